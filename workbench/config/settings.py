@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "workbench.apps.runs",
     "workbench.apps.suggestions",
     "workbench.apps.transcripts",
+    "workbench.apps.releases",
     "workbench.web",
 ]
 

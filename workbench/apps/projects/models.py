@@ -11,9 +11,20 @@ from workbench.apps.accounts.rights import Role
 from workbench.core.model.problems import Problem
 
 
+class Plan(models.TextChoices):
+    FREE = "free"
+    PRO = "pro"
+    TEAM = "team"
+    ENTERPRISE = "enterprise"
+
+
 class Project(models.Model):
     name = models.CharField(max_length=100, unique=True)
     revision = models.PositiveIntegerField(default=0, help_text="The number of the newest.")
+    require_tests = models.BooleanField(default=False)
+    require_approval = models.BooleanField(default=False)
+    require_safety = models.BooleanField(default=False)
+    plan = models.CharField(max_length=16, choices=Plan, default=Plan.ENTERPRISE.value)
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 

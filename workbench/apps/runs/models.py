@@ -80,6 +80,7 @@ class TestRun(Tally):
     by_ai = models.BooleanField(default=False)
     environment = AnyText()
     packed_request = models.TextField()
+    release = models.PositiveIntegerField(null=True, help_text="Its number. Null: the draft.")
     is_full = models.BooleanField(help_text="No filter left a case out.")
     status = models.CharField(max_length=16, default=RunStatus.QUEUED.value, db_index=True)
     stop = models.CharField(max_length=16, choices=Stop, blank=True)

@@ -1,0 +1,1 @@
+"""The gate, and what passes it: versions, releases and their way through the environments."""
