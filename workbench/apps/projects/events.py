@@ -21,6 +21,7 @@ class Topic(StrEnum):
     RUNS = "runs"
     MEMBERS = "members"
     SECRETS = "secrets"
+    RELEASES = "releases"
 
 
 def group_name(project_id: int) -> str:

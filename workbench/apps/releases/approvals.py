@@ -1,0 +1,48 @@
+"""Whose word counts, and what it adds up to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from uuid import UUID
+
+from django.db.models import F
+
+from workbench.apps.accounts.rights import OF_ROLE, Right
+from workbench.apps.releases.models import Decision, Review
+from workbench.apps.releases.reasons import Code, Reason
+
+REVIEWING_ROLES = [role for role, rights in OF_ROLE.items() if Right.REVIEW in rights]
+
+
+def decisions_on(reviews: Iterable[Review]) -> dict[UUID, tuple[Decision, ...]]:
+    """Each reviewer's newest. Someone who may no longer review neither vouches nor blocks."""
+    standing = Decision.objects.filter(
+        review__in=list(reviews),
+        reviewer__is_active=True,
+        reviewer__memberships__project=F("review__project"),
+        reviewer__memberships__role__in=REVIEWING_ROLES,
+    )
+    newest: dict[UUID, dict[int, Decision]] = defaultdict(dict)
+    for decision in standing.select_related("reviewer").order_by("pk"):
+        newest[decision.review_id][decision.reviewer_id] = decision
+    return defaultdict(tuple, {key: tuple(each.values()) for key, each in newest.items()})
+
+
+def approvals_in(decisions: Sequence[Decision]) -> tuple[Decision, ...]:
+    return tuple(decision for decision in decisions if decision.approved)
+
+
+def lacking_approval(
+    what: str, review: Review | None, decisions: Sequence[Decision], ask_at: str
+) -> list[Reason]:
+    """One no outweighs any yes, until that reviewer changes their mind."""
+    against = [decision.reviewer.username for decision in decisions if not decision.approved]
+    if review is None:
+        message = f"Nobody has approved {what}. Ask for a review."
+        return [Reason(Code.NEEDS_APPROVAL, message, ask_at)]
+    if against:
+        message = f"{' and '.join(against)} rejected {what}. See what they said."
+        return [Reason(Code.NEEDS_APPROVAL, message, review.path)]
+    if not decisions:
+        message = f"A reviewer who did not make the change has to approve {what}."
+        return [Reason(Code.NEEDS_APPROVAL, message, review.path)]
+    return []

@@ -1,0 +1,94 @@
+"""Whether a release may go to an environment, and if not, why."""
+
+import msgspec
+
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require
+from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.releases.approvals import approvals_in, decisions_on, lacking_approval
+from workbench.apps.releases.links import project_page
+from workbench.apps.releases.models import Decision, Release, Review
+from workbench.apps.releases.proof import full_runs, is_scripted_only, newest_per, shortfall
+from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.runs.models import TestRun
+from workbench.apps.runs.runnable import choose_environment
+from workbench.core.formats.cases import read_cases
+
+
+class WayIn(msgspec.Struct, frozen=True):
+    release: Release
+    environment: str
+    before: str | None
+    reasons: tuple[Reason, ...]
+    review: Review | None
+    approvals: tuple[Decision, ...]
+    certifying_runs: tuple[TestRun, ...]
+
+    @property
+    def open(self) -> bool:
+        return not self.reasons
+
+
+def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
+    project = release.project
+    require(actor, project, Right.READ)
+    definitions = snapshot_of(release.revision).definitions
+    environment = choose_environment(definitions, environment)
+    order = list(definitions.environments)
+    before = order[order.index(environment) - 1] if environment != order[0] else None
+    rule = project.environment_rules.filter(environment=environment).first()
+    review = release.reviews.filter(environment=environment).select_related("asked_by").first()
+    decisions = decisions_on([review])[review.pk] if review else ()
+    page, what = project_page(project, "releases"), f"release {release.number}"
+    reasons: list[Reason] = []
+    runs: tuple[TestRun, ...] = ()
+    if before and not release.promotions.filter(environment=before).exists():
+        message = f"Release {release.number} has not been in {before}. Promote it there first."
+        reasons.append(Reason(Code.OUT_OF_ORDER, message, page))
+    elif before and rule and rule.require_green_before:
+        runs, unproven = _proof_in(release, before, page)
+        reasons += unproven
+    if rule and rule.require_approval:
+        reasons += lacking_approval(f"{what} for {environment}", review, decisions, page)
+    return WayIn(
+        release, environment, before, tuple(reasons), review, approvals_in(decisions), runs
+    )
+
+
+def _proof_in(
+    release: Release, environment: str, page: str
+) -> tuple[tuple[TestRun, ...], list[Reason]]:
+    """Each automation that has cases needs its latest full run there to be green."""
+    ran = full_runs().filter(run__revision=release.revision, run__environment=environment)
+    latest = {target.automation_id: target for target in newest_per(ran, "automation")}
+    what = f"release {release.number} in {environment}"
+    tested = [
+        version.automation
+        for version in release.versions.select_related("automation").order_by("automation__name")
+        if _has_cases(release, version.automation.name)
+    ]
+    if not tested:
+        return (), [Reason(Code.NO_TESTS, f"Release {release.number} has no cases to run.", page)]
+    reasons = []
+    if missing := [each.name for each in tested if each.pk not in latest]:
+        which = "" if len(missing) == len(tested) else f" for {', '.join(missing)}"
+        message = f"There is no full run of {what}{which}. Run its tests there."
+        reasons.append(Reason(Code.NOT_RUN, message, page))
+    found = [(each, latest[each.pk]) for each in tested if each.pk in latest]
+    for automation, target in found:
+        if not target.green:
+            message = f"For {automation.name}, the latest run of {what} {shortfall(target)}."
+            reasons.append(Reason(Code.NOT_GREEN, message, target.run.path))
+        elif is_scripted_only(target, automation.kind):
+            message = f"No case of {automation.name} reached its real model in {environment}."
+            reasons.append(Reason(Code.SCRIPTED_ONLY, message, target.run.path))
+    return tuple({target.run for _, target in found}), reasons
+
+
+def _has_cases(release: Release, name: str) -> bool:
+    snapshot = snapshot_of(release.revision)
+    return snapshot.definitions.once(
+        ("has cases", name),
+        lambda: any(True for _ in read_cases(snapshot.definitions, snapshot.files, name, [])),
+    )

@@ -1,0 +1,99 @@
+"""What the test runs say of an automation's draft. A filtered run never says anything."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from uuid import UUID
+
+import msgspec
+from django.db.models import Max, QuerySet
+
+from workbench.apps.projects.models import Automation
+from workbench.apps.releases.links import workbench_of
+from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.releases.seals import OF_THE_DRAFT
+from workbench.apps.runs.models import ACTIVE, Target
+from workbench.core.model.definitions import Kind
+from workbench.core.model.results import Verdict
+
+
+class Proof(msgspec.Struct, frozen=True):
+    latest: Target | None
+    # Why the runs are no proof. With none, `latest` certifies the draft.
+    reasons: tuple[Reason, ...]
+
+
+def full_runs() -> QuerySet[Target]:
+    return Target.objects.filter(run__is_full=True).exclude(run__status__in=ACTIVE)
+
+
+def newest_per(targets: QuerySet[Target], *groups: str) -> list[Target]:
+    newest = targets.values(*groups).annotate(newest=Max("pk")).values("newest")
+    return list(Target.objects.filter(pk__in=newest).select_related("run").order_by("pk"))
+
+
+def proofs(automations: Sequence[Automation]) -> dict[UUID, Proof]:
+    of_drafts = full_runs().filter(automation__in=automations, run__release=None)
+    latest = {target.automation_id: target for target in newest_per(of_drafts, "automation")}
+    failures: dict[UUID, list[Target]] = defaultdict(list)
+    for target in newest_per(_conclusive(of_drafts), "automation", "run__environment"):
+        if target.failed:
+            failures[target.automation_id].append(target)
+    return {
+        each.pk: Proof(latest.get(each.pk), _reasons(each, latest.get(each.pk), failures[each.pk]))
+        for each in automations
+    }
+
+
+def shortfall(target: Target) -> str:
+    """Completes "The run …"."""
+    if target.run.status != "finished":
+        return f"was {target.run.status}"
+    others = ((getattr(target, v.value), v.value) for v in Verdict if v is not Verdict.PASSED)
+    found = ", ".join(f"{count:,} {verdict}" for count, verdict in others if count)
+    return f"is not green: {found or 'it has no result for some cases'}"
+
+
+def is_scripted_only(target: Target, kind: str) -> bool:
+    return kind == Kind.ASSISTANT and target.scripted >= target.done
+
+
+def _conclusive(targets: QuerySet[Target]) -> QuerySet[Target]:
+    """A run that was cancelled, or could not reach a connection, takes back no failure."""
+    of_draft = targets.filter(OF_THE_DRAFT)
+    complete = of_draft.filter(run__status="finished", error=0, skipped=0, incomplete=0)
+    return complete | of_draft.filter(failed__gt=0)
+
+
+def _reasons(
+    automation: Automation, latest: Target | None, failures: Sequence[Target]
+) -> tuple[Reason, ...]:
+    name, tests = automation.name, workbench_of(automation, tab="tests")
+    if not automation.case_count:
+        return (Reason(Code.NO_TESTS, f"{name} has no cases. Write one, and run it.", tests),)
+    if latest is None:
+        return (Reason(Code.NOT_RUN, f"{name} has never had a full run. Run all cases.", tests),)
+    if not latest.vouches_for(automation):
+        what = name if latest.content_hash != automation.content_hash else f"A connection of {name}"
+        message = f"{what} changed after its latest full run. Run all cases again."
+        return (Reason(Code.STALE, message, tests),)
+    if not latest.green:
+        message = f"The latest full run of {name} {shortfall(latest)}."
+        return (Reason(Code.NOT_GREEN, message, latest.run.path),)
+    if failures:
+        # Green in one environment must not hide that the same content failed in another.
+        return tuple(
+            Reason(
+                Code.NOT_GREEN,
+                f"The latest full run of {name} in {each.run.environment} {shortfall(each)}. "
+                "Mend it, or run it there again.",
+                each.run.path,
+            )
+            for each in failures
+        )
+    if is_scripted_only(latest, automation.kind):
+        message = (
+            f"Every case of {name} scripts its model, so none shows what the real one does. "
+            "Add a case without a model mock."
+        )
+        return (Reason(Code.SCRIPTED_ONLY, message, tests),)
+    return ()

@@ -1,0 +1,47 @@
+"""Why something may not be published, released or promoted."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+import msgspec
+
+from workbench.apps.accounts.errors import Conflict
+
+
+class Code(StrEnum):
+    PROBLEMS = "problems"
+    UNACCEPTED = "unaccepted"
+    NO_TESTS = "no-tests"
+    NOT_RUN = "not-run"
+    STALE = "stale"
+    NOT_GREEN = "not-green"
+    SCRIPTED_ONLY = "scripted-only"
+    NEEDS_APPROVAL = "needs-approval"
+    NEEDS_SAFETY = "needs-safety"
+    UNPUBLISHED = "unpublished"
+    EMPTY = "empty"
+    OUT_OF_ORDER = "out-of-order"
+    CHANGED = "changed"
+
+
+class Reason(msgspec.Struct, frozen=True):
+    """`path` is a page that shows what to do about it."""
+
+    code: Code
+    message: str
+    path: str = ""
+
+
+class Shut(Conflict):
+    code = "gate-shut"
+
+    def __init__(self, reasons: Iterable[Reason]) -> None:
+        self.reasons = tuple(reasons)
+        super().__init__(" ".join(reason.message for reason in self.reasons))
+
+    def details(self) -> dict[str, object]:
+        return {"reasons": [{"code": r.code.value, "message": r.message} for r in self.reasons]}
+
+
+def besides_approval(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
+    return tuple(reason for reason in reasons if reason.code is not Code.NEEDS_APPROVAL)

@@ -1,0 +1,67 @@
+from django.db import transaction
+
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require, rights_in
+from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.models import Automation, Project
+from workbench.apps.releases.gate import gate_of
+from workbench.apps.releases.locking import lock
+from workbench.apps.releases.models import Release, Review
+from workbench.apps.releases.notes import checked_note
+from workbench.apps.releases.promoting import way_in
+from workbench.apps.releases.reasons import Code, Shut
+from workbench.apps.releases.seals import hashes_of
+
+
+@transaction.atomic
+def ask_for_review(
+    actor: Actor, automation: Automation, *, seal: str | None = None, note: str = ""
+) -> Review:
+    """The review of the draft as it is now: one for each content, however often it is asked for."""
+    _require_part(actor, automation.project, automation)
+    project = lock(automation.project)
+    gate = gate_of(automation)
+    gate.require_seal(seal)
+    if broken := [reason for reason in gate.reasons if reason.code is Code.PROBLEMS]:
+        raise Shut(broken)
+    if gate.review:
+        return gate.review
+    review = Review(
+        project=project,
+        revision=project.revisions.get(number=project.revision),
+        automation=gate.automation,
+        **hashes_of(gate.automation),
+    )
+    return _ask(actor, review, note, automation.name)
+
+
+@transaction.atomic
+def ask_to_promote(actor: Actor, release: Release, environment: str, note: str = "") -> Review:
+    _require_part(actor, release.project, None)
+    lock(release.project)
+    way = way_in(actor, release, environment)
+    if way.review:
+        return way.review
+    review = Review(
+        project=release.project,
+        revision=release.revision,
+        release=release,
+        environment=way.environment,
+    )
+    return _ask(actor, review, note, f"release {release.number} to {way.environment}")
+
+
+def _require_part(actor: Actor, project: Project, automation: Automation | None) -> None:
+    """A reviewer need not wait to be asked."""
+    may_review = Right.REVIEW in rights_in(actor, project)
+    require(actor, project, Right.REVIEW if may_review else Right.PUBLISH, automation)
+
+
+def _ask(actor: Actor, review: Review, note: str, subject: str) -> Review:
+    review.asked_by, review.note = actor.user, checked_note(note)
+    review.save(force_insert=True)
+    audit.record(actor, "review.ask", subject, review.project_id)
+    announce(review.project_id, Topic.RELEASES)
+    return review

@@ -1,0 +1,40 @@
+from django.db import transaction
+
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Forbidden
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require
+from workbench.apps.projects.events import Topic, announce
+from workbench.apps.releases.locking import lock
+from workbench.apps.releases.models import Decision, Review
+from workbench.apps.releases.notes import checked_note
+from workbench.apps.releases.reasons import Code, Reason, Shut
+from workbench.apps.releases.reviews import OWN_CHANGE, review_standing
+
+
+@transaction.atomic
+def decide(actor: Actor, review: Review, approved: bool, note: str = "") -> Decision:
+    """Approve or reject. The rest of the gate holds for approving: nobody vouches for a red run."""
+    require(actor, review.project, Right.REVIEW, review.automation)
+    lock(review.project)
+    standing = review_standing(actor, review)
+    if standing.refusal == OWN_CHANGE:
+        raise Forbidden(OWN_CHANGE, code="own-change")
+    if standing.refusal:
+        raise Shut([Reason(Code.CHANGED, standing.refusal, review.path)])
+    if approved and standing.reasons:
+        raise Shut(standing.reasons)
+    decision = review.decisions.create(
+        reviewer=actor.user, approved=approved, note=checked_note(note)
+    )
+    subject = (
+        f"release {review.release.number} to {review.environment}"
+        if review.release
+        else str(review.automation)
+    )
+    audit.record(
+        actor, "review.approve" if approved else "review.reject", subject, review.project_id
+    )
+    announce(review.project_id, Topic.RELEASES)
+    return decision

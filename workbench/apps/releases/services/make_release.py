@@ -1,0 +1,35 @@
+from django.db import transaction
+
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require
+from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.models import Project
+from workbench.apps.releases.locking import lock
+from workbench.apps.releases.models import Release
+from workbench.apps.releases.notes import checked_note
+from workbench.apps.releases.queries import release_reasons, versions_of_draft
+from workbench.apps.releases.reasons import Shut
+
+
+@transaction.atomic
+def make_release(actor: Actor, project: Project, note: str = "") -> Release:
+    """Snapshot the draft. Releasing the same revision again gives the same release."""
+    require(actor, project, Right.PUBLISH)
+    locked = lock(project)
+    if reasons := release_reasons(actor, locked):
+        raise Shut(reasons)
+    newest = locked.releases.select_related("revision").order_by("-number").first()
+    if newest and newest.revision.number == locked.revision:
+        return newest
+    release = locked.releases.create(
+        number=newest.number + 1 if newest else 1,
+        revision=locked.revisions.get(number=locked.revision),
+        created_by=actor.user,
+        note=checked_note(note),
+    )
+    release.versions.set([version for version in versions_of_draft(locked).values() if version])
+    audit.record(actor, "release.create", f"release {release.number}", project.pk)
+    announce(project.pk, Topic.RELEASES)
+    return release

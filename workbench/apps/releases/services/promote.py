@@ -1,0 +1,38 @@
+from django.db import transaction
+
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Invalid
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require
+from workbench.apps.projects.events import Topic, announce
+from workbench.apps.releases.locking import lock
+from workbench.apps.releases.models import Promotion, Release
+from workbench.apps.releases.promoting import way_in
+from workbench.apps.releases.queries import released_in
+from workbench.apps.releases.reasons import Shut
+
+
+@transaction.atomic
+def promote(actor: Actor, release: Release, environment: str) -> Promotion:
+    """Serve the release there from now on. Rolling back is promoting an older one."""
+    project = release.project
+    require(actor, project, Right.PUBLISH)
+    lock(project)
+    if not environment:
+        raise Invalid("Name the environment to promote to.")
+    way = way_in(actor, release, environment)
+    serving = released_in(project, environment)
+    if serving == release:
+        return release.promotions.filter(environment=environment).latest("pk")
+    if not way.open:
+        raise Shut(way.reasons)
+    is_rollback = serving is not None and release.number < serving.number
+    promotion = release.promotions.create(
+        environment=environment, is_rollback=is_rollback, promoted_by=actor.user
+    )
+    promotion.certifying_runs.set(way.certifying_runs)
+    action = "release.roll-back" if is_rollback else "release.promote"
+    audit.record(actor, action, f"release {release.number} to {environment}", project.pk)
+    announce(project.pk, Topic.RELEASES)
+    return promotion

@@ -1,0 +1,46 @@
+from django.db import transaction
+
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require
+from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.models import Automation
+from workbench.apps.releases.gate import gate_of
+from workbench.apps.releases.locking import lock
+from workbench.apps.releases.models import Version
+from workbench.apps.releases.notes import checked_note
+from workbench.apps.releases.reasons import Shut
+from workbench.apps.releases.seals import hashes_of, seal_of
+
+
+@transaction.atomic
+def publish(
+    actor: Actor, automation: Automation, *, seal: str | None = None, note: str = ""
+) -> Version:
+    """Freeze the draft as the next version. Publishing the same content again gives the same one."""
+    require(actor, automation.project, Right.PUBLISH, automation)
+    project = lock(automation.project)
+    gate = gate_of(automation)
+    gate.require_seal(seal)
+    if not gate.open:
+        raise Shut(gate.reasons)
+    if gate.latest and seal_of(gate.latest) == gate.seal:
+        if gate.certifying and not gate.latest.certifying_run_id:
+            gate.latest.certifying_run = gate.certifying.run
+            gate.latest.save(update_fields=["certifying_run"])
+        return gate.latest
+    version = Version.objects.create(
+        automation=gate.automation,
+        number=gate.latest.number + 1 if gate.latest else 1,
+        revision=project.revisions.get(number=project.revision),
+        certifying_run=gate.certifying.run if gate.certifying else None,
+        published_by=actor.user,
+        note=checked_note(note),
+        **hashes_of(gate.automation),
+    )
+    audit.record(
+        actor, "version.publish", f"{automation.name} version {version.number}", project.pk
+    )
+    announce(project.pk, Topic.RELEASES)
+    return version
