@@ -41,6 +41,17 @@ class Member(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_each")]
 
 
+class Invitation(models.Model):
+    """A link that gives a role to whoever uses it first. Using or revoking it deletes the row."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
+    role = models.CharField(max_length=16, choices=Role)
+    note = AnyText(blank=True, help_text="Whom it is meant for.")
+    digest = models.CharField(max_length=64, unique=True)
+    invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+
 class Blob(models.Model):
     """A document's bytes, stored once however many revisions hold them."""
 
@@ -102,6 +113,9 @@ class Automation(models.Model):
     content_hash = models.CharField(max_length=80, blank=True)
     connections_hash = models.CharField(max_length=80, blank=True)
     case_count = models.PositiveIntegerField(default=0)
+    held_cases = models.PositiveIntegerField(
+        default=0, help_text="While problems may hide some cases: how many it had before."
+    )
     packed_problems = models.TextField(default="[]")
     removed_at = models.DateTimeField(null=True)
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects import blobs, indexing
+from workbench.apps.projects import blobs, indexing, plans
 from workbench.apps.projects.access import require_somewhere
 from workbench.apps.projects.changes import Changes, admit
 from workbench.apps.projects.events import Topic, announce
@@ -55,7 +55,9 @@ def edit_files(
         if locked.revision != prepared.base.number:
             prepared = _prepare(actor, project, edit, promoted)
         if prepared.changes:
+            held = plans.admit_cases(locked, prepared.survey, prepared.files.tree)
             _write(actor, locked, prepared)
+            plans.hold_places(locked, held)
             mark_save(actor, locked, prepared.base.files.tree, prepared.files.tree, copied_from)
     project.revision, project.updated_at = locked.revision, locked.updated_at
     return Saved(locked.revision, tuple(sorted(prepared.changes)), prepared.survey.problems)

@@ -17,6 +17,10 @@ def set_up_if_new() -> None:
         create_project(Actor(admin), EXAMPLE, example=EXAMPLE)
 
 
+def server_admin() -> User | None:
+    return User.objects.filter(is_superuser=True, is_active=True).order_by("pk").first()
+
+
 def admin_signin_link() -> str | None:
-    admin = User.objects.filter(is_superuser=True, is_active=True).order_by("pk").first()
+    admin = server_admin()
     return issue_signin_link(admin) if admin else None

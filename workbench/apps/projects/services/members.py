@@ -19,7 +19,7 @@ def add_member(actor: Actor, project: Project, username: str, role: str) -> Memb
     user = User.objects.filter(username=storable(username), is_active=True).first()
     if user is None:
         raise Invalid(f"There is no user named {username}.")
-    member, is_new = project.members.get_or_create(user=user, defaults={"role": _role(role)})
+    member, is_new = project.members.get_or_create(user=user, defaults={"role": role_named(role)})
     if not is_new:
         raise Conflict(f"{username} is already {member.role} of {project.name}.")
     _finish(actor, project, "member.add", f"{username} as {role}")
@@ -30,7 +30,7 @@ def add_member(actor: Actor, project: Project, username: str, role: str) -> Memb
 def change_role(actor: Actor, project: Project, username: str, role: str) -> Member:
     _begin(actor, project)
     member = _member(project, username)
-    member.role = _role(role)
+    member.role = role_named(role)
     member.save(update_fields=["role"])
     _finish(actor, project, "member.change", f"{username} to {role}")
     return member
@@ -63,7 +63,7 @@ def _member(project: Project, username: str) -> Member:
     return member
 
 
-def _role(role: str) -> Role:
+def role_named(role: str) -> Role:
     if role not in Role.values:
         raise Invalid(f"{role} is not a role. The roles are {', '.join(Role.values)}.")
     return Role(role)

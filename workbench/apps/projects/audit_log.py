@@ -1,0 +1,111 @@
+"""Reading a project's audit log, and each entry in plain words."""
+
+from enum import StrEnum
+
+from django.db.models import Q, QuerySet
+
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Invalid
+from workbench.apps.accounts.fields import storable
+from workbench.apps.accounts.models import AuditEntry
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require
+from workbench.apps.projects.models import Project
+
+
+class Via(StrEnum):
+    BROWSER = "browser"
+    KEY = "key"
+    AI = "ai"
+
+
+_VIA = {
+    Via.BROWSER: Q(key=None, by_ai=False),
+    Via.KEY: Q(key__isnull=False),
+    Via.AI: Q(by_ai=True),
+}
+
+# Each area, and the first words of the actions that belong to it.
+AREAS = {
+    "edits": ("draft", "evidence", "transcripts"),
+    "tests": ("run", "sandbox", "action", "chat", "suggestion"),
+    "releases": ("review", "comment", "version", "release"),
+    "executions": ("execution",),
+    "members": ("member", "invitation"),
+    "settings": ("project", "gate", "plan", "secret", "connection"),
+}
+
+# Each completes a sentence that starts with who did it. {} is the entry's subject.
+_WORDS = {
+    "project.create": "made the project {}",
+    "draft.save": "saved {}",
+    "draft.accept": "accepted an AI's change to {}",
+    "evidence.promote": "promoted the evidence {}",
+    "evidence.disable": "disabled the evidence {}",
+    "evidence.archive": "archived the evidence {}",
+    "transcripts.import": "imported transcripts: {}",
+    "transcripts.pull": "pulled transcripts from {}",
+    "transcripts.delete": "deleted the transcript {}",
+    "run.start": "started a test run",
+    "run.cancel": "cancelled a test run",
+    "sandbox.run": "tried an input in the sandbox",
+    "action.run": "ran an action",
+    "action.dry-run": "made a dry run of an action",
+    "chat.start": "started a chat",
+    "suggestion.add": "suggested a test",
+    "suggestion.dismiss": "dismissed a suggested test",
+    "suggestion.ask": "asked the AI to suggest tests for {}",
+    "review.ask": "asked for a review of {}",
+    "review.approve": "approved {}",
+    "review.reject": "rejected {}",
+    "comment.add": "commented on {}",
+    "version.publish": "published {}",
+    "release.create": "made {}",
+    "release.promote": "promoted {}",
+    "release.roll-back": "rolled back, bringing {}",
+    "execution.start": "started a live execution",
+    "execution.answer": "answered a step of a live execution",
+    "member.add": "added {}",
+    "member.change": "changed the role of {}",
+    "member.remove": "removed the member {}",
+    "invitation.create": "made an invitation as {}",
+    "invitation.revoke": "revoked the invitation as {}",
+    "invitation.accept": "joined by an invitation as {}",
+    "gate.set": "set the gate to {}",
+    "plan.set": "set the plan to {}",
+    "secret.set": "set the secret {}",
+    "secret.remove": "removed the secret {}",
+    "connection.test": "tested the connection {}",
+}
+
+
+def list_entries(
+    actor: Actor, project: Project, *, user: str = "", area: str = "", via: str = ""
+) -> QuerySet[AuditEntry]:
+    """Newest first. A filter that is empty lets everything through."""
+    require(actor, project, Right.ADMINISTER)
+    entries = AuditEntry.objects.filter(project_id=project.pk)
+    if user:
+        entries = entries.filter(user__username=storable(user))
+    if area:
+        if area not in AREAS:
+            raise Invalid(f"{area} is not an area of the log. Choose from {', '.join(AREAS)}.")
+        starts = (Q(action__startswith=f"{word}.") for word in AREAS[area])
+        entries = entries.filter(Q(*starts, _connector=Q.OR))
+    if via:
+        if via not in _VIA:
+            raise Invalid(f"via cannot be {via}. Choose from {', '.join(Via)}.")
+        entries = entries.filter(_VIA[Via(via)])
+    return entries.select_related("user", "key").order_by("-pk")
+
+
+def people_in(actor: Actor, project: Project) -> list[str]:
+    """Everyone whom the log names, whether or not they are still a member."""
+    names = list_entries(actor, project).values_list("user__username", flat=True)
+    return list(names.order_by("user__username").distinct())
+
+
+def in_words(entry: AuditEntry) -> str:
+    if entry.action not in _WORDS:
+        return f"{entry.action} {entry.subject}".strip()
+    return _WORDS[entry.action].format(entry.subject)
