@@ -52,6 +52,7 @@ INSTALLED_APPS = [
     "workbench.apps.suggestions",
     "workbench.apps.transcripts",
     "workbench.apps.releases",
+    "workbench.apps.executions",
     "workbench.web",
 ]
 

@@ -1,0 +1,1 @@
+"""Live executions of released rule sets: the history, and the monthly count."""

@@ -1,0 +1,115 @@
+import uuid
+from functools import cached_property
+
+from django.db import models
+
+from workbench.apps.accounts.fields import AnyText
+from workbench.apps.accounts.models import ApiKey, User
+from workbench.apps.projects.models import Automation, Project
+from workbench.apps.releases.models import Release
+from workbench.core.language.codec import from_json, unpack
+from workbench.core.language.values import Context
+from workbench.core.model.observation import Entry, Observation
+
+
+class Status(models.TextChoices):
+    RUNNING = "running"
+    WAITING = "waiting"  # for a person
+    STALLED = "stalled"  # its process died between two effects, so it can go on
+    COMPLETED = "completed"
+    FAILED = "failed"  # as the rules decided, or an action did
+    ERROR = "error"  # an effect could not be had
+    INTERRUPTED = "interrupted"  # its process died inside an effect
+    CANCELLED = "cancelled"
+
+
+OPEN = (Status.RUNNING, Status.WAITING, Status.STALLED)
+
+
+class Execution(models.Model):
+    """One real run of a released rule set. Tests never make one."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="executions", db_index=False)
+    automation = models.ForeignKey(
+        Automation, models.CASCADE, related_name="executions", db_index=False
+    )
+    release = models.ForeignKey(Release, models.RESTRICT, related_name="executions")
+    environment = AnyText()
+    status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING.value)
+    started_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    key = models.ForeignKey(ApiKey, models.PROTECT, null=True, related_name="+")
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    input_text = models.TextField(default="{}", help_text="JSON, as the caller gave it.")
+    as_of = models.DateTimeField(help_text="Its one reading of the clock.")
+    packed_observed = models.TextField(blank=True)
+    message = AnyText(blank=True, help_text="Why it stopped, if the rules did not end it.")
+    waiting_step = models.PositiveIntegerField(null=True, help_text="Its place in the journal.")
+    waiting_name = AnyText(blank=True)
+    waiting_prompt = AnyText(blank=True)
+    claims = models.PositiveIntegerField(default=1, help_text="Only the newest claim may write.")
+    due_at = models.DateTimeField(null=True, help_text="When that claim lapses, unless renewed.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["automation", "idempotency_key"],
+                condition=~models.Q(idempotency_key=""),
+                name="one_execution_per_key",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["project", "-created_at"], name="executions_of_project"),
+            models.Index(fields=["automation", "-created_at"], name="executions_of_automation"),
+            models.Index(fields=["status", "due_at"], name="executions_by_status"),
+        ]
+
+    @property
+    def path(self) -> str:
+        return f"/executions/{self.id}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def input(self) -> Context:
+        given: Context = from_json(self.input_text)
+        return given
+
+    @cached_property
+    def observed(self) -> Observation | None:
+        """All that happened if it is completed or failed; otherwise as far as it got."""
+        return unpack(self.packed_observed, Observation) if self.packed_observed else None
+
+    @property
+    def errors(self) -> list[str]:
+        if self.message:
+            return [self.message]
+        return self.observed.errors if self.observed else []
+
+
+class Effect(models.Model):
+    """A line of the journal. It is committed before the effect, and answered after it."""
+
+    execution = models.ForeignKey(Execution, models.CASCADE, related_name="effects", db_index=False)
+    step = models.PositiveIntegerField(help_text="The first is 1.")
+    name = AnyText(help_text="The action, the key of an ai clause, or the human step.")
+    packed_inputs = models.TextField(default="{}")
+    packed_answer = models.TextField(blank=True)
+    answered_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    answered_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["execution", "step"], name="each_step_once")]
+
+    @property
+    def inputs(self) -> Context:
+        return unpack(self.packed_inputs, Context)
+
+    @property
+    def answer(self) -> Entry | None:
+        return unpack(self.packed_answer, list[Entry])[0] if self.packed_answer else None

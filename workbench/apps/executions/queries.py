@@ -1,0 +1,87 @@
+"""Reading executions. Each query checks access."""
+
+from uuid import UUID
+
+import msgspec
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.rights import OF_ROLE, Right
+from workbench.apps.executions.models import Execution, Status
+from workbench.apps.projects.access import memberships, require, require_somewhere, unseen
+from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.queries import as_id
+
+_RELATED = ("project", "automation", "release", "started_by")
+
+
+class WaitingStep(msgspec.Struct, frozen=True):
+    """Hand `step` back with the answer, so that it cannot land on a later question."""
+
+    execution: Execution
+    name: str
+    prompt: str
+    step: int
+
+
+def get_execution(actor: Actor, execution_id: UUID | str) -> Execution:
+    visible = Execution.objects.filter(project__in=memberships(actor).values("project"))
+    execution = visible.filter(pk=as_id(execution_id)).select_related(*_RELATED).first()
+    if execution is None:
+        raise unseen("execution")
+    require_sight(actor, execution)
+    return execution
+
+
+def require_sight(actor: Actor, execution: Execution) -> None:
+    """A key that may only execute sees what it started itself, and nothing else."""
+    is_own = actor.key is not None and actor.key.pk == execution.key_id
+    right = Right.EXECUTE if is_own and Right.READ not in actor.ceiling else Right.READ
+    require(actor, execution.project, right, execution.automation)
+
+
+def list_executions(
+    actor: Actor,
+    project: Project,
+    automation: Automation | None = None,
+    environment: str | None = None,
+    status: str | None = None,
+) -> QuerySet[Execution]:
+    """Newest first."""
+    require_somewhere(actor, project, Right.READ)
+    found = project.executions.select_related(*_RELATED).order_by("-created_at", "pk")
+    if automation:
+        require(actor, project, Right.READ, automation)
+    wanted = {
+        "automation": automation or actor.scope,
+        "environment": environment,
+        "status": status,
+    }
+    return found.filter(**{field: value for field, value in wanted.items() if value})
+
+
+def monthly_count(actor: Actor, project: Project) -> int:
+    """Those started in this calendar month, in UTC."""
+    first = timezone.now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    return list_executions(actor, project).filter(created_at__gte=first).count()
+
+
+def waiting_step(execution: Execution) -> WaitingStep | None:
+    if execution.status != Status.WAITING or execution.waiting_step is None:
+        return None
+    name, prompt = execution.waiting_name, execution.waiting_prompt
+    return WaitingStep(execution, name, prompt, execution.waiting_step)
+
+
+def waiting_for(actor: Actor) -> list[WaitingStep]:
+    """What this actor can answer, over all their projects, oldest first."""
+    if not {Right.READ, Right.EXECUTE} <= actor.ceiling:
+        return []
+    roles = [role for role, rights in OF_ROLE.items() if Right.EXECUTE in rights]
+    projects = memberships(actor).filter(role__in=roles).values("project")
+    found = Execution.objects.filter(status=Status.WAITING, project__in=projects)
+    if actor.scope:
+        found = found.filter(automation=actor.scope)
+    rows = found.select_related(*_RELATED).defer("packed_observed").order_by("created_at")
+    return [step for row in rows if (step := waiting_step(row))]
