@@ -8,6 +8,7 @@ from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.queries.chats import stored_turns
 from workbench.apps.runs.services.save_as_test import SavedCase, add_test, case_name
+from workbench.core.model.cases import Case
 from workbench.core.testing.capture_chat import ChatPicks, capture_chat, default_chat_picks
 
 
@@ -16,15 +17,18 @@ def save_chat(
 ) -> SavedCase:
     """Write a case that expects what was seen in the chat. Nothing is said again."""
     require(actor, chat.project, Right.EDIT, chat.automation)
+    return add_test(actor, chat.automation, chat_case(chat, case_id, picks), suite)
+
+
+def chat_case(chat: Chat, case_id: str, picks: ChatPicks | None = None) -> Case:
     turns = [turn for turn in stored_turns(chat) if not turn.error]
     if not turns:
         raise Invalid("The assistant has not answered yet, so there is nothing to save.")
     seen = [turn.observed for turn in turns if turn.observed]
-    test = capture_chat(
+    return capture_chat(
         snapshot_of(chat.revision).definitions,
         msgspec.structs.replace(chat.case, steps=tuple(turn.step for turn in turns)),
         seen,
         case_name(case_id),
         default_chat_picks(seen) if picks is None else picks,
     )
-    return add_test(actor, chat.automation, test, suite)

@@ -1,0 +1,115 @@
+"""Impact: a draft executed over what a real execution recorded. Nothing outside is asked."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec.structs import replace
+
+from workbench.core.language.conditions import Record
+from workbench.core.language.values import Context, Value, same, show
+from workbench.core.model.definitions import Action
+from workbench.core.model.effects import CannotRun, Halt
+from workbench.core.model.observation import AiAnswer, Call, Entry, How, HumanAnswer, Observation
+from workbench.core.model.project import Project
+from workbench.core.model.trace import Change
+from workbench.core.rules.engine import execute_ruleset
+from workbench.core.testing.diff import diff
+from workbench.core.testing.replay import Replay
+
+PEOPLE = "people"
+_SHOWN = 200
+
+
+class Ending(StrEnum):
+    SAME = "same"
+    DIFFERENT = "different"
+    CANNOT_TELL = "cannot-tell"
+
+
+class Replayed(Record, frozen=True):
+    """Other rules can come to the same end, so `same` may have a change to `rules`."""
+
+    ending: Ending
+    changes: tuple[Change, ...] = ()
+    after: Observation | None = None
+    reason: str = ""  # why it cannot tell
+
+
+class _Recorded(Replay):
+    """An answer holds only for the very question that it was given to."""
+
+    def __init__(self, journal: Iterable[Entry], moment: datetime, about: list[Value]) -> None:
+        """`about` has the value that each AI answer was about, which a journal does not keep."""
+        # A blocked call never reached its action, so nobody knows what that would have said.
+        super().__init__((each for each in journal if each.how is not How.BLOCKED), moment)
+        answers = (each for each in self.entries if isinstance(each, AiAnswer))
+        self.answers = list(zip(answers, about, strict=False))
+
+    def call(self, action: Action, inputs: Context) -> Call:
+        with suppress(CannotRun):
+            return super().call(action, inputs)
+        raise _unrecorded(f"call {action.name} with {show(inputs, _SHOWN)}")
+
+    def ask_model(self, key: str, question: str, value: Value) -> AiAnswer:
+        for answer, about in self.answers:
+            if (answer.key, answer.question) == (key, question) and same(about, value):
+                return answer
+        raise _unrecorded(f"ask the AI {show(question, _SHOWN)} about {show(value, _SHOWN)}")
+
+    def ask_person(self, name: str, prompt: str) -> HumanAnswer:
+        with suppress(CannotRun):
+            return self._take(HumanAnswer, name, lambda e: (e.name, e.prompt) == (name, prompt))
+        raise _unrecorded(f"ask a person ({name}) {show(prompt, _SHOWN)}")
+
+
+class _Listening(Replay):
+    def __init__(self, journal: Iterable[Entry], moment: datetime) -> None:
+        super().__init__(journal, moment)
+        self.about: list[Value] = []
+
+    def ask_model(self, key: str, question: str, value: Value) -> AiAnswer:
+        self.about.append(value)
+        return super().ask_model(key, question, value)
+
+
+def replay_over(draft: Project, released: Project, name: str, recorded: Observation) -> Replayed:
+    """`recorded` is what the rule set did as it was in `released`, and it ran to its end."""
+    if recorded.as_of is None:
+        return Replayed(Ending.CANNOT_TELL, reason="Its clock was not recorded.")
+    listening = _Listening(recorded.journal, recorded.as_of)
+    if any(isinstance(each, AiAnswer) for each in recorded.journal):
+        with suppress(Halt):
+            execute_ruleset(released, released.rulesets[name], recorded.input, listening)
+    effects = _Recorded(recorded.journal, recorded.as_of, listening.about)
+    try:
+        after = execute_ruleset(draft, draft.rulesets[name], recorded.input, effects)
+    except Halt as halt:
+        return Replayed(Ending.CANNOT_TELL, reason=str(halt))
+    found = diff(_decision(recorded), _decision(after))
+    changes = [each for each in found if not each.path.startswith("workResult")]
+    if _people(recorded) != _people(after):
+        changes.append(Change(PEOPLE, _people(recorded), _people(after)))
+    differs = any(each.path != "rules" for each in changes)
+    return Replayed(Ending.DIFFERENT if differs else Ending.SAME, tuple(changes), after)
+
+
+def _unrecorded(doing: str) -> CannotRun:
+    return CannotRun(f"The draft would {doing}, and no answer to that was recorded.")
+
+
+def _decision(seen: Observation) -> Observation:
+    """Without what only tells how it was run."""
+    return Observation(
+        seen.lifecycle_state,
+        seen.context,
+        seen.rules,
+        seen.errors,
+        seen.warnings,
+        journal=[replace(call, tier=None, how=How.LIVE) for call in seen.calls],
+    )
+
+
+def _people(seen: Observation) -> list[str]:
+    return [each.name for each in seen.journal if isinstance(each, HumanAnswer)]
