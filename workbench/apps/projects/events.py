@@ -22,6 +22,7 @@ class Topic(StrEnum):
     MEMBERS = "members"
     SECRETS = "secrets"
     RELEASES = "releases"
+    EXECUTIONS = "executions"
 
 
 def group_name(project_id: int) -> str:

@@ -35,3 +35,12 @@ class CannotRun(Halt):
 
 class SignInLapsed(Halt):
     """The person on whose behalf it ran is gone. Nobody stands in: the case is skipped."""
+
+
+class Suspended(Halt):
+    """It waits for a person. It goes on by executing again, over its journal and their answer."""
+
+    def __init__(self, name: str, prompt: str) -> None:
+        super().__init__(f"It waits for a person at {name}.")
+        self.name = name
+        self.prompt = prompt

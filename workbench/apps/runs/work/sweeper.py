@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from workbench.apps.runs.models import ACTIVE, Chunk, Pulse, TestRun
+from workbench.apps.runs.signals import sweeping
 from workbench.apps.runs.work.jobs import sweep_jobs
 from workbench.apps.runs.work.progress import advance, interrupt, lock_run
 
@@ -18,6 +19,7 @@ def sweep(*, everything: bool = False) -> None:
     for run_id in list(TestRun.objects.filter(status__in=ACTIVE).values_list("pk", flat=True)):
         _sweep_run(run_id, everything)
     sweep_jobs(everything=everything)
+    sweeping.send(None)
     Pulse.beat()
 
 

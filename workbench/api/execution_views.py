@@ -1,0 +1,160 @@
+"""Live executions of released rule sets."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from workbench.api.authentication import actor_of, link_to
+from workbench.api.openapi import operation
+from workbench.api.paging import PAGING, page_of
+from workbench.api.wire import Shape, body_of
+from workbench.apps.accounts.errors import Invalid
+from workbench.apps.accounts.fields import storable
+from workbench.apps.executions import models, queries
+from workbench.apps.executions.access import executable
+from workbench.apps.executions.services.answer_step import answer_step
+from workbench.apps.executions.services.cancel_execution import cancel_execution
+from workbench.apps.executions.services.execute import execute
+from workbench.apps.executions.services.resume_execution import resume_execution
+from workbench.apps.projects.queries import get_automation, get_project
+
+_KEY = OpenApiParameter(
+    "Idempotency-Key", str, "header", description="A retry with it does no effect twice."
+)
+_FILTERS = [OpenApiParameter(name, str) for name in ("automation", "environment", "status")]
+
+
+class NewExecution(Shape, frozen=True):
+    environment: str
+    context: dict[str, Any] = {}
+
+
+class StepAnswer(Shape, frozen=True):
+    """`step` is that of the execution's `waiting`. The outputs are merged into the context."""
+
+    step: int
+    outputs: dict[str, Any] = {}
+
+
+class HumanStep(Shape, frozen=True):
+    step: int
+    name: str
+    prompt: str
+
+
+class Execution(Shape, frozen=True):
+    """Unless the status is `completed`, the context is only as far as it got."""
+
+    id: UUID
+    status: models.Status
+    context: dict[str, Any]
+    errors: list[str]
+    warnings: list[str]
+    waiting: HumanStep | None
+    rules: list[str]
+    automation: str
+    environment: str
+    release: int
+    started_by: str
+    started_at: datetime
+    finished_at: datetime | None
+    url: str
+
+    @classmethod
+    def of(cls, request: Request, execution: models.Execution) -> "Execution":
+        observed, step = execution.observed, queries.waiting_step(execution)
+        return cls(
+            id=execution.pk,
+            status=models.Status(execution.status),
+            context=observed.context if observed else execution.input,
+            errors=execution.errors,
+            warnings=observed.warnings if observed else [],
+            waiting=HumanStep(step.step, step.name, step.prompt) if step else None,
+            rules=observed.rules if observed else [],
+            automation=execution.automation.name,
+            environment=execution.environment,
+            release=execution.release.number,
+            started_by=execution.started_by.username,
+            started_at=execution.created_at,
+            finished_at=execution.finished_at,
+            url=link_to(request, execution.path),
+        )
+
+
+class ExecutionPage(Shape, frozen=True):
+    """`monthlyCount` is of this calendar month in UTC, whatever the filters."""
+
+    results: list[Execution]
+    next: str | None
+    monthly_count: int
+
+
+class ExecuteView(APIView):
+    @operation("execute", Execution, body=NewExecution, parameters=[_KEY])
+    def post(self, request: Request, id: str) -> Response:
+        """Run what is released in an environment, for real. 202 if it is still running."""
+        actor = actor_of(request)
+        automation = executable(actor, id)
+        new, key = body_of(request, NewExecution), request.headers.get(_KEY.name, "")
+        return _outcome(request, execute(actor, automation, new.environment, new.context, key))
+
+
+class ExecutionsView(APIView):
+    @operation("listExecutions", ExecutionPage, parameters=[*_FILTERS, *PAGING])
+    def get(self, request: Request, name: str) -> Response:
+        """The project's live executions, newest first."""
+        actor = actor_of(request)
+        project = get_project(actor, name)
+        named, environment, status = (
+            storable(request.query_params.get(each.name, "")) for each in _FILTERS
+        )
+        if status and status not in models.Status.values:
+            raise Invalid(f"status must be one of: {', '.join(models.Status.values)}.")
+        automation = get_automation(actor, project, named) if named else None
+        found = queries.list_executions(actor, project, automation, environment, status)
+        rows, following = page_of(request, found)
+        results = [Execution.of(request, row) for row in rows]
+        return Response(ExecutionPage(results, following, queries.monthly_count(actor, project)))
+
+
+class ExecutionView(APIView):
+    @operation("getExecution", Execution)
+    def get(self, request: Request, id: str) -> Response:
+        """One execution. An execute-only key reads those that it started."""
+        return Response(Execution.of(request, queries.get_execution(actor_of(request), id)))
+
+
+class AnswerView(APIView):
+    @operation("answerStep", Execution, body=StepAnswer)
+    def post(self, request: Request, id: str) -> Response:
+        """Answer the human step that it waits at, and go on. 409 if that step is answered."""
+        actor = actor_of(request)
+        execution, given = queries.get_execution(actor, id), body_of(request, StepAnswer)
+        return _outcome(request, answer_step(actor, execution, given.outputs, given.step))
+
+
+class ResumeView(APIView):
+    @operation("resumeExecution", Execution)
+    def post(self, request: Request, id: str) -> Response:
+        """Go on with a stalled execution. Any other is given back as it is."""
+        actor = actor_of(request)
+        return _outcome(request, resume_execution(actor, queries.get_execution(actor, id)))
+
+
+class CancelView(APIView):
+    @operation("cancelExecution", Execution)
+    def post(self, request: Request, id: str) -> Response:
+        """End one that is waiting or stalled. What it has done stays done."""
+        actor = actor_of(request)
+        return _outcome(request, cancel_execution(actor, queries.get_execution(actor, id)))
+
+
+def _outcome(request: Request, execution: models.Execution) -> Response:
+    status = 202 if execution.status == models.Status.RUNNING else 200
+    location = link_to(request, f"/api/v1/executions/{execution.pk}")
+    return Response(Execution.of(request, execution), status, headers={"Location": location})

@@ -1,0 +1,80 @@
+"""Takes an execution as far as it can go, in the process of whoever asked."""
+
+import logging
+from contextlib import suppress
+from time import perf_counter_ns
+from typing import Any
+
+from django.db import OperationalError
+from msgspec.structs import replace
+
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.executions.claims import Claim, ClaimLost, fresh
+from workbench.apps.executions.models import Execution, Status
+from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.runs.outside import Starter, world_for
+from workbench.core.language.codec import pack
+from workbench.core.model.definitions import Action
+from workbench.core.model.effects import Halt, Suspended
+from workbench.core.model.observation import State, milliseconds_since
+from workbench.core.model.outside import Outside
+from workbench.core.rules.engine import execute_ruleset
+from workbench.core.testing.live import Live
+
+log = logging.getLogger(__name__)
+
+_FAULT = (
+    "The server met a fault, and its log has the details. Nothing was repeated. "
+    "Check what was done before you start another."
+)
+
+
+def drive(actor: Actor, claim: Claim) -> Execution:
+    """Call it outside any transaction. New effects are done on the actor's behalf."""
+    with suppress(ClaimLost), claim.kept_alive():
+        try:
+            status, fields = _execute(actor, claim)
+        except (ClaimLost, OperationalError):
+            # A database that is busy or away may recover: the claim lapses, and a retry goes on.
+            raise
+        except Exception:
+            log.exception("Execution %s broke", claim.execution.pk)
+            status, fields = Status.INTERRUPTED, {"message": _FAULT}
+        claim.end(status, **fields)
+    return fresh(claim.execution)
+
+
+def _execute(actor: Actor, claim: Claim) -> tuple[Status, dict[str, Any]]:
+    execution = claim.execution
+    released, name = snapshot_of(execution.release.revision), execution.automation.name
+    definitions = released.definitions
+
+    def outside_for(action: Action | None) -> Outside:
+        """Opened for each effect: a script sees only its own files, and rights are asked anew."""
+        user = action.name if action else name
+        starter = Starter.of(actor)
+        return world_for(execution.project, released, user, execution.environment, starter)
+
+    effects = Live(definitions, execution.as_of, claim.done, claim, outside_for)
+    fields: dict[str, Any] = {}
+    start = perf_counter_ns()
+    try:
+        observed = execute_ruleset(
+            definitions, definitions.rulesets[name], execution.input, effects
+        )
+        status = Status(observed.lifecycle_state.value)
+    except Suspended as pause:
+        assert pause.observed
+        observed = replace(pause.observed, lifecycle_state=State.QUESTION, errors=[])
+        status = Status.WAITING
+        fields = {
+            "waiting_step": claim.steps + 1,
+            "waiting_name": pause.name,
+            "waiting_prompt": pause.prompt,
+        }
+    except Halt as halt:
+        assert halt.observed
+        observed, status, fields = halt.observed, Status.ERROR, {"message": str(halt)}
+    earlier = (execution.observed and execution.observed.duration_ms) or 0
+    observed = replace(observed, duration_ms=earlier + milliseconds_since(start))
+    return status, fields | {"packed_observed": pack(observed)}

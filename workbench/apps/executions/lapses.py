@@ -1,0 +1,67 @@
+"""What becomes of an execution whose process died."""
+
+import logging
+
+from django.db import transaction
+from django.utils import timezone
+from msgspec.structs import replace
+
+from workbench.apps.executions.claims import journal_of, locked, row_of, settle
+from workbench.apps.executions.models import Execution, Status
+from workbench.apps.projects.snapshots import snapshot_of
+from workbench.core.language.codec import pack
+from workbench.core.model.effects import Halt
+from workbench.core.model.observation import Observation
+from workbench.core.rules.engine import execute_ruleset
+from workbench.core.testing.replay import Replay
+
+log = logging.getLogger(__name__)
+
+_STALLED = (
+    "The server stopped while no effect was under way. Resume it, or send the request again with "
+    "its Idempotency-Key: what was done is not done again."
+)
+
+
+def sweep_executions() -> None:
+    """Only what is overdue, even after a restart: the web process may outlive a worker."""
+    overdue = Execution.objects.filter(status=Status.RUNNING, due_at__lte=timezone.now())
+    for execution in list(overdue):
+        try:
+            notice_lapse(execution)
+        except Exception:
+            log.exception("Execution %s could not be swept", execution.pk)
+
+
+def has_lapsed(execution: Execution) -> bool:
+    due = execution.due_at
+    return execution.status == Status.RUNNING and due is not None and due <= timezone.now()
+
+
+@transaction.atomic
+def notice_lapse(execution: Execution) -> None:
+    """An intent takes the same lock, so none can slip in between the look and the verdict."""
+    execution = locked(execution)
+    if not has_lapsed(execution):
+        return
+    status, message = Status.STALLED, _STALLED
+    if unanswered := execution.effects.filter(packed_answer="").first():
+        status = Status.INTERRUPTED
+        message = (
+            f"The server stopped during {unanswered.name}, so that may or may not have had its "
+            "effect. It was not repeated, and nothing after it was done. "
+            "Check before you start another."
+        )
+    observed = pack(replace(_so_far(execution), errors=[message]))
+    settle(execution, row_of(execution), status, message=message, packed_observed=observed)
+
+
+def _so_far(execution: Execution) -> Observation:
+    definitions = snapshot_of(execution.release.revision).definitions
+    ruleset = definitions.rulesets[execution.automation.name]
+    effects = Replay(journal_of(execution), execution.as_of)
+    try:
+        return execute_ruleset(definitions, ruleset, execution.input, effects)
+    except Halt as halt:
+        assert halt.observed
+        return halt.observed

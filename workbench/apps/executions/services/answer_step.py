@@ -1,0 +1,55 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Conflict, Invalid
+from workbench.apps.executions.access import require_control
+from workbench.apps.executions.claims import locked, take
+from workbench.apps.executions.driving import drive
+from workbench.apps.executions.models import Execution, Status
+from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.runs.inputs import inputs_text
+from workbench.core.language.codec import BadValue, from_json, pack
+from workbench.core.language.intake import take_context
+from workbench.core.model.observation import How, HumanAnswer
+
+
+def answer_step(
+    actor: Actor, execution: Execution, outputs: Mapping[str, Any], step: int
+) -> Execution:
+    """`step` is the one that the person was shown. Call it outside any transaction."""
+    require_control(actor, execution)
+    zone = snapshot_of(execution.release.revision).definitions.zone
+    try:
+        taken = take_context(from_json(inputs_text(outputs)), zone)
+    except BadValue as fault:
+        raise Invalid(f"The answer {fault}.") from None
+    with transaction.atomic():
+        execution = locked(execution)
+        if execution.status != Status.WAITING or execution.waiting_step != step:
+            raise Conflict(_why_not(execution, step), code="not-waiting")
+        name = execution.waiting_name
+        execution.effects.create(
+            step=step,
+            name=name,
+            packed_answer=pack(HumanAnswer(name, execution.waiting_prompt, taken, How.LIVE)),
+            answered_by=actor.user,
+            answered_at=timezone.now(),
+        )
+        claim = take(execution)
+        audit.record(actor, "execution.answer", f"{name}: {execution.pk}", execution.project_id)
+    return drive(actor, claim)
+
+
+def _why_not(execution: Execution, step: int) -> str:
+    for effect in execution.effects.exclude(answered_by=None).select_related("answered_by"):
+        if effect.step == step and effect.answered_by:
+            who = effect.answered_by.username
+            return f"{who} has already answered {effect.name}, so this answer was not used."
+    if execution.status == Status.WAITING:
+        return f"It waits at step {execution.waiting_step} ({execution.waiting_name}), not {step}."
+    return f"It waits for nobody: its status is {execution.status}. This answer was not used."

@@ -1,0 +1,27 @@
+from django.db import transaction
+
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.executions.access import require_control
+from workbench.apps.executions.claims import fresh, locked, take
+from workbench.apps.executions.driving import drive
+from workbench.apps.executions.lapses import notice_lapse
+from workbench.apps.executions.models import Execution, Status
+
+
+def resume_execution(actor: Actor, execution: Execution) -> Execution:
+    """Go on from the journal, if it is stalled. Any other is given back as it is."""
+    require_control(actor, execution)
+    return go_on(actor, execution)
+
+
+def go_on(actor: Actor, execution: Execution) -> Execution:
+    """The caller has checked access."""
+    with transaction.atomic():
+        notice_lapse(execution)
+        execution = locked(execution)
+        if execution.status != Status.STALLED:
+            return fresh(execution)
+        claim = take(execution)
+        audit.record(actor, "execution.resume", str(execution.pk), execution.project_id)
+    return drive(actor, claim)
