@@ -7,11 +7,13 @@ from django.db import transaction
 
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, UPLOAD, with_archive
 from tests.fixtures.greeter import EVIDENCE, GREETER, SCRIPT
+from tests.fixtures.shipping import release_all
 from tests.fixtures.shop import SHOP, shipping_table
 from workbench.api.urls import urlpatterns
 from workbench.apps.accounts.rights import KeyAccess
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.services.secrets import set_secret
+from workbench.apps.releases.services.ask_for_review import ask_for_review
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.say import say
 from workbench.apps.runs.services.start_chat import Opening, start_chat
@@ -31,12 +33,14 @@ READ_ONE = READERS - {"elsewhere"}
 READ_ALL = READ_ONE - {"scoped"}
 WRITE_ALL = {"owner", "editor", "ai"}
 WRITE_ONE = WRITE_ALL | {"scoped"}
+COMMENTERS = {"owner", "reviewer", "scoped"}
 
 DRAFT = {
     "revision": 1,
     "files": {p: d.decode() for p, d in (SHOP | GREETER | shipping_table(1)).items()},
 }
 TRY = {"context": {"tier": "gold", "total": 1}}
+TO_DEV = {"environment": "dev"}
 SUGGESTION = {"type": "ruleset", "name": "discount", "inputs": {"tier": "gold"}}
 REVIEW = {
     "path": EVIDENCE,
@@ -55,6 +59,24 @@ ROUTES = {
         {"name": "new"},
     ),
     ("GET", "projects/<name>"): (READERS, 200, None),
+    ("PATCH", "projects/<name>"): ({"owner"}, 200, {"requireTests": True}),
+    ("GET", "automations/<id>/gate"): (READ_ONE, 200, None),
+    ("GET", "automations/<id>/versions"): (READ_ONE, 200, None),
+    ("POST", "automations/<id>/versions"): ({"owner", "editor", "scoped"}, 201, None),
+    ("POST", "automations/<id>/reviews"): ({"owner", "editor", "reviewer", "scoped"}, 201, None),
+    ("GET", "reviews/<id>"): (READ_ONE, 200, None),
+    ("POST", "reviews/<id>/approve"): ({"reviewer"}, 200, None),
+    ("POST", "reviews/<id>/reject"): ({"reviewer"}, 200, None),
+    ("GET", "projects/<name>/environments"): (READ_ALL, 200, None),
+    ("GET", "projects/<name>/releases"): (READ_ALL, 200, None),
+    ("POST", "projects/<name>/releases"): ({"owner", "editor"}, 201, None),
+    ("GET", "projects/<name>/releases/<number>"): (READ_ALL, 200, None),
+    ("POST", "projects/<name>/releases/<number>/promote"): ({"owner", "editor"}, 200, TO_DEV),
+    ("POST", "projects/<name>/releases/<number>/reviews"): (
+        {"owner", "editor", "reviewer"},
+        201,
+        TO_DEV,
+    ),
     ("GET", "projects/<name>/files"): (READ_ALL, 200, None),
     ("PUT", "projects/<name>/files"): (WRITE_ALL, 200, DRAFT),
     ("GET", "projects/<name>/automations"): (READERS, 200, None),
@@ -70,6 +92,7 @@ ROUTES = {
     ("GET", "projects/<name>/suggestions"): (READERS, 200, None),
     ("POST", "projects/<name>/suggestions"): (WRITE_ONE, 201, SUGGESTION),
     ("GET", "suggestions/<id>"): (READ_ONE, 200, None),
+    ("GET", "projects/<name>/audit-log"): ({"owner"}, 200, None),
     ("GET", "projects/<name>/secrets"): ({"owner"}, 200, None),
     ("PUT", "projects/<name>/secrets/<secret>"): ({"owner"}, 200, {"value": "another"}),
     ("DELETE", "projects/<name>/secrets/<secret>"): ({"owner"}, 200, None),
@@ -104,6 +127,11 @@ ROUTES = {
     ("GET", "test-runs/<id>/events"): (READ_ONE, 200, None),
     ("GET", "test-runs/<id>/junit"): (READ_ONE, 200, None),
     ("GET", "test-runs/<id>/bundle"): (READ_ALL, 200, None),
+    ("GET", "test-runs/<id>/comparison"): (READ_ONE, 200, None),
+    ("GET", "test-runs/<id>/comments"): (READ_ONE, 200, None),
+    ("POST", "test-runs/<id>/comments"): (COMMENTERS, 201, {"caseId": "wrong", "text": "Too low."}),
+    ("GET", "reviews/<id>/comments"): (READ_ONE, 200, None),
+    ("POST", "reviews/<id>/comments"): (COMMENTERS, 201, {"text": "Why a tenth?"}),
     ("POST", "test-runs/<id>/cancel"): (WRITE_ONE, 200, None),
 }
 PUBLIC = {("GET", "schema"), ("GET", "docs")}
@@ -162,11 +190,15 @@ def test_each_caller_gets_what_its_rights_allow(
     subject = {
         "chats": chat,
         "test-runs": run,
+        "reviews": route.startswith("reviews") and ask_for_review(owner, automation),
         "suggestions": suggest_test(owner, project, **SUGGESTION),
         "action-runs": run_action(owner, action, {}),
     }.get(route.split("/")[0], action if "action-runs" in route else automation)
     path = route.replace("<name>", "shop").replace("<id>", str(subject.pk))
     path = path.replace("<secret>", "TOKEN")
+    path += f"?with={run.pk}" if route.endswith("/comparison") else ""
+    if "/releases" in route:
+        path = path.replace("<number>", str(release_all(owner, project).number))
     if "transcript" in route:
         save_files(owner, project, 1, with_archive(SHOP))
         import_transcripts(owner, project, [("day.json", EXPORT)])

@@ -15,8 +15,10 @@ from tests.fixtures.shop import CASES, RULES, SHOP
 from tests.fixtures.tools import TOOLS
 from workbench.apps.projects.events import group_name
 from workbench.apps.projects.evidence import list_evidence
+from workbench.apps.projects.services.invitations import invite
 from workbench.apps.projects.services.members import remove_member
 from workbench.apps.projects.services.secrets import set_secret
+from workbench.apps.releases.services.ask_for_review import ask_for_review
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.say import say
 from workbench.apps.runs.services.start_chat import Opening, start_chat
@@ -35,8 +37,9 @@ EDITED = Draft(Subject.RULES, RULES, 1, "rules: []", view=View.YAML).packed()
 OPEN_CASE = Draft(Subject.CASE, CASES, 1, "", part=0, opened="gold").packed()
 EVIDENCE = "assistants/greeter/evidence/wave.json"
 
-OPEN = {"signin", "signin-link", "signout"}
+OPEN = {"signin", "signin-link", "signout", "invitation"}
 PERSONAL = {"home", "account", "password", "create-key", "revoke-key", "new-project"}
+PERSONAL |= {"inbox", "inbox-count"}
 # Name: who may, the method, and a request that is otherwise sound.
 OF_A_PROJECT = {
     "jump": (READERS, "get", {"project": "shop", "q": "gold"}),
@@ -47,6 +50,8 @@ OF_A_PROJECT = {
     "regions": (READERS, "get", {"case": "wrong"}),
     "run": (READERS, "get", {}),
     "result": (READERS, "get", {}),
+    "comment-on-result": ({"owner", "reviewer"}, "post", {"text": "Too low.", "layer": "rules"}),
+    "comment-on-review": ({"owner", "reviewer"}, "post", {"text": "Why a tenth?"}),
     "compare-runs": (READERS, "get", {"with": "{run}"}),
     "start-project-run": (EDITORS, "post", {}),
     "start-run": (EDITORS, "post", {}),
@@ -93,6 +98,10 @@ OF_A_PROJECT = {
     "unaccepted": (READERS, "get", {}),
     "accept-changes": (EDITORS, "post", {"seen": "{}"}),
     "settings": (OWNERS, "get", {}),
+    "invite": (OWNERS, "post", {"role": "viewer"}),
+    "revoke-invitation": (OWNERS, "post", {"invitation": "{invitation}"}),
+    "switch-gate": (OWNERS, "post", {"switch": "require_tests", "state": "on"}),
+    "choose-plan": (set(), "post", {"plan": "free"}),
     "edit-connection": (OWNERS, "post", {"type": "http", "name": "erp", "url:value": "${CRM_URL}"}),
     "remove-connection": (OWNERS, "post", {"name": "spare"}),
     "choose-ai": (OWNERS, "post", {"name": ""}),
@@ -160,6 +169,7 @@ def ids(owner, ai, project):
         "{suggestion}": str(suggest_test(ai, project, "tool", "wipe", {}).pk),
         "{dry-run}": str(run_action(owner, wipe, {}).pk),
         "{evidence}": list_evidence(owner, project)[0].digest,
+        "{invitation}": str(invite(owner, project, "viewer").invitation.pk),
         "{asking}": str(asking.pk),
     }
 
@@ -169,6 +179,7 @@ def ask(client, owner, teammate, project, automation, work, ids):
     run = start_run(owner, project, automation)
     work()
     known = {"project": "shop", "automation": "discount", "run_id": run.pk, "position": 1}
+    known["review_id"] = ask_for_review(teammate, automation).pk
 
     editors = owner, teammate
 

@@ -40,6 +40,7 @@ PAGES = [
     "/p/shop/helper/?tab=runner",
     "/p/shop/helper/?tab=tests&case=greets",
     "/runs/{last}",
+    "/runs/{last}/results/1",
     "/runs/{last}/compare?with={first}&show=still-failing",
 ]
 

@@ -7,6 +7,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workbench.api.authentication import actor_of, link_to
+from workbench.api.comment_views import Comment
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
 from workbench.api.run_shapes import CaseResult, NewRun, Run
@@ -14,13 +15,13 @@ from workbench.api.wire import Shape, body_of
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation_by_id, get_project
+from workbench.apps.releases.comments import comments_on_run
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.queries.report import details_of, run_bundle, run_report
 from workbench.apps.runs.queries.results import list_results
 from workbench.apps.runs.queries.runs import get_run, list_runs
 from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.renew_identity import renew_identity
-from workbench.apps.runs.services.start_run import start_run
 from workbench.core.model.results import Verdict
 from workbench.core.testing.junit import junit_xml
 
@@ -113,10 +114,12 @@ class JunitView(APIView):
 class BundleView(APIView):
     @operation("getBundle", bytes, media_type="application/zip")
     def get(self, request: Request, id: str) -> HttpResponse:
-        """A zip of the run, its traces and the files that ran; 409 while it is still going."""
+        """A zip of the run, its traces, its comments and the files that ran; 409 until it ends."""
         run = _over(request, id)
         headers = {"Content-Disposition": f'attachment; filename="run-{run.pk}.zip"'}
-        with run_bundle(actor_of(request), run, link_to(request, run.path)) as bundle:
+        actor = actor_of(request)
+        comments = [Comment.of(request, each) for each in comments_on_run(actor, run)]
+        with run_bundle(actor, run, link_to(request, run.path), comments) as bundle:
             return HttpResponse(bundle.read(), "application/zip", headers=headers)
 
 
@@ -127,7 +130,7 @@ def _list(request: Request, project: Project, automation: Automation | None) -> 
 
 def _start(request: Request, project: Project, automation: Automation | None) -> Response:
     actor = actor_of(request)
-    run = start_run(actor, project, automation, body_of(request, NewRun).request())
+    run = body_of(request, NewRun).start(actor, project, automation)
     location = link_to(request, f"/api/v1/test-runs/{run.pk}")
     answer = Run.of(request, run, run_report(actor, run))
     return Response(answer, 202, headers={"Location": location})

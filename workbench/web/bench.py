@@ -7,6 +7,7 @@ from django.views.decorators.http import require_GET
 from workbench.apps.projects.queries import list_projects
 from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.runs.models import ActionRun
+from workbench.apps.runs.queries.case_history import case_history
 from workbench.apps.runs.queries.cases import latest_result, list_cases
 from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import list_runs
@@ -91,7 +92,7 @@ def _regions(request: HttpRequest, place: Place) -> Context:
 
 def _strip(place: Place) -> Context:
     entries = strip_entries(place.actor, place.project, STRIP_ENTRIES)
-    newest = list_runs(place.actor, place.project).first()
+    newest = list_runs(place.actor, place.project).filter(release=None).first()
     failures = list_results(place.actor, newest, NOT_PASSED)[:STRIP_FAILURES] if newest else ()
     since = (each.item for each in entries if not newest or each.at > newest.created_at)
     tried = (run for run in since if isinstance(run, ActionRun) and not run.is_active)
@@ -121,6 +122,7 @@ def _case(place: Place, case_id: str) -> Context:
         rows = enumerate(opened.result.rows) if place.can_edit else ()
         context |= {
             "stored": stored,
+            "past": case_history(place.actor, opened.row),
             "outcome": present(opened.definitions, opened.result),
             "acceptable": [at for at, each in rows if can_accept(each)],
         }

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from django.core.paginator import Paginator
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -13,7 +14,10 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.queries import get_automation, get_project
 from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.releases.comments import layers_by_position
+from workbench.apps.releases.models import Layer
 from workbench.apps.runs.models import Target, TestRun
+from workbench.apps.runs.queries.case_history import case_history
 from workbench.apps.runs.queries.comparison import compare_runs
 from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import get_run, list_runs
@@ -26,6 +30,7 @@ from workbench.core.model.definitions import Kind
 from workbench.core.model.results import Verdict
 from workbench.web.access import actor_of, page
 from workbench.web.answers import events, go_to
+from workbench.web.comments import thread_of_result
 from workbench.web.outcome import present
 
 PAGE_SIZE = 50
@@ -91,6 +96,13 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     verdict = request.GET.get("verdict", "")
     chosen = (Verdict(verdict),) if verdict in FILTER_ORDER else ()
     results = list_results(actor, run, chosen, request.GET.get("q", "").strip())
+    commented = run.comments.values("position").distinct()
+    narrowed = {
+        "flaky": results.filter(passes__gt=0, passes__lt=F("times")),
+        "commented": results.filter(position__in=commented),
+    }
+    listed = Paginator(narrowed.get(verdict, results), PAGE_SIZE).get_page(request.GET.get("page"))
+    layers = layers_by_position(actor, run, (each.position for each in listed))
     targets = run.targets.exclude(planned=0) if run.planned else run.targets.all()
     shown = list(targets.select_related("automation").order_by("automation__name"))
     others = list_runs(actor, run.project, run.automation).exclude(pk=run.pk)
@@ -99,13 +111,21 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "run": run,
         "targets": shown,
         "remote": _remote(run, shown),
-        "verdict": verdict if chosen else "",
-        "filters": [(name, getattr(run.counts, name)) for name in FILTER_ORDER],
-        "page": Paginator(results, PAGE_SIZE).get_page(request.GET.get("page")),
+        "verdict": verdict if chosen or verdict in narrowed else "",
+        "filters": [(name, getattr(run, name)) for name in (*FILTER_ORDER, "flaky")],
+        "commented": commented.count(),
+        "page": listed,
+        "rows": [(each, *_remarks(layers.get(each.position, []))) for each in listed],
         "others": others[:COMPARABLE_RUNS],
         "can_run": Right.TEST in rights_in(actor, run.project),
     }
     return render(request, "runs/run.html", context)
+
+
+def _remarks(layers: list[str]) -> tuple[int, str]:
+    """How many comments there are, and the layers that they blame."""
+    blamed = (Layer(layer).label.lower() for layer in dict.fromkeys(layers) if layer)
+    return len(layers), ", ".join(blamed)
 
 
 def _remote(run: TestRun, targets: list[Target]) -> list[str]:
@@ -128,6 +148,8 @@ def result_page(request: HttpRequest, run_id: UUID, position: int) -> HttpRespon
         "row": opened.row,
         "description": opened.case.description,
         "outcome": present(opened.definitions, opened.result),
+        "past": case_history(actor, opened.row),
+        "thread": thread_of_result(request, run, position),
     }
     return render(request, "runs/result.html", context)
 
@@ -154,7 +176,8 @@ def comparison_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     context = {
         "project": run.project,
         "run": run,
-        "runs": [before, after],
+        "runs": {"Earlier": before, "Later": after},
+        "before": before,
         "after": after,
         "sections": sections,
         "shown": shown,

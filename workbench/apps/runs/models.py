@@ -215,6 +215,10 @@ class Result(models.Model):
     def is_flaky(self) -> bool:
         return 0 < self.passes < self.times
 
+    @property
+    def path(self) -> str:
+        return f"/runs/{self.run_id}/results/{self.position}"
+
 
 class ResultDetail(models.Model):
     """The heavy part of a result: its rows and its observation."""

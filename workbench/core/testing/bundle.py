@@ -2,6 +2,7 @@
 
 import platform
 import zipfile
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import IO
 
@@ -12,10 +13,10 @@ from workbench.core.model.project import Files
 from workbench.core.model.results import RunReport
 from workbench.core.testing.replay import explain
 
-_OWN = ("run.json", "environment.json", "traces.jsonl")
 
-
-def write_bundle(stream: IO[bytes], report: RunReport, files: Files) -> None:
+def write_bundle(
+    stream: IO[bytes], report: RunReport, files: Files, comments: Sequence[object] = ()
+) -> None:
     """The project's files lie at the top, so `casewright test` works in the unpacked folder."""
     project = load_project(files)
     names = sorted({result.automation for result in report.results} & project.automations.keys())
@@ -40,6 +41,9 @@ def write_bundle(stream: IO[bytes], report: RunReport, files: Files) -> None:
                         "trace": trace,
                     }
                     traces.write(to_json(entry) + b"\n")
+        if comments:
+            bundle.writestr("comments.json", to_json(comments))
+        own = set(bundle.namelist())
         for path in sorted(files):
-            if path not in _OWN:
+            if path not in own:
                 bundle.writestr(path, files[path])

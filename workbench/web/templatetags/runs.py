@@ -11,6 +11,7 @@ from workbench.apps.runs.queries.standing import Standing
 from workbench.core.model.observation import Usage
 from workbench.core.model.results import Counts, Row, RowStatus
 from workbench.web.outcome import KeyValue, key_values
+from workbench.web.templatetags.ui import STATUSES, icon
 
 register = template.Library()
 
@@ -97,6 +98,12 @@ def scope(run: TestRun) -> str:
 @register.filter
 def elapsed(run: TestRun) -> float | None:
     return (run.finished_at - run.created_at).total_seconds() * 1000 if run.finished_at else None
+
+
+@register.simple_tag
+def verdict_icon(verdict: str) -> SafeString:
+    """For a link that says the verdict in its own label."""
+    return icon(STATUSES[verdict][0])
 
 
 @register.simple_tag

@@ -18,6 +18,7 @@ class Shift(msgspec.Struct, frozen=True):
     after: Verdict | None
     position: int | None
     message: str
+    position_before: int | None = None
 
 
 class RunComparison(msgspec.Struct, frozen=True):
@@ -38,18 +39,20 @@ def compare_runs(actor: Actor, before: TestRun, after: TestRun) -> RunComparison
     if before.project_id != after.project_id:
         raise Invalid("Only runs of the same project can be compared.")
     unchanged = {name for name, *_ in _contents(before) & _contents(after)}
-    rows = before.results.order_by("position").values_list("automation__name", "case_id", "verdict")
-    earlier = {(name, case_id): Verdict(verdict) for name, case_id, verdict in rows.iterator()}
+    rows = before.results.order_by("position").values_list(
+        "automation__name", "case_id", "verdict", "position"
+    )
+    earlier = {(name, case): (Verdict(verdict), at) for name, case, verdict, at in rows.iterator()}
     groups: dict[str, list[Shift]] = defaultdict(list)
     later = after.results.order_by("position").values_list(
         "automation__name", "case_id", "verdict", "position", "message"
     )
     for name, case_id, verdict, position, message in later.iterator():
-        was = earlier.pop((name, case_id), None)
-        shift = Shift(name, case_id, was, Verdict(verdict), position, message)
+        was, at = earlier.pop((name, case_id), (None, None))
+        shift = Shift(name, case_id, was, Verdict(verdict), position, message, at)
         if group := _group(shift, name in unchanged):
             groups[group].append(shift)
-    groups["removed"] = [Shift(*key, was, None, None, "") for key, was in earlier.items()]
+    groups["removed"] = [Shift(*key, was, None, None, "", at) for key, (was, at) in earlier.items()]
     return RunComparison(**{group: tuple(shifts) for group, shifts in groups.items()})
 
 

@@ -1,6 +1,6 @@
 """A stored run in the forms that a run on a folder has: the report and the bundle."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -24,7 +24,8 @@ def run_report(actor: Actor, run: TestRun, url: str | None = None) -> RunReport:
     packed = run.results.order_by("position").values_list("detail__packed", flat=True)
     results = as_shown(actor, run.project, (unpack(text, CaseResult) for text in packed.iterator()))
     counts = Counts.of(result.verdict for result in results)
-    return RunReport(str(run.pk), RunStatus(run.status), run.environment, counts, results, url)
+    status = RunStatus(run.status)
+    return RunReport(str(run.pk), status, run.environment, counts, results, url, run.release)
 
 
 def details_of(actor: Actor, run: TestRun, rows: Iterable[Result]) -> list[CaseResult]:
@@ -32,12 +33,14 @@ def details_of(actor: Actor, run: TestRun, rows: Iterable[Result]) -> list[CaseR
     return as_shown(actor, run.project, (unpack(row.detail.packed, CaseResult) for row in rows))
 
 
-def run_bundle(actor: Actor, run: TestRun, url: str | None = None) -> IO[bytes]:
+def run_bundle(
+    actor: Actor, run: TestRun, url: str | None = None, comments: Sequence[object] = ()
+) -> IO[bytes]:
     # It holds every file of the revision, so the right to read one automation is not enough.
     require(actor, run.project, Right.READ)
     stream = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 - the caller closes it
     # In a folder all evidence is active, so only what was goes in.
     files = snapshot_of(run.revision).active_files.read_all()
-    write_bundle(stream, run_report(actor, run, url), files)
+    write_bundle(stream, run_report(actor, run, url), files, comments)
     stream.seek(0)
     return stream

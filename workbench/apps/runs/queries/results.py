@@ -4,7 +4,7 @@ import msgspec
 from django.db.models import Q, QuerySet
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import NotFound
+from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.accounts.fields import storable
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.models import WORST_FIRST, ChunkCases, Result, TestRun
@@ -48,12 +48,29 @@ def results_after(actor: Actor, run: TestRun, result_id: int) -> QuerySet[Result
     return run.results.filter(pk__gt=result_id).select_related("detail").order_by("pk")
 
 
-def get_result(actor: Actor, run: TestRun, position: int) -> OpenedResult:
-    """One result in full, with its trace and the case as it was when it ran."""
+def result_at(actor: Actor, run: TestRun, position: int) -> Result:
     require_reader(actor, run)
     row = run.results.filter(position=position).select_related("automation", "detail").first()
     if row is None:
         raise NotFound(f"This run has no result number {position}.")
+    return row
+
+
+def result_of_case(actor: Actor, run: TestRun, case_id: str, automation: str | None) -> Result:
+    require_reader(actor, run)
+    rows = run.results.filter(case_id=case_id).select_related("automation").order_by("position")
+    found = list(rows.filter(automation__name=automation) if automation else rows)
+    if not found:
+        raise NotFound(f"This run has no result for the case {storable(case_id)}.")
+    if len(found) > 1:
+        names = " and ".join(each.automation.name for each in found)
+        raise Invalid(f"{names} each have a case {case_id}. Name the automation too.")
+    return found[0]
+
+
+def get_result(actor: Actor, run: TestRun, position: int) -> OpenedResult:
+    """One result in full, with its trace and the case as it was when it ran."""
+    row = result_at(actor, run, position)
     definitions = snapshot_of(run.revision).definitions
     result = _with_trace(definitions, details_of(actor, run, [row])[0])
     return OpenedResult(row, result, _case_of(row), definitions)
