@@ -17,7 +17,6 @@ from workbench.apps.accounts.errors import Conflict, NotFound, Refusal
 from workbench.apps.projects.queries import get_automation_by_id
 from workbench.apps.runs.queries.report import run_report
 from workbench.apps.runs.queries.waiting import wait_for
-from workbench.apps.runs.services.start_run import start_run
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import RunStatus, Verdict
 
@@ -62,7 +61,7 @@ class CiRunView(APIView):
             raise NotFound(f"{automation.name} is not a rule set. Use automations/{id}/test-runs.")
         asked = request.query_params.get("wait", str(_DEFAULT_WAIT))
         seconds = whole_number(asked, "wait", 0, _MAX_WAIT)
-        run = start_run(actor, automation.project, automation, body_of(request, NewRun).request())
+        run = body_of(request, NewRun).start(actor, automation.project, automation)
         url = link_to(request, run.path)
         wait_for(run, seconds)
         if run.is_active:
@@ -73,7 +72,7 @@ class CiRunView(APIView):
                 f"The run was {run.status}: {url} {run.message}".strip(), code=run.status
             )
         if not run.planned:
-            why = "match those filters" if automation.case_count else f"exist for {automation.name}"
+            why = f"exist for {automation.name}" if run.is_full else "match those filters"
             raise Conflict(f"No cases {why}, so nothing was proved.", code="no-cases")
         results = [
             CiResult(each.case_id, each.verdict is Verdict.PASSED, each.message, each.rows)

@@ -17,7 +17,7 @@ _components: dict[str, Any] = {}
 
 
 class Error(msgspec.Struct):
-    """Some errors add details: `problems`, or the newest `revision`."""
+    """Some errors add details: `problems`, a shut gate's `reasons`, or the newest `revision`."""
 
     code: str
     message: str

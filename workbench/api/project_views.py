@@ -139,13 +139,6 @@ class ProjectsView(APIView):
         return Response(Project.of(project), 201)
 
 
-class ProjectView(APIView):
-    @operation("getProject", Project)
-    def get(self, request: Request, name: str) -> Response:
-        """One project."""
-        return Response(Project.of(queries.get_project(actor_of(request), name)))
-
-
 class FilesView(APIView):
     @operation("getFiles", Draft, parameters=[OpenApiParameter("revision", int)])
     def get(self, request: Request, name: str) -> Response:

@@ -8,14 +8,21 @@ from rest_framework.request import Request
 
 from workbench.api.authentication import link_to
 from workbench.api.wire import Shape
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.projects.models import Automation, Project
+from workbench.apps.releases.services.run_release import run_released
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.request import RunRequest
+from workbench.apps.runs.services.start_run import start_run
 from workbench.core.model.observation import Usage
 from workbench.core.model.results import RUN_FORMAT, Counts, RunReport, RunStatus
 
 
 class NewRun(Shape, frozen=True):
-    """The filters and options of `casewright test`. One string means a list of one."""
+    """The filters and options of `casewright test`. One string means a list of one.
+
+    With `released`, it runs the release that `environment` serves, and not the draft.
+    """
 
     suites: str | list[str] = []
     cases: str | list[str] = []
@@ -25,6 +32,11 @@ class NewRun(Shape, frozen=True):
     fail_fast: bool = False
     path: str | None = None
     concurrency: int | None = None
+    released: bool = False
+
+    def start(self, actor: Actor, project: Project, automation: Automation | None) -> TestRun:
+        start = run_released if self.released else start_run
+        return start(actor, project, automation, self.request())
 
     def request(self) -> RunRequest:
         suites, cases, tags = (
@@ -68,7 +80,8 @@ class CaseResult(Shape, frozen=True):
 class Run(Shape, frozen=True, omit_defaults=True):
     """`counts` are of the results so far, and `planned` is how many there are to be.
 
-    A run with `identityUntil` has to be renewed by its starter before then.
+    A run with `identityUntil` has to be renewed by its starter before then. One with
+    `release` is of that release, and not of the draft.
     """
 
     format: int
@@ -85,6 +98,7 @@ class Run(Shape, frozen=True, omit_defaults=True):
     started_at: datetime
     finished_at: datetime | None
     message: str
+    release: int | None = None
     scripted: int = 0
     flaky: int = 0
     usage: Usage | None = None
@@ -108,6 +122,7 @@ class Run(Shape, frozen=True, omit_defaults=True):
             started_at=run.created_at,
             finished_at=run.finished_at,
             message=run.message,
+            release=run.release,
             scripted=run.scripted,
             flaky=run.flaky,
             usage=run.usage,

@@ -8,6 +8,7 @@ import typer
 
 from workbench.cli import authoring, exporting, mcp, remote, server, testing, transcripts, trying
 from workbench.cli.output import Exit, fail, print_json, stop_on_problems
+from workbench.cli.remote import shipping
 from workbench.core.model.problems import ProblemsError
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ for command in (
 app.add_typer(transcripts.app, name="transcripts", rich_help_panel="On a folder")
 server.register(app)
 remote.register(app)
+shipping.register(app)
 app.command(rich_help_panel="With a server")(mcp.mcp)
 
 

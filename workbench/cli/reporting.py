@@ -99,6 +99,8 @@ def print_run(report: RunReport, root: Path, verbose: bool, again: Sequence[str]
     word, colour = (("Green", "green"), ("Failed", "red"), ("No proof", "yellow"))[code]
     status = "" if report.status is RunStatus.FINISHED else f" ({report.status})"
     say(f"{word}{status}: {report.counts}", colour, bold=True)
+    if report.release:
+        say(f"This was release {report.release}, in {report.environment}.", dim=True)
     if scripted := sum(result.scripted for result in report.results):
         say(f"{scripted:,} scripted, which prove the guards and not the model.", dim=True)
     if dry := sum(map(_was_dry, report.results)):

@@ -71,10 +71,17 @@ def test(
     remote: Annotated[
         bool, typer.Option("--remote", "--from-dataplane", help="Run the server's draft.")
     ] = False,
+    released: Annotated[
+        bool, typer.Option("--released", help="With --remote: run what --env serves.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run cases in the sandbox."""
     selection = Selection(tuple(suite or ()), tuple(case or ()), tuple(tag or ()))
+    if released and not remote:
+        fail("Releases are on the server, so --released needs --remote.", as_json)
+    if released and only_list:
+        fail("--list-cases lists the draft's cases, so it does not go with --released.", as_json)
     if remote:
         local = {"--watch": watch, "--cases-root": cases_root, "--coverage": coverage}
         if given := [flag for flag, value in local.items() if value]:
@@ -87,6 +94,7 @@ def test(
             environment=env,
             repeat=repeat,
             concurrency=concurrency,
+            released=released,
             fail_fast=fail_fast,
             list_cases=only_list,
             junit=junit,

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 
 from workbench.cli.output import say
-from workbench.cli.remote.client import Draft
+from workbench.cli.remote import RemoteError
+from workbench.cli.remote.client import Client, Draft
 from workbench.cli.remote.disk import inside, write_whole
 from workbench.core.formats.folder import read_folder
 
@@ -57,9 +58,18 @@ def last_agreed(folder: Path, url: str, project: str, draft: Draft) -> Tree:
     return {}
 
 
-def has_unsent_changes(folder: Path, url: str, project: str) -> bool:
-    agreed = _read(folder).get(f"{url} {project}")
-    return agreed is not None and agreed.tree != tree_of(read_folder(folder))
+def differs_from_draft(folder: Path, client: Client, project: str) -> bool:
+    """Whether the folder has changes that the server lacks, as far as this key can tell."""
+    if agreed := _read(folder).get(f"{client.url} {project}"):
+        return agreed.tree != tree_of(read_folder(folder))
+    # A fresh checkout, as in CI, has never agreed on anything.
+    try:
+        draft = client.draft(project)
+    except RemoteError as error:
+        if error.status == 403:
+            return False
+        raise
+    return draft is not None and draft.files != read_folder(folder)
 
 
 def knows(folder: Path, project: str) -> bool:

@@ -1,41 +1,28 @@
-"""`test --remote`: run the server's draft, and report as a run on a folder does."""
+"""`test --remote`: run the server's draft or a release, and report as a run on a folder does."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import msgspec
 import typer
 
 from workbench.cli import reporting
 from workbench.cli.output import print_json, say
-from workbench.cli.remote import RemoteError, credentials, failing_clearly, syncing
+from workbench.cli.remote import credentials, failing_clearly, syncing
 from workbench.cli.remote.client import Client, project_path
 from workbench.cli.remote.disk import write_whole
+from workbench.cli.remote.scope import Json, Scope, automations_in, scope_of
 from workbench.core.formats.folder import find_project
-from workbench.core.formats.layout import KINDS, is_defaults, owner_of
-from workbench.core.formats.loading import load_project
 from workbench.core.model.cases import Case
-from workbench.core.model.problems import ProblemsError
-from workbench.core.model.project import PROJECT_FILE
 from workbench.core.model.results import RunReport, RunStatus
 from workbench.core.testing.selection import Selection
 
 _POLL_SECONDS = 0.2
 _RENEW_SECONDS = 30
-Json = dict[str, Any]
-
-
-class _Scope(msgspec.Struct, frozen=True):
-    """What a PATH on this disk names in the server's draft."""
-
-    project: str
-    automation: str | None
-    path: str | None
 
 
 def run_remote(
@@ -51,6 +38,7 @@ def run_remote(
     verbose: bool,
     as_json: bool,
     concurrency: int | None = None,
+    released: bool = False,
 ) -> NoReturn:
     downloads = {"junit": junit, "bundle": bundle}
     with failing_clearly(as_json):
@@ -59,13 +47,13 @@ def run_remote(
             if file.is_file() and not list_cases:
                 file.unlink()
         root = find_project(path)
-        scope, client = _scope(root, path), Client(credentials.current())
-        automations = _automations(client, scope)
+        scope, client = scope_of(root, path), Client(credentials.current())
+        automations = automations_in(client, scope)
         if list_cases:
             cases = _cases(client, automations, scope, selection)
             raise typer.Exit(reporting.list_cases(cases, as_json))
 
-        if syncing.has_unsent_changes(root, client.url, scope.project):
+        if not released and syncing.differs_from_draft(root, client, scope.project):
             typer.echo("This runs the server's draft, without the changes made here.", err=True)
         whole = project_path(scope.project)
         owner = f"automations/{automations[0]['id']}" if scope.automation else whole
@@ -74,7 +62,7 @@ def run_remote(
             "repeat": repeat,
             "failFast": fail_fast,
             "concurrency": concurrency,
-        }
+        } | ({"released": True} if released else {})
         body = {**msgspec.structs.asdict(selection), **options, "path": scope.path}
         address = "test-runs/" + client.call("POST", f"{owner}/test-runs", Json, body)["id"]
         run = _finished(client, address, as_json)
@@ -87,41 +75,15 @@ def run_remote(
         print_json(run)
     else:
         again = ["--remote", *(["--env", environment] if environment else [])]
+        again += ["--released"] if released else []
         reporting.print_run(report, root, verbose, again)
         if run["message"]:
             say(run["message"], "yellow")
     raise typer.Exit(reporting.exit_code(report))
 
 
-def _scope(root: Path, path: Path) -> _Scope:
-    project = load_project({PROJECT_FILE: (root / PROJECT_FILE).read_bytes()})
-    if not project.name:
-        raise ProblemsError(project.problems)
-    inside = Path(os.path.relpath(path, root)).as_posix()
-    automation = owner_of(f"{inside}/")
-    is_part = inside in KINDS or (automation and inside.split("/")[2:3] == ["tests"])
-    part = inside.rpartition("/")[0] if is_defaults(inside) else inside
-    return _Scope(project.name, automation, part if is_part else None)
-
-
-def _automations(client: Client, scope: _Scope) -> list[Json]:
-    advice = "Run `casewright upload` first."
-    try:
-        found = client.every(f"{project_path(scope.project)}/automations")
-    except RemoteError as error:
-        if error.status != 404 or not error.answer:
-            raise
-        raise RemoteError(
-            f"You have no project {scope.project} on {client.url}. {advice}"
-        ) from None
-    chosen = [each for each in found if scope.automation in (None, each["name"])]
-    if scope.automation and not chosen:
-        raise RemoteError(f"The server's draft has no {scope.automation} for this key. {advice}")
-    return chosen
-
-
 def _cases(
-    client: Client, automations: list[Json], scope: _Scope, selection: Selection
+    client: Client, automations: list[Json], scope: Scope, selection: Selection
 ) -> list[Case]:
     listed = (
         msgspec.convert({**row, "automation": automation["name"], "steps": []}, Case)

@@ -160,6 +160,8 @@ class RunReport(Record, frozen=True):
     counts: Counts
     results: Sequence[CaseResult]
     url: str | None = None
+    # The number of the release that ran, if it was not a draft or a folder.
+    release: int | None = None
 
     @property
     def green(self) -> bool:
@@ -170,6 +172,7 @@ class RunReport(Record, frozen=True):
         return total_usage(result.usage for result in self.results)
 
     def report(self) -> dict[str, Value]:
+        optional = {"usage": self.usage, "release": self.release}
         return {
             "format": RUN_FORMAT,
             "id": self.id,
@@ -179,4 +182,4 @@ class RunReport(Record, frozen=True):
             "url": self.url,
             "counts": self.counts,
             "results": [result.report() for result in self.results],
-        } | ({"usage": usage} if (usage := self.usage) else {})
+        } | {name: value for name, value in optional.items() if value}

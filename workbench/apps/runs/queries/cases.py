@@ -43,8 +43,13 @@ def search_cases(
 
 def latest_result(actor: Actor, automation: Automation, case_id: str) -> Result | None:
     require(actor, automation.project, Right.READ, automation)
-    results = Result.objects.filter(automation=automation, case_id=case_id)
+    results = _of_drafts().filter(automation=automation, case_id=case_id)
     return results.select_related("run", "target").order_by("-target_id").first()
+
+
+def _of_drafts() -> QuerySet[Result]:
+    """A run of a release says nothing of the draft."""
+    return Result.objects.filter(run__release=None)
 
 
 def _judged(cases: QuerySet[Case], search: str, verdicts: Iterable[str]) -> QuerySet[Case]:
@@ -56,7 +61,7 @@ def _judged(cases: QuerySet[Case], search: str, verdicts: Iterable[str]) -> Quer
             | Q(packed_tags__icontains=text)
         )
     # Targets are numbered as runs start, so a slow old run never hides a newer one.
-    results = Result.objects.filter(automation=OuterRef("automation"), case_id=OuterRef("case_id"))
+    results = _of_drafts().filter(automation=OuterRef("automation"), case_id=OuterRef("case_id"))
     latest = results.order_by("-target_id")[:1]
     judged = cases.annotate(
         verdict=Subquery(latest.values("verdict")),

@@ -1,4 +1,4 @@
-"""Where each automation stands. Only full runs count: a filtered one proves too little."""
+"""Where each draft stands. Only full runs count: a filtered one proves too little."""
 
 from collections import defaultdict
 from enum import StrEnum
@@ -50,7 +50,7 @@ def standing(actor: Actor, automation: Automation) -> Standing:
 
 
 def _standings(automations: list[Automation]) -> list[Standing]:
-    full = Target.objects.filter(automation__in=automations, run__is_full=True)
+    full = Target.objects.filter(automation__in=automations, run__is_full=True, run__release=None)
     running = set(full.filter(run__status__in=ACTIVE).values_list("automation", flat=True))
     age = Window(RowNumber(), partition_by=F("automation"), order_by="-pk")
     recent = full.exclude(run__status__in=ACTIVE).annotate(age=age).filter(age__lte=TREND_LENGTH)

@@ -1,0 +1,109 @@
+"""One project, with its gate, its plan and what its environments ask of a release."""
+
+from datetime import datetime
+
+from django.db import transaction
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from workbench.api.authentication import actor_of
+from workbench.api.openapi import operation
+from workbench.api.release_shapes import Given
+from workbench.api.wire import Shape, body_of
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.projects.models import Project
+from workbench.apps.projects.queries import get_project
+from workbench.apps.projects.services.set_plan import may_set_plan, set_plan
+from workbench.apps.releases.queries import environment_rules
+from workbench.apps.releases.services.set_gate import set_environment_rule, set_gate
+
+
+class PromotionRule(Shape, frozen=True):
+    """What an environment asks of a release."""
+
+    require_approval: bool | None = None
+    require_green_before: bool | None = None
+
+
+class ProjectSettings(Shape, frozen=True):
+    """`environments` is empty for a key that is limited to one automation."""
+
+    name: str
+    revision: int
+    created_at: datetime
+    updated_at: datetime
+    require_tests: bool
+    require_approval: bool
+    require_safety: bool
+    plan: str
+    environments: dict[str, PromotionRule]
+
+    @classmethod
+    def of(cls, actor: Actor, row: Project) -> "ProjectSettings":
+        rules = [] if actor.scope else environment_rules(actor, row)
+        return cls(
+            name=row.name,
+            revision=row.revision,
+            created_at=row.created_at,
+            updated_at=row.updated_at,
+            require_tests=row.require_tests,
+            require_approval=row.require_approval,
+            require_safety=row.require_safety,
+            plan=row.plan,
+            environments={
+                rule.environment: PromotionRule(rule.require_approval, rule.require_green_before)
+                for rule in rules
+            },
+        )
+
+
+class ProjectChange(Shape, frozen=True):
+    """What is left out stays as it is."""
+
+    require_tests: bool | None = None
+    require_approval: bool | None = None
+    require_safety: bool | None = None
+    plan: str | None = None
+    environments: dict[Given, PromotionRule] = {}
+
+
+class ProjectView(APIView):
+    @operation("getProject", ProjectSettings)
+    def get(self, request: Request, name: str) -> Response:
+        """One project."""
+        actor = actor_of(request)
+        return Response(ProjectSettings.of(actor, get_project(actor, name)))
+
+    @operation("changeProject", ProjectSettings, body=ProjectChange)
+    def patch(self, request: Request, name: str) -> Response:
+        """An owner changes the gate, and the server's admin the plan. It is all or nothing."""
+        actor = actor_of(request)
+        project = get_project(actor, name)
+        _change(actor, project, body_of(request, ProjectChange))
+        return Response(ProjectSettings.of(actor, project))
+
+
+@transaction.atomic
+def _change(actor: Actor, project: Project, change: ProjectChange) -> None:
+    # The admin need not be an owner.
+    only_plan = change.plan is not None and change == ProjectChange(plan=change.plan)
+    if not (only_plan and may_set_plan(actor)):
+        set_gate(
+            actor,
+            project,
+            require_tests=change.require_tests,
+            require_approval=change.require_approval,
+            require_safety=change.require_safety,
+        )
+    for name, rule in change.environments.items():
+        set_environment_rule(
+            actor,
+            project,
+            name,
+            require_approval=rule.require_approval,
+            require_green_before=rule.require_green_before,
+        )
+    # An owner may send back the plan that they read.
+    if change.plan is not None and change.plan != project.plan:
+        set_plan(actor, project, change.plan)

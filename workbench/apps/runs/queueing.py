@@ -1,0 +1,107 @@
+"""The one way that a run starts, be it of the draft or of a release."""
+
+from collections.abc import Iterable
+
+import msgspec
+from django.db import transaction
+from django.utils import timezone
+
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Invalid
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require
+from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.models import Automation, Project, Revision
+from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.runs.identity import LIFETIME, needs_identity
+from workbench.apps.runs.models import Chunk, Target, TestRun
+from workbench.apps.runs.request import RunRequest
+from workbench.apps.runs.runnable import choose_environment
+from workbench.apps.runs.work.progress import advance
+from workbench.core.formats.limits import MAX_CASES, MAX_REPEATS
+from workbench.core.model.definitions import Kind
+
+MAX_CONCURRENCY = 64
+
+
+class Share(msgspec.Struct, frozen=True):
+    """An automation as it is in the revision that runs. Its row only knows the draft."""
+
+    automation: Automation
+    content_hash: str
+    connections_hash: str
+    case_count: int
+
+
+class Subject(msgspec.Struct, frozen=True):
+    revision: Revision
+    shares: tuple[Share, ...]
+    release: int | None = None
+
+
+@transaction.atomic
+def queue_run(
+    actor: Actor,
+    project: Project,
+    automation: Automation | None,
+    request: RunRequest,
+    subject: Subject,
+) -> TestRun:
+    require(actor, project, Right.TEST, automation)
+    _require_within_limits(request, subject)
+    definitions = snapshot_of(subject.revision).definitions
+    names = [share.automation.name for share in subject.shares]
+    # An AI may start them too: the cases that would act are then refused one by one.
+    if not actor.is_ai and any(definitions.automations[n].kind == Kind.ACTION for n in names):
+        require(actor, project, Right.ACT, automation)
+    environment = choose_environment(definitions, request.environment)
+    is_personal = any(needs_identity(definitions, name, environment) for name in names)
+    owed = [share.case_count if request.is_full else 0 for share in subject.shares]
+    run = TestRun.objects.create(
+        project=project,
+        automation=automation,
+        revision=subject.revision,
+        release=subject.release,
+        started_by=actor.user,
+        by_ai=actor.is_ai,
+        environment=environment,
+        identity_until=timezone.now() + LIFETIME if is_personal else None,
+        packed_request=msgspec.json.encode(request).decode(),
+        is_full=request.is_full,
+        planned=sum(owed),
+    )
+    Target.objects.bulk_create(
+        Target(
+            run=run,
+            automation=share.automation,
+            content_hash=share.content_hash,
+            connections_hash=share.connections_hash,
+            planned=planned,
+        )
+        for share, planned in zip(subject.shares, owed, strict=True)
+    )
+    run.chunks.create(number=Chunk.PLAN)
+    advance(run)
+    audit.record(actor, "run.start", str(run.pk), project.pk)
+    announce(project.pk, Topic.RUNS, run.pk)
+    return run
+
+
+def require_known(kind: str, wanted: Iterable[str], known: Iterable[str]) -> None:
+    """Else a misspelt name beside a good one would quietly run less than was asked for."""
+    unknown = set(wanted) - set(known)
+    # If none is known nothing runs, and a run of no cases is plainly no proof.
+    if unknown and unknown != set(wanted):
+        raise Invalid(f"There is no {kind} named {min(unknown)}.", code=f"no-such-{kind}")
+
+
+def _require_within_limits(request: RunRequest, subject: Subject) -> None:
+    if request.repeat is not None and not 1 <= request.repeat <= MAX_REPEATS:
+        raise Invalid(f"repeat must be between 1 and {MAX_REPEATS}.")
+    if request.concurrency is not None and not 1 <= request.concurrency <= MAX_CONCURRENCY:
+        raise Invalid(f"concurrency must be between 1 and {MAX_CONCURRENCY}.")
+    if sum(share.case_count for share in subject.shares) > MAX_CASES:
+        raise Invalid(
+            f"That is over the limit of {MAX_CASES:,} cases. Run one automation at a time."
+        )

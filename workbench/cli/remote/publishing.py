@@ -1,0 +1,98 @@
+"""`publish`: freeze the server's draft as versions, but only where it is what this folder holds."""
+
+from pathlib import Path
+
+import typer
+
+from workbench.cli.output import Exit, print_json, say, stop_on_problems
+from workbench.cli.remote import RemoteError, credentials, syncing
+from workbench.cli.remote.client import Client, Draft, project_path
+from workbench.cli.remote.gates import reasons_in, show_reasons
+from workbench.cli.remote.scope import Json, Scope, automations_in, scope_of
+from workbench.cli.remote.syncing import Change
+from workbench.core.formats.folder import find_project, read_folder
+from workbench.core.formats.layout import KINDS
+from workbench.core.formats.loading import load_project
+from workbench.core.formats.validation import validate
+
+_DIFFERS = (
+    "The server's draft is not what this folder holds. "
+    "Run `casewright upload` or `casewright download` first."
+)
+
+
+def publish(path: Path, *, ask_review: bool, note: str, as_json: bool) -> None:
+    root = find_project(path)
+    scope, files = scope_of(root, path), read_folder(root)
+    if not (scope.automation or scope.path or path.samefile(root)):
+        raise RemoteError(f"{path} is in no automation. Name one's folder, or the project's.")
+    only = {scope.automation} if scope.automation else None
+    stop_on_problems(validate(files, only).problems, as_json)
+    client = Client(credentials.current())
+    draft, gates = _draft_and_gates(client, scope)
+
+    done: list[Json] = []
+    reasons: list[Json] = []
+    if differences := _differences(scope, files, draft):
+        reasons.append({"automation": None, "code": "changed", "message": _DIFFERS})
+    elif not gates:
+        reasons.append({"automation": None, "code": "empty", "message": "There is no automation."})
+    else:
+        for gate in gates:
+            # Of many, those that are published already need no reviewer's time.
+            if ask_review and gate["published"] and not scope.automation:
+                continue
+            route = f"automations/{gate['id']}/{'reviews' if ask_review else 'versions'}"
+            try:
+                answer = client.call(
+                    "POST", route, Json, {"contentHash": gate["seal"], "note": note}
+                )
+                done.append({**answer, "automation": gate["name"]})
+            except RemoteError as error:
+                reasons += ({"automation": gate["name"], **each} for each in reasons_in(error))
+
+    if as_json:
+        outcome = {"reviews" if ask_review else "versions": done, "reasons": reasons}
+        print_json({"project": scope.project, **outcome, "differences": differences})
+    else:
+        _show(done, reasons, ask_review)
+        syncing.show("Here, compared with the server:", differences)
+    raise typer.Exit(Exit.FAILED if reasons else Exit.GREEN)
+
+
+def _draft_and_gates(client: Client, scope: Scope) -> tuple[Draft, list[Json]]:
+    """Both are of one revision, so a gate's seal names the very files that are compared."""
+    before = client.draft(scope.project)
+    gates = [
+        {**each, **client.call("GET", f"automations/{each['id']}/gate", Json)}
+        for each in automations_in(client, scope)
+        if scope.path not in KINDS or KINDS[scope.path] == each["kind"]
+    ]
+    now = client.call("GET", project_path(scope.project), Json)
+    if before is None or before.revision != now["revision"]:
+        raise RemoteError("Someone saved just now, so nothing was published. Try again.")
+    return before, gates
+
+
+def _differences(scope: Scope, files: dict[str, bytes], draft: Draft) -> list[Change]:
+    changes = syncing.changes_between(syncing.tree_of(draft.files), syncing.tree_of(files))
+    if not (changes and scope.automation):
+        return changes
+    # If the two sides use different things, a file that they both use says so, and differs.
+    there = load_project(draft.files)
+    return [each for each in changes if there.touches(scope.automation, each.path)]
+
+
+def _show(done: list[Json], reasons: list[Json], ask_review: bool) -> None:
+    for each in done:
+        if ask_review:
+            say(f"The review of {each['automation']} ({each['state']}): {each['url']}")
+        else:
+            say(f"{each['automation']} is published as version {each['number']}.", "green")
+    for name in dict.fromkeys(reason["automation"] for reason in reasons):
+        heading = f"The gate of {name} is shut:" if name else "Nothing was done:"
+        show_reasons(heading, [reason for reason in reasons if reason["automation"] == name])
+    if any(reason["code"] == "needs-approval" for reason in reasons):
+        say("Add --ask-review to get a link for a reviewer.")
+    if not (done or reasons):
+        say("Every automation is published as it is, so there is nothing to review.")
