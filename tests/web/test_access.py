@@ -1,5 +1,7 @@
 """Every page and socket against every role. A route that is not listed here fails the build."""
 
+from uuid import UUID
+
 import pytest
 from asgiref.sync import async_to_sync, sync_to_async
 from channels.layers import get_channel_layer
@@ -11,14 +13,18 @@ from django.db import transaction
 from django.urls import URLResolver, reverse
 
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, with_archive
+from tests.fixtures.claims import go_live
+from tests.fixtures.shipping import release_all
 from tests.fixtures.shop import CASES, RULES, SHOP
 from tests.fixtures.tools import TOOLS
+from workbench.apps.executions.services.execute import execute
 from workbench.apps.projects.events import group_name
 from workbench.apps.projects.evidence import list_evidence
 from workbench.apps.projects.services.invitations import invite
 from workbench.apps.projects.services.members import remove_member
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.releases.services.ask_for_review import ask_for_review
+from workbench.apps.releases.services.set_gate import set_gate
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.say import say
 from workbench.apps.runs.services.start_chat import Opening, start_chat
@@ -46,6 +52,13 @@ OF_A_PROJECT = {
     "events": (READERS, "get", {}),
     "project": (READERS, "get", {}),
     "runs": (READERS, "get", {}),
+    "history": (READERS, "get", {}),
+    "impact": (READERS, "get", {}),
+    "execution": (READERS, "get", {}),
+    "answer-execution": (EDITORS, "post", {"step": "1"}),
+    "cancel-execution": (EDITORS, "post", {}),
+    "resume-execution": (EDITORS, "post", {}),
+    "save-execution": (EDITORS, "post", {}),
     "workbench": (READERS, "get", {"tab": "tests", "case": "wrong"}),
     "regions": (READERS, "get", {"case": "wrong"}),
     "run": (READERS, "get", {}),
@@ -53,6 +66,16 @@ OF_A_PROJECT = {
     "comment-on-result": ({"owner", "reviewer"}, "post", {"text": "Too low.", "layer": "rules"}),
     "comment-on-review": ({"owner", "reviewer"}, "post", {"text": "Why a tenth?"}),
     "compare-runs": (READERS, "get", {"with": "{run}"}),
+    "releases": (READERS, "get", {"automation": "discount"}),
+    "review": (READERS, "get", {}),
+    "ask-review": (EDITORS | {"reviewer"}, "post", {}),
+    "ask-promotion": (EDITORS | {"reviewer"}, "post", {"release": "1", "env": "dev"}),
+    "decide-review": ({"owner", "reviewer"}, "post", {"decision": "reject"}),
+    "publish": (EDITORS, "post", {}),
+    "publish-ready": (EDITORS, "post", {"ready": " discount"}),
+    "make-release": (EDITORS, "post", {}),
+    "run-release": (EDITORS, "post", {"release": "1", "env": "dev"}),
+    "promote": (EDITORS, "post", {"release": "1", "env": "dev"}),
     "start-project-run": (EDITORS, "post", {}),
     "start-run": (EDITORS, "post", {}),
     "cancel-run": (EDITORS, "post", {}),
@@ -124,6 +147,22 @@ OF_A_PROJECT = {
 }
 # A GET of these draws their form.
 DIALOGS = ("save-chat", "editors:new-", "edit-connection", "set-secret")
+ON_A_RELEASE = {
+    "publish",
+    "publish-ready",
+    "make-release",
+    "run-release",
+    "promote",
+    "ask-promotion",
+}
+# The state that each needs its execution to be in.
+ON_AN_EXECUTION = {
+    "execution": {},
+    "save-execution": {},
+    "answer-execution": {"status": "waiting", "waiting_step": 1, "waiting_name": "manager"},
+    "cancel-execution": {"status": "waiting"},
+    "resume-execution": {"status": "stalled"},
+}
 ON_AN_ACTION = {"test-dialog", "run-test", "rehearsal"}
 ON_AN_ASSISTANT = {"say", "save-chat", "editors:export", "editors:review-evidence"}
 
@@ -195,12 +234,24 @@ def ask(client, owner, teammate, project, automation, work, ids):
         if name in ON_AN_ASSISTANT:
             given = known | {"automation": "greeter"}
             ids["{chat}"] = greeted(actor if actor in editors else owner)
+        given = given | {"execution_id": UUID(int=1)}
         url = reverse(name, kwargs={key: given[key] for key in routes()[name]})
         data = {key: ids.get(value, value) for key, value in data.items()}
         data = {key: value.replace("{run}", str(run.pk)) for key, value in data.items()}
         if (name, method) == ("import-transcripts", "post"):
             data = {"files": SimpleUploadedFile("day.json", EXPORT)}
         with transaction.atomic():
+            if name in ON_A_RELEASE:
+                set_gate(owner, project, require_tests=False)
+                release_all(owner, project)
+            if name in ON_AN_EXECUTION:
+                set_gate(owner, project, require_tests=False)
+                go_live(owner, project)
+                execute(owner, automation, "dev", GOLD["input"]["context"])
+                project.executions.update(id=UUID(int=1), **ON_AN_EXECUTION[name])
+            if name == "decide-review":
+                # Nobody may decide on a change of their own.
+                project.revisions.update(author=teammate.user)
             response = getattr(client, method)(url, data)
             transaction.set_rollback(True)
         return response

@@ -1,4 +1,4 @@
-"""What Ctrl+K offers: projects, automations and cases whose names match."""
+"""What Ctrl+K offers: projects, their pages, automations and cases whose names match."""
 
 from urllib.parse import urlencode
 
@@ -14,6 +14,11 @@ from workbench.web.access import actor_of, page
 from workbench.web.groups import KINDS
 
 EACH = 12
+# A page of the project: its route, its icon, and other words that find it.
+PAGES = {
+    "Releases": ("releases", "tag", "publish promote gate roll back"),
+    "History": ("history", "zap", "live executions"),
+}
 
 
 class Destination(msgspec.Struct, frozen=True):
@@ -39,6 +44,9 @@ def jump(request: HttpRequest) -> HttpResponse:
             url = reverse("workbench", args=[name, case.automation.name])
             url += "?" + urlencode({"tab": "tests", "case": case.case_id})
             found.append(Destination("flask-conical", case.case_id, case.automation.name, url))
+        for title, (route, icon, words) in PAGES.items():
+            if any(each.startswith(wanted) for each in (title.lower(), *words.split())):
+                found.append(Destination(icon, title, name, reverse(route, args=[name])))
     for project in [each for each in list_projects(actor) if wanted in each.name.lower()][:EACH]:
         url = reverse("project", args=[project.name])
         found.append(Destination("folder", project.name, "Project", url))

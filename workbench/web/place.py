@@ -68,6 +68,10 @@ class Place(msgspec.Struct, frozen=True):
         return Right.TEST in self.rights
 
     @property
+    def can_publish(self) -> bool:
+        return Right.PUBLISH in self.rights
+
+    @property
     def is_owner(self) -> bool:
         return Right.ADMINISTER in self.rights
 

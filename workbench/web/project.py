@@ -13,6 +13,7 @@ from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import draft_problems, get_project, list_members, open_draft
 from workbench.apps.projects.services import members
 from workbench.apps.projects.unaccepted import unaccepted_paths
+from workbench.apps.releases.gate import gates
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.runs.queries.standing import Standing, standings
 from workbench.core.model.definitions import Kind
@@ -37,6 +38,7 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
     context = {
         "project": row,
         "groups": by_kind(every),
+        "gates": {each.automation.pk: each for each in gates(actor, row)},
         "unaccepted": set(map(owner_of, unaccepted)),
         "unaccepted_count": len(unaccepted),
         "remote": _remote(actor, row, every),

@@ -46,7 +46,7 @@ class Unaccepted(msgspec.Struct, frozen=True):
     def diff(self) -> str:
         labels = f"{self.path} (accepted)", f"{self.path} (now)"
         lines = difflib.unified_diff(
-            _lines(self.before()), _lines(self.after()), *labels, lineterm=""
+            readable_lines(self.before()), readable_lines(self.after()), *labels, lineterm=""
         )
         return "\n".join(lines)
 
@@ -89,7 +89,7 @@ def named(changes: list[Unaccepted]) -> str:
     return changes[0].path + (f" and {more} more" if more else "")
 
 
-def _lines(data: bytes | None) -> list[str]:
+def readable_lines(data: bytes | None) -> list[str]:
     """Nothing that runs may hide from the reader: what does not print is spelt out."""
     text = (data or b"").decode(errors="backslashreplace").replace("\r\n", "\n")
     lines = text.removesuffix("\n").split("\n") if text else []
