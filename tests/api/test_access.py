@@ -7,6 +7,7 @@ from django.db import transaction
 
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, UPLOAD, with_archive
 from tests.fixtures.greeter import EVIDENCE, GREETER, SCRIPT
+from tests.fixtures.orders import waiting_execution
 from tests.fixtures.shipping import release_all
 from tests.fixtures.shop import SHOP, shipping_table
 from workbench.api.urls import urlpatterns
@@ -33,6 +34,7 @@ READ_ONE = READERS - {"elsewhere"}
 READ_ALL = READ_ONE - {"scoped"}
 WRITE_ALL = {"owner", "editor", "ai"}
 WRITE_ONE = WRITE_ALL | {"scoped"}
+CALLERS = WRITE_ONE - {"ai"}
 COMMENTERS = {"owner", "reviewer", "scoped"}
 
 DRAFT = {
@@ -83,6 +85,8 @@ ROUTES = {
     ("GET", "projects/<name>/test-runs"): (READ_ALL, 200, None),
     ("POST", "projects/<name>/test-runs"): (WRITE_ALL, 202, None),
     ("GET", "automations/<id>"): (READ_ONE, 200, None),
+    ("GET", "automations/<id>/impact"): (READ_ONE, 200, None),
+    ("POST", "projects/<name>/copies"): (WRITE_ALL, 201, {}),
     ("GET", "automations/<id>/cases"): (READ_ONE, 200, None),
     ("GET", "automations/<id>/test-runs"): (READ_ONE, 200, None),
     ("POST", "automations/<id>/test-runs"): (WRITE_ONE, 202, None),
@@ -133,6 +137,12 @@ ROUTES = {
     ("GET", "reviews/<id>/comments"): (READ_ONE, 200, None),
     ("POST", "reviews/<id>/comments"): (COMMENTERS, 201, {"text": "Why a tenth?"}),
     ("POST", "test-runs/<id>/cancel"): (WRITE_ONE, 200, None),
+    ("POST", "rulesets/<id>/executions"): (CALLERS | {"execute-only"}, 200, {"environment": "dev"}),
+    ("GET", "projects/<name>/executions"): (READERS, 200, None),
+    ("GET", "executions/<id>"): (READ_ONE, 200, None),
+    ("POST", "executions/<id>/answer"): (CALLERS, 200, {"step": 1}),
+    ("POST", "executions/<id>/resume"): (CALLERS, 200, None),
+    ("POST", "executions/<id>/cancel"): (CALLERS, 200, None),
 }
 PUBLIC = {("GET", "schema"), ("GET", "docs")}
 
@@ -204,7 +214,12 @@ def test_each_caller_gets_what_its_rights_allow(
         import_transcripts(owner, project, [("day.json", EXPORT)])
         pull = pull_transcripts(owner, project, "crm")
         path = path.replace("<transcript>", SHIPPED).replace("<pull>", str(pull.pk))
+    if "executions" in route:
+        waiting = waiting_execution(owner, automation)
+        if route.startswith("executions"):
+            path = route.replace("<id>", str(waiting.pk))
     allowed, success, body = ROUTES[method, route]
+    body = {"reference": str(chat.pk)} if route.endswith("/copies") else body
 
     def expected(name):
         if name in allowed:

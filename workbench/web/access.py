@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Concatenate, ParamSpec
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.cache import add_never_cache_headers
@@ -23,6 +24,10 @@ TITLES = {403: "Not allowed", 404: "Not found"}
 def actor_of(request: HttpRequest) -> Actor:
     assert isinstance(request.user, User)
     return Actor(request.user)
+
+
+def address_of(request: HttpRequest) -> str:
+    return (settings.PUBLIC_URL or request.build_absolute_uri("/")).rstrip("/")
 
 
 def signed_out(request: HttpRequest) -> HttpResponseBase:

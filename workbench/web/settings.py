@@ -1,4 +1,4 @@
-"""The project's Settings page, for its owners. It is a list of sections."""
+"""The project's Settings page, for its owners. It is a list of sections, shown a tab at a time."""
 
 from collections.abc import Callable, Mapping
 
@@ -8,21 +8,46 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 from msgspec import Struct
 
-from workbench.web import settings_connections, settings_secrets
+from workbench.web import (
+    settings_audit,
+    settings_connections,
+    settings_gate,
+    settings_keys,
+    settings_members,
+    settings_plan,
+    settings_secrets,
+)
 from workbench.web.settings_access import Owned, for_owners
+
+# Each tab's title and icon. The first is where the page opens.
+TABS = {
+    "connections": ("Connections", "plug"),
+    "members": ("Members", "users"),
+    "keys": ("Keys", "key-round"),
+    "gate": ("Gate", "lock"),
+    "plan": ("Plan", "layers"),
+    "audit": ("Audit log", "scroll-text"),
+}
 
 
 class Section(Struct, frozen=True):
     """It is drawn by templates/settings/<name>.html, and `name` is its anchor on the page."""
 
+    tab: str
     name: str
-    title: str
     context: Callable[[Owned], Mapping[str, object]]
+    # A refresh would wipe what is being typed, or a secret that is shown only once.
+    is_live: bool = True
 
 
 SECTIONS = (
-    Section("connections", "Connections", settings_connections.section),
-    Section("secrets", "Secrets", settings_secrets.section),
+    Section("connections", "connections", settings_connections.section),
+    Section("connections", "secrets", settings_secrets.section),
+    Section("members", "people", settings_members.section, is_live=False),
+    Section("keys", "api-keys", settings_keys.section, is_live=False),
+    Section("gate", "gate", settings_gate.section),
+    Section("plan", "plan", settings_plan.section),
+    Section("audit", "audit", settings_audit.section, is_live=False),
 )
 
 
@@ -33,5 +58,8 @@ def settings(request: HttpRequest, owned: Owned) -> HttpResponse:
         context = {"project": owned.project, **section.context(owned)}
         return render_to_string(f"settings/{section.name}.html", context, request)
 
-    context = {"project": owned.project, "sections": [(each, draw(each)) for each in SECTIONS]}
+    asked = request.GET.get("tab", "")
+    tab = asked if asked in TABS else next(iter(TABS))
+    sections = [(each, draw(each)) for each in SECTIONS if each.tab == tab]
+    context = {"project": owned.project, "tabs": TABS, "tab": tab, "sections": sections}
     return render(request, "settings/page.html", context)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import wraps
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from msgspec import Struct
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
+from msgspec import Struct, field
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
@@ -13,13 +13,15 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import get_project
 from workbench.core.formats.editing.tree import EditRefused
-from workbench.web.access import actor_of, page
+from workbench.web.access import actor_of, address_of, page
 from workbench.web.answers import events
 
 
 class Owned(Struct, frozen=True):
     actor: Actor
     project: Project
+    address: str = ""
+    query: QueryDict = field(default_factory=QueryDict)
 
 
 def for_owners(
@@ -34,7 +36,7 @@ def for_owners(
         row = get_project(actor, project)
         require(actor, row, Right.ADMINISTER)
         try:
-            return view(request, Owned(actor, row))
+            return view(request, Owned(actor, row, address_of(request), request.GET))
         except EditRefused as refusal:
             raise Invalid(str(refusal)) from None
 

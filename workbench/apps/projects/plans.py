@@ -1,10 +1,8 @@
 """A plan limits how many cases an automation may grow to. It never limits running them."""
 
-from collections.abc import Collection
-
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.projects.indexing import Survey
-from workbench.apps.projects.models import Automation, Plan, Project
+from workbench.apps.projects.models import Plan, Project
 
 CASE_LIMITS: dict[Plan, int | None] = {
     Plan.FREE: 5,
@@ -34,35 +32,27 @@ def case_limit(project: Project) -> int | None:
     return CASE_LIMITS[Plan(project.plan)]
 
 
-def admit_cases(project: Project, found: Survey, paths: Collection[str]) -> dict[str, int]:
+def admit_cases(project: Project, found: Survey) -> dict[str, int]:
     """Refuse a save that raises a count over the limit. Hand the answer to `hold_places`.
 
     A typo can hide a whole file's cases. So while an automation has problems it keeps the places
     that it had: mending it is then no rise, but cases that came in hidden still are one.
     """
-    rows = {row.name: row for row in project.automations.all()}
-    had = {name: max(row.case_count, row.held_cases) for name, row in rows.items()}
-    gone = [row for name, row in rows.items() if name not in found.definitions.automations]
-    held = {row.name: had[row.name] for row in gone if had[row.name] and _has_files(row, paths)}
+    rows = list(project.automations.present())
+    had = {row.name: max(row.case_count, row.held_cases) for row in rows}
+    gone = had.keys() - found.definitions.automations.keys()
     # An automation that is renamed goes and comes in one save, and takes its places along.
-    vacated = sorted(had[row.name] for row in gone if not row.removed_at and row.name not in held)
-    limit = case_limit(project)
+    vacated = sorted(had[name] for name in gone)
+    limit, held = case_limit(project), dict.fromkeys(gone, 0)
     for entry in sorted(found.entries, key=lambda each: -len(each.cases)):
-        places = had.get(entry.name, 0)
-        if vacated and not places and (entry.name not in rows or rows[entry.name].removed_at):
-            places = vacated.pop()
+        places = vacated.pop() if vacated and entry.name not in had else had.get(entry.name, 0)
         if limit is not None and len(entry.cases) > max(limit, places):
             raise OverLimit(project.plan, limit, entry.name, len(entry.cases), places)
         held[entry.name] = places if entry.problems else 0
-    held = {row.name: 0 for row in gone} | held
-    before = {name: row.held_cases for name, row in rows.items()}
+    before = {row.name: row.held_cases for row in rows}
     return {name: places for name, places in held.items() if places != before.get(name, 0)}
 
 
 def hold_places(project: Project, held: dict[str, int]) -> None:
     for name, places in held.items():
         project.automations.filter(name=name).update(held_cases=places)
-
-
-def _has_files(automation: Automation, paths: Collection[str]) -> bool:
-    return any(path.startswith(f"{automation.folder}/") for path in paths)

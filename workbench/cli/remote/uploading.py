@@ -83,7 +83,8 @@ def _send(
             return client.create(name, files)
         return client.replace(name, draft, files) if has_changes else draft
     except RemoteError as error:
-        if error.status != 409:
+        is_full = isinstance(error.answer, dict) and error.answer.get("code") == "plan-limit"
+        if error.status != 409 or is_full:
             raise
         if draft:
             raise RemoteError("Someone saved while this was uploading. Upload again.") from None

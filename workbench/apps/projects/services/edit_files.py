@@ -55,7 +55,7 @@ def edit_files(
         if locked.revision != prepared.base.number:
             prepared = _prepare(actor, project, edit, promoted)
         if prepared.changes:
-            held = plans.admit_cases(locked, prepared.survey, prepared.files.tree)
+            held = plans.admit_cases(locked, prepared.survey)
             _write(actor, locked, prepared)
             plans.hold_places(locked, held)
             mark_save(actor, locked, prepared.base.files.tree, prepared.files.tree, copied_from)

@@ -1,0 +1,60 @@
+"""The page behind an invitation's link. It is open to people who have no account yet."""
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods
+
+from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
+from workbench.apps.accounts.models import User
+from workbench.apps.projects.models import Invitation, Member
+from workbench.apps.projects.services.invitations import find_invitation, join, join_as_new_user
+from workbench.web.errors import refusal
+
+
+@never_cache
+@sensitive_post_parameters()
+@require_http_methods(["GET", "POST"])
+def invitation(request: HttpRequest, token: str) -> HttpResponse:
+    try:
+        found = find_invitation(token)
+        return _accept(request, found, token) if request.method == "POST" else _ask(request, found)
+    except NotFound as error:
+        return refusal(request, 404, "This link no longer works", error.message)
+
+
+def _accept(request: HttpRequest, found: Invitation, token: str) -> HttpResponse:
+    try:
+        if isinstance(request.user, User):
+            member = join(request.user, token)
+        else:
+            member = _sign_up(request, token)
+    except (Invalid, Conflict) as error:
+        return _ask(request, found, error.message)
+    messages.success(request, f"You are now {member.role} of {found.project.name}")
+    return redirect("project", found.project.name)
+
+
+def _sign_up(request: HttpRequest, token: str) -> Member:
+    form = request.POST
+    if form.get("password") != form.get("again"):
+        raise Invalid("The two passwords differ.")
+    member = join_as_new_user(token, form.get("username", ""), form.get("password", ""))
+    login(request, member.user)
+    return member
+
+
+def _ask(request: HttpRequest, found: Invitation, fault: str = "") -> HttpResponse:
+    user = request.user
+    context = {
+        "invitation": found,
+        "member": found.project.members.filter(user=user).first()
+        if isinstance(user, User)
+        else None,
+        "fault": fault,
+        "name": request.POST.get("username", ""),
+    }
+    return render(request, "accounts/invitation.html", context)
