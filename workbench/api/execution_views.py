@@ -101,6 +101,10 @@ class ExecuteView(APIView):
         actor = actor_of(request)
         automation = executable(actor, id)
         new, key = body_of(request, NewExecution), request.headers.get(_KEY.name, "")
+        if not key and _KEY.name in request.headers:
+            raise Invalid(
+                "The Idempotency-Key is empty, so it would guard no retry. Give it a value."
+            )
         return _outcome(request, execute(actor, automation, new.environment, new.context, key))
 
 

@@ -16,7 +16,7 @@ from workbench.apps.runs.outside import Starter, world_for
 from workbench.core.language.codec import pack
 from workbench.core.model.definitions import Action
 from workbench.core.model.effects import Halt, Suspended
-from workbench.core.model.observation import State, milliseconds_since
+from workbench.core.model.observation import Observation, State, milliseconds_since
 from workbench.core.model.outside import Outside
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.live import Live
@@ -56,25 +56,27 @@ def _execute(actor: Actor, claim: Claim) -> tuple[Status, dict[str, Any]]:
         return world_for(execution.project, released, user, execution.environment, starter)
 
     effects = Live(definitions, execution.as_of, claim.done, claim, outside_for)
-    fields: dict[str, Any] = {}
     start = perf_counter_ns()
     try:
         observed = execute_ruleset(
             definitions, definitions.rulesets[name], execution.input, effects
         )
-        status = Status(observed.lifecycle_state.value)
-    except Suspended as pause:
-        assert pause.observed
-        observed = replace(pause.observed, lifecycle_state=State.QUESTION, errors=[])
-        status = Status.WAITING
-        fields = {
-            "waiting_step": claim.steps + 1,
-            "waiting_name": pause.name,
-            "waiting_prompt": pause.prompt,
-        }
+        status, fields = Status(observed.lifecycle_state.value), dict[str, Any]()
     except Halt as halt:
-        assert halt.observed
-        observed, status, fields = halt.observed, Status.ERROR, {"message": str(halt)}
+        observed, status, fields = _halted(halt, claim)
     earlier = (execution.observed and execution.observed.duration_ms) or 0
     observed = replace(observed, duration_ms=earlier + milliseconds_since(start))
     return status, fields | {"packed_observed": pack(observed)}
+
+
+def _halted(halt: Halt, claim: Claim) -> tuple[Observation, Status, dict[str, Any]]:
+    assert halt.observed
+    if not isinstance(halt, Suspended):
+        return halt.observed, Status.ERROR, {"message": str(halt)}
+    waiting = {
+        "waiting_step": claim.steps + 1,
+        "waiting_name": halt.name,
+        "waiting_prompt": halt.prompt,
+    }
+    observed = replace(halt.observed, lifecycle_state=State.QUESTION, errors=[])
+    return observed, Status.WAITING, waiting

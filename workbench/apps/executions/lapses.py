@@ -63,5 +63,6 @@ def _so_far(execution: Execution) -> Observation:
     try:
         return execute_ruleset(definitions, ruleset, execution.input, effects)
     except Halt as halt:
-        assert halt.observed
-        return halt.observed
+        observed = halt.observed
+    assert observed
+    return observed

@@ -1,5 +1,6 @@
 import uuid
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 
@@ -112,4 +113,5 @@ class Effect(models.Model):
 
     @property
     def answer(self) -> Entry | None:
-        return unpack(self.packed_answer, list[Entry])[0] if self.packed_answer else None
+        shape: Any = Entry
+        return unpack(self.packed_answer, shape) if self.packed_answer else None
