@@ -8,6 +8,7 @@ import msgspec
 from workbench.core.language.keys import overlap
 from workbench.core.language.values import Value, show
 from workbench.core.model.observation import Observation
+from workbench.core.testing.impact import PEOPLE, Replayed
 from workbench.core.testing.whatif import Comparison
 
 CAUSES = "You changed"
@@ -45,6 +46,37 @@ def flips_of(comparison: Comparison, judged: bool) -> list[FlipGroup]:
         FlipGroup("words", "Errors and warnings", list(_messages(before, after))),
     ]
     return [group for group in groups if group.flips]
+
+
+def flips_in_replay(before: Observation, replayed: Replayed) -> list[FlipGroup]:
+    """The outcome first, then the rules that led to it."""
+    if (after := replayed.after) is None:
+        return []
+    values = [
+        Flip(key, _text(change.before), _text(change.after))
+        for change in replayed.changes
+        if (key := change.path.removeprefix("context.")) != change.path
+    ]
+    people = [
+        Flip("People asked", ", ".join(change.before) or "none", ", ".join(change.after) or "none")
+        for change in replayed.changes
+        if change.path == PEOPLE
+    ]
+    calls = list(_calls(before, after))
+    if not calls and any(change.path.startswith("calls") for change in replayed.changes):
+        calls = [Flip("order", _sequence(before), _sequence(after))]
+    groups = [
+        FlipGroup("words", "Errors and warnings", list(_messages(before, after))),
+        FlipGroup("values", "Values", values),
+        FlipGroup("values", "Calls", calls),
+        FlipGroup("words", "People", people),
+        FlipGroup("words", "Rules", list(_rules(before, after))),
+    ]
+    return [group for group in groups if group.flips]
+
+
+def _sequence(observed: Observation) -> str:
+    return ", ".join(call.name for call in observed.calls)
 
 
 def _text(value: Value) -> str:

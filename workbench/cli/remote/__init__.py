@@ -41,6 +41,7 @@ def register(app: typer.Typer) -> None:
     app.add_typer(auth, name="auth", rich_help_panel=_PANEL)
     app.command(rich_help_panel=_PANEL)(upload)
     app.command(rich_help_panel=_PANEL)(download)
+    app.command(rich_help_panel=_PANEL)(copy)
 
 
 def login(
@@ -91,3 +92,34 @@ def download(
 
     with failing_clearly(as_json):
         downloading.download(project, folder, force=force, dry_run=dry_run, as_json=as_json)
+
+
+def copy(
+    reference: Annotated[
+        str,
+        typer.Option(metavar="ID", help="An execution, a transcript or a chat: its id or link."),
+    ],
+    path: Annotated[
+        Path | None, typer.Argument(metavar="[PATH]", help="The project, or an automation in it.")
+    ] = None,
+    suite: Annotated[str, typer.Option(help="The case goes in tests/<suite>.yaml.")] = "saved",
+    case: Annotated[str | None, typer.Option(help="Its caseId. By default, from the id.")] = None,
+    assistant: Annotated[str | None, typer.Option(help="Whose case a transcript becomes.")] = None,
+    remote: Annotated[bool, typer.Option("--remote", help="Add it to the server's draft.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the case.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make a case of what really happened: in this project's folder, or else on the server."""
+    from workbench.cli.remote import copying
+
+    with failing_clearly(as_json):
+        copying.copy(
+            path,
+            reference,
+            suite,
+            case_id=case,
+            automation=assistant,
+            remote=remote,
+            dry_run=dry_run,
+            as_json=as_json,
+        )

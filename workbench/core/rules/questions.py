@@ -49,7 +49,7 @@ def questions_of(project: Project, automation: str, step: str, context: Context)
 
 def _from_step(project: Project, ruleset: RuleSet, name: str) -> RuleSet:
     """Without the rules that cannot run again. In inference mode any of them can."""
-    rules = sorted(ruleset.rules, key=lambda rule: -rule.priority)
+    rules = ruleset.in_order
     for at, rule in enumerate(rules if ruleset.mode is Mode.SEQUENTIAL else ()):
         steps = all_steps(rule.then + rule.otherwise, project.action_sets)
         if any(isinstance(each, HumanStep) and each.name == name for each in steps):

@@ -1,0 +1,20 @@
+from playwright.sync_api import expect
+
+from tests.fixtures.claims import serve_claims
+
+
+def test_on_a_phone_a_waiting_step_is_answered_and_becomes_a_test(server, page_of):
+    name, execute = serve_claims(server)
+    waiting = execute(900)
+    execute(50)
+    page = page_of("admin", viewport={"width": 390, "height": 800})
+    page.goto(f"{server.url}/p/{name}/history")
+    page.locator(".execution-line").first.click()
+    page.get_by_role("radiogroup", name="Manager approved").get_by_label("Yes").check()
+    page.get_by_label("Limit").fill("750")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.get_by_role("button", name="Answer and continue").click()
+    expect(page.get_by_role("row", name="payout")).to_contain_text("750")
+    page.get_by_role("button", name="Save as test").click()
+    page.wait_for_url(f"**case=live-{waiting[:8]}*")
+    expect(page.locator(".cause")).to_contain_text("Passed")

@@ -1,0 +1,129 @@
+"""History, one execution, and Impact, over executions that really ran."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from tests.fixtures.claims import RULES, claim, claims_files, go_live
+from tests.fixtures.shipping import rewrite
+from workbench.apps.executions.models import Execution
+from workbench.apps.projects.queries import get_case
+from workbench.apps.runs import models as runs
+from workbench.core.model.cases import ActionMock, HumanMock
+
+HISTORY, IMPACT = "/p/claims/history", "/p/claims/claims/impact"
+YES = {"step": "2", "answer.managerApproved": "true", "answer.limit": "750.50"}
+
+
+@pytest.fixture
+def project(make_project, owner, client):
+    made = make_project("claims", claims_files())
+    go_live(owner, made)
+    client.force_login(owner.user)
+    return made
+
+
+def fresh(execution):
+    return Execution.objects.get(pk=execution.pk)
+
+
+def multiply(execution, times):
+    for _ in range(times):
+        copy = fresh(execution)
+        copy.pk = None
+        copy.save()
+
+
+def test_those_that_wait_come_first_and_filters_are_in_the_address(client, owner, project):
+    assert "Nothing has run for real yet" in client.get(HISTORY).text
+    waiting, done = claim(owner, project, 900), claim(owner, project, 50)
+    page = client.get(HISTORY)
+    assert list(page.context["page"]) == [waiting, done]
+    assert page.context["this_month"] == 2
+    assert "Pay this large claim?" in page.text and "payout 50" in page.text
+    assert list(client.get(HISTORY, {"status": "completed"}).context["page"]) == [done]
+    for query in {"env": "prod"}, {"automation": "other"}, {"status": "failed"}:
+        assert "No execution matches" in client.get(HISTORY, query).text
+
+
+@pytest.mark.parametrize("url", [HISTORY, IMPACT])
+def test_more_executions_take_no_more_queries(client, owner, project, url):
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            assert client.get(url).status_code == 200
+        return len(made)
+
+    first = claim(owner, project, 50)
+    queries()
+    few = queries()
+    multiply(first, 60)
+    assert queries() == few
+    assert len(client.get(HISTORY, {"page": 2}).context["page"]) == 11
+
+
+def test_a_person_answers_with_typed_fields_and_only_once(client, owner, project):
+    waiting = claim(owner, project, 900)
+    assert "Manager approved" in client.get(waiting.path).text
+    url = f"{waiting.path}/answer"
+    assert "Fill in: Limit, Manager approved" in client.post(url, {"step": "2"}).text
+    assert "is not a number" in client.post(url, YES | {"answer.limit": "lots"}).text
+    assert fresh(waiting).status == "waiting"
+    assert client.post(url, YES).url == waiting.path
+    assert str(fresh(waiting).observed.context["payout"]) == "750.50"
+    assert "answered by olga" in client.get(waiting.path).text
+    assert "olga has already answered" in client.post(url, YES).text
+
+
+def test_a_cancelled_execution_shows_what_it_had_done_and_is_no_test(client, owner, project):
+    waiting = claim(owner, project, 900)
+    client.post(f"{waiting.path}/cancel")
+    page = client.get(waiting.path).text
+    assert "Cancelled" in page and "standing" in page and "Save as test" not in page
+    assert client.post(f"{waiting.path}/save-test").status_code == 409
+
+
+def test_a_viewer_is_offered_nothing_that_acts(client, owner, viewer, project):
+    paths = [claim(owner, project, amount).path for amount in (50, 900)]
+    client.force_login(viewer.user)
+    for path in paths:
+        page = client.get(path)
+        assert page.status_code == 200 and f'hx-post="{path}' not in page.text
+
+
+def test_one_click_makes_a_case_that_passes(client, owner, project, work):
+    execution = claim(owner, project, 900, channel={"name": "<b>web</b>"})
+    client.post(f"{execution.path}/answer", YES)
+    assert "<b>web" not in client.get(execution.path).text
+    url = client.post(f"{execution.path}/save-test").url
+    assert client.post(f"{execution.path}/save-test").url == url
+    work()
+    automation = project.automations.get(name="claims")
+    case = get_case(owner, automation, automation.cases.get().case_id)
+    assert case.case_id in url and case.as_of == execution.as_of
+    assert [type(each) for each in case.mocks] == [ActionMock, HumanMock]
+    assert runs.TestRun.objects.get().counts.passed == 1
+    assert Execution.objects.count() == 1
+
+
+def test_the_case_holds_what_happened_although_the_draft_has_moved(client, owner, project, work):
+    execution = claim(owner, project, 50)
+    rewrite(owner, project, RULES, b"name: small", b"name: little")
+    rewrite(owner, project, RULES, b"lessThan: 100", b"lessThan: 40")
+    assert client.post(f"{execution.path}/save-test").status_code == 302
+    work()
+    assert runs.TestRun.objects.get().counts.failed == 1
+
+
+def test_impact_counts_first_and_links_to_each_decision(client, owner, project):
+    assert "nothing to replay" in client.get(IMPACT).text
+    same, crossed, waiting = (claim(owner, project, amount) for amount in (10, 50, 900))
+    rewrite(owner, project, RULES, b"lessThan: 100", b"lessThan: 40")
+    page = client.get(IMPACT).text
+    for words in "1 would end differently", "1 cannot tell", "1 the same", "waiting for a person":
+        assert words in page
+    assert crossed.path in page and waiting.path in page and same.path not in page
+    assert "0 would end differently" in client.get(IMPACT, {"revision": 1}).text
+    assert client.get(IMPACT, {"revision": 9}).status_code == 404
+    assert client.get(IMPACT, {"revision": "x"}).status_code == 400
+    rewrite(owner, project, RULES, b"lessThan", b"lesser")
+    assert "cannot be replayed yet" in client.get(IMPACT).text
