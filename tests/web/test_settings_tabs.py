@@ -32,6 +32,7 @@ def test_keys_of_each_kind(client, automation):
     assert key.is_ai and "mcpServers" in page
     page, key = make_key(client, access="ci", automation=automation.pk)
     assert f"/rulesets/{automation.pk}/test-runs" in page and not key.is_ai
+    assert key.automation_id == automation.pk
     assert not re.search(r"cw_\w{12}_\w{48}", client.get(PAGE + "keys").text)
     assert client.post("/account/keys", {"access": "readonly"}).status_code == 400
 
@@ -73,6 +74,11 @@ def test_the_log_is_filtered_on_the_page_and_over_rest(client, owner, ai, projec
     assert listed("user=ted")["results"] == []
     assert "area=members" in listed("area=members&limit=2")["next"]
     assert listed("area=x")["code"] == listed("via=x")["code"] == "invalid"
+
+
+def test_an_entry_about_an_execution_links_to_it(client, owner, project):
+    audit.record(owner, "execution.start", "discount in dev: 17", project.pk)
+    assert 'href="/executions/17">executed discount in dev<' in client.get(PAGE + "audit").text
 
 
 @pytest.mark.parametrize("tab", ["members", "keys", "audit"])

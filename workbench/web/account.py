@@ -58,8 +58,7 @@ def create_key(request: HttpRequest) -> HttpResponse:
     if kind == "ci":
         if chosen is None:
             raise Invalid("Choose the automation that CI will test.")
-        # `test --remote` compares the folder with the whole draft, which a scoped key cannot read.
-        name, scope = f"CI for {chosen.name}", None
+        name = f"CI for {chosen.name}"
         shown |= {"ci": ci_snippets(address, chosen), "chosen": chosen}
     issued = keys.create_key(actor, name, _KINDS[kind], kind == "ai", scope)
     if kind == "ai":

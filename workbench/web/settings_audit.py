@@ -7,8 +7,8 @@ from workbench.apps.projects import audit_log
 from workbench.web.settings_access import Owned
 
 PAGE_SIZE = 50
-# The actions whose subject is the id of something with a page.
-_PAGES = {"run.start": "/runs/", "run.cancel": "/runs/", "execution.start": "/executions/"}
+# The kinds of action whose subject ends with the id of something that has a page.
+_PAGES = {"run": "/runs/", "execution": "/executions/"}
 
 
 def section(owned: Owned) -> dict[str, object]:
@@ -26,4 +26,5 @@ def section(owned: Owned) -> dict[str, object]:
 
 
 def _path(entry: AuditEntry) -> str:
-    return _PAGES[entry.action] + entry.subject if entry.action in _PAGES else ""
+    start = _PAGES.get(entry.action.partition(".")[0])
+    return start + entry.subject.rpartition(" ")[2] if start else ""

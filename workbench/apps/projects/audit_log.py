@@ -63,8 +63,10 @@ _WORDS = {
     "release.create": "made {}",
     "release.promote": "promoted {}",
     "release.roll-back": "rolled back, bringing {}",
-    "execution.start": "started a live execution",
-    "execution.answer": "answered a step of a live execution",
+    "execution.start": "executed {}",
+    "execution.answer": "answered the step {}",
+    "execution.resume": "resumed a live execution",
+    "execution.cancel": "cancelled a live execution",
     "member.add": "added {}",
     "member.change": "changed the role of {}",
     "member.remove": "removed the member {}",
@@ -108,4 +110,7 @@ def people_in(actor: Actor, project: Project) -> list[str]:
 def in_words(entry: AuditEntry) -> str:
     if entry.action not in _WORDS:
         return f"{entry.action} {entry.subject}".strip()
-    return _WORDS[entry.action].format(entry.subject)
+    # An execution's subject ends with its id, which is for links and programs.
+    is_execution = entry.action.startswith("execution.")
+    subject = entry.subject.rpartition(": ")[0] if is_execution else entry.subject
+    return _WORDS[entry.action].format(subject)
