@@ -1,0 +1,114 @@
+import shutil
+
+import pytest
+
+from tests.fixtures.shop import CASES, RULES, SHIPPING_RULES
+
+
+@pytest.fixture(autouse=True)
+def uploaded(signed_in, command, folder):
+    command("upload", folder)
+
+
+@pytest.fixture
+def demand(server, name):
+    def patch(**settings):
+        assert server.api("PATCH", f"projects/{name}", settings)[0] == 200
+
+    return patch
+
+
+def change(file, old, new):
+    file.write_text(file.read_text().replace(old, new))
+
+
+def codes(answer):
+    return [(each.get("automation"), each["code"]) for each in answer["reasons"]]
+
+
+def test_a_project_publishes_what_is_proven_and_says_why_not_the_rest(command, folder, demand):
+    demand(requireTests=True)
+    assert "not-run: discount" in command("publish", folder / "rulesets/discount", expect=1)
+    run = command("test", folder, "--remote", "--json", expect=1)
+    answer = command("publish", folder, "--json", expect=1)
+    assert codes(answer) == [("discount", "not-green")]
+    (version,) = answer["versions"]
+    assert (version["automation"], version["certifyingRunId"]) == ("shipping", run["id"])
+    assert codes(command("release", folder, "--json", expect=1)) == [(None, "unpublished")]
+
+
+def test_nobody_publishes_what_they_have_not_seen(command, folder, name, edit_on_server):
+    edit_on_server({RULES: (folder / RULES).read_text().replace("0.1", "0.9")})
+    for path in folder, folder / "rulesets/discount":
+        answer = command("publish", path, "--json", expect=1)
+        assert (answer["versions"], codes(answer)) == ([], [(None, "changed")])
+        assert answer["differences"] == [{"path": RULES, "change": "changed"}]
+    assert RULES in command("publish", folder, "--ask-review", expect=1)
+    assert "shipping is published as version 1" in command("publish", folder / SHIPPING_RULES)
+
+    command("download", name, folder)
+    assert len(command("publish", folder / "rulesets", "--json")["versions"]) == 2
+    change(folder / CASES, "equals: 25", "equals: 180")
+    assert CASES in command("publish", folder / "rulesets/discount", expect=1)
+
+
+def test_asking_for_a_review_prints_its_link_and_publishes_nothing(command, folder, server, demand):
+    command("publish", folder / "rulesets/shipping")
+    demand(requireApproval=True)
+    assert "--ask-review" in command("publish", folder, expect=1)
+    (review,) = command("publish", folder, "--ask-review", "--note", "A tenth", "--json")["reviews"]
+    assert (review["automation"], review["note"]) == ("discount", "A tenth")
+    assert f"{server.url}/reviews/{review['id']}" in command("publish", folder, "--ask-review")
+    command("release", folder, expect=1)
+
+
+def test_release_promote_test_and_roll_back(command, folder, server, demand):
+    assert "no release yet" in command("promote", folder, "--env", "dev", expect=3)
+    assert "Nothing is released" in command("test", folder, "--remote", "--released", expect=3)
+    command("publish", folder)
+    assert command("release", folder, "--json")["versions"] == {"discount": 1, "shipping": 1}
+    assert "out-of-order" in command("promote", folder, "--env", "tst", expect=1)
+    assert "dev serves release 1" in command("promote", folder, "--env", "dev")
+
+    change(folder / CASES, "equals: 25", "equals: 20")
+    command("upload", folder)
+    command("test", folder, "--remote")
+    told = command("test", folder, "--remote", "--released", "--env", "dev", expect=1)
+    assert "release 1" in told and "--released" in told
+
+    for step in ["publish"], ["release"], ["promote", "--env", "dev"]:
+        command(*step, folder)
+    assert command("test", folder, "--remote", "--released", "--json")["release"] == 2
+    assert "rolled back to release 1" in command("promote", folder, "--env", "dev", "--release", 1)
+
+    demand(environments={"tst": {"requireApproval": True}})
+    refused = command("promote", folder, "--env", "tst", "--json", expect=1)
+    assert codes(refused) == [(None, "needs-approval")]
+    assert f"{server.url}/reviews/" in command("promote", folder, "--env", "tst", "--ask-review")
+
+
+def test_wrong_usage_cannot_start(command, folder):
+    assert "needs --remote" in command("test", folder, "--released", expect=3)
+    command("test", folder, "--remote", "--released", "--list-cases", expect=3)
+    assert "no release 7" in command("promote", folder, "--env", "dev", "--release", 7, expect=3)
+    (folder / "notes").mkdir()
+    assert "is in no automation" in command("publish", folder / "notes", expect=3)
+    change(folder / RULES, "total * 0.1", "total *")
+    assert command("publish", folder, "--json", expect=3)["problems"]
+
+
+def test_a_fresh_checkout_is_told_that_the_draft_is_not_its_own(command, folder):
+    shutil.rmtree(folder / ".casewright")
+    shipping = folder / "rulesets/shipping"
+    assert "without the changes" not in command("test", shipping, "--remote")
+    change(folder / SHIPPING_RULES, "* 2", "* 3")
+    assert "without the changes" in command("test", shipping, "--remote")
+
+
+def test_a_removal_on_the_server_is_drift_too(command, folder, name, edit_on_server):
+    edit_on_server({CASES: None})
+    refused = command("upload", folder, "--dry-run", "--json", expect=1)
+    assert refused["drift"] == [{"path": CASES, "change": "removed"}]
+    change(folder / CASES, "equals: 25", "equals: 20")
+    assert command("download", name, folder, "--json", expect=1)["conflicts"] == [CASES]
+    assert (folder / CASES).exists()
