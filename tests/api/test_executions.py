@@ -1,0 +1,164 @@
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+import urllib3
+
+from tests.fixtures.loopback import loopback
+from tests.fixtures.orders import counted, orders, serve, shop_answer
+from tests.fixtures.server import eventually
+from workbench.apps.accounts.rights import KeyAccess
+
+
+def body(order="A", environment="dev"):
+    return {"environment": environment, "context": {"order": order}}
+
+
+@pytest.fixture
+def remote():
+    with loopback(shop_answer) as server:
+        yield server
+
+
+@pytest.fixture
+def routes(make_project, remote, owner):
+    project = make_project("orders", orders(remote.url))
+    serve(owner, project)
+    return {each.name: f"rulesets/{each.pk}/executions" for each in project.automations.all()}
+
+
+def test_a_production_key_executes_reads_and_answers_only_its_own(api, api_as, owner, routes):
+    scope = routes["review"].split("/")[1]
+    caller = api_as(owner, access=KeyAccess.EXECUTE_ONLY, automation_id=scope)
+    started = caller("POST", routes["review"], body())
+    assert (started["status"], started["release"], started["errors"]) == ("waiting", 1, [])
+    assert started["waiting"] == {"step": 2, "name": "manager", "prompt": "Ship A?"}
+    assert started["url"].endswith(f"/executions/{started['id']}")
+    own = f"executions/{started['id']}"
+    assert caller("GET", own) == started
+    answer = {"step": 2, "outputs": {"limit": 0.1}}
+    assert str(caller("POST", f"{own}/answer", answer)["context"]["limit"]) == "0.1"
+    assert caller("POST", f"{own}/answer", answer, expect=409)["code"] == "not-waiting"
+    assert caller("POST", f"{own}/cancel")["status"] == "cancelled"
+    caller("POST", routes["fulfil"], body(), expect=403)
+    caller("GET", f"executions/{api('POST', routes['review'], body())['id']}", expect=403)
+
+
+def test_bad_requests_do_nothing(api, api_as, owner, client, routes, remote):
+    route = routes["fulfil"]
+    assert api("POST", route, body(environment="pro"), expect=409)["code"] == "not-released"
+    for wrong in {}, body(environment=""), body(environment="\0"), body() | {"context": []}:
+        api("POST", route, wrong, expect=400)
+    for key in "", "k" * 256, "\0":
+        headers = {"X-API-KEY": api.secret, "Idempotency-Key": key}
+        sent = client.post(f"/api/v1/{route}", body(), "application/json", headers=headers)
+        assert sent.status_code == 400
+    refused = api_as(owner, is_ai=True)("POST", route, body(), expect=403)
+    assert (refused["code"], remote.seen) == ("ai-never-executes", [])
+
+
+def test_the_list_filters_and_counts(api, api_as, owner, routes, django_assert_max_num_queries):
+    ids = [api("POST", routes[name], body())["id"] for name in ["fulfil"] * 12 + ["review"]]
+
+    def listed(query="", caller=api):
+        page = caller("GET", f"projects/orders/executions?{query}")
+        return [each["id"] for each in page["results"]], page["monthlyCount"]
+
+    with django_assert_max_num_queries(10):
+        assert listed() == (ids[::-1], 13)
+    assert listed("status=waiting") == listed("automation=review") == (ids[-1:], 13)
+    assert listed("environment=pro") == ([], 13)
+    scoped = api_as(owner, automation_id=routes["review"].split("/")[1])
+    assert listed(caller=scoped) == (ids[-1:], 1)
+    api("GET", "projects/orders/executions?status=odd", expect=400)
+
+
+def released_on(server, remote):
+    project = f"projects/{server.new_project(orders(remote.url))}"
+    automations = server.api("GET", f"{project}/automations")[1]["results"]
+    for each in automations:
+        assert server.api("POST", f"automations/{each['id']}/versions", {})[0] == 201
+    assert server.api("POST", f"{project}/releases", {})[0] == 201
+    assert server.api("POST", f"{project}/releases/1/promote", {"environment": "dev"})[0] < 300
+    return {each["name"]: f"rulesets/{each['id']}/executions" for each in automations}
+
+
+def send(server, route, order):
+    return server.request("POST", route, body(order), {"Idempotency-Key": order}).json()
+
+
+def test_retries_and_answers_at_the_same_moment_do_effects_once(server, remote):
+    route = released_on(server, remote)["review"]
+    with ThreadPoolExecutor(6) as pool:
+        first, *others = pool.map(lambda _: send(server, route, "A"), range(6))
+        assert (first["status"], others) == ("waiting", [first] * 5)
+        path = f"executions/{first['id']}/answer"
+        answers = list(
+            pool.map(
+                lambda n: server.api("POST", path, {"step": 2, "outputs": {"by": n}}), range(6)
+            )
+        )
+    statuses = [status for status, _ in answers]
+    assert sorted(statuses) == [200] + [409] * 5
+    winner = statuses.index(200)
+    assert answers[winner][1]["context"]["by"] == winner
+    assert counted(remote) == {"/charge/A": 1, "/ship/A": 1}
+
+
+# Holds a process for ever in the gap after its first answer, before its second intent is written.
+HOLD = """
+CREATE VIEW endless AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)
+  SELECT count(*) FROM n;
+CREATE TRIGGER hold BEFORE INSERT ON executions_effect WHEN NEW.step = 2
+  BEGIN SELECT * FROM endless; END;
+"""
+# Lifts the hold, and spares the test the wait for the dead process's claims to lapse.
+LATER = "DROP TRIGGER hold; UPDATE executions_execution SET due_at = '2000-01-01 00:00:00';"
+ANSWERED = "SELECT 1 FROM executions_effect WHERE packed_answer != ''"
+
+
+def test_a_killed_server_does_no_effect_twice(start_server, remote):
+    """One execution dies inside its first effect, and another between its two."""
+    inside = threading.Event()
+
+    def answer(seen):
+        if seen.target == "/charge/inside":
+            inside.set()
+            remote.closing.wait()
+        return shop_answer(seen)
+
+    remote.answer = answer
+    first = start_server()
+    route = released_on(first, remote)["fulfil"]
+    database = sqlite3.connect(first.data / "casewright.sqlite3", timeout=60)
+    with closing(database), ThreadPoolExecutor(2) as pool:
+        database.executescript(HOLD)
+        try:
+            cut_off = [pool.submit(send, first, route, "inside")]
+            eventually(inside.is_set)
+            cut_off.append(pool.submit(send, first, route, "between"))
+            eventually(lambda: database.execute(ANSWERED).fetchall())
+        finally:
+            first.process.kill()
+            first.process.wait()
+        assert all(isinstance(each.exception(), urllib3.exceptions.HTTPError) for each in cut_off)
+        database.executescript(LATER)
+    assert counted(remote) == {"/charge/inside": 1, "/charge/between": 1}
+
+    second = start_server(first.data)
+    second.admin_key = first.admin_key
+    project = second.api("GET", f"automations/{route.split('/')[1]}")[1]["project"]
+
+    def swept():
+        found = second.api("GET", f"projects/{project}/executions")[1]["results"]
+        statuses = {each["context"]["order"]: each["status"] for each in found}
+        return statuses == {"inside": "interrupted", "between": "stalled"}
+
+    eventually(swept)
+    for _ in range(2):
+        assert send(second, route, "inside")["status"] == "interrupted"
+        done = send(second, route, "between")
+        assert (done["status"], done["context"]["receipt"]) == ("completed", "r-1")
+    assert counted(remote) == {"/charge/inside": 1, "/charge/between": 1, "/ship/between": 1}
