@@ -114,3 +114,17 @@ def test_a_person_is_asked_for_what_the_later_rules_read():
         ("limit", ValueType.NUMBER, True),
         ("managerApproved", ValueType.BOOLEAN, True),
     ]
+
+
+def test_what_a_later_person_decides_is_not_asked_of_this_one():
+    more = """\
+  - {name: second, when: {key: risky, equals: true}, then: [{human: director}]}
+  - {name: signed, when: {key: signed, equals: true}, then: [{set: {paid: true}}]}
+"""
+    project = loaded({RULES: CLAIMS[RULES] + more})
+
+    def asked(step):
+        return [each.key for each in questions_of(project, "claims", step, {}) if each.is_open]
+
+    assert asked("manager") == ["limit", "managerApproved", "risky"]
+    assert asked("director") == ["signed"]

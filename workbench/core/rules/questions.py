@@ -10,7 +10,7 @@ from workbench.core.language.values import Context, Value, type_of
 from workbench.core.model.definitions import Mode, RuleSet
 from workbench.core.model.fields import Field, field_at
 from workbench.core.model.project import Project
-from workbench.core.model.reach import all_steps, reach_of
+from workbench.core.model.reach import Reach, all_steps, reach_of
 from workbench.core.model.steps import HumanStep
 
 _OF_SEVERAL = (Operator.IN, Operator.NOT_IN, Operator.BETWEEN)
@@ -18,7 +18,7 @@ _TELL_NO_TYPE = (Operator.IS_NULL, Operator.AI, Operator.CONTAINS, Operator.NOT_
 
 
 class Question(Record, frozen=True):
-    """`is_open` says that nothing but the answer can give this key a value."""
+    """`is_open` says that this step, and no rule or later step, is to give the key its value."""
 
     key: str
     field: Field | None  # declared, or as the rules use it
@@ -29,9 +29,8 @@ class Question(Record, frozen=True):
 
 def questions_of(project: Project, automation: str, step: str, context: Context) -> list[Question]:
     """The keys that may be read after the step, given the context at it. Open ones come first."""
-    rest = _from_step(project, project.rulesets[automation], step)
-    automations = {**project.automations, automation: rest}
-    reach = reach_of(automation, automations, project.conditions, project.action_sets)
+    rest, soon = _from_step(project, project.rulesets[automation], step)
+    reach, read_soon = _reach(project, rest), _reach(project, soon).reads
     nested = [project.rulesets[name] for name in reach.automations if name in project.rulesets]
     compared = list(_comparisons(project, [rest, *nested]))
     questions = []
@@ -41,20 +40,38 @@ def questions_of(project: Project, automation: str, step: str, context: Context)
         sample = held if held is not None else next(iter(values), None)
         kind = type_of(sample)
         field = field_at(reach.declared, key) or (Field(kind) if kind else None)
-        is_open = held is None and not any(overlap(key, each) for each in reach.writes)
+        is_open = (
+            held is None
+            and key in read_soon
+            and not any(overlap(key, each) for each in reach.writes)
+        )
         texts = tuple(dict.fromkeys(each for each in values if isinstance(each, str)))
         questions.append(Question(key, field, held, texts, is_open))
     return sorted(questions, key=lambda each: not each.is_open)
 
 
-def _from_step(project: Project, ruleset: RuleSet, name: str) -> RuleSet:
-    """Without the rules that cannot run again. In inference mode any of them can."""
+def _from_step(project: Project, ruleset: RuleSet, name: str) -> tuple[RuleSet, RuleSet]:
+    """The rules that can still run, and those of them before the next person is asked."""
     rules = ruleset.in_order
-    for at, rule in enumerate(rules if ruleset.mode is Mode.SEQUENTIAL else ()):
-        steps = all_steps(rule.then + rule.otherwise, project.action_sets)
-        if any(isinstance(each, HumanStep) and each.name == name for each in steps):
-            return replace(ruleset, rules=(replace(rule, when=ALWAYS), *rules[at + 1 :]))
-    return ruleset
+    asks = [
+        {
+            each.name
+            for each in all_steps(rule.then + rule.otherwise, project.action_sets)
+            if isinstance(each, HumanStep)
+        }
+        for rule in rules
+    ]
+    at = next((at for at, names in enumerate(asks) if name in names), None)
+    if at is None or ruleset.mode is not Mode.SEQUENTIAL:
+        return ruleset, ruleset
+    rest = (replace(rules[at], when=ALWAYS), *rules[at + 1 :])
+    end = next((n for n, names in enumerate(asks[at:]) if n and names - {name}), len(rest))
+    return replace(ruleset, rules=rest), replace(ruleset, rules=rest[: end + 1])
+
+
+def _reach(project: Project, ruleset: RuleSet) -> Reach:
+    automations = {**project.automations, ruleset.name: ruleset}
+    return reach_of(ruleset.name, automations, project.conditions, project.action_sets)
 
 
 def _comparisons(project: Project, rulesets: list[RuleSet]) -> Iterator[tuple[str, Value]]:

@@ -35,11 +35,12 @@ def capture_transcript(
         if not found.cases:
             raise _refusal(found.left_out[0].reason if found.left_out else "The user said nothing.")
         return replace(found.cases[0].as_case(assistant.name), case_id=case_id)
+    is_remote = any(project.is_remote(assistant.name, each) for each in project.environments)
     steps, prompt = [], ""
     for turn in transcript.turns:
         if turn.message:
             given = {"message": mask(turn.message, prompt)}
-            steps.append({"input": given, "expected": _expected(assistant, turn)})
+            steps.append({"input": given, "expected": _expected(assistant, is_remote, turn)})
         elif not turn.is_greeting:
             raise _refusal("The user sent a card or a file on the way, which a case cannot do.")
         prompt = turn.reply
@@ -56,14 +57,14 @@ def capture_transcript(
     )
 
 
-def _expected(assistant: Assistant, turn: Turn) -> dict[str, Any]:
+def _expected(assistant: Assistant, is_remote: bool, turn: Turn) -> dict[str, Any]:
     """Behaviour and grounding. Wording differs from run to run, so only a reply is asked for."""
-    # An assistant that lists no tools runs its own, whatever they are called.
-    tools = [name for name in turn.tools if not assistant.tools or name in assistant.tools]
+    # One that is defined here cannot have another agent's tools, topics or sources.
+    tools = [name for name in turn.tools if is_remote or name in assistant.tools]
     expected = {
         "capabilities": {"required": list(dict.fromkeys(tools))} if tools else None,
-        "usedTopic": list(dict.fromkeys(turn.topics)),
-        "citedKnowledge": list(dict.fromkeys(turn.citations)),
+        "usedTopic": is_remote and list(dict.fromkeys(turn.topics)),
+        "citedKnowledge": is_remote and list(dict.fromkeys(turn.citations)),
         "minLength": 1 if turn.replies else None,
     }
     return {key: value for key, value in expected.items() if value}
