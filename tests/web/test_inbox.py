@@ -125,9 +125,9 @@ def test_more_answers_cost_no_more_queries(client, teammate, reviewer, make_proj
 
 def test_a_human_step_waits_for_those_who_may_answer_it(client, teammate, reviewer, make_project):
     asks = b"rules:\n  - name: ask\n    then:\n      - {human: manager, prompt: Is this fine}\n"
-    project = make_project("asking", {"rulesets/asks/ruleset.yaml": asks})
+    project = make_project("asking", SHOP | {"rulesets/asks/ruleset.yaml": asks})
     promote(teammate, release_all(teammate, project), "dev")
-    execution = execute(teammate, project.automations.get(), "dev", {})
+    execution = execute(teammate, project.automations.get(name="asks"), "dev", {})
     client.force_login(teammate.user)
     page = client.get("/inbox").text
     assert execution.path in page and "Is this fine" in page
