@@ -227,6 +227,16 @@ def test_an_environment_that_a_release_never_had_is_not_offered_it(
     assert "Release 1 has not been in dev" in page.text
 
 
+def test_the_project_page_and_the_palette_lead_to_the_gate(see, owner, project, prove):
+    assert see(owner, "/p/shop/").text.count("Blocked") == 2
+    prove()
+    see(owner, GATE).send("publish")
+    overview = see(owner, "/p/shop/").text
+    assert (overview.count("Published Passed"), overview.count("Ready Passed")) == (1, 1)
+    assert f'href="{RELEASES}"' in see(owner, "/jump?project=shop&q=promo").source
+    assert 'href="/p/shop/history"' in see(owner, "/jump?project=shop&q=hist").source
+
+
 def test_a_viewer_is_offered_nothing(see, owner, viewer, project, automation, two_releases):
     review = ask_for_review(owner, automation)
     for url in RELEASES, GATE, f"{RELEASES}?release=1", review.path:

@@ -31,7 +31,7 @@ def file_diffs(files: Sequence[FileChange], only: str = "") -> list[FileDiff]:
     """Definitions before their cases. `only` is a path that is shown whatever else is."""
     diffs: list[FileDiff] = []
     room = _PAGE_LINES
-    for file in sorted(files, key=lambda each: ("/tests/" in each.path, each.path)):
+    for file in sorted(files, key=lambda each: (_holds_cases(each), each.path)):
         change = Change.CHANGED
         if file.before is None or file.after is None:
             change = Change.ADDED if file.before is None else Change.REMOVED
@@ -43,9 +43,15 @@ def file_diffs(files: Sequence[FileChange], only: str = "") -> list[FileDiff]:
         room -= len(lines.shown)
         added, removed = (sum(line.startswith(sign) for line in body) for sign in "+-")
         is_short = len(diffs) < UNFOLDED_FILES and len(body) <= UNFOLDED_LINES
-        is_unfolded = is_short or file.path == only
+        # New cases only add proof. Unfolded, they would bury what the run says of them.
+        adds_cases = change is Change.ADDED and _holds_cases(file)
+        is_unfolded = (is_short and not adds_cases) or file.path == only
         diffs.append(FileDiff(file.path, change, lines, added, removed, is_unfolded))
     return diffs
+
+
+def _holds_cases(file: FileChange) -> bool:
+    return file.path.split("/")[2:3] == ["tests"]
 
 
 def _unified(old: list[str], new: list[str]) -> list[str]:

@@ -49,7 +49,7 @@ def pipeline(
     chosen: Release | None,
     active: Sequence[TestRun],
 ) -> list[Stop]:
-    """Each is offered the chosen release, or else what the one before it serves if that is newer."""
+    """Each is offered the chosen release, or else a newer one that the one before it serves."""
     stops, upstream = [], newest
     for environment, serving in served(actor, project).items():
         there = serving.release if serving else None
