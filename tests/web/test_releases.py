@@ -118,6 +118,9 @@ def test_a_check_that_was_not_made_is_never_shown_as_met(see, owner, project, pr
 
 def test_with_the_gate_off_an_unproven_version_says_so(see, owner, project):
     set_gate(owner, project, require_tests=False)
+    for url in RELEASES, "/p/shop/":
+        assert see(owner, url).text.count("Unproven") == 2 and "Ready" not in see(owner, url).text
+    assert "No green run proves 2 of them" in see(owner, RELEASES).text
     page = see(owner, GATE)
     assert "No green run proves this content" in page.text
     page.send("publish")

@@ -77,7 +77,8 @@ def _whole(request: HttpRequest, actor: Actor, project: Project) -> Context:
     return {
         "gates": pending + [each for each in every if each.is_published],
         "pending": pending,
-        "ready": [each for each in pending if stage_of(each) is Stage.READY],
+        "ready": [each for each in pending if each.open],
+        "unproven": [each for each in pending if stage_of(each) is Stage.UNGUARDED],
         "unrun": [each for each in pending if needs_run(each.reasons)],
         "running": next((run for run in active if run.release is None), None),
         "remote": list(filter(definitions.is_remote, definitions.automations)),

@@ -25,6 +25,8 @@ class Stage(StrEnum):
 
     PUBLISHED = "published"
     READY = "ready"
+    # Open only because the project does not require tests. It must not look green.
+    UNGUARDED = "unguarded"
     IN_REVIEW = "in-review"
     BLOCKED = "blocked"
 
@@ -54,7 +56,7 @@ def stage_of(gate: Gate) -> Stage:
     if gate.is_published:
         return Stage.PUBLISHED
     if gate.open:
-        return Stage.READY
+        return Stage.READY if gate.certifying else Stage.UNGUARDED
     asked = gate.review is not None and needs_only(gate.reasons, Code.NEEDS_APPROVAL)
     return Stage.IN_REVIEW if asked else Stage.BLOCKED
 

@@ -29,7 +29,7 @@ def target_status(target: Target) -> str:
 
 @register.simple_tag
 def gate_badge(gates: Mapping[UUID, Gate], automation: Automation) -> str:
-    """Beside a verdict. A shut gate is the usual state of a draft, so it is drawn without alarm."""
+    """Beside a verdict. A draft is usually not ready, so that is drawn without alarm."""
     if (gate := gates.get(automation.pk)) is None:
         return ""
     symbol, word, tone = STATUSES[stage_of(gate)]

@@ -45,6 +45,7 @@ STATUSES = {
     "published": ("tag", "Published", "accent"),
     "promoted": ("tag", "Promoted", "accent"),
     "ready": ("upload", "Ready", "good"),
+    "unguarded": ("upload", "Unproven", "warn"),
     "in-review": ("users", "In review", "accent"),
     "blocked": ("lock", "Blocked", "warn"),
     "met": ("circle-check", "Met", "good"),
