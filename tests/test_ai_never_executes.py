@@ -43,6 +43,7 @@ API = {
     "GET projects/<name>/suggestions": None,
     "POST projects/<name>/suggestions": {"type": "{type}", "name": "{item}", "inputs": INPUTS},
     "GET projects/<name>/secrets": None,
+    "GET projects/<name>/audit-log": None,
     "PUT projects/<name>/secrets/<secret>": {"value": "the agent's"},
     "DELETE projects/<name>/secrets/<secret>": None,
     "GET projects/<name>/evidence": None,
