@@ -82,9 +82,39 @@ API = {
     "POST projects/<name>/transcript-tests": FROM_TRANSCRIPT,
     "POST projects/<name>/transcript-pulls": {"connection": "crm"},
     "GET projects/<name>/transcript-pulls/<pull>": None,
+    "GET projects/<name>/environments": None,
+    "GET projects/<name>/releases": None,
+    "GET projects/<name>/releases/<number>": None,
+    "GET projects/<name>/executions": None,
+    "POST projects/<name>/copies": {"reference": "{executions}", "dryRun": True},
+    "GET automations/<id>/gate": None,
+    "GET automations/<id>/versions": None,
+    "GET automations/<id>/impact": None,
+    "GET reviews/<id>": None,
+    "GET reviews/<id>/comments": None,
+    "GET test-runs/<id>/comments": None,
+    "GET test-runs/<id>/comparison": None,
+    "GET executions/<id>": None,
     "GET schema": None,
     "GET docs": None,
 }
+SHIPPING = {
+    "PATCH projects/<name>": {"requireTests": False},
+    "POST automations/<id>/versions": {},
+    "POST automations/<id>/reviews": {},
+    "POST projects/<name>/releases": {},
+    "POST projects/<name>/releases/<number>/promote": {"environment": "tst"},
+    "POST projects/<name>/releases/<number>/reviews": {"environment": "tst"},
+    "POST reviews/<id>/approve": {},
+    "POST reviews/<id>/reject": {},
+    "POST reviews/<id>/comments": {"text": "Fine."},
+    "POST test-runs/<id>/comments": {"caseId": "own", "text": "Fine."},
+    "POST rulesets/<id>/executions": {"environment": "dev", "context": INPUTS},
+    "POST executions/<id>/answer": {"step": 1},
+    "POST executions/<id>/resume": {},
+    "POST executions/<id>/cancel": {},
+}
+API |= SHIPPING
 REFUSED = {"POST projects", "POST automations/<id>/action-runs"} | {r for r in API if "secret" in r}
 REFUSED |= {
     "POST projects/<name>/transcripts",
@@ -94,6 +124,7 @@ REFUSED |= {
 REFUSED |= {
     f"POST projects/<name>/{r}" for r in ("evidence-reviews", "connection-tests", "assistants")
 }
+REFUSED |= {*SHIPPING, "GET projects/<name>/audit-log"}
 PAGES = pages.OPEN | pages.PERSONAL | pages.OF_A_PROJECT.keys()
 SOCKETS = ["live/<str:project>/socket"]
 OF_ITEM = {"project": "{project}", "name": "{item}"}
@@ -165,6 +196,7 @@ class Stage:
         ]
         self.settle()
         self.fill_the_archive()
+        self.go_live()
         self.key = server.key("admin", "--ai")
         self.chats = {
             item: server.request(
@@ -180,6 +212,17 @@ class Stage:
         api("PUT", f"{self.home}/secrets/CRM_TOKEN", {"value": "a-long-token"})
         self.ids["pull"] = api("POST", pulls, {"connection": "crm"})[1]["id"]
         eventually(lambda: api("GET", f"{pulls}/{self.ids['pull']}")[1]["finishedAt"])
+        assert self.marker.appeared()
+
+    def go_live(self):
+        api, caller = self.server.api, self.automations["caller"]
+        self.ids["reviews"] = api("POST", f"automations/{caller}/reviews", {})[1]["id"]
+        for each in self.automations.values():
+            api("POST", f"automations/{each}/versions", {})
+        api("POST", f"{self.home}/releases", {})
+        api("POST", f"{self.home}/releases/1/promote", {"environment": "dev"})
+        live = SHIPPING["POST rulesets/<id>/executions"]
+        self.ids["executions"] = api("POST", f"rulesets/{caller}/executions", live)[1]["id"]
         assert self.marker.appeared()
 
     def settle(self):
@@ -214,10 +257,14 @@ def walk_the_api(stage):
         for item in ITEMS if "<id>" in route or "suggestions" in route else ["touch"]:
             if "chats" in route and item not in ASSISTANTS:
                 continue
+            if route.endswith(("executions", "impact")) and "<id>" in route and item != "caller":
+                continue
             names = stage.names(item)
             url = path.replace("<name>", stage.project).replace("<secret>", "SHOP")
             url = url.replace("<id>", names.get(path.split("/")[0], ""))
             url = url.replace("<transcript>", SHIPPED).replace("<pull>", names["pull"])
+            url = url.replace("<number>", "1")
+            url += f"?with={names['test-runs']}" if route.endswith("comparison") else ""
             sent = body if method == "PUT" else filled(body, names)
             if item in ASSISTANTS and route.endswith(("sandbox-runs", "what-if")):
                 said = {"message": "hi"}

@@ -85,7 +85,7 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
         reasons = _problems(automation)
         if not reasons:
             reasons += _unread(automation, draft, unaccepted)
-            if project.require_tests:
+            if project.require_tests and not _is_only_declared(automation, draft):
                 reasons += proof.reasons
             if project.require_approval:
                 what = f"{automation.name} as it is now"
@@ -102,6 +102,12 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
         )
 
     return [one(automation) for automation in automations]
+
+
+def _is_only_declared(automation: Automation, draft: Snapshot) -> bool:
+    """An action with no script and no request has nothing that a case could run."""
+    action = draft.definitions.actions.get(automation.name)
+    return action is not None and not action.is_runnable and not automation.case_count
 
 
 def _problems(automation: Automation) -> list[Reason]:

@@ -18,7 +18,7 @@ from workbench.apps.releases.seals import hashes_of, seal_of
 def publish(
     actor: Actor, automation: Automation, *, seal: str | None = None, note: str = ""
 ) -> Version:
-    """Freeze the draft as the next version. Publishing the same content again gives the same one."""
+    """Freeze the draft as the next version. The same content again gives the same one."""
     require(actor, automation.project, Right.PUBLISH, automation)
     project = lock(automation.project)
     gate = gate_of(automation)
