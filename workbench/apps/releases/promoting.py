@@ -5,7 +5,7 @@ import msgspec
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.releases.approvals import approvals_in, decisions_on, lacking_approval
 from workbench.apps.releases.links import project_page
 from workbench.apps.releases.models import Decision, Release, Review
@@ -49,11 +49,23 @@ def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
     elif before and rule and rule.require_green_before:
         runs, unproven = _proof_in(release, before, page)
         reasons += unproven
+    elif rule and rule.require_green_before and _skips_its_run(release, environment):
+        message = (
+            f"Release {release.number} has no environment before {environment}, so it cannot have "
+            "the green run that is asked for. Make a new release."
+        )
+        reasons.append(Reason(Code.OUT_OF_ORDER, message, page))
     if rule and rule.require_approval:
         reasons += lacking_approval(f"{what} for {environment}", review, decisions, page)
     return WayIn(
         release, environment, before, tuple(reasons), review, approvals_in(decisions), runs
     )
+
+
+def _skips_its_run(release: Release, environment: str) -> bool:
+    """Its first environment is no longer the project's. One that was served there may go back."""
+    first = newest_snapshot(release.project).definitions.default_environment
+    return environment != first and not release.promotions.filter(environment=environment).exists()
 
 
 def _proof_in(

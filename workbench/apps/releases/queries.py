@@ -8,6 +8,7 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import draft_problems
 from workbench.apps.projects.snapshots import newest_snapshot
+from workbench.apps.releases.gate import gates
 from workbench.apps.releases.links import project_page, releases_of
 from workbench.apps.releases.models import EnvironmentRule, Promotion, Release, Version
 from workbench.apps.releases.reasons import Code, Reason
@@ -68,11 +69,20 @@ def release_reasons(actor: Actor, project: Project) -> tuple[Reason, ...]:
     if not versions:
         message = f"{project.name} has no automation to release."
         return (Reason(Code.EMPTY, message, project_page(project, "")),)
-    return tuple(
+    unpublished = tuple(
         Reason(Code.UNPUBLISHED, f"{each.name} is not published as it is now.", releases_of(each))
         for each, version in versions.items()
         if version is None
     )
+    return unpublished or _unaccepted(actor, project)
+
+
+def _unaccepted(actor: Actor, project: Project) -> tuple[Reason, ...]:
+    """An AI's comment changes no hash, yet a live execution would stop at the file that has it."""
+    if not project.marks.filter(accepted_in=None).exists():
+        return ()
+    reasons = (reason for gate in gates(actor, project) for reason in gate.reasons)
+    return tuple(dict.fromkeys(each for each in reasons if each.code is Code.UNACCEPTED))
 
 
 def environment_rules(actor: Actor, project: Project) -> list[EnvironmentRule]:

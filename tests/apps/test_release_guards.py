@@ -1,0 +1,60 @@
+"""What must not slip into a release or an environment, though no content hash shows it."""
+
+import pytest
+
+from tests.fixtures.loopback import loopback
+from tests.fixtures.orders import orders, serve, shop_answer
+from tests.fixtures.shipping import release_all
+from workbench.apps.executions.services.execute import execute
+from workbench.apps.projects.services.accept_changes import accept_changes
+from workbench.apps.projects.services.edit_files import edit_files
+from workbench.apps.projects.unaccepted import list_unaccepted
+from workbench.apps.releases.reasons import Code, Shut
+from workbench.apps.releases.services.make_release import make_release
+from workbench.apps.releases.services.promote import promote
+from workbench.apps.releases.services.set_gate import set_environment_rule
+
+
+def append(actor, project, path, text):
+    edit_files(actor, project, lambda draft: {path: draft.files.get(path, b"") + text})
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("actions/ship/action.yaml", b"# Only a comment.\n"),
+        ("conditions.yaml", b"unused: {key: order, equals: A}\n"),
+    ],
+)
+def test_no_release_is_made_that_would_stop_halfway(make_project, owner, ai, path, text):
+    with loopback(shop_answer) as remote:
+        project = make_project("orders", orders(remote.url))
+        serve(owner, project)
+        append(ai, project, path, text)
+        with pytest.raises(Shut) as refused:
+            make_release(owner, project)
+        assert [reason.code for reason in refused.value.reasons] == [Code.UNACCEPTED]
+        accept_changes(owner, project, {c.path: c.digest for c in list_unaccepted(owner, project)})
+        promote(owner, make_release(owner, project), "dev")
+        fulfil = project.automations.get(name="fulfil")
+        assert execute(owner, fulfil, "dev", {"order": "A"}).status == "completed"
+
+
+def test_a_release_from_before_an_environment_cannot_skip_its_green_run(owner, project):
+    def set_environments(names):
+        text = f"format: 1\nname: shop\nenvironments: {names}\n".encode()
+        edit_files(owner, project, lambda draft: {"project.yaml": text})
+
+    set_environments("{pro: {}}")
+    was_served = release_all(owner, project)
+    promote(owner, was_served, "pro")
+    append(owner, project, "project.yaml", b"# Another revision.\n")
+    untried = release_all(owner, project)
+    set_environments("{tst: {}, pro: {}}")
+    newest = release_all(owner, project)
+    promote(owner, newest, "tst")
+    promote(owner, newest, "pro")
+    set_environment_rule(owner, project, "pro", require_green_before=True)
+    with pytest.raises(Shut, match="has no environment before pro"):
+        promote(owner, untried, "pro")
+    assert promote(owner, was_served, "pro").is_rollback
