@@ -1,12 +1,18 @@
 """Fixtures for every test of the server. Only those that need Django's parts import them."""
 
 import itertools
+import signal
 
 import pytest
 
 from tests.fixtures.marker import marker_in
 from tests.fixtures.server import Server
 from tests.fixtures.shop import SHOP
+
+
+def pytest_configure():
+    # A shell starts background jobs deaf to Ctrl+C, and the servers under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _actor(name):
