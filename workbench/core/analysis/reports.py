@@ -1,0 +1,117 @@
+"""What the analyses give. These are stored, and are the JSON of the commands."""
+
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from enum import StrEnum
+
+from workbench.core.analysis.coverage import Coverage
+from workbench.core.analysis.scenarios import Scenario
+from workbench.core.language.conditions import Record
+from workbench.core.language.values import Context
+from workbench.core.model.definitions import Tier
+
+# Told how many of how many steps are done, and what is under way.
+Progress = Callable[[int, int, str], None]
+
+
+def unwatched(done: int, total: int, doing: str) -> None:
+    """For an analysis whose progress nobody follows."""
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Finding(Record, frozen=True):
+    code: str
+    severity: Severity
+    automation: str
+    subject: str
+    file: str
+    line: int
+    message: str
+    fix: str
+    witness: Scenario | None = None
+
+
+class Verification(Record, frozen=True):
+    score: Decimal
+    findings: tuple[Finding, ...]
+
+    @classmethod
+    def of(cls, findings: Iterable[Finding]) -> "Verification":
+        found = tuple(findings)
+        lost = sum(2 if each.severity is Severity.ERROR else Decimal("0.5") for each in found)
+        return cls(max(Decimal(0), Decimal(10) - lost), found)
+
+
+class Survivor(Record, frozen=True):
+    """`message` begins "No test notices if". Without a witness, the solver did not decide."""
+
+    automation: str
+    rule: str
+    file: str
+    line: int
+    kind: str
+    message: str
+    witness: Scenario | None = None
+
+
+class Mutation(Record, frozen=True):
+    """`total` leaves out the equivalent ones, so it is those killed plus the survivors."""
+
+    total: int
+    killed: int
+    equivalent: int
+    survivors: tuple[Survivor, ...]
+    coverage: tuple[Coverage, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class GeneratedCase(Record, frozen=True):
+    """`case` is the whole document, as it would stand in a file of cases."""
+
+    automation: str
+    reason: str
+    case: Context
+
+
+class CheckStatus(StrEnum):
+    PROVED = "proved"
+    TESTED = "tested"
+    BROKEN = "broken"
+    # It could be neither proved nor tried. It never meets an obligation.
+    NOT_DECIDED = "not-decided"
+
+
+class SafetyCheck(Record, frozen=True):
+    """`counterexample` is the breaking input, and `case` a whole case that fails on it."""
+
+    automation: str
+    name: str
+    status: CheckStatus
+    message: str
+    counterexample: Context | None = None
+    case: Context | None = None
+    examples: int = 0
+    is_invariant: bool = False
+    file: str = ""
+    line: int = 0
+
+
+class Obligation(Record, frozen=True):
+    """`needs` is passing-case, effect-asserted, dry-run, invariant or checks-hold."""
+
+    automation: str
+    action: str | None
+    tier: Tier
+    needs: str
+    met: bool
+    message: str
+
+
+class Safety(Record, frozen=True):
+    seed: int
+    checks: tuple[SafetyCheck, ...]
+    obligations: tuple[Obligation, ...]

@@ -1,0 +1,75 @@
+"""An input with all that it takes to run it: what the solver finds, and what a check tries."""
+
+from datetime import datetime
+
+from workbench.core.formats import documents
+from workbench.core.language.conditions import Record
+from workbench.core.language.values import Context
+from workbench.core.model.cases import ActionMock, AiMock, Case, CaseStep, HumanMock, Input, Mock
+from workbench.core.model.definitions import RuleSet
+from workbench.core.model.observation import AiAnswer, Call, Entry, Observation
+from workbench.core.model.project import Project
+from workbench.core.rules.engine import execute_ruleset
+from workbench.core.testing.sandbox import Sandbox
+
+
+class Scenario(Record, frozen=True):
+    context: Context
+    as_of: datetime
+    mocks: tuple[Mock, ...] = ()
+
+
+def play(
+    project: Project, ruleset: RuleSet, scenario: Scenario, trace: bool = False
+) -> Observation:
+    """In the sandbox. Where the scenario is silent, a model says no, and a person or an action
+    answers with nothing."""
+    silence = project.once(("silence", ruleset.name), lambda: _silence(project, ruleset))
+    sandbox = Sandbox(project, scenario.as_of, scenario.mocks + silence)
+    return execute_ruleset(project, ruleset, scenario.context, sandbox, trace)
+
+
+def case_document(
+    scenario: Scenario,
+    project: Project,
+    ruleset: RuleSet,
+    case_id: str,
+    expected: Context | None = None,
+) -> Context:
+    """The scenario as it would stand in a file of cases.
+
+    It mocks every `ai` clause and human step, so that it still runs once the rules are mended.
+    """
+    journal = play(project, ruleset, scenario).journal
+    mocks: list[Mock] = []
+    for mock in scenario.mocks + _silence(project, ruleset):
+        is_settled = any(_target(m) == _target(mock) and not _is_limited(m) for m in mocks)
+        is_idle = isinstance(mock, ActionMock) and _target(mock) not in map(_target, journal)
+        if not is_settled and not is_idle:
+            mocks.append(mock)
+    steps = (CaseStep(Input(scenario.context)),)
+    case = Case(ruleset.name, case_id, steps, as_of=scenario.as_of, mocks=tuple(mocks))
+    document = documents.case_document(case)
+    document.pop("expected", None)
+    return document | ({"expected": expected} if expected else {})
+
+
+def _target(each: Mock | Entry) -> tuple[str | None, ...]:
+    if isinstance(each, AiMock | AiAnswer):
+        return "ai", each.key, each.question
+    if isinstance(each, ActionMock | Call):
+        return "action", each.action if isinstance(each, ActionMock) else each.name
+    return "human", getattr(each, "name", None)
+
+
+def _is_limited(mock: Mock) -> bool:
+    return getattr(mock, "times", None) is not None or getattr(mock, "when", None) is not None
+
+
+def _silence(project: Project, ruleset: RuleSet) -> tuple[Mock, ...]:
+    reach = project.reach(ruleset.name)
+    return (
+        *(AiMock(key, False, question) for key, question in sorted(reach.questions)),
+        *(HumanMock(name) for name in sorted(reach.humans)),
+        *(ActionMock(name) for name in reach.automations if name in project.actions),
+    )

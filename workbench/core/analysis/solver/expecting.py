@@ -1,0 +1,99 @@
+"""When a symbolic run meets an expectation, as the judge would find."""
+
+from workbench.core.analysis.solver.expressions import descend
+from workbench.core.analysis.solver.running import Run
+from workbench.core.analysis.solver.terms import Guard, both, either, eq, lt, no, one_if, total
+from workbench.core.analysis.solver.universe import Unsupported
+from workbench.core.analysis.solver.values import Kind, case_of, is_null, only, truth_of
+from workbench.core.language.conditions import Clause, Operator
+from workbench.core.language.keys import segments
+from workbench.core.model.expectations import (
+    AnyExpectation,
+    Assertion,
+    Calls,
+    Capability,
+    Check,
+    Fact,
+    Plain,
+    Prohibited,
+    RuleMatched,
+)
+
+_IN_CONTEXT = "context."
+
+
+def is_met(run: Run, expectation: AnyExpectation) -> Guard:
+    """Never true where the judge would say no."""
+    match expectation:
+        case Assertion(condition):
+            return run.logic.truth(condition)[0]
+        case Fact(Clause(key) as clause) if key.startswith(_IN_CONTEXT):
+            value = run.logic.read(key.removeprefix(_IN_CONTEXT))
+            return both(no(is_null(value)), run.logic.clause(clause, value)[0])
+        case Prohibited(key) if key.startswith(_IN_CONTEXT):
+            return _is_empty(run, key.removeprefix(_IN_CONTEXT))
+        case RuleMatched(name, wanted):
+            return _as(wanted, run.matched.get(name, False))
+        case Capability(name, wanted):
+            return _as(
+                wanted, either(*(call.guard for action, call in run.calls() if action == name))
+            )
+        case Calls():
+            return _calls(run, expectation)
+        case Plain(Check.ERRORS, some):
+            return _as(some, run.failed)
+        case Plain(Check.LIFECYCLE_STATE, "completed" | "failed" as state):
+            return _as(state == "failed", run.failed)
+        case Plain(Check.CALL_ORDER, names):
+            return _in_order(run, names)
+        case Plain(Check.NOTES):
+            return True
+    raise Unsupported
+
+
+def _as(wanted: bool, found: Guard) -> Guard:
+    return found if wanted else no(found)
+
+
+def _is_empty(run: Run, key: str) -> Guard:
+    value = run.logic.read(key)
+    empty = [is_null(value), truth_of(value)[1]]
+    if text := case_of(value, Kind.TEXT):
+        empty.append(both(text.guard, eq(text.payload, run.universe.code(""))))
+    if listed := case_of(value, Kind.LIST):
+        empty.append(both(listed.guard, eq(listed.payload.length, 0)))
+    return either(*empty)
+
+
+def _calls(run: Run, expectation: Calls) -> Guard:
+    fitting: list[Guard] = []
+    # The judge does not believe "no call fits" if a comparison could not be made.
+    doubts = [is_null(run.logic.operand(each.operand)) for each in expectation.inputs]
+    for action, call in run.calls():
+        if action == expectation.name:
+            fits = [call.guard]
+            for clause in expectation.inputs:
+                value = descend(run.universe, call.value, segments(clause.key))
+                holds, fails = run.logic.clause(clause, value)
+                fits.append(holds)
+                if clause.operator is not Operator.IS_NULL:
+                    doubts.append(both(call.guard, no(either(holds, fails, is_null(value)))))
+            fitting.append(both(*fits))
+    number = total(map(one_if, fitting))
+    if expectation.times is None:
+        return lt(0, number)
+    is_right = run.logic.clause(expectation.times, only(Kind.NUMBER, number))[0]
+    return both(is_right, either(lt(0, number), no(either(*doubts))))
+
+
+def _in_order(run: Run, names: list[str]) -> Guard:
+    called: dict[str, Guard] = dict.fromkeys(names, False)
+    if len(called) < len(names):
+        return False
+    early = []
+    for action, call in run.calls():
+        if action in called:
+            before = (called[name] for name in names[: names.index(action)])
+            early.append(both(call.guard, no(both(*before))))
+            called[action] = either(called[action], call.guard)
+    return both(*called.values(), no(either(*early)))

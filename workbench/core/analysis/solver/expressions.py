@@ -1,0 +1,196 @@
+"""Expressions, as `language.expressions` evaluates them."""
+
+from collections.abc import Callable, Mapping
+
+from workbench.core.analysis.solver import functions
+from workbench.core.analysis.solver.comparing import Comparer, nth
+from workbench.core.analysis.solver.terms import Guard, both, either, lt, no
+from workbench.core.analysis.solver.universe import Universe
+from workbench.core.analysis.solver.values import (
+    NULL,
+    Items,
+    Kind,
+    Sym,
+    all_of,
+    any_of,
+    by_cases,
+    case_of,
+    choose,
+    first,
+    from_truth,
+    is_kind,
+    is_null,
+    only,
+    opposite,
+    truth_of,
+)
+from workbench.core.language.conditions import Operator
+from workbench.core.language.grammar import Term as Syntax
+from workbench.core.language.keys import is_index
+
+Lookup = Callable[[str], Sym]
+
+_RELATIONS = {
+    "=": Operator.EQUALS,
+    "!=": Operator.NOT_EQUALS,
+    "<": Operator.LESS_THAN,
+    "<=": Operator.LESS_OR_EQUAL,
+    ">": Operator.GREATER_THAN,
+    ">=": Operator.GREATER_OR_EQUAL,
+}
+_NULL = Syntax("constant", None)
+
+
+def descend(universe: Universe, value: Sym, path: tuple[str, ...], spreads: bool = False) -> Sym:
+    """With `spreads`, a name after a list takes that field of every item."""
+    if not path:
+        return value
+    name, rest = path[0], path[1:]
+    options = []
+    if held := case_of(value, Kind.OBJECT):
+        options.append((held.guard, descend(universe, held.payload.field(name), rest, spreads)))
+    if (listed := case_of(value, Kind.LIST)) and is_index(name):
+        item = nth(universe, listed.payload, int(name))
+        options.append((listed.guard, descend(universe, item, rest, spreads)))
+    elif listed and spreads:
+        each = _mapped(universe, listed.payload, path, lambda v: descend(universe, v, path, True))
+        options.append((listed.guard, each))
+    return first(options)
+
+
+def _mapped(universe: Universe, items: Items, name: object, apply: Callable[[Sym], Sym]) -> Sym:
+    seen = only(Kind.LIST, Items(tuple((guard, apply(value)) for guard, value in items.entries)))
+    if items.extra == 0:
+        return seen
+    return choose(lt(0, items.extra), universe.guess((name, items), (Kind.LIST,)), seen)
+
+
+class Evaluator:
+    def __init__(self, universe: Universe, lookup: Lookup) -> None:
+        self.universe = universe
+        self.lookup = lookup
+
+    def evaluate(self, syntax: Syntax) -> Sym:
+        if (method := getattr(self, f"_{syntax.kind}", None)) is None:
+            return self._unfollowed(syntax)
+        result: Sym = method(syntax, *syntax.parts)
+        return result
+
+    def _unfollowed(self, syntax: Syntax) -> Sym:
+        return self.universe.guess(self._identity(syntax))
+
+    def _identity(self, syntax: Syntax) -> tuple[object, ...]:
+        """The same only for the same expression on the same values."""
+        names = sorted(_names_in(syntax))
+        return (repr(syntax), *map(self.lookup, names))
+
+    def _with(self, bound: Mapping[str, Sym]) -> "Evaluator":
+        return Evaluator(self.universe, lambda name: bound.get(name) or self.lookup(name))
+
+    def _constant(self, syntax: Syntax) -> Sym:
+        return self.universe.constant(syntax.detail)
+
+    def _path(self, syntax: Syntax) -> Sym:
+        return descend(self.universe, self.lookup(syntax.detail[0]), syntax.detail[1:], True)
+
+    def _field(self, syntax: Syntax, holder: Syntax) -> Sym:
+        return descend(self.universe, self.evaluate(holder), syntax.detail, True)
+
+    def _items(self, syntax: Syntax, *items: Syntax) -> Sym:
+        return only(Kind.LIST, Items(tuple((True, self.evaluate(item)) for item in items)))
+
+    def _call(self, syntax: Syntax, *arguments: Syntax) -> Sym:
+        values = tuple(map(self.evaluate, arguments))
+        if syntax.detail == "not":
+            return from_truth(opposite(truth_of(values[0])))
+        return functions.call(self.universe, syntax.detail, values)
+
+    def _binary(self, syntax: Syntax, left: Syntax, right: Syntax) -> Sym:
+        symbol, a, b = syntax.detail, self.evaluate(left), self.evaluate(right)
+        if symbol in ("=", "!=") and _NULL in syntax.parts:
+            missing = is_null(b if left == _NULL else a)
+            return only(Kind.BOOL, missing if symbol == "=" else no(missing))
+        if symbol not in _RELATIONS:
+            return functions.operate(self.universe, symbol, a, b)
+        truth = Comparer(self.universe).compare(_RELATIONS[symbol], a, b)
+        x, y = case_of(a, Kind.TEXT), case_of(b, Kind.TEXT)
+        if x and y and symbol not in ("=", "!="):
+            texts = (only(x.kind, x.payload), only(y.kind, y.payload))
+            by_letters = functions.by_engine(self.universe, symbol, texts, (Kind.BOOL,))
+            are_texts = both(x.guard, y.guard)
+            truth = by_cases([(are_texts, truth_of(by_letters)), (no(are_texts), truth)])
+        return from_truth(truth)
+
+    def _both(self, syntax: Syntax, *parts: Syntax) -> Sym:
+        return from_truth(all_of(truth_of(self.evaluate(part)) for part in parts))
+
+    def _either(self, syntax: Syntax, *parts: Syntax) -> Sym:
+        return from_truth(any_of(truth_of(self.evaluate(part)) for part in parts))
+
+    def _choice(self, syntax: Syntax, test: Syntax, yes: Syntax, otherwise: Syntax) -> Sym:
+        is_true, is_false = truth_of(self.evaluate(test))
+        return first([(is_true, self.evaluate(yes)), (is_false, self.evaluate(otherwise))])
+
+    def _over_list(self, syntax: Syntax, fold: Callable[[Items], Sym], *kinds: Kind) -> Sym:
+        listed = case_of(self.evaluate(syntax.parts[0]), Kind.LIST)
+        if listed is None:
+            return NULL
+        result = fold(listed.payload)
+        if listed.payload.extra != 0:
+            unseen = self.universe.guess(self._identity(syntax), kinds or Kind)
+            result = choose(lt(0, listed.payload.extra), unseen, result)
+        return choose(listed.guard, result, NULL)
+
+    def _each(self, syntax: Syntax, source: Syntax, body: Syntax) -> Sym:
+        def fold(items: Items) -> Sym:
+            each = ((g, self._with({syntax.detail: v}).evaluate(body)) for g, v in items.entries)
+            return only(Kind.LIST, Items(tuple(each)))
+
+        return self._over_list(syntax, fold, Kind.LIST)
+
+    def _some(self, syntax: Syntax, source: Syntax, body: Syntax) -> Sym:
+        turn = opposite if syntax.kind == "every" else lambda truth: truth
+
+        def fold(items: Items) -> Sym:
+            truths = []
+            for guard, value in items.entries:
+                holds, fails = turn(truth_of(self._with({syntax.detail: value}).evaluate(body)))
+                truths.append((both(guard, holds), either(no(guard), fails)))
+            return from_truth(turn(any_of(truths)))
+
+        return self._over_list(syntax, fold, Kind.NULL, Kind.BOOL)
+
+    _every = _some
+
+    def _filter(self, syntax: Syntax, source: Syntax, test: Syntax) -> Sym:
+        def fold(items: Items) -> Sym:
+            kept = []
+            doubts: list[Guard] = []
+            for guard, value in items.entries:
+                found, doubt = self._on_item(test, value)
+                kept.append((both(guard, truth_of(found)[0]), value))
+                doubts.append(both(guard, either(doubt, is_kind(found, Kind.NUMBER))))
+            # A number picks one item, even of an empty list.
+            doubts.append(is_kind(self.evaluate(test), Kind.NUMBER))
+            return choose(
+                either(*doubts), self._unfollowed(syntax), only(Kind.LIST, Items(tuple(kept)))
+            )
+
+        return self._over_list(syntax, fold)
+
+    def _on_item(self, test: Syntax, item: Sym) -> tuple[Sym, Guard]:
+        """A name is the item's field if any item has it. Where both could be meant, it is in doubt."""
+        bound, doubts = {}, []
+        for name in sorted(_names_in(test)):
+            own = descend(self.universe, item, () if name.isdigit() else (name,))
+            outer = item if name == "item" else self.lookup(name)
+            bound[name] = choose(is_null(own), outer, own)
+            if name != "item":
+                doubts.append(both(is_null(own), no(is_null(outer))))
+        return self._with(bound).evaluate(test), either(*doubts)
+
+
+def _names_in(syntax: Syntax) -> set[str]:
+    if syntax.kind == "path":
+        return {syntax.detail[0]}
+    return set().union(*map(_names_in, syntax.parts))

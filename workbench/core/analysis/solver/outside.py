@@ -1,0 +1,62 @@
+"""Everything that a rule set cannot decide for itself. A mutant shares it with its original."""
+
+from collections.abc import Callable, Hashable
+from datetime import datetime
+
+from workbench.core.analysis.solver.contexts import Answer, Stance
+from workbench.core.analysis.solver.universe import Universe, Wish
+from workbench.core.analysis.solver.unknowns import Unknown
+from workbench.core.analysis.solver.values import NULL, Sym
+from workbench.core.model.definitions import Action, Mode, RuleSet
+from workbench.core.model.fields import Field
+from workbench.core.model.project import Project
+
+
+class Outside:
+    def __init__(
+        self, project: Project, ruleset: RuleSet, stance: Stance, present: datetime
+    ) -> None:
+        self.ruleset = ruleset
+        self.stance = stance
+        self.universe = Universe(project.zone, present)
+        self.input = Unknown(self.universe, ruleset.inputs, Wish.DECLARED)
+        reach = project.reach(ruleset.name)
+        self._declared = {key.partition(".")[0] for key in reach.declared}
+        given = reach.outputs.keys() | {"record", "records", "outcome"}
+        self._written = {key.partition(".")[0] for key in reach.writes - given}
+        # Without declared inputs, or inside another rule set, there is no telling what is sent.
+        is_nested = any(ruleset.name in project.uses(other) for other in project.rulesets)
+        self._is_closed = stance is not Stance.PROOF and bool(ruleset.inputs) and not is_nested
+        self._starts: dict[str, Sym] = {}
+
+    def start(self, name: str, to_write: bool) -> Sym:
+        """A key's value in the input. It is settled by the first rule that names it."""
+        if name not in self._starts:
+            is_derived = self.ruleset.mode is Mode.INFERENCE and self.stance is Stance.TEST
+            is_own = (
+                to_write or (is_derived and name in self._written)
+            ) and name not in self._declared
+            self._starts[name] = NULL if is_own and self._is_closed else self.input.field(name)
+        return self._starts[name]
+
+    def person(self, site: Hashable) -> Answer:
+        if self.stance is Stance.TEST:
+            return self._answer(site, {}, lambda name: name not in self._declared)
+        return self._answer(site, {}, lambda name: True)
+
+    def action(self, action: Action, site: Hashable) -> Answer:
+        if action.outputs:
+            names = {key.partition(".")[0] for key in action.outputs}
+            return self._answer(site, action.outputs, names.__contains__)
+        if self.stance is Stance.FINDING:
+            return self._answer(site, {}, lambda name: True)
+        taken = self._declared | self._written
+        return self._answer(site, {}, lambda name: name not in taken)
+
+    def _answer(
+        self, site: Hashable, declared: dict[str, Field], may_give: Callable[[str], bool]
+    ) -> Answer:
+        def make() -> Answer:
+            return Answer(Unknown(self.universe, declared, Wish.WHOLE), may_give)
+
+        return self.universe.once(("answer", site, bool(declared)), make)

@@ -1,0 +1,229 @@
+"""The variables of one rule set's questions, with what is known and what is wished of each."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from decimal import Decimal
+from enum import IntEnum
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeVar
+
+from workbench.core.analysis.solver.terms import Guard, Num, Sort, Table, Term, eq, le, within
+from workbench.core.analysis.solver.values import NULL, Case, Fields, Items, Kind, Sym, first, only
+from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.values import Value
+
+T = TypeVar("T")
+
+DAY = 86_400_000_000
+LAST_DAY = date.max.toordinal()
+_MICROSECOND = timedelta(microseconds=1)
+_START = datetime.min.replace(tzinfo=UTC)
+_LARGEST_EXPONENT = 400
+
+
+class Unsupported(Exception):
+    """The solver cannot follow this, so it decides nothing."""
+
+
+class Wish(IntEnum):
+    """What a witness gives up first comes first."""
+
+    WHOLE = 0
+    LEFT_OUT = 1
+    NEAR = 2
+    CENTS = 3
+    PLAIN_TYPE = 4
+    NOW = 5
+    NO_ANSWER = 6
+    DECLARED = 7
+    AS_TRIED = 8
+    REPLAYS = 9
+
+
+class Opaque(NamedTuple):
+    """A function that the solver does not follow. It may give anything, until it is tried."""
+
+    apply: Callable[..., Value]
+    args: tuple[Sym, ...]
+    result: Sym
+    # A text for which it is true, if it is a test of one text.
+    example: str | None = None
+
+
+class Universe:
+    def __init__(self, zone: tzinfo, present: datetime) -> None:
+        self.zone = zone
+        self.present = present
+        self.texts: list[str] = []
+        self.facts: dict[Term, list[Guard]] = {}
+        self.wishes: dict[Term, list[tuple[Wish, Guard]]] = {}
+        self.opaque: dict[Term, Opaque] = {}
+        self.rounded: dict[Term, Num] = {}  # each rounded result, and the exact one
+        self.domains: dict[Term, Sequence[int]] = {}  # of texts with declared `values`
+        self.questions: dict[Term, tuple[str, str]] = {}  # answers to `ai` clauses
+        self._codes: dict[str, int] = {}
+        self._table: Table = {}
+        self._once: dict[Hashable, Any] = {}
+        self.now = self.variable(Sort.INT)
+        self.know(self.now, within(3 * DAY, self.now, (LAST_DAY - 2) * DAY))
+        self.wish(self.now, Wish.NOW, eq(self.now, microseconds(present)))
+
+    @property
+    def size(self) -> int:
+        return len(self._table)
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._once:
+            self._once[key] = make()
+        made: T = self._once[key]
+        return made
+
+    def variable(self, sort: Sort) -> Term:
+        return Term("var", (), sort, self._table)
+
+    def know(self, variable: Term, fact: Guard) -> None:
+        """It is told to the solver whenever a question involves the variable."""
+        if fact is not True:
+            self.facts.setdefault(variable, []).append(fact)
+
+    def wish(self, variable: Term, rank: Wish, wished: Guard) -> None:
+        self.wishes.setdefault(variable, []).append((rank, wished))
+
+    def code(self, text: str) -> int:
+        if text not in self._codes:
+            self._codes[text] = len(self.texts)
+            self.texts.append(text)
+        return self._codes[text]
+
+    def has_code(self, text: str) -> bool:
+        return text in self._codes
+
+    def constant(self, value: Value) -> Sym:
+        match value:
+            case None:
+                return NULL
+            case bool():
+                return only(Kind.BOOL, value)
+            case Decimal():
+                return only(Kind.NUMBER, exact(value))
+            case str():
+                return only(Kind.TEXT, self.code(value))
+            case datetime():
+                return only(Kind.MOMENT, microseconds(value))
+            case date():
+                return only(Kind.DATE, value.toordinal())
+            case list():
+                return only(Kind.LIST, Items(tuple((True, self.constant(v)) for v in value)))
+        if any("." in name for name in value):
+            raise Unsupported
+        written = sorted((name, self.constant(each)) for name, each in value.items())
+        return only(Kind.OBJECT, Fields(tuple(written)))
+
+    def anything(self, kinds: Iterable[Kind]) -> Sym:
+        return self.one_of([Case(kind, True, self._payload(kind)) for kind in sorted(kinds)])
+
+    def one_of(self, cases: Sequence[Case]) -> Sym:
+        if len(cases) == 1:
+            return tuple(cases)
+        which = self.variable(Sort.INT)
+        self.know(which, within(0, which, len(cases) - 1))
+        return tuple(case._replace(guard=eq(which, at)) for at, case in enumerate(cases))
+
+    def _payload(self, kind: Kind) -> Any:
+        if kind is Kind.NULL:
+            return None
+        if kind is Kind.OBJECT:
+            return Fields((), ((True, _Unseen(self)),))
+        if kind is Kind.LIST:
+            extra = self.variable(Sort.INT)
+            self.know(extra, le(0, extra))
+            return Items((), extra)
+        return self.variable({Kind.BOOL: Sort.BOOL, Kind.NUMBER: Sort.REAL}.get(kind, Sort.INT))
+
+    def guess(self, key: Hashable, kinds: Iterable[Kind] = Kind) -> Sym:
+        """Any value, but the same one for the same key."""
+        return self.once(("guess", key), lambda: self.anything(kinds))
+
+    def maybe(self, key: Hashable) -> Term:
+        return self.once(("maybe", key), lambda: self.variable(Sort.BOOL))
+
+    def applied(
+        self,
+        name: Hashable,
+        apply: Callable[..., Value],
+        args: tuple[Sym, ...],
+        kinds: Iterable[Kind],
+        example: str | None = None,
+    ) -> Sym:
+        """The engine's own function: worked out for constants, and opaque for the rest."""
+
+        def make() -> Sym:
+            if all(_is_constant(arg) for arg in args):
+                return self.constant(
+                    apply(*(self.plain(arg[0].kind, arg[0].payload) for arg in args))
+                )
+            for at, arg in enumerate(args):
+                if options := self._options(arg):
+                    others = ((g, (*args[:at], each, *args[at + 1 :])) for g, each in options)
+                    *some, last = [
+                        (g, self.applied(name, apply, a, kinds, example)) for g, a in others
+                    ]
+                    return first(some, last[1])
+            result = self.anything(kinds)
+            for case in result:
+                held = case.guard.args[0] if isinstance(case.guard, Term) else None
+                for variable in (held, case.payload):
+                    if isinstance(variable, Term):
+                        self.opaque[variable] = Opaque(apply, args, result, example)
+            return result
+
+        return self.once(("applied", name, args), make)
+
+    def _options(self, value: Sym) -> list[tuple[Guard, Sym]]:
+        """A text that is one of a few is followed into each."""
+        kind, _, code = value[0]
+        if len(value) > 1 or kind is not Kind.TEXT or not isinstance(code, Term):
+            return []
+        if code.op == "ite":
+            return [(code.args[0], only(kind, code.args[1])), (True, only(kind, code.args[2]))]
+        return [(eq(code, each), only(kind, each)) for each in self.domains.get(code, ())]
+
+    def plain(self, kind: Kind, payload: Any) -> Value:
+        """The value of a constant that is no list and no object."""
+        match kind:
+            case Kind.NUMBER:
+                return decimal_of(Fraction(payload))
+            case Kind.TEXT:
+                return self.texts[int(payload)]
+            case Kind.DATE:
+                return date.fromordinal(min(max(int(payload), 1), LAST_DAY))
+            case Kind.MOMENT:
+                return _START + (min(max(int(payload), DAY), LAST_DAY * DAY) - DAY) * _MICROSECOND
+        return payload
+
+
+class _Unseen:
+    def __init__(self, universe: Universe) -> None:
+        self._universe = universe
+
+    def field(self, name: str) -> Sym:
+        return self._universe.guess((self, name))
+
+
+def _is_constant(value: Sym) -> bool:
+    return len(value) == 1 and value[0].kind < Kind.LIST and not isinstance(value[0].payload, Term)
+
+
+def microseconds(moment: datetime) -> int:
+    return (moment - _START) // _MICROSECOND + DAY
+
+
+def exact(number: Decimal) -> int | Fraction:
+    if number and abs(number.adjusted()) > _LARGEST_EXPONENT:
+        raise Unsupported
+    fraction = Fraction(number)
+    return fraction.numerator if fraction.denominator == 1 else fraction
+
+
+def decimal_of(fraction: Fraction) -> Decimal:
+    return ARITHMETIC.divide(fraction.numerator, fraction.denominator)
