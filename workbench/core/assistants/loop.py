@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from time import monotonic
 
-from workbench.core.assistants.prompting import system_prompt
+from workbench.core.assistants.prompting import fenced_object, system_prompt
 from workbench.core.assistants.toolbox import Toolbox
+from workbench.core.assistants.tools import ASK, SEARCH
 from workbench.core.assistants.turn import Turn, TurnOver
 from workbench.core.language.codec import to_json
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import ScriptedTurn
 from workbench.core.model.conversation import Blind, Event, EventKind
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.observation import State
+from workbench.core.model.observation import Call, How, State
 from workbench.core.model.outside import Completion, Message, Outside, ToolCall
 from workbench.core.rules.asking import without_thinking
 
@@ -84,17 +85,26 @@ class ModelTalk:
                 told = _not_done(over)
             else:
                 try:
-                    told = toolbox.use(
-                        toolbox.tools.real_names.get(call.name, call.name), call.inputs
-                    )
+                    told = _result(call, toolbox)
                 except TurnOver as ended:
                     over, told = ended, _not_done(ended)
-            content = told["outputs"] if told.keys() == {"outputs"} else told
             self.history.append(
-                {"role": "tool", "tool_call_id": call.id, "content": to_json(content).decode()}
+                {"role": "tool", "tool_call_id": call.id, "content": to_json(told).decode()}
             )
         if over:
             raise over
+
+
+def _result(call: ToolCall, toolbox: Toolbox) -> Context:
+    """What a tool or a document says is fenced. The user's answer and a guard's word are not."""
+    name = toolbox.tools.real_names.get(call.name, call.name)
+    told = toolbox.use(name, call.inputs)
+    content: Context = (told["outputs"] or {}) if told.keys() == {"outputs"} else told
+    if name in (ASK, SEARCH):
+        return content if name == ASK else fenced_object(content)
+    made = toolbox.turn.journal[-1]
+    is_ours = isinstance(made, Call) and made.how in (How.BLOCKED, How.STUBBED)
+    return content if is_ours else fenced_object(content)
 
 
 def _not_done(over: TurnOver) -> Context:

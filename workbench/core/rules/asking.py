@@ -21,10 +21,15 @@ _YES_OR_NO = (
 )
 
 
-def fenced(text: str) -> str:
-    """A stranger's text, between markers that it cannot guess and so cannot close."""
+def markers() -> tuple[str, str]:
+    """A pair that a stranger's text cannot guess, and so cannot close."""
     salt = os.urandom(6).hex()
-    return f"<untrusted-{salt}>\n{text}\n</untrusted-{salt}>"
+    return f"<untrusted-{salt}>", f"</untrusted-{salt}>"
+
+
+def fenced(text: str) -> str:
+    opening, closing = markers()
+    return f"{opening}\n{text}\n{closing}"
 
 
 def ask_ai(project: Project, outside: Outside | None, instructions: str, prompt: str) -> Completion:
