@@ -1,0 +1,1 @@
+"""Safety: invariants, the built-in checks, and what each tier obliges."""
