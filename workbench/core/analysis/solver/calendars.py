@@ -1,7 +1,9 @@
 """Dates and instants as whole numbers."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
+from itertools import accumulate
 from typing import NamedTuple
 
 from workbench.core.analysis.solver.terms import (
@@ -20,6 +22,7 @@ from workbench.core.analysis.solver.terms import (
     lt,
     mod,
     mul,
+    no,
     one_if,
     pick,
     sub,
@@ -31,7 +34,8 @@ from workbench.core.analysis.solver.values import Case, Kind, Sym, only
 from workbench.core.language.times import instant, parse_time, wall_clock
 
 _WIDEST_OFFSET = 16 * DAY // 24
-_MONTHS_BEFORE_MARCH = 306  # days from 1 March of the year 0 to the day before the first ordinal
+_LENGTHS = (31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 31)  # March to January
+_DAYS_FROM_MARCH = 306  # days from 1 March of the year 0 to the day before the first ordinal
 
 
 class Wall(NamedTuple):
@@ -93,36 +97,63 @@ def on_one_scale(universe: Universe, a: Case, b: Case) -> tuple[Num, Num]:
     return mul(a.payload, 2), 2 * local.toordinal() + (local.time() != time())
 
 
-def _first_day(month: Num) -> Num:
-    """Months are counted from March of the year 0, so that a leap day ends its year."""
-    year = div(month, 12)
+class _Civil(NamedTuple):
+    """Years begin in March here, so that a leap day ends its year. All count from 0."""
+
+    year: Num
+    month: Num
+    day: Num
+
+    @property
+    def months(self) -> Num:
+        return add(mul(12, self.year), self.month)
+
+
+def _new_year(year: Num) -> Num:
     leap_days = total([div(year, 4), mul(-1, div(year, 100)), div(year, 400)])
-    in_year = div(add(mul(153, mod(month, 12)), 2), 5)
-    return total([mul(365, year), leap_days, in_year, 1 - _MONTHS_BEFORE_MARCH])
+    return total([mul(365, year), leap_days, 1 - _DAYS_FROM_MARCH])
 
 
-def _month_and_day(universe: Universe, day: Num) -> tuple[Num, Num]:
+def _by_month(month: Num, values: Sequence[Num]) -> Num:
+    found = values[-1]
+    for at in reversed(range(len(values) - 1)):
+        found = pick(le(month, at), values[at], found)
+    return found
+
+
+def _ordinal(date: _Civil) -> Num:
+    starts = list(accumulate(_LENGTHS, initial=0))
+    return total([_new_year(date.year), _by_month(date.month, starts), date.day])
+
+
+def _length(year: Num, month: Num) -> Num:
+    fourth, hundredth, four_hundredth = (eq(mod(add(year, 1), n), 0) for n in (4, 100, 400))
+    is_leap = both(fourth, either(no(hundredth), four_hundredth))
+    return _by_month(month, [*_LENGTHS, pick(is_leap, 29, 28)])
+
+
+def _civil(universe: Universe, day: Num) -> _Civil:
     if not isinstance(day, Term):
         known = universe.plain(Kind.DATE, day)
-        return known.year * 12 + known.month - 3, known.day - 1
+        return _Civil(*divmod(known.year * 12 + known.month - 3, 12), known.day - 1)
 
-    def containing() -> Term:
-        month = universe.variable(Sort.INT)
-        universe.know(month, both(le(_first_day(month), day), lt(day, _first_day(add(month, 1)))))
-        # 4,800 months are 146,097 days. It follows from the above, and spares the solver a search.
-        drift = sub(mul(4800, add(day, _MONTHS_BEFORE_MARCH)), mul(146_097, month))
-        universe.know(month, within(-4 * 4800, drift, 35 * 4800))
-        return month
+    def unknown() -> _Civil:
+        parts = [universe.variable(Sort.INT) for _ in range(3)]
+        date = _Civil(*parts)
+        in_month = both(within(0, date.day, 30), lt(date.day, _length(date.year, date.month)))
+        for part in parts:
+            universe.know(part, both(within(0, date.month, 11), in_month, eq(_ordinal(date), day)))
+        return date
 
-    month = universe.once(("month", day), containing)
-    return month, sub(day, _first_day(month))
+    return universe.once(("civil", day), unknown)
 
 
 def add_months(universe: Universe, day: Num, months: Num) -> Num:
-    month, in_month = _month_and_day(universe, day)
-    target = add(month, months)
-    same_day, last = add(_first_day(target), in_month), sub(_first_day(add(target, 1)), 1)
-    return pick(le(same_day, last), same_day, last)
+    date = _civil(universe, day)
+    later = add(date.month, months)
+    year, month = add(date.year, div(later, 12)), mod(later, 12)
+    last = sub(_length(year, month), 1)
+    return _ordinal(_Civil(year, month, pick(le(date.day, last), date.day, last)))
 
 
 def _is_before(a: tuple[Num, Num], b: tuple[Num, Num]) -> Guard:
@@ -135,8 +166,11 @@ def elapsed(universe: Universe, unit: str, start: Wall, end: Wall) -> Num:
     def forwards(a: Wall, b: Wall) -> Num:
         if unit == "days":
             return sub(sub(b.day, a.day), one_if(lt(b.time, a.time)))
-        (month_a, day_a), (month_b, day_b) = (_month_and_day(universe, w.day) for w in (a, b))
-        months = sub(sub(month_b, month_a), one_if(_is_before((day_b, b.time), (day_a, a.time))))
-        return months if unit == "months" else div(months, 12)
+        x, y = _civil(universe, a.day), _civil(universe, b.day)
+        is_short = _is_before((y.day, b.time), (x.day, a.time))
+        if unit == "months":
+            return sub(sub(y.months, x.months), one_if(is_short))
+        is_early = either(lt(y.month, x.month), both(eq(y.month, x.month), is_short))
+        return sub(sub(y.year, x.year), one_if(is_early))
 
     return pick(_is_before(end, start), mul(-1, forwards(end, start)), forwards(start, end))

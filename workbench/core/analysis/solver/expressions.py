@@ -179,7 +179,7 @@ class Evaluator:
         return self._over_list(syntax, fold)
 
     def _on_item(self, test: Syntax, item: Sym) -> tuple[Sym, Guard]:
-        """A name is the item's field if any item has it. Where both could be meant, it is in doubt."""
+        """A name is a field if any item has it. Where it could be a key too, it is in doubt."""
         bound, doubts = {}, []
         for name in sorted(_names_in(test)):
             own = descend(self.universe, item, () if name.isdigit() else (name,))

@@ -212,7 +212,7 @@ class Prover:
         return self._asking(ask)
 
     def telling_apart(self, mutant: Project, confirm: Confirm) -> Result:
-        """An input on which the outcome differs: a value, a call, a human step, a message or failing.
+        """An input that ends differently: in a value, a call, a human step, a message or failing.
 
         Which rules matched on the way is no part of it.
         """
@@ -241,7 +241,7 @@ class Prover:
         return self._asking(ask)
 
     def _window(self, mutant: Project, changed: RuleSet) -> tuple[int, Sequence[Rule], int] | None:
-        """If only some of its own rules differ: where they start, what they are now, where they ended."""
+        """If only some of its own rules differ: their start, what they are now, and their end."""
         project, old, new = self.project, self.ruleset.in_order, changed.in_order
         shares = (
             mutant.conditions is project.conditions

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice, permutations
 from typing import Any
 
 # Python's own reader of patterns understands nearly all that RE2 does.
 _parse = re._parser.parse  # type: ignore[attr-defined]
 _OF_CATEGORY = {"DIGIT": "1", "SPACE": " ", "WORD": "a", "NOT_WORD": " "}
 _LONGEST = 2000
+_MOST_ORDERS = 24
 
 
 @lru_cache(maxsize=1024)
@@ -54,7 +56,7 @@ def texts_with(parts: Sequence[str], plain: str) -> Iterator[str]:
     if not parts:
         yield from (plain, plain.upper(), f"#{len(plain)}", f"~{plain[5:]}")
         return
-    for ordered in (parts, parts[::-1], sorted(parts, key=len)[-1:]):
+    for ordered in (*islice(permutations(parts), _MOST_ORDERS), sorted(parts, key=len)[-1:]):
         joined = " ".join(ordered)
         yield from (joined, "".join(ordered), f"{joined} {plain}", f"{plain} {joined}")
         yield from (f"{plain} {joined} {plain}", joined.swapcase(), f"{joined} {joined}")

@@ -63,6 +63,18 @@ class _Question:
         self.solver.add(facts)
         self.involve(facts)
 
+    def check(self) -> Check:
+        if (check := self.solver.check(backend.EFFORT // 10 + 1)) is not Check.UNKNOWN:
+            return check
+        # What is hard to find anywhere is often easy to find today, among ordinary values.
+        wishes = (w for each in self.variables for w in self.universe.wishes.get(each, ()))
+        near = [
+            wish for rank, wish in wishes if rank in (Wish.NOW, Wish.NEAR) and type(wish) is Term
+        ]
+        if near and self.solver.check(backend.EFFORT // 2 + 1, near) is Check.SAT:
+            return Check.SAT
+        return self.solver.check(backend.EFFORT)
+
     def involve(self, roots: Iterable[object]) -> None:
         stack, seen, universe = list(roots), self._seen, self.universe
         while stack:
@@ -97,7 +109,7 @@ class Search:
             return IMPOSSIBLE
         tried: list[tuple[Wish, Guard]] = []
         for _ in range(rounds):
-            check = question.solver.check(backend.EFFORT)
+            check = question.check()
             if check is not Check.SAT:
                 return IMPOSSIBLE if check is Check.UNSAT else UNDECIDED
             kept_track = [(Wish.REPLAYS, both(goal, *(no(run.lost) for run in runs)))]
@@ -132,7 +144,7 @@ class Search:
         question.involve(ranks)
         wishes = list(ranks)
         while not all(map(model.holds, wishes)):
-            check = question.solver.check(backend.EFFORT // 10, wishes)
+            check = question.solver.check(backend.EFFORT // 10 + 1, wishes)
             if check is Check.SAT:
                 return question.solver.model()
             blamed = question.solver.to_blame(wishes) if check is Check.UNSAT else []

@@ -1,0 +1,122 @@
+"""The solver, held to brute force in the real engine."""
+
+from collections import Counter
+
+import pytest
+
+from tests.core.analysis.small_worlds import NOW, SmallWorld
+from tests.core.rules.generating import KEYS
+from workbench.core.analysis.scenarios import play
+from workbench.core.analysis.solver import Outcome, Prover, Stance
+from workbench.core.formats.cases import read_case
+from workbench.core.language.conditions import AllOf, Clause, Literal, Not, Operator
+from workbench.core.language.intake import take_context
+from workbench.core.language.keys import read
+from workbench.core.language.logic import compile_condition
+from workbench.core.language.scope import FixedScope
+from workbench.core.model.definitions import Invariant
+from workbench.core.model.expectations import Assertion, Expected
+from workbench.core.model.fields import conform
+from workbench.core.model.problems import ProblemsError
+from workbench.core.testing.judge import judge
+
+
+def valid_runs(world, count):
+    project, ruleset = world.project, world.ruleset_
+    for scenario in world.scenarios(count):
+        if not conform(take_context(scenario.context, project.zone), ruleset.inputs, project.zone):
+            yield scenario, play(project, ruleset, scenario)
+
+
+def breaks(world, invariant, observed):
+    project, ruleset = world.project, world.ruleset_
+    given = dict(observed.input)
+    assert not conform(given, ruleset.inputs, project.zone), "the witness is no valid input"
+    scope = FixedScope(given, project.zone, observed.as_of)
+    if compile_condition(invariant.when, project.conditions)(scope) is not True:
+        return False
+    rows = judge(project, ruleset, invariant.expected, observed)
+    return any(row.status == "fail" and row.path for row in rows)
+
+
+def invariants(world, count):
+    for _ in range(count):
+        when = world.clause()
+        try:
+            written = {"expected": world.expectation()}, {"expected": {"assertions": [when]}}
+            expected, condition = (
+                read_case(world.project, "r", w).steps[0].expected for w in written
+            )
+        except ProblemsError:
+            continue
+        yield Invariant("i", expected, condition.expectations[0].condition)
+
+
+@pytest.mark.parametrize("batch", range(3))
+def test_what_is_proved_holds_what_never_fires_never_does_and_witnesses_replay(batch):
+    seen = Counter()
+    for seed in range(batch * 12, (batch + 1) * 12):
+        world = SmallWorld(seed)
+        project, ruleset = world.project, world.ruleset_
+        runs = list(valid_runs(world, 80))
+        prover = Prover(project, ruleset, Stance.PROOF, NOW)
+        fired = {name for _, observed in runs for name in observed.rules}
+        for rule in ruleset.rules:
+
+            def fires(scenario, name=rule.name, world=world):
+                return name in play(world.project, world.ruleset_, scenario).rules
+
+            found = prover.firing(ruleset.file, rule, fires)
+            seen[f"rule {found.outcome}"] += 1
+            if found.outcome is Outcome.FOUND:
+                assert fires(found.scenario), seed
+            if found.outcome is Outcome.IMPOSSIBLE or prover.never_fires(ruleset.file, rule):
+                assert rule.name not in fired and found.outcome is not Outcome.FOUND, (
+                    seed,
+                    rule.name,
+                )
+        for invariant in invariants(world, 5):
+
+            def is_broken(scenario, invariant=invariant, world=world):
+                return breaks(world, invariant, play(world.project, world.ruleset_, scenario))
+
+            found = prover.breaking(invariant, is_broken)
+            seen[f"invariant {found.outcome}"] += 1
+            if found.outcome is Outcome.IMPOSSIBLE:
+                against = [s for s, observed in runs if breaks(world, invariant, observed)]
+                assert not against, (seed, invariant)
+            elif found.outcome is Outcome.FOUND:
+                assert is_broken(found.scenario), seed
+    # A solver that decided nothing would pass all of the above.
+    for kind in "rule", "invariant":
+        assert min(seen[f"{kind} found"], seen[f"{kind} impossible"]) >= 3, seen
+        assert seen[f"{kind} undecided"] * 4 < seen[f"{kind} found"], seen
+
+
+def pinned(context):
+    """A condition that is true of this context, and of little else."""
+    values = ((key, read(context, key)) for key in KEYS)
+    return AllOf(
+        tuple(
+            Clause(key, Operator.IS_NULL, Literal(True))
+            if value is None
+            else Clause(key, Operator.EQUALS, Literal(value))
+            for key, value in values
+        )
+    )
+
+
+@pytest.mark.parametrize("batch", range(3))
+def test_nothing_that_the_engine_really_did_is_proved_impossible(batch):
+    tried = 0
+    for seed in range(100 + batch * 20, 100 + (batch + 1) * 20):
+        world = SmallWorld(seed)
+        prover = Prover(world.project, world.ruleset_, Stance.PROOF, NOW)
+        for _, observed in valid_runs(world, 8):
+            given = dict(observed.input)
+            conform(given, world.ruleset_.inputs, world.project.zone)
+            never = Expected((Assertion(Not(pinned(observed.context))),))
+            found = prover.breaking(Invariant("i", never, pinned(given)), lambda scenario: True)
+            assert found.outcome is not Outcome.IMPOSSIBLE, (seed, observed.input)
+            tried += found.outcome is Outcome.FOUND
+    assert tried > 40
