@@ -107,6 +107,8 @@ def with_key(db):
 @pytest.fixture
 def work(db):
     """Do what a worker would, here and now: all that is queued, or only so many chunks."""
+    from workbench.apps.analyses.models import Analysis
+    from workbench.apps.analyses.work.analysing import work_on_analysis
     from workbench.apps.runs.models import ACTIVE, ActionRun, Chunk
     from workbench.apps.runs.work.acting import work_on_action
     from workbench.apps.runs.work.dispatch import work_on_chunk
@@ -120,6 +122,7 @@ def work(db):
         for chunk in itertools.islice(iter(queued.first, None), chunks):
             work_on_chunk(chunk.pk)
         jobs = {ActionRun: work_on_action, Asking: work_on_asking, Pull: work_on_pull}
+        jobs[Analysis] = work_on_analysis
         for kind, work_on in jobs.items():
             for job in kind.objects.filter(status="queued").order_by("created_at"):
                 work_on(str(job.pk))

@@ -43,6 +43,8 @@ class Suggestion(Shape, frozen=True, omit_defaults=True):
     inputs: dict[str, Any]
     started_at: datetime
     reason: str = ""
+    case: dict[str, Any] | None = None
+    saved_as: str = ""
     dismissed_at: datetime | None = None
     runs: list[ActionRun] | None = None
     chats: list[Chat] | None = None
@@ -63,6 +65,8 @@ class Suggestion(Shape, frozen=True, omit_defaults=True):
             inputs=row.inputs,
             started_at=row.created_at,
             reason=row.reason,
+            case=row.case,
+            saved_as=row.saved_as,
             dismissed_at=row.dismissed_at,
             runs=runs,
             chats=chats,

@@ -2,6 +2,7 @@ from django.urls import path, re_path
 
 from workbench.api import (
     action_views,
+    analysis_views,
     audit_views,
     chat_views,
     ci_views,
@@ -66,6 +67,13 @@ urlpatterns = [
     path("automations/<str:id>/what-if", sandbox_views.WhatIfView.as_view()),
     path("automations/<str:id>/action-runs", action_views.ActionRunsView.as_view()),
     path("automations/<str:id>/chats", chat_views.ChatsView.as_view()),
+    path("automations/<str:id>/verify", analysis_views.VerifyView.as_view()),
+    path("automations/<str:id>/analyses", analysis_views.AnalysesView.as_view()),
+    path("automations/<str:id>/generated-cases", analysis_views.GeneratedCasesView.as_view()),
+    path("analyses/<str:id>", analysis_views.AnalysisView.as_view()),
+    path("analyses/<str:id>/cancel", analysis_views.CancelView.as_view()),
+    path("analyses/<str:id>/cases", analysis_views.CounterexamplesView.as_view()),
+    path("suggestions/<str:id>/cases", analysis_views.SuggestedCaseView.as_view()),
     path("automations/<str:id>/gate", release_views.GateView.as_view()),
     path("automations/<str:id>/versions", release_views.VersionsView.as_view()),
     path("automations/<str:id>/reviews", review_views.ContentReviewsView.as_view()),

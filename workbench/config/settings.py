@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "workbench.apps.runs",
     "workbench.apps.suggestions",
     "workbench.apps.transcripts",
+    "workbench.apps.analyses",
     "workbench.apps.releases",
     "workbench.apps.executions",
     "workbench.web",
@@ -134,6 +135,7 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 # With a limit on prefetching, the memory broker waits two seconds before it looks again.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 SWEEP_SECONDS = 5
+ANALYSIS_SECONDS = int(os.environ.get("CASEWRIGHT_ANALYSIS_SECONDS") or 600)
 CELERY_BEAT_SCHEDULE = {
     "sweep": {"task": "runs.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 30}}
 }

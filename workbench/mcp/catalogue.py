@@ -11,13 +11,21 @@ from workbench.core.language.codec import BadValue
 from workbench.core.language.wording import suggest
 from workbench.core.model.problems import ProblemsError
 from workbench.mcp.tool import Answer, Caller, Tool, listing
-from workbench.mcp.tools import assistants, editing, reading, suggesting, testing, transcripts
+from workbench.mcp.tools import (
+    analysing,
+    assistants,
+    editing,
+    reading,
+    suggesting,
+    testing,
+    transcripts,
+)
 
 log = logging.getLogger(__name__)
 
 TOOLS = {
     each.name: each
-    for family in (reading, editing, testing, assistants, suggesting, transcripts)
+    for family in (reading, editing, testing, analysing, assistants, suggesting, transcripts)
     for each in vars(family).values()
     if isinstance(each, Tool)
 }
@@ -34,7 +42,9 @@ The loop:
 4. Test: ruleset_run_tests or assistant_run_tests. Only "green" is a pass. what_if tries a case \
 with other inputs, and assistant_chat talks to an assistant.
 5. Read the failures, and go back to 2. Change an expectation only if it is what is wrong.
-6. Suggest: you cannot run an action. Call suggest_test, ask the user to run it from the Test \
+6. Go past the examples: verify finds faults without running, mutate what the cases would miss, \
+generate_tests suggests the missing cases, and check_safety tries to break the invariants.
+7. Suggest: you cannot run an action. Call suggest_test, ask the user to run it from the Test \
 output strip, then read what happened with get_run.
 
 An action is not known to work until a person has run it, so do not say that it does. What you \

@@ -17,6 +17,7 @@ _FIXES = {
     Code.NO_TESTS: "Write a case",
     Code.SCRIPTED_ONLY: "Open the cases",
     Code.NOT_GREEN: "See the run",
+    Code.NEEDS_SAFETY: "Open Safety",
 }
 
 
@@ -89,13 +90,12 @@ def checklist(gate: Gate) -> list[Check]:
             return Check(topic, title, Outcome.NOT_REQUIRED, ())
         return Check(topic, title, Outcome.NOT_CHECKED if is_broken else Outcome.MET, ())
 
-    checks = [
+    return [
         check(Topic.FILES, "The files have no problems", True),
         check(Topic.TESTS, "Every case passes on this content", project.require_tests),
+        check(Topic.SAFETY, "It meets its safety obligations", project.require_safety),
         check(Topic.APPROVAL, "A reviewer approves this content", project.require_approval),
     ]
-    safety = check(Topic.SAFETY, "Its actions meet what their tiers ask", False)
-    return [*checks, safety] if safety.reasons else checks
 
 
 def _topic(reason: Reason) -> Topic:

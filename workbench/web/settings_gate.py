@@ -19,7 +19,7 @@ _SWITCHES = {
     ),
     "require_safety": (
         "Require safety",
-        "Each action meets what its tier asks. This is stored, but the gate does not check it yet.",
+        "A safety check of this very content meets what its tiers ask, and finds nothing broken.",
     ),
 }
 _OF_AN_ENVIRONMENT = ("require_approval", "require_green_before")

@@ -28,7 +28,7 @@ _VIA = {
 # Each area, and the first words of the actions that belong to it.
 AREAS = {
     "edits": ("draft", "evidence", "transcripts"),
-    "tests": ("run", "sandbox", "action", "chat", "suggestion"),
+    "tests": ("run", "sandbox", "action", "chat", "suggestion", "analysis"),
     "releases": ("review", "comment", "version", "release"),
     "executions": ("execution",),
     "members": ("member", "invitation"),
@@ -55,6 +55,10 @@ _WORDS = {
     "suggestion.add": "suggested a test",
     "suggestion.dismiss": "dismissed a suggested test",
     "suggestion.ask": "asked the AI to suggest tests for {}",
+    "analysis.mutate": "started mutation testing of {}",
+    "analysis.generate": "generated cases for {}",
+    "analysis.safety": "checked the safety of {}",
+    "analysis.cancel": "cancelled an analysis of {}",
     "review.ask": "asked for a review of {}",
     "review.approve": "approved {}",
     "review.reject": "rejected {}",

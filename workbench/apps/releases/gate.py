@@ -18,6 +18,7 @@ from workbench.apps.releases.links import project_page, releases_of, workbench_o
 from workbench.apps.releases.models import Decision, Review, Version
 from workbench.apps.releases.proof import proofs
 from workbench.apps.releases.reasons import Code, Reason, Shut
+from workbench.apps.releases.safety import lacking_safety
 from workbench.apps.releases.seals import OF_THE_DRAFT, seal_of
 from workbench.apps.runs.models import Target
 from workbench.core.model.definitions import Action
@@ -78,6 +79,7 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
     decided = decisions_on(reviews.values())
     draft = newest_snapshot(project)
     unaccepted = unaccepted_in(project, draft)
+    unsafe = lacking_safety(project, automations, draft) if project.require_safety else {}
 
     def one(automation: Automation) -> Gate:
         proof, review = proven[automation.pk], reviews.get(automation.pk)
@@ -87,6 +89,8 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
             reasons += _unread(automation, draft, unaccepted)
             if project.require_tests and not _is_only_declared(automation, draft):
                 reasons += proof.reasons
+            if automation.pk in unsafe and not _is_only_declared(automation, draft):
+                reasons.append(unsafe[automation.pk])
             if project.require_approval:
                 what = f"{automation.name} as it is now"
                 reasons += lacking_approval(what, review, decisions, releases_of(automation))

@@ -253,6 +253,10 @@ class Job(models.Model):
     """One piece of work that reaches the outside world, and so is started at most once."""
 
     TASK: ClassVar[str]
+    WHEN_STOPPED: ClassVar[str] = (
+        "The worker stopped while this was under way, so it may or may not have had its effect. "
+        "It was not repeated. Check before you run it again."
+    )
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")

@@ -6,9 +6,12 @@ from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Project
 from workbench.apps.runs.models import Job, WithInputs
+from workbench.core.language.codec import unpack
+from workbench.core.language.values import Context
 from workbench.core.model.definitions import Kind
 
 AI = "ai"
+SOLVER = "solver"
 KINDS = {
     "action-type": Kind.ACTION,
     "tool": Kind.ACTION,
@@ -34,6 +37,9 @@ class Suggestion(WithInputs):
     type = models.CharField(max_length=16)
     name = AnyText()
     reason = AnyText(blank=True)
+    packed_case = models.TextField(blank=True, default="", help_text="A whole case, if generated.")
+    fingerprint = models.CharField(max_length=64, blank=True, default="")
+    saved_as = AnyText(blank=True, default="", help_text="The id of the case that it became.")
     created_at = models.DateTimeField(auto_now_add=True)
     dismissed_at = models.DateTimeField(null=True)
 
@@ -43,6 +49,11 @@ class Suggestion(WithInputs):
     @property
     def kind(self) -> Kind:
         return KINDS[self.type]
+
+    @property
+    def case(self) -> Context | None:
+        """As it would stand in a file of cases."""
+        return unpack(self.packed_case, Context) if self.packed_case else None
 
 
 class Sighting(models.Model):

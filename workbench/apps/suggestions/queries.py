@@ -32,6 +32,13 @@ def list_suggestions(actor: Actor, project: Project) -> QuerySet[Suggestion]:
     return found
 
 
+def list_suggested_cases(actor: Actor, automation: Automation) -> QuerySet[Suggestion]:
+    """The generated cases that wait for a person."""
+    require(actor, automation.project, Right.READ, automation)
+    waiting = list_suggestions(actor, automation.project)
+    return waiting.filter(name=automation.name).exclude(fingerprint="")
+
+
 def item_of(actor: Actor, suggestion: Suggestion) -> Automation:
     item = require_over(actor, suggestion, Right.READ)
     if item is None or item.removed_at or item.kind != suggestion.kind:

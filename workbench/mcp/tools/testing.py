@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.rights import Right
+from workbench.apps.analyses.queries import get_analysis, wait_for_analysis
 from workbench.apps.projects.access import unseen
 from workbench.apps.runs.queries import runs
 from workbench.apps.runs.queries.action_runs import get_action_run
@@ -18,6 +19,7 @@ from workbench.apps.runs.services.what_if import what_if as compare
 from workbench.apps.suggestions.queries import get_suggestion
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
+from workbench.mcp.analysis_answers import of_analysis
 from workbench.mcp.finding import find_item
 from workbench.mcp.run_answers import as_text, of_suggestion, of_suite, of_try
 from workbench.mcp.tool import (
@@ -57,7 +59,7 @@ class WhatIf(Arguments, frozen=True):
 
 
 class GetRun(Arguments, frozen=True):
-    id: Annotated[str, Meta(description="The id of a run of tests, or from suggest_test.")]
+    id: Annotated[str, Meta(description="The id of a run, an analysis or a suggestion.")]
     wait: Wait = PATIENCE
 
 
@@ -103,4 +105,8 @@ def get_run(caller: Caller, given: GetRun) -> Answer:
         tried = get_action_run(caller.actor, given.id)
         wait_for(tried, given.wait)
         return of_try(tried)
+    with suppress(NotFound):
+        analysis = get_analysis(caller.actor, given.id)
+        wait_for_analysis(analysis, given.wait)
+        return of_analysis(analysis)
     raise unseen("run or suggestion")

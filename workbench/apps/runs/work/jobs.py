@@ -24,10 +24,6 @@ J = TypeVar("J", bound=Job)
 
 # Whoever pressed the button has gone by then, and would not expect it to happen after all.
 LONGEST_WAIT = timedelta(minutes=10)
-_STOPPED = (
-    "The worker stopped while this was under way, so it may or may not have had its effect. "
-    "It was not repeated. Check before you run it again."
-)
 _NEVER_STARTED = "No worker took this up in time, so nothing was done. Run it again."
 
 
@@ -74,7 +70,7 @@ def sweep_jobs(*, everything: bool) -> None:
 def _sweep(job: Job) -> None:
     unchanged = _row(job).filter(status=job.status, due_at=job.due_at)
     if job.status == JobStatus.RUNNING:
-        _close(job, unchanged, status=JobStatus.INTERRUPTED, message=_STOPPED)
+        _close(job, unchanged, status=JobStatus.INTERRUPTED, message=job.WHEN_STOPPED)
     elif timezone.now() - job.created_at >= LONGEST_WAIT:
         _close(job, unchanged, status=JobStatus.ERROR, message=_NEVER_STARTED)
     else:

@@ -1,0 +1,1 @@
+"""Verify, mutation, generated cases and safety, each run apart from the worker."""

@@ -1,0 +1,25 @@
+from django.db import models
+
+DEFAULT_EXAMPLES = 500
+
+
+class AnalysisKind(models.TextChoices):
+    VERIFY = "verify"
+    MUTATE = "mutate"
+    GENERATE = "generate"
+    SAFETY = "safety"
+
+
+class AnalysisStatus(models.TextChoices):
+    """A job's, and two more ways to end without a report."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    FINISHED = "finished"
+    ERROR = "error"
+    INTERRUPTED = "interrupted"
+    CANCELLED = "cancelled"
+    NOT_DECIDED = "not-decided"
+
+
+ACTIVE = (AnalysisStatus.QUEUED, AnalysisStatus.RUNNING)

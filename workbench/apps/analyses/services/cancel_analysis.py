@@ -1,0 +1,25 @@
+from django.db import transaction
+from django.utils import timezone
+
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.rights import Right
+from workbench.apps.analyses.kinds import ACTIVE, AnalysisStatus
+from workbench.apps.analyses.models import Analysis
+from workbench.apps.projects.access import require
+from workbench.apps.projects.events import Topic, announce
+
+
+@transaction.atomic
+def cancel_analysis(actor: Actor, analysis: Analysis) -> Analysis:
+    """The worker sees the status and kills the process. One that has ended stays as it is."""
+    require(actor, analysis.project, Right.TEST, analysis.automation)
+    if Analysis.objects.filter(pk=analysis.pk, status__in=ACTIVE).update(
+        status=AnalysisStatus.CANCELLED,
+        message=f"{actor.name} cancelled it, so nothing is decided.",
+        finished_at=timezone.now(),
+    ):
+        audit.record(actor, "analysis.cancel", analysis.automation.name, analysis.project_id)
+        announce(analysis.project_id, Topic.RUNS, analysis.pk)
+    analysis.refresh_from_db()
+    return analysis

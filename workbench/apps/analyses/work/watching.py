@@ -1,0 +1,124 @@
+"""Starts an analysis's process and follows it. A thread could not be stopped; a process can."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from datetime import datetime
+from multiprocessing.connection import Connection, Pipe
+
+from django.conf import settings
+
+from workbench.apps.analyses.kinds import AnalysisKind, AnalysisStatus
+from workbench.apps.analyses.models import Analysis
+from workbench.apps.analyses.work.messages import Ended, Order, Reply, Request, Step
+from workbench.apps.analyses.work.worlds import Worlds
+from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.snapshots import snapshot_of
+from workbench.config.data_folder import data_folder
+
+CHILD = (sys.executable, "-m", "workbench.apps.analyses.work.child")
+_LOOK_SECONDS = 0.2
+_ANNOUNCE_SECONDS = 1
+# Anyone who may read can ask for it, and a request waits for it.
+LONGEST_VERIFY = 120
+
+
+class Stopped(Exception):
+    def __init__(self, status: str, message: str) -> None:
+        self.status, self.message = status, message
+
+
+def run_apart(analysis: Analysis, now: datetime) -> Ended:
+    """Raises Stopped if it was cancelled, ran out of time or died. Its process is gone by then."""
+    order = _order(analysis, now)
+    pipe, theirs = Pipe()
+    lock = threading.Lock()
+
+    def send(message: Order | Reply) -> None:
+        # If it has died, the next read says so.
+        with lock, suppress(OSError):
+            pipe.send(message)
+
+    worlds = Worlds(analysis, send)
+    with pipe:
+        with theirs:
+            child = _start(theirs.fileno())
+        try:
+            send(order)
+            return _follow(analysis, pipe, worlds)
+        finally:
+            child.kill()
+            child.wait()
+            worlds.close()
+
+
+def _order(analysis: Analysis, now: datetime) -> Order:
+    revision = snapshot_of(analysis.revision)
+    return Order(
+        kind=str(analysis.kind),
+        name=analysis.automation.name,
+        files=revision.files.read_all(),
+        evidence=revision.evidence,
+        environment=analysis.environment,
+        now=now,
+        seed=analysis.seed,
+        examples=analysis.examples,
+    )
+
+
+def _start(descriptor: int) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [*CHILD, str(descriptor)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        pass_fds=[descriptor],
+        env={**os.environ, "HYPOTHESIS_STORAGE_DIRECTORY": str(data_folder() / "hypothesis")},
+        # Ctrl+C is for the server. This one goes when its pipe closes.
+        start_new_session=True,
+    )
+
+
+def _follow(analysis: Analysis, pipe: Connection, worlds: Worlds) -> Ended:
+    limit = settings.ANALYSIS_SECONDS
+    if analysis.kind == AnalysisKind.VERIFY:
+        limit = min(limit, LONGEST_VERIFY)
+    row = Analysis.objects.filter(pk=analysis.pk)
+    started = next_look = next_announcement = time.monotonic()
+    step: Step | None = None
+    while True:
+        if (now := time.monotonic()) >= next_look:
+            next_look = now + _LOOK_SECONDS
+            status, message = row.values_list("status", "message").get()
+            if status != AnalysisStatus.RUNNING:
+                raise Stopped(status, message)
+            if now - started >= limit:
+                raise Stopped(AnalysisStatus.NOT_DECIDED, _out_of_time(limit))
+        if step and now >= next_announcement:
+            row.update(done=step.done, total=step.total, doing=step.doing)
+            announce(analysis.project_id, Topic.RUNS, analysis.pk)
+            step, next_announcement = None, now + _ANNOUNCE_SECONDS
+        match _hear(pipe):
+            case Ended() as ended:
+                return ended
+            case Step() as step:
+                pass
+            case Request() as request:
+                worlds.serve(request)
+
+
+def _hear(pipe: Connection) -> object:
+    try:
+        return pipe.recv() if pipe.poll(_LOOK_SECONDS) else None
+    except (EOFError, OSError):
+        message = "The analysis died, perhaps for lack of memory. Nothing is decided. Run it again."
+        raise Stopped(AnalysisStatus.INTERRUPTED, message) from None
+
+
+def _out_of_time(limit: int) -> str:
+    return (
+        f"Not decided: the analysis was stopped at the limit of {limit} seconds. Split the rule "
+        "set, or ask the server's admin about CASEWRIGHT_ANALYSIS_SECONDS."
+    )

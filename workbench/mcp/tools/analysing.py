@@ -1,0 +1,69 @@
+"""What a green suite cannot show: verify, mutation, generated cases and safety."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from workbench.apps.accounts.rights import Right
+from workbench.apps.analyses.kinds import AnalysisKind
+from workbench.apps.analyses.queries import wait_for_analysis
+from workbench.apps.analyses.services.start_analysis import start_analysis
+from workbench.mcp.analysis_answers import of_analysis
+from workbench.mcp.finding import find_item
+from workbench.mcp.tool import Answer, Arguments, Caller, Effect, OptionalProject, tool
+from workbench.mcp.tools.testing import PATIENCE, Wait
+
+
+class OfItem(Arguments, frozen=True):
+    name: Annotated[str, Meta(description="The item's name or id.")]
+    project: OptionalProject = None
+    wait: Wait = PATIENCE
+
+
+class CheckSafety(OfItem, frozen=True):
+    seed: Annotated[int | None, Meta(description="An earlier check's, to repeat it.")] = None
+    examples: Annotated[
+        int | None, Meta(description="How many inputs to try where nothing is proved: 500.")
+    ] = None
+
+
+@tool("Verify", Right.READ)
+def verify(caller: Caller, given: OfItem) -> Answer:
+    """Find what is wrong with an item without running it: rules that never fire, conflicting
+    writes, keys that nothing supplies and more. Each finding has its file, line and fix."""
+    return _analyse(caller, given, AnalysisKind.VERIFY)
+
+
+@tool("Check safety", Right.TEST, Effect.ADDS)
+def check_safety(caller: Caller, given: CheckSafety) -> Answer:
+    """Check an item's invariants and what the tiers of its actions ask. A broken check comes with
+    the smallest input that breaks it. No action runs, so an obligation that needs one stays unmet
+    until a person checks it on the Safety tab."""
+    return _analyse(caller, given, AnalysisKind.SAFETY, given.seed, given.examples)
+
+
+@tool("Find gaps in the tests", Right.TEST, Effect.ADDS)
+def mutate(caller: Caller, given: OfItem) -> Answer:
+    """Change a rule set in one small way at a time, and list the mistakes that no case would
+    notice. For an assistant it gives the tools that no case calls."""
+    return _analyse(caller, given, AnalysisKind.MUTATE)
+
+
+@tool("Generate tests", Right.TEST, Effect.ADDS)
+def generate_tests(caller: Caller, given: OfItem) -> Answer:
+    """Have the solver write the cases that a rule set lacks. They expect what the rules do today,
+    right or wrong, so they are stored as suggestions for a person to confirm."""
+    return _analyse(caller, given, AnalysisKind.GENERATE)
+
+
+def _analyse(
+    caller: Caller,
+    given: OfItem,
+    kind: AnalysisKind,
+    seed: int | None = None,
+    examples: int | None = None,
+) -> Answer:
+    item = find_item(caller.actor, given.project, given.name)
+    analysis = start_analysis(caller.actor, item, kind, seed=seed, examples=examples)
+    wait_for_analysis(analysis, given.wait)
+    return of_analysis(analysis)
