@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from workbench.cli import authoring, exporting, mcp, remote, server, testing, transcripts, trying
+from workbench.cli import (
+    authoring,
+    exporting,
+    mcp,
+    remote,
+    server,
+    testing,
+    transcripts,
+    trying,
+    verifying,
+)
 from workbench.cli.output import Exit, fail, print_json, stop_on_problems
 from workbench.cli.remote import shipping
 from workbench.core.model.problems import ProblemsError
@@ -24,6 +34,7 @@ for command in (
     testing.test,
     trying.run,
     trying.what_if,
+    verifying.verify,
     exporting.export,
     authoring.schema,
 ):

@@ -1,0 +1,76 @@
+"""`casewright verify`."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from workbench.cli.output import AsJson, Exit, print_json, say, styled
+from workbench.cli.target import PathArgument, open_target
+from workbench.core.formats.documents import mock_document
+from workbench.core.language.values import show
+from workbench.core.language.wording import count
+
+if TYPE_CHECKING:
+    from workbench.core.analysis.reports import Finding
+
+_LONGEST_WITNESS = 600
+
+
+def verify(path: PathArgument = Path(), as_json: AsJson = False) -> None:
+    """Find rules that never fire, conflicts, missing keys and unguarded actions."""
+    from workbench.core.analysis import verify as core
+    from workbench.core.analysis.reports import Severity
+
+    target = open_target(path)
+    names = [target.automation] if target.automation else list(target.project.automations)
+    if (kind := Path(os.path.relpath(path, target.root)).name) in (
+        "rulesets",
+        "actions",
+        "assistants",
+    ):
+        names = [
+            n
+            for n in names
+            if target.automation or target.project.automations[n].kind.folder == kind
+        ]
+    report = core.verify(target.project, target.files, names, datetime.now(UTC))
+    errors = sum(each.severity is Severity.ERROR for each in report.findings)
+    if as_json:
+        print_json(report)
+    else:
+        for finding in report.findings:
+            _show(finding, target.root, finding.severity is Severity.ERROR)
+        warnings = len(report.findings) - errors
+        found = (
+            f"{count(errors, 'error')}, {count(warnings, 'warning')}"
+            if report.findings
+            else "No findings"
+        )
+        colour = "red" if errors else "yellow" if warnings else "green"
+        say(
+            f"{found} in {count(len(names), 'automation')}. Score {report.score.normalize():f} of 10.",
+            colour,
+            bold=True,
+        )
+    raise typer.Exit(Exit.FAILED if errors else Exit.GREEN)
+
+
+def _show(finding: "Finding", root: Path, is_error: bool) -> None:
+    label = styled(
+        f"{'✗' if is_error else '!'} {finding.severity} {finding.code}",
+        "red" if is_error else "yellow",
+        bold=True,
+    )
+    place = f"{os.path.relpath(root / finding.file)}:{finding.line}"
+    typer.echo(f"{label}  {styled(place, dim=True)}")
+    say(f"  {finding.message}")
+    if witness := finding.witness:
+        say(
+            f"  Input: {show(witness.context, _LONGEST_WITNESS)} as of {witness.as_of:%Y-%m-%dT%H:%M:%S%z}"
+        )
+        for mock in witness.mocks:
+            say(f"  Mock: {show(mock_document(mock), _LONGEST_WITNESS)}")
+    say(f"  Fix: {finding.fix}\n")

@@ -1,0 +1,1 @@
+"""What Verify looks for, one family of findings a file."""

@@ -1,0 +1,121 @@
+"""Rules and table rows that no valid input reaches."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from workbench.core.analysis.findings.codes import Code
+from workbench.core.analysis.findings.keys import steps_of, touches
+from workbench.core.analysis.findings.windows import live_rules
+from workbench.core.analysis.reports import Finding
+from workbench.core.analysis.solver import Prover, Stance
+from workbench.core.language.logic import condition_keys
+from workbench.core.language.wording import describe
+from workbench.core.model.definitions import Mode, Rule, Table
+from workbench.core.model.fields import Field
+from workbench.core.model.steps import FailStep, LookupStep, StopStep
+
+_MOST_ENDERS = 12
+# Telling the cause takes several more proofs.
+_MOST_EXPLAINED = 40
+
+
+def never_firing(prover: Prover, now: datetime, tell: Callable[[str], None]) -> Iterator[Finding]:
+    project, ruleset = prover.project, prover.ruleset
+    causes = _Causes(prover, now)
+    looked_up: dict[str, Table] = {}
+    for rule in live_rules(ruleset, now):
+        tell(rule.name)
+        if prover.never_fires(ruleset.file, rule):
+            yield causes.finding(rule, None)
+        else:
+            lookups = (step for step in steps_of(project, rule) if isinstance(step, LookupStep))
+            looked_up |= {step.table: ruleset.tables[step.table] for step in lookups}
+    for table in looked_up.values():
+        for row in table.rows:
+            tell(row.name)
+            if prover.never_fires(table.file, row):
+                yield causes.finding(row, table)
+
+
+class _Causes:
+    """Says why, by proving the same again with less of the rule set."""
+
+    def __init__(self, prover: Prover, now: datetime) -> None:
+        self.project, self.ruleset, self.now = prover.project, prover.ruleset, now
+        self.reach = self.project.reach(self.ruleset.name)
+        self.left = _MOST_EXPLAINED
+
+    @cached_property
+    def _any_caller(self) -> Prover:
+        return Prover(self.project, self.ruleset, Stance.PROOF, self.now)
+
+    def finding(self, rule: Rule, table: Table | None) -> Finding:
+        file = table.file if table else self.ruleset.file
+        self.left -= 1
+        cause, fix = (self.left >= 0 and self._alone(rule, table)) or self._in_place(rule, table)
+        what = f"The row {rule.name}" if table else f'The rule "{rule.name}"'
+        message = f"{what} never fires: {cause}."
+        return Code.NEVER_FIRES.found(self.ruleset.name, rule.name, (file, rule.line), message, fix)
+
+    def _is_dead(self, inputs: dict[str, Field], *rules: Rule) -> bool:
+        rules = (*rules[:-1], replace(rules[-1], then=()))
+        part = replace(self.ruleset, inputs=inputs, rules=rules, mode=Mode.SEQUENTIAL)
+        return Prover(self.project, part, Stance.PROOF, self.now).never_fires(part.file, rules[-1])
+
+    def _written(self, rule: Rule) -> list[str]:
+        read = condition_keys(rule.when, self.project.conditions)
+        return sorted(key for key in read if touches(key, self.reach.writes))
+
+    def _alone(self, rule: Rule, table: Table | None) -> tuple[str, str] | None:
+        if rule.effective and rule.expires and rule.effective >= rule.expires:
+            return "it expires before it takes effect", "Correct `effective` or `expires`."
+        if self._is_dead({}, rule):
+            return (
+                f"nothing meets its condition, {describe(rule.when)}",
+                "Correct the condition, or remove it.",
+            )
+        if self._written(rule):
+            return None
+        if self._is_dead(self.ruleset.inputs, rule):
+            return (
+                f"the declared inputs rule out its condition, {describe(rule.when)}",
+                "Correct the condition, or the `type`, `values`, `min` or `max` of the input.",
+            )
+        for ender in [] if table else self._enders(rule)[-_MOST_ENDERS:]:
+            if self._is_dead(self.ruleset.inputs, ender, rule):
+                return (
+                    f'whenever it would, the rule "{ender.name}" has already ended the rule set',
+                    f'Put it before "{ender.name}", narrow that rule, or remove this one.',
+                )
+        return None
+
+    def _enders(self, rule: Rule) -> list[Rule]:
+        rules = self.ruleset.in_order
+        earlier = rules[: rules.index(rule)] if self.ruleset.mode is Mode.SEQUENTIAL else rules
+        return [
+            each
+            for each in earlier
+            if each.enabled
+            and each is not rule
+            and any(isinstance(step, StopStep | FailStep) for step in steps_of(self.project, each))
+        ]
+
+    def _in_place(self, rule: Rule, table: Table | None) -> tuple[str, str]:
+        written = self._written(rule)
+        causes = [f"what other rules write to {', '.join(written)}"] if written else []
+        if table:
+            causes += ["the rows above it", "the rule that looks it up"]
+        elif self._enders(rule):
+            causes.append("the rules that can end the run first")
+        cause = f"no valid input reaches it, given {' and '.join(causes) or 'the rules before it'}"
+        if not self._any_caller.never_fires(table.file if table else self.ruleset.file, rule):
+            undeclared = [key for key in written if not touches(key, self.reach.declared)]
+            keys = " or ".join(undeclared) or "a key that earlier rules write"
+            return (
+                f"{cause}. This holds as long as callers do not send {keys}, which is not a declared input",
+                "Correct the condition or the earlier rules. If callers do send the key, declare it.",
+            )
+        return cause, "Move it earlier, correct its condition, or remove it."
