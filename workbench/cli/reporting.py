@@ -188,11 +188,13 @@ def list_cases(cases: Sequence[Case], as_json: bool) -> Exit:
 
 def print_coverage(coverage: Sequence[Coverage], root: Path) -> None:
     for each in coverage:
-        say(
-            f"{each.automation}: {each.rules_matched} of {each.rules} rules matched, "
-            f"{each.clauses_covered} of {each.clauses} clauses seen both true and false",
-            bold=True,
+        counts = (
+            f"{each.tools_called} of {each.tools} tools called"
+            if each.tools
+            else f"{each.rules_matched} of {each.rules} rules matched, "
+            f"{each.clauses_covered} of {each.clauses} clauses seen both true and false"
         )
+        say(f"{each.automation}: {counts}", bold=True)
         for gap in each.gaps:
             typer.echo(
                 styled(f"    {gap.rule}: {gap.message}")

@@ -12,10 +12,11 @@ from msgspec.structs import replace
 from workbench.cli.output import AsJson, Exit, fail
 from workbench.cli.reporting import finish, list_cases, print_coverage, progress
 from workbench.cli.target import EnvOption, PathArgument, Target, open_target, refuse
-from workbench.core.analysis.coverage import Coverage, CoverageFold
+from workbench.core.analysis.coverage import Coverage, CoverageFold, tool_coverage
 from workbench.core.formats.folder import read_folder
 from workbench.core.formats.limits import MAX_REPEATS
 from workbench.core.model.cases import Case
+from workbench.core.model.definitions import Assistant
 from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatus
 from workbench.core.testing.conversations import with_predecessors
 from workbench.core.testing.replay import explain
@@ -166,9 +167,15 @@ def _coverage(target: Target, results: Sequence[CaseResult]) -> list[Coverage]:
     names = (
         [target.automation, *project.uses(target.automation)]
         if target.automation
-        else project.rulesets
+        else project.automations
     )
-    return [fold.of(project.rulesets[name]) for name in names if name in project.rulesets]
+    found = [fold.of(project.rulesets[name]) for name in names if name in project.rulesets]
+    for name in names:
+        if isinstance(assistant := project.automations.get(name), Assistant) and assistant.tools:
+            own = (result for result in results if result.automation == name)
+            turns = (turn for r in own for turn in (*r.earlier, r.observed) if turn)
+            found.append(tool_coverage(assistant, turns))
+    return found
 
 
 def _write_bundle(request: Request, path: Path, target: Target, report: RunReport) -> None:

@@ -14,7 +14,8 @@ from workbench.core.language.conditions import (
     Record,
 )
 from workbench.core.language.wording import describe
-from workbench.core.model.definitions import Rule, RuleSet
+from workbench.core.model.definitions import Assistant, Rule, RuleSet
+from workbench.core.model.observation import How, Observation
 from workbench.core.model.project import Project
 from workbench.core.model.trace import Outcome, RuleOutcome, Trace, Why
 
@@ -37,6 +38,8 @@ class Coverage(Record, frozen=True):
     clauses: int
     clauses_covered: int
     gaps: tuple[Gap, ...]
+    tools: int = 0  # of an assistant, which has no rules
+    tools_called: int = 0
 
 
 class CoverageFold:
@@ -83,6 +86,14 @@ class CoverageFold:
                     )
         matched = sum((file, rule.name) in self.matched for file, rule in rules)
         return Coverage(ruleset.name, len(rules), matched, clauses, covered, tuple(gaps))
+
+
+def tool_coverage(assistant: Assistant, observations: Iterable[Observation]) -> Coverage:
+    """A call that a guard blocked never reached its tool."""
+    called = {c.name for each in observations for c in each.calls if c.how is not How.BLOCKED}
+    tools = assistant.tools
+    gaps = tuple(Gap(t, assistant.file, 1, "never called") for t in tools if t not in called)
+    return Coverage(assistant.name, 0, 0, 0, 0, gaps, len(tools), len(tools) - len(gaps))
 
 
 def rules_of(ruleset: RuleSet) -> Iterable[tuple[str, Rule]]:

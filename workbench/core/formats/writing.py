@@ -17,7 +17,7 @@ from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, Project
 
-__all__ = ["add_case", "case_document", "dump_yaml"]
+__all__ = ["add_case", "appended", "case_document", "dump_yaml"]
 
 _TEXT, _OTHER = "tag:yaml.org,2002:str", "tag:yaml.org,2002:float"
 _ON_ONE_LINE = 76
@@ -100,7 +100,7 @@ def add_case(project: Project, files: Files, case: Case, suite: str = "saved") -
         document = {"caseId": case.case_id, "useDefaults": False} | document
     problems: list[Problem] = []
     try:
-        data = _appended(files.get(path, b""), dump_yaml(document))
+        data = appended(files.get(path, b""), dump_yaml(document))
     except BadValue as fault:
         raise ProblemsError([Problem(path, 1, str(fault))]) from None
     if all(
@@ -111,7 +111,7 @@ def add_case(project: Project, files: Files, case: Case, suite: str = "saved") -
     return path, data
 
 
-def _appended(data: bytes, document: str) -> bytes:
+def appended(data: bytes, document: str) -> bytes:
     before = decode(data)
     if before.strip():
         document = "\n" * (not before.endswith(("\n", "\r"))) + "---\n" + document

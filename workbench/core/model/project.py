@@ -92,6 +92,13 @@ class Project:
         }
         return changed(self, automations={**self.automations, **narrowed}) if narrowed else self
 
+    def varied(self, **changes: Any) -> "Project":
+        """A copy that can use nothing that this one cannot, so it keeps what was found of that."""
+        copy = changed(self, **changes)
+        for name in self.automations:
+            copy._derived["reach", name] = self.reach(name)
+        return copy
+
     @property
     def rulesets(self) -> dict[str, RuleSet]:
         return self.once("rulesets", lambda: self._of_kind(RuleSet))

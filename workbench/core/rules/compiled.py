@@ -76,6 +76,12 @@ class CompiledRule:
                 run.tracer.leave()
 
 
+def compiled_rules(project: Project) -> dict[int, CompiledRule]:
+    """The rules and rows compiled so far, by `id(rule)`. A near copy of a project can be given
+    those that it shares, and then compiles only the rest."""
+    return project.once("compiled rules", dict)
+
+
 def perform(acts: tuple[Act, ...], run: Execution) -> bool:
     run.spend(len(acts))
     for act in acts:  # noqa: SIM110 - any() over a generator is slower, and this is hot

@@ -6,15 +6,19 @@ from workbench.core.language.values import Value, show
 from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.project import Project
 from workbench.core.model.steps import Hit, LookupStep, SetStep
-from workbench.core.rules.compiled import Act, CompiledRule
+from workbench.core.rules.compiled import Act, CompiledRule, compiled_rules
 from workbench.core.rules.execution import Execution, Failed
 
 
 def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
-    rows = project.once(
-        ("table", table.file),
-        lambda: [(CompiledRule(row, table.file, project), _outputs(row)) for row in table.rows],
-    )
+    known = compiled_rules(project)
+
+    def compiled(row: Rule) -> CompiledRule:
+        if id(row) not in known:
+            known[id(row)] = CompiledRule(row, table.file, project)
+        return known[id(row)]
+
+    rows = project.once(("table", table.file), lambda: list(map(compiled, table.rows)))
 
     def situation(run: Execution) -> str:
         return ", ".join(f"{key} = {show(read(run.context, key))}" for key in table.keys)
@@ -22,9 +26,9 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
     def lookup(run: Execution) -> None:
         run.spend(len(rows) // 8)
         hits = []
-        for row, outputs in rows:
+        for row in rows:
             if row.attempt(run):
-                hits.append((row, outputs))
+                hits.append((row, _outputs(row.rule)))
                 if step.hit is Hit.FIRST:
                     break
         if not hits:

@@ -6,7 +6,7 @@ from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import read, write
 from workbench.core.language.logic import Getter, compile_operand
 from workbench.core.language.values import Context, as_text, show
-from workbench.core.model.definitions import Mode, RuleSet
+from workbench.core.model.definitions import Mode, Rule, RuleSet
 from workbench.core.model.fields import conform
 from workbench.core.model.project import Project
 from workbench.core.model.steps import (
@@ -24,7 +24,7 @@ from workbench.core.model.steps import (
     WarnStep,
 )
 from workbench.core.rules.calling import call_action
-from workbench.core.rules.compiled import Act, CompiledRule, perform
+from workbench.core.rules.compiled import Act, CompiledRule, compiled_rules, perform
 from workbench.core.rules.execution import Execution, Failed
 from workbench.core.rules.lookups import compile_lookup
 from workbench.core.rules.modes import Inference, Sequential
@@ -44,15 +44,17 @@ class _Compiler:
 
     def program(self) -> Program:
         ruleset, project = self.ruleset, self.project
-        rules = [
-            CompiledRule(
-                rule, ruleset.file, project, self.acts(rule.then), self.acts(rule.otherwise)
-            )
-            for rule in ruleset.in_order
-        ]
+        known = compiled_rules(project)
+        rules = [known.get(id(rule)) or self.rule(rule) for rule in ruleset.in_order]
         if ruleset.mode is Mode.INFERENCE:
             return Inference(rules, ruleset.max_firings, project)
         return Sequential(rules)
+
+    def rule(self, rule: Rule) -> CompiledRule:
+        then, otherwise = self.acts(rule.then), self.acts(rule.otherwise)
+        compiled = CompiledRule(rule, self.ruleset.file, self.project, then, otherwise)
+        compiled_rules(self.project)[id(rule)] = compiled
+        return compiled
 
     def acts(self, steps: tuple[Step, ...]) -> tuple[Act, ...]:
         return tuple(map(self.act, steps))

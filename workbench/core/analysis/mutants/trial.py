@@ -1,0 +1,201 @@
+"""Tries a rule set's mutants against its cases, and then against the solver."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from workbench.core.analysis.mutants.listing import Mutant, mutants_of
+from workbench.core.analysis.mutants.outcomes import differ
+from workbench.core.analysis.mutants.probing import Probe
+from workbench.core.analysis.reports import Progress
+from workbench.core.analysis.scenarios import Scenario, play
+from workbench.core.formats.cases import read_cases
+from workbench.core.language.codec import to_json
+from workbench.core.model.cases import ActionMock, AiMock, Case, HumanMock, Mock
+from workbench.core.model.definitions import RuleSet
+from workbench.core.model.expectations import Check, Plain
+from workbench.core.model.observation import AiAnswer, Call, How, Observation
+from workbench.core.model.problems import ProblemsError
+from workbench.core.model.project import CONDITIONS_FILE, Files, Project
+from workbench.core.model.results import CaseResult, Verdict
+from workbench.core.testing.runner import RunOptions, run_case
+from workbench.core.testing.tokens import with_token
+
+if TYPE_CHECKING:
+    from workbench.core.analysis.solver import Prover
+
+_TOKEN = "u000000000000"
+_RECENT_WITNESSES = 4
+
+
+class Ran(NamedTuple):
+    case: Case
+    result: CaseResult
+
+    @property
+    def observations(self) -> list[Observation]:
+        return [each for each in (*self.result.earlier, self.result.observed) if each]
+
+
+class Fates(NamedTuple):
+    killed: int
+    equivalent: int
+    survivors: dict[Mutant, Scenario | None]
+
+
+def offline_cases(project: Project, files: Files, name: str, now: datetime) -> list[Case]:
+    """The automation's cases, made to end the same way each time."""
+    problems = list(project.problems_of(name))
+    cases = list(read_cases(project, files, name, problems))
+    if problems:
+        raise ProblemsError(problems)
+    return [
+        replace(_untimed(with_token(case, _TOKEN)), as_of=case.as_of or now, repeat=None)
+        for case in cases
+    ]
+
+
+def _untimed(case: Case) -> Case:
+    """A slow moment must not pass for a kill."""
+    steps = []
+    for step in case.steps:
+        kept = tuple(
+            each
+            for each in step.expected.expectations
+            if not (isinstance(each, Plain) and each.check is Check.MAX_DURATION_MS)
+        )
+        steps.append(replace(step, expected=replace(step.expected, expectations=kept)))
+    return replace(case, steps=tuple(steps))
+
+
+def run_offline(project: Project, case: Case) -> CaseResult:
+    """With no world outside, neither a model nor an action can be reached."""
+    return run_case(project, case, RunOptions(), outside=None)
+
+
+def kills(case: Case, result: CaseResult) -> bool:
+    """A mock that is missing turns a run red, unless a live model would have answered instead."""
+    return result.verdict is Verdict.FAILED or (
+        result.verdict is Verdict.ERROR and not case.allow_live_ai
+    )
+
+
+def scenario_of(observed: Observation) -> Scenario:
+    """The same run again, with mocks for all that answered it, fixtures included."""
+    mocks: list[Mock] = []
+    for entry in observed.journal:
+        if isinstance(entry, AiAnswer):
+            mocks.append(AiMock(entry.key, entry.matches, entry.question, times=1))
+        elif not isinstance(entry, Call):
+            mocks.append(HumanMock(entry.name, entry.outputs, times=1))
+        elif entry.how is not How.BLOCKED:
+            mocks.append(ActionMock(entry.name, entry.outputs or {}, entry.error, times=1))
+    assert observed.as_of is not None
+    return Scenario(observed.input, observed.as_of, tuple(mocks))
+
+
+class Trial:
+    def __init__(self, project: Project, files: Files, ruleset: RuleSet, now: datetime) -> None:
+        cases = offline_cases(project, files, ruleset.name, now)
+        self.project = project
+        self.ruleset = ruleset
+        self.now = now
+        self.mutants = mutants_of(project, ruleset)
+        self.probe = Probe(project, ruleset, self.mutants)
+        self.ran: list[Ran] = []
+        self.passing: list[Ran] = []
+        self._reaching: defaultdict[Mutant, list[Ran]] = defaultdict(list)
+        self._witnesses: list[tuple[Scenario, Observation]] = []
+        for case in cases:
+            ran = Ran(case, run_offline(self.probe.project, case))
+            self.ran.append(ran)
+            reached = self.probe.take()
+            if ran.result.verdict is Verdict.PASSED:
+                self.passing.append(ran)
+                for mutant in reached | self._unseen_by_probe(ran):
+                    self._reaching[mutant].append(ran)
+
+    def _unseen_by_probe(self, ran: Ran) -> set[Mutant]:
+        # A trace shows every rule, and a run that failed may have met the limit on work.
+        if any(each.trace is not None or each.errors for each in ran.observations):
+            return set(self.mutants)
+        if b'"is":"Named"' in to_json(ran.case):  # the case itself uses a named condition
+            return {each for each in self.mutants if each.file == CONDITIONS_FILE}
+        return set()
+
+    @cached_property
+    def prover(self) -> "Prover":
+        from workbench.core.analysis.solver import Prover, Stance
+
+        return Prover(self.project, self.ruleset, Stance.TEST, self.now)
+
+    def play(self, scenario: Scenario, project: Project | None = None) -> Observation:
+        project = project or self.project
+        return play(project, project.rulesets[self.ruleset.name], scenario)
+
+    def known_scenarios(self) -> Iterator[Scenario]:
+        yield from (scenario_of(each) for ran in self.passing for each in ran.observations)
+        yield from (scenario for scenario, _ in self._witnesses)
+
+    def fates(self, progress: Progress) -> Fates:
+        killed = equivalent = 0
+        survivors: dict[Mutant, Scenario | None] = {}
+        for done, mutant in enumerate(self.mutants):
+            progress(done, len(self.mutants), f"Changing {mutant.rule}")
+            project = mutant.build()
+            is_killed, witness = self._against_cases(mutant, project)
+            is_equivalent = False
+            if not is_killed and witness is None:
+                is_equivalent, witness = self._against_solver(project)
+            killed += is_killed
+            equivalent += is_equivalent
+            if not is_killed and not is_equivalent:
+                survivors[mutant] = witness
+        self._share_witnesses(survivors)
+        return Fates(killed, equivalent, survivors)
+
+    def _against_cases(self, mutant: Mutant, project: Project) -> tuple[bool, Scenario | None]:
+        """A case whose outcome changes, and that passes all the same, is a witness for free."""
+        witness = None
+        for ran in self._reaching.get(mutant, ()):
+            again = Ran(ran.case, run_offline(project, ran.case))
+            if kills(*again):
+                return True, None
+            for before, after in zip(ran.observations, again.observations, strict=False):
+                if witness is None and differ(before, after):
+                    scenario = scenario_of(before)
+                    witness = scenario if self._tells_apart(project, scenario) else None
+        return False, witness
+
+    def _tells_apart(self, project: Project, scenario: Scenario) -> bool:
+        return differ(self.play(scenario), self.play(scenario, project))
+
+    def _against_solver(self, project: Project) -> tuple[bool, Scenario | None]:
+        from workbench.core.analysis.solver import Outcome
+
+        # The latest were found for the same rule, or its neighbour.
+        for scenario, before in self._witnesses[: -_RECENT_WITNESSES - 1 : -1]:
+            if differ(before, self.play(scenario, project)):
+                return False, scenario
+        found = self.prover.telling_apart(project, lambda s: self._tells_apart(project, s))
+        if found.scenario is not None:
+            self._witnesses.append((found.scenario, self.play(found.scenario)))
+        return found.outcome is Outcome.IMPOSSIBLE, found.scenario
+
+    def _share_witnesses(self, survivors: dict[Mutant, Scenario | None]) -> None:
+        """Where the solver could not decide, the witness of another mutant may still do."""
+        undecided = [mutant for mutant, witness in survivors.items() if witness is None]
+        for scenario, before in self._witnesses if undecided else ():
+            reached = self.reached_by(scenario)
+            for mutant in (each for each in undecided if each in reached and not survivors[each]):
+                if differ(before, self.play(scenario, mutant.build())):
+                    survivors[mutant] = scenario
+
+    def reached_by(self, scenario: Scenario) -> set[Mutant]:
+        observed = self.play(scenario, self.probe.project)
+        reached = self.probe.take()
+        return set(self.mutants) if observed.errors else reached
