@@ -51,7 +51,8 @@ def verify(path: PathArgument = Path(), as_json: AsJson = False) -> None:
         )
         colour = "red" if errors else "yellow" if warnings else "green"
         say(
-            f"{found} in {count(len(names), 'automation')}. Score {report.score.normalize():f} of 10.",
+            f"{found} in {count(len(names), 'automation')}. Score "
+            f"{report.score.normalize():f} of 10.",
             colour,
             bold=True,
         )
@@ -69,7 +70,8 @@ def _show(finding: "Finding", root: Path, is_error: bool) -> None:
     say(f"  {finding.message}")
     if witness := finding.witness:
         say(
-            f"  Input: {show(witness.context, _LONGEST_WITNESS)} as of {witness.as_of:%Y-%m-%dT%H:%M:%S%z}"
+            f"  Input: {show(witness.context, _LONGEST_WITNESS)} as of "
+            f"{witness.as_of:%Y-%m-%dT%H:%M:%S%z}"
         )
         for mock in witness.mocks:
             say(f"  Mock: {show(mock_document(mock), _LONGEST_WITNESS)}")

@@ -1,4 +1,4 @@
-"""Verify: what is wrong with automations whatever their cases say. It runs no action and no model."""
+"""Verify: what is wrong whatever the cases say. It runs no action and asks no model."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime

@@ -89,9 +89,11 @@ def _conflict(
             ruleset.name,
             key,
             (ruleset.file, second.rule.line),
-            f'The rule "{first.rule.name}" sets {key} to {show(first.value)}, and on the same input '
+            f'The rule "{first.rule.name}" sets {key} to {show(first.value)}, and on the '
+            "same input "
             f'"{second.rule.name}" then sets it to {show(second.value)} without reading it.',
-            f'Make their conditions exclude each other, `stop` after the one that should win, or have "{second.rule.name}" read {key}.',
+            "Make their conditions exclude each other, `stop` after the one that should "
+            f'win, or have "{second.rule.name}" read {key}.',
             witness,
         )
 

@@ -115,7 +115,9 @@ class _Causes:
             undeclared = [key for key in written if not touches(key, self.reach.declared)]
             keys = " or ".join(undeclared) or "a key that earlier rules write"
             return (
-                f"{cause}. This holds as long as callers do not send {keys}, which is not a declared input",
-                "Correct the condition or the earlier rules. If callers do send the key, declare it.",
+                f"{cause}. This holds as long as callers do not send {keys}, which is not a "
+                "declared input",
+                "Correct the condition or the earlier rules. If callers do send the key, "
+                "declare it.",
             )
         return cause, "Move it earlier, correct its condition, or remove it."

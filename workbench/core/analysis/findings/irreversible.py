@@ -76,8 +76,10 @@ def _judge(
         ruleset.name,
         rule.name,
         (ruleset.file, rule.line),
-        f'The rule "{rule.name}" can call the irreversible {action}{through} with no human step before it. '
+        f'The rule "{rule.name}" can call the irreversible {action}{through} with no human '
+        "step before it. "
         f"{depends} depends on {exposure.origin}.",
-        "Put a `human` step before the call, or record the decision with `acceptRisk: <reason>` on the rule.",
+        "Put a `human` step before the call, or record the decision with `acceptRisk: "
+        "<reason>` on the rule.",
         result.scenario and smallest(fair(result.scenario), calls_unasked),
     )

@@ -9,14 +9,18 @@ from workbench.core.analysis.scenarios import Scenario
 from workbench.core.analysis.shrinking import shrink
 from workbench.core.analysis.solver import Prover, Stance
 from workbench.core.analysis.solver.searching import Confirm
+from workbench.core.language.conditions import KeyRef
+from workbench.core.language.values import ValueType
 from workbench.core.model.definitions import Action, RuleSet, Tier
+from workbench.core.model.fields import Field
 from workbench.core.model.project import Project
-from workbench.core.model.steps import CallStep, LookupStep, Step
+from workbench.core.model.steps import CallStep, LookupStep, SetStep, Step
 
-MOST_ROWS = 500
+_MOST_ROWS = 500
 _SHRINKING_TRIES = 60
 # No automation can have this name.
-_ANYTHING = Action("(a large table)", tier=Tier.READ_ONLY)
+_ROW = "(a row of a large table)"
+_ANY_ROW = Action(_ROW, tier=Tier.READ_ONLY, outputs={_ROW: Field(ValueType.OBJECT)})
 
 
 def prover_for(project: Project, ruleset: RuleSet, now: datetime) -> Prover:
@@ -29,19 +33,22 @@ def smallest(scenario: Scenario, still: Confirm) -> Scenario:
 
 
 def _without_large_tables(project: Project) -> Project:
-    """A large table becomes a call that may set anything. What is impossible then, is impossible."""
-    tables = (each for ruleset in project.rulesets.values() for each in ruleset.tables.items())
-    large = {name for name, table in tables if len(table.rows) > MOST_ROWS}
+    """A large table's outputs become any values at all, so proofs still hold."""
+    tables = [each for ruleset in project.rulesets.values() for each in ruleset.tables.items()]
+    large = {name for name, table in tables if len(table.rows) > _MOST_ROWS}
     if not large:
         return project
 
+    def instead(step: Step) -> tuple[Step, ...]:
+        if not isinstance(step, LookupStep) or step.table not in large:
+            return (step,)
+        # In an action set, one name may mean the tables of several rule sets.
+        keys = sorted({key for name, t in tables if name == step.table for key in t.outputs})
+        cells = tuple((key, KeyRef(f"{_ROW}.cell{at}")) for at, key in enumerate(keys))
+        return CallStep(_ROW, (), step.line), SetStep(cells, step.line)
+
     def loosened(steps: tuple[Step, ...]) -> tuple[Step, ...]:
-        return tuple(
-            CallStep(_ANYTHING.name, (), step.line)
-            if isinstance(step, LookupStep) and step.table in large
-            else step
-            for step in steps
-        )
+        return tuple(each for step in steps for each in instead(step))
 
     rulesets = {
         name: replace(
@@ -56,6 +63,6 @@ def _without_large_tables(project: Project) -> Project:
     }
     return changed(
         project,
-        automations={**project.automations, **rulesets, _ANYTHING.name: _ANYTHING},
+        automations={**project.automations, **rulesets, _ROW: _ANY_ROW},
         action_sets={name: loosened(steps) for name, steps in project.action_sets.items()},
     )

@@ -152,17 +152,20 @@ def _explain(
     live = live_rules(ruleset, now)
     if later := next((rule for rule in writers if rule in live), None):
         return (
-            f'"{key}" is read before anything supplies it: the rule "{later.name}" sets it only afterwards.',
+            f'"{key}" is read before anything supplies it: the rule "{later.name}" sets it '
+            "only afterwards.",
             "Set it earlier (a higher `priority` goes first), or declare it under `inputs`.",
         )
     if writers:
         return (
-            f'"{key}" is read, but the rule that sets it, "{writers[0].name}", is disabled or expired.',
+            f'"{key}" is read, but the rule that sets it, "{writers[0].name}", is disabled '
+            "or expired.",
             "Give it a default in an earlier rule, or remove what reads it.",
         )
     meant = nearest(any_item(key), sorted(known - {any_item(key)}), 0.75)
     return (
-        f'"{key}" is read, but no declared input, step, action output or calling rule set supplies it.',
+        f'"{key}" is read, but no declared input, step, action output or calling rule set '
+        "supplies it.",
         (f'Did you mean "{meant}"? If not, declare' if meant else "Declare")
         + " it under `inputs`, or set it in an earlier rule.",
     )

@@ -45,7 +45,8 @@ def weak_suites(project: Project, files: Files, automation: Automation) -> Itera
                 name,
                 name,
                 place,
-                f'No case checks what "{name}" does or what its replies rest on, so an invented reply could pass.',
+                f'No case checks what "{name}" does or what its replies rest on, so an '
+                "invented reply could pass.",
                 "Add `usedTool`, `calls`, `usedTopic` or `citedKnowledge` to a case.",
             )
 

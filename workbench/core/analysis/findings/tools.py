@@ -23,7 +23,8 @@ def weak_tools(project: Project, files: Files, assistant: Assistant) -> Iterator
                 assistant.name,
                 name,
                 (action.file, _line_of("approval", files, action.file)),
-                f'"{name}" is irreversible, and anyone can have "{assistant.name}" call it with no approval.',
+                f'"{name}" is irreversible, and anyone can have "{assistant.name}" call it '
+                "with no approval.",
                 "Remove `approval: false`, or list the `roles` that may use it.",
             )
     for name in dict.fromkeys(assistant.tools):
@@ -33,7 +34,8 @@ def weak_tools(project: Project, files: Files, assistant: Assistant) -> Iterator
                 assistant.name,
                 name,
                 (tool.file, _line_of("description", files, tool.file)),
-                f'The tool "{name}" has no description, so the model can choose it only by its name.',
+                f'The tool "{name}" has no description, so the model can choose it only by '
+                "its name.",
                 "Add a `description` that says what it does and when to use it.",
             )
 

@@ -25,6 +25,7 @@ def expired_rules(project: Project, ruleset: RuleSet, now: datetime) -> Iterator
                 ruleset.name,
                 rule.name,
                 (ruleset.file, rule.line),
-                f'The rule "{rule.name}" expired on {rule.expires.astimezone(project.zone).date()}.',
+                f'The rule "{rule.name}" expired on '
+                f"{rule.expires.astimezone(project.zone).date()}.",
                 "Remove it, move `expires` later, or keep it with `enabled: false`.",
             )
