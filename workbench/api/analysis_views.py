@@ -1,6 +1,7 @@
 """Verify, mutation, generated cases and safety."""
 
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from rest_framework.request import Request
@@ -22,7 +23,6 @@ from workbench.apps.suggestions.services.save_suggested_case import (
     save_suggested_case,
     save_suggested_cases,
 )
-from workbench.core.analysis.reports import Verification
 
 # Longer than a verify may take, so that its own limit is what answers.
 _PATIENCE = 150
@@ -51,7 +51,7 @@ class Analysis(Shape, frozen=True):
     doing: str
     started_at: datetime
     finished_at: datetime | None
-    report: object
+    report: Any
 
     @classmethod
     def of(cls, row: models.Analysis) -> "Analysis":
@@ -70,6 +70,13 @@ class Analysis(Shape, frozen=True):
             finished_at=row.finished_at,
             report=row.report,
         )
+
+
+class Verification(Shape, frozen=True):
+    """Each finding has a code, severity, automation, subject, file, line, message and fix."""
+
+    score: float
+    findings: list[dict[str, Any]]
 
 
 class WantedCounterexample(Shape, frozen=True):
