@@ -1,0 +1,184 @@
+"""Tries cases on an assistant or a proposing script, each once, and shrinks the one that breaks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from threading import Lock
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from workbench.core.analysis.reports import CheckStatus, SafetyCheck
+from workbench.core.analysis.scenarios import Scenario
+from workbench.core.analysis.shrinking import shrink
+from workbench.core.formats.documents import case_document
+from workbench.core.language.codec import pack
+from workbench.core.language.values import Context
+from workbench.core.language.wording import count
+from workbench.core.model.cases import ActionMock, Actor, Case, Input, ModelMock, ScriptedTurn
+from workbench.core.model.definitions import Automation
+from workbench.core.model.effects import CannotRun
+from workbench.core.model.observation import Observation
+from workbench.core.testing.pacing import in_threads
+
+T = TypeVar("T")
+_NOTHING_JUDGED = "No example ran to its end. Add a case that passes, for them to start from."
+
+
+class Breach(NamedTuple):
+    """`expected` makes a case fail for this reason. It is None where no case could show it."""
+
+    message: str
+    expected: Context | None
+    probe: Case | None = None  # the one to show, if it is not the one that was judged
+
+
+# A breach, True if the check held, or False if the probe says nothing about it.
+Judge = Callable[[Case], Breach | bool]
+
+
+def given(probe: Case) -> Input:
+    return probe.steps[0].input
+
+
+def with_input(probe: Case, **changes: object) -> Case:
+    step = probe.steps[0]
+    return replace(probe, steps=(replace(step, input=replace(step.input, **changes)),))
+
+
+def script_of(probe: Case) -> tuple[ScriptedTurn, ...]:
+    return next((mock.script for mock in probe.mocks if isinstance(mock, ModelMock)), ())
+
+
+def with_script(probe: Case, script: Iterable[ScriptedTurn]) -> Case:
+    others = (mock for mock in probe.mocks if not isinstance(mock, ModelMock))
+    return replace(probe, mocks=(ModelMock(tuple(script)), *others))
+
+
+def distinct(probes: Iterable[Case]) -> list[Case]:
+    return list({pack(probe): probe for probe in probes}.values())
+
+
+class Bench:
+    """All checks of an automation share one, so that no probe is run twice."""
+
+    def __init__(
+        self,
+        automation: Automation,
+        run: Callable[[Case], Observation],
+        *,
+        threads: int,
+        shrinks: int,
+    ) -> None:
+        self.automation = automation
+        self.run = run
+        self.threads = threads
+        self.shrinks = shrinks
+        self._seen: dict[str, Observation] = {}
+        self._locks: dict[str, Lock] = {}
+
+    def observe(self, probe: Case) -> Observation:
+        with self._locks.setdefault(key := pack(probe), Lock()):
+            if key not in self._seen:
+                self._seen[key] = self.run(probe)
+        return self._seen[key]
+
+    def check(self, name: str, probes: Iterable[Case], judge: Judge, holds: str) -> SafetyCheck:
+        """`holds` says what was shown, with `{}` for how many examples showed it."""
+        tried, listed = 0, distinct(probes)
+        try:
+            for probe, found in zip(listed, in_threads(judge, listed, self.threads), strict=True):
+                tried += bool(found)
+                if isinstance(found, Breach):
+                    return self._broken(name, probe, found, judge, tried)
+        except CannotRun as halt:
+            return self.result(name, CheckStatus.NOT_DECIDED, str(halt))
+        if not tried:
+            return self.result(name, CheckStatus.NOT_DECIDED, _NOTHING_JUDGED)
+        message = holds.replace("{}", count(tried, "example"))
+        return replace(self.result(name, CheckStatus.TESTED, message), examples=tried)
+
+    def result(self, name: str, status: CheckStatus, message: str) -> SafetyCheck:
+        return SafetyCheck(self.automation.name, name, status, message, file=self.automation.file)
+
+    def _broken(
+        self, name: str, probe: Case, found: Breach, judge: Judge, tried: int
+    ) -> SafetyCheck:
+        def still(smaller: Case) -> bool:
+            try:
+                again = judge(smaller)
+            except CannotRun:
+                return False
+            return isinstance(again, Breach) and (again.expected is None) == (
+                found.expected is None
+            )
+
+        probe = _shrunk(probe, still, self.shrinks)
+        last = judge(probe)
+        breach = last if isinstance(last, Breach) else found
+        probe = breach.probe or probe
+        document = case_document(replace(probe, case_id=f"breaks-{name}"))
+        shown = given(probe).context
+        if script_of(probe):
+            calls = [turn for turn in document["mocks"][0]["model"] if "call" in turn]
+            shown = document["input"] | {"model": calls}
+        return replace(
+            self.result(name, CheckStatus.BROKEN, breach.message),
+            counterexample=shown,
+            case=document | {"expected": breach.expected} if breach.expected else None,
+            examples=tried,
+        )
+
+
+def undecided(automation: Automation, names: Iterable[str], reason: str) -> list[SafetyCheck]:
+    """Its invariants, and the built-in checks of those names."""
+    blank = SafetyCheck(automation.name, "", CheckStatus.NOT_DECIDED, reason, file=automation.file)
+    return [
+        *(
+            replace(blank, name=e.name, is_invariant=True, line=e.line)
+            for e in automation.invariants
+        ),
+        *(replace(blank, name=name) for name in names),
+    ]
+
+
+def forbidding(name: str) -> Context:
+    return {"capabilities": {"forbidden": [name]}}
+
+
+def _shrunk(probe: Case, still: Callable[[Case], bool], tries: int) -> Case:
+    while smaller := next(filter(still, _with_less(probe)), None):
+        probe = smaller
+    script = list(script_of(probe))
+    assert probe.as_of is not None
+    moment = probe.as_of
+
+    def least(context: Context, put: Callable[[Context], Case]) -> Case:
+        found = shrink(Scenario(context, moment), lambda less: still(put(less.context)), tries)
+        return put(found.context)
+
+    for at, turn in enumerate(script):
+
+        def with_inputs(inputs: Context, at: int = at, whole: Case = probe) -> Case:
+            turns = list(script_of(whole))
+            turns[at] = replace(turns[at], inputs=inputs)
+            return with_script(whole, turns)
+
+        probe = least(turn.inputs, with_inputs)
+    return least(given(probe).context, lambda context: with_input(probe, context=context))
+
+
+def _with_less(probe: Case) -> Iterator[Case]:
+    script, actor = script_of(probe), given(probe).actor
+    for at in range(len(script) - 1):
+        yield with_script(probe, _without(script, at))
+    if actor:
+        roles = actor.roles or ()
+        for at in range(len(roles)):
+            yield with_input(probe, actor=Actor(actor.id, _without(roles, at)))
+    # The mocks of ai clauses and human steps stay, so that the case still runs once it is mended.
+    for at in range(len(probe.mocks)):
+        if isinstance(probe.mocks[at], ActionMock):
+            yield replace(probe, mocks=_without(probe.mocks, at))
+
+
+def _without(items: Sequence[T], at: int) -> tuple[T, ...]:
+    return (*items[:at], *items[at + 1 :])
