@@ -95,6 +95,13 @@ API = {
     "GET test-runs/<id>/comments": None,
     "GET test-runs/<id>/comparison": None,
     "GET executions/<id>": None,
+    "GET automations/<id>/verify": None,
+    "POST automations/<id>/analyses": {"kind": "safety", "examples": 3},
+    "GET analyses/<id>": None,
+    "POST analyses/<id>/cancel": None,
+    "POST analyses/<id>/cases": {"check": "known-actions"},
+    "POST automations/<id>/generated-cases": None,
+    "POST suggestions/<id>/cases": None,
     "GET schema": None,
     "GET docs": None,
 }
@@ -128,6 +135,9 @@ REFUSED |= {*SHIPPING, "GET projects/<name>/audit-log"}
 PAGES = pages.OPEN | pages.PERSONAL | pages.OF_A_PROJECT.keys()
 SOCKETS = ["live/<str:project>/socket"]
 OF_ITEM = {"project": "{project}", "name": "{item}"}
+# Each costs a process, so each key tries one item. The API's walk checks the safety of them all.
+ANALYSING = dict.fromkeys(("verify", "mutate", "generate_tests"), ("caller", "caller"))
+ANALYSING["check_safety"] = ("touch", "caller")
 MCP = {
     "list_transcripts": {"project": "{project}"},
     "get_transcript": {"project": "{project}", "id": SHIPPED},
@@ -142,6 +152,10 @@ MCP = {
     "assistant_chat": {**OF_ITEM, "message": "hi"},
     "assistant_run_tests": OF_ITEM,
     "suggest_test": {**OF_ITEM, "type": "{type}", "inputs": INPUTS},
+    "verify": OF_ITEM,
+    "mutate": OF_ITEM,
+    "generate_tests": OF_ITEM,
+    "check_safety": {**OF_ITEM, "examples": 3},
     "get_run": {"id": "{suggestions}"},
     "upsert_item": {"project": "{project}", "path": "notes.md", "content": "{item}"},
 }
@@ -175,7 +189,7 @@ class Stage:
         self.home = f"projects/{self.project}"
         listed = server.api("GET", f"{self.home}/automations")[1]["results"]
         self.automations = {each["name"]: each["id"] for each in listed}
-        self.ids = {"project": self.project}
+        self.ids, self.analyses = {"project": self.project}, []
         for item in "touch", "post":
             for kind in "action-runs", "test-runs":
                 started = server.api("POST", f"automations/{self.automations[item]}/{kind}")[1]
@@ -233,6 +247,14 @@ class Stage:
                 yield from self.server.api("GET", path)[1]["results"]
 
         eventually(lambda: all(run["finishedAt"] for run in runs()))
+        while self.analyses:
+            path = f"analyses/{self.analyses.pop()}"
+            ended = eventually(lambda path=path: self.ended(path))
+            assert ended["status"] == "finished", ended
+
+    def ended(self, path):
+        found = self.server.api("GET", path)[1]
+        return found["finishedAt"] and found
 
     def names(self, item):
         own = dict.fromkeys(("automations", "rulesets"), self.automations[item])
@@ -259,6 +281,9 @@ def walk_the_api(stage):
                 continue
             if route.endswith(("executions", "impact")) and "<id>" in route and item != "caller":
                 continue
+            # Verify has no way out at all, and each one costs a process.
+            if route.endswith("verify") and item != "caller":
+                continue
             names = stage.names(item)
             url = path.replace("<name>", stage.project).replace("<secret>", "SHOP")
             url = url.replace("<id>", names.get(path.split("/")[0], ""))
@@ -275,6 +300,11 @@ def walk_the_api(stage):
                 assert answer.status == 403, route
             elif route == "POST chats/<id>/cases":
                 assert "nothing to save" in answer.json()["message"]
+            elif route in ("POST analyses/<id>/cases", "POST suggestions/<id>/cases"):
+                assert answer.status in (400, 404) and answer.json()["code"] != "no-such-route"
+            elif route == "POST automations/<id>/analyses":
+                stage.ids["analyses"] = answer.json()["id"]
+                stage.analyses.append(stage.ids["analyses"])
             elif not route.startswith("POST rulesets") or item == "caller":
                 assert answer.status < 300, (route, item, answer.data)
         if method != "GET":
@@ -336,6 +366,12 @@ def walk_the_tools(stage):
         with over_http(stage.server.url, key) as agent:
             assert agent.tools().keys() == MCP.keys()
             for tool, arguments in MCP.items():
+                if tool in ANALYSING:
+                    item = ANALYSING[tool][key == stage.key]
+                    answer = agent.call(tool, **filled(arguments, stage.names(item)))
+                    assert '"finished"' in answer.model_dump_json(), answer.content[0].text
+                    stage.assert_nothing_ran(tool)
+                    continue
                 answers = {
                     item: agent.call(tool, **filled(arguments, stage.names(item))) for item in ITEMS
                 }

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from workbench.api import ci_views
+from workbench.api import analysis_views, ci_views
 from workbench.apps.accounts.services.keys import create_key
 
 
@@ -36,6 +36,7 @@ def api_as(client, work, monkeypatch):
         wait_for(run, seconds)
 
     monkeypatch.setattr(ci_views, "wait_for", work_then_wait)
+    monkeypatch.setattr(analysis_views, "wait_for_analysis", work_then_wait)
     return lambda actor, **limits: Api(client, actor and create_key(actor, **limits).secret)
 
 

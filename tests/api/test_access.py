@@ -5,6 +5,7 @@ import hashlib
 import pytest
 from django.db import transaction
 
+from tests.fixtures.analyses import broken, checked, generated
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, UPLOAD, with_archive
 from tests.fixtures.greeter import EVIDENCE, GREETER, SCRIPT
 from tests.fixtures.orders import waiting_execution
@@ -12,6 +13,7 @@ from tests.fixtures.shipping import release_all
 from tests.fixtures.shop import SHOP, shipping_table
 from workbench.api.urls import urlpatterns
 from workbench.apps.accounts.rights import KeyAccess
+from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.releases.services.ask_for_review import ask_for_review
@@ -87,6 +89,13 @@ ROUTES = {
     ("GET", "automations/<id>"): (READ_ONE, 200, None),
     ("GET", "automations/<id>/impact"): (READ_ONE, 200, None),
     ("POST", "projects/<name>/copies"): (WRITE_ALL, 201, {}),
+    ("GET", "automations/<id>/verify"): (READ_ONE, 200, None),
+    ("POST", "automations/<id>/analyses"): (WRITE_ONE, 202, {"kind": "safety"}),
+    ("POST", "automations/<id>/generated-cases"): (WRITE_ONE, 201, None),
+    ("GET", "analyses/<id>"): (READ_ONE, 200, None),
+    ("POST", "analyses/<id>/cancel"): (WRITE_ONE, 200, None),
+    ("POST", "analyses/<id>/cases"): (WRITE_ONE, 201, {"check": "capped"}),
+    ("POST", "suggestions/<id>/cases"): (WRITE_ONE, 201, None),
     ("GET", "automations/<id>/cases"): (READ_ONE, 200, None),
     ("GET", "automations/<id>/test-runs"): (READ_ONE, 200, None),
     ("POST", "automations/<id>/test-runs"): (WRITE_ONE, 202, None),
@@ -190,6 +199,8 @@ def test_each_caller_gets_what_its_rights_allow(
     method, route, callers, owner, project, automation, work
 ):
     run = start_run(owner, project, automation)
+    if route.endswith("/verify"):
+        start_analysis(owner, automation, "verify")
     work()
     set_secret(owner, project, "TOKEN", "hunter2")
     action = project.automations.get(name="ping")
@@ -199,11 +210,15 @@ def test_each_caller_gets_what_its_rights_allow(
     automation = greeter if "chats" in route else automation
     subject = {
         "chats": chat,
+        "analyses": route.startswith("analyses") and checked(owner, automation, [broken()]),
         "test-runs": run,
         "reviews": route.startswith("reviews") and ask_for_review(owner, automation),
         "suggestions": suggest_test(owner, project, **SUGGESTION),
         "action-runs": run_action(owner, action, {}),
     }.get(route.split("/")[0], action if "action-runs" in route else automation)
+    if route == "suggestions/<id>/cases":
+        generated(owner, automation, 10)
+        subject = project.suggestions.get(author="solver")
     path = route.replace("<name>", "shop").replace("<id>", str(subject.pk))
     path = path.replace("<secret>", "TOKEN")
     path += f"?with={run.pk}" if route.endswith("/comparison") else ""

@@ -35,6 +35,7 @@ WRITES = (OK, OK, OK, OK, NO, NO, NO, NO)
 OF_THE_PROJECT = (OK, OK, OK, NO, OK, OK, OK, NO, NO, UNSEEN)
 OF_ANOTHER = (OK, OK, OK, UNSEEN, NO, NO, NO, NO, UNSEEN, UNSEEN)
 SHOP_ = {"project": "shop"}
+ANALYSED = SHOP_ | {"name": "discount", "wait": 0}
 TABLE = {
     "list_transcripts": (SHOP_, OF_THE_PROJECT),
     "get_transcript": (SHOP_ | {"id": SHIPPED}, OF_THE_PROJECT),
@@ -50,6 +51,10 @@ TABLE = {
     "ruleset_run_tests": (SHOP_ | {"ruleSetId": "discount", "wait": 0}, (*WRITES, UNSEEN, UNSEEN)),
     "assistant_chat": (SHOP_ | {"name": "greeter", "message": "Hi", "mocks": SAID}, OF_ANOTHER),
     "assistant_run_tests": (SHOP_ | {"name": "greeter", "wait": 0}, OF_ANOTHER),
+    "verify": (ANALYSED, (*READS, UNSEEN, UNSEEN)),
+    "mutate": (ANALYSED, (*WRITES, UNSEEN, UNSEEN)),
+    "generate_tests": (ANALYSED, (*WRITES, UNSEEN, UNSEEN)),
+    "check_safety": (ANALYSED, (*WRITES, UNSEEN, UNSEEN)),
     "suggest_test": (SHOP_ | {"type": "ruleset", "name": "discount"}, (*WRITES, NO, UNSEEN)),
 }
 

@@ -84,6 +84,9 @@ def test_tools_say_what_they_take_and_leave_behind(server):
         "suggest_test",
         "assistant_chat",
         "assistant_run_tests",
+        "mutate",
+        "generate_tests",
+        "check_safety",
     }
     assert {name for name, hint in hints.items() if hint.destructive_hint} == {"upsert_item"}
     with over_http(server.url, server.key("admin", "--read-only")) as reader:

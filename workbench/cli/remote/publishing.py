@@ -94,5 +94,7 @@ def _show(done: list[Json], reasons: list[Json], ask_review: bool) -> None:
         show_reasons(heading, [reason for reason in reasons if reason["automation"] == name])
     if any(reason["code"] == "needs-approval" for reason in reasons):
         say("Add --ask-review to get a link for a reviewer.")
+    if any(reason["code"] == "needs-safety" for reason in reasons):
+        say("`casewright safety --remote` checks it on the server, and shows what is lacking.")
     if not (done or reasons):
         say("Every automation is published as it is, so there is nothing to review.")
