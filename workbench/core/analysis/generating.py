@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import MINYEAR, datetime, timedelta
 from hashlib import sha256
 from itertools import count as numbers
 
@@ -141,10 +141,10 @@ class _Author:
 
 def _sides(rule: Rule) -> Iterator[tuple[datetime, datetime, str, str]]:
     """Each moment to try, the nearest one inside the window, an id and words for it."""
-    if (start := rule.effective) and start.year > datetime.min.year:
+    if (start := rule.effective) and start.year > MINYEAR:
         yield start - _SECOND, start, "before-start", "The last second before {rule} starts"
         yield start, start, "at-start", "The first second of {rule}"
-    if (end := rule.expires) and end.year > datetime.min.year:
+    if (end := rule.expires) and end.year > MINYEAR:
         yield end - _SECOND, end - _SECOND, "before-end", "The last second of {rule}"
         yield end, end - _SECOND, "at-end", "The first second after {rule} has ended"
 

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from workbench.core.analysis.mutants.conditions import condition_edits
 from workbench.core.analysis.mutants.edits import Edit, Slip, with_item
 from workbench.core.analysis.mutants.operands import near
-from workbench.core.analysis.mutants.steps import order_may_matter, step_edits
+from workbench.core.analysis.mutants.steps import compete, order_may_matter, step_edits
 from workbench.core.language.conditions import Condition, Named, walk
 from workbench.core.language.logic import condition_keys
-from workbench.core.model.definitions import Rule, RuleSet
+from workbench.core.model.definitions import Mode, Rule, RuleSet
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Project
 from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import DoStep, LookupStep, Step
@@ -130,12 +130,17 @@ class _Lister:
                 build = partial(instead, at, edit.result)
                 yield Mutant(edit.slip, rule.name, file, line, change, needs, (rule,), build, when)
         for (at, a), (to, b) in pairwise(enabled):
-            reads = (condition_keys(each.when, self.project.conditions) for each in (a, b))
-            if order_may_matter(a.then + a.otherwise, b.then + b.otherwise, *reads):
+            if self._may_swap(a, b, self.ruleset.mode is Mode.INFERENCE and not is_table):
                 change, build = f"{called(a)} comes after {called(b)}", partial(exchanged, at, to)
                 yield Mutant(
                     Slip.ORDER, a.name, file, a.line, change, Needs.ANY_EFFECT, (a, b), build
                 )
+
+    def _may_swap(self, a: Rule, b: Rule, infers: bool) -> bool:
+        if infers:  # rules wait for what they read, so order is there only to settle a contest
+            return compete(tuple(self._steps(a)), tuple(self._steps(b)))
+        reads = (condition_keys(each.when, self.project.conditions) for each in (a, b))
+        return order_may_matter(a.then + a.otherwise, b.then + b.otherwise, *reads)
 
     def conditions(self) -> Iterator[Mutant]:
         named = self.project.conditions

@@ -56,6 +56,16 @@ def order_may_matter(
     return any(overlap(x, y) for side in (0, 1) for x in writes[side] for y in touched[1 - side])
 
 
+def compete(a: Steps, b: Steps) -> bool:
+    """Whether both write one key, or either ends the run."""
+    ours, theirs = (
+        [key for s in steps if isinstance(s, SetStep | AppendStep) for key, _ in s.values]
+        for steps in (a, b)
+    )
+    ends = any(isinstance(step, StopStep | FailStep) for step in a + b)
+    return ends or any(overlap(x, y) for x in ours for y in theirs)
+
+
 def _inside(step: Step) -> Iterator[Edit[Step]]:
     """The wording of a message or a prompt is left alone."""
     if not isinstance(step, SetStep | AppendStep | CallStep):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from workbench.core.analysis.mutants.guessing import guesses
 from workbench.core.analysis.mutants.listing import Mutant, mutants_of
 from workbench.core.analysis.mutants.outcomes import differ
 from workbench.core.analysis.mutants.probing import Probe
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 _TOKEN = "u000000000000"
 _RECENT_WITNESSES = 4
+_STARTING_POINTS = 3
 
 
 class Ran(NamedTuple):
@@ -150,7 +152,7 @@ class Trial:
             is_killed, witness = self._against_cases(mutant, project)
             is_equivalent = False
             if not is_killed and witness is None:
-                is_equivalent, witness = self._against_solver(project)
+                is_equivalent, witness = self._against_solver(mutant, project)
             killed += is_killed
             equivalent += is_equivalent
             if not is_killed and not is_equivalent:
@@ -174,17 +176,26 @@ class Trial:
     def _tells_apart(self, project: Project, scenario: Scenario) -> bool:
         return differ(self.play(scenario), self.play(scenario, project))
 
-    def _against_solver(self, project: Project) -> tuple[bool, Scenario | None]:
+    def _against_solver(self, mutant: Mutant, project: Project) -> tuple[bool, Scenario | None]:
         from workbench.core.analysis.solver import Outcome
 
         # The latest were found for the same rule, or its neighbour.
         for scenario, before in self._witnesses[: -_RECENT_WITNESSES - 1 : -1]:
             if differ(before, self.play(scenario, project)):
                 return False, scenario
+        for ran in self._matching(mutant)[:_STARTING_POINTS]:
+            for guess in guesses(mutant, scenario_of(ran.observations[0])):
+                if self._tells_apart(project, guess):
+                    self._witnesses.append((guess, self.play(guess)))
+                    return False, guess
         found = self.prover.telling_apart(project, lambda s: self._tells_apart(project, s))
         if found.scenario is not None:
             self._witnesses.append((found.scenario, self.play(found.scenario)))
         return found.outcome is Outcome.IMPOSSIBLE, found.scenario
+
+    def _matching(self, mutant: Mutant) -> list[Ran]:
+        matching = [ran for ran in self.passing if mutant.rule in ran.observations[0].rules]
+        return matching or self._reaching.get(mutant, [])
 
     def _share_witnesses(self, survivors: dict[Mutant, Scenario | None]) -> None:
         """Where the solver could not decide, the witness of another mutant may still do."""
