@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
+from itertools import zip_longest
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from workbench.core.analysis.solver.terms import (
@@ -169,10 +170,12 @@ def _merge(kind: Kind, test: Guard, a: Any, b: Any) -> Any:
 
 def _merge_items(test: Guard, a: Items, b: Items) -> Items:
     shared = shared_start(a.entries, b.entries)
+    # Entry by entry: one side after the other would double the list at each `append`.
+    absent: tuple[Guard, Sym] = (False, NULL)
+    pairs = zip_longest(a.entries[shared:], b.entries[shared:], fillvalue=absent)
     own = (
-        (both(side, guard), value)
-        for side, items in ((test, a), (no(test), b))
-        for guard, value in items.entries[shared:]
+        (when(test, x, y), yes if y is False else other if x is False else choose(test, yes, other))
+        for (x, yes), (y, other) in pairs
     )
     kept = tuple(entry for entry in own if entry[0] is not False)
     return Items(a.entries[:shared] + kept, pick(test, a.extra, b.extra))
