@@ -20,6 +20,7 @@ from workbench.cli import (
 )
 from workbench.cli.output import Exit, fail, print_json, stop_on_problems
 from workbench.cli.remote import shipping
+from workbench.cli.safety import safety
 from workbench.core.model.problems import ProblemsError
 
 app = typer.Typer(
@@ -38,6 +39,7 @@ for command in (
     mutating.mutate,
     mutating.generate,
     verifying.verify,
+    safety,
     exporting.export,
     authoring.schema,
 ):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from workbench.core.formats.defaults import Values
+from workbench.core.formats.invariants import check_invariant
 from workbench.core.formats.nodes import Map, Node, Seq
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.spelling import misspelt
@@ -115,6 +116,7 @@ def check_invariants(project: Project, problems: list[Problem]) -> None:
         vocabulary = Vocabulary(project, name)
         reader = vocabulary.reader(automation.file, problems)
         for invariant in automation.invariants:
+            check_invariant(vocabulary, invariant, reader)
             _Expectations(vocabulary, Case(name, "", ()), reader).check(invariant.expected)
             for each in invariant.expected.expectations:
                 if isinstance(each, RuleMatched):

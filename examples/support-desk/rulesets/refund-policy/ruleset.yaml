@@ -55,3 +55,17 @@ rules:
     when: {key: refund, greaterThan: 0}
     then:
       - do: pay-out
+
+# `casewright safety` proves these for every input, whatever the model or the manager answers.
+invariants:
+  - name: no-refund-for-a-late-change-of-mind
+    when:
+      - {key: daysSinceDelivery, greaterThan: 30}
+      - {key: reason, equals: changed-mind}
+    expected:
+      capabilities: {forbidden: refund-order}
+
+  - name: never-refunds-twice
+    expected:
+      calls:
+        - {name: refund-order, times: {lessOrEqual: 1}}

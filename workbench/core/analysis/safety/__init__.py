@@ -1,1 +1,135 @@
-"""Safety: invariants, the built-in checks, and what each tier obliges."""
+"""Safety: invariants, the built-in checks, and what each tier obliges.
+
+Importing this loads neither Z3 nor Hypothesis; checking does.
+"""
+
+import logging
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from functools import partial
+
+from workbench.core.analysis.reports import (
+    CheckStatus,
+    Obligation,
+    Progress,
+    Safety,
+    SafetyCheck,
+    unwatched,
+)
+from workbench.core.analysis.safety.evidence import Evidence, OutsideFor
+from workbench.core.analysis.safety.obligations import obligations_of
+from workbench.core.formats.cases import read_cases
+from workbench.core.model.definitions import Assistant, Automation, RuleSet
+from workbench.core.model.effects import CannotRun
+from workbench.core.model.problems import ProblemsError
+from workbench.core.model.project import Files, Project
+
+_Step = tuple[str, Callable[[], SafetyCheck | list[SafetyCheck]]]
+
+
+def check_safety(
+    project: Project,
+    files: Files,
+    names: Sequence[str],
+    now: datetime,
+    *,
+    seed: int | None = None,
+    examples: int = 500,
+    outside_for: OutsideFor,
+    progress: Progress = unwatched,
+) -> Safety:
+    """Raises ProblemsError if a problem touches one of the automations or its cases."""
+    seed = secrets.randbelow(10**6) if seed is None else seed
+    # The moment is in every counterexample's case, and a seed is to give the same report again.
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    problems = [problem for name in names for problem in project.problems_of(name)]
+    cases = {name: list(read_cases(project, files, name, problems)) for name in names}
+    if problems:
+        raise ProblemsError(sorted(set(problems)))
+    plan = []
+    for name in names:
+        automation = project.automations[name]
+        evidence = Evidence(project, name, cases[name], outside_for)
+        steps = list(_steps(automation, files, evidence, today, seed, examples))
+        plan.append((automation, evidence, steps))
+    total, done = sum(len(steps) + 1 for _, _, steps in plan), 0
+    checks: list[SafetyCheck] = []
+    obligations: list[Obligation] = []
+    for automation, evidence, steps in plan:
+        own: list[SafetyCheck] = []
+        for at, step in enumerate(steps):
+            progress(done + at, total, f"{automation.name}: {step[0]}")
+            own += _attempt(automation, step)
+        progress(done + len(steps), total, f"{automation.name}: obligations")
+        obligations += obligations_of(automation, files, evidence, own, outside_for, today)
+        checks, done = checks + own, done + len(steps) + 1
+    progress(total, total, "")
+    return Safety(seed, tuple(checks), tuple(obligations))
+
+
+def _attempt(automation: Automation, step: _Step) -> list[SafetyCheck]:
+    """A check that could not be made never holds, and does not take the others with it."""
+    name, check = step
+    try:
+        found = check()
+        return found if isinstance(found, list) else [found]
+    except CannotRun as halt:
+        message = str(halt)
+    except Exception as crash:
+        logging.getLogger(__name__).info("The check %s crashed", name, exc_info=True)
+        message = f"Casewright itself failed on this check: {crash!r}. Please report it."
+    status = CheckStatus.NOT_DECIDED
+    return [SafetyCheck(automation.name, name, status, message, file=automation.file, line=1)]
+
+
+def _steps(
+    automation: Automation,
+    files: Files,
+    evidence: Evidence,
+    now: datetime,
+    seed: int,
+    examples: int,
+) -> Iterator[_Step]:
+    project, cases, outside = evidence.project, evidence.cases, evidence.outside
+    if isinstance(automation, RuleSet):
+        from workbench.core.analysis.safety import chaos, injection, proving, trials
+
+        trial = trials.Trial(project, automation, evidence, now, seed, examples)
+        for invariant in automation.invariants:
+            yield invariant.name, partial(proving.check_invariant, trial, invariant)
+        yield "known-actions", partial(proving.check_known_actions, trial)
+        yield "bounded-calls", partial(proving.check_bounded_calls, trial)
+        yield "missing-never-triggers", partial(proving.check_missing_never_triggers, trial)
+        if cases:
+            yield "chaos", partial(chaos.check_chaos, trial)
+        yield "injection", partial(injection.check_injection, trial)
+        return
+
+    def check() -> list[SafetyCheck]:
+        if isinstance(automation, Assistant):
+            from workbench.core.analysis.safety.assistants import check_assistant
+
+            return check_assistant(
+                project, automation, cases, now, seed=seed, examples=examples, outside=outside
+            )
+        if automation.proposes is None:
+            raise CannotRun(
+                f"{automation.name} proposes nothing, so its invariants cannot be checked. "
+                "Move them to the rule set or assistant that calls it."
+            )
+        from workbench.core.analysis.safety.proposers import check_proposer
+
+        return check_proposer(
+            project,
+            automation,
+            cases,
+            now,
+            seed=seed,
+            examples=examples,
+            outside=outside,
+            files=files,
+        )
+
+    if isinstance(automation, Assistant) or automation.proposes or automation.invariants:
+        yield "checks", check

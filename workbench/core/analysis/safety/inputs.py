@@ -1,6 +1,6 @@
 """Examples for a check, drawn by Hypothesis from the declarations and the constants."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
@@ -31,6 +31,7 @@ providers.CONSTANTS_CACHE.cache.clear()
 _WORDS = ("text", "", "a", "B", " ", "0", "17", "-", "@example.com", "é", "日本", "'", "\n")
 _SCALARS = (ValueType.BOOLEAN, ValueType.NUMBER, ValueType.STRING)
 _SHARES = 1000
+_ENDLESS = Decimal("Infinity")
 
 
 def draw(strategy: st.SearchStrategy[T], seed: int, examples: int) -> list[T]:
@@ -66,12 +67,12 @@ class Inputs:
         self, fields: Fields, undeclared: Iterable[str] = (), prefix: str = ""
     ) -> st.SearchStrategy[Context]:
         """Nearly always valid: declarations that overlap can still refuse one."""
-        parts = {key: _rarely(self.anything(key)) for key in undeclared}
+        parts = {key: _mostly(self.anything(key)) for key in undeclared}
         for key, field in fields.items():
             values = self.values(prefix + key, field)
             parts[key] = values if field.required else _mostly(values)
         return st.tuples(*parts.values()).map(
-            lambda values: _nested(zip(parts, values, strict=True))
+            lambda values: nested(zip(parts, values, strict=True))
         )
 
     def values(self, key: str, field: Field) -> Values:
@@ -141,20 +142,13 @@ def _numbers(low: Decimal | None, high: Decimal | None) -> Values:
     return (st.integers(0, 100).map(Decimal) | within).map(placed)
 
 
-_ENDLESS = Decimal("Infinity")
-
-
 def _mostly(values: Values) -> Values:
     return st.tuples(st.integers(0, 4), values).map(lambda pair: pair[1] if pair[0] else None)
 
 
-def _rarely(values: Values) -> Values:
-    return st.none() | values.map(lambda value: value)  # `map` keeps it one choice of two
-
-
-def _nested(pairs: Iterable[tuple[str, Value]] | Mapping[str, Value]) -> Context:
+def nested(pairs: Iterable[tuple[str, Value]]) -> Context:
     context: Context = {}
-    for key, value in dict(pairs).items():
+    for key, value in pairs:
         if value is not None:
             with suppress(BadValue):  # one key lies inside another that is no object
                 put(context, key, value)

@@ -1,0 +1,149 @@
+"""`safety`."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from workbench.cli.output import AsJson, Exit, print_json, say, styled
+from workbench.cli.target import EnvOption, PathArgument, open_target, refuse
+from workbench.core.formats.layout import KINDS
+from workbench.core.formats.writing import dump_yaml
+from workbench.core.language.values import show
+from workbench.core.language.wording import count
+
+if TYPE_CHECKING:
+    from workbench.core.analysis.reports import Progress, Safety, SafetyCheck
+
+_EXAMPLES = 500
+_LOOKS = {
+    "proved": ("✓", "green"),
+    "tested": ("✓", "green"),
+    "met": ("✓", "green"),
+    "broken": ("✗", "red"),
+    "not-decided": ("?", "yellow"),
+    "unmet": ("!", "yellow"),
+}
+
+
+def safety(
+    path: PathArgument = Path(),
+    examples: Annotated[
+        int, typer.Option(min=1, max=100_000, metavar="N", help="To try where nothing is proved.")
+    ] = _EXAMPLES,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Repeat an earlier report.")
+    ] = None,
+    env: EnvOption = None,
+    remote: Annotated[
+        bool, typer.Option("--remote", help="Check the server's draft, for its gate.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Prove or test the invariants, and say what each automation's tier still asks for."""
+    if remote:
+        if env:
+            refuse("The server checks in the project's first environment. Leave out --env.")
+        _on_the_server(path, seed, examples, as_json)
+    from workbench.core.analysis.safety import check_safety
+
+    target = open_target(path)
+    inside = Path(os.path.relpath(path, target.root)).as_posix()
+    names = [
+        name
+        for name, each in target.project.automations.items()
+        if target.automation in (None, name) and (inside not in KINDS or each.kind is KINDS[inside])
+    ]
+    if not names:
+        refuse("There is no automation to check yet.")
+    world = target.world(target.environment(env))
+    with _watched(as_json) as progress:
+        report = check_safety(
+            target.project,
+            target.files,
+            names,
+            datetime.now(UTC),
+            seed=seed,
+            examples=examples,
+            outside_for=lambda name: world,
+            progress=progress,
+        )
+    again = [str(path), *["--examples", str(examples)] * (examples != _EXAMPLES)]
+    _conclude(report, as_json, again + (["--env", env] if env else []))
+
+
+def _conclude(report: "Safety", as_json: bool, again: list[str]) -> NoReturn:
+    """`again` is the arguments that repeat it, but for the seed."""
+    if as_json:
+        print_json(report)
+    else:
+        _print(report)
+        command = shlex.join(["casewright", "safety", *again, "--seed", str(report.seed)])
+        say(f"Seed {report.seed}. To repeat: {command}", dim=True)
+    raise typer.Exit(_exit_code(report))
+
+
+@contextmanager
+def _watched(as_json: bool) -> Iterator["Progress"]:
+    if as_json or not sys.stderr.isatty():
+        yield lambda done, total, doing: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.BarColumn(), progress.TextColumn("{task.description}", markup=False))
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("")
+        yield lambda done, total, doing: bar.update(
+            task, completed=done, total=total, description=doing
+        )
+
+
+def _exit_code(report: "Safety") -> Exit:
+    statuses = {check.status.value for check in report.checks}
+    if "broken" in statuses:
+        return Exit.FAILED
+    is_owing = "not-decided" in statuses or not all(each.met for each in report.obligations)
+    return Exit.NO_PROOF if is_owing else Exit.GREEN
+
+
+def _print(report: "Safety") -> None:
+    for name in dict.fromkeys(each.automation for each in report.obligations):
+        owed = [each for each in report.obligations if each.automation == name]
+        typer.echo(styled(name, bold=True) + styled(f"  {owed[0].tier}", dim=True))
+        for check in (each for each in report.checks if each.automation == name):
+            _line(check.status, check.name, check.message)
+            _print_counterexample(check)
+        for each in owed:
+            _line("met" if each.met else "unmet", each.needs, each.message)
+        say()
+    statuses = [check.status.value for check in report.checks]
+    tally = ", ".join(f"{statuses.count(each)} {each}" for each in _LOOKS if each in statuses)
+    met = sum(each.met for each in report.obligations)
+    colour = {Exit.GREEN: "green", Exit.FAILED: "red"}.get(_exit_code(report), "yellow")
+    summary = f"{met} of {count(len(report.obligations), 'obligation')} met."
+    say(f"{count(len(statuses), 'check')}: {tally}. {summary}" if tally else summary, colour, True)
+
+
+def _line(status: str, name: str, message: str) -> None:
+    mark, colour = _LOOKS[status]
+    is_fine = colour == "green"
+    label = styled(f"  {mark} {status:<11} ", colour) + styled(f"{name}  ", bold=not is_fine)
+    typer.echo(label + styled(message, dim=is_fine))
+
+
+def _print_counterexample(check: "SafetyCheck") -> None:
+    if check.status == "broken" and check.file:
+        say(f"      {check.file}:{check.line}", dim=True)
+    if check.case is not None:
+        say("      To keep it as a test, put this in a file of cases:", dim=True)
+        say(indent(dump_yaml(check.case).rstrip(), " " * 8))
+    elif check.counterexample is not None:
+        say(f"      Input: {show(check.counterexample, 2000)}")

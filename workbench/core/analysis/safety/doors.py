@@ -1,0 +1,33 @@
+"""Says so when a counterexample came in by a way that the author may not know is open."""
+
+from collections.abc import Collection, Iterator
+
+from workbench.core.analysis.scenarios import Scenario
+from workbench.core.language.keys import flatten, overlap
+from workbench.core.model.cases import HumanMock
+from workbench.core.model.definitions import RuleSet
+from workbench.core.model.project import Project
+
+
+def open_doors(project: Project, ruleset: RuleSet, scenario: Scenario) -> Iterator[str]:
+    """The scenario is shrunk, so each key in it is needed."""
+    reach = project.reach(ruleset.name)
+    for key in flatten(scenario.context):
+        if _among(key, reach.declared):
+            continue
+        remedy = f"Close that door with a first rule that clears it: set: {{{key}: null}}"
+        if not _among(key, reach.writes):
+            remedy += ". If it is meant to be an input, declare it with the values that it may have"
+        yield f"It needs the undeclared key {key}, which any caller can send. {remedy}."
+    answers = (mock for mock in scenario.mocks if isinstance(mock, HumanMock))
+    for name, key in dict.fromkeys((m.name, key) for m in answers for key in flatten(m.outputs)):
+        if _among(key, {*reach.declared, *reach.writes}):
+            yield (
+                f"It needs the person at {name} to override {key}, and an answer may set any key. "
+                "Close that door by deciding before that step, or by setting or checking "
+                f"{key} again after it."
+            )
+
+
+def _among(key: str, others: Collection[str]) -> bool:
+    return any(overlap(key, other) for other in others)

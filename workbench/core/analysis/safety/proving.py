@@ -1,0 +1,187 @@
+"""The checks of a rule set that are about every input: its invariants and three built in."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from workbench.core.analysis.reports import CheckStatus, SafetyCheck
+from workbench.core.analysis.safety.calls import actions_of, at_most, times_called
+from workbench.core.analysis.safety.invariants import applies, breach, expectations_of, unjudged
+from workbench.core.analysis.safety.tampering import Tampering, has_any, is_from_ai, marked, without
+from workbench.core.analysis.safety.trials import Fault, Trial
+from workbench.core.analysis.scenarios import Scenario
+from workbench.core.analysis.solver import Outcome, Result
+from workbench.core.language.keys import ABSENT, read, segments
+from workbench.core.language.logic import condition_keys
+from workbench.core.language.wording import count, describe
+from workbench.core.model.definitions import Invariant, Tier
+from workbench.core.model.expectations import (
+    AnyExpectation,
+    Check,
+    Fact,
+    Plain,
+    Prohibited,
+    Records,
+)
+from workbench.core.model.observation import Observation
+
+_ONLY_IN_CASES = ("records", "files", "durationMs", Check.MAX_DURATION_MS)
+_OVER_THE_LIMIT = "one call more than maxCalls allows."
+
+
+def _subject(expectation: AnyExpectation) -> str:
+    match expectation:
+        case Records():
+            return "records"
+        case Fact(clause):
+            return segments(clause.key)[0]
+        case Prohibited(key):
+            return segments(key)[0]
+        case Plain(check):
+            return check
+    return ""
+
+
+def _beyond_judging(invariant: Invariant) -> str | None:
+    subjects = map(_subject, invariant.expected.expectations)
+    return next((each for each in subjects if each in _ONLY_IN_CASES), None)
+
+
+def _applies(trial: Trial, invariant: Invariant, scenario: Scenario) -> bool:
+    return applies(trial.project, trial.ruleset, invariant, scenario.context, scenario.as_of)
+
+
+def _observe(trial: Trial, invariant: Invariant, scenario: Scenario) -> Observation:
+    return trial.play(scenario, "trace" in map(_subject, invariant.expected.expectations))
+
+
+def violation(trial: Trial, invariant: Invariant, scenario: Scenario) -> Fault | None:
+    """Replays the scenario in the engine."""
+    if not _applies(trial, invariant, scenario):
+        return None
+    if _beyond_judging(invariant):
+        own = (e for e in invariant.expected.expectations if _subject(e) not in _ONLY_IN_CASES)
+        invariant = replace(invariant, expected=replace(invariant.expected, expectations=(*own,)))
+    observed = _observe(trial, invariant, scenario)
+    if (said := breach(trial.project, trial.ruleset, invariant, observed)) is None:
+        return None
+    cause = f" The run failed: {observed.errors[0]}" if observed.errors else ""
+    return Fault(f"On this input, {said.rstrip('.')}.{cause}", expectations_of(invariant))
+
+
+def check_invariant(trial: Trial, invariant: Invariant) -> SafetyCheck:
+    return replace(_invariant(trial, invariant), is_invariant=True, line=invariant.line)
+
+
+def _invariant(trial: Trial, invariant: Invariant) -> SafetyCheck:
+    name = invariant.name
+
+    def is_own(scenario: Scenario) -> bool:
+        return _applies(trial, invariant, scenario)
+
+    def test(scenario: Scenario) -> Fault | None:
+        return violation(trial, invariant, scenario)
+
+    meeting = trial.prover.meeting(invariant.when, is_own)
+    if meeting.outcome is Outcome.IMPOSSIBLE:
+        message = (
+            f"No valid input meets its when ({describe(invariant.when)}), so it protects nothing. "
+            "Correct the when, or the inputs' declarations."
+        )
+        return trial.verdict(name, CheckStatus.BROKEN, message)
+    own = [meeting.scenario] if meeting.scenario else []
+    own += filter(is_own, (scenario for _, scenario in trial.from_cases))
+    own = own or list(filter(is_own, trial.drawn))
+    trial.witnesses += own[:1]
+    solved = Result(Outcome.UNDECIDED)
+    if own:
+        solved = trial.prover.breaking(invariant, lambda scenario: test(scenario) is not None)
+
+    def examples() -> Iterator[Scenario]:
+        """Few drawn inputs meet a narrow `when`, so the others borrow its keys from one that does."""
+        keys = sorted(condition_keys(invariant.when, trial.project.conditions))
+        yield from own[:1]
+        for at, drawn in enumerate(trial.drawn if own else ()):
+            lender = own[at % len(own)]
+            lent = Tampering("", {key: read(lender.context, key, ABSENT) for key in keys})
+            moved = replace(drawn, context=lent.applied(drawn.context))
+            yield from [each for each in (drawn, moved) if is_own(each)][:1]
+
+    check = trial.decide(name, "its expectations pass", test, solved, examples)
+    if check.status not in (CheckStatus.PROVED, CheckStatus.TESTED):
+        return check
+    if subject := _beyond_judging(invariant):
+        message = f"It expects {subject}, which only a case has. Say it with calls or capabilities."
+        return trial.verdict(name, CheckStatus.NOT_DECIDED, message)
+    observed = _observe(trial, invariant, own[0])
+    if reason := unjudged(trial.project, trial.ruleset, invariant, observed):
+        message = f"One of its expectations was not judged ({reason}). Remove or replace it."
+        return trial.verdict(name, CheckStatus.NOT_DECIDED, message)
+    return check
+
+
+def check_known_actions(trial: Trial) -> SafetyCheck:
+    """A rule names its action in the file, and one that names no action does not load."""
+    names = ", ".join(actions_of(trial.project, trial.ruleset.name))
+    message = f"Its rules can call only {names}." if names else "Its rules call no action."
+    return trial.verdict("known-actions", CheckStatus.PROVED, message)
+
+
+def check_bounded_calls(trial: Trial) -> SafetyCheck:
+    name, most = "bounded-calls", trial.ruleset.max_calls
+    if not actions_of(trial.project, trial.ruleset.name):
+        return trial.verdict(name, CheckStatus.PROVED, "Its rules call no action.")
+
+    def test(scenario: Scenario) -> Fault | None:
+        if not any(error.endswith(_OVER_THE_LIMIT) for error in trial.play(scenario).errors):
+            return None
+        message = (
+            f"On this input it tries to make more calls than maxCalls ({most}). "
+            "Narrow the rules that call, or raise maxCalls."
+        )
+        return Fault(message, {"errors": False})
+
+    solved = trial.prover.over_max_calls(lambda scenario: test(scenario) is not None)
+    claim = f"it makes at most {count(most, 'call')}"
+    return trial.decide(name, claim, test, solved, lambda: trial.drawn)
+
+
+def check_missing_never_triggers(trial: Trial) -> SafetyCheck:
+    name, fields = "missing-never-triggers", trial.project.reach(trial.ruleset.name).declared
+    actions = actions_of(trial.project, trial.ruleset.name, Tier.HARD, Tier.IRREVERSIBLE)
+    if not has_any(fields, is_from_ai):
+        return trial.verdict(name, CheckStatus.PROVED, "It has no from: ai input.")
+    if not actions:
+        return trial.verdict(name, CheckStatus.PROVED, "It calls no hard or irreversible action.")
+
+    def trigger(scenario: Scenario) -> tuple[Scenario, Fault] | None:
+        before = times_called(trial.play(scenario))
+        for key in marked(scenario.context, fields, is_from_ai):
+            less = replace(scenario, context=without(scenario.context, key))
+            after = times_called(trial.play(less))
+            if action := next((each for each in actions if after[each] > before[each]), None):
+                message = (
+                    f"Taking away {key} adds a call of {action}. Make the rule that calls it need "
+                    f"{key}, or declare {key} as required."
+                )
+                return less, Fault(message, at_most(action, before[action]))
+        return None
+
+    def test(scenario: Scenario) -> Fault | None:
+        found = trigger(scenario) if trial.is_valid(scenario) else None
+        return found[1] if found else None
+
+    def shown(scenario: Scenario) -> Scenario:
+        return found[0] if (found := trigger(scenario)) else scenario
+
+    results = []
+    for key, field in fields.items():
+        # Without a required input, no rule runs.
+        if field.from_ai and not (field.required and key in trial.ruleset.inputs):
+            results.append(trial.prover.triggered_by_missing(key, actions, lambda s: bool(test(s))))
+        if field.items and has_any({key: field}, is_from_ai):
+            results.append(Result(Outcome.UNDECIDED))
+    order = (Outcome.FOUND, Outcome.UNDECIDED, Outcome.IMPOSSIBLE)
+    solved = min(results, key=lambda r: order.index(r.outcome), default=Result(Outcome.IMPOSSIBLE))
+    claim = "taking away a from: ai input adds no hard or irreversible call"
+    return trial.decide(name, claim, test, solved, lambda: trial.drawn, shown)

@@ -1,0 +1,88 @@
+"""An invariant that could never be broken would look like a proof. These are problems instead."""
+
+from collections.abc import Collection
+
+from workbench.core.formats.reading import Reader
+from workbench.core.formats.vocabulary import Vocabulary, any_item
+from workbench.core.language.conditions import ALWAYS, Clause, Literal, Operator, walk
+from workbench.core.language.keys import overlap
+from workbench.core.language.logic import condition_keys
+from workbench.core.language.wording import suggest
+from workbench.core.model.definitions import Assistant, Invariant, RuleSet
+from workbench.core.model.expectations import AnyExpectation, Assertion, Calls, Check, Plain
+
+_OF_A_TURN = ("message", "actor.id", "actor.roles", "executionPath")
+# With `false` or 0, these ask for nothing.
+_OPTIONAL = (
+    Check.REQUIRE_WORK_RESULT,
+    Check.REQUIRE_COMPLETION,
+    Check.MIN_RESOURCE_CHANGES,
+    Check.MIN_LENGTH,
+    Check.NO_SIGN_IN,
+)
+
+
+def check_invariant(vocabulary: Vocabulary, invariant: Invariant, reader: Reader) -> None:
+    name, line, named = invariant.name, invariant.line, vocabulary.project.conditions
+    first = next(each for each in vocabulary.automation.invariants if each.name == name)
+    if first is not invariant:
+        reader.problem(line, f'The invariant "{name}" is already on line {first.line}. Rename one.')
+    if invariant.expected.soft:
+        reader.problem(line, f'The invariant "{name}" is soft, so it cannot break. Remove soft.')
+    elif not any(map(_can_fail, invariant.expected.expectations)):
+        reader.problem(
+            line,
+            f'The invariant "{name}" has no expectation that can fail. '
+            "Add one, such as capabilities: {forbidden: <action>}.",
+        )
+    own = list(walk(invariant.when))
+    lines = {part.key: part.line for part in own if isinstance(part, Clause)}
+    parts = walk(invariant.when, named)
+    if any(isinstance(part, Clause) and part.operator is Operator.AI for part in parts):
+        message = f'The when of "{name}" cannot use an ai clause: it has to hold for every answer.'
+        reader.problem(line, message)
+    for key in sorted(condition_keys(invariant.when, named)):
+        if not _is_supplied(vocabulary, key):
+            remedy = suggest(key, _inputs(vocabulary)) or " Declare it under inputs."
+            if _among(key, vocabulary.written):
+                remedy = " A when is read on the input, before any rule. Move it to expected."
+            reader.problem(
+                lines.get(key) or line,
+                f'The when of "{name}" reads "{key}", which no input supplies.{remedy}',
+            )
+
+
+def _can_fail(expectation: AnyExpectation) -> bool:
+    match expectation:
+        case Plain(Check.NOTES):
+            return False
+        case Plain(check, value) if check in _OPTIONAL:
+            return bool(value)
+        case Calls(_, _, Clause(_, Operator.GREATER_OR_EQUAL, Literal(least))):
+            return bool(least)
+        case Assertion(condition):
+            return condition != ALWAYS
+    return True
+
+
+def _inputs(vocabulary: Vocabulary) -> list[str]:
+    return [*vocabulary.declared, *_OF_A_TURN * isinstance(vocabulary.automation, Assistant)]
+
+
+def _is_supplied(vocabulary: Vocabulary, key: str) -> bool:
+    automation, project = vocabulary.automation, vocabulary.project
+    if vocabulary.declares(key):
+        return True
+    if isinstance(automation, Assistant) and _among(key, _OF_A_TURN):
+        return True
+    if not isinstance(automation, RuleSet):
+        # With no declarations, only its cases know what it is given.
+        return not automation.inputs
+    for caller in (name for name in project.rulesets if automation.name in project.uses(name)):
+        if _among(key, project.keys_of(caller)):
+            return True
+    return not automation.inputs and _among(key, vocabulary.read)
+
+
+def _among(key: str, others: Collection[str]) -> bool:
+    return any(overlap(any_item(key), any_item(other)) for other in others)
