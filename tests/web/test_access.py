@@ -11,12 +11,14 @@ from django.contrib.auth.models import AnonymousUser
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.urls import URLResolver, reverse
+from django.utils import timezone
 
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, with_archive
 from tests.fixtures.claims import go_live
 from tests.fixtures.shipping import release_all
 from tests.fixtures.shop import CASES, RULES, SHOP
 from tests.fixtures.tools import TOOLS
+from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.executions.services.execute import execute
 from workbench.apps.projects.events import group_name
 from workbench.apps.projects.evidence import list_evidence
@@ -29,9 +31,11 @@ from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.say import say
 from workbench.apps.runs.services.start_chat import Opening, start_chat
 from workbench.apps.runs.services.start_run import start_run
+from workbench.apps.suggestions.generated import store_generated
 from workbench.apps.suggestions.models import Asking
 from workbench.apps.suggestions.services.suggest_test import suggest_test
 from workbench.apps.transcripts.services.import_transcripts import import_transcripts
+from workbench.core.analysis.reports import CheckStatus, GeneratedCase, Safety, SafetyCheck
 from workbench.core.language.codec import pack
 from workbench.web import sockets, urls
 from workbench.web.editors.drafts import Draft, Subject, View
@@ -99,6 +103,11 @@ OF_A_PROJECT = {
     "dismiss-asking": (EDITORS, "post", {"asking": "{asking}"}),
     "mark-seen": (READERS, "post", {"suggestion": "{suggestion}"}),
     "suggest-tests": (EDITORS, "post", {}),
+    "start-analysis": (EDITORS, "post", {"kind": "mutate"}),
+    "cancel-analysis": (EDITORS, "post", {"analysis": "{analysis}"}),
+    "save-counterexample": (EDITORS, "post", {"analysis": "{analysis}", "check": "chaos"}),
+    "save-suggestion": (EDITORS, "post", {"suggestion": "{generated}"}),
+    "save-generated": (EDITORS, "post", {}),
     "add-member": (OWNERS, "post", {"username": "oscar", "role": "viewer"}),
     "change-role": (OWNERS, "post", {"username": "ted", "role": "viewer"}),
     "remove-member": (OWNERS, "post", {"username": "ted"}),
@@ -204,7 +213,16 @@ def ids(owner, ai, project):
         asked_by=owner.user,
         status="error",
     )
+    discount = project.automations.get(name="discount")
+    case = {"caseId": "found", **GOLD, "expected": {"errors": False}}
+    broken = SafetyCheck("discount", "chaos", CheckStatus.BROKEN, "", case=case)
+    analysis = start_analysis(owner, discount, "safety")
+    analysis.status, analysis.packed_report = "finished", pack(Safety(1, (broken,), ()))
+    analysis.save()
+    store_generated(discount, owner.user, [GeneratedCase("discount", "", case)], timezone.now())
     return {
+        "{analysis}": str(analysis.pk),
+        "{generated}": str(project.suggestions.get().pk),
         "{suggestion}": str(suggest_test(ai, project, "tool", "wipe", {}).pk),
         "{dry-run}": str(run_action(owner, wipe, {}).pk),
         "{evidence}": list_evidence(owner, project)[0].digest,

@@ -2,6 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 
 from workbench.apps.projects.queries import list_projects
@@ -12,6 +13,7 @@ from workbench.apps.runs.queries.cases import latest_result, list_cases
 from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.runs.queries.standing import Standing, standings
+from workbench.apps.suggestions.queries import list_suggested_cases
 from workbench.apps.suggestions.strip import strip_entries
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import Verdict
@@ -22,10 +24,20 @@ from workbench.web.editors.panes import definition_pane, tests_pane
 from workbench.web.outcome import present
 from workbench.web.place import Place, find_place
 from workbench.web.runner import runner_pane
+from workbench.web.safety import safety_context, safety_pane
 from workbench.web.tree import build_tree
+from workbench.web.verify import verify_context, verify_pane
 from workbench.web.whatif import subject_of
 
-PANES = {"definition": definition_pane, "tests": tests_pane, "runner": runner_pane}
+PANES = {
+    "definition": definition_pane,
+    "tests": tests_pane,
+    "runner": runner_pane,
+    "verify": verify_pane,
+    "safety": safety_pane,
+}
+# These tabs hold no editor, so they follow the project live too.
+LIVE_PANES = {"verify": verify_context, "safety": safety_context}
 PANELS = {"result": "Result", "whatif": "What if", "trace": "Trace"}
 STRIP_ENTRIES = 30
 STRIP_FAILURES = 5
@@ -57,7 +69,10 @@ def workbench(request: HttpRequest, project: str, automation: str) -> HttpRespon
 def regions(request: HttpRequest, project: str, automation: str) -> HttpResponse:
     """Everything that a run or someone's save can change. It never holds an editor."""
     place = find_place(request, project, automation)
-    return render(request, "workbench/regions.html", _regions(request, place))
+    context = _regions(request, place)
+    if (tab := _tab(request, place)) in LIVE_PANES:
+        context["work"] = render_to_string(f"analysis/{tab}.html", LIVE_PANES[tab](place), request)
+    return render(request, "workbench/regions.html", context)
 
 
 def _tab(request: HttpRequest, place: Place) -> str:
@@ -98,6 +113,7 @@ def _strip(place: Place) -> Context:
     tried = (run for run in since if isinstance(run, ActionRun) and not run.is_active)
     return {
         "entries": entries,
+        "waiting_cases": list_suggested_cases(place.actor, place.automation).count(),
         "newest": newest,
         "newest_failures": failures,
         # The header is all that a closed strip shows, so a newer failure takes its place.

@@ -80,6 +80,9 @@ class Place(msgspec.Struct, frozen=True):
         given = {name: value for name, value in query.items() if value not in (None, "")}
         return f"{path}?{urlencode(given)}" if given else path
 
+    def url_of(self, automation: str) -> str:
+        return reverse("workbench", args=[self.project.name, automation])
+
 
 def find_place(request: HttpRequest, project: str, automation: str) -> Place:
     actor = actor_of(request)

@@ -11,6 +11,7 @@ from workbench.core.language.codec import pack
 from workbench.core.language.values import Context
 from workbench.core.model.problems import ProblemsError
 from workbench.web.access import page
+from workbench.web.analysis_witness import witness_document
 from workbench.web.outcome import present
 from workbench.web.place import Place, find_sandbox
 from workbench.web.save_test import save_form
@@ -53,6 +54,8 @@ def remember(request: HttpRequest, place: Place, document: Context) -> None:
 
 
 def _seed(request: HttpRequest, place: Place) -> Context:
+    if analysis := request.GET.get("analysis"):
+        return witness_document(place, analysis, request.GET.get("witness", ""))
     owner, packed = request.session.get(REMEMBERED, ("", ""))
     if owner == str(place.automation.pk):
         return carried(packed, dict)

@@ -16,7 +16,9 @@ from workbench.apps.suggestions.queries import get_suggestion, item_of
 from workbench.apps.suggestions.services import dismiss_suggestion as dismissing
 from workbench.apps.suggestions.services.ask_for_tests import ask_for_tests
 from workbench.apps.suggestions.services.mark_seen import mark_seen
+from workbench.apps.suggestions.services.save_suggested_case import save_suggested_case
 from workbench.web.access import actor_of, page
+from workbench.web.analyses import cases_saved
 from workbench.web.answers import events
 from workbench.web.named import named_id
 from workbench.web.place import find_place
@@ -40,6 +42,13 @@ def open_suggestion(request: HttpRequest, project: str) -> HttpResponse:
 def dismiss(request: HttpRequest, project: str) -> HttpResponse:
     dismissing.dismiss_suggestion(actor_of(request), _named(request, project, request.POST))
     return events({"refresh": True})
+
+
+@page
+@require_POST
+def save(request: HttpRequest, project: str) -> HttpResponse:
+    case_id = save_suggested_case(actor_of(request), _named(request, project, request.POST))
+    return cases_saved(request, f"Saved {case_id}")
 
 
 @page

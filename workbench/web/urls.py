@@ -4,6 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from workbench.web import (
     account,
+    analyses,
     bench,
     chat,
     chat_saving,
@@ -51,6 +52,7 @@ _project: Routes = [
     path("remove-member", project.change_members, {"verb": "remove"}, name="remove-member"),
     path("open-suggestion", suggestions.open_suggestion, name="open-suggestion"),
     path("dismiss-suggestion", suggestions.dismiss, name="dismiss-suggestion"),
+    path("save-suggestion", suggestions.save, name="save-suggestion"),
     path("dismiss-asking", suggestions.dismiss_asking, name="dismiss-asking"),
     path("mark-seen", suggestions.seen, name="mark-seen"),
     path("unaccepted", review.unaccepted, name="unaccepted"),
@@ -93,6 +95,14 @@ _project: Routes = [
     path("<str:automation>/test", trial.dialog, name="test-dialog"),
     path("<str:automation>/run-test", trial.run, name="run-test"),
     path("<str:automation>/rehearsal", trial.rehearsal, name="rehearsal"),
+    path("<str:automation>/analyse", analyses.start, name="start-analysis"),
+    path("<str:automation>/cancel-analysis", analyses.cancel, name="cancel-analysis"),
+    path(
+        "<str:automation>/save-counterexample",
+        analyses.save_breaking_case,
+        name="save-counterexample",
+    ),
+    path("<str:automation>/save-generated", analyses.save_generated, name="save-generated"),
     path("<str:automation>/suggest-tests", suggestions.suggest_tests, name="suggest-tests"),
 ]
 

@@ -59,10 +59,10 @@ def test_a_save_with_no_change_changes_nothing(editor, files, command):
     assert files.revision == revision
 
 
-def test_one_edit_changes_one_place_and_keeps_what_the_form_does_not_know(editor, files):
+def test_one_edit_changes_one_place_and_keeps_the_rest(editor, files):
     files[RULES] = WHOLE_LANGUAGE.replace("\n", "\r\n")
     form = editor(rule="late")
-    assert "edited in the YAML: acceptRisk" in form.html
+    assert form["rule.acceptRisk:value"] == "agreed"
     form["rule.when.any.2.all.0.expr:value"] = "total > 2"
     form.save()
     assert files[RULES] == WHOLE_LANGUAGE.replace("> 1", "> 2").replace("\n", "\r\n")

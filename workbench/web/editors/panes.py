@@ -17,7 +17,7 @@ from workbench.web.editors.drawing import draw, editor_of, troubled
 from workbench.web.editors.editor import Editor, number
 from workbench.web.editors.grid_editor import GridEditor
 from workbench.web.editors.review import review_in
-from workbench.web.editors.rules_editor import RulesEditor
+from workbench.web.editors.rules_editor import SETTINGS, RulesEditor
 from workbench.web.place import Place
 
 CASES_PAGE = 50
@@ -56,6 +56,11 @@ def _file_pane(request: HttpRequest, place: Place, path: str) -> str:
         return _absent(request, place, str(refusal), path if path in place.files else "")
     if isinstance(editor, RulesEditor):
         editor.show_named(request.GET.get("rule", ""))
+        editor.show_invariant(request.GET.get("invariant", ""))
+        if request.GET.get("settings"):
+            editor.draft = editor.draft.but(opened=SETTINGS)
+        if request.GET.get("add") == "invariant" and place.can_edit and not editor.obstacle():
+            editor.add_invariant()
     return draw(request, editor)
 
 

@@ -10,11 +10,12 @@ from msgspec import Struct
 
 from workbench.core.formats.editing import edits
 from workbench.core.formats.editing.outline import outline, read
-from workbench.core.formats.editing.tree import EditRefused, Tree, find, is_null
+from workbench.core.formats.editing.tree import EditRefused, Path, Tree, find, is_null
 from workbench.core.model.problems import Problem
+from workbench.web.editors import invariant_rows
 from workbench.web.editors.drafts import Draft
 from workbench.web.editors.editor import Editor, number, unused, yaml_obstacle
-from workbench.web.editors.forms import filling, rule, settings, typed
+from workbench.web.editors.forms import filling, invariants, rule, settings, typed
 from workbench.web.editors.forms.conditions import CLAUSE
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import Widget
@@ -35,6 +36,7 @@ class RuleRow(Struct, frozen=True):
     sentence: Pieces
     priority: str
     window: str
+    accepts_risk: bool
     is_off: bool
     is_open: bool
     above: int | None
@@ -77,6 +79,12 @@ class RulesEditor(Editor):
             }
             self.write(edits.insert(self.draft.text, _RULES, len(self.rules), new, settings.ORDER))
             self.show(len(self.rules) - 1)
+        elif verb == "add-invariant":
+            self.add_invariant()
+        elif verb == "delete-invariant":
+            self.write(invariant_rows.remove(self.draft.text, number(which, -1)))
+            if invariant_rows.position_in(self.draft.opened) >= 0:
+                self.draft = self.draft.but(opened="")
         elif verb in ("move", "duplicate", "toggle", "delete"):
             first, _, second = which.partition(" ")
             if not 0 <= number(first, -1) < len(self.rules):
@@ -93,16 +101,29 @@ class RulesEditor(Editor):
         if not self.obstacle() and name in self._names():
             self.show(self._names().index(name))
 
+    def add_invariant(self) -> None:
+        self.write(invariant_rows.add(self.draft.text))
+        self.draft = self.draft.but(opened=invariant_rows.rows(self.data)[-1].key)
+
+    def show_invariant(self, name: str) -> None:
+        for row in [] if self.obstacle() else invariant_rows.rows(self.data):
+            if name and row.name == name:
+                self.draft = self.draft.but(opened=row.key)
+
     def reopened(self, saved: Draft) -> Draft:
         again = RulesEditor(self.place, super().reopened(saved))
         if saved.text != self.draft.text:
             again.show_named(self.address().get("rule", ""))
+            again.show_invariant(self.address().get("invariant", ""))
         return again.draft
 
     def address(self) -> Mapping[str, str]:
         names = [] if self.obstacle() else self._names()
         opened = dict(enumerate(names)).get(number(self.draft.opened, -1), "")
-        return {**super().address(), "rule": opened}
+        listed = [] if self.obstacle() else invariant_rows.rows(self.data)
+        invariant = next((row.name for row in listed if row.key == self.draft.opened), "")
+        spent = {"add": "", "settings": ""}
+        return {**super().address(), **spent, "rule": opened, "invariant": invariant}
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
         order, data = self._order(), self.data
@@ -115,6 +136,10 @@ class RulesEditor(Editor):
             "rows": [
                 self._row(order, turn, problems)
                 for turn in range(len(order))[(page.number - 1) * PAGE :][:PAGE]
+            ],
+            "invariants": [
+                (row, self._within((*invariants.PATH, row.position), problems))
+                for row in invariant_rows.rows(data)
             ],
             "page": page,
             "form": filling.mark(self._form(self.draft.text), self.refused),
@@ -130,6 +155,8 @@ class RulesEditor(Editor):
     def _form(self, text: str) -> list[Widget]:
         if self.draft.opened == SETTINGS:
             return settings.settings_form(read(text))
+        if (position := invariant_rows.position_in(self.draft.opened)) >= 0:
+            return invariants.invariant_form(read(text), position, self.words)
         return rule.rule_form(read(text), number(self.draft.opened, -1), self.words)
 
     def _change(self, verb: str, position: int, target: int) -> None:
@@ -188,16 +215,17 @@ class RulesEditor(Editor):
             sentence=sentence(this),
             priority=text("priority") if _priority(this) else "",
             window=" ".join(f"{word} {day}" for word, day in ends if day),
+            accepts_risk=bool(text("acceptRisk")),
             is_off=typed.is_false(find(this, ("enabled",))),
             is_open=self.draft.opened == str(position),
             above=peer(turn - 1),
             below=peer(turn + 1),
-            problems=self._within(position, problems),
+            problems=self._within((*_RULES, position), problems),
         )
 
-    def _within(self, position: int, problems: list[Problem]) -> list[Problem]:
+    def _within(self, path: Path, problems: list[Problem]) -> list[Problem]:
         text = self.draft.text
-        spot = outline(text).at((*_RULES, position)) if problems else None
+        spot = outline(text).at(path) if problems else None
         if spot is None:
             return []
         first, last = (text.count("\n", 0, at) + 1 for at in (spot.start, spot.end))

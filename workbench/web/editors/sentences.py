@@ -25,6 +25,12 @@ _CALLS = {
     "do": "do",
     "lookup": "look up",
 }
+_PROMISES = {
+    ("capabilities", "forbidden"): ("", " is not called"),
+    ("capabilities", "required"): ("", " is called"),
+    ("rules", "matched"): ("rule ", " matches"),
+    ("rules", "notMatched"): ("rule ", " does not match"),
+}
 
 
 def sentence(rule: Tree) -> Pieces:
@@ -34,6 +40,23 @@ def sentence(rule: Tree) -> Pieces:
     if otherwise:
         pieces += [Piece(". "), Piece("Otherwise ", "lead"), *_steps(otherwise)]
     return [*pieces, Piece(".")]
+
+
+def promise(invariant: Tree) -> Pieces:
+    when, expected = find(invariant, ("when",)), find(invariant, ("expected",))
+    opening = [Piece("When ", "lead"), *_condition(when)] if when else [Piece("Always", "lead")]
+    return [*opening, Piece(", "), *expectations(expected), Piece(".")]
+
+
+def expectations(expected: "Tree | None") -> Pieces:
+    parts = [_condition(each) for each in typed.as_list(find(expected, ("assertions",)))]
+    for path, (before, after) in _PROMISES.items():
+        names = typed.as_list(find(expected, path))
+        parts += ([Piece(before), _name(name), Piece(after)] for name in names)
+    told = {"assertions", *(path[0] for path in _PROMISES)}
+    rest = expected.items() if isinstance(expected, dict) else ()
+    parts += ([_name({key: value}, "formula")] for key, value in rest if key not in told)
+    return _joined(parts, " and ") or [Piece("…")]
 
 
 def _joined(parts: Iterable[Pieces], joint: str) -> Pieces:

@@ -26,10 +26,17 @@ class Expectations:
     words: Vocabulary
     at: At
     expected: "Tree | None"
+    of_invariant: bool = False
 
     @property
     def _kinds(self) -> tuple[Names | Single, ...]:
         return OF_ASSISTANTS if self.words.converses else OF_AUTOMATIONS
+
+    @property
+    def _nothing_yet(self) -> str:
+        if self.of_invariant:
+            return "Nothing yet. Add what must be so, such as “Action is not called”."
+        return "Nothing yet. A case that expects nothing cannot pass."
 
     def section(self, title: str = "Expected") -> Group:
         conditions = Conditions(self.words, allows_ai=False)
@@ -52,7 +59,7 @@ class Expectations:
             known = [str(kind.path[-1]) for kind in self._kinds if kind.path[0] == holder]
             children += fields.kept(find(self.expected, (holder,)), known)
         if not children:
-            children.append(Line([Words("Nothing yet. A case that expects nothing cannot pass.")]))
+            children.append(Line([Words(self._nothing_yet)]))
         return Group("section", children, title, adders=self._adders())
 
     def _get(self, path: Path) -> tuple[At, "Tree | None"]:
@@ -134,6 +141,8 @@ class Expectations:
     def _adders(self) -> list[Button | Menu]:
         facts = self.at / "facts"
         others = [kind for kind in self._kinds if kind not in (*OF_REPLIES, *OF_TOOLS)]
+        if self.of_invariant:  # which may not merely warn
+            others = [kind for kind in others if kind.path != ("soft",)]
         offers = self._offers(kind for kind in others if isinstance(kind, Names))
         offers.insert(4, self._adding(("calls",), "Call with inputs", "zap", {"name": ""}))
         offers += [

@@ -15,6 +15,7 @@ ORDER = (
     "enabled",
     "effective",
     "expires",
+    "acceptRisk",
     "when",
     "then",
     "else",
@@ -52,7 +53,16 @@ def rule_form(data: Tree, position: int, words: Vocabulary) -> list[Widget]:
     ]
     if "else" in rule or find(data, ("mode",)) != "inference":
         form.append(steps.section(at / "else", rule.get("else"), "Otherwise", ORDER))
-    return [*form, *fields.kept(rule, ORDER)]
+    risk = fields.entry(
+        at / "acceptRisk",
+        rule.get("acceptRisk"),
+        "Accepted risk",
+        fields.TEXT,
+        order=ORDER,
+        placeholder="Why a model’s answer may cause an irreversible call here, with no person asked",
+        style="full",
+    )
+    return [*form, Group("fields", [risk]), *fields.kept(rule, ORDER)]
 
 
 def toggle(text: str, position: int, rule: Tree) -> str:

@@ -34,7 +34,7 @@ def settings_form(data: Tree) -> list[Widget]:
         general.append(fields.entry(*limit, order=ORDER, placeholder="1000", style="date"))
     inputs = declarations(at / "inputs", given.get("inputs"), "Input", ORDER)
     inputs.style, inputs.title = "section", "Inputs"
-    return [Group("fields", general), inputs, *fields.kept(data, ORDER[:-1])]
+    return [Group("fields", general), inputs, *fields.kept(data, ORDER)]
 
 
 def declarations(at: At, value: "Tree | None", noun: str, order: tuple[str, ...]) -> Group:

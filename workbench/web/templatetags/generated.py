@@ -1,0 +1,20 @@
+"""A generated case, in words that a person can confirm."""
+
+from django import template
+
+from workbench.core.formats.editing.values import to_tree
+from workbench.core.language.values import Context
+from workbench.web.analysis_witness import Witness, of_case
+from workbench.web.editors.sentences import Pieces, expectations
+
+register = template.Library()
+
+
+@register.filter
+def given(case: Context) -> Witness:
+    return of_case(case)
+
+
+@register.filter
+def expects(case: Context) -> Pieces:
+    return expectations(to_tree(case.get("expected")))
