@@ -48,12 +48,19 @@ def check_safety(
     if problems:
         raise ProblemsError(sorted(set(problems)))
     plan = []
+    total = done = 0
+
+    def tell(name: str, doing: str) -> None:
+        progress(done, total, f"{name}: {doing}")
+
     for name in names:
         automation = project.automations[name]
         evidence = Evidence(project, name, cases[name], outside_for)
-        steps = list(_steps(automation, files, evidence, today, seed, examples))
+        steps = list(
+            _steps(automation, files, evidence, today, seed, examples, partial(tell, name))
+        )
         plan.append((automation, evidence, steps))
-    total, done = sum(len(steps) + 1 for _, _, steps in plan), 0
+    total = sum(len(steps) + 1 for _, _, steps in plan)
     checks: list[SafetyCheck] = []
     obligations: list[Obligation] = []
     for automation, evidence, steps in plan:
@@ -90,6 +97,7 @@ def _steps(
     now: datetime,
     seed: int,
     examples: int,
+    tell: Callable[[str], None],
 ) -> Iterator[_Step]:
     project, cases, outside = evidence.project, evidence.cases, evidence.outside
     if isinstance(automation, RuleSet):
@@ -129,6 +137,7 @@ def _steps(
             examples=examples,
             outside=outside,
             files=files,
+            tell=tell,
         )
 
     if isinstance(automation, Assistant) or automation.proposes or automation.invariants:

@@ -98,7 +98,7 @@ class Invariants:
     def _solved(
         self, invariant: Invariant, probes: Sequence[Case], is_own: Callable[[Case], bool]
     ) -> list[Case] | None:
-        """Probes on an input that the solver finds for its `when`. None if there is no such input."""
+        """Probes on an input that the solver finds for its `when`. None if there can be none."""
         from workbench.core.analysis.solver import Outcome, Prover, Stance
 
         is_assistant = isinstance(self.automation, Assistant)

@@ -20,6 +20,7 @@ from workbench.core.model.observation import Observation
 from workbench.core.testing.pacing import in_threads
 
 T = TypeVar("T")
+_TOLD_EVERY = 20
 _NOTHING_JUDGED = "No example ran to its end. Add a case that passes, for them to start from."
 
 
@@ -67,11 +68,13 @@ class Bench:
         *,
         threads: int,
         shrinks: int,
+        tell: Callable[[str], None] | None = None,
     ) -> None:
         self.automation = automation
         self.run = run
         self.threads = threads
         self.shrinks = shrinks
+        self.tell = tell
         self._seen: dict[str, Observation] = {}
         self._locks: dict[str, Lock] = {}
 
@@ -85,10 +88,12 @@ class Bench:
         """`holds` says what was shown, with `{}` for how many examples showed it."""
         tried, listed = 0, distinct(probes)
         try:
-            for probe, found in zip(listed, in_threads(judge, listed, self.threads), strict=True):
+            for at, found in enumerate(in_threads(judge, listed, self.threads)):
+                if self.tell and at % _TOLD_EVERY == 0:
+                    self.tell(f"{name}, example {at + 1:,} of {len(listed):,}")
                 tried += bool(found)
                 if isinstance(found, Breach):
-                    return self._broken(name, probe, found, judge, tried)
+                    return self._broken(name, listed[at], found, judge, tried)
         except CannotRun as halt:
             return self.result(name, CheckStatus.NOT_DECIDED, str(halt))
         if not tried:

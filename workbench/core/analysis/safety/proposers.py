@@ -1,7 +1,7 @@
 """The safety of an action that proposes. Its script really runs; what it proposes never does."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import cycle, islice
 from time import monotonic
@@ -61,12 +61,16 @@ def check_proposer(
     examples: int,
     outside: Outside | None,
     files: Files | None = None,
+    tell: Callable[[str], None] | None = None,
 ) -> list[SafetyCheck]:
-    """With `files`, the constants in the script's own files guide the examples."""
+    """With `files`, the constants in the script's own files guide the examples.
+
+    So many processes take a while. `tell` hears how far it is, and may raise to cancel.
+    """
     if reason := _refusal(project, action, outside):
         names = ["known-actions", "bounded-calls", "missing-never-triggers"]
         return undecided(action, [*names, *(["chaos"] if cases else []), "injection"], reason)
-    trial = _Trial(project, action, outside)
+    trial = _Trial(project, action, outside, tell)
     bench, own = trial.bench, starts(project, action, cases, now)
     probes = distinct([*own, *generated(project, action, files or {}, own, now, seed, examples)])
     most = count(action.max_calls, "call")
@@ -96,9 +100,15 @@ def _refusal(project: Project, action: Action, outside: Outside | None) -> str |
 
 
 class _Trial:
-    def __init__(self, project: Project, action: Action, outside: Outside | None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        action: Action,
+        outside: Outside | None,
+        tell: Callable[[str], None] | None,
+    ) -> None:
         self.project, self.action, self.outside = project, action, outside
-        self.bench = Bench(action, self._run, threads=_THREADS, shrinks=60)
+        self.bench = Bench(action, self._run, threads=_THREADS, shrinks=60, tell=tell)
         self.invariants = Invariants(project, self.bench)
         self.timeouts: list[Case] = []
 
