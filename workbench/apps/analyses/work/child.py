@@ -47,7 +47,7 @@ class Worker:
 
     def ask(self, target: str | Channel, member: str, /, *args: Any, **options: Any) -> Any:
         number = next(self._numbers)
-        self._waiting[number] = answered = Future()
+        answered = self._waiting[number] = Future[Reply]()
         self.tell(Request(number, target, member, args, options))
         reply = answered.result()
         if reply.error:

@@ -13,7 +13,7 @@ from workbench.apps.analyses.work.messages import Channel, Reply, Request
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.outside import Starter, world_for
 from workbench.apps.runs.work.jobs import fault_message
-from workbench.core.model.effects import CannotRun
+from workbench.core.model.effects import CannotRun, SignInLapsed
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,10 @@ class Worlds:
         try:
             return Reply(request.number, self._use(subject, request))
         except CannotRun as refusal:
-            return Reply(request.number, error=refusal)
+            # An adapter's own subclass might not unpickle, and the core tells none apart.
+            return Reply(request.number, error=CannotRun(str(refusal)))
+        except SignInLapsed as lapse:
+            return Reply(request.number, error=lapse)
         except Exception as error:
             log.exception("An analysis broke in %s", request.member)
             return Reply(request.number, error=RuntimeError(fault_message(error)))
