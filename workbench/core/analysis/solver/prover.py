@@ -169,6 +169,10 @@ class Prover:
 
         return self._find(goal, confirm)
 
+    def unsettled(self, confirm: Confirm) -> Result:
+        """An input on which inference goes on for longer than the solver follows it."""
+        return self._find(lambda run: run.lost, confirm)
+
     def over_max_calls(self, confirm: Confirm) -> Result:
         return self._find(lambda run: run.over_max_calls, confirm)
 
