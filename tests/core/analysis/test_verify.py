@@ -259,3 +259,14 @@ def test_a_draft_with_problems_gets_no_score():
     files = files_of(ruleset(N, rule("", "{run: nothing}")))
     with pytest.raises(ProblemsError):
         verify(load_project(files), files, ["r"], NOW)
+
+
+def test_many_appends_are_followed_exactly():
+    appends = [rule(f"n > {n}", f"{{append: {{flags: {n}}}}}") for n in range(20)]
+    asking = [
+        rule("count(flags) = 20"),
+        rule("count(flags) = 21"),
+        rule("count(flags) = 2 and n > 2"),
+    ]
+    listed = "".join(f"  - {{name: r{at}, {each}}}\n" for at, each in enumerate(appends + asking))
+    assert subjects("never-fires", f"inputs: {{{N}}}\nrules:\n{listed}") == ["r21", "r22"]
