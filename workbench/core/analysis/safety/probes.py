@@ -102,7 +102,9 @@ class Bench:
         return replace(self.result(name, CheckStatus.TESTED, message), examples=tried)
 
     def result(self, name: str, status: CheckStatus, message: str) -> SafetyCheck:
-        return SafetyCheck(self.automation.name, name, status, message, file=self.automation.file)
+        return SafetyCheck(
+            self.automation.name, name, status, message, file=self.automation.file, line=1
+        )
 
     def _broken(
         self, name: str, probe: Case, found: Breach, judge: Judge, tried: int
@@ -135,7 +137,9 @@ class Bench:
 
 def undecided(automation: Automation, names: Iterable[str], reason: str) -> list[SafetyCheck]:
     """Its invariants, and the built-in checks of those names."""
-    blank = SafetyCheck(automation.name, "", CheckStatus.NOT_DECIDED, reason, file=automation.file)
+    blank = SafetyCheck(
+        automation.name, "", CheckStatus.NOT_DECIDED, reason, file=automation.file, line=1
+    )
     return [
         *(
             replace(blank, name=e.name, is_invariant=True, line=e.line)
