@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _TOKEN = "u000000000000"
 _RECENT_WITNESSES = 4
-_STARTING_POINTS = 3
+_STARTING_POINTS = 24
 
 
 class Ran(NamedTuple):
@@ -110,7 +110,7 @@ class Trial:
         self.probe = Probe(project, ruleset, self.mutants)
         self.ran: list[Ran] = []
         self.passing: list[Ran] = []
-        self._reaching: defaultdict[Mutant, list[Ran]] = defaultdict(list)
+        self.reaching: defaultdict[Mutant, list[Ran]] = defaultdict(list)
         self._witnesses: list[tuple[Scenario, Observation]] = []
         for case in cases:
             ran = Ran(case, run_offline(self.probe.project, case))
@@ -119,7 +119,7 @@ class Trial:
             if ran.result.verdict is Verdict.PASSED:
                 self.passing.append(ran)
                 for mutant in reached | self._unseen_by_probe(ran):
-                    self._reaching[mutant].append(ran)
+                    self.reaching[mutant].append(ran)
 
     def _unseen_by_probe(self, ran: Ran) -> set[Mutant]:
         # A trace shows every rule, and a run that failed may have met the limit on work.
@@ -163,7 +163,7 @@ class Trial:
     def _against_cases(self, mutant: Mutant, project: Project) -> tuple[bool, Scenario | None]:
         """A case whose outcome changes, and that passes all the same, is a witness for free."""
         witness = None
-        for ran in self._reaching.get(mutant, ()):
+        for ran in self.reaching.get(mutant, ()):
             again = Ran(ran.case, run_offline(project, ran.case))
             if kills(*again):
                 return True, None
@@ -183,19 +183,20 @@ class Trial:
         for scenario, before in self._witnesses[: -_RECENT_WITNESSES - 1 : -1]:
             if differ(before, self.play(scenario, project)):
                 return False, scenario
-        for ran in self._matching(mutant)[:_STARTING_POINTS]:
-            for guess in guesses(mutant, scenario_of(ran.observations[0])):
-                if self._tells_apart(project, guess):
-                    self._witnesses.append((guess, self.play(guess)))
-                    return False, guess
+        for guess in guesses(self.project, mutant, self._starting_points(mutant)):
+            if self._tells_apart(project, guess):
+                self._witnesses.append((guess, self.play(guess)))
+                return False, guess
         found = self.prover.telling_apart(project, lambda s: self._tells_apart(project, s))
         if found.scenario is not None:
             self._witnesses.append((found.scenario, self.play(found.scenario)))
         return found.outcome is Outcome.IMPOSSIBLE, found.scenario
 
-    def _matching(self, mutant: Mutant) -> list[Ran]:
-        matching = [ran for ran in self.passing if mutant.rule in ran.observations[0].rules]
-        return matching or self._reaching.get(mutant, [])
+    def _starting_points(self, mutant: Mutant) -> Iterator[Scenario]:
+        """First the cases in which its rule matched."""
+        seen = (ran.observations[0] for ran in self.passing)
+        nearest = sorted(seen, key=lambda observed: mutant.rule not in observed.rules)
+        return map(scenario_of, nearest[:_STARTING_POINTS])
 
     def _share_witnesses(self, survivors: dict[Mutant, Scenario | None]) -> None:
         """Where the solver could not decide, the witness of another mutant may still do."""
