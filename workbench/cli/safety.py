@@ -79,6 +79,16 @@ def safety(
     _conclude(report, as_json, again + (["--env", env] if env else []))
 
 
+def _on_the_server(path: Path, seed: int | None, examples: int, as_json: bool) -> NoReturn:
+    from workbench.cli.remote import failing_clearly
+    from workbench.cli.remote.checking import check_remote
+
+    with failing_clearly(as_json), _watched(as_json) as progress:
+        report = check_remote(path, seed, examples, progress)
+    again = [str(path), "--remote", *["--examples", str(examples)] * (examples != _EXAMPLES)]
+    _conclude(report, as_json, again)
+
+
 def _conclude(report: "Safety", as_json: bool, again: list[str]) -> NoReturn:
     """`again` is the arguments that repeat it, but for the seed."""
     if as_json:

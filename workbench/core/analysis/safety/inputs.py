@@ -24,7 +24,7 @@ Values = st.SearchStrategy[Value]
 
 # Hypothesis mixes in the constants of whatever modules are loaded, and caches them on disk. A seed
 # would then mean one thing in the worker and another in the command. It has no setting for this.
-providers._get_local_constants = Constants  # type: ignore[assignment]
+providers._get_local_constants = Constants
 providers.CONSTANTS_CACHE.cache.clear()
 
 # Not `st.text()`, which writes a table of Unicode to disk.

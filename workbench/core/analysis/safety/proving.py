@@ -98,7 +98,7 @@ def _invariant(trial: Trial, invariant: Invariant) -> SafetyCheck:
         solved = trial.prover.breaking(invariant, lambda scenario: test(scenario) is not None)
 
     def examples() -> Iterator[Scenario]:
-        """Few drawn inputs meet a narrow `when`, so the others borrow its keys from one that does."""
+        """Few inputs meet a narrow `when`, so the others borrow its keys from one that does."""
         keys = sorted(condition_keys(invariant.when, trial.project.conditions))
         yield from own[:1]
         for at, drawn in enumerate(trial.drawn if own else ()):
