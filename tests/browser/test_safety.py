@@ -77,7 +77,7 @@ def test_verify_needs_no_click_and_generated_cases_close_the_gaps(page, post):
     page.get_by_role("button", name="Save all").click()
     expect(page.locator("#stale-mutate")).to_be_visible()
     page.get_by_role("button", name="Find gaps in the tests").click()
-    expect(page.locator(".painted .status").first).to_have_text("Covered")
+    expect(page.locator(".painted .status").last).to_have_text("Covered")
     expect(page.locator(".survivor")).to_have_count(0)
 
     page.get_by_role("link", name="Open impossible").click()

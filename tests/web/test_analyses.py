@@ -95,7 +95,7 @@ def test_generated_cases_wait_in_the_strip_for_a_person(client, project, analyse
     strip = client.get(BASE).text.split('id="entries"')[1]
     assert words(strip).count("Suggested by the solver") == made > 1
     assert "Suggested by AI" not in strip and "unsubscribe is not called" in words(strip)
-    assert "unread: 10" in strip
+    assert "unread: 10" in strip and "unsubscribe is called once" in words(strip)
     first = project.suggestions.first()
     assert client.post("/p/post/save-suggestion", {"suggestion": first.pk}).status_code == 204
     assert project.automations.get(name="newsletter").case_count == 2

@@ -53,10 +53,25 @@ def expectations(expected: "Tree | None") -> Pieces:
     for path, (before, after) in _PROMISES.items():
         names = typed.as_list(find(expected, path))
         parts += ([Piece(before), _name(name), Piece(after)] for name in names)
-    told = {"assertions", *(path[0] for path in _PROMISES)}
+    parts += map(_expected_call, typed.as_list(find(expected, ("calls",))))
+    told = {"assertions", "calls", *(path[0] for path in _PROMISES)}
+    for key in ("errors", "warnings"):
+        if typed.is_false(find(expected, (key,))):
+            parts.append([Piece(f"there are no {key}")])
+            told.add(key)
     rest = expected.items() if isinstance(expected, dict) else ()
     parts += ([_name({key: value}, "formula")] for key, value in rest if key not in told)
     return _joined(parts, " and ") or [Piece("…")]
+
+
+def _expected_call(call: Tree) -> Pieces:
+    if not isinstance(call, dict) or call.keys() - {"name", "times", "with"}:
+        return [Piece("a call is "), _name(call, "formula")]
+    times, passed = typed.shown_text(call.get("times")), call.get("with")
+    often = {"": "", "1": " once"}.get(times, f" {times} times")
+    inputs = _pairs(passed, " = ") if isinstance(passed, dict) else []
+    called = [_name(call.get("name")), Piece(f" is called{often}")]
+    return [*called, Piece(" with "), *inputs] if inputs else called
 
 
 def _joined(parts: Iterable[Pieces], joint: str) -> Pieces:

@@ -59,7 +59,7 @@ def rule_form(data: Tree, position: int, words: Vocabulary) -> list[Widget]:
         "Accepted risk",
         fields.TEXT,
         order=ORDER,
-        placeholder="Why a model’s answer may cause an irreversible call here, with no person asked",
+        placeholder="Why AI may cause an irreversible call here without a person (optional)",
         style="full",
     )
     return [*form, Group("fields", [risk]), *fields.kept(rule, ORDER)]
