@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
 
 class Slip(StrEnum):
@@ -16,11 +17,11 @@ class Slip(StrEnum):
     ORDER = "order"
 
 
-class Edit(NamedTuple, Generic[T]):
+class Edit(NamedTuple, Generic[T_co]):
     """`words` go on from the name of what was changed: "no longer calls refund-order"."""
 
     slip: Slip
-    result: T
+    result: T_co
     words: str = ""
     line: int = 0
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,15 +14,24 @@ from workbench.core.analysis.mutants.trial import Trial, kills, run_offline, sce
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document, literal_document
-from workbench.core.language.keys import read
-from workbench.core.language.values import Context
-from workbench.core.model.cases import Case, CaseStep, HumanMock, Input
+from workbench.core.language.faults import BadValue
+from workbench.core.language.keys import read, write
+from workbench.core.language.values import Context, Value, ValueType
+from workbench.core.model.cases import ActionMock, Case, CaseStep, HumanMock, Input
 from workbench.core.model.observation import Observation
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import Project
 from workbench.core.model.results import Verdict
 from workbench.core.testing.capture import Picks, capture, default_picks
 from workbench.core.testing.judge_calls import called
+
+_SAMPLES: dict[ValueType, Value] = {
+    ValueType.STRING: "text",
+    ValueType.NUMBER: Decimal(1),
+    ValueType.BOOLEAN: True,
+    ValueType.LIST: [],
+    ValueType.OBJECT: {},
+}
 
 
 class Pinned(NamedTuple):
@@ -32,6 +43,9 @@ def pin(
     trial: Trial, scenario: Scenario, rules: Sequence[str], alive: Sequence[Mutant]
 ) -> Pinned | None:
     """`rules` are expected to match, or not to, as they do today. None if it would not pass."""
+    whole = _with_outputs(trial.project, scenario_of(trial.play(scenario)))
+    if whole is not None and _does_as_well(trial, whole, scenario, alive):
+        scenario = whole
     reached = trial.reached_by(scenario)
     suspects = {mutant: mutant.build() for mutant in alive if mutant in reached}
     before = trial.play(scenario)
@@ -55,6 +69,31 @@ def pin(
         if spared is not None and (left.keys() - spared.keys()) & others.keys():
             document, left = tighter, spared
     return Pinned(document, [mutant for mutant in suspects if mutant not in left])
+
+
+def _with_outputs(project: Project, scenario: Scenario) -> Scenario | None:
+    """If a mock lacks outputs that its action declares, the case would pin a warning about it."""
+
+    def filled(mock: ActionMock) -> ActionMock:
+        outputs = dict(mock.outputs)
+        for key, field in project.actions[mock.action].outputs.items():
+            if mock.error is None and read(outputs, key) is None:
+                sample = _SAMPLES.get(field.type, scenario.as_of)
+                with suppress(BadValue):
+                    write(outputs, key, field.values[0] if field.values else sample)
+        return replace(mock, outputs=outputs)
+
+    mocks = tuple(filled(each) if isinstance(each, ActionMock) else each for each in scenario.mocks)
+    return None if mocks == scenario.mocks else replace(scenario, mocks=mocks)
+
+
+def _does_as_well(trial: Trial, new: Scenario, old: Scenario, alive: Sequence[Mutant]) -> bool:
+    now, before, reached = trial.play(new), trial.play(old), trial.reached_by(old)
+    projects = (mutant.build() for mutant in alive if mutant in reached)
+    return (now.rules, now.errors) == (before.rules, before.errors) and all(
+        differ(now, trial.play(new, each)) or not differ(before, trial.play(old, each))
+        for each in projects
+    )
 
 
 def _marked(scenario: Scenario) -> Scenario:

@@ -194,7 +194,8 @@ class Trial:
 
     def _starting_points(self, mutant: Mutant) -> Iterator[Scenario]:
         """First the cases in which its rule matched."""
-        seen = (ran.observations[0] for ran in self.passing)
+        seen = [ran.observations[0] for ran in self.passing]
+        seen += (observed for _, observed in self._witnesses[-_STARTING_POINTS:])
         nearest = sorted(seen, key=lambda observed: mutant.rule not in observed.rules)
         return map(scenario_of, nearest[:_STARTING_POINTS])
 

@@ -86,7 +86,9 @@ class Run:
         self.effects: list[Effect] = []
         self.writes: list[Write] = []
         self._sites: Counter[tuple[str, int]] = Counter()
-        self._ruleset, self._rule, self._prefix = outside.ruleset, Rule(""), ""
+        # A mutant's own, since its tables may differ.
+        self._ruleset = project.rulesets[outside.ruleset.name]
+        self._rule, self._prefix = Rule(""), ""
 
     @property
     def logic(self) -> Logic:
