@@ -1,6 +1,9 @@
 """Analyses on a real server, with its worker."""
 
+import threading
+
 from tests.fixtures.analyses import UNCAPPED
+from tests.fixtures.loopback import loopback
 from tests.fixtures.server import eventually
 from tests.fixtures.shop import RULES, SHOP
 
@@ -33,28 +36,34 @@ def test_verify_answers_as_the_command_does(signed_in, command, server, folder, 
 
 
 def test_long_analyses_hold_up_neither_tests_nor_verify(server):
-    slow = {
-        "actions/slow/action.yaml": "tier: soft\nscript: {command: [sleep, '1']}\n",
-        "actions/slow/tests/own.yaml": "---\n".join(
-            f"caseId: c{n}\nexpected: {{lifecycleState: completed}}\n" for n in range(400)
-        ),
-    }
-    ids = ids_in(server, server.new_project(SHOP | slow))
-    route = f"automations/{ids['slow']}/analyses"
-    started = [server.api("POST", route, {"kind": "safety", "seed": n})[1]["id"] for n in range(5)]
+    let_go, held = threading.Event(), []
 
-    def statuses():
-        return [server.api("GET", f"analyses/{each}")[1]["status"] for each in started]
+    def hold(seen):
+        held.append(seen)
+        let_go.wait(90)
+        return {}
 
-    try:
-        eventually(lambda: statuses().count("running") == 2)
-        assert server.api("POST", f"rulesets/{ids['shipping']}/test-runs")[1]["Passed"] == 1
-        assert server.api("GET", f"automations/{ids['shipping']}/verify")[0] == 200
-        assert statuses().count("queued") == 3
-        first = started[statuses().index("running")]
-        assert server.api("POST", f"analyses/{first}/cancel")[1]["status"] == "cancelled"
-        eventually(lambda: statuses().count("queued") == 2)
-    finally:
-        for each in reversed(started):
-            server.api("POST", f"analyses/{each}/cancel")
-    assert set(statuses()) == {"cancelled"}
+    with loopback(hold) as remote:
+        connection = f'connections:\n  slow: {{type: http, url: "{remote.url}"}}\n'
+        slow = {
+            "project.yaml": SHOP["project.yaml"].decode() + connection,
+            "actions/slow/action.yaml": "tier: soft\nhttp: {connection: slow, path: /}\n",
+            "actions/slow/tests/own.yaml": "caseId: own\nexpected: {lifecycleState: completed}\n",
+        }
+        ids = ids_in(server, server.new_project(SHOP | slow))
+        route, bodies = f"automations/{ids['slow']}/analyses", ({"seed": n} for n in range(4))
+        started = [server.api("POST", route, {"kind": "safety", **b})[1]["id"] for b in bodies]
+
+        def statuses():
+            return [server.api("GET", f"analyses/{each}")[1]["status"] for each in started]
+
+        try:
+            eventually(lambda: len(held) == 2)
+            assert server.api("POST", f"rulesets/{ids['shipping']}/test-runs")[1]["Passed"] == 1
+            assert server.api("GET", f"automations/{ids['shipping']}/verify")[0] == 200
+            assert sorted(statuses()) == ["queued", "queued", "running", "running"]
+            waiting = started[statuses().index("queued")]
+            assert server.api("POST", f"analyses/{waiting}/cancel")[1]["status"] == "cancelled"
+        finally:
+            let_go.set()
+        eventually(lambda: sorted(statuses()) == ["cancelled", *["finished"] * 3])
