@@ -5,6 +5,8 @@ from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.contexts import Context, Stance, replaced
 from workbench.core.analysis.solver.expecting import is_met
@@ -40,7 +42,8 @@ from workbench.core.language.conditions import Condition
 from workbench.core.language.keys import segments
 from workbench.core.model.definitions import Invariant, Mode, Rule, RuleSet
 from workbench.core.model.project import Project
-from workbench.core.model.steps import CallStep, HumanStep
+from workbench.core.model.reach import all_steps
+from workbench.core.model.steps import CallStep, HumanStep, LookupStep
 
 
 class Prover:
@@ -250,16 +253,23 @@ class Prover:
         shares = (
             mutant.conditions is project.conditions
             and mutant.action_sets is project.action_sets
-            and changed.tables is self.ruleset.tables
             and all(
                 mutant.automations[n] is project.automations[n] for n in project.uses(changed.name)
             )
         )
         if not self._before or not shares:
             return None
+        if tables := {n for n, t in changed.tables.items() if t is not self.ruleset.tables.get(n)}:
+            # A rule that looks one of these up is another rule now.
+            new = [replace(rule) if _looks_up(project, rule, tables) else rule for rule in new]
         start = _shared(old, new)
         end = _shared(old[start:][::-1], new[start:][::-1])
         return start, new[start : len(new) - end], len(old) - end
+
+
+def _looks_up(project: Project, rule: Rule, tables: Collection[str]) -> bool:
+    steps = all_steps(rule.then + rule.otherwise, project.action_sets)
+    return any(isinstance(step, LookupStep) and step.table in tables for step in steps)
 
 
 def _shared(a: Sequence[Rule], b: Sequence[Rule]) -> int:
