@@ -61,7 +61,7 @@ def _findings(place: Place, analysis: Analysis, report: Verification) -> dict[st
     rows = []
     for position, finding in ranked[:LISTED_FINDINGS]:
         url = witness_url(place, analysis.pk, position)
-        witness = finding.witness and of_scenario(place, finding.witness, url)
+        witness = of_scenario(place, finding.witness, url) if finding.witness else None
         rows.append(FindingRow(finding, *_whereabouts(place, finding), witness))
     tone = "bad" if errors else "warn" if rows else "good"
     return {

@@ -70,7 +70,7 @@ def paint(place: Place, analysis: Analysis, mutation: Mutation) -> Painting:
 
     def missed(position: int, survivor: Survivor) -> Missed:
         url = witness_url(place, analysis.pk, position)
-        witness = survivor.witness and of_scenario(place, survivor.witness, url)
+        witness = of_scenario(place, survivor.witness, url) if survivor.witness else None
         return Missed(survivor.message, witness)
 
     def painted(key: RuleKey) -> PaintedRule:
