@@ -8,11 +8,12 @@ from tests.core.analysis.small_worlds import NOW
 from tests.core.projects import PAY, loaded
 from workbench.core.analysis.scenarios import Scenario, case_document, play
 from workbench.core.analysis.shrinking import shrink
-from workbench.core.analysis.solver import Outcome, Prover, Stance, backend
+from workbench.core.analysis.solver import Outcome, Prover, Stance, backend, calendars
 from workbench.core.formats.cases import read_case
 from workbench.core.language.conditions import AllOf, Clause, Expr, Literal, Operator
 from workbench.core.language.expressions import compile_expression
 from workbench.core.language.scope import FixedScope
+from workbench.core.language.times import add_months
 from workbench.core.testing.judge import judge
 from workbench.core.testing.runner import RunOptions, run_case
 
@@ -177,3 +178,14 @@ def test_a_scenario_becomes_a_case_that_runs():
     ruleset, expected = project.rulesets["r"], {"errors": False}
     document = case_document(Scenario({"s": "x"}, NOW), project, ruleset, "found", expected)
     assert run_case(project, read_case(project, "r", document), RunOptions()).verdict == "passed"
+
+
+@pytest.mark.parametrize("unit", calendars.UNITS)
+def test_no_two_dates_are_further_from_the_mean_than_the_solver_allows(unit):
+    rng, (length, slack) = random.Random(unit), calendars.UNITS[unit]
+    for _ in range(3000):
+        start = datetime(rng.randint(1690, 2310), rng.choice([1, 3, 7, 8, 12]), rng.choice([1, 31]))
+        count = rng.choice([1, 2, rng.randint(1, 400)])
+        turn = add_months(start, count * (12 if unit == "years" else 1))
+        # The count turns on that day, or on the next if the month was too short.
+        assert abs((turn - start).days - length * count) <= slack - 2

@@ -29,7 +29,7 @@ class _Size(NamedTuple):
 def _size(universe: Universe, number: Num) -> _Size:
     if not isinstance(number, Term):
         ends = (p for p in range(_ENDLESS) if 10**p % number.denominator == 0)
-        return _Size(float(min(abs(number), 10**300)), next(ends, _ENDLESS))
+        return _Size(float(min(abs(Fraction(number)), Fraction(10**300))), next(ends, _ENDLESS))
     return universe.once(("size", number), lambda: _size_of_term(universe, number))
 
 

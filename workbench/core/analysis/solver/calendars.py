@@ -1,15 +1,13 @@
 """Dates and instants as whole numbers."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
-from itertools import accumulate
+from fractions import Fraction
 from typing import NamedTuple
 
 from workbench.core.analysis.solver.terms import (
     Guard,
     Num,
-    Sort,
     Term,
     add,
     both,
@@ -18,24 +16,22 @@ from workbench.core.analysis.solver.terms import (
     eq,
     floor,
     implies,
-    le,
+    is_whole,
     lt,
     mod,
     mul,
-    no,
     one_if,
     pick,
     sub,
-    total,
     within,
 )
-from workbench.core.analysis.solver.universe import DAY, Universe, microseconds
+from workbench.core.analysis.solver.universe import DAY, Universe, Wish, microseconds
 from workbench.core.analysis.solver.values import Case, Kind, Sym, only
 from workbench.core.language.times import instant, parse_time, wall_clock
 
 _WIDEST_OFFSET = 16 * DAY // 24
-_LENGTHS = (31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 31)  # March to January
-_DAYS_FROM_MARCH = 306  # days from 1 March of the year 0 to the day before the first ordinal
+# The mean length in days, and how far from it any run of them can be.
+UNITS = {"months": (Fraction(146_097, 4800), 9), "years": (Fraction(146_097, 400), 5)}
 
 
 class Wall(NamedTuple):
@@ -97,80 +93,30 @@ def on_one_scale(universe: Universe, a: Case, b: Case) -> tuple[Num, Num]:
     return mul(a.payload, 2), 2 * local.toordinal() + (local.time() != time())
 
 
-class _Civil(NamedTuple):
-    """Years begin in March here, so that a leap day ends its year. All count from 0."""
-
-    year: Num
-    month: Num
-    day: Num
-
-    @property
-    def months(self) -> Num:
-        return add(mul(12, self.year), self.month)
-
-
-def _new_year(year: Num) -> Num:
-    leap_days = total([div(year, 4), mul(-1, div(year, 100)), div(year, 400)])
-    return total([mul(365, year), leap_days, 1 - _DAYS_FROM_MARCH])
-
-
-def _by_month(month: Num, values: Sequence[Num]) -> Num:
-    found = values[-1]
-    for at in reversed(range(len(values) - 1)):
-        found = pick(le(month, at), values[at], found)
-    return found
-
-
-def _ordinal(date: _Civil) -> Num:
-    starts = list(accumulate(_LENGTHS, initial=0))
-    return total([_new_year(date.year), _by_month(date.month, starts), date.day])
-
-
-def _length(year: Num, month: Num) -> Num:
-    fourth, hundredth, four_hundredth = (eq(mod(add(year, 1), n), 0) for n in (4, 100, 400))
-    is_leap = both(fourth, either(no(hundredth), four_hundredth))
-    return _by_month(month, [*_LENGTHS, pick(is_leap, 29, 28)])
-
-
-def _civil(universe: Universe, day: Num) -> _Civil:
-    if not isinstance(day, Term):
-        known = universe.plain(Kind.DATE, day)
-        return _Civil(*divmod(known.year * 12 + known.month - 3, 12), known.day - 1)
-
-    def unknown() -> _Civil:
-        parts = [universe.variable(Sort.INT) for _ in range(3)]
-        date = _Civil(*parts)
-        in_month = both(within(0, date.day, 30), lt(date.day, _length(date.year, date.month)))
-        for part in parts:
-            universe.know(part, both(within(0, date.month, 11), in_month, eq(_ordinal(date), day)))
-        return date
-
-    return universe.once(("civil", day), unknown)
-
-
-def add_months(universe: Universe, day: Num, months: Num) -> Num:
-    date = _civil(universe, day)
-    later = add(date.month, months)
-    year, month = add(date.year, div(later, 12)), mod(later, 12)
-    last = sub(_length(year, month), 1)
-    return _ordinal(_Civil(year, month, pick(le(date.day, last), date.day, last)))
-
-
-def _is_before(a: tuple[Num, Num], b: tuple[Num, Num]) -> Guard:
-    return either(lt(a[0], b[0]), both(eq(a[0], b[0]), lt(a[1], b[1])))
-
-
-def elapsed(universe: Universe, unit: str, start: Wall, end: Wall) -> Num:
-    """Completed days, months or years; negative if the end comes first."""
+def days_between(start: Wall, end: Wall) -> Num:
+    """Completed days; negative if the end comes first."""
 
     def forwards(a: Wall, b: Wall) -> Num:
-        if unit == "days":
-            return sub(sub(b.day, a.day), one_if(lt(b.time, a.time)))
-        x, y = _civil(universe, a.day), _civil(universe, b.day)
-        is_short = _is_before((y.day, b.time), (x.day, a.time))
-        if unit == "months":
-            return sub(sub(y.months, x.months), one_if(is_short))
-        is_early = either(lt(y.month, x.month), both(eq(y.month, x.month), is_short))
-        return sub(sub(y.year, x.year), one_if(is_early))
+        return sub(sub(b.day, a.day), one_if(lt(b.time, a.time)))
 
-    return pick(_is_before(end, start), mul(-1, forwards(end, start)), forwards(start, end))
+    is_backwards = either(
+        lt(end.day, start.day), both(eq(end.day, start.day), lt(end.time, start.time))
+    )
+    return pick(is_backwards, mul(-1, forwards(end, start)), forwards(start, end))
+
+
+def hold_near(universe: Universe, count: Term, unit: str, days: Num) -> None:
+    """Ties a count of completed months or years to the days that it spans.
+
+    The calendar itself takes the solver seconds for each question. This is true whatever the dates,
+    and away from the turn of a unit it leaves only the right count.
+    """
+    length, slack = UNITS[unit]
+    at, after, before = (mul(length, add(count, more)) for more in (0, 1, -1))
+
+    def spans(margin: int) -> Guard:
+        low, high = pick(lt(0, count), at, before), pick(lt(count, 0), at, after)
+        return within(sub(low, margin), days, add(high, margin))
+
+    universe.know(count, both(is_whole(count), spans(slack)))
+    universe.wish(count, Wish.NEAR, spans(-slack))

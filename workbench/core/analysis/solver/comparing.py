@@ -23,7 +23,6 @@ from workbench.core.analysis.solver.universe import Universe
 from workbench.core.analysis.solver.values import (
     UNKNOWN,
     Case,
-    Fields,
     Items,
     Kind,
     Sym,
@@ -187,8 +186,7 @@ class Comparer:
             return self._lists(x.payload, y.payload, same, ("same", null_is_missing))
         if x.kind is not Kind.OBJECT:
             return self._equal(x, y)[0]
-        a: Fields = x.payload
-        b: Fields = y.payload
+        a, b = x.payload, y.payload
         names = sorted({name for name, _ in a.written + b.written})
         alike = both(*(same(a.field(name), b.field(name)) for name in names))
         left, right = ({source: guard for guard, source in each.sources} for each in (a, b))

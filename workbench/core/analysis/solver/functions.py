@@ -3,6 +3,7 @@
 import decimal
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from typing import cast
 
 from workbench.core.analysis.solver import arithmetic, calendars
 from workbench.core.analysis.solver.terms import (
@@ -14,6 +15,7 @@ from workbench.core.analysis.solver.terms import (
     either,
     eq,
     floor,
+    implies,
     is_whole,
     le,
     lt,
@@ -185,8 +187,13 @@ def _clock(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None
 
 def _elapsed(universe: Universe, unit: str, values: tuple[Sym, ...]) -> Sym:
     def between(a: Case, b: Case) -> Sym:
-        ends = calendars.wall(universe, a), calendars.wall(universe, b)
-        return only(Kind.NUMBER, calendars.elapsed(universe, unit, *ends))
+        days = calendars.days_between(calendars.wall(universe, a), calendars.wall(universe, b))
+        if unit == "days":
+            return only(Kind.NUMBER, days)
+        found = by_engine(universe, unit, _narrowed(a, b), (Kind.NUMBER,))
+        if isinstance(count := found[0].payload, Term):
+            universe.once(("near", count), lambda: calendars.hold_near(universe, count, unit, days))
+        return found
 
     starts, ends = (_times(universe, value) for value in values)
     return first((both(a.guard, b.guard), between(a, b)) for a in starts for b in ends)
@@ -199,19 +206,20 @@ def _shifted(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     whole = floor(amount.payload)
 
     def shift(time: Case) -> Sym:
-        if time.kind is Kind.MOMENT or not (
-            isinstance(whole, Term) or isinstance(time.payload, Term)
-        ):
-            return by_engine(universe, name, _narrowed(time, amount), (Kind.NULL, time.kind))
         by_days = name == "addDays"
-        day = (
-            add(time.payload, whole)
-            if by_days
-            else calendars.add_months(universe, time.payload, whole)
-        )
-        return choose(
-            both(is_whole(amount.payload), within(1, day, LAST_DAY)), only(Kind.DATE, day), NULL
-        )
+        if by_days and time.kind is Kind.DATE:
+            day = add(time.payload, whole)
+            is_date = both(is_whole(amount.payload), within(1, day, LAST_DAY))
+            return choose(is_date, only(Kind.DATE, day), NULL)
+        found = by_engine(universe, name, _narrowed(time, amount), (Kind.NULL, time.kind))
+        if time.kind is Kind.DATE and isinstance(moved := found[-1].payload, Term):
+            length, slack = calendars.UNITS["months"]
+            about = add(time.payload, mul(length, whole))
+            is_inside = both(is_whole(amount.payload), within(1 + slack, about, LAST_DAY - slack))
+            near = both(no(is_null(found)), within(add(about, -slack), moved, add(about, slack)))
+            for variable in moved, cast(Term, found[0].guard).args[0]:
+                universe.know(variable, implies(is_inside, near))
+        return found
 
     return first((both(t.guard, amount.guard), shift(t)) for t in _times(universe, values[0]))
 

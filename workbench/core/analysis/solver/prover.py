@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby
+from itertools import count, groupby
 
 from msgspec.structs import replace
 
@@ -44,6 +44,8 @@ from workbench.core.model.definitions import Invariant, Mode, Rule, RuleSet
 from workbench.core.model.project import Project
 from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import CallStep, HumanStep, LookupStep
+
+_labels = count()
 
 
 class Prover:
@@ -290,7 +292,7 @@ def _differ(a: Run, b: Run) -> Guard:
         def named(effect: Effect) -> Sym:
             step = effect.step
             name = step.action if isinstance(step, CallStep) else getattr(step, "name", "")
-            label = universe.constant(f"{type(step).__name__} {name}")
+            label = only(Kind.NUMBER, universe.once((type(step), name), lambda: next(_labels)))
             return only(Kind.OBJECT, Fields((("is", label), ("with", effect.value))))
 
         return only(Kind.LIST, Items(tuple((each.guard, named(each)) for each in run.effects)))

@@ -97,9 +97,8 @@ class Run:
     def fork(self, project: Project) -> "Run":
         other = copy(self)
         other.project, other.context = project, self.context.copy()
-        other.matched, other.reached, other._sites = map(
-            copy, (self.matched, self.reached, self._sites)
-        )  # type: ignore[assignment]
+        other.matched, other.reached = dict(self.matched), dict(self.reached)
+        other._sites = self._sites.copy()
         other.effects, other.writes = list(self.effects), list(self.writes)
         other._ruleset = project.rulesets[self._ruleset.name]
         return other

@@ -7,7 +7,7 @@ from itertools import islice, permutations
 from typing import Any
 
 # Python's own reader of patterns understands nearly all that RE2 does.
-_parse = re._parser.parse  # type: ignore[attr-defined]
+_parse = re._parser.parse
 _OF_CATEGORY = {"DIGIT": "1", "SPACE": " ", "WORD": "a", "NOT_WORD": " "}
 _LONGEST = 2000
 _MOST_ORDERS = 24

@@ -148,6 +148,8 @@ class Search:
             if check is Check.SAT:
                 return question.solver.model()
             blamed = question.solver.to_blame(wishes) if check is Check.UNSAT else []
+            if not blamed and ranks[min(wishes, key=ranks.__getitem__)] >= Wish.NOW:
+                break
             weakest = min(blamed or wishes, key=ranks.__getitem__)
             # If it is too hard to tell, all of the weakest kind go.
             wishes = [
