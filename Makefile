@@ -25,7 +25,7 @@ format: .venv/installed-dev
 	$(BIN)/ruff format .
 
 bench: .venv/installed-dev
-	$(BIN)/pip install --quiet pydantic-evals==2.82.0 --constraint requirements.txt
+	$(BIN)/pip install --quiet pydantic-evals==2.82.0 zen-engine==2.1.3 --constraint requirements.txt
 	$(BIN)/python -m compileall -q workbench
 	$(BIN)/python -m bench $(ARGS)
 

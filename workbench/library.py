@@ -14,8 +14,11 @@ from workbench.core.model.definitions import RuleSet
 from workbench.core.model.observation import Observation
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import Project
+from workbench.core.rules.engine import shortcut
 from workbench.core.testing.executing import execute_step
 from workbench.core.testing.sandbox import Sandbox
+
+_now = datetime.now
 
 
 def load(path: str | os.PathLike[str] = ".") -> "LoadedProject":
@@ -48,6 +51,7 @@ class LoadedRuleSet:
         self._project = project
         self._ruleset = ruleset
         self.name = ruleset.name
+        self._shortcut = project.once(("shortcut", self.name), lambda: shortcut(project, ruleset))
 
     def evaluate(
         self,
@@ -62,14 +66,15 @@ class LoadedRuleSet:
         Bad input and a `fail` step give an observation with `errors`. An `ai` clause or a human
         step with no mock raises CannotRun.
         """
+        moment = _now(UTC) if as_of is None else self._moment(as_of)
+        if not (mocks or trace) and (observed := self._shortcut(context, moment)) is not None:
+            return observed
         project = self._project
         answers = read_case(project, self.name, {"mocks": list(mocks)}).mocks if mocks else ()
-        sandbox = Sandbox(project, self._moment(as_of), answers)
+        sandbox = Sandbox(project, moment, answers)
         return execute_step(self._ruleset, CaseStep(Input(dict(context))), sandbox, trace)
 
-    def _moment(self, as_of: date | str | None) -> datetime:
-        if as_of is None:
-            return datetime.now(UTC)
+    def _moment(self, as_of: date | str) -> datetime:
         moment = parse_time(as_of, self._project.zone) if isinstance(as_of, str) else as_of
         if moment is None:
             raise ValueError(

@@ -92,8 +92,13 @@ def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
     return Usage(*sums)
 
 
+# Making a decimal would be a tenth of a quick evaluation.
+_SHORT_TIMES = tuple(Decimal(microseconds).scaleb(-3) for microseconds in range(100))
+
+
 def milliseconds_since(start: int) -> Decimal:
-    return Decimal((perf_counter_ns() - start) // 1000).scaleb(-3)
+    microseconds = (perf_counter_ns() - start) // 1000
+    return _SHORT_TIMES[microseconds] if microseconds < 100 else Decimal(microseconds).scaleb(-3)
 
 
 class Observation(Record, frozen=True, omit_defaults=True):

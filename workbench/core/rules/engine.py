@@ -1,6 +1,8 @@
 """Executes a rule set."""
 
 from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
 
 from workbench.core.language.faults import BadValue, LimitReached
 from workbench.core.language.intake import take_context
@@ -8,10 +10,12 @@ from workbench.core.language.values import Context
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.effects import Effects, Halt
 from workbench.core.model.fields import conform
-from workbench.core.model.observation import Observation, State, changing_calls
+from workbench.core.model.observation import Observation, State, changing_calls, milliseconds_since
 from workbench.core.model.project import Project
 from workbench.core.rules.execution import Execution, Failed
+from workbench.core.rules.modes import Sequential
 from workbench.core.rules.program import program_of
+from workbench.core.rules.straight import Straight, straight_through
 from workbench.core.rules.tracing import Tracer
 
 
@@ -32,7 +36,7 @@ def execute_ruleset(
     if faults := conform(run.context, ruleset.inputs, project.zone):
         return _observed(run, taken, [f"The input {fault}." for fault in faults])
     try:
-        program_of(project, ruleset)(run)
+        program_of(project, ruleset).run(run)
     except (Failed, LimitReached) as failure:
         return _observed(run, taken, list(failure.args))
     except Halt as halt:
@@ -41,7 +45,50 @@ def execute_ruleset(
     return _observed(run, taken, [])
 
 
-def _observed(run: Execution, given: Context, errors: list[str]) -> Observation:
+class _Clock:
+    """All the effects that a rule set needs if it calls nothing and asks nobody."""
+
+    __slots__ = ("moment",)
+    moment: datetime
+
+    def now(self) -> datetime:
+        return self.moment
+
+
+def shortcut(project: Project, ruleset: RuleSet) -> Straight:
+    """Gives what `execute_ruleset` would without a trace, or None. It never has an effect."""
+    program, reach = program_of(project, ruleset), project.reach(ruleset.name)
+    calls = any(name in project.actions for name in reach.automations)
+    has_effects = calls or reach.humans or reach.questions
+    if not isinstance(program, Sequential) or len(blocks := program.selector.indexed()) != 1:
+        return lambda given, moment: None
+
+    def hand_over(
+        taken: Context,
+        context: Context,
+        rules: list[str],
+        derived: list[str],
+        writers: dict[str, str],
+        waiting: int,
+        moment: datetime,
+        started: int,
+    ) -> Observation | None:
+        if has_effects:
+            return None
+        clock: Any = _Clock()
+        clock.moment = moment
+        run = Execution(project, clock, ruleset.max_calls, None)
+        run.context, run.rules, run.derived, run.writers = context, rules, derived, writers
+        try:
+            program.go_through(blocks[0], run, waiting)
+        except (Failed, LimitReached) as failure:
+            return _observed(run, taken, list(failure.args), started)
+        return _observed(run, taken, [], started)
+
+    return straight_through(blocks[0], ruleset.inputs, project.zone, hand_over)
+
+
+def _observed(run: Execution, given: Context, errors: list[str], started: int = 0) -> Observation:
     return Observation(
         State.FAILED if errors else State.COMPLETED,
         run.context,
@@ -52,7 +99,10 @@ def _observed(run: Execution, given: Context, errors: list[str]) -> Observation:
         run.writers,
         run.journal,
         given,
-        run.now(),
+        run.effects.now(),
         run.tracer.trace() if run.tracer else None,
         changing_calls(run.journal) if run.journal else 0,
+        {},
+        {},
+        milliseconds_since(started) if started else None,
     )

@@ -8,6 +8,7 @@ from workbench.core.model.project import Project
 from workbench.core.model.steps import Hit, LookupStep, SetStep
 from workbench.core.rules.compiled import Act, CompiledRule, compiled_rules
 from workbench.core.rules.execution import Execution, Failed
+from workbench.core.rules.selecting import Selector
 
 
 def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
@@ -19,6 +20,7 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
         return known[id(row)]
 
     rows = project.once(("table", table.file), lambda: list(map(compiled, table.rows)))
+    selector = project.once(("rows", table.file), lambda: Selector(rows, project))
 
     def situation(run: Execution) -> str:
         return ", ".join(f"{key} = {show(read(run.context, key))}" for key in table.keys)
@@ -26,8 +28,8 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
     def lookup(run: Execution) -> None:
         run.spend(len(rows) // 8)
         hits = []
-        for row in rows:
-            if row.attempt(run):
+        for row, is_true in selector.candidates(run):
+            if is_true or row.attempt(run):
                 hits.append((row, _outputs(row.rule)))
                 if step.hit is Hit.FIRST:
                     break

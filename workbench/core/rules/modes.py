@@ -11,17 +11,45 @@ from workbench.core.model.project import Project
 from workbench.core.model.trace import RuleOutcome, Why
 from workbench.core.rules.compiled import CompiledRule
 from workbench.core.rules.execution import Execution, Failed
+from workbench.core.rules.selecting import Block, Selector
 from workbench.core.rules.tracing import OUTCOMES
 
 
 class Sequential:
     """Each rule is tried once, and sees what earlier rules wrote."""
 
-    def __init__(self, rules: Sequence[CompiledRule]) -> None:
+    def __init__(self, rules: Sequence[CompiledRule], project: Project) -> None:
         self.rules = rules
+        self.selector = Selector(rules, project)
 
-    def __call__(self, run: Execution) -> None:
+    def run(self, run: Execution) -> None:
         run.spend(len(self.rules))
+        if run.tracer or not (blocks := self.selector.blocks or self.selector.count_pass()):
+            self._one_by_one(run)
+            return
+        for block in blocks:
+            if self.go_through(block, run, block.index.possible(run.context)):
+                return
+
+    def go_through(self, block: Block, run: Execution, found: int | None) -> bool:
+        """From the rules that the index found possible. Says whether one stopped the rule set."""
+        index, slots = block
+        waiting = index.everything if found is None else found
+        while waiting:
+            rule, bit, is_settled, upsets_index = slots[waiting.bit_length()]
+            waiting ^= bit
+            if rule.is_limited and rule.is_off(run):
+                continue
+            truth = (is_settled and found is not None) or rule.test(run)
+            if truth or (truth is False and rule.otherwise):
+                if rule.fire(run, truth):
+                    return True
+                if upsets_index:
+                    found = index.possible(run.context)
+                    waiting = (index.everything if found is None else found) & (bit - 1)
+        return False
+
+    def _one_by_one(self, run: Execution) -> None:
         waiting = iter(self.rules)
         try:
             for rule in waiting:
@@ -43,14 +71,16 @@ class Inference:
         self.rules = rules
         self.max_firings = max_firings
         self.watched = {rule: _watcher(rule, project) for rule in rules}
+        self.selector = Selector(rules, project)
+        self.limited = [rule for rule in rules if rule.is_limited]
 
-    def __call__(self, run: Execution) -> None:
-        rules = [rule for rule in self.rules if not (rule.is_limited and rule.is_off(run))]
+    def run(self, run: Execution) -> None:
+        off = {rule for rule in self.limited if rule.is_off(run)}
         fired: list[CompiledRule] = []
         spent: dict[CompiledRule, list[Value]] = {}  # with the values that each fired on
         reasons: dict[CompiledRule, Why] = {}
         try:
-            while rule := self._next(run, rules, spent, reasons):
+            while rule := self._next(run, off, spent, reasons):
                 if len(fired) == self.max_firings:
                     raise Failed(self._endless(fired, rule, run.prefix))
                 fired.append(rule)
@@ -68,17 +98,17 @@ class Inference:
     def _next(
         self,
         run: Execution,
-        rules: list[CompiledRule],
+        off: set[CompiledRule],
         spent: dict[CompiledRule, list[Value]],
         reasons: dict[CompiledRule, Why],
     ) -> CompiledRule | None:
-        run.spend(1 + len(rules) // 8)
-        for rule in rules:
-            if rule in spent:
+        run.spend(1 + (len(self.rules) - len(off)) // 8)
+        for rule, is_true in self.selector.candidates(run):
+            if rule in spent or rule in off:
                 continue
             if run.tracer:
                 reasons[rule] = rule.explain(run)
-            if reasons[rule].truth if run.tracer else rule.test(run):
+            if reasons[rule].truth if run.tracer else is_true or rule.test(run):
                 return rule
         return None
 

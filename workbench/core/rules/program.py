@@ -1,7 +1,9 @@
 """Compiles a rule set, once for each Project."""
 
-from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
 
+from workbench.core.language.conditions import Literal
 from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import read, write
 from workbench.core.language.logic import Getter, compile_operand
@@ -29,7 +31,8 @@ from workbench.core.rules.execution import Execution, Failed
 from workbench.core.rules.lookups import compile_lookup
 from workbench.core.rules.modes import Inference, Sequential
 
-Program = Callable[[Execution], None]
+Program = Sequential | Inference
+SCALARS = (str, Decimal, bool, date, datetime)
 
 
 def program_of(project: Project, ruleset: RuleSet) -> Program:
@@ -48,7 +51,7 @@ class _Compiler:
         rules = [known.get(id(rule)) or self.rule(rule) for rule in ruleset.in_order]
         if ruleset.mode is Mode.INFERENCE:
             return Inference(rules, ruleset.max_firings, project)
-        return Sequential(rules)
+        return Sequential(rules, project)
 
     def rule(self, rule: Rule) -> CompiledRule:
         then, otherwise = self.acts(rule.then), self.acts(rule.otherwise)
@@ -62,7 +65,7 @@ class _Compiler:
     def act(self, step: Step) -> Act:
         match step:
             case SetStep(values):
-                return _set(_getters(values))
+                return _set_constants(values) or _set(_getters(values))
             case AppendStep(values):
                 return _append(_getters(values))
             case CallStep(action, inputs):
@@ -94,6 +97,31 @@ def _set(values: list[tuple[str, Getter]]) -> Act:
     def act(run: Execution) -> None:
         for key, get in values:
             run.set(key, run.own(get(run)))
+
+    return act
+
+
+def _set_constants(values: Assignments) -> Act | None:
+    """The commonest step, if that is what it is: plain values under plain names."""
+    plain = {
+        key: each.value
+        for key, each in values
+        if isinstance(each, Literal) and "." not in key and type(each.value) in SCALARS
+    }
+    if len(plain) < len(values):
+        return None
+    traced = _set(_getters(values))
+
+    def act(run: Execution) -> None:
+        if run.tracer:
+            traced(run)
+            return
+        context = run.context
+        for key in plain:
+            run.writers[key] = run.rule
+            if context.get(key) is None and key not in run.derived:
+                run.derived.append(key)
+        context |= plain
 
     return act
 
@@ -152,7 +180,7 @@ def _run(ruleset: RuleSet) -> Act:
             raise Failed(*(f"{ruleset.name} cannot run: {fault}." for fault in faults))
         outer, run.prefix = run.prefix, f"{ruleset.name}/"
         try:
-            program_of(run.project, ruleset)(run)
+            program_of(run.project, ruleset).run(run)
         finally:
             run.prefix = outer
 
@@ -183,5 +211,6 @@ def _fail(text: Getter) -> Act:
 
 
 def _stop(run: Execution) -> bool:
-    run.note("Stopped the rule set")
+    if run.tracer:
+        run.note("Stopped the rule set")
     return True
