@@ -118,7 +118,8 @@ def test_the_straight_way_gives_what_the_engine_gives_or_declines(batch):
         straight = shortcut(project, ruleset)
         for _ in range(25):
             world.vary()
-            given = as_python_gives_it(world.context | {"m": rng.choice(NUMBERS)}, rng)
+            usual = {"m": rng.choice(NUMBERS), "n": rng.choice(NUMBERS[1:6]), "s": rng.choice("ab")}
+            given = as_python_gives_it(world.context | usual if rng.random() < 0.8 else {}, rng)
             given |= rng.choice([{}] * 8 + [{"x": 1}, {"z": "no list"}, {"z": ["a"]}, {"o.n": 1}])
             before = repr(given)
             if (quick := straight(given, NOW)) is not None:

@@ -96,7 +96,10 @@ _TAKE_NUMBER = """
         others -= 1
 """
 _BY_VALUE = "sets{n}.get(v{n}, other{n})"
-_BY_STRETCH = "(sets{n} if bounds{n}[at := bisect_left(bounds{n}, v{n}, 0, last{n})] == v{n} else other{n})[at]"
+_BY_STRETCH = (
+    "(sets{n} if bounds{n}[at := bisect_left(bounds{n}, v{n}, 0, last{n})] == v{n} "
+    "else other{n})[at]"
+)
 _BY_INDEX = """
     if (waiting := possible(context)) is None:
         return None
