@@ -1,74 +1,118 @@
 """A run as JUnit XML, for CI systems."""
 
 import re
-from collections.abc import Sequence
-from itertools import groupby
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from decimal import Decimal
 
-from workbench.core.model.results import (
-    CaseResult,
-    Counts,
-    RowStatus,
-    RunReport,
-    RunStatus,
-    Verdict,
-)
+from workbench.core.model.results import CaseResult, RowStatus, RunReport, RunStatus, Verdict
+from workbench.core.testing.spool import Spool
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_XML = "\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
+_IN_TEXT = re.compile(f"[&<>{_NOT_XML}]")
+_IN_ATTRIBUTE = re.compile(f'[&<>"\r\n\t{_NOT_XML}]')
+_ENTITIES = {
+    "&": "&amp;",
+    "<": "&lt;",
+    ">": "&gt;",
+    '"': "&quot;",
+    "\r": "&#13;",
+    "\n": "&#10;",
+    "\t": "&#09;",
+}
 _TAGS = {Verdict.FAILED: "failure", Verdict.ERROR: "error"}
 
 
 def junit_xml(report: RunReport) -> bytes:
+    return b"".join(junit_blocks(report.status, report.results))
+
+
+def junit_blocks(status: RunStatus, results: Iterable[CaseResult]) -> Iterator[bytes]:
+    """The results may come in any order, and are read once and not kept."""
+    with closing(JunitWriter()) as writer:
+        for result in results:
+            writer.add(result)
+        yield from writer.blocks(status)
+
+
+class _Suite:
+    """`spans` are where its cases lie in the spool."""
+
+    def __init__(self) -> None:
+        self.verdicts: Counter[Verdict] = Counter()
+        self.milliseconds = Decimal(0)
+        self.spans: list[list[int]] = []
+
+
+class JunitWriter:
     """Soft and incomplete cases are `skipped`: JUnit has no other word for "proved nothing"."""
 
-    def suite_of(result: CaseResult) -> str:
-        return f"{result.automation}.{result.suite}"
+    def __init__(self) -> None:
+        self._spool = Spool()
+        self._suites: dict[str, _Suite] = {}
 
-    results = sorted([*report.results, *_unfinished(report)], key=suite_of)
-    root = Element("testsuites", _totals("casewright", results))
-    for name, members in groupby(results, suite_of):
-        listed = list(members)
-        suite = SubElement(root, "testsuite", _totals(name, listed))
-        suite.extend(_case(name, result) for result in listed)
-    indent(root)
-    text = _NOT_XML.sub("\ufffd", tostring(root, encoding="unicode"))
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode()
+    def add(self, result: CaseResult) -> None:
+        name, start = f"{result.automation}.{result.suite}", self._spool.size
+        suite = self._suites.get(name) or self._suites.setdefault(name, _Suite())
+        suite.verdicts[result.verdict] += 1
+        suite.milliseconds += result.duration_ms
+        self._spool.write(_case(name, result).encode())
+        if suite.spans and suite.spans[-1][1] == start:
+            suite.spans[-1][1] = self._spool.size
+        else:
+            suite.spans.append([start, self._spool.size])
+
+    def blocks(self, status: RunStatus) -> Iterator[bytes]:
+        # A CI system that only reads this file must not take an empty or broken run for green.
+        is_finished = status is RunStatus.FINISHED
+        if not (is_finished and self._suites):
+            message = "There are no cases." if is_finished else f"The run is {status}."
+            self.add(CaseResult("casewright", "run", "run", (), "", 0, Verdict.ERROR, message))
+        totals = _totals("casewright", list(self._suites.values()))
+        yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {totals}>\n'.encode()
+        for name, suite in sorted(self._suites.items()):
+            yield f"  <testsuite {_totals(name, [suite])}>\n".encode()
+            for start, end in suite.spans:
+                yield from self._spool.blocks(start, end)
+            yield b"  </testsuite>\n"
+        yield b"</testsuites>\n"
+
+    def close(self) -> None:
+        self._spool.close()
 
 
-def _unfinished(report: RunReport) -> list[CaseResult]:
-    """A CI system that only reads this file must not take an empty or broken run for green."""
-    if report.status is RunStatus.FINISHED and report.results:
-        return []
-    message = (
-        f"The run is {report.status}."
-        if report.status is not RunStatus.FINISHED
-        else "There are no cases."
+def _totals(name: str, suites: list[_Suite]) -> str:
+    def tally(*verdicts: Verdict) -> int:
+        return sum(suite.verdicts[verdict] for suite in suites for verdict in verdicts)
+
+    return (
+        f'name="{_escaped(name)}" tests="{tally(*Verdict)}" failures="{tally(Verdict.FAILED)}" '
+        f'errors="{tally(Verdict.ERROR)}" '
+        f'skipped="{tally(Verdict.SKIPPED, Verdict.SOFT, Verdict.INCOMPLETE)}" '
+        f'time="{sum(suite.milliseconds for suite in suites) / 1000:.6f}"'
     )
-    return [CaseResult("casewright", "run", "run", (), "", 0, Verdict.ERROR, message)]
 
 
-def _totals(name: str, results: Sequence[CaseResult]) -> dict[str, str]:
-    counts = Counts.of(result.verdict for result in results)
-    return {
-        "name": name,
-        "tests": str(counts.total),
-        "failures": str(counts.failed),
-        "errors": str(counts.error),
-        "skipped": str(counts.skipped + counts.soft + counts.incomplete),
-        "time": f"{sum(result.duration_ms for result in results) / 1000:.6f}",
-    }
+def _case(suite: str, result: CaseResult) -> str:
+    case = (
+        f'    <testcase classname="{_escaped(suite)}" name="{_escaped(result.case_id)}" '
+        f'file="{_escaped(result.file)}" line="{result.line}" '
+        f'time="{result.duration_ms / 1000:.6f}"'
+    )
+    if result.verdict is Verdict.PASSED:
+        return case + " />\n"
+    tag = _TAGS.get(result.verdict, "skipped")
+    rows = (row for row in result.rows if row.status is not RowStatus.PASS)
+    text = "\n".join(f"{row.status} {row.expectation}: {row.message}" for row in rows)
+    end = f">{_escaped(text, _IN_TEXT)}</{tag}>" if text else " />"
+    said = f'message="{_escaped(result.message)}" type="{result.verdict}"'
+    return f"{case}>\n      <{tag} {said}{end}\n    </testcase>\n"
 
 
-def _case(suite: str, result: CaseResult) -> Element:
-    place = {
-        "file": result.file,
-        "line": str(result.line),
-        "time": f"{result.duration_ms / 1000:.6f}",
-    }
-    case = Element("testcase", {"classname": suite, "name": result.case_id, **place})
-    if result.verdict is not Verdict.PASSED:
-        said = {"message": result.message, "type": result.verdict.value}
-        detail = SubElement(case, _TAGS.get(result.verdict, "skipped"), said)
-        rows = (row for row in result.rows if row.status is not RowStatus.PASS)
-        detail.text = "\n".join(f"{row.status} {row.expectation}: {row.message}" for row in rows)
-    return case
+def _escaped(text: str, unsafe: re.Pattern[str] = _IN_ATTRIBUTE) -> str:
+    return unsafe.sub(_entity, text)
+
+
+def _entity(found: re.Match[str]) -> str:
+    return _ENTITIES.get(found[0], "\ufffd")
