@@ -1,4 +1,5 @@
 from workbench.core.language.conditions import Record
+from workbench.core.model.problems import Problem
 
 
 class LeftOut(Record, frozen=True):
@@ -11,8 +12,12 @@ class LeftOut(Record, frozen=True):
 
 
 class Imported(Record, frozen=True):
-    """`made` has a sentence for each automation and each set of cases."""
+    """`made` has a sentence for each automation and each set of cases.
+
+    `problems` are those that the project would gain; only `import_files` looks for them.
+    """
 
     files: dict[str, bytes] = {}
     made: tuple[str, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
+    problems: tuple[Problem, ...] = ()

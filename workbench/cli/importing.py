@@ -1,0 +1,122 @@
+"""`import`: models, sheets of cases and role assistants become project files."""
+
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from workbench.cli.output import AsJson, Exit, fail, print_json, say, stop_on_problems
+from workbench.core.formats.folder import read_folder
+from workbench.core.formats.layout import KINDS, owner_of
+from workbench.core.language.wording import count
+from workbench.core.model.project import PROJECT_FILE
+
+if TYPE_CHECKING:
+    from workbench.core.formats.importing.records import Imported
+
+_MOST_LISTED = 40
+
+
+def import_(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="FILE…", help="Files, folders or zips to import.")
+    ],
+    into: Annotated[
+        Path, typer.Option(metavar="DIR", help="The project. It is made if need be.")
+    ] = Path(),
+    automation: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose cases a CSV or xlsx holds.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it and write nothing.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace files that differ, and write despite problems.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Turn DMN models, CSV or xlsx cases, or an AI Fabrix folder into project files."""
+    from workbench.cli.import_sources import read_sources, tests_beside
+    from workbench.cli.import_writing import on_disk, write_all
+    from workbench.core.formats.importing import import_files
+    from workbench.core.formats.importing.effect import Effect, effects
+
+    if into.exists() and not into.is_dir():
+        fail(f"{into} is a file. Give --into the project's folder.", as_json)
+    root, owner = _project_at(into)
+    existing = read_folder(root, everything=False) if root.is_dir() else {}
+    sources = read_sources(paths, root)
+    imported = import_files(sources, existing, automation or owner, root.resolve().name)
+    changes = effects(imported.files, partial(on_disk, root))
+    conflicts = [] if force else [p for p in changes if changes[p] is Effect.REPLACED]
+    refused = bool(conflicts) or (bool(imported.problems) and not force)
+    written = not (dry_run or refused)
+    to_write = {p: imported.files[p] for p in changes if changes[p] is not Effect.SAME}
+    if written:
+        write_all(root, to_write)
+    beside, command = tests_beside(paths), _next_command(root, imported)
+
+    if as_json:
+        print_json(
+            {
+                "folder": str(root),
+                "written": written,
+                "made": imported.made,
+                "files": [{"path": path, "change": change} for path, change in changes.items()],
+                "leftOut": imported.left_out,
+                "testsBeside": list(map(str, beside)),
+                "conflicts": conflicts,
+                "problems": imported.problems,
+                "next": command if written else None,
+            }
+        )
+        raise typer.Exit(Exit.CANNOT_START if conflicts or imported.problems else Exit.GREEN)
+
+    _show(imported, [f"{change:<9}{path}" for path, change in changes.items()], beside)
+    if conflicts:
+        _section("These are there already, and differ:", conflicts, "red")
+        fail("Nothing was written. Import into another folder, or replace with --force.", False)
+    if imported.problems:
+        remedy = "Nothing was written. Mend the source, or add --force and mend these files:"
+        say(f"\n{'Written, but with problems to mend:' if written else remedy}", bold=True)
+        stop_on_problems(imported.problems, False)
+    if dry_run:
+        say("\nThis was a dry run: nothing was written.")
+    else:
+        done = f"Wrote {count(len(to_write), 'file')} to" if to_write else "All this is already in"
+        say(f"\n{done} {root}. Next:\n\n    {command}")
+
+
+def _project_at(into: Path) -> tuple[Path, str | None]:
+    """An automation's folder, or its tests, stands for its project and names it."""
+    real = into.resolve()
+    for folder in (real, real.parent) if real.name == "tests" else (real,):
+        if folder.parent.name in KINDS and (folder.parent.parent / PROJECT_FILE).is_file():
+            return folder.parent.parent, folder.name
+    return into, None
+
+
+def _next_command(root: Path, imported: "Imported") -> str:
+    owned = [path.split("/") for path in imported.files if owner_of(path)]
+    folders = {"/".join(parts[:2]) for parts in owned}
+    target = root / folders.pop() if len(folders) == 1 else root
+    verb = "test" if any(parts[2] == "tests" for parts in owned) else "verify"
+    return f"casewright {verb} {shlex.quote(str(target))}"
+
+
+def _show(imported: "Imported", files: list[str], beside: list[Path]) -> None:
+    for sentence in imported.made:
+        say(sentence)
+    more = [f"and {len(files) - _MOST_LISTED} more; --json lists all"]
+    _section("Files:", files if len(files) <= _MOST_LISTED else files[:_MOST_LISTED] + more)
+    left_out = [f"{e.file}:{e.line}: {e.what}: {e.why}" for e in imported.left_out]
+    _section(f"Not carried over ({len(left_out)}):", left_out, "yellow")
+    heading = "Test files lie beside the model. To import them too, name them or their folder:"
+    _section(heading, list(map(str, beside)), "yellow")
+
+
+def _section(heading: str, lines: list[str], colour: str | None = None) -> None:
+    if lines:
+        say(f"\n{heading}", colour, bold=True)
+        for line in lines:
+            say(f"  {line}")
