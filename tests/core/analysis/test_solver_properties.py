@@ -3,9 +3,12 @@
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
 from tests.core.analysis.small_worlds import NOW, SmallWorld
 from tests.core.rules.generating import KEYS
+from workbench.core.analysis.mutants.listing import mutants_of
+from workbench.core.analysis.mutants.trial import differ
 from workbench.core.analysis.scenarios import play
 from workbench.core.analysis.solver import Outcome, Prover, Stance
 from workbench.core.formats.cases import read_case
@@ -120,3 +123,47 @@ def test_nothing_that_the_engine_really_did_is_proved_impossible(batch):
             assert found.outcome is not Outcome.IMPOSSIBLE, (seed, observed.input)
             tried += found.outcome is Outcome.FOUND
     assert tried > 40
+
+
+def test_no_input_tells_an_equivalent_mutant_from_its_original():
+    seen = Counter()
+    for seed in range(200, 250):
+        world = SmallWorld(seed)
+        project, ruleset = world.project, world.ruleset_
+        if "inference" in repr(world.rulesets) or "human" in repr(
+            [world.rulesets, world.action_sets]
+        ):
+            continue
+        # For mutation, nobody sends a key that is not declared.
+        runs = [
+            (small, play(project, ruleset, small))
+            for scenario, _ in valid_runs(world, 60)
+            for small in [replace(scenario, context=only_declared(scenario.context, ruleset))]
+        ]
+        prover = Prover(project, ruleset, Stance.TEST, NOW)
+        mutants = mutants_of(project, ruleset)
+        for mutant in world.random.sample(mutants, min(len(mutants), 25)):
+            changed = mutant.build()
+            outcome = prover.telling_apart(changed, lambda scenario: True).outcome
+            seen[outcome] += 1
+            for scenario, before in runs if outcome is Outcome.IMPOSSIBLE else ():
+                after = play(changed, changed.rulesets["r"], scenario)
+                assert not differ(in_own_words(before), in_own_words(after)), (
+                    seed,
+                    mutant.change,
+                    scenario,
+                )
+    assert min(seen[Outcome.IMPOSSIBLE], seen[Outcome.FOUND]) > 10, seen
+
+
+def only_declared(context, ruleset):
+    names = {key.partition(".")[0] for key in ruleset.inputs}
+    return {name: value for name, value in context.items() if name in names}
+
+
+def in_own_words(observed):
+    """What the engine says of a fault quotes the rule, so it differs with any change."""
+    warnings = [each for each in observed.warnings if each == "careful"]
+    return replace(
+        observed, warnings=warnings, errors=[each == "no" for each in observed.errors[:1]]
+    )

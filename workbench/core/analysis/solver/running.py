@@ -199,7 +199,8 @@ class Run:
                 return self._call(step, guard)
             case HumanStep(name):
                 answer = self.outside.person(self._site(name, step.line))
-                self.effects.append(Effect(step, guard, NULL, self._rule, answer))
+                prompt = self.logic.operand(step.prompt) if step.prompt else NULL
+                self.effects.append(Effect(step, guard, prompt, self._rule, answer))
                 self.context.merge(guard, answer)
             case RunStep(name):
                 return self._run(self.project.rulesets[name], guard)
