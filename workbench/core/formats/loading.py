@@ -17,6 +17,7 @@ from workbench.core.formats.reading import Reader
 from workbench.core.formats.rule_shapes import STEPS
 from workbench.core.formats.shapes import Form, Shape, map_of
 from workbench.core.formats.spelling import misspelt
+from workbench.core.formats.table_checks import lookup_problems
 from workbench.core.formats.tables import read_table
 from workbench.core.formats.text import FileFault
 from workbench.core.formats.typos import check_invariants, check_tables
@@ -208,14 +209,16 @@ def _with_tables(ruleset: RuleSet, project: Project, files: Files, base: Reader)
     tables: dict[str, Table] = {}
     for own in (step for rule in ruleset.rules for step in rule.then + rule.otherwise):
         for step in all_steps([own], project.action_sets):
-            if not isinstance(step, LookupStep) or step.table in tables:
+            if not isinstance(step, LookupStep):
                 continue
             path = f"{ruleset.folder}/{step.table}"
             if path in files:
-                reader = changed(base, file=path, inputs=project.reach(ruleset.name).declared)
-                tables[step.table] = read_table(
-                    files[path], reader, set(project.keys_of(ruleset.name))
-                )
+                if step.table not in tables:
+                    reader = changed(base, file=path, inputs=project.reach(ruleset.name).declared)
+                    keys = set(project.keys_of(ruleset.name))
+                    tables[step.table] = read_table(files[path], reader, keys, step.into)
+                file = ruleset.file if step is own else ACTION_SETS_FILE
+                base.problems.extend(lookup_problems(step, tables[step.table], file))
                 continue
             beside = (p.rpartition("/") for p in files if p.lower().endswith(".csv"))
             remedy = suggest(step.table, (name for at, _, name in beside if at == ruleset.folder))

@@ -13,6 +13,7 @@ from workbench.core.formats.shapes import (
     NUMBER,
     PHRASE,
     PROSE,
+    VALUE,
     Form,
     Shape,
     choice,
@@ -29,6 +30,7 @@ from workbench.core.formats.text import FileFault
 from workbench.core.language.conditions import Operand
 from workbench.core.model.definitions import Rule
 from workbench.core.model.steps import (
+    Aggregate,
     AppendStep,
     Assignments,
     CallStep,
@@ -73,6 +75,40 @@ def _call(values: dict[str, Any], node: Map, reader: Reader) -> Step:
     return step
 
 
+_LOOKUP_OPTIONS: dict[str, Shape[Any]] = {
+    "hit": choice(Hit),
+    "aggregate": choice(Aggregate),
+    "order": map_of(list_of(VALUE), KEY),
+    "into": KEY,
+    "default": ASSIGNMENTS,
+    "optional": FLAG,
+}
+
+
+def _lookup(values: dict[str, Any], node: Map, reader: Reader) -> Step:
+    values["order"] = tuple(values.get("order", {}).items())
+    step = LookupStep(values.pop("lookup"), line=node.line, **values)
+    if "hit" in node.entries and "hit" not in values:
+        return step
+    if step.aggregate and step.hit is not Hit.COLLECT:
+        reader.problem(node.lines["aggregate"], "aggregate needs `hit: collect` beside it.")
+    if step.order and not step.hit.is_ranked:
+        message = f"order means nothing to `hit: {step.hit}`. Use priority or output-order."
+        reader.problem(node.lines["order"], message)
+    if step.hit.is_ranked and not step.order:
+        reader.problem(
+            node.lines["hit"],
+            f"`hit: {step.hit}` needs an output's values, highest first. "
+            "Add them, as in `order: {risk: [high, low]}`.",
+        )
+    if step.into and step.gives_lists and any(key != step.into for key, _ in step.default):
+        reader.problem(
+            node.lines["default"],
+            f"This lookup makes a list, so give the whole list: `default: {{{step.into}: []}}`.",
+        )
+    return step
+
+
 def _stop(values: dict[str, Any], node: Map, reader: Reader) -> Step:
     if not values["stop"]:
         raise FileFault(node.line, "stop can only be true. To go on, remove this step.")
@@ -98,7 +134,7 @@ STEPS = list_of(
             "human": _step("human", HumanStep, NAME, prompt=MESSAGE),
             "run": _step("run", RunStep, reference("rule set")),
             "do": _step("do", DoStep, reference("action set")),
-            "lookup": _step("lookup", LookupStep, NAME, hit=choice(Hit), optional=FLAG),
+            "lookup": _form("lookup", NAME, _LOOKUP_OPTIONS).build(_lookup),
             "warn": _step("warn", WarnStep, MESSAGE),
             "fail": _step("fail", FailStep, MESSAGE),
             "stop": _form("stop", FLAG).build(_stop),

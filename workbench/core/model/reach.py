@@ -13,14 +13,17 @@ from workbench.core.language.conditions import (
 )
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.language.values import Value
-from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet
+from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet, Table
 from workbench.core.model.fields import Field
+from workbench.core.model.lookups import outputs_of, target_of
 from workbench.core.model.steps import (
+    Aggregate,
     AppendStep,
     CallStep,
     DoStep,
     FailStep,
     HumanStep,
+    LookupStep,
     RunStep,
     SetStep,
     Step,
@@ -62,6 +65,8 @@ def operands(step: Step) -> list[Operand]:
             return [operand for _, operand in values]
         case WarnStep(text) | FailStep(text) | HumanStep(_, text) if text is not None:
             return [text]
+        case LookupStep():
+            return [operand for _, operand in step.default]
     return []
 
 
@@ -103,9 +108,6 @@ def _visit(
     action_sets: Mapping[str, tuple[Step, ...]],
 ) -> list[str]:
     used = []
-    for table in ruleset.tables.values():
-        reach.reads |= set(table.keys)
-        reach.writes |= set(table.outputs)
     rules = [*ruleset.rules, *(row for table in ruleset.tables.values() for row in table.rows)]
     for rule in rules:
         reach.reads |= condition_keys(rule.when, conditions)
@@ -115,7 +117,8 @@ def _visit(
                     reach.conditions.add(name)
                 case Clause(key, Operator.AI, Literal(question)):
                     reach.questions.add((key, question))
-    for step in all_steps((s for rule in rules for s in rule.then + rule.otherwise), action_sets):
+    steps = (step for rule in ruleset.rules for step in rule.then + rule.otherwise)
+    for step in all_steps(steps, action_sets):
         for operand in operands(step):
             reach.reads |= operand_keys(operand)
         match step:
@@ -132,4 +135,27 @@ def _visit(
                 reach.action_sets.add(name)
             case HumanStep(name):
                 reach.humans.add(name)
+            case LookupStep(name):
+                _visit_lookup(reach, step, ruleset.tables.get(name))
     return used
+
+
+def _visit_lookup(reach: Reach, step: LookupStep, table: Table | None) -> None:
+    if step.into:
+        reach.writes.add(step.into)
+    if table is None:
+        return
+    reach.reads |= set(table.keys)
+    reach.writes |= {target_of(step, key) for key in table.outputs}
+    for key, each in (cell for row in table.rows for cell in outputs_of(row)):
+        reach.reads |= operand_keys(each)
+        if step.into and step.gives_lists:
+            made = {key: each.value if isinstance(each, Literal) else None}
+            reach.literals.append({step.into: [made]})
+        elif isinstance(each, Literal) and step.aggregate is not Aggregate.COUNT:
+            reach.literals.append({target_of(step, key): each.value})
+    reach.literals += (
+        {target_of(step, key): each.value}
+        for key, each in step.default
+        if isinstance(each, Literal)
+    )

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from workbench.core.language.conditions import Operand, Variant
+from workbench.core.language.values import Value
 
 Assignments = tuple[tuple[str, Operand], ...]
 
@@ -11,6 +12,26 @@ class Hit(StrEnum):
     FIRST = "first"
     UNIQUE = "unique"
     COLLECT = "collect"
+    ANY = "any"
+    PRIORITY = "priority"
+    RULE_ORDER = "rule-order"
+    OUTPUT_ORDER = "output-order"
+
+    @property
+    def is_multiple(self) -> bool:
+        """Every row that matches has a part in the result."""
+        return self in (Hit.COLLECT, Hit.RULE_ORDER, Hit.OUTPUT_ORDER)
+
+    @property
+    def is_ranked(self) -> bool:
+        return self in (Hit.PRIORITY, Hit.OUTPUT_ORDER)
+
+
+class Aggregate(StrEnum):
+    SUM = "sum"
+    MIN = "min"
+    MAX = "max"
+    COUNT = "count"
 
 
 class SetStep(Variant, frozen=True):
@@ -52,6 +73,18 @@ class LookupStep(Variant, frozen=True):
     hit: Hit = Hit.FIRST
     optional: bool = False
     line: int = 0
+    aggregate: Aggregate | None = None
+    order: tuple[tuple[str, tuple[Value, ...]], ...] = ()  # an output's values, highest first
+    into: str | None = None
+    default: Assignments = ()
+
+    @property
+    def gives_lists(self) -> bool:
+        return self.hit.is_multiple and not self.aggregate
+
+    @property
+    def must_match(self) -> bool:
+        return not self.optional and not self.default
 
 
 class WarnStep(Variant, frozen=True):

@@ -269,7 +269,12 @@ class Run:
         return self._fail(guard, inside)
 
     def _lookup(self, step: LookupStep, table: Table, guard: Guard) -> Guard:
-        if step.hit not in (Hit.FIRST, Hit.UNIQUE, Hit.COLLECT):
+        if (
+            step.hit not in (Hit.FIRST, Hit.UNIQUE, Hit.COLLECT)
+            or step.into
+            or step.default
+            or step.aggregate
+        ):
             raise Unsupported
         hits: list[Guard] = []
         found: Guard = False
