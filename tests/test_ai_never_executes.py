@@ -28,6 +28,7 @@ ITEMS |= ASSISTANTS
 INPUTS = {"note": "hi"}
 FOR_REAL = {"inputs": INPUTS, "dryRun": False, "confirm": "{item}"}
 FROM_TRANSCRIPT = {"assistant": "desk", "caseIds": [GIFT_CARDS]}
+IMPORT = {"files": {"more.csv": "caseId,note,expected.note\nmore,hi,hi\n"}, "automation": "caller"}
 
 # Each route, with the body that would come nearest to making it act.
 API = {
@@ -37,6 +38,7 @@ API = {
     "GET projects/<name>": None,
     "GET projects/<name>/files": None,
     "PUT projects/<name>/files": "the draft",
+    "POST projects/<name>/imports": IMPORT,
     "GET projects/<name>/automations": None,
     "GET projects/<name>/test-runs": None,
     "POST projects/<name>/test-runs": {},
@@ -390,7 +392,8 @@ def test_no_door_lets_an_ai_run_an_action(server, marker):
         walk(stage)
         stage.assert_nothing_ran(walk.__name__)
     # Nothing was unaccepted that could reach them: it was refused for being an AI's.
-    assert server.api("GET", f"{stage.home}/files")[1]["unaccepted"] == ["notes.md"]
+    unaccepted = server.api("GET", f"{stage.home}/files")[1]["unaccepted"]
+    assert unaccepted == ["notes.md", "rulesets/caller/tests/more.csv"]
     path = f"automations/{stage.automations['touch']}/sandbox-runs"
     assert (
         "Suggest a test"

@@ -4,6 +4,7 @@ import "./edits.js";
 import "./live.js";
 import "./palette.js";
 import "./connections.js";
+import "./importing.js";
 
 // Ctrl/⌘+Enter presses the run button nearest to hand. Each of them saves open edits first.
 document.addEventListener("keydown", (event) => {

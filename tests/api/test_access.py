@@ -51,6 +51,7 @@ REVIEW = {
     "digest": hashlib.sha256(GREETER[EVIDENCE]).hexdigest(),
     "state": "disabled",
 }
+IMPORT = {"files": {"more.csv": "caseId,weight,expected.fee\nb,2,4\n"}, "automation": "shipping"}
 ASSISTANT = {"name": "new", "settings": {"type": "command", "command": ["python3"]}}
 
 # (method, route): (who gets through, the status that they get, a body)
@@ -83,6 +84,7 @@ ROUTES = {
     ),
     ("GET", "projects/<name>/files"): (READ_ALL, 200, None),
     ("PUT", "projects/<name>/files"): (WRITE_ALL, 200, DRAFT),
+    ("POST", "projects/<name>/imports"): (WRITE_ALL, 200, IMPORT),
     ("GET", "projects/<name>/automations"): (READERS, 200, None),
     ("GET", "projects/<name>/test-runs"): (READ_ALL, 200, None),
     ("POST", "projects/<name>/test-runs"): (WRITE_ALL, 202, None),

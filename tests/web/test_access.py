@@ -127,6 +127,7 @@ OF_A_PROJECT = {
     "pull-transcripts": (EDITORS, "post", {"source": "dev/crm"}),
     "delete-transcript": (EDITORS, "post", {"id": SHIPPED}),
     "save-transcript-tests": (EDITORS, "post", {"assistant": "desk", "case": GIFT_CARDS}),
+    "import-files": (EDITORS, "post", {"automation": "shipping", "revision": "1"}),
     "unaccepted": (READERS, "get", {}),
     "accept-changes": (EDITORS, "post", {"seen": "{}"}),
     "settings": (OWNERS, "get", {}),
@@ -155,7 +156,7 @@ OF_A_PROJECT = {
     "editors:new-ruleset": (EDITORS, "post", {"name": "returns"}),
 }
 # A GET of these draws their form.
-DIALOGS = ("save-chat", "editors:new-", "edit-connection", "set-secret")
+DIALOGS = ("save-chat", "editors:new-", "edit-connection", "set-secret", "import-files")
 ON_A_RELEASE = {
     "publish",
     "publish-ready",
@@ -258,6 +259,8 @@ def ask(client, owner, teammate, project, automation, work, ids):
         data = {key: value.replace("{run}", str(run.pk)) for key, value in data.items()}
         if (name, method) == ("import-transcripts", "post"):
             data = {"files": SimpleUploadedFile("day.json", EXPORT)}
+        if (name, method) == ("import-files", "post"):
+            data["files"] = SimpleUploadedFile("more.csv", b"caseId,weight,expected.fee\nb,2,4\n")
         with transaction.atomic():
             if name in ON_A_RELEASE:
                 set_gate(owner, project, require_tests=False)

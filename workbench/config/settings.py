@@ -29,6 +29,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 SESSION_COOKIE_NAME = "casewright_session"
 CSRF_FAILURE_VIEW = "workbench.web.errors.csrf_failure"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 128 * 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FILES = 600  # a little over an import's limit, which has its own message
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 APPEND_SLASH = False
 # Only `casewright serve` knows where it listens, and tells its worker. Anything else may be public.

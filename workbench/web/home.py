@@ -18,8 +18,9 @@ from workbench.web.access import actor_of, page
 from workbench.web.answers import go_to
 
 TOUR_PROJECT, TOUR_RULESET = "support-desk", "refund-policy"
-# Among the examples to start from, but no folder can have this name.
-CONNECT = "/assistant"
+# Among the examples to start from, but no folder can have these names.
+CONNECT, IMPORT = "/assistant", "/import"
+_THEN_OPEN = {CONNECT: "?connect=1", IMPORT: "?import=1"}
 
 
 @page
@@ -35,19 +36,18 @@ def home(request: HttpRequest) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def new_project(request: HttpRequest) -> HttpResponse:
     name, example = request.POST.get("name", "").strip(), request.POST.get("example", "")
-    context = {"examples": example_names(), "name": name, "example": example, "connect": CONNECT}
+    context = {"examples": example_names(), "name": name, "example": example}
+    context |= {"connect": CONNECT, "import": IMPORT}
     if request.method == "GET":
         return render(request, "projects/new.html", context)
-    connects = example == CONNECT
+    then_open = _THEN_OPEN.get(example, "")
     try:
         project = create_project(
-            actor_of(request), name, example=None if connects else example or None
+            actor_of(request), name, example=None if then_open else example or None
         )
     except (Invalid, Conflict) as error:
         return render(request, "projects/new.html", context | {"fault": error.message}, status=422)
-    return go_to(
-        request, reverse("project", args=[project.name]) + ("?connect=1" if connects else "")
-    )
+    return go_to(request, reverse("project", args=[project.name]) + then_open)
 
 
 def _tour(actor: Actor, projects: list[Project]) -> Automation | None:

@@ -1,0 +1,65 @@
+"""Uploads are read in a process of their own, so that none can take the server's memory."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+
+import msgspec
+
+from workbench.apps.accounts.errors import Conflict, Invalid
+from workbench.apps.projects.converter import OUT_OF_MEMORY, Answer, Order
+from workbench.core.formats.importing import Imported
+from workbench.core.model.problems import ProblemsError
+
+MAX_UPLOAD_BYTES = 25 * 2**20
+MAX_UPLOAD_FILES = 500
+MEMORY = 2**30
+SECONDS = 120
+_CHILD = (sys.executable, "-m", "workbench.apps.projects.converter")
+_PASSED_ON = ("PATH", "PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME")
+_ELSEWHERE = "Import it in parts, or use casewright import and then casewright upload."
+_SLOTS = threading.BoundedSemaphore(2)
+
+log = logging.getLogger(__name__)
+
+
+class TooLarge(Invalid):
+    status = 413
+    code = "too-large"
+
+
+def check_upload(count: int, size: int) -> None:
+    if size > MAX_UPLOAD_BYTES:
+        raise TooLarge(f"An upload may be up to {MAX_UPLOAD_BYTES // 2**20} MB. {_ELSEWHERE}")
+    if count > MAX_UPLOAD_FILES:
+        raise TooLarge(f"An upload may be up to {MAX_UPLOAD_FILES} files. Zip the folder first.")
+
+
+def convert(order: Order) -> Imported:
+    check_upload(len(order.sources), sum(map(len, order.sources.values())))
+    if not _SLOTS.acquire(timeout=SECONDS / 4):
+        raise Conflict("The server is reading other imports. Try again in a minute.", code="busy")
+    try:
+        ended = subprocess.run(
+            [*_CHILD, str(MEMORY), str(SECONDS + 1)],
+            input=msgspec.msgpack.encode(order),
+            capture_output=True,
+            timeout=SECONDS,
+            env={name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)},
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise TooLarge(f"Reading this took more than {SECONDS} seconds. {_ELSEWHERE}") from None
+    finally:
+        _SLOTS.release()
+    if ended.returncode == OUT_OF_MEMORY or ended.returncode < 0:
+        raise TooLarge(f"Reading this takes more memory than an import may have. {_ELSEWHERE}")
+    if ended.returncode:
+        log.error("An import failed:\n%s", ended.stderr[-4000:].decode(errors="replace"))
+        raise Invalid("These files could not be read. The server's log has the details.")
+    answer = msgspec.msgpack.decode(ended.stdout, type=Answer)
+    if answer.imported is None:
+        raise ProblemsError(answer.problems)
+    return answer.imported

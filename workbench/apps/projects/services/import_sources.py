@@ -1,0 +1,79 @@
+from collections.abc import Mapping
+
+import msgspec
+
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Conflict, Invalid
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects import indexing, plans
+from workbench.apps.projects.access import require
+from workbench.apps.projects.changes import admit
+from workbench.apps.projects.converter import Order
+from workbench.apps.projects.converting import convert
+from workbench.apps.projects.models import Project
+from workbench.apps.projects.queries import open_draft
+from workbench.apps.projects.services.save_files import save_files
+from workbench.core.formats.importing import Imported
+from workbench.core.formats.importing.effect import Effect, effects
+from workbench.core.model.problems import ProblemsError
+
+
+class Import(msgspec.Struct, frozen=True):
+    """`revision` is the one saved or, after a dry run, the one that it was worked out against."""
+
+    revision: int
+    imported: Imported
+    effects: dict[str, Effect]
+    replaced: dict[str, bytes]
+
+
+class WouldReplace(Conflict):
+    code = "would-replace"
+
+    def __init__(self, paths: list[str]) -> None:
+        more = f" and {len(paths) - 1} more" if paths[1:] else ""
+        super().__init__(
+            f"Nothing was saved: this would replace {paths[0]}{more}. Send force to do so."
+        )
+        self.paths = paths
+
+    def details(self) -> dict[str, object]:
+        return {"conflicts": self.paths}
+
+
+def import_sources(
+    actor: Actor,
+    project: Project,
+    sources: Mapping[str, bytes],
+    automation: str | None = None,
+    *,
+    base: int | None = None,
+    dry_run: bool = False,
+    force: bool = False,
+) -> Import:
+    """Save what the sources become, as one revision.
+
+    With a dry run's revision as `base`, exactly what that showed is saved, unless somebody has
+    changed one of those files since. `force` replaces files that differ, and accepts problems.
+    """
+    require(actor, project, Right.EDIT)
+    if not sources:
+        raise Invalid("Choose at least one file to import.")
+    draft = open_draft(actor, project, base)
+    existing = draft.files.read_all()
+    imported = convert(Order(dict(sources), existing, automation, project.name))
+    changes = effects(imported.files, existing.get)
+    replaced = {path: existing[path] for path in changes if changes[path] is Effect.REPLACED}
+    if dry_run:
+        # A preview must not promise what the save would refuse.
+        real = admit(actor, project, draft.files, imported.files)
+        if real and plans.case_limit(project) is not None:
+            files = draft.files.changed_by(real)
+            plans.admit_cases(project, indexing.survey(project, draft.definitions, files, real))
+        return Import(draft.number, imported, changes, replaced)
+    if replaced and not force:
+        raise WouldReplace(list(replaced))
+    if imported.problems and not force:
+        raise ProblemsError(imported.problems)
+    saved = save_files(actor, project, draft.number, imported.files)
+    return Import(saved.revision, imported, changes, replaced)
