@@ -1,7 +1,7 @@
 """Bytes, stored by their hash."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from workbench.apps.projects.models import Blob
 
@@ -51,6 +51,9 @@ class StoredFiles(Mapping[str, bytes]):
         tree = {path: digest for path, digest in self.tree.items() if path not in changes}
         tree |= {path: digest_of(data) for path, data in written.items()}
         return StoredFiles(dict(sorted(tree.items())), {**self._unsaved, **written})
+
+    def without(self, paths: Collection[str]) -> "StoredFiles":
+        return StoredFiles({p: d for p, d in self.tree.items() if p not in paths}, self._unsaved)
 
     def read_all(self) -> dict[str, bytes]:
         """Every file, in a few queries."""

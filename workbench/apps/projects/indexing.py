@@ -1,40 +1,32 @@
 """The rows that describe a draft. Surveying is slow and only reads; writing is quick."""
 
-from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Collection, Iterable
 
 import msgspec
 from django.utils import timezone
 
-from workbench.apps.projects.models import Automation, Case, Mock, Project
+from workbench.apps.projects import case_rows
+from workbench.apps.projects.blobs import StoredFiles
+from workbench.apps.projects.case_rows import CaseEntry
+from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.rereading import files_to_reread, vocabulary_hash
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.hashing import connections_hash, content_hash
+from workbench.core.formats.layout import is_defaults, test_files
+from workbench.core.formats.limits import MAX_CASES
 from workbench.core.formats.loading import load_project
-from workbench.core.model import cases
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import Files
 from workbench.core.model.project import Project as Definitions
 
-_BATCH = 2000
-
-T = TypeVar("T")
-
-
-class CaseEntry(msgspec.Struct, frozen=True, gc=False):
-    case_id: str
-    suite: str
-    file: str
-    line: int
-    description: str
-    tags: tuple[str, ...]
-    mocks: tuple[tuple[str, str], ...]
-
 
 class Entry(msgspec.Struct, frozen=True):
     name: str
+    # Those that were read: of the `files` if there are any named, and else all.
     cases: list[CaseEntry]
     problems: tuple[Problem, ...]
+    case_count: int
+    files: list[str] | None = None
 
 
 class Survey(msgspec.Struct, frozen=True):
@@ -45,9 +37,21 @@ class Survey(msgspec.Struct, frozen=True):
     problems: tuple[Problem, ...]
 
 
-def survey(project: Project, before: Definitions, files: Files, changed: Collection[str]) -> Survey:
+def survey(
+    project: Project,
+    before: Definitions,
+    files: StoredFiles,
+    changed: Collection[str],
+    *,
+    afresh: bool = False,
+) -> Survey:
+    """It builds on the stored rows, unless `afresh`, so only write it on the same revision."""
     after = load_project(files)
-    entries = [_entry(after, files, name) for name in _touched(project, before, after, changed)]
+    rows = {} if afresh else {row.name: row for row in project.automations.present()}
+    entries = []
+    for name in _touched(project, before, after, changed):
+        amended = _amended(rows[name], before, after, files, changed) if name in rows else None
+        entries.append(amended or _entry(after, files, name))
     in_changed = (problem for problem in after.problems if problem.file in changed)
     return Survey(after, entries, in_order(in_changed, *(entry.problems for entry in entries)))
 
@@ -63,7 +67,7 @@ def hashes(found: Survey, files: Files, evidence: Collection[str]) -> dict[str, 
 
 def write_index(project: Project, found: Survey, content_hashes: dict[str, str]) -> None:
     gone = project.automations.present().exclude(name__in=list(found.definitions.automations))
-    _forget_cases(list(gone))
+    case_rows.forget(list(gone))
     gone.update(removed_at=timezone.now(), case_count=0)
     for entry in found.entries:
         defined = found.definitions.automations[entry.name]
@@ -76,13 +80,16 @@ def write_index(project: Project, found: Survey, content_hashes: dict[str, str])
                 "description": defined.description,
                 "content_hash": content_hashes[entry.name],
                 "connections_hash": connections_hash(found.definitions, entry.name),
-                "case_count": len(entry.cases),
+                "vocabulary_hash": vocabulary_hash(found.definitions, entry.name),
+                "case_count": entry.case_count,
                 "packed_problems": msgspec.json.encode(entry.problems).decode(),
                 "removed_at": None,
             },
         )
-        _forget_cases([automation])
-        _write_cases(automation, entry.cases)
+        if entry.files is None:
+            case_rows.replace_all(automation, entry.cases)
+        else:
+            case_rows.replace_files(automation, entry.files, entry.cases)
 
 
 def in_order(*groups: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -110,57 +117,24 @@ def _touched(
 
 def _entry(definitions: Definitions, files: Files, name: str) -> Entry:
     problems = list(definitions.problems_of(name))
-    found = [_case_entry(case) for case in read_cases(definitions, files, name, problems)]
-    return Entry(name, found, in_order(problems))
+    found = [CaseEntry.of(case) for case in read_cases(definitions, files, name, problems)]
+    return Entry(name, found, in_order(problems), len(found))
 
 
-def _case_entry(case: cases.Case) -> CaseEntry:
-    mocks = tuple(map(_mock_entry, case.mocks))
-    return CaseEntry(
-        case.case_id, case.suite, case.file, case.line, case.description, case.tags, mocks
-    )
-
-
-def _mock_entry(mock: cases.Mock) -> tuple[str, str]:
-    match mock:
-        case cases.ActionMock():
-            return "action", mock.action
-        case cases.AiMock():
-            return "ai", mock.key
-        case cases.HumanMock():
-            return "human", mock.name
-        case cases.ModelMock():
-            return "model", ""
-
-
-def _forget_cases(automations: list[Automation]) -> None:
-    Case.objects.filter(automation__in=automations).delete()
-    Mock.objects.filter(automation__in=automations).delete()
-
-
-def _write_cases(automation: Automation, entries: list[CaseEntry]) -> None:
-    for batch in _batches(enumerate(entries)):
-        Case.objects.bulk_create(
-            Case(
-                automation_id=automation.pk,
-                position=position,
-                case_id=entry.case_id,
-                suite=entry.suite,
-                file=entry.file,
-                line=entry.line,
-                description=entry.description,
-                packed_tags=msgspec.json.encode(entry.tags).decode(),
-                scripted=("model", "") in entry.mocks,
-            )
-            for position, entry in batch
-        )
-        Mock.objects.bulk_create(
-            Mock(automation_id=automation.pk, case_id=entry.case_id, kind=kind, target=target)
-            for _, entry in batch
-            for kind, target in entry.mocks
-        )
-
-
-def _batches(items: Iterator[T]) -> Iterator[list[T]]:
-    while batch := list(islice(items, _BATCH)):
-        yield batch
+def _amended(
+    row: Automation,
+    before: Definitions,
+    after: Definitions,
+    files: StoredFiles,
+    changed: Collection[str],
+) -> Entry | None:
+    """From the changed case files alone, or None if that might miss something."""
+    paths = files_to_reread(row, before, after, changed)
+    if paths is None:
+        return None
+    kept = {p for p in test_files(files, row.folder) if p not in paths and not is_defaults(p)}
+    entry = _entry(after, files.without(kept), row.name)
+    count = row.case_count - row.cases.filter(file__in=paths).count() + entry.case_count
+    if kept and (count >= MAX_CASES or case_rows.has_any(row, entry.cases, outside=paths)):
+        return None
+    return msgspec.structs.replace(entry, case_count=count, files=paths)

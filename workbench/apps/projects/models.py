@@ -112,6 +112,12 @@ class Automation(models.Model):
     description = AnyText(blank=True)
     content_hash = models.CharField(max_length=80, blank=True)
     connections_hash = models.CharField(max_length=80, blank=True)
+    vocabulary_hash = models.CharField(
+        max_length=64,
+        blank=True,
+        default="",
+        help_text="Of the names that its cases were read against.",
+    )
     case_count = models.PositiveIntegerField(default=0)
     held_cases = models.PositiveIntegerField(
         default=0, help_text="While problems may hide some cases: how many it had before."
@@ -152,6 +158,7 @@ class Case(models.Model):
         indexes = [
             models.Index(fields=["automation", "position"], name="case_in_order"),
             models.Index(fields=["automation", "case_id"], name="case_by_id"),
+            models.Index(fields=["automation", "file"], name="case_by_file"),
         ]
 
     @cached_property

@@ -44,10 +44,10 @@ def admit_cases(project: Project, found: Survey) -> dict[str, int]:
     # An automation that is renamed goes and comes in one save, and takes its places along.
     vacated = sorted(had[name] for name in gone)
     limit, held = case_limit(project), dict.fromkeys(gone, 0)
-    for entry in sorted(found.entries, key=lambda each: -len(each.cases)):
+    for entry in sorted(found.entries, key=lambda each: -each.case_count):
         places = vacated.pop() if vacated and entry.name not in had else had.get(entry.name, 0)
-        if limit is not None and len(entry.cases) > max(limit, places):
-            raise OverLimit(project.plan, limit, entry.name, len(entry.cases), places)
+        if limit is not None and entry.case_count > max(limit, places):
+            raise OverLimit(project.plan, limit, entry.name, entry.case_count, places)
         held[entry.name] = places if entry.problems else 0
     before = {row.name: row.held_cases for row in rows}
     return {name: places for name, places in held.items() if places != before.get(name, 0)}

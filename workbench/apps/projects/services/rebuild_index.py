@@ -10,5 +10,5 @@ def rebuild_index(project: Project) -> None:
     """Derive every automation's rows from the files again. No file changes, so it has no actor."""
     Project.objects.select_for_update(no_key=True).get(pk=project.pk)
     draft = newest_snapshot(project)
-    survey = indexing.survey(project, draft.definitions, draft.files, draft.files)
+    survey = indexing.survey(project, draft.definitions, draft.files, draft.files, afresh=True)
     indexing.write_index(project, survey, indexing.hashes(survey, draft.files, draft.evidence))

@@ -3,9 +3,11 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from django.db.models import F
 
+from workbench.apps.projects.bulk import insert_rows
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.identity import needs_identity, signed_in_until
 from workbench.apps.runs.models import (
@@ -37,6 +39,22 @@ _SKIP_REASONS: dict[str, str] = {
     Stop.CANCELLED: "the run was cancelled",
     Stop.FAIL_FAST: "an earlier case failed, and the run stops at the first failure",
 }
+
+
+class _Summary(NamedTuple):
+    """The columns of a Result that differ from case to case."""
+
+    case_id: str
+    position: int
+    suite: str
+    file: str
+    line: int
+    verdict: str
+    rank: int
+    message: str
+    scripted: bool
+    times: int
+    passes: int
 
 
 def run_chunk(lease: Lease) -> None:
@@ -101,20 +119,16 @@ def _lapse(run: TestRun, target: Target, cases: list[Case]) -> str:
 
 def _commit(lease: Lease, target: Target, batch: dict[int, CaseResult], *, is_last: bool) -> str:
     """Returns the run's `stop`, which is how a worker learns of a cancel."""
-    rows = [_summary(target, position, result) for position, result in batch.items()]
-    details = [pack(result) for result in batch.values()]
+    rows = [_summary(position, result) for position, result in batch.items()]
+    details = {position: pack(result) for position, result in batch.items()}
     verdicts = Counter(result.verdict for result in batch.values())
     more = {verdict.value: F(verdict.value) + count for verdict, count in verdicts.items()}
     more["scripted"] = F("scripted") + sum(row.scripted for row in rows)
-    more["flaky"] = F("flaky") + sum(row.is_flaky for row in rows)
+    more["flaky"] = F("flaky") + sum(0 < row.passes < row.times for row in rows)
     usage = total_usage(result.usage for result in batch.values())
     with lease.transaction() as run:
         if rows:
-            Result.objects.bulk_create(rows)
-            ResultDetail.objects.bulk_create(
-                ResultDetail(result_id=row.pk, packed=packed)
-                for row, packed in zip(rows, details, strict=True)
-            )
+            _store(target, rows, details)
             Target.objects.filter(pk=target.pk).update(**more)
             TestRun.objects.filter(pk=run.pk).update(**more)
         if usage:
@@ -129,12 +143,17 @@ def _commit(lease: Lease, target: Target, batch: dict[int, CaseResult], *, is_la
     return run.stop
 
 
-def _summary(target: Target, position: int, result: CaseResult) -> Result:
+def _store(target: Target, rows: list[_Summary], details: dict[int, str]) -> None:
+    shared = {"run": target.run_id, "target": target.pk, "automation": target.automation_id}
+    insert_rows(Result, shared | {"repeat": 0}, _Summary._fields, rows)
+    stored = Result.objects.filter(run=target.run_id, position__range=(min(details), max(details)))
+    ids = dict(stored.values_list("position", "pk"))
+    insert_rows(ResultDetail, {}, ("result", "packed"), ((ids[at], details[at]) for at in details))
+
+
+def _summary(position: int, result: CaseResult) -> _Summary:
     repeats = result.repeats or Repeats(1, int(result.verdict is Verdict.PASSED))
-    return Result(
-        run_id=target.run_id,
-        target_id=target.pk,
-        automation_id=target.automation_id,
+    return _Summary(
         case_id=result.case_id,
         position=position,
         suite=result.suite,

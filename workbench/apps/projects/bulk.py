@@ -1,0 +1,31 @@
+"""Inserts many rows without making a model of each, which costs several times the insert."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
+
+from django.db import connection, models
+
+from workbench.apps.accounts.fields import storable
+
+
+def insert_rows(
+    model: type[models.Model],
+    shared: Mapping[str, Any],
+    names: Sequence[str],
+    rows: Iterable[Sequence[str | int]],
+) -> None:
+    """`shared` holds the fields that every row has alike, and each row those in `names`."""
+    fields = [cast(models.Field, model._meta.get_field(name)) for name in (*shared, *names)]
+    alike = [
+        field.get_db_prep_save(value, connection)
+        for field, value in zip(fields, shared.values(), strict=False)
+    ]
+    values = [[*alike, *(storable(v) if type(v) is str else v for v in row)] for row in rows]
+    if not values:
+        return
+    quote = connection.ops.quote_name
+    columns = ", ".join(quote(str(field.column)) for field in fields)
+    marks = ", ".join(["%s"] * len(fields))
+    with connection.cursor() as cursor:
+        table = quote(model._meta.db_table)
+        cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", values)
