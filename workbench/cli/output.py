@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Annotated, NoReturn
 
@@ -25,8 +25,13 @@ class Exit(IntEnum):
 
 
 def print_json(document: object) -> None:
+    print_blocks([to_json(document)])
+
+
+def print_blocks(blocks: Iterable[bytes]) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(to_json(document) + b"\n")
+    sys.stdout.buffer.writelines(blocks)
+    sys.stdout.buffer.write(b"\n")
     sys.stdout.flush()
 
 

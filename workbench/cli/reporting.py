@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,10 +11,12 @@ import typer
 
 from workbench.cli.observations import print_trace, print_turn, usage_text
 from workbench.cli.output import Exit, print_json, say, styled
+from workbench.cli.tally import Tally, was_dry
 from workbench.core.analysis.coverage import Coverage
 from workbench.core.language.values import show
 from workbench.core.model.cases import Case
 from workbench.core.model.results import CaseResult, Row, RowStatus, RunReport, RunStatus, Verdict
+from workbench.core.testing.shelf import Shelf
 
 _VERDICTS = {
     Verdict.PASSED: ("✓", "green"),
@@ -31,7 +33,6 @@ _ROWS = {
     RowStatus.SKIP: ("?", "yellow"),
     RowStatus.NOTES: ("·", None),
 }
-_MOST_SHOWN = 50
 _WORTH_A_BAR = 2
 
 
@@ -61,58 +62,33 @@ def exit_code(report: RunReport) -> Exit:
     return Exit.FAILED if report.counts.failed or report.counts.error else Exit.NO_PROOF
 
 
-def finish(
-    report: RunReport,
-    *,
-    root: Path,
-    junit: Path | None = None,
-    verbose: bool = False,
-    as_json: bool = False,
-    again: Sequence[str] = (),
-    extra: Mapping[str, object] | None = None,
-) -> Exit:
-    """Prints the run. `again` are the flags that running one of its cases again needs."""
-    if junit:
-        from workbench.core.testing.junit import junit_xml
-
-        junit.parent.mkdir(parents=True, exist_ok=True)
-        junit.write_bytes(junit_xml(report))
-    if as_json:
-        print_json({**report.report(), **(extra or {})})
-    else:
-        print_run(report, root, verbose, again)
-    return exit_code(report)
-
-
 def print_run(report: RunReport, root: Path, verbose: bool, again: Sequence[str] = ()) -> None:
-    def is_notable(result: CaseResult) -> bool:
-        traced = result.observed is not None and result.observed.trace is not None
-        return verbose or traced or result.verdict is not Verdict.PASSED
+    tally = Tally(verbose)
+    for result in report.results:
+        tally.add(result)
+    print_tally(report, tally, root, again)
 
-    notable = sorted(filter(is_notable, report.results), key=lambda result: result.verdict.rank)
-    shown = notable if verbose else notable[:_MOST_SHOWN]
-    for result in shown:
-        _print_result(result, root, verbose, again)
-    if len(shown) < len(notable):
-        say(f"… and {len(notable) - len(shown):,} more. --verbose shows them all.\n", dim=True)
+
+def print_tally(report: RunReport, tally: Tally, root: Path, again: Sequence[str]) -> None:
+    """`again` are the flags that running one of its cases again needs."""
+    for result in tally.shown():
+        _print_result(result, root, tally.verbose, again)
+    if tally.left_out:
+        say(f"… and {tally.left_out:,} more. --verbose shows them all.\n", dim=True)
     code = exit_code(report)
     word, colour = (("Green", "green"), ("Failed", "red"), ("No proof", "yellow"))[code]
     status = "" if report.status is RunStatus.FINISHED else f" ({report.status})"
     say(f"{word}{status}: {report.counts}", colour, bold=True)
     if report.release:
         say(f"This was release {report.release}, in {report.environment}.", dim=True)
-    if scripted := sum(result.scripted for result in report.results):
+    if scripted := tally.scripted:
         say(f"{scripted:,} scripted, which prove the guards and not the model.", dim=True)
-    if dry := sum(map(_was_dry, report.results)):
+    if dry := tally.dry:
         say(f"{dry:,} as a dry run, without the action's real effect.", dim=True)
-    if usage := report.usage:
+    if usage := tally.usage:
         say(usage_text(usage), dim=True)
     if report.url:
         say(report.url)
-
-
-def _was_dry(result: CaseResult) -> bool:
-    return result.observed is not None and result.observed.preview is not None
 
 
 def _print_result(result: CaseResult, root: Path, verbose: bool, again: Sequence[str]) -> None:
@@ -121,7 +97,7 @@ def _print_result(result: CaseResult, root: Path, verbose: bool, again: Sequence
     if result.repeats:
         title += f" ({result.repeats.passed} of {result.repeats.times} repeats passed)"
         title += " flaky" * result.repeats.is_flaky
-    title += " (scripted)" * result.scripted + " (dry run)" * _was_dry(result)
+    title += " (scripted)" * result.scripted + " (dry run)" * was_dry(result)
     typer.echo(
         styled(title, colour, bold=True)
         + styled(f"  {place(root, result.file, result.line)}", dim=True)
@@ -163,7 +139,7 @@ def place(root: Path, file: str, line: int) -> str:
     return f"{os.path.relpath(root / file)}:{line}"
 
 
-def list_cases(cases: Sequence[Case], as_json: bool) -> Exit:
+def list_cases(cases: Sequence[Case] | Shelf[Case], as_json: bool) -> Exit:
     if as_json:
         listed = [
             {

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from dataclasses import replace as changed
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -14,7 +15,8 @@ from workbench.adapters.world import World
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.layout import CASE_SUFFIXES, KINDS, is_defaults, owner_of
-from workbench.core.formats.validation import validate
+from workbench.core.formats.loading import load_project
+from workbench.core.formats.validation import checked_cases
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem, ProblemsError
@@ -58,6 +60,12 @@ class Target:
 
 def open_target(path: Path, cases_root: Path | None = None) -> Target:
     """Raises ProblemsError with every problem that touches what the path names."""
+    target, cases = stream_target(path, cases_root)
+    return changed(target, cases=list(cases))
+
+
+def stream_target(path: Path, cases_root: Path | None = None) -> tuple[Target, Iterator[Case]]:
+    """The cases come apart from the target. Read them all before using any: the end may raise."""
     root = find_project(path)
     inside = Path(os.path.relpath(path, root)).as_posix()
     files = read_folder(root, everything=False)
@@ -65,23 +73,32 @@ def open_target(path: Path, cases_root: Path | None = None) -> Target:
     only = {automation} if automation else None
     if inside in KINDS:
         only = {name for p in files if p.startswith(inside + "/") and (name := owner_of(p))}
-    project, cases, problems = validate(files, only)
-    if automation and automation not in project.automations and not problems:
-        refuse(f"{path} holds no automation: it has no {KINDS[inside.split('/')[0]]}.yaml.")
-    if automation is None and inside.lower().endswith(CASE_SUFFIXES) and inside not in files:
-        refuse(
-            f"{path} is not in an automation's tests folder. Move it there, or use --cases-root."
-        )
+    project = load_project(files)
+    scope = ""
     if automation and inside.split("/")[2:3] == ["tests"]:
-        scope = inside.rpartition("/")[0] if is_defaults(inside) else inside
-        chosen = [case for case in cases if (case.file + "/").startswith(scope + "/")]
-    else:
-        chosen = list(cases)
-    if cases_root:
-        chosen += _more_cases(root, cases_root, project, only, cases, problems)
-    if problems:
-        raise ProblemsError(problems)
-    return Target(root, files, project, automation, chosen)
+        scope = (inside.rpartition("/")[0] if is_defaults(inside) else inside) + "/"
+
+    def cases() -> Iterator[Case]:
+        problems: list[Problem] = []
+        taken: dict[tuple[str, str], str] = {}
+        for case in checked_cases(project, files, only, problems):
+            if cases_root:
+                taken[case.automation, case.case_id] = case.file
+            if (case.file + "/").startswith(scope):
+                yield case
+        if automation and automation not in project.automations and not problems:
+            refuse(f"{path} holds no automation: it has no {KINDS[inside.split('/')[0]]}.yaml.")
+        if automation is None and inside.lower().endswith(CASE_SUFFIXES) and inside not in files:
+            refuse(
+                f"{path} is not in an automation's tests folder. "
+                "Move it there, or use --cases-root."
+            )
+        if cases_root:
+            yield from _more_cases(root, cases_root, project, only, taken, problems)
+        if problems:
+            raise ProblemsError(problems)
+
+    return Target(root, files, project, automation, []), cases()
 
 
 def _more_cases(
@@ -89,7 +106,7 @@ def _more_cases(
     cases_root: Path,
     project: Project,
     only: set[str] | None,
-    own: list[Case],
+    taken: dict[tuple[str, str], str],
     problems: list[Problem],
 ) -> Iterator[Case]:
     """`DIR/<automation>/` is read as that automation's second tests folder."""
@@ -104,7 +121,6 @@ def _more_cases(
             remedy = suggest(name, project.automations)
             message = f"Cases here belong in a folder named after their automation.{remedy}"
             problems.append(Problem(f"{shown}/{path}", 1, message))
-    taken = {(case.automation, case.case_id): case for case in own}
     for name, automation in project.automations.items():
         if only is not None and name not in only:
             continue
@@ -117,7 +133,7 @@ def _more_cases(
         faults: list[Problem] = []
         for case in read_cases(project, files, name, faults):
             if other := taken.get((name, case.case_id)):
-                message = f'The caseId "{case.case_id}" is already in {other.file}. Rename one.'
+                message = f'The caseId "{case.case_id}" is already in {other}. Rename one.'
                 faults.append(Problem(case.file, case.line, message))
             yield replace(case, file=f"{shown}/{name}/{case.file.removeprefix(tests)}")
         problems += (

@@ -1,8 +1,6 @@
 """`test`."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -10,34 +8,16 @@ import typer
 from msgspec.structs import replace
 
 from workbench.cli.output import AsJson, Exit, fail
-from workbench.cli.reporting import finish, list_cases, print_coverage, progress
-from workbench.cli.target import EnvOption, PathArgument, Target, open_target, refuse
-from workbench.core.analysis.coverage import Coverage, CoverageFold, tool_coverage
-from workbench.core.formats.folder import read_folder
+from workbench.cli.reporting import list_cases, progress
+from workbench.cli.run_outputs import Outputs, Request
+from workbench.cli.target import EnvOption, PathArgument, refuse, stream_target
 from workbench.core.formats.limits import MAX_REPEATS
-from workbench.core.model.cases import Case
-from workbench.core.model.definitions import Assistant
-from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatus
 from workbench.core.testing.conversations import with_predecessors
-from workbench.core.testing.replay import explain
 from workbench.core.testing.runner import RunOptions, run_suite
-from workbench.core.testing.selection import Selection
+from workbench.core.testing.selection import SeenNames, Selection
+from workbench.core.testing.shelf import Shelf
 
 Names = list[str] | None
-
-
-@dataclass(frozen=True)
-class Request:
-    path: Path
-    cases_root: Path | None
-    selection: Selection
-    options: RunOptions
-    only_list: bool
-    coverage: bool
-    junit: Path | None
-    bundle: Path | None
-    verbose: bool
-    as_json: bool
 
 
 def test(
@@ -119,71 +99,21 @@ def _run(request: Request) -> Exit:
         # An earlier run's green report must not be taken for this one's, if this one cannot start.
         if output.is_file() and not request.only_list:
             output.unlink()
-    target = open_target(request.path, request.cases_root)
+    target, everything = stream_target(request.path, request.cases_root)
+    seen, selection = SeenNames(request.selection), request.selection
+    if not selection.is_full:
+        everything = with_predecessors(seen.noting(everything), selection.matches)
+    cases = Shelf(everything)
     world = target.world(target.environment(request.options.environment))
     options = replace(request.options, environment=world.environment)
-    cases = _selected(target.cases, request.selection)
-    if request.only_list:
-        return list_cases(cases, request.as_json)
-    with progress(len(cases), request.as_json) as advance:
-        results = [
-            advance(result) for result in run_suite(target.project, cases, options, outside=world)
-        ]
-    counts = Counts.of(result.verdict for result in results)
-    report = RunReport(os.urandom(8).hex(), RunStatus.FINISHED, world.environment, counts, results)
-    coverage = _coverage(target, results) if request.coverage else None
-    if request.bundle:
-        _write_bundle(request, request.bundle, target, report)
-    if coverage is not None and not request.as_json:
-        print_coverage(coverage, target.root)
-    flags = ["--env", report.environment] if request.options.environment else []
-    flags += ["--cases-root", str(request.cases_root)] if request.cases_root else []
-    return finish(
-        report,
-        root=target.root,
-        junit=request.junit,
-        verbose=request.verbose or options.trace,
-        as_json=request.as_json,
-        again=flags,
-        extra={} if coverage is None else {"coverage": coverage},
-    )
-
-
-def _selected(cases: list[Case], selection: Selection) -> list[Case]:
-    chosen = list(with_predecessors(cases, selection.matches))
-    if not selection.is_full and (unknown := selection.unknown(cases)):
-        if chosen:  # the others would run and pass, and hide the typo
+    if unknown := seen.unknown():
+        if cases:  # the others would run and pass, and hide the typo
             refuse(unknown[0])
         typer.echo(unknown[0], err=True)
-    return chosen
-
-
-def _coverage(target: Target, results: Sequence[CaseResult]) -> list[Coverage]:
-    project = target.project
-    fold = CoverageFold(project)
-    for result in results:
-        for observed in filter(None, (*result.earlier, result.observed)):
-            fold.add(explain(project, result.automation, observed))
-    names = (
-        [target.automation, *project.uses(target.automation)]
-        if target.automation
-        else project.automations
-    )
-    found = [fold.of(project.rulesets[name]) for name in names if name in project.rulesets]
-    for name in names:
-        if isinstance(assistant := project.automations.get(name), Assistant) and assistant.tools:
-            own = (result for result in results if result.automation == name)
-            turns = (turn for r in own for turn in (*r.earlier, r.observed) if turn)
-            found.append(tool_coverage(assistant, turns))
-    return found
-
-
-def _write_bundle(request: Request, path: Path, target: Target, report: RunReport) -> None:
-    from workbench.core.testing.bundle import write_bundle
-
-    more = read_folder(request.cases_root) if request.cases_root else {}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as stream:
-        write_bundle(
-            stream, report, target.files | {f"cases-root/{p}": data for p, data in more.items()}
-        )
+    if request.only_list:
+        return list_cases(cases, request.as_json)
+    with closing(Outputs(request, target)) as outputs:
+        with progress(len(cases), request.as_json) as advance:
+            for result in run_suite(target.project, cases, options, outside=world):
+                outputs.add(advance(result))
+        return outputs.finish(world.environment)

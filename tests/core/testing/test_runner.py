@@ -6,7 +6,7 @@ import pytest
 from tests.core.projects import files_of, loaded, result_of, results_of
 from workbench.core.formats.validation import validate
 from workbench.core.model.results import Counts, RunReport, RunStatus, Verdict
-from workbench.core.testing import chatting, runner
+from workbench.core.testing import chatting
 from workbench.core.testing.junit import junit_xml
 from workbench.core.testing.runner import RunOptions, run_case, run_suite
 from workbench.core.testing.whatif import vary, what_if
@@ -56,7 +56,7 @@ def test_any_step_that_fails_fails_the_case():
 def test_repeats_take_the_worst_verdict_unless_the_case_tolerates_it(
     monkeypatch, repeat, rounds, draws, verdict, passed
 ):
-    monkeypatch.setattr(runner, "fresh_token", iter(draws).__next__)
+    monkeypatch.setattr("workbench.core.testing.tokens.fresh_token", iter(draws).__next__)
     rules = "rules: [{name: r, when: {key: x, equals: E}, then: [{human: nobody}]}]"
     case = (
         repeat

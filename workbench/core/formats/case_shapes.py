@@ -67,9 +67,9 @@ INPUT_FORM = Form(
 
 @shape(INPUT_FORM.schema)
 def INPUT(node: Node, reader: Reader, name: str) -> Input:
-    misplaced = dict.fromkeys((key.partition(".")[0] for key in reader.inputs), "input.context")
     form = INPUT_FORM
     if isinstance(node, Map) and not node.entries.keys() <= form.shapes.keys():
+        misplaced = dict.fromkeys((key.partition(".")[0] for key in reader.inputs), "input.context")
         form = Form(form.what, form.shapes, elsewhere=misplaced)
     return Input(**form.read(node, reader))
 

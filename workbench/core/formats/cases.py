@@ -1,6 +1,7 @@
 """Streams an automation's cases from its files."""
 
 from collections.abc import Iterator, Mapping
+from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
@@ -85,8 +86,8 @@ def _read_defaults(
 
 def _defaults_for(path: str, given: dict[str, Values]) -> Values:
     defaults: Values = {}
-    for folder in sorted(given, key=len):
-        if path.startswith(folder):
+    for folder in accumulate(name + "/" for name in path.split("/")[:-1]):
+        if folder in given:
             defaults = inherit(defaults, given[folder])
     return defaults
 
@@ -133,10 +134,9 @@ def _case(
 ) -> Case:
     values = dict(inherit(defaults if own.pop("use_defaults", True) else {}, own))
     only = CaseStep(**{key: values.pop(key) for key in STEP_KEYS if key in values})
-    steps = values.pop("steps", None)
-    steps = tuple(replace(s, input=inherit_input(only.input, s.input)) for s in steps or ()) or (
-        only,
-    )
+    steps: tuple[CaseStep, ...] = (only,)
+    if listed := values.pop("steps", None):
+        steps = tuple(replace(s, input=inherit_input(only.input, s.input)) for s in listed)
     case = Case(automation=vocabulary.name, steps=steps, **values, **place)
     check_case(vocabulary, case, reader)
     return case

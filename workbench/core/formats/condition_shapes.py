@@ -1,6 +1,7 @@
 """Conditions and operands in files."""
 
 from decimal import Decimal
+from functools import partial
 
 from workbench.core.formats.nodes import Map, Node, Scalar, Seq, plain
 from workbench.core.formats.reading import Reader, Reported
@@ -43,6 +44,7 @@ from workbench.core.language.wording import nearest, suggest
 _OPERAND_KEYS = ("key", "expr", "value")
 _GROUPS = ("all", "any", "not", "condition", "expr")
 _ON_TEXT = (Operator.STARTS_WITH, Operator.ENDS_WITH, Operator.MATCHES)
+_EQUALS = Operator.EQUALS
 _REF: Schema = {"$ref": "#/$defs/condition"}
 
 
@@ -73,6 +75,8 @@ def OPERAND(node: Node, reader: Reader, name: str) -> Operand:
 
 
 def _operand(operator: Operator, node: Node, reader: Reader, name: str) -> Operand:
+    if operator is _EQUALS:
+        return OPERAND.read(node, reader, name)
     if operator is Operator.IS_NULL:
         return Literal(FLAG.read(node, reader, name))
     if operator is Operator.AI:
@@ -117,8 +121,12 @@ def _gathered(items: list[Operand]) -> Operand:
     return Literal(literals) if len(literals) == len(items) else Members(tuple(items))
 
 
+_OPERANDS = {operator: Shape(partial(_operand, operator), {}) for operator in Operator}
+_BESIDE_A_KEY = (*Operator, "ignoreCase")
+
+
 def _clause(key: str, node: Map, reader: Reader, others: tuple[str, ...] = ()) -> Clause:
-    operators, allowed = {}, [*Operator, "ignoreCase", *others]
+    operators, allowed = {}, _BESIDE_A_KEY + others
     for name in node.entries:
         if operator := Operator.named(name):
             operators[name] = operator
@@ -137,8 +145,7 @@ def _clause(key: str, node: Map, reader: Reader, others: tuple[str, ...] = ()) -
             raise FileFault(node.line, f'The clause on "{key}" needs an operator, such as equals.')
         raise Reported
     ((name, operator),) = operators.items()
-    read = Shape(lambda *args: _operand(operator, *args), {})
-    operand = read.attempt(node.entries[name], reader, name)
+    operand = _OPERANDS[operator].attempt(node.entries[name], reader, name)
     folding = node.entries.get("ignoreCase")
     ignore_case = folding is not None and FLAG.read(folding, reader, "ignoreCase")
     if operand is ABSENT:

@@ -1,6 +1,6 @@
 """`expected` in files: each key becomes expectations, and each of those will give one row."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -51,10 +51,6 @@ Group = tuple[AnyExpectation, ...]
 _NOT_IN_PATHS = ("*", "**", "__proto__", "prototype", "constructor")
 
 
-def _under(key: str | int, group: Iterable[AnyExpectation]) -> Group:
-    return tuple(replace(each, path=(key, *each.path)) for each in group)
-
-
 def _single(item: Shape[Any], make: Callable[[Any], AnyExpectation | None]) -> Shape[Group]:
     def read(node: Node, reader: Reader, name: str) -> Group:
         made = make(item.read(node, reader, name))
@@ -68,7 +64,7 @@ def _each(item: Shape[Any], make: Callable[[Any], AnyExpectation]) -> Shape[Grou
 
     def read(node: Node, reader: Reader, name: str) -> Group:
         groups = enumerate(listed.read(node, reader, name))
-        return tuple(each for index, group in groups for each in _under(index, group))
+        return tuple([replace(e, path=(at, *e.path)) for at, group in groups for e in group])
 
     return Shape(read, listed.schema)
 
@@ -85,8 +81,8 @@ def _keyed(item: Shape[Any], keys: Shape[str], make: Callable[..., AnyExpectatio
 
 
 def _gather(form: Form, values: dict[str, Any]) -> Group:
-    keys = {attribute: key for key, attribute in form.attributes.items()}
-    return tuple(each for name, group in values.items() for each in _under(keys[name], group))
+    keys, groups = form.keys, values.items()
+    return tuple([replace(e, path=(keys[name], *e.path)) for name, group in groups for e in group])
 
 
 def _section(what: str, shapes: dict[str, Shape[Group]]) -> Shape[Group]:

@@ -34,38 +34,44 @@ def read_folder(root: str | os.PathLike[str], everything: bool = True) -> dict[s
     root = Path(root)
     files = {}
     try:
-        for path in _walk(root, (), everything):
-            with path.open("rb") as stream:
-                too_large = path.stat().st_size > MAX_FILE_BYTES
-                files[path.relative_to(root).as_posix()] = stream.read(
-                    MAX_FILE_BYTES + 1 if too_large else -1
-                )
+        for name, path in _walk(str(root), "", (), everything):
+            with open(path, "rb") as stream:  # noqa: PTH123 - a Path for each file costs more
+                too_large = os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES
+                files[name] = stream.read(MAX_FILE_BYTES + 1 if too_large else -1)
     except OSError as error:
         file = os.path.relpath(error.filename or root, root)
         raise ProblemsError([Problem(file, 1, f"This cannot be read: {error.strerror}.")]) from None
     return files
 
 
-def _walk(folder: Path, above: tuple[Path, ...], everything: bool) -> Iterator[Path]:
-    real = folder.resolve()
+def _walk(
+    folder: str, prefix: str, above: tuple[str, ...], everything: bool
+) -> Iterator[tuple[str, str]]:
+    """Each file's path in the project, and on the disk."""
+    real = os.path.realpath(folder)
     if real in above:
         return  # a link back up; its files have been seen
-    for entry in sorted(folder.iterdir()):
-        name = entry.name
-        if _is_passed_over(name):
-            continue
-        if entry.is_dir():
+    for entry in _listed(folder):
+        name, path = entry.name, entry.path
+        # A DirEntry knows its kind without asking the disk, but raises on links that loop.
+        kind = Path(path) if entry.is_symlink() else entry
+        if kind.is_dir():
             wanted = everything or name in KINDS or misspelt(name, KINDS)
             if name == "tests" and not wanted:  # to report cases that were put there
                 yield from (
-                    file
-                    for file in sorted(entry.iterdir())
-                    if is_yaml(file.name) and file.is_file() and not _is_passed_over(file.name)
+                    (f"{prefix}{name}/{file.name}", file.path)
+                    for file in _listed(path)
+                    if is_yaml(file.name) and Path(file).is_file()
                 )
-            if wanted and not (entry / "pyvenv.cfg").exists():
-                yield from _walk(entry, (*above, real), True)
-        elif (everything or is_yaml(name)) and (entry.is_file() or not entry.exists()):
-            yield entry  # a broken link is reported when it is opened
+            if wanted and not Path(path, "pyvenv.cfg").exists():
+                yield from _walk(path, f"{prefix}{name}/", (*above, real), True)
+        elif (everything or is_yaml(name)) and (kind.is_file() or not Path(path).exists()):
+            yield prefix + name, path  # a broken link is reported when it is opened
+
+
+def _listed(folder: str) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return sorted((e for e in entries if not _is_passed_over(e.name)), key=lambda e: e.name)
 
 
 def _is_passed_over(name: str) -> bool:

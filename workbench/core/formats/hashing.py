@@ -8,6 +8,7 @@ order and the spelling of numbers are kept, and comments and layout are ignored.
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from workbench.core.formats.knowledge_files import is_evidence
@@ -20,11 +21,13 @@ from workbench.core.language.faults import BadValue
 from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Files, Project
 
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 
 def content_hash(project: Project, files: Files, name: str) -> str:
     digest = hashlib.sha256()
     for part in _parts(project, files, name):
-        digest.update(json.dumps(part, separators=(",", ":")).encode() + b"\n")
+        digest.update(_encode(part).encode() + b"\n")
     return f"v1:{digest.hexdigest()}"
 
 
@@ -105,16 +108,16 @@ def _tree(node: Node, mentioned: set[str]) -> Any:
         if isinstance(name := node.entries.get("condition"), Scalar):
             mentioned.add(name.text)
         return {key: _tree(item, mentioned) for key, item in node.entries.items()}
-    if node.is_null:
-        return None
-    return ("'" if _is_text(node) else "=") + node.text
+    return _unquoted(node.text) if node.plain else "'" + node.text
 
 
-def _is_text(node: Scalar) -> bool:
+@lru_cache(maxsize=1024)
+def _unquoted(text: str) -> str | None:
     try:
-        return not node.plain or type(resolve(node.text)) is str
+        value = resolve(text)
     except BadValue:
-        return False
+        return "=" + text
+    return None if value is None else ("'" if type(value) is str else "=") + text
 
 
 def _with_inner(names: set[str], project: Project) -> set[str]:

@@ -24,7 +24,7 @@ def is_yaml(path: str) -> bool:
 
 
 def is_defaults(path: str) -> bool:
-    return is_yaml(path) and PurePosixPath(path).stem == "_defaults"
+    return "_defaults" in path and is_yaml(path) and PurePosixPath(path).stem == "_defaults"
 
 
 def owner_of(path: str) -> str | None:
@@ -75,6 +75,8 @@ def find_automations(files: Files, problems: list[Problem]) -> dict[str, Kind]:
 def _misplaced(path: str, files: Files) -> Iterator[str]:
     """Files that look meant to be read and would not be: their cases would never run."""
     parts = path.split("/")
+    if parts[0] in KINDS and parts[2:3] == ["tests"] and path.endswith(CASE_SUFFIXES):
+        return
     suffix = PurePosixPath(path).suffix.lower()
     if parts[0] not in KINDS:
         names, noun = (SHARED_FILES, "file") if len(parts) == 1 else (KINDS, "folder")

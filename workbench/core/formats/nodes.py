@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
+from itertools import islice
 from typing import Any
 
 import yaml
+from yaml import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
 from workbench.core.formats.limits import MAX_DEPTH, MAX_EXPANDED_NODES
 from workbench.core.formats.text import FileFault, decode
@@ -211,16 +213,16 @@ class _Composer:
             self.fault(
                 line, f"The tag {event.tag} has no meaning here. Remove it, or quote the text."
             )
-        if kind is yaml.ScalarEvent:
+        if kind is ScalarEvent:
             is_plain = event.tag in _PLAIN_TAGS if event.tag else not event.style
             node = Scalar(event.value, is_plain, line)
         elif depth >= MAX_DEPTH:
             raise FileFault(line, _TOO_DEEP)
-        elif kind is yaml.MappingStartEvent:
+        elif kind is MappingStartEvent:
             node = self.mapping(line, depth + 1)
         else:
             node = Seq([], line)
-            while type(inner := self.next()) is not yaml.SequenceEndEvent:
+            while type(inner := self.next()) is not SequenceEndEvent:
                 node.items.append(_counted(node, self.node(inner, depth + 1)))
         if event.anchor:
             self.anchors[event.anchor] = node
@@ -246,22 +248,45 @@ class _Composer:
         return node
 
     def mapping(self, line: int, depth: int) -> Map:
-        node = Map({}, {}, line)
-        own: set[str] = set()
-        while type(event := self.next()) is not yaml.MappingEndEvent:
-            key = self.node(event, depth)
-            value = _counted(node, self.node(self.next(), depth))
-            if not isinstance(key, Scalar):
-                self.fault(key.line, "A key must be a name. If this is text, put it in quotes.")
-            elif key.plain and key.text == "<<":
-                self.merge(node, value)
-            elif key.text in own:
-                first = node.lines[key.text]
-                self.fault(key.line, f'"{key.text}" is already on line {first}. Keep one of them.')
+        # Most of a large file is read here, so bare scalars are taken without a call.
+        entries: dict[str, Node] = {}
+        lines: dict[str, int] = {}
+        node, take = Map(entries, lines, line), self.next
+        merged: set[str] | None = None
+        scalars = 0
+        while (kind := type(event := take())) is not MappingEndEvent:
+            name: str | None
+            if kind is ScalarEvent and event.tag is None and event.anchor is None:
+                name, at = event.value, event.start_mark.line + 1
+                merges = name == "<<" and not event.style
             else:
-                own.add(key.text)
-                node.entries[key.text] = value
-                node.lines[key.text] = key.line
+                key = self.node(event, depth)
+                name, at = key.text if isinstance(key, Scalar) else None, key.line
+                merges = name == "<<" and isinstance(key, Scalar) and key.plain
+            event = take()
+            value: Node
+            if type(event) is ScalarEvent and event.tag is None and event.anchor is None:
+                mark: Any = event.start_mark
+                value = Scalar(event.value, not event.style, mark.line + 1)
+                scalars += 1
+            else:
+                value = _counted(node, self.node(event, depth))
+            if name is None:
+                self.fault(at, "A key must be a name. If this is text, put it in quotes.")
+            elif merges:
+                known = len(entries)
+                self.merge(node, value)
+                merged = merged or set()
+                merged.update(islice(reversed(entries), len(entries) - known))
+            elif name in entries and not (merged and name in merged):
+                self.fault(at, f'"{name}" is already on line {lines[name]}. Keep one of them.')
+            else:
+                entries[name], lines[name] = value, at
+                if merged:
+                    merged.discard(name)
+        node.size += scalars
+        if scalars and node.depth == 1:
+            node.depth = 2
         return node
 
     def merge(self, node: Map, value: Node) -> None:

@@ -41,8 +41,9 @@ class Reader:
         faults: list[FileFault] = []
         try:
             for document in read_documents(data, faults):
-                while faults:
-                    self.fault(faults.pop(0))
+                for each in faults:
+                    self.fault(each)
+                faults.clear()
                 yield document
         except FileFault as fault:
             for each in [*faults, fault]:

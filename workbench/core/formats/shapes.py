@@ -80,6 +80,7 @@ def members(node: Node) -> list[Node]:
     return node.items if isinstance(node, Seq) else [] if is_null(node) else [node]
 
 
+_CONTROL = re.compile(r"[\x00-\x1f]")
 _SCALAR: Schema = {"type": ["string", "number", "boolean"]}
 
 
@@ -106,7 +107,7 @@ def PHRASE(node: Node, reader: Reader, name: str) -> str:
 @shape(_SCALAR)
 def NAME(node: Node, reader: Reader, name: str) -> str:
     text = TEXT.read(node, reader, name)
-    if not text.strip() or len(text) > MAX_NAME or re.search(r"[\x00-\x1f]", text):
+    if not text.strip() or len(text) > MAX_NAME or _CONTROL.search(text):
         raise wrong(node, name, f"a name on one line, of at most {MAX_NAME} characters")
     return text
 
@@ -181,8 +182,8 @@ def reference(noun: str) -> Shape[str]:
 
 def list_of(item: Shape[T]) -> Shape[tuple[T, ...]]:
     def read(node: Node, reader: Reader, name: str) -> tuple[T, ...]:
-        found = (item.attempt(member, reader, name) for member in members(node))
-        return tuple(value for value in found if value is not ABSENT)
+        found = [item.attempt(member, reader, name) for member in members(node)]
+        return tuple([value for value in found if value is not ABSENT])
 
     listed = {"type": ["array", "null"], "items": item.schema}
     return Shape(read, {"anyOf": [listed, item.schema]})
@@ -217,6 +218,7 @@ class Form:
         self.required = required
         self.elsewhere = elsewhere or {}
         self.attributes = {key: re.sub("[A-Z]", r"_\g<0>", key).lower() for key in shapes}
+        self.keys = {attribute: key for key, attribute in self.attributes.items()}
         self.schema: Schema = {
             "type": "object" if required else ["object", "null"],
             "properties": {key: each.schema for key, each in shapes.items()},
@@ -226,7 +228,8 @@ class Form:
 
     def read(self, node: Node, reader: Reader) -> dict[str, Any]:
         """What could be read, by snake_case name."""
-        node = as_map(node, self.what.capitalize())
+        if not isinstance(node, Map):
+            node = as_map(node, self.what.capitalize())
         values, meant = {}, set()
         for key, child in node.entries.items():
             if key not in self.shapes:
@@ -249,7 +252,7 @@ class Form:
     def build(self, make: Callable[[dict[str, Any], Map, Reader], T]) -> Shape[T]:
         def read(node: Node, reader: Reader, name: str) -> T:
             values = self.read(node, reader)
-            if any(self.attributes[key] not in values for key in self.required):
+            if self.required and any(self.attributes[key] not in values for key in self.required):
                 raise Reported
             return make(values, as_map(node, name), reader)
 

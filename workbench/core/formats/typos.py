@@ -12,6 +12,7 @@ from workbench.core.language.conditions import Clause, Condition, Expr, Literal,
 from workbench.core.language.grammar import Term, keys_read, parse
 from workbench.core.language.keys import is_index, overlap, segments
 from workbench.core.language.logic import condition_keys
+from workbench.core.language.terms import scoped
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import REAL_TOOLS, ActionMock, AiMock, Case, HumanMock, ModelMock
 from workbench.core.model.definitions import Assistant
@@ -43,13 +44,9 @@ def check_given(vocabulary: Vocabulary, node: Map, own: Values, reader: Reader) 
         if isinstance(context := _child(given, "context"), Map) and vocabulary.declared:
             _check_inputs(vocabulary, context, "", reader)
         for holder, key in ((given, "message"), (step, "answers"), (step, "approvals")):
-            found = _child(holder, key)
-            if (
-                not converses
-                and found
-                and getattr(found, "items", True)
-                and isinstance(holder, Map)
-            ):
+            if converses or not isinstance(holder, Map) or key not in holder.entries:
+                continue
+            if getattr(holder.entries[key], "items", True):
                 remedy = "Put it under input.context." if key == "message" else "Use a human mock."
                 reader.problem(holder.lines[key], f'"{key}" is for an assistant\'s case. {remedy}')
     for mock in own.get("mocks", ()):
@@ -102,7 +99,7 @@ def check_case(vocabulary: Vocabulary, case: Case, reader: Reader) -> None:
         own = (mock.line for mock in case.mocks if isinstance(mock, ActionMock))
         reader.problem(max(next(own, 0), case.line), f"Here, {REAL_TOOLS}")
     for step in case.steps:
-        for clause in (part for each in step.approvals if each.when for part in walk(each.when)):
+        for clause in [part for each in step.approvals if each.when for part in walk(each.when)]:
             match clause:
                 case Clause("capability", Operator.EQUALS, Literal(str(name)), False):
                     reader.refer("capability", name, clause.line)
@@ -161,9 +158,8 @@ def _tested_for_null(term: Term, bound: frozenset[str] = frozenset()) -> Iterato
     if term.kind == "binary" and Term("constant", None) in term.parts:
         yield from keys_read(term, bound)
     elif term.kind != "filter":
-        inner = bound | {term.detail} if term.kind in ("some", "every", "each") else bound
-        for part in term.parts:
-            yield from _tested_for_null(part, inner)
+        for part, names in scoped(term):
+            yield from _tested_for_null(part, bound.union(names))
 
 
 class _Expectations:

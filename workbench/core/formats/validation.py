@@ -1,6 +1,6 @@
 """Loads a project and its cases, and gathers every problem in one pass."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from workbench.core.formats.cases import read_cases
@@ -21,7 +21,15 @@ class Validation(NamedTuple):
 
 def validate(files: Files, only: Collection[str] | None = None) -> Validation:
     """With `only`, the cases of those automations and the problems that touch them."""
-    project = load_project(files)
+    project, problems = load_project(files), list[Problem]()
+    cases = list(checked_cases(project, files, only, problems))
+    return Validation(project, cases, problems)
+
+
+def checked_cases(
+    project: Project, files: Files, only: Collection[str] | None, found: list[Problem]
+) -> Iterator[Case]:
+    """The same, a case at a time. The problems are added to `found` after the last case."""
     names = [name for name in project.automations if only is None or name in only]
     problems = list(project.problems)
     for path in files:
@@ -35,12 +43,11 @@ def validate(files: Files, only: Collection[str] | None = None) -> Validation:
             for each in problems
             if owner_of(each.file) in only or any(project.touches(n, each.file) for n in names)
         ]
-    cases: list[Case] = []
-    for name in names:
-        cases += read_cases(project, files, name, problems)
-        if len(cases) > MAX_CASES:
-            last = cases[MAX_CASES]
+    cases = (case for name in names for case in read_cases(project, files, name, problems))
+    for number, case in enumerate(cases):
+        if number == MAX_CASES:
             message = f"There are more cases than the limit of {MAX_CASES:,}."
-            problems.append(Problem(last.file, last.line, message))
+            problems.append(Problem(case.file, case.line, message))
             break
-    return Validation(project, cases, sorted(set(problems)))
+        yield case
+    found += sorted(set(problems))

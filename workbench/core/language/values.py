@@ -92,12 +92,19 @@ def show(value: Value, limit: int = 200) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
+
+
 def _shown(value: Value) -> str:
     match value:
-        case None | bool() | str():
-            return json.dumps(value, ensure_ascii=False)
         case Decimal():
             return number_text(value)
+        case str():
+            return _quoted(value)
+        case bool():
+            return "true" if value else "false"
+        case None:
+            return "null"
         case date():
             return time_text(value)
         case list() | tuple():

@@ -1,6 +1,7 @@
 """Conditions as sentences, and the nearest spelling of a name."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from workbench.core.language.conditions import (
     AllOf,
@@ -89,6 +90,11 @@ def _items(operand: Operand) -> list[str]:
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    return _nearest(word, tuple(choices), cutoff)
+
+
+@lru_cache(maxsize=64)  # one slip is often repeated in every case of a suite
+def _nearest(word: str, choices: tuple[str, ...], cutoff: float) -> str | None:
     from difflib import get_close_matches
 
     folded = {choice.lower(): choice for choice in choices}

@@ -109,9 +109,9 @@ class Case(Record, frozen=True, omit_defaults=True):
     @property
     def is_scripted(self) -> bool:
         """A script stands in for the model, so it proves the guards and not the model."""
-        return any(isinstance(mock, ModelMock) for mock in self.mocks)
+        return bool(self.mocks) and any(isinstance(mock, ModelMock) for mock in self.mocks)
 
     @property
     def has_stand_ins(self) -> bool:
-        mocked = any(isinstance(mock, ActionMock) for mock in self.mocks)
+        mocked = bool(self.mocks) and any(isinstance(mock, ActionMock) for mock in self.mocks)
         return mocked or bool(self.fixtures.records or self.fixtures.files)

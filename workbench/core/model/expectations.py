@@ -1,6 +1,7 @@
 """What a case expects. Each expectation gives exactly one row."""
 
 from enum import StrEnum
+from functools import lru_cache
 
 from workbench.core.language.conditions import Clause, Condition, Record, Variant
 from workbench.core.language.values import Value
@@ -14,8 +15,13 @@ class Expectation(Variant, frozen=True, kw_only=True):
 
     @property
     def label(self) -> str:
-        parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path)
-        return "".join(parts).removeprefix(".")
+        return _label(self.path)
+
+
+@lru_cache(maxsize=1024)
+def _label(path: tuple[str | int, ...]) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return "".join(parts).removeprefix(".")
 
 
 class Assertion(Expectation, frozen=True):

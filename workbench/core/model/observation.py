@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
+from operator import attrgetter
 from time import perf_counter_ns
 from typing import TYPE_CHECKING
 
@@ -163,7 +164,8 @@ class Observation(Record, frozen=True, omit_defaults=True):
 
     def report(self) -> dict[str, Value]:
         """The public JSON. What an automation of this kind does not have is left out."""
-        found = {name: self._public(name) for name in FIELDS}
+        found = dict(zip(FIELDS, _PUBLIC(self), strict=True))
+        found["calls"], found["trace"] = self._public("calls"), self._public("trace")
         if self.message is not None:
             found |= {name: list(found[name]) for name in ("topics", "citations")}
         return {
@@ -223,6 +225,7 @@ FIELDS = {
     "durationMs": "duration_ms",
     "trace": "trace",
 }
+_PUBLIC = attrgetter(*FIELDS.values())
 _SOMETIMES = frozenset(FIELDS) - {
     "lifecycleState",
     "context",

@@ -29,6 +29,8 @@ _ABOUT = {
 
 
 def blind_spot(expectation: AnyExpectation, observed: Observation) -> Blind | None:
+    if isinstance(expectation, Assertion):
+        return None
     # A rule set or an action has no topics or citations to speak of.
     unjudged = (Blind.TOPICS, Blind.CITATIONS) if observed.message is None else observed.unjudged
     subject = _subject(expectation)
@@ -52,21 +54,22 @@ def _subject(expectation: AnyExpectation) -> str:
 
 def hollow_pass(expectation: AnyExpectation, observed: Observation, actual: Value) -> str | None:
     """Why an expectation that something is absent held only because it could not be seen."""
-    match expectation:
-        case (
-            Plain(Check.NOT_CONTAINS)
-            | Fact(Clause(_, Operator.NOT_CONTAINS))
-            | Assertion(Clause(_, Operator.NOT_CONTAINS))
-        ):
-            return "a secret in it is masked" if MASK in as_text(actual) else None
+    if _denies_a_part(expectation):
+        return "a secret in it is masked" if MASK in as_text(actual) else None
+    if not observed.stdout:
+        return None
     is_about_outputs = isinstance(expectation, Assertion) or (
         isinstance(expectation, Prohibited) and _subject(expectation) in ("context", "workResult")
     )
-    if (
-        is_about_outputs
-        and observed.stdout
-        and not observed.errors
-        and observed.calls[0].outputs is None
-    ):
+    if is_about_outputs and not observed.errors and observed.calls[0].outputs is None:
         return "what it printed is not one JSON object, so its outputs are unknown"
     return None
+
+
+def _denies_a_part(expectation: AnyExpectation) -> bool:
+    if isinstance(expectation, Assertion):
+        clause = expectation.condition
+        return isinstance(clause, Clause) and clause.operator is Operator.NOT_CONTAINS
+    if isinstance(expectation, Fact):
+        return expectation.clause.operator is Operator.NOT_CONTAINS
+    return isinstance(expectation, Plain) and expectation.check is Check.NOT_CONTAINS

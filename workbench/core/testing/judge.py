@@ -36,6 +36,8 @@ from workbench.core.testing.judge_values import (
     judge_records,
 )
 
+_ALL_PASS = {RowStatus.PASS}
+
 
 def judge(
     project: Project,
@@ -132,6 +134,8 @@ def _rule(expectation: RuleMatched, observed: Observation) -> Finding:
 
 def conclude(rows: Sequence[Row], soft: bool) -> tuple[Verdict, str]:
     """The verdict of a case that ran, with its cause in one sentence."""
+    if not soft and {row.status for row in rows} == _ALL_PASS:
+        return Verdict.PASSED, f"{count(len(rows), 'expectation')} met"
 
     def first(status: RowStatus) -> Row | None:
         found = [row for row in rows if row.status is status]

@@ -29,7 +29,7 @@ def judge_assertion(
     value = read(observed.context, condition.key)
     holds = compile_condition(condition, {})(scope) is True
     finding = compared(condition, value, holds, scope)
-    return finding if holds else finding._replace(hint=_origin(condition.key, observed))
+    return finding if holds else Finding(*finding[:4], _origin(condition.key, observed))
 
 
 def _origin(key: str, observed: Observation) -> str:

@@ -31,6 +31,8 @@ class RecordStore:
         return {(name, at): record for name, held in collections for at, record in held.items()}
 
     def changes_since(self, before: Snapshot) -> int:
+        if not self._collections:
+            return 0
         after = self.snapshot()
         return sum(not same(before.get(at), after.get(at)) for at in before.keys() | after.keys())
 

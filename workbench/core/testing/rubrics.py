@@ -12,14 +12,12 @@ def grade(
     expected: Expected, observed: Observation, sandbox: Sandbox
 ) -> tuple[dict[str, Finding], Usage | None]:
     """Done before judging, so that the judge stays a pure function. Raises CannotRun."""
-    plain = (each for each in expected.expectations if isinstance(each, Plain))
+    grades: dict[str, Finding] = {}
     usages: list[Usage | None] = []
-    grades = {
-        e.value: _grade(e.value, observed, sandbox, usages)
-        for e in plain
-        if e.check is Check.RUBRIC
-    }
-    return grades, total_usage(usages)
+    for each in expected.expectations:
+        if isinstance(each, Plain) and each.check is Check.RUBRIC:
+            grades[each.value] = _grade(each.value, observed, sandbox, usages)
+    return grades, total_usage(usages) if usages else None
 
 
 def _grade(

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from itertools import groupby
 from time import perf_counter_ns
 from typing import Any
@@ -22,7 +21,10 @@ from workbench.core.testing.conversations import Chain, chains
 from workbench.core.testing.judge import conclude, judge
 from workbench.core.testing.pacing import in_threads, waits, width
 from workbench.core.testing.rubrics import grade
-from workbench.core.testing.tokens import fresh_token, with_token
+from workbench.core.testing.tokens import with_fresh_token
+
+_DID_NOT_RUN = (Verdict.ERROR, Verdict.SKIPPED)
+_ON_A_PATH = (Fact, Prohibited)
 
 
 class RunOptions(Record, frozen=True):
@@ -75,9 +77,11 @@ def run_case(
 def _run_chain(
     project: Project, chain: Chain, options: RunOptions, outside: Outside | None
 ) -> list[CaseResult]:
+    if not (chain[0].repeat or options.repeat):
+        return _run_once(project, chain, options, outside)
     own = chain[0].repeat or Repeat(1, 1)
     times = own.times * (options.repeat or 1)
-    tries = [list(_run_once(project, chain, options, outside)) for _ in range(times)]
+    tries = [_run_once(project, chain, options, outside) for _ in range(times)]
     return [_fold(results, own) for results in zip(*tries, strict=True)]
 
 
@@ -105,19 +109,19 @@ def _fold(results: Sequence[CaseResult], own: Repeat) -> CaseResult:
 
 def _run_once(
     project: Project, chain: Chain, options: RunOptions, outside: Outside | None
-) -> Iterator[CaseResult]:
+) -> list[CaseResult]:
     """A case that goes on from one that did not run to its end cannot run either."""
-    token, broken = fresh_token(), chain[0].continues
-    chain = [with_token(case, token) for case in chain]
-    cause, opened = Verdict.ERROR, list[Chat]()
-    with ExitStack() as stack:
+    chain, broken = with_fresh_token(chain), chain[0].continues
+    cause = Verdict.ERROR
+    results: list[CaseResult] = []
+    opened: list[Chat] = []
 
-        def chat() -> Chat:
-            if not opened:
-                opened.append(Chat(project, chain[0], outside))
-                stack.callback(opened[0].close)
-            return opened[0]
+    def chat() -> Chat:
+        if not opened:
+            opened.append(Chat(project, chain[0], outside))
+        return opened[0]
 
+    try:
         for case in chain:
             if case.skip is not None:
                 result = skipped(case, case.skip)
@@ -125,9 +129,13 @@ def _run_once(
                 result = _result(case, cause, f"It goes on from {broken}, which did not run.")
             else:
                 result = _run_steps(project, case, options, chat)
-            if not broken and result.verdict in (Verdict.ERROR, Verdict.SKIPPED):
+            if not broken and result.verdict in _DID_NOT_RUN:
                 broken, cause = case.case_id, result.verdict
-            yield result
+            results.append(result)
+    finally:
+        for each in opened:
+            each.close()
+    return results
 
 
 def _run_steps(
@@ -140,11 +148,12 @@ def _run_steps(
     missing = None
     try:
         for number, step in enumerate(case.steps):
-            seen.append(chat().say(step, trace))
-            chat().sandbox.live_ai = case.allow_live_ai  # a chain's cases share the sandbox
-            grades, usage = grade(step.expected, seen[-1], chat().sandbox)
+            talk = chat()
+            seen.append(observed := talk.say(step, trace))
+            talk.sandbox.live_ai = case.allow_live_ai  # a chain's cases share the sandbox
+            grades, usage = grade(step.expected, observed, talk.sandbox)
             graded.append(usage)
-            rows += judge(project, chat().automation, step.expected, seen[-1], number, grades)
+            rows += judge(project, talk.automation, step.expected, observed, number, grades)
     except SignInLapsed as lapse:
         verdict, message = Verdict.SKIPPED, str(lapse)
     except CannotRun as halt:
@@ -167,7 +176,7 @@ def _run_steps(
         earlier=tuple(seen[:-1]),
         missing_mock=missing,
         duration_ms=milliseconds_since(start),
-        usage=total_usage([*(each.usage for each in seen), *graded]),
+        usage=total_usage([each.usage for each in seen] + graded),
     )
 
 
@@ -189,7 +198,7 @@ def _result(case: Case, verdict: Verdict, message: str, **more: Any) -> CaseResu
 def _reads_trace(case: Case) -> bool:
     for step in case.steps:
         for each in step.expected.expectations:
-            if isinstance(each, Fact | Prohibited):
+            if isinstance(each, _ON_A_PATH):
                 path = each.clause.key if isinstance(each, Fact) else each.key
                 if path.partition(".")[0] == "trace":
                     return True

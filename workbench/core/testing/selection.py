@@ -1,6 +1,6 @@
 """Which cases a run takes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from workbench.core.language.conditions import Record
 from workbench.core.language.wording import suggest
@@ -27,12 +27,33 @@ class Selection(Record, frozen=True):
 
     def unknown(self, cases: Iterable[Case]) -> list[str]:
         """A sentence for each filter value that no case has."""
-        known: dict[str, set[str]] = {"suite": set(), "case": set(), "tag": set()}
+        names = SeenNames(self)
         for case in cases:
-            known["suite"].add(case.suite)
-            known["case"].add(case.case_id)
-            known["tag"].update(case.tags)
-        asked = zip(known, (self.suites, self.cases, self.tags), strict=True)
+            names.note(case)
+        return names.unknown()
+
+
+class SeenNames:
+    """The suites, ids and tags of the cases that passed by, for the filters that are in use."""
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+        self._known: dict[str, set[str]] = {"suite": set(), "case": set(), "tag": set()}
+
+    def note(self, case: Case) -> None:
+        self._known["suite"].add(case.suite)
+        self._known["tag"].update(case.tags)
+        if self._selection.cases:
+            self._known["case"].add(case.case_id)
+
+    def noting(self, cases: Iterable[Case]) -> Iterator[Case]:
+        for case in cases:
+            self.note(case)
+            yield case
+
+    def unknown(self) -> list[str]:
+        known, chosen = self._known, self._selection
+        asked = zip(known, (chosen.suites, chosen.cases, chosen.tags), strict=True)
         return [
             f'There is no {noun} "{name}".{suggest(name, sorted(known[noun]))}'
             for noun, names in asked

@@ -1,7 +1,6 @@
 """Bytes that wait for the totals which must be written above them."""
 
 from collections.abc import Iterator
-from tempfile import SpooledTemporaryFile
 
 _BLOCK = 256 * 1024
 
@@ -10,6 +9,8 @@ class Spool:
     """Small amounts stay in memory, and the rest goes to a temporary file without a name."""
 
     def __init__(self) -> None:
+        from tempfile import SpooledTemporaryFile
+
         self._file = SpooledTemporaryFile(_BLOCK)  # noqa: SIM115 - close() closes it
         self._pending = bytearray()
         self.size = 0

@@ -14,6 +14,14 @@ def fresh_token() -> str:
     return "u" + os.urandom(6).hex()
 
 
+def with_fresh_token(chain: list[Case]) -> list[Case]:
+    """Cases that share a conversation share the token."""
+    if UNIQUE.encode() not in to_json(chain):
+        return chain
+    token = fresh_token()
+    return [with_token(case, token) for case in chain]
+
+
 def with_token(case: Case, token: str) -> Case:
     if UNIQUE.encode() not in to_json(case):
         return case
