@@ -12,10 +12,9 @@ def outputs_of(row: Rule) -> Assignments:
     return tuple(each for step in row.then if isinstance(step, SetStep) for each in step.values)
 
 
-def formulas_of(step: LookupStep, table: Table) -> list[Operand]:
-    """The outputs and defaults that are worked out from the context."""
-    values = (*(each for row in table.rows for each in outputs_of(row)), *step.default)
-    return [operand for _, operand in values if not isinstance(operand, Literal)]
+def formulas_of(row: Rule) -> list[Operand]:
+    """The outputs that are worked out from the context."""
+    return [operand for _, operand in outputs_of(row) if not isinstance(operand, Literal)]
 
 
 def target_of(step: LookupStep, output: str) -> str:

@@ -141,9 +141,8 @@ def _visit(
 
 
 def _visit_lookup(reach: Reach, step: LookupStep, table: Table | None) -> None:
-    if step.into:
-        reach.writes.add(step.into)
     if table is None:
+        reach.writes |= {step.into} if step.into else set()
         return
     reach.reads |= set(table.keys)
     reach.writes |= {target_of(step, key) for key in table.outputs}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from workbench.core.formats.editing.tree import Tree, find
-from workbench.web.editors.forms import operands, typed
+from workbench.web.editors.forms import lookups, operands, typed
 from workbench.web.editors.forms.conditions import group_of
 from workbench.web.editors.forms.steps import verb_of
 
@@ -23,7 +23,6 @@ _CALLS = {
     "human": "ask a person for",
     "run": "run",
     "do": "do",
-    "lookup": "look up",
 }
 _PROMISES = {
     ("capabilities", "forbidden"): ("", " is not called"),
@@ -142,6 +141,8 @@ def _step(step: Tree) -> Pieces:
     if verb == "append" and isinstance(value, dict):
         added = ([_operand(new), Piece(" to "), _name(key)] for key, new in value.items())
         return [Piece("add "), *_joined(added, " and ")]
+    if verb == "lookup" and isinstance(step, dict):
+        return _lookup(step)
     if verb in _CALLS:
         passed = find(step, ("with",))
         inputs = _pairs(passed, " = ") if isinstance(passed, dict) else []
@@ -153,6 +154,17 @@ def _step(step: Tree) -> Pieces:
     if verb == "stop":
         return [Piece("stop")]
     return [Piece("fail with " if verb == "fail" else f"{verb} "), _message(value)]
+
+
+def _lookup(step: dict[str, Tree]) -> Pieces:
+    pieces = [Piece("look up "), _name(step["lookup"])]
+    if policy := lookups.policy_words(step.get("hit"), step.get("aggregate")):
+        pieces.append(Piece(f" ({policy})"))
+    if "into" in step:
+        pieces += [Piece(" into "), _name(step["into"])]
+    if isinstance(default := step.get("default"), dict) and default:
+        pieces += [Piece(", or with no match set "), *_pairs(default, " to ")]
+    return pieces
 
 
 def _pairs(pairs: dict[str, Tree], link: str) -> Pieces:

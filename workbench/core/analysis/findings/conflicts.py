@@ -16,6 +16,7 @@ from workbench.core.language.conditions import ALWAYS
 from workbench.core.language.keys import overlap, read, write
 from workbench.core.language.values import Value, same, show
 from workbench.core.model.definitions import Rule, RuleSet
+from workbench.core.model.lookups import keys_written
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import Project
 from workbench.core.model.reach import all_steps
@@ -54,8 +55,9 @@ def _setters(project: Project, ruleset: RuleSet, now: datetime) -> dict[str, dic
             read_by(project, ruleset, rule),
         )
         own = [key for step in steps if isinstance(step, SetStep) for key, _ in step.values]
-        tables = (ruleset.tables[step.table] for step in steps if isinstance(step, LookupStep))
-        for key in (*own, *(key for table in tables for key in table.outputs)):
+        lookups = (step for step in steps if isinstance(step, LookupStep))
+        looked_up = (key for s in lookups for key in keys_written(s, ruleset.tables[s.table]))
+        for key in (*own, *looked_up):
             setters[key][rule.name] = _Setter(rule, key in own, touches(key, reads))
     return setters
 

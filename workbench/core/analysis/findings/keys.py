@@ -19,6 +19,7 @@ from workbench.core.language.keys import is_index, overlap
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.model.definitions import Action, Rule, RuleSet
 from workbench.core.model.fields import Field, Fields
+from workbench.core.model.lookups import formulas_of, keys_written
 from workbench.core.model.project import CONDITIONS_FILE, Project
 from workbench.core.model.reach import all_steps, operands
 from workbench.core.model.steps import AppendStep, CallStep, LookupStep, RunStep, SetStep, Step
@@ -105,6 +106,9 @@ def _term_reads(
         holder = None if lists else _list_key(source, bound)
         inside = lists if term.kind in _LOOPS else (*lists, holder)
         yield from _term_reads(body, {**bound, term.detail or "item": holder}, inside)
+    elif term.kind == "record":
+        for at, part in enumerate(term.parts):
+            yield from _term_reads(part, {**bound, **dict.fromkeys(term.detail[:at])}, lists)
     else:
         for part in term.parts:
             yield from _term_reads(
@@ -142,11 +146,14 @@ def read_by(project: Project, ruleset: RuleSet, rule: Rule) -> set[str]:
 
 
 def table_reads(project: Project, ruleset: RuleSet, name: str) -> set[str]:
-    """Its columns, and the keys that cells such as `< limit` name."""
+    """Its columns, and the keys that formulas and cells such as `< limit` name."""
     table = ruleset.tables[name]
     return project.once(
         ("table reads", table.file),
-        lambda: set(table.keys).union(*(condition_keys(row.when, {}) for row in table.rows)),
+        lambda: set(table.keys).union(
+            *(condition_keys(row.when, {}) for row in table.rows),
+            *(operand_keys(each) for row in table.rows for each in formulas_of(row)),
+        ),
     )
 
 
@@ -158,7 +165,7 @@ def written_by(project: Project, ruleset: RuleSet, rule: Rule) -> set[str]:
             case SetStep(values) | AppendStep(values):
                 keys.update(key for key, _ in values)
             case LookupStep(table):
-                keys.update(ruleset.tables[table].outputs)
+                keys.update(keys_written(step, ruleset.tables[table]))
             case CallStep(action):
                 keys.update(outputs_of(project.actions[action]))
             case RunStep(name):

@@ -13,6 +13,7 @@ from workbench.core.language.conditions import KeyRef
 from workbench.core.language.values import ValueType
 from workbench.core.model.definitions import Action, RuleSet, Tier
 from workbench.core.model.fields import Field
+from workbench.core.model.lookups import keys_written
 from workbench.core.model.project import Project
 from workbench.core.model.steps import CallStep, LookupStep, SetStep, Step
 
@@ -43,7 +44,8 @@ def _without_large_tables(project: Project) -> Project:
         if not isinstance(step, LookupStep) or step.table not in large:
             return (step,)
         # In an action set, one name may mean the tables of several rule sets.
-        keys = sorted({key for name, t in tables if name == step.table for key in t.outputs})
+        named = (table for name, table in tables if name == step.table)
+        keys = sorted({key for table in named for key in keys_written(step, table)})
         cells = tuple((key, KeyRef(f"{_ROW}.cell{at}")) for at, key in enumerate(keys))
         return CallStep(_ROW, (), step.line), SetStep(cells, step.line)
 

@@ -12,7 +12,6 @@ from workbench.core.analysis.findings.keys import (
     operand_reads,
     outputs_of,
     read_by,
-    table_reads,
     touches,
     written_by,
 )
@@ -21,8 +20,9 @@ from workbench.core.analysis.reports import Finding
 from workbench.core.language.conditions import Operand
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import nearest
-from workbench.core.model.definitions import Mode, RuleSet
+from workbench.core.model.definitions import Mode, RuleSet, Table
 from workbench.core.model.expectations import Assertion, Fact
+from workbench.core.model.lookups import formulas_of
 from workbench.core.model.project import ACTION_SETS_FILE, Project
 from workbench.core.model.reach import operands
 from workbench.core.model.steps import (
@@ -107,10 +107,19 @@ class _Walk:
                 case DoStep(name) if self._is_new(ruleset, name):
                     self._steps(ruleset, self.project.action_sets[name], ACTION_SETS_FILE)
                 case LookupStep(name):
-                    table = ruleset.tables[name]
-                    for key in sorted(table_reads(self.project, ruleset, name)):
-                        self._read(ruleset, Read(key), table.file, table.line)
-                    self._supply(table.outputs)
+                    self._lookup(ruleset, step, ruleset.tables[name])
+
+    def _lookup(self, ruleset: RuleSet, step: LookupStep, table: Table) -> None:
+        def reads() -> list[Read]:
+            found = [Read(key) for key in table.keys]
+            for row in table.rows:
+                found += (read for read, _, _ in condition_reads(self.project, row.when, ""))
+                found += (read for each in formulas_of(row) for read in operand_reads(each))
+            return list(dict.fromkeys(found))
+
+        for read in self.project.once(("reads of cells", table.file), reads):
+            self._read(ruleset, read, table.file, table.line)
+        self._supply(f"{step.into}.{key}" if step.into else key for key in table.outputs)
 
 
 def _callers(project: Project, name: str) -> list[RuleSet]:

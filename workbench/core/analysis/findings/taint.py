@@ -11,6 +11,7 @@ from workbench.core.language.keys import overlap
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.model.definitions import Mode, Rule, RuleSet, Tier
 from workbench.core.model.fields import Fields
+from workbench.core.model.lookups import keys_written
 from workbench.core.model.project import Project
 from workbench.core.model.steps import (
     AppendStep,
@@ -137,10 +138,10 @@ class _Flow:
                         state = state._replace(keys=frozenset(kept))
                     state = state.marked([key], origin)
             case LookupStep(table):
-                origin = place.control or state.origin(
-                    table_reads(self.project, place.ruleset, table)
-                )
-                return state.marked(place.ruleset.tables[table].outputs, origin)
+                reads = table_reads(self.project, place.ruleset, table)
+                reads = reads.union(*(operand_keys(each) for _, each in step.default))
+                origin = place.control or state.origin(reads)
+                return state.marked(keys_written(step, place.ruleset.tables[table]), origin)
             case HumanStep():
                 return state._replace(is_asked=True, may_be_asked=True)
             case CallStep():

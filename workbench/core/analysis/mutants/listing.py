@@ -18,7 +18,7 @@ from workbench.core.language.logic import condition_keys
 from workbench.core.model.definitions import Mode, Rule, RuleSet
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Project
 from workbench.core.model.reach import all_steps
-from workbench.core.model.steps import DoStep, LookupStep, Step
+from workbench.core.model.steps import DoStep, Hit, LookupStep, Step
 from workbench.core.rules.compiled import compiled_rules
 from workbench.core.rules.program import program_of
 
@@ -102,8 +102,12 @@ class _Lister:
                 for rule in self.enabled
                 if any(isinstance(s, LookupStep) and s.table == name for s in self._steps(rule))
             )
+            steps = (step for rule in users for step in self._steps(rule))
+            lookups = [s for s in steps if isinstance(s, LookupStep) and s.table == name]
+            is_ordered = not all(step.aggregate or step.hit is Hit.ANY for step in lookups)
             if users:
-                yield from self._of(table.rows, table.file, partial(rebuild, name, users))
+                mutants = self._of(table.rows, table.file, partial(rebuild, name, users))
+                yield from (each for each in mutants if is_ordered or each.slip is not Slip.ORDER)
 
     def _of(self, rules: Rules, file: str, rebuild: Rebuild) -> Iterator[Mutant]:
         is_table = file != self.ruleset.file

@@ -9,9 +9,11 @@ from workbench.core.analysis.mutants.edits import Edit, Slip, swapped, with_item
 from workbench.core.analysis.mutants.operands import operand_edits
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import operand_keys
+from workbench.core.language.values import show
 from workbench.core.language.wording import describe_operand
 from workbench.core.model.reach import operands
 from workbench.core.model.steps import (
+    Aggregate,
     AppendStep,
     CallStep,
     DoStep,
@@ -26,6 +28,11 @@ from workbench.core.model.steps import (
 )
 
 Steps = tuple[Step, ...]
+_CONFUSED = {
+    Aggregate.SUM: Aggregate.MAX,
+    Aggregate.MAX: Aggregate.MIN,
+    Aggregate.MIN: Aggregate.MAX,
+}
 
 
 def step_edits(steps: Steps, may_empty: bool = True) -> Iterator[Edit[Steps]]:
@@ -68,6 +75,8 @@ def compete(a: Steps, b: Steps) -> bool:
 
 def _inside(step: Step) -> Iterator[Edit[Step]]:
     """The wording of a message or a prompt is left alone."""
+    if isinstance(step, LookupStep):
+        yield from _in_lookup(step)
     if not isinstance(step, SetStep | AppendStep | CallStep):
         return
     field = "inputs" if isinstance(step, CallStep) else "values"
@@ -84,6 +93,25 @@ def _inside(step: Step) -> Iterator[Edit[Step]]:
         elif len(values) > 1:
             alone = replace(step, values=((key, old),))
             yield Edit(Slip.DROPPED_STEP, rest, f"no longer {_doing(alone)}")
+
+
+def _in_lookup(step: LookupStep) -> Iterator[Edit[Step]]:
+    for at, (key, old) in enumerate(step.default):
+        for edit in operand_edits(old):
+            words = (
+                f"falls back on {describe_operand(edit.result)} for {key} in {step.table}, "
+                f"instead of {describe_operand(old)}"
+            )
+            default = with_item(step.default, at, (key, edit.result))
+            yield Edit(edit.slip, replace(step, default=default), words)
+    for at, (key, values) in enumerate(step.order):
+        for place, (high, low) in enumerate(pairwise(values)):
+            order = with_item(step.order, at, (key, swapped(values, place)))
+            words = f"ranks {key} {show(low)} above {show(high)} in {step.table}"
+            yield Edit(Slip.ORDER, replace(step, order=order), words)
+    if step.aggregate and (other := _CONFUSED.get(step.aggregate)):
+        words = f"takes the {other} of {step.table}, instead of the {step.aggregate}"
+        yield Edit(Slip.OPERATOR, replace(step, aggregate=other), words)
 
 
 def _doing(step: Step, with_inputs: bool = False) -> str:

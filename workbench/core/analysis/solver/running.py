@@ -10,6 +10,7 @@ from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.contexts import Answer, Context, conform
 from workbench.core.analysis.solver.expressions import descend
 from workbench.core.analysis.solver.logic import Logic
+from workbench.core.analysis.solver.lookups import look_up
 from workbench.core.analysis.solver.outside import Outside
 from workbench.core.analysis.solver.terms import Guard, both, either, le, lt, no, one_if, total
 from workbench.core.analysis.solver.universe import Unsupported, microseconds
@@ -21,12 +22,10 @@ from workbench.core.analysis.solver.values import (
     Sym,
     case_of,
     choose,
-    first,
     is_kind,
     is_null,
     only,
 )
-from workbench.core.language.conditions import Literal
 from workbench.core.language.keys import segments
 from workbench.core.language.logic import condition_keys
 from workbench.core.model.definitions import Mode, Rule, RuleSet, Table
@@ -36,7 +35,6 @@ from workbench.core.model.steps import (
     CallStep,
     DoStep,
     FailStep,
-    Hit,
     HumanStep,
     LookupStep,
     RunStep,
@@ -269,45 +267,11 @@ class Run:
         return self._fail(guard, inside)
 
     def _lookup(self, step: LookupStep, table: Table, guard: Guard) -> Guard:
-        if (
-            step.hit not in (Hit.FIRST, Hit.UNIQUE, Hit.COLLECT)
-            or step.into
-            or step.default
-            or step.aggregate
-        ):
-            raise Unsupported
-        hits: list[Guard] = []
-        found: Guard = False
-        twice: Guard = False
-        for row in table.rows:
-            matches = self.logic.truth(row.when)[0]
-            hits.append(both(matches, no(found)) if step.hit is Hit.FIRST else matches)
-            self._reach(table.file, row, both(guard, hits[-1]))
-            found, twice = either(found, matches), either(twice, both(found, matches))
-        guard = self._fail(
-            guard, either(both(not step.optional, no(found)), both(step.hit is Hit.UNIQUE, twice))
-        )
-        for key in table.outputs:
-            given = [
-                (hit, self.universe.constant(v))
-                for hit, row in zip(hits, table.rows, strict=True)
-                for v in _cells(row, key)
-            ]
-            if step.hit is Hit.COLLECT:
-                gives, value = found, only(Kind.LIST, Items(tuple(given)))
-            elif given:
-                gives, value = either(*(hit for hit, _ in given)), first(given[:-1], given[-1][1])
-            else:
-                continue
+        looked = look_up(step, table, self.logic)
+        for row, holds in looked.reached:
+            self._reach(table.file, row, both(guard, holds))
+        guard = self._fail(guard, looked.fails)
+        for key, gives, value in looked.writes:
             sets = both(guard, gives)
             guard = both(guard, no(both(sets, no(self._set(sets, key, value)))))
         return guard
-
-
-def _cells(row: Rule, key: str) -> list[object]:
-    operands = [
-        o for step in row.then if isinstance(step, SetStep) for k, o in step.values if k == key
-    ]
-    if not all(isinstance(each, Literal) for each in operands):
-        raise Unsupported
-    return [each.value for each in operands if isinstance(each, Literal)]

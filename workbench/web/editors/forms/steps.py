@@ -6,7 +6,7 @@ from functools import partial
 from workbench.core.formats.editing import edits
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import TRUE, Tree, find
-from workbench.web.editors.forms import fields, operands
+from workbench.web.editors.forms import fields, lookups, operands
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Words
 
@@ -27,12 +27,11 @@ VERBS = {
     "human": Verb("Ask a person", "Ask a person", "user", "", ("prompt",)),
     "run": Verb("Run", "Run another rule set", "workflow", ""),
     "do": Verb("Do", "Do an action set", "layers", ""),
-    "lookup": Verb("Look up", "Look up in a table", "table", "", ("hit", "optional")),
+    "lookup": Verb("Look up", "Look up in a table", "table", "", lookups.OPTIONS),
     "warn": Verb("Warn", "Warn", "triangle-alert", ""),
     "fail": Verb("Fail", "Fail with an error", "circle-x", ""),
     "stop": Verb("Stop", "Stop this rule set", "square", TRUE),
 }
-_HITS = {"first": "first match", "unique": "only match", "collect": "all matches"}
 _ALIKE = ({"set", "append"}, {"warn", "fail"})
 
 
@@ -81,6 +80,9 @@ class Steps:
         if name == "call":
             more = fields.blank_entry((*at.path, "with"))
             actions.insert(0, Button(at.id("add-key"), "Pass an input", "plus", more))
+        if name == "lookup":
+            more = fields.blank_entry((*at.path, "default"))
+            actions.insert(0, Button(at.id("add-key"), "Add a default for no match", "plus", more))
         return group
 
     def _lines(self, at: At, name: str, step: dict[str, Tree]) -> list[Line]:
@@ -96,9 +98,12 @@ class Steps:
             prompt = operands.operand(at / "prompt", step.get("prompt", ""), "Prompt", fields.TEXT)
             return [Line([who]), Line(prompt)]
         if name == "lookup":
-            hit = fields.option(at / "hit", step.get("hit"), "Rows to use", _HITS, default="first")
-            optional = fields.check(at / "optional", step.get("optional"), "Allow no match")
-            return [Line([fields.pick(place, value, "Table", self.words.tables), hit, optional])]
+            defaults = self._pairs(
+                at / "default", step.get("default"), "Default", "keys", "to", False
+            )
+            for line in defaults:
+                line.parts.insert(0, Words("With no match, set"))
+            return [*lookups.lines(at, step, self.words), *defaults]
         if name == "run":
             return [Line([fields.pick(place, value, "Rule set", self.words.rule_sets)])]
         if name == "do":

@@ -1,0 +1,85 @@
+"""The builder of a `lookup` step."""
+
+from workbench.core.formats.editing import edits
+from workbench.core.formats.editing.outline import read
+from workbench.core.formats.editing.tree import Tree, find
+from workbench.core.model.steps import Aggregate, Hit
+from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms.vocabulary import Vocabulary
+from workbench.web.editors.forms.widgets import At, Button, Line, Words
+
+OPTIONS = ("hit", "aggregate", "order", "into", "default", "optional")
+_KEYS = ("lookup", *OPTIONS)
+HITS: dict[str, str] = {
+    Hit.FIRST: "first match",
+    Hit.UNIQUE: "only match",
+    Hit.ANY: "any match; all must agree",
+    Hit.PRIORITY: "highest-ranked match",
+    Hit.COLLECT: "all matches",
+    Hit.RULE_ORDER: "all matches, in row order",
+    Hit.OUTPUT_ORDER: "all matches, by rank",
+}
+_AGGREGATES: dict[str, str] = {
+    Aggregate.SUM: "the sum",
+    Aggregate.MIN: "the smallest",
+    Aggregate.MAX: "the largest",
+    Aggregate.COUNT: "the number",
+}
+_RANKED = [hit.value for hit in Hit if hit.is_ranked]
+
+
+def policy_words(hit: "Tree | None", aggregate: "Tree | None") -> str:
+    words = HITS.get(typed.shown_text(hit), typed.shown_text(hit))
+    how = _AGGREGATES.get(typed.shown_text(aggregate))
+    return f"{how} of {words}" if how and words else words
+
+
+def lines(at: At, step: dict[str, Tree], words: Vocabulary) -> list[Line]:
+    options = {str(hit): label for hit, label in HITS.items()}
+    hit = fields.option(at / "hit", step.get("hit"), "Rows to use", options, _KEYS, "first")
+    choose = hit.change
+
+    def change(text: str, chosen: str) -> str:
+        """What the new policy has no use for goes, and what it needs is begun."""
+        text = choose(text, chosen)
+        if chosen not in options or chosen == hit.value:
+            return text
+        if chosen != Hit.COLLECT:
+            text = edits.remove(text, (*at.path, "aggregate"))
+        order = (*at.path, "order")
+        if chosen not in _RANKED:
+            return edits.remove(text, order)
+        return text if find(read(text), order) else fields.blank_entry(order, [], _KEYS)(text)
+
+    hit.change = change
+    head = Line([fields.pick(at / "lookup", step["lookup"], "Table", words.tables), hit])
+    if hit.value == Hit.COLLECT or "aggregate" in step:
+        ways = {"list": "as a list", **{str(how): label for how, label in _AGGREGATES.items()}}
+        aggregate = step.get("aggregate")
+        head.parts.append(fields.option(at / "aggregate", aggregate, "Result", ways, _KEYS, "list"))
+    into = fields.entry(
+        at / "into",
+        step.get("into"),
+        "Into",
+        fields.TEXT,
+        order=_KEYS,
+        suggests="keys",
+        placeholder="the columns’ own keys",
+        style="mono wide",
+    )
+    optional = fields.check(at / "optional", step.get("optional"), "Allow no match")
+    return [head, *_ranking(at / "order", step, hit.value), Line([Words("into"), into, optional])]
+
+
+def _ranking(at: At, step: dict[str, Tree], hit: str) -> list[Line]:
+    found = []
+    for place, values in fields.entries(at, step.get("order")):
+        ranked = fields.entry(place, values, "Values, highest first", fields.LIST, style="wide")
+        remove = fields.pruning(place.path, len(at.path) - 1)
+        parts = [Words("Rank"), fields.key_name(place, "Output", "keys"), Words("as"), ranked]
+        found.append(Line(list(parts), [fields.remover(place, "Remove this ranking", remove)]))
+    if hit in _RANKED:
+        found = found or [Line([Words("No output is ranked yet.", "hint")])]
+        more = fields.blank_entry(at.path, [], _KEYS)
+        found[-1].actions.insert(0, Button(at.id("add"), "Rank an output", "plus", more))
+    return found
