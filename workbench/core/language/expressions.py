@@ -1,21 +1,22 @@
 """Compiles an expression to closures. Null in gives null out; a fault gives null and a warning."""
 
 import decimal
-import operator
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
 
-from workbench.core.language.comparing import Comparison, Truth, comparison, ordered
-from workbench.core.language.conditions import Operator
+from workbench.core.language import operators
+from workbench.core.language.comparing import Truth
 from workbench.core.language.faults import BadValue
-from workbench.core.language.functions import ARITHMETIC_OPERATORS, FUNCTIONS
+from workbench.core.language.functions import function
 from workbench.core.language.grammar import Term, parse
-from workbench.core.language.keys import is_index, under_dotted_name
 from workbench.core.language.numbers import whole
+from workbench.core.language.paths import follow
 from workbench.core.language.scope import Scope
-from workbench.core.language.values import Value, noun_of, show
+from workbench.core.language.terms import NULL
+from workbench.core.language.values import Value, show
+
+__all__ = ["compile_expression", "follow", "settle"]
 
 Bound = dict[str, Value] | None
 Evaluate = Callable[[Scope, Bound], Value]
@@ -25,53 +26,6 @@ Evaluate = Callable[[Scope, Bound], Value]
 def compile_expression(source: str) -> Callable[[Scope], Value]:
     evaluate = _Compiler(source).compile(parse(source))
     return lambda scope: evaluate(scope, None)
-
-
-def follow(value: Value, path: tuple[str, ...]) -> Value:
-    """A name after a list takes that field of every item, as in `sum(lines.price)`."""
-    for at, segment in enumerate(path):
-        if type(value) is dict:
-            if segment not in value:
-                return under_dotted_name(value, path[at:], None)
-            value = value[segment]
-        elif type(value) is not list:
-            return None
-        elif is_index(segment):
-            value = value[int(segment)] if int(segment) < len(value) else None
-        else:
-            return [follow(item, path[at:]) for item in value]
-    return value
-
-
-def _ordering(holds: Callable[[Any, Any], bool]) -> Comparison:
-    compare = ordered(holds)
-
-    def with_text(a: Value, b: Value, zone: Any) -> Truth:
-        found = compare(a, b, zone)
-        return holds(a, b) if found is None and type(a) is type(b) is str else found
-
-    return with_text
-
-
-_RELATIONS = {
-    "=": comparison(Operator.EQUALS),
-    "!=": comparison(Operator.NOT_EQUALS),
-    "<": _ordering(operator.lt),
-    "<=": _ordering(operator.le),
-    ">": _ordering(operator.gt),
-    ">=": _ordering(operator.ge),
-}
-_NULL = Term("constant", None)
-
-
-def _relating(compare: Comparison) -> Callable[[Scope, Value, Value], Value]:
-    def apply(scope: Scope, a: Value, b: Value) -> bool:
-        found = compare(a, b, scope.zone)
-        if found is None:
-            raise BadValue(f"{show(a)} ({noun_of(a)}) cannot be compared with {show(b)}")
-        return found
-
-    return apply
 
 
 def settle(decisive: bool, truths: Iterator[Truth]) -> Truth:
@@ -135,26 +89,46 @@ class _Compiler:
 
         def evaluate(scope: Scope, bound: Bound) -> Value:
             value = bound[head] if bound and head in bound else scope.context.get(head)
-            return follow(value, rest) if rest else value
+            return follow(value, rest, scope.zone) if rest else value
 
         return evaluate
 
     def _field(self, term: Term, holder: Evaluate) -> Evaluate:
-        return lambda scope, bound: follow(holder(scope, bound), term.detail)
+        return lambda scope, bound: follow(holder(scope, bound), term.detail, scope.zone)
 
     def _items(self, term: Term, *items: Evaluate) -> Evaluate:
         return lambda scope, bound: [item(scope, bound) for item in items]
 
     def _call(self, term: Term, *arguments: Evaluate) -> Evaluate:
-        return self._guarded(FUNCTIONS[term.detail].apply, arguments)
+        return self._guarded(function(term.detail).apply, arguments)
 
     def _binary(self, term: Term, left: Evaluate, right: Evaluate) -> Evaluate:
         symbol = term.detail
-        if symbol in ("=", "!=") and _NULL in term.parts:  # FEEL's way to ask whether it is there
-            other = right if term.parts[0] == _NULL else left
+        if symbol in ("=", "!=") and NULL in term.parts:  # FEEL's way to ask whether it is there
+            other = right if term.parts[0] == NULL else left
             return lambda scope, bound: (other(scope, bound) is None) == (symbol == "=")
-        apply = ARITHMETIC_OPERATORS.get(symbol) or _relating(_RELATIONS[symbol])
-        return self._guarded(apply, (left, right))
+        return self._guarded(operators.of(term), (left, right))
+
+    _timed = _binary
+
+    def _member(self, term: Term, *parts: Evaluate) -> Evaluate:
+        return self._guarded(operators.is_member, parts)
+
+    def _span(self, term: Term, *ends: Evaluate) -> Evaluate:
+        return self._guarded(operators.numbers_between, ends)
+
+    def _joined(self, term: Term, lists: Evaluate) -> Evaluate:
+        return self._guarded(operators.end_to_end, (lists,))
+
+    def _record(self, term: Term, *entries: Evaluate) -> Evaluate:
+        def evaluate(scope: Scope, bound: Bound) -> Value:
+            seen = dict(bound or {})
+            for name, entry in zip(term.detail, entries, strict=True):
+                # Paid for, or entries that each hold the last one twice would double for nothing.
+                seen[name] = scope.own(entry(scope, seen))
+            return {name: seen[name] for name in term.detail}
+
+        return evaluate
 
     def _logical(self, decisive: bool, parts: tuple[Evaluate, ...]) -> Evaluate:
         return lambda scope, bound: settle(

@@ -5,65 +5,36 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import reduce
-from typing import NamedTuple
 
-from workbench.core.language.faults import MAX_TEXT, BadValue, LimitReached
-from workbench.core.language.numbers import ARITHMETIC, whole
+from workbench.core.language.arguments import (
+    Function,
+    allow_text,
+    as_number,
+    as_time,
+    as_whole,
+    over_list,
+)
+from workbench.core.language.faults import BadValue
+from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import (
     add_months,
     completed_months,
     instant,
-    parse_time,
     wall_clock,
 )
-from workbench.core.language.values import Value, as_text, noun_of, show
+from workbench.core.language.values import Value, as_text, show
 from workbench.core.language.wording import count, suggest
-
-
-class Function(NamedTuple):
-    fewest: int
-    most: int | None
-    apply: Callable[..., Value]
-
-
-def _number(value: Value) -> Decimal:
-    if type(value) is not Decimal:
-        raise BadValue(f"{show(value)} is {noun_of(value)}, not a number")
-    return value
-
-
-def _whole(value: Value) -> int:
-    number = whole(value)
-    if number is None:
-        raise BadValue(f"{show(value)} is not a whole number")
-    return number
-
-
-def _time(scope: Scope, value: Value) -> date:
-    moment = parse_time(value, scope.zone) if type(value) is str else value
-    if not isinstance(moment, date):
-        raise BadValue(f"{show(value)} is not a date")
-    return moment
-
-
-def _over_list(fold: Callable[[Scope, list[Value]], Value]) -> Function:
-    def apply(scope: Scope, *values: Value) -> Value:
-        items = values[0] if len(values) == 1 and type(values[0]) is list else list(values)
-        scope.spend(len(items))
-        return None if any(item is None for item in items) else fold(scope, items)
-
-    return Function(1, None, apply)
 
 
 def _extreme(pick: Callable[..., Value]) -> Function:
     def fold(scope: Scope, items: list[Value]) -> Value:
         if any(type(item) is Decimal for item in items):
-            return pick(map(_number, items))
-        times = (_time(scope, item) for item in items)
+            return pick(map(as_number, items))
+        times = (as_time(scope, item) for item in items)
         return pick(times, key=lambda moment: instant(moment, scope.zone), default=None)
 
-    return _over_list(fold)
+    return over_list(fold)
 
 
 def _count(scope: Scope, items: Value) -> Decimal:
@@ -73,15 +44,15 @@ def _count(scope: Scope, items: Value) -> Decimal:
 
 
 def _rounded(value: Value, places: Value, rounding: str) -> Decimal:
-    step = Decimal((0, (1,), -_whole(places)))
-    number = _number(value)
+    step = Decimal((0, (1,), -as_whole(places)))
+    number = as_number(value)
     if number.adjusted() - step.adjusted() >= ARITHMETIC.prec:
         return number  # it has no digits that far down
     return ARITHMETIC.plus(number.quantize(step, rounding, ARITHMETIC))
 
 
-def _rounding(rounding: str) -> Function:
-    return Function(1, 2, lambda scope, n, places=Decimal(0): _rounded(n, places, rounding))
+def rounding(way: str) -> Function:
+    return Function(1, 2, lambda scope, n, places=Decimal(0): _rounded(n, places, way))
 
 
 def _string(scope: Scope, value: Value, places: Value = None) -> str:
@@ -92,17 +63,17 @@ def _string(scope: Scope, value: Value, places: Value = None) -> str:
 
 def _date(scope: Scope, *parts: Value) -> date:
     if len(parts) == 1:
-        return wall_clock(_time(scope, parts[0]), scope.zone).date()
+        return wall_clock(as_time(scope, parts[0]), scope.zone).date()
     if len(parts) == 2:
         raise BadValue("date takes one value, or a year, a month and a day")
-    year, month, day = map(_whole, parts)
+    year, month, day = map(as_whole, parts)
     return date(year, month, day)
 
 
 def _shifting(shift: Callable[[datetime, int], datetime]) -> Function:
     def apply(scope: Scope, value: Value, amount: Value) -> date:
-        moment = _time(scope, value)
-        shifted = shift(wall_clock(moment, scope.zone), _whole(amount))
+        moment = as_time(scope, value)
+        shifted = shift(wall_clock(moment, scope.zone), as_whole(amount))
         return instant(shifted, scope.zone) if isinstance(moment, datetime) else shifted.date()
 
     return Function(2, 2, apply)
@@ -110,7 +81,7 @@ def _shifting(shift: Callable[[datetime, int], datetime]) -> Function:
 
 def _elapsed(units: Callable[[datetime, datetime], float]) -> Function:
     def apply(scope: Scope, *ends: Value) -> Decimal:
-        start, end = (wall_clock(_time(scope, value), scope.zone) for value in ends)
+        start, end = (wall_clock(as_time(scope, value), scope.zone) for value in ends)
         return Decimal(int(units(start, end)))
 
     return Function(2, 2, apply)
@@ -125,13 +96,15 @@ def _not(scope: Scope, value: Value) -> bool:
 FUNCTIONS = {
     "min": _extreme(min),
     "max": _extreme(max),
-    "sum": _over_list(lambda scope, items: reduce(ARITHMETIC.add, map(_number, items), Decimal(0))),
+    "sum": over_list(
+        lambda scope, items: reduce(ARITHMETIC.add, map(as_number, items), Decimal(0))
+    ),
     "count": Function(1, 1, _count),
-    "abs": Function(1, 1, lambda scope, n: _number(n).copy_abs()),
-    "round": _rounding(decimal.ROUND_HALF_UP),
-    "decimal": _rounding(decimal.ROUND_HALF_EVEN),
-    "floor": _rounding(decimal.ROUND_FLOOR),
-    "ceiling": _rounding(decimal.ROUND_CEILING),
+    "abs": Function(1, 1, lambda scope, n: as_number(n).copy_abs()),
+    "round": rounding(decimal.ROUND_HALF_UP),
+    "decimal": rounding(decimal.ROUND_HALF_EVEN),
+    "floor": rounding(decimal.ROUND_FLOOR),
+    "ceiling": rounding(decimal.ROUND_CEILING),
     "string": Function(1, 2, _string),
     "not": Function(1, 1, _not),
     "date": Function(1, 3, _date),
@@ -145,10 +118,19 @@ FUNCTIONS = {
 }
 
 
+def function(name: str) -> Function:
+    if name in FUNCTIONS:
+        return FUNCTIONS[name]
+    from workbench.core.language.standard import catalogue
+
+    if name not in catalogue.FUNCTIONS:
+        remedy = suggest(name, FUNCTIONS | catalogue.FUNCTIONS)
+        raise BadValue(f'there is no function "{name}".{remedy}')
+    return catalogue.FUNCTIONS[name]
+
+
 def check_call(name: str, given: int) -> None:
-    if name not in FUNCTIONS:
-        raise BadValue(f'there is no function "{name}".{suggest(name, FUNCTIONS)}')
-    fewest, most, _ = FUNCTIONS[name]
+    fewest, most, _ = function(name)
     if given < fewest:
         raise BadValue(f"{name}() needs {count(fewest, 'value')}, but has {given}")
     if most is not None and given > most:
@@ -156,24 +138,35 @@ def check_call(name: str, given: int) -> None:
 
 
 def _add(scope: Scope, a: Value, b: Value) -> Value:
-    if type(a) is str and type(b) is str:
-        if len(a) + len(b) > MAX_TEXT:
-            raise LimitReached(f"A text grew past the limit of {MAX_TEXT:,} characters.")
-        scope.spend((len(a) + len(b)) // 64)
+    if type(a) is not str and type(b) is not str:
+        return ARITHMETIC.add(as_number(a), as_number(b))
+    if type(a) is type(b):
+        allow_text(scope, len(a) + len(b))
         return a + b
-    if type(a) is str or type(b) is str:
+    from workbench.core.language import reckoning
+
+    if (moved := reckoning.add(scope, a, b)) is None:
         raise BadValue(f"{show(a)} and {show(b)} cannot be added; string(…) makes text of a value")
-    return ARITHMETIC.add(_number(a), _number(b))
+    return moved
+
+
+def _subtract(scope: Scope, a: Value, b: Value) -> Value:
+    if type(a) is not Decimal:
+        from workbench.core.language import reckoning
+
+        if (found := reckoning.subtract(scope, a, b)) is not None:
+            return found
+    return ARITHMETIC.subtract(as_number(a), as_number(b))
 
 
 def _divide(scope: Scope, a: Value, b: Value) -> Decimal:
-    if not _number(b):
+    if not as_number(b):
         raise BadValue("it divides by zero")
-    return ARITHMETIC.divide(_number(a), b)
+    return ARITHMETIC.divide(as_number(a), b)
 
 
 def _power(scope: Scope, a: Value, b: Value) -> Decimal:
-    base, exponent = _number(a), _number(b)
+    base, exponent = as_number(a), as_number(b)
     if not base and exponent < 0:
         raise BadValue("it divides by zero")
     return ARITHMETIC.power(base, exponent) if exponent else Decimal(1)
@@ -181,8 +174,8 @@ def _power(scope: Scope, a: Value, b: Value) -> Decimal:
 
 ARITHMETIC_OPERATORS: dict[str, Callable[[Scope, Value, Value], Value]] = {
     "+": _add,
-    "-": lambda scope, a, b: ARITHMETIC.subtract(_number(a), _number(b)),
-    "*": lambda scope, a, b: ARITHMETIC.multiply(_number(a), _number(b)),
+    "-": _subtract,
+    "*": lambda scope, a, b: ARITHMETIC.multiply(as_number(a), as_number(b)),
     "/": _divide,
     "**": _power,
 }

@@ -1,187 +1,215 @@
-"""The syntax of expressions, a small part of FEEL, and the tree that they parse to."""
+"""The syntax of expressions, which is most of FEEL's."""
 
 import re
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TypeVar
 
 from workbench.core.language.faults import BadValue
 from workbench.core.language.functions import check_call
 from workbench.core.language.keys import segments
+from workbench.core.language.membership import SUBJECT, equal_to, passes, value_of, within
 from workbench.core.language.numbers import to_number
+from workbench.core.language.scanning import NAME, NUMBER, QUOTED, TEXT, Scanner, unescape
+from workbench.core.language.terms import TOO_DEEP, Term, binary, branch, item_fields, keys_read
 
-if TYPE_CHECKING:
-    from lark import Lark
+__all__ = ["Term", "item_fields", "keys_read", "parse", "unescape"]
 
-MAX_EXPRESSION_DEPTH = 100
+T = TypeVar("T")
 
-_GRAMMAR = r"""
-?start: expr
-?expr: "if" expr "then" expr "else" expr -> choice
-     | "some" name "in" either "satisfies" expr -> some
-     | "every" name "in" either "satisfies" expr -> every
-     | "for" name "in" either "return" expr -> each
-     | either
-?either: both | either "or" both -> either
-?both: relation | both "and" relation -> both
-?relation: total | total RELATION total -> binary
-?total: product | total (PLUS | MINUS) product -> binary
-?product: power | product (TIMES | OVER) power -> binary
-?power: signed | power POWER signed -> binary
-?signed: postfix | MINUS signed -> negative
-?postfix: atom
-     | postfix "." (NAME | QUOTED | INDEX) -> field
-     | postfix "[" expr "]" -> filter
-?atom: NUMBER -> number
-     | TEXT -> text
-     | name
-     | NAME "(" (expr ("," expr)*)? ")" -> call
-     | "[" (expr ("," expr)*)? "]" -> items
-     | "(" expr ")"
-name: NAME | QUOTED
-
-RELATION: /<=|>=|!=|=|<|>/
-POWER: "**"
-TIMES: "*"
-OVER: "/"
-PLUS: "+"
-MINUS: "-"
-NAME: /[^\W\d]\w*/
-QUOTED: /`[^`]+`/
-INDEX: /[0-9]+/
-NUMBER: /([0-9]+(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?/
-TEXT: /"([^"\\]|\\.)*"/
-%ignore /\s+/
-"""
 _CONSTANTS = {"true": True, "false": False, "null": None}
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "'": "'", "\\": "\\"}
-
-
-class Term(NamedTuple):
-    """`detail` is a constant's value, a path, an operator, a function or a bound name."""
-
-    kind: str
-    detail: Any = None
-    parts: tuple["Term", ...] = ()
-    depth: int = 1
-
-
-def _term(kind: str, detail: Any, parts: Any) -> Term:
-    depth = 1 + max((part.depth for part in parts), default=0)
-    if depth > MAX_EXPRESSION_DEPTH:
-        raise BadValue(f"the expression is nested too deeply; the limit is {MAX_EXPRESSION_DEPTH}")
-    return Term(kind, detail, tuple(parts), depth)
-
-
-def _path(token: str) -> tuple[str, ...]:
-    return segments(token.strip("`"))
-
-
-def unescape(quoted: str) -> str:
-    def replace(found: re.Match[str]) -> str:
-        code = found[1]
-        return chr(int(code[1:], 16)) if len(code) == 5 else _ESCAPES.get(code, found[0])
-
-    text = re.sub(r"\\(u[0-9a-fA-F]{4}|.)", replace, quoted[1:-1])
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-class _Builder:
-    """Lark calls the method named after each rule with that rule's children."""
-
-    def number(self, found: list[Any]) -> Term:
-        return Term("constant", to_number(str(found[0])))
-
-    def text(self, found: list[Any]) -> Term:
-        return Term("constant", unescape(str(found[0])))
-
-    def name(self, found: list[Any]) -> Term:
-        if found[0] in _CONSTANTS:
-            return Term("constant", _CONSTANTS[found[0]])
-        return Term("path", _path(str(found[0])))
-
-    def field(self, found: list[Any]) -> Term:
-        holder, path = found[0], _path(str(found[1]))
-        if holder.kind == "path":
-            return Term("path", holder.detail + path)
-        return _term("field", path, [holder])
-
-    def binary(self, found: list[Any]) -> Term:
-        return _term("binary", str(found[1]), found[::2])
-
-    def negative(self, found: list[Any]) -> Term:
-        return _term("binary", "-", [Term("constant", to_number(0)), found[1]])
-
-    def call(self, found: list[Any]) -> Term:
-        check_call(str(found[0]), len(found) - 1)
-        return _term("call", str(found[0]), found[1:])
-
-    def __getattr__(self, kind: str) -> Any:
-        if kind in ("some", "every", "each"):
-            return lambda found: _term(kind, _bound(found[0]), found[1:])
-        if kind in ("choice", "either", "both", "filter", "items"):
-            return lambda found: _term(kind, None, found)
-        raise AttributeError(kind)
-
-
-def _bound(name: Term) -> str:
-    if name.kind != "path" or len(name.detail) != 1:
-        raise BadValue("a plain name must come before `in`, as in: some d in drivers satisfies …")
-    return str(name.detail[0])
-
-
-@cache
-def _parser() -> "Lark":
-    from lark import Lark
-
-    return Lark(_GRAMMAR, parser="lalr", transformer=_Builder())
+_LOOPS = {"some": "some", "every": "every", "for": "each"}
+_EITHER, _BOTH, _RELATION, _TOTAL, _PRODUCT, _POWER = range(6)
+_LEVELS = {"or": _EITHER, "and": _BOTH, "+": _TOTAL, "-": _TOTAL, "*": _PRODUCT, "/": _PRODUCT}
+_LEVELS["**"] = _POWER
+_OPERATOR = re.compile(r"or|and|[<>!]=|\*\*|[-+*/=<>]|(?:instance|in|between)\b")
+_COMPARISON = re.compile(r"[<>!]=|[=<>]")
+_OPENING = re.compile(r"[(\[\]]")
+_EMPTY = re.compile(r"\](?![\w\"])")  # not the start of `[]1..5], …]`
+_INDEX = re.compile(r"[0-9]+")
+_POSTFIX = re.compile(r"\.(?!\.)|\[")
+# In `[1..5[` the second bracket closes the range: what comes after it cannot start a filter.
+_OPEN_END = re.compile(r"\[\s*(?:$|[,)\]}]|(?:and|or|then|else|return|satisfies)\s+[^-+*/=<>!\s])")
 
 
 @lru_cache(maxsize=16384)
 def parse(source: str) -> Term:
-    from lark.exceptions import UnexpectedInput
-
+    parser = _Parser(source)
     try:
-        term: Any = _parser().parse(source)
-    except UnexpectedInput as error:
-        raise BadValue(_complaint(source, error)) from None
-    assert isinstance(term, Term)
+        term = parser.expression()
+    except RecursionError:
+        raise BadValue(TOO_DEEP) from None
+    if parser.at < len(source):
+        raise parser.complaint()
     return term
 
 
-def _complaint(source: str, error: Any) -> str:
-    token = getattr(error, "token", None)
-    shown = source if len(source) < 120 else source[:120] + "…"
-    if token is not None and token.type == "$END":
-        return f"the expression `{shown}` ends too early; a value or a closing bracket is missing"
-    at = error.pos_in_stream or 0
-    remedy = "check for a missing value, operator or bracket"
-    if source[at - 1 : at + 1] == "==":
-        remedy = "compare with a single ="
-    elif source[at : at + 1] in ("'", '"'):
-        remedy = 'text goes in a pair of double quotes, like "gold"'
-    elif source[at : at + 1] in ("&", "|", "!"):
-        remedy = "write and, or and not(…)"
-    found = token or source[at : at + 1]
-    return f"unexpected {found} at character {at + 1} of the expression `{shown}`; {remedy}"
+class _Parser(Scanner):
+    in_range = False
 
+    def expression(self) -> Term:
+        word = self.peek(NAME)
+        if word != "if" and word not in _LOOPS:
+            return self._operation(_EITHER)
+        self.need(word)
+        if word in _LOOPS:
+            return self._loop(_LOOPS[word])
+        test = self.expression()
+        self.need("then")
+        yes = self.expression()
+        self.need("else")
+        return branch("choice", None, (test, yes, self.expression()))
 
-def keys_read(term: Term, bound: frozenset[str] = frozenset()) -> set[str]:
-    """The context keys that a term may read. Inside a filter, a name may be one of them."""
-    if term.kind == "path":
-        return set() if term.detail[0] in bound else {".".join(term.detail)}
-    if term.kind in ("some", "every", "each", "filter"):
-        source, body = term.parts
-        return keys_read(source, bound) | keys_read(body, bound | {term.detail or "item"})
-    return set().union(*(keys_read(part, bound) for part in term.parts))
+    def _loop(self, kind: str) -> Term:
+        name = self._name()
+        if name.kind != "path" or len(name.detail) != 1:
+            raise BadValue(
+                "a plain name must come before `in`, as in: some d in drivers satisfies …"
+            )
+        self.need("in")
+        source = self._operation(_EITHER)
+        if self.take(".."):
+            source = branch("span", None, (source, self._operation(_EITHER)))
+        if self.take(","):
+            nested = branch(kind, name.detail[0], (source, self._loop(kind)))
+            return branch("joined", None, (nested,)) if kind == "each" else nested
+        self.need("return" if kind == "each" else "satisfies")
+        return branch(kind, name.detail[0], (source, self.expression()))
 
+    def _operation(self, lowest: int, start: Term | None = None) -> Term:
+        left, highest = start or self._operand(), _POWER
+        while symbol := self.peek(_OPERATOR):
+            level = _LEVELS.get(symbol, _RELATION)
+            if not lowest <= level <= highest:
+                break
+            self.need(symbol)
+            if level < _RELATION:
+                kind = "either" if symbol == "or" else "both"
+                left = branch(kind, None, (left, self._operation(level + 1)))
+            elif symbol.isalpha():
+                left = self._question(symbol, left)
+            else:
+                left = binary(symbol, left, self._operation(level + 1))
+            highest = level - (level == _RELATION)  # `a < b < c` means nothing
+        return left
 
-def item_fields(term: Term, inside: bool = False, bound: frozenset[str] = frozenset()) -> set[str]:
-    """The names that a term may look for in the items of a list."""
-    if term.kind == "path":
-        is_item = term.detail[0] in bound
-        return set(term.detail[is_item:]) if is_item or inside else set()
-    if term.kind in ("some", "every", "each", "filter"):
-        source, body = term.parts
-        within = item_fields(body, inside or term.kind == "filter", bound | {term.detail or "item"})
-        return item_fields(source, inside, bound) | within
-    return set().union(*(item_fields(part, inside, bound) for part in term.parts))
+    def _question(self, word: str, subject: Term) -> Term:
+        if word == "in":
+            return passes(subject, self._test())
+        if word == "between":
+            low = self._operation(_TOTAL)
+            self.need("and")
+            return passes(subject, within(low, True, self._operation(_TOTAL), True))
+        from workbench.core.language.standard.objects import check_type
+
+        self.need("of")
+        if not (name := self.read(NAME)):
+            raise self.complaint()
+        return branch("call", "instanceOf", (subject, Term("constant", check_type(name))))
+
+    def _test(self, is_enclosed: bool = False) -> Term:
+        """What follows `in`, as a term that reads the subject."""
+        if symbol := self.read(_COMPARISON):
+            return binary(symbol, SUBJECT, self._operation(_TOTAL))
+        if not (opening := self.read(_OPENING)):
+            is_keyword = is_enclosed and self.peek(NAME) in ("if", *_LOOPS)
+            return equal_to(self.expression() if is_keyword else self._operation(_TOTAL))
+        if opening == "[" and self.read(_EMPTY):
+            return equal_to(branch("items", None, ()))
+        tests = [self._test(True)]
+        if (low := value_of(tests[0])) and self.take(".."):
+            return self._range(low, opening == "[")
+        if opening == "]":
+            raise self.complaint()
+        while self.take(","):
+            tests.append(self._test(True))
+        self.need(")" if opening == "(" else "]")
+        values = [value for test in tests if (value := value_of(test))]
+        if len(values) < len(tests) or (opening == "(" and len(values) > 1):
+            return branch("either", None, tests)
+        # The brackets held plain values, and may go on: `(a + b) * 2`, `[1, 2][1]`.
+        start = values[0] if opening == "(" else branch("items", None, values)
+        return equal_to(self._operation(_TOTAL, self._postfixed(start)))
+
+    def _range(self, low: Term, from_low: bool) -> Term:
+        outer, self.in_range = self.in_range, True
+        try:
+            high = self._operation(_TOTAL)
+        finally:
+            self.in_range = outer
+        to_high = self.take("]")
+        if not to_high and not self.take("["):
+            self.need(")")
+        return within(low, from_low, high, to_high)
+
+    def _operand(self) -> Term:
+        if self.take("-"):
+            return binary("-", Term("constant", to_number(0)), self._operand())
+        return self._postfixed(self._atom())
+
+    def _postfixed(self, term: Term) -> Term:
+        while not (self.in_range and self.peek(_OPEN_END)) and (mark := self.read(_POSTFIX)):
+            if mark == "[":
+                term = branch("filter", None, (term, self.expression()))
+                self.need("]")
+                continue
+            path = self._path(self.read(NAME) or self.read(QUOTED) or self.read(_INDEX))
+            is_path = term.kind == "path"
+            term = Term("path", term.detail + path) if is_path else branch("field", path, (term,))
+        return term
+
+    def _atom(self) -> Term:
+        if number := self.read(NUMBER):
+            return Term("constant", to_number(number))
+        if text := self.read(TEXT):
+            return Term("constant", unescape(text))
+        if self.take("("):
+            term = self.expression()
+            self.need(")")
+            return term
+        if self.take("["):
+            return branch("items", None, self._series(self.expression, "]"))
+        if self.take("{"):
+            return self._record()
+        word, name = self.peek(NAME), self._name()
+        if word and self.take("("):
+            arguments = self._series(self.expression, ")")
+            check_call(word, len(arguments))
+            return branch("call", word, arguments)
+        return name
+
+    def _name(self) -> Term:
+        word = self.read(NAME) or self.read(QUOTED)
+        if word in _CONSTANTS:
+            return Term("constant", _CONSTANTS[word])
+        return Term("path", self._path(word))
+
+    def _path(self, word: str) -> tuple[str, ...]:
+        if not word:
+            raise self.complaint()
+        return segments(word.strip("`"))
+
+    def _record(self) -> Term:
+        entries: dict[str, Term] = {}
+
+        def entry() -> None:
+            text = self.read(TEXT)
+            name = unescape(text) if text else self.read(NAME) or self.read(QUOTED).strip("`")
+            if not text and not name:
+                raise self.complaint()
+            if name in entries:
+                raise BadValue(f'"{name}" comes twice in one object; remove or rename one')
+            self.need(":")
+            entries[name] = self.expression()
+
+        self._series(entry, "}")
+        return branch("record", tuple(entries), entries.values())
+
+    def _series(self, read: Callable[[], T], closing: str) -> list[T]:
+        if self.take(closing):
+            return []
+        found = [read()]
+        while self.take(","):
+            found.append(read())
+        self.need(closing)
+        return found

@@ -134,4 +134,4 @@ class Inference:
 def _watcher(rule: CompiledRule, project: Project) -> Callable[[Context], list[Value]]:
     """The present values of all that the rule's condition reads."""
     paths = [segments(key) for key in condition_keys(rule.rule.when, project.conditions)]
-    return lambda context: [follow(context, path) for path in paths]
+    return lambda context: [follow(context, path, project.zone) for path in paths]

@@ -16,7 +16,7 @@ from workbench.core.language.values import Value
 
 _TOKEN = re.compile(
     r"""(?P<text>"(?:[^"\\]|\\.)*")
-    | `[^`]+` | (?<=[\w)\]`])\.\w+ | [^\W\d]\w*
+    | `[^`]+` | \.\. | (?<=[\w)\]`])\.\w+ | [^\W\d]\w*
     | (?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | \*\* | [<>!]= | \S""",
     re.VERBOSE,
@@ -40,6 +40,18 @@ _OPERATORS = {
     "every": "some",
 }
 _FUNCTIONS = {"min": "max", "max": "min", "floor": "ceiling", "ceiling": "floor", "not": ""}
+_PAIRS = {
+    "all": "any",
+    "odd": "even",
+    "mean": "median",
+    "startsWith": "endsWith",
+    "upperCase": "lowerCase",
+    "substringBefore": "substringAfter",
+    "roundUp": "roundDown",
+    "roundHalfUp": "roundHalfDown",
+}
+_FUNCTIONS |= _PAIRS | {second: first for first, second in _PAIRS.items()}
+_RANGE_ENDS = {"[": "(", "(": "[", "]": ")", ")": "]"}
 _FLAGS = {"true": "false", "false": "true"}
 
 
@@ -80,7 +92,11 @@ def operand_edits(operand: Operand, ways: tuple[int, ...] = (1,)) -> Iterator[Ed
 def source_edits(source: str) -> Iterator[tuple[Slip, str]]:
     """The text is edited, not the tree, so that a survivor reads as its author wrote it."""
     tokens, seen = list(_TOKEN.finditer(source)), {parse(source)}
-    for slip, start, end, new in (*_replacements(tokens), *_omissions(tokens)):
+    for slip, start, end, new in (
+        *_replacements(tokens),
+        *_range_ends(tokens),
+        *_omissions(tokens),
+    ):
         edited = (source[:start] + new + source[end:]).strip()
         try:
             term = parse(edited)
@@ -110,6 +126,33 @@ def _replacements(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int,
             yield from ((Slip.CONSTANT, *span, text) for text in texts)
 
 
+def _range_ends(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, str]]:
+    """Each end of `[1..5]` included or left out, and `between` without one of its ends."""
+    for at, token in enumerate(tokens):
+        if token[0] == "..":
+            for way, brackets in (-1, ("[", "(")), (1, ("]", ")")):
+                beyond = _extent(tokens, at, way) + way
+                if 0 <= beyond < len(tokens) and (end := tokens[beyond])[0] in brackets:
+                    yield Slip.BOUNDARY, *end.span(), _RANGE_ENDS[end[0]]
+        elif token[0] == "between" and (middle := _and_of_between(tokens, at)):
+            source, end_at = token.string, tokens[_extent(tokens, middle, 1)].end()
+            low = source[token.end() : tokens[middle].start()].strip()
+            high = source[tokens[middle].end() : end_at].strip()
+            for brackets in "(]", "[)":
+                new = f"in {brackets[0]}{low}..{high}{brackets[1]}"
+                yield Slip.BOUNDARY, token.start(), end_at, new
+
+
+def _and_of_between(tokens: list[re.Match[str]], at: int) -> int | None:
+    depth = 0
+    for later in range(at + 1, len(tokens)):
+        word = tokens[later][0]
+        depth += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
+        if not depth and word == "and":
+            return later
+    return None
+
+
 def _omissions(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, str]]:
     """Each `and` and `or`, with the part on either side of it."""
     for at, token in enumerate(tokens):
@@ -120,12 +163,14 @@ def _omissions(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, st
 
 
 def _extent(tokens: list[re.Match[str]], at: int, way: int) -> int:
-    ends = {tokens[at][0], "or", ",", "if", "then", "else", "in", "satisfies", "return"}
+    ends = {tokens[at][0], "or", ",", "if", "then", "else", ":", "satisfies", "return"}
     depth = 0
     while 0 <= at + way < len(tokens):
         word = tokens[at + way][0]
-        depth += way * ((word in ("(", "[")) - (word in (")", "]")))
-        if depth < 0 or (not depth and word in ends):
+        depth += way * ((word in ("(", "[", "{")) - (word in (")", "]", "}")))
+        # The `in` of a loop ends a part. That of a test is inside one.
+        is_loop = word == "in" and tokens[at + way - 2][0] in ("for", "some", "every", ",")
+        if depth < 0 or (not depth and (word in ends or is_loop)):
             break
         at += way
     return at

@@ -8,6 +8,8 @@ from workbench.core.analysis.solver.terms import Guard, both, either, lt, no
 from workbench.core.analysis.solver.universe import Universe
 from workbench.core.analysis.solver.values import (
     NULL,
+    Case,
+    Fields,
     Items,
     Kind,
     Sym,
@@ -27,6 +29,8 @@ from workbench.core.analysis.solver.values import (
 from workbench.core.language.conditions import Operator
 from workbench.core.language.grammar import Term as Syntax
 from workbench.core.language.keys import is_index
+from workbench.core.language.paths import PROPERTIES, follow
+from workbench.core.language.terms import has_difference
 
 Lookup = Callable[[str], Sym]
 
@@ -55,7 +59,18 @@ def descend(universe: Universe, value: Sym, path: tuple[str, ...], spreads: bool
     elif listed and spreads:
         each = _mapped(universe, listed.payload, path, lambda v: descend(universe, v, path, True))
         options.append((listed.guard, each))
+    if spreads and name in PROPERTIES and not rest:
+        options += [(c.guard, _part(universe, c, name)) for c in value if c.kind in functions.TIMED]
     return first(options)
+
+
+def _part(universe: Universe, time: Case, name: str) -> Sym:
+    return universe.applied(
+        ("part", name),
+        lambda value: follow(value, (name,), universe.zone),
+        (only(time.kind, time.payload),),
+        (Kind.NULL, Kind.NUMBER),
+    )
 
 
 def _mapped(universe: Universe, items: Items, name: object, apply: Callable[[Sym], Sym]) -> Sym:
@@ -110,6 +125,33 @@ class Evaluator:
         if symbol in ("=", "!=") and _NULL in syntax.parts:
             missing = is_null(b if left == _NULL else a)
             return only(Kind.BOOL, missing if symbol == "=" else no(missing))
+        result = self._operated(symbol, a, b)
+        are_texts = both(is_kind(a, Kind.TEXT), is_kind(b, Kind.TEXT))
+        if are_texts is not False and has_difference(syntax):  # then they may be durations
+            return choose(are_texts, self._unfollowed(syntax), result)
+        return result
+
+    def _timed(self, syntax: Syntax, left: Syntax, right: Syntax) -> Sym:
+        """Only text can be a duration or a time of day."""
+        a, b = self.evaluate(left), self.evaluate(right)
+        has_text = either(is_kind(a, Kind.TEXT), is_kind(b, Kind.TEXT))
+        return choose(has_text, self._unfollowed(syntax), self._operated(syntax.detail, a, b))
+
+    def _member(self, syntax: Syntax, subject: Syntax, members: Syntax) -> Sym:
+        a, b, comparer = self.evaluate(subject), self.evaluate(members), Comparer(self.universe)
+        among, equal = (comparer.compare(name, a, b) for name in (Operator.IN, Operator.EQUALS))
+        is_list = is_kind(b, Kind.LIST)
+        return from_truth(by_cases([(is_list, among), (no(is_list), equal)]))
+
+    def _record(self, syntax: Syntax, *entries: Syntax) -> Sym:
+        if any("." in name for name in syntax.detail):
+            return self._unfollowed(syntax)
+        made: dict[str, Sym] = {}
+        for name, entry in zip(syntax.detail, entries, strict=True):
+            made[name] = self._with(dict(made)).evaluate(entry)
+        return only(Kind.OBJECT, Fields(tuple(sorted(made.items()))))
+
+    def _operated(self, symbol: str, a: Sym, b: Sym) -> Sym:
         if symbol not in _RELATIONS:
             return functions.operate(self.universe, symbol, a, b)
         truth = Comparer(self.universe).compare(_RELATIONS[symbol], a, b)

@@ -3,6 +3,7 @@
 import decimal
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from itertools import product
 from typing import cast
 
 from workbench.core.analysis.solver import arithmetic, calendars
@@ -51,6 +52,7 @@ _ROUNDINGS = {
     "ceiling": decimal.ROUND_CEILING,
 }
 _MOST_PLACES = 20
+TIMED = (Kind.TEXT, Kind.DATE, Kind.MOMENT)  # text may be a date, a time of day or a duration
 
 
 def by_engine(universe: Universe, name: str, values: tuple[Sym, ...], kinds: Iterable[Kind]) -> Sym:
@@ -91,7 +93,23 @@ def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
     if symbol == "+" and (x := case_of(a, Kind.TEXT)) and (y := case_of(b, Kind.TEXT)):
         joined = by_engine(universe, symbol, _narrowed(x, y), (Kind.TEXT,))
         result = choose(both(x.guard, y.guard), joined, result)
+    if symbol in ("+", "-"):
+        for start, end in product(a, b):
+            if kinds := _reckoned(symbol, start.kind, end.kind):
+                found = by_engine(universe, symbol, _narrowed(start, end), (Kind.NULL, *kinds))
+                result = choose(both(start.guard, end.guard), found, result)
     return result
+
+
+def _reckoned(symbol: str, a: Kind, b: Kind) -> tuple[Kind, ...]:
+    """What adding or subtracting times and durations can give, besides null."""
+    if a not in TIMED or b not in TIMED:
+        return ()
+    if symbol == "+":
+        return () if (a is Kind.TEXT) == (b is Kind.TEXT) else (max(a, b),)
+    if b is not Kind.TEXT:
+        return (Kind.TEXT,)
+    return TIMED if a is Kind.TEXT else (Kind.TEXT, a)
 
 
 def call(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
@@ -237,4 +255,16 @@ _KINDS = {
     "string": (Kind.NULL, Kind.TEXT),
     "date": (Kind.NULL, Kind.DATE),
     **dict.fromkeys(_ROUNDINGS, (Kind.NULL, Kind.NUMBER)),
+    **dict.fromkeys(
+        ("contains", "startsWith", "endsWith", "matches", "listContains", "odd", "even"),
+        (Kind.NULL, Kind.BOOL),
+    ),
+    **dict.fromkeys(
+        ("stringLength", "mean", "median", "product", "modulo", "sqrt", "log", "exp", "number"),
+        (Kind.NULL, Kind.NUMBER),
+    ),
+    **dict.fromkeys(
+        ("substring", "upperCase", "lowerCase", "replace", "duration", "time"),
+        (Kind.NULL, Kind.TEXT),
+    ),
 }

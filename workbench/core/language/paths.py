@@ -1,0 +1,29 @@
+"""Where a path leads in an expression, which is further than a key goes."""
+
+from datetime import UTC, date, tzinfo
+
+from workbench.core.language.keys import is_index, under_dotted_name
+from workbench.core.language.values import Value
+
+_UNITS = ("year", "month", "day", "hour", "minute", "second")
+PROPERTIES = frozenset(("weekday", *_UNITS, *(f"{unit}s" for unit in _UNITS)))
+
+
+def follow(value: Value, path: tuple[str, ...], zone: tzinfo = UTC) -> Value:
+    """A name after a list takes that field of every item, as in `sum(lines.price)`."""
+    for at, segment in enumerate(path):
+        if type(value) is dict:
+            if segment not in value:
+                return under_dotted_name(value, path[at:], None)
+            value = value[segment]
+        elif type(value) is not list:
+            if segment not in PROPERTIES or not isinstance(value, str | date):
+                return None
+            from workbench.core.language.durations import part_of
+
+            value = part_of(value, segment, zone)
+        elif is_index(segment):
+            value = value[int(segment)] if int(segment) < len(value) else None
+        else:
+            return [follow(item, path[at:], zone) for item in value]
+    return value

@@ -1,0 +1,86 @@
+"""Functions of objects, which FEEL calls contexts, and `instance of`."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+
+from workbench.core.language.arguments import Function, as_list, as_string
+from workbench.core.language.durations import Clock, Days, Months, read_timed
+from workbench.core.language.faults import BadValue
+from workbench.core.language.scope import Scope
+from workbench.core.language.values import Value, show
+from workbench.core.language.wording import suggest
+
+
+def _is(kind: type) -> Callable[[Value], bool]:
+    return lambda value: type(value) is kind
+
+
+def _reads_as(*kinds: type) -> Callable[[Value], bool]:
+    return lambda value: type(read_timed(value)) in kinds
+
+
+_TYPES: dict[str, Callable[[Value], bool]] = {
+    "number": _is(Decimal),
+    "string": _is(str),
+    "boolean": _is(bool),
+    "date": _is(date),
+    "dateTime": _is(datetime),
+    "list": _is(list),
+    "context": _is(dict),
+    "object": _is(dict),
+    "time": _reads_as(Clock),
+    "duration": _reads_as(Days, Months),
+    "daysAndTimeDuration": _reads_as(Days),
+    "yearsAndMonthsDuration": _reads_as(Months),
+    "any": lambda value: True,
+}
+_SPELLINGS = {name.lower(): name for name in _TYPES}
+
+
+def check_type(name: str) -> str:
+    if name.lower() not in _SPELLINGS:
+        raise BadValue(f'there is no type "{name[:80]}".{suggest(name[:80], _TYPES)}')
+    return _SPELLINGS[name.lower()]
+
+
+def _object(scope: Scope, value: Value) -> dict[str, Value]:
+    if type(value) is not dict:
+        raise BadValue(f"{show(value)} is not an object")
+    scope.spend(len(value))
+    return value
+
+
+def _entries(scope: Scope, holder: Value) -> Value:
+    return scope.own([{"key": k, "value": v} for k, v in _object(scope, holder).items()])
+
+
+def _from_entries(scope: Scope, entries: Value) -> dict[str, Value]:
+    made = {}
+    for entry in as_list(scope, entries):
+        if not _object(scope, entry).keys() >= {"key", "value"}:
+            raise BadValue(f"{show(entry)} needs a key and a value")
+        if as_string(scope, entry["key"]) in made:
+            raise BadValue(f"the key {show(entry['key'])} comes twice")
+        made[entry["key"]] = entry["value"]
+    return made
+
+
+def _put(scope: Scope, holder: Value, key: Value, value: Value) -> dict[str, Value]:
+    return _object(scope, holder) | {as_string(scope, key): scope.own(value)}
+
+
+def _merge(scope: Scope, holders: Value) -> dict[str, Value]:
+    return {k: v for each in as_list(scope, holders) for k, v in _object(scope, each).items()}
+
+
+FUNCTIONS = {
+    "getValue": Function(2, 2, lambda scope, o, key: _object(scope, o).get(as_string(scope, key))),
+    "getEntries": Function(1, 1, _entries),
+    "context": Function(1, 1, _from_entries),
+    "contextPut": Function(3, 3, _put),
+    "contextMerge": Function(1, 1, _merge),
+    "instanceOf": Function(
+        2, 2, lambda scope, value, name: _TYPES[check_type(as_string(scope, name))](value)
+    ),
+}

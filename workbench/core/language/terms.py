@@ -1,0 +1,79 @@
+"""The tree that an expression parses to, and the names that it reads."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from workbench.core.language.faults import BadValue
+
+MAX_EXPRESSION_DEPTH = 100
+TOO_DEEP = f"the expression is nested too deeply; the limit is {MAX_EXPRESSION_DEPTH}"
+_LOOPS = ("some", "every", "each", "filter")
+
+
+class Term(NamedTuple):
+    """`detail` is a constant's value, a path, an operator, a function or the bound names."""
+
+    kind: str
+    detail: Any = None
+    parts: tuple["Term", ...] = ()
+    depth: int = 1
+
+
+NULL = Term("constant", None)
+
+
+def branch(kind: str, detail: Any, parts: Iterable[Term]) -> Term:
+    parts = tuple(parts)
+    depth = 1 + max((part.depth for part in parts), default=0)
+    if depth > MAX_EXPRESSION_DEPTH:
+        raise BadValue(TOO_DEEP)
+    return Term(kind, detail, parts, depth)
+
+
+def binary(symbol: str, left: Term, right: Term) -> Term:
+    """Durations and times of day are text. Only how they are written tells them from other text."""
+    is_timed = (_is_timed(left) or _is_timed(right)) and NULL not in (left, right)
+    return branch("timed" if is_timed else "binary", symbol, (left, right))
+
+
+def _is_timed(term: Term) -> bool:
+    if term.kind == "call":
+        return term.detail in ("duration", "time", "yearsAndMonthsDuration")
+    return term.kind == "timed" and term.detail in ("+", "-", "*", "/")
+
+
+def has_difference(term: Term) -> bool:
+    """Whether an operand of this operator is a subtraction, which is a duration if it is text."""
+    return any(
+        part.kind == "binary"
+        and (part.detail == "-" or (part.detail == "+" and has_difference(part)))
+        for part in term.parts
+    )
+
+
+def scoped(term: Term) -> Iterator[tuple[Term, tuple[str, ...]]]:
+    """Each part, with the names that the term binds for it."""
+    for at, part in enumerate(term.parts):
+        if term.kind == "record":
+            yield part, term.detail[:at]
+        else:
+            yield part, (term.detail or "item",) if at and term.kind in _LOOPS else ()
+
+
+def keys_read(term: Term, bound: frozenset[str] = frozenset()) -> set[str]:
+    """The context keys that a term may read. Inside a filter, a name may be one of them."""
+    if term.kind == "path":
+        return set() if term.detail[0] in bound else {".".join(term.detail)}
+    return set().union(*(keys_read(part, bound.union(names)) for part, names in scoped(term)))
+
+
+def item_fields(term: Term, inside: bool = False, bound: frozenset[str] = frozenset()) -> set[str]:
+    """The names that a term may look for in the items of a list."""
+    if term.kind == "path":
+        is_item = term.detail[0] in bound
+        return set(term.detail[is_item:]) if is_item or inside else set()
+    found: set[str] = set()
+    for part, names in scoped(term):
+        is_test = term.kind == "filter" and bool(names)
+        found |= item_fields(part, inside or is_test, bound.union(names))
+    return found
