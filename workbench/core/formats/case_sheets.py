@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from workbench.core.formats.cells import Column
+from workbench.core.formats.cells import Column, unguarded
 from workbench.core.formats.defaults import Values
+from workbench.core.formats.margins import margins
 from workbench.core.formats.nodes import Scalar
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.shapes import NAME
@@ -59,6 +60,8 @@ def read_case_sheet(
     except FileFault as fault:
         reader.fault(fault)
         return
+    if not_cases := margins(sheet):
+        sheet = sheet._replace(rows=[row for row in sheet.rows if row.number not in not_cases])
     headings = read_headings(sheet, vocabulary, reader)
     stem = PurePosixPath(reader.file).stem
     for row in sheet.rows:
@@ -140,11 +143,13 @@ def _row(row: SheetRow, headings: list[Heading], reader: Reader) -> Values:
             elif role == "asOf":
                 values["as_of"] = convert(column.value(text), ValueType.DATE_TIME, reader.zone)
             elif role == "tags":
-                values["tags"] = tuple(filter(None, re.split(r"\s*[,;|]\s*|\s+", text)))
+                values["tags"] = tuple(filter(None, re.split(r"\s*[,;|]\s*|\s+", unguarded(text))))
             elif role == "caseId":
-                values["case_id"] = NAME.read(Scalar(text, False, row.line), reader, role)
+                values["case_id"] = NAME.read(
+                    Scalar(unguarded(text), False, row.line), reader, role
+                )
             else:
-                values[role] = text
+                values[role] = unguarded(text)
         except BadValue as fault:
             reader.problem(row.line, f"In the column {key or role}: {str(fault).rstrip('.')}.")
     return values | {"input": Input(context), "expected": Expected(tuple(assertions))}

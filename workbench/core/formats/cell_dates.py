@@ -3,6 +3,7 @@
 import re
 from datetime import date, datetime, time, tzinfo
 
+from workbench.core.formats.cell_numbers import narrowed
 from workbench.core.language.faults import BadValue
 from workbench.core.language.times import instant, parse_time
 
@@ -31,6 +32,7 @@ _WORDED = re.compile(
 
 def date_readings(text: str, zone: tzinfo, declared: bool) -> dict[str, date]:
     """The date under each order of day and month that makes sense of the text."""
+    text = narrowed(text)
     if moment := parse_time(text, zone):
         return {DAY_FIRST: moment, MONTH_FIRST: moment}
     clock = _CLOCK.search(text)

@@ -7,6 +7,11 @@ from workbench.core.language.numbers import ARITHMETIC, to_number
 
 _CURRENCY = r"(?:[$€£¥]|EUR|USD|GBP|CHF|kr\.?)"
 _DRESSED = re.compile(rf"([-+]?)\s*{_CURRENCY}?\s*([-+]?[\d.,'’\s]+?)\s*(?:{_CURRENCY}|(%))?(-?)")
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
+    0x2212: ord("-"),
+    0x3000: ord(" "),
+    0xFFE5: ord("¥"),
+}
 
 
 def _grammar(point: str, groups: str) -> re.Pattern[str]:
@@ -20,13 +25,18 @@ def _grammar(point: str, groups: str) -> re.Pattern[str]:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
+def narrowed(text: str) -> str:
+    """`１２．５`, as East Asian keyboards type it, is `12.5`."""
+    return text if text.isascii() else text.translate(_NARROW)
+
+
 def number_readings(text: str, declared: bool) -> dict[str, Decimal]:
     """The number under each decimal mark that makes sense of the text.
 
     Currency, percent and leading zeros are numbers only in a column that is declared so:
     elsewhere `007` is a code, which reading it as 7 would spoil.
     """
-    text, percent = text.replace("−", "-"), False
+    text, percent = narrowed(text), False
     if declared:
         if text[:1] == "(" and text[-1:] == ")":
             text = "-" + text[1:-1]

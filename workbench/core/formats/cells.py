@@ -21,14 +21,14 @@ _DECLARED_BOOLEANS = {
     )
     for word in words.split()
 }
-_KEPT_AS_TEXT = re.compile(r'="(.*)"|\'([-+=@\d][^\']*)')
+_KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(\'*[-+=@](?s:.*)|\d[^\']*)')
 _TIMES = (ValueType.DATE, ValueType.DATE_TIME)
 Readings = Callable[[str], Mapping[str, Value]]
 
 
 def guarded(text: str) -> str:
     """Text for a cell, which no spreadsheet may take for a formula."""
-    return f"'{text}" if text[:1] in ("=", "+", "-", "@", "\t", "\r") else text
+    return f"'{text}" if text.lstrip("'")[:1] in ("=", "+", "-", "@", "\t", "\r") else text
 
 
 def unguarded(text: str) -> str:

@@ -41,11 +41,11 @@ _NAMES = (
 def read_message_sheet(data: bytes, reader: Reader) -> Iterator[Map]:
     """Each row, as the case that it would be in YAML."""
     try:
-        sheet = read_sheet(data, lambda text: _column(text) is not None)
+        sheet = read_sheet(data, lambda text: column_named(text) is not None)
     except FileFault as fault:
         reader.fault(fault)
         return
-    columns = [_column(text) for text in sheet.header.cells]
+    columns = [column_named(text) for text in sheet.header.cells]
     for text, column in zip(sheet.header.cells, columns, strict=True):
         if text and column is None:
             choices = [*_SPELLINGS, *(f"expected.{key}" for key in _KEYS.values())]
@@ -69,7 +69,7 @@ def read_message_sheet(data: bytes, reader: Reader) -> Iterator[Map]:
             yield node
 
 
-def _column(heading: str) -> str | None:
+def column_named(heading: str) -> str | None:
     first, _, rest = heading.partition(".")
     if squeezed(first) == "context" and rest:
         return f"context.{rest.strip()}"

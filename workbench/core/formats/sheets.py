@@ -39,7 +39,7 @@ def read_sheet(data: bytes, recognises: Callable[[str], bool] = is_known_heading
     hint = _HINT.match(text)
     candidates = []
     for delimiter in hint[1] if hint else ",;\t|":
-        rows = islice(_rows(text, delimiter, strict=False), bool(hint), _LOOK_AHEAD)
+        rows = islice(rows_of(text, delimiter, strict=False), bool(hint), _LOOK_AHEAD)
         for row in rows:
             score = sum(map(recognises, row.cells))
             filled = sum(map(bool, row.cells))
@@ -54,7 +54,7 @@ def read_sheet(data: bytes, recognises: Callable[[str], bool] = is_known_heading
                 f"This row is above the header on line {header.line}, so it would not be read. "
                 "Keep one header, above all the rows.",
             )
-    below = (row for row in _rows(text, delimiter, strict=True) if row.number > header.number)
+    below = (row for row in rows_of(text, delimiter, strict=True) if row.number > header.number)
     return Sheet(delimiter, header, [row for row in below if row.cells != header.cells])
 
 
@@ -65,7 +65,7 @@ def _is_no_title(row: SheetRow, recognised: int, header: SheetRow) -> bool:
     return is_as_wide or recognised > 1 or any(map(is_known_heading, row.cells[1:]))
 
 
-def _rows(text: str, delimiter: str, strict: bool) -> Iterator[SheetRow]:
+def rows_of(text: str, delimiter: str, strict: bool) -> Iterator[SheetRow]:
     source = io.StringIO(text, newline=None)
     ended = False
 
@@ -108,4 +108,4 @@ def cell_at(row: SheetRow, index: int) -> str:
 def all_rows(data: bytes) -> list[list[str]]:
     """The delimiter, which decides how `1.234` reads, and then every row that is not blank."""
     delimiter = read_sheet(data).delimiter
-    return [[delimiter], *(row.cells for row in _rows(decode(data), delimiter, strict=True))]
+    return [[delimiter], *(row.cells for row in rows_of(decode(data), delimiter, strict=True))]
