@@ -1,6 +1,6 @@
 import base64
 
-from tests.fixtures.parcels import CLASHING_SHEET, MODEL, PARCELS, SHEET, SHEET_FILE, zipped
+from tests.fixtures.parcels import FAULTY_SHEET, MODEL, PARCELS, SHEET, SHEET_FILE, zipped
 from workbench.apps.projects import converting
 from workbench.apps.projects.services.save_files import save_files
 
@@ -32,7 +32,7 @@ def test_replacing_takes_force_and_never_hides_a_newer_save(api, project, teamma
 def test_problems_save_nothing(api, project):
     cut = api("POST", IMPORTS, {"files": {"cut.dmn": MODEL[:400].decode()}}, 422)
     assert cut["problems"][0]["file"] == "cut.dmn"
-    assert "light" in api("POST", IMPORTS, sheet(CLASHING_SHEET), 422)["message"]
+    assert "someday" in api("POST", IMPORTS, sheet(FAULTY_SHEET), 422)["message"]
     assert "at least one" in api("POST", IMPORTS, {"files": {}}, 400)["message"]
     assert api("GET", FILES)["revision"] == 1
 

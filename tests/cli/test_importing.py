@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from tests.fixtures.parcels import (
-    CLASHING_SHEET,
     DEARER,
+    FAULTY_SHEET,
     MODEL,
     PARCELS,
     SHEET,
@@ -106,10 +106,10 @@ def test_cases_join_an_automation_whatever_is_wrong_elsewhere(cli, to):
 
 
 def test_a_result_with_problems_is_written_only_by_force(cli):
-    put(".", {"more.csv": CLASHING_SHEET})
+    put(".", {"more.csv": FAULTY_SHEET})
     words = ["import", "more.csv", "--into", "shop", "--automation", "shipping"]
     done = cli(*words)
-    assert done.code == 3 and "light" in done.out and not Path("shop", SHEET_FILE).exists()
+    assert done.code == 3 and "someday" in done.out and not Path("shop", SHEET_FILE).exists()
     assert cli(*words, "--force").code == 3 and Path("shop", SHEET_FILE).exists()
 
 

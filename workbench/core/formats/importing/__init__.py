@@ -23,7 +23,8 @@ def import_files(
 ) -> Imported:
     """The files that the sources become, beside `existing`. Nothing is written.
 
-    Sheets of cases go to `automation`. `name` is the project's, if it has no project.yaml yet.
+    Sheets of cases go to `automation`, or else to the one that their columns fit. `name` is the
+    project's, if it has no project.yaml yet.
     """
     found = sort_sources(sources)
     files = {} if PROJECT_FILE in existing else {PROJECT_FILE: _settings(name)}
@@ -59,13 +60,10 @@ def _parts(
         from workbench.core.formats.importing.fabrix import import_fabrix
 
         yield import_fabrix(found.fabrix, {**existing, **files})
-    new = automations_in(files)
-    known = [*new, *automations_in(existing)]
+    known = automations_in({**existing, **files})
     if automation and automation not in known and not found.sheets:
         message = f'There is no automation "{automation}".{suggest(automation, known)}'
         raise ProblemsError([Problem("", 0, message)])
-    if automation is None and len(new) == 1:
-        automation = new[0]
     for source, data in found.sheets.items():
         from workbench.core.formats.importing.sheets import import_cases
 
