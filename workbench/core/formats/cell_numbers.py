@@ -26,7 +26,7 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
 def narrowed(text: str) -> str:
-    """`１２．５`, as East Asian keyboards type it, is `12.5`."""
+    """Full-width digits and signs, as East Asian keyboards type them, are the usual ones."""
     return text if text.isascii() else text.translate(_NARROW)
 
 

@@ -22,6 +22,8 @@ _DECLARED_BOOLEANS = {
     for word in words.split()
 }
 _KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(\'*[-+=@](?s:.*)|\d[^\']*)')
+_ACCOUNTED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
+_AMOUNT = re.compile(r"-?\d[\d.,]*")
 _TIMES = (ValueType.DATE, ValueType.DATE_TIME)
 Readings = Callable[[str], Mapping[str, Value]]
 
@@ -69,7 +71,16 @@ class Column:
         return text
 
     def _numbers(self, text: str) -> Mapping[str, Value]:
-        return number_readings(text, self.kind is ValueType.NUMBER)
+        is_negative = text[-1:] in (")", "-") and _ACCOUNTED.fullmatch(text)
+        return number_readings(
+            text, self.kind is ValueType.NUMBER or bool(is_negative and self._holds_amounts)
+        )
+
+    @cached_property
+    def _holds_amounts(self) -> bool:
+        """Among nothing but numbers, `(5)` and `5-` are negative, as accountants write them."""
+        others = {text for text in self.cells() if text and not _ACCOUNTED.fullmatch(text)}
+        return bool(others) and all(map(_AMOUNT.fullmatch, others))
 
     def _dates(self, text: str) -> Mapping[str, Value]:
         return date_readings(text, self.zone, self.kind in _TIMES)

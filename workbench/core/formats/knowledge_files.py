@@ -47,7 +47,8 @@ def _evidence(path: str, text: str) -> Evidence:
     try:
         data = from_json(text)
     except BadValue as fault:
-        raise FileFault(_line_of_fault(text), f"{str(fault).capitalize()}.") from None
+        said = str(fault).replace("JSON is malformed: ", "")
+        raise FileFault(_line_of_fault(text), f"{said[0].upper()}{said[1:]}.") from None
     if not isinstance(data, dict):
         raise FileFault(1, f"Evidence is one JSON object with {', '.join(_REQUIRED)}.")
     for key in _REQUIRED:

@@ -42,9 +42,7 @@ def _is_units(row: SheetRow, below: list[SheetRow]) -> bool:
     if not all(_UNIT.fullmatch(text) for text in row.cells if text):
         return False
     columns = (
-        {cell_at(each, at) for each in below} - {""}
-        for at, text in enumerate(row.cells)
-        if text not in ("", "-")
+        {cell_at(each, at) for each in below} - {""} for at, text in enumerate(row.cells) if text
     )
     return any(cells and all(map(_numbers, cells)) for cells in columns)
 

@@ -14,6 +14,7 @@ from workbench.core.formats.text import FileFault, decode
 csv.field_size_limit(MAX_FILE_BYTES)
 _HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _LOOK_AHEAD = 30
+FENCE = ["```"]  # what ends a table that was copied from a chat
 
 
 class SheetRow(NamedTuple):
@@ -55,7 +56,9 @@ def read_sheet(data: bytes, recognises: Callable[[str], bool] = is_known_heading
                 "Keep one header, above all the rows.",
             )
     below = (row for row in rows_of(text, delimiter, strict=True) if row.number > header.number)
-    return Sheet(delimiter, header, [row for row in below if row.cells != header.cells])
+    return Sheet(
+        delimiter, header, [row for row in below if row.cells not in (header.cells, FENCE)]
+    )
 
 
 def _is_no_title(row: SheetRow, recognised: int, header: SheetRow) -> bool:

@@ -130,7 +130,7 @@ def test_cells_keep_their_meaning(epoch):
         [
             ["total", "rate", "bought", "zip", "Expected area", "As of"],
             [0.1 + 0.2, 0.15, date(2026, 1, 31), "00170", "00170", datetime(2026, 2, 1, 9, 30)],
-            [1.234, "15 %", "31.1.2026", 2100, 2100],
+            [1.234, "15 %", 44591 if epoch else 46053, 2100, 2100],
             ["12,5", None, None, "12345", "12345"],
         ]
     )
@@ -150,8 +150,15 @@ def test_cells_keep_their_meaning(epoch):
 
 def test_titles_merges_and_hidden_things():
     workbook = book(
-        [["Refunds"], ["Inputs", None, "Expected"], ["Tier", "Total", "Refund"]]
-        + [["Gold customers"], ["gold", 10, 5], [None, 20, 10], ["Total", 30, 15]]
+        [
+            ["Refunds"],
+            ["Inputs", None, "Expected"],
+            ["Tier", "Total", "Refund"],
+            ["Gold customers"],
+            ["gold", 10, 5],
+            [None, 20, 10],
+            ["Total", 30, 15],
+        ]
     )
     for cells in ("A1:C1", "A2:B2", "A4:C4", "A5:A6"):
         workbook.active.merge_cells(cells)
@@ -213,6 +220,7 @@ def test_what_looks_like_a_formula_stays_text(text):
     ("rows", "totals"),
     [
         (",EUR,(%)\na,10,1\nb,20,2\nTotal,30,3\n", [10, 20]),
+        (",-,-\na,10,1\n```\n", [10]),
         ("a,10,1\nb,20,2\ntotal,31,3\n", [10, 20, 31]),
         ("a,１２．５,1\n", [Decimal("12.5")]),
     ],
@@ -221,6 +229,20 @@ def test_units_totals_and_wide_digits_in_a_csv_of_cases(rows, totals):
     text = "caseId,order.total,expected.refund\n" + rows
     _, cases = loaded(REFUNDS, more={"rulesets/r/tests/a.csv": text})
     assert [each["order"]["total"] for each in contexts(cases)] == totals
+
+
+def test_brackets_are_a_minus_only_among_numbers():
+    text = "expected.refund,expected.area\n5,north\n(2.5),(1)\n7-,7-\n"
+    _, cases = loaded(REFUNDS, more={"rulesets/r/tests/a.csv": text})
+    assert [
+        [each.condition.operand.value for each in case.steps[0].expected.expectations]
+        for case in cases[1:]
+    ] == [[Decimal("-2.5"), "(1)"], [-7, "7-"]]
+
+
+def test_pasted_text_becomes_what_it_looks_like():
+    _, cases, _ = imported("tier,refund\ncafe\u0301\xa0club,1\n")
+    assert contexts(cases) == [{"tier": "caf\xe9 club"}]
 
 
 def zipped(files):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import islice
 
 from workbench.core.formats.sheets import SheetRow, rows_of
@@ -20,6 +21,7 @@ class Page:
     troubles: dict[Place, str] = field(default_factory=dict)  # cells with no usable value
     hidden_rows: set[int] = field(default_factory=set)
     banners: set[int] = field(default_factory=set)  # rows that are one cell, merged across
+    epoch: date = date(1899, 12, 30)  # the workbook's day 0
     is_hidden: bool = False
 
 

@@ -6,8 +6,9 @@ A row that loses anything on the way is kept but skipped, so it cannot pass on l
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
@@ -123,7 +124,9 @@ class CaseWriter:
                 self._leave(header, f"The column {name}", why)
 
     def _cells(self, at: int) -> Iterator[str]:
-        return (cell_at(r, at) for r in self._rows if (r.number, at) not in self.page.typed)
+        """A number or a date that the workbook typed says nothing of how its text is written."""
+        typed = self.page.typed
+        return ("0" if (row.number, at) in typed else cell_at(row, at) for row in self._rows)
 
     def _column(self, at: int) -> Column:
         name, vocabulary = self.fit.meanings[at].column, self._vocabulary
@@ -181,7 +184,11 @@ class CaseWriter:
         """The one spelling that reads back as the cell's value, whatever else its column holds."""
         column = self._columns[at]
         if (row.number, at) in self.page.typed:
+            if column.kind is ValueType.DATE and re.fullmatch(r"\d{5}", text):  # lost its format
+                return time_text(self.page.epoch + timedelta(int(text)))
             return text
+        if text not in self._texts:  # pasted text looks the same as typed text, and should be
+            text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
         if self.fit.headings.converses and self.fit.meanings[at].column != "asOf":
             return text if re.fullmatch(r"-\d+(\.\d+)?", text) else guarded(unguarded(text))
         is_text = self.page.title and not column.kind and text[0].isdigit()

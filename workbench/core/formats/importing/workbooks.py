@@ -67,7 +67,9 @@ def _pages(data: bytes) -> list[Page]:
         reader.read()
         pages, budget = [], _Budget()
         for sheet in reader.wb.worksheets:
-            page = Page(sheet.title, is_hidden=sheet.sheet_state != "visible")
+            page = Page(
+                sheet.title, is_hidden=sheet.sheet_state != "visible", epoch=reader.wb.epoch.date()
+            )
             if not page.is_hidden:
                 _fill(page, sheet, parts.survey(sheet._worksheet_path), budget)
             pages.append(page)
