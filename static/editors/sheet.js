@@ -9,7 +9,7 @@ function cellAt(from, down, across = 0) {
 
 document.addEventListener("keydown", (event) => {
   const { target, key, shiftKey } = event;
-  if (!target.matches?.(".sheet td > input") || event.ctrlKey || event.metaKey) return;
+  if (!target.matches?.(".sheet td > :is(input, .sheet-long)") || event.ctrlKey || event.metaKey) return;
   const down = { ArrowDown: 1, ArrowUp: -1, Enter: shiftKey ? -1 : 1 }[key];
   if (!down) return;
   event.preventDefault();
@@ -20,7 +20,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("paste", (event) => {
   const { target } = event;
-  if (!target.matches?.(".sheet input:not([readonly])")) return;
+  if (!target.matches?.(".sheet :is(input, .sheet-long):not([readonly])")) return;
   const rows = event.clipboardData.getData("text/plain").replace(/\r?\n$/, "").split(/\r?\n/).map((row) => row.split("\t"));
   if (rows.length === 1 && rows[0].length === 1) return;
   event.preventDefault();

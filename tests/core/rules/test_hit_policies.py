@@ -51,7 +51,7 @@ class World:
         self.no_match = rng.choice(["error", "optional", "default"])
         ranked = rng.choice([["a"], ["b"], ["b", "a"]])
         self.order = {key: rng.sample([1, 2, 3], 3) for key in ranked}
-        gives = ["1", "2", "3"] + rng.choice([[], [], ["-"], ["{expr: null}"], ["{expr: n}"]])
+        gives = ["1", "2", "3", *rng.choice([[], [], ["-"], ["{expr: null}"], ["{expr: n}"]])]
         self.rows = [
             [
                 *rng.choices([*ON_N, "-", "-"], k=2),

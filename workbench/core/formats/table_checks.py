@@ -23,7 +23,7 @@ _NUMERIC = re.compile(r"[-+<>=≤≥!\[\]()., ]*[0-9][-+<>=≤≥\[\]()., 0-9]*"
 
 
 def check_numbers(key: str, cells: list[tuple[int, str]], reader: Reader) -> None:
-    """Among nothing but numbers, `5 kg` and full-width digits were not meant as the text that they are.
+    """Among nothing but numbers, `5 kg` and full-width digits were not meant as text.
 
     A column that has no number, or has other text, is a column of labels, and stays one.
     """

@@ -9,10 +9,13 @@ from msgspec import Struct
 from workbench.core.formats.editing.encoding import with_line_feeds
 from workbench.core.formats.editing.grid import Grid
 from workbench.core.formats.editing.tree import EditRefused
-from workbench.core.model.definitions import Kind
+from workbench.core.model.definitions import Kind, RuleSet
 from workbench.core.model.problems import Problem
+from workbench.core.model.reach import all_steps
+from workbench.core.model.steps import LookupStep
 from workbench.web.editors.editor import Editor, number
 from workbench.web.editors.forms.expectation_kinds import OF_REPLIES, OF_TOOLS
+from workbench.web.editors.forms.lookups import use_of
 from workbench.web.editors.forms.vocabulary import Vocabulary
 
 PAGE = 50
@@ -102,6 +105,16 @@ class GridEditor(Editor):
             page = max(index - grid.header - 1, 0) // PAGE + 1
             self.draft = self.draft.but(page=page, opened=str(index))
 
+    def _uses(self) -> list[tuple[str, str]]:
+        """Each rule that looks this table up, and how: rows mean little without their policy."""
+        ruleset, action_sets = self.place.definition, self.place.loaded.action_sets
+        return [
+            (rule.name, use_of(step))
+            for rule in (ruleset.rules if isinstance(ruleset, RuleSet) else ())
+            for step in all_steps(rule.then + rule.otherwise, action_sets)
+            if isinstance(step, LookupStep) and f"{ruleset.folder}/{step.table}" == self.draft.file
+        ]
+
     def context(self, problems: list[Problem]) -> dict[str, object]:
         grid = _to_read(self.draft.text)
         lines, width = grid.lines(), grid.width
@@ -129,6 +142,7 @@ class GridEditor(Editor):
         converses = self.holds_cases and self.place.definition.kind is Kind.ASSISTANT
         return {
             "converses": converses,
+            "uses": self._uses(),
             "header": row(grid.header),
             "rows": [row(index) for index in page],
             "page": page,

@@ -3,7 +3,8 @@
 from workbench.core.formats.editing import edits
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import Tree, find
-from workbench.core.model.steps import Aggregate, Hit
+from workbench.core.language.values import as_text
+from workbench.core.model.steps import Aggregate, Hit, LookupStep
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Line, Words
@@ -13,8 +14,8 @@ _KEYS = ("lookup", *OPTIONS)
 HITS: dict[str, str] = {
     Hit.FIRST: "first match",
     Hit.UNIQUE: "only match",
-    Hit.ANY: "any match; all must agree",
-    Hit.PRIORITY: "highest-ranked match",
+    Hit.ANY: "any match, if all agree",
+    Hit.PRIORITY: "top-ranked match",
     Hit.COLLECT: "all matches",
     Hit.RULE_ORDER: "all matches, in row order",
     Hit.OUTPUT_ORDER: "all matches, by rank",
@@ -32,6 +33,13 @@ def policy_words(hit: "Tree | None", aggregate: "Tree | None") -> str:
     words = HITS.get(typed.shown_text(hit), typed.shown_text(hit))
     how = _AGGREGATES.get(typed.shown_text(aggregate))
     return f"{how} of {words}" if how and words else words
+
+
+def use_of(step: LookupStep) -> str:
+    ranks = "; ".join(f"{key}: {' › '.join(map(as_text, each))}" for key, each in step.order)
+    words = policy_words(step.hit, step.aggregate) + (f" ({ranks})" if ranks else "")
+    words = words if step.hit.is_multiple or step.hit is Hit.ANY else f"the {words}"
+    return words + (f", into {step.into}" if step.into else "")
 
 
 def lines(at: At, step: dict[str, Tree], words: Vocabulary) -> list[Line]:
@@ -56,7 +64,9 @@ def lines(at: At, step: dict[str, Tree], words: Vocabulary) -> list[Line]:
     if hit.value == Hit.COLLECT or "aggregate" in step:
         ways = {"list": "as a list", **{str(how): label for how, label in _AGGREGATES.items()}}
         aggregate = step.get("aggregate")
-        head.parts.append(fields.option(at / "aggregate", aggregate, "Result", ways, _KEYS, "list"))
+        head.parts.append(
+            fields.option(at / "aggregate", aggregate, "Aggregate", ways, _KEYS, "list")
+        )
     into = fields.entry(
         at / "into",
         step.get("into"),

@@ -102,7 +102,7 @@ class Steps:
                 at / "default", step.get("default"), "Default", "keys", "to", False
             )
             for line in defaults:
-                line.parts.insert(0, Words("With no match, set"))
+                line.parts.insert(0, Words("Default"))
             return [*lookups.lines(at, step, self.words), *defaults]
         if name == "run":
             return [Line([fields.pick(place, value, "Rule set", self.words.rule_sets)])]
