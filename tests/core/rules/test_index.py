@@ -1,5 +1,7 @@
 """The indexed engine and the straight way through have one meaning with the reference evaluator."""
 
+import itertools
+import random
 from collections import Counter
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -7,9 +9,10 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from tests.core.projects import loaded
+from tests.core.projects import files_of, loaded
 from tests.core.rules.generating import KEYS, NUMBERS, World
 from tests.core.rules.reference import Reference, identical
+from workbench.core.analysis.mutation import mutate
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.loading import load_project
 from workbench.core.language.codec import pack
@@ -162,3 +165,35 @@ def test_only_the_rules_that_can_match_are_read(indexed_at_once, monkeypatch):
     given = {"code": Decimal("7.00")}
     observed = execute_ruleset(project, project.rulesets["r"], given, Sandbox(project, NOW))
     assert read == observed.rules == ["r7", "r107", "r207"]
+
+
+@pytest.mark.parametrize(
+    "how", ["hit: first", "hit: unique", "hit: first, optional: true", "hit: collect"]
+)
+def test_a_table_gives_the_same_on_the_straight_way(how):
+    rng = random.Random(how)
+    rows = [
+        f"{rng.choice(['a', 'b', '-'])},{rng.choice(['< 3', '[2..5)', '10.00', '> m'])},{rng.choice(['1', '2.50', ''])},r{at}"
+        for at in range(5)
+    ]
+    table = {"rulesets/r/t.csv": "\n".join(["s,n,set.x,set.y", *rows])}
+    project, _ = loaded(f"rules: [{{name: r, then: [{{lookup: t.csv, {how}}}]}}]", more=table)
+    ruleset = project.rulesets["r"]
+    straight = shortcut(project, ruleset)
+    for s, n, m in itertools.product(
+        ["a", "b", "c", None, 1], [0, 2, 3, 10, 7.5, None, "x"], [1, 20]
+    ):
+        given = {"s": s, "n": n, "m": m}
+        right = execute_ruleset(project, ruleset, given, Sandbox(project, NOW), True)
+        assert as_stored(straight(given, NOW)) == as_stored(right), given
+
+
+def test_mutants_are_reached_however_often_the_rules_have_run():
+    rules = [
+        {"name": f"r{n}", "when": {"key": "n", "equals": n}, "then": [{"set": {"x": n}}]}
+        for n in range(20)
+    ]
+    cases = "caseId,n,expected.x\n" + "".join(f"c{n},{n},{n}\n" for n in range(20))
+    files = files_of({"rules": rules}, more={"rulesets/r/tests/t.csv": cases})
+    survivors = mutate(load_project(files), files, "r", NOW).survivors
+    assert not [each for each in survivors if "is removed" in each.message]

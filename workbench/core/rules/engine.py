@@ -14,9 +14,12 @@ from workbench.core.model.observation import Observation, State, changing_calls,
 from workbench.core.model.project import Project
 from workbench.core.rules.execution import Execution, Failed
 from workbench.core.rules.modes import Sequential
+from workbench.core.rules.plain_rules import plain_slots
 from workbench.core.rules.program import program_of
 from workbench.core.rules.straight import Straight, straight_through
 from workbench.core.rules.tracing import Tracer
+
+_FAILED, _COMPLETED = State.FAILED, State.COMPLETED  # an enum's members are slow to look up
 
 
 def execute_ruleset(
@@ -85,12 +88,13 @@ def shortcut(project: Project, ruleset: RuleSet) -> Straight:
             return _observed(run, taken, list(failure.args), started)
         return _observed(run, taken, [], started)
 
-    return straight_through(blocks[0], ruleset.inputs, project.zone, hand_over)
+    slots = plain_slots(project, ruleset, blocks[0])
+    return straight_through(blocks[0].index, slots, ruleset.inputs, project.zone, hand_over)
 
 
 def _observed(run: Execution, given: Context, errors: list[str], started: int = 0) -> Observation:
     return Observation(
-        State.FAILED if errors else State.COMPLETED,
+        _FAILED if errors else _COMPLETED,
         run.context,
         run.rules,
         errors,

@@ -14,7 +14,7 @@ from workbench.core.rules.hits import Found, agree, compile_row, outcome, placed
 from workbench.core.rules.selecting import Selector
 
 
-def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
+def rows_of(table: Table, project: Project) -> Selector:
     known = compiled_rules(project)
 
     def compiled(row: Rule) -> CompiledRule:
@@ -22,15 +22,19 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
             known[id(row)] = CompiledRule(row, table.file, project)
         return known[id(row)]
 
-    rows = project.once(("table", table.file), lambda: list(map(compiled, table.rows)))
-    selector = project.once(("rows", table.file), lambda: Selector(rows, project))
+    return project.once(
+        ("rows", table.file), lambda: Selector(list(map(compiled, table.rows)), project)
+    )
 
+
+def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
+    selector = rows_of(table, project)
     # Each is made at its row's first hit: a mutant of a long table meets few of them.
     results: dict[CompiledRule, Callable[[Execution], Found]] = {}
     defaults = [(key, compile_operand(operand)) for key, operand in step.default]
     is_first, is_unique, is_any = (step.hit is each for each in (Hit.FIRST, Hit.UNIQUE, Hit.ANY))
     is_plain = (is_first or is_unique) and not step.into
-    work = len(rows) // 8
+    work = len(table.rows) // 8
 
     def situation(run: Execution) -> str:
         return ", ".join(f"{key} = {show(read(run.context, key))}" for key in table.keys)

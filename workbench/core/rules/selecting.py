@@ -14,6 +14,12 @@ from workbench.core.rules.index import MOST_RULES, Index
 # Making an index costs about as much as this many passes without one. A mutant seldom gets there.
 PASSES_UNINDEXED = 12
 FEWEST_RULES = 3
+_WATCHED = "watched"
+
+
+def read_every_rule(project: Project) -> None:
+    """For whoever watches the rules' tests, which an index skips. Say so before compiling."""
+    project.once(_WATCHED, lambda: True)
 
 
 class Block(NamedTuple):
@@ -24,18 +30,19 @@ class Block(NamedTuple):
 
 
 class Selector:
-    __slots__ = ("_passes", "_project", "_rules", "blocks")
+    __slots__ = ("_is_watched", "_passes", "_project", "_rules", "blocks")
 
     def __init__(self, rules: Sequence[CompiledRule], project: Project) -> None:
         self._rules = rules
         self._project = project
         self._passes = 0
+        self._is_watched = project.once(_WATCHED, bool)
         self.blocks: list[Block] | None = None
 
     def count_pass(self) -> list[Block] | None:
         self._passes += 1
         is_worth_it = self._passes > PASSES_UNINDEXED and len(self._rules) >= FEWEST_RULES
-        return self.indexed() if is_worth_it else None
+        return self.indexed() if is_worth_it and not self._is_watched else None
 
     def indexed(self) -> list[Block]:
         if self.blocks is None:
@@ -57,7 +64,7 @@ class Selector:
             if isinstance(step, SetStep | AppendStep):
                 if any(key.partition(".")[0] in keys for key, _ in step.values):
                     return True
-            elif not isinstance(step, DoStep | WarnStep | FailStep | StopStep):
+            elif keys and not isinstance(step, DoStep | WarnStep | FailStep | StopStep):
                 return True
         return False
 

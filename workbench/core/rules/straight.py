@@ -8,25 +8,20 @@ wrote is ever in its source: keys and values reach it through its namespace.
 
 import sys
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, tzinfo
 from decimal import Decimal
 from functools import cache
 from time import perf_counter_ns
 from typing import Any
 
-from workbench.core.language.conditions import Literal
 from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.values import Context, Value, ValueType
-from workbench.core.model.definitions import Rule
 from workbench.core.model.fields import Field, Fields, conform
 from workbench.core.model.observation import Observation, State, milliseconds_since
-from workbench.core.model.steps import AppendStep, SetStep, StopStep
-from workbench.core.rules.index import Column
-from workbench.core.rules.program import SCALARS
-from workbench.core.rules.selecting import Block
+from workbench.core.rules.index import Column, Index
 
 Straight = Callable[[Mapping[str, object], datetime], Observation | None]
 # Takes the input, the context, rules, derived, writers, the rules still waiting, and both clocks.
@@ -57,15 +52,14 @@ def straight(given, moment):
 {lookup}
     rules, derived, writers = [], [], {{}}
     while waiting:
-        name, bit, sets, appends, stops = slots[waiting.bit_length()]
-        if name is None or (appends and not can_append(context, appends)):
+        name, bit, writes, find, stops = slots[waiting.bit_length()]
+        if writes is None and (writes := find(context)) is None:
             return hand_over(taken, context, rules, derived, writers, waiting, moment, started)
         rules.append(name)
-        for key, value in sets or appends:
-            before = context.get(key)
-            if before is None and key not in derived:
+        for key, value in writes:
+            if context.get(key) is None and key not in derived:
                 derived.append(key)
-            context[key] = value if sets else [*(before or ()), value]
+            context[key] = value
             writers[key] = name
         waiting = 0 if stops else waiting ^ bit
     return Observation(
@@ -106,20 +100,23 @@ _BY_INDEX = """
 """
 
 
-def straight_through(block: Block, fields: Fields, zone: tzinfo, hand_over: HandOver) -> Straight:
-    columns = block.index.columns
+def straight_through(
+    index: Index,
+    slots: Sequence[tuple[Any, ...]],
+    fields: Fields,
+    zone: tzinfo,
+    hand_over: HandOver,
+) -> Straight:
+    columns = index.columns
     # A key that is not declared is expected to be what the rules compare it with.
     guessed = {c.key: Field(_TYPES[c.kind]) for c in columns if c.kind in _TYPES}
     known = {key: field for key, field in (guessed | dict(fields)).items() if _is_plain(key, field)}
     names: dict[str, Any] = {
         "known": known,
         "unchecked": {key: field for key, field in fields.items() if key not in known},
-        "slots": [
-            _slot(rule.rule, bit, is_settled and not upsets and not rule.is_limited)
-            for rule, bit, is_settled, upsets in block.slots
-        ],
-        "possible": block.index.possible,
-        "everything": block.index.everything,
+        "slots": slots,
+        "possible": index.possible,
+        "everything": index.everything,
         "zone": zone,
         "small": _small_numbers(),
         "hand_over": hand_over,
@@ -134,7 +131,6 @@ def straight_through(block: Block, fields: Fields, zone: tzinfo, hand_over: Hand
         perf_counter_ns,
         _take_others,
         _take_number,
-        _can_append,
     )
     names |= {each.__name__.lstrip("_"): each for each in used}
     intake = "".join(_intake(n, key, field, names) for n, (key, field) in enumerate(known.items()))
@@ -199,35 +195,6 @@ def _lookup(n: int, column: Column, field: Field, names: dict[str, Any]) -> str:
     names |= {f"{name}{n}": value for name, value in own.items()}
     found = (_BY_STRETCH if column.bounds else _BY_VALUE).format(n=n)
     return found if field.required else f"(if_null{n} if v{n} is None else {found})"
-
-
-def _slot(rule: Rule, bit: int, is_certain: bool) -> tuple[Any, ...]:
-    """Without a name, the rule is one to hand over at."""
-    steps = list(rule.then)
-    if stops := bool(steps) and isinstance(steps[-1], StopStep):
-        steps.pop()
-    sets, appends = (list(_constants(steps, kind)) for kind in (SetStep, AppendStep))
-    if is_certain and None not in sets:
-        return rule.name, bit, sets, (), stops
-    if is_certain and None not in appends:
-        return rule.name, bit, (), appends, stops
-    return None, bit, (), (), False
-
-
-def _constants(
-    steps: Collection[object], kind: type[SetStep | AppendStep]
-) -> Iterator[tuple[str, Value] | None]:
-    for step in steps:
-        for key, each in step.values if isinstance(step, kind) else ((".", None),):
-            is_constant = isinstance(each, Literal) and type(each.value) in SCALARS
-            yield (key, each.value) if each and is_constant and "." not in key else None
-
-
-def _can_append(context: Context, appends: Collection[tuple[str, Value]]) -> bool:
-    for key, _ in appends:
-        if (held := context.get(key)) is not None and type(held) is not list:
-            return False
-    return True
 
 
 def _take_number(given: object, low: Value, high: Value, zone: tzinfo) -> Decimal | None:

@@ -16,6 +16,7 @@ from workbench.core.language.scope import FixedScope, Scope
 from workbench.core.model.definitions import Mode, RuleSet
 from workbench.core.model.project import Project
 from workbench.core.rules.compiled import CompiledRule, compiled_rules
+from workbench.core.rules.selecting import read_every_rule
 
 
 class Probe:
@@ -23,6 +24,7 @@ class Probe:
 
     def __init__(self, project: Project, ruleset: RuleSet, mutants: Sequence[Mutant]) -> None:
         self.project = project.varied()
+        read_every_rule(self.project)
         self._always = {each for each in mutants if each.needs is Needs.NOTHING}
         self._reached: set[Mutant] = set()
         # In inference, the keys that a condition reads also decide when its rule fires again.
