@@ -123,6 +123,7 @@ VALUES = {
     "d": [None, date(2024, 2, 29), date(2023, 1, 31), date(2026, 3, 29), date(1999, 12, 31)],
     "e": [date(2025, 2, 28), date(2025, 3, 1), date(2024, 2, 29), date(2000, 2, 29)],
     "t": [datetime(2026, 3, 28, 22, tzinfo=UTC), datetime(2024, 2, 28, 23, 30, tzinfo=UTC)],
+    "p": ["P2D", "P1Y", "-PT36H"],
     "ns": [None, [], [Decimal(1), Decimal(4)], ["x", Decimal(1)], [None], [Decimal(2)] * 5],
 }
 FORMULAS = [
@@ -145,6 +146,15 @@ FORMULAS = [
     *("a / b", "a ** b", "s + s", "string(a)", 's < "m"', "s = d", "not(a > b)", "abs(a)"),
     *("some n in ns satisfies n > a", "every n in ns satisfies n > a", "for n in ns return n * 2"),
     *("ns[item > a]", "ns[b]", "ns.0", "ns = [1, 4]", "if s = null then a else s"),
+    *("a in [0..b)", "a + 1 in (< 0, 3.5, null)", "a in ns", "s in d", "a between b and 7"),
+    *("{x: a, y: x + 1}.y", "{a: b, b: a}.b", "s instance of string", "d instance of date"),
+    *("d - e", "t - d", "s - e", "e + p", "p + t", "t - p", "p - p", "e - p", "s - p"),
+    *("d.year", "t.hour", "s.month", "p.days", "[e, d].weekday.0", "(e - d).days"),
+    *("e - d > e - t", "(e - t) + (e - t)", "duration(p) * b", 'duration(p) < "P10D"'),
+    *('duration(p) in ("PT48H", "P12M")', "time(t) + p", "yearsAndMonthsDuration(d, e).years"),
+    *("sum(for i in 1..b, n in [1, 2] return i * n)", "some i in 1..3, n in ns satisfies i = n"),
+    *("stringLength(s)", "substring(s, 1, b)", "modulo(a, b)", "mean(ns)", "listContains(ns, b)"),
+    *("count(append(ns, a))", "any([a > b, null])", "dayOfWeek(t)", 'getValue({k: a}, "k")'),
 ]
 
 

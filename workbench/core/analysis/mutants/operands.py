@@ -138,8 +138,8 @@ def _range_ends(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, s
             source, end_at = token.string, tokens[_extent(tokens, middle, 1)].end()
             low = source[token.end() : tokens[middle].start()].strip()
             high = source[tokens[middle].end() : end_at].strip()
-            for brackets in "(]", "[)":
-                new = f"in {brackets[0]}{low}..{high}{brackets[1]}"
+            for opening, closing in ("(", "]"), ("[", ")"):
+                new = f"in {opening}{low}..{high}{closing}"
                 yield Slip.BOUNDARY, token.start(), end_at, new
 
 

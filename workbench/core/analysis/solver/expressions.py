@@ -30,7 +30,7 @@ from workbench.core.language.conditions import Operator
 from workbench.core.language.grammar import Term as Syntax
 from workbench.core.language.keys import is_index
 from workbench.core.language.paths import PROPERTIES, follow
-from workbench.core.language.terms import has_difference
+from workbench.core.language.terms import has_difference, scoped
 
 Lookup = Callable[[str], Sym]
 
@@ -235,4 +235,6 @@ class Evaluator:
 def _names_in(syntax: Syntax) -> set[str]:
     if syntax.kind == "path":
         return {syntax.detail[0]}
+    if syntax.kind == "record":
+        return set().union(*(_names_in(part) - set(own) for part, own in scoped(syntax)))
     return set().union(*map(_names_in, syntax.parts))

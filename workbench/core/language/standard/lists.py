@@ -24,7 +24,9 @@ def _identity(scope: Scope, value: Value, depth: int = 0) -> Hashable:
         return list, tuple(_identity(scope, item, depth + 1) for item in value)
     if type(value) is dict:
         return dict, frozenset((k, _identity(scope, v, depth + 1)) for k, v in value.items())
-    return instant(value, scope.zone) if isinstance(value, date) else (type(value), value)
+    if isinstance(value, date):
+        return instant(value, scope.zone)
+    return type(value).__name__, value
 
 
 def _positions(scope: Scope, items: Value, wanted: Value) -> list[Decimal]:
