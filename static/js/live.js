@@ -4,6 +4,8 @@ import { morphRegions } from "./morph.js";
 import { load } from "./requests.js";
 
 const PAUSE_MS = 200;
+// The least time from one fetch to the next, start to start. A slow answer is its own pause.
+const PACE_MS = 80;
 const HEARTBEAT_MS = 45000;
 const RETRY_MS = 3000;
 
@@ -25,6 +27,7 @@ export async function refresh() {
     while (owed) {
       owed = false;
       const asked = source();
+      const paced = new Promise((resolve) => setTimeout(resolve, PACE_MS));
       const html = await load(asked, { quiet: true });
       if (asked !== source()) {
         // The person has moved on, so this answer is about something else.
@@ -35,7 +38,7 @@ export async function refresh() {
         morphRegions(html);
         document.dispatchEvent(new Event("refreshed"));
       }
-      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+      await paced;
     }
   } finally {
     busy = false;

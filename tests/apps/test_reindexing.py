@@ -1,6 +1,7 @@
 """A save reads only the case files that it has to, and the index is still the whole truth."""
 
 import random
+from contextlib import closing
 
 import pytest
 
@@ -10,6 +11,8 @@ from workbench.apps.projects.services.create_project import create_project
 from workbench.apps.projects.services.rebuild_index import rebuild_index
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.snapshots import newest_snapshot
+from workbench.apps.runs.work.places import PlacesOnDisk
+from workbench.core.formats.cases import read_cases
 from workbench.core.formats.hashing import content_hash
 
 RULES = "rulesets/r/ruleset.yaml"
@@ -113,3 +116,14 @@ def test_after_any_series_of_saves_the_index_equals_one_built_from_nothing(large
             draft, sound = newest_snapshot(large), sound + 1
             assert incremental[0] == content_hash(draft.definitions, draft.files.read_all(), "r")
     assert 20 < sound < 80
+
+
+def test_a_worker_finds_repeated_ids_on_disk_just_as_a_save_does_in_memory(large):
+    draft = newest_snapshot(large)
+    files = draft.files.changed_by({suite("d"): cases("d1", "c1", "d1")})
+    in_memory, on_disk = [], []
+    expected = list(read_cases(draft.definitions, files, "r", in_memory))
+    with closing(PlacesOnDisk()) as places:
+        assert list(read_cases(draft.definitions, files, "r", on_disk, places)) == expected
+    assert on_disk == in_memory
+    assert len(on_disk) == 2

@@ -1,13 +1,18 @@
 """Starting, reading and cancelling test runs."""
 
-from django.http import HttpResponse
+from collections.abc import Iterator
+from contextlib import closing
+
+from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter
+from msgspec.structs import replace
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workbench.api.authentication import actor_of, link_to
 from workbench.api.comment_views import Comment
+from workbench.api.downloads import download, spooled
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
 from workbench.api.run_shapes import CaseResult, NewRun, Run
@@ -17,13 +22,15 @@ from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation_by_id, get_project
 from workbench.apps.releases.comments import comments_on_run
 from workbench.apps.runs.models import TestRun
-from workbench.apps.runs.queries.report import details_of, run_bundle, run_report
+from workbench.apps.runs.queries.report import details_of, each_result, run_bundle, run_report
 from workbench.apps.runs.queries.results import list_results
 from workbench.apps.runs.queries.runs import get_run, list_runs
 from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.renew_identity import renew_identity
-from workbench.core.model.results import Verdict
-from workbench.core.testing.junit import junit_xml
+from workbench.core.language.codec import to_json
+from workbench.core.model.results import Counts, RunStatus, Verdict
+from workbench.core.testing.junit import junit_blocks
+from workbench.core.testing.spool import Spool
 
 _VERDICTS = [verdict.value for verdict in Verdict]
 
@@ -56,12 +63,12 @@ class AutomationRunsView(APIView):
 
 class RunView(APIView):
     @operation("getRun", Run, parameters=[OpenApiParameter("results", bool, default=True)])
-    def get(self, request: Request, id: str) -> Response:
+    def get(self, request: Request, id: str) -> HttpResponseBase:
         """The run with all its results so far. To poll a large one, pass `results=false`."""
         run = get_run(actor_of(request), id)
         if request.query_params.get("results") == "false":
             return Response(Run.of(request, run))
-        return Response(Run.of(request, run, run_report(actor_of(request), run)))
+        return download(spooled(_with_results(request, run)), "application/json")
 
 
 class ResultsView(APIView):
@@ -103,24 +110,35 @@ class RenewView(APIView):
 
 class JunitView(APIView):
     @operation("getJunit", bytes, media_type="application/xml")
-    def get(self, request: Request, id: str) -> HttpResponse:
+    def get(self, request: Request, id: str) -> HttpResponseBase:
         """The run as JUnit XML; 409 while it is still going."""
         run = _over(request, id)
-        report = run_report(actor_of(request), run, link_to(request, run.path))
-        headers = {"Content-Disposition": f'attachment; filename="run-{run.pk}.xml"'}
-        return HttpResponse(junit_xml(report), "application/xml", headers=headers)
+        blocks = junit_blocks(RunStatus(run.status), each_result(actor_of(request), run))
+        return download(spooled(blocks), "application/xml", f"run-{run.pk}.xml")
 
 
 class BundleView(APIView):
     @operation("getBundle", bytes, media_type="application/zip")
-    def get(self, request: Request, id: str) -> HttpResponse:
+    def get(self, request: Request, id: str) -> HttpResponseBase:
         """A zip of the run, its traces, its comments and the files that ran; 409 until it ends."""
         run = _over(request, id)
-        headers = {"Content-Disposition": f'attachment; filename="run-{run.pk}.zip"'}
         actor = actor_of(request)
         comments = [Comment.of(request, each) for each in comments_on_run(actor, run)]
-        with run_bundle(actor, run, link_to(request, run.path), comments) as bundle:
-            return HttpResponse(bundle.read(), "application/zip", headers=headers)
+        bundle = run_bundle(actor, run, link_to(request, run.path), comments)
+        return download(bundle, "application/zip", f"run-{run.pk}.zip")
+
+
+def _with_results(request: Request, run: TestRun) -> Iterator[bytes]:
+    """The counts stand first, and are those of the very results that follow."""
+    verdicts: list[Verdict] = []
+    with closing(Spool()) as spool:
+        for result in each_result(actor_of(request), run):
+            spool.write((b"," if verdicts else b"") + to_json(result.report()))
+            verdicts.append(result.verdict)
+        head = replace(Run.of(request, run), counts=Counts.of(verdicts))
+        yield to_json(head).removesuffix(b"}") + b',"results":['
+        yield from spool.blocks()
+        yield b"]}"
 
 
 def _list(request: Request, project: Project, automation: Automation | None) -> Response:

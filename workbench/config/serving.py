@@ -16,6 +16,7 @@ from django.db import connections
 from workbench.apps.projects.services.first_start import admin_signin_link, set_up_if_new
 from workbench.apps.runs.models import Pulse
 from workbench.config import bus
+from workbench.config.collector import settle_collector
 from workbench.config.data_folder import remember_address, server_address
 from workbench.config.supervisor import Supervisor
 
@@ -41,6 +42,7 @@ def serve(listener: socket.socket, host: str, announce: Callable[[str, str | Non
 
     server = _Server(listener, ready)
     supervisor.start()
+    settle_collector()
     try:
         server.run()
     finally:

@@ -1,6 +1,7 @@
 """The door to every page: who is asking, and what they see when a service says no."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from typing import Concatenate, ParamSpec
 
@@ -12,6 +13,7 @@ from django.utils.cache import add_never_cache_headers
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Refusal
 from workbench.apps.accounts.models import User
+from workbench.apps.projects.access import roles_remembered
 from workbench.core.model.problems import ProblemsError
 from workbench.web.errors import refusal
 
@@ -53,7 +55,8 @@ def page(view: View[P]) -> View[P]:
         if not request.user.is_authenticated:
             return signed_out(request)
         try:
-            response = view(request, *args, **kwargs)
+            with roles_remembered() if request.method == "GET" else nullcontext():
+                response = view(request, *args, **kwargs)
         except Refusal as error:
             title = TITLES.get(error.status, "That did not work")
             response = refusal(request, error.status, title, error.message)

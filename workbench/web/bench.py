@@ -7,9 +7,9 @@ from django.views.decorators.http import require_GET
 
 from workbench.apps.projects.queries import list_projects
 from workbench.apps.projects.unaccepted import list_unaccepted
-from workbench.apps.runs.models import ActionRun
+from workbench.apps.runs.models import ActionRun, TestRun
 from workbench.apps.runs.queries.case_history import case_history
-from workbench.apps.runs.queries.cases import latest_result, list_cases
+from workbench.apps.runs.queries.cases import case_named, latest_result, with_verdicts
 from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.runs.queries.standing import Standing, standings
@@ -107,7 +107,9 @@ def _regions(request: HttpRequest, place: Place) -> Context:
 
 def _strip(place: Place) -> Context:
     entries = strip_entries(place.actor, place.project, STRIP_ENTRIES)
-    newest = list_runs(place.actor, place.project).filter(release=None).first()
+    runs = (each.item for each in entries if isinstance(each.item, TestRun))
+    newest = next((run for run in runs if run.release is None), None)
+    newest = newest or list_runs(place.actor, place.project).filter(release=None).first()
     failures = list_results(place.actor, newest, NOT_PASSED)[:STRIP_FAILURES] if newest else ()
     since = (each.item for each in entries if not newest or each.at > newest.created_at)
     tried = (run for run in since if isinstance(run, ActionRun) and not run.is_active)
@@ -124,16 +126,19 @@ def _strip(place: Place) -> Context:
 def _summary(place: Place, standing: Standing | None) -> Context:
     if not (standing and standing.latest):
         return {}
-    results = list_results(place.actor, standing.latest.run, NOT_PASSED)
+    run = standing.latest.run
+    run.project = place.project
+    results = list_results(place.actor, run, NOT_PASSED).prefetch_related(None)
     return {"failing": results.filter(automation=place.automation)[:LISTED_FAILURES]}
 
 
 def _case(place: Place, case_id: str) -> Context:
-    row = list_cases(place.actor, place.automation).filter(case_id=case_id).first()
+    row = next(iter(with_verdicts(case_named(place.actor, place.automation, case_id))), None)
     context: Context = {"case_row": row}
     if row is None:
         return context
     if stored := latest_result(place.actor, place.automation, case_id):
+        stored.run.project = place.project
         opened = get_result(place.actor, stored.run, stored.position)
         rows = enumerate(opened.result.rows) if place.can_edit else ()
         context |= {

@@ -6,7 +6,7 @@ from django.http import QueryDict
 
 from workbench.apps.projects.models import Case
 from workbench.apps.projects.unaccepted import unaccepted_paths
-from workbench.apps.runs.queries.cases import list_cases, search_cases
+from workbench.apps.runs.queries.cases import find_cases, find_in_project, with_verdicts
 from workbench.apps.runs.queries.standing import Standing
 from workbench.core.model.results import Verdict
 from workbench.web.groups import Group, by_kind, owner_of
@@ -53,15 +53,15 @@ def build_tree(place: Place, standings: list[Standing], query: QueryDict) -> Tre
     typed = query.get("q", "").strip()
     search = Search.parse(typed)
     if typed:
-        cases = search_cases(place.actor, place.project, search.text, search.verdicts)
+        cases = find_in_project(place.actor, place.project, search.text, search.verdicts)
         wanted = search.text.lower()
         named = [each for each in standings if wanted in each.automation.name.lower()]
         standings = [] if search.verdicts or search.fault else named
     else:
-        cases = list_cases(place.actor, place.automation)
-    total = 0 if search.fault else cases.count()
+        cases = find_cases(place.actor, place.automation)
+    total = 0 if search.fault else cases.count() if typed else place.automation.case_count
     first = max(0, min(_first(cases, query, bool(typed)), total - WINDOW))
-    window = list(cases[first : first + WINDOW]) if total else []
+    window = with_verdicts(cases[first : first + WINDOW]) if total else []
     groups = by_kind(standings, CREATABLE if place.can_edit and not typed else ())
     marked = frozenset(map(owner_of, unaccepted_paths(place.actor, place.project)))
     return Tree(groups, bool(typed), search.fault, window, first, total, marked)
@@ -72,5 +72,7 @@ def _first(cases: QuerySet[Case], query: QueryDict, searching: bool) -> int:
     asked = query.get("from", "")
     if asked.isdecimal() and len(asked) < 10:
         return int(asked)
-    chosen = None if searching else cases.filter(case_id=query.get("case", "")).first()
-    return cases.filter(position__lt=chosen.position).count() - WINDOW // 2 if chosen else 0
+    if searching or not query.get("case"):
+        return 0
+    chosen = cases.filter(case_id=query["case"]).order_by().values_list("position", flat=True)
+    return next(iter(chosen), 0) - WINDOW // 2

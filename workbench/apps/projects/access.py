@@ -1,5 +1,10 @@
 """The one place that decides whether an actor may do something in a project."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from uuid import UUID
+
 from django.db.models import QuerySet
 
 from workbench.apps.accounts.actor import Actor
@@ -7,6 +12,18 @@ from workbench.apps.accounts.errors import Forbidden, NotFound
 from workbench.apps.accounts.rights import OF_ROLE, Right, Role
 from workbench.apps.projects.models import Automation, Member, Project
 from workbench.core.model.project import PROJECT_FILE
+
+_roles: ContextVar[dict[tuple[int, UUID | None, int], Role]] = ContextVar("roles")
+
+
+@contextmanager
+def roles_remembered() -> Iterator[None]:
+    """For one request that only reads: a page asks for the same role some twenty times."""
+    token = _roles.set({})
+    try:
+        yield
+    finally:
+        _roles.reset(token)
 
 
 def memberships(actor: Actor) -> QuerySet[Member]:
@@ -67,5 +84,10 @@ def unseen(what: str) -> NotFound:
 
 
 def _role(actor: Actor, project: Project) -> Role | None:
-    role = memberships(actor).filter(project=project).values_list("role", flat=True).first()
-    return Role(role) if role else None
+    known, key = _roles.get({}), (actor.user.pk, actor.scope, project.pk)
+    if key not in known:
+        role = memberships(actor).filter(project=project).values_list("role", flat=True).first()
+        if not role:
+            return None
+        known[key] = Role(role)
+    return known[key]

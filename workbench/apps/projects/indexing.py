@@ -8,10 +8,11 @@ from django.utils import timezone
 from workbench.apps.projects import case_rows
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.case_rows import CaseEntry
+from workbench.apps.projects.hash_cache import cached_content_hash
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.rereading import files_to_reread, vocabulary_hash
 from workbench.core.formats.cases import read_cases
-from workbench.core.formats.hashing import connections_hash, content_hash
+from workbench.core.formats.hashing import connections_hash
 from workbench.core.formats.layout import is_defaults, test_files
 from workbench.core.formats.limits import MAX_CASES
 from workbench.core.formats.loading import load_project
@@ -56,11 +57,11 @@ def survey(
     return Survey(after, entries, in_order(in_changed, *(entry.problems for entry in entries)))
 
 
-def hashes(found: Survey, files: Files, evidence: Collection[str]) -> dict[str, str]:
+def hashes(found: Survey, files: StoredFiles, evidence: Collection[str]) -> dict[str, str]:
     """Content with problems gets no hash, so no run can ever vouch for it."""
     active = found.definitions.with_evidence(evidence)
     return {
-        entry.name: "" if entry.problems else content_hash(active, files, entry.name)
+        entry.name: "" if entry.problems else cached_content_hash(active, files, entry.name)
         for entry in found.entries
     }
 

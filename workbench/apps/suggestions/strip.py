@@ -34,16 +34,18 @@ class Entry(msgspec.Struct, frozen=True):
 def strip_entries(actor: Actor, project: Project, limit: int = 20) -> list[Entry]:
     """The newest `limit`, newest first. An asking that went well is there as its suggestions."""
     entries = [Entry(EntryKind.SUITE, run) for run in list_runs(actor, project)[:limit]]
-    entries += (Entry(EntryKind.ACTION, run) for run in list_action_runs(actor, project)[:limit])
+    # These queries are wide and so slow to build, and most projects have nothing for them.
+    if ActionRun.objects.filter(project=project).exists():
+        entries += (Entry(EntryKind.ACTION, r) for r in list_action_runs(actor, project)[:limit])
     entries += (Entry(EntryKind.ASKING, asking) for asking in _askings(project, limit))
-    newest = list_suggestions(actor, project)[:limit]
-    sightings = Sighting.objects.filter(user=actor.user, suggestion__in=newest.values("pk"))
-    seen = set(sightings.values_list("suggestion_id", flat=True))
-    entries += (Entry(EntryKind.SUGGESTION, each, each.pk not in seen) for each in newest)
+    if newest := list(list_suggestions(actor, project)[:limit]):
+        sightings = Sighting.objects.filter(user=actor.user, suggestion__in=newest)
+        seen = set(sightings.values_list("suggestion_id", flat=True))
+        entries += (Entry(EntryKind.SUGGESTION, each, each.pk not in seen) for each in newest)
     return sorted(entries, key=lambda entry: entry.at, reverse=True)[:limit]
 
 
 def _askings(project: Project, limit: int) -> list[Asking]:
     found = Asking.objects.filter(project=project, dismissed_at=None)
-    open_ones = found.exclude(status=JobStatus.FINISHED).select_related("automation", "asked_by")
+    open_ones = found.exclude(status=JobStatus.FINISHED).prefetch_related("automation", "asked_by")
     return list(open_ones.order_by("-created_at")[:limit])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec.structs import replace
 
@@ -25,14 +25,26 @@ from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, Project
 
 
+class Places(Protocol):
+    """The file and line of each case id so far. A dict is one."""
+
+    def __len__(self) -> int: ...
+
+    def setdefault(self, case_id: str, place: tuple[str, int], /) -> tuple[str, int]: ...
+
+
 def read_cases(
-    project: Project, files: Files, automation: str, problems: list[Problem]
+    project: Project,
+    files: Files,
+    automation: str,
+    problems: list[Problem],
+    places: Places | None = None,
 ) -> Iterator[Case]:
     """A case with problems is still given if it has an id, so that it can be listed and mended."""
     vocabulary = Vocabulary.of(project, automation)
     paths = test_files(files, project.automations[automation].folder)
     given = _read_defaults(vocabulary, files, paths, problems)
-    places: dict[str, tuple[str, int]] = {}
+    places = dict[str, tuple[str, int]]() if places is None else places
     for path in (path for path in paths if not is_defaults(path)):
         reader = vocabulary.reader(path, problems)
         defaults, suite = _defaults_for(path, given), suite_of(path)
@@ -41,8 +53,9 @@ def read_cases(
                 reader.problem(line, f"There are more cases than the limit of {MAX_CASES:,}.")
                 return
             case = _case(vocabulary, reader, own, defaults, suite=suite, file=path, line=line)
-            if case.case_id in places:
-                file, first = places[case.case_id]
+            place = path, line
+            if (earlier := places.setdefault(case.case_id, place)) is not place:
+                file, first = earlier
                 where = f"on line {first}" + ("" if file == path else f" of {file}")
                 remedy = (
                     "Rename one."
@@ -51,7 +64,6 @@ def read_cases(
                 )
                 reader.problem(line, f'The caseId "{case.case_id}" is already {where}. {remedy}')
             else:
-                places[case.case_id] = path, line
                 yield case
 
 

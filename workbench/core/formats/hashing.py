@@ -7,8 +7,8 @@ order and the spelling of numbers are kept, and comments and layout are ignored.
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
 from typing import Any
 
 from workbench.core.formats.knowledge_files import is_evidence
@@ -24,11 +24,25 @@ from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, File
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def content_hash(project: Project, files: Files, name: str) -> str:
+# `lines_of` without its first argument.
+Lines = Callable[[str, set[str]], Iterable[bytes]]
+
+
+def content_hash(project: Project, files: Files, name: str, lines: Lines | None = None) -> str:
+    """With `lines`, a caller can supply those of the files that it has parsed before."""
     digest = hashlib.sha256()
-    for part in _parts(project, files, name):
-        digest.update(_encode(part).encode() + b"\n")
+    for part in _parts(project, files, name, lines or partial(lines_of, files)):
+        digest.update(part if type(part) is bytes else _line(part))
     return f"v1:{digest.hexdigest()}"
+
+
+def lines_of(files: Files, path: str, mentioned: set[str]) -> Iterator[bytes]:
+    """What a YAML or CSV file adds to the hash. The conditions it names go into `mentioned`."""
+    return map(_line, _content(path, files[path], mentioned))
+
+
+def _line(part: Any) -> bytes:
+    return _encode(part).encode() + b"\n"
 
 
 def connections_hash(project: Project, name: str) -> str:
@@ -49,7 +63,7 @@ def connections_hash(project: Project, name: str) -> str:
     return f"v1:{hashlib.sha256(to_json(written)).hexdigest()}" if written else ""
 
 
-def _parts(project: Project, files: Files, name: str) -> Iterator[Any]:
+def _parts(project: Project, files: Files, name: str, lines: Lines) -> Iterator[Any]:
     yield ["timeZone", project.time_zone]
     reach = project.reach(name)
     automations = [
@@ -62,9 +76,7 @@ def _parts(project: Project, files: Files, name: str) -> Iterator[Any]:
     mentioned = set(reach.conditions)
     for path in sorted((parsed | opaque) & files.keys()):
         yield ["file", path]
-        yield from (
-            _content(path, files[path], mentioned) if path in parsed else [_digest(files[path])]
-        )
+        yield from (lines(path, mentioned) if path in parsed else [_digest(files[path])])
     if isinstance(assistant := automations[0], Assistant):
         for key in sorted(assistant.evidence):
             yield ["evidence", to_json(assistant.evidence[key].data).decode()]

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from django.http import QueryDict
 
-from workbench.apps.runs.queries.cases import list_cases
+from workbench.apps.runs.queries.cases import find_cases
 from workbench.core.formats.editing import documents, edits
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import Bare, EditRefused, Path, Tree, find
@@ -80,7 +80,7 @@ class CaseEditor(Editor):
             return
         if not self.case_id:
             raise EditRefused("Give the case a name, then save it.")
-        cases = list_cases(self.place.actor, self.place.automation)
+        cases = find_cases(self.place.actor, self.place.automation)
         if self.case_id != self.draft.opened and cases.filter(case_id=self.case_id).exists():
             raise EditRefused(f"Another case is named “{self.case_id}”. Choose a different name.")
 

@@ -1,8 +1,9 @@
 """Finding cases in their files."""
 
 import re
+from itertools import chain
 
-from workbench.apps.runs.queries.cases import list_cases
+from workbench.apps.runs.queries.cases import find_cases
 from workbench.core.formats import layout
 from workbench.core.formats.editing import documents
 from workbench.core.formats.editing.outline import read
@@ -25,10 +26,11 @@ def id_of(text: str) -> str:
 
 def position_of(text: str, case_id: str, guess: int | None = None) -> int | None:
     """Which document of the file is that case. `guess` is tried first."""
-    parts = [text[document.start : document.end] for document in documents.split(text)]
-    likely = [at for at, part in enumerate(parts) if case_id in part]
+    parts = documents.split(text)
+    likely = (at for at, part in enumerate(parts) if text.find(case_id, part.start, part.end) >= 0)
     first = [guess] if guess is not None and 0 <= guess < len(parts) else []
-    return next((at for at in first + likely if id_of(parts[at]) == case_id), None)
+    tried = chain(first, likely)
+    return next((n for n in tried if id_of(text[parts[n].start : parts[n].end]) == case_id), None)
 
 
 def is_test_list(text: str) -> bool:
@@ -58,7 +60,7 @@ def tests_folder(place: Place) -> str:
 
 
 def suites(place: Place) -> list[str]:
-    cases = list_cases(place.actor, place.automation).order_by("suite")
+    cases = find_cases(place.actor, place.automation).order_by("suite")
     return list(cases.values_list("suite", flat=True).distinct()[:100])
 
 

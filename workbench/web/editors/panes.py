@@ -6,7 +6,7 @@ from django.template.loader import render_to_string
 
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.projects.queries import draft_problems
-from workbench.apps.runs.queries.cases import list_cases
+from workbench.apps.runs.queries.cases import case_named, find_cases, with_verdicts
 from workbench.core.formats.editing import documents
 from workbench.core.formats.editing.encoding import open_text
 from workbench.core.formats.editing.tree import EditRefused
@@ -65,7 +65,7 @@ def _file_pane(request: HttpRequest, place: Place, path: str) -> str:
 
 
 def _case_pane(request: HttpRequest, place: Place, case_id: str) -> str:
-    row = list_cases(place.actor, place.automation).filter(case_id=case_id).first()
+    row = next(iter(case_named(place.actor, place.automation, case_id)), None)
     # A case with a problem is not in the index, but it can still be opened and put right.
     for path in [row.file] if row else case_files.test_files(place):
         try:
@@ -89,11 +89,13 @@ def _case_pane(request: HttpRequest, place: Place, case_id: str) -> str:
 
 def _case_list(request: HttpRequest, place: Place, notice: str = "") -> str:
     suite, tag = request.GET.get("suite", ""), request.GET.get("tag", "")
-    cases = list_cases(place.actor, place.automation, suite=suite, tag=tag)
+    cases = find_cases(place.actor, place.automation, suite, tag)
+    page = Paginator(cases, CASES_PAGE).get_page(request.GET.get("page"))
+    page.object_list = with_verdicts(cases[max(page.start_index() - 1, 0) : page.end_index()])
     folder = case_files.tests_folder(place)
     context = {
         "place": place,
-        "page": Paginator(cases, CASES_PAGE).get_page(request.GET.get("page")),
+        "page": page,
         "suite": suite,
         "tag": tag,
         "notice": notice,

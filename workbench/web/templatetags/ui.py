@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import lru_cache
 
 from django import template
 from django.templatetags.static import static
@@ -75,7 +76,9 @@ TIERS = {
 }
 
 
+# A list of cases draws the same few of these hundreds of times.
 @register.simple_tag
+@lru_cache(maxsize=512)
 def icon(name: str, classes: str = "") -> SafeString:
     return format_html(
         '<svg class="icon {}" aria-hidden="true"><use href="{}#{}"/></svg>',
@@ -86,6 +89,7 @@ def icon(name: str, classes: str = "") -> SafeString:
 
 
 @register.simple_tag
+@lru_cache(maxsize=512)
 def status(name: str, look: str = "status") -> SafeString:
     """`look` is "status" (icon and word), "badge" (the same in a pill) or "mark" (icon alone)."""
     symbol, word, tone = STATUSES[str(name or "not-run")]

@@ -1,9 +1,11 @@
 """The draft's cases, each with what its latest run said of it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, UUIDField
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, UUIDField, Value
+from django.db.models.functions import Coalesce
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.fields import storable
@@ -15,6 +17,40 @@ from workbench.apps.runs.models import Result
 NOT_RUN = "not-run"
 
 
+def find_cases(
+    actor: Actor, automation: Automation, suite: str = "", tag: str = ""
+) -> QuerySet[Case]:
+    """In file order, without verdicts. It is quick to count and to page: see `with_verdicts`."""
+    require(actor, automation.project, Right.READ, automation)
+    cases = automation.cases.order_by("position")
+    if suite:
+        cases = cases.filter(suite=suite)
+    if tag:
+        cases = cases.filter(packed_tags__contains=msgspec.json.encode(storable(tag)).decode())
+    return cases
+
+
+def find_in_project(
+    actor: Actor, project: Project, search: str = "", verdicts: Iterable[str] = ()
+) -> QuerySet[Case]:
+    require(actor, project, Right.READ)
+    cases = Case.objects.filter(automation__project=project).prefetch_related("automation")
+    return _narrowed(cases.order_by("automation__name", "position"), search, verdicts)
+
+
+def with_verdicts(few: QuerySet[Case]) -> list[Case]:
+    """A page of found cases, each with the `verdict` and `stale` that `list_cases` would give."""
+    cases: list[Any] = list(few.annotate(result_id=Subquery(_latest().values("pk"))))
+    results = Result.objects.filter(pk__in=[case.result_id for case in cases if case.result_id])
+    ran = results.values_list("pk", "verdict", "target__content_hash", "target__connections_hash")
+    found = {pk: (verdict, hashes) for pk, verdict, *hashes in ran}
+    for case in cases:
+        case.verdict, hashes = found.get(case.result_id, (None, None))
+        now = [case.automation.content_hash, case.automation.connections_hash]
+        case.stale = hashes is not None and hashes != now
+    return cases
+
+
 def list_cases(
     actor: Actor,
     automation: Automation,
@@ -24,21 +60,18 @@ def list_cases(
     tag: str = "",
 ) -> QuerySet[Case]:
     """In file order. Each has `verdict`, `run_id`, `result_position` and `stale`."""
-    require(actor, automation.project, Right.READ, automation)
-    cases = automation.cases.order_by("position")
-    if suite:
-        cases = cases.filter(suite=suite)
-    if tag:
-        cases = cases.filter(packed_tags__contains=msgspec.json.encode(storable(tag)).decode())
-    return _judged(cases, search, verdicts)
+    return _judged(_narrowed(find_cases(actor, automation, suite, tag), search, verdicts))
 
 
 def search_cases(
     actor: Actor, project: Project, search: str = "", verdicts: Iterable[str] = ()
 ) -> QuerySet[Case]:
-    require(actor, project, Right.READ)
-    cases = Case.objects.filter(automation__project=project).select_related("automation")
-    return _judged(cases.order_by("automation__name", "position"), search, verdicts)
+    return _judged(find_in_project(actor, project, search, verdicts).select_related("automation"))
+
+
+def case_named(actor: Actor, automation: Automation, case_id: str) -> QuerySet[Case]:
+    """One or none. Asked to order them, SQLite would walk every case to save a sort."""
+    return find_cases(actor, automation).filter(case_id=case_id).order_by()
 
 
 def latest_result(actor: Actor, automation: Automation, case_id: str) -> Result | None:
@@ -52,7 +85,13 @@ def _of_drafts() -> QuerySet[Result]:
     return Result.objects.filter(run__release=None)
 
 
-def _judged(cases: QuerySet[Case], search: str, verdicts: Iterable[str]) -> QuerySet[Case]:
+def _latest() -> QuerySet[Result]:
+    """Targets are numbered as runs start, so a slow old run never hides a newer one."""
+    results = _of_drafts().filter(automation=OuterRef("automation"), case_id=OuterRef("case_id"))
+    return results.order_by("-target_id")[:1]
+
+
+def _narrowed(cases: QuerySet[Case], search: str, verdicts: Iterable[str]) -> QuerySet[Case]:
     if text := storable(search.strip()):
         cases = cases.filter(
             Q(case_id__icontains=text)
@@ -60,21 +99,23 @@ def _judged(cases: QuerySet[Case], search: str, verdicts: Iterable[str]) -> Quer
             | Q(description__icontains=text)
             | Q(packed_tags__icontains=text)
         )
-    # Targets are numbered as runs start, so a slow old run never hides a newer one.
-    results = _of_drafts().filter(automation=OuterRef("automation"), case_id=OuterRef("case_id"))
-    latest = results.order_by("-target_id")[:1]
-    judged = cases.annotate(
+    if not (wanted := {storable(str(verdict)) for verdict in verdicts}):
+        return cases
+    verdict = Coalesce(Subquery(_latest().values("verdict")), Value(NOT_RUN))
+    return cases.alias(latest_verdict=verdict).filter(latest_verdict__in=wanted)
+
+
+def _judged(cases: QuerySet[Case]) -> QuerySet[Case]:
+    latest = _latest()
+    judged: QuerySet[Case] = cases.annotate(
         verdict=Subquery(latest.values("verdict")),
         run_id=Subquery(latest.values("run_id"), output_field=UUIDField()),
         result_position=Subquery(latest.values("position")),
         judged_hash=Subquery(latest.values("target__content_hash")),
         judged_on=Subquery(latest.values("target__connections_hash")),
-        stale=Q(Exists(results))
+        stale=Q(Exists(latest))
         & ~Q(
             judged_hash=F("automation__content_hash"), judged_on=F("automation__connections_hash")
         ),
     )
-    if not (wanted := {storable(str(verdict)) for verdict in verdicts}):
-        return judged
-    unjudged = Q(verdict=None) if NOT_RUN in wanted else Q()
-    return judged.filter(Q(verdict__in=wanted) | unjudged)
+    return judged

@@ -10,6 +10,8 @@ from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.queries.runs import require_reader
 from workbench.core.model.results import Verdict
 
+_VERDICTS = {verdict.value: verdict for verdict in Verdict}
+
 
 class Shift(msgspec.Struct, frozen=True):
     automation: str
@@ -42,14 +44,19 @@ def compare_runs(actor: Actor, before: TestRun, after: TestRun) -> RunComparison
     rows = before.results.order_by("position").values_list(
         "automation__name", "case_id", "verdict", "position"
     )
-    earlier = {(name, case): (Verdict(verdict), at) for name, case, verdict, at in rows.iterator()}
+    earlier = {
+        (name, case): (_VERDICTS[verdict], at) for name, case, verdict, at in rows.iterator()
+    }
     groups: dict[str, list[Shift]] = defaultdict(list)
     later = after.results.order_by("position").values_list(
         "automation__name", "case_id", "verdict", "position", "message"
     )
     for name, case_id, verdict, position, message in later.iterator():
         was, at = earlier.pop((name, case_id), (None, None))
-        shift = Shift(name, case_id, was, Verdict(verdict), position, message, at)
+        now = _VERDICTS[verdict]
+        if was is now is Verdict.PASSED:
+            continue
+        shift = Shift(name, case_id, was, now, position, message, at)
         if group := _group(shift, name in unchanged):
             groups[group].append(shift)
     groups["removed"] = [Shift(*key, was, None, None, "", at) for key, (was, at) in earlier.items()]

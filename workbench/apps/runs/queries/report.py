@@ -1,6 +1,8 @@
 """A stored run in the forms that a run on a folder has: the report and the bundle."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -12,18 +14,36 @@ from workbench.apps.runs.models import Result, TestRun
 from workbench.apps.runs.prompts import as_shown
 from workbench.apps.runs.queries.runs import require_reader
 from workbench.core.language.codec import unpack
-from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatus
-from workbench.core.testing.bundle import write_bundle
+from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatus, Verdict
+from workbench.core.testing.bundle import BundleWriter
 
 _IN_MEMORY_BYTES = 8_000_000
+_AT_A_TIME = 200
 
 
 def run_report(actor: Actor, run: TestRun, url: str | None = None) -> RunReport:
+    """It holds every result. For a run of any size, use `each_result`."""
+    results = list(each_result(actor, run))
+    return _report(run, Counts.of(result.verdict for result in results), results, url)
+
+
+def each_result(actor: Actor, run: TestRun) -> Iterator[CaseResult]:
+    """In the order of the cases, a few in memory at a time."""
     require_reader(actor, run)
     # `run` was read before its results are, so "finished" can never come with only some of them.
     packed = run.results.order_by("position").values_list("detail__packed", flat=True)
-    results = as_shown(actor, run.project, (unpack(text, CaseResult) for text in packed.iterator()))
-    counts = Counts.of(result.verdict for result in results)
+    results = (unpack(text, CaseResult) for text in packed.iterator(_AT_A_TIME))
+    return _discreetly(actor, run, results)
+
+
+def _discreetly(actor: Actor, run: TestRun, results: Iterator[CaseResult]) -> Iterator[CaseResult]:
+    while batch := list(islice(results, _AT_A_TIME)):
+        yield from as_shown(actor, run.project, batch)
+
+
+def _report(
+    run: TestRun, counts: Counts, results: Sequence[CaseResult], url: str | None
+) -> RunReport:
     status = RunStatus(run.status)
     return RunReport(str(run.pk), status, run.environment, counts, results, url, run.release)
 
@@ -41,6 +61,11 @@ def run_bundle(
     stream = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 - the caller closes it
     # In a folder all evidence is active, so only what was goes in.
     files = snapshot_of(run.revision).active_files.read_all()
-    write_bundle(stream, run_report(actor, run, url), files, comments)
+    verdicts: list[Verdict] = []
+    with closing(BundleWriter(files)) as writer:
+        for result in each_result(actor, run):
+            writer.add(result)
+            verdicts.append(result.verdict)
+        writer.write(stream, _report(run, Counts.of(verdicts), (), url), comments)
     stream.seek(0)
     return stream

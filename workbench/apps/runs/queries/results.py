@@ -29,7 +29,7 @@ def list_results(
 ) -> QuerySet[Result]:
     """Summaries, worst first."""
     require_reader(actor, run)
-    results = run.results.select_related("automation").order_by("rank", "position")
+    results = run.results.prefetch_related("automation").order_by("rank", "position")
     if wanted := set(verdicts):
         results = results.filter(rank__in=[n for n, v in enumerate(WORST_FIRST) if v in wanted])
     if text := storable(search.strip()):
@@ -88,4 +88,5 @@ def _case_of(row: Result) -> Case:
     earlier = ChunkCases.objects.filter(chunk__run=row.run_id, first_position__lte=row.position)
     chunk_id = earlier.order_by("-first_position").values_list("pk", flat=True)[0]
     chunk = ChunkCases.objects.get(pk=chunk_id)
-    return unpack(chunk.packed, tuple[Case, ...])[row.position - chunk.first_position]
+    packed = msgspec.json.decode(chunk.packed, type=list[msgspec.Raw])
+    return unpack(bytes(packed[row.position - chunk.first_position]), Case)

@@ -4,12 +4,14 @@ The revision is pinned, so planning again after a crash makes the very same chun
 """
 
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import groupby, islice
 
 from workbench.apps.accounts.fields import storable
-from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.runs.models import Chunk, ChunkCases, Result, Target, TestRun
 from workbench.apps.runs.work.leases import Lease
+from workbench.apps.runs.work.places import PlacesOnDisk
 from workbench.apps.runs.work.progress import advance, interrupt
 from workbench.core.formats.cases import read_cases
 from workbench.core.language.codec import pack
@@ -65,12 +67,17 @@ def _batches(
 
 def _selected_cases(run: TestRun, target: Target, problems: list[Problem]) -> Iterator[Case]:
     draft, request = snapshot_of(run.revision), run.request
-    cases = read_cases(draft.definitions, draft.files, target.automation.name, problems)
+    cases = _read(draft, target.automation.name, problems)
     if request.failed_in is None:
         return with_predecessors(cases, request.takes)
     earlier = Result.objects.filter(run=request.failed_in, automation=target.automation)
     failed = set(earlier.exclude(verdict=Verdict.PASSED.value).values_list("case_id", flat=True))
     return with_predecessors(cases, lambda c: request.takes(c) and storable(c.case_id) in failed)
+
+
+def _read(draft: Snapshot, automation: str, problems: list[Problem]) -> Iterator[Case]:
+    with closing(PlacesOnDisk()) as places:
+        yield from read_cases(draft.definitions, draft.files, automation, problems, places)
 
 
 def _add_chunk(

@@ -1,6 +1,8 @@
 """The documents of a file that holds several, divided by `---`."""
 
 import re
+from bisect import bisect_right
+from functools import lru_cache
 
 import msgspec
 
@@ -11,7 +13,7 @@ _DIVIDER = re.compile(r"^---(?:[ \t]*$\n?|[ \t]+)", re.MULTILINE)
 _CONTENT = re.compile(r"^(?!%|\.\.\.\s*$)[ \t]*[^\s#]", re.MULTILINE)
 
 
-class Document(msgspec.Struct, frozen=True):
+class Document(msgspec.Struct, frozen=True, gc=False):
     """`divider` is where its `---` starts; `start` and `end` span its own text."""
 
     divider: int
@@ -22,6 +24,12 @@ class Document(msgspec.Struct, frozen=True):
 
 def split(text: str) -> list[Document]:
     """The documents that have something in them. Comments alone are not one."""
+    return list(_split(text))
+
+
+# One page asks several times, and a file may hold a hundred thousand.
+@lru_cache(maxsize=2)
+def _split(text: str) -> list[Document]:
     found: list[Document] = []
     divider = start = 0
     line = 1
@@ -36,7 +44,7 @@ def split(text: str) -> list[Document]:
 
 def position_at(text: str, line: int) -> int:
     """Which document a line belongs to."""
-    return max(sum(document.line <= line for document in split(text)) - 1, 0)
+    return max(bisect_right(_split(text), line, key=lambda document: document.line) - 1, 0)
 
 
 def locate(text: str, position: int) -> Document:

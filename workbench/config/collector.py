@@ -1,0 +1,7 @@
+import gc
+
+
+def settle_collector() -> None:
+    """Call once started. A full pass over all that was imported would stall a page for 0.1 s."""
+    gc.freeze()
+    gc.set_threshold(20_000)
