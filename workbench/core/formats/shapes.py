@@ -60,7 +60,9 @@ def wrong(node: Node, name: str, wanted: str) -> FileFault:
         found = (
             "a list" if isinstance(node, Seq) else f"a mapping of {', '.join(node.entries)[:80]}"
         )
-    return FileFault(node.line, f"{name} must be {wanted}, but it is {found}.")
+    is_pasted = isinstance(node, Scalar) and ":\xa0" in node.text
+    hint = " The space after the colon is a no-break space. Type an ordinary one." * is_pasted
+    return FileFault(node.line, f"{name} must be {wanted}, but it is {found}.{hint}")
 
 
 def is_null(node: Node) -> bool:

@@ -12,6 +12,7 @@ from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import get_run
 from workbench.core.formats.cases import read_cases
+from workbench.core.formats.cells import guarded
 from workbench.core.formats.editing import documents, edits
 from workbench.core.formats.editing.encoding import close_text, open_text
 from workbench.core.formats.editing.grid import Grid
@@ -133,7 +134,7 @@ def _in_table(place: Place, case: Case, row: Row, whole: str) -> str:
         raise EditRefused(_BY_HAND)
     index, column = grid.lines().index(case.line), headings.index(heading)
     plain = as_text(row.actual)
-    spellings = [plain, f'="{plain}"']
+    spellings = [guarded(plain), f"'{plain}" if '"' in plain else f'="{plain}"']
     if isinstance(row.actual, Decimal):
         below = range(grid.header + 1, len(grid.lines()))
         commas = any("," in "".join(grid.cells(at)[column : column + 1]) for at in below)

@@ -74,7 +74,7 @@ class GridEditor(Editor):
             value = with_line_feeds(str(posted[name]))
             # A heading is a one-line field, from which a browser drops any line break.
             if mark == "cell" and (number(row), number(column), value) not in headings:
-                grid.set(number(row, -1), number(column, -1), value)
+                grid.set(number(row, -1), number(column, -1), value, as_text=self.holds_cases)
         self.write(grid.text())
 
     def press(self, name: str) -> None:

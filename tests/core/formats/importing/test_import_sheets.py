@@ -11,6 +11,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from tests.core.projects import files_of, loaded
 from workbench.core.formats.copilot_export import export_cases
+from workbench.core.formats.editing.grid import Grid
 from workbench.core.formats.importing.archives import read_zip
 from workbench.core.formats.importing.sheets import import_cases
 from workbench.core.formats.validation import validate
@@ -243,6 +244,27 @@ def test_brackets_are_a_minus_only_among_numbers():
 def test_pasted_text_becomes_what_it_looks_like():
     _, cases, _ = imported("tier,refund\ncafe\u0301\xa0club,1\n")
     assert contexts(cases) == [{"tier": "caf\xe9 club"}]
+
+
+@pytest.mark.parametrize("text", [each for each in FORMULAS if each[0] != "'"])
+def test_a_formula_typed_into_the_grid_stays_text(text):
+    grid = Grid("zip,order.total\nx,1\n")
+    grid.set(1, 0, text, as_text=True)
+    grid.set(1, 1, "-2.5", as_text=True)
+    assert grid.cells(1) == ["'" + text, "-2.5"]
+    _, cases = loaded(REFUNDS, more={"rulesets/r/tests/a.csv": grid.text()})
+    assert contexts(cases) == [{"zip": text, "order": {"total": Decimal("-2.5")}}]
+
+
+def test_a_record_of_an_earlier_run_is_no_expectation():
+    _, cases, project = imported("Total,Refund (actual),Refund (expected),Status\n10,5,6,Pass\n")
+    assert verdicts(cases, project) == ["failed"]
+
+
+def test_a_result_that_the_rules_give_is_an_expectation():
+    grades = files_of("inputs: {n: {type: Number}}\nrules: [{name: a, then: [set: {grade: pass}]}]")
+    _, cases, project = imported("n,Result\n1,pass\n2,fail\n", project=grades)
+    assert verdicts(cases, project) == ["passed", "failed"]
 
 
 def zipped(files):

@@ -9,6 +9,8 @@ from workbench.core.formats.sheets import read_sheet
 from workbench.core.formats.text import FileFault
 
 _QUOTED = re.compile(r' *"((?:[^"]|"")*+)"(.*)', re.DOTALL)
+# Neither a signed amount, nor ="007", which is how spreadsheets keep a code as text.
+_FORMULA = re.compile(r'(?!="[^"]*"\Z|[-+][\d\s.,%$€£]*\Z)[-+=@]')
 
 
 class Grid:
@@ -45,14 +47,15 @@ class Grid:
     def cells(self, row: int) -> list[str]:
         return self._intended[row]
 
-    def set(self, row: int, column: int, value: str) -> None:
+    def set(self, row: int, column: int, value: str, as_text: bool = False) -> None:
+        """With `as_text`, what a spreadsheet would run as a formula gets a leading apostrophe."""
         if not (self.header <= row < len(self._rows) and column >= 0):
             raise EditRefused("That cell is no longer there.")
         if value == "".join(self._intended[row][column : column + 1]):
             return
         if column >= len(self._rows[row]):
             self._check_column(column)
-        self._put(row, column, value)
+        self._put(row, column, f"'{value}" if as_text and _FORMULA.match(value) else value)
 
     def add_row(self) -> int:
         width = self.width

@@ -102,7 +102,7 @@ def _tests(package: Package, root: str, name: str) -> list[tuple[str, str, Conve
         f"{repository}tests/role-assistant/ra-{name}/",
         f"{repository}tests/ra-{name}/{name}/",
     )
-    tests, ids = [], set()
+    tests, ids = [], set[str]()
     for folder in folders:
         for path in package.under(folder, *YAML_SUFFIXES):
             for document in package.documents(path) if path not in package.used else ():

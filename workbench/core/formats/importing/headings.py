@@ -84,6 +84,8 @@ class Headings:
         self.vocabulary = vocabulary
         self.converses = isinstance(vocabulary.automation, Assistant)
         self._takes = vocabulary.declared if vocabulary.is_strict else sorted(vocabulary.read)
+        given = (value for literal in vocabulary.reach.literals for value in literal.values())
+        self.texts = {value for value in given if type(value) is str and value}  # that rules write
         self._inputs = _index(self._takes)
         self._outputs = _index(vocabulary.written)
 
@@ -98,7 +100,7 @@ class Headings:
                 expects = _EXPECTED.fullmatch(_bare(group))
                 meaning = meaning if expects and alone.use is not Use.EXPECTED else alone
             meanings.append(meaning)
-        seen = set()
+        seen: set[str] = set()
         for at, (text, meaning) in enumerate(zip(texts, meanings, strict=True)):
             key = self.vocabulary.spelt(text)
             if meaning.use is Use.UNPLACED and key in self._takes:
@@ -107,6 +109,7 @@ class Headings:
             elif (
                 _bare(text) in ("status", "result", "testresult", "teststatus")
                 and not key
+                and not values[at] & self.texts
                 and all(map(_VERDICT.fullmatch, values[at]))
             ):
                 meaning = Meaning(Use.RECORD)
@@ -124,11 +127,12 @@ class Headings:
             return Meaning(Use.UNPLACED, why="Give the column a heading.")
         read = self._said if self.converses else self._keyed
         plain = _UNIT.sub("", text) or text
-        if found := read(text) or read(plain):
+        is_actual = _bare(text).endswith("actual")
+        if found := read(text) or (None if is_actual else read(plain)):
             return found
-        if column := _OWN.get(_bare(plain)):
+        if not is_actual and (column := _OWN.get(_bare(plain))):
             return Meaning(Use.OWN, column)
-        if _RECORD.fullmatch(_bare(plain)):
+        if is_actual or _RECORD.fullmatch(_bare(plain)):
             return Meaning(Use.RECORD)
         vocabulary = self.vocabulary
         if isinstance(action := vocabulary.automation, Action) and _is_key(text):

@@ -47,12 +47,7 @@ class CaseWriter:
         self.count = self.skipped = self.renamed = self.hidden = 0
         self._next: dict[str, int] = {}
         self._vocabulary = fit.headings.vocabulary
-        self._texts = {
-            value
-            for literal in self._vocabulary.reach.literals
-            for value in literal.values()
-            if type(value) is str
-        }
+        self._texts = fit.headings.texts
         self._rows = list(self._case_rows())
         self._columns = [self._column(at) for at in range(len(fit.meanings))]
         self._has_codes = [

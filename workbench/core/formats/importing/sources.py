@@ -32,7 +32,11 @@ def sort_sources(given: Mapping[str, bytes]) -> Sources:
         from workbench.core.formats.importing.fabrix import is_fabrix
 
         if is_fabrix(rest):
-            return Sources(models, rest, {}, ())
+            # A sheet inside the assistant's folder is its data; one beside it holds cases.
+            roots = tuple(n.rpartition("role-assistant.")[0] for n in rest if is_fabrix({n: b""}))
+            beside = [n for n in rest if _suffix(n) in _SHEETS and not n.startswith(roots)]
+            sheets = {name: rest.pop(name) for name in beside if name.count("/") < 2}
+            return Sources(models, rest, sheets, ())
     sheets = {name: rest.pop(name) for name in list(rest) if _suffix(name) in _SHEETS}
     others = (LeftOut(name, 1, "This file", _why_not(name)) for name in rest)
     return Sources(models, {}, sheets, tuple(others))
@@ -74,8 +78,7 @@ def _is_model(name: str, data: bytes) -> bool:
         return False
     from workbench.core.formats.importing.dmn import is_dmn
 
-    # A damaged .dmn goes to the importer too, which can say what is wrong with it.
-    return _suffix(name) == ".dmn" or is_dmn(name, data)
+    return is_dmn(name, data)
 
 
 def _why_not(name: str) -> str:
