@@ -7,7 +7,7 @@ from workbench.core.language.values import as_text
 from workbench.core.model.steps import Aggregate, Hit, LookupStep
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Button, Line, Words
+from workbench.web.editors.forms.widgets import At, Button, Field, Line, Words
 
 OPTIONS = ("hit", "aggregate", "order", "into", "default", "optional")
 _KEYS = ("lookup", *OPTIONS)
@@ -86,8 +86,13 @@ def _ranking(at: At, step: dict[str, Tree], hit: str) -> list[Line]:
     for place, values in fields.entries(at, step.get("order")):
         ranked = fields.entry(place, values, "Values, highest first", fields.LIST, style="wide")
         remove = fields.pruning(place.path, len(at.path) - 1)
-        parts = [Words("Rank"), fields.key_name(place, "Output", "keys"), Words("as"), ranked]
-        found.append(Line(list(parts), [fields.remover(place, "Remove this ranking", remove)]))
+        parts: list[Field | Words] = [
+            Words("Rank"),
+            fields.key_name(place, "Output", "keys"),
+            Words("as"),
+            ranked,
+        ]
+        found.append(Line(parts, [fields.remover(place, "Remove this ranking", remove)]))
     if hit in _RANKED:
         found = found or [Line([Words("No output is ranked yet.", "hint")])]
         more = fields.blank_entry(at.path, [], _KEYS)
