@@ -1,4 +1,4 @@
-"""Boxed expressions, as the tree that FEEL's text parses to. Text waits until its scope is known."""
+"""Boxed expressions, as the tree that FEEL's text parses to. Text waits for its scope."""
 
 import re
 

@@ -1,5 +1,6 @@
 """FEEL's functions: their parameters, what they give, and our name for them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
@@ -41,6 +42,7 @@ BUILTINS = {
 }
 _SPREAD = ("min", "max", "sum", "mean", "median", "product", "stddev", "mode", "all", "any")
 _KEEP_ITEMS = ("sublist", "remove", "reverse", "distinct values", "sort")
+_ORDER = re.compile(r"([ab])((?:\.\w+|\.`[^`]+`)*) ([<>])=? ([ab])\2")
 _WANTED = {"string": Kind(Base.STRING), "number": NUMBER, "list": list_of(ANY)}
 
 
@@ -83,11 +85,20 @@ def call_builtin(name: str, given: Sequence[Code], named: Mapping[str, Code]) ->
 
 
 def _sorted(items: Code, precedes: Code, kind: Kind) -> Code:
-    order = ""
+    """Ours takes no function, so the order has to be that of the items, or of one field."""
+    order = None
     if precedes.apply and len(precedes.parameters) == 2:
-        order = precedes.apply([Code("a"), Code("b")]).text.replace("=", "")
-    if order in ("a < b", "b > a"):
-        return called("sort", [items], kind)
-    if order in ("a > b", "b < a"):
-        return called("reverse", [called("sort", [items])], kind)
-    raise Unsupported("sort() can only put the items themselves in rising or falling order")
+        order = _ORDER.fullmatch(precedes.apply([Code("a"), Code("b")]).text)
+    if order is None or order[1] == order[4]:
+        raise Unsupported(
+            "sort() can only order by the items themselves, or by one of their fields"
+        )
+    field, source = order[2], items.at(code.Level.ATOM)
+    keys = called("distinctValues", [Code(source + field)]) if field else items
+    keys = called("sort", [keys], kind)
+    if (order[1] == "a") != (order[3] == "<"):
+        keys = called("reverse", [keys], kind)
+    if not field:
+        return keys
+    text = f"for key_ in {keys.text}, each_ in {source}[item{field} = key_] return each_"
+    return Code(text, code.Level.OPEN, kind)

@@ -28,7 +28,7 @@ class _Clock:
 def case_of(
     test: Element, written: Written, taken: Collection[str]
 ) -> tuple[dict[str, Value], Unsupported | None]:
-    """The case, and what is wrong with the test itself. A decision's own fault is listed with it."""
+    """The case, and what is wrong with the test itself. A decision's fault is listed apart."""
     results = test.all("resultNode")
     number, title = test.get("id"), test.name or (results[0].name if results else "")
     is_plain = number.isdigit() or not number or len(number) > 30

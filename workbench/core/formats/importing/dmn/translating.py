@@ -46,6 +46,7 @@ class Translator:
         self.bound: list[str] = []
         self.calling: list[Node] = []
         self.work = 0
+        self.in_arguments = False
 
     def value(self, node: Node, scope: Scope) -> Code:
         self.work += 1
@@ -137,7 +138,7 @@ class Translator:
             return scope.local[name]
         if item is not None and name not in scope.names:
             return Code(code.quoted(code.key_of(name)))
-        if name in BUILTINS and name not in scope.names and " " in name:
+        if name in BUILTINS and name not in scope.names and self.in_arguments:
             return Code(apply=lambda given: call_builtin(name, given, {}))
         return scope.outer(name)
 
@@ -154,6 +155,8 @@ class Translator:
         def apply(given: Sequence[Code]) -> Code:
             if any(each is node for each in self.calling):
                 raise Unsupported("a function calls itself")
+            if len(given) != len(node.detail):
+                raise Unsupported(f"a function takes {len(node.detail)} values, not {len(given)}")
             arguments = {
                 name: self.keep(name, coerced(value, scope.kinds.named(kind)))
                 for (name, kind), value in zip(node.detail, given, strict=True)
@@ -168,11 +171,16 @@ class Translator:
 
     def _call(self, node: Node, scope: Scope) -> Code:
         target, *arguments = node.parts
-        given = [self.value(each, scope) for each in arguments if each.kind != "named"]
-        named = {each.detail: self.value(each, scope) for each in arguments if each.kind == "named"}
         target = scope.parse(target.detail) if target.kind == "text" else target
         name = target.detail if target.kind == "name" else ""
         is_known = name in scope.local or name in scope.names
+        # Only the model's own functions take a built-in one, so elsewhere `count` may be an input.
+        before, self.in_arguments = self.in_arguments, is_known
+        try:
+            given = [self.value(each, scope) for each in arguments if each.kind != "named"]
+            named = {n.detail: self.value(n, scope) for n in arguments if n.kind == "named"}
+        finally:
+            self.in_arguments = before
         if name and not is_known and name not in BUILTINS:
             raise Unsupported(f"there is no function {name}() here")
         function = self.value(target, scope) if is_known or not name else NULL
