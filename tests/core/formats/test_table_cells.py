@@ -80,7 +80,7 @@ def test_a_trace_says_which_row_won_or_that_none_did():
     assert "default was used" in observe(rules, "{x: 2}", more=more).trace[0].notes[0]
 
 
-@pytest.mark.parametrize("cells", [["5 kg", "10 kg"], ["5", "5 kg", "heavy"], ["5", '"5 kg"']])
+@pytest.mark.parametrize("cells", [["5 kg", "10 kg"], ["5", "5 kg", "heavy"], ["5", "5 kg"]])
 def test_labels_that_look_like_measures_stay_text(cells):
     more = table(["set.y"], *([cell] for cell in cells))
     assert "5 kg" in observe(ruleset("hit: collect"), more=more).context["y"]
@@ -89,9 +89,6 @@ def test_labels_that_look_like_measures_stay_text(cells):
 @pytest.mark.parametrize(
     ("options", "cell", "file", "words"),
     [
-        ("", "5 kg", TABLE, "without its unit"),
-        ("", "€ 5", TABLE, "without its unit"),
-        ("", WIDE, TABLE, "Write 25 in ordinary digits"),
         ("", "{expr: 1 +}", TABLE, "ends too early"),
         ("", "{expr: 1", TABLE, "never closes"),
         ("", "{expr: 1} kg", TABLE, "other text beside it"),

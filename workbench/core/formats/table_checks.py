@@ -1,12 +1,9 @@
 """What is wrong with a table as a whole, or with the step that looks it up."""
 
-import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.table_cells import ANYTHING, NARROW
 from workbench.core.language.conditions import Literal
 from workbench.core.language.values import Value, noun_of, show
 from workbench.core.language.wording import suggest
@@ -14,35 +11,6 @@ from workbench.core.model.definitions import Table
 from workbench.core.model.lookups import outputs_of, rank_of
 from workbench.core.model.problems import Problem
 from workbench.core.model.steps import Aggregate, LookupStep
-
-_NUMBER = r"[-+−]?[0-9][0-9.,' ]*"
-_MONEY = r"[$€£¥]|EUR|USD|GBP|CHF|kr\.?"
-_UNIT = rf"{_MONEY}|%|[mk]?g|[mck]m|ml|lbs?|oz|km/h|kWh?|°[CF]|min|(?:hour|day|week|month|year)s?"
-_MEASURE = re.compile(rf"(?:{_MONEY})\s*{_NUMBER}|{_NUMBER}\s*(?:{_UNIT})")
-_NUMERIC = re.compile(r"[-+<>=≤≥!\[\]()., ]*[0-9][-+<>=≤≥\[\]()., 0-9]*")
-
-
-def check_numbers(key: str, cells: list[tuple[int, str]], reader: Reader) -> None:
-    """Among nothing but numbers, `5 kg` and full-width digits were not meant as text.
-
-    A column that has no number, or has other text, is a column of labels, and stays one.
-    """
-    suspects, has_numbers = [], False
-    for line, text in cells:
-        if _NUMERIC.fullmatch(text):
-            has_numbers = True
-        elif _MEASURE.fullmatch(narrow := text.translate(NARROW)):
-            suspects.append((line, text, "Write the number without its unit"))
-        elif re.fullmatch(_NUMBER, narrow):
-            suspects.append((line, text, f"Write {narrow} in ordinary digits"))
-        elif text not in ANYTHING and not _NUMERIC.fullmatch(narrow) and "{" not in text:
-            return
-    for line, text, remedy in suspects if has_numbers else ():
-        reader.problem(
-            line,
-            f'In the column {key}: "{text}" would be text, but the other cells are numbers. '
-            f"{remedy}, or put it in quotes if it is text.",
-        )
 
 
 def lookup_problems(step: LookupStep, table: Table, file: str) -> Iterator[Problem]:

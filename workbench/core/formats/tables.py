@@ -9,7 +9,6 @@ from workbench.core.formats.reading import Reader
 from workbench.core.formats.sheets import Sheet, SheetRow, cell_at, check_width, read_sheet
 from workbench.core.formats.spelling import squeezed
 from workbench.core.formats.table_cells import ANYTHING, Cell
-from workbench.core.formats.table_checks import check_numbers
 from workbench.core.formats.text import FileFault
 from workbench.core.language.conditions import AllOf
 from workbench.core.language.faults import BadValue
@@ -79,8 +78,6 @@ def _rules(
                 if "{" not in (text := cell_at(row, index)):
                     yield from re.split(r"\.\.|, ", text.strip("<>=≤≥[]() "))
 
-        if field is None:
-            check_numbers(key, [(row.line, cell_at(row, index)) for row in sheet.rows], reader)
         return Column(cells, field.type if field else None, reader.zone, sheet.delimiter)
 
     tests = [(key, index, column(key, index)) for key, index in keys]
