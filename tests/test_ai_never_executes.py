@@ -15,6 +15,7 @@ from tests.web import test_access as pages
 from workbench.api.urls import urlpatterns as api_patterns
 from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.accept_changes import accept_changes
+from workbench.apps.projects.services.import_sources import import_sources
 from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.runs.services.rerun_failed import rerun_failed
 from workbench.apps.runs.services.start_run import start_run
@@ -28,7 +29,7 @@ ITEMS |= ASSISTANTS
 INPUTS = {"note": "hi"}
 FOR_REAL = {"inputs": INPUTS, "dryRun": False, "confirm": "{item}"}
 FROM_TRANSCRIPT = {"assistant": "desk", "caseIds": [GIFT_CARDS]}
-IMPORT = {"files": {"more.csv": "caseId,note,expected.note\nmore,hi,hi\n"}, "automation": "caller"}
+IMPORT = {"files": {"more.csv": "caseId,note,expected.note\nmore,hi,hi\n"}, "automation": "touch"}
 
 # Each route, with the body that would come nearest to making it act.
 API = {
@@ -38,7 +39,8 @@ API = {
     "GET projects/<name>": None,
     "GET projects/<name>/files": None,
     "PUT projects/<name>/files": "the draft",
-    "POST projects/<name>/imports": IMPORT,
+    # A dry run, since an unaccepted file would be another reason for what follows not to run.
+    "POST projects/<name>/imports": IMPORT | {"dryRun": True},
     "GET projects/<name>/automations": None,
     "GET projects/<name>/test-runs": None,
     "POST projects/<name>/test-runs": {},
@@ -392,8 +394,7 @@ def test_no_door_lets_an_ai_run_an_action(server, marker):
         walk(stage)
         stage.assert_nothing_ran(walk.__name__)
     # Nothing was unaccepted that could reach them: it was refused for being an AI's.
-    unaccepted = server.api("GET", f"{stage.home}/files")[1]["unaccepted"]
-    assert unaccepted == ["notes.md", "rulesets/caller/tests/more.csv"]
+    assert server.api("GET", f"{stage.home}/files")[1]["unaccepted"] == ["notes.md"]
     path = f"automations/{stage.automations['touch']}/sandbox-runs"
     assert (
         "Suggest a test"
@@ -439,3 +440,11 @@ def test_a_persons_suite_runs_an_agents_edit_only_once_it_is_accepted(
     work()
     run.refresh_from_db()
     assert marker.appeared() and run.green
+
+
+def test_cases_that_an_agent_imports_do_not_run_an_action(marked, marker, owner, ai, work):
+    import_sources(ai, marked, {"more.csv": IMPORT["files"]["more.csv"].encode()}, "touch")
+    run = start_run(owner, marked, marked.automations.get(name="touch"))
+    work()
+    assert not marker.appeared()
+    assert {"tests/more.csv" in row.message for row in run.results.all()} == {True}

@@ -1,6 +1,6 @@
 import base64
 
-from tests.fixtures.parcels import FAULTY_SHEET, MODEL, PARCELS, SHEET, SHEET_FILE, zipped
+from tests.fixtures.parcels import FAULTY_SHEET, MODEL, PARCELS, ROLE, SHEET, SHEET_FILE, zipped
 from workbench.apps.projects import converting
 from workbench.apps.projects.services.save_files import save_files
 
@@ -43,6 +43,14 @@ def test_the_plan_refuses_the_preview_too(api, project):
     many = SHEET + b"".join(b"w%d,1,2\n" % n for n in range(5))
     for dry_run in True, False:
         assert api("POST", IMPORTS, sheet(many, dryRun=dry_run), 409)["code"] == "plan-limit"
+
+
+def test_only_an_owner_imports_what_adds_a_connection(api, api_as, teammate, project):
+    body = {"files": {path: data.decode() for path, data in ROLE.items()}, "force": True}
+    for dry_run in True, False:
+        api_as(teammate)("POST", IMPORTS, body | {"dryRun": dry_run}, 403)
+    changes = {each["path"]: each["change"] for each in api("POST", IMPORTS, body)["files"]}
+    assert changes["project.yaml"] == "replaced"
 
 
 def test_an_ais_import_is_unaccepted(api_as, owner, project):

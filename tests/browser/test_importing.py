@@ -68,7 +68,7 @@ def test_picked_cases_go_to_the_open_automation_unless_someone_was_first(page, s
     expect(page.locator("#tree")).to_contain_text("heavy")
 
 
-def test_a_new_project_starts_from_a_file_after_two_that_will_not_do(page, server):
+def test_a_new_project_starts_from_a_file_after_two_that_will_not_do(page, server, tmp_path):
     page.goto(server.url)
     page.get_by_role("button", name="New project").first.click()
     page.get_by_role("dialog").get_by_label("Name", exact=False).first.fill(uuid.uuid4().hex)
@@ -78,7 +78,9 @@ def test_a_new_project_starts_from_a_file_after_two_that_will_not_do(page, serve
     pick(page, "cut.dmn", MODEL[:400])
     expect(page.get_by_role("alert")).to_contain_text("cut.dmn")
     expect(button).to_be_disabled()
-    pick(page, "huge.csv", b"x" * (25 * 2**20 + 1))
+    with (tmp_path / "huge.csv").open("wb") as huge:
+        huge.truncate(25 * 2**20 + 1)
+    drop(page, tmp_path / "huge.csv")
     expect(page.get_by_role("alert")).to_contain_text("up to 25 MB")
     pick(page, "parcels.dmn", MODEL)
     button.click()

@@ -8,6 +8,7 @@ from tests.fixtures.parcels import (
     FAULTY_SHEET,
     MODEL,
     PARCELS,
+    ROLE,
     SHEET,
     SHEET_FILE,
     zipped,
@@ -44,6 +45,15 @@ def test_it_ends_with_the_command_that_runs_green(cli, given):
     _, *command = shlex.split(done.out.splitlines()[-1])
     run = cli(*command, "--json")
     assert run.code == 0 and run.json["counts"]["passed"] == 2
+
+
+def test_a_role_assistant_and_a_model_come_in_together_and_only_once(cli):
+    put("given", ROLE)
+    for change in "added", "same":
+        done = cli("import", "given", "--into", "out", "--json")
+        assert done.code == 0 and {each["change"] for each in done.json["files"]} == {change}
+    assert list(Path("out/assistants").glob("*/knowledge/hours.md"))
+    assert cli("test", "out", "--json").json["counts"]["passed"] == 2
 
 
 def test_a_model_alone_only_points_at_its_tests(cli):
