@@ -9,7 +9,6 @@ from workbench.core.model.project import Files
 
 _HEAD = 64 * 1024
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(?:testCases[\s>/]|definitions\s[^>]*?/DMN/)", re.IGNORECASE)
-_OTHER_MODEL = re.compile(r"<(?:[\w.-]+:)?definitions\s[^>]*?/BPMN/")
 
 
 def is_dmn(name: str, data: bytes) -> bool:
@@ -17,8 +16,7 @@ def is_dmn(name: str, data: bytes) -> bool:
     if re.search(r"\.dmn\d*(?:\.xml)?$", name.lower()):
         return True
     head = data[:_HEAD].decode(encoding_of(data[:_HEAD]), "replace").lstrip("\ufeff \t\r\n")
-    is_bpmn = name.lower().endswith(".bpmn") and _OTHER_MODEL.search(head)
-    return head.startswith("<") and bool(_ROOT.search(head)) and not is_bpmn
+    return head.startswith("<") and bool(_ROOT.search(head)) and not name.lower().endswith(".bpmn")
 
 
 def import_dmn(sources: Mapping[str, bytes], existing: Files) -> Imported:

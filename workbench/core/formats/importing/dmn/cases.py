@@ -108,7 +108,10 @@ def _is_refused(written: Written, asked: list[Decided], context: dict[str, Value
     """
     if not context and not written.rules.steps.tables:
         return False
-    project = load_project({"project.yaml": b"format: 1\nname: dmn\n", **written.files(asked)})
+    if (keys := tuple(each.key for each in asked)) not in written.trials:
+        files = {"project.yaml": b"format: 1\nname: dmn\n", **written.files(asked)}
+        written.trials[keys] = load_project(files)
+    project = written.trials[keys]
     if project.problems:
         return False
     clock: Any = _Clock()

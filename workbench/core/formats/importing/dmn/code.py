@@ -187,13 +187,37 @@ def coerced(value: Code, wanted: Kind) -> Code:
         return value
     found = value.kind
     if wanted.base is Base.LIST and found.is_single:
-        one = listed([coerced(value, wanted.member)])
+        if (item := coerced(value, wanted.member)) is NULL:
+            return NULL
+        one = listed([item])
         return one if value.sure else choice(is_null(value), NULL, one)
     if wanted.is_single and found.base is Base.LIST:
         only = coerced(Code(f"{value.at(Level.ATOM)}[1]", kind=found.member), wanted)
         return choice(joined(called("count", [value]), "=", constant(Decimal(1))), only, NULL)
     if (found.base, wanted.base) == (Base.DATE, Base.DATE_TIME):
         return called("dateAndTime", [value, called("time", [constant("00:00:00Z")])], wanted)
-    if found.base not in (Base.ANY, wanted.base):
+    if _differs(found, wanted) or (value.literal and _breaks(value.literal[0], wanted)):
         return NULL
     return replace(value, kind=wanted) if found.base is Base.ANY or wanted.fields else value
+
+
+def _differs(found: Kind, wanted: Kind) -> bool:
+    if found is wanted or Base.ANY in (found.base, wanted.base):
+        return False
+    if found.base is not wanted.base:
+        return True
+    if found.base is Base.LIST:
+        return found.member.is_single and _differs(found.member, wanted.member)
+    pairs = ((found.fields.get(name, ANY), each) for name, each in wanted.fields.items())
+    return any(a.is_single and b.is_single and a.base is not b.base for a, b in pairs)
+
+
+def _breaks(value: Value, wanted: Kind) -> bool:
+    if value is None or wanted.base is Base.ANY:
+        return False
+    if isinstance(value, list):
+        return wanted.base is Base.LIST and any(_breaks(each, wanted.member) for each in value)
+    if isinstance(value, dict):
+        fields = {key_of(name): kind for name, kind in wanted.fields.items()}
+        return any(name not in value or _breaks(value[name], k) for name, k in fields.items())
+    return constant(value).kind.base is not wanted.member.base

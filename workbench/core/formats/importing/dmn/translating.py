@@ -148,6 +148,8 @@ class Translator:
             value = self.value(entry, scope.with_names(members))
             if entry.kind == "result":
                 return value
+            if entry.detail in members:  # FEEL gives null for a context with a name twice
+                return NULL
             members[entry.detail] = self.keep(entry.detail, value)
         return code.record(members)
 
@@ -161,6 +163,9 @@ class Translator:
                 name: self.keep(name, coerced(value, scope.kinds.named(kind)))
                 for (name, kind), value in zip(node.detail, given, strict=True)
             }
+            for kept, value in zip(arguments.values(), given, strict=False):
+                if kept is NULL and value.text != "null":  # an argument of the wrong type
+                    return NULL
             self.calling.append(node)
             try:
                 return self.value(node.parts[0], scope.with_names(arguments))

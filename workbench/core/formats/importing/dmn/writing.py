@@ -18,12 +18,18 @@ from workbench.core.formats.importing.records import LeftOut
 from workbench.core.formats.writing import dump_yaml
 from workbench.core.language.grammar import parse
 from workbench.core.language.values import Value
+from workbench.core.model.problems import Problem, ProblemsError
+from workbench.core.model.project import Project
+
+_MAX_FIELDS = 50_000
 
 
 class Written:
     def __init__(self, name: str, model: Model, part: Element | None = None) -> None:
         self.name, self.model, self.part = name, model, part
         self.folder = f"rulesets/{name}"
+        self.trials: dict[tuple[str, ...], Project] = {}
+        self._fields = 0
         given = [each for _, each in model.referred(part, "inputDecision")] if part else []
         self.rules = rules = Rules(model, given)
         wanted = model.root.all("decision")
@@ -64,6 +70,12 @@ class Written:
         return found
 
     def _limits(self, kind: Kind) -> dict[str, Value] | None:
+        self._fields += 1
+        if self._fields > _MAX_FIELDS:  # types that hold each other many times over
+            message = f"The inputs of this model have over {_MAX_FIELDS:,} fields. Split it."
+            raise ProblemsError([Problem(self.model.file, self.model.root.line, message)])
+        if kind.member.allowed is None:
+            return {}
         try:
             with at_line(0):
                 return limits_of(kind, self.rules.scope(self.model), self.rules.steps.translator)
