@@ -163,3 +163,10 @@ def test_encodings(encoding):
 def test_bad_xml_is_refused(source, said):
     with pytest.raises(ProblemsError, match=said):
         import_dmn({"m.dmn": source.encode()}, {})
+
+
+def test_an_annotation_is_kept_and_is_never_a_spreadsheet_formula():
+    noted = table("tier", [('"a"', "1")]).replace("<rule>", "<rule><description>=1+1</description>")
+    verdicts, imported = run(model(TIER, decision("R", noted)), ({"tier": "a"}, 1))
+    assert verdicts == ["passed"]
+    assert imported.files["rulesets/m/r.csv"].endswith(b",1,'=1+1\n")

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
 
+from workbench.core.formats.cells import guarded
 from workbench.core.formats.importing.dmn import code
 from workbench.core.formats.importing.dmn.cells import (
     listed_values,
@@ -132,7 +133,7 @@ class Steps:
                 cells = [match_cell(t, s.kind, table.scope, self.translator) for t, s in pairs]
                 rows.append(cells + list(map(output_cell, row.outputs)))
         if any(row.notes for row in table.rows) and "notes" not in map(str.lower, self.keys):
-            notes = ["Notes", *(row.notes for row in table.rows)]
+            notes = ["Notes", *(guarded(row.notes) for row in table.rows)]
             rows = [[*cells, note] for cells, note in zip(rows, notes, strict=True)]
         file = slug(key, {name.removesuffix(".csv") for name in self.tables}, "table") + ".csv"
         step: dict[str, Value] = {"lookup": file, "hit": str(table.hit)}
