@@ -89,7 +89,7 @@ def shortcut(project: Project, ruleset: RuleSet) -> Straight:
         return _observed(run, taken, [], started)
 
     slots = plain_slots(project, ruleset, blocks[0])
-    return straight_through(blocks[0].index, slots, ruleset.inputs, project.zone, hand_over)
+    return straight_through(blocks[0].finder, slots, ruleset.inputs, project.zone, hand_over)
 
 
 def _observed(run: Execution, given: Context, errors: list[str], started: int = 0) -> Observation:

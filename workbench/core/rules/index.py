@@ -100,7 +100,8 @@ class Index:
         self.columns = [
             Column(*self._column(key, kinds[key], by_key[key], named)) for key in by_key
         ]
-        self._columns = list(map(tuple, self.columns))  # plain tuples unpack quickest
+        # Plain tuples unpack quickest.
+        self._columns: list[tuple[Any, ...]] = [tuple(column) for column in self.columns]
 
     def possible(self, context: Context) -> int | None:
         """None if a value has an unexpected type: then every rule has to say so itself."""

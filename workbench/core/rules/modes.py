@@ -28,7 +28,7 @@ class Sequential:
             self._one_by_one(run)
             return
         for block in blocks:
-            if self.go_through(block, run, block.index.possible(run.context)):
+            if self.go_through(block, run, block.finder.possible(run.context)):
                 return
 
     def go_through(self, block: Block, run: Execution, found: int | None) -> bool:

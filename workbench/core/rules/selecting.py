@@ -23,7 +23,7 @@ def read_every_rule(project: Project) -> None:
 
 
 class Block(NamedTuple):
-    index: Index
+    finder: Index
     # By `bit_length`: the rule, its bit, whether being possible is being true, and whether its
     # steps may change a key of the index. Plain tuples unpack quickest.
     slots: list[tuple[CompiledRule, int, bool, bool]]

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from importlib import import_module
 from itertools import islice, permutations
 from typing import Any
 
 # Python's own reader of patterns understands nearly all that RE2 does.
-_parse = re._parser.parse
+_parse = import_module("re._parser").parse
 _OF_CATEGORY = {"DIGIT": "1", "SPACE": " ", "WORD": "a", "NOT_WORD": " "}
 _LONGEST = 2000
 _MOST_ORDERS = 24
