@@ -21,7 +21,6 @@ from django.db import connections
 
 from workbench.config import bus
 from workbench.config.celery import app
-from workbench.config.collector import settle_collector
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +79,6 @@ def _take_tasks() -> None:
 
 
 def _start_sweeping(**_: object) -> None:
-    settle_collector()
     threading.Thread(target=_sweep_for_ever, name="sweeper", daemon=True).start()
 
 
