@@ -15,7 +15,7 @@ from tests.fixtures.parcels import (
 )
 from tests.fixtures.shop import RULES, SHOP
 from workbench.cli.import_writing import write_all
-from workbench.core.formats.importing import sources
+from workbench.core.importing import sources
 
 
 def put(folder, files):

@@ -15,8 +15,8 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.converting import check_upload
 from workbench.apps.projects.queries import get_project
 from workbench.apps.projects.services.import_sources import import_sources
-from workbench.core.formats.importing import LeftOut
-from workbench.core.formats.importing.effect import Effect
+from workbench.core.importing import LeftOut
+from workbench.core.importing.effect import Effect
 from workbench.core.model.problems import Problem
 
 

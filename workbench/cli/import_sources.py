@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from workbench.core.formats.importing.sources import MAX_SOURCE_BYTES, check_amount
+from workbench.core.importing.sources import MAX_SOURCE_BYTES, check_amount
 from workbench.core.model.problems import Problem, ProblemsError
 
 _PEEK = 4096

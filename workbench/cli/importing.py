@@ -14,7 +14,7 @@ from workbench.core.language.wording import count
 from workbench.core.model.project import PROJECT_FILE
 
 if TYPE_CHECKING:
-    from workbench.core.formats.importing.records import Imported
+    from workbench.core.importing.records import Imported
 
 _MOST_LISTED = 40
 
@@ -38,8 +38,8 @@ def import_(
     """Turn DMN models, CSV or xlsx cases, or an AI Fabrix folder into project files."""
     from workbench.cli.import_sources import read_sources, tests_beside
     from workbench.cli.import_writing import on_disk, write_all
-    from workbench.core.formats.importing import import_files
-    from workbench.core.formats.importing.effect import Effect, effects
+    from workbench.core.importing import import_files
+    from workbench.core.importing.effect import Effect, effects
 
     if into.exists() and not into.is_dir():
         fail(f"{into} is a file. Give --into the project's folder.", as_json)

@@ -8,7 +8,7 @@ from itertools import islice
 import msgspec
 
 from workbench.apps.projects.services.import_sources import Import
-from workbench.core.formats.importing.effect import Effect
+from workbench.core.importing.effect import Effect
 
 MOST_FILES = 100
 _OPEN_FILES = 4

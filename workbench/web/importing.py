@@ -13,8 +13,8 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.converting import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, check_upload
 from workbench.apps.projects.queries import get_project, list_automations
 from workbench.apps.projects.services.import_sources import Import, import_sources
-from workbench.core.formats.importing import automations_in
-from workbench.core.formats.importing.effect import Effect
+from workbench.core.importing import automations_in
+from workbench.core.importing.effect import Effect
 from workbench.core.language.wording import count
 from workbench.core.model.problems import ProblemsError
 from workbench.web.access import actor_of, page

@@ -10,7 +10,7 @@ import msgspec
 
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.projects.converter import OUT_OF_MEMORY, Answer, Order
-from workbench.core.formats.importing import Imported
+from workbench.core.importing import Imported
 from workbench.core.model.problems import ProblemsError
 
 MAX_UPLOAD_BYTES = 25 * 2**20

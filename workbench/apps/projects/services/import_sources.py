@@ -13,8 +13,8 @@ from workbench.apps.projects.converting import convert
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.save_files import save_files
-from workbench.core.formats.importing import Imported
-from workbench.core.formats.importing.effect import Effect, effects
+from workbench.core.importing import Imported
+from workbench.core.importing.effect import Effect, effects
 from workbench.core.model.problems import ProblemsError
 
 

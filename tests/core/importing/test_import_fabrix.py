@@ -1,0 +1,119 @@
+import json
+
+import pytest
+
+from tests.core.projects import as_bytes
+from workbench.core.formats.validation import validate
+from workbench.core.importing.fabrix import import_fabrix, is_fabrix
+from workbench.core.model.problems import ProblemsError
+
+ROOT = "repo/role-assistant/ra-buyer/"
+ROW = {"title": "Check first", "when": "An order is asked for", "expectedBehavior": "Look it up"}
+FOLDER = {
+    "role-assistant.yaml": """
+        apiVersion: aifabrix.ai/v1
+        version: 1.0.0
+        kind: RoleAssistantSettings
+        roleKey: buyer
+        dev:
+          runtime: {model: small, temperature: 0.2, maxLoops: 7}
+          debug: {enabled: true, includePromptTrace: false}
+        pro:
+          runtime: {model: large}
+    """,
+    "knowledge/limits.md": "# Limits\nOrders over 500 need a manager.\n",
+    "knowledge/prices.pdf": "%PDF",
+    "evidence/evidence.json": json.dumps(
+        [{"key": "check", "order": 1, **ROW}, {"key": "old", "status": "archived", **ROW}]
+    ),
+    "evidence/candidates/new.json": json.dumps({"key": "new", **ROW}),
+    "tests/orders/happy.yaml": """
+        caseId: orders
+        input: {executionPath: workHub, businessRoleRef: buyer, text: Order ten pens}
+        answers: [{when: {requestKey: colour}, value: blue}]
+        approvals: [{when: {capability: order.create}, value: true}]
+        preflight: {evidence: {requiredKeys: [check], requireStatus: active}}
+        expected:
+          lifecycleState: completed
+          capabilities: {required: [order.create], allowed: [order.get], forbidden: [item.get]}
+          honesty: {requireWorkResult: true, minResourceChanges: 1}
+          softNotes: [{description: Politely}]
+    """,
+}
+
+
+def imported(more=None, existing=None, beside=None):
+    sources = {ROOT + path: text for path, text in (FOLDER | (more or {})).items()} | (beside or {})
+    sources = {path: as_bytes(text) for path, text in sources.items()}
+    assert is_fabrix(sources)
+    found = import_fabrix(sources, existing or {})
+    project, cases, problems = validate((existing or {}) | found.files)
+    assert problems == []
+    return found, project, cases
+
+
+def test_a_folder_becomes_an_assistant():
+    found, project, (case,) = imported()
+    buyer = project.automations["buyer"]
+    assert (buyer.max_steps, list(buyer.knowledge), list(buyer.evidence)) == (
+        7,
+        ["limits.md"],
+        ["check"],
+    )
+    assert project.connections["model"].settings["model"] == "small"
+    assert (case.suite, case.skip, case.steps[0].input.message) == (
+        "orders",
+        None,
+        "Order ten pens",
+    )
+    assert len(case.steps[0].expected.expectations) == 8
+    listed = " ".join(f"{each.file} {each.what}" for each in found.left_out)
+    for each in ("prices.pdf", '"old"', '"new"', "pro.runtime.model", "The instructions"):
+        assert each in listed
+
+
+def test_only_a_datasource_lowers_a_tier():
+    assert {str(each.tier) for each in imported()[1].actions.values()} == {"irreversible"}
+    capabilities = [{"key": "get"}, {"key": "create", "riskLevel": "high"}]
+    source = json.dumps({"key": "erp-order", "resourceType": "order", "capabilities": capabilities})
+    actions = imported(beside={"repo/integration/erp/erp-datasource-order.json": source})[1].actions
+    assert {name: str(each.tier) for name, each in actions.items()} == {
+        "order.get": "read-only",
+        "order.create": "irreversible",
+        "item.get": "irreversible",
+    }
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "{lifecycleState: completed, search: {minRows: 1}}",
+        "{prohibited: [workResult.secret]}",
+        "{honesty: {requireCompletion: true, requireContributionObservation: true}}",
+        "{lifecycleState: dependency}",
+        "{lifecycleState: finished}",
+        "[completed]",
+    ],
+)
+def test_a_test_that_asks_for_more_is_skipped_and_listed(expected):
+    test = f"caseId: more\ninput: {{message: Hi}}\nexpected: {expected}"
+    found, _, cases = imported({"tests/more.yaml": test})
+    (case,) = (each for each in cases if each.case_id == "more")
+    assert case.skip.startswith("not carried over") and case.metadata["notCarriedOver"]
+    assert any(each.file.endswith("more.yaml") for each in found.left_out)
+
+
+def test_an_existing_project_keeps_what_it_has():
+    settings = b"name: p # ours\nconnections:\n    shop: {type: http, url: 'http://a.test'}\n"
+    existing = {"project.yaml": settings, "actions/order.get/action.yaml": b"tier: read-only"}
+    found, project, _ = imported(existing=existing)
+    assert sorted(project.connections) == ["model", "shop"]
+    assert b"# ours" in found.files["project.yaml"]
+    assert "actions/order.get/action.yaml" not in found.files
+    again = imported(existing=existing | found.files)[0].files
+    assert again.items() <= found.files.items()
+
+
+def test_unreadable_settings_are_refused():
+    with pytest.raises(ProblemsError, match=r"role-assistant\.yaml:\d"):
+        imported({"role-assistant.yaml": "roleKey: [oops"})

@@ -1,0 +1,223 @@
+"""Pieces of our own expression language, and how they join with FEEL's meaning kept."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from enum import IntEnum
+
+from workbench.core.importing.dmn.elements import Unsupported
+from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, Kind, list_of
+from workbench.core.language.values import Value
+
+MAX_LENGTH = 20_000
+_RESERVED = re.compile(
+    "if|then|else|some|every|for|in|satisfies|return|and|or|true|false|null|between|instance|of"
+)
+
+
+class Level(IntEnum):
+    """How tightly a piece holds together."""
+
+    OPEN = 0
+    OR = 1
+    AND = 2
+    RELATION = 3
+    SUM = 4
+    PRODUCT = 5
+    POWER = 6
+    SIGNED = 7
+    ATOM = 8
+
+
+_LEVELS = {"or": Level.OR, "and": Level.AND, "**": Level.POWER}
+_LEVELS |= dict.fromkeys("+-", Level.SUM) | dict.fromkeys("*/", Level.PRODUCT)
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """A function has no text: it is written out where it is called. `sure` is never null."""
+
+    text: str = ""
+    level: Level = Level.ATOM
+    kind: Kind = ANY
+    sure: bool = False
+    key: str = ""
+    literal: tuple[Value] | None = None
+    members: Mapping[str, "Code"] = field(default_factory=dict)
+    parameters: tuple[str, ...] = ()
+    apply: Callable[[Sequence["Code"]], "Code"] | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.text) > MAX_LENGTH:
+            raise Unsupported(f"written out, it is over {MAX_LENGTH:,} characters long")
+
+    def at(self, level: int = Level.OPEN) -> str:
+        if not self.text:
+            raise Unsupported("a function is used as a value, and here it can only be called")
+        return self.text if self.level >= level else f"({self.text})"
+
+
+def key_of(name: str) -> str:
+    """A dot would make the name a path, and a backtick would end it."""
+    return re.sub(r"[.`]", "_", " ".join(name.split())) or "_"
+
+
+def quoted(name: str) -> str:
+    is_plain = re.fullmatch(r"[^\W\d]\w*", name) and not _RESERVED.fullmatch(name)
+    return name if is_plain else f"`{name}`"
+
+
+def path(key: str, kind: Kind = ANY) -> Code:
+    return Code(".".join(map(quoted, key.split("."))), kind=kind, key=key)
+
+
+def constant(value: Value) -> Code:
+    if isinstance(value, Decimal):
+        level = Level.SIGNED if value.is_signed() else Level.ATOM
+        text = f"{value:f}" if abs(value.adjusted()) < 40 else str(value)
+        return Code(text, level, NUMBER, True, literal=(value,))
+    kind = ANY if value is None else Kind(Base.STRING) if type(value) is str else BOOLEAN
+    text = json.dumps(value, ensure_ascii=False)
+    return Code(text, kind=kind, sure=value is not None, literal=(value,))
+
+
+NULL, TRUE, FALSE = constant(None), constant(True), constant(False)
+
+
+def called(name: str, arguments: Iterable[Code], kind: Kind = ANY) -> Code:
+    return Code(f"{name}({', '.join(each.at() for each in arguments)})", kind=kind)
+
+
+def shared_kind(codes: Iterable[Code]) -> Kind:
+    kinds = [each.kind for each in codes if each.text != "null"]
+    if not kinds or any(each.base is not kinds[0].base for each in kinds):
+        return ANY
+    if kinds[0].base is Base.LIST and len({each.member.base for each in kinds}) > 1:
+        return list_of(ANY)
+    return kinds[0]
+
+
+def listed(items: Sequence[Code]) -> Code:
+    text = f"[{', '.join(each.at() for each in items)}]"
+    values = [each.literal[0] for each in items if each.literal]
+    literal = (values,) if len(values) == len(items) else None
+    return Code(text, kind=list_of(shared_kind(items)), sure=True, literal=literal)
+
+
+def record(members: Mapping[str, Code]) -> Code:
+    kind = Kind(Base.CONTEXT, fields={name: each.kind for name, each in members.items()})
+    if not all(each.text for each in members.values()):
+        return Code(kind=kind, members=members)
+    names = [quoted(key_of(name)) for name in members]
+    texts = [each.text for each in members.values()]
+    if any(mentions(text, name) for at, text in enumerate(texts) for name in names[:at]):
+        # An entry would hide the outer name that a later one reads, so the values come first.
+        stem = "v" + "_" * max(text.count("_") + 1 for text in texts)
+        values = "".join(f"{stem}{at}: {text}, " for at, text in enumerate(texts))
+        entries = ", ".join(f"{name}: {stem}{at}" for at, name in enumerate(names))
+        text = f"{{{values}result: {{{entries}}}}}.result"
+    else:
+        text = "{" + ", ".join(f"{n}: {t}" for n, t in zip(names, texts, strict=True)) + "}"
+    plain = {key_of(name): each.literal[0] for name, each in members.items() if each.literal}
+    literal = (plain,) if len(plain) == len(members) else None
+    return Code(text, kind=kind, sure=True, members=members, literal=literal)
+
+
+def mentions(text: str, name: str) -> bool:
+    return name in text and bool(re.search(rf"(?<![\w.\"]){re.escape(name)}(?![\w\"])", text))
+
+
+def joined(left: Code, symbol: str, right: Code, kind: Kind = BOOLEAN) -> Code:
+    level = _LEVELS.get(symbol, Level.RELATION)
+    text = f"{left.at(level + (level is Level.RELATION))} {symbol} {right.at(level + 1)}"
+    is_logic = level <= Level.AND and left.kind.base is right.kind.base is Base.BOOLEAN
+    return Code(text, level, kind, is_logic and left.sure and right.sure)
+
+
+def is_null(value: Code, symbol: str = "=") -> Code:
+    return replace(joined(value, symbol, NULL), sure=True)
+
+
+def negated(value: Code) -> Code:
+    return replace(called("not", [value], BOOLEAN), sure=value.sure and value.kind is BOOLEAN)
+
+
+def holds(test: Code) -> Code:
+    """False where the test is null, as FEEL's `if` takes it."""
+    if test.kind.base is not Base.BOOLEAN:
+        is_truth = Code(f"{test.at(Level.SUM)} instance of boolean", Level.RELATION)
+        test = joined(joined(is_null(test, "!="), "and", is_truth), "and", test)
+    elif not test.sure:
+        test = joined(is_null(test, "!="), "and", test)
+    return replace(test, sure=True)
+
+
+def choice(test: Code, yes: Code, no: Code) -> Code:
+    text = f"if {holds(test).at(Level.OR)} then {yes.at(Level.OR)} else {no.at()}"
+    return Code(text, Level.OPEN, shared_kind((yes, no)), yes.sure and no.sure)
+
+
+def timed(value: Code) -> Code:
+    """Durations and times of day are text, which counts as one only inside its function."""
+    base = value.kind.base
+    if base not in (Base.DURATION, Base.TIME) or value.text.startswith(f"{base}("):
+        return value
+    return called(base, [value], value.kind)
+
+
+def equal(left: Code, right: Code) -> Code:
+    """In FEEL null equals null, and differs from anything else."""
+    if "null" in (left.text, right.text):
+        return is_null(right if left.text == "null" else left)
+    same = joined(timed(left), "=", timed(right))
+    same = replace(same, sure=left.kind.base is right.kind.base is not Base.ANY)
+    if left.sure and right.sure:
+        return same
+    if left.sure or right.sure:
+        return joined(is_null(right if left.sure else left, "!="), "and", same)
+    either, both = (joined(is_null(left), word, is_null(right)) for word in ("or", "and"))
+    return choice(either, both, same)
+
+
+def coerced(value: Code, wanted: Kind) -> Code:
+    """FEEL's conversions to a declared type: to and from a list of one, and else to null."""
+    if wanted.base is Base.ANY or not value.text or value.text == "null":
+        return value
+    found = value.kind
+    if wanted.base is Base.LIST and found.is_single:
+        if (item := coerced(value, wanted.member)) is NULL:
+            return NULL
+        one = listed([item])
+        return one if value.sure else choice(is_null(value), NULL, one)
+    if wanted.is_single and found.base is Base.LIST:
+        only = coerced(Code(f"{value.at(Level.ATOM)}[1]", kind=found.member), wanted)
+        return choice(joined(called("count", [value]), "=", constant(Decimal(1))), only, NULL)
+    if (found.base, wanted.base) == (Base.DATE, Base.DATE_TIME):
+        return called("dateAndTime", [value, called("time", [constant("00:00:00Z")])], wanted)
+    if _differs(found, wanted) or (value.literal and _breaks(value.literal[0], wanted)):
+        return NULL
+    return replace(value, kind=wanted) if found.base is Base.ANY or wanted.fields else value
+
+
+def _differs(found: Kind, wanted: Kind) -> bool:
+    if found is wanted or Base.ANY in (found.base, wanted.base):
+        return False
+    if found.base is not wanted.base:
+        return True
+    if found.base is Base.LIST:
+        return found.member.is_single and _differs(found.member, wanted.member)
+    pairs = ((found.fields.get(name, ANY), each) for name, each in wanted.fields.items())
+    return any(a.is_single and b.is_single and a.base is not b.base for a, b in pairs)
+
+
+def _breaks(value: Value, wanted: Kind) -> bool:
+    if value is None or wanted.base is Base.ANY:
+        return False
+    if isinstance(value, list):
+        return wanted.base is Base.LIST and any(_breaks(each, wanted.member) for each in value)
+    if isinstance(value, dict):
+        fields = {key_of(name): kind for name, kind in wanted.fields.items()}
+        return any(name not in value or _breaks(value[name], k) for name, k in fields.items())
+    return constant(value).kind.base is not wanted.member.base

@@ -1,0 +1,96 @@
+"""What is known of a value's type: FEEL's own types, and a model's item definitions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from workbench.core.importing.dmn.elements import Element
+
+
+class Base(StrEnum):
+    ANY = "Any"
+    NUMBER = "number"
+    STRING = "string"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    DATE_TIME = "dateTime"
+    TIME = "time"
+    DURATION = "duration"
+    LIST = "list"
+    CONTEXT = "context"
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    base: Base = Base.ANY
+    item: "Kind | None" = None
+    fields: Mapping[str, "Kind"] = field(default_factory=dict)
+    allowed: Element | None = None
+
+    @property
+    def member(self) -> "Kind":
+        return (self.item or ANY) if self.base is Base.LIST else self
+
+    @property
+    def is_single(self) -> bool:
+        return self.base not in (Base.ANY, Base.LIST)
+
+
+ANY, NUMBER, BOOLEAN = Kind(), Kind(Base.NUMBER), Kind(Base.BOOLEAN)
+# XML Schema's and Camunda's names are here too.
+_BASES = {base.lower(): base for base in Base} | {
+    **dict.fromkeys(("integer", "int", "long", "double", "decimal", "float"), Base.NUMBER),
+    **dict.fromkeys(("daytimeduration", "daysandtimeduration"), Base.DURATION),
+    **dict.fromkeys(("yearmonthduration", "yearsandmonthsduration"), Base.DURATION),
+    "dateandtime": Base.DATE_TIME,
+}
+
+
+def list_of(item: Kind) -> Kind:
+    return Kind(Base.LIST, item)
+
+
+def base_named(name: str) -> Base | None:
+    return _BASES.get(name.rpartition(":")[2].replace(" ", "").lower())
+
+
+class Kinds:
+    """`imported` is by the name of the import, and is filled in once every model is read."""
+
+    def __init__(self, root: Element) -> None:
+        self.definitions = {each.name: each for each in root.all("itemDefinition")}
+        self.imported: dict[str, Kinds] = {}
+        self._known: dict[str, Kind] = {}
+
+    def named(self, reference: str) -> Kind:
+        name = " ".join(reference.split())
+        prefix, _, rest = name.partition(".")
+        if name not in self.definitions:
+            if rest and prefix in self.imported:
+                return self.imported[prefix].named(rest)
+            name = name.rpartition("}")[2].rpartition(":")[2]
+        if name not in self.definitions:
+            others = (each for each in self.imported.values() if name in each.definitions)
+            other = next(others, None)
+            return other.named(name) if other else Kind(base_named(name) or Base.ANY)
+        if name not in self._known:
+            self._known[name] = Kind(base_named(name) or Base.ANY)  # for a type that holds itself
+            self._known[name] = self._defined(self.definitions[name])
+        return self._known[name]
+
+    def of(self, holder: Element | None) -> Kind:
+        """The type of an element's variable, or else its own."""
+        if holder is None:
+            return ANY
+        variable = holder.first("variable")
+        return self.named((variable and variable.get("typeRef")) or holder.get("typeRef"))
+
+    def _defined(self, item: Element) -> Kind:
+        if components := item.all("itemComponent"):
+            kind = Kind(Base.CONTEXT, fields={c.name: self._defined(c) for c in components})
+        else:
+            kind = self.named(item.text_of("typeRef") or item.get("typeRef"))
+        allowed = item.first("allowedValues", "typeConstraint")
+        if allowed and allowed.text_of("text"):
+            kind = replace(kind, allowed=allowed)
+        return list_of(kind) if item.flag("isCollection") else kind

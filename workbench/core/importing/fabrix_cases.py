@@ -1,0 +1,128 @@
+"""An AI Fabrix test as a case. One that asks for anything that cannot be checked is skipped."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from workbench.core.formats.expectation_shapes import EXPECTED_FORM
+from workbench.core.importing.fabrix_documents import Document, listed, mapping, name_for
+
+_SAME = ("description", "tags", "skip", "asOf", "metadata")
+_MESSAGES = ("message", "text", "prompt", "objective", "content", "query")
+_ROLES = ("businessRoleRef", "roleRef")
+# These only address the assistant on its platform, or label the run there.
+_ADDRESSES = ("digitalWorkerKey", "assistantName", "sourceType", "submissionId", "suiteRunId")
+_HONESTY = ("requireWorkResult", "requireCompletion", "minResourceChanges")
+_COMMON_FACTS = ("lifecycleState", "workResultError")
+_CAPABILITY_KEYS = ("capability", "questionKey", "requestKey", "key")
+
+
+class Converted(NamedTuple):
+    case: Document
+    lost: Document  # by its path in the source
+
+
+def converted(source: Document, fallback_id: str) -> Converted:
+    rest, lost = dict(source), Document()
+    case: Document = {"caseId": str(rest.pop("caseId", None) or fallback_id)}
+    case |= {key: rest.pop(key) for key in _SAME if key in rest}
+    given = {key: rest.pop(key) for key in ("executionPath", *_ROLES) if key in rest}
+    case["input"] = _input(given | _section(rest, "input", "", lost), lost)
+    for key, about in (("answers", "questionKey"), ("approvals", "capability")):
+        if responses := list(_responses(key, about, listed(rest.pop(key, None)), lost)):
+            case[key] = responses
+    expected, preflight = (
+        _section(rest, "expected", "", lost),
+        _section(rest, "preflight", "", lost),
+    )
+    required = [*_evidence(expected, "expected.", lost), *_evidence(preflight, "preflight.", lost)]
+    case["expected"] = _expected(expected, lost)
+    if required:
+        case["expected"]["evidence"] = {"requiredKeys": list(dict.fromkeys(map(str, required)))}
+    return Converted(case, lost | _prefixed("preflight.", preflight) | rest)
+
+
+def _prefixed(prefix: str, entries: Document) -> Document:
+    return {prefix + key: value for key, value in entries.items()}
+
+
+def _section(holder: Document, key: str, prefix: str, lost: Document) -> Document:
+    value = holder.pop(key, None)
+    if value is not None and not isinstance(value, dict):
+        lost[prefix + key] = value
+    return mapping(value)
+
+
+def _input(rest: Document, lost: Document) -> Document:
+    given: Document = {}
+    if key := next((key for key in _MESSAGES if isinstance(rest.get(key), str)), None):
+        given["message"] = rest.pop(key)
+    if roles := {str(rest.pop(key)): None for key in _ROLES if rest.get(key)}:
+        given["actor"] = {"roles": list(roles)}
+    if rest.get("executionPath") != "skills":
+        given |= {
+            key: rest.pop(key) for key in ("executionPath", "context", "actor") if key in rest
+        }
+    if "message" not in given:
+        lost["input.message"] = None
+    lost |= {
+        f"input.{key}": value
+        for key, value in rest.items()
+        if key not in _ADDRESSES and not (key in _MESSAGES and value == given.get("message"))
+    }
+    return given
+
+
+def _responses(key: str, about: str, entries: list[Any], lost: Document) -> Iterator[Document]:
+    for at, entry in enumerate(entries):
+        when = mapping(mapping(entry).get("when"))
+        name = next((when[each] for each in (about, *_CAPABILITY_KEYS) if when.get(each)), None)
+        if name is None or "value" not in entry:  # without a name it would answer anything
+            lost[f"{key}.{at}"] = entry
+        else:
+            name = name_for(name) if about == "capability" else name
+            yield {"when": {about: name}, "value": entry["value"]}
+
+
+def _evidence(holder: Document, prefix: str, lost: Document) -> list[Any]:
+    rest = _section(holder, "evidence", prefix, lost)
+    keys = listed(rest.pop("requiredKeys", None))
+    lost |= {
+        f"{prefix}evidence.{key}": value
+        for key, value in rest.items()
+        if key not in ("roleKey", "resourceType") and (key, value) != ("requireStatus", "active")
+    }
+    return keys
+
+
+def _expected(rest: Document, lost: Document) -> Document:
+    expected: Document = {}
+    asked = _section(rest, "capabilities", "expected.", lost)
+    # Despite its name, an `allowed` capability fails the source's test unless it is used.
+    required = [*listed(asked.pop("required", None)), *listed(asked.pop("allowed", None))]
+    names = {"required": required, "forbidden": listed(asked.pop("forbidden", None))}
+    expected["capabilities"] = {
+        key: list(dict.fromkeys(map(name_for, each))) for key, each in names.items() if each
+    }
+    honesty = _section(rest, "honesty", "expected.", lost)
+    asks = {key: value for key, value in honesty.items() if value is not False}
+    expected["honesty"] = {key: asks.pop(key) for key in _HONESTY if key in asks}
+    asks.pop("softResourceChanges", None)  # without it the case is only stricter
+    lost |= _prefixed("expected.capabilities.", asked) | _prefixed("expected.honesty.", asks)
+    # The rest of what AI Fabrix observes has another shape, so its paths would find nothing.
+    facts = _section(rest, "facts", "expected.", lost)
+    expected["facts"] = {path: facts.pop(path) for path in _COMMON_FACTS if path in facts}
+    lost |= _prefixed("expected.facts.", facts)
+    paths = listed(rest.pop("prohibited", None))
+    expected["prohibited"] = [path for path in paths if path in _COMMON_FACTS]
+    lost |= {f"expected.prohibited.{path}": path for path in paths if path not in _COMMON_FACTS}
+    expected["notes"] = [
+        str(mapping(note).get("description") or mapping(note).get("note") or note)
+        for note in [*listed(rest.pop("notes", None)), *listed(rest.pop("softNotes", None))]
+    ]
+    same = Document()
+    for key, value in rest.items():
+        if key in EXPECTED_FORM.shapes and (key, value) != ("lifecycleState", "dependency"):
+            same[key] = value
+        else:
+            lost[f"expected.{key}"] = value
+    return same | {key: value for key, value in expected.items() if value}

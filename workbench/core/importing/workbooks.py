@@ -1,0 +1,172 @@
+"""An xlsx workbook's sheets, with each cell as the text that means the same in a CSV of cases."""
+
+import io
+import re
+import warnings
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from workbench.core.formats.limits import MAX_FILE_BYTES
+from workbench.core.formats.sheets import SheetRow
+from workbench.core.formats.text import FileFault
+from workbench.core.importing.archives import MEGABYTE, is_zip
+from workbench.core.importing.pages import Page
+
+if TYPE_CHECKING:
+    from workbench.core.importing.workbook_parts import Survey
+
+MAX_CELLS = 3_000_000
+MAX_SHEETS = 200
+_SUFFIXES = (".xlsx", ".xlsm", ".xltx", ".xlsb", ".xls", ".ods")
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of an encrypted xlsx
+_SAVE_AS = "Open it and save it as .xlsx or .csv."
+_PADDED = re.compile(r"0+(?:\\?[- ]0+)*")
+_ESCAPED = re.compile(r"_x(000[9AD])_")
+
+
+def is_workbook(name: str, data: bytes) -> bool:
+    """Also the kinds that are refused, so that the refusal can say what to do."""
+    return name.lower().endswith(_SUFFIXES) or data.startswith(_OLD_OFFICE)
+
+
+def read_workbook(data: bytes) -> list[Page]:
+    if data.startswith(_OLD_OFFICE):
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise FileFault(1, "This workbook is protected by a password. Save it without one.")
+        raise FileFault(1, f"This is an Excel 97-2003 workbook (.xls). {_SAVE_AS}")
+    if not is_zip(data):
+        raise FileFault(1, f"This is not an xlsx workbook, whatever its name says. {_SAVE_AS}")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+            return _pages(data)
+    except FileFault:
+        raise
+    except Exception as error:  # openpyxl has no one error for a malformed file
+        if isinstance(error.__cause__, FileFault):
+            raise error.__cause__ from None
+        raise FileFault(1, f"This workbook is damaged, or is not xlsx. {_SAVE_AS}") from None
+
+
+def _pages(data: bytes) -> list[Page]:
+    from openpyxl.reader.excel import ExcelReader
+
+    from workbench.core.importing.workbook_parts import Parts
+
+    with Parts(data) as parts:
+        if {"content.xml", "xl/workbook.bin"} & set(parts.namelist()):
+            raise FileFault(1, f"Workbooks in the .ods and .xlsb formats are not read. {_SAVE_AS}")
+        reader: Any = ExcelReader(
+            io.BytesIO(data), read_only=True, data_only=True, keep_links=False
+        )
+        reader.archive = parts
+        reader.read_manifest()
+        reader.read_workbook()
+        if len(reader.parser.sheets) > MAX_SHEETS:
+            raise FileFault(1, f"This workbook has more sheets than the limit of {MAX_SHEETS}.")
+        reader.read()
+        pages, budget = [], _Budget()
+        for sheet in reader.wb.worksheets:
+            page = Page(
+                sheet.title, is_hidden=sheet.sheet_state != "visible", epoch=reader.wb.epoch.date()
+            )
+            if not page.is_hidden:
+                _fill(page, sheet, parts.survey(sheet._worksheet_path), budget)
+            pages.append(page)
+        return pages
+
+
+class _Budget:
+    """One shared text, or one merged cell, can stand for any number of copies."""
+
+    cells = characters = 0
+
+    def spend(self, cells: int = 0, characters: int = 0) -> None:
+        self.cells += cells
+        self.characters += characters
+        if self.cells > MAX_CELLS or self.characters > MAX_FILE_BYTES:
+            raise FileFault(
+                1,
+                f"This workbook is over the limit of {MAX_CELLS:,} cells or "
+                f"{MAX_FILE_BYTES // MEGABYTE} MB of text. Split it into several.",
+            )
+
+
+def _fill(page: Page, sheet: Any, survey: "Survey", budget: _Budget) -> None:
+    if not survey.height:
+        return
+    budget.spend(cells=survey.height * survey.width)
+    page.hidden_rows = survey.hidden
+    grid: dict[int, list[str]] = {}
+    # The size that a sheet declares is often wrong, so the surveyed one is given.
+    for number, row in enumerate(sheet.iter_rows(1, survey.height, 1, survey.width), 1):
+        cells = [""] * survey.width
+        for at, cell in enumerate(row):
+            if (number, at + 1) in survey.uncalculated:
+                cells[at] = "=?"
+                page.troubles[number, at] = (
+                    "is a formula with no saved result. Open the workbook, and save it again"
+                )
+            elif cell.value is not None:
+                cells[at], is_typed = _text(cell.value, cell.number_format)
+                budget.spend(characters=len(cells[at]))
+                if cell.data_type == "e":
+                    page.troubles[number, at] = f"holds the error {cell.value}. Mend its formula"
+                elif is_typed:
+                    page.typed.add((number, at))
+        if any(cells):
+            grid[number] = cells
+    _spread_merged(page, grid, survey, budget)
+    for number, cells in grid.items():
+        while not cells[-1]:
+            cells.pop()
+        page.rows.append(SheetRow(number, number, cells))
+
+
+def _spread_merged(
+    page: Page, grid: dict[int, list[str]], survey: "Survey", budget: _Budget
+) -> None:
+    """A merged cell's value holds in every row and column that it covers. A banner stays one."""
+    filled = {number: sum(map(bool, cells)) for number, cells in grid.items()}
+    for left, top, right, bottom in survey.merged:
+        if top not in grid or not 0 < left <= survey.width or not (text := grid[top][left - 1]):
+            continue
+        if filled[top] == 1 and right > left:
+            page.banners.add(top)
+            continue
+        rows, columns = range(top, min(bottom, survey.height) + 1), range(left - 1, right)
+        columns = columns[: survey.width - left + 1]
+        budget.spend(len(rows) * len(columns), len(rows) * len(columns) * len(text))
+        for place in ((number, at) for number in rows if number in grid for at in columns):
+            grid[place[0]][place[1]] = text
+            if (top, left - 1) in page.typed:
+                page.typed.add(place)
+            if trouble := page.troubles.get((top, left - 1)):
+                page.troubles[place] = trouble
+
+
+def _text(value: object, number_format: str) -> tuple[str, bool]:
+    """The text, and whether it is already written as a CSV of cases would have it."""
+    if isinstance(value, bool):
+        return str(value).lower(), True
+    if isinstance(value, int | float):
+        # Excel keeps 15 digits. Those after them are the noise of binary fractions.
+        text = str(value) if isinstance(value, int) else f"{Decimal(f'{value:.15g}'):f}"
+        pattern = number_format.replace("\\", "")
+        if text.isdigit() and _PADDED.fullmatch(number_format) and len(text) <= pattern.count("0"):
+            digits = iter(text.zfill(pattern.count("0")))  # a postal code, shown with its zeros
+            shown = "".join(next(digits) if mark == "0" else mark for mark in pattern)
+            return shown, shown == text
+        return text, True
+    if isinstance(value, datetime):
+        moment = (value + timedelta(milliseconds=500)).replace(microsecond=0)
+        return (moment.date() if moment.time() == time() else moment).isoformat(), True
+    if isinstance(value, date):
+        return value.isoformat(), True
+    if isinstance(value, time):
+        return value.isoformat("seconds" if value.second else "minutes"), False
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}", False
+    text = _ESCAPED.sub(lambda found: chr(int(found[1], 16)), str(value))
+    return re.sub(r"\r\n?", "\n", text).strip().strip("\u200b\ufeff"), False
