@@ -2,17 +2,25 @@
 
 import itertools
 import signal
+import uuid
 
 import pytest
 
 from tests.fixtures.marker import marker_in
 from tests.fixtures.server import Server
+from tests.fixtures.services import Postgres
 from tests.fixtures.shop import SHOP
 
 
 def pytest_configure():
     # A shell starts background jobs deaf to Ctrl+C, and the servers under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    from django.conf import settings
+
+    if settings.REDIS_URL:
+        # Test processes share that Redis, and their projects have the same numbers.
+        settings.CHANNEL_LAYERS["default"]["CONFIG"]["prefix"] = uuid.uuid4().hex
 
 
 def _actor(name):
@@ -149,3 +157,10 @@ def start_server(tmp_path_factory):
     yield start
     for running in started:
         running.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    running = Postgres(tmp_path_factory.mktemp("postgres"))
+    yield running
+    running.stop()
