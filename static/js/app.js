@@ -5,6 +5,7 @@ import "./live.js";
 import "./palette.js";
 import "./connections.js";
 import "./importing.js";
+import "./inbox.js";
 
 // Ctrl/⌘+Enter presses the run button nearest to hand. Each of them saves open edits first.
 document.addEventListener("keydown", (event) => {

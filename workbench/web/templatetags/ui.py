@@ -1,5 +1,6 @@
 """The design system's tags: icons, statuses and times."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
@@ -7,8 +8,8 @@ from functools import lru_cache
 from django import template
 from django.templatetags.static import static
 from django.utils import timezone
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 
 from workbench.core.language.values import Value, show
 
@@ -151,6 +152,12 @@ def ago(moment: datetime | None) -> str:
 def shown(value: Value) -> str:
     """A value for people: text is quoted, so that "10" and 10 can be told apart."""
     return show(value, 2000)
+
+
+@register.filter
+def coded(message: str) -> SafeString:
+    """The core's messages are also read in a terminal, so they put code between backticks."""
+    return mark_safe(re.sub(r"`([^`\n]+)`", r'<code class="token">\1</code>', escape(message)))
 
 
 @register.filter
