@@ -11,6 +11,7 @@ from rest_framework.exceptions import APIException, NotAuthenticated
 from rest_framework.response import Response
 
 from workbench.apps.accounts.errors import Refusal
+from workbench.config import full_disk
 from workbench.core.language.codec import BadValue
 from workbench.core.model.problems import ProblemsError
 
@@ -36,6 +37,8 @@ def answer_error(error: Exception, context: dict[str, Any]) -> Response:
             code = str(error.default_code).replace("_", "-")
             return _answer(error.status_code, code, str(error.detail))
     log.error("Fault in %s", context["request"].path, exc_info=error)
+    if full_disk.is_the_cause(error):
+        return _answer(full_disk.STATUS, full_disk.CODE, full_disk.MESSAGE)
     return _answer(500, "server-error", "The server met a fault. Its log has the details.")
 
 

@@ -7,6 +7,7 @@ that missed an event catches up with the next.
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from asgiref.sync import async_to_sync
@@ -18,13 +19,28 @@ log = logging.getLogger(__name__)
 
 Event = dict[str, Any]
 
+# Somebody's request is waiting, so there is one short try. Celery's own would go on for seconds.
+_ONE_TRY = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 2}
+_SENDERS = 32
+
 
 def _to_broker(task: str, argument: int | str) -> None:
     # A memory broker in a process that has no worker would only fill up.
     if settings.REDIS_URL:
         from workbench.config.celery import app
 
-        app.send_task(task, (argument,), retry=False)
+        with _senders().acquire(block=True) as sender:
+            app.send_task(task, (argument,), producer=sender, retry=False)
+
+
+@cache
+def _senders() -> Any:
+    from kombu.pools import ProducerPool
+
+    from workbench.config.celery import app
+
+    broker = app.connection_for_write(transport_options=_ONE_TRY)
+    return ProducerPool(broker.Pool(_SENDERS), limit=_SENDERS)
 
 
 def _to_layer(group: str, event: Event) -> None:

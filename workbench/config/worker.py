@@ -19,7 +19,7 @@ from celery.signals import worker_ready
 from django.conf import settings
 from django.db import connections
 
-from workbench.config import bus
+from workbench.config import bus, full_disk
 from workbench.config.celery import app
 
 log = logging.getLogger(__name__)
@@ -91,9 +91,12 @@ def _sweep_for_ever() -> None:
         try:
             sweep(everything=everything)
             everything = False
-        except Exception:
-            log.exception("The sweep failed, and will be tried again")
-            connections.close_all()
+        except Exception as error:
+            if full_disk.is_the_cause(error):
+                log.error("The disk is full. Runs go on once there is room.")
+            else:
+                log.exception("The sweep failed, and will be tried again")
+                connections.close_all()
         time.sleep(settings.SWEEP_SECONDS)
 
 

@@ -7,6 +7,7 @@ import msgspec
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, Refusal
 from workbench.apps.projects.errors import EditConflict
+from workbench.config import full_disk
 from workbench.core.language.codec import BadValue
 from workbench.core.language.wording import suggest
 from workbench.core.model.problems import ProblemsError
@@ -78,8 +79,10 @@ def call(actor: Actor, name: str, arguments: object, site: str = "") -> Answer:
         return failure("problems", text, problems=error.problems)
     except BadValue as error:
         return failure("invalid", str(error))
-    except Exception:
+    except Exception as error:
         log.exception("Fault in the tool %s", name)
+        if full_disk.is_the_cause(error):
+            return failure(full_disk.CODE, full_disk.MESSAGE)
         return failure("server-error", "The server met a fault. Its log has the details.")
 
 

@@ -1,7 +1,11 @@
 """What a person sees when a request fails: a page, or one sentence for a script to show."""
 
+import sys
+
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+
+from workbench.config import full_disk
 
 
 def refusal(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
@@ -23,6 +27,8 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if full_disk.is_the_cause(sys.exception()):
+        return refusal(request, full_disk.STATUS, "The disk is full", full_disk.MESSAGE)
     message = "The server could not finish that. Try again; the server's log has the details."
     return refusal(request, 500, "Something went wrong", message)
 

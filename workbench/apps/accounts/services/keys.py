@@ -3,11 +3,12 @@
 import hmac
 import re
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
 
 import msgspec
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -17,6 +18,7 @@ from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.accounts.models import ApiKey
 from workbench.apps.accounts.rights import KeyAccess
 from workbench.apps.accounts.tokens import digest_of
+from workbench.config.logs import note_user
 
 _SHAPE = re.compile(r"(cw_[0-9a-f]{12})_[0-9a-f]{48}")
 # Noting every use would turn each read into a write.
@@ -76,5 +78,7 @@ def recognise_key(secret: str) -> Actor | None:
         return None
     now = timezone.now()
     if key.last_used_at is None or now - key.last_used_at > _USE_PRECISION:
-        ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
+        with suppress(OperationalError):  # a full disk must not keep a key from reading
+            ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
+    note_user(key.user.username)
     return Actor(key.user, key)

@@ -14,6 +14,7 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.runs.models import Job, JobStatus
 from workbench.apps.runs.work.leases import TERM, renewing
 from workbench.apps.runs.work.progress import QUEUE_PATIENCE
+from workbench.config import full_disk
 from workbench.config.bus import enqueue
 from workbench.config.logs import masked
 from workbench.core.model.effects import CannotRun
@@ -54,6 +55,8 @@ def work_on(kind: type[J], job_id: str, do: Callable[[J], dict[str, Any]]) -> No
 
 
 def fault_message(error: Exception) -> str:
+    if full_disk.is_the_cause(error):
+        return full_disk.MESSAGE
     return masked(f"The worker met a fault: {error!r}. The server's log has more.")
 
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 from uuid import UUID
 
 import msgspec
+from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connections, transaction
 from django.db.models import QuerySet
@@ -20,7 +21,7 @@ from workbench.core.model.results import RunStatus
 
 log = logging.getLogger(__name__)
 
-TERM = timedelta(seconds=20)
+TERM = timedelta(seconds=settings.LEASE_SECONDS)
 
 
 class LeaseLost(Exception):
