@@ -1,4 +1,4 @@
 release: casewright manage prepare
-web: daphne --bind 0.0.0.0 --port ${PORT:-8000} workbench.config.asgi:application
-worker: celery --app workbench.config.celery worker
-beat: celery --app workbench.config.celery beat --schedule ${TMPDIR:-/tmp}/casewright-beat
+web: daphne --verbosity 0 --bind 0.0.0.0 --port ${PORT:-8000} workbench.config.asgi:application
+worker: celery --app workbench.config.celery --quiet --skip-checks worker --without-gossip --without-mingle --without-heartbeat
+beat: celery --app workbench.config.celery --quiet --skip-checks beat --schedule ${TMPDIR:-/tmp}/casewright-beat

@@ -8,7 +8,7 @@ import urllib3
 
 from tests.fixtures.loopback import loopback
 from tests.fixtures.orders import counted, orders, serve, shop_answer
-from tests.fixtures.server import eventually
+from tests.fixtures.server import DEFAULT_MODE, eventually
 from workbench.apps.accounts.rights import KeyAccess
 
 
@@ -130,7 +130,7 @@ def test_a_killed_server_does_no_effect_twice(start_server, remote):
         return shop_answer(seen)
 
     remote.answer = answer
-    first = start_server()
+    first = start_server(env=DEFAULT_MODE)  # it is held by a trigger in SQLite
     route = released_on(first, remote)["fulfil"]
     database = sqlite3.connect(first.data / "casewright.sqlite3", timeout=60)
     with closing(database), ThreadPoolExecutor(2) as pool:
@@ -147,7 +147,7 @@ def test_a_killed_server_does_no_effect_twice(start_server, remote):
         database.executescript(LATER)
     assert counted(remote) == {"/charge/inside": 1, "/charge/between": 1}
 
-    second = start_server(first.data)
+    second = start_server(first.data, DEFAULT_MODE)
     second.admin_key = first.admin_key
     project = second.api("GET", f"automations/{route.split('/')[1]}")[1]["project"]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
+from django.conf import settings
 from django.db.models import Count
 from django.utils import timezone
 
@@ -14,9 +15,9 @@ from workbench.config.bus import enqueue
 from workbench.core.model.results import RunStatus, Verdict
 
 TASK = "runs.work_on_chunk"
-# A run has only this many chunks in the queue, so a large one cannot starve a small one.
+# A run starts with only this many chunks in the queue, so a large one cannot starve a small one.
 WINDOW = 4
-QUEUE_PATIENCE = timedelta(seconds=30)
+QUEUE_PATIENCE = timedelta(seconds=settings.LEASE_SECONDS * 1.5)
 
 
 def lock_run(run_id: UUID) -> TestRun:
@@ -26,9 +27,10 @@ def lock_run(run_id: UUID) -> TestRun:
 def advance(run: TestRun) -> None:
     """Queue the run's next chunks or, if all are done, finish it."""
     busy = run.chunks.filter(state__in=[Chunk.State.QUEUED, Chunk.State.LEASED])
-    under_way = list(busy.values_list("nature", flat=True))
-    # One at a time, fail-fast stops at the same case as it does on a folder.
-    room = max((1 if run.request.fail_fast else WINDOW) - len(under_way), 0)
+    found = list(busy.values_list("nature", "state"))
+    under_way = [nature for nature, _ in found]
+    leased = sum(state == Chunk.State.LEASED for _, state in found)
+    room = max(_window(run, leased) - len(under_way), 0)
     waiting = run.chunks.filter(state=Chunk.State.WAITING).order_by("number")
     chosen = _paced(waiting.values_list("pk", "nature")[:room], under_way)
     if chosen:
@@ -38,6 +40,16 @@ def advance(run: TestRun) -> None:
             enqueue(TASK, chunk_id)
     elif not under_way:
         _finish(run)
+
+
+def _window(run: TestRun, leased: int) -> int:
+    """How many of its chunks may be queued or leased."""
+    if run.request.fail_fast:
+        # One at a time, fail-fast stops at the same case as it does on a folder.
+        return 1
+    # Nobody counts the workers on Redis. Each busy process holds a chunk and has fetched its next,
+    # so with a few more than that on offer the run grows until no process is idle.
+    return WINDOW + 2 * leased if settings.REDIS_URL else WINDOW
 
 
 def _paced(candidates: Iterable[tuple[int, str]], under_way: list[str]) -> list[int]:

@@ -35,6 +35,7 @@ from workbench.core.testing.runner import RunOptions, run_suite, skipped
 # Past this many cases no trace is stored: one is rebuilt when somebody opens the result.
 TRACED_CASES = 200
 _BATCH_SECONDS = 0.1
+_LONGEST_BATCH_SECONDS = 2
 _SKIP_REASONS: dict[str, str] = {
     Stop.CANCELLED: "the run was cancelled",
     Stop.FAIL_FAST: "an earlier case failed, and the run stops at the first failure",
@@ -76,8 +77,11 @@ def run_chunk(lease: Lease) -> None:
         if positions[result.case_id] not in done:
             batch[positions[result.case_id]] = result
         if time.monotonic() >= due:
+            began = time.monotonic()
             run.stop = _commit(lease, chunk.target, batch, is_last=False)
-            batch, due = {}, time.monotonic() + pause
+            # A run's workers commit in turn. The longer that takes, the less often each should.
+            longer = min(4 * (time.monotonic() - began), _LONGEST_BATCH_SECONDS)
+            batch, due = {}, time.monotonic() + (pause and max(pause, longer))
     _commit(lease, chunk.target, batch, is_last=True)
 
 
