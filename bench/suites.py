@@ -28,8 +28,7 @@ class Cost(NamedTuple):
 
 
 def measure() -> Iterator[Ratio]:
-    for layout in Layout:
-        yield _scaled(layout, failing=False)
+    yield _scaled(Layout.YAML, failing=False)
     yield _scaled(Layout.CSV, failing=True)
 
 

@@ -45,7 +45,7 @@ export function morphRegions(html) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   for (const model of fresh.querySelectorAll("[data-live]")) {
     const region = document.getElementById(model.id);
-    if (!region?.matches("[data-live]")) continue;
+    if (!region?.matches("[data-live]") || region.isEqualNode(model)) continue;
     // What was unfolded belongs to one subject; another subject starts afresh.
     if (region.dataset.subject !== model.dataset.subject) region.replaceChildren();
     // A region that holds a form is replaced whole or left alone.

@@ -74,10 +74,10 @@ def test_a_long_list_of_cases_is_windowed_and_searchable(page, serve_files):
     shop.run("shipping")
     page.goto(shop.url("shipping"))
     cases = page.locator("#cases").get_by_role("link")
-    expect(cases).to_have_count(120)
+    expect(cases).to_have_count(80)
     page.locator("#tree").evaluate("tree => tree.scrollTop = tree.scrollHeight")
     expect(page.locator("#cases").get_by_text("w2000", exact=True)).to_be_in_viewport()
-    expect(cases).to_have_count(120)
+    expect(cases).to_have_count(80)
 
     page.get_by_label("Search the cases").fill("s:failed")
     expect(cases).to_have_text(["w1500"])

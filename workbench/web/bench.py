@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 
+from workbench.apps.projects.presence import has_any
 from workbench.apps.projects.queries import list_projects
 from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.runs.models import ActionRun, TestRun
@@ -13,6 +14,7 @@ from workbench.apps.runs.queries.cases import case_named, latest_result, with_ve
 from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.runs.queries.standing import Standing, standings
+from workbench.apps.suggestions.models import Suggestion
 from workbench.apps.suggestions.queries import list_suggested_cases
 from workbench.apps.suggestions.strip import strip_entries
 from workbench.core.model.definitions import Kind
@@ -115,7 +117,9 @@ def _strip(place: Place) -> Context:
     tried = (run for run in since if isinstance(run, ActionRun) and not run.is_active)
     return {
         "entries": entries,
-        "waiting_cases": list_suggested_cases(place.actor, place.automation).count(),
+        "waiting_cases": list_suggested_cases(place.actor, place.automation).count()
+        if has_any(place.project, Suggestion)
+        else 0,
         "newest": newest,
         "newest_failures": failures,
         # The header is all that a closed strip shows, so a newer failure takes its place.
@@ -139,6 +143,8 @@ def _case(place: Place, case_id: str) -> Context:
         return context
     if stored := latest_result(place.actor, place.automation, case_id):
         stored.run.project = place.project
+        if stored.run.automation_id == place.automation.pk:
+            stored.run.automation = place.automation
         opened = get_result(place.actor, stored.run, stored.position)
         rows = enumerate(opened.result.rows) if place.can_edit else ()
         context |= {

@@ -1,22 +1,25 @@
 """Starting and stopping test runs, and the pages that a run's link leads to."""
 
+from functools import lru_cache
 from uuid import UUID
 
 from django.core.paginator import Paginator
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
+from workbench.apps.projects.presence import has_any
 from workbench.apps.projects.queries import get_automation, get_project
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.releases.comments import layers_by_position
-from workbench.apps.releases.models import Layer
-from workbench.apps.runs.models import Target, TestRun
+from workbench.apps.releases.models import Comment, Layer
+from workbench.apps.runs.models import Result, Target, TestRun
 from workbench.apps.runs.queries.case_history import case_history
 from workbench.apps.runs.queries.comparison import compare_runs
 from workbench.apps.runs.queries.results import get_result, list_results
@@ -96,13 +99,16 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     verdict = request.GET.get("verdict", "")
     chosen = (Verdict(verdict),) if verdict in FILTER_ORDER else ()
     results = list_results(actor, run, chosen, request.GET.get("q", "").strip())
+    has_comments = has_any(run.project, Comment)
     commented = run.comments.values("position").distinct()
-    narrowed = {
-        "flaky": results.filter(passes__gt=0, passes__lt=F("times")),
-        "commented": results.filter(position__in=commented),
-    }
-    listed = Paginator(narrowed.get(verdict, results), PAGE_SIZE).get_page(request.GET.get("page"))
-    layers = layers_by_position(actor, run, (each.position for each in listed))
+    if verdict == "flaky":
+        results = results.filter(passes__gt=0, passes__lt=F("times"))
+    elif verdict == "commented":
+        results = results.filter(position__in=commented)
+    positions = results.prefetch_related(None).values_list("position", flat=True)
+    listed = Paginator(positions, PAGE_SIZE).get_page(request.GET.get("page"))
+    layers = layers_by_position(actor, run, listed) if has_comments else {}
+    rows = tuple((position, *_remarks(layers.get(position, []))) for position in listed)
     targets = run.targets.exclude(planned=0) if run.planned else run.targets.all()
     shown = list(targets.select_related("automation").order_by("automation__name"))
     others = list_runs(actor, run.project, run.automation).exclude(pk=run.pk)
@@ -111,15 +117,24 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "run": run,
         "targets": shown,
         "remote": _remote(run, shown),
-        "verdict": verdict if chosen or verdict in narrowed else "",
+        "verdict": verdict if chosen or verdict in ("flaky", "commented") else "",
         "filters": [(name, getattr(run, name)) for name in (*FILTER_ORDER, "flaky")],
-        "commented": commented.count(),
+        "commented": commented.count() if has_comments else 0,
         "page": listed,
-        "rows": [(each, *_remarks(layers.get(each.position, []))) for each in listed],
+        "rows": _drawn(run.pk, run.automation_id is not None, rows) if rows else "",
         "others": others[:COMPARABLE_RUNS],
         "can_run": Right.TEST in rights_in(actor, run.project),
     }
     return render(request, "runs/run.html", context)
+
+
+@lru_cache(maxsize=32)
+def _drawn(run_id: UUID, is_of_one: bool, rows: tuple[tuple[int, int, str], ...]) -> str:
+    """A result never changes, and an open page asks for the same fifty many times a second."""
+    found = Result.objects.filter(run=run_id, position__in=[row[0] for row in rows])
+    results = {each.position: each for each in found.prefetch_related("automation")}
+    shown = [(results[position], *remarks) for position, *remarks in rows]
+    return render_to_string("runs/rows.html", {"rows": shown, "is_of_one": is_of_one})
 
 
 def _remarks(layers: list[str]) -> tuple[int, str]:

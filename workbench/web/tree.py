@@ -12,7 +12,7 @@ from workbench.core.model.results import Verdict
 from workbench.web.groups import Group, by_kind, owner_of
 from workbench.web.place import Place
 
-WINDOW = 120
+WINDOW = 80
 CREATABLE = ("ruleset", "assistant", "action")
 STATUSES = (*(verdict.value for verdict in Verdict), "not-run")
 

@@ -20,7 +20,9 @@ def store(contents: Iterable[bytes]) -> None:
 
 
 def fetch(digest: str) -> bytes:
-    return bytes(Blob.objects.values_list("data", flat=True).get(pk=digest))
+    # Written out, because a page opens several and building it costs more than running it.
+    (blob,) = Blob.objects.raw("SELECT digest, data FROM projects_blob WHERE digest = %s", [digest])
+    return bytes(blob.data)
 
 
 class StoredFiles(Mapping[str, bytes]):

@@ -12,7 +12,7 @@ from django.db import transaction
 
 from workbench.config import bus
 
-_BATCH_SECONDS = 0.05
+_BATCH_SECONDS = 0.03
 _QUIET_SECONDS = 15
 
 

@@ -12,6 +12,11 @@ from workbench.core.formats.loading import load_project
 from workbench.core.model.project import Project as Definitions
 
 _NO_TREE = ""
+# Written out, because a page asks several times and building it costs more than running it.
+_NEWEST = (
+    "SELECT id, number, tree_id, reviews FROM projects_revision "
+    "WHERE project_id = %s ORDER BY number DESC LIMIT 1"
+)
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -47,7 +52,7 @@ def snapshot_of(revision: Revision) -> Snapshot:
 
 def newest_snapshot(project: Project) -> Snapshot:
     """Asks the database, because the row in hand may be from before the last save."""
-    row = project.revisions.defer("changed").order_by("-number").first()
+    row = next(iter(Revision.objects.raw(_NEWEST, [project.pk])), None)
     return snapshot_of(row) if row else Snapshot(0, _NO_TREE)
 
 

@@ -12,7 +12,8 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects import blobs
 from workbench.apps.projects.access import require
 from workbench.apps.projects.marking import NO_FILE
-from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.models import Automation, Mark, Project
+from workbench.apps.projects.presence import has_any
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 
 
@@ -61,6 +62,8 @@ def list_unaccepted(
 
 def unaccepted_paths(actor: Actor, project: Project) -> frozenset[str]:
     require(actor, project, Right.READ)
+    if not has_any(project, Mark):
+        return frozenset()
     return frozenset(project.marks.filter(accepted_in=None).values_list("path", flat=True))
 
 
@@ -71,6 +74,8 @@ def unaccepted_in(
 
     A mark is written with its revision, so the answer can only ever get shorter.
     """
+    if not has_any(project, Mark):
+        return []
     covers = Q(accepted_in=None) | Q(accepted_in__gte=snapshot.number)
     marks = project.marks.filter(covers, since__lte=snapshot.number).select_related("author")
     found = []

@@ -7,6 +7,7 @@ import msgspec
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.models import Project
+from workbench.apps.projects.presence import has_any
 from workbench.apps.runs.models import ActionRun, JobStatus, TestRun
 from workbench.apps.runs.queries.action_runs import list_action_runs
 from workbench.apps.runs.queries.runs import list_runs
@@ -34,11 +35,12 @@ class Entry(msgspec.Struct, frozen=True):
 def strip_entries(actor: Actor, project: Project, limit: int = 20) -> list[Entry]:
     """The newest `limit`, newest first. An asking that went well is there as its suggestions."""
     entries = [Entry(EntryKind.SUITE, run) for run in list_runs(actor, project)[:limit]]
-    # These queries are wide and so slow to build, and most projects have nothing for them.
-    if ActionRun.objects.filter(project=project).exists():
+    if has_any(project, ActionRun):
         entries += (Entry(EntryKind.ACTION, r) for r in list_action_runs(actor, project)[:limit])
-    entries += (Entry(EntryKind.ASKING, asking) for asking in _askings(project, limit))
-    if newest := list(list_suggestions(actor, project)[:limit]):
+    if has_any(project, Asking):
+        entries += (Entry(EntryKind.ASKING, asking) for asking in _askings(project, limit))
+    if has_any(project, Suggestion):
+        newest = list(list_suggestions(actor, project)[:limit])
         sightings = Sighting.objects.filter(user=actor.user, suggestion__in=newest)
         seen = set(sightings.values_list("suggestion_id", flat=True))
         entries += (Entry(EntryKind.SUGGESTION, each, each.pk not in seen) for each in newest)

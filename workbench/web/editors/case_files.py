@@ -60,8 +60,12 @@ def tests_folder(place: Place) -> str:
 
 
 def suites(place: Place) -> list[str]:
-    cases = find_cases(place.actor, place.automation).order_by("suite")
-    return list(cases.values_list("suite", flat=True).distinct()[:100])
+    def listed() -> list[str]:
+        cases = find_cases(place.actor, place.automation).order_by("suite")
+        return list(cases.values_list("suite", flat=True).distinct()[:100])
+
+    # It reads every case's row, and the same files always give the same.
+    return place.loaded.once(("suites", place.automation.name), listed)
 
 
 def suite_file(place: Place, suite: str) -> str:

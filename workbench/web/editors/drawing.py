@@ -124,5 +124,6 @@ def troubled(place: Place, problems: list[Problem]) -> list[Troubled]:
 
 def _beside(place: Place) -> list[tuple[str, str]]:
     folder = f"{place.definition.folder}/"
-    own = sorted(path for path in place.files if path.startswith(folder))
-    return [(path.removeprefix(folder), path) for path in own if tab_of(place, path) != "tests"]
+    tests = tests_folder(place)
+    own = (path for path in place.files if path.startswith(folder) and not path.startswith(tests))
+    return [(path.removeprefix(folder), path) for path in sorted(own)]

@@ -26,8 +26,11 @@ def case_history(actor: Actor, of: Result) -> list[Past]:
         "run__revision__changed", "run__revision__reviews"
     )
     # Targets are numbered as runs start.
-    later = list(results.filter(target__gt=of.target_id).order_by("target_id")[: _LENGTH - 1])
-    earlier = list(results.filter(target__lte=of.target_id).order_by("-target_id")[: _LENGTH + 1])
+    earlier, later = list(results.order_by("-target_id")[: _LENGTH + 1]), []
+    if earlier[0].target_id != of.target_id:
+        later = list(results.filter(target__gt=of.target_id).order_by("target_id")[: _LENGTH - 1])
+        before = results.filter(target__lte=of.target_id)
+        earlier = list(before.order_by("-target_id")[: _LENGTH + 1])
     room = max(_LENGTH // 2, _LENGTH - len(earlier))
     found = later[:room][::-1] + earlier
     return [

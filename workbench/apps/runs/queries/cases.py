@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
+from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, UUIDField, Value
 from django.db.models.functions import Coalesce
 
@@ -15,6 +16,19 @@ from workbench.apps.projects.models import Automation, Case, Project
 from workbench.apps.runs.models import Result
 
 NOT_RUN = "not-run"
+# `_latest`, written out: every workbench page needs it, and it is slow to build.
+_VERDICTS = """
+    SELECT listed.id, result.verdict, target.content_hash, target.connections_hash
+    FROM projects_case listed
+    JOIN runs_result result ON result.id = (
+        SELECT own.id FROM runs_result own JOIN runs_testrun run ON run.id = own.run_id
+        WHERE own.automation_id = listed.automation_id AND own.case_id = listed.case_id
+            AND run."release" IS NULL
+        ORDER BY own.target_id DESC LIMIT 1
+    )
+    JOIN runs_target target ON target.id = result.target_id
+    WHERE listed.id IN ({})
+"""
 
 
 def find_cases(
@@ -40,12 +54,14 @@ def find_in_project(
 
 def with_verdicts(few: QuerySet[Case]) -> list[Case]:
     """A page of found cases, each with the `verdict` and `stale` that `list_cases` would give."""
-    cases: list[Any] = list(few.annotate(result_id=Subquery(_latest().values("pk"))))
-    results = Result.objects.filter(pk__in=[case.result_id for case in cases if case.result_id])
-    ran = results.values_list("pk", "verdict", "target__content_hash", "target__connections_hash")
-    found = {pk: (verdict, hashes) for pk, verdict, *hashes in ran}
+    cases: list[Any] = list(few)
+    if not cases:
+        return []
+    with connection.cursor() as cursor:
+        cursor.execute(_VERDICTS.format(", ".join(["%s"] * len(cases))), [c.pk for c in cases])
+        found = {pk: (verdict, hashes) for pk, verdict, *hashes in cursor.fetchall()}
     for case in cases:
-        case.verdict, hashes = found.get(case.result_id, (None, None))
+        case.verdict, hashes = found.get(case.pk, (None, None))
         now = [case.automation.content_hash, case.automation.connections_hash]
         case.stale = hashes is not None and hashes != now
     return cases

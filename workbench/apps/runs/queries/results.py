@@ -20,8 +20,11 @@ from workbench.core.testing.replay import explain
 class OpenedResult(msgspec.Struct, frozen=True):
     row: Result
     result: CaseResult
-    case: Case
     definitions: Definitions
+
+    @property
+    def case(self) -> Case:
+        return _case_of(self.row)
 
 
 def list_results(
@@ -50,8 +53,9 @@ def results_after(actor: Actor, run: TestRun, result_id: int) -> QuerySet[Result
 
 def result_at(actor: Actor, run: TestRun, position: int) -> Result:
     require_reader(actor, run)
-    row = run.results.filter(position=position).select_related("automation", "detail").first()
-    if row is None:
+    # Not `first`: asked to order by id, SQLite walks the whole run.
+    rows = run.results.filter(position=position).select_related("automation", "detail")
+    if (row := next(iter(rows[:1]), None)) is None:
         raise NotFound(f"This run has no result number {position}.")
     return row
 
@@ -73,7 +77,7 @@ def get_result(actor: Actor, run: TestRun, position: int) -> OpenedResult:
     row = result_at(actor, run, position)
     definitions = snapshot_of(run.revision).definitions
     result = _with_trace(definitions, details_of(actor, run, [row])[0])
-    return OpenedResult(row, result, _case_of(row), definitions)
+    return OpenedResult(row, result, definitions)
 
 
 def _with_trace(definitions: Definitions, result: CaseResult) -> CaseResult:

@@ -1,12 +1,12 @@
 """Where each draft stands. Only full runs count: a filtered one proves too little."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from enum import StrEnum
 from uuid import UUID
 
 import msgspec
-from django.db.models import F, Window
-from django.db.models.functions import RowNumber
+from django.db.models.expressions import RawSQL
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
@@ -16,6 +16,17 @@ from workbench.apps.projects.queries import list_automations
 from workbench.apps.runs.models import ACTIVE, Target
 
 TREND_LENGTH = 12
+# Of each automation of a project, the last full runs that are over, and the last that are not.
+# Django takes a twentieth of a page's time to write this from a Window.
+_RECENT = """
+    SELECT id FROM (
+        SELECT target.id, ROW_NUMBER() OVER (
+            PARTITION BY target.automation_id, run.status IN (%s, %s) ORDER BY target.id DESC
+        ) AS age
+        FROM runs_target target JOIN runs_testrun run ON run.id = target.run_id
+        WHERE run.project_id = %s AND run.is_full AND run."release" IS NULL
+    ) AS aged WHERE age <= %s
+"""
 
 
 class State(StrEnum):
@@ -50,17 +61,24 @@ def standing(actor: Actor, automation: Automation) -> Standing:
 
 
 def _standings(automations: list[Automation]) -> list[Standing]:
-    full = Target.objects.filter(automation__in=automations, run__is_full=True, run__release=None)
-    running = set(full.filter(run__status__in=ACTIVE).values_list("automation", flat=True))
-    age = Window(RowNumber(), partition_by=F("automation"), order_by="-pk")
-    recent = full.exclude(run__status__in=ACTIVE).annotate(age=age).filter(age__lte=TREND_LENGTH)
+    running: set[UUID] = set()
     trends: dict[UUID, list[Target]] = defaultdict(list)
-    for target in recent.select_related("run").order_by("pk"):
-        trends[target.automation_id].append(target)
+    for target in _recent_targets(automations):
+        if target.run.is_active:
+            running.add(target.automation_id)
+        else:
+            trends[target.automation_id].append(target)
     return [
         Standing(each, _state(each, trends[each.pk], each.pk in running), tuple(trends[each.pk]))
         for each in automations
     ]
+
+
+def _recent_targets(automations: list[Automation]) -> Iterable[Target]:
+    if not automations:
+        return ()
+    recent = RawSQL(_RECENT, [*map(str, ACTIVE), automations[0].project_id, TREND_LENGTH])
+    return Target.objects.filter(pk__in=recent).select_related("run").order_by("pk")
 
 
 def _state(automation: Automation, trend: list[Target], is_running: bool) -> State:
