@@ -4,15 +4,19 @@ HOST ?= 127.0.0.1
 PORT ?= 8000
 export CASEWRIGHT_DATA ?= $(CURDIR)/.data
 
-.PHONY: run install test lint format bench wheel lock
+.PHONY: run install test test-scaled lint format bench wheel check-package screenshots lock
 
 run: install
 	@$(BIN)/casewright serve --host $(HOST) --port $(PORT)
 
 install: .venv/installed
 
-test: .venv/installed-dev .venv/peers/installed
+test: .venv/installed-dev .venv/peers/with-axe-4.10.3
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+# The tests that touch a database or a server, on a PostgreSQL and a Redis that it starts.
+test-scaled: .venv/installed-dev .venv/peers/with-axe-4.10.3
+	$(BIN)/python -m tests.scaled -n auto --maxprocesses 4 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -31,6 +35,12 @@ bench: .venv/installed-dev
 
 wheel: .venv/installed-dev
 	$(BIN)/python -m build --wheel
+
+check-package: .venv/installed-dev
+	$(BIN)/pytest tests/check_package.py $(ARGS)
+
+screenshots: .venv/installed-dev
+	$(BIN)/pytest tests/browser/take_screenshots.py
 
 # Pins the newest versions that pyproject.toml allows.
 lock:
@@ -55,9 +65,9 @@ $(BIN)/pip:
 	@$(BIN)/pip install --quiet --requirement requirements-dev.txt --constraint requirements.txt
 	@touch $@
 
-# The Direct Line bridge that tests/peers talks to. Without npm those tests say so.
-.venv/peers/installed: | $(BIN)/pip
+# The Direct Line bridge for tests/peers, and axe-core for tests/browser. Without npm those tests say so.
+.venv/peers/with-axe-4.10.3: | $(BIN)/pip
 	@if command -v npm >/dev/null; then \
 		npm install --prefix .venv/peers --no-package-lock --no-audit --no-fund --ignore-scripts \
-			--loglevel error offline-directline@1.3.1 && touch $@; \
+			--loglevel error offline-directline@1.3.1 axe-core@4.10.3 && touch $@; \
 	fi
