@@ -31,10 +31,14 @@ def serve(
     listener = _listen(host, port, as_json)
     _set_up_django(as_json)
 
+    from django.core.checks import run_checks
     from django.db import Error as DatabaseError
 
     from workbench.config import serving
     from workbench.config.data_folder import data_folder
+
+    if faults := run_checks(tags=["casewright"]):
+        fail(" ".join(f"{fault.msg} {fault.hint}" for fault in faults), as_json)
 
     def announce(url: str, link: str | None) -> None:
         if as_json:
@@ -56,7 +60,7 @@ def serve(
 
 
 def manage(context: typer.Context) -> None:
-    """Run one of the server's commands: create_key, signin_link, add_member, and Django's own."""
+    """Run one of the server's commands: create_key, signin_link, backup, restore, and Django's own."""
     as_json = "--json" in context.args
     _set_up_django(as_json)
 

@@ -1,9 +1,11 @@
 """The application that Daphne serves: pages, the API and MCP over HTTP, and live updates."""
 
+import sys
 import warnings
 from typing import Any
 
 from django.core.asgi import get_asgi_application
+from django.db import connection
 
 from workbench.config.startup import configure
 
@@ -19,14 +21,24 @@ def _build() -> Any:
     from channels.routing import ProtocolTypeRouter, URLRouter
 
     from workbench.config.origins import Receive, SameOrigin, Scope, Send
+    from workbench.config.proxies import behind_proxies
+    from workbench.config.request_log import logged
+    from workbench.config.turns import RefetchesTakeTurns
     from workbench.mcp.endpoint import PATHS, endpoint
     from workbench.web.sockets import websocket_urlpatterns
+
+    if connection.vendor == "postgresql":
+        django = RefetchesTakeTurns(django)
 
     async def http(scope: Scope, receive: Receive, send: Send) -> None:
         await (endpoint if scope["path"] in PATHS else django)(scope, receive, send)
 
     sockets = SameOrigin(AuthMiddlewareStack(URLRouter(websocket_urlpatterns)))
-    return ProtocolTypeRouter({"http": http, "websocket": sockets})
+    if "daphne.server" in sys.modules:
+        from workbench.config.body_limit import limit_bodies
+
+        limit_bodies()
+    return behind_proxies(ProtocolTypeRouter({"http": logged(http), "websocket": sockets}))
 
 
 application = _build()

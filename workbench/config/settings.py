@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import workbench
 from workbench.config import databases
 from workbench.config.data_folder import data_folder, stored_secret_key
+from workbench.config.variables import networks, whole_number
 
 _package = Path(workbench.__file__).resolve().parent
 # A wheel carries templates and static files inside the package, a checkout beside it.
@@ -26,9 +27,16 @@ if _public.hostname:
     CSRF_TRUSTED_ORIGINS.append(f"{_public.scheme}://{_public.netloc}")
 PUBLIC_URL = _public.geturl().rstrip("/")
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _public.scheme == "https" else 0
+TRUSTED_PROXIES = networks("CASEWRIGHT_TRUSTED_PROXIES")
+SILENCED_SYSTEM_CHECKS = [
+    "security.W008",  # config/proxies.py redirects to https, since Django's way can loop
+    "security.W005",  # HSTS for subdomains, and
+    "security.W021",  # its preloading, are for the domain's owner to decide
+]
 SESSION_COOKIE_NAME = "casewright_session"
 CSRF_FAILURE_VIEW = "workbench.web.errors.csrf_failure"
-DATA_UPLOAD_MAX_MEMORY_SIZE = 128 * 1024 * 1024
+DATA_UPLOAD_MAX_MEMORY_SIZE = (whole_number("CASEWRIGHT_MAX_REQUEST_MB") or 128) * 2**20
 DATA_UPLOAD_MAX_NUMBER_FILES = 600  # a little over an import's limit, which has its own message
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 APPEND_SLASH = False
@@ -55,6 +63,7 @@ INSTALLED_APPS = [
     "workbench.apps.analyses",
     "workbench.apps.releases",
     "workbench.apps.executions",
+    "workbench.apps.operations",
     "workbench.web",
 ]
 
@@ -62,10 +71,12 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "workbench.web.middleware.ContentSecurityPolicy",
+    "workbench.config.health.HealthFirst",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "workbench.config.request_log.SessionUser",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -122,7 +133,7 @@ REDIS_URL = os.environ.get("REDIS_URL", "")
 CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
 if REDIS_URL:
     CHANNEL_LAYERS["default"] = {
-        "BACKEND": "channels_redis.core.RedisChannelLayer",
+        "BACKEND": "workbench.config.layer.RejoiningLayer",
         # Longer than the layer's blocking read, or idle sockets would be dropped.
         "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_timeout": 15}]},
     }
@@ -130,13 +141,21 @@ if REDIS_URL:
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.02}
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker outlasts any absence of Redis
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 # With a limit on prefetching, the memory broker waits two seconds before it looks again.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
-SWEEP_SECONDS = 5
-ANALYSIS_SECONDS = int(os.environ.get("CASEWRIGHT_ANALYSIS_SECONDS") or 600)
+# A case that waits for a model holds a process but no core, so even a small machine gets four.
+CELERY_WORKER_CONCURRENCY = int(
+    os.environ.get("CASEWRIGHT_WORKER_PROCESSES") or max(4, os.cpu_count() or 1)
+)
+# How long a silent worker keeps its work. The sweeps, and the patience with a queue, follow it.
+LEASE_SECONDS = whole_number("CASEWRIGHT_LEASE_SECONDS") or 20
+SWEEP_SECONDS = LEASE_SECONDS / 4
+ANALYSIS_SECONDS = whole_number("CASEWRIGHT_ANALYSIS_SECONDS") or 600
+RETENTION_DAYS = whole_number("CASEWRIGHT_RETENTION_DAYS")
 CELERY_BEAT_SCHEDULE = {
     "sweep": {"task": "runs.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 30}}
 }
@@ -167,6 +186,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }
 
+_logs_json = os.environ.get("CASEWRIGHT_LOG_FORMAT") == "json"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -174,9 +194,12 @@ LOGGING = {
         "line": {
             "class": "workbench.config.logs.MaskingFormatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+        },
+        "json": {"class": "workbench.config.logs.JsonFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "json" if _logs_json else "line"}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "filters": {
         # /healthz answers 503 for a moment at every start, which is no news.
@@ -186,6 +209,7 @@ LOGGING = {
         }
     },
     "loggers": {
+        "casewright.requests": {"level": "INFO" if _logs_json else "WARNING"},
         "django": {"handlers": [], "level": "ERROR"},
         "django.request": {"filters": ["not-starting"]},
     },

@@ -8,7 +8,11 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from workbench.apps.accounts.models import User
+from workbench.apps.accounts.services.signin_attempts import TooManyAttempts, begin_attempt, forgive
 from workbench.apps.accounts.services.signin_links import redeem_signin_link
+from workbench.config.logs import note_user
+from workbench.config.proxies import visitor_of
 
 # A one-time link is opened from a terminal, so the page that was asked for waits in a cookie.
 WANTED = "casewright_next"
@@ -20,10 +24,16 @@ WANTED_SECONDS = 3600
 def sign_in(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
         return _enter(request) if request.user.is_authenticated else _ask(request)
+    try:
+        begin_attempt(request.POST.get("username", ""), visitor_of(request))
+    except TooManyAttempts as refusal:
+        response = _ask(request, refusal.message)
+        response.status_code, response["Retry-After"] = refusal.status, refusal.seconds
+        return response
     form = AuthenticationForm(request, request.POST)
     if not form.is_valid():
         return _ask(request, "That name and password do not match.")
-    login(request, form.get_user())
+    _admit(request, form.get_user())
     return _enter(request)
 
 
@@ -31,7 +41,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 @require_GET
 def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
     if user := redeem_signin_link(token):
-        login(request, user)
+        _admit(request, user)
     elif not request.user.is_authenticated:
         return _ask(request, "That link has been used or has expired. Each link works once.")
     return _enter(request)
@@ -41,6 +51,12 @@ def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
 def sign_out(request: HttpRequest) -> HttpResponse:
     logout(request)
     return redirect("signin")
+
+
+def _admit(request: HttpRequest, user: User) -> None:
+    login(request, user)
+    forgive(user.username)
+    note_user(user.username)
 
 
 def _wanted(request: HttpRequest) -> str:

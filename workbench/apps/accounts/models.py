@@ -30,6 +30,14 @@ class SigninLink(models.Model):
     expires_at = models.DateTimeField()
 
 
+class SigninAttempt(models.Model):
+    """A sign-in by password that failed, or is being checked."""
+
+    account = models.CharField(max_length=64, db_index=True, help_text="A digest of the name.")
+    address = models.CharField(max_length=64, blank=True, help_text="Blank: it is not known.")
+    created_at = models.DateTimeField(db_index=True)
+
+
 class AuditEntry(models.Model):
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
     key = models.ForeignKey(ApiKey, models.PROTECT, null=True, related_name="+")

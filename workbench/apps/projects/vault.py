@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from django.conf import settings
+from django.db import connection
 
-from workbench.apps.projects.models import Project
+from workbench.apps.projects.models import Project, Secret
 from workbench.config.logs import keep_out_of_logs
 from workbench.core.model.effects import CannotRun
 
@@ -20,7 +20,24 @@ _NONCE_BYTES = 12
 def seal(project: Project, name: str, value: str) -> bytes:
     nonce = os.urandom(_NONCE_BYTES)
     # The name is authenticated too, so a value cannot be moved under another.
-    return nonce + _cipher(project).encrypt(nonce, value.encode(), name.encode())
+    return nonce + _cipher(project.pk, settings.SECRET_KEY).encrypt(
+        nonce, value.encode(), name.encode()
+    )
+
+
+def reseal(old_key: str) -> None:
+    """Bring every secret from under another server's key to under this one's."""
+    for secret in Secret.objects.select_related("project"):
+        if (value := _open(secret.project_id, secret.name, secret.sealed, old_key)) is not None:
+            sealed = seal(secret.project, secret.name, value)
+            Secret.objects.filter(pk=secret.pk).update(sealed=sealed)
+
+
+def count_unreadable() -> int:
+    if Secret._meta.db_table not in connection.introspection.table_names():
+        return 0
+    rows = Secret.objects.values_list("project", "name", "sealed")
+    return sum(_open(*row, settings.SECRET_KEY) is None for row in rows)
 
 
 class Vault:
@@ -29,10 +46,7 @@ class Vault:
     def __init__(self, project: Project) -> None:
         self._values: dict[str, str | None] = {}
         for name, stored in project.secrets.values_list("name", "sealed"):
-            self._values[name] = None
-            nonce, sealed = bytes(stored[:_NONCE_BYTES]), bytes(stored[_NONCE_BYTES:])
-            with suppress(InvalidTag):
-                self._values[name] = _cipher(project).decrypt(nonce, sealed, name.encode()).decode()
+            self._values[name] = _open(project.pk, name, stored, settings.SECRET_KEY)
         keep_out_of_logs(self.values)
 
     @property
@@ -48,6 +62,14 @@ class Vault:
         return self._values.get(name)
 
 
-def _cipher(project: Project) -> AESGCM:
-    purpose = f"casewright secrets v1, project {project.pk}".encode()
-    return AESGCM(HKDF(SHA256(), 32, salt=None, info=purpose).derive(settings.SECRET_KEY.encode()))
+def _open(project_id: int, name: str, stored: bytes | memoryview, key: str) -> str | None:
+    nonce, sealed = bytes(stored[:_NONCE_BYTES]), bytes(stored[_NONCE_BYTES:])
+    try:
+        return _cipher(project_id, key).decrypt(nonce, sealed, name.encode()).decode()
+    except InvalidTag:
+        return None
+
+
+def _cipher(project_id: int, key: str) -> AESGCM:
+    purpose = f"casewright secrets v1, project {project_id}".encode()
+    return AESGCM(HKDF(SHA256(), 32, salt=None, info=purpose).derive(key.encode()))

@@ -35,7 +35,9 @@ def proofs(automations: Sequence[Automation]) -> dict[UUID, Proof]:
     of_drafts = full_runs().filter(automation__in=automations, run__release=None)
     latest = {target.automation_id: target for target in newest_per(of_drafts, "automation")}
     failures: dict[UUID, list[Target]] = defaultdict(list)
-    for target in newest_per(_conclusive(of_drafts), "automation", "run__environment"):
+    for target in newest_per(
+        conclusive(of_drafts.filter(OF_THE_DRAFT)), "automation", "run__environment"
+    ):
         if target.failed:
             failures[target.automation_id].append(target)
     return {
@@ -57,11 +59,10 @@ def is_scripted_only(target: Target, kind: str) -> bool:
     return kind == Kind.ASSISTANT and target.scripted >= target.done
 
 
-def _conclusive(targets: QuerySet[Target]) -> QuerySet[Target]:
+def conclusive(targets: QuerySet[Target]) -> QuerySet[Target]:
     """A run that was cancelled, or could not reach a connection, takes back no failure."""
-    of_draft = targets.filter(OF_THE_DRAFT)
-    complete = of_draft.filter(run__status="finished", error=0, skipped=0, incomplete=0)
-    return complete | of_draft.filter(failed__gt=0)
+    complete = targets.filter(run__status="finished", error=0, skipped=0, incomplete=0)
+    return complete | targets.filter(failed__gt=0)
 
 
 def _reasons(

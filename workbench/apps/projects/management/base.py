@@ -15,7 +15,7 @@ _COULD_NOT_START = 3
 
 class Answer(msgspec.Struct, frozen=True):
     text: str
-    document: dict[str, str | None]
+    document: dict[str, str | int | None]
 
 
 class ServerCommand(BaseCommand):

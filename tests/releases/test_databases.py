@@ -1,0 +1,70 @@
+"""What an earlier release stored still opens, and means the same."""
+
+import pytest
+from django.apps import apps
+from django.core.management import call_command
+from django.db import connections
+
+from tests.releases.make import KEY, SECRET, databases, unpack
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.models import User
+from workbench.apps.analyses.queries import latest_analysis
+from workbench.apps.executions.queries import waiting_for
+from workbench.apps.executions.services.answer_step import answer_step
+from workbench.apps.operations.backups import tables
+from workbench.apps.projects.models import Project
+from workbench.apps.projects.services.rebuild_index import rebuild_index
+from workbench.apps.projects.snapshots import numbered_snapshot
+from workbench.apps.projects.vault import Vault
+from workbench.apps.releases.comments import comments_on_run
+from workbench.apps.releases.gate import gate
+from workbench.apps.releases.queries import released_in
+from workbench.apps.runs.queries.chats import list_chats, turns_of
+from workbench.apps.runs.queries.report import run_report
+from workbench.apps.runs.queries.results import get_result
+
+
+def test_there_is_a_database_and_every_model_change_has_its_migration(db):
+    assert databases()
+    call_command("makemigrations", check=True, dry_run=True)
+
+
+@pytest.mark.parametrize("packed", databases(), ids=lambda path: path.name)
+def test_it_migrates_and_all_in_it_reads_back(packed, db, tmp_path, settings, client):
+    settings.SECRET_KEY = KEY
+    with tables.staging(unpack(packed, tmp_path)) as old:
+        tables.migrate(old)
+        models = apps.get_models(include_auto_created=True)
+        tables.replace_rows(models, old, connections["default"])
+    owner, project = Actor(User.objects.get(username="admin")), Project.objects.get(name="shop")
+    # Hashes that this release computes must equal those that the runs and versions hold.
+    rebuild_index(project)
+    named = {each.name: each for each in project.automations.all()}
+
+    rules = [numbered_snapshot(project, n).files[named["discount"].file] for n in (1, 2)]
+    assert b"a tenth off" in rules[0] and b"ten percent off" in rules[1]
+    assert Vault(project).read("SHOP_TOKEN") == SECRET
+
+    red = project.runs.get(automation=named["discount"])
+    verdicts = {each.case_id: each.verdict for each in run_report(owner, red).results}
+    assert verdicts == {"gold": "passed", "basic": "passed", "wrong": "failed"}
+    (comment,) = comments_on_run(owner, red)
+    assert (comment.text, comment.author.username) == ("The case is wrong.", "reviewer")
+    assert get_result(owner, red, comment.position)
+
+    (chat,) = list_chats(owner, project)
+    assert [turn.observed.reply for turn in turns_of(owner, chat)] == ["Good day."]
+    analysis = latest_analysis(owner, named["discount"], "verify", finished=True)
+    assert analysis.report.score and not analysis.is_stale
+
+    shipping = gate(owner, named["shipping"])
+    assert shipping.is_published and shipping.latest.certifying_run == shipping.certifying.run
+    assert [each.note for each in shipping.approvals] == ["Read and agreed."]
+    assert released_in(project, "dev").versions.count() == len(named)
+
+    (step,) = waiting_for(owner)
+    client.force_login(owner.user)
+    for path in (red.path, red.results.first().path, shipping.review.path, step.execution.path):
+        assert client.get(path, follow=True).status_code == 200, path
+    done = answer_step(owner, step.execution, {}, step.step)
+    assert (done.status, done.observed.context) == ("completed", {"order": "A-17", "done": True})

@@ -1,0 +1,53 @@
+"""Slows the guessing of passwords. The count is in the database, so every process shares it."""
+
+import math
+import unicodedata
+from datetime import timedelta
+
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from workbench.apps.accounts.errors import Refusal
+from workbench.apps.accounts.models import SigninAttempt
+
+WINDOW = timedelta(minutes=15)
+MOST_PER_ACCOUNT = 10
+MOST_PER_ADDRESS = 30
+
+
+class TooManyAttempts(Refusal):
+    status = 429
+    code = "too-many-attempts"
+
+    def __init__(self, wait: timedelta) -> None:
+        self.seconds = max(1, math.ceil(wait.total_seconds()))
+        minutes = math.ceil(self.seconds / 60)
+        super().__init__(
+            f"Too many sign-ins have failed. Try again in {minutes} minute{'s' * (minutes > 1)}, "
+            "or ask for a one-time link."
+        )
+
+
+def begin_attempt(name: str, address: str) -> None:
+    """It counts as failed until `forgive`, so guesses that are sent at once count as well."""
+    now = timezone.now()
+    SigninAttempt.objects.filter(created_at__lte=now - WINDOW).delete()
+    own = SigninAttempt.objects.create(account=_account(name), address=address, created_at=now)
+    others = SigninAttempt.objects.exclude(pk=own.pk).order_by("-created_at")
+    limits = [(others.filter(account=own.account), MOST_PER_ACCOUNT)]
+    if address:
+        limits.append((others.filter(address=address), MOST_PER_ADDRESS))
+    if blocking := [each.created_at for rows, most in limits for each in rows[most - 1 : most]]:
+        # An attempt that is refused does not make the wait longer.
+        own.delete()
+        raise TooManyAttempts(max(blocking) + WINDOW - now)
+
+
+def forgive(name: str) -> None:
+    SigninAttempt.objects.filter(account=_account(name)).delete()
+
+
+def _account(name: str) -> str:
+    """Not the name itself: people type their password there by mistake."""
+    spelled = unicodedata.normalize("NFKC", name.strip()).encode(errors="replace")
+    return salted_hmac("casewright sign-in", spelled, algorithm="sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""Running a server: backups, retention and checks of its configuration."""

@@ -1,0 +1,28 @@
+import time
+from typing import Any
+
+from django.apps import AppConfig
+from django.conf import settings
+from django.core.checks import register
+
+from workbench.apps.operations import checks
+from workbench.apps.runs.signals import sweeping
+from workbench.config.bus import enqueue
+
+PRUNE_TASK = "operations.prune"
+_PRUNE_EVERY_SECONDS = 3600
+
+
+class OperationsConfig(AppConfig):
+    name = "workbench.apps.operations"
+    _next_pruning = 0.0
+
+    def ready(self) -> None:
+        register(checks.check_variables, checks.TAG)
+        register(checks.check_deployment, checks.TAG, deploy=True)
+        sweeping.connect(self._prune_when_due)
+
+    def _prune_when_due(self, **_: Any) -> None:
+        if settings.RETENTION_DAYS and time.monotonic() >= self._next_pruning:
+            self._next_pruning = time.monotonic() + _PRUNE_EVERY_SECONDS
+            enqueue(PRUNE_TASK, settings.RETENTION_DAYS)

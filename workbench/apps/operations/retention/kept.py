@@ -1,0 +1,86 @@
+"""What is old enough to go, and has nothing resting on it."""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+
+from workbench.apps.analyses import kinds
+from workbench.apps.analyses.models import Analysis
+from workbench.apps.releases.models import Comment, Promotion, Release, Review, Version
+from workbench.apps.releases.proof import conclusive, full_runs
+from workbench.apps.releases.seals import OF_THE_DRAFT
+from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, JobStatus, Target, TestRun
+
+_CONTENT = ("automation", "content_hash", "connections_hash")
+
+
+def unclaimed_runs() -> QuerySet[TestRun]:
+    """Over, with no comment, and certifying nothing."""
+    run = OuterRef("pk")
+    return TestRun.objects.exclude(status__in=ACTIVE).filter(
+        ~Exists(Comment.objects.filter(run=run)),
+        ~Exists(Version.objects.filter(certifying_run=run)),
+        ~Exists(Promotion.objects.filter(certifying_runs=run)),
+    )
+
+
+def expired_runs(before: datetime) -> list[UUID]:
+    """Oldest first, so that a run never goes while one that it overrules is waiting its turn."""
+    old = unclaimed_runs().filter(finished_at__lt=before).order_by("created_at")
+    # In this order: a run that finishes between the two is too young to be in the first.
+    found, deciding = list(old.values_list("pk", flat=True)), _deciding_runs()
+    return [run for run in found if run not in deciding]
+
+
+def _deciding_runs() -> set[UUID]:
+    """Those that a gate or a review goes by, or would after a revert or a new release."""
+    of_drafts = full_runs().filter(run__release=None)
+    reviewed = Exists(Review.objects.filter(**_same(*_CONTENT)))
+    in_environment = (*_CONTENT, "run__environment")
+    # A failure shuts the gate for that content until a later run in its environment takes it back.
+    once_failed = Exists(of_drafts.filter(failed__gt=0, **_same(*in_environment)))
+    # A promotion goes by the newest run of its release's revision, whatever its verdict.
+    releasable = Q(run__revision__in=Release.objects.values("revision"))
+    releasable |= Q(run__revision__number=F("run__project__revision"))
+    return (
+        _newest(of_drafts, "automation")
+        | _newest(of_drafts.filter(reviewed), *_CONTENT)
+        | _newest(conclusive(of_drafts), *in_environment, only=Q(once_failed))
+        | _newest(full_runs().filter(releasable), "automation", "run__revision", "run__environment")
+    )
+
+
+def _same(*fields: str) -> dict[str, OuterRef]:
+    return {field: OuterRef(field) for field in fields}
+
+
+def _newest(targets: QuerySet[Target], *groups: str, only: Q | None = None) -> set[UUID]:
+    newest = targets.values(*groups).annotate(newest=Max("pk")).values("newest")
+    return set(Target.objects.filter(only or Q(), pk__in=newest).values_list("run", flat=True))
+
+
+def expired_tries(before: datetime) -> QuerySet[ActionRun]:
+    """Oldest first, so that a dry run never outlasts the real run that used it up."""
+    over = ActionRun.objects.exclude(status__in=[JobStatus.QUEUED, JobStatus.RUNNING])
+    return over.filter(created_at__lt=before).order_by("created_at")
+
+
+def expired_chats(before: datetime) -> QuerySet[Chat]:
+    idle = Q(busy_until=None) | Q(busy_until__lt=before)
+    return Chat.objects.filter(idle, created_at__lt=before).order_by("created_at")
+
+
+def expired_analyses(before: datetime) -> QuerySet[Analysis]:
+    finished = Q(status=kinds.AnalysisStatus.FINISHED)
+    later = Analysis.objects.filter(
+        finished, created_at__gt=OuterRef("created_at"), **_same("automation", "kind")
+    )
+    # What was found wanting stays, since that content may come back.
+    counts = OF_THE_DRAFT | ~Q(packed_breaks="[]") | ~Q(shortfall="")
+    return (
+        Analysis.objects.filter(~finished | Exists(later), created_at__lt=before)
+        .exclude(status__in=kinds.ACTIVE)
+        .exclude(finished & Q(kind=kinds.AnalysisKind.SAFETY) & counts)
+        .order_by("created_at")
+    )
