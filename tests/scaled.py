@@ -23,7 +23,11 @@ def main():
         stack.callback(redis.stop)
         env = {**os.environ, "DATABASE_URL": postgres.url, "REDIS_URL": redis.url}
         ignored = [f"--ignore={path}" for path in _LEFT_OUT]
-        return subprocess.call([sys.executable, "-m", "pytest", *ignored, *sys.argv[1:]], env=env)
+        tests = subprocess.Popen([sys.executable, "-m", "pytest", *ignored, *sys.argv[1:]], env=env)
+        # Ctrl+C reaches pytest too, which needs the servers until it has cleaned up and reported.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, lambda *_: tests.send_signal(signal.SIGINT))
+        return tests.wait()
 
 
 if __name__ == "__main__":

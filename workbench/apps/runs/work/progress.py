@@ -27,9 +27,9 @@ def lock_run(run_id: UUID) -> TestRun:
 def advance(run: TestRun) -> None:
     """Queue the run's next chunks or, if all are done, finish it."""
     busy = run.chunks.filter(state__in=[Chunk.State.QUEUED, Chunk.State.LEASED])
-    found = list(busy.values_list("nature", "state"))
-    under_way = [nature for nature, _ in found]
-    leased = sum(state == Chunk.State.LEASED for _, state in found)
+    found = list(busy.values_list("nature", "state", "number"))
+    under_way = [nature for nature, *_ in found]
+    leased = sum(state == Chunk.State.LEASED and number != Chunk.PLAN for _, state, number in found)
     room = max(_window(run, leased) - len(under_way), 0)
     waiting = run.chunks.filter(state=Chunk.State.WAITING).order_by("number")
     chosen = _paced(waiting.values_list("pk", "nature")[:room], under_way)
