@@ -1,45 +1,22 @@
 """The real command, its real worker and real sockets."""
 
 import json
-import os
 import shutil
 import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import redis
 from asgiref.sync import async_to_sync
 from channels.testing import WebsocketCommunicator
 
+from tests.fixtures.processes import is_alive, needs_proc, worker_of
 from tests.fixtures.server import CASEWRIGHT, eventually
 from tests.fixtures.shop import SHOP, shipping_table
 from workbench.apps.runs.work.sweeper import sweep
 from workbench.config.origins import SameOrigin
-
-needs_proc = pytest.mark.skipif(not Path("/proc/self/task").is_dir(), reason="reads /proc")
-
-
-def worker_of(server):
-    """By its parent's id: the server's threads, which list its children, come and go."""
-    children = []
-    for process in filter(lambda path: path.name.isdigit(), Path("/proc").iterdir()):
-        with suppress(OSError):
-            state, parent = (process / "stat").read_text().rpartition(")")[2].split()[:2]
-            if int(parent) == server.process.pid and state != "Z":
-                children.append(int(process.name))
-    (pid,) = children
-    return pid
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
-    except OSError:
-        return False
 
 
 def start_long_run(server):
@@ -103,24 +80,6 @@ def test_create_key_prints_only_a_key_with_the_limits_asked_for(server):
     assert (found["ai"], found["access"]) == (True, "read-only")
     with pytest.raises(AssertionError, match="no user named nobody"):
         server.key("nobody")
-
-
-@needs_proc
-def test_a_run_survives_its_worker_and_then_the_whole_server(start_server):
-    server = start_server()
-    run, first = start_long_run(server), worker_of(server)
-    os.kill(first, signal.SIGKILL)
-    assert_finishes_whole(server, run)
-    assert "Starting another" in server.log
-
-    run, second = start_long_run(server), worker_of(server)
-    server.process.kill()
-    eventually(lambda: not is_alive(second))
-    again = start_server(server.data)
-    again.admin_key = server.admin_key
-    assert_finishes_whole(again, run)
-    assert again.first_link.startswith(f"{again.url}/signin/")
-    assert len(again.api("GET", "projects")[1]["results"]) == 3
 
 
 @needs_proc
