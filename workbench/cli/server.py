@@ -60,7 +60,7 @@ def serve(
 
 
 def manage(context: typer.Context) -> None:
-    """Run one of the server's commands: create_key, signin_link, backup, restore, and Django's own."""
+    """Run a server's command: create_key, signin_link, backup, restore, and Django's own."""
     as_json = "--json" in context.args
     _set_up_django(as_json)
 

@@ -44,7 +44,7 @@ def visitor_of(request: HttpRequest) -> str:
 
 
 def _forwarded_client(scope: Scope) -> Address | None:
-    """Read from the right: all that stands before our proxies' entries is the client's to invent."""
+    """Read from the right: a client can invent all that stands before our proxies' entries."""
     hops = map(_address, reversed(_listed(scope, b"x-forwarded-for")))
     return next((hop for hop in hops if not _is_proxy(hop)), None)
 

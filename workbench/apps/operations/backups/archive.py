@@ -24,7 +24,8 @@ class Manifest(msgspec.Struct, frozen=True, rename="camel"):
 
 
 def write_archive(draft: Path, manifest: Manifest, key: str, database: Path) -> None:
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+    draft.touch(mode=0o600)
+    with draft.open("wb") as stream:
         with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
             archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
             archive.writestr(_KEY, key)

@@ -27,7 +27,7 @@ class Command(ServerCommand):
             raise Invalid(f"No backup was written to {file}: {why}.") from None
         if unreadable := count_unreadable():
             self.stderr.write(
-                f"This key does not open {unreadable} of the secrets, so a restore will not either. "
+                f"This key does not open {unreadable} of the secrets, nor will a restore. "
                 "Back up with the server's own CASEWRIGHT_SECRET_KEY or data folder."
             )
         text = (
