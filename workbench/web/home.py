@@ -12,12 +12,13 @@ from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import list_automations, list_projects
 from workbench.apps.projects.services.create_project import create_project
+from workbench.apps.projects.services.first_start import EXAMPLE
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.core.formats.examples import example_names
 from workbench.web.access import actor_of, page
 from workbench.web.answers import go_to
 
-TOUR_PROJECT, TOUR_RULESET = "support-desk", "refund-policy"
+TOUR_PROJECT, TOUR_RULESET = EXAMPLE, "refund-policy"
 # Among the examples to start from, but no folder can have these names.
 CONNECT, IMPORT = "/assistant", "/import"
 _THEN_OPEN = {CONNECT: "?connect=1", IMPORT: "?import=1"}

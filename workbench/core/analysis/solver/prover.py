@@ -3,16 +3,15 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import count, groupby
-
-from msgspec.structs import replace
+from itertools import groupby
 
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.contexts import Context, Stance, replaced
+from workbench.core.analysis.solver.differences import changed_window, differ
 from workbench.core.analysis.solver.expecting import is_met
 from workbench.core.analysis.solver.logic import Logic
 from workbench.core.analysis.solver.outside import Outside
-from workbench.core.analysis.solver.running import Effect, Run, Write
+from workbench.core.analysis.solver.running import Run, Write
 from workbench.core.analysis.solver.searching import UNDECIDED, Confirm, Outcome, Result, Search
 from workbench.core.analysis.solver.terms import (
     Guard,
@@ -29,23 +28,17 @@ from workbench.core.analysis.solver.terms import (
 from workbench.core.analysis.solver.universe import Unsupported, microseconds
 from workbench.core.analysis.solver.values import (
     NULL,
-    Fields,
-    Items,
     Kind,
     Sym,
     choose,
     is_kind,
     is_null,
-    only,
 )
 from workbench.core.language.conditions import Condition
 from workbench.core.language.keys import segments
 from workbench.core.model.definitions import Invariant, Mode, Rule, RuleSet
 from workbench.core.model.project import Project
-from workbench.core.model.reach import all_steps
-from workbench.core.model.steps import CallStep, HumanStep, LookupStep
-
-_labels = count()
+from workbench.core.model.steps import CallStep, HumanStep
 
 
 class Prover:
@@ -228,7 +221,8 @@ class Prover:
         changed = mutant.rulesets[self.ruleset.name]
 
         def ask(run: Run) -> Result:
-            if (window := self._window(mutant, changed)) is None:
+            window = changed_window(self.project, mutant, changed.name) if self._before else None
+            if window is None:
                 other = self._start(mutant)
                 other.ruleset(changed, True)
             else:
@@ -239,64 +233,17 @@ class Prover:
                 for rule in rules:
                     guard = other.rule(rule, guard)
                 after, goes_on = self._before[end]
-                near = either(_differ(after, other), no(iff(guard, goes_on)))
+                near = either(differ(after, other), no(iff(guard, goes_on)))
                 found = self._search.find(near, [after, other, run], confirm, rounds=1)
                 if found.outcome is not Outcome.UNDECIDED:
                     return found
                 for rule in self.ruleset.in_order[end:]:
                     guard = other.rule(rule, guard)
-            return self._search.find(_differ(run, other), [run, other], confirm)
+            return self._search.find(differ(run, other), [run, other], confirm)
 
         return self._asking(ask)
-
-    def _window(self, mutant: Project, changed: RuleSet) -> tuple[int, Sequence[Rule], int] | None:
-        """If only some of its own rules differ: their start, what they are now, and their end."""
-        project, old, new = self.project, self.ruleset.in_order, changed.in_order
-        shares = (
-            mutant.conditions is project.conditions
-            and mutant.action_sets is project.action_sets
-            and all(
-                mutant.automations[n] is project.automations[n] for n in project.uses(changed.name)
-            )
-        )
-        if not self._before or not shares:
-            return None
-        if tables := {n for n, t in changed.tables.items() if t is not self.ruleset.tables.get(n)}:
-            # A rule that looks one of these up is another rule now.
-            new = [replace(rule) if _looks_up(project, rule, tables) else rule for rule in new]
-        start = _shared(old, new)
-        end = _shared(old[start:][::-1], new[start:][::-1])
-        return start, new[start : len(new) - end], len(old) - end
-
-
-def _looks_up(project: Project, rule: Rule, tables: Collection[str]) -> bool:
-    steps = all_steps(rule.then + rule.otherwise, project.action_sets)
-    return any(isinstance(step, LookupStep) and step.table in tables for step in steps)
-
-
-def _shared(a: Sequence[Rule], b: Sequence[Rule]) -> int:
-    pairs = enumerate(zip(a, b, strict=False))
-    return next((at for at, (x, y) in pairs if x is not y), min(len(a), len(b)))
 
 
 def _by_firing(writes: Sequence[Write], key: str) -> Iterator[list[Write]]:
     own = (write for write in writes if write.key == key)
     return (list(group) for _, group in groupby(own, lambda write: write.rule.name))
-
-
-def _differ(a: Run, b: Run) -> Guard:
-    universe = a.universe
-    same = Comparer(universe).same
-
-    def effects(run: Run) -> Sym:
-        def named(effect: Effect) -> Sym:
-            step = effect.step
-            name = step.action if isinstance(step, CallStep) else getattr(step, "name", "")
-            label = only(Kind.NUMBER, universe.once((type(step), name), lambda: next(_labels)))
-            return only(Kind.OBJECT, Fields((("is", label), ("with", effect.value))))
-
-        return only(Kind.LIST, Items(tuple((each.guard, named(each)) for each in run.effects)))
-
-    names = {**a.context.held, **b.context.held}
-    values = (same(a.context.get(name), b.context.get(name), True) for name in names)
-    return no(both(iff(a.failed, b.failed), same(effects(a), effects(b), True), *values))
