@@ -66,11 +66,19 @@ def expectations(expected: "Tree | None") -> Pieces:
 def _expected_call(call: Tree) -> Pieces:
     if not isinstance(call, dict) or call.keys() - {"name", "times", "with"}:
         return [Piece("a call is "), _name(call, "formula")]
-    times, passed = typed.shown_text(call.get("times")), call.get("with")
-    often = {"": "", "1": " once"}.get(times, f" {times} times")
+    often, passed = _how_often(call.get("times")), call.get("with")
     inputs = _pairs(passed, " = ") if isinstance(passed, dict) else []
     called = [_name(call.get("name")), Piece(f" is called{often}")]
     return [*called, Piece(" with "), *inputs] if inputs else called
+
+
+def _how_often(times: "Tree | None") -> str:
+    bound = ""
+    if isinstance(times, dict) and len(times) == 1 and (found := operands.operator_of(times)):
+        bound, times = operands.OPERATORS[found[1]].removeprefix("is"), times[found[0]]
+        bound = f" {bound.strip()}".rstrip()
+    number = typed.shown_text(times)
+    return bound + {"": "", "1": " once"}.get(number, f" {number} times")
 
 
 def _joined(parts: Iterable[Pieces], joint: str) -> Pieces:
