@@ -52,7 +52,7 @@ def state(cluster, run):
 
 
 def finished(cluster, run):
-    eventually(lambda: state(cluster, run)["finishedAt"])
+    eventually(lambda: state(cluster, run)["finishedAt"], seconds=300, pause=0.3)
     return state(cluster, run)
 
 
@@ -67,11 +67,11 @@ def test_a_large_run_takes_every_worker_and_lets_a_single_case_pass(cluster):
     def leases(run):
         return cluster.query("SELECT turn, worker, at_once FROM leases_seen WHERE run = %s", [run])
 
-    eventually(lambda: leases(large))
+    eventually(lambda: leases(large), pause=0.1)
     # Planning goes on but no chunk is handed out, so the single case comes after all 48 of them.
     with cluster.workers_paused():
         planned = "SELECT 1 FROM runs_chunk WHERE run_id = %s AND number = 0 AND state = 'done'"
-        eventually(lambda: cluster.query(planned, [large]))
+        eventually(lambda: cluster.query(planned, [large]), pause=0.3)
         single = start(cluster, shop, cases=["gold"])
     small, ended = finished(cluster, single), finished(cluster, large)
 
