@@ -5,8 +5,10 @@ Messages name only what changed. The page fetches the rest, so a missed message 
 
 import json
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from typing import Any
 
+from autobahn.exception import Disconnected
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import connection
@@ -61,7 +63,9 @@ class ProjectSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         if await _shut_out(self.actor, self.project, event):
             await self.close()
         else:
-            await self.send(_message(event))
+            # A page may be closing just then, and Daphne only says so afterwards.
+            with suppress(Disconnected):
+                await self.send(_message(event))
 
 
 @page
