@@ -134,12 +134,14 @@ def test_the_reference_has_each_command_with_its_flags_and_no_others(name):
 
 def test_every_command_of_the_server_is_documented_with_its_flags():
     ours = [name for name, owner in get_commands().items() if owner.startswith("workbench")]
+    # --json is described once for all, and the others are Django's.
+    everyones = manage_flags("diffsettings") | {"--json", "--noinput", "--skip-checks"}
     assert ours
     for name in ours:
         lines = re.findall(rf".*(?:`|manage ){name}\b.*", MANUAL)
-        own = manage_flags(name) - manage_flags("diffsettings")
+        own = manage_flags(name) - everyones
         assert lines, name
-        assert own - set(FLAG.findall(MANUAL)) == set(), name
+        assert own - set(FLAG.findall("\n".join(lines))) == set(), name
 
 
 def test_every_route_and_method_is_documented():
