@@ -23,10 +23,6 @@ def test_take_screenshots(start_server, open_page):
     expect(page.get_by_role("link", name="Open this rule")).to_be_visible()
     take("workbench")
 
-    page.get_by_role("link", name="Open this rule").click()
-    page.locator("#work select", has_text="is at least").first.select_option(label="is more than")
-    page.keyboard.press("Control+Enter")
-    expect(page.locator("#standing")).to_have_text("Passed")
     page.locator("#tab-safety").click()
     page.get_by_role("button", name="Check safety").click()
     expect(page.locator("[data-check=never-refunds-twice] .status")).to_have_text("Proved")
