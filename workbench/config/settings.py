@@ -139,7 +139,11 @@ if REDIS_URL:
     }
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
-CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.02}
+# An acknowledgement that Redis never got would hold a worker's place for ever, and a worker with
+# no place left never notices that Redis has gone. The sweeper sends dropped tasks again anyway.
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"ack_emulation": False} if REDIS_URL else {"polling_interval": 0.02}
+)
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker outlasts any absence of Redis
 CELERY_TASK_IGNORE_RESULT = True
