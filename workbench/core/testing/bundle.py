@@ -4,7 +4,6 @@ import platform
 import time
 import zipfile
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from importlib.metadata import version
 from typing import IO
 
@@ -16,20 +15,6 @@ from workbench.core.model.results import CaseResult, RunReport
 from workbench.core.testing.replay import explain
 from workbench.core.testing.run_json import JsonWriter
 from workbench.core.testing.spool import Spool
-
-
-def write_bundle(
-    stream: IO[bytes],
-    report: RunReport,
-    files: Files,
-    comments: Sequence[object] = (),
-    results: Iterable[CaseResult] | None = None,
-) -> None:
-    """`results` stand in for the report's, and are read once and not kept."""
-    with closing(BundleWriter(files)) as writer:
-        for result in report.results if results is None else results:
-            writer.add(result)
-        writer.write(stream, report, comments)
 
 
 class BundleWriter:
