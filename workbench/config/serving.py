@@ -10,10 +10,10 @@ from channels.layers import get_channel_layer
 from channels.routing import get_default_application
 from daphne.server import Server, reactor, twisted_loop
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connections
 
-from workbench.apps.projects.services.first_start import admin_signin_link, set_up_if_new
+from workbench.apps.projects.services.first_start import admin_signin_link
+from workbench.apps.projects.services.prepare_database import prepare_database
 from workbench.apps.runs.models import Pulse
 from workbench.config import bus
 from workbench.config.collector import settle_collector
@@ -25,8 +25,7 @@ _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 def serve(listener: socket.socket, host: str, announce: Callable[[str, str | None], None]) -> None:
     """Serve until SIGINT or SIGTERM. `announce` is given the address and a sign-in link."""
-    call_command("migrate", verbosity=0, interactive=False)
-    set_up_if_new()
+    prepare_database()
     link = admin_signin_link()
     _take_address(host, listener.getsockname()[1])
     _forget_worker()
