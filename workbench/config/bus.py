@@ -40,7 +40,7 @@ def _senders() -> Any:
     from workbench.config.celery import app
 
     broker = app.connection_for_write(transport_options=_ONE_TRY)
-    return ProducerPool(broker.Pool(_SENDERS), limit=_SENDERS)
+    return ProducerPool(broker.Pool(_SENDERS), limit=_SENDERS)  # type: ignore[no-untyped-call]
 
 
 def _to_layer(group: str, event: Event) -> None:

@@ -107,7 +107,7 @@ class Index:
         """None if a value has an unexpected type: then every rule has to say so itself."""
         found = self.everything
         for key, get, kind, if_null, bounds, sets, other in self._columns:
-            value = get(context) if get else context.get(key)
+            value: Any = get(context) if get else context.get(key)
             if type(value) is kind:
                 if bounds:
                     at = bisect_left(bounds, value)

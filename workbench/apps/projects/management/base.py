@@ -20,7 +20,7 @@ class Answer(msgspec.Struct, frozen=True):
 
 class ServerCommand(BaseCommand):
     # The checks import every page, which would triple the time that these take.
-    requires_system_checks = ()
+    requires_system_checks: tuple[str, ...] = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--json", action="store_true", help="Print only JSON.")
