@@ -9,8 +9,16 @@ from contextlib import ExitStack
 
 from tests.fixtures.services import Postgres, Redis
 
-# These touch neither a database nor a server.
-_LEFT_OUT = ("tests/core", "tests/adapters", "tests/cli")
+# These touch neither a database nor a server, or start the very same ones either way.
+_LEFT_OUT = (
+    "tests/core",
+    "tests/adapters",
+    "tests/cli",
+    "tests/recovery",
+    "tests/config/test_scaling_out.py",
+    "tests/test_docs.py",
+    "tests/test_wheel.py",
+)
 
 
 def main():
