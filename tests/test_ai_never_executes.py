@@ -330,7 +330,9 @@ def walk_the_pages(stage):
         path = reverse(name, kwargs={key: known.get(key, uuid.uuid4()) for key in arguments})
         for method in "GET", "POST":
             url = stage.server.url + path
-            answer = urllib3.request(method, url, fields=form, headers=headers, retries=False)
+            answer = urllib3.request(
+                method, url, fields=form, headers=headers, retries=False, timeout=90
+            )
             assert "casewright_session=" not in answer.headers.get("Set-Cookie", "").replace(
                 'casewright_session=""', ""
             )
@@ -356,7 +358,7 @@ def handshake(stage, route, headers):
 
 
 def walk_the_sockets(stage):
-    signed_in = urllib3.request("GET", stage.server.signin_link(), retries=False)
+    signed_in = urllib3.request("GET", stage.server.signin_link(), retries=False, timeout=90)
     cookie = "; ".join(each.split(";")[0] for each in signed_in.headers.getlist("Set-Cookie"))
     for route in SOCKETS:
         assert handshake(stage, route, {"Cookie": cookie}) == 101

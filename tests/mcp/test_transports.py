@@ -30,7 +30,7 @@ def post(server, body=LIST, method="POST", **headers):
         "Accept": "application/json, text/event-stream",
     }
     return urllib3.request(
-        method, f"{server.url}/mcp", body=body, headers=usual | headers, retries=False
+        method, f"{server.url}/mcp", body=body, headers=usual | headers, retries=False, timeout=90
     )
 
 
