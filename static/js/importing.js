@@ -109,7 +109,7 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  const form = target.closest("#import");
+  const form = target.closest("form#import");
   if (!form) return;
   if (target.type !== "file") {
     forgetPreview(form);
