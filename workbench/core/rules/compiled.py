@@ -67,13 +67,7 @@ class CompiledRule:
         if run.tracer:
             run.tracer.enter()
         try:
-            # As `perform`. The next rule set or list checks the limit on work.
-            acts = self.then if matched else self.otherwise
-            run.work += len(acts)
-            for act in acts:  # noqa: SIM110
-                if act(run):
-                    return True
-            return False
+            return perform(self.then if matched else self.otherwise, run)
         except BadValue as fault:
             raise Failed(f'In the rule "{name}": {fault}.') from None
         finally:

@@ -34,8 +34,7 @@ class Execution(Scope):
     def __init__(
         self, project: Project, effects: Effects, max_calls: int, tracer: Tracer | None
     ) -> None:
-        # The fields of Scope, without the time that calling it takes.
-        self.context, self.zone, self.warnings, self.work = {}, project.zone, [], 0
+        super().__init__({}, project.zone)
         self.project = project
         self.effects = effects
         self.tracer = tracer
