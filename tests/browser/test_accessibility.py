@@ -16,7 +16,7 @@ from tests.fixtures.loopback import loopback
 from tests.fixtures.parcels import MODEL
 from tests.fixtures.showroom import Showroom
 from tests.web.test_access import OF_A_PROJECT, routes
-from workbench.web.settings import TABS
+from workbench.web.settings.page import TABS
 
 # What is no page: a part of one, a stream, a redirect, or the target of a form.
 FRAGMENTS = {"events", "regions", "rehearsal", "open-suggestion", "editors:export"}

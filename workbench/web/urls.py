@@ -22,12 +22,6 @@ from workbench.web import (
     reviews,
     runner,
     runs,
-    settings,
-    settings_connections,
-    settings_gate,
-    settings_members,
-    settings_plan,
-    settings_secrets,
     signin,
     sockets,
     suggestions,
@@ -38,6 +32,7 @@ from workbench.web import (
 from workbench.web.editors import review
 from workbench.web.editors import urls as editors
 from workbench.web.save_test import save_test
+from workbench.web.settings import urls as settings
 
 Routes = list[URLPattern | URLResolver]
 
@@ -59,17 +54,7 @@ _project: Routes = [
     path("import", importing.import_files, name="import-files"),
     path("unaccepted", review.unaccepted, name="unaccepted"),
     path("accept-changes", review.accept, name="accept-changes"),
-    path("settings", settings.settings, name="settings"),
-    path("edit-connection", settings_connections.edit_connection, name="edit-connection"),
-    path("test-connection", settings_connections.try_connection, name="test-connection"),
-    path("remove-connection", settings_connections.remove_connection, name="remove-connection"),
-    path("choose-ai", settings_connections.choose_ai, name="choose-ai"),
-    path("set-secret", settings_secrets.set_secret, name="set-secret"),
-    path("remove-secret", settings_secrets.remove_secret, name="remove-secret"),
-    path("invite", settings_members.invite, name="invite"),
-    path("revoke-invitation", settings_members.revoke_invitation, name="revoke-invitation"),
-    path("switch-gate", settings_gate.switch, name="switch-gate"),
-    path("choose-plan", settings_plan.choose_plan, name="choose-plan"),
+    *settings.urlpatterns,
     path("transcripts", transcripts.transcripts, name="transcripts"),
     path("transcript", transcripts.conversation, name="transcript"),
     path("import-transcripts", transcripts.upload, name="import-transcripts"),

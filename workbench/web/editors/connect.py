@@ -17,18 +17,18 @@ from workbench.apps.projects.snapshots import Snapshot
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import EditRefused, Tree, find
 from workbench.core.model.project import REMOTE_TYPES
-from workbench.web import settings_connection_file as connections
 from workbench.web.access import actor_of, page
 from workbench.web.editors.assistant_starters import CONNECTIONS, starter_files
 from workbench.web.editors.case_files import checked_name
 from workbench.web.editors.editor import unused
 from workbench.web.editors.file_views import require_unused
 from workbench.web.editors.forms import typed
-from workbench.web.settings_access import Owned, for_owners
-from workbench.web.settings_connection_check import tested
-from workbench.web.settings_connection_file import Listed, Proposal
-from workbench.web.settings_connection_form import ConnectionForm
-from workbench.web.settings_connection_types import TYPES
+from workbench.web.settings import connection_file as connections
+from workbench.web.settings.access import Owned, for_owners
+from workbench.web.settings.connection_check import tested
+from workbench.web.settings.connection_file import Listed, Proposal
+from workbench.web.settings.connection_form import ConnectionForm
+from workbench.web.settings.connection_types import TYPES
 
 EXISTING = "existing"
 

@@ -4,7 +4,7 @@ from django.core.paginator import Paginator
 
 from workbench.apps.accounts.models import AuditEntry
 from workbench.apps.projects import audit_log
-from workbench.web.settings_access import Owned
+from workbench.web.settings.access import Owned
 
 PAGE_SIZE = 50
 # The kinds of action whose subject ends with the id of something that has a page.

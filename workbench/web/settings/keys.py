@@ -1,7 +1,7 @@
 """Settings: the account page's keys, with this project's automations and their CI snippets."""
 
 from workbench.web.account import keys_context
-from workbench.web.settings_access import Owned
+from workbench.web.settings.access import Owned
 
 
 def section(owned: Owned) -> dict[str, object]:

@@ -17,9 +17,9 @@ from workbench.core.model.project import PROJECT_FILE
 from workbench.web.editors.case_files import checked_name
 from workbench.web.editors.editor import number
 from workbench.web.editors.forms import fields, typed
-from workbench.web.settings_access import Owned, changed, for_owners
-from workbench.web.settings_connection_check import tested
-from workbench.web.settings_connection_file import (
+from workbench.web.settings.access import Owned, changed, for_owners
+from workbench.web.settings.connection_check import tested
+from workbench.web.settings.connection_file import (
     ORDER,
     Listed,
     Proposal,
@@ -32,8 +32,8 @@ from workbench.web.settings_connection_file import (
     text_of,
     with_new,
 )
-from workbench.web.settings_connection_form import ConnectionForm
-from workbench.web.settings_connection_types import TYPES
+from workbench.web.settings.connection_form import ConnectionForm
+from workbench.web.settings.connection_types import TYPES
 
 
 def section(owned: Owned) -> dict[str, object]:

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 from workbench.apps.projects.plans import CASE_LIMITS, case_limit
 from workbench.apps.projects.queries import list_automations
 from workbench.apps.projects.services.set_plan import may_set_plan, set_plan
-from workbench.web.settings_access import Owned, changed, for_owners
+from workbench.web.settings.access import Owned, changed, for_owners
 
 
 def section(owned: Owned) -> dict[str, object]:

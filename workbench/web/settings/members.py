@@ -10,7 +10,7 @@ from workbench.apps.accounts.rights import Role
 from workbench.apps.projects.queries import list_members
 from workbench.apps.projects.services import invitations
 from workbench.web.access import address_of
-from workbench.web.settings_access import Owned, changed, for_owners
+from workbench.web.settings.access import Owned, changed, for_owners
 
 
 def section(owned: Owned) -> dict[str, object]:

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.releases.queries import environment_rules
 from workbench.apps.releases.services.set_gate import set_environment_rule, set_gate
-from workbench.web.settings_access import Owned, changed, for_owners
+from workbench.web.settings.access import Owned, changed, for_owners
 
 _SWITCHES = {
     "require_tests": (

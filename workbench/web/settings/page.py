@@ -8,16 +8,8 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 from msgspec import Struct
 
-from workbench.web import (
-    settings_audit,
-    settings_connections,
-    settings_gate,
-    settings_keys,
-    settings_members,
-    settings_plan,
-    settings_secrets,
-)
-from workbench.web.settings_access import Owned, for_owners
+from workbench.web.settings import audit, connections, gate, keys, members, plan, secrets
+from workbench.web.settings.access import Owned, for_owners
 
 # Each tab's title and icon. The first is where the page opens.
 TABS = {
@@ -41,13 +33,13 @@ class Section(Struct, frozen=True):
 
 
 SECTIONS = (
-    Section("connections", "connections", settings_connections.section),
-    Section("connections", "secrets", settings_secrets.section),
-    Section("members", "people", settings_members.section, is_live=False),
-    Section("keys", "api-keys", settings_keys.section, is_live=False),
-    Section("gate", "gate", settings_gate.section),
-    Section("plan", "plan", settings_plan.section),
-    Section("audit", "audit", settings_audit.section, is_live=False),
+    Section("connections", "connections", connections.section),
+    Section("connections", "secrets", secrets.section),
+    Section("members", "people", members.section, is_live=False),
+    Section("keys", "api-keys", keys.section, is_live=False),
+    Section("gate", "gate", gate.section),
+    Section("plan", "plan", plan.section),
+    Section("audit", "audit", audit.section, is_live=False),
 )
 
 

@@ -8,8 +8,8 @@ from django.shortcuts import render
 from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.runs.services.check_connection import check_connection
 from workbench.core.formats.editing.tree import EditRefused
-from workbench.web.settings_access import Owned
-from workbench.web.settings_connection_file import Listed, Proposal, checked_changes
+from workbench.web.settings.access import Owned
+from workbench.web.settings.connection_file import Listed, Proposal, checked_changes
 
 # A real try at these could do real things, so their test promises less.
 _PARTLY_TRIED = {

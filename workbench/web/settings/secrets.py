@@ -7,8 +7,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.projects.services import secrets
-from workbench.web.settings_access import Owned, changed, for_owners
-from workbench.web.settings_connections import required_secrets
+from workbench.web.settings.access import Owned, changed, for_owners
+from workbench.web.settings.connections import required_secrets
 
 
 def section(owned: Owned) -> dict[str, object]:

@@ -20,9 +20,9 @@ from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import TRUE, EditRefused, Path, Tree, find
 from workbench.core.model.project import PROJECT_FILE, default_environments
 from workbench.web.editors.forms import typed
-from workbench.web.settings_access import Owned
-from workbench.web.settings_connection_form import ConnectionForm
-from workbench.web.settings_connection_types import TYPES
+from workbench.web.settings.access import Owned
+from workbench.web.settings.connection_form import ConnectionForm
+from workbench.web.settings.connection_types import TYPES
 
 ORDER = ("format", "name", "description", "timeZone", "connections", "ai", "environments")
 

@@ -14,7 +14,7 @@ from workbench.core.formats.editing.tree import EditRefused, Path, Tree, find
 from workbench.core.formats.project_shapes import CONNECTION_KEYS
 from workbench.web.editors.forms import fields, filling, typed
 from workbench.web.editors.forms.widgets import At, Field, Group, Widget
-from workbench.web.settings_connection_types import SETTINGS, TYPES, Setting
+from workbench.web.settings.connection_types import SETTINGS, TYPES, Setting
 
 BLANK_HEADERS = 2
 _CREDENTIAL = re.compile("auth|key|token|secret|pass|cookie|signature", re.IGNORECASE)

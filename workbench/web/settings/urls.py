@@ -1,0 +1,17 @@
+from django.urls import path
+
+from workbench.web.settings import connections, gate, members, page, plan, secrets
+
+urlpatterns = [
+    path("settings", page.settings, name="settings"),
+    path("edit-connection", connections.edit_connection, name="edit-connection"),
+    path("test-connection", connections.try_connection, name="test-connection"),
+    path("remove-connection", connections.remove_connection, name="remove-connection"),
+    path("choose-ai", connections.choose_ai, name="choose-ai"),
+    path("set-secret", secrets.set_secret, name="set-secret"),
+    path("remove-secret", secrets.remove_secret, name="remove-secret"),
+    path("invite", members.invite, name="invite"),
+    path("revoke-invitation", members.revoke_invitation, name="revoke-invitation"),
+    path("switch-gate", gate.switch, name="switch-gate"),
+    path("choose-plan", plan.choose_plan, name="choose-plan"),
+]
