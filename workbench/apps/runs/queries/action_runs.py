@@ -12,7 +12,7 @@ from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import as_id
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.runs.inputs import in_key_order, inputs_text
-from workbench.apps.runs.models import ActionRun, JobStatus
+from workbench.apps.runs.models import ActionRun
 from workbench.apps.runs.runnable import choose_environment
 from workbench.core.language.codec import to_json
 from workbench.core.model.project import PROJECT_FILE
@@ -41,9 +41,10 @@ def is_rehearsed(
 ) -> bool:
     """Whether this person's last run of just this was a dry run that went well.
 
-    So one dry run stands for one real run, and a second click cannot do it all again.
+    So one dry run stands for one real run, and a second click cannot do it all again. A real run
+    that ended in an error counts too: a request that timed out may have had its effect.
     """
-    runs = list_action_runs(actor, automation.project, automation).exclude(status=JobStatus.ERROR)
+    runs = list_action_runs(actor, automation.project, automation)
     same = rehearsal_of(automation, inputs_text(inputs), environment)
     last = runs.filter(started_by=actor.user, rehearsal=same).first()
     return last is not None and last.dry and last.succeeded
