@@ -114,7 +114,14 @@ def people_in(actor: Actor, project: Project) -> list[str]:
 def in_words(entry: AuditEntry) -> str:
     if entry.action not in _WORDS:
         return f"{entry.action} {entry.subject}".strip()
-    # An execution's subject ends with its id, which is for links and programs.
-    is_execution = entry.action.startswith("execution.")
-    subject = entry.subject.rpartition(": ")[0] if is_execution else entry.subject
-    return _WORDS[entry.action].format(subject)
+    return _WORDS[entry.action].format(_without_id(entry))
+
+
+def _without_id(entry: AuditEntry) -> str:
+    """Some subjects end with an id, which is for links and programs."""
+    if entry.action.startswith("execution."):
+        return entry.subject.rpartition(": ")[0]
+    if entry.action == "comment.add":
+        case_id, in_run, _ = entry.subject.rpartition(" in run ")
+        return f"a result of {case_id}" if in_run else "a review"
+    return entry.subject
