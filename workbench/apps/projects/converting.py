@@ -17,7 +17,8 @@ MAX_UPLOAD_BYTES = 25 * 2**20
 MAX_UPLOAD_FILES = 500
 MEMORY = 2**30
 SECONDS = 120
-_CHILD = (sys.executable, "-m", "workbench.apps.projects.converter")
+# -P: nothing in the server's working folder must be imported.
+_CHILD = (sys.executable, "-P", "-m", "workbench.apps.projects.converter")
 _PASSED_ON = ("PATH", "PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME")
 _ELSEWHERE = "Import it in parts, or use casewright import and then casewright upload."
 _SLOTS = threading.BoundedSemaphore(2)
