@@ -1,8 +1,11 @@
 """The folder that holds a server's database, secret key and last address."""
 
+import fcntl
 import os
 import secrets
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 _SECRET_KEY = "secret-key"
@@ -12,7 +15,8 @@ _ADDRESS = "address"
 def data_folder() -> Path:
     if chosen := os.environ.get("CASEWRIGHT_DATA"):
         return Path(chosen).expanduser().resolve()
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "casewright"
+    shared = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
+    return Path(shared, "casewright").resolve()
 
 
 def prepare_data_folder() -> None:
@@ -21,10 +25,28 @@ def prepare_data_folder() -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if stored_secret_key():
         return
-    # Written aside and then moved, so that a crash cannot leave half a key.
-    with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
-        draft.write(secrets.token_urlsafe(50))
-    Path(draft.name).replace(folder / _SECRET_KEY)
+    file = folder / _SECRET_KEY
+    with folder_lock():
+        # Secrets are sealed under it, so a key that cannot be read is an error, and never replaced.
+        if os.path.lexists(file) and file.read_text().strip():
+            return
+        # Written aside and then moved, so that a crash cannot leave half a key.
+        with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(file)
+
+
+@contextmanager
+def folder_lock() -> Iterator[None]:
+    """Processes that start at once take turns to prepare the folder."""
+    folder = os.open(data_folder(), os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
 
 
 def stored_secret_key() -> str:

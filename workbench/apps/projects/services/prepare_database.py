@@ -1,7 +1,5 @@
 """Makes the database ready. Several processes may ask at once, as when a platform starts them."""
 
-import fcntl
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -9,13 +7,13 @@ from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 from workbench.apps.projects.services.first_start import set_up_if_new
-from workbench.config.data_folder import data_folder
+from workbench.config.data_folder import folder_lock
 
 _ADVISORY_LOCK = int.from_bytes(b"prepare")
 
 
 def prepare_database() -> None:
-    with _database_lock() if connection.vendor == "postgresql" else _folder_lock():
+    with _database_lock() if connection.vendor == "postgresql" else folder_lock():
         call_command("migrate", verbosity=0, interactive=False)
         set_up_if_new()
 
@@ -26,13 +24,3 @@ def _database_lock() -> Iterator[None]:
     with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as own, own.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
         yield
-
-
-@contextmanager
-def _folder_lock() -> Iterator[None]:
-    folder = os.open(data_folder(), os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(folder)
