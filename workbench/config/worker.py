@@ -79,25 +79,30 @@ def _take_tasks() -> None:
 
 
 def _start_sweeping(**_: object) -> None:
+    # With no Redis this is the only worker, so whatever was queued or leased died with the last.
+    # That holds only until this one takes a task, which it does once this has returned.
+    _sweep(everything=not settings.REDIS_URL)
+    connections.close_all()
     threading.Thread(target=_sweep_for_ever, name="sweeper", daemon=True).start()
 
 
 def _sweep_for_ever() -> None:
+    while True:
+        time.sleep(settings.SWEEP_SECONDS)
+        _sweep(everything=False)
+
+
+def _sweep(*, everything: bool) -> None:
     from workbench.apps.runs.work.sweeper import sweep
 
-    # With no Redis this is the only worker, so whatever was queued or leased died with the last.
-    everything = not settings.REDIS_URL
-    while True:
-        try:
-            sweep(everything=everything)
-            everything = False
-        except Exception as error:
-            if full_disk.is_the_cause(error):
-                log.error("The disk is full. Runs go on once there is room.")
-            else:
-                log.exception("The sweep failed, and will be tried again")
-                connections.close_all()
-        time.sleep(settings.SWEEP_SECONDS)
+    try:
+        sweep(everything=everything)
+    except Exception as error:
+        if full_disk.is_the_cause(error):
+            log.error("The disk is full. Runs go on once there is room.")
+        else:
+            log.exception("The sweep failed, and will be tried again")
+            connections.close_all()
 
 
 if __name__ == "__main__":
