@@ -11,7 +11,10 @@ from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.rerun_failed import rerun_failed
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.runs.work import planning, progress, running
+from workbench.core.formats.cases import read_cases
+from workbench.core.formats.loading import load_project
 from workbench.core.model.problems import ProblemsError
+from workbench.core.testing.selection import SeenNames
 
 
 @pytest.fixture
@@ -79,6 +82,21 @@ def test_a_mistyped_option_starts_nothing(project, owner, options):
     with pytest.raises(Invalid):
         start_run(owner, project, None, RunRequest(**options))
     assert not project.runs.exists()
+
+
+@pytest.mark.parametrize("field", ["cases", "suites", "tags"])
+@pytest.mark.parametrize("names", [["good"], ["good", "typo"], ["typo"]])
+def test_a_filter_is_judged_as_it_is_on_a_folder(project, owner, finish, field, names):
+    good = {"cases": "gold", "suites": "fees", "tags": "smoke"}[field]
+    request = RunRequest(**{field: tuple(good if name == "good" else name for name in names)})
+    definitions, seen = load_project(SHOP), SeenNames(request.selection)
+    cases = (c for name in definitions.automations for c in read_cases(definitions, SHOP, name, []))
+    chosen = [case.case_id for case in seen.noting(cases) if request.takes(case)]
+    if chosen and seen.unknown():
+        with pytest.raises(Invalid, match="typo"):
+            start_run(owner, project, None, request)
+    else:
+        assert list(verdicts(finish(start_run(owner, project, None, request)))) == chosen
 
 
 def test_an_edit_during_a_run_changes_nothing(project, owner, automation, finish):

@@ -4,7 +4,14 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.fixtures.shop import CASES, RULES, SHIPPING_RULES, SHOP, shipping_table
 from workbench.apps.projects.services.save_files import save_files
-from workbench.apps.runs.queries.cases import latest_result, list_cases, search_cases
+from workbench.apps.runs.models import Result
+from workbench.apps.runs.queries.cases import (
+    find_cases,
+    latest_result,
+    list_cases,
+    search_cases,
+    with_verdicts,
+)
 from workbench.apps.runs.queries.comparison import compare_runs
 from workbench.apps.runs.queries.standing import TREND_LENGTH, standing, standings
 from workbench.apps.runs.request import RunRequest
@@ -79,6 +86,40 @@ def test_each_case_shows_its_own_latest_verdict(owner, automation, save, run_all
     wrong = list_cases(owner, automation).last()
     assert (wrong.run_id, wrong.result_position) == (last.pk, 1)
     assert latest_result(owner, automation, "wrong").run == last
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "expected"),
+    [
+        ("planned", 1, ("passed", False)),
+        ("content_hash", "v1:other", ("passed", True)),
+        ("connections_hash", "v1:other", ("passed", True)),
+        ("release", 1, ("failed", True)),
+    ],
+    ids=["current", "other content", "other connections", "of a release"],
+)
+def test_every_way_to_a_cases_latest_verdict_agrees(
+    owner, project, save, run_all, column, value, expected
+):
+    run_all(cases=("gold", "wrong"))
+    save({CASES: FIXED})
+    last = run_all(cases=("wrong",))
+    changed = project.runs.filter(pk=last.pk) if column == "release" else last.targets
+    changed.update(**{column: value})
+    # The older run's results arrive last.
+    for result in Result.objects.exclude(run=last):
+        result.delete()
+        result.save()
+    automation = project.automations.get(name="discount")
+
+    def one_by_one(case_id):
+        result = latest_result(owner, automation, case_id)
+        return (result.verdict, result.target.is_stale) if result else (None, False)
+
+    wanted = [("passed", True), (None, False), expected]
+    assert [one_by_one(case_id) for case_id in ("gold", "basic", "wrong")] == wanted
+    for cases in list_cases(owner, automation), with_verdicts(find_cases(owner, automation)):
+        assert [(case.verdict, case.stale) for case in cases] == wanted
 
 
 def test_lists_make_as_many_queries_for_many_rows_as_for_few(owner, project, save, run_all):
