@@ -2,6 +2,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+from django.db import connections
 from django.utils import timezone
 
 from tests.apps.test_recovery import Killed, die_after_first_call
@@ -12,9 +13,10 @@ from workbench.apps.projects.services.members import change_role
 from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.runs.models import ActionRun
 from workbench.apps.runs.request import RunRequest
+from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.start_run import start_run
-from workbench.apps.runs.work import acting
+from workbench.apps.runs.work import acting, running
 from workbench.apps.runs.work.leases import take_lease
 from workbench.apps.runs.work.sweeper import sweep
 
@@ -61,6 +63,15 @@ def test_an_irreversible_action_takes_a_dry_run_and_its_name_each_time(run, mark
         with pytest.raises(Invalid, match="Type its name"):
             run("wipe", dry=False, typed_name="wip")
         assert run("wipe", dry=False, typed_name="wipe").succeeded and marker.appeared()
+
+
+def test_a_real_run_whose_reply_was_lost_has_used_up_its_dry_run(run, marker):
+    marker.remote.answer = lambda seen: lambda socket: None
+    run("wipe")
+    assert "broke off" in run("wipe", dry=False, typed_name="wipe").message
+    with pytest.raises(Conflict, match="dry run"):
+        run("wipe", dry=False, typed_name="wipe")
+    assert len(marker.remote.seen) == 1
 
 
 @pytest.mark.parametrize("other", ["inputs", "environment", "by", "action", "connection"])
@@ -165,6 +176,37 @@ def test_cases_that_wait_go_in_small_chunks_at_the_concurrency_asked(marked, mar
     work()
     suite.refresh_from_db()
     assert suite.green and max(counts) == 4
+
+
+@pytest.mark.django_db(transaction=True)
+def test_no_case_acts_after_a_cancel_though_an_earlier_one_is_slow(
+    marked, marker, owner, work, monkeypatch
+):
+    later = (CASE.format(f"c{number}") for number in range(4))
+    cases = "---\n".join([CASE.format("first").replace("hi", "slow"), *later])
+    append(owner, marked, "actions/post/tests/more.yaml", cases.encode())
+    suite = start_run(owner, marked, marked.automations.get(name="post"), RunRequest(concurrency=2))
+
+    def cancel():
+        cancel_run(owner, suite)
+        connections.close_all()
+
+    both, one_too_many = threading.Barrier(2, cancel, timeout=60), threading.Event()
+
+    def answer(seen):
+        if len(marker.remote.seen) > 2:
+            one_too_many.set()
+        else:
+            both.wait()
+        if b"slow" in seen.body:
+            one_too_many.wait(2)
+        return {}
+
+    marker.remote.answer = answer
+    monkeypatch.setattr(running, "_BATCH_SECONDS", 0)
+    work()
+    suite.refresh_from_db()
+    assert (suite.status, suite.skipped, len(marker.remote.seen)) == ("cancelled", 4, 2)
 
 
 def test_what_cannot_run_is_refused_at_once(queue, marked, owner):

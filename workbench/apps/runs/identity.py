@@ -1,6 +1,5 @@
 """`identity: starter`: short-lived tokens that tell another system who started a run."""
 
-import threading
 import uuid
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -11,7 +10,6 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from django.conf import settings
-from django.db import connections
 from django.utils import timezone
 from jwt import encode
 from jwt.algorithms import ECAlgorithm
@@ -23,6 +21,7 @@ from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.blobs import digest_of
 from workbench.apps.projects.models import Project
 from workbench.apps.runs.models import TestRun
+from workbench.apps.runs.threads import from_any_thread
 from workbench.core.model.definitions import Action, Assistant
 from workbench.core.model.effects import SignInLapsed
 from workbench.core.model.project import Project as Definitions
@@ -62,15 +61,11 @@ def signed_in_until(run: TestRun) -> datetime:
 
 def tokens_for(project: Project, user: User, by_ai: bool, run: TestRun | None) -> Callable[[], str]:
     """Without a run the person is there, waiting for one try, and so nothing is renewed."""
-    home, started = threading.current_thread(), timezone.now()
+    started = timezone.now()
+    expiry = from_any_thread(lambda: signed_in_until(run) if run else started + LIFETIME)
 
     def token() -> str:
-        try:
-            until = signed_in_until(run) if run else started + LIFETIME
-        finally:
-            # A case's own thread must not leave a connection behind.
-            if threading.current_thread() is not home:
-                connections.close_all()
+        until = expiry()
         if until <= timezone.now():
             raise SignInLapsed(f"the sign-in of {user.username} lapsed")
         claims = {

@@ -1,10 +1,13 @@
 """Runs one chunk's cases, and commits their results in batches."""
 
+import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from django.db import Error as DatabaseError
 from django.db.models import F
 
 from workbench.apps.projects.bulk import insert_rows
@@ -22,6 +25,7 @@ from workbench.apps.runs.models import (
 )
 from workbench.apps.runs.outside import Starter, without_secrets, world_for
 from workbench.apps.runs.prompts import discreet
+from workbench.apps.runs.threads import from_any_thread
 from workbench.apps.runs.work.leases import Lease
 from workbench.core.language.codec import pack, unpack
 from workbench.core.model.cases import Case
@@ -73,7 +77,7 @@ def run_chunk(lease: Lease) -> None:
     # The case after one that waited may take minutes, so such a result is not held back for it.
     pause = _BATCH_SECONDS if chunk.chunk.nature == Chunk.Nature.QUICK else 0
     due = time.monotonic() + pause
-    for result in _results(run, chunk.target, owed, last <= TRACED_CASES):
+    for result in _results(run, chunk, owed, last <= TRACED_CASES):
         if positions[result.case_id] not in done:
             batch[positions[result.case_id]] = result
         if time.monotonic() >= due:
@@ -85,10 +89,12 @@ def run_chunk(lease: Lease) -> None:
     _commit(lease, chunk.target, batch, is_last=True)
 
 
-def _results(run: TestRun, target: Target, cases: list[Case], trace: bool) -> Iterator[CaseResult]:
+def _results(
+    run: TestRun, chunk: ChunkCases, cases: list[Case], trace: bool
+) -> Iterator[CaseResult]:
     if run.stop:
         return (skipped(case, _SKIP_REASONS[run.stop]) for case in cases)
-    revision, request = snapshot_of(run.revision), run.request
+    revision, request, target = snapshot_of(run.revision), run.request, chunk.target
     if lapse := _lapse(run, target, cases):
         return (skipped(case, lapse) for case in cases)
     options = RunOptions(
@@ -100,13 +106,28 @@ def _results(run: TestRun, target: Target, cases: list[Case], trace: bool) -> It
     )
     starter = Starter(run.started_by, run.by_ai, run)
     world = world_for(run.project, revision, target.automation.name, run.environment, starter)
-    results = run_suite(
-        revision.definitions, cases, options, lambda: run.stop == Stop.CANCELLED, world
-    )
+    acts = chunk.chunk.nature == Chunk.Nature.ACTS
+    cancelled = _watch_for_cancel(run) if acts else lambda: run.stop == Stop.CANCELLED
+    results = run_suite(revision.definitions, cases, options, cancelled, world)
     return (
         discreet(revision.definitions, case, without_secrets(result, world))
         for result, case in zip(results, cases, strict=True)
     )
+
+
+def _watch_for_cancel(run: TestRun) -> Callable[[], bool]:
+    """A commit tells too late for cases that act: behind one that is slow, the others go on."""
+    ask = from_any_thread(TestRun.objects.filter(pk=run.pk, stop=Stop.CANCELLED).exists)
+    lock, due, found = threading.Lock(), 0.0, False
+
+    def cancelled() -> bool:
+        nonlocal due, found
+        with lock, suppress(DatabaseError):  # then the next commit tells, or ends the chunk
+            if not found and time.monotonic() >= due:
+                found, due = ask(), time.monotonic() + _BATCH_SECONDS
+        return found or run.stop == Stop.CANCELLED
+
+    return cancelled
 
 
 def _lapse(run: TestRun, target: Target, cases: list[Case]) -> str:
