@@ -125,7 +125,11 @@ def test_the_deployment_check_is_clean(site):
 
 @pytest.mark.parametrize("command", [["serve", "--port", "0"], ["manage", "prepare"]])
 def test_bad_variables_stop_the_start_with_a_remedy(tmp_path, command):
-    bad = {"CASEWRIGHT_RETENTION_DAYS": "soon", "CASEWRIGHT_TRUSTED_PROXIES": "nginx"}
+    bad = {
+        "CASEWRIGHT_RETENTION_DAYS": "soon",
+        "CASEWRIGHT_TRUSTED_PROXIES": "nginx",
+        "CASEWRIGHT_WORKER_PROCESSES": "many",
+    }
     env = {**clean_environment(), "CASEWRIGHT_DATA": str(tmp_path), **bad}
     done = subprocess.run([CASEWRIGHT, *command], env=env, capture_output=True, text=True)
     assert done.returncode and "Traceback" not in done.stderr

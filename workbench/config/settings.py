@@ -152,8 +152,8 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 # With a limit on prefetching, the memory broker waits two seconds before it looks again.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 # A case that waits for a model holds a process but no core, so even a small machine gets four.
-CELERY_WORKER_CONCURRENCY = int(
-    os.environ.get("CASEWRIGHT_WORKER_PROCESSES") or max(4, os.cpu_count() or 1)
+CELERY_WORKER_CONCURRENCY = whole_number("CASEWRIGHT_WORKER_PROCESSES") or max(
+    4, os.cpu_count() or 1
 )
 # How long a silent worker keeps its work. The sweeps, and the patience with a queue, follow it.
 LEASE_SECONDS = whole_number("CASEWRIGHT_LEASE_SECONDS") or 20
