@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.fixtures.analyses import broken, checked
+from tests.fixtures.analyses import ARCHIVE, PROPOSING, broken, checked
 from tests.fixtures.marker import CASE, CASES
 from tests.fixtures.shop import RULES, SHOP
 from workbench.apps.analyses.services.start_analysis import start_analysis
@@ -53,6 +53,14 @@ def test_the_latest_decides_on_what_is_unmet_or_not_decided(owner, automation, w
     assert why(automation) == ""
 
 
+def test_what_an_ai_could_not_run_takes_back_no_check(owner, ai, automation, why):
+    checked(owner, automation)
+    checked(ai, automation, obligations=[UNMET])
+    assert why(automation) == ""
+    checked(ai, automation, [broken()], obligations=[UNMET], seed=7)
+    assert "was found broken" in why(automation)
+
+
 def test_a_luckier_run_does_not_hide_a_break(owner, project, automation, why):
     checked(owner, automation, [broken()], seed=7, examples=3)
     checked(owner, automation, seed=8, examples=5000)
@@ -78,6 +86,16 @@ def test_an_actions_own_cases_and_connection_count_for_its_caller(owner, marked,
         edit_files(owner, marked, lambda _, change=change: change)
         assert marked.automations.get(name="caller").content_hash == analysis.content_hash
         assert "changed after" in why(caller) and analysis.is_stale
+
+
+def test_a_script_that_proposes_is_checked_again_when_an_action_changes(owner, project, why):
+    edit_files(owner, project, lambda _: PROPOSING)
+    decide = project.automations.get(name="decide")
+    for change in {ARCHIVE: b"tier: irreversible\n"}, {ARCHIVE: None}:
+        analysis = checked(owner, decide)
+        assert why(decide) == ""
+        edit_files(owner, project, lambda _, change=change: change)
+        assert "changed after" in why(decide) and analysis.is_stale
 
 
 def test_an_actions_break_shuts_its_callers_too(owner, marked, why):

@@ -8,6 +8,7 @@ from workbench.apps.analyses.kinds import AnalysisKind
 from workbench.apps.projects.blobs import digest_of
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import Snapshot
+from workbench.core.model.project import Project as Definitions
 
 # Each automation's content hash and connections hash, by its name.
 Seals = Mapping[str, str]
@@ -18,12 +19,19 @@ def seals_in(project: Project) -> Seals:
     return {name: f"{content}/{connections}" for name, content, connections in rows}
 
 
+def rests_on(definitions: Definitions, name: str) -> list[str]:
+    """The other automations that a safety check reads or runs. A script may propose any action."""
+    action = definitions.actions.get(name)
+    proposable = definitions.actions if action and action.proposes else ()
+    return sorted({*definitions.uses(name), *proposable} - {name})
+
+
 def basis_of(kind: AnalysisKind, name: str, draft: Snapshot, seals: Seals) -> str:
     parts = [seals.get(name)]
     if name in draft.definitions.automations:
         if kind is AnalysisKind.SAFETY:
             # An action's own cases and connection meet its obligations, and no caller hashes them.
-            parts += (seals.get(used) for used in sorted(draft.definitions.uses(name)))
+            parts += (seals.get(used) for used in rests_on(draft.definitions, name))
         elif kind is AnalysisKind.VERIFY:
             parts += _sources(name, draft)
     return digest_of(msgspec.json.encode(parts))

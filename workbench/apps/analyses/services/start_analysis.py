@@ -9,7 +9,7 @@ from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
-from workbench.apps.analyses.basis import basis_of, seals_in
+from workbench.apps.analyses.basis import basis_of, rests_on, seals_in
 from workbench.apps.analyses.kinds import ACTIVE, DEFAULT_EXAMPLES, AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects.access import require
@@ -45,9 +45,8 @@ def start_analysis(
     require_sound(draft, fresh)
     if fresh.problems:
         raise ProblemsError(fresh.problems)
-    if kind is AnalysisKind.SAFETY and draft.definitions.actions.keys() & draft.definitions.uses(
-        name
-    ):
+    actions = draft.definitions.actions.keys() & rests_on(draft.definitions, name)
+    if kind is AnalysisKind.SAFETY and actions:
         # It runs those actions' own cases, which a key for one automation may not.
         require(actor, project, Right.TEST)
     seals = seals_in(project)
