@@ -7,7 +7,7 @@ from multiprocessing.connection import Pipe
 import pytest
 from django.utils import timezone
 
-from tests.fixtures.analyses import UNCAPPED, broken, checked, generated
+from tests.fixtures.analyses import PROPOSING, UNCAPPED, broken, checked, generated
 from tests.fixtures.marker import SCRIPT
 from tests.fixtures.shop import RULES, SHIPPING_RULES, SHOP
 from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid
@@ -114,6 +114,21 @@ def test_what_cannot_be_analysed_is_refused(owner, viewer, project, automation, 
     edit_files(owner, project, lambda _: {RULES: b"rulez: []\n"})
     with pytest.raises(ProblemsError):
         start_analysis(owner, automation, "verify")
+
+
+def test_a_key_for_one_script_does_not_rehearse_what_it_proposes(owner, project, with_key):
+    edit_files(owner, project, lambda _: PROPOSING)
+    decide = project.automations.get(name="decide")
+    with pytest.raises(Forbidden, match="limited to one automation"):
+        start_analysis(with_key(owner, automation_id=decide.pk), decide, "safety")
+
+
+def test_nothing_is_imported_from_the_working_directory(
+    owner, automation, analyse, tmp_path, monkeypatch
+):
+    (tmp_path / "z3.py").write_text("raise SystemExit(1)")
+    monkeypatch.chdir(tmp_path)
+    assert analyse(owner, automation, "verify").status == "finished"
 
 
 def test_cancel_ends_the_process(owner, automation, analyse, doing, monkeypatch):

@@ -19,7 +19,8 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.config.data_folder import data_folder
 
-CHILD = (sys.executable, "-m", "workbench.apps.analyses.work.child")
+# -P: no file in the user's working directory may stand in for a module.
+CHILD = (sys.executable, "-P", "-m", "workbench.apps.analyses.work.child")
 _LOOK_SECONDS = 0.2
 _ANNOUNCE_SECONDS = 1
 # Anyone who may read can ask for it, and a request waits for it.
