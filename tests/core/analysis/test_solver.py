@@ -73,6 +73,7 @@ def test_arithmetic_is_proved(formula, claim):
         ("round(a, 2)", "x <= a"),
         ("decimal(a, 0)", "x = round(a, 0)"),
         ("a * b", "x != 391 or a < 2 or b < 2"),
+        ('string(dateAndTime("2026-03-01T10:00:00+05:00"))', 'x = "2026-03-01T05:00:00Z"'),
     ],
 )
 def test_what_only_seems_true_is_broken(formula, claim):

@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping
 
 from workbench.core.analysis.solver import functions
 from workbench.core.analysis.solver.comparing import Comparer, nth
+from workbench.core.analysis.solver.delegating import by_engine
+from workbench.core.analysis.solver.operators import operate
 from workbench.core.analysis.solver.terms import Guard, both, either, lt, no
 from workbench.core.analysis.solver.universe import Universe
 from workbench.core.analysis.solver.values import (
     NULL,
+    TIMED,
     Case,
     Fields,
     Items,
@@ -60,7 +63,7 @@ def descend(universe: Universe, value: Sym, path: tuple[str, ...], spreads: bool
         each = _mapped(universe, listed.payload, path, lambda v: descend(universe, v, path, True))
         options.append((listed.guard, each))
     if spreads and name in PROPERTIES and not rest:
-        options += [(c.guard, _part(universe, c, name)) for c in value if c.kind in functions.TIMED]
+        options += [(c.guard, _part(universe, c, name)) for c in value if c.kind in TIMED]
     return first(options)
 
 
@@ -153,12 +156,12 @@ class Evaluator:
 
     def _operated(self, symbol: str, a: Sym, b: Sym) -> Sym:
         if symbol not in _RELATIONS:
-            return functions.operate(self.universe, symbol, a, b)
+            return operate(self.universe, symbol, a, b)
         truth = Comparer(self.universe).compare(_RELATIONS[symbol], a, b)
         x, y = case_of(a, Kind.TEXT), case_of(b, Kind.TEXT)
         if x and y and symbol not in ("=", "!="):
             texts = (only(x.kind, x.payload), only(y.kind, y.payload))
-            by_letters = functions.by_engine(self.universe, symbol, texts, (Kind.BOOL,))
+            by_letters = by_engine(self.universe, symbol, texts, (Kind.BOOL,))
             are_texts = both(x.guard, y.guard)
             truth = by_cases([(are_texts, truth_of(by_letters)), (no(are_texts), truth)])
         return from_truth(truth)

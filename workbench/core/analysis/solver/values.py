@@ -31,6 +31,9 @@ class Kind(IntEnum):
     OBJECT = 7
 
 
+TIMED = (Kind.TEXT, Kind.DATE, Kind.MOMENT)  # text may be a date, a time of day or a duration
+
+
 class Case(NamedTuple):
     kind: Kind
     guard: Guard
@@ -115,6 +118,10 @@ def choose(test: Guard, yes: Sym, otherwise: Sym) -> Sym:
             )
             cases.append(Case(kind, guard, payload))
     return (cases[0]._replace(guard=True),) if len(cases) == 1 else tuple(cases)
+
+
+def number_if(guard: Guard, number: Num) -> Sym:
+    return choose(guard, only(Kind.NUMBER, number), NULL)
 
 
 def first(options: Iterable[tuple[Guard, Sym]], otherwise: Sym = NULL) -> Sym:
