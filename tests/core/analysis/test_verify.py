@@ -65,11 +65,26 @@ def subjects(*args, **kwargs):
         ([rule("", "{stop: true}", "expires: 2027-01-01"), rule("n > 1")], None),
         ([rule("", "{set: {x: 1}}, {human: h}"), rule("x = 2")], None),
         ([rule("n > 1", "{stop: true}"), rule("n > 2", more="priority: 1")], None),
+        ([rule("", "{call: open}"), rule("n < 0")], "as long as open does not change n"),
+        ([rule("n > 1", "{stop: true}"), rule("", "{call: open}"), rule("n > 2")], '"a" has'),
+        ([rule("", "{set: {x: 1}}, {call: open}"), rule("x = 2")], None),
+        ([rule("", "{call: open}"), rule("late > 1")], None),
+        ([rule("", "{call: open}, {human: h}"), rule("n < 0")], None),
     ],
 )
 def test_never_fires(rules, cause):
     found = findings("never-fires", ruleset(N, *rules))
     assert [cause in each.message for each in found] == ([True] if cause else [])
+
+
+def test_an_action_is_named_only_where_a_finding_rests_on_it():
+    for rules in [
+        [rule("n < 0"), rule("", "{call: open}")],
+        [rule("", "{call: get}"), rule("n < 0")],
+        [rule("", "{call: open}"), rule("n > 2 and n < 1")],
+    ]:
+        (found,) = findings("never-fires", ruleset(N, *rules))
+        assert "as long as" not in found.message
 
 
 def test_a_row_under_a_wider_one_never_fires():

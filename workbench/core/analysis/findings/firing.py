@@ -15,7 +15,7 @@ from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import describe
 from workbench.core.model.definitions import Mode, Rule, Table
 from workbench.core.model.fields import Field
-from workbench.core.model.steps import FailStep, LookupStep, StopStep
+from workbench.core.model.steps import CallStep, FailStep, LookupStep, RunStep, StopStep
 
 _MOST_ENDERS = 12
 # Telling the cause takes several more proofs.
@@ -55,7 +55,8 @@ class _Causes:
     def finding(self, rule: Rule, table: Table | None) -> Finding:
         file = table.file if table else self.ruleset.file
         self.left -= 1
-        cause, fix = (self.left >= 0 and self._alone(rule, table)) or self._in_place(rule, table)
+        told = self._by_itself(rule) if self.left >= 0 else None
+        cause, fix = told or self._given_the_rest(rule, table)
         what = f"The row {rule.name}" if table else f'The rule "{rule.name}"'
         message = f"{what} never fires: {cause}."
         return Code.NEVER_FIRES.found(self.ruleset.name, rule.name, (file, rule.line), message, fix)
@@ -69,7 +70,7 @@ class _Causes:
         read = condition_keys(rule.when, self.project.conditions)
         return sorted(key for key in read if touches(key, self.reach.writes))
 
-    def _alone(self, rule: Rule, table: Table | None) -> tuple[str, str] | None:
+    def _by_itself(self, rule: Rule) -> tuple[str, str] | None:
         if rule.effective and rule.expires and rule.effective >= rule.expires:
             return "it expires before it takes effect", "Correct `effective` or `expires`."
         if self._is_dead({}, rule):
@@ -77,6 +78,31 @@ class _Causes:
                 f"nothing meets its condition, {describe(rule.when)}",
                 "Correct the condition, or remove it.",
             )
+        return None
+
+    def _given_the_rest(self, rule: Rule, table: Table | None) -> tuple[str, str]:
+        told = self._by_its_inputs(rule, table) if self.left >= 0 else None
+        cause, fix = told or self._in_place(rule, table)
+        read = condition_keys(rule.when, self.project.conditions)
+        inputs = " or ".join(sorted(key for key in read if touches(key, self.reach.declared)))
+        if inputs and (actions := " or ".join(self._without_outputs(rule, table))):
+            cause += f". This holds as long as {actions} does not change {inputs}"
+            fix += " If an action does change an input, declare that among its `outputs`."
+        return cause, fix
+
+    def _without_outputs(self, rule: Rule, table: Table | None) -> list[str]:
+        """The actions that may be called before it, and that do not say what they give."""
+        names: set[str] = set()
+        for each in self.ruleset.rules if table else self._earlier(rule):
+            for step in steps_of(self.project, each):
+                if isinstance(step, CallStep):
+                    names.add(step.action)
+                elif isinstance(step, RunStep):
+                    names.update(self.project.uses(step.ruleset))
+        actions = self.project.actions
+        return sorted(name for name in names & actions.keys() if not actions[name].outputs)
+
+    def _by_its_inputs(self, rule: Rule, table: Table | None) -> tuple[str, str] | None:
         if self._written(rule):
             return None
         if self._is_dead(self.ruleset.inputs, rule):
@@ -92,15 +118,16 @@ class _Causes:
                 )
         return None
 
-    def _enders(self, rule: Rule) -> list[Rule]:
+    def _earlier(self, rule: Rule) -> list[Rule]:
         rules = self.ruleset.in_order
         earlier = rules[: rules.index(rule)] if self.ruleset.mode is Mode.SEQUENTIAL else rules
+        return [each for each in earlier if each.enabled and each is not rule]
+
+    def _enders(self, rule: Rule) -> list[Rule]:
         return [
             each
-            for each in earlier
-            if each.enabled
-            and each is not rule
-            and any(isinstance(step, StopStep | FailStep) for step in steps_of(self.project, each))
+            for each in self._earlier(rule)
+            if any(isinstance(step, StopStep | FailStep) for step in steps_of(self.project, each))
         ]
 
     def _in_place(self, rule: Rule, table: Table | None) -> tuple[str, str]:

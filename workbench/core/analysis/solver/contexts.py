@@ -34,9 +34,10 @@ class Stance(Enum):
     # A caller may send any key, even one that the rules mean to write, and a person may change any.
     # An action keeps to its declared outputs; with none, it adds keys and changes none.
     PROOF = "proof"
-    # A key that rules write before any reads it is not sent. People and actions may change any.
+    # A key that rules write before any reads it is not sent. A person may change any key, and
+    # an action with no declared outputs any but an input: a rule may have set only a default.
     FINDING = "finding"
-    # The same, but neither changes an input: these are the inputs that a test would try.
+    # The same is sent, but nobody changes an input: these are the runs that a test would try.
     TEST = "test"
 
 

@@ -48,9 +48,7 @@ class Outside:
         if action.outputs:
             names = {key.partition(".")[0] for key in action.outputs}
             return self._answer(site, action.outputs, names.__contains__)
-        if self.stance is Stance.FINDING:
-            return self._answer(site, {}, lambda name: True)
-        taken = self._declared | self._written
+        taken = self._declared if self.stance is Stance.FINDING else self._declared | self._written
         return self._answer(site, {}, lambda name: name not in taken)
 
     def _answer(
