@@ -7,6 +7,7 @@ from workbench.core.analysis.generating import generate
 from workbench.core.analysis.mutants.operands import source_edits
 from workbench.core.analysis.mutants.trial import Trial, kills, run_offline
 from workbench.core.analysis.mutation import mutate
+from workbench.core.analysis.solver import backend
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.writing import dump_yaml
 from workbench.core.model.problems import ProblemsError
@@ -70,6 +71,30 @@ def test_a_change_that_no_input_shows_is_not_counted():
     ruleset = FREE.replace("required: true", "required: true, min: 55")
     report = on(mutate, files_of(ruleset, SIXTY % 0))
     assert (report.total, report.equivalent, report.survivors) == (3, 4, ())
+
+
+def test_once_the_budget_is_spent_the_solver_answers_only_what_is_easy(monkeypatch):
+    hard = """
+        inputs: {a: {type: Number, required: true}, b: {type: Number, required: true}}
+        rules:
+          - name: cubes
+            when: {expr: "floor(a) * floor(a) * floor(a) + floor(b) * floor(b) * floor(b) = 33"}
+            then: [{set: {rare: 1}}]
+          - {name: dead, when: {expr: a > 5 and a < 2}, then: [{set: {odd: 1}}]}
+    """
+    efforts, allow = [], backend.Budget.allow
+    monkeypatch.setattr(backend, "EFFORT", 200_000)
+    monkeypatch.setattr("workbench.core.analysis.mutants.trial.HARD_QUESTIONS", 1)
+    monkeypatch.setattr(
+        backend.Budget, "allow", lambda *given: efforts.append(allow(*given)) or efforts[-1]
+    )
+    report = on(mutate, files_of(hard))
+    assert efforts.count(backend.EFFORT) == 1
+    assert "only a quick try" in report.notes[-1]
+    assert 'No test notices if the rule "cubes" is removed.' in [
+        s.message for s in report.survivors
+    ]
+    assert not any(s.rule == "dead" and s.kind == "dropped-rule" for s in report.survivors)
 
 
 def test_a_case_that_needs_a_live_model_is_left_out():

@@ -13,6 +13,10 @@ from workbench.core.model.results import Verdict
 from workbench.core.testing.replay import explain
 
 _MOST_NAMED = 5
+_OVER_BUDGET = (
+    " It met too many hard questions, and gave the later ones only a quick try. "
+    "More cases leave it fewer to ask."
+)
 
 
 def mutate(
@@ -37,7 +41,7 @@ def mutate(
     if undecided := sum(each.witness is None for each in survivors):
         notes.append(
             f"For {count(undecided, 'survivor')} of {name}, the solver found no input that shows "
-            "the change, and no proof that there is none."
+            "the change, and no proof that there is none." + _OVER_BUDGET * trial.is_over_budget
         )
     total = killed + len(survivors)
     return Mutation(total, killed, equivalent, survivors, (fold.of(automation),), tuple(notes))

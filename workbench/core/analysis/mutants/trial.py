@@ -29,6 +29,8 @@ from workbench.core.testing.tokens import with_token
 if TYPE_CHECKING:
     from workbench.core.analysis.solver import Prover
 
+# How many of a rule set's questions may take the solver's whole effort and get no answer.
+HARD_QUESTIONS = 12
 _TOKEN = "u000000000000"
 _RECENT_WITNESSES = 4
 _STARTING_POINTS = 24
@@ -131,9 +133,13 @@ class Trial:
 
     @cached_property
     def prover(self) -> "Prover":
-        from workbench.core.analysis.solver import Prover, Stance
+        from workbench.core.analysis.solver import Budget, Prover, Stance
 
-        return Prover(self.project, self.ruleset, Stance.TEST, self.now)
+        return Prover(self.project, self.ruleset, Stance.TEST, self.now, Budget(HARD_QUESTIONS))
+
+    @property
+    def is_over_budget(self) -> bool:
+        return "prover" in vars(self) and self.prover.budget.is_spent
 
     def play(self, scenario: Scenario, project: Project | None = None) -> Observation:
         project = project or self.project

@@ -1,5 +1,6 @@
 """Hands terms to Z3. Nothing else knows of it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from enum import Enum
 from fractions import Fraction
@@ -13,6 +14,7 @@ from workbench.core.analysis.solver.terms import Guard, Num, Sort, Term, sort_of
 # clock is only for the procedures that do not count.
 EFFORT = 5_000_000
 _SECONDS = 10
+_QUICK_SHARE = 100  # of EFFORT, for each check once a budget is spent
 _DIGITS_OF_A_ROOT = 30
 
 _OF_MANY = {"and": z3.Z3_mk_and, "or": z3.Z3_mk_or, "+": z3.Z3_mk_add, "*": z3.Z3_mk_mul}
@@ -31,6 +33,23 @@ class Check(Enum):
     SAT = 1
     UNSAT = -1
     UNKNOWN = 0
+
+
+class Budget:
+    """How much effort may end in no answer. After that, only what is easy is answered."""
+
+    def __init__(self, whole_efforts: float = math.inf) -> None:
+        self._left = whole_efforts * EFFORT
+
+    @property
+    def is_spent(self) -> bool:
+        return self._left <= 0
+
+    def allow(self, effort: int) -> int:
+        return min(effort, EFFORT // _QUICK_SHARE + 1) if self.is_spent else effort
+
+    def waste(self, effort: int) -> None:
+        self._left -= effort
 
 
 class Translator:
@@ -119,8 +138,9 @@ class Model:
 
 
 class Solver:
-    def __init__(self, translator: Translator) -> None:
+    def __init__(self, translator: Translator, budget: Budget) -> None:
         self._translator = translator
+        self._budget = budget
         self._c = translator.context.ref()
         self._solver = z3.SimpleSolver(translator.context)
         self._effort = 0
@@ -130,8 +150,10 @@ class Solver:
             z3.Z3_solver_assert(self._c, self._solver.solver, self._translator.of(fact))
 
     def check(self, effort: int, assuming: Sequence[Term] = ()) -> Check:
+        effort = self._budget.allow(effort)
         if effort != self._effort:
-            self._solver.set(rlimit=effort, timeout=max(1, _SECONDS * 1000 * effort // EFFORT))
+            milliseconds = max(1000, _SECONDS * 1000 * effort // EFFORT)
+            self._solver.set(rlimit=effort, timeout=milliseconds)
             self._effort = effort
         assumed = (z3.Ast * len(assuming))(*map(self._translator.of, assuming))
         try:
@@ -139,7 +161,9 @@ class Solver:
                 self._c, self._solver.solver, len(assuming), assumed
             )
         except z3.Z3Exception:
-            return Check.UNKNOWN
+            found = Check.UNKNOWN.value
+        if found == Check.UNKNOWN.value:
+            self._budget.waste(effort)
         return Check(found)
 
     def model(self) -> Model:

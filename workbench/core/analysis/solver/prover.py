@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 
+from workbench.core.analysis.solver.backend import Budget
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.contexts import Context, Stance, replaced
 from workbench.core.analysis.solver.differences import changed_window, differ
@@ -48,10 +49,16 @@ class Prover:
     """
 
     def __init__(
-        self, project: Project, ruleset: RuleSet, stance: Stance, present: datetime
+        self,
+        project: Project,
+        ruleset: RuleSet,
+        stance: Stance,
+        present: datetime,
+        budget: Budget | None = None,
     ) -> None:
         self.project = project
         self.ruleset = ruleset
+        self.budget = budget or Budget()
         self._stance = stance
         self._present = present
         # The run before each rule, and when that rule is reached.
@@ -59,7 +66,7 @@ class Prover:
 
     @cached_property
     def _search(self) -> Search:
-        return Search(Outside(self.project, self.ruleset, self._stance, self._present))
+        return Search(Outside(self.project, self.ruleset, self._stance, self._present), self.budget)
 
     def _start(self, project: Project, start: Callable[[str, bool], Sym] | None = None) -> Run:
         outside = self._search.outside

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.analysis.solver import backend
-from workbench.core.analysis.solver.backend import Check, Model, Solver, Translator
+from workbench.core.analysis.solver.backend import Budget, Check, Model, Solver, Translator
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.outside import Outside
 from workbench.core.analysis.solver.running import Run
@@ -53,9 +53,9 @@ Confirm = Callable[[Scenario], bool]
 class _Question:
     """A solver that has been told of the variables that are involved, and of no others."""
 
-    def __init__(self, universe: Universe, translator: Translator) -> None:
+    def __init__(self, universe: Universe, translator: Translator, budget: Budget) -> None:
         self.universe = universe
-        self.solver = Solver(translator)
+        self.solver = Solver(translator, budget)
         self.variables: dict[Term, None] = {}
         self._seen: set[Term] = set()
 
@@ -92,10 +92,11 @@ class _Question:
 
 
 class Search:
-    def __init__(self, outside: Outside) -> None:
+    def __init__(self, outside: Outside, budget: Budget) -> None:
         self.outside = outside
         self.universe = outside.universe
         self._translator = Translator()
+        self._budget = budget
 
     def is_impossible(self, goal: Guard, runs: Sequence[Run]) -> bool:
         """Quicker than `find`, where no witness is wanted."""
@@ -130,7 +131,7 @@ class Search:
         goal = either(goal, *(run.lost for run in runs))
         if goal is False:
             return None
-        question = _Question(self.universe, self._translator)
+        question = _Question(self.universe, self._translator, self._budget)
         question.add(goal, self.outside.input.validity)
         return question
 
