@@ -124,7 +124,7 @@ def test_no_gate_changes(seed, owner, reviewer, project, shipping, run):
 def test_a_half_removed_run_is_not_green(run, monkeypatch):
     monkeypatch.setattr(pruning, "_RESULTS", 1)
     old, _ = run(), run()
-    assert pruning._remove_part(old.pk) is False
+    assert pruning._remove_part(old.pk) is pruning.Removal.PARTLY
     old.refresh_from_db()
     assert not old.green and not old.is_full
     grow_old()

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any
 from uuid import UUID
 
@@ -30,6 +30,13 @@ class Pruned(StrEnum):
     ANALYSES = "analyses"
 
 
+class Removal(Enum):
+    PARTLY = auto()
+    DONE = auto()
+    # The run has been claimed, or removed by someone else.
+    NOT_OURS = auto()
+
+
 def count_expired(days: int) -> Counter[Pruned]:
     before = timezone.now() - timedelta(days=days)
     counts = Counter({Pruned.RUNS: len(kept.expired_runs(before))})
@@ -41,9 +48,9 @@ def prune(days: int) -> Iterator[Counter[Pruned]]:
     """Yields what each step has removed. It is safe to stop after any."""
     before = timezone.now() - timedelta(days=days)
     for run_id in kept.expired_runs(before):
-        while (is_gone := _remove_part(run_id)) is False:
+        while (removal := _remove_part(run_id)) is Removal.PARTLY:
             time.sleep(_PAUSE_SECONDS)
-        yield Counter({Pruned.RUNS: int(bool(is_gone))})
+        yield Counter({Pruned.RUNS: int(removal is Removal.DONE)})
         time.sleep(_PAUSE_SECONDS)
     for kind, rows in _others(before).items():
         while removed := _remove_some(rows, _LARGE_ROWS):
@@ -60,20 +67,19 @@ def _others(before: datetime) -> dict[Pruned, QuerySet[Any]]:
 
 
 @transaction.atomic
-def _remove_part(run_id: UUID) -> bool | None:
-    """Whether the run is gone now. None if it has been claimed, or removed by someone else."""
+def _remove_part(run_id: UUID) -> Removal:
     row = TestRun.objects.filter(pk=run_id)
     # Locked first, so that the second query sees a comment that was being written.
     if not row.select_for_update().first() or not kept.unclaimed_runs().filter(pk=run_id).exists():
-        return None
+        return Removal.NOT_OURS
     # With only some of its results it must not look green, or count as a full run.
     row.update(status=RunStatus.INTERRUPTED, is_full=False, message=_GOING)
     if _remove_some(Result.objects.filter(run=run_id), _RESULTS) == _RESULTS:
-        return False
+        return Removal.PARTLY
     if _remove_some(Chunk.objects.filter(run=run_id), _LARGE_ROWS) == _LARGE_ROWS:
-        return False
+        return Removal.PARTLY
     row.delete()
-    return True
+    return Removal.DONE
 
 
 def _remove_some(rows: QuerySet[Any], most: int) -> int:
