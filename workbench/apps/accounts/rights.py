@@ -37,6 +37,7 @@ OF_ROLE = {
     Role.EDITOR: frozenset(Right) - {Right.REVIEW, Right.ADMINISTER},
     Role.OWNER: frozenset(Right),
 }
+REVIEWING_ROLES = tuple(role for role, rights in OF_ROLE.items() if Right.REVIEW in rights)
 
 OF_KEY = {
     KeyAccess.FULL: frozenset(Right),

@@ -4,7 +4,7 @@ import msgspec
 from django.db.models import F
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.rights import OF_ROLE, Right
+from workbench.apps.accounts.rights import REVIEWING_ROLES, Right
 from workbench.apps.projects.access import memberships
 from workbench.apps.projects.evidence import EvidenceFile, describe
 from workbench.apps.projects.models import Automation, Project, Revision
@@ -22,8 +22,7 @@ def candidates_for(actor: Actor) -> list[Candidate]:
     """Those that this actor may promote. A project that has none costs no query of its own."""
     if Right.REVIEW not in actor.ceiling or actor.scope:
         return []
-    roles = [role for role, rights in OF_ROLE.items() if Right.REVIEW in rights]
-    theirs = memberships(actor).filter(role__in=roles).values("project")
+    theirs = memberships(actor).filter(role__in=REVIEWING_ROLES).values("project")
     assistants = Automation.objects.present().filter(kind=Kind.ASSISTANT, project__in=theirs)
     drafts = Revision.objects.filter(
         project__in=assistants.values("project"), number=F("project__revision")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.rights import OF_ROLE, Right
+from workbench.apps.accounts.rights import REVIEWING_ROLES, Right
 from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.models import Automation, EvidenceState, Project
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
@@ -14,8 +14,6 @@ from workbench.core.formats.layout import owner_of
 from workbench.core.model.definitions import Assistant, Evidence
 
 __all__ = ["EvidenceFile", "EvidenceState", "describe", "list_evidence"]
-
-_REVIEWERS = [role for role, rights in OF_ROLE.items() if Right.REVIEW in rights]
 
 
 class EvidenceFile(msgspec.Struct, frozen=True):
@@ -61,7 +59,7 @@ def describe(
         for evidence in each.evidence.values()
     }
     rights = rights_in(actor, project)
-    members = project.members.filter(role__in=_REVIEWERS, user__is_active=True)
+    members = project.members.filter(role__in=REVIEWING_ROLES, user__is_active=True)
     reviewers = set(members.values_list("user__username", flat=True))
 
     def why_not(path: str) -> str:

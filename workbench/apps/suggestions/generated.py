@@ -8,7 +8,8 @@ from django.db import transaction
 
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.blobs import digest_of
-from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.locking import lock
+from workbench.apps.projects.models import Automation
 from workbench.apps.runs.inputs import inputs_text
 from workbench.apps.suggestions.models import SOLVER
 from workbench.apps.suggestions.services.suggest_test import LONGEST_REASON
@@ -25,7 +26,7 @@ def store_generated(
     What is waiting or was dismissed is not suggested again. What is waiting and was not generated
     again is withdrawn: it expects outcomes that the rules no longer have, or is no longer needed.
     """
-    project = Project.objects.select_for_update(no_key=True).get(pk=automation.project_id)
+    project = lock(automation.project)
     wanted = {_fingerprint(each, now): each for each in cases}
     unsaved = project.suggestions.filter(name=automation.name, saved_as="").exclude(fingerprint="")
     rows = list(unsaved.values_list("pk", "fingerprint", "dismissed_at"))

@@ -6,6 +6,7 @@ import msgspec
 from django.db import transaction
 
 from workbench.apps.accounts.models import User
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.transcripts.models import Body, Entry
 from workbench.core.assistants.transcripts import Reading, Transcript
@@ -42,7 +43,7 @@ def fenced(names: Iterable[str]) -> str:
 
 @transaction.atomic
 def _write(project: Project, bodies: list[Body]) -> tuple[int, int]:
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock(project)
     stored = Entry.objects.filter(project=project, key__in=[body.entry.key for body in bodies])
     lengths = dict(stored.values_list("key", "length"))
     fresh = [body for body in bodies if body.entry.length > lengths.get(body.entry.key, -1)]

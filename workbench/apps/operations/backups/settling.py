@@ -13,7 +13,7 @@ from workbench.apps.accounts.models import ApiKey, SigninAttempt, SigninLink
 from workbench.apps.executions import claims
 from workbench.apps.executions.models import OPEN, Effect, Execution, Status
 from workbench.apps.projects.models import Invitation
-from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, Job, JobStatus, TestRun
+from workbench.apps.runs.models import ACTIVE, ACTIVE_JOB, ActionRun, Chat, Job, JobStatus, TestRun
 from workbench.apps.runs.work.progress import interrupt
 
 _WHY = (
@@ -63,7 +63,7 @@ def _close_runs() -> int:
 
 def _close_jobs() -> int:
     return sum(
-        kind._default_manager.filter(status__in=[JobStatus.QUEUED, JobStatus.RUNNING]).update(
+        kind._default_manager.filter(status__in=ACTIVE_JOB).update(
             status=JobStatus.INTERRUPTED, message=_WHY, finished_at=timezone.now()
         )
         for kind in apps.get_models()

@@ -10,7 +10,14 @@ from workbench.apps.analyses.models import Analysis
 from workbench.apps.releases.models import Comment, Promotion, Release, Review, Version
 from workbench.apps.releases.proof import conclusive, full_runs
 from workbench.apps.releases.seals import OF_THE_DRAFT
-from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, JobStatus, Target, TestRun
+from workbench.apps.runs.models import (
+    ACTIVE,
+    ACTIVE_JOB,
+    ActionRun,
+    Chat,
+    Target,
+    TestRun,
+)
 
 _CONTENT = ("automation", "content_hash", "connections_hash")
 
@@ -62,7 +69,7 @@ def _newest(targets: QuerySet[Target], *groups: str, only: Q | None = None) -> s
 
 def expired_tries(before: datetime) -> QuerySet[ActionRun]:
     """Oldest first, so that a dry run never outlasts the real run that used it up."""
-    over = ActionRun.objects.exclude(status__in=[JobStatus.QUEUED, JobStatus.RUNNING])
+    over = ActionRun.objects.exclude(status__in=ACTIVE_JOB)
     return over.filter(created_at__lt=before).order_by("created_at")
 
 

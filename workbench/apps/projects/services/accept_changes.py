@@ -7,6 +7,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.projects.access import require_paths
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.marking import NO_FILE
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
@@ -17,7 +18,7 @@ def accept_changes(actor: Actor, project: Project, seen: Mapping[str, str]) -> N
     """Accept what an AI changed. `seen` gives each path the digest of the content that was read."""
     require_paths(actor, project, list(seen))
     actor.require_in_person("accept an AI's changes")
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock(project)
     draft = newest_snapshot(project)
     for mark in project.marks.filter(accepted_in=None).order_by("path"):
         if mark.path not in seen:

@@ -12,6 +12,7 @@ from workbench.apps.projects import blobs, indexing, plans
 from workbench.apps.projects.access import require_somewhere
 from workbench.apps.projects.changes import Changes, admit
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.marking import mark_save
 from workbench.apps.projects.models import EvidenceState, Project
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
@@ -51,7 +52,7 @@ def edit_files(
     # Reading a large suite takes seconds, so it is first tried without holding anyone up.
     prepared = _prepare(actor, project, edit, promoted)
     with transaction.atomic():
-        locked = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+        locked = lock(project)
         if locked.revision != prepared.base.number:
             prepared = _prepare(actor, project, edit, promoted)
         if prepared.changes:

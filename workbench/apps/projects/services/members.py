@@ -10,6 +10,7 @@ from workbench.apps.accounts.models import User
 from workbench.apps.accounts.rights import Right, Role
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Member, Project
 
 
@@ -45,7 +46,7 @@ def remove_member(actor: Actor, project: Project, username: str) -> None:
 
 def _begin(actor: Actor, project: Project) -> None:
     # Locked first, or two owners could remove each other at the same moment.
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock(project)
     require(actor, project, Right.ADMINISTER)
 
 

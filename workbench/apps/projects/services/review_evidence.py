@@ -8,6 +8,7 @@ from workbench.apps.projects import indexing
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.evidence import EvidenceState, describe
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.core.formats.knowledge_files import is_evidence
@@ -29,7 +30,7 @@ def review_evidence(
     require(actor, project, Right.REVIEW, assistant)
     if state not in _VERBS:
         raise Invalid(f"A review makes evidence one of: {', '.join(_VERBS)}.")
-    locked = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    locked = lock(project)
     draft = newest_snapshot(project)
     if not is_evidence(path) or path not in draft.files:
         raise NotFound(f"{project.name} has no evidence at {path}.")

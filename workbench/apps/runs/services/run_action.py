@@ -7,7 +7,8 @@ from django.db import transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
-from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.locking import lock
+from workbench.apps.projects.models import Automation
 from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.projects.unaccepted import named, unaccepted_in
@@ -35,7 +36,7 @@ def run_action(
     project = automation.project
     require_person(actor, automation)
     # Locked, so that all the checks below are of the revision that is pinned.
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock(project)
     draft = runnable_draft(actor, automation)
     action = _runnable_action(draft, automation)
     environment = choose_environment(draft.definitions, environment)

@@ -7,7 +7,8 @@ from django.db import transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.locking import lock
+from workbench.apps.projects.models import Automation
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.runnable import choose_environment, runnable_draft
 from workbench.apps.runs.services.sandbox_run import now, pinned
@@ -48,7 +49,7 @@ def start_chat(
     """Open a conversation with the newest draft. Nothing is asked until something is said."""
     project = automation.project
     # Locked, so that the hash is that of the revision that is pinned.
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock(project)
     draft = runnable_draft(actor, automation)
     if automation.kind != Kind.ASSISTANT:
         raise Invalid(f"{automation.name} is not an assistant.", code="not-an-assistant")

@@ -4,6 +4,7 @@ from django.db import transaction
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Automation, Case, Project
 from workbench.apps.projects.queries import draft_problems
 from workbench.apps.runs.models import TestRun
@@ -27,7 +28,7 @@ def start_run(
     """Queue a run of the newest draft: of one automation or, with none, of them all."""
     require(actor, project, Right.TEST, automation)
     # Locked, so that the hashes and counts read below are those of the revision that is pinned.
-    newest = Project.objects.select_for_update(no_key=True).get(pk=project.pk).revision
+    newest = lock(project).revision
     automations = _sound_automations(actor, project, automation)
     _require_known_names(automations, request)
     shares = tuple(

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.runs.models import Job, JobStatus
+from workbench.apps.runs.models import ACTIVE_JOB, Job, JobStatus
 from workbench.apps.runs.work.leases import TERM, renewing
 from workbench.apps.runs.work.progress import QUEUE_PATIENCE
 from workbench.config import full_disk
@@ -64,7 +64,7 @@ def sweep_jobs(*, everything: bool) -> None:
     now = timezone.now()
     for kind in apps.get_models():
         if issubclass(kind, Job):
-            active = kind._default_manager.filter(status__in=[JobStatus.QUEUED, JobStatus.RUNNING])
+            active = kind._default_manager.filter(status__in=ACTIVE_JOB)
             for job in active if everything else active.filter(due_at__lte=now):
                 _sweep(job)
 

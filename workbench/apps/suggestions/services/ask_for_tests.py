@@ -3,8 +3,9 @@ from django.db import transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.projects.models import Automation, Project
-from workbench.apps.runs.models import JobStatus
+from workbench.apps.projects.locking import lock
+from workbench.apps.projects.models import Automation
+from workbench.apps.runs.models import ACTIVE_JOB
 from workbench.apps.runs.runnable import choose_environment, runnable_draft
 from workbench.apps.runs.work.jobs import offer
 from workbench.apps.suggestions.models import Asking
@@ -15,11 +16,11 @@ from workbench.core.rules.asking import NO_AI
 def ask_for_tests(actor: Actor, automation: Automation, environment: str | None = None) -> Asking:
     """Have the project's model suggest tests. Asking again meanwhile joins the same request."""
     project = automation.project
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock(project)
     draft = runnable_draft(actor, automation)
     if not draft.definitions.ai:
         raise Invalid(NO_AI, code="no-ai-connection")
-    active = Asking.objects.filter(status__in=[JobStatus.QUEUED, JobStatus.RUNNING])
+    active = Asking.objects.filter(status__in=ACTIVE_JOB)
     if under_way := active.filter(automation=automation).first():
         return under_way
     asking = Asking.objects.create(

@@ -5,9 +5,10 @@ from django.db import transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import open_draft
-from workbench.apps.runs.models import JobStatus
+from workbench.apps.runs.models import ACTIVE_JOB
 from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.work.jobs import offer
 from workbench.apps.transcripts.access import require_keeper
@@ -24,7 +25,7 @@ def pull_transcripts(
 ) -> Pull:
     """Have a worker fetch them. Asking for the same again meanwhile joins that pull."""
     require_keeper(actor, project)
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock(project)
     draft = open_draft(actor, project)
     environment = choose_environment(draft.definitions, environment)
     source = draft.definitions.connection(connection, environment)
@@ -34,7 +35,7 @@ def pull_transcripts(
             "An owner can add one in Settings."
         )
     asked = {"project": project, "connection": connection, "environment": environment}
-    active = Pull.objects.filter(status__in=[JobStatus.QUEUED, JobStatus.RUNNING])
+    active = Pull.objects.filter(status__in=ACTIVE_JOB)
     if under_way := active.filter(since=since, **asked).first():
         return under_way
     revision = project.revisions.get(number=draft.number)
