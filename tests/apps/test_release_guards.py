@@ -2,9 +2,11 @@
 
 import pytest
 
+from tests.fixtures.analyses import broken, checked
 from tests.fixtures.loopback import loopback
 from tests.fixtures.orders import orders, serve, shop_answer
-from tests.fixtures.shipping import release_all
+from tests.fixtures.shipping import release_all, rewrite
+from tests.fixtures.shop import CASES, RULES
 from workbench.apps.executions.services.execute import execute
 from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.services.edit_files import edit_files
@@ -12,7 +14,9 @@ from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.releases.reasons import Code, Shut
 from workbench.apps.releases.services.make_release import make_release
 from workbench.apps.releases.services.promote import promote
-from workbench.apps.releases.services.set_gate import set_environment_rule
+from workbench.apps.releases.services.set_gate import set_environment_rule, set_gate
+from workbench.apps.runs.services.cancel_run import cancel_run
+from workbench.apps.runs.services.start_run import start_run
 
 
 def append(actor, project, path, text):
@@ -58,3 +62,39 @@ def test_a_release_from_before_an_environment_cannot_skip_its_green_run(owner, p
     with pytest.raises(Shut, match="has no environment before pro"):
         promote(owner, untried, "pro")
     assert promote(owner, was_served, "pro").is_rollback
+
+
+def test_a_version_that_has_failed_since_is_held_back(owner, project, work):
+    first = release_all(owner, project)
+    start_run(owner, project)
+    work()
+    assert make_release(owner, project) == first
+    set_gate(owner, project, require_tests=True)
+    with pytest.raises(Shut, match=r"discount is published, but .* 1 failed") as refused:
+        make_release(owner, project)
+    assert [reason.code for reason in refused.value.reasons] == [Code.HELD_BACK]
+
+    rewrite(owner, project, CASES, b"25", b"20")
+    start_run(owner, project)
+    work()
+    assert release_all(owner, project).number == 2
+    rewrite(owner, project, CASES, b"equals: 20", b"equals: 25")
+    with pytest.raises(Shut, match="discount is published, but"):
+        make_release(owner, project)
+
+
+def test_a_version_that_was_found_broken_since_is_held_back(owner, project, automation):
+    release_all(owner, project)
+    set_gate(owner, project, require_safety=True)
+    checked(owner, automation, [broken()])
+    with pytest.raises(Shut, match="capped of discount was found broken"):
+        make_release(owner, project)
+
+
+def test_a_version_need_not_be_proved_again_to_be_released(owner, project, work):
+    release_all(owner, project)
+    set_gate(owner, project, require_tests=True, require_safety=True, require_approval=True)
+    cancel_run(owner, start_run(owner, project))
+    work()
+    append(owner, project, RULES, b"# Only a comment.\n")
+    assert make_release(owner, project).number == 2

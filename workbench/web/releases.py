@@ -19,9 +19,9 @@ from workbench.apps.releases.queries import (
     get_release,
     list_releases,
     list_versions,
-    release_reasons,
 )
 from workbench.apps.releases.reasons import Code, besides_approval
+from workbench.apps.releases.releasing import release_reasons
 from workbench.apps.releases.reviews import get_review, review_standing
 from workbench.apps.runs.models import ACTIVE, TestRun
 from workbench.apps.runs.queries.runs import list_runs

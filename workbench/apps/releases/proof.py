@@ -13,7 +13,7 @@ from workbench.apps.releases.reasons import Code, Reason
 from workbench.apps.releases.seals import OF_THE_DRAFT
 from workbench.apps.runs.models import ACTIVE, Target
 from workbench.core.model.definitions import Kind
-from workbench.core.model.results import Verdict
+from workbench.core.model.results import RunStatus, Verdict
 
 
 class Proof(msgspec.Struct, frozen=True):
@@ -32,23 +32,33 @@ def newest_per(targets: QuerySet[Target], *groups: str) -> list[Target]:
 
 
 def proofs(automations: Sequence[Automation]) -> dict[UUID, Proof]:
-    of_drafts = full_runs().filter(automation__in=automations, run__release=None)
-    latest = {target.automation_id: target for target in newest_per(of_drafts, "automation")}
-    failures: dict[UUID, list[Target]] = defaultdict(list)
-    for target in newest_per(
-        conclusive(of_drafts.filter(OF_THE_DRAFT)), "automation", "run__environment"
-    ):
-        if target.failed:
-            failures[target.automation_id].append(target)
+    newest = newest_per(_of_drafts(automations), "automation")
+    latest = {target.automation_id: target for target in newest}
+    failed = failures(automations)
     return {
-        each.pk: Proof(latest.get(each.pk), _reasons(each, latest.get(each.pk), failures[each.pk]))
+        each.pk: Proof(latest.get(each.pk), _reasons(each, latest.get(each.pk), failed[each.pk]))
         for each in automations
     }
 
 
+def failures(automations: Sequence[Automation]) -> dict[UUID, list[Reason]]:
+    """For each, the environments in which this very content failed when it last ran there."""
+    names = {each.pk: each.name for each in automations}
+    ran = conclusive(_of_drafts(automations).filter(OF_THE_DRAFT))
+    found: dict[UUID, list[Reason]] = defaultdict(list)
+    for each in newest_per(ran, "automation", "run__environment"):
+        if each.failed:
+            message = (
+                f"The latest full run of {names[each.automation_id]} in {each.run.environment} "
+                f"{shortfall(each)}. Mend it, or run it there again."
+            )
+            found[each.automation_id].append(Reason(Code.NOT_GREEN, message, each.run.path))
+    return found
+
+
 def shortfall(target: Target) -> str:
     """Completes "The run …"."""
-    if target.run.status != "finished":
+    if target.run.status != RunStatus.FINISHED:
         return f"was {target.run.status}"
     others = ((getattr(target, v.value), v.value) for v in Verdict if v is not Verdict.PASSED)
     found = ", ".join(f"{count:,} {verdict}" for count, verdict in others if count)
@@ -61,12 +71,16 @@ def is_scripted_only(target: Target, kind: str) -> bool:
 
 def conclusive(targets: QuerySet[Target]) -> QuerySet[Target]:
     """A run that was cancelled, or could not reach a connection, takes back no failure."""
-    complete = targets.filter(run__status="finished", error=0, skipped=0, incomplete=0)
+    complete = targets.filter(run__status=RunStatus.FINISHED, error=0, skipped=0, incomplete=0)
     return complete | targets.filter(failed__gt=0)
 
 
+def _of_drafts(automations: Sequence[Automation]) -> QuerySet[Target]:
+    return full_runs().filter(automation__in=automations, run__release=None)
+
+
 def _reasons(
-    automation: Automation, latest: Target | None, failures: Sequence[Target]
+    automation: Automation, latest: Target | None, failed: Sequence[Reason]
 ) -> tuple[Reason, ...]:
     name, tests = automation.name, workbench_of(automation, tab="tests")
     if not automation.case_count:
@@ -80,17 +94,9 @@ def _reasons(
     if not latest.green:
         message = f"The latest full run of {name} {shortfall(latest)}."
         return (Reason(Code.NOT_GREEN, message, latest.run.path),)
-    if failures:
+    if failed:
         # Green in one environment must not hide that the same content failed in another.
-        return tuple(
-            Reason(
-                Code.NOT_GREEN,
-                f"The latest full run of {name} in {each.run.environment} {shortfall(each)}. "
-                "Mend it, or run it there again.",
-                each.run.path,
-            )
-            for each in failures
-        )
+        return tuple(failed)
     if is_scripted_only(latest, automation.kind):
         message = (
             f"Every case of {name} scripts its model, so none shows what the real one does. "

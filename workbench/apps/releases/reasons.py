@@ -19,6 +19,7 @@ class Code(StrEnum):
     NEEDS_APPROVAL = "needs-approval"
     NEEDS_SAFETY = "needs-safety"
     UNPUBLISHED = "unpublished"
+    HELD_BACK = "held-back"
     EMPTY = "empty"
     OUT_OF_ORDER = "out-of-order"
     CHANGED = "changed"

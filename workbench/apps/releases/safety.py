@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from workbench.apps.analyses.basis import Seals, basis_of, seals_in
 from workbench.apps.analyses.kinds import DEFAULT_EXAMPLES, AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
@@ -17,38 +19,50 @@ from workbench.apps.releases.seals import OF_THE_DRAFT
 def lacking_safety(
     project: Project, automations: Sequence[Automation], draft: Snapshot
 ) -> dict[UUID, Reason]:
-    finished = Analysis.objects.filter(
-        project=project, kind=AnalysisKind.SAFETY, status=AnalysisStatus.FINISHED
-    )
+    finished, seals = _finished(project), seals_in(project)
     ever = set(finished.values_list("automation", flat=True).distinct())
-    seals = seals_in(project)
-    # A break counts against its own automation and all that use it, whoever's analysis found it.
-    broken: dict[str, str] = {}
-    for analysis in finished.exclude(packed_breaks="[]").only("packed_breaks", "seed"):
-        for each in analysis.breaks:
-            if each.seal == seals.get(each.automation):
-                found = f"The check {each.check} of {each.automation} was found broken"
-                broken[each.automation] = f"{found}, with seed {analysis.seed}. Mend what it shows."
     own: dict[UUID, list[Analysis]] = defaultdict(list)
     for analysis in finished.filter(OF_THE_DRAFT).defer("packed_report").order_by("-finished_at"):
         own[analysis.automation_id].append(analysis)
 
     def lack(automation: Automation) -> str:
         name = automation.name
-        used = draft.definitions.uses(name) if name in draft.definitions.automations else ()
-        if message := next((broken[each] for each in (name, *used) if each in broken), ""):
-            return message
         if current := _current(own[automation.pk], name, draft, seals):
             return _shortfall(name, current)
         if automation.pk in ever:
             return f"{name}, or something that it uses, changed after its safety was checked."
         return f"The safety of {name} has not been checked."
 
-    return {
-        each.pk: Reason(Code.NEEDS_SAFETY, message, workbench_of(each, tab="safety"))
-        for each in automations
-        if (message := lack(each))
-    }
+    lacking = {each.pk: _reason(each, message) for each in automations if (message := lack(each))}
+    return lacking | found_broken(project, automations, draft, seals)
+
+
+def found_broken(
+    project: Project, automations: Sequence[Automation], draft: Snapshot, seals: Seals
+) -> dict[UUID, Reason]:
+    """A break counts against its own automation and all that use it, whoever's check found it."""
+    broken: dict[str, str] = {}
+    for analysis in _finished(project).exclude(packed_breaks="[]").only("packed_breaks", "seed"):
+        for each in analysis.breaks:
+            if each.seal == seals.get(each.automation):
+                found = f"The check {each.check} of {each.automation} was found broken"
+                broken[each.automation] = f"{found}, with seed {analysis.seed}. Mend what it shows."
+
+    def first(name: str) -> str:
+        used = draft.definitions.uses(name) if name in draft.definitions.automations else ()
+        return next((broken[each] for each in (name, *used) if each in broken), "")
+
+    return {each.pk: _reason(each, text) for each in automations if (text := first(each.name))}
+
+
+def _finished(project: Project) -> QuerySet[Analysis]:
+    return Analysis.objects.filter(
+        project=project, kind=AnalysisKind.SAFETY, status=AnalysisStatus.FINISHED
+    )
+
+
+def _reason(automation: Automation, message: str) -> Reason:
+    return Reason(Code.NEEDS_SAFETY, message, workbench_of(automation, tab="safety"))
 
 
 def _current(analyses: list[Analysis], name: str, draft: Snapshot, seals: Seals) -> list[Analysis]:
@@ -57,7 +71,9 @@ def _current(analyses: list[Analysis], name: str, draft: Snapshot, seals: Seals)
 
 
 def _shortfall(name: str, newest_first: list[Analysis]) -> str:
-    latest = newest_first[0]
+    # An AI's check runs no action, so what it leaves unmet says nothing against another's.
+    telling = (each for each in newest_first if each.breaks or not (each.by_ai and each.shortfall))
+    latest = next(telling, newest_first[0])
     if breaks := latest.breaks:
         return f"The check {breaks[0].check} of {breaks[0].automation} is broken."
     if latest.shortfall:

@@ -9,8 +9,8 @@ from workbench.apps.projects.models import Project
 from workbench.apps.releases.locking import lock
 from workbench.apps.releases.models import Release
 from workbench.apps.releases.notes import checked_note
-from workbench.apps.releases.queries import release_reasons, versions_of_draft
 from workbench.apps.releases.reasons import Shut
+from workbench.apps.releases.releasing import release_reasons, versions_of_draft
 
 
 @transaction.atomic
