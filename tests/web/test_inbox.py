@@ -123,6 +123,24 @@ def test_more_answers_cost_no_more_queries(client, teammate, reviewer, make_proj
     assert counts == [(2, counts[0][1]), (8, counts[0][1])]
 
 
+def test_more_reviews_cost_no_more_queries(owner, teammate, make_project):
+    counts = []
+    for names in ("a",), ("b", "c", "d"):
+        for name in names:
+            project = make_project(name, SHOP)
+            release_all(owner, project)
+            edit_files(owner, project, lambda _: {"conditions.yaml": b"x: {key: x, equals: 1}"})
+            rewrite(owner, project, RULES, b"0.1", b"0.2")
+            rewrite(teammate, project, SHIPPING_RULES, b"* 2", b"* 3")
+            for automation in project.automations.all():
+                ask_for_review(teammate, automation)
+        Inbox.of(owner)  # opens the revisions, which are then cached
+        with CaptureQueriesContext(connection) as queries:
+            waiting = [review.automation.name for review in Inbox.of(owner).reviews]
+        counts.append((waiting, len(queries)))
+    assert counts == [(["shipping"], counts[0][1]), (["shipping"] * 4, counts[0][1])]
+
+
 def test_a_human_step_waits_for_those_who_may_answer_it(client, teammate, reviewer, make_project):
     asks = b"rules:\n  - name: ask\n    then:\n      - {human: manager, prompt: Is this fine}\n"
     project = make_project("asking", SHOP | {"rulesets/asks/ruleset.yaml": asks})

@@ -11,7 +11,7 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import memberships, require, rights_in, unseen
 from workbench.apps.projects.queries import as_id
 from workbench.apps.releases.approvals import REVIEWING_ROLES, decisions_on
-from workbench.apps.releases.authors import wrote
+from workbench.apps.releases.authors import written_by
 from workbench.apps.releases.gate import gate_of
 from workbench.apps.releases.models import Decision, Promotion, Review, Version
 from workbench.apps.releases.promoting import way_in
@@ -79,7 +79,9 @@ def awaiting(actor: Actor) -> list[Review]:
         current = current.filter(automation=actor.scope)
     asked = list(current.order_by("created_at"))
     decided = decisions_on(asked)
-    return [each for each in asked if not decided[each.pk] and not wrote(actor.user.pk, each)]
+    undecided = [each for each in asked if not decided[each.pk]]
+    own = written_by(actor.user.pk, undecided)
+    return [each for each in undecided if each not in own]
 
 
 _CURRENT = Q(release__isnull=False) | (OF_THE_DRAFT & Q(automation__removed_at=None))
@@ -125,4 +127,4 @@ def _refusal(actor: Actor, review: Review, is_current: bool) -> str | None:
         return "Only a reviewer or an owner can approve or reject."
     if not is_current:
         return "The draft has changed since this review was asked for. It needs a new one."
-    return OWN_CHANGE if wrote(actor.user.pk, review) else None
+    return OWN_CHANGE if written_by(actor.user.pk, [review]) else None
