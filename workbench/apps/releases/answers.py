@@ -43,12 +43,6 @@ def answers_to(actor: Actor) -> list[Answer]:
     return sorted(answers, key=lambda each: each.at, reverse=True)
 
 
-def subject_of(review: Review) -> str:
-    if review.release:
-        return f"release {review.release.number} to {review.environment}"
-    return str(review.automation)
-
-
 def _on_requests(actor: Actor) -> list[Answer]:
     reviews = list(_open_requests(actor))
     decided = decisions_on(reviews)
@@ -56,7 +50,7 @@ def _on_requests(actor: Actor) -> list[Answer]:
     newest = {each.review_id: each for each in comments.select_related("author").order_by("pk")}
     answers = []
     for review in reviews:
-        about = review.project.name, subject_of(review)
+        about = review.project.name, review.subject
         if decisions := decided[review.pk]:
             it = _deciding(decisions)
             said = Said.APPROVED if it.approved else Said.REJECTED

@@ -90,6 +90,12 @@ class Review(models.Model):
     def path(self) -> str:
         return f"/reviews/{self.id}"
 
+    @property
+    def subject(self) -> str:
+        if self.release:
+            return f"release {self.release.number} to {self.environment}"
+        return str(self.automation)
+
 
 class Decision(models.Model):
     """A reviewer's yes or no. Of each reviewer's, the newest counts."""

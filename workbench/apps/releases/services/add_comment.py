@@ -7,7 +7,7 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.releases.models import Comment, Layer, Review
-from workbench.apps.releases.notes import MAX_NOTE
+from workbench.apps.releases.notes import checked_note
 from workbench.apps.runs.models import Result
 
 
@@ -31,12 +31,8 @@ def add_comment(actor: Actor, on: Result | Review, text: str, layer: str = "") -
 
 
 def _checked(text: str) -> str:
-    # A browser counts a line break as one character, and sends two.
-    text = text.replace("\r\n", "\n").strip()
-    if not text:
+    if not (text := checked_note(text, "comment")):
         raise Invalid("The comment is empty. Write what you found.")
-    if len(text) > MAX_NOTE:
-        raise Invalid(f"A comment can have {MAX_NOTE:,} characters, and this has {len(text):,}.")
     return text
 
 

@@ -34,7 +34,7 @@ def ask_for_review(
         automation=gate.automation,
         **hashes_of(gate.automation),
     )
-    return _ask(actor, review, note, automation.name)
+    return _ask(actor, review, note)
 
 
 @transaction.atomic
@@ -50,7 +50,7 @@ def ask_to_promote(actor: Actor, release: Release, environment: str, note: str =
         release=release,
         environment=way.environment,
     )
-    return _ask(actor, review, note, f"release {release.number} to {way.environment}")
+    return _ask(actor, review, note)
 
 
 def _require_part(actor: Actor, project: Project, automation: Automation | None) -> None:
@@ -59,9 +59,9 @@ def _require_part(actor: Actor, project: Project, automation: Automation | None)
     require(actor, project, Right.REVIEW if may_review else Right.PUBLISH, automation)
 
 
-def _ask(actor: Actor, review: Review, note: str, subject: str) -> Review:
+def _ask(actor: Actor, review: Review, note: str) -> Review:
     review.asked_by, review.note = actor.user, checked_note(note)
     review.save(force_insert=True)
-    audit.record(actor, "review.ask", subject, review.project_id)
+    audit.record(actor, "review.ask", review.subject, review.project_id)
     announce(review.project_id, Topic.RELEASES)
     return review

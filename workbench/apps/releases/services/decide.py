@@ -28,13 +28,7 @@ def decide(actor: Actor, review: Review, approved: bool, note: str = "") -> Deci
     decision = review.decisions.create(
         reviewer=actor.user, approved=approved, note=checked_note(note)
     )
-    subject = (
-        f"release {review.release.number} to {review.environment}"
-        if review.release
-        else str(review.automation)
-    )
-    audit.record(
-        actor, "review.approve" if approved else "review.reject", subject, review.project_id
-    )
+    action = "review.approve" if approved else "review.reject"
+    audit.record(actor, action, review.subject, review.project_id)
     announce(review.project_id, Topic.RELEASES)
     return decision
