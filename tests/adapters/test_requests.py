@@ -108,10 +108,11 @@ def test_a_redirect_is_not_followed_and_a_write_is_not_retried():
         assert len(server.seen) == 1
 
 
-def test_a_read_is_retried_twice():
-    with loopback(lambda seen: (429, b"", {"Retry-After": 0})) as server:
-        assert "429" in request(server, method="GET").observed.errors[0]
-    assert len(server.seen) == 3
+@pytest.mark.parametrize(("tier", "sent"), [("read-only", 3), ("soft", 1)])
+def test_a_get_is_retried_twice_unless_its_action_changes_something(tier, sent):
+    with loopback(lambda seen: (503, b"", {"Retry-After": 0})) as server:
+        assert "503" in request(server, method="GET", tier=tier).observed.errors[0]
+    assert len(server.seen) == sent
 
 
 def drip(server):

@@ -19,18 +19,20 @@ _SECRET_SETTINGS = ("key", "token", "secret")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|^SIG|^CODE$", re.IGNORECASE)
 # Masking every "1" would garble a result, and hide nothing.
 _SHORTEST = 4
+# A shorter stand-in for a key or a token may well be a word of a reply.
+NO_WORD = 7
 
 
-def _texts(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(item)
+            yield from texts_in(item)
 
 
 def names_in(settings: Any) -> set[str]:
-    return {found[1] for text in _texts(settings) for found in _VARIABLE.finditer(text)}
+    return {found[1] for text in texts_in(settings) for found in _VARIABLE.finditer(text)}
 
 
 def _credentials(settings: Mapping[str, Any]) -> Iterator[str]:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from workbench.adapters.policy import Policy
-from workbench.adapters.variables import Secrets, Variables
+from workbench.adapters.variables import NO_WORD, Secrets, Variables
 from workbench.core.model.cases import Actor
-from workbench.core.model.definitions import Action, Assistant
+from workbench.core.model.definitions import Action, Assistant, Tier
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import (
     MASK,
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from workbench.adapters.outgoing import Outgoing
 
 _LONGEST_MESSAGE = 600
-_NO_WORD = 7
 
 
 class World:
@@ -67,7 +66,7 @@ class World:
             return {self.masked(key): self.masked(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.masked(item) for item in value]
-        return self.variables.mask(value, _NO_WORD) if isinstance(value, str) else value
+        return self.variables.mask(value, NO_WORD) if isinstance(value, str) else value
 
     def run_script(
         self, action: Action, stdin: bytes, files: Mapping[str, str], *, dry: bool, confined: bool
@@ -102,9 +101,17 @@ class World:
     def send(self, request: Request) -> Reply:
         self.permit(Use.REQUEST)
         with self.using(request.connection, "http") as endpoint:
-            url, is_get = endpoint.url(request.target), request.method == "GET"
-            answer = endpoint.request(request.method, url, request.body, harmless=is_get)
+            url, harmless = endpoint.url(request.target), self._only_reads(request)
+            answer = endpoint.request(request.method, url, request.body, harmless=harmless)
         return Reply(answer.status, self.mask(answer.text))
+
+    def _only_reads(self, request: Request) -> bool:
+        """A GET can set off a webhook, so every action that may have sent it must be read-only."""
+        return request.method == "GET" and all(
+            each.tier is Tier.READ_ONLY
+            for each in self.project.actions.values()
+            if each.http and (each.http.connection, each.http.method) == (request.connection, "GET")
+        )
 
     def chat(
         self,

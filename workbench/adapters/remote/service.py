@@ -6,13 +6,10 @@ from typing import Any
 
 from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.outgoing import Answer
-from workbench.adapters.variables import Variables
+from workbench.adapters.variables import NO_WORD, Variables
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.faults import BadValue
 from workbench.core.model.effects import CannotRun
-
-# A shorter stand-in for a token may well be a word of a reply.
-_NO_WORD = 7
 
 
 class Refused(CannotRun):
@@ -40,7 +37,7 @@ class Service:
     def text(self, answer: Answer) -> str:
         """A body without the tokens in it. One that is not UTF-8 would be judged garbled."""
         try:
-            return self._tokens.mask(answer.body.decode("utf-8-sig"), _NO_WORD)
+            return self._tokens.mask(answer.body.decode("utf-8-sig"), NO_WORD)
         except UnicodeDecodeError:
             raise CannotRun("The reply is not text in UTF-8.") from None
 

@@ -1,7 +1,6 @@
 """Any assistant behind one HTTP address: a JSON template out, and paths into its reply."""
 
 import re
-from collections.abc import Iterator
 from uuid import uuid4
 
 import msgspec
@@ -9,6 +8,7 @@ import msgspec
 from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.remote.paths import read_turn
 from workbench.adapters.remote.turns import resumed
+from workbench.adapters.variables import texts_in
 from workbench.core.language.codec import to_json
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
@@ -30,7 +30,7 @@ class Templated:
         self._body = endpoint.settings.get("body") or _USUAL_BODY
         if not isinstance(self._body, dict | list):
             raise CannotRun('Its "body" must be a mapping, such as {text: "{message}"}.')
-        if not any("{message}" in text for text in _texts(self._body)):
+        if not any("{message}" in text for text in texts_in(self._body)):
             raise CannotRun(
                 'Its "body" has no "{message}", so the assistant would never get one. '
                 "In YAML it needs the quotes."
@@ -62,14 +62,6 @@ class Templated:
 
     def close(self) -> None:
         """Nothing is held open."""
-
-
-def _texts(template: Value) -> Iterator[str]:
-    if isinstance(template, str):
-        yield template
-    elif isinstance(template, dict | list):
-        for item in template.values() if isinstance(template, dict) else template:
-            yield from _texts(item)
 
 
 def _filled(template: Value, slots: Context) -> Value:
