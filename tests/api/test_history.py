@@ -37,6 +37,13 @@ def test_impact_replays_the_latest_and_records_nothing(api, owner, claims):
     api("GET", f"{route}?limit=0", expect=400)
 
 
+def test_impact_links_to_the_public_address(api, owner, claims, settings):
+    execution = claim(owner, claims, 10)
+    settings.PUBLIC_URL = "https://cases.example"
+    (found,) = api("GET", f"automations/{execution.automation_id}/impact")["executions"]
+    assert found["url"] == f"https://cases.example{execution.path}"
+
+
 def test_an_execution_is_copied_by_id_or_link(api, api_as, owner, viewer, claims):
     execution, route = claim(owner, claims, 50), "projects/claims/copies"
     body = {"reference": f"http://127.0.0.1{execution.path}", "suite": "real"}

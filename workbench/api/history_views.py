@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from workbench.api.authentication import actor_of
+from workbench.api.authentication import actor_of, link_to
 from workbench.api.openapi import operation
 from workbench.api.wire import Shape, body_of, whole_number
 from workbench.apps.executions.impact import MOST, RECENT, Replay, impact
@@ -130,7 +130,7 @@ def _on_one(request: Request, replay: Replay) -> ImpactOnOne:
     execution, replayed = replay.execution, replay.replayed
     return ImpactOnOne(
         id=str(execution.pk),
-        url=request.build_absolute_uri(execution.path),
+        url=link_to(request, execution.path),
         environment=execution.environment,
         release=execution.release.number,
         created_at=execution.created_at,
