@@ -1,24 +1,27 @@
 """One request that runs a suite and waits, for a CI script with nothing but curl."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import UUID
 
 import msgspec
+from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
-from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workbench.api.authentication import actor_of, link_to
+from workbench.api.downloads import download, spooled
 from workbench.api.openapi import operation
 from workbench.api.run_shapes import NewRun
 from workbench.api.wire import body_of, whole_number
 from workbench.apps.accounts.errors import Conflict, NotFound, Refusal
 from workbench.apps.projects.queries import get_automation_by_id
-from workbench.apps.runs.queries.report import run_report
+from workbench.apps.runs.queries.report import each_result
 from workbench.apps.runs.queries.waiting import wait_for
+from workbench.core.language.codec import to_json
 from workbench.core.model.definitions import Kind
-from workbench.core.model.results import RunStatus, Verdict
+from workbench.core.model.results import CaseResult, RunStatus, Verdict
 
 _DEFAULT_WAIT, _MAX_WAIT = 600, 3600
 
@@ -53,7 +56,7 @@ class CiRunView(APIView):
         body=NewRun,
         parameters=[OpenApiParameter("wait", int, description="Seconds.", default=_DEFAULT_WAIT)],
     )
-    def post(self, request: Request, id: str) -> Response:
+    def post(self, request: Request, id: str) -> HttpResponseBase:
         """Run a rule set's cases and wait. With no cases, or if the run is cut short, it is 409."""
         actor = actor_of(request)
         automation = get_automation_by_id(actor, id)
@@ -74,9 +77,14 @@ class CiRunView(APIView):
         if not run.planned:
             why = f"exist for {automation.name}" if run.is_full else "match those filters"
             raise Conflict(f"No cases {why}, so nothing was proved.", code="no-cases")
-        results = [
-            CiResult(each.case_id, each.verdict is Verdict.PASSED, each.message, each.rows)
-            for each in run_report(actor, run).results
-        ]
-        failed = run.planned - run.passed
-        return Response(CiRun(run.pk, url, run.planned, run.passed, failed, results))
+        head = CiRun(run.pk, url, run.planned, run.passed, run.planned - run.passed, [])
+        return download(spooled(_blocks(head, each_result(actor, run))), "application/json")
+
+
+def _blocks(head: CiRun, results: Iterable[CaseResult]) -> Iterator[bytes]:
+    """The run as JSON, a result at a time. `Results` is its last field."""
+    yield to_json(head).removesuffix(b"]}")
+    for number, each in enumerate(results):
+        told = CiResult(each.case_id, each.verdict is Verdict.PASSED, each.message, each.rows)
+        yield (b"," if number else b"") + to_json(told)
+    yield b"]}"
