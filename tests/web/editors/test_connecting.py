@@ -1,7 +1,11 @@
 import pytest
 
 from tests.fixtures.loopback import completion, loopback
+from workbench.apps.accounts.errors import Conflict
 from workbench.apps.projects.services import secrets
+from workbench.apps.projects.services.connect_assistant import connect_assistant
+from workbench.core.formats.editing.outline import read
+from workbench.core.formats.editing.tree import Bare
 from workbench.core.formats.project_shapes import CONNECTION_KEYS
 
 FILE, KEY = "project.yaml", "sk-very-private"
@@ -76,7 +80,6 @@ def test_identity_and_ai_keys_are_ticked_on_and_off(send, files):
 @pytest.mark.parametrize(
     "wrong",
     [
-        {"name": "discount"},
         {"name": "../up"},
         {"type": "dataverse"},
         {"model:value": ""},
@@ -90,6 +93,22 @@ def test_a_refused_assistant_leaves_nothing_behind(send, files, stored, wrong):
     answer = send("new/assistant", {**MODEL, **wrong})
     assert answer.status_code == 400 and KEY not in answer.text
     assert files.revision == before and stored() == set()
+
+
+@pytest.mark.parametrize("name", ["discount", "Discount"])
+def test_a_name_is_taken_in_any_letter_case(send, owner, project, stored, name):
+    assert "is taken" in send("new/assistant", {**MODEL, "name": name}).text
+    with pytest.raises(Conflict):
+        connect_assistant(owner, project, name, {"type": "openai", "model": "small"})
+    assert stored() == set()
+
+
+def test_what_was_typed_keeps_its_type_and_its_spelling(send, files):
+    typed = {"model:value": "2024", "price.input:value": "0.50", "price.output:value": "2"}
+    send("new/assistant", {**MODEL, **typed, "parameters:value": "stop: [a], logprobs: true"})
+    written = read(files[FILE])["connections"]["helper"]
+    assert (written["model"], written["price"]["input"]) == ("2024", Bare("0.50"))
+    assert written["parameters"] == {"stop": ["a"], "logprobs": Bare("true")}
 
 
 def test_an_editor_may_use_a_saved_connection_but_not_add_one(send, files, teammate):

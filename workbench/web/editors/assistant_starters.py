@@ -7,6 +7,7 @@ from workbench.core.formats.editing import rendering
 from workbench.core.formats.editing.tree import Bare, Tree
 
 AGENT = "agent.py"
+INSTRUCTIONS = "Answer briefly. Never say that you did what no tool did."
 # The types that an assistant can talk through, and what each one's form starts with.
 CONNECTIONS: dict[str, dict[str, Tree]] = {
     "openai": {},
@@ -41,19 +42,10 @@ _CASE: dict[str, Tree] = {
 }
 
 
-def starter_files(
-    name: str, description: str, connection: str, kind: str, command: list[str]
-) -> dict[str, bytes]:
-    """`kind` is the connection's type, and `command` what it starts, if anything."""
-    assistant: dict[str, Tree] = {"description": description} if description else {}
-    assistant["connection"] = connection
-    if kind == "openai":
-        assistant["instructions"] = "Answer briefly. Never say that you did what no tool did."
-    files = {
-        "assistant.yaml": rendering.block(assistant, 0) + "\n",
-        "tests/cases.yaml": rendering.block(_CASE, 0) + "\n",
-    } | ({AGENT: _PYTHON} if AGENT in command else {})
-    return {f"assistants/{name}/{path}": text.encode() for path, text in files.items()}
+def starter_files(command: list[str]) -> dict[str, str]:
+    """By their paths inside the assistant's folder. `command` is what its connection starts."""
+    files = {"tests/cases.yaml": rendering.block(_CASE, 0) + "\n"}
+    return files | ({AGENT: _PYTHON} if AGENT in command else {})
 
 
 def first_text(path: str) -> str:

@@ -12,16 +12,19 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.queries import get_project, open_draft
-from workbench.apps.projects.services.save_files import save_files
+from workbench.apps.projects.services.connect_assistant import connect_assistant
 from workbench.apps.projects.snapshots import Snapshot
+from workbench.core.formats.editing import rendering
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import EditRefused, Tree, find
+from workbench.core.formats.nodes import plain, read_documents
+from workbench.core.language.values import Context
+from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import REMOTE_TYPES
 from workbench.web.access import actor_of, page
-from workbench.web.editors.assistant_starters import CONNECTIONS, starter_files
+from workbench.web.editors.assistant_starters import CONNECTIONS, INSTRUCTIONS, starter_files
 from workbench.web.editors.case_files import checked_name
 from workbench.web.editors.editor import unused
-from workbench.web.editors.file_views import require_unused
 from workbench.web.editors.forms import typed
 from workbench.web.settings import connection_file as connections
 from workbench.web.settings.access import Owned, for_owners
@@ -46,14 +49,15 @@ def new_assistant(request: HttpRequest, project: str) -> HttpResponse:
         return _dialog(request, owned, draft)
     name = request.POST.get("name", "").strip()
     try:
-        require_unused(draft, checked_name(name))
-        if request.POST.get("type") == EXISTING:
-            chosen = _existing(draft, request.POST)
-            save_files(actor, row, draft.number, _files(name, request.POST, chosen))
-        else:
-            connections.save(owned, draft, _proposed(owned, draft, name, request.POST)[1])
+        _connect(owned, draft, checked_name(name), request.POST)
     except EditRefused as refusal:
         raise Invalid(str(refusal)) from None
+    except ProblemsError as error:
+        # A new problem is in what was typed, and not at a line that anyone could open.
+        known = {problem.message for problem in draft.definitions.problems}
+        if new := next((each for each in error.problems if each.message not in known), None):
+            raise Invalid(f"Not saved. {new.message}") from None
+        raise
     address = reverse("workbench", args=[project, name])
     return HttpResponseClientRedirect(f"{address}?tab=definition")
 
@@ -64,12 +68,24 @@ def new_assistant(request: HttpRequest, project: str) -> HttpResponse:
 def try_assistant(request: HttpRequest, owned: Owned) -> HttpResponse:
     """Test connection, for the dialog. The assistant need not have a name yet."""
     draft = open_draft(owned.actor, owned.project)
-    if request.POST.get("type") == EXISTING:
-        chosen, proposal = _existing(draft, request.POST), Proposal(connections.text_of(draft))
-    else:
-        name = checked_name(request.POST.get("name", "").strip() or "assistant")
-        chosen, proposal = _proposed(owned, draft, name, request.POST)
-    return tested(request, owned, draft, chosen, replace(proposal, files={}))
+    name = checked_name(request.POST.get("name", "").strip() or "assistant")
+    return tested(request, owned, draft, *_chosen(owned, draft, name, request.POST))
+
+
+def _connect(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> None:
+    chosen, proposal = _chosen(owned, draft, name, posted)
+    command = typed.as_list(find(chosen.written, ("command",)))
+    connect_assistant(
+        owned.actor,
+        owned.project,
+        name,
+        None if posted.get("type") == EXISTING else _settings(chosen),
+        proposal.secrets,
+        connection=chosen.name,
+        description=posted.get("description", "").strip(),
+        instructions=INSTRUCTIONS if chosen.type == "openai" else "",
+        files=starter_files([typed.shown_text(word) for word in command]),
+    )
 
 
 def _dialog(request: HttpRequest, owned: Owned, draft: Snapshot) -> HttpResponse:
@@ -91,18 +107,19 @@ def _dialog(request: HttpRequest, owned: Owned, draft: Snapshot) -> HttpResponse
     return render(request, f"editors/{part}.html", context)
 
 
-def _proposed(
-    owned: Owned, draft: Snapshot, name: str, posted: QueryDict
-) -> tuple[Listed, Proposal]:
-    """A new connection, which is named after its assistant."""
+def _chosen(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> tuple[Listed, Proposal]:
+    """A saved connection, or else a new one that is named after its assistant."""
+    if posted.get("type") == EXISTING:
+        if saved := _usable(draft).get(posted.get("connection", "")):
+            return saved, Proposal(connections.text_of(draft))
+        raise EditRefused("Choose one of the project’s connections.")
     require(owned.actor, owned.project, Right.ADMINISTER)
     if (kind := posted.get("type", "")) not in CONNECTIONS:
         raise EditRefused("Choose what the assistant runs on.")
     taken = {each.name for each in connections.listed_in(connections.data_of(draft))}
     new = _new(unused(name, taken), kind)
     proposal = connections.propose(owned, connections.text_of(draft), new, posted)
-    new = replace(new, written=find(read(proposal.text), new.path) or {})
-    return new, replace(proposal, files=_files(name, posted, new))
+    return replace(new, written=find(read(proposal.text), new.path) or {}), proposal
 
 
 def _new(name: str, kind: str) -> Listed:
@@ -118,13 +135,6 @@ def _usable(draft: Snapshot) -> dict[str, Listed]:
     return usable
 
 
-def _existing(draft: Snapshot, posted: QueryDict) -> Listed:
-    if chosen := _usable(draft).get(posted.get("connection", "")):
-        return chosen
-    raise EditRefused("Choose one of the project’s connections.")
-
-
-def _files(name: str, posted: QueryDict, through: Listed) -> dict[str, bytes]:
-    command = [typed.shown_text(w) for w in typed.as_list(find(through.written, ("command",)))]
-    description = posted.get("description", "").strip()
-    return starter_files(name, description, through.name, through.type, command)
+def _settings(connection: Listed) -> Context:
+    settings: Context = plain(next(read_documents(rendering.block(connection.written, 0).encode())))
+    return settings

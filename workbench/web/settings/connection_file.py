@@ -62,11 +62,10 @@ class Listed(Struct, frozen=True):
 
 
 class Proposal(Struct, frozen=True):
-    """project.yaml's `text` as a form leaves it, with the secrets and files that go with it."""
+    """project.yaml's `text` as a form leaves it, with the secrets that go with it."""
 
     text: str
     secrets: Mapping[str, str] = {}
-    files: Mapping[str, bytes] = {}
 
 
 def propose(owned: Owned, text: str, chosen: Listed, posted: QueryDict) -> Proposal:
@@ -88,7 +87,7 @@ def checked_changes(
 ) -> dict[str, bytes]:
     """A problem in project.yaml stops every run, so a form never adds one."""
     data = close_text(draft.files.get(PROJECT_FILE, b""), proposal.text)
-    changes = {PROJECT_FILE: data, **proposal.files}
+    changes = {PROJECT_FILE: data}
     known = {(each.file, each.message) for each in draft_problems(owned.actor, owned.project)}
     for problem in check_files(owned.actor, owned.project, changes):
         if (problem.file, problem.message) not in known:

@@ -25,30 +25,36 @@ def connect_assistant(
     actor: Actor,
     project: Project,
     name: str,
-    settings: Mapping[str, Any],
+    settings: Mapping[str, Any] | None,
     secrets: Mapping[str, str] | None = None,
     *,
     connection: str = "",
     description: str = "",
     instructions: str = "",
+    files: Mapping[str, str] | None = None,
 ) -> Automation:
-    """A new connection, its secrets and an assistant that uses it: all of them, or none."""
-    require(actor, project, Right.ADMINISTER)
+    """A new connection, its secrets and an assistant that uses it: all of them, or none.
+
+    With no `settings` it uses a saved connection, which an editor may do too. `files` go in the
+    assistant's folder.
+    """
+    require(actor, project, Right.EDIT if settings is None else Right.ADMINISTER)
     require_name(name, "An assistant")
-    connection = connection or name
+    connection, assistant = connection or name, Assistant(name)
     written = {"description": description, "connection": connection, "instructions": instructions}
 
     def edit(draft: Snapshot) -> Changes:
         before = draft.definitions
-        if name in before.automations:
+        # On macOS and Windows the two would be one folder once the project is downloaded.
+        if name.lower() in map(str.lower, before.automations):
             raise Conflict(f"The name {name} is taken. Choose another.", code="taken")
-        if any(before.connection(connection, each) for each in before.environments):
-            message = f"There is already a connection named {connection}. Choose another name."
-            raise Conflict(message, code="taken")
-        changes = {
-            PROJECT_FILE: with_connection(draft.files, connection, settings),
-            Assistant(name).file: dump_yaml({k: v for k, v in written.items() if v}).encode(),
-        }
+        changes = {f"{assistant.folder}/{p}": text.encode() for p, text in (files or {}).items()}
+        changes[assistant.file] = dump_yaml({k: v for k, v in written.items() if v}).encode()
+        if settings is not None:
+            if any(before.connection(connection, each) for each in before.environments):
+                message = f"There is already a connection named {connection}. Choose another name."
+                raise Conflict(message, code="taken")
+            changes[PROJECT_FILE] = with_connection(draft.files, connection, settings)
         if problems := load_project(draft.files.changed_by(changes)).problems_of(name):
             raise ProblemsError(problems)
         return changes
