@@ -201,6 +201,14 @@ def test_accepting_in_a_table_keeps_its_decimal_commas(accept, files):
     assert files[FEES] == "caseId;weight;Expected.fee\na;1,3;2,6\n"
 
 
+@pytest.mark.parametrize("given", ["asOf: 2026-01-15", "fixtures: {records: {orders: [{id: 1}]}}"])
+def test_a_run_with_another_clock_or_other_fixtures_is_not_accepted(accept, files, given):
+    accepting = accept()
+    files[CASES] = changed = files[CASES].replace("caseId: wrong\n", f"caseId: wrong\n{given}\n")
+    assert b"has changed since" in accepting("wrong").content
+    assert files[CASES] == changed
+
+
 def test_a_run_of_a_case_that_has_changed_since_is_not_accepted(accept, files):
     accepting = accept()
     files[CASES] = changed = files[CASES].replace("total: 200", "total: 300")

@@ -66,13 +66,17 @@ def accept_actual(request: HttpRequest, place: Place) -> HttpResponse:
     if row is None or not can_accept(row):
         raise EditRefused(_BY_HAND)
     case = get_case(place.actor, place.automation, case_id)
-    if _essence((case.steps, case.mocks)) != _essence((opened.case.steps, opened.case.mocks)):
+    if _what_runs(case) != _what_runs(opened.case):
         raise EditRefused("This case has changed since that run. Run it again, then accept.")
     data = place.files[case.file]
     accept = _in_table if case.file.lower().endswith(".csv") else _in_document
     text = accept(place, case, row, open_text(data))
     save_files(place.actor, place.project, place.revision, {case.file: close_text(data, text)})
     return done(f"{case_id} now expects what it got")
+
+
+def _what_runs(case: Case) -> Value:
+    return _essence((case.steps, case.mocks, case.fixtures, case.as_of, case.allow_live_ai))
 
 
 def _essence(record: Value) -> Value:
