@@ -24,6 +24,20 @@ def test_what_is_not_sound_json_is_refused(text):
         from_json(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (b'{\n"url": "http://a\\"//", // hi\n"b": 1}', "line 2 has a comment"),
+        ('/* hi */ {"a": null}', "line 1 has a comment"),
+        ('\n```json\n{"a": 1}\n```', "remove the ``` lines"),
+        ("<a href=http://a.test>", "malformed"),
+    ],
+)
+def test_a_comment_or_a_fence_is_named(text, words):
+    with pytest.raises(BadValue, match=words):
+        from_json(text)
+
+
 def test_stored_values_keep_their_types_even_when_they_look_like_tags():
     values = [date(2026, 1, 1), "2026-01-01", datetime(2026, 1, 1, tzinfo=UTC), Decimal(1), True]
     values += [{"$date": "x"}, {"$object": {"$number": Decimal("1.10")}}, "\0"]

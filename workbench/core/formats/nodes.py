@@ -11,12 +11,12 @@ from yaml import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEve
 
 from workbench.core.formats.limits import MAX_DEPTH, MAX_EXPANDED_NODES
 from workbench.core.formats.text import FileFault, decode
+from workbench.core.formats.yaml_errors import TOO_DEEP, Parser, syntax_fault
 from workbench.core.language.faults import BadValue
 from workbench.core.language.numbers import NUMERAL, to_number
 from workbench.core.language.times import time_text
 from workbench.core.language.values import Value
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _WORDS: dict[str, Value] = {"": None, "~": None} | {
     spelling: value
     for word, value in (("null", None), ("true", True), ("false", False))
@@ -24,7 +24,7 @@ _WORDS: dict[str, Value] = {"": None, "~": None} | {
 }
 _OTHER_BASE = re.compile(r"0x[0-9a-fA-F]{1,28}|0o[0-7]{1,37}")
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
-_TOO_DEEP = f"This is nested too deeply; the limit is {MAX_DEPTH} levels."
+_ENDS = ("[]", "{}", '""', "''")
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", _CORE + "str", _CORE + "timestamp")
 _PLAIN_TAGS = tuple(_CORE + name for name in ("int", "float", "bool", "null", "map", "seq"))
@@ -103,7 +103,7 @@ def plain(node: Node) -> Value:
 def node_of(data: object, line: int = 0, depth: int = 0) -> Node:
     """Plain data, from a form or a request, as if it had been read from a file."""
     if depth > MAX_DEPTH:
-        raise FileFault(line, _TOO_DEEP)
+        raise FileFault(line, TOO_DEEP)
     if isinstance(data, Mapping):
         entries = {str(key): node_of(item, line, depth + 1) for key, item in data.items()}
         return Map(entries, dict.fromkeys(entries, line), line)
@@ -134,10 +134,11 @@ class Moment(Scalar):
 def parse_value(text: str) -> Value:
     """What a person typed in a field: a number, true, null, "quoted", [a, list], or just text."""
     text = text.strip()
-    if text[:1] in ("[", "{", '"', "'"):
+    if text[:1] + text[-1:] in _ENDS:
         try:
-            return plain(next(read_documents(text.encode())))
-        except (FileFault, StopIteration):
+            documents = list(read_documents(text.encode()))
+            return plain(documents[0]) if len(documents) == 1 else text
+        except FileFault:
             return text
     if re.fullmatch(r"0[0-9xo]\w*", text):  # a code such as 00170, which a number would spoil
         return text
@@ -154,50 +155,29 @@ def read_documents(data: bytes, faults: list[FileFault] | None = None) -> Iterat
     try:
         yield from composer.documents()
     except yaml.MarkedYAMLError as error:
-        raise _syntax_fault(error, text) from None
+        raise syntax_fault(error, text) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise FileFault(line, "This line has a control character. Remove it.") from None
 
 
-def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> FileFault:
-    lines = text.splitlines() or [""]
-    mark, problem = error.problem_mark, error.problem or ""
-    if error.context_mark and mark and (mark.line >= len(lines) or "':'" in problem):
-        mark = error.context_mark
-    number = min(mark.line if mark else 0, len(lines) - 1)
-    line = lines[number]
-    if "nesting depth" in problem:  # libyaml's look-ahead met its own limit before ours
-        return FileFault(number + 1, _TOO_DEEP)
-    if "\t" in line[: len(line) - len(line.lstrip())]:
-        remedy = "Indent with spaces, not tabs."
-    elif "\xa0" in "".join(lines[max(number - 1, 0) : number + 1]):
-        remedy = "Replace the no-break space here or on the line above with an ordinary one."
-    elif "mapping values" in problem:
-        remedy = "Check the indentation, and put quotes round text that has a colon in it."
-    elif "flow" in (error.context or "") and error.context_mark:
-        remedy = f"Check the brackets and commas from line {error.context_mark.line + 1} on."
-    else:
-        remedy = "Check the indentation and the quotes."
-    return FileFault(
-        number + 1, f"This is not valid YAML: {problem}, in `{line.strip()[:80]}`. {remedy}"
-    )
-
-
 class _Composer:
     def __init__(self, text: str, faults: list[FileFault] | None) -> None:
-        self.next: Any = _Parser(text).get_event
+        self.next: Any = Parser(text).get_event
         self.faults = faults
         self.anchors: dict[str, Node] = {}
         self.expanded = 0
 
     def documents(self) -> Iterator[Node]:
-        while type(event := self.next()) is not yaml.StreamEndEvent:
-            if type(event) is yaml.DocumentStartEvent:
-                self.anchors = {}
-                node = self.node(self.next(), 0)
-                if not (isinstance(node, Scalar) and node.is_null):
-                    yield node
+        self.next()  # the stream's start
+        following = self.next()
+        while type(following) is yaml.DocumentStartEvent:
+            self.anchors = {}
+            node = self.node(self.next(), 0)
+            self.next()  # the document's end
+            following = self.next()  # only this tells whether the node was all of its document
+            if not (isinstance(node, Scalar) and node.is_null):
+                yield node
 
     def fault(self, line: int, message: str) -> None:
         if self.faults is None:
@@ -217,7 +197,7 @@ class _Composer:
             is_plain = event.tag in _PLAIN_TAGS if event.tag else not event.style
             node = Scalar(event.value, is_plain, line)
         elif depth >= MAX_DEPTH:
-            raise FileFault(line, _TOO_DEEP)
+            raise FileFault(line, TOO_DEEP)
         elif kind is MappingStartEvent:
             node = self.mapping(line, depth + 1)
         else:

@@ -1,5 +1,6 @@
 """The one JSON codec. Numbers stay exact, and stored dates keep their type."""
 
+import re
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ _KEPT = (Decimal, date, datetime)
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 _DECODER = msgspec.json.Decoder(float_hook=to_number)
 _TAGS = frozenset({"$date", "$dateTime", "$number", "$object"})
+_UP_TO_A_COMMENT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[-+\s\d{}\[\],:.eE]|true|false|null)*+/[/*]')
 
 
 def to_json(record: object) -> bytes:
@@ -32,9 +34,20 @@ def from_json(data: bytes | str) -> Any:
     except RecursionError:
         raise BadValue(f"the JSON is nested too deeply; the limit is {MAX_DEPTH}") from None
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise BadValue(f"this is not valid JSON: {error}") from None
+        raise BadValue(f"this is not valid JSON: {_cause(data) or error}") from None
     _check_depth(document, 0)
     return document
+
+
+def _cause(data: bytes | str) -> str | None:
+    """What is often pasted along with JSON, and which the decoder calls an invalid character."""
+    text = data.decode("utf-8-sig", "replace") if isinstance(data, bytes) else data
+    if text.lstrip().startswith("```"):
+        return "it is in a Markdown code fence; remove the ``` lines"
+    if found := _UP_TO_A_COMMENT.match(text):
+        line = found[0].count("\n") + 1
+        return f"line {line} has a comment, which JSON does not allow; remove it"
+    return None
 
 
 def _check_depth(value: Any, depth: int) -> None:
