@@ -86,6 +86,34 @@ def test_labels_that_look_like_measures_stay_text(cells):
     assert "5 kg" in observe(ruleset("hit: collect"), more=more).context["y"]
 
 
+def test_a_measure_that_meets_a_number_is_warned_of():
+    more = table(["x", "set.y"], ["5 kg", "light"], ["-", "other"])
+    (warning,) = observe(ruleset(), "{x: 5}", more=more).warnings
+    assert '5 (a number) cannot be compared with "5 kg"' in warning
+
+
+@pytest.mark.parametrize(("cell", "inputs"), [("< 5 kg", "{}"), ("5 kg", "{x: {type: Number}}")])
+def test_a_measure_where_a_number_has_to_be_is_a_problem(cell, inputs):
+    (problem,) = problems_of(ruleset(inputs=inputs), more=table(["x", "set.y"], [cell, "1"]))
+    assert '"5 kg" is not a number' in problem.message
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["1,500", "< 1,500", ">=2,5", "-1,5", "1,234.50", "1,000,000", "12,5 %", "not(< 0, > $1,500)"],
+)
+def test_a_number_with_a_comma_is_never_taken_for_a_list(cell):
+    more = table(["x", "set.y"], [cell, "1"])
+    (problem,) = problems_of(ruleset(inputs="{x: {type: Number}}"), more=more)
+    assert "could be one number or" in problem.message
+
+
+@pytest.mark.parametrize("cell", ["1, 200", "1,2,200", "100,200,300", "<1,>100", "1.5,200,3.5"])
+def test_a_list_of_numbers_is_one(cell):
+    more = table(["x", "set.y"], [cell, "1"])
+    assert observe(ruleset(), "{x: 200}", more=more).context["y"] == 1
+
+
 @pytest.mark.parametrize(
     ("options", "cell", "file", "words"),
     [

@@ -78,7 +78,7 @@ def test_no_match_names_the_values():
         (table("[18..24"), 2, "not a range"),
         (table("18..24"), 2, "not a range"),
         (table("< 1x"), 2, "not a number"),
-        (table("10,20"), 2, "one number or two"),
+        (table("10,20"), 2, "one number or several"),
         ({TABLE: "x,y\n1,2\n"}, 1, "sets nothing"),
         ({TABLE: "x,set.y,set.y\n1,2,3\n"}, 1, "twice"),
         ({TABLE: "x,set.y\n1,2,5\n"}, 2, "no heading"),

@@ -4,6 +4,7 @@ import re
 from datetime import date
 from decimal import Decimal
 
+from workbench.core.formats.cell_numbers import number_readings
 from workbench.core.formats.cells import Column
 from workbench.core.formats.table_formulas import (
     MARK,
@@ -34,6 +35,7 @@ ANYTHING = ("", "-", "–", "—")
 NARROW = {wide: wide - 0xFEE0 for wide in map(ord, "０１２３４５６７８９．，＋－％")}
 _RANGE = re.compile(r"([\[(\]])\s*(.+?)\s*\.\.\s*(.+?)\s*([\])\[])")
 _RELATION = re.compile(r"(<=|>=|!=|<>|[<>=≤≥])\s*(.*)")
+_WHOLE_NUMBERS = re.compile(r"\d+(?:,(?:0|[1-9]\d*)){2,}")
 _DATE_CALL = re.compile(r'date\(\s*"([^"]*)"\s*\)')
 _RELATIONS = {
     "<": Operator.LESS_THAN,
@@ -127,15 +129,6 @@ class Cell:
 
 def _alternatives(text: str, column: Column) -> list[str]:
     """`"a", "b"` and `1, 2` are lists. `12,5` is a number, and `Smith, John` is one text."""
-    if (
-        re.fullmatch(r"\d+,\d+", text)
-        and column.delimiter == ","
-        and column.kind is not ValueType.STRING
-    ):
-        raise BadValue(
-            f'"{text}" could be one number or two. '
-            "Write a decimal point, or a space after the comma"
-        )
     listed = '"' in text or column.delimiter == ","
     comma = r"," if listed else r"(?<!\d),|,(?!\d)"
     parts, start = [], 0
@@ -148,4 +141,21 @@ def _alternatives(text: str, column: Column) -> list[str]:
     if others and all(part[:1] == '"' for part in others) and first[:1] not in f'"<>=≤≥[(]{MARK}':
         parts[0] = f'"{first}"'  # typed as `"a", "b";…`: CSV took the first quotes for its own
     is_test = re.compile(r'["<>=≤≥\[(\]\d-]|date\(').match
-    return parts if MARK in text or all(map(is_test, parts)) else [text]
+    if MARK not in text and not all(map(is_test, parts)):
+        return [text]
+    if others and listed and column.kind is not ValueType.STRING:
+        _check_commas(text)
+    return parts
+
+
+def _check_commas(text: str) -> None:
+    """Taken for a list, `< 1,500` would mean below 1, or 500."""
+    for piece in re.split(r",(?!\d)", re.sub(QUOTED, "", text)):
+        number = piece.strip().lstrip("<>=!≤≥ ")
+        if "," not in number or _WHOLE_NUMBERS.fullmatch(piece.strip()):
+            continue
+        if re.fullmatch(r"\d+,\d+", number) or number_readings(number, declared=True):
+            raise BadValue(
+                f'"{number}" could be one number or several. '
+                "Write a number like 1234.5, and a list with a space after each comma"
+            )
