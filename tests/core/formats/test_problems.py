@@ -87,6 +87,8 @@ def test_a_fault_in_a_rule_is_reported_at_its_line(rule, words):
         ("expected: {rules: {notMatched: glod}}", 'Did you mean "gold"'),
         ("expected: {capabilities: {forbidden: pya}}", 'Did you mean "pay"'),
         ("expected: {calls: [{name: pay, with: {amuont: 1}, times: 0}]}", 'Did you mean "amount"'),
+        ("expected: {calls: [{name: pay, with: {amuont: null}}]}", 'Did you mean "amount"'),
+        ("expected: {calls: [{name: pay, with: {ot: {isNull: true}}}]}", 'never given "ot"'),
         ("expected: {records: {refnds: []}}", "no fixture"),
         ("expected: {notUsedTool: pya}", "No tool"),
         ("expected: {lifecycleState: complete}", 'Did you mean "completed"'),

@@ -154,6 +154,10 @@ def _check_call_keys(
             reader.problem(line, f'{action} is never given "{key}".{suggest(key, known or ())}')
 
 
+def _asks_for_null(clause: Clause) -> bool:
+    return clause.operator is Operator.IS_NULL or clause.operand == Literal(None)
+
+
 def _tested_for_null(term: Term, bound: frozenset[str] = frozenset()) -> Iterator[str]:
     if term.kind == "binary" and Term("constant", None) in term.parts:
         yield from keys_read(term, bound)
@@ -177,8 +181,8 @@ class _Expectations:
                     self._assertion(condition, each.line)
                 case Prohibited(path):
                     self._path(path, each.line)
-                case Calls(name, inputs, times) if times is not None:
-                    keys = [clause.key for clause in inputs]
+                case Calls(name, inputs, times):
+                    keys = [c.key for c in inputs if times is not None or _asks_for_null(c)]
                     _check_call_keys(self.vocabulary, name, keys, each.line, self.reader)
                 case Fact(Clause("rules", Operator.NOT_CONTAINS, Literal(str(name)), False)):
                     self.reader.refer("rule", name, each.line)
