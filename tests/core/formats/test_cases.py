@@ -92,6 +92,7 @@ def test_a_column_settles_how_its_cells_read(cells, right):
         ("id,total,Total\na,1,2\n", 1, "twice"),
         ("id,total\na,12,5\n", 2, "no heading"),
         ('id,total\n"two\nlines",1\n"a,1\nb,2\n', 4, "never closes"),
+        ('id,total\nx,0\n"a,1\n"b,2\nc,3\n', 3, "runs on to line 4"),
         ("caseId,id\nc,a\nc,b\n", 3, "already on line 2"),
         ("id,expected.a\nx,1\n\nid,expected.a,expected.b\ny,1,2\n", 1, "above the header"),
         ("a,1,true\nid,total,vip\nb,2,true\n", 1, "above the header"),
@@ -102,6 +103,27 @@ def test_a_column_settles_how_its_cells_read(cells, right):
 def test_a_doubtful_csv_is_a_problem(content, line, words):
     (problem,) = problems_of(DECLARED, more={TESTS + "a.csv": content})
     assert (problem.line, words in problem.message) == (line, True), problem
+
+
+def test_a_quoted_cell_may_span_lines():
+    found = contexts('x;y\n"a\n""b"" c" ;"1" 2\n')
+    assert found == [{"x": 'a\n"b" c', "y": "1 2"}]
+
+
+def test_a_misspelt_input_of_a_nested_rule_set_is_a_problem_in_a_csv_too():
+    more = {"rulesets/inner/ruleset.yaml": DECLARED, TESTS + "a.csv": "totl,other\n1,2\n"}
+    (problem,) = problems_of("rules: [{name: r, then: [{run: inner}]}]", more=more)
+    assert (problem.line, 'Did you mean "total"' in problem.message) == (1, True), problem
+
+
+@pytest.mark.parametrize(("first", "is_case"), [("S,-", True), ("-,kg", False)])
+def test_a_dash_is_no_evidence_of_a_row_of_units(first, is_case):
+    assert len(contexts(f"size,weight\n{first}\nL,5\n")) == 1 + is_case
+
+
+def test_a_row_whose_skip_says_no_is_run():
+    _, cases = loaded(more={TESTS + "a.csv": "x,skip\n1,FALSE\n2,no\n3,TRUE\n4,not yet\n"})
+    assert [case.skip for case in cases] == [None, None, "TRUE", "not yet"]
 
 
 def test_a_csv_row_has_an_id_tags_and_assertions():

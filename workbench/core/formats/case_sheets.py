@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from workbench.core.formats.cells import Column, unguarded
+from workbench.core.formats.cells import Column, says_no, unguarded
 from workbench.core.formats.defaults import Values
 from workbench.core.formats.margins import margins
 from workbench.core.formats.nodes import Scalar
@@ -21,7 +21,7 @@ from workbench.core.formats.sheets import (
 )
 from workbench.core.formats.spelling import misspelt, squeezed
 from workbench.core.formats.text import FileFault
-from workbench.core.formats.vocabulary import Vocabulary
+from workbench.core.formats.vocabulary import Vocabulary, any_item
 from workbench.core.language.conditions import Clause, Literal, Operator
 from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import convert, put
@@ -120,7 +120,9 @@ def _meaning(text: str, vocabulary: Vocabulary) -> tuple[str, str]:
             *(f"expected.{k}" for k in vocabulary.written),
         ]
         raise BadValue(f'The column "{text}" is not a declared input.{suggest(text, choices)}')
-    if not vocabulary.takes(key) and (meant := misspelt(text, ["caseId", "asOf"])):
+    if not vocabulary.takes(key) and (
+        meant := misspelt(text, ["caseId", "asOf"]) or vocabulary.meant_input(any_item(key))
+    ):
         raise BadValue(f'"{text}" is not a column. Did you mean "{meant}"?')
     segments(key)
     return "input", key
@@ -148,7 +150,7 @@ def _row(row: SheetRow, headings: list[Heading], reader: Reader) -> Values:
                 values["case_id"] = NAME.read(
                     Scalar(unguarded(text), False, row.line), reader, role
                 )
-            else:
+            elif role != "skip" or not says_no(text):
                 values[role] = unguarded(text)
         except BadValue as fault:
             reader.problem(row.line, f"In the column {key or role}: {str(fault).rstrip('.')}.")

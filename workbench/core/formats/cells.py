@@ -37,6 +37,10 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and guarded(text[1:]) == text else text
 
 
+def says_no(text: str) -> bool:
+    return _DECLARED_BOOLEANS.get(text.lower()) is False
+
+
 class Column:
     def __init__(
         self,

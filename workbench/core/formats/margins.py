@@ -41,8 +41,12 @@ def _is_units(row: SheetRow, below: list[SheetRow]) -> bool:
     """Nothing but units, and one of them where the rows below have nothing but numbers."""
     if not all(_UNIT.fullmatch(text) for text in row.cells if text):
         return False
+    # Beside other text a dash may be a case's way to say "none", as in `S,-`.
+    units = set(row.cells) - {"", "-"} or {"-"}
     columns = (
-        {cell_at(each, at) for each in below} - {""} for at, text in enumerate(row.cells) if text
+        {cell_at(each, at) for each in below} - {""}
+        for at, text in enumerate(row.cells)
+        if text in units
     )
     return any(cells and all(map(_numbers, cells)) for cells in columns)
 

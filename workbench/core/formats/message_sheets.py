@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from workbench.core.formats.cells import unguarded
+from workbench.core.formats.cells import says_no, unguarded
 from workbench.core.formats.expectation_shapes import EXPECTED_FORM
 from workbench.core.formats.nodes import Map, node_of, parse_value
 from workbench.core.formats.reading import Reader
@@ -75,7 +75,8 @@ def column_named(heading: str) -> str | None:
         return f"context.{rest.strip()}"
     if squeezed(first) == "expected" and rest:
         key, dot, inner = rest.strip().partition(".")
-        return f"expected.{_KEYS[squeezed(key)]}{dot}{inner}" if squeezed(key) in _KEYS else None
+        known = _KEYS.get(squeezed(key))
+        return f"expected.{known}{dot}{inner}" if known and not (dot and known in _WORDED) else None
     return _COLUMNS.get(squeezed(heading))
 
 
@@ -87,7 +88,7 @@ def _document(row: SheetRow, columns: list[str | None]) -> dict[str, Any]:
     cells = [
         (name, unguarded(cell_at(row, at)))
         for at, name in enumerate(columns)
-        if name and cell_at(row, at)
+        if name and cell_at(row, at) and not (name == "skip" and says_no(cell_at(row, at)))
     ]
     given = dict(cells)
     if "message" not in given:
@@ -96,7 +97,11 @@ def _document(row: SheetRow, columns: list[str | None]) -> dict[str, Any]:
         is_text_match = re.search("match|contain", given.get("Test method", ""), re.IGNORECASE)
         cells.append(("expected.contains" if is_text_match else "expected.rubric", response))
     actor = {"id": given.get("actor.id"), "roles": _names(given.get("actor.roles", ""))}
-    context = {name[8:]: parse_value(text) for name, text in cells if name.startswith("context.")}
+    context: dict[str, Any] = {}
+    for name, text in (cell for cell in cells if cell[0].startswith("context.")):
+        if name[8:] in context:
+            raise _clash(name, row.line)
+        context[name[8:]] = parse_value(text)
     document = {
         key: given[key] for key in ("caseId", "description", "skip", "asOf") if key in given
     }
@@ -114,22 +119,27 @@ def _document(row: SheetRow, columns: list[str | None]) -> dict[str, Any]:
                 "actor": {k: v for k, v in actor.items() if v},
             },
             "expected": _expected(
-                [(n[9:], text) for n, text in cells if n.startswith("expected.")]
+                [(n[9:], text) for n, text in cells if n.startswith("expected.")], row.line
             ),
         }
     )
 
 
-def _expected(cells: list[tuple[str, str]]) -> dict[str, Any]:
+def _expected(cells: list[tuple[str, str]], line: int) -> dict[str, Any]:
     expected: dict[str, Any] = {}
     for name, text in cells:
         key, _, inner = name.partition(".")
-        holder = expected.setdefault(key, {}) if inner else expected
-        if key in _WORDED or key in _NAMES:
-            holder[inner or key] = [
-                *holder.get(inner or key, ()),
-                *([text] if key in _WORDED else _names(text)),
-            ]
+        holder, last = (expected.setdefault(key, {}), inner) if inner else (expected, key)
+        if not isinstance(holder, dict):
+            raise _clash(f"expected.{key}", line)
+        if (key in _WORDED or key in _NAMES) and isinstance(holder.setdefault(last, []), list):
+            holder[last] += [text] if key in _WORDED else _names(text)
+        elif last in holder:
+            raise _clash(f"expected.{name}", line)
         else:
-            holder[inner or key] = parse_value(text)
+            holder[last] = parse_value(text)
     return expected
+
+
+def _clash(column: str, line: int) -> FileFault:
+    return FileFault(line, f"Two cells of this row give {column}. Put all of it in one.")

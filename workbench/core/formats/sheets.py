@@ -71,10 +71,13 @@ def _is_no_title(row: SheetRow, recognised: int, header: SheetRow) -> bool:
 def rows_of(text: str, delimiter: str, strict: bool) -> Iterator[SheetRow]:
     source = io.StringIO(text, newline=None)
     ended = False
+    written: list[str] = []  # the lines of the row that is being read
 
     def lines() -> Iterator[str]:
         nonlocal ended
-        yield from source
+        for each in source:
+            written.append(each)
+            yield each
         ended = True
 
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
@@ -84,12 +87,27 @@ def rows_of(text: str, delimiter: str, strict: bool) -> Iterator[SheetRow]:
             raise FileFault(
                 line, 'A quote (") opens in this row and never closes. Close or double it.'
             )
+        if len(written) > 1 and strict:
+            _check_quotes("".join(written), delimiter, line)
+        written.clear()
         cells = [cell.strip().strip("\u200b\ufeff") for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
             yield SheetRow(number, line, cells)
         line = reader.line_num + 1
+
+
+def _check_quotes(row: str, delimiter: str, line: int) -> None:
+    """A stray quote is closed by the next one, and the rows between would become one cell."""
+    mark = re.escape(delimiter)
+    for cell in re.finditer(rf'( *"(?:[^"]|"")*+")?([^{mark}\n]*)', row):
+        if cell[1] and "\n" in cell[1] and cell[2].strip():
+            last = line + row.count("\n", 0, cell.end())
+            raise FileFault(
+                line,
+                f'A quote (") opens in this row and runs on to line {last}. Close or double it.',
+            )
 
 
 def check_width(sheet: Sheet, row: SheetRow) -> None:
