@@ -2,14 +2,25 @@
 
 from collections.abc import Collection
 
+from workbench.core.formats.absences import check_expected
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.vocabulary import Vocabulary, any_item
-from workbench.core.language.conditions import ALWAYS, Clause, Literal, Operator, walk
+from workbench.core.language.conditions import ALWAYS, Clause, Literal, Operator, asks_ai, walk
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import suggest
+from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Assistant, Invariant, RuleSet
-from workbench.core.model.expectations import AnyExpectation, Assertion, Calls, Check, Plain
+from workbench.core.model.expectations import (
+    AnyExpectation,
+    Assertion,
+    Calls,
+    Check,
+    Plain,
+    RuleMatched,
+)
+from workbench.core.model.problems import Problem
+from workbench.core.model.project import Project
 
 _OF_A_TURN = ("message", "actor.id", "actor.roles", "executionPath")
 # With `false` or 0, these ask for nothing.
@@ -22,7 +33,21 @@ _OPTIONAL = (
 )
 
 
-def check_invariant(vocabulary: Vocabulary, invariant: Invariant, reader: Reader) -> None:
+def check_invariants(project: Project, problems: list[Problem]) -> None:
+    for name, automation in project.automations.items():
+        if not automation.invariants or any(project.touches(name, p.file) for p in problems):
+            continue
+        vocabulary = Vocabulary(project, name)
+        reader = vocabulary.reader(automation.file, problems)
+        for invariant in automation.invariants:
+            _check_invariant(vocabulary, invariant, reader)
+            check_expected(vocabulary, Case(name, "", ()), invariant.expected, reader)
+            for each in invariant.expected.expectations:
+                if isinstance(each, RuleMatched):
+                    reader.refer("rule", each.name, each.line)
+
+
+def _check_invariant(vocabulary: Vocabulary, invariant: Invariant, reader: Reader) -> None:
     name, line, named = invariant.name, invariant.line, vocabulary.project.conditions
     first = next(each for each in vocabulary.automation.invariants if each.name == name)
     if first is not invariant:
@@ -37,8 +62,7 @@ def check_invariant(vocabulary: Vocabulary, invariant: Invariant, reader: Reader
         )
     own = list(walk(invariant.when))
     lines = {part.key: part.line for part in own if isinstance(part, Clause)}
-    parts = walk(invariant.when, named)
-    if any(isinstance(part, Clause) and part.operator is Operator.AI for part in parts):
+    if asks_ai(invariant.when, named):
         message = f'The when of "{name}" cannot use an ai clause: it has to hold for every answer.'
         reader.problem(line, message)
     for key in sorted(condition_keys(invariant.when, named)):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from workbench.core.formats.circles import check_expansion
 from workbench.core.formats.condition_shapes import CONDITION
 from workbench.core.formats.definition_shapes import FORMS
+from workbench.core.formats.invariants import check_invariants
 from workbench.core.formats.knowledge_files import with_documents
 from workbench.core.formats.layout import find_automations
 from workbench.core.formats.nodes import Map, Node
@@ -17,10 +18,9 @@ from workbench.core.formats.reading import Reader
 from workbench.core.formats.rule_shapes import STEPS
 from workbench.core.formats.shapes import Form, Shape, map_of
 from workbench.core.formats.spelling import misspelt
-from workbench.core.formats.table_checks import lookup_problems
+from workbench.core.formats.table_checks import check_tables, lookup_problems
 from workbench.core.formats.tables import read_table
 from workbench.core.formats.text import FileFault
-from workbench.core.formats.typos import check_invariants, check_tables
 from workbench.core.language.conditions import ALWAYS
 from workbench.core.language.keys import ABSENT, overlap
 from workbench.core.language.wording import suggest

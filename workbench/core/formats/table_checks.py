@@ -4,13 +4,30 @@ from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 
+from workbench.core.formats.spelling import misspelt
 from workbench.core.language.conditions import Literal
 from workbench.core.language.values import Value, noun_of, show
 from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import Table
 from workbench.core.model.lookups import outputs_of, rank_of
 from workbench.core.model.problems import Problem
+from workbench.core.model.project import Project
 from workbench.core.model.steps import Aggregate, LookupStep
+
+
+def check_tables(project: Project, problems: list[Problem]) -> None:
+    """A misspelt heading makes its rows unknown, and a catch-all row would then hide that."""
+    for name, ruleset in project.rulesets.items():
+        reach = project.reach(name)
+        for table in ruleset.tables.values():
+            for key in sorted(set(table.keys) - reach.writes - reach.declared.keys()):
+                first, dot, rest = key.partition(".")
+                meant = misspelt(key, [*reach.declared, *sorted(reach.writes)])
+                if dot and first.lower() in ("sett", "sets", "ste", "est"):
+                    meant = f"set.{rest}"
+                if meant:
+                    message = f'Nothing declares or writes "{key}". Did you mean "{meant}"?'
+                    problems.append(Problem(table.file, table.line, message))
 
 
 def lookup_problems(step: LookupStep, table: Table, file: str) -> Iterator[Problem]:

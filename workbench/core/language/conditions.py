@@ -113,3 +113,8 @@ def walk(condition: Condition, named: Mapping[str, Condition] | None = None) -> 
             case Named(name) if named and name in named and name not in seen:
                 seen.add(name)
                 stack.append(named[name])
+
+
+def asks_ai(condition: Condition, named: Mapping[str, Condition]) -> bool:
+    parts = walk(condition, named)
+    return any(isinstance(part, Clause) and part.operator is Operator.AI for part in parts)

@@ -1,0 +1,178 @@
+"""Checks that hold when something is absent, which a misspelt name always is."""
+
+from collections.abc import Collection, Iterator
+
+from workbench.core.formats.reading import Reader
+from workbench.core.formats.spelling import misspelt
+from workbench.core.formats.vocabulary import Vocabulary, any_item, keys_in
+from workbench.core.language.conditions import (
+    Clause,
+    Condition,
+    Expr,
+    Literal,
+    Operator,
+    asks_ai,
+    walk,
+)
+from workbench.core.language.grammar import Term, keys_read, parse
+from workbench.core.language.keys import is_index, overlap, segments
+from workbench.core.language.terms import scoped
+from workbench.core.language.wording import suggest
+from workbench.core.model.cases import ActionMock, Case, HumanMock
+from workbench.core.model.definitions import Assistant
+from workbench.core.model.expectations import (
+    Assertion,
+    Calls,
+    Check,
+    Expected,
+    Fact,
+    Plain,
+    Prohibited,
+    Records,
+)
+from workbench.core.model.observation import CALL_FIELDS, FIELDS
+
+_LISTS = ("rules", "derived", "errors", "warnings", "topics", "citations", "calls")
+_OPEN = ("replyJson", "files", "trace", "waiting", "activities", "prompts")
+
+
+def check_expected(vocabulary: Vocabulary, case: Case, expected: Expected, reader: Reader) -> None:
+    _Expectations(vocabulary, case, reader).check(expected)
+
+
+def refuse_ai(condition: Condition, vocabulary: Vocabulary, line: int, reader: Reader) -> None:
+    if asks_ai(condition, vocabulary.project.conditions):
+        reader.problem(
+            line, "A case cannot use an ai clause. Check what the rule did with its answer."
+        )
+
+
+def check_call_keys(
+    vocabulary: Vocabulary, action: str, keys: Collection[str], line: int, reader: Reader
+) -> None:
+    known = vocabulary.project.once(
+        ("call inputs", vocabulary.name, action), lambda: vocabulary.inputs_of(action)
+    )
+    for key in sorted(keys) if known is not None else ():
+        if not any(overlap(key, name) for name in known or ()):
+            reader.problem(line, f'{action} is never given "{key}".{suggest(key, known or ())}')
+
+
+def _asks_for_null(clause: Clause) -> bool:
+    return clause.operator is Operator.IS_NULL or clause.operand == Literal(None)
+
+
+def _tested_for_null(term: Term, bound: frozenset[str] = frozenset()) -> Iterator[str]:
+    if term.kind == "binary" and Term("constant", None) in term.parts:
+        yield from keys_read(term, bound)
+    elif term.kind != "filter":
+        for part, names in scoped(term):
+            yield from _tested_for_null(part, bound.union(names))
+
+
+class _Expectations:
+    def __init__(self, vocabulary: Vocabulary, case: Case, reader: Reader) -> None:
+        self.vocabulary = vocabulary
+        self.case = case
+        self.reader = reader
+
+    def check(self, expected: Expected) -> None:
+        for each in expected.expectations:
+            match each:
+                case Assertion(condition):
+                    self._assertion(condition, each.line)
+                case Prohibited(path):
+                    self._path(path, each.line)
+                case Calls(name, inputs, times):
+                    keys = [c.key for c in inputs if times is not None or _asks_for_null(c)]
+                    check_call_keys(self.vocabulary, name, keys, each.line, self.reader)
+                case Fact(Clause("rules", Operator.NOT_CONTAINS, Literal(str(name)), False)):
+                    self.reader.refer("rule", name, each.line)
+                case Fact(Clause("derived", Operator.NOT_CONTAINS, Literal(str(key)), False)):
+                    self._context_key(key, each.line)
+                case Records(collection):
+                    self._collection(collection, each.line)
+                case Plain(Check.NOT_USED_TOOL, part):
+                    self._tool(part, each.line)
+
+    def _assertion(self, condition: Condition, line: int) -> None:
+        if isinstance(condition, Clause) and condition.operator not in (
+            Operator.AI,
+            Operator.IS_NULL,
+        ):
+            return
+        refuse_ai(condition, self.vocabulary, line, self.reader)
+        own = list(walk(condition))
+        for part in walk(condition, self.vocabulary.project.conditions):
+            if isinstance(part, Clause) and part.operator is Operator.IS_NULL:
+                self._context_key(part.key, part.line if part in own else line)
+            elif isinstance(part, Expr):
+                for key in sorted(set(_tested_for_null(parse(part.source)))):
+                    self._context_key(key, part.line if part in own else line)
+
+    def _context_key(self, key: str, line: int) -> None:
+        vocabulary = self.vocabulary
+        if not vocabulary.is_sound:
+            return
+        given = [step.input.context for step in self.case.steps]
+        given += [m.outputs for m in self.case.mocks if isinstance(m, ActionMock | HumanMock)]
+        stated = {*vocabulary.declared, *vocabulary.written}
+        known = stated | {any_item(name) for context in given for name in keys_in(context)}
+        wanted = any_item(key)
+        if any(name == wanted or name.startswith(wanted + ".") for name in known):
+            return
+        inside = any(wanted.startswith(name + ".") for name in stated)
+        if not inside or misspelt(wanted, known):
+            message = f'Nothing declares, supplies or writes "{key}", so it is always null.'
+            self.reader.problem(line, message + suggest(key, sorted(known)))
+
+    def _path(self, path: str, line: int) -> None:
+        first, *rest = segments(path)
+        if first not in FIELDS:
+            known = self.vocabulary.spelt(path)
+            remedy = f' Did you mean "context.{known}"?' if known else suggest(first, FIELDS)
+            self.reader.problem(line, f'An observation has no "{first}".{remedy}')
+        elif not rest or first in _OPEN or (first == "workResult" and self.vocabulary.is_remote):
+            return
+        elif first in ("context", "workResult"):
+            self._context_key(".".join(rest), line)
+        elif first == "records":
+            self._collection(rest[0], line)
+        elif first == "usage":
+            self._among(rest[0], ("inputTokens", "outputTokens", "cost"), first, line)
+        elif first not in _LISTS or not is_index(rest[0]) or (rest[1:] and first != "calls"):
+            remedy = f"Use {first} itself" + (f", or an item such as {first}.0" * (first in _LISTS))
+            self.reader.problem(line, f'There is never anything at "{path}". {remedy}.')
+        elif rest[1:]:
+            self._among(rest[1], CALL_FIELDS, "A call", line)
+            if rest[1] in ("inputs", "outputs") and rest[2:]:
+                self._call_key(rest[1], ".".join(rest[2:]), line)
+
+    def _call_key(self, side: str, key: str, line: int) -> None:
+        actions = self.vocabulary.project.actions.values()
+        known = [name for action in actions for name in getattr(action, side)]
+        if meant := misspelt(key, known):
+            self.reader.problem(
+                line, f'No action has "{key}" in its {side}. Did you mean "{meant}"?'
+            )
+
+    def _among(self, name: str, known: Collection[str], holder: str, line: int) -> None:
+        if name not in known:
+            self.reader.problem(line, f'{holder} has no "{name}".{suggest(name, known)}')
+
+    def _collection(self, name: str, line: int) -> None:
+        known = self.vocabulary.collections() | self.case.fixtures.records.keys()
+        if name not in known:
+            message = f'No action simulates and no fixture gives the records "{name}".'
+            self.reader.problem(line, message + suggest(name, sorted(known)))
+
+    def _tool(self, part: str, line: int) -> None:
+        automation = self.vocabulary.automation
+        converses = isinstance(automation, Assistant)
+        tools = (
+            automation.tools
+            if isinstance(automation, Assistant)
+            else self.vocabulary.project.actions
+        )
+        if (tools or not converses) and not any(part.lower() in tool.lower() for tool in tools):
+            self.reader.problem(line, f'No tool has "{part}" in its name.{suggest(part, tools)}')
