@@ -75,7 +75,7 @@ def _comment(lines: list[str], stopped: int) -> FileFault | None:
 def _gets_past(text: str, line: int) -> bool:
     try:
         for event in yaml.parse(text, Parser):
-            if event.start_mark.line > line:
+            if event.start_mark and event.start_mark.line > line:
                 break
     except yaml.MarkedYAMLError as error:
         return _line_of(error) > line
