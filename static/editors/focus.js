@@ -48,6 +48,7 @@ export function remember(form, command, button, thenFocus) {
 
 function firstToFill(form, command, fresh) {
   if (/^(add-rule|duplicate \d+)$/.test(command)) return document.getElementById("rule.name:value");
+  if (/^add-(invariant|entry)$/.test(command)) return form.querySelector("[data-opened] input");
   if (command === "add-row") return form.querySelector("tbody tr:last-child td > *");
   if (command === "add-column") return fresh[0];
   return command.includes(":add") && (fresh.find(isBlank) ?? fresh[0]);

@@ -9,7 +9,7 @@ from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.queries import latest_analysis
 from workbench.core.analysis.reports import CheckStatus, Obligation, Safety, SafetyCheck
 from workbench.core.language.wording import count
-from workbench.core.model.definitions import Action, RuleSet, Tier
+from workbench.core.model.definitions import Action, Tier
 from workbench.web.analysis_witness import Witness, of_case, witness_url
 from workbench.web.editors import invariant_rows
 from workbench.web.editors.sentences import Pieces
@@ -130,9 +130,7 @@ def _invariants(place: Place, checked: list[CheckRow]) -> list[CheckRow]:
 
 
 def _invariant_url(place: Place, **query: str) -> str:
-    if isinstance(place.definition, RuleSet):
-        return place.url(tab="definition", **query)
-    return place.url(tab="definition", view="yaml")
+    return place.url(tab="definition", **query)
 
 
 def _tiers(place: Place, obligations: tuple[Obligation, ...], is_stale: bool) -> list[TierRow]:

@@ -65,10 +65,11 @@ class OpenEditor:
     def __setitem__(self, name, value):
         [pair for pair in self.pairs if pair[0] == name][-1][1] = value
 
-    def give(self, key, value):
+    def give(self, key, value, prefix="case"):
         """Type in one of the case's declared inputs."""
-        keys = [pair[1] for pair in self.pairs if pair[0] == "case.input.key"]
-        [pair for pair in self.pairs if pair[0] == "case.input.text"][keys.index(key)][1] = value
+        keys = [pair[1] for pair in self.pairs if pair[0] == f"{prefix}.input.key"]
+        texts = [pair for pair in self.pairs if pair[0] == f"{prefix}.input.text"]
+        texts[keys.index(key)][1] = value
 
     def post(self, route, **more):
         body = urlencode([*map(tuple, self.pairs), *more.items()])
@@ -136,3 +137,18 @@ class Stored:
 @pytest.fixture
 def files(owner, project):
     return Stored(owner, project)
+
+
+@pytest.fixture
+def press_every_button():
+    """Each from the same start. Whatever it writes, the form must still be able to show."""
+
+    def press(form):
+        start, commands = form.pairs, form.commands
+        for command in commands:
+            form.pairs, form.commands = [list(pair) for pair in start], commands
+            response = form.do(command)
+            assert response.status_code == 200 or "all that it has" in response.text, command
+            assert "can only be edited as text" not in form.html, command
+
+    return press

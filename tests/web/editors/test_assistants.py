@@ -54,7 +54,7 @@ def case(editor):
 def test_an_untouched_form_changes_nothing(editor, case):
     for form, text in ((editor("helper", tab="definition"), DEFINITION), (case, CASE)):
         form.do()
-        assert json.loads(form["draft"])["text"] == text and "Kept as written" in form.html
+        assert json.loads(form["draft"])["text"] == text
 
 
 def test_the_definition_keeps_its_comments(editor, files):

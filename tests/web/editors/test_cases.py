@@ -2,6 +2,7 @@ import pytest
 
 from tests.fixtures.shop import CASES, shipping_table
 from workbench.apps.runs.services.start_run import start_run
+from workbench.core.formats.editing.outline import read
 
 FEES = "rulesets/shipping/tests/fees.csv"
 ODD = """\
@@ -77,7 +78,7 @@ def test_a_taken_name_or_a_bad_suite_is_refused(editor, files, field, text):
 def test_only_what_was_changed_in_the_form_is_rewritten(case, files):
     files[CASES] = before = f"{ODD}---\n{files[CASES]}"
     revision, form = files.revision, case("odd")
-    assert "YAML: metadata" in form.html and "YAML: records" in form.html
+    assert form["f.metadata:value"] == "ticket: 7" and "YAML: records" in form.html
     form.save()
     assert files.revision == revision
     form.give("total", "2.50")
@@ -122,6 +123,50 @@ def test_a_case_of_several_steps_keeps_them(case, files):
     form.choose("f.steps.0.expected.errors:value", "true")
     form.save()
     assert files[CASES] == before.replace("false", "true")
+
+
+def test_a_case_gets_another_step_with_inputs_of_its_own(case, files, press_every_button):
+    files[CASES] = (
+        "caseId: two\ninput:\n  context: {tier: gold, total: 1.10}  # first\n"
+        "mocks: [{human: review}]\nexpected: {errors: false}\n"
+    )
+    form = case("two")
+    form.do("f.steps:add")
+    form.give("tier", "basic", "step1")
+    form.give("total", "2.50", "step0")
+    form.save()
+    assert "{tier: gold, total: 2.50}  # first" in files[CASES]
+    assert read(files[CASES])["steps"][1] == {"input": {"context": {"tier": "basic"}}}
+    assert read(files[CASES])["mocks"] == [{"human": "review"}]
+    form.give("tier", "", "step1")
+    form.save()
+    assert read(files[CASES])["steps"][1] == {}
+    press_every_button(form)
+
+
+def test_defaults_are_begun_in_a_form_and_a_case_opts_out(editor, case, files):
+    path = "rulesets/discount/tests/_defaults.yaml"
+    assert "f.useDefaults:value" not in dict(case("gold").pairs)
+    form = editor(tab="tests", file=path)
+    form["f.tags:value"], form["case.as-of"] = "nightly", "2026-03-02T10:00"
+    form.give("tier", "basic")
+    form.save()
+    assert read(files[path]) == read(
+        "{tags: [nightly], asOf: '2026-03-02T10:00:00', input: {context: {tier: basic}}}"
+    )
+    form = case("gold")
+    assert "Inherited" in form.html
+    form.choose("f.useDefaults:value", "on")
+    form.save()
+    assert "Inherited" not in form.html and "useDefaults: false" in files[CASES]
+    assert files.problems == []
+
+
+def test_a_new_case_is_never_added_to_the_defaults(editor, files):
+    files["rulesets/discount/tests/_defaults.yaml"] = "tags: [nightly]\n"
+    form = editor(tab="tests", new=1)
+    form["f.caseId:value"], form["suite"] = "fresh", "_defaults"
+    assert form.do("save").status_code == 400
 
 
 def test_a_case_is_duplicated_beside_itself_and_deleted(case, files):

@@ -1,4 +1,8 @@
+import pytest
+
+from tests.fixtures.helpdesk import helpdesk
 from tests.fixtures.shop import RULES
+from workbench.core.formats.editing.outline import read
 
 
 def test_an_invariant_is_added_edited_and_removed_without_yaml(editor, files):
@@ -35,3 +39,53 @@ def test_deleting_one_invariant_keeps_the_others(editor, files):
     form["rule.acceptRisk:value"] = "Small sums"
     form.save()
     assert files[RULES] == kept.replace("    when:", "    acceptRisk: Small sums\n    when:")
+
+
+@pytest.fixture
+def helper(files):
+    for path, text in helpdesk("http://127.0.0.1").items():
+        files[path] = text
+    return "assistants/helper/assistant.yaml"
+
+
+def test_an_assistants_invariant_is_written_beside_its_other_edits(editor, files, helper):
+    before = files[helper]
+    assert "add=invariant" in editor("helper", tab="safety").html
+    form = editor("helper", tab="definition", add="invariant")
+    form["f.description:value"] = "Answers buyers"
+    form["invariant.name:value"] = "only-support-refunds"
+    form.do("invariant.when:add-clause")
+    assert '<option value="actor.roles">' in form.html
+    form["invariant.when.key:value"], form["invariant.when:value"] = "actor.roles", "support"
+    form.choose("invariant.when:operator", "notContains")
+    form.do("invariant.expected.capabilities.forbidden:add")
+    form.choose("invariant.expected.capabilities.forbidden.0:value", "refund")
+    form.save()
+    assert files[helper].startswith(before.replace("Answers customers", "Answers buyers"))
+    assert read(files[helper])["invariants"] == [
+        {
+            "name": "only-support-refunds",
+            "when": {"key": "actor.roles", "notContains": "support"},
+            "expected": {"capabilities": {"forbidden": ["refund"]}},
+        }
+    ]
+    assert files.problems == []
+    again = editor("helper", tab="definition", invariant="only-support-refunds")
+    assert again["invariant.when:value"] == "support"
+
+
+def test_only_an_action_that_proposes_is_offered_invariants(editor, files, helper):
+    path = "actions/plan/action.yaml"
+    files[path] = "tier: read-only\noutputs:\n  plan: {type: List}\nscript: {command: [sh]}\n"
+    form = editor("plan", tab="definition", add="invariant")
+    assert "add-invariant" not in form.commands and "new-invariant" not in form.html
+    form.choose("f.proposes:value", "plan")
+    form["f.maxCalls:value"] = "3"
+    form.do("add-invariant")
+    form.do("invariant.expected.capabilities.forbidden:add")
+    form.choose("invariant.expected.capabilities.forbidden.0:value", "refund")
+    form.save()
+    assert "maxCalls: 3\ninvariants:\n  - name: new-invariant" in files[path].replace(
+        "{name", "name"
+    )
+    assert files.problems == []

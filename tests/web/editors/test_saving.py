@@ -75,7 +75,7 @@ def test_problems_of_unsaved_text_come_with_the_files_own_line(editor, files):
 
 
 def test_a_shared_file_can_be_started_and_a_broken_one_is_linked_to(editor, files):
-    form = editor(file="conditions.yaml")
+    form = editor(file="conditions.yaml", view="yaml")
     form["source"] = "is-gold: {key: tier, equal: gold}\n"
     form.save()
     assert 'file=conditions.yaml">conditions.yaml</a> has 1 problem' in editor().html
@@ -93,7 +93,7 @@ def test_a_viewer_can_look_but_not_save(editor, files, viewer):
 
 
 def test_only_an_owner_saves_the_projects_own_file(editor, files, teammate):
-    form = editor(actor=teammate, file="project.yaml")
+    form = editor(actor=teammate, file="project.yaml", view="yaml")
     assert "Only owners edit this" in form.html
     assert form.do("save", source="format: 1\nname: mine\n").status_code == 403
     assert "shop" in files["project.yaml"]

@@ -1,44 +1,41 @@
 """An action's definition, as a form."""
 
-from django.http import QueryDict
-
 from workbench.core.formats.editing.encoding import open_text
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import EditRefused, Tree, find
 from workbench.core.model.problems import Problem
 from workbench.web.editors.action_starters import COMMAND, http_connections
-from workbench.web.editors.editor import Editor, yaml_obstacle
-from workbench.web.editors.forms import filling, typed
+from workbench.web.editors.definition_editor import DefinitionEditor
+from workbench.web.editors.forms import typed
 from workbench.web.editors.forms.action import ActionForm, shape_fault, way_of
 from workbench.web.editors.forms.widgets import Widget
 from workbench.web.editors.languages import is_script
 
 
-class ActionEditor(Editor):
+class ActionEditor(DefinitionEditor):
     template = "editors/action.html"
 
-    def obstacle(self) -> str:
-        return yaml_obstacle(self.draft.text) or shape_fault(self.data)
+    @property
+    def takes_invariants(self) -> bool:
+        return find(self.data, ("proposes",)) is not None
 
-    def fill(self, posted: QueryDict) -> None:
-        self.fill_form(self._form, posted)
-
-    def press(self, name: str) -> None:
-        self.write(filling.press(self._form, self.draft.text, name))
+    def shape_fault(self) -> str:
+        return shape_fault(self.data)
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
-        form = filling.mark(self._form(self.draft.text), self.refused)
+        form = self.marked(self.own_form(self.draft.text))
         words = map(typed.shown_text, typed.as_list(find(self.data, ("script", "command"))))
         folder = self.place.definition.folder
         absent = (w for w in words if is_script(w) and f"{folder}/{w}" not in self.place.files)
         return {
+            **super().context(problems),
             "head": form[:3],
             "form": form[3:],
             "has_script": way_of(self.data) == "script",
             "unwritten": next((word for word in absent if "/" not in word), ""),
         }
 
-    def _form(self, text: str) -> list[Widget]:
+    def own_form(self, text: str) -> list[Widget]:
         connections = http_connections(self.place.loaded)
         starts: dict[str, Tree] = {
             "script": {"command": [*COMMAND]},

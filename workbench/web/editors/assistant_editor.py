@@ -1,39 +1,31 @@
 """An assistant's definition as a form, with its knowledge, its evidence and its own files."""
 
-from django.http import QueryDict
-
 from workbench.core.formats.editing.outline import read
 from workbench.core.model.problems import Problem
-from workbench.web.editors.editor import Editor, yaml_obstacle
+from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.evidence import evidence_of
-from workbench.web.editors.forms import filling
 from workbench.web.editors.forms.assistant import AssistantForm, shape_fault
 from workbench.web.editors.forms.widgets import Group, Widget
 
 _NOT_ITS_OWN = ("knowledge/", "evidence/", "tests/", "assistant.yaml")
 
 
-class AssistantEditor(Editor):
+class AssistantEditor(DefinitionEditor):
     template = "editors/assistant.html"
 
-    def obstacle(self) -> str:
-        return yaml_obstacle(self.draft.text) or shape_fault(self.data)
-
-    def fill(self, posted: QueryDict) -> None:
-        self.fill_form(self._form, posted)
-
-    def press(self, name: str) -> None:
-        self.write(filling.press(self._form, self.draft.text, name))
+    def shape_fault(self) -> str:
+        return shape_fault(self.data)
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
         source = AssistantForm(self.data, self.place.loaded)
-        form = filling.mark(source.build(), self.refused)
+        form = self.marked(source.build())
         last = max(at for at, widget in enumerate(form) if isinstance(widget, Group))
         folder = f"{self.place.definition.folder}/"
         inside = [
             (p.removeprefix(folder), p) for p in sorted(self.place.files) if p.startswith(folder)
         ]
         return {
+            **super().context(problems),
             "head": form[:last],
             "form": form[last:],
             "is_only_remote": source.is_only_remote,
@@ -47,5 +39,5 @@ class AssistantEditor(Editor):
             **evidence_of(self.place),
         }
 
-    def _form(self, text: str) -> list[Widget]:
+    def own_form(self, text: str) -> list[Widget]:
         return AssistantForm(read(text), self.place.loaded).build()

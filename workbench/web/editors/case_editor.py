@@ -1,79 +1,37 @@
 """One case of a YAML file, as a form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import PurePosixPath
-from typing import ClassVar
 
 from django.http import QueryDict
 
 from workbench.apps.runs.queries.cases import find_cases
-from workbench.core.formats.editing import documents, edits
+from workbench.core.formats.editing import documents
 from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import Bare, EditRefused, Path, Tree, find
-from workbench.core.formats.editing.values import respelled
-from workbench.core.formats.nodes import Map, plain, read_documents
-from workbench.core.formats.text import FileFault
-from workbench.core.language.values import Context, Value, ValueType, same
-from workbench.core.model.definitions import Action
-from workbench.core.model.fields import Fields, field_at
+from workbench.core.formats.editing.tree import EditRefused, Tree, find
 from workbench.core.model.problems import Problem
 from workbench.web.editors import case_files
 from workbench.web.editors.drafts import Draft, open_part
-from workbench.web.editors.editor import Editor, yaml_obstacle
-from workbench.web.editors.forms import fields, filling
+from workbench.web.editors.forms import case, conversation, fields
 from workbench.web.editors.forms.expectations import Expectations
-from workbench.web.editors.forms.stores import Stores
-from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget
-from workbench.web.editors.inherited import inherited
-from workbench.web.scenario import ScenarioError, read_scenario, scenario_form
+from workbench.web.editors.forms.widgets import At, Group, Line, Widget
+from workbench.web.editors.inherited import defaults_above, inherited
+from workbench.web.editors.scenario_editor import ScenarioEditor
 
-ORDER = ("caseId", "description", "tags", "skip", "asOf", "allowLiveAi", "input", "fixtures",
-         "mocks", "expected")  # fmt: skip
+_OF_A_STEP = ("input", "expected")
 
 
-@dataclass
-class CaseEditor(Editor):
+class CaseEditor(ScenarioEditor):
     template = "editors/case.html"
-    scenario_paths: ClassVar[tuple[Path, ...]] = (("asOf",), ("input", "context"), ("mocks",))
-
-    @cached_property
-    def words(self) -> Vocabulary:
-        return Vocabulary.of(self.place.loaded, self.place.files, self.place.definition.name)
 
     @property
     def case_id(self) -> str:
         return case_files.id_of(self.draft.text)
 
-    @property
-    def has_steps(self) -> bool:
-        return find(self.data, ("steps",)) is not None
-
-    @property
-    def _is_of_action(self) -> bool:
-        return isinstance(self.place.definition, Action)
-
-    def obstacle(self) -> str:
-        if reason := yaml_obstacle(self.draft.text) or case_files.shape_fault(self.draft.text):
-            return reason
-        try:
-            self._plain()
-        except FileFault as fault:
-            return str(fault)
-        return ""
-
     def fill(self, posted: QueryDict) -> None:
-        # First, so that a refusal leaves the page, and all that was typed in it, as it is.
-        if "scenario" in posted:
-            self._fill_scenario(posted)
-        self.fill_form(self._form, posted)
+        super().fill(posted)
         if self.draft.is_new and (suite := posted.get("suite", "").strip()):
             self.draft = self.draft.but(file=case_files.suite_file(self.place, suite))
-
-    def press(self, name: str) -> None:
-        self.write(filling.press(self._form, self.draft.text, name))
 
     def before_saving(self) -> None:
         if self.obstacle():
@@ -93,110 +51,59 @@ class CaseEditor(Editor):
     def address(self) -> Mapping[str, str]:
         return {} if self.draft.is_new else {"case": self.draft.opened, "new": ""}
 
-    def context(self, problems: list[Problem]) -> dict[str, object]:
-        about, *rest = filling.mark(self._form(self.draft.text), self.refused)
-        name = self.place.definition.name
-        scenario = None if self.has_steps else scenario_form(self.place.loaded, name, self._plain())
-        return {**self._shared_context(), "about": [about], "form": rest, "scenario": scenario}
+    def form(self, text: str) -> list[Widget]:
+        data = read(text)
+        steps = (widget for step in self._step_forms(data) for widget in step)
+        return [*self.about(data), *self.fixtures(data), *steps, *self._rest(data)]
 
-    def _shared_context(self) -> dict[str, object]:
+    def context(self, problems: list[Problem]) -> dict[str, object]:
+        data = self.data
+        steps = map(self.marked, self._step_forms(data))
         return {
+            **self.head(),
+            "scenario": self.scenario(self.document()),
+            "without_inputs": self.has_steps,
+            "fixtures": self.marked(self.fixtures(data)),
+            "steps": list(zip(self.step_scenarios(), steps, strict=True)),
+            "form": self.marked(self._rest(data)),
+        }
+
+    def about(self, data: Tree) -> list[Widget]:
+        return [case.about(data, has_defaults=bool(defaults_above(self.place, self.draft.file)))]
+
+    def head(self) -> dict[str, object]:
+        """What templates/editors/case_head.html draws."""
+        return {
+            "about": self.marked(self.about(self.data)),
             "inherited": inherited(self.place, self.draft.file, self.data),
             "lists": {**self.words.lists(), "suites": case_files.suites(self.place)},
             "suite": PurePosixPath(self.draft.file).stem,
         }
 
-    def _about(self, data: Tree) -> Group:
-        def optional(key: str, label: str, reading: fields.Reading, hint: str, style: str) -> Field:
-            place, value = At() / key, find(data, (key,))
-            return fields.entry(
-                place, value, label, reading, order=ORDER, placeholder=hint, style=style
-            )
+    def foot(self, data: Tree, of_a_step: tuple[str, ...]) -> list[Widget]:
+        """`of_a_step` are the keys that the form shows in each step, or else in the case itself."""
+        shown = {*case.ORDER} - {*conversation.TURN}
+        if find(data, ("steps",)) is None:
+            shown.update(of_a_step)
+        how = Group("fields", [*self.running(data), case.metadata(data)])
+        return [how, *fields.kept(data, shown)]
 
-        about: list[Line | Group | Field] = [
-            optional("caseId", "Name", fields.TEXT, "gold-gets-a-full-refund", "half"),
-            optional("tags", "Tags", fields.NAMES, "smoke, billing", "half"),
-            optional("description", "Description", fields.TEXT, "What this case proves", "half"),
-            optional("skip", "Skip, because", fields.TEXT, "Leave blank to run it", "half"),
-        ]
-        return Group("fields", about)
+    def _step_forms(self, data: Tree) -> list[list[Widget]]:
+        """Each one's heading, and then what follows its inputs."""
+        listed = fields.members(At() / "steps", find(data, ("steps",)))
+        forms: list[list[Widget]] = []
+        for number, (at, step) in enumerate(listed, 1):
+            head = Line([], [fields.remover(at, f"Remove step {number}")]) if listed[1:] else None
+            heading = Group("section turn", [], f"Step {number}", head)
+            expected = self._expected(at, step, f"Expected after step {number}")
+            forms.append([heading, *expected, *fields.kept(step, _OF_A_STEP)])
+        return forms
 
-    def _form(self, text: str) -> list[Widget]:
-        at, data = At(), read(text)
-        about = self._about(data)
-        live = find(data, ("allowLiveAi",))
-        if live is not None or (self.place.loaded.ai and not self._is_of_action):
-            label = "Ask the project’s model where an AI condition has no mock"
-            about.children.append(fields.check(at / "allowLiveAi", live, label, ORDER))
-        form: list[Widget] = [about]
-        fixtures = find(data, ("fixtures",))
-        simulates = any(action.simulate for action in self.place.loaded.actions.values())
-        if fixtures or simulates or self._is_of_action:
-            form.append(Stores(at / "fixtures", fixtures, ORDER).fixtures())
-        steps = find(data, ("steps",))
-        if steps is None:
-            form.append(
-                Expectations(self.words, at / "expected", find(data, ("expected",))).section()
-            )
-            return [
-                *form,
-                *fields.kept(data, ORDER),
-                *fields.kept(find(data, ("input",)), ["context"]),
-            ]
-        for number, (place, step) in enumerate(fields.members(at / "steps", steps), 1):
-            expected = Expectations(self.words, place / "expected", find(step, ("expected",)))
-            form.append(expected.section(f"Expected after step {number}"))
-        return [*form, *fields.kept(data, (*ORDER[:4], "allowLiveAi", "fixtures", "steps"))]
+    def _rest(self, data: Tree) -> list[Widget]:
+        own = self._expected(At(), data, "Expected") if find(data, ("steps",)) is None else []
+        adder = conversation.step_adder("Another step", {"context": {}})
+        return [*own, adder, *self.foot(data, _OF_A_STEP)]
 
-    def _plain(self) -> Context:
-        node = next(read_documents(self.draft.text.encode()), None)
-        document: Context = plain(node) if isinstance(node, Map) else {}
-        if isinstance(given := _at(document, ("input", "context")), dict):
-            declared = self.place.loaded.reach(self.place.definition.name).declared
-            written = find(self.data, ("input", "context"))
-            document["input"]["context"] = _as_typed(given, written, declared, "")
-        return document
-
-    def _fill_scenario(self, posted: QueryDict) -> None:
-        try:
-            entered = read_scenario(posted)
-        except ScenarioError as error:
-            raise EditRefused(str(error)) from None
-        before, text = self._plain(), self.draft.text
-        entered = self._completed(entered, before)
-        for path in self.scenario_paths:
-            old, new = _at(before, path), _at(entered, path)
-            if same(old, new) or not (old or new):
-                continue
-            if not new:
-                text = fields.pruning(path, 0)(text)
-                continue
-            wanted = respelled(new, old, find(read(text), path))
-            if path[0] == "input" and not isinstance(find(read(text), path[:1]), dict):
-                path, wanted = path[:1], {"context": wanted}
-            text = edits.set_value(text, path, wanted, (*ORDER, "steps"))
-        self.write(text)
-
-    def _completed(self, entered: Context, before: Context) -> Context:
-        """What the scenario's fields gave, with whatever of it they were not shown."""
-        return entered
-
-
-def _as_typed(value: Value, written: "Tree | None", declared: Fields, key: str) -> Value:
-    """A declared String keeps what was typed, so 00170 is not shown as 170."""
-    if isinstance(value, dict | list):
-        steps = value if isinstance(value, dict) else range(len(value))
-        members = {
-            step: _as_typed(value[step], find(written, (step,)), declared, f"{key}.{step}")
-            for step in steps
-        }
-        return members if isinstance(value, dict) else list(members.values())
-    field = field_at(declared, key.removeprefix("."))
-    is_text = value is not None and field and field.type is ValueType.STRING
-    return written.text if is_text and isinstance(written, Bare) else value
-
-
-def _at(data: Value, path: Path) -> Value:
-    for step in path:
-        data = data.get(step) if isinstance(data, dict) else None
-    return data
+    def _expected(self, at: At, step: Tree, title: str) -> list[Widget]:
+        expected = Expectations(self.words, at / "expected", find(step, ("expected",)))
+        return [expected.section(title), *fields.kept(find(step, ("input",)), ["context"])]

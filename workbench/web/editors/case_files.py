@@ -7,8 +7,8 @@ from workbench.apps.runs.queries.cases import find_cases
 from workbench.core.formats import layout
 from workbench.core.formats.editing import documents
 from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused, find, is_null
-from workbench.web.editors.forms import fields, typed
+from workbench.core.formats.editing.tree import EditRefused, find
+from workbench.web.editors.forms import typed
 from workbench.web.place import Place
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
@@ -38,25 +38,18 @@ def is_test_list(text: str) -> bool:
     return bool(_TEST_LIST.search(text))
 
 
-def shape_fault(text: str) -> str:
-    """Why the form would lose something of this case, if it would."""
-    data = read(text)
-    stores = [(holder, key) for holder in ("fixtures", "expected") for key in ("files", "records")]
-    mappings = [("input",), ("input", "context"), ("fixtures",), ("expected",), *stores]
-    if fault := fields.not_mappings(data, mappings):
-        return fault
-    if not is_null(listed := find(data, ("mocks",))) and not isinstance(listed, list):
-        return "Its mocks is not a list."
-    mocks = typed.as_list(listed)
-    return "" if all(isinstance(mock, dict) for mock in mocks) else "A mock is not a mapping."
-
-
 def test_files(place: Place) -> list[str]:
     return layout.test_files(place.files, place.definition.folder)
 
 
 def tests_folder(place: Place) -> str:
     return f"{place.definition.folder}/tests/"
+
+
+def defaults_file(place: Place) -> str:
+    """The one that all of the automation's cases inherit from, whether or not it exists yet."""
+    usual, other = (f"{tests_folder(place)}_defaults{suffix}" for suffix in layout.YAML_SUFFIXES)
+    return other if other in place.files else usual
 
 
 def suites(place: Place) -> list[str]:
@@ -74,7 +67,7 @@ def suite_file(place: Place, suite: str) -> str:
     if any(path.startswith(f"{folder}{suite}/") for path in place.files):
         return f"{folder}{suite}/{suite}.yaml"
     for path in (f"{folder}{suite}.yaml", f"{folder}{suite}.yml"):
-        if path in place.files:
+        if path in place.files and not layout.is_defaults(path):
             # Copilot Studio's tooling reads that file too, and would not know a case of ours.
             is_theirs = is_test_list(place.files[path].decode(errors="replace"))
             return f"{folder}{suite}/{suite}.yaml" if is_theirs else path

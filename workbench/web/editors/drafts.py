@@ -9,9 +9,11 @@ from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.projects.queries import open_draft
 from workbench.core.formats.editing import documents
 from workbench.core.formats.editing.encoding import open_text
-from workbench.core.formats.layout import SHARED_FILES
+from workbench.core.formats.knowledge_files import is_evidence
+from workbench.core.formats.layout import is_defaults
 from workbench.core.model.definitions import Kind
-from workbench.core.model.project import Files
+from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, PROJECT_FILE, Files
+from workbench.web.editors.case_files import defaults_file, tests_folder
 from workbench.web.place import Place
 
 
@@ -20,7 +22,12 @@ class Subject(StrEnum):
     ACTION = "action"
     ASSISTANT = "assistant"
     CASE = "case"
+    DEFAULTS = "defaults"
     GRID = "grid"
+    EVIDENCE = "evidence"
+    CONDITIONS = "conditions"
+    ACTION_SETS = "action-sets"
+    PROJECT = "project"
     FILE = "file"
 
 
@@ -28,6 +35,11 @@ _DEFINITIONS = {
     Kind.RULESET: Subject.RULES,
     Kind.ACTION: Subject.ACTION,
     Kind.ASSISTANT: Subject.ASSISTANT,
+}
+_SHARED = {
+    PROJECT_FILE: Subject.PROJECT,
+    CONDITIONS_FILE: Subject.CONDITIONS,
+    ACTION_SETS_FILE: Subject.ACTION_SETS,
 }
 
 
@@ -81,13 +93,21 @@ def digest_of(text: str) -> str:
 
 
 def open_file(place: Place, path: str) -> Draft:
-    if path not in place.files and path not in (*SHARED_FILES, place.definition.file):
+    may_be_begun = (*_SHARED, place.definition.file, defaults_file(place))
+    if path not in place.files and path not in may_be_begun:
         raise NotFound(f"There is no file {path} in this project. It may have been deleted.")
     text = open_text(place.files.get(path, b""))
-    subject = Subject.GRID if path.lower().endswith(".csv") else Subject.FILE
+    return Draft(_subject_of(place, path), path, place.revision, text, digest_of(text))
+
+
+def _subject_of(place: Place, path: str) -> Subject:
     if path == place.definition.file:
-        subject = _DEFINITIONS[place.definition.kind]
-    return Draft(subject, path, place.revision, text, digest_of(text))
+        return _DEFINITIONS[place.definition.kind]
+    if is_defaults(path) and path.startswith(tests_folder(place)):
+        return Subject.DEFAULTS
+    if is_evidence(path):
+        return Subject.EVIDENCE
+    return _SHARED.get(path, Subject.GRID if path.lower().endswith(".csv") else Subject.FILE)
 
 
 def open_part(whole: Draft, position: int) -> Draft:

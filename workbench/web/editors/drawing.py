@@ -16,21 +16,30 @@ from workbench.web.editors.assistant_editor import AssistantEditor
 from workbench.web.editors.case_editor import CaseEditor
 from workbench.web.editors.case_files import is_test_list, tests_folder
 from workbench.web.editors.conversation_editor import ConversationEditor
+from workbench.web.editors.defaults_editor import DefaultsEditor
 from workbench.web.editors.drafts import Draft, Subject, View, whole_text
 from workbench.web.editors.editor import Editor
+from workbench.web.editors.evidence_editor import EvidenceEditor
 from workbench.web.editors.grid_editor import GridEditor
 from workbench.web.editors.languages import language_of
+from workbench.web.editors.named_editor import ActionSetsEditor, ConditionsEditor
+from workbench.web.editors.project_editor import ProjectEditor
 from workbench.web.editors.review import review_in
 from workbench.web.editors.rules_editor import RulesEditor
 from workbench.web.editors.saving import Clash
 from workbench.web.place import Place
 
-_EDITORS = {
+_EDITORS: dict[Subject, type[Editor]] = {
     Subject.RULES: RulesEditor,
     Subject.ACTION: ActionEditor,
     Subject.ASSISTANT: AssistantEditor,
     Subject.CASE: CaseEditor,
+    Subject.DEFAULTS: DefaultsEditor,
     Subject.GRID: GridEditor,
+    Subject.EVIDENCE: EvidenceEditor,
+    Subject.CONDITIONS: ConditionsEditor,
+    Subject.ACTION_SETS: ActionSetsEditor,
+    Subject.PROJECT: ProjectEditor,
 }
 
 
@@ -78,6 +87,7 @@ def draw(
         "is_definition": is_definition,
         "review": review_in(place, lambda path: is_definition or path == draft.file),
         "is_shared": draft.file in SHARED_FILES,
+        "is_stored": is_definition or draft.file in place.files,
         "shared_files": SHARED_FILES,
         "beside": _beside(place),
         "can_edit": may_edit(place.actor, place.project, draft.file),

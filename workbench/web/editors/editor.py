@@ -1,15 +1,18 @@
-"""What the rule set, case and grid editors have in common."""
+"""What all editors have in common, and what those of a YAML document add."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from django.http import QueryDict
 
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused, Tree, is_null
+from workbench.core.formats.editing.outline import outline, read
+from workbench.core.formats.editing.tree import EditRefused, Path, Tree, is_null
 from workbench.core.model.problems import Problem
 from workbench.web.editors.drafts import Draft
 from workbench.web.editors.forms import filling
+from workbench.web.editors.forms.vocabulary import Vocabulary
+from workbench.web.editors.forms.widgets import Widget
 from workbench.web.place import Place
 
 
@@ -38,6 +41,9 @@ class Editor:
     def context(self, problems: list[Problem]) -> dict[str, object]:
         return {}
 
+    def show_asked(self, query: Mapping[str, str]) -> None:
+        """Open the part of the form that an address names."""
+
     def before_saving(self) -> None:
         """Raise EditRefused if saving could only do harm."""
 
@@ -49,25 +55,59 @@ class Editor:
         """The query parameters that lead back here. A blank one is taken out of the address."""
         return {"page": str(self.draft.page) if self.draft.page > 1 else ""}
 
-    def fill_form(self, build: filling.Build, posted: QueryDict) -> None:
-        filled = filling.fill(build, self.draft.text, posted)
+    def write(self, text: str) -> None:
+        self.draft = self.draft.but(text=text)
+
+
+class FormEditor(Editor):
+    """Its fields and buttons are widgets, built from the draft's text."""
+
+    template = "editors/form.html"
+
+    def form(self, text: str) -> list[Widget]:
+        raise NotImplementedError
+
+    def shape_fault(self) -> str:
+        """Why the form would lose something of this mapping, if it would."""
+        return ""
+
+    def obstacle(self) -> str:
+        try:
+            data = self.data
+        except EditRefused as refusal:
+            return str(refusal)
+        is_mapping = is_null(data) or isinstance(data, dict)
+        return self.shape_fault() if is_mapping else "It is not a mapping of keys."
+
+    def fill(self, posted: QueryDict) -> None:
+        filled = filling.fill(self.form, self.draft.text, posted)
         self.refused = filled.refused
         self.write(filled.text)
 
-    def write(self, text: str) -> None:
-        self.draft = self.draft.but(text=text)
+    def press(self, name: str) -> None:
+        self.write(filling.press(self.form, self.draft.text, name))
+
+    def context(self, problems: list[Problem]) -> dict[str, object]:
+        return {"form": self.marked(self.form(self.draft.text))}
+
+    def marked(self, widgets: list[Widget]) -> list[Widget]:
+        return filling.mark(widgets, self.refused)
+
+    def problems_at(self, path: Path, problems: list[Problem]) -> list[Problem]:
+        text = self.draft.text
+        spot = outline(text).at(path) if problems else None
+        if spot is None:
+            return []
+        first, last = (text.count("\n", 0, at) + 1 for at in (spot.start, spot.end))
+        return [problem for problem in problems if first <= problem.line <= last]
 
     @property
     def data(self) -> Tree:
         return read(self.draft.text)
 
-
-def yaml_obstacle(text: str) -> str:
-    try:
-        data = read(text)
-    except EditRefused as refusal:
-        return str(refusal)
-    return "" if is_null(data) or isinstance(data, dict) else "It is not a mapping of keys."
+    @cached_property
+    def words(self) -> Vocabulary:
+        return Vocabulary.of(self.place.loaded, self.place.files, self.place.definition.name)
 
 
 def unused(name: str, taken: set[str]) -> str:

@@ -56,7 +56,7 @@ class GridEditor(Editor):
 
     @property
     def holds_cases(self) -> bool:
-        return "/tests/" in self.draft.file
+        return self.draft.file.split("/")[2:3] == ["tests"]
 
     def obstacle(self) -> str:
         try:

@@ -26,17 +26,20 @@ class Inherited(Struct, frozen=True):
     gifts: list[Gift]
 
 
-def inherited(place: Place, file: str, case: Tree) -> list[Inherited]:
+def defaults_above(place: Place, file: str) -> list[str]:
     """Nearest folder first, which is the order in which they win."""
+    found = (path for path in test_files(place) if is_defaults(path) and path != file)
+    above = (p for p in found if PurePosixPath(file).is_relative_to(PurePosixPath(p).parent))
+    return sorted(above, key=lambda path: -path.count("/"))
+
+
+def inherited(place: Place, file: str, case: Tree) -> list[Inherited]:
     found: list[Inherited] = []
     folder = tests_folder(place)
     taken = {label for label, _ in _given(case)}
     if typed.is_false(find(case, ("useDefaults",))):
         return []
-    defaults = [path for path in test_files(place) if is_defaults(path)]
-    for path in sorted(defaults, key=lambda path: -path.count("/")):
-        if not PurePosixPath(file).is_relative_to(PurePosixPath(path).parent):
-            continue
+    for path in defaults_above(place, file):
         try:
             given = list(_given(read(open_text(place.files[path]))))
         except EditRefused:

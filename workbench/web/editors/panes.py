@@ -17,7 +17,6 @@ from workbench.web.editors.drawing import draw, editor_of, troubled
 from workbench.web.editors.editor import Editor, number
 from workbench.web.editors.grid_editor import GridEditor
 from workbench.web.editors.review import review_in
-from workbench.web.editors.rules_editor import SETTINGS, RulesEditor
 from workbench.web.place import Place
 
 CASES_PAGE = 50
@@ -54,13 +53,8 @@ def _file_pane(request: HttpRequest, place: Place, path: str) -> str:
         editor = _as_asked(request, place, open_file(place, path))
     except (NotFound, EditRefused) as refusal:
         return _absent(request, place, str(refusal), path if path in place.files else "")
-    if isinstance(editor, RulesEditor):
-        editor.show_named(request.GET.get("rule", ""))
-        editor.show_invariant(request.GET.get("invariant", ""))
-        if request.GET.get("settings"):
-            editor.draft = editor.draft.but(opened=SETTINGS)
-        if request.GET.get("add") == "invariant" and place.can_edit and not editor.obstacle():
-            editor.add_invariant()
+    if not editor.obstacle():
+        editor.show_asked(request.GET.dict())
     return draw(request, editor)
 
 
@@ -101,6 +95,7 @@ def _case_list(request: HttpRequest, place: Place, notice: str = "") -> str:
         "notice": notice,
         "converses": place.definition.kind is Kind.ASSISTANT,
         "review": review_in(place, lambda path: path.startswith(folder)),
+        "defaults": case_files.defaults_file(place),
         "files": [(path.removeprefix(folder), path) for path in case_files.test_files(place)],
         "troubled": troubled(place, list(draft_problems(place.actor, place.project))),
     }

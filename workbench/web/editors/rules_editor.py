@@ -2,27 +2,24 @@
 
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
-from functools import cached_property
 
 from django.core.paginator import Paginator
-from django.http import QueryDict
 from msgspec import Struct
 
 from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import outline, read
-from workbench.core.formats.editing.tree import EditRefused, Path, Tree, find, is_null
+from workbench.core.formats.editing.outline import read
+from workbench.core.formats.editing.tree import EditRefused, Tree, find, is_null
 from workbench.core.model.problems import Problem
-from workbench.web.editors import invariant_rows
-from workbench.web.editors.drafts import Draft
-from workbench.web.editors.editor import Editor, number, unused, yaml_obstacle
-from workbench.web.editors.forms import filling, invariants, rule, settings, typed
+from workbench.web.editors.definition_editor import DefinitionEditor
+from workbench.web.editors.editor import number, unused
+from workbench.web.editors.forms import rule, settings, typed
 from workbench.web.editors.forms.conditions import CLAUSE
-from workbench.web.editors.forms.vocabulary import Vocabulary
+from workbench.web.editors.forms.steps import NEW_STEPS
 from workbench.web.editors.forms.widgets import Widget
 from workbench.web.editors.sentences import Pieces, sentence
 
 PAGE = 50
-SETTINGS = "settings"
+_SETTINGS = "settings"
 _RULES = ("rules",)
 
 
@@ -44,86 +41,58 @@ class RuleRow(Struct, frozen=True):
     problems: list[Problem]
 
 
-class RulesEditor(Editor):
+class RulesEditor(DefinitionEditor):
     template = "editors/rules.html"
     form_name = "Rules"
-
-    @cached_property
-    def words(self) -> Vocabulary:
-        return Vocabulary.of(self.place.loaded, self.place.files, self.place.definition.name)
 
     @property
     def rules(self) -> list[Tree]:
         return typed.as_list(find(self.data, _RULES))
 
-    def obstacle(self) -> str:
-        if reason := yaml_obstacle(self.draft.text):
-            return reason
+    def shape_fault(self) -> str:
         rules = find(self.data, _RULES)
         return "" if is_null(rules) or isinstance(rules, list) else "Its rules are not a list."
 
-    def fill(self, posted: QueryDict) -> None:
-        self.fill_form(self._form, posted)
+    def own_form(self, text: str) -> list[Widget]:
+        if self.draft.opened == _SETTINGS:
+            return settings.settings_form(read(text))
+        return rule.rule_form(read(text), number(self.draft.opened, -1), self.words)
 
     def press(self, name: str) -> None:
         verb, _, which = name.partition(" ")
-        if verb == "open":
-            self.draft = self.draft.but(opened=which)
-        elif verb == "page":
+        if verb == "page":
             self.draft = self.draft.but(page=number(which, 1), opened="")
         elif verb == "add-rule":
             new: Tree = {
                 "name": self._unused("new-rule"),
                 "when": CLAUSE,
-                "then": [{"set": {"": ""}}],
+                "then": NEW_STEPS,
             }
             self.write(edits.insert(self.draft.text, _RULES, len(self.rules), new, settings.ORDER))
             self.show(len(self.rules) - 1)
-        elif verb == "add-invariant":
-            self.add_invariant()
-        elif verb == "delete-invariant":
-            self.write(invariant_rows.remove(self.draft.text, number(which, -1)))
-            if invariant_rows.position_in(self.draft.opened) >= 0:
-                self.draft = self.draft.but(opened="")
         elif verb in ("move", "duplicate", "toggle", "delete"):
             first, _, second = which.partition(" ")
             if not 0 <= number(first, -1) < len(self.rules):
                 raise EditRefused("That rule is no longer there.")
             self._change(verb, number(first), number(second))
         else:
-            self.write(filling.press(self._form, self.draft.text, name))
+            super().press(name)
 
     def show(self, position: int) -> None:
         page = self._order().index(position) // PAGE + 1
         self.draft = self.draft.but(opened=str(position), page=page)
 
-    def show_named(self, name: str) -> None:
-        if not self.obstacle() and name in self._names():
+    def show_asked(self, query: Mapping[str, str]) -> None:
+        if (name := query.get("rule", "")) and name in self._names():
             self.show(self._names().index(name))
-
-    def add_invariant(self) -> None:
-        self.write(invariant_rows.add(self.draft.text))
-        self.draft = self.draft.but(opened=invariant_rows.rows(self.data)[-1].key)
-
-    def show_invariant(self, name: str) -> None:
-        for row in [] if self.obstacle() else invariant_rows.rows(self.data):
-            if name and row.name == name:
-                self.draft = self.draft.but(opened=row.key)
-
-    def reopened(self, saved: Draft) -> Draft:
-        again = RulesEditor(self.place, super().reopened(saved))
-        if saved.text != self.draft.text:
-            again.show_named(self.address().get("rule", ""))
-            again.show_invariant(self.address().get("invariant", ""))
-        return again.draft
+        if query.get("settings"):
+            self.draft = self.draft.but(opened=_SETTINGS)
+        super().show_asked(query)
 
     def address(self) -> Mapping[str, str]:
         names = [] if self.obstacle() else self._names()
         opened = dict(enumerate(names)).get(number(self.draft.opened, -1), "")
-        listed = [] if self.obstacle() else invariant_rows.rows(self.data)
-        invariant = next((row.name for row in listed if row.key == self.draft.opened), "")
-        spent = {"add": "", "settings": ""}
-        return {**super().address(), **spent, "rule": opened, "invariant": invariant}
+        return {**super().address(), "settings": "", "rule": opened}
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
         order, data = self._order(), self.data
@@ -133,17 +102,13 @@ class RulesEditor(Editor):
         page = Paginator(order, PAGE).get_page(wanted)
         inputs = find(data, ("inputs",))
         return {
+            **super().context(problems),
             "rows": [
                 self._row(order, turn, problems)
                 for turn in range(len(order))[(page.number - 1) * PAGE :][:PAGE]
             ],
-            "invariants": [
-                (row, self._within((*invariants.PATH, row.position), problems))
-                for row in invariant_rows.rows(data)
-            ],
             "page": page,
-            "form": filling.mark(self._form(self.draft.text), self.refused),
-            "lists": self.words.lists(),
+            "form": self.marked(self.own_form(self.draft.text)),
             "description": typed.shown_text(find(data, ("description",))),
             "is_inference": find(data, ("mode",)) == "inference",
             "inputs": list(inputs) if isinstance(inputs, dict) else [],
@@ -151,13 +116,6 @@ class RulesEditor(Editor):
                 (name, f"{self.place.definition.folder}/{name}") for name in self.words.tables
             ],
         }
-
-    def _form(self, text: str) -> list[Widget]:
-        if self.draft.opened == SETTINGS:
-            return settings.settings_form(read(text))
-        if (position := invariant_rows.position_in(self.draft.opened)) >= 0:
-            return invariants.invariant_form(read(text), position, self.words)
-        return rule.rule_form(read(text), number(self.draft.opened, -1), self.words)
 
     def _change(self, verb: str, position: int, target: int) -> None:
         text, opened = self.draft.text, number(self.draft.opened, -1)
@@ -220,16 +178,8 @@ class RulesEditor(Editor):
             is_open=self.draft.opened == str(position),
             above=peer(turn - 1),
             below=peer(turn + 1),
-            problems=self._within((*_RULES, position), problems),
+            problems=self.problems_at((*_RULES, position), problems),
         )
-
-    def _within(self, path: Path, problems: list[Problem]) -> list[Problem]:
-        text = self.draft.text
-        spot = outline(text).at(path) if problems else None
-        if spot is None:
-            return []
-        first, last = (text.count("\n", 0, at) + 1 for at in (spot.start, spot.end))
-        return [problem for problem in problems if first <= problem.line <= last]
 
 
 def _priority(of: Tree) -> Decimal:

@@ -30,6 +30,12 @@ _PROMISES = {
     ("rules", "matched"): ("rule ", " matches"),
     ("rules", "notMatched"): ("rule ", " does not match"),
 }
+_OF_A_TURN = {
+    "contains": "the reply contains ",
+    "notContains": "the reply does not contain ",
+    "usedTool": "it uses the tool ",
+    "notUsedTool": "it does not use the tool ",
+}
 
 
 def sentence(rule: Tree) -> Pieces:
@@ -47,17 +53,27 @@ def promise(invariant: Tree) -> Pieces:
     return [*opening, Piece(", "), *expectations(expected), Piece(".")]
 
 
+def truth(condition: Tree) -> Pieces:
+    return [Piece("True when ", "lead"), *_condition(condition), Piece(".")]
+
+
+def deeds(steps: Tree) -> Pieces:
+    return [Piece("Steps: ", "lead"), *_steps(steps), Piece(".")]
+
+
 def expectations(expected: "Tree | None") -> Pieces:
     parts = [_condition(each) for each in typed.as_list(find(expected, ("assertions",)))]
     for path, (before, after) in _PROMISES.items():
         names = typed.as_list(find(expected, path))
         parts += ([Piece(before), _name(name), Piece(after)] for name in names)
     parts += map(_expected_call, typed.as_list(find(expected, ("calls",))))
-    told = {"assertions", "calls", *(path[0] for path in _PROMISES)}
+    told = {"assertions", "calls", *_OF_A_TURN, *(path[0] for path in _PROMISES)}
     for key in ("errors", "warnings"):
         if typed.is_false(find(expected, (key,))):
             parts.append([Piece(f"there are no {key}")])
             told.add(key)
+    for key, phrase in _OF_A_TURN.items():
+        parts += ([Piece(phrase), _message(each)] for each in typed.as_list(find(expected, (key,))))
     rest = expected.items() if isinstance(expected, dict) else ()
     parts += ([_name({key: value}, "formula")] for key, value in rest if key not in told)
     return _joined(parts, " and ") or [Piece("…")]

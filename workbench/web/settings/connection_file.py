@@ -17,14 +17,13 @@ from workbench.apps.projects.snapshots import Snapshot
 from workbench.core.formats.editing import edits
 from workbench.core.formats.editing.encoding import close_text, open_text
 from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import TRUE, EditRefused, Path, Tree, find
-from workbench.core.model.project import PROJECT_FILE, default_environments
+from workbench.core.formats.editing.tree import EditRefused, Path, Tree, find
+from workbench.core.model.project import PROJECT_FILE
 from workbench.web.editors.forms import typed
+from workbench.web.editors.forms.project import ORDER, with_environments
 from workbench.web.settings.access import Owned
 from workbench.web.settings.connection_form import ConnectionForm
 from workbench.web.settings.connection_types import TYPES
-
-ORDER = ("format", "name", "description", "timeZone", "connections", "ai", "environments")
 
 
 class Listed(Struct, frozen=True):
@@ -105,13 +104,8 @@ def save(owned: Owned, draft: Snapshot, proposal: Proposal, lead: str = "Not sav
 
 
 def with_new(text: str, new: Listed) -> str:
-    if new.environment and not find(read(text), ("environments",)):
-        # Naming one environment would otherwise do away with the other default ones.
-        usual: dict[str, Tree] = {
-            name: {"disposable": TRUE} if each.disposable else {}
-            for name, each in default_environments().items()
-        }
-        text = edits.set_value(text, ("environments",), usual, ORDER)
+    if new.environment:
+        text = with_environments(text)
     if not find(read(text), new.path[:-1]):
         return edits.set_value(text, new.path[:-1], {new.name: new.written}, ORDER)
     return edits.set_value(text, new.path, new.written)

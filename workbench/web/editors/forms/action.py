@@ -8,11 +8,12 @@ from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import Tree, find
 from workbench.core.model.definitions import Operation, Tier
 from workbench.web.editors.forms import fields, typed
-from workbench.web.editors.forms.settings import declarations
+from workbench.web.editors.forms.declarations import declarations
+from workbench.web.editors.forms.settings import max_calls
 from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget, Words
 
 ORDER = ("description", "tier", "inputs", "outputs", "roles", "approval", "script", "http",
-         "simulate", "proposes")  # fmt: skip
+         "simulate", "proposes", "maxCalls", "invariants")  # fmt: skip
 WAYS = {
     "script": "A script",
     "http": "An HTTP request",
@@ -52,8 +53,8 @@ class ActionForm:
             Group("fields", [about]),
             Group("section", [self._tier()], "Tier"),
             Group("section", [Group("fields", self._way())], "How it runs"),
-            self._declared("inputs", "Input"),
-            self._declared("outputs", "Output"),
+            declarations(*self._at("inputs"), "Input", ORDER),
+            declarations(*self._at("outputs"), "Output", ORDER),
             Group("section", [Group("fields", self._stand_in())], "When others call it in a test"),
             Group("section", [Group("fields", self._guards())], "When an assistant calls it"),
             *fields.kept(self.data, ORDER),
@@ -77,11 +78,6 @@ class ActionForm:
     def _tier(self) -> Field:
         tier = fields.option(*self._at("tier"), "Tier", {t.value: t.value for t in Tier}, ORDER)
         return fields.explained(tier, {each.value: TIER_MEANINGS[each] for each in Tier})
-
-    def _declared(self, key: str, noun: str) -> Group:
-        group = declarations(*self._at(key), noun, ORDER)
-        group.style, group.title = "section", f"{noun}s"
-        return group
 
     def _way(self) -> list[Line | Group | Field]:
         def change(text: str, chosen: str) -> str:
@@ -140,6 +136,8 @@ class ActionForm:
             shown.append(self._text("simulate.identity", "Matched on", "", "id", fields.NAMES))
         if self._at("tier")[1] == Tier.READ_ONLY or self._at("proposes")[1] is not None:
             shown.append(self._proposes())
+        if any(self._at(key)[1] is not None for key in ("proposes", "maxCalls")):
+            shown.append(max_calls(self.data, ORDER, "Most calls that it may propose", "half"))
         note = "Inside a rule set’s or an assistant’s test it never runs."
         return [*shown, Line([Words(note, "hint")])]
 

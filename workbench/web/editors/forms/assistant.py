@@ -7,9 +7,12 @@ from workbench.core.formats.editing.tree import FALSE, TRUE, Tree, find
 from workbench.core.model.project import REMOTE_TYPES, Project
 from workbench.web.editors.assistant_starters import CONNECTIONS
 from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms.declarations import declarations
+from workbench.web.editors.forms.settings import max_calls
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words
 
-ORDER = ("description", "connection", "instructions", "tools", "maxSteps", "environments")
+ORDER = ("description", "connection", "instructions", "inputs", "tools", "maxSteps", "maxCalls",
+         "environments", "invariants")  # fmt: skip
 # Each key of `debug`: its label, and what it is when it is not written.
 _TRACES = {
     "enabled": ("Keep traces", True),
@@ -34,7 +37,8 @@ def shape_fault(data: Tree) -> str:
     named = [
         at.path for at, _ in fields.entries(At() / "environments", find(data, ("environments",)))
     ]
-    return fields.not_mappings(data, [("environments",), *named, *((*p, "debug") for p in named)])
+    debugs = ((*path, "debug") for path in named)
+    return fields.not_mappings(data, [("inputs",), ("environments",), *named, *debugs])
 
 
 @dataclass(frozen=True)
@@ -73,12 +77,15 @@ class AssistantForm:
         general: list[Line | Group | Field] = [about, connection]
         if not self.is_only_remote or find(self.data, ("maxSteps",)):
             general.append(self._text("maxSteps", "Most steps in a turn", fields.VALUE, "", "12"))
+        if not self.is_only_remote or find(self.data, ("maxCalls",)):
+            general.append(max_calls(self.data, ORDER, "Most calls in a turn"))
         if "openai" in self.types or not self.types or find(self.data, ("instructions",)):
             general.append(self._instructions())
         has_tools = not self.is_only_remote or find(self.data, ("tools",))
         return [
             Group("fields", general),
             *([self._tools()] if has_tools else []),
+            declarations(At() / "inputs", find(self.data, ("inputs",)), "Input", ORDER),
             self._debug(),
             *fields.kept(self.data, ORDER),
         ]

@@ -12,6 +12,7 @@ from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, 
 
 TURN = ("input", "answers", "approvals", "expected")
 _INPUT = ("message", "actor", "context", "executionPath")
+_CONVERSING = ("workHub", "work", "work.start", "intent")
 _QUESTIONS = {
     "key": "The question with key",
     "prompt": "A question containing",
@@ -37,15 +38,13 @@ def turns(data: Tree, words: Vocabulary, order: tuple[str, ...]) -> list[Widget]
     return form
 
 
-def turn_adder() -> Group:
+def step_adder(label: str, given: Tree) -> Group:
     def add(text: str) -> str:
         if find(read(text), ("steps",)) is None:
             text = edits.nest(text, TURN, "steps")
-        return fields.appending(("steps",), {"input": {"message": ""}})(text)
+        return fields.appending(("steps",), {"input": given})(text)
 
-    return Group(
-        "section next-turn", [], adders=[Button("f.steps:add", "Another turn", "plus", add)]
-    )
+    return Group("section next-turn", [], adders=[Button("f.steps:add", label, "plus", add)])
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,7 @@ class Turn:
     def build(self, title: str, expected_title: str, actions: list[Button]) -> list[Widget]:
         answers, approvals = self.at / "answers", self.at / "approvals"
         lines: list[Line | Group | Field] = [
-            Group("fields", self._input()),
-            *fields.kept(find(self.step, ("input",)), _INPUT),
+            *self.given(),
             *(self._answer(*one) for one in fields.members(answers, find(self.step, ("answers",)))),
             *(
                 self._approval(*one)
@@ -81,6 +79,9 @@ class Turn:
         expected = Expectations(self.words, self.at / "expected", find(self.step, ("expected",)))
         return [said, expected.section(expected_title)]
 
+    def given(self) -> list[Line | Group]:
+        return [Group("fields", self._input()), *fields.kept(find(self.step, ("input",)), _INPUT)]
+
     def _input(self) -> list[Line | Group | Field]:
         message = self._given(("message",), "What the user says", fields.TEXT, "full", "Hello")
         message.kind = "area"
@@ -90,11 +91,11 @@ class Turn:
             self._given(("actor", "roles"), "Roles", fields.NAMES, "", "None"),
             self._given(("context",), "Context", fields.PAIRS, "wide", "name: value"),
         ]
-        if (path := find(self.step, ("input", "executionPath"))) is not None:
+        path = find(self.step, ("input", "executionPath"))
+        if path is not None or self.words.documents:
             ways = {"": "Converse", "search": "Only search the knowledge"}
-            ways |= {
-                way: f"Converse ({way})" for way in ("workHub", "work", "work.start", "intent")
-            }
+            if path in _CONVERSING:
+                ways[str(path)] = f"Converse ({path})"
             shown.append(fields.option(self.at / "input" / "executionPath", path, "Path", ways))
         return shown
 

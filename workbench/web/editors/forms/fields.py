@@ -118,7 +118,7 @@ def check(
     def change(text: str, on: str) -> str:
         return edits.set_value(text, at.path, ticked, order) if on else edits.remove(text, at.path)
 
-    is_on = typed.is_true(value) or value == ticked
+    is_on = typed.shown_text(value).lower() == typed.shown_text(ticked)
     return Field("check", at.id("value"), label, "on" if is_on else "", change)
 
 

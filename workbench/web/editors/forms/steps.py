@@ -32,6 +32,7 @@ VERBS = {
     "fail": Verb("Fail", "Fail with an error", "circle-x", ""),
     "stop": Verb("Stop", "Stop this rule set", "square", TRUE),
 }
+NEW_STEPS: Tree = [{"set": VERBS["set"].start}]
 _ALIKE = ({"set", "append"}, {"warn", "fail"})
 
 

@@ -33,7 +33,8 @@ class Vocabulary:
     @classmethod
     def of(cls, project: Project, files: Files, name: str) -> "Vocabulary":
         automation = project.automations[name]
-        beside = [path.removeprefix(f"{automation.folder}/") for path in files]
+        folder = f"{automation.folder}/"
+        beside = [path.removeprefix(folder) for path in files if path.startswith(folder)]
         words = cls(
             keys=project.keys_of(name),
             declared=automation.inputs,
@@ -53,6 +54,24 @@ class Vocabulary:
             tools=automation.tools,
             documents=tuple(automation.knowledge),
             evidence=tuple(automation.evidence),
+        )
+
+    @classmethod
+    def shared(cls, project: Project, files: Files) -> "Vocabulary":
+        """For what any rule set may use. A key keeps its declaration if all agree on its type."""
+        each = [cls.of(project, files, name) for name in project.rulesets]
+        declared = [pair for words in each for pair in words.declared.items()]
+        last = dict(declared)
+        disputed = {key for key, field in declared if field.type is not last[key].type}
+        return cls(
+            keys=list(dict.fromkeys(key for words in each for key in words.keys)),
+            declared={key: field for key, field in last.items() if key not in disputed},
+            rules=(),
+            actions={key: list(action.inputs) for key, action in project.actions.items()},
+            rule_sets=list(project.rulesets),
+            action_sets=list(project.action_sets),
+            conditions=list(project.conditions),
+            tables=sorted({table for words in each for table in words.tables}),
         )
 
     @property
@@ -75,6 +94,7 @@ class Vocabulary:
         """Every list of suggestions, by the name that fields know it by."""
         lists = {"keys": self.keys, "paths": [*_PATHS, *(f"context.{key}" for key in self.keys)]}
         if self.converses:
+            lists["keys"] = [*self.keys, "message", "actor.id", "actor.roles"]
             lists["tools"], lists["evidence"] = list(self.tools), list(self.evidence)
             lists["calls"] = [*self.tools, "search_knowledge", "ask_user"]
             lists["documents"] = ["true", "false", *self.documents]

@@ -1,0 +1,45 @@
+"""A key that is added to a file format needs a field, or only YAML could edit it."""
+
+import pytest
+
+from tests.fixtures.shop import RULES
+from workbench.core.formats.case_shapes import CASE
+from workbench.core.formats.definition_shapes import ACTION, ASSISTANT, RULESET
+from workbench.core.formats.editing.outline import read
+from workbench.core.formats.expectation_shapes import EXPECTED_FORM
+from workbench.core.formats.project_shapes import PROJECT
+from workbench.web.editors.forms import action, assistant, case, project, settings
+from workbench.web.editors.forms.expectation_kinds import OF_ASSISTANTS, OF_AUTOMATIONS
+
+EXPECTATIONS = {"assertions", "calls", "facts", "files", "records"} | {
+    kind.path[0] for kind in (*OF_ASSISTANTS, *OF_AUTOMATIONS)
+}
+
+
+@pytest.mark.parametrize(
+    ("form", "shown"),
+    [
+        (RULESET, settings.ORDER),
+        (ACTION, action.ORDER),
+        (ASSISTANT, assistant.ORDER),
+        (CASE, case.ORDER),
+        (PROJECT, project.ORDER),
+        (EXPECTED_FORM, EXPECTATIONS),
+    ],
+    ids=["ruleset", "action", "assistant", "case", "project", "expected"],
+)
+def test_the_form_knows_each_key_of_its_file(form, shown):
+    assert set(form.shapes) == set(shown)
+
+
+def test_a_declaration_takes_a_description_values_and_a_range_of_dates(editor, files):
+    files[RULES] = "inputs:\n  size: {type: Number}\n  day: {type: Date}\nrules: []\n"
+    form = editor(settings=1)
+    form["f.inputs.1.min:value"], form["f.maxCalls:value"] = "2026-01-01", "5"
+    form.do("f.inputs.0:add-description")
+    form["f.inputs.0.description:value"], form["f.inputs.0.values:value"] = "In litres", "1, 2.5"
+    form.save()
+    assert read(files[RULES]) == read(
+        "maxCalls: 5\nrules: []\ninputs:\n  day: {type: Date, min: 2026-01-01}\n"
+        "  size: {type: Number, description: In litres, values: [1, 2.5]}\n"
+    )

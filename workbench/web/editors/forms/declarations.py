@@ -1,0 +1,88 @@
+"""Declared inputs and outputs."""
+
+from functools import partial
+
+from workbench.core.formats.editing import edits
+from workbench.core.formats.editing.tree import Tree
+from workbench.core.language.values import ValueType
+from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Words
+
+_KEYS = ("type", "description", "required", "values", "min", "max", "items", "from", "untrusted")
+_NEW: Tree = {"type": "String"}
+_RANGED = (ValueType.NUMBER, ValueType.DATE, ValueType.DATE_TIME)
+
+
+def declarations(at: At, value: "Tree | None", noun: str, order: tuple[str, ...]) -> Group:
+    group = _listed(at, value, noun, order)
+    group.style, group.title = "section", f"{noun}s"
+    return group
+
+
+def _listed(at: At, value: "Tree | None", noun: str, order: tuple[str, ...]) -> Group:
+    children: list[Line | Group | Field] = []
+    for place, declared in fields.entries(at, value):
+        if not isinstance(declared, dict):
+            children.append(fields.as_written(place, declared, noun))
+            continue
+        children += _declaration(place, declared, noun)
+        if declared.get("type") == "List":
+            items = place / "items", declared.get("items")
+            children.append(_listed(*items, "Field of each member", _KEYS))
+    add = Button(at.id("add"), noun, "plus", fields.blank_entry(at.path, _NEW, order))
+    return Group("nest", children, adders=[add])
+
+
+def _declaration(at: At, declared: dict[str, Tree], noun: str) -> list[Line | Group]:
+    """A line of what most declarations have, and under it the rest, once it is asked for."""
+
+    def optional(key: str, label: str, reading: fields.Reading, style: str) -> Field:
+        place, value = at / key, declared.get(key)
+        return fields.entry(
+            place, value, label, reading, order=_KEYS, placeholder=label, style=style
+        )
+
+    kind = typed.shown_text(declared.get("type"))
+    types = {member.value: member.value for member in ValueType}
+    choice = fields.option(at / "type", kind, "Type", types, _KEYS)
+    choice.style = "type"
+    parts: list[Field | Words] = [fields.key_name(at, "Name", "keys"), choice]
+    more: list[Field | Words] = [optional("description", "What it means", fields.TEXT, "wide")]
+    values = optional("values", "Allowed values", fields.LIST, "wide")
+    (parts if kind == "String" or "values" in declared else more).append(values)
+    if kind in _RANGED or declared.keys() & {"min", "max"}:
+        width = "short" if kind == "Number" else ""
+        low, high = (optional(key, key.title(), fields.VALUE, width) for key in ("min", "max"))
+        parts += [low, Words("to"), high]
+    untrusted, from_ai = typed.is_true(declared.get("untrusted")), declared.get("from") == "ai"
+    marks = [mark for mark, on in (("untrusted", untrusted), ("from AI", from_ai)) if on]
+    parts += [Words(mark, "badge") for mark in marks]
+    required = fields.check(at / "required", declared.get("required"), "Required", _KEYS)
+    required.style = "push"
+    source = (at / "from").path
+    actions = [
+        Button(
+            at.id("untrusted"),
+            "Mark as trusted" if untrusted else "Mark as a stranger’s text",
+            "triangle-alert",
+            fields.switch(at / "untrusted", on=not untrusted, order=_KEYS),
+        ),
+        Button(
+            at.id("from"),
+            "Mark as not from AI" if from_ai else "Mark as a model’s output",
+            "sparkles",
+            partial(edits.remove, path=source)
+            if from_ai
+            else partial(edits.set_value, path=source, value="ai", order=_KEYS),
+        ),
+        fields.remover(
+            at, f"Remove this {noun.lower()}", fields.pruning(at.path, len(at.path) - 2)
+        ),
+    ]
+    line = Line([*parts, required], actions)
+    if "description" in declared:
+        return [line, Group("nest", [Line(more)])]
+    describe = partial(edits.set_value, path=(*at.path, "description"), value="", order=_KEYS)
+    label = "Describe it, or list its values" if values in more else "Describe it"
+    actions.insert(0, Button(at.id("add-description"), label, "pencil", describe))
+    return [line]

@@ -1,0 +1,121 @@
+"""conditions.yaml and action-sets.yaml: their entries as sentences, one open in the builder."""
+
+from functools import cached_property
+
+from msgspec import Struct
+
+from workbench.core.formats.editing import edits
+from workbench.core.formats.editing.outline import read
+from workbench.core.formats.editing.tree import EditRefused, Tree, find
+from workbench.core.model.problems import Problem
+from workbench.web.editors import sentences
+from workbench.web.editors.drafts import Draft
+from workbench.web.editors.editor import FormEditor, number, unused
+from workbench.web.editors.forms import fields
+from workbench.web.editors.forms.conditions import CLAUSE, Conditions
+from workbench.web.editors.forms.steps import NEW_STEPS, Steps
+from workbench.web.editors.forms.vocabulary import Vocabulary
+from workbench.web.editors.forms.widgets import At, Group, Widget
+
+_OPENED = "entry-"
+
+
+class NamedRow(Struct, frozen=True):
+    position: int
+    name: str
+    sentence: sentences.Pieces
+
+    @property
+    def key(self) -> str:
+        return f"{_OPENED}{self.position}"
+
+
+class _NamedEditor(FormEditor):
+    template = "editors/named.html"
+    noun = note = glyph = first_name = ""
+    start: Tree = ""
+
+    def sentence(self, value: Tree) -> sentences.Pieces:
+        raise NotImplementedError
+
+    def builder(self, at: At, value: Tree) -> Group:
+        raise NotImplementedError
+
+    @cached_property
+    def words(self) -> Vocabulary:
+        return Vocabulary.shared(self.place.loaded, self.place.files)
+
+    def form(self, text: str) -> list[Widget]:
+        if (opened := self._opened(text)) is None:
+            return []
+        at = At((opened,), "entry")
+        name = fields.key_name(at, "Name")
+        name.style = "full"
+        return [Group("fields", [name]), self.builder(at, find(read(text), at.path) or [])]
+
+    def press(self, name: str) -> None:
+        verb, _, which = name.partition(" ")
+        names = _names(self.draft.text)
+        if verb == "open":
+            self.draft = self.draft.but(opened=which)
+        elif verb == "add-entry":
+            new = unused(self.first_name, set(names))
+            text = edits.set_value(self.draft.text, (new,), self.start)
+            self.draft = self.draft.but(text=text, opened=f"{_OPENED}{len(names)}")
+        elif verb == "delete-entry":
+            if not 0 <= number(which, -1) < len(names):
+                raise EditRefused(f"That {self.noun} is no longer there.")
+            text = edits.remove(self.draft.text, (names[number(which)],))
+            self.draft = self.draft.but(text=text, opened="")
+        else:
+            super().press(name)
+            if _names(self.draft.text) != names:
+                raise EditRefused(f"That is all that it has. Change it, or delete the {self.noun}.")
+
+    def reopened(self, saved: Draft) -> Draft:
+        # Someone else's change, kept in the same save, may have moved what is open.
+        again = super().reopened(saved)
+        return again if saved.text == self.draft.text else again.but(opened="")
+
+    def context(self, problems: list[Problem]) -> dict[str, object]:
+        listed = enumerate(fields.entries(At(), self.data))
+        entries = [
+            (
+                NamedRow(n, str(at.path[0]), self.sentence(value)),
+                self.problems_at(at.path, problems),
+            )
+            for n, (at, value) in listed
+        ]
+        return {**super().context(problems), "entries": entries, "lists": self.words.lists()}
+
+    def _opened(self, text: str) -> str | None:
+        position = number(self.draft.opened.removeprefix(_OPENED), -1)
+        return dict(enumerate(_names(text))).get(position)
+
+
+class ConditionsEditor(_NamedEditor):
+    noun, glyph, first_name = "named condition", "tag", "new-condition"
+    note = "Any rule, invariant or case can use one"
+    start = CLAUSE
+
+    def sentence(self, value: Tree) -> sentences.Pieces:
+        return sentences.truth(value)
+
+    def builder(self, at: At, value: Tree) -> Group:
+        return Conditions(self.words).section(at, value, ())
+
+
+class ActionSetsEditor(_NamedEditor):
+    noun, glyph, first_name = "action set", "layers", "new-action-set"
+    note = "Steps that any rule can do"
+    start = NEW_STEPS
+
+    def sentence(self, value: Tree) -> sentences.Pieces:
+        return sentences.deeds(value)
+
+    def builder(self, at: At, value: Tree) -> Group:
+        return Steps(self.words).section(at, value, "Steps", ())
+
+
+def _names(text: str) -> list[str]:
+    return list(data) if isinstance(data := read(text), dict) else []
