@@ -106,8 +106,7 @@ def _results(
     )
     starter = Starter(run.started_by, run.by_ai, run)
     world = world_for(run.project, revision, target.automation.name, run.environment, starter)
-    acts = chunk.chunk.nature == Chunk.Nature.ACTS
-    cancelled = _watch_for_cancel(run) if acts else lambda: run.stop == Stop.CANCELLED
+    cancelled = _watch_for_cancel(run, chunk.chunk)
     results = run_suite(revision.definitions, cases, options, cancelled, world)
     return (
         discreet(revision.definitions, case, without_secrets(result, world))
@@ -115,8 +114,10 @@ def _results(
     )
 
 
-def _watch_for_cancel(run: TestRun) -> Callable[[], bool]:
+def _watch_for_cancel(run: TestRun, chunk: Chunk) -> Callable[[], bool]:
     """A commit tells too late for cases that act: behind one that is slow, the others go on."""
+    if chunk.nature != Chunk.Nature.ACTS:
+        return lambda: run.stop == Stop.CANCELLED
     ask = from_any_thread(TestRun.objects.filter(pk=run.pk, stop=Stop.CANCELLED).exists)
     lock, due, found = threading.Lock(), 0.0, False
 
@@ -143,7 +144,7 @@ def _lapse(run: TestRun, target: Target, cases: list[Case]) -> str:
 
 
 def _commit(lease: Lease, target: Target, batch: dict[int, CaseResult], *, is_last: bool) -> str:
-    """Returns the run's `stop`, which is how a worker learns of a cancel."""
+    """Returns the run's `stop`, which tells the worker of a cancel."""
     rows = [_summary(position, result) for position, result in batch.items()]
     details = {position: pack(result) for position, result in batch.items()}
     verdicts = Counter(result.verdict for result in batch.values())
