@@ -16,7 +16,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (!target.closest("#chat-setup, #environment") || !byId("afresh")) return;
+  if (!target.closest("#chat-setup, [data-environment]") || !byId("afresh")) return;
   byId("chat").elements.afresh.value = "yes";
   byId("afresh").hidden = false;
 });

@@ -38,7 +38,12 @@ document.addEventListener("keydown", (event) => {
   if (!event.target.matches("[data-show-panel]")) return;
   arrowThrough(event, [...event.target.parentElement.children], ["ArrowLeft", "ArrowRight"])?.click();
 });
-byId("environment")?.addEventListener("change", ({ target }) => setQuery("env", target.value));
+// A phone has its picker in the drawer, and requests read the one in the top bar.
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-environment]")) return;
+  for (const picker of document.querySelectorAll("[data-environment]")) picker.value = target.value;
+  setQuery("env", target.value);
+});
 
 document.addEventListener("navigated", () => setOpen("bench", false));
 // A comparison is about the rules as they were when it was made.

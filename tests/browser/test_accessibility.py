@@ -44,6 +44,8 @@ PAGES = {
     "refund-policy/?tab=tests": (),
     "refund-policy/?tab=tests&case=day-30-is-still-in-time": (),
     "discount/?tab=definition&rule=gold-customer&case=gold&panel=trace": (),
+    "discount/?tab=history": (),
+    "support/?tab=history": (),
     "newsletter/?tab=verify": (),
     "newsletter/?tab=safety": (),
     "support/?tab=definition": (),

@@ -23,6 +23,8 @@ def test_an_owner_changes_a_role_and_cannot_leave_the_project_ownerless(
     tolerated.append("Response Status Error Code 409")
     server.add_member(desk.name, "mira", "viewer")
     page.goto(desk.url())
+    page.get_by_role("link", name="Settings").click()
+    page.get_by_role("link", name="Members").click()
     page.get_by_label("Role of mira").select_option("editor")
     expect(page.locator(".toast")).to_contain_text("mira is now editor")
 

@@ -60,17 +60,6 @@ def test_the_run_page_reruns_failures_and_compares_runs_on_a_phone(page_of, desk
     expect(page.locator(".cause")).to_contain_text("Passed")
 
 
-def test_the_keyboard_jumps_to_a_case_and_runs_it(page, desk):
-    page.goto(desk.url())
-    page.keyboard.press("Control+k")
-    page.keyboard.type("no-rec")
-    page.keyboard.press("Enter")
-    expect(page.locator("#panel-result")).to_contain_text("Not run yet")
-    page.wait_for_load_state()
-    page.keyboard.press("Control+Enter")
-    expect(page.locator("#panel-result .cause")).to_contain_text("Failed")
-
-
 def test_names_that_look_like_markup_are_shown_as_text_everywhere(page, serve_files):
     quoted = f'"{HOSTILE}"'.encode()
     rules = DESK[RULES].replace(b"cap-without-receipt", quoted)

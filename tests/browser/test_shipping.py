@@ -106,7 +106,6 @@ def test_an_edit_is_proven_reviewed_shipped_executed_and_becomes_a_test(
     status, executed = server.api("POST", f"rulesets/{discount}/executions", order)
     assert (status, executed["context"]["discount"]) == (200, 90)
     desk.get_by_role("link", name="History").click()
-    desk.locator(".execution-line").click()
     press(desk, "Save as test")
     expect(desk).to_have_url(re.compile("case="))
     press(desk, "Run all")

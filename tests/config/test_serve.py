@@ -132,4 +132,6 @@ def test_only_our_own_pages_open_a_socket(origin, let_in):
 def test_health_needs_a_worker(client, db):
     assert client.get("/healthz").status_code == 503
     sweep()
-    assert client.get("/healthz").json() == {"web": True, "database": True, "worker": True}
+    health = client.get("/healthz")
+    assert health.status_code == 200
+    assert health.json().items() >= {"web": True, "database": True, "worker": True}.items()

@@ -3,15 +3,19 @@
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils.html import escape
 
 from tests.fixtures.claims import RULES, claim, claims_files, go_live
 from tests.fixtures.shipping import rewrite
+from tests.fixtures.shop import SHOP
 from workbench.apps.executions.models import Execution
 from workbench.apps.projects.queries import get_case
 from workbench.apps.runs import models as runs
+from workbench.apps.runs.services.start_run import start_run
 from workbench.core.model.cases import ActionMock, HumanMock
 
 HISTORY, IMPACT = "/p/claims/history", "/p/claims/claims/impact"
+TAB = "/p/claims/claims/?tab=history"
 YES = {"step": "2", "answer.managerApproved": "true", "answer.limit": "750.50"}
 
 
@@ -46,7 +50,7 @@ def test_those_that_wait_come_first_and_filters_are_in_the_address(client, owner
         assert "No execution matches" in client.get(HISTORY, query).text
 
 
-@pytest.mark.parametrize("url", [HISTORY, IMPACT])
+@pytest.mark.parametrize("url", [HISTORY, IMPACT, TAB])
 def test_more_executions_take_no_more_queries(client, owner, project, url):
     def queries():
         with CaptureQueriesContext(connection) as made:
@@ -85,9 +89,33 @@ def test_a_cancelled_execution_shows_what_it_had_done_and_is_no_test(client, own
 def test_a_viewer_is_offered_nothing_that_acts(client, owner, viewer, project):
     paths = [claim(owner, project, amount).path for amount in (50, 900)]
     client.force_login(viewer.user)
-    for path in paths:
+    for path in (*paths, HISTORY, TAB):
         page = client.get(path)
-        assert page.status_code == 200 and f'hx-post="{path}' not in page.text
+        assert page.status_code == 200 and 'hx-post="/executions/' not in page.text
+
+
+@pytest.mark.parametrize("url", [HISTORY, TAB])
+def test_a_line_offers_to_be_a_test_once_it_is_decided_and_then_leads_to_it(
+    client, owner, project, url
+):
+    waiting, done = claim(owner, project, 900), claim(owner, project, 50)
+    page = client.get(url).text
+    assert f"{done.path}/save-test" in page and f"{waiting.path}/save-test" not in page
+    case = client.post(f"{done.path}/save-test").url
+    page = client.get(url).text
+    assert f'href="{escape(case)}"' in page and "/save-test" not in page
+
+
+def test_the_tab_shows_how_this_automation_fared_in_a_run_of_the_whole_project(
+    client, owner, make_project, work
+):
+    client.force_login(owner.user)
+    start_run(owner, make_project("shop", SHOP))
+    work()
+    for name, said in ("discount", "Failed"), ("shipping", "Passed"):
+        tab = client.get(f"/p/shop/{name}/regions?tab=history").text.partition('id="past"')[2]
+        line = tab.partition('id="past-run-')[2].partition("</a>")[0]
+        assert said in line and "Whole project" in line
 
 
 def test_one_click_makes_a_case_that_passes(client, owner, project, work):

@@ -34,6 +34,7 @@ PAGES = [
     "/p/shop/runs",
     "/p/shop/shipping/",
     "/p/shop/shipping/?tab=tests",
+    "/p/shop/shipping/?tab=history",
     "/p/shop/shipping/regions?q=s:failed",
     "/p/shop/shipping/regions?case=w1",
     "/p/shop/wipe/regions",

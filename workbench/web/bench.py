@@ -2,7 +2,6 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 
 from workbench.apps.projects.presence import has_any
@@ -23,12 +22,13 @@ from workbench.web.access import page
 from workbench.web.chat import chat_context, chat_pane
 from workbench.web.editors.accept import can_accept
 from workbench.web.editors.panes import definition_pane, tests_pane
+from workbench.web.history_tab import history_pane
 from workbench.web.outcome import present
 from workbench.web.place import Place, find_place
 from workbench.web.runner import runner_pane
-from workbench.web.safety import safety_context, safety_pane
+from workbench.web.safety import safety_pane
 from workbench.web.tree import build_tree
-from workbench.web.verify import verify_context, verify_pane
+from workbench.web.verify import live_verify_pane, verify_pane
 from workbench.web.whatif import subject_of
 
 PANES = {
@@ -37,9 +37,10 @@ PANES = {
     "runner": runner_pane,
     "verify": verify_pane,
     "safety": safety_pane,
+    "history": history_pane,
 }
 # These tabs hold no editor, so they follow the project live too.
-LIVE_PANES = {"verify": verify_context, "safety": safety_context}
+LIVE_PANES = {"verify": live_verify_pane, "safety": safety_pane, "history": history_pane}
 PANELS = {"result": "Result", "whatif": "What if", "trace": "Trace"}
 STRIP_ENTRIES = 30
 STRIP_FAILURES = 5
@@ -73,7 +74,7 @@ def regions(request: HttpRequest, project: str, automation: str) -> HttpResponse
     place = find_place(request, project, automation)
     context = _regions(request, place)
     if (tab := _tab(request, place)) in LIVE_PANES:
-        context["work"] = render_to_string(f"analysis/{tab}.html", LIVE_PANES[tab](place), request)
+        context["work"] = LIVE_PANES[tab](request, place)
     return render(request, "workbench/regions.html", context)
 
 

@@ -5,8 +5,6 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
-from django.utils.http import urlencode
 from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.rights import Right
@@ -30,7 +28,8 @@ from workbench.core.rules.questions import Question, questions_of
 from workbench.web.access import actor_of, page
 from workbench.web.answer_form import answer_field, read_answer
 from workbench.web.answers import go_to
-from workbench.web.history import whole
+from workbench.web.execution_lines import case_url, lines_of
+from workbench.web.named import whole
 from workbench.web.outcome import KeyValue, Presented, key_values, present
 
 
@@ -39,13 +38,13 @@ from workbench.web.outcome import KeyValue, Presented, key_values, present
 def execution_page(request: HttpRequest, execution_id: UUID) -> HttpResponse:
     actor = actor_of(request)
     execution = get_execution(actor, execution_id)
-    rights, automation = rights_in(actor, execution.project), execution.automation
+    rights = rights_in(actor, execution.project)
+    [line] = lines_of([execution], Right.EDIT in rights)
     questions, observed = _questions(execution), execution.observed
-    is_decided = execution.status in DECIDED
     context = {
         "project": execution.project,
         "execution": execution,
-        "outcome": _outcome(execution) if is_decided else None,
+        "outcome": _outcome(execution) if execution.status in DECIDED else None,
         "given": [KeyValue(key, value, "") for key, value in flatten(execution.input).items()],
         "so_far": [each for each in key_values(observed) if each.writer] if observed else [],
         "effects": list(execution.effects.select_related("answered_by").order_by("step")),
@@ -54,8 +53,8 @@ def execution_page(request: HttpRequest, execution_id: UUID) -> HttpResponse:
         "other_fields": [answer_field(each) for each in questions if not each.is_open],
         "can_execute": Right.EXECUTE in rights,
         "can_cancel": execution.status in (Status.WAITING, Status.STALLED),
-        "can_save": is_decided and Right.EDIT in rights and not automation.removed_at,
-        "saved": _case_url(execution) if _is_saved(execution) else "",
+        "can_save": line.can_save,
+        "saved": line.saved,
     }
     return render(request, "history/execution.html", context)
 
@@ -95,14 +94,14 @@ def save(request: HttpRequest, execution_id: UUID) -> HttpResponse:
     execution = get_execution(actor, execution_id)
     project, automation, case_id = execution.project, execution.automation, case_id_of(execution)
     require(actor, project, Right.EDIT, automation)
-    if not _is_saved(execution):
+    if not automation.cases.filter(case_id=case_id).exists():
         said = f"Saved {case_id} in {copy_case(actor, project, str(execution.pk)).path}"
         try:
             start_run(actor, project, automation, RunRequest(cases=(case_id,)))
         except ProblemsError:
             said += ". It can run once the problems in the other cases are fixed."
         messages.success(request, said)
-    return go_to(request, _case_url(execution))
+    return go_to(request, case_url(execution))
 
 
 def _released(execution: Execution) -> Definitions:
@@ -130,13 +129,3 @@ def _outcome(execution: Execution) -> Presented:
         observed=execution.observed,
     )
     return present(_released(execution), result)
-
-
-def _is_saved(execution: Execution) -> bool:
-    return execution.automation.cases.filter(case_id=case_id_of(execution)).exists()
-
-
-def _case_url(execution: Execution) -> str:
-    bench = reverse("workbench", args=[execution.project.name, execution.automation.name])
-    query = {"tab": "tests", "case": case_id_of(execution), "panel": "result"}
-    return f"{bench}?{urlencode(query)}"

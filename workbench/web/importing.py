@@ -20,6 +20,7 @@ from workbench.core.model.problems import ProblemsError
 from workbench.web.access import actor_of, page
 from workbench.web.answers import go_to
 from workbench.web.import_preview import MOST_FILES, shown_files
+from workbench.web.named import whole
 
 _PREVIEW = "importing/preview.html"
 
@@ -38,7 +39,7 @@ def import_files(request: HttpRequest, project: str) -> HttpResponse:
         }
         return render(request, "importing/dialog.html", context)
     # Only the preview's own button sends the revision that it was drawn from.
-    base = _revision(request.POST.get("revision", ""))
+    base = whole(request.POST.get("revision"))
     automation = request.POST.get("automation") or None
     try:
         sources = _sources(request)
@@ -75,12 +76,6 @@ def _landing(done: Import) -> str:
     files = done.imported.files
     cases = {path: data for path, data in files.items() if path.split("/")[2:3] == ["tests"]}
     return automations_in(cases or files)[0]
-
-
-def _revision(text: str) -> int | None:
-    if text and not (text.isascii() and text.isdigit() and len(text) < 10):
-        raise Invalid("This preview is damaged. Choose the files again.")
-    return int(text) if text else None
 
 
 def _sources(request: HttpRequest) -> dict[str, bytes]:

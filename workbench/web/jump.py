@@ -12,13 +12,13 @@ from workbench.apps.projects.queries import get_project, list_automations, list_
 from workbench.apps.runs.queries.cases import search_cases
 from workbench.web.access import actor_of, page
 from workbench.web.groups import KINDS
+from workbench.web.project_pages import pages_of
 
 EACH = 12
-# A page of the project: its route, its icon, and other words that find it.
-PAGES = {
-    "Releases": ("releases", "tag", "publish promote gate roll back"),
-    "History": ("history", "zap", "live executions"),
-}
+_PERSONAL = (
+    ("inbox", "list-checks", "Inbox", "reviews waiting"),
+    ("account", "key-round", "Account and API keys", "password"),
+)
 
 
 class Destination(msgspec.Struct, frozen=True):
@@ -44,12 +44,19 @@ def jump(request: HttpRequest) -> HttpResponse:
             url = reverse("workbench", args=[name, case.automation.name])
             url += "?" + urlencode({"tab": "tests", "case": case.case_id})
             found.append(Destination("flask-conical", case.case_id, case.automation.name, url))
-        for title, (route, icon, words) in PAGES.items():
-            if any(each.startswith(wanted) for each in (title.lower(), *words.split())):
-                found.append(Destination(icon, title, name, reverse(route, args=[name])))
+        found += [
+            Destination(each.icon, each.title, name, reverse(each.route, args=[name]))
+            for each in pages_of(actor, project)
+            if _begins_a_word(wanted, each.title, each.words)
+        ]
     for project in [each for each in list_projects(actor) if wanted in each.name.lower()][:EACH]:
         url = reverse("project", args=[project.name])
         found.append(Destination("folder", project.name, "Project", url))
-    if wanted in "account password api keys":
-        found.append(Destination("key-round", "Account and API keys", "", reverse("account")))
+    for route, icon, title, words in _PERSONAL:
+        if _begins_a_word(wanted, title, words):
+            found.append(Destination(icon, title, "", reverse(route)))
     return render(request, "ui/jump.html", {"found": found})
+
+
+def _begins_a_word(wanted: str, title: str, words: str) -> bool:
+    return f" {wanted}" in f" {title.lower()} {words}"

@@ -10,7 +10,7 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right, Role
 from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.queries import draft_problems, get_project, list_members, open_draft
+from workbench.apps.projects.queries import draft_problems, get_project, open_draft
 from workbench.apps.projects.services import members
 from workbench.apps.projects.unaccepted import unaccepted_paths
 from workbench.apps.releases.gate import gates
@@ -49,8 +49,6 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
             for problem in problems[:LISTED_PROBLEMS]
         ],
         "runs": list_runs(actor, row)[:RECENT_RUNS],
-        "members": list_members(actor, row) if Right.ADMINISTER in rights else None,
-        "roles": Role.values,
         "can_edit": Right.EDIT in rights,
         "can_run": Right.TEST in rights,
     }

@@ -9,6 +9,7 @@ from workbench.core.formats.nodes import parse_value
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context, Value, as_text, show
 from workbench.core.model.project import Project
+from workbench.web.named import number
 from workbench.web.scenario_sheet import BLANK, Sheet, read_sheet, sheet_of
 from workbench.web.scenario_values import ScenarioError, carried, field_text
 
@@ -102,7 +103,7 @@ def read_mock(data: QueryDict, name: str) -> Context:
         if outputs or mock.get("outputs"):
             mock["outputs"] = outputs
     if times != _text(mock.get("times")):
-        if times and not (times.isdecimal() and len(times) < 10 and int(times)):
+        if times and not number(times):
             raise ScenarioError(f"A mock is used a whole number of times, not {times}.")
         _set(mock, "times", Decimal(times) if times else None)
     if f"{name}.when-key" in data:

@@ -23,6 +23,7 @@ from workbench.apps.transcripts.services.pull_transcripts import pull_transcript
 from workbench.apps.transcripts.services.save_tests import save_tests
 from workbench.apps.transcripts.storing import Imported
 from workbench.core.assistants.transcripts import MAX_TRANSCRIPT_BYTES
+from workbench.core.language.wording import count
 from workbench.web.access import actor_of, page
 from workbench.web.answers import go_to
 from workbench.web.transcripts_tabs import LOOKS, TABS
@@ -87,7 +88,7 @@ def save(request: HttpRequest, project: str) -> HttpResponse:
     row = get_project(actor, project)
     assistant, wanted = request.POST.get("assistant", ""), request.POST.getlist("case")
     saved = save_tests(actor, row, assistant, wanted, read_filter(request.GET.dict())).saved
-    said = f"Saved {len(saved)} test{'s' * (len(saved) != 1)} to {assistant}"
+    said = f"Saved {count(len(saved), 'test')} to {assistant}"
     messages.success(request, said if saved else f"{assistant} has that already")
     query = request.GET.dict() | {"tab": "tests", "assistant": assistant}
     place = "" if wanted[1:] else f"#case-{wanted[0]}"
@@ -132,7 +133,7 @@ def _draw(request: HttpRequest, project: Project, imported: Imported | None = No
 
 
 def _counted(added: int, extended: int, known: int) -> str:
-    parts = [f"{added:,} conversation{'s' * (added != 1)} added"]
+    parts = [f"{count(added, 'conversation')} added"]
     parts += [f"{extended:,} extended"] * bool(extended)
     parts += [f"{known:,} already here"] * bool(known)
     return ", ".join(parts)

@@ -10,6 +10,7 @@ from workbench.apps.runs.queries.cases import find_cases, find_in_project, with_
 from workbench.apps.runs.queries.standing import Standing
 from workbench.core.model.results import Verdict
 from workbench.web.groups import Group, by_kind, owner_of
+from workbench.web.named import number
 from workbench.web.place import Place
 
 WINDOW = 80
@@ -69,9 +70,8 @@ def build_tree(place: Place, standings: list[Standing], query: QueryDict) -> Tre
 
 def _first(cases: QuerySet[Case], query: QueryDict, searching: bool) -> int:
     """Where the page has scrolled to or, on arrival, a little before the chosen case."""
-    asked = query.get("from", "")
-    if asked.isdecimal() and len(asked) < 10:
-        return int(asked)
+    if query.get("from"):
+        return number(query["from"])
     if searching or not query.get("case"):
         return 0
     chosen = cases.filter(case_id=query["case"]).order_by().values_list("position", flat=True)

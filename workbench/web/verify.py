@@ -26,11 +26,15 @@ class FindingRow(msgspec.Struct, frozen=True):
 
 def verify_pane(request: HttpRequest, place: Place) -> str:
     # Opening the tab always asks: a report of the same content is reused, unless a day has passed.
-    context = verify_context(place) | {"is_due": not place.automation.problems}
+    context = _context(place) | {"is_due": not place.automation.problems}
     return render_to_string("analysis/verify.html", context, request)
 
 
-def verify_context(place: Place) -> dict[str, object]:
+def live_verify_pane(request: HttpRequest, place: Place) -> str:
+    return render_to_string("analysis/verify.html", _context(place), request)
+
+
+def _context(place: Place) -> dict[str, object]:
     verified, mutated, generated = (
         latest_analysis(place.actor, place.automation, kind)
         for kind in (AnalysisKind.VERIFY, AnalysisKind.MUTATE, AnalysisKind.GENERATE)

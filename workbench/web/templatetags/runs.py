@@ -30,6 +30,13 @@ def run_status(run: TestRun) -> str:
 
 
 @register.filter
+def target_status(target: Target) -> str:
+    """Of this automation's share of the run, whatever became of the others'."""
+    status = str(target.run.status)
+    return _verdict(target.counts, target.green) if status == "finished" else status
+
+
+@register.filter
 def action_status(run: ActionRun) -> str:
     """Never "passed": a run by hand is judged against nothing."""
     if run.status != "finished":
