@@ -46,5 +46,5 @@ function greetArrivals() {
 
 toggle.addEventListener("click", () => setOpen(!strip.hasAttribute("data-open")));
 document.addEventListener("refreshed", greetArrivals);
-if (sessionStorage.getItem(memory) || (strip.querySelector(".spin") && !stacked.matches)) setOpen(true);
+if (!stacked.matches && (sessionStorage.getItem(memory) || strip.querySelector(".spin"))) setOpen(true);
 greetArrivals();

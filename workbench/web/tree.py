@@ -70,8 +70,8 @@ def build_tree(place: Place, standings: list[Standing], query: QueryDict) -> Tre
 
 def _first(cases: QuerySet[Case], query: QueryDict, searching: bool) -> int:
     """Where the page has scrolled to or, on arrival, a little before the chosen case."""
-    if query.get("from"):
-        return number(query["from"])
+    if asked := query.get("from"):
+        return number(asked)
     if searching or not query.get("case"):
         return 0
     chosen = cases.filter(case_id=query["case"]).order_by().values_list("position", flat=True)
