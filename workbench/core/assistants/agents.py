@@ -46,6 +46,7 @@ class AgentTalk:
             self.told[-1].append(said)
             channel.send(said)
             line = channel.receive()
+            turn.say("" if line.get("reply") is None else as_text(line["reply"]))
             if _ends_turn(line):
                 self.is_cut_short = False
                 _conclude(line, turn, toolbox)
@@ -96,7 +97,6 @@ def _conclude(line: Context, turn: Turn, toolbox: Toolbox) -> None:
             as_text(each.get("name", each) if isinstance(each, dict) else each) for each in listed
         ]
 
-    turn.say("" if line["reply"] is None else as_text(line["reply"]))
     # Casewright's documents count only if a search returned them. Its own sources are its word.
     ours = turn.assistant.knowledge
     meant = {name: _document_meant(name, ours) for name in names("citations")}
