@@ -117,3 +117,10 @@ def test_an_existing_project_keeps_what_it_has():
 def test_unreadable_settings_are_refused():
     with pytest.raises(ProblemsError, match=r"role-assistant\.yaml:\d"):
         imported({"role-assistant.yaml": "roleKey: [oops"})
+
+
+def test_evidence_whose_keys_come_to_the_same_file_name_is_all_kept():
+    keys = ["check", "check-3", "Check"]
+    rows = json.dumps([{"key": key, **ROW} for key in keys])
+    _, project, _ = imported({"evidence/evidence.json": rows})
+    assert sorted(project.automations["buyer"].evidence) == sorted(keys)

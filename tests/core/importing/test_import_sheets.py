@@ -344,3 +344,14 @@ def test_bad_workbooks_are_refused_under_a_cap_on_memory(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     for expected, line in zip(bad, done.stdout.splitlines(), strict=True):
         assert expected in line
+
+
+def test_sheets_whose_names_come_to_the_same_file_each_keep_their_own():
+    workbook = book(SIMPLE)
+    workbook.active.title = "a"
+    for title in ("a 3", "a!"):
+        sheet = workbook.create_sheet(title)
+        for row in SIMPLE:
+            sheet.append(row)
+    found, cases, _ = imported(workbook)
+    assert (len(found.files), len(cases)) == (3, 6)

@@ -17,6 +17,7 @@ from workbench.core.importing.fabrix_cases import Converted, converted
 from workbench.core.importing.fabrix_documents import Document, Package, mapping, name_for
 from workbench.core.importing.fabrix_evidence import evidence_files
 from workbench.core.importing.fabrix_settings import assistant_for, with_connection
+from workbench.core.importing.naming import untaken
 from workbench.core.importing.records import Imported
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, Project
@@ -110,8 +111,7 @@ def _tests(package: Package, root: str, name: str) -> list[tuple[str, str, Conve
                     package.leave(path, "The file", "It is no test: it has no caseId or input.")
                     continue
                 each = converted(document, PurePosixPath(path).stem)
-                while each.case["caseId"] in ids:
-                    each.case["caseId"] += f"-{len(ids) + 1}"
+                each.case["caseId"] = untaken(each.case["caseId"], ids, first=len(ids) + 1)
                 ids.add(each.case["caseId"])
                 tests.append((path, path.removeprefix(folder), each))
     return tests

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from workbench.core.importing.fabrix_documents import Package, mapping, name_for
+from workbench.core.importing.naming import untaken
 
 _REQUIRED = ("key", "title", "when", "expectedBehavior")
 _JSON = msgspec.json.Encoder(decimal_format="number")
@@ -32,9 +33,8 @@ def evidence_files(package: Package, folder: str) -> dict[str, bytes]:
                 package.leave(path, what, "An earlier row has the same key. Rename one.")
             else:
                 keys.add(key)
-                name = name_for(key).lower()
-                name += f"-{len(keys)}" * (f"{name}.json" in files)
-                files[f"{name}.json"] = msgspec.json.format(_JSON.encode(row)) + b"\n"
+                name = untaken(name_for(key).lower(), files, ".json", len(keys))
+                files[name] = msgspec.json.format(_JSON.encode(row)) + b"\n"
     return files
 
 

@@ -13,11 +13,12 @@ from workbench.core.formats.text import FileFault
 from workbench.core.formats.vocabulary import Vocabulary
 from workbench.core.importing.archives import is_zip
 from workbench.core.importing.headings import Headings, Use
+from workbench.core.importing.naming import untaken
 from workbench.core.importing.pages import LOOK_AHEAD, Page, csv_page
 from workbench.core.importing.records import Imported, LeftOut
 from workbench.core.importing.sheet_cases import CaseWriter, Fit
 from workbench.core.importing.workbooks import is_workbook, read_workbook
-from workbench.core.language.wording import suggest
+from workbench.core.language.wording import count, suggest
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, Project
 
@@ -69,7 +70,7 @@ def _imported(
     for page, fit in fitted:
         base = _slug(stem if len(fitted) == 1 else f"{stem}-{page.title}")
         path = f"{fit.headings.vocabulary.automation.folder}/tests/{base}"
-        paths.append(f"{path}-{len(paths) + 1}.csv" if f"{path}.csv" in paths else f"{path}.csv")
+        paths.append(untaken(path, paths, ".csv", len(paths) + 1))
     others = {path: data for path, data in existing.items() if path not in paths}
     files, made = {}, []
     taken: dict[str, set[str]] = {}
@@ -155,7 +156,7 @@ def _fit(page: Page, headings: Headings, width: int) -> Fit | None:
 def _sentences(name: str, path: str, writer: CaseWriter) -> Iterator[str]:
     fit, title = writer.fit, writer.page.title
     source = f'the sheet "{title}" of {name}' if title else name
-    cases = f"{writer.count:,} case{'s' * (writer.count != 1)}"
+    cases = count(writer.count, "case")
     yield f"{cases} for {fit.headings.vocabulary.name}, from {source}, in {path}."
     if mapped := [
         f'"{text}" as {meaning.column}'
@@ -165,10 +166,10 @@ def _sentences(name: str, path: str, writer: CaseWriter) -> Iterator[str]:
         yield f"Read {', '.join(mapped)}."
     if writer.page.rows[0].number < fit.header.number:
         yield f"The header is row {fit.header.number}; the rows above it are not cases."
-    for count, what in (
+    for number, what in (
         (writer.hidden, "Hidden rows, imported like the others"),
         (writer.renamed, "Ids that were taken, and now end in a number"),
         (writer.skipped, "Skipped until what was left out is mended"),
     ):
-        if count:
-            yield f"{what}: {count:,}."
+        if number:
+            yield f"{what}: {number:,}."

@@ -15,6 +15,7 @@ from workbench.core.importing.dmn.translating import at_line
 from workbench.core.importing.dmn.writing import Written
 from workbench.core.importing.records import Imported, LeftOut
 from workbench.core.language.values import Value
+from workbench.core.language.wording import count
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files
 
@@ -65,14 +66,14 @@ class Gathering:
             files |= (own := written.files())
             self.left_out += written.rules.left_out
             done = sum(not each.fault for each in written.rules.decided.values())
-            counts = f"{_counted(done, 'decision')} and {_counted(len(own) - 1, 'table')}"
+            counts = f"{count(done, 'decision')} and {count(len(own) - 1, 'table')}"
             made.append(f"The rule set {written.name}, with {counts}, from {written.model.file}.")
         for path, cases in self.suites.items():
             text = "---\n".join(map(dump_yaml, cases))
             files[path] = (_TOLERANCE * ("between:" in text) + text).encode()
             skipped = sum("skip" in case for case in cases)
             note = f", {skipped} of them skipped" if skipped else ""
-            made.append(f"{_counted(len(cases), 'case')} in {path}{note}.")
+            made.append(f"{count(len(cases), 'case')} in {path}{note}.")
         left_out = sorted(set(self.left_out), key=lambda each: (each.file, each.line, each.what))
         return Imported(files, tuple(made), tuple(left_out))
 
@@ -147,7 +148,3 @@ def _uncalled(model: Model, models: list[Model]) -> Iterator[Element]:
     """Knowledge models that nothing requires, which would otherwise be lost."""
     required = {e for each in models for _, e in each.referred(each.root, "requiredKnowledge")}
     return (each for each in model.root.all("businessKnowledgeModel") if each not in required)
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from workbench.core.importing.dmn.elements import Element
 from workbench.core.importing.dmn.kinds import Kinds
+from workbench.core.importing.naming import untaken
 
 _NAMED = ("inputData", "decision", "businessKnowledgeModel", "decisionService")
 
@@ -13,11 +14,7 @@ _NAMED = ("inputData", "decision", "businessKnowledgeModel", "decisionService")
 def slug(name: str, taken: Collection[str] = (), otherwise: str = "model") -> str:
     """A name for a folder, a file, a rule or a case, which is not yet taken."""
     stem = re.sub(r"[\W_]+", "-", name).strip("-").lower()[:60].strip("-") or otherwise
-    found, number = stem, 1
-    while found in taken:
-        number += 1
-        found = f"{stem}-{number}"
-    return found
+    return untaken(stem, taken)
 
 
 def name_of(element: Element) -> str:
