@@ -1,15 +1,10 @@
-from decimal import Decimal
-from xml.etree import ElementTree
-
 import pytest
 
 from tests.core.projects import files_of, loaded, result_of, results_of
 from workbench.core.formats.validation import validate
 from workbench.core.model.results import Counts, RunReport, RunStatus, Verdict
 from workbench.core.testing import chatting
-from workbench.core.testing.junit import junit_xml
 from workbench.core.testing.runner import RunOptions, run_case, run_suite
-from workbench.core.testing.whatif import vary, what_if
 
 RULES = "rules: [{name: big, when: {key: x, greaterThan: 1}, then: [{set: {y: 1}}], else: [{set: {y: 0}}]}]"
 THREE = "\n---\n".join(
@@ -84,37 +79,3 @@ def test_a_run_is_green_only_if_it_finished_has_a_case_and_all_passed(verdict):
     assert RunReport("", RunStatus.FINISHED, "", counts, []).green is (verdict is Verdict.PASSED)
     assert not RunReport("", RunStatus.INTERRUPTED, "", counts, []).green
     assert not Counts.of([]).green
-
-
-def test_junit_is_sound_xml_and_an_empty_run_is_an_error():
-    def parsed(results):
-        return ElementTree.fromstring(
-            junit_xml(RunReport("", RunStatus.FINISHED, "", Counts(), results))
-        )
-
-    results = results_of(
-        'rules: [{name: r, then: [{fail: "<b>\\e[0m"}]}]', THREE + "\n---\n{caseId: s, skip: later}"
-    )
-    root = parsed(results)
-    assert [root.get(name) for name in ("tests", "failures", "skipped")] == ["4", "2", "1"]
-    assert "<b>" in root.find(".//failure").text
-    assert parsed([]).get("errors") == "1"
-
-
-def test_what_if_shows_only_what_flipped():
-    project, (case,) = loaded(
-        RULES.replace("{y: 1}", "{y: 1, t: {expr: now()}}").replace(
-            "{y: 0}", "{y: 0, t: {expr: now()}}"
-        ),
-        "caseId: c\ninput: {context: {x: 1, id: '{{unique}}'}}\nexpected: {errors: false, rules: {notMatched: big}}",
-    )
-    comparison = what_if(project, case, vary(case, {"x": Decimal(2)}), RunOptions())
-    assert [(c.path, c.before, c.after) for c in comparison.changes] == [
-        ("context.x", 1, 2),
-        ("context.y", 0, 1),
-        ("rules", [], ["big"]),
-    ]
-    assert [(f.expectation, f.after.status) for f in comparison.flips] == [
-        ("rules.notMatched[0]", "fail")
-    ]
-    assert case.steps[0].input.context["x"] == 1

@@ -32,13 +32,17 @@ def is_from_bot(activity: Value, user_id: str | None = None) -> bool:
     return str(_at(activity, "from", "role")).lower() not in ("user", "1")
 
 
+def is_message(activity: Value) -> bool:
+    return _text(activity, "type").lower() == "message"
+
+
 def is_sign_in_card(attachment: Value) -> bool:
     return _text(attachment, "contentType").lower() in _SIGN_IN_CARDS
 
 
 def reply_text(activities: Iterable[Value]) -> str | None:
     """The bot's messages joined by line breaks, or None if none has text."""
-    said = (each for each in activities if _is_message(each) and is_from_bot(each))
+    said = (each for each in activities if is_message(each) and is_from_bot(each))
     return "\n".join(each["text"] for each in said if _text(each, "text")) or None
 
 
@@ -46,7 +50,7 @@ def attribute(activities: Iterable[Value]) -> Attribution:
     told = [
         each
         for each in activities
-        if isinstance(each, dict) and (is_from_bot(each) or not _is_message(each))
+        if isinstance(each, dict) and (is_from_bot(each) or not is_message(each))
     ]
     every = _steps(told)
     steps = [step for step in every if _text(step, "taskDialogId")]
@@ -148,10 +152,6 @@ def _citation_lists(activity: Context) -> list[list[Value]]:
 
 def _events(activity: Context) -> set[str]:
     return {_text(activity, "name"), _text(activity, "valueType")}
-
-
-def _is_message(activity: Value) -> bool:
-    return _text(activity, "type").lower() == "message"
 
 
 def _unique(names: Iterable[str]) -> tuple[str, ...]:

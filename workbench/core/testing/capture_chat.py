@@ -19,6 +19,7 @@ from workbench.core.model.observation import AiAnswer, How, Observation
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Project
 from workbench.core.testing.judge_calls import called
+from workbench.core.testing.judge_plain import has_part
 
 
 class ChatPicks(Record, frozen=True):
@@ -81,7 +82,7 @@ def _refusal(message: str) -> ProblemsError:
 
 
 def _says(observed: Observation, phrase: str) -> bool:
-    return phrase.casefold() in (observed.reply or "").casefold()
+    return has_part(phrase, observed.reply or "")
 
 
 def _expected(observed: Observation, picks: ChatPicks, unused: list[str]) -> dict[str, Any]:

@@ -89,14 +89,14 @@ def _reply(holds: Callable[[Value, str], bool], yes: str, no: str) -> Judge:
     return judge
 
 
-def _has(part: str, text: str) -> bool:
+def has_part(part: str, text: str) -> bool:
     return normalize("NFC", part.casefold()) in normalize("NFC", text.casefold())
 
 
 def _used(noun: str, seen: Callable[[Observation], Sequence[str]], wanted: bool) -> Judge:
     def judge(part: str, observed: Observation) -> Finding:
         names = list(seen(observed))
-        found = any(_has(part, name) for name in names)
+        found = any(has_part(part, name) for name in names)
         message = (
             f"{'a' if found else 'no'} {noun} like {show(part)} was used; used: {listing(names)}"
         )
@@ -136,12 +136,12 @@ JUDGES: dict[Check, Judge] = {
     Check.EXIT_CODE: lambda code, seen: _equal("the exit code", seen.field("exitCode"), code),
     Check.MAX_DURATION_MS: _duration,
     Check.NOTES: lambda text, seen: Finding(RowStatus.NOTES, text),
-    Check.CONTAINS: _reply(_has, "contained {}", "did not contain {}"),
+    Check.CONTAINS: _reply(has_part, "contained {}", "did not contain {}"),
     Check.NOT_CONTAINS: _reply(
-        lambda part, text: not _has(part, text), "did not contain {}", "contained {}"
+        lambda part, text: not has_part(part, text), "did not contain {}", "contained {}"
     ),
     Check.CONTAINS_ANY: _reply(
-        lambda parts, text: any(_has(part, text) for part in parts),
+        lambda parts, text: any(has_part(part, text) for part in parts),
         "contained one of {}",
         "contained none of {}",
     ),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from decimal import Decimal
 
-from workbench.core.model.results import CaseResult, RowStatus, RunReport, RunStatus, Verdict
+from workbench.core.model.results import CaseResult, RowStatus, RunStatus, Verdict
 from workbench.core.testing.spool import Spool
 
 _NOT_XML = "\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
@@ -22,10 +22,6 @@ _ENTITIES = {
     "\t": "&#09;",
 }
 _TAGS = {Verdict.FAILED: "failure", Verdict.ERROR: "error"}
-
-
-def junit_xml(report: RunReport) -> bytes:
-    return b"".join(junit_blocks(report.status, report.results))
 
 
 def junit_blocks(status: RunStatus, results: Iterable[CaseResult]) -> Iterator[bytes]:

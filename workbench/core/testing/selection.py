@@ -25,13 +25,6 @@ class Selection(Record, frozen=True):
             and (not self.tags or any(tag in self.tags for tag in case.tags))
         )
 
-    def unknown(self, cases: Iterable[Case]) -> list[str]:
-        """A sentence for each filter value that no case has."""
-        names = SeenNames(self)
-        for case in cases:
-            names.note(case)
-        return names.unknown()
-
 
 class SeenNames:
     """The suites, ids and tags of the cases that passed by, for the filters that are in use."""
@@ -52,6 +45,7 @@ class SeenNames:
             yield case
 
     def unknown(self) -> list[str]:
+        """A sentence for each filter value that no case has."""
         known, chosen = self._known, self._selection
         asked = zip(known, (chosen.suites, chosen.cases, chosen.tags), strict=True)
         return [

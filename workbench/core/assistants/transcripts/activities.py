@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.core.assistants.attribution import attribute, is_from_bot, reply_text
+from workbench.core.assistants.attribution import attribute, is_from_bot, is_message, reply_text
 from workbench.core.assistants.transcripts.outcomes import Draft
 from workbench.core.assistants.transcripts.parsing import moment, text_at
 from workbench.core.assistants.transcripts.records import Source, Trouble, Turn
@@ -64,10 +64,6 @@ def _kinds(activity: Activity) -> set[str]:
     return {text_at(activity, key).lower() for key in ("type", "name", "valueType")} - {""}
 
 
-def _is_message(activity: Activity) -> bool:
-    return text_at(activity, "type").lower() == "message"
-
-
 def _timestamp(activity: Activity) -> Any:
     return activity.get("timestamp") or activity.get("timestampMs")
 
@@ -87,7 +83,7 @@ def _once(activities: list[Activity]) -> Iterator[Activity]:
 
 def _users(activities: list[Activity]) -> set[str]:
     """The senders who are users although they have no role, as in Direct Line's echo."""
-    messages = list(filter(_is_message, activities))
+    messages = list(filter(is_message, activities))
     unnamed = [each for each in messages if not text_at(each, "from", "role")]
     bots = {
         text_at(each, "from", "id")
@@ -103,7 +99,7 @@ def _users(activities: list[Activity]) -> set[str]:
 def _is_bot(activity: Activity, users: set[str]) -> bool:
     if text_at(activity, "from", "role"):
         return is_from_bot(activity)
-    return not _is_message(activity) or text_at(activity, "from", "id") not in users
+    return not is_message(activity) or text_at(activity, "from", "id") not in users
 
 
 def _exchanges(
@@ -112,11 +108,11 @@ def _exchanges(
     exchanges: list[tuple[Activity | None, list[Activity]]] = [(None, [])]
     asked: dict[str, list[Activity]] = {}
     for activity in activities:
-        if _is_message(activity) and not _is_bot(activity, users):
+        if is_message(activity) and not _is_bot(activity, users):
             exchanges.append((activity, []))
             if identity := text_at(activity, "id"):
                 asked[identity] = exchanges[-1][1]
-        elif not _is_message(activity) or is_from_bot(activity):
+        elif not is_message(activity) or is_from_bot(activity):
             # A user may write again before the reply comes.
             asked.get(text_at(activity, "replyToId"), exchanges[-1][1]).append(activity)
         else:
@@ -126,7 +122,7 @@ def _exchanges(
 
 def _turn(said: Activity | None, rest: list[Activity], disliked: set[str]) -> Turn:
     seen = attribute(rest)
-    messages = list(filter(_is_message, rest))
+    messages = list(filter(is_message, rest))
     texts = [reply_text([each]) for each in messages]
     errors = tuple(
         text_at(each, "value", "errorMessage") or text_at(each, "value", "errorCode") or "An error"
