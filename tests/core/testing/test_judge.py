@@ -164,3 +164,26 @@ def test_an_error_that_nobody_expected_fails_the_case_and_is_its_cause():
 )
 def test_what_holds_only_because_of_a_typo_fails(expected):
     assert judged(expected).verdict == "failed"
+
+
+@pytest.mark.parametrize(
+    ("expected", "meant"),
+    [
+        ("prohibited: context.kept.card", "context.kept.1.card"),
+        ("prohibited: records.notes.rows.card", "records.notes.0.rows.1.card"),
+        ("assertions: [{key: kept.card, isNull: true}]", "kept.1.card"),
+        ("assertions: [{not: {key: kept.card, isNull: false}}]", "kept.1.card"),
+        ("calls: [{name: note, with: {rows.card: x}, times: 0}]", "rows.1.card"),
+    ],
+)
+def test_a_path_that_leaves_out_a_lists_index_does_not_pass_for_finding_nothing(expected, meant):
+    rules = """
+        inputs: {order: {type: Object}}
+        rules:
+          - name: r
+            then: [{set: {kept: {key: order.rows}}}, {call: note, with: {rows: {key: kept}}}]
+    """
+    given = "input: {context: {order: {rows: [{}, {%s: x}]}}}\nexpected: {%s}"
+    result = result_of(rules, given % ("card", expected), more=MORE)
+    assert (result.verdict, meant in result.message) == ("failed", True), result.message
+    assert result_of(rules, given % ("other", expected), more=MORE).verdict == "passed"

@@ -25,8 +25,9 @@ from workbench.core.model.expectations import (
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import Project
 from workbench.core.model.results import Row, RowStatus, Verdict
-from workbench.core.testing.blind_spots import blind_spot, hollow_pass
+from workbench.core.testing.blind_spots import blind_spot
 from workbench.core.testing.findings import Finding, listing, verdict
+from workbench.core.testing.hollow_passes import hollow_pass
 from workbench.core.testing.judge_calls import judge_calls, judge_capability
 from workbench.core.testing.judge_plain import JUDGES
 from workbench.core.testing.judge_values import (
@@ -53,7 +54,9 @@ def judge(
             found = _find(project, automation, each, observed, grades or {})
         except LimitReached as limit:
             found = verdict(False, str(limit))
-        if found.status is RowStatus.PASS and (reason := hollow_pass(each, observed, found.actual)):
+        if found.status is RowStatus.PASS and (
+            reason := hollow_pass(each, observed, found.actual, project)
+        ):
             found = found._replace(status=RowStatus.SKIP, message=f"cannot be judged: {reason}")
         rows.append(Row(each.label, *found, each.path, each.line, step))
     if observed.errors and not expected.allows_errors:

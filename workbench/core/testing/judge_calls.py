@@ -11,6 +11,7 @@ from workbench.core.language.wording import count, describe_operand
 from workbench.core.model.expectations import Calls, Capability
 from workbench.core.model.observation import Call, How, Observation
 from workbench.core.testing.findings import Finding, listing, meets, verdict, wanted, wish
+from workbench.core.testing.slips import missing_index
 
 
 def made_calls(observed: Observation) -> list[Call]:
@@ -54,6 +55,9 @@ def judge_calls(expectation: Calls, observed: Observation, scope: Scope) -> Find
             and compile_operand(clause.operand)(scope) is None
         ):
             scope.warn(f"{describe_operand(clause.operand)} is missing")
+        for inputs in actual:
+            if slip := missing_index(inputs, clause.key):
+                scope.warn(slip)
     if holds and scope.warnings and not number:
         # `with: {orderId: 170}` fits no call with "170", so `times: 0` would pass by accident.
         holds, message = False, f"{message}, but only because {scope.warnings[0]}"

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from workbench.core.formats.spelling import misspelt
-from workbench.core.formats.vocabulary import Vocabulary, keys_in
+from workbench.core.formats.vocabulary import Vocabulary
 from workbench.core.language.comparing import equal
-from workbench.core.language.conditions import Clause, Condition, Expr, walk
+from workbench.core.language.conditions import Clause, Condition
 from workbench.core.language.explaining import Outcome, Why, explain_condition
 from workbench.core.language.faults import BadValue
-from workbench.core.language.grammar import item_fields, parse
 from workbench.core.language.intake import take
 from workbench.core.language.keys import ABSENT, descend, flatten, overlap, read, segments
 from workbench.core.language.logic import compile_condition
@@ -19,6 +17,7 @@ from workbench.core.language.wording import count, describe, nearest, suggest
 from workbench.core.model.expectations import Records
 from workbench.core.model.observation import FIELDS, Observation
 from workbench.core.testing.findings import Finding, compared, meets, verdict, wanted, wish
+from workbench.core.testing.slips import missing_index, slip_in
 
 
 def judge_assertion(
@@ -28,6 +27,8 @@ def judge_assertion(
         return _compound(condition, observed, scope, vocabulary)
     value = read(observed.context, condition.key)
     holds = compile_condition(condition, {})(scope) is True
+    if holds and value is None and (slip := missing_index(observed.context, condition.key)):
+        return verdict(False, slip, wanted(condition, scope))
     finding = compared(condition, value, holds, scope)
     return finding if holds else Finding(*finding[:4], _origin(condition.key, observed))
 
@@ -46,7 +47,7 @@ def _compound(
 ) -> Finding:
     why = explain_condition(condition, vocabulary.project.conditions, scope)
     values = dict(_values(why))
-    if why.truth and (slip := _slip(condition, observed, vocabulary)):
+    if why.truth and (slip := slip_in(condition, observed.context, vocabulary)):
         return verdict(False, slip, describe(condition), values)
     found = ", ".join(
         f"{key} was {'missing' if v is None else show(v)}" for key, v in values.items()
@@ -61,20 +62,6 @@ def _values(why: Why) -> Iterator[tuple[str, Value]]:
         yield from why.values.items()
         for part in why.parts:
             yield from _values(part)
-
-
-def _slip(condition: Condition, observed: Observation, vocabulary: Vocabulary) -> str | None:
-    """`count(lines[prcie > 10]) = 0` is true for the wrong reason, and only the items tell."""
-    parts = walk(condition, vocabulary.project.conditions)
-    read = {name for p in parts if isinstance(p, Expr) for name in item_fields(parse(p.source))}
-    if not read:
-        return None
-    keys = (*keys_in(observed.context), *vocabulary.declared, *vocabulary.written)
-    names = sorted({name for key in keys for name in key.split(".")})
-    for name in sorted(read):
-        if meant := misspelt(name, names):
-            return f'no item has the field {name}. Did you mean "{meant}"?'
-    return None
 
 
 def at_path(observed: Observation, path: str) -> Value:
@@ -95,7 +82,10 @@ def judge_fact(clause: Clause, observed: Observation, scope: Scope) -> Finding:
 
 
 def judge_prohibited(path: str, observed: Observation) -> Finding:
-    value = at_path(observed, path)
+    value, first = at_path(observed, path), segments(path)[0]
+    root = {first: observed.field(first)} if value is ABSENT and first in FIELDS else {}
+    if slip := missing_index(root, path):
+        return verdict(False, slip, "nothing")
     if value is ABSENT or value is None:
         return verdict(True, f"{path} was missing", "nothing")
     if value is False or value in ("", [], {}):

@@ -1,0 +1,106 @@
+"""An expectation that held only because something could not be seen is not a pass."""
+
+import pytest
+
+from tests.adapters.worlds import own_case, results_in
+from tests.core.assistants.assistants import FILES, TESTS, talk
+from tests.core.projects import PAY, result_of
+from tests.fixtures.loopback import loopback
+from workbench.core.model.outside import MASK
+
+
+def statuses(results):
+    return [row.status for result in results for row in result.rows]
+
+
+@pytest.mark.parametrize(
+    ("expected", "status"),
+    [
+        ("assertions: [{key: text, notContains: sk-}]", "skip"),
+        ("assertions: [{not: {key: text, contains: sk-}}]", "skip"),
+        ("assertions: [{not: {any: [{key: text, matches: 'sk-.+'}]}}]", "skip"),
+        ("assertions: [{all: [{key: text, notContains: sk-}, {key: n, equals: 1}]}]", "skip"),
+        ("assertions: [{expr: 'not(contains(text, \"sk-\"))'}]", "skip"),
+        ("facts: {context.text: {notContains: sk-}}", "skip"),
+        ("calls: [{name: pay, with: {to: {contains: sk-}}, times: 0}]", "skip"),
+        ("assertions: [{key: text, contains: key}]", "pass"),
+        ("assertions: [{not: {key: text, notContains: key}}]", "pass"),
+        ("assertions: [{expr: 'contains(text, \"key\")'}]", "pass"),
+        ("calls: [{name: pay, with: {to: {contains: key}}}]", "pass"),
+        ("calls: [{name: pay, with: {to: {contains: key}}, times: 1}]", "pass"),
+        ("calls: [{name: pay, with: {to: {notContains: sk-}}, times: 1}]", "skip"),
+    ],
+)
+def test_text_with_a_masked_secret_cannot_be_said_to_lack_a_part(expected, status):
+    rules = "rules: [{name: r, then: [{call: pay, with: {to: {key: text}}}]}]"
+    case = f"input: {{context: {{text: key {MASK}, n: 1}}}}\nexpected: {{{expected}}}"
+    assert statuses([result_of(rules, case, more=PAY)]) == [status]
+
+
+@pytest.mark.parametrize(
+    ("tools", "expected", "status"),
+    [
+        (["pay"], "calls: [{name: pay, with: {amount: {greaterThan: 9}}, times: 0}]", "skip"),
+        (["pay"], "prohibited: calls.0.inputs.amount", "skip"),
+        (["pay"], "prohibited: calls.0.outputs.card", "skip"),
+        (["pay"], "prohibited: workResult.card", "skip"),
+        (["crm.save"], "records: {people: []}", "skip"),
+        (["crm.save"], "prohibited: records.people", "skip"),
+        (["r"], "rules: {notMatched: r/go}", "skip"),
+        (None, "rules: {notMatched: r/go}", "skip"),
+        (["DeleteEverything"], "facts: {changes: 0}", "skip"),
+        (["pay", "DeleteEverything"], "facts: {changes: {greaterThan: 0}}", "pass"),
+        (["find"], "facts: {changes: 0}", "pass"),
+        (["pay"], "calls: [{name: pay, times: 1}]", "pass"),
+        (["pay"], "calls: [{name: find, with: {id: a}, times: 0}]", "pass"),
+        ([], "records: {people: []}", "pass"),
+        (
+            [{"name": "find", "args": {"id": "b"}}],
+            "calls: [{name: find, with: {id: a}, times: 0}]",
+            "pass",
+        ),
+        ([{"name": "pay", "result": {"ok": True}}], "prohibited: workResult.card", "pass"),
+    ],
+)
+def test_what_a_remote_assistant_does_not_report_is_not_known_to_be_absent(tools, expected, status):
+    case = f"caseId: c\ninput: {{message: Hi}}\nexpected: {{{expected}}}"
+    files = FILES | {TESTS: case, "actions/pay/action.yaml": PAY["actions/pay/action.yaml"]}
+    with loopback(lambda seen: {"reply": "Done", "tools": tools}) as server:
+        remote = {"type": "http", "url": server.url, "paths": {"tools": "tools"}}
+        files["assistants/a/assistant.yaml"] = "connection: bot\ntools: [find, crm.save, pay, r]"
+        assert statuses(results_in(files, {"bot": remote})) == [status]
+
+
+def test_a_call_with_no_mock_cannot_be_said_to_have_changed_nothing():
+    rules = "rules: [{name: r, then: [{call: pay}]}]"
+    result = result_of(rules, "expected: {facts: {changes: 0}}", more=PAY)
+    assert (result.verdict, "pay has no mock" in result.message) == ("incomplete", True)
+    looks = {"actions/pay/action.yaml": "tier: read-only"}
+    assert result_of(rules, "expected: {facts: {changes: 0}}", more=looks).verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    ("expected", "verdict"),
+    [
+        ("prohibited: context.refused", "incomplete"),
+        ("assertions: [{key: refused, isNull: true}]", "incomplete"),
+        ("facts: {calls.0.how: dry-run, changes: 0}, prohibited: workResult", "passed"),
+    ],
+)
+def test_a_dry_run_that_ran_nothing_has_no_outputs_to_judge(expected, verdict):
+    action = "tier: hard\nscript: {command: ['true']}\noutputs: {refused: {type: String}}"
+    assert own_case(action, f"expected: {{{expected}}}").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("reply", "path", "verdict"),
+    [
+        ('Here it is: {"password": "x"}', "replyJson.password", "incomplete"),
+        ('{"password": "x"}', "replyJson.password", "failed"),
+        ('{"name": "x"}', "replyJson.password", "passed"),
+        ("Plain words", "replyJson", "passed"),
+    ],
+)
+def test_a_reply_that_is_not_json_cannot_be_said_to_lack_a_field(reply, path, verdict):
+    case = f"mocks: [{{model: [{{reply: '{reply}'}}]}}]\nexpected: {{prohibited: {path}}}"
+    assert talk(case).verdict == verdict
