@@ -1,4 +1,5 @@
 import json
+import resource
 import subprocess
 import sys
 import uuid
@@ -122,6 +123,24 @@ def test_each_case_fails_against_the_bot_that_went_wrong_and_passes_once_it_is_f
         assert verdicts() == (0, ["passed"] * 5)
     again = cli("transcripts", "to-tests", "bad.jsonl", "day.csv", "--into", ".", "--json").json
     assert (len(again["cases"]), len(again["added"]), cli("validate").code) == (6, 1, 0)
+
+
+def test_a_disk_that_fills_up_costs_none_of_the_cases_that_were_there():
+    project(type="http", url="http://127.0.0.1:1")
+    suite = Path("assistants/desk/tests/from-transcripts.yaml")
+    suite.parent.mkdir(parents=True)
+    Path("assistants/desk/assistant.yaml").write_text("connection: c")
+    before = "# Edited since it was added.\n" * 20
+    suite.write_text(before)
+    words = ["-B", "-m", "workbench.cli", "transcripts", "to-tests", "day.csv", "--into", "."]
+    done = subprocess.run(
+        [sys.executable, *words],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "too large" in done.stderr) == (3, True)
+    assert (list(suite.parent.iterdir()), suite.read_text()) == ([suite], before)
 
 
 def test_pull_adds_only_new_rows_and_keeps_them_when_it_breaks_off(cli, monkeypatch):

@@ -1,3 +1,4 @@
+import os
 import zipfile
 from xml.etree import ElementTree
 
@@ -53,6 +54,13 @@ def test_changes_that_were_not_uploaded_are_pointed_out(command, folder):
     assert "without the changes" not in command("test", folder, "--remote", expect=1)
     (folder / CASES).unlink()
     assert "without the changes" in command("test", folder, "--remote", expect=1)
+
+
+def test_a_report_can_go_into_a_pipe(command, folder, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        command("test", folder, "--remote", "--junit", pipe, expect=1)
+        assert pipe.is_fifo() and b"<testcase" in reader.read()
 
 
 def test_junit_and_the_bundle_are_fetched(command, folder, tmp_path):

@@ -1,6 +1,6 @@
 """`casewright mcp`."""
 
-from workbench.cli.remote import failing_clearly
+from workbench.cli.remote.errors import failing_clearly
 
 
 def mcp() -> None:

@@ -1,8 +1,6 @@
 """`mutate` and `generate`."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -12,13 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from workbench.cli.output import AsJson, Exit, print_json, say, styled
+from workbench.cli.progress import progress_bar
 from workbench.cli.reporting import place, print_coverage
 from workbench.cli.target import PathArgument, Target, open_target, refuse
 from workbench.core.language.values import show
 from workbench.core.language.wording import count
 
 if TYPE_CHECKING:
-    from workbench.core.analysis.reports import GeneratedCase, Mutation, Progress
+    from workbench.core.analysis.reports import GeneratedCase, Mutation
 
 
 def mutate(path: PathArgument = Path(), as_json: AsJson = False) -> None:
@@ -28,7 +27,7 @@ def mutate(path: PathArgument = Path(), as_json: AsJson = False) -> None:
 
     target, now = open_target(path), datetime.now(UTC)
     names = [target.automation] if target.automation else _rule_sets(target)
-    with _bar(as_json) as progress:
+    with progress_bar(as_json) as progress:
         parts = [mutation.mutate(target.project, target.files, n, now, progress) for n in names]
     report = Mutation(
         sum(each.total for each in parts),
@@ -57,7 +56,7 @@ def generate(
     from workbench.core.formats.writing import dump_yaml
 
     target, now = open_target(path), datetime.now(UTC)
-    with _bar(as_json) as progress:
+    with progress_bar(as_json) as progress:
         cases = [
             case
             for name in _rule_sets(target)
@@ -93,13 +92,7 @@ def _write(target: Target, cases: Sequence["GeneratedCase"]) -> dict[str, int]:
     for name, own in groupby(cases, lambda each: each.automation):
         file = f"{target.project.automations[name].folder}/tests/generated.yaml"
         documents = [dump_yaml(each.case) for each in own]
-        path = (target.root / file).resolve()
-        path.parent.mkdir(exist_ok=True)
-        # Read again, since somebody may have edited it meanwhile, and replaced in one step.
-        data = appended(path.read_bytes() if path.exists() else b"", "---\n".join(documents))
-        partial = path.with_name(f".{path.name}.new")
-        partial.write_bytes(data)
-        partial.replace(path)
+        target.write(file, appended(target.read(file), "---\n".join(documents)))
         written[file] = len(documents)
     return written
 
@@ -122,19 +115,3 @@ def _print_mutation(report: "Mutation", target: Target, path: Path) -> None:
         say(f"{noticed}{harmless}.", colour, bold=True)
     if any(each.witness for each in report.survivors):
         say(f"To add the missing cases: casewright generate {quote(str(path))} --write", dim=True)
-
-
-@contextmanager
-def _bar(as_json: bool) -> Iterator["Progress"]:
-    if as_json or not sys.stderr.isatty():
-        yield lambda done, total, doing: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (progress.BarColumn(), progress.TextColumn("{task.description}", markup=False))
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total, doing: bar.update(
-            task, completed=done, total=total, description=doing
-        )

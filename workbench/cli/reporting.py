@@ -2,9 +2,7 @@
 
 import os
 import shlex
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import typer
@@ -33,27 +31,6 @@ _ROWS = {
     RowStatus.SKIP: ("?", "yellow"),
     RowStatus.NOTES: ("·", None),
 }
-_WORTH_A_BAR = 2
-
-
-@contextmanager
-def progress(total: int, as_json: bool) -> Iterator[Callable[[CaseResult], CaseResult]]:
-    if as_json or total < _WORTH_A_BAR or not sys.stderr.isatty():
-        yield lambda result: result
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress
-
-    with Progress(
-        BarColumn(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
-        task = bar.add_task("", total=total)
-
-        def advance(result: CaseResult) -> CaseResult:
-            bar.advance(task)
-            return result
-
-        yield advance
 
 
 def exit_code(report: RunReport) -> Exit:

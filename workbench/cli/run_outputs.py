@@ -4,12 +4,13 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from workbench.cli.output import Exit, print_blocks
 from workbench.cli.reporting import exit_code, print_coverage, print_tally
 from workbench.cli.tally import Tally
 from workbench.cli.target import Target
+from workbench.cli.writing import open_report
 from workbench.core.analysis.coverage import Coverage, CoverageFold, tool_coverage
 from workbench.core.formats.folder import read_folder
 from workbench.core.model.definitions import Assistant
@@ -63,12 +64,12 @@ class Outputs:
         report = RunReport(os.urandom(8).hex(), RunStatus.FINISHED, environment, counts, ())
         coverage = self.reached.coverage() if self.reached else None
         if request.bundle and self.bundle:
-            with _created(request.bundle) as stream:
+            with open_report(request.bundle) as stream:
                 self.bundle.write(stream, report)
         if coverage is not None and not request.as_json:
             print_coverage(coverage, root)
         if request.junit and self.junit:
-            with _created(request.junit) as stream:
+            with open_report(request.junit) as stream:
                 stream.writelines(self.junit.blocks(report.status))
         if request.as_json and (json := self.bundle.run if self.bundle else self.json):
             print_blocks(json.blocks(report, {} if coverage is None else {"coverage": coverage}))
@@ -112,8 +113,3 @@ def _bundle_writer(request: Request, target: Target) -> "BundleWriter":
 
     more = read_folder(request.cases_root) if request.cases_root else {}
     return BundleWriter(target.files | {f"cases-root/{p}": data for p, data in more.items()})
-
-
-def _created(path: Path) -> IO[bytes]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("wb")

@@ -1,10 +1,6 @@
 """`safety`."""
 
-import os
 import shlex
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from textwrap import indent
@@ -13,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from workbench.cli.output import AsJson, Exit, print_json, say, styled
+from workbench.cli.progress import progress_bar
 from workbench.cli.target import EnvOption, PathArgument, open_target, refuse
-from workbench.core.formats.layout import KINDS
 from workbench.core.formats.writing import dump_yaml
 from workbench.core.language.values import show
 from workbench.core.language.wording import count
 
 if TYPE_CHECKING:
-    from workbench.core.analysis.reports import Progress, Safety, SafetyCheck
+    from workbench.core.analysis.reports import Safety, SafetyCheck
 
 _EXAMPLES = 500
 _LOOKS = {
@@ -55,20 +51,14 @@ def safety(
     from workbench.core.analysis.safety import check_safety
 
     target = open_target(path)
-    inside = Path(os.path.relpath(path, target.root)).as_posix()
-    names = [
-        name
-        for name, each in target.project.automations.items()
-        if target.automation in (None, name) and (inside not in KINDS or each.kind is KINDS[inside])
-    ]
-    if not names:
+    if not target.names:
         refuse("There is no automation to check yet.")
     world = target.world(target.environment(env))
-    with _watched(as_json) as progress:
+    with progress_bar(as_json) as progress:
         report = check_safety(
             target.project,
             target.files,
-            names,
+            target.names,
             datetime.now(UTC),
             seed=seed,
             examples=examples,
@@ -80,10 +70,10 @@ def safety(
 
 
 def _on_the_server(path: Path, seed: int | None, examples: int, as_json: bool) -> NoReturn:
-    from workbench.cli.remote import failing_clearly
     from workbench.cli.remote.checking import check_remote
+    from workbench.cli.remote.errors import failing_clearly
 
-    with failing_clearly(as_json), _watched(as_json) as progress:
+    with failing_clearly(as_json), progress_bar(as_json) as progress:
         report = check_remote(path, seed, examples, progress)
     again = [str(path), "--remote", *["--examples", str(examples)] * (examples != _EXAMPLES)]
     _conclude(report, as_json, again)
@@ -98,22 +88,6 @@ def _conclude(report: "Safety", as_json: bool, again: list[str]) -> NoReturn:
         command = shlex.join(["casewright", "safety", *again, "--seed", str(report.seed)])
         say(f"Seed {report.seed}. To repeat: {command}", dim=True)
     raise typer.Exit(_exit_code(report))
-
-
-@contextmanager
-def _watched(as_json: bool) -> Iterator["Progress"]:
-    if as_json or not sys.stderr.isatty():
-        yield lambda done, total, doing: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (progress.BarColumn(), progress.TextColumn("{task.description}", markup=False))
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("")
-        yield lambda done, total, doing: bar.update(
-            task, completed=done, total=total, description=doing
-        )
 
 
 def _exit_code(report: "Safety") -> Exit:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from workbench.adapters.policy import Policy
 from workbench.adapters.world import World
+from workbench.cli.writing import write_whole
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.layout import CASE_SUFFIXES, KINDS, is_defaults, owner_of
@@ -38,6 +39,8 @@ class Target:
     files: dict[str, bytes]
     project: Project
     automation: str | None
+    # What the path names: that automation, those in a kind's folder, or all.
+    names: tuple[str, ...]
     cases: list[Case]
 
     def only_automation(self) -> str:
@@ -56,6 +59,15 @@ class Target:
         if name is not None and name not in known:
             refuse(f'There is no environment "{name}".{suggest(name, known)}')
         return name or self.project.default_environment
+
+    def read(self, path: str) -> bytes:
+        """As it is now, since somebody may have edited it while the command ran."""
+        file = self.root / path
+        return file.read_bytes() if file.exists() else b""
+
+    def write(self, path: str, data: bytes) -> None:
+        """Through a link, and whole: a full disk must not cut off the cases that were there."""
+        write_whole((self.root / path).resolve(), data)
 
 
 def open_target(path: Path, cases_root: Path | None = None) -> Target:
@@ -98,7 +110,8 @@ def stream_target(path: Path, cases_root: Path | None = None) -> tuple[Target, I
         if problems:
             raise ProblemsError(problems)
 
-    return Target(root, files, project, automation, []), cases()
+    names = tuple(name for name in project.automations if only is None or name in only)
+    return Target(root, files, project, automation, names, []), cases()
 
 
 def _more_cases(

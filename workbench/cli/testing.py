@@ -8,9 +8,11 @@ import typer
 from msgspec.structs import replace
 
 from workbench.cli.output import AsJson, Exit, fail
-from workbench.cli.reporting import list_cases, progress
+from workbench.cli.progress import progress_bar
+from workbench.cli.reporting import list_cases
 from workbench.cli.run_outputs import Outputs, Request
 from workbench.cli.target import EnvOption, PathArgument, refuse, stream_target
+from workbench.cli.writing import forget_reports
 from workbench.core.formats.limits import MAX_REPEATS
 from workbench.core.testing.conversations import with_predecessors
 from workbench.core.testing.runner import RunOptions, run_suite
@@ -18,6 +20,7 @@ from workbench.core.testing.selection import SeenNames, Selection
 from workbench.core.testing.shelf import Shelf
 
 Names = list[str] | None
+_WORTH_A_BAR = 2
 
 
 def test(
@@ -95,10 +98,8 @@ def test(
 
 
 def _run(request: Request) -> Exit:
-    for output in filter(None, (request.junit, request.bundle)):
-        # An earlier run's green report must not be taken for this one's, if this one cannot start.
-        if output.is_file() and not request.only_list:
-            output.unlink()
+    if not request.only_list:
+        forget_reports([request.junit, request.bundle])
     target, everything = stream_target(request.path, request.cases_root)
     seen, selection = SeenNames(request.selection), request.selection
     if not selection.is_full:
@@ -113,7 +114,11 @@ def _run(request: Request) -> Exit:
     if request.only_list:
         return list_cases(cases, request.as_json)
     with closing(Outputs(request, target)) as outputs:
-        with progress(len(cases), request.as_json) as advance:
-            for result in run_suite(target.project, cases, options, outside=world):
-                outputs.add(advance(result))
+        total = len(cases)
+        with progress_bar(request.as_json or total < _WORTH_A_BAR) as show:
+            show(0, total, "")
+            results = run_suite(target.project, cases, options, outside=world)
+            for done, result in enumerate(results, 1):
+                outputs.add(result)
+                show(done, total, "")
         return outputs.finish(world.environment)

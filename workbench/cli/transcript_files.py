@@ -10,7 +10,7 @@ from workbench.cli.target import Target, refuse
 from workbench.core.assistants.transcripts import SuggestedCase, cases_yaml
 from workbench.core.assistants.transcripts.records import fingerprint
 from workbench.core.formats.cases import read_cases
-from workbench.core.formats.text import decode
+from workbench.core.formats.writing import appended
 from workbench.core.language.codec import BadValue, from_json, to_json
 from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import Assistant
@@ -43,16 +43,12 @@ def add_cases(target: Target, cases: Sequence[SuggestedCase]) -> Added:
     path = f"{assistants[name].folder}/tests/{SUITE}.yaml"
     file = Path(os.path.relpath(target.root / path))
     if new:
-        before = decode(target.files.get(path, b""))
-        newline = "\r\n" if "\r\n" in before else "\n"
-        more = "\n" * (before[-1:] not in "\r\n") + "---\n" * bool(before) + cases_yaml(new)
-        data = (before + more.replace("\n", newline)).encode()
+        data = appended(target.read(path), cases_yaml(new))
         problems: list[Problem] = []
         list(read_cases(project, target.files | {path: data}, name, problems))
         if problems:
             raise ProblemsError(problems)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(data)
+        target.write(path, data)
     return Added(file, [case.case_id for case in new])
 
 

@@ -180,12 +180,7 @@ def _save(target: Target, case: Case, observed: Observation, case_id: str) -> st
     else:
         refuse("A conversation of several turns is saved from the workbench's Runner.")
     path, data = add_case(target.project, target.files, captured)
-    file = target.root / path
-    file.parent.mkdir(parents=True, exist_ok=True)
-    # Through a second file, so that a full disk cannot cut off the cases that were there.
-    draft = file.with_name(f".{file.name}.new")
-    draft.write_bytes(data)
-    draft.replace(file.resolve())
+    target.write(path, data)
     return path
 
 

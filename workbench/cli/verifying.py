@@ -1,6 +1,5 @@
 """`casewright verify`."""
 
-import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from workbench.cli.output import AsJson, Exit, print_json, say, styled
+from workbench.cli.reporting import place
 from workbench.cli.target import PathArgument, open_target
 from workbench.core.formats.documents import mock_document
 from workbench.core.language.values import show
@@ -25,18 +25,7 @@ def verify(path: PathArgument = Path(), as_json: AsJson = False) -> None:
     from workbench.core.analysis.reports import Severity
 
     target = open_target(path)
-    names = [target.automation] if target.automation else list(target.project.automations)
-    if (kind := Path(os.path.relpath(path, target.root)).name) in (
-        "rulesets",
-        "actions",
-        "assistants",
-    ):
-        names = [
-            n
-            for n in names
-            if target.automation or target.project.automations[n].kind.folder == kind
-        ]
-    report = core.verify(target.project, target.files, names, datetime.now(UTC))
+    report = core.verify(target.project, target.files, target.names, datetime.now(UTC))
     errors = sum(each.severity is Severity.ERROR for each in report.findings)
     if as_json:
         print_json(report)
@@ -51,7 +40,7 @@ def verify(path: PathArgument = Path(), as_json: AsJson = False) -> None:
         )
         colour = "red" if errors else "yellow" if warnings else "green"
         say(
-            f"{found} in {count(len(names), 'automation')}. Score "
+            f"{found} in {count(len(target.names), 'automation')}. Score "
             f"{report.score.normalize():f} of 10.",
             colour,
             bold=True,
@@ -65,8 +54,7 @@ def _show(finding: "Finding", root: Path, is_error: bool) -> None:
         "red" if is_error else "yellow",
         bold=True,
     )
-    place = f"{os.path.relpath(root / finding.file)}:{finding.line}"
-    typer.echo(f"{label}  {styled(place, dim=True)}")
+    typer.echo(f"{label}  {styled(place(root, finding.file, finding.line), dim=True)}")
     say(f"  {finding.message}")
     if witness := finding.witness:
         say(

@@ -1,37 +1,14 @@
 """The commands that talk to a server. Each imports its work only when it runs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from workbench.cli.output import AsJson, fail, stop_on_problems
-from workbench.core.model.problems import ProblemsError
+from workbench.cli.output import AsJson
+from workbench.cli.remote.errors import failing_clearly
 
 _PANEL = "With a server"
-
-
-class RemoteError(Exception):
-    """`status` is the server's, or 0 if it never answered."""
-
-    def __init__(self, message: str, status: int = 0, answer: object = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.answer = answer
-
-
-@contextmanager
-def failing_clearly(as_json: bool) -> Iterator[None]:
-    try:
-        yield
-    except RemoteError as error:
-        fail(str(error), as_json)
-    except ProblemsError as error:
-        stop_on_problems(error.problems, as_json)
-    except OSError as error:
-        fail(f"Cannot use {error.filename}: {error.strerror}.", as_json)
 
 
 def register(app: typer.Typer) -> None:

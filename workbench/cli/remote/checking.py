@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 import typer
 
-from workbench.cli.remote import RemoteError, credentials, syncing
+from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client
+from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.scope import Json, automations_in, scope_of
 from workbench.core.analysis.reports import Obligation, Progress, Safety, SafetyCheck
 from workbench.core.formats.folder import find_project
-from workbench.core.formats.layout import KINDS
 
 _POLL_SECONDS = 0.2
 
@@ -20,11 +20,7 @@ _POLL_SECONDS = 0.2
 def check_remote(path: Path, seed: int | None, examples: int, progress: Progress) -> Safety:
     root = find_project(path)
     scope, client = scope_of(root, path), Client(credentials.current())
-    automations = [
-        each
-        for each in automations_in(client, scope)
-        if scope.path not in KINDS or KINDS[scope.path] == each["kind"]
-    ]
+    automations = automations_in(client, scope)
     if not automations:
         raise RemoteError("The server's draft has no automation to check there.")
     if syncing.differs_from_draft(root, client, scope.project):

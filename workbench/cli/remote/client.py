@@ -9,8 +9,8 @@ from urllib.parse import quote
 import msgspec
 import urllib3
 
-from workbench.cli.remote import RemoteError
 from workbench.cli.remote.credentials import Credentials
+from workbench.cli.remote.errors import RemoteError
 from workbench.core.language.codec import to_json
 from workbench.core.model.problems import Problem, ProblemsError
 

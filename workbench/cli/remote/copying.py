@@ -7,8 +7,10 @@ from typing import Any
 import msgspec
 
 from workbench.cli.output import print_json, say
-from workbench.cli.remote import RemoteError, credentials, disk
+from workbench.cli.remote import credentials, disk
 from workbench.cli.remote.client import Client, project_path
+from workbench.cli.remote.errors import RemoteError
+from workbench.cli.writing import write_whole
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.layout import owner_of
@@ -56,7 +58,7 @@ def copy(
         if folder:
             file, data = _added(project, files, made, suite)
             if not dry_run:
-                disk.write_whole(disk.inside(folder, file), data)
+                write_whole(disk.inside(folder, file), data)
     _report(made, folder, dry_run, as_json)
 
 

@@ -5,9 +5,11 @@ from pathlib import Path
 import typer
 
 from workbench.cli.output import Exit, print_json, say
-from workbench.cli.remote import RemoteError, credentials, disk, syncing
+from workbench.cli.remote import credentials, disk, syncing
 from workbench.cli.remote.client import Client, Draft
+from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.syncing import Change, Kind
+from workbench.cli.writing import write_whole
 from workbench.core.formats.folder import path_fault
 
 
@@ -85,4 +87,4 @@ def _apply(folder: Path, files: dict[str, Path], changes: list[Change], draft: D
         if each.change is Kind.REMOVED:
             disk.remove(folder, files[each.path])
         else:
-            disk.write_whole(files[each.path], draft.files[each.path])
+            write_whole(files[each.path], draft.files[each.path])

@@ -7,7 +7,7 @@ from typing import NoReturn
 import typer
 
 from workbench.cli.output import Exit, print_json, say
-from workbench.cli.remote import RemoteError
+from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.scope import Json
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 import typer
 
 from workbench.cli.output import Exit, print_json, say, stop_on_problems
-from workbench.cli.remote import RemoteError, credentials, syncing
+from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, Draft, project_path
+from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.gates import reasons_in, show_reasons
 from workbench.cli.remote.scope import Json, Scope, automations_in, scope_of
 from workbench.cli.remote.syncing import Change
 from workbench.core.formats.folder import find_project, read_folder
-from workbench.core.formats.layout import KINDS
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.validation import validate
 
@@ -66,7 +66,6 @@ def _draft_and_gates(client: Client, scope: Scope) -> tuple[Draft, list[Json]]:
     gates = [
         {**each, **client.call("GET", f"automations/{each['id']}/gate", Json)}
         for each in automations_in(client, scope)
-        if scope.path not in KINDS or KINDS[scope.path] == each["kind"]
     ]
     now = client.call("GET", project_path(scope.project), Json)
     if before is None or before.revision != now["revision"]:

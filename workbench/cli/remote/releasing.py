@@ -5,8 +5,9 @@ from pathlib import Path
 import typer
 
 from workbench.cli.output import print_json, say
-from workbench.cli.remote import RemoteError, credentials, syncing
+from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, project_path
+from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.gates import stopping_if_shut
 from workbench.cli.remote.scope import Json, scope_of
 from workbench.core.formats.folder import find_project

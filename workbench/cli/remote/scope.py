@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from workbench.cli.remote import RemoteError
 from workbench.cli.remote.client import Client, project_path
+from workbench.cli.remote.errors import RemoteError
 from workbench.core.formats.layout import KINDS, is_defaults, owner_of
 from workbench.core.formats.loading import load_project
 from workbench.core.model.problems import ProblemsError
@@ -47,4 +47,5 @@ def automations_in(client: Client, scope: Scope) -> list[Json]:
     chosen = [each for each in found if scope.automation in (None, each["name"])]
     if scope.automation and not chosen:
         raise RemoteError(f"The server's draft has no {scope.automation} for this key. {advice}")
-    return chosen
+    kind = KINDS.get(scope.path or "")
+    return [each for each in chosen if kind in (None, each["kind"])]

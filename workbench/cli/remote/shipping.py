@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from workbench.cli.output import AsJson
-from workbench.cli.remote import failing_clearly
+from workbench.cli.remote.errors import failing_clearly
 
 InProject = Annotated[Path, typer.Argument(help="The project, or any path in it.")]
 Note = Annotated[str, typer.Option(metavar="TEXT", help="Kept with it, for others to read.")]

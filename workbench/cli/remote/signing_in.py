@@ -6,8 +6,9 @@ import sys
 from typing import Any
 
 from workbench.cli.output import print_json, say
-from workbench.cli.remote import RemoteError, credentials
+from workbench.cli.remote import credentials
 from workbench.cli.remote.client import Client
+from workbench.cli.remote.errors import RemoteError
 
 _LOCAL = "http://127.0.0.1:8000"
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import msgspec
 
 from workbench.cli.output import say
-from workbench.cli.remote import RemoteError
 from workbench.cli.remote.client import Client, Draft
-from workbench.cli.remote.disk import inside, write_whole
+from workbench.cli.remote.disk import inside
+from workbench.cli.remote.errors import RemoteError
+from workbench.cli.writing import write_whole
 from workbench.core.formats.folder import read_folder
 
 STATE_FILE = ".casewright/sync.json"

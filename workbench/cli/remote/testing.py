@@ -1,9 +1,6 @@
 """`test --remote`: run the server's draft or a release, and report as a run on a folder does."""
 
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
@@ -12,10 +9,12 @@ import typer
 
 from workbench.cli import reporting
 from workbench.cli.output import print_json, say
-from workbench.cli.remote import credentials, failing_clearly, syncing
+from workbench.cli.progress import progress_bar
+from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, project_path
-from workbench.cli.remote.disk import write_whole
+from workbench.cli.remote.errors import failing_clearly
 from workbench.cli.remote.scope import Json, Scope, automations_in, scope_of
+from workbench.cli.writing import forget_reports, open_report
 from workbench.core.formats.folder import find_project
 from workbench.core.model.cases import Case
 from workbench.core.model.results import RunReport, RunStatus
@@ -42,10 +41,8 @@ def run_remote(
 ) -> NoReturn:
     downloads = {"junit": junit, "bundle": bundle}
     with failing_clearly(as_json):
-        for file in filter(None, downloads.values()):
-            # An earlier run's green report must not be taken for this one's.
-            if file.is_file() and not list_cases:
-                file.unlink()
+        if not list_cases:
+            forget_reports(downloads.values())
         root = find_project(path)
         scope, client = scope_of(root, path), Client(credentials.current())
         automations = automations_in(client, scope)
@@ -68,7 +65,9 @@ def run_remote(
         run = _finished(client, address, as_json)
         for kind, wanted in downloads.items():
             if wanted:
-                write_whole(wanted, client.fetch("GET", f"{address}/{kind}"))
+                data = client.fetch("GET", f"{address}/{kind}")
+                with open_report(wanted) as stream:
+                    stream.write(data)
 
     report = _report(run)
     if as_json:
@@ -100,9 +99,9 @@ def _finished(client: Client, address: str, as_json: bool) -> Json:
 
     renew_at = 0.0
     try:
-        with _progress(as_json) as show:
+        with progress_bar(as_json) as show:
             while (run := state())["status"] in (RunStatus.QUEUED, RunStatus.RUNNING):
-                show(run["counts"]["total"], run["planned"])
+                show(run["counts"]["total"], run["planned"], "")
                 if run.get("identityUntil") and time.monotonic() >= renew_at:
                     client.fetch("POST", f"{address}/renew")
                     renew_at = time.monotonic() + _RENEW_SECONDS
@@ -111,17 +110,6 @@ def _finished(client: Client, address: str, as_json: bool) -> Json:
         client.fetch("POST", f"{address}/cancel")
         raise
     return client.call("GET", address, Json)
-
-
-@contextmanager
-def _progress(as_json: bool) -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress
-
-    columns, hidden = (BarColumn(), MofNCompleteColumn()), as_json or not sys.stderr.isatty()
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, planned: bar.update(task, completed=done, total=planned or None)
 
 
 def _report(run: Json) -> RunReport:

@@ -5,8 +5,9 @@ from pathlib import Path
 import typer
 
 from workbench.cli.output import Exit, print_json, say, stop_on_problems
-from workbench.cli.remote import RemoteError, credentials, syncing
+from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, Draft, project_path
+from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.syncing import Change
 from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.knowledge_files import is_evidence
