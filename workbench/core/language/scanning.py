@@ -37,7 +37,8 @@ class Scanner:
         return self.source.startswith(literals, self.at)
 
     def take(self, literal: str) -> bool:
-        if found := self.source.startswith(literal, self.at):
+        # The start of a longer word is no keyword: `a order` is not `a or der`.
+        if found := self.peek(NAME) == literal if literal.isalpha() else self.sees(literal):
             self.move(self.at + len(literal))
         return found
 
