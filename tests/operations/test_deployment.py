@@ -4,6 +4,7 @@ import http.client
 import json
 import logging
 import re
+import secrets
 import socket
 import ssl
 import subprocess
@@ -27,6 +28,7 @@ def site(tmp_path_factory):
         "CASEWRIGHT_TRUSTED_PROXIES": "127.0.0.1, 10.0.0.0/8",
         "CASEWRIGHT_LOG_FORMAT": "json",
         "CASEWRIGHT_MAX_REQUEST_MB": "1",
+        "CASEWRIGHT_SECRET_KEY": secrets.token_urlsafe(50),
     }
     server = Server(folder / "data", env, port)
     server.port, server.tls_port, server.public = port, tls_port, env["CASEWRIGHT_PUBLIC_URL"]
