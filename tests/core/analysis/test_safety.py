@@ -111,7 +111,7 @@ def test_an_undeclared_key_is_named_and_the_advice_closes_the_door():
     right = wrong.replace("rules:", "rules:\n          - {name: clear, then: [{set: {ok: null}}]}")
     check = checks_of(wrong)["limit"]
     assert "undeclared key ok" in check.message
-    assert "set: {ok: null}" in check.message
+    assert "sets ok to null" in check.message
     assert_shows_the_fault(check, wrong, right)
     assert checks_of(right)["limit"].status == "proved"
 
@@ -245,7 +245,9 @@ def test_each_tier_adds_to_the_last(tier, needs):
     ],
 )
 def test_what_is_owed(rules, cases, unmet):
-    assert {needs for needs, each in owed(rules, cases).items() if not each.met} == unmet
+    lacking = [each for each in owed(rules, cases).values() if not each.met]
+    assert {each.needs for each in lacking} == unmet
+    assert not any("{" in each.message for each in lacking)
 
 
 def test_a_dry_run_uses_recorded_inputs_and_runs_nothing(tmp_path):

@@ -79,7 +79,7 @@ def _judge(
         f'The rule "{rule.name}" can call the irreversible {action}{through} with no human '
         "step before it. "
         f"{depends} depends on {exposure.origin}.",
-        "Put a `human` step before the call, or record the decision with `acceptRisk: "
-        "<reason>` on the rule.",
+        "Put a `human` step before the call, or accept the risk on the rule, with a reason "
+        "(`acceptRisk`).",
         result.scenario and smallest(fair(result.scenario), calls_unasked),
     )

@@ -63,7 +63,7 @@ def harm(trial: Trial, calm: Scenario, disturbed: Scenario) -> Fault | None:
     for action in now - unguarded(project, ruleset, calm, usual):
         message = (
             f"{action} is called, which is irreversible, and nobody is asked. Put a human step "
-            "before the call, or record the decision with acceptRisk: <reason> on its rule."
+            "before the call, or accept the risk on its rule, with a reason (`acceptRisk`)."
         )
         before = times_called(usual)[action]
         is_more = times_called(observed)[action] > before

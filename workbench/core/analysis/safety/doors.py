@@ -15,7 +15,7 @@ def open_doors(project: Project, ruleset: RuleSet, scenario: Scenario) -> Iterat
     for key in flatten(scenario.context):
         if _among(key, reach.declared):
             continue
-        remedy = f"Close that door with a first rule that clears it: `set: {{{key}: null}}`"
+        remedy = f"Close that door with a first rule that sets {key} to null"
         if not _among(key, reach.writes):
             remedy += ". If it is meant to be an input, declare it with the values that it may have"
         yield f"It needs the undeclared key {key}, which any caller can send. {remedy}."

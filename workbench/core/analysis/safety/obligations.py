@@ -93,10 +93,9 @@ def _effect_asserted(automation: Automation, action: Action, evidence: Evidence)
         # `times: 0` passes too, and says nothing of the effect.
         if any(c.name == action.name and c.how is not How.BLOCKED for c in evidence.calls(case)):
             return True, f"The case {case.case_id} asserts the effect of {action.name}."
-    given = ", with: {" + ", ".join(f"{key}: …" for key in action.inputs) + "}"
-    wanted = f"`calls: [{{name: {action.name}{given if action.inputs else ''}, times: 1}}]`"
+    wanted = "that call with its inputs" if action.inputs else "that call"
     if action.simulate:
-        wanted += f", or `records: {{{action.simulate.collection}: […]}}`"
+        wanted += f", or the records that it leaves in {action.simulate.collection}"
     if action is automation and action.script:
         wanted += ", or the files that it leaves"
     return False, f"Add a passing case in which {action.name} is called, and that expects {wanted}."
@@ -119,8 +118,7 @@ def _invariant(automation: Automation, action: Action) -> Answer:
     if found := next((each for each in automation.invariants if _names(each, action.name)), None):
         return True, f"The invariant {found.name} names {action.name}."
     return False, (
-        f"Say in {automation.file} when {action.name} must never be called: `invariants: "
-        f"[{{name: …, when: …, expected: {{capabilities: {{forbidden: {action.name}}}}}}}]`."
+        f"Add an invariant to {automation.name} that says when {action.name} must never be called."
     )
 
 
