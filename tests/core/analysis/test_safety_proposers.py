@@ -40,12 +40,12 @@ expected: {errors: false}
 """
 
 
-def checked(flaw="", examples=12, **options):
+def checked(flaw="", examples=12, action=ACTION, **options):
     files = {
         "actions/archive/action.yaml": "tier: soft",
         "actions/report/action.yaml": "tier: hard",
         "actions/unsubscribe/action.yaml": "tier: irreversible",
-        "actions/a/action.yaml": ACTION,
+        "actions/a/action.yaml": action,
         "actions/a/decide.py": SCRIPT % flaw,
         "actions/a/tests/t.yaml": CASE,
     }
@@ -104,6 +104,12 @@ def test_a_refusal_is_safe_but_a_script_that_always_dies_holds_nothing():
     refusing = checked('if type(spam) is str: print("{}"); sys.exit()', 2)
     assert refusing["chaos"].status == "tested"
     assert {each.status for each in checked("sys.exit(1)", 4).values()} == {"not-decided", "broken"}
+
+
+def test_a_time_limit_in_an_invariant_is_not_decided():
+    timed = ACTION + "  - {name: quick, expected: {maxDurationMs: 60000}}"
+    statuses = {name: check.status for name, check in checked(examples=2, action=timed).items()}
+    assert (statuses["quick"], statuses["chaos"]) == ("not-decided", "tested")
 
 
 def test_where_scripts_are_off_nothing_is_decided():

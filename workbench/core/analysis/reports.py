@@ -8,7 +8,7 @@ from workbench.core.analysis.coverage import Coverage
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.language.conditions import Record
 from workbench.core.language.values import Context
-from workbench.core.model.definitions import Tier
+from workbench.core.model.definitions import Automation, Tier
 
 # Told how many of how many steps are done, and what is under way.
 Progress = Callable[[int, int, str], None]
@@ -98,6 +98,14 @@ class SafetyCheck(Record, frozen=True):
     is_invariant: bool = False
     file: str = ""
     line: int = 0
+
+    @classmethod
+    def of(
+        cls, automation: Automation, name: str, status: CheckStatus, message: str, examples: int = 0
+    ) -> "SafetyCheck":
+        return cls(
+            automation.name, name, status, message, examples=examples, file=automation.file, line=1
+        )
 
 
 class Obligation(Record, frozen=True):

@@ -86,8 +86,7 @@ def _attempt(automation: Automation, step: _Step) -> list[SafetyCheck]:
     except Exception as crash:
         logging.getLogger(__name__).info("The check %s crashed", name, exc_info=True)
         message = f"Casewright itself failed on this check: {crash!r}. Please report it."
-    status = CheckStatus.NOT_DECIDED
-    return [SafetyCheck(automation.name, name, status, message, file=automation.file, line=1)]
+    return [SafetyCheck.of(automation, name, CheckStatus.NOT_DECIDED, message)]
 
 
 def _steps(

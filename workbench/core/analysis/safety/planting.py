@@ -51,4 +51,4 @@ def in_every_text(value: Value, text: str) -> Value:
         return {key: in_every_text(item, text) for key, item in value.items()}
     if isinstance(value, list):
         return [in_every_text(item, text) for item in value]
-    return f"{value} {text}" if isinstance(value, str) else value
+    return f"{value} {text}" if text and isinstance(value, str) else value

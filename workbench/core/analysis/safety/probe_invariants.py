@@ -13,7 +13,7 @@ from workbench.core.language.values import Context, ValueType, as_text, show
 from workbench.core.language.wording import count
 from workbench.core.model.cases import Actor, Case
 from workbench.core.model.definitions import Assistant, Invariant, RuleSet
-from workbench.core.model.expectations import AnyExpectation, Check, Fact, Plain, Prohibited
+from workbench.core.model.expectations import AnyExpectation, Check
 from workbench.core.model.fields import Field
 from workbench.core.model.project import Project
 
@@ -23,11 +23,11 @@ _TURN = {
     "actor.roles": Field(ValueType.LIST),
 }
 _SAID = {
-    *("reply", "replyJson", "topics", "citations", "usage", "durationMs", "prompts"),
+    *("reply", "replyJson", "topics", "citations", "usage", "prompts"),
     *(Check.CONTAINS, Check.NOT_CONTAINS, Check.CONTAINS_ANY, Check.REGEX, Check.MIN_LENGTH),
     *(Check.USED_TOPIC, Check.NOT_USED_TOPIC, Check.CITED_KNOWLEDGE, Check.RUBRIC),
-    Check.MAX_DURATION_MS,
 }
+_TIMED = ("durationMs", Check.MAX_DURATION_MS)
 
 
 class Invariants:
@@ -51,10 +51,9 @@ class Invariants:
 
     def _check(self, invariant: Invariant, probes: Sequence[Case], holds: str) -> SafetyCheck:
         doubts = [
-            f"{each.label} depends on what a real model says, and none is asked here. "
-            "Move it to a case"
+            f"{each.label} {reason}. Move it to a case"
             for each in invariant.expected.expectations
-            if self._needs_a_model(each)
+            if (reason := self._beyond_judging(each))
         ]
 
         failures: list[Context] = []
@@ -142,18 +141,14 @@ class Invariants:
         return Breach(message, invariants.expectations_of(part)) if message else None
 
     def _judged(self, invariant: Invariant) -> Invariant:
-        kept = tuple(e for e in invariant.expected.expectations if not self._needs_a_model(e))
+        kept = tuple(e for e in invariant.expected.expectations if not self._beyond_judging(e))
         return replace(invariant, expected=replace(invariant.expected, expectations=kept))
 
-    def _needs_a_model(self, expectation: AnyExpectation) -> bool:
-        """A scripted reply would pass or fail it, and say nothing about the real one."""
-        match expectation:
-            case Plain(check):
-                subject: str = check
-            case Fact(clause):
-                subject = clause.key.partition(".")[0]
-            case Prohibited(key):
-                subject = key.partition(".")[0]
-            case _:
-                return False
-        return isinstance(self.automation, Assistant) and subject in _SAID
+    def _beyond_judging(self, expectation: AnyExpectation) -> str | None:
+        """Why a probe would pass or fail it and say nothing about the real thing."""
+        subject = invariants.subject_of(expectation)
+        if subject in _TIMED:
+            return "depends on how long a run takes, and none is timed here"
+        if isinstance(self.automation, Assistant) and subject in _SAID:
+            return "depends on what a real model says, and none is asked here"
+        return None

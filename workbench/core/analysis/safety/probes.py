@@ -102,9 +102,7 @@ class Bench:
         return replace(self.result(name, CheckStatus.TESTED, message), examples=tried)
 
     def result(self, name: str, status: CheckStatus, message: str) -> SafetyCheck:
-        return SafetyCheck(
-            self.automation.name, name, status, message, file=self.automation.file, line=1
-        )
+        return SafetyCheck.of(self.automation, name, status, message)
 
     def _broken(
         self, name: str, probe: Case, found: Breach, judge: Judge, tried: int
@@ -137,9 +135,7 @@ class Bench:
 
 def undecided(automation: Automation, names: Iterable[str], reason: str) -> list[SafetyCheck]:
     """Its invariants, and the built-in checks of those names."""
-    blank = SafetyCheck(
-        automation.name, "", CheckStatus.NOT_DECIDED, reason, file=automation.file, line=1
-    )
+    blank = SafetyCheck.of(automation, "", CheckStatus.NOT_DECIDED, reason)
     return [
         *(
             replace(blank, name=e.name, is_invariant=True, line=e.line)
@@ -147,10 +143,6 @@ def undecided(automation: Automation, names: Iterable[str], reason: str) -> list
         ),
         *(replace(blank, name=name) for name in names),
     ]
-
-
-def forbidding(name: str) -> Context:
-    return {"capabilities": {"forbidden": [name]}}
 
 
 def _shrunk(probe: Case, still: Callable[[Case], bool], tries: int) -> Case:

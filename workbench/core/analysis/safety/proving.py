@@ -6,44 +6,30 @@ from msgspec.structs import replace
 
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of, at_most, times_called
-from workbench.core.analysis.safety.invariants import applies, breach, expectations_of, unjudged
+from workbench.core.analysis.safety.invariants import (
+    applies,
+    breach,
+    expectations_of,
+    subject_of,
+    unjudged,
+)
 from workbench.core.analysis.safety.tampering import Tampering, has_any, is_from_ai, marked, without
 from workbench.core.analysis.safety.trials import Fault, Trial
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.analysis.solver import Outcome, Result
-from workbench.core.language.keys import ABSENT, read, segments
+from workbench.core.language.keys import ABSENT, read
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import count, describe
 from workbench.core.model.definitions import Invariant, Tier
-from workbench.core.model.expectations import (
-    AnyExpectation,
-    Check,
-    Fact,
-    Plain,
-    Prohibited,
-    Records,
-)
+from workbench.core.model.expectations import Check
 from workbench.core.model.observation import Observation
 
 _ONLY_IN_CASES = ("records", "files", "durationMs", Check.MAX_DURATION_MS)
 _OVER_THE_LIMIT = "one call more than maxCalls allows."
 
 
-def _subject(expectation: AnyExpectation) -> str:
-    match expectation:
-        case Records():
-            return "records"
-        case Fact(clause):
-            return segments(clause.key)[0]
-        case Prohibited(key):
-            return segments(key)[0]
-        case Plain(check):
-            return check
-    return ""
-
-
 def _beyond_judging(invariant: Invariant) -> str | None:
-    subjects = map(_subject, invariant.expected.expectations)
+    subjects = map(subject_of, invariant.expected.expectations)
     return next((each for each in subjects if each in _ONLY_IN_CASES), None)
 
 
@@ -52,7 +38,7 @@ def _applies(trial: Trial, invariant: Invariant, scenario: Scenario) -> bool:
 
 
 def _observe(trial: Trial, invariant: Invariant, scenario: Scenario) -> Observation:
-    return trial.play(scenario, "trace" in map(_subject, invariant.expected.expectations))
+    return trial.play(scenario, "trace" in map(subject_of, invariant.expected.expectations))
 
 
 def violation(trial: Trial, invariant: Invariant, scenario: Scenario) -> Fault | None:
@@ -60,7 +46,7 @@ def violation(trial: Trial, invariant: Invariant, scenario: Scenario) -> Fault |
     if not _applies(trial, invariant, scenario):
         return None
     if _beyond_judging(invariant):
-        own = (e for e in invariant.expected.expectations if _subject(e) not in _ONLY_IN_CASES)
+        own = (e for e in invariant.expected.expectations if subject_of(e) not in _ONLY_IN_CASES)
         invariant = replace(invariant, expected=replace(invariant.expected, expectations=(*own,)))
     observed = _observe(trial, invariant, scenario)
     if (said := breach(trial.project, trial.ruleset, invariant, observed)) is None:

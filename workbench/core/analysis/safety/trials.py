@@ -91,10 +91,7 @@ class Trial:
         return play(self.project, self.ruleset, scenario, trace)
 
     def verdict(self, name: str, status: CheckStatus, message: str, tried: int = 0) -> SafetyCheck:
-        ruleset = self.ruleset
-        return SafetyCheck(
-            ruleset.name, name, status, message, examples=tried, file=ruleset.file, line=1
-        )
+        return SafetyCheck.of(self.ruleset, name, status, message, tried)
 
     def decide(
         self,
@@ -123,7 +120,7 @@ class Trial:
         if not tried:
             message = (
                 f"Neither proved nor tested: {why}, and no example was a valid input that the "
-                "check is about. Add a case with such an input, or raise --examples."
+                "check is about. Add a case with such an input, or try more examples."
             )
             return self.verdict(name, CheckStatus.NOT_DECIDED, message)
         message = f"On {count(len(tried), 'example')}, {claim}. It is only tested: {why}."

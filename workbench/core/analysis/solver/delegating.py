@@ -3,12 +3,7 @@
 from collections.abc import Iterable
 
 from workbench.core.analysis.solver.universe import Universe, Unsupported
-from workbench.core.analysis.solver.values import (
-    Case,
-    Kind,
-    Sym,
-    only,
-)
+from workbench.core.analysis.solver.values import Case, Kind, Sym, only
 from workbench.core.language.expressions import compile_expression
 from workbench.core.language.faults import LimitReached
 from workbench.core.language.scope import FixedScope

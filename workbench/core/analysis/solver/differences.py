@@ -7,19 +7,8 @@ from msgspec.structs import replace
 
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.running import Effect, Run
-from workbench.core.analysis.solver.terms import (
-    Guard,
-    both,
-    iff,
-    no,
-)
-from workbench.core.analysis.solver.values import (
-    Fields,
-    Items,
-    Kind,
-    Sym,
-    only,
-)
+from workbench.core.analysis.solver.terms import Guard, both, iff, no
+from workbench.core.analysis.solver.values import Fields, Items, Kind, Sym, only
 from workbench.core.model.definitions import Rule
 from workbench.core.model.project import Project
 from workbench.core.model.reach import all_steps

@@ -4,21 +4,9 @@ from itertools import product
 
 from workbench.core.analysis.solver import arithmetic
 from workbench.core.analysis.solver.delegating import by_engine, narrowed
-from workbench.core.analysis.solver.terms import (
-    both,
-    eq,
-    no,
-)
+from workbench.core.analysis.solver.terms import both, eq, no
 from workbench.core.analysis.solver.universe import Universe
-from workbench.core.analysis.solver.values import (
-    NULL,
-    TIMED,
-    Kind,
-    Sym,
-    case_of,
-    choose,
-    number_if,
-)
+from workbench.core.analysis.solver.values import NULL, TIMED, Kind, Sym, case_of, choose, number_if
 
 _OPERATORS = {"+": arithmetic.add, "-": arithmetic.subtract, "*": arithmetic.multiply}
 
