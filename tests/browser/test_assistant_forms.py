@@ -64,3 +64,20 @@ def test_reviewing_evidence_keeps_unsaved_edits(page, project):
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator("#save-draft")).to_have_text("Saved", use_inner_text=True)
     assert "Be brief." in project.files()["assistants/support/assistant.yaml"]
+
+
+def test_an_assistants_invariant_is_written_from_its_safety_tab(page, serve_files):
+    project = serve_files(helpdesk("http://127.0.0.1"))
+    page.goto(project.url("helper", tab="safety"))
+    page.get_by_role("link", name="Add an invariant").first.click()
+    invariants = page.get_by_role("region", name="Invariants")
+    invariants.get_by_label("Name", exact=True).fill("never-refunds")
+    invariants.get_by_text("Other expectation").click()
+    invariants.get_by_role("button", name="Action is not called").click()
+    invariants.get_by_label("Action is not called", exact=True).select_option("refund")
+    page.keyboard.press("Control+s")
+    expect(page.locator("[data-editor]:not([data-dirty], [aria-busy])")).to_be_visible()
+    page.locator("#tab-safety").click()
+    expect(page.locator("#invariant-checks .sentence")).to_have_text(
+        "Always, refund is not called."
+    )
