@@ -6,6 +6,8 @@ from urllib.parse import urlencode
 import pytest
 from django.test import Client
 
+from tests.fixtures.stored import Stored
+
 
 class Fields(HTMLParser):
     """What a browser would submit from the editor's form, as [name, value] pairs."""
@@ -97,41 +99,6 @@ def editor(owner, project):
         return OpenEditor(actor, project, automation, query)
 
     return open_editor
-
-
-class Stored:
-    """The project's newest files, as text."""
-
-    def __init__(self, owner, project):
-        self.owner, self.project = owner, project
-
-    def _newest(self):
-        from workbench.apps.projects.queries import open_draft
-
-        self.project.refresh_from_db()
-        return open_draft(self.owner, self.project)
-
-    @property
-    def revision(self):
-        return self._newest().number
-
-    @property
-    def problems(self):
-        from workbench.apps.projects.queries import draft_problems
-
-        self.project.refresh_from_db()
-        return [problem.message for problem in draft_problems(self.owner, self.project)]
-
-    def __contains__(self, path):
-        return path in self._newest().files
-
-    def __getitem__(self, path):
-        return self._newest().files[path].decode()
-
-    def __setitem__(self, path, text):
-        from workbench.apps.projects.services.save_files import save_files
-
-        save_files(self.owner, self.project, self.revision, {path: text.encode()})
 
 
 @pytest.fixture

@@ -230,3 +230,22 @@ def test_instructions_of_any_shape_are_read_back_as_typed(editor, files, old, li
     files[FILE] = f"connection: model\n{old}"
     editor("helper", tab="definition").do("save", **{"f.instructions:value": lines})
     assert read(files[FILE])["instructions"] == f"{lines}\n" and "# why" in files[FILE]
+
+
+def test_an_approval_is_limited_to_some_inputs(case, files):
+    case.do("f.approvals:add")
+    case["f.approvals.0.when.inputs:value"] = "orderId: A-17"
+    case.choose("f.approvals.0.when.capability:value", "refund")
+    case.save()
+    (approval,) = read(files[CASES])["approvals"]
+    assert approval["when"] == {"capability": "refund", "inputs": {"orderId": "A-17"}}
+    assert case["f.approvals.0.when.inputs:value"] == "orderId: A-17"
+
+
+def test_an_assistants_defaults_say_who_speaks(editor, files):
+    path = f"{FOLDER}/tests/_defaults.yaml"
+    files[path] = before = "input:\n  context: {shop: north}\nmocks:\n  - model: [{reply: Hi.}]\n"
+    form = editor("helper", tab="tests", file=path)
+    form["f.input.actor.roles:value"] = "support"
+    form.save()
+    assert files[path] == before.replace("  context", "  actor: {roles: [support]}\n  context")

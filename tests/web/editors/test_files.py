@@ -70,3 +70,9 @@ def test_a_definition_that_is_not_text_can_be_deleted_and_written_again(editor, 
     form.do("add-rule")
     form.save()
     assert files[RULES].startswith("rules:\n  - name: new-rule\n")
+
+
+def test_a_tables_name_is_taken_in_any_letter_case(editor, files):
+    form = editor()
+    answers = [form.post("new-table", name=name, columns="a, set.b") for name in ("fees", "Fees")]
+    assert [answer.status_code for answer in answers] == [204, 422]

@@ -1,76 +1,82 @@
-"""Making and deleting rule sets and tables."""
-
-from urllib.parse import urlencode
+"""Adding a table or another file to an automation, and deleting one."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
-from django_htmx.http import HttpResponseClientRedirect
+from msgspec import Struct
 
+from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.queries import get_project
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.core.formats.editing import rendering
 from workbench.core.formats.editing.grid import Grid
-from workbench.core.formats.editing.tree import EditRefused, Tree
+from workbench.core.formats.editing.tree import EditRefused
 from workbench.core.model.definitions import Kind
-from workbench.web.access import actor_of, page
+from workbench.web.editors import assistant_starters
+from workbench.web.editors.action_starters import first_text
 from workbench.web.editors.case_files import checked_name, tests_folder
-from workbench.web.editors.drafts import files_at
 from workbench.web.editors.drawing import tab_of
 from workbench.web.editors.editor import number
 from workbench.web.editors.replies import done, in_place
 from workbench.web.place import Place
 
 
-def require_unused(draft: Snapshot, name: str) -> None:
-    if name.lower() in map(str.lower, draft.definitions.automations):
-        raise EditRefused(f"This project already has an automation named {name}.")
+class Shelf(Struct, frozen=True):
+    """A kind of file in an automation's folder."""
+
+    noun: str
+    example: str
+    note: str
+    folder: str = ""
+    suffix: str = ""
+
+
+_OWN = Shelf(
+    "file", "main.py", "A script, or a file that it reads. It may be in a folder: lib/tax.py."
+)
+_SHELVES = {
+    "knowledge": Shelf(
+        "document", "returns", "Markdown, searched section by section.", "knowledge/", ".md"
+    ),
+    "evidence": Shelf(
+        "evidence",
+        "ask-before-refunding",
+        "It reaches the model once a reviewer promotes it.",
+        "evidence/",
+        ".json",
+    ),
+}
 
 
 @require_http_methods(["GET", "POST"])
-@page
-def new_ruleset(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    require(actor, row, Right.EDIT)
-    name, description = (request.POST.get(key, "").strip() for key in ("name", "description"))
-    context = {"name": name, "description": description}
+@in_place
+def new_file(request: HttpRequest, place: Place) -> HttpResponse:
+    require(place.actor, place.project, Right.EDIT, place.automation)
+    is_assistant = place.definition.kind is Kind.ASSISTANT
+    shelf = _SHELVES.get(request.GET.get("in", "") if is_assistant else "", _OWN)
     if request.method == "GET":
-        return render(request, "editors/new_ruleset.html", context)
+        context = {"name": request.GET.get("name", ""), "shelf": shelf}
+        return render(request, "editors/new_file.html", context)
+    name = request.POST.get("name", "").strip()
+    inside = shelf.folder + name + ("" if name.lower().endswith(shelf.suffix) else shelf.suffix)
+    path = f"{place.definition.folder}/{inside}"
+    start = assistant_starters.first_text if is_assistant else first_text
 
     def create(newest: Snapshot) -> dict[str, bytes | None]:
-        require_unused(newest, name)
-        start: dict[str, Tree] = {"description": description} if description else {}
-        text = rendering.block({**start, "rules": []}, 0) + "\n"
-        return {f"rulesets/{checked_name(name)}/ruleset.yaml": text.encode()}
+        if not name:
+            raise EditRefused(f"Give the {shelf.noun} a name, such as {shelf.example}.")
+        if _is_taken(newest, path):
+            raise EditRefused(f"There is already a file named {name}.")
+        return {path: start(inside).encode()}
 
     try:
-        edit_files(actor, row, create)
-    except EditRefused as refusal:
-        return render(
-            request, "editors/new_ruleset.html", {**context, "fault": refusal}, status=422
-        )
-    return HttpResponseClientRedirect(
-        reverse("workbench", args=[project, name]) + "?tab=definition"
-    )
-
-
-@require_POST
-@in_place
-def delete_automation(request: HttpRequest, place: Place) -> HttpResponse:
-    name, base = place.definition.name, number(request.POST.get("revision"), place.revision)
-    if users := [other for other in place.loaded.automations if name in place.loaded.uses(other)]:
-        raise EditRefused(f"{name} is used by {', '.join(users)}. Take it out of those first.")
-    # A file that someone added meanwhile is among them, so the save conflicts rather than drops it.
-    paths = {*files_at(place, base), *place.files}
-    doomed = [path for path in paths if path.startswith(f"{place.definition.folder}/")]
-    save_files(place.actor, place.project, base, dict.fromkeys(doomed))
-    return HttpResponseClientRedirect(reverse("project", args=[place.project.name]))
+        edit_files(place.actor, place.project, create)
+    except (EditRefused, Invalid) as refusal:
+        context = {"name": name, "shelf": shelf, "fault": str(refusal)}
+        return render(request, "editors/new_file.html", context, status=422)
+    return done(f"Added {name}", place.url(tab=tab_of(place, path), file=path))
 
 
 @require_http_methods(["GET", "POST"])
@@ -92,7 +98,7 @@ def new_table(request: HttpRequest, place: Place) -> HttpResponse:
 
     def create(newest: Snapshot) -> dict[str, bytes | None]:
         checked_name(name)
-        if path in newest.files:
+        if _is_taken(newest, path):
             raise EditRefused(f"There is already a table named {name}.csv.")
         names = [column.strip() for column in columns.split(",") if column.strip()]
         if len(names) < 2:
@@ -103,8 +109,7 @@ def new_table(request: HttpRequest, place: Place) -> HttpResponse:
         edit_files(place.actor, place.project, create)
     except EditRefused as refusal:
         return render(request, "editors/new_table.html", {**context, "fault": refusal}, status=422)
-    address = f"{place.url(tab=tab_of(place, path))}&{urlencode({'file': path})}"
-    return done(f"Added {name}.csv", address)
+    return done(f"Added {name}.csv", place.url(tab=tab_of(place, path), file=path))
 
 
 @require_POST
@@ -115,3 +120,8 @@ def delete_file(request: HttpRequest, place: Place) -> HttpResponse:
         raise EditRefused("That file is no longer there.")
     save_files(place.actor, place.project, base, {path: None})
     return done(f"Deleted {path.rpartition('/')[2]}", place.url(tab=tab_of(place, path)))
+
+
+def _is_taken(draft: Snapshot, path: str) -> bool:
+    """In any letter case: on macOS and Windows the two would be one file once downloaded."""
+    return path.lower() in map(str.lower, draft.files)

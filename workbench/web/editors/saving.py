@@ -14,13 +14,10 @@ from workbench.core.formats.editing.merging import merge
 from workbench.web.editors.drafts import Draft, files_at, whole_text
 from workbench.web.place import Place
 
-MOST_DIFF_LINES = 400
-_LOOKS = {"+": "added", "-": "removed", "@": "gap"}
-
 
 class Diff(Struct, frozen=True):
     title: str
-    lines: list[tuple[str, str]]
+    unified: str
 
 
 class Clash(Struct, frozen=True):
@@ -74,11 +71,4 @@ def _text_at(place: Place, path: str, revision: int) -> str:
 
 def _diff(title: str, before: str, after: str) -> Diff:
     old, new = (text.removesuffix("\n").split("\n") for text in (before, after))
-    changes = list(difflib.unified_diff(old, new, lineterm="", n=2))[3:]
-    lines = [
-        (_LOOKS.get(line[0], "same"), "…" if line[0] == "@" else line)
-        for line in changes[:MOST_DIFF_LINES]
-    ]
-    if more := changes[MOST_DIFF_LINES:]:
-        lines.append(("gap", f"… and {len(more):,} more lines"))
-    return Diff(title, lines)
+    return Diff(title, "\n".join(difflib.unified_diff(old, new, lineterm="", n=2)))

@@ -2,7 +2,7 @@ from django.urls import path
 
 from workbench.web.editors import (
     accept,
-    action_views,
+    automation_views,
     case_views,
     connect,
     editing_views,
@@ -19,15 +19,15 @@ urlpatterns = [
     path("duplicate-case", case_views.duplicate_case, name="duplicate-case"),
     path("delete-case", case_views.delete_case, name="delete-case"),
     path("new-table", file_views.new_table, name="new-table"),
-    path("new-file", action_views.new_file, name="new-file"),
+    path("new-file", file_views.new_file, name="new-file"),
     path("delete-file", file_views.delete_file, name="delete-file"),
     path("review-evidence", evidence.review, name="review-evidence"),
     path("export", exporting.export, name="export"),
-    path("delete", file_views.delete_automation, name="delete"),
+    path("delete", automation_views.delete_automation, name="delete"),
 ]
 project_urlpatterns = [
-    path("ruleset", file_views.new_ruleset, name="new-ruleset"),
-    path("action", action_views.new_action, name="new-action"),
+    path("ruleset", automation_views.new_ruleset, name="new-ruleset"),
+    path("action", automation_views.new_action, name="new-action"),
     path("assistant", connect.new_assistant, name="new-assistant"),
     path("assistant-test", connect.try_assistant, name="test-assistant"),
 ]

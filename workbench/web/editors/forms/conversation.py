@@ -155,9 +155,9 @@ class Turn:
     def _approval(self, at: At, approval: Tree) -> Line:
         when, tool = find(approval, ("when",)), find(approval, ("when", "capability"))
         verdict = _VERDICTS.get(typed.shown_text(find(approval, ("value",))).lower())
-        if not verdict or not (
-            when is None or (isinstance(tool, str) and when == {"capability": tool})
-        ):
+        inputs = find(when, ("inputs",))
+        known = {"capability": tool} | ({"inputs": inputs} if isinstance(inputs, dict) else {})
+        if not verdict or not (when is None or (isinstance(tool, str) and when == known)):
             return fields.as_written(
                 at, approval, "Approval", self._remover(at, "approval")[0].edit
             )
@@ -169,10 +169,19 @@ class Turn:
         choice = fields.select(
             (at / "value").id("value"), "Decision", verdict, options, decide, "fit"
         )
-        which: Field | Words = Words("any one call")
-        if when is not None:
-            which = fields.pick(at / "when" / "capability", tool, "Tool", self.words.capabilities)
-        return Line([choice, which], self._remover(at, "approval"))
+        if when is None:
+            return Line([choice, Words("any one call")], self._remover(at, "approval"))
+        which = fields.pick(at / "when" / "capability", tool, "Tool", self.words.capabilities)
+        given = fields.entry(
+            at / "when" / "inputs",
+            inputs,
+            "Only with these inputs",
+            fields.PAIRS,
+            order=(),
+            placeholder="with any inputs",
+            style="mono wide",
+        )
+        return Line([choice, which, given], self._remover(at, "approval"))
 
 
 def _question_of(answer: Tree) -> tuple[str, "Tree | None"]:

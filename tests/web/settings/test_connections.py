@@ -2,12 +2,18 @@ import re
 
 import pytest
 
+from tests.fixtures.stored import Stored
 from workbench.apps.accounts.services.keys import list_keys
 from workbench.apps.projects.services import secrets
 
 FILE, KEY = "project.yaml", "sk-very-private"
 MODEL = {"type": "openai", "name": "model", "model:value": "small", "key:value": KEY}
 CRM = {"type": "http", "name": "crm", "url:value": "http://127.0.0.1/api"}
+
+
+@pytest.fixture
+def files(owner, project):
+    return Stored(owner, project)
 
 
 @pytest.fixture
