@@ -29,9 +29,7 @@ def routes(make_project, remote, owner):
     return {each.name: f"rulesets/{each.pk}/executions" for each in project.automations.all()}
 
 
-def test_a_production_key_follows_only_its_own_and_answers_no_human_step(
-    api, api_as, owner, routes
-):
+def test_a_production_key_executes_reads_and_answers_only_its_own(api, api_as, owner, routes):
     scope = routes["review"].split("/")[1]
     caller = api_as(owner, access=KeyAccess.EXECUTE_ONLY, automation_id=scope)
     started = caller("POST", routes["review"], body())
@@ -41,9 +39,8 @@ def test_a_production_key_follows_only_its_own_and_answers_no_human_step(
     own = f"executions/{started['id']}"
     assert caller("GET", own) == started
     answer = {"step": 2, "outputs": {"limit": 0.1}}
-    assert "human step" in caller("POST", f"{own}/answer", answer, expect=403)["message"]
-    assert str(api("POST", f"{own}/answer", answer)["context"]["limit"]) == "0.1"
-    assert api("POST", f"{own}/answer", answer, expect=409)["code"] == "not-waiting"
+    assert str(caller("POST", f"{own}/answer", answer)["context"]["limit"]) == "0.1"
+    assert caller("POST", f"{own}/answer", answer, expect=409)["code"] == "not-waiting"
     assert caller("POST", f"{own}/cancel")["status"] == "cancelled"
     caller("POST", routes["fulfil"], body(), expect=403)
     caller("GET", f"executions/{api('POST', routes['review'], body())['id']}", expect=403)

@@ -31,16 +31,6 @@ def require_execute(actor: Actor, automation: Automation) -> None:
 
 
 def require_control(actor: Actor, execution: Execution) -> None:
-    """To resume it or cancel it."""
+    """To answer it, resume it or cancel it."""
     require_execute(actor, execution.automation)
     require_sight(actor, execution)
-
-
-def require_answerer(actor: Actor, execution: Execution) -> None:
-    """A human step is a check on the caller, so a key that may only call cannot pass it."""
-    require_control(actor, execution)
-    if Right.READ not in actor.ceiling:
-        raise Forbidden(
-            "A key that is execute-only may not answer a human step. A person answers it in the "
-            "workbench, or with a key that has full access."
-        )
