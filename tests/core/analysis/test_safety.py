@@ -317,3 +317,25 @@ def test_examples_are_valid_for_every_type_and_reach_the_constants(monkeypatch):
     assert checks["bounded-calls"].examples == 40
     assert checks["never"].case["input"]["context"]["day"]["Value"] == "2026-06-15"
     assert checks["quiet"].case["input"]["context"]["order"] == {"size": 4}
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "{prohibited: context.kept.card}",
+        "{assertions: [{key: kept.card, isNull: true}]}",
+        "{assertions: [{any: [{key: kept.card, isNull: true}, {key: total, lessThan: 0}]}]}",
+        "{calls: [{name: pay, with: {lines.card: {isNull: true}}}]}",
+        "{calls: [{name: pay, with: {lines.card: {greaterOrEqual: 0}}, times: 0}]}",
+    ],
+)
+def test_what_lies_in_a_list_is_not_proved_absent_by_a_path_that_skips_the_index(expected):
+    rules = """
+inputs: {total: {type: Number, min: 0, required: true}}
+rules:
+  - name: keep
+    then: [{set: {kept: {expr: "[{card: total}]"}}}, {call: pay, with: {lines: {key: kept}}}]
+invariants: [{name: none, expected: EXPECTED}]
+"""
+    check = checks_of(rules.replace("EXPECTED", expected))["none"]
+    assert check.status == "broken"

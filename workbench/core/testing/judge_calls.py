@@ -55,10 +55,10 @@ def judge_calls(expectation: Calls, observed: Observation, scope: Scope) -> Find
             and compile_operand(clause.operand)(scope) is None
         ):
             scope.warn(f"{describe_operand(clause.operand)} is missing")
-        for inputs in actual:
-            if slip := missing_index(inputs, clause.key):
-                scope.warn(slip)
-    if holds and scope.warnings and not number:
+    slips = (missing_index(given, each.key) for each in expectation.inputs for given in actual)
+    if holds and (slip := next(filter(None, slips), None)):
+        holds, message = False, f"{message}, but only because {slip}"
+    elif holds and scope.warnings and not number:
         # `with: {orderId: 170}` fits no call with "170", so `times: 0` would pass by accident.
         holds, message = False, f"{message}, but only because {scope.warnings[0]}"
     elif not holds:

@@ -4,9 +4,9 @@ from workbench.core.analysis.solver.expressions import descend
 from workbench.core.analysis.solver.running import Run
 from workbench.core.analysis.solver.terms import Guard, both, either, eq, lt, no, one_if, total
 from workbench.core.analysis.solver.universe import Unsupported
-from workbench.core.analysis.solver.values import Kind, case_of, is_null, only, truth_of
-from workbench.core.language.conditions import Clause, Operator
-from workbench.core.language.keys import segments
+from workbench.core.analysis.solver.values import Kind, Sym, case_of, is_null, only, truth_of
+from workbench.core.language.conditions import Clause, Operator, walk
+from workbench.core.language.keys import is_index, segments
 from workbench.core.model.expectations import (
     AnyExpectation,
     Assertion,
@@ -26,7 +26,9 @@ def is_met(run: Run, expectation: AnyExpectation) -> Guard:
     """Never true where the judge would say no."""
     match expectation:
         case Assertion(condition):
-            return run.logic.truth(condition)[0]
+            clauses = (each for each in walk(condition, run.logic.named) if type(each) is Clause)
+            slips = [_skips_an_index(run, c.key) for c in clauses if c.operator is Operator.IS_NULL]
+            return both(run.logic.truth(condition)[0], no(either(*slips)))
         case Fact(Clause(key) as clause) if key.startswith(_IN_CONTEXT):
             value = run.logic.read(key.removeprefix(_IN_CONTEXT))
             return both(no(is_null(value)), run.logic.clause(clause, value)[0])
@@ -62,11 +64,29 @@ def _is_empty(run: Run, key: str) -> Guard:
         empty.append(both(text.guard, eq(text.payload, run.universe.code(""))))
     if listed := case_of(value, Kind.LIST):
         empty.append(both(listed.guard, eq(listed.payload.length, 0)))
-    return either(*empty)
+    return both(either(*empty), no(_skips_an_index(run, key)))
+
+
+def _skips_an_index(run: Run, key: str) -> Guard:
+    first, *rest = segments(key)
+    return _found_in_items(run, run.logic.read(first), tuple(rest))
+
+
+def _found_in_items(run: Run, value: Sym, path: tuple[str, ...], skipped: bool = False) -> Guard:
+    """`lines.price` finds nothing, which the judge refuses if an item of `lines` has a price."""
+    if not path:
+        return no(is_null(value)) if skipped else False
+    found = [_found_in_items(run, descend(run.universe, value, path[:1]), path[1:], skipped)]
+    if (listed := case_of(value, Kind.LIST)) and not is_index(path[0]):
+        entries, extra = listed.payload
+        held = (both(guard, _found_in_items(run, item, path, True)) for guard, item in entries)
+        found.append(both(listed.guard, either(lt(0, extra), *held)))
+    return either(*found)
 
 
 def _calls(run: Run, expectation: Calls) -> Guard:
     fitting: list[Guard] = []
+    slips: list[Guard] = []
     # The judge does not believe "no call fits" if a comparison could not be made.
     doubts = [is_null(run.logic.operand(each.operand)) for each in expectation.inputs]
     for action, call in run.calls():
@@ -76,14 +96,16 @@ def _calls(run: Run, expectation: Calls) -> Guard:
                 value = descend(run.universe, call.value, segments(clause.key))
                 holds, fails = run.logic.clause(clause, value)
                 fits.append(holds)
+                slip = _found_in_items(run, call.value, segments(clause.key))
+                slips.append(both(call.guard, slip))
                 if clause.operator is not Operator.IS_NULL:
                     doubts.append(both(call.guard, no(either(holds, fails, is_null(value)))))
             fitting.append(both(*fits))
-    number = total(map(one_if, fitting))
+    number, is_sound = total(map(one_if, fitting)), no(either(*slips))
     if expectation.times is None:
-        return lt(0, number)
+        return both(is_sound, lt(0, number))
     is_right = run.logic.clause(expectation.times, only(Kind.NUMBER, number))[0]
-    return both(is_right, either(lt(0, number), no(either(*doubts))))
+    return both(is_sound, is_right, either(lt(0, number), no(either(*doubts))))
 
 
 def _in_order(run: Run, names: list[str]) -> Guard:
