@@ -270,6 +270,13 @@ def test_the_score_and_the_order():
     assert report.score == Decimal("7.5")
 
 
+@pytest.mark.parametrize(("skip", "codes"), [("skip: later", ["untested"]), ("", [])])
+def test_a_skipped_case_tests_nothing(skip, codes):
+    case = f"caseId: c\n{skip}\ninput: {{context: {{n: 1}}}}\nexpected: {{errors: false}}"
+    files = files_of(ruleset(N, rule("n > 0")), case)
+    assert [f.code for f in verify(load_project(files), files, ["r"], NOW).findings] == codes
+
+
 def test_a_draft_with_problems_gets_no_score():
     files = files_of(ruleset(N, rule("", "{run: nothing}")))
     with pytest.raises(ProblemsError):

@@ -29,14 +29,14 @@ _SURFACE = {
 def weak_suites(project: Project, files: Files, automation: Automation) -> Iterator[Finding]:
     name, place = automation.name, (automation.file, 1)
     problems: list[Problem] = []
-    cases = read_cases(project, files, name, problems)
+    cases = (case for case in read_cases(project, files, name, problems) if case.skip is None)
     if (first := next(cases, None)) is None:
         if not problems:
             fix = f"Add a case under {automation.folder}/tests/, or save a run as a test."
-            message = f'The {automation.kind.noun} "{name}" has no cases.'
+            message = f'The {automation.kind.noun} "{name}" has no cases that run.'
             yield Code.UNTESTED.found(name, name, place, message, fix)
     elif isinstance(automation, Assistant):
-        steps = (step for case in chain([first], cases) if case.skip is None for step in case.steps)
+        steps = (step for case in chain([first], cases) for step in case.steps)
         if (
             all(_is_surface(e) for step in steps for e in step.expected.expectations)
             and not problems
