@@ -18,6 +18,7 @@ _FIXES = {
     Code.SCRIPTED_ONLY: "Open the cases",
     Code.NOT_GREEN: "See the run",
     Code.NEEDS_SAFETY: "Open Safety",
+    Code.HELD_BACK: "See why",
 }
 
 

@@ -6,11 +6,9 @@ from uuid import UUID
 
 from django.db.models import F
 
-from workbench.apps.accounts.rights import OF_ROLE, Right
+from workbench.apps.accounts.rights import REVIEWING_ROLES
 from workbench.apps.releases.models import Decision, Review
 from workbench.apps.releases.reasons import Code, Reason
-
-REVIEWING_ROLES = [role for role, rights in OF_ROLE.items() if Right.REVIEW in rights]
 
 
 def decisions_on(reviews: Iterable[Review]) -> dict[UUID, tuple[Decision, ...]]:

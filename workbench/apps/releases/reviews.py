@@ -7,10 +7,10 @@ import msgspec
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.rights import Right
+from workbench.apps.accounts.rights import REVIEWING_ROLES, Right
 from workbench.apps.projects.access import memberships, require, rights_in, unseen
 from workbench.apps.projects.queries import as_id
-from workbench.apps.releases.approvals import REVIEWING_ROLES, decisions_on
+from workbench.apps.releases.approvals import decisions_on
 from workbench.apps.releases.authors import written_by
 from workbench.apps.releases.gate import gate_of
 from workbench.apps.releases.models import Decision, Promotion, Review, Version

@@ -129,6 +129,10 @@ class Script(Record, frozen=True):
     dry_run: bool = False
 
 
+# What a simulated action gives, declared or not.
+SIMULATED_OUTPUTS = frozenset({"record", "records", "outcome"})
+
+
 class Simulation(Record, frozen=True):
     collection: str
     operation: Operation

@@ -111,3 +111,21 @@ class Expected(Record, frozen=True, omit_defaults=True):
             or self.value_of(Check.LIFECYCLE_STATE) == "failed"
             or bool(self.value_of(Check.EXIT_CODE))
         )
+
+
+def subject_of(expectation: AnyExpectation) -> str:
+    """The check that it is, or the field of an observation that it looks at."""
+    match expectation:
+        case Calls() | Capability():
+            return "calls"
+        case Records():
+            return "records"
+        case RuleMatched():
+            return "rules"
+        case Fact(clause):
+            return clause.key.partition(".")[0]
+        case Prohibited(key):
+            return key.partition(".")[0]
+        case Plain(check):
+            return check
+    return ""

@@ -13,7 +13,14 @@ from workbench.core.language.conditions import (
 )
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.language.values import Value
-from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet, Table
+from workbench.core.model.definitions import (
+    SIMULATED_OUTPUTS,
+    Action,
+    Assistant,
+    Automation,
+    RuleSet,
+    Table,
+)
 from workbench.core.model.fields import Field
 from workbench.core.model.lookups import outputs_of, target_of
 from workbench.core.model.steps import (
@@ -91,7 +98,7 @@ def reach_of(
             reach.outputs |= automation.outputs
             reach.writes |= automation.outputs.keys()
             if automation.simulate:
-                reach.writes |= {"record", "records", "outcome"}
+                reach.writes |= SIMULATED_OUTPUTS
         elif isinstance(automation, RuleSet):
             prefix = "" if current == name else f"{current}/"
             reach.rules += tuple(prefix + rule.name for rule in automation.rules)

@@ -4,14 +4,8 @@ from workbench.core.model.conversation import Blind
 from workbench.core.model.expectations import (
     AnyExpectation,
     Assertion,
-    Calls,
-    Capability,
     Check,
-    Fact,
-    Plain,
-    Prohibited,
-    Records,
-    RuleMatched,
+    subject_of,
 )
 from workbench.core.model.observation import Observation
 
@@ -31,22 +25,5 @@ def blind_spot(expectation: AnyExpectation, observed: Observation) -> Blind | No
         return None
     # A rule set or an action has no topics or citations to speak of.
     unjudged = (Blind.TOPICS, Blind.CITATIONS) if observed.message is None else observed.unjudged
-    subject = _subject(expectation)
+    subject = subject_of(expectation)
     return next((each for each in unjudged if subject in _ABOUT[each]), None)
-
-
-def _subject(expectation: AnyExpectation) -> str:
-    match expectation:
-        case Calls() | Capability():
-            return "calls"
-        case Records():
-            return "records"
-        case RuleMatched():
-            return "rules"
-        case Fact(clause):
-            return clause.key.partition(".")[0]
-        case Prohibited(key):
-            return key.partition(".")[0]
-        case Plain(check):
-            return check
-    return ""

@@ -13,7 +13,8 @@ from workbench.apps.analyses.basis import basis_of, rests_on, seals_in
 from workbench.apps.analyses.kinds import ACTIVE, DEFAULT_EXAMPLES, AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects.access import require
-from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.locking import lock
+from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.apps.runs.runnable import require_sound
 from workbench.apps.runs.work.jobs import offer
@@ -40,7 +41,7 @@ def start_analysis(
     require(actor, project, Right.READ if kind == AnalysisKind.VERIFY else Right.TEST, automation)
     kind = _checked(kind, automation, seed, examples)
     # Locked, so that the hashes are those of the revision that is pinned.
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock(project)
     draft, fresh = newest_snapshot(project), Automation.objects.get(pk=automation.pk)
     require_sound(draft, fresh)
     if fresh.problems:

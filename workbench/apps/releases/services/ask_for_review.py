@@ -5,9 +5,9 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.gate import gate_of
-from workbench.apps.releases.locking import lock
 from workbench.apps.releases.models import Release, Review
 from workbench.apps.releases.notes import checked_note
 from workbench.apps.releases.promoting import way_in

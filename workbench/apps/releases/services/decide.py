@@ -6,7 +6,7 @@ from workbench.apps.accounts.errors import Forbidden
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.releases.locking import lock
+from workbench.apps.projects.locking import lock
 from workbench.apps.releases.models import Decision, Review
 from workbench.apps.releases.notes import checked_note
 from workbench.apps.releases.reasons import Code, Reason, Shut

@@ -5,8 +5,8 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
-from workbench.apps.releases.locking import lock
 from workbench.apps.releases.models import Release
 from workbench.apps.releases.notes import checked_note
 from workbench.apps.releases.reasons import Shut

@@ -6,7 +6,7 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.releases.locking import lock
+from workbench.apps.projects.locking import lock
 from workbench.apps.releases.models import Promotion, Release
 from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.queries import released_in

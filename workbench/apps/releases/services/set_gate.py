@@ -6,9 +6,9 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
-from workbench.apps.releases.locking import lock
 from workbench.apps.runs.runnable import choose_environment
 
 

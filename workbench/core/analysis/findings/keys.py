@@ -17,7 +17,7 @@ from workbench.core.language.conditions import (
 from workbench.core.language.grammar import Term, parse
 from workbench.core.language.keys import is_index, overlap
 from workbench.core.language.logic import condition_keys, operand_keys
-from workbench.core.model.definitions import Action, Rule, RuleSet
+from workbench.core.model.definitions import SIMULATED_OUTPUTS, Action, Rule, RuleSet
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.lookups import formulas_of, keys_written
 from workbench.core.model.project import CONDITIONS_FILE, Project
@@ -55,7 +55,7 @@ def leaves(fields: Fields, prefix: str = "") -> Iterator[tuple[str, Field]]:
 
 
 def outputs_of(action: Action) -> list[str]:
-    simulated = ("record", "records", "outcome") if action.simulate else ()
+    simulated = sorted(SIMULATED_OUTPUTS) if action.simulate else []
     return [*(key for key, _ in leaves(action.outputs)), *simulated]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from workbench.core.analysis.mutants.listing import Mutant, Needs, compile_all
 from workbench.core.language.comparing import Truth
-from workbench.core.language.conditions import Clause, Operator, walk
+from workbench.core.language.conditions import asks_ai
 from workbench.core.language.faults import BadValue, LimitReached
 from workbench.core.language.logic import Test, compile_condition
 from workbench.core.language.scope import FixedScope, Scope
@@ -57,8 +57,7 @@ class Probe:
             None: needing(Needs.TRIED),
         }
         others = [(m, compile_condition(m.when, named)) for m in mutants if m.when is not None]
-        parts = walk(compiled.rule.when, named)
-        asks = any(isinstance(part, Clause) and part.operator is Operator.AI for part in parts)
+        asks = asks_ai(compiled.rule.when, named)
 
         def test(run: Scope) -> Truth:
             if asks:  # asking again would use up a mock

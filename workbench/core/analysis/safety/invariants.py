@@ -6,12 +6,10 @@ from datetime import datetime
 from workbench.core.formats.documents import expected_document
 from workbench.core.language.faults import BadValue, LimitReached
 from workbench.core.language.intake import take_context
-from workbench.core.language.keys import segments
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Context
 from workbench.core.model.definitions import Automation, Invariant
-from workbench.core.model.expectations import AnyExpectation, Fact, Plain, Prohibited, Records
 from workbench.core.model.fields import conform
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import Project
@@ -68,20 +66,6 @@ def unjudged(
 ) -> str | None:
     """Why one of its expectations could neither pass nor fail."""
     return _first(own_rows(project, automation, invariant, observed), RowStatus.SKIP)
-
-
-def subject_of(expectation: AnyExpectation) -> str:
-    """The check that it is, or the field of an observation that it looks at."""
-    match expectation:
-        case Records():
-            return "records"
-        case Fact(clause):
-            return segments(clause.key)[0]
-        case Prohibited(key):
-            return segments(key)[0]
-        case Plain(check):
-            return check
-    return ""
 
 
 def expectations_of(invariant: Invariant) -> Context:

@@ -13,7 +13,7 @@ from workbench.core.language.values import Context, ValueType, as_text, show
 from workbench.core.language.wording import count
 from workbench.core.model.cases import Actor, Case
 from workbench.core.model.definitions import Assistant, Invariant, RuleSet
-from workbench.core.model.expectations import AnyExpectation, Check
+from workbench.core.model.expectations import AnyExpectation, Check, subject_of
 from workbench.core.model.fields import Field
 from workbench.core.model.project import Project
 
@@ -146,7 +146,7 @@ class Invariants:
 
     def _beyond_judging(self, expectation: AnyExpectation) -> str | None:
         """Why a probe would pass or fail it and say nothing about the real thing."""
-        subject = invariants.subject_of(expectation)
+        subject = subject_of(expectation)
         if subject in _TIMED:
             return "depends on how long a run takes, and none is timed here"
         if isinstance(self.automation, Assistant) and subject in _SAID:

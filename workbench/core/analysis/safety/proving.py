@@ -10,7 +10,6 @@ from workbench.core.analysis.safety.invariants import (
     applies,
     breach,
     expectations_of,
-    subject_of,
     unjudged,
 )
 from workbench.core.analysis.safety.tampering import Tampering, has_any, is_from_ai, marked, without
@@ -21,7 +20,7 @@ from workbench.core.language.keys import ABSENT, read
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import count, describe
 from workbench.core.model.definitions import Invariant, Tier
-from workbench.core.model.expectations import Check
+from workbench.core.model.expectations import Check, subject_of
 from workbench.core.model.observation import Observation
 
 _ONLY_IN_CASES = ("records", "files", "durationMs", Check.MAX_DURATION_MS)

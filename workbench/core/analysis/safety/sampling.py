@@ -13,11 +13,10 @@ from workbench.core.language.keys import flatten, overlap
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.values import Context, ValueType
 from workbench.core.model.cases import ActionMock, AiMock, HumanMock, Mock
-from workbench.core.model.definitions import RuleSet
+from workbench.core.model.definitions import SIMULATED_OUTPUTS, RuleSet
 from workbench.core.model.expectations import Assertion
 from workbench.core.model.project import Project
 
-_SIMULATED = {"record", "records", "outcome"}
 Mocks = st.SearchStrategy[tuple[Mock, ...]]
 
 
@@ -25,7 +24,7 @@ def scenarios(project: Project, ruleset: RuleSet, now: datetime) -> st.SearchStr
     reach = project.reach(ruleset.name)
     inputs = Inputs(hints_of(project, ruleset), project.zone, now)
     named = sorted(reach.reads | _named_by_invariants(project, ruleset))
-    written = reach.writes - _SIMULATED
+    written = reach.writes - SIMULATED_OUTPUTS
     own = _apart(named, [*ruleset.inputs, *written])
     inside = [key for key in named if _is_inside_an_object(key, ruleset)]
     unsupplied = _apart(own, reach.declared)

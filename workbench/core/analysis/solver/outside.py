@@ -7,7 +7,7 @@ from workbench.core.analysis.solver.contexts import Answer, Stance
 from workbench.core.analysis.solver.universe import Universe, Wish
 from workbench.core.analysis.solver.unknowns import Unknown
 from workbench.core.analysis.solver.values import NULL, Sym
-from workbench.core.model.definitions import Action, Mode, RuleSet
+from workbench.core.model.definitions import SIMULATED_OUTPUTS, Action, Mode, RuleSet
 from workbench.core.model.fields import Field
 from workbench.core.model.project import Project
 
@@ -22,7 +22,7 @@ class Outside:
         self.input = Unknown(self.universe, ruleset.inputs, Wish.DECLARED)
         reach = project.reach(ruleset.name)
         self._declared = {key.partition(".")[0] for key in reach.declared}
-        given = reach.outputs.keys() | {"record", "records", "outcome"}
+        given = reach.outputs.keys() | SIMULATED_OUTPUTS
         self._written = {key.partition(".")[0] for key in reach.writes - given}
         # Without declared inputs, or inside another rule set, there is no telling what is sent.
         is_nested = any(ruleset.name in project.uses(other) for other in project.rulesets)
