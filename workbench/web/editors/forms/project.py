@@ -24,7 +24,8 @@ ORDER = ("format", "name", "description", "timeZone", "connections", "ai", "envi
 _ENVIRONMENTS = At() / "environments"
 _NOTE = (
     "In the order of promotion; the first is the default. In a disposable one, tests really send "
-    "the requests of soft actions."
+    "the requests of soft actions. One with a new name is a new environment: it serves no "
+    "release, and its gate in Settings starts open."
 )
 
 
