@@ -12,7 +12,8 @@ from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.start_run import start_run
 from workbench.core.language.codec import pack
-from workbench.web import flips, groups, outcome, scenario_mocks
+from workbench.web import flips, groups, outcome
+from workbench.web.scenario import mocks as scenario_mocks
 from workbench.web.templatetags.ui import STATUSES
 
 HTMX = {"HX-Request": "true"}

@@ -17,7 +17,7 @@ from workbench.apps.releases.services.ask_for_review import ask_for_review
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.set_gate import set_environment_rule, set_gate
 from workbench.apps.runs.services.start_run import start_run
-from workbench.web.releases_diff import file_diffs
+from workbench.web.releases.diff import file_diffs
 
 RELEASES = "/p/shop/releases"
 GATE = f"{RELEASES}?automation=discount"

@@ -14,8 +14,8 @@ from tests.fixtures.desk import DESK
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.nodes import parse_value
 from workbench.core.language.values import same
-from workbench.web.scenario import ScenarioError, read_scenario, scenario_form
-from workbench.web.scenario_values import field_text
+from workbench.web.scenario.form import ScenarioError, read_scenario, scenario_form
+from workbench.web.scenario.values import field_text
 
 PROJECT = load_project(DESK)
 

@@ -9,8 +9,8 @@ from workbench.apps.suggestions.services.suggest_test import suggest_test
 from workbench.core.language.codec import pack
 from workbench.core.language.values import ValueType
 from workbench.core.model.fields import Field
-from workbench.web.dialog_sheet import dialog_sheet
-from workbench.web.scenario_sheet import read_sheet
+from workbench.web.bench.trial_sheet import dialog_sheet
+from workbench.web.scenario.sheet import read_sheet
 
 
 @pytest.fixture

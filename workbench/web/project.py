@@ -1,24 +1,20 @@
-"""The Project page: how every automation stands, and who the members are."""
+"""The Project page: how every automation stands."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import Invalid
-from workbench.apps.accounts.rights import Right, Role
-from workbench.apps.projects.access import require, rights_in
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import draft_problems, get_project, open_draft
-from workbench.apps.projects.services import members
 from workbench.apps.projects.unaccepted import unaccepted_paths
 from workbench.apps.releases.gate import gates
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.runs.queries.standing import Standing, standings
 from workbench.core.model.definitions import Kind
 from workbench.web.access import actor_of, page
-from workbench.web.answers import events, go_to
 from workbench.web.groups import by_kind, owner_of
 
 RECENT_RUNS = 8
@@ -57,24 +53,6 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
 
 def _remote(actor: Actor, project: Project, every: list[Standing]) -> list[str]:
     """The assistants whose real tools Run all would use."""
-    names = [each.automation.name for each in every if each.automation.kind == Kind.ASSISTANT]
-    return list(filter(open_draft(actor, project).definitions.is_remote, names)) if names else []
-
-
-@page
-@require_POST
-def change_members(request: HttpRequest, project: str, verb: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    require(actor, row, Right.ADMINISTER)
-    name, role = request.POST.get("username", "").strip(), request.POST.get("role", "")
-    if verb == "remove":
-        members.remove_member(actor, row, name)
-        if name == actor.name:
-            return go_to(request, reverse("home"))
-        return events({"refresh": True, "toast": {"message": f"{name} was removed"}})
-    if role not in Role.values:
-        raise Invalid(f"Choose a role: {', '.join(Role.values)}.")
-    change = members.add_member if verb == "add" else members.change_role
-    change(actor, row, name, Role(role))
-    return events({"refresh": True, "toast": {"message": f"{name} is now {role}"}})
+    if all(each.automation.kind != Kind.ASSISTANT for each in every):
+        return []
+    return open_draft(actor, project).definitions.remote_assistants()

@@ -2,37 +2,23 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from workbench.web import (
-    account,
-    analyses,
-    bench,
-    chat,
-    chat_saving,
-    comments,
-    execution,
-    history,
-    home,
-    importing,
-    inbox,
-    invitation,
-    jump,
-    project,
-    releases,
-    releases_steps,
-    reviews,
-    runner,
-    runs,
-    signin,
-    sockets,
-    suggestions,
-    transcripts,
-    trial,
-    whatif,
-)
+from workbench.web import comments, home, inbox, jump, project, runs, sockets
+from workbench.web.accounts import account, invitation, signin
+from workbench.web.analyses import buttons as analyses
+from workbench.web.bench import page as bench
+from workbench.web.bench import runner, suggestions, trial, whatif
+from workbench.web.bench.save_test import save_test
+from workbench.web.chat import pane as chat
+from workbench.web.chat import saving as chat_saving
 from workbench.web.editors import review
 from workbench.web.editors import urls as editors
-from workbench.web.save_test import save_test
+from workbench.web.history import execution
+from workbench.web.history import page as history
+from workbench.web.importing import dialog as importing
+from workbench.web.releases import page as releases
+from workbench.web.releases import reviews, steps
 from workbench.web.settings import urls as settings
+from workbench.web.transcripts import page as transcripts
 
 Routes = list[URLPattern | URLResolver]
 
@@ -43,9 +29,6 @@ _project: Routes = [
     path("run", runs.start, name="start-project-run"),
     path("history", history.history, name="history"),
     path("runs", runs.history, name="runs"),
-    path("add-member", project.change_members, {"verb": "add"}, name="add-member"),
-    path("change-role", project.change_members, {"verb": "change"}, name="change-role"),
-    path("remove-member", project.change_members, {"verb": "remove"}, name="remove-member"),
     path("open-suggestion", suggestions.open_suggestion, name="open-suggestion"),
     path("dismiss-suggestion", suggestions.dismiss, name="dismiss-suggestion"),
     path("save-suggestion", suggestions.save, name="save-suggestion"),
@@ -62,12 +45,12 @@ _project: Routes = [
     path("delete-transcript", transcripts.delete, name="delete-transcript"),
     path("save-transcript-tests", transcripts.save, name="save-transcript-tests"),
     path("releases", releases.releases, name="releases"),
-    path("publish-ready", releases_steps.publish_ready, name="publish-ready"),
-    path("make-release", releases_steps.release, name="make-release"),
-    path("run-release", releases_steps.run, name="run-release"),
-    path("promote", releases_steps.promote_to, name="promote"),
+    path("publish-ready", steps.publish_ready, name="publish-ready"),
+    path("make-release", steps.release, name="make-release"),
+    path("run-release", steps.run, name="run-release"),
+    path("promote", steps.promote_to, name="promote"),
     path("ask-promotion", reviews.ask_promotion, name="ask-promotion"),
-    path("<str:automation>/publish", releases_steps.publish_one, name="publish"),
+    path("<str:automation>/publish", steps.publish_one, name="publish"),
     path("<str:automation>/ask-review", reviews.ask, name="ask-review"),
     path("<str:automation>/", bench.workbench, name="workbench"),
     path("<str:automation>/impact", history.impact_fragment, name="impact"),

@@ -81,6 +81,9 @@ class Project:
         )
         return used is not None and used.type in REMOTE_TYPES
 
+    def remote_assistants(self, environment: str | None = None) -> list[str]:
+        return [name for name in self.automations if self.is_remote(name, environment)]
+
     def with_evidence(self, paths: Collection[str]) -> "Project":
         """Only the evidence in these files is active."""
         narrowed = {

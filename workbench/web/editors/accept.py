@@ -25,9 +25,9 @@ from workbench.core.language.values import Value, as_text, same
 from workbench.core.model.cases import Case
 from workbench.core.model.expectations import Assertion
 from workbench.core.model.results import Row, RowStatus
-from workbench.web.editors.editor import number
 from workbench.web.editors.forms import fields, operands, typed
 from workbench.web.editors.replies import done, in_place
+from workbench.web.named import number
 from workbench.web.place import Place
 
 _VALUED = ("assertions", "facts", "lifecycleState", "exitCode")

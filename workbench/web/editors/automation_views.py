@@ -20,9 +20,9 @@ from workbench.web.access import actor_of, page
 from workbench.web.editors.action_starters import http_connections, starter_files
 from workbench.web.editors.case_files import checked_name
 from workbench.web.editors.drafts import files_at
-from workbench.web.editors.editor import number
 from workbench.web.editors.forms.action import WAYS
 from workbench.web.editors.replies import in_place
+from workbench.web.named import number
 from workbench.web.place import Place
 
 

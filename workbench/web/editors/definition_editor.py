@@ -6,9 +6,10 @@ from workbench.core.formats.editing.outline import read
 from workbench.core.model.problems import Problem
 from workbench.web.editors import invariant_rows
 from workbench.web.editors.drafts import Draft
-from workbench.web.editors.editor import FormEditor, number
+from workbench.web.editors.editor import FormEditor
 from workbench.web.editors.forms import invariants
 from workbench.web.editors.forms.widgets import Widget
+from workbench.web.named import number
 
 
 class DefinitionEditor(FormEditor):

@@ -11,8 +11,9 @@ from workbench.core.language.wording import count
 from workbench.web.editors import saving
 from workbench.web.editors.drafts import View, open_file, unpack, whole_text
 from workbench.web.editors.drawing import draw, editor_of, marks, shows_form, within
-from workbench.web.editors.editor import Editor, number
+from workbench.web.editors.editor import Editor
 from workbench.web.editors.replies import announce, in_place
+from workbench.web.named import number
 from workbench.web.place import Place, find_place
 
 

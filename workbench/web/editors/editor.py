@@ -113,8 +113,3 @@ class FormEditor(Editor):
 def unused(name: str, taken: set[str]) -> str:
     numbered = (f"{name}-{number}" for number in range(2, len(taken) + 3))
     return next(each for each in (name, *numbered) if each not in taken)
-
-
-def number(text: str | None, default: int = 0) -> int:
-    """A whole number from an address or a button's name, which anyone may have mistyped."""
-    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 10 else default

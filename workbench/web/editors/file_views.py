@@ -18,8 +18,8 @@ from workbench.web.editors import assistant_starters
 from workbench.web.editors.action_starters import first_text
 from workbench.web.editors.case_files import checked_name, tests_folder
 from workbench.web.editors.drawing import tab_of
-from workbench.web.editors.editor import number
 from workbench.web.editors.replies import done, in_place
+from workbench.web.named import number
 from workbench.web.place import Place
 
 

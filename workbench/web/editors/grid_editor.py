@@ -13,10 +13,11 @@ from workbench.core.model.definitions import Kind, RuleSet
 from workbench.core.model.problems import Problem
 from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import LookupStep
-from workbench.web.editors.editor import Editor, number
+from workbench.web.editors.editor import Editor
 from workbench.web.editors.forms.expectation_kinds import OF_REPLIES, OF_TOOLS
 from workbench.web.editors.forms.lookups import use_of
 from workbench.web.editors.forms.vocabulary import Vocabulary
+from workbench.web.named import number
 
 PAGE = 50
 MOST_COLUMNS = 200

@@ -5,11 +5,12 @@ from msgspec import Struct
 from workbench.core.formats.editing import edits
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import EditRefused, Tree, find
-from workbench.web.editors.editor import number, unused
+from workbench.web.editors.editor import unused
 from workbench.web.editors.forms import fields, settings, typed
 from workbench.web.editors.forms.invariants import PATH
 from workbench.web.editors.forms.widgets import At
 from workbench.web.editors.sentences import Pieces, promise
+from workbench.web.named import number
 
 _OPENED = "invariant-"
 

@@ -10,12 +10,13 @@ from workbench.core.formats.editing.tree import EditRefused, Tree, find
 from workbench.core.model.problems import Problem
 from workbench.web.editors import sentences
 from workbench.web.editors.drafts import Draft
-from workbench.web.editors.editor import FormEditor, number, unused
+from workbench.web.editors.editor import FormEditor, unused
 from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.steps import NEW_STEPS, Steps
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Group, Widget
+from workbench.web.named import number
 
 _OPENED = "entry-"
 

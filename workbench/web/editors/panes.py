@@ -14,9 +14,10 @@ from workbench.core.model.definitions import Kind
 from workbench.web.editors import case_files
 from workbench.web.editors.drafts import Draft, Subject, View, digest_of, open_file, open_part
 from workbench.web.editors.drawing import draw, editor_of, troubled
-from workbench.web.editors.editor import Editor, number
+from workbench.web.editors.editor import Editor
 from workbench.web.editors.grid_editor import GridEditor
 from workbench.web.editors.review import review_in
+from workbench.web.named import number
 from workbench.web.place import Place
 
 CASES_PAGE = 50

@@ -11,12 +11,13 @@ from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import EditRefused, Tree, find, is_null
 from workbench.core.model.problems import Problem
 from workbench.web.editors.definition_editor import DefinitionEditor
-from workbench.web.editors.editor import number, unused
+from workbench.web.editors.editor import unused
 from workbench.web.editors.forms import rule, settings, typed
 from workbench.web.editors.forms.conditions import CLAUSE
 from workbench.web.editors.forms.steps import NEW_STEPS
 from workbench.web.editors.forms.widgets import Widget
 from workbench.web.editors.sentences import Pieces, sentence
+from workbench.web.named import number
 
 PAGE = 50
 _SETTINGS = "settings"

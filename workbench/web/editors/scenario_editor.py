@@ -16,7 +16,7 @@ from workbench.web.editors.editor import FormEditor
 from workbench.web.editors.forms import case, fields, typed
 from workbench.web.editors.forms.stores import Stores
 from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget
-from workbench.web.scenario import ScenarioError, ScenarioForm, read_scenario, scenario_form
+from workbench.web.scenario.form import ScenarioError, ScenarioForm, read_scenario, scenario_form
 
 _CONTEXT = ("input", "context")
 _OF_A_CASE = (("repeat",), ("fixtures",), ("fixtures", "files"), ("fixtures", "records"))

@@ -15,9 +15,9 @@ from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import EditRefused, find
 from workbench.core.model.project import PROJECT_FILE
 from workbench.web.editors.case_files import checked_name
-from workbench.web.editors.editor import number
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.project import ORDER
+from workbench.web.named import number
 from workbench.web.settings.access import Owned, changed, for_owners
 from workbench.web.settings.connection_check import tested
 from workbench.web.settings.connection_file import (

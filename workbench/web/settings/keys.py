@@ -1,6 +1,6 @@
 """Settings: the account page's keys, with this project's automations and their CI snippets."""
 
-from workbench.web.account import keys_context
+from workbench.web.accounts.account import keys_context
 from workbench.web.settings.access import Owned
 
 

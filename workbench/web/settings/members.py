@@ -8,8 +8,10 @@ from django.views.decorators.http import require_POST
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Role
 from workbench.apps.projects.queries import list_members
-from workbench.apps.projects.services import invitations
+from workbench.apps.projects.services import invitations, members
 from workbench.web.access import address_of
+from workbench.web.answers import go_to
+from workbench.web.named import whole
 from workbench.web.settings.access import Owned, changed, for_owners
 
 
@@ -20,6 +22,32 @@ def section(owned: Owned) -> dict[str, object]:
         "invitations": invitations.list_invitations(owned.actor, owned.project),
         "days": invitations.LIFETIME.days,
     }
+
+
+@require_POST
+@for_owners
+def add(request: HttpRequest, owned: Owned) -> HttpResponse:
+    name, role = _username(request), _role(request)
+    members.add_member(owned.actor, owned.project, name, role)
+    return changed(f"{name} is now {role}")
+
+
+@require_POST
+@for_owners
+def change_role(request: HttpRequest, owned: Owned) -> HttpResponse:
+    name, role = _username(request), _role(request)
+    members.change_role(owned.actor, owned.project, name, role)
+    return changed(f"{name} is now {role}")
+
+
+@require_POST
+@for_owners
+def remove(request: HttpRequest, owned: Owned) -> HttpResponse:
+    name = _username(request)
+    members.remove_member(owned.actor, owned.project, name)
+    if name == owned.actor.name:
+        return go_to(request, reverse("home"))
+    return changed(f"{name} was removed")
 
 
 @require_POST
@@ -38,8 +66,17 @@ def invite(request: HttpRequest, owned: Owned) -> HttpResponse:
 @require_POST
 @for_owners
 def revoke_invitation(request: HttpRequest, owned: Owned) -> HttpResponse:
-    number = request.POST.get("invitation", "")
-    if not (number.isascii() and number.isdigit() and len(number) < 10):
+    if (chosen := whole(request.POST.get("invitation"))) is None:
         raise Invalid("Choose an invitation to revoke.")
-    invitations.revoke_invitation(owned.actor, owned.project, int(number))
+    invitations.revoke_invitation(owned.actor, owned.project, chosen)
     return changed("The invitation was revoked")
+
+
+def _username(request: HttpRequest) -> str:
+    return request.POST.get("username", "").strip()
+
+
+def _role(request: HttpRequest) -> Role:
+    if (role := request.POST.get("role", "")) not in Role.values:
+        raise Invalid(f"Choose a role: {', '.join(Role.values)}.")
+    return Role(role)

@@ -8,7 +8,7 @@ from django.utils.html import format_html
 
 from workbench.apps.projects.models import Automation
 from workbench.apps.releases.gate import Gate
-from workbench.web.releases_checklist import fix_of, stage_of
+from workbench.web.releases.checklist import fix_of, stage_of
 from workbench.web.templatetags.ui import STATUSES, icon
 
 register = template.Library()

@@ -4,7 +4,7 @@ from django import template
 
 from workbench.core.formats.editing.values import to_tree
 from workbench.core.language.values import Context
-from workbench.web.analysis_witness import Witness, of_case
+from workbench.web.analyses.witness import Witness, of_case
 from workbench.web.editors.sentences import Pieces, expectations
 
 register = template.Library()

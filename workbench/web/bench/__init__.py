@@ -1,0 +1,1 @@
+"""The workbench's frame, and the ways in it to try something."""

@@ -1,0 +1,65 @@
+"""The Runner: one run in the sandbox, from a form."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_POST
+
+from workbench.apps.accounts.errors import NotFound
+from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
+from workbench.core.language.codec import pack
+from workbench.core.language.values import Context
+from workbench.core.model.problems import ProblemsError
+from workbench.web.access import page
+from workbench.web.analyses.witness import witness_document
+from workbench.web.bench.save_test import save_form
+from workbench.web.bench.whatif import baseline_of, saved_document, scenario_of
+from workbench.web.outcome import present
+from workbench.web.place import Place, find_sandbox
+from workbench.web.scenario.form import read_scenario, scenario_form
+from workbench.web.scenario.values import carried
+
+# The last inputs wait in the session while their author goes off to change a rule.
+REMEMBERED = "runner"
+REMEMBERED_BYTES = 50_000
+
+
+def runner_pane(request: HttpRequest, place: Place) -> str:
+    scenario = scenario_form(place.loaded, place.automation.name, _seed(request, place), "run")
+    context = {"place": place, "scenario": scenario}
+    return render_to_string("workbench/runner.html", context, request)
+
+
+@page
+@require_POST
+def run_once(request: HttpRequest, project: str, automation: str) -> HttpResponse:
+    place = find_sandbox(request, project, automation)
+    document = read_scenario(request.POST, "run")
+    remember(request, place, document)
+    case = draft_case(place.actor, place.automation, document)
+    ran = sandbox_run(place.actor, place.automation, case, request.POST.get("env") or None)
+    context = {
+        "place": place,
+        "project": place.project,
+        "outcome": present(place.loaded, ran.result),
+        "baseline": baseline_of(place, document),
+        "save": save_form(place, ran.case, ran.result, ran.revision),
+    }
+    return render(request, "workbench/ran.html", context)
+
+
+def remember(request: HttpRequest, place: Place, document: Context) -> None:
+    if len(packed := pack(document)) < REMEMBERED_BYTES:
+        request.session[REMEMBERED] = [str(place.automation.pk), packed]
+
+
+def _seed(request: HttpRequest, place: Place) -> Context:
+    if analysis := request.GET.get("analysis"):
+        return witness_document(place, analysis, request.GET.get("witness", ""))
+    owner, packed = request.session.get(REMEMBERED, ("", ""))
+    if owner == str(place.automation.pk):
+        return carried(packed, dict)
+    try:
+        return scenario_of(saved_document(place, request.GET["case"]))
+    except (KeyError, NotFound, ProblemsError):
+        return {}

@@ -1,0 +1,96 @@
+"""What a person does with suggestions in the strip. None of it executes anything."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
+
+from workbench.apps.accounts.errors import Invalid, NotFound
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require, unseen
+from workbench.apps.projects.queries import get_project
+from workbench.apps.suggestions.models import Suggestion
+from workbench.apps.suggestions.queries import get_suggestion, item_of
+from workbench.apps.suggestions.services import dismiss_suggestion as dismissing
+from workbench.apps.suggestions.services.ask_for_tests import ask_for_tests
+from workbench.apps.suggestions.services.mark_seen import mark_seen
+from workbench.apps.suggestions.services.save_suggested_case import save_suggested_case
+from workbench.web.access import actor_of, page
+from workbench.web.analyses.buttons import cases_saved
+from workbench.web.answers import events
+from workbench.web.named import named_id
+from workbench.web.place import find_place
+
+
+@page
+@require_GET
+def open_suggestion(request: HttpRequest, project: str) -> HttpResponse:
+    """Sends the page to the item, where it opens the dialog; or says that the item is gone."""
+    suggestion = _named(request, project, request.GET)
+    try:
+        item = item_of(actor_of(request), suggestion)
+    except NotFound as gone:
+        return events({"toast": {"message": gone.message, "tone": "bad"}})
+    url = reverse("workbench", args=[project, item.name])
+    return events({"open-suggestion": {"url": url, "id": str(suggestion.pk)}})
+
+
+@page
+@require_POST
+def dismiss(request: HttpRequest, project: str) -> HttpResponse:
+    dismissing.dismiss_suggestion(actor_of(request), _named(request, project, request.POST))
+    return events({"refresh": True})
+
+
+@page
+@require_POST
+def save(request: HttpRequest, project: str) -> HttpResponse:
+    case_id = save_suggested_case(actor_of(request), _named(request, project, request.POST))
+    return cases_saved(request, f"Saved {case_id}")
+
+
+@page
+@require_POST
+def dismiss_asking(request: HttpRequest, project: str) -> HttpResponse:
+    actor = actor_of(request)
+    row = get_project(actor, project)
+    dismissing.dismiss_asking(actor, row, named_id(request.POST, "asking", "request"))
+    return events({"refresh": True})
+
+
+@page
+@require_POST
+def seen(request: HttpRequest, project: str) -> HttpResponse:
+    actor = actor_of(request)
+    row = get_project(actor, project)
+    try:
+        ids = [UUID(each) for each in request.POST.getlist("suggestion")]
+    except ValueError:
+        raise unseen("suggestion") from None
+    mark_seen(actor, row, ids)
+    return HttpResponse(status=204)
+
+
+@page
+@require_POST
+def suggest_tests(request: HttpRequest, project: str, automation: str) -> HttpResponse:
+    place = find_place(request, project, automation)
+    try:
+        ask_for_tests(place.actor, place.automation, request.POST.get("env") or None)
+    except Invalid as refusal:
+        if refusal.code != "no-ai-connection":
+            raise
+        return render(request, "trial/no_connection.html", {"place": place})
+    return events({"refresh": True})
+
+
+def _named(request: HttpRequest, project: str, given: QueryDict) -> Suggestion:
+    actor = actor_of(request)
+    row = get_project(actor, project)
+    require(actor, row, Right.TEST)
+    suggestion = get_suggestion(actor, named_id(given, "suggestion", "suggestion"))
+    if suggestion.project_id != row.pk:
+        raise unseen("suggestion")
+    return suggestion

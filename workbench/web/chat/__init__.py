@@ -1,0 +1,1 @@
+"""The Runner of an assistant."""

@@ -1,0 +1,91 @@
+"""The list of live executions, and what a draft would make of them."""
+
+import msgspec
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from workbench.apps.accounts.rights import Right
+from workbench.apps.executions.impact import impact
+from workbench.apps.executions.models import Execution, Status
+from workbench.apps.executions.queries import list_executions, monthly_count
+from workbench.apps.projects.access import rights_in
+from workbench.apps.projects.queries import get_automation, get_project
+from workbench.core.language.values import flatten
+from workbench.core.model.problems import ProblemsError
+from workbench.core.testing.impact import Ending
+from workbench.web.access import actor_of, page, summarise
+from workbench.web.flips import FlipGroup, flips_in_replay
+from workbench.web.history.lines import in_a_line, lines_of, waiting_first
+from workbench.web.named import whole
+
+PAGE_SIZE = 50
+SHIFTS_AT_FIRST = 5
+FILTER_ORDER = (Status.WAITING, *(each for each in Status if each is not Status.WAITING))
+
+
+class Shift(msgspec.Struct, frozen=True):
+    execution: Execution
+    given: str
+    groups: list[FlipGroup]
+
+
+@page
+@require_GET
+def history(request: HttpRequest, project: str) -> HttpResponse:
+    actor, query = actor_of(request), request.GET
+    row = get_project(actor, project)
+    every = list_executions(actor, row)
+    chosen = list_executions(actor, row, environment=query.get("env"))
+    if name := query.get("automation"):  # also one that has since been removed from the draft
+        chosen = chosen.filter(automation__name=name)
+    counts = dict(chosen.order_by().values_list("status").annotate(Count("pk")))
+    status = query.get("status", "") if query.get("status") in Status.values else ""
+    listed = waiting_first(chosen.filter(status=status) if status else chosen)
+    shown = Paginator(listed, PAGE_SIZE).get_page(query.get("page"))
+    places = list(every.order_by().values_list("automation__name", "environment").distinct())
+    context = {
+        "project": row,
+        "this_month": monthly_count(actor, row),
+        "total": sum(counts.values()),
+        "status": status,
+        "filters": [(each.value, counts.get(each, 0)) for each in FILTER_ORDER],
+        "rulesets": sorted({each for each, _ in places} | ({name} if name else set())),
+        "environments": sorted({each for _, each in places}),
+        "is_filtered": bool(places),
+        "page": shown,
+        "lines": lines_of(list(shown), Right.EDIT in rights_in(actor, row)),
+    }
+    return render(request, "history/page.html", context)
+
+
+@page
+@require_GET
+def impact_fragment(request: HttpRequest, project: str, automation: str) -> HttpResponse:
+    actor = actor_of(request)
+    row = get_project(actor, project)
+    target = get_automation(actor, row, automation)
+    context: dict[str, object] = {"project": row, "automation": target}
+    try:
+        found = impact(actor, target, whole(request.GET.get("revision")))
+    except ProblemsError as error:
+        context["refusal"] = f"It cannot be replayed yet. {summarise(error)}"
+        return render(request, "history/impact.html", context)
+    same, different = found.ending(Ending.SAME), found.ending(Ending.DIFFERENT)
+    context |= {
+        "impact": found,
+        "same": len(same),
+        "by_other_rules": sum(bool(each.replayed.changes) for each in same),
+        "different": len(different),
+        "unknown": found.ending(Ending.CANNOT_TELL),
+        "shifts": [
+            Shift(
+                each.execution, in_a_line(flatten(seen.input)), flips_in_replay(seen, each.replayed)
+            )
+            for each in different[: None if "all" in request.GET else SHIFTS_AT_FIRST]
+            if (seen := each.execution.observed)
+        ],
+    }
+    return render(request, "history/impact.html", context)

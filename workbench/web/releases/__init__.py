@@ -1,0 +1,1 @@
+"""The Releases pages, and reviews."""

@@ -1,0 +1,123 @@
+"""The one page that a reviewer is sent to, asking for it, and deciding on it."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET, require_POST
+
+from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Invalid
+from workbench.apps.projects.models import Automation
+from workbench.apps.projects.queries import get_automation, get_project
+from workbench.apps.releases.changes import changes_in_release, changes_since_version
+from workbench.apps.releases.gate import gate
+from workbench.apps.releases.models import Release, Review
+from workbench.apps.releases.promoting import way_in
+from workbench.apps.releases.queries import released_in
+from workbench.apps.releases.reviews import ReviewStanding, get_review, review_standing
+from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_to_promote
+from workbench.apps.releases.services.decide import decide
+from workbench.core.model.definitions import Kind
+from workbench.web.access import actor_of, page
+from workbench.web.answers import events
+from workbench.web.comments import thread_of_review
+from workbench.web.releases.diff import file_diffs
+from workbench.web.releases.page import Context, abilities, release_numbered
+from workbench.web.releases.proof import against_version, runs_of_release
+
+_DECISIONS = {"approve": True, "reject": False}
+
+
+@page
+@require_GET
+def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
+    actor = actor_of(request)
+    review = get_review(actor, review_id)
+    standing = review_standing(actor, review)
+    unfolded = request.GET.get("file", "")
+    if review.release:
+        subject = _promotion(actor, review, review.release, unfolded)
+    else:
+        assert review.automation is not None
+        subject = _change(actor, standing, review.automation, unfolded)
+    context = {
+        "project": review.project,
+        "review": review,
+        "standing": standing,
+        "own": next((d for d in standing.decisions if d.reviewer_id == actor.user.pk), None),
+        "thread": thread_of_review(request, review),
+        **abilities(actor, review.project),
+        **subject,
+    }
+    return render(request, "releases/review.html", context)
+
+
+@page
+@require_POST
+def ask(request: HttpRequest, project: str, automation: str) -> HttpResponse:
+    actor = actor_of(request)
+    row = get_automation(actor, get_project(actor, project), automation)
+    ask_for_review(actor, row, seal=request.POST.get("seal"), note=request.POST.get("note", ""))
+    return events({"refresh": True})
+
+
+@page
+@require_POST
+def ask_promotion(request: HttpRequest, project: str) -> HttpResponse:
+    actor = actor_of(request)
+    chosen = release_numbered(actor, get_project(actor, project), request.POST.get("release", ""))
+    ask_to_promote(actor, chosen, request.POST.get("env", ""))
+    return events({"refresh": True})
+
+
+@page
+@require_POST
+def decide_on(request: HttpRequest, review_id: UUID) -> HttpResponse:
+    actor = actor_of(request)
+    review = get_review(actor, review_id)
+    approved = _DECISIONS.get(request.POST.get("decision", ""))
+    if approved is None:
+        raise Invalid("Choose Approve or Reject.")
+    decide(actor, review, approved, request.POST.get("note", ""))
+    return events({"refresh": True, "toast": {"message": "Approved" if approved else "Rejected"}})
+
+
+def _change(
+    actor: Actor, standing: ReviewStanding, automation: Automation, unfolded: str
+) -> Context:
+    review = standing.review
+    changes = changes_since_version(actor, automation, review.revision)
+    now = None if automation.removed_at else gate(actor, automation)
+    is_current = now is not None and now.review == review
+    return {
+        "automation": automation,
+        "base": changes.base,
+        "diffs": file_diffs(changes.files, unfolded),
+        "against": against_version(actor, standing.run, changes.base),
+        "replayed": _replayable([automation]),
+        "gate": now if is_current else None,
+        "successor": now.review if now and not is_current else None,
+    }
+
+
+def _promotion(actor: Actor, review: Review, release: Release, unfolded: str) -> Context:
+    way = way_in(actor, release, review.environment)
+    serving = released_in(release.project, review.environment)
+    kept = set(serving.versions.all()) if serving else set()
+    versions = release.versions.select_related("automation").order_by("automation__name")
+    return {
+        "release": release,
+        "way": way,
+        "serving": serving,
+        "diffs": file_diffs(changes_in_release(actor, release, review.environment), unfolded),
+        "versions": [(version, version not in kept) for version in versions],
+        "is_rollback": serving is not None and release.number < serving.number,
+        "replayed": _replayable(each.automation for each in versions if each not in kept),
+        "targets": runs_of_release(release, way.before) if way.before else [],
+    }
+
+
+def _replayable(automations: Iterable[Automation]) -> list[Automation]:
+    return [each for each in automations if each.kind == Kind.RULESET and not each.removed_at]

@@ -1,0 +1,1 @@
+"""The form for what a case supplies: inputs, mocks and the clock."""

@@ -1,0 +1,167 @@
+"""A mapping of keys to values as form fields: a case's inputs, or a mock's outputs.
+
+Each row carries the value it was drawn from, so that one nobody touched comes back unchanged.
+"""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, date
+from decimal import Decimal
+from enum import StrEnum
+
+import msgspec
+from django.http import QueryDict
+
+from workbench.core.formats.nodes import parse_value
+from workbench.core.language.codec import pack
+from workbench.core.language.intake import is_typed_entry
+from workbench.core.language.times import parse_time
+from workbench.core.language.values import Context, Value, ValueType, as_text
+from workbench.core.model.fields import Field, Fields
+from workbench.web.scenario.values import ScenarioError, carried, field_text
+
+Path = tuple[str, ...]
+# Stands for the number that the page's script gives each copy of a blank part.
+BLANK = "__new__"
+
+_EXAMPLES = {
+    ValueType.DATE_TIME: "2026-01-31T09:00:00Z",
+    ValueType.LIST: "[first, second]",
+    ValueType.OBJECT: "{name: value}",
+}
+
+
+class Control(StrEnum):
+    LINE = "line"
+    TEXT = "text"
+    CHOICE = "choice"
+    DATE = "date"
+    ITEMS = "items"
+
+
+class Kept(msgspec.Struct, frozen=True):
+    path: Path
+    value: Value
+    text: str
+
+
+class Entry(msgspec.Struct, frozen=True):
+    key: str
+    text: str = ""
+    kept: str = ""
+    field: Field | None = None
+    control: Control = Control.TEXT
+    choices: tuple[str, ...] = ()
+    example: str = ""
+    items: "tuple[Sheet, ...]" = ()
+    blank_item: "Sheet | None" = None
+
+
+class Sheet(msgspec.Struct, frozen=True):
+    name: str
+    declared: tuple[Entry, ...]
+    others: tuple[Entry, ...]
+    suggestions: tuple[str, ...] = ()
+
+
+def sheet_of(name: str, fields: Fields, given: Value, suggestions: tuple[str, ...] = ()) -> Sheet:
+    leaves = {".".join(path): (path, value) for path, value in _leaves(given, fields, ())}
+    declared = tuple(
+        _declared(f"{name}.{at}", key, field, leaves.pop(key, None))
+        for at, (key, field) in enumerate(fields.items())
+    )
+    others = tuple(
+        Entry(key, field_text(value), pack(Kept(path, value, field_text(value))))
+        for key, (path, value) in leaves.items()
+    )
+    return Sheet(name, declared, others, tuple(key for key in suggestions if key not in fields))
+
+
+def _leaves(given: Value, fields: Fields, above: Path) -> Iterator[tuple[Path, Value]]:
+    for key, value in given.items() if isinstance(given, Mapping) else ():
+        path = (*above, str(key))
+        dotted = ".".join(path)
+        holds_declared = any(name.startswith(dotted + ".") for name in fields)
+        opens = isinstance(value, dict) and value and not is_typed_entry(value)
+        if opens and (holds_declared or dotted not in fields):
+            yield from _leaves(value, fields, path)
+        else:
+            yield path, value
+
+
+def _declared(name: str, key: str, field: Field, leaf: tuple[Path, Value] | None) -> Entry:
+    path, value = leaf or ((key,), None)
+    listed = value is None or (type(value) is list and all(type(item) is dict for item in value))
+    if field.items and listed and BLANK not in name:
+        items = (sheet_of(f"{name}.{at}", field.items, item) for at, item in enumerate(value or ()))
+        kept = pack(Kept(path, value and [], "")) if leaf else ""
+        blank = sheet_of(f"{name}.{BLANK}", field.items, {})
+        return Entry(key, "", kept, field, Control.ITEMS, items=tuple(items), blank_item=blank)
+    written = as_text if field.type is ValueType.STRING else field_text
+    inner = value["Value"] if isinstance(value, dict) and is_typed_entry(value) else value
+    text = "" if inner is None else str(inner) if type(inner) is Decimal else written(inner)
+    kept = pack(Kept(path, value, text)) if leaf else ""
+    allowed = [True, False] if field.type is ValueType.BOOLEAN else field.values
+    if allowed and field.type is not ValueType.LIST:
+        # A case may hold a value that is not allowed, to prove that it is refused.
+        choices = tuple(filter(None, dict.fromkeys([*map(written, allowed), text])))
+        return Entry(key, text, kept, field, Control.CHOICE, choices)
+    if field.type is ValueType.DATE and (inner is None or _is_day(text)):
+        return Entry(key, text, kept, field, Control.DATE)
+    control = Control.LINE if field.type is ValueType.NUMBER and "\n" not in text else Control.TEXT
+    return Entry(key, text, kept, field, control, example=_example(field))
+
+
+def _is_day(text: str) -> bool:
+    """A date picker empties itself of anything else."""
+    return type(parse_time(text, UTC)) is date and text == text.strip()
+
+
+def _example(field: Field) -> str:
+    limits = {"at least": field.min, "at most": field.max}
+    bounds = [f"{words} {as_text(limit)}" for words, limit in limits.items() if limit is not None]
+    return ", ".join(bounds) or _EXAMPLES.get(field.type, "")
+
+
+def read_sheet(data: QueryDict, name: str) -> Context:
+    found: Context = {}
+    seen: set[str] = set()
+    columns = (data.getlist(f"{name}.{column}") for column in ("key", "text", "kept", "type"))
+    for written, typed, packed, kind in zip(*columns, strict=False):
+        kept = carried(packed, Kept) if packed else None
+        same_key = kept is not None and kept.path != () and written == ".".join(kept.path)
+        key, text = written if same_key else written.strip(), _lines(typed)
+        items = [read_sheet(data, item) for item in _items(data, name, key)]
+        if items:
+            value: Value = items
+        elif kept and text == _lines(kept.text):
+            value = kept.value
+        elif not text.strip():
+            continue
+        else:
+            value = text if kind == ValueType.STRING else parse_value(text)
+        if not key:
+            raise ScenarioError(f"The value {text} has no key. Name it, or remove its row.")
+        if key in seen:
+            raise ScenarioError(f"{key} is given twice. Remove one of them.")
+        seen.add(key)
+        _put(found, kept.path if kept and same_key else (key,), value)
+    return found
+
+
+def _items(data: QueryDict, name: str, key: str) -> list[str]:
+    pairs = zip(data.getlist(f"{name}.item"), data.getlist(f"{name}.item-of"), strict=False)
+    return [item for item, owner in pairs if owner == key and item.startswith(name + ".")]
+
+
+def _lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _put(holder: Context, path: Path, value: Value) -> None:
+    for segment in path[:-1]:
+        holder = holder.setdefault(segment, {})
+        if not isinstance(holder, dict):
+            raise ScenarioError(f"{segment} cannot have both a value and keys of its own.")
+    if path[-1] in holder:
+        raise ScenarioError(f"{path[-1]} cannot have both a value and keys of its own.")
+    holder[path[-1]] = value
