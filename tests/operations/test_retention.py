@@ -85,6 +85,19 @@ def test_only_old_runs_that_nothing_rests_on_go(owner, reviewer, project, shippi
     assert not Result.objects.filter(run=plain.pk).exists()
 
 
+def test_no_case_goes_back_to_an_older_verdict(owner, project, shipping, run, work):
+    def run_one():
+        started = start_run(owner, project, shipping, RunRequest(cases=("light",)))
+        work()
+        return started
+
+    run_one()
+    full, since = run(), run_one()
+    grow_old()
+    assert prune()["runs"] == 1
+    assert set(project.runs.all()) == {full, since}
+
+
 def test_a_failure_still_counts_when_its_content_comes_back(owner, project, shipping, run):
     set_gate(owner, project, require_tests=True)
     run("tst", "failed")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet, Subquery
 
 from workbench.apps.analyses import kinds
 from workbench.apps.analyses.models import Analysis
@@ -52,10 +52,18 @@ def _deciding_runs() -> set[UUID]:
     releasable |= Q(run__revision__number=F("run__project__revision"))
     return (
         _newest(of_drafts, "automation")
+        | _since_the_newest(of_drafts)
         | _newest(of_drafts.filter(reviewed), *_CONTENT)
         | _newest(conclusive(of_drafts), *in_environment, only=Q(once_failed))
         | _newest(full_runs().filter(releasable), "automation", "run__revision", "run__environment")
     )
+
+
+def _since_the_newest(full: QuerySet[Target]) -> set[UUID]:
+    """Later runs of some cases. Without one, a case that failed in it would show an older pass."""
+    newest = full.filter(**_same("automation")).order_by("-pk").values("pk")[:1]
+    later = Target.objects.filter(run__release=None, pk__gt=Subquery(newest), planned__gt=0)
+    return set(later.values_list("run", flat=True))
 
 
 def _same(*fields: str) -> dict[str, OuterRef]:
