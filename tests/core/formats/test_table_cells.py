@@ -137,3 +137,8 @@ def test_a_mistake_is_a_problem_at_its_line(options, cell, file, words):
     )
     assert (problem.file, problem.line) == (file, 3 if file == TABLE else 2)
     assert words in problem.message
+
+
+def test_a_table_of_units_is_no_row_of_them():
+    more = table(["x", "set.y"], ["USD", "$"], ["EUR", "€"])
+    assert observe(ruleset(), "{x: USD}", more=more).context["y"] == "$"

@@ -80,6 +80,8 @@ def test_no_match_names_the_values():
         (table("< 1x"), 2, "not a number"),
         (table("10,20"), 2, "one number or several"),
         ({TABLE: "x,y\n1,2\n"}, 1, "sets nothing"),
+        ({TABLE: "x,set.y\n,$\n1,2\n"}, 2, "holds units"),
+        ({TABLE: "x,set.y\n(kg),EUR\n< 5,2.50\n"}, 2, "holds units"),
         ({TABLE: "x,set.y,set.y\n1,2,3\n"}, 1, "twice"),
         ({TABLE: "x,set.y\n1,2,5\n"}, 2, "no heading"),
         ({"rulesets/r/tt.csv": "x"}, 2, 'Did you mean "tt.csv"'),

@@ -23,7 +23,7 @@ _UNIT = re.compile(
 def margins(sheet: Sheet) -> dict[int, str]:
     """What each such row holds, by its number."""
     found, rows = {}, sheet.rows
-    if len(rows) > 1 and _is_units(rows[0], rows[1:50]):
+    if len(rows) > 1 and is_units(rows[0], rows[1:50]):
         found[rows[0].number], rows = "units", rows[1:]
     if len(rows) > 2 and _is_totals(rows[-1], rows):
         found[rows[-1].number] = "totals"
@@ -37,7 +37,7 @@ def _numbers(text: str) -> dict[str, Decimal]:
         return {}
 
 
-def _is_units(row: SheetRow, below: list[SheetRow]) -> bool:
+def is_units(row: SheetRow, below: list[SheetRow]) -> bool:
     """Nothing but units, and one of them where the rows below have nothing but numbers."""
     if not all(_UNIT.fullmatch(text) for text in row.cells if text):
         return False

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from workbench.core.formats.cells import Column
+from workbench.core.formats.margins import is_units
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.sheets import Sheet, SheetRow, cell_at, check_width, read_sheet
 from workbench.core.formats.spelling import squeezed
@@ -51,6 +52,7 @@ def read_table(data: bytes, reader: Reader, known_keys: set[str], into: str | No
             raise FileFault(
                 sheet.header.line, "This table sets nothing. Add a column named set.<key>."
             )
+        _check_units(sheet, outputs)
     except FileFault as fault:
         reader.fault(fault)
         return Table(reader.file, (), (), ())
@@ -65,6 +67,15 @@ def _check_heading(key: str, repeated: bool, sheet: Sheet) -> None:
         segments(key)
     except BadValue as fault:
         raise FileFault(sheet.header.line, f"{fault}.") from None
+
+
+def _check_units(sheet: Sheet, outputs: Headings) -> None:
+    """As a rule, `,,kg` below the header would match everything and set "kg"."""
+    if len(sheet.rows) < 2:
+        return
+    row, *below = sheet.rows[:50]
+    if any(cell_at(row, at) not in ANYTHING for _, at in outputs) and is_units(row, below):
+        raise FileFault(row.line, "This row holds units, and would be a rule. Delete it.")
 
 
 def _rules(
