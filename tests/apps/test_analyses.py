@@ -131,6 +131,12 @@ def test_nothing_is_imported_from_the_working_directory(
     assert analyse(owner, automation, "verify").status == "finished"
 
 
+def test_its_process_is_given_no_secret(owner, automation, analyse, doing, monkeypatch):
+    monkeypatch.setenv("MODEL_KEY", "hush")
+    doing("raise child.CannotRun(os.environ.get('MODEL_KEY', 'withheld'))")
+    assert "withheld" in analyse(owner, automation, "verify").message
+
+
 def test_cancel_ends_the_process(owner, automation, analyse, doing, monkeypatch):
     doing(FOR_EVER)
     monkeypatch.setattr(

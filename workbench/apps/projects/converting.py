@@ -1,15 +1,14 @@
 """Uploads are read in a process of their own, so that none can take the server's memory."""
 
 import logging
-import os
 import subprocess
-import sys
 import threading
 
 import msgspec
 
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.projects.converter import OUT_OF_MEMORY, Answer, Order
+from workbench.config import children
 from workbench.core.importing import Imported
 from workbench.core.model.problems import ProblemsError
 
@@ -17,9 +16,7 @@ MAX_UPLOAD_BYTES = 25 * 2**20
 MAX_UPLOAD_FILES = 500
 MEMORY = 2**30
 SECONDS = 120
-# -P: nothing in the server's working folder must be imported.
-_CHILD = (sys.executable, "-P", "-m", "workbench.apps.projects.converter")
-_PASSED_ON = ("PATH", "PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME")
+_CHILD = children.command("workbench.apps.projects.converter")
 _ELSEWHERE = "Import it in parts, or use casewright import and then casewright upload."
 _SLOTS = threading.BoundedSemaphore(2)
 
@@ -48,7 +45,7 @@ def convert(order: Order) -> Imported:
             input=msgspec.msgpack.encode(order),
             capture_output=True,
             timeout=SECONDS,
-            env={name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)},
+            env=children.environment(),
             check=False,
         )
     except subprocess.TimeoutExpired:

@@ -1,8 +1,6 @@
 """Starts an analysis's process and follows it. A thread could not be stopped; a process can."""
 
-import os
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -17,10 +15,10 @@ from workbench.apps.analyses.work.messages import Ended, Order, Reply, Request, 
 from workbench.apps.analyses.work.worlds import Worlds
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.snapshots import snapshot_of
+from workbench.config import children
 from workbench.config.data_folder import data_folder
 
-# -P: no file in the user's working directory may stand in for a module.
-CHILD = (sys.executable, "-P", "-m", "workbench.apps.analyses.work.child")
+CHILD = children.command("workbench.apps.analyses.work.child")
 _LOOK_SECONDS = 0.2
 _ANNOUNCE_SECONDS = 1
 # Anyone who may read can ask for it, and a request waits for it.
@@ -76,7 +74,8 @@ def _start(descriptor: int) -> subprocess.Popen[bytes]:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         pass_fds=[descriptor],
-        env={**os.environ, "HYPOTHESIS_STORAGE_DIRECTORY": str(data_folder() / "hypothesis")},
+        env=children.environment()
+        | {"HYPOTHESIS_STORAGE_DIRECTORY": str(data_folder() / "hypothesis")},
         # Ctrl+C is for the server. This one goes when its pipe closes.
         start_new_session=True,
     )
