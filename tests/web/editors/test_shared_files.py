@@ -1,5 +1,6 @@
 import pytest
 
+from tests.fixtures.shop import RULES
 from workbench.core.formats.editing.outline import read
 
 CONDITIONS, SETS, PROJECT = "conditions.yaml", "action-sets.yaml", "project.yaml"
@@ -72,3 +73,48 @@ def test_a_default_environment_can_stop_being_disposable(editor, files, press_ev
     form.save()
     assert read(files[PROJECT])["environments"] == {"dev": {}, "tst": {}, "pro": {}}
     press_every_button(form)
+
+
+@pytest.mark.parametrize(
+    ("file", "entry", "rule"),
+    [
+        (CONDITIONS, "{key: tier, equals: gold}", "when: {condition: old}, then: {set: {a: 1}}"),
+        (SETS, "[{set: {fee: 0}}]", "then: [{do: 'old'}]"),
+    ],
+)
+def test_a_rename_says_which_files_it_leaves_behind(editor, files, file, entry, rule):
+    files[file] = f"old: {entry}\n"
+    files[RULES] += f"  - {{name: user, {rule}}}\n"
+    assert files.problems == []
+    form = editor("shipping", file=file)
+    form.do("open entry-0")
+    assert f"Used in {RULES}. Renaming it here does not rename it there." in form.html
+    notice, link = "“old” is gone from here", "/discount/?tab=definition&amp;file=rulesets"
+    assert notice not in form.html
+    form.choose("entry:name", "new")
+    assert notice in form.html and link in form.html
+    form.save()
+    assert notice in form.html and link in form.html
+    form.choose("entry:name", "old")
+    assert notice not in form.html
+    form.save()
+    form.do("delete-entry 0")
+    assert notice in form.html
+
+
+def test_an_input_called_condition_is_no_missing_condition(editor, files):
+    files["rulesets/discount/tests/worn.yaml"] = "caseId: w\ninput: {context: {condition: worn}}\n"
+    assert "is gone from here" not in editor(file=CONDITIONS).html
+
+
+def test_removing_an_environment_says_that_its_connections_go(editor, files):
+    own = "{connections: {crm: {type: http, url: 'http://127.0.0.1'}}}"
+    files[PROJECT] = f"format: 1\nname: shop\nenvironments:\n  dev: {{}}\n  pro: {own}\n"
+    assert "Remove it, with its 1 connection" in editor(file=PROJECT).html
+
+
+def test_an_editor_cannot_save_the_projects_form(editor, files, teammate):
+    before = files[PROJECT]
+    form = editor(actor=teammate, file=PROJECT)
+    form.pairs.append(["f.environments.2.disposable:value", "on"])
+    assert form.do("save").status_code == 403 and files[PROJECT] == before

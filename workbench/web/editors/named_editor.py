@@ -1,12 +1,16 @@
 """conditions.yaml and action-sets.yaml: their entries as sentences, one open in the builder."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 from msgspec import Struct
 
+from workbench.apps.projects.queries import draft_problems
 from workbench.core.formats.editing import edits
+from workbench.core.formats.editing.encoding import open_text
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import EditRefused, Tree, find
+from workbench.core.language.wording import count
 from workbench.core.model.problems import Problem
 from workbench.web.editors import sentences
 from workbench.web.editors.drafts import Draft
@@ -15,10 +19,12 @@ from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.steps import NEW_STEPS, Steps
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Group, Widget
+from workbench.web.editors.forms.widgets import At, Field, Group, Widget, controls
+from workbench.web.editors.named_uses import Use, uses_by_name
 from workbench.web.named import number
 
 _OPENED = "entry-"
+_FILES_NAMED = 3
 
 
 class NamedRow(Struct, frozen=True):
@@ -33,7 +39,7 @@ class NamedRow(Struct, frozen=True):
 
 class _NamedEditor(FormEditor):
     template = "editors/named.html"
-    noun = note = glyph = first_name = ""
+    noun = note = glyph = first_name = used_as = ""
     start: Tree = ""
 
     def sentence(self, value: Tree) -> sentences.Pieces:
@@ -87,7 +93,34 @@ class _NamedEditor(FormEditor):
             )
             for n, (at, value) in listed
         ]
-        return {**super().context(problems), "entries": entries, "lists": self.words.lists()}
+        uses = uses_by_name(self.place, self.draft, self.used_as)
+        form = self.marked(self.form(self.draft.text))
+        if used := uses.get(self._opened(self.draft.text) or ""):
+            name = next(each for each in controls(form) if isinstance(each, Field))
+            name.hint = _caution(used)
+        return {
+            "form": form,
+            "entries": entries,
+            "stranded": self._stranded(uses),
+            "lists": self.words.lists(),
+        }
+
+    def _stranded(self, uses: Mapping[str, list[Use]]) -> list[tuple[str, list[Use]]]:
+        """The names that are still used, but that this draft or an earlier save took away."""
+        try:
+            saved = _names(open_text(self.place.files.get(self.draft.file, b"")))
+        except EditRefused:
+            saved = []
+        problems = draft_problems(self.place.actor, self.place.project)
+
+        # An input may be called `condition` too, so a name that was never saved needs a problem.
+        def is_real(name: str, use: Use) -> bool:
+            said = (p.message for p in problems if p.file == use.file)
+            return name in saved or any(f'"{name}".' in message for message in said)
+
+        gone = sorted(uses.keys() - _names(self.draft.text))
+        found = ((name, [use for use in uses[name] if is_real(name, use)]) for name in gone)
+        return [(name, used) for name, used in found if used]
 
     def _opened(self, text: str) -> str | None:
         position = number(self.draft.opened.removeprefix(_OPENED), -1)
@@ -97,6 +130,7 @@ class _NamedEditor(FormEditor):
 class ConditionsEditor(_NamedEditor):
     noun, glyph, first_name = "named condition", "tag", "new-condition"
     note = "Any rule, invariant or case can use one"
+    used_as = "condition"
     start = CLAUSE
 
     def sentence(self, value: Tree) -> sentences.Pieces:
@@ -109,6 +143,7 @@ class ConditionsEditor(_NamedEditor):
 class ActionSetsEditor(_NamedEditor):
     noun, glyph, first_name = "action set", "layers", "new-action-set"
     note = "Steps that any rule can do"
+    used_as = "do"
     start = NEW_STEPS
 
     def sentence(self, value: Tree) -> sentences.Pieces:
@@ -116,6 +151,13 @@ class ActionSetsEditor(_NamedEditor):
 
     def builder(self, at: At, value: Tree) -> Group:
         return Steps(self.words).section(at, value, "Steps", ())
+
+
+def _caution(used: list[Use]) -> str:
+    files = ", ".join(use.file for use in used[:_FILES_NAMED])
+    if more := len(used[_FILES_NAMED:]):
+        files += f" and {count(more, 'other file')}"
+    return f"Used in {files}. Renaming it here does not rename it there."
 
 
 def _names(text: str) -> list[str]:

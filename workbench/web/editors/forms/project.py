@@ -79,15 +79,15 @@ def _environment(at: At, written: Tree, names: list[str]) -> Line:
     for field in (name, disposable):
         field.change = partial(_changed, field.change)
     line = Line([name, disposable])
+    remove = "Remove it"
     if isinstance(own := find(written, ("connections",)), dict) and own:
+        remove += f", with its {count(len(own), 'connection')}"
         line.parts.append(Words(f"{count(len(own), 'connection')} of its own", "badge"))
     before = _adding(names[names.index(name.value) :])
     line.actions.append(Button(at.id("add-before"), "Add one before it", "plus", before))
     if names[1:]:
         line.actions.append(
-            fields.remover(
-                at, "Remove it", lambda text: edits.remove(with_environments(text), at.path)
-            )
+            fields.remover(at, remove, lambda text: edits.remove(with_environments(text), at.path))
         )
     return line
 
