@@ -32,3 +32,18 @@ def test_evidence_is_edited_in_a_form_and_stays_json(evidence, files):
 def test_what_the_form_would_flatten_opens_as_text(evidence, text):
     form = evidence(text)
     assert "can only be edited as text" in form.html and form["source"] == text
+
+
+def test_an_edit_changes_only_its_own_characters(evidence, files):
+    text = EVIDENCE.replace("{", '{\n    "more": [{"when": "x"}, "\\"when\\": {"],\n    ')
+    form = evidence(text)
+    form["f.when:value"] = "Always"
+    form.save()
+    assert files[PATH] == text.replace('"w"', '"Always"')
+
+
+def test_a_missing_key_is_added(evidence, files):
+    form = evidence(EVIDENCE.replace('"when": "w", ', ""))
+    form["f.when:value"] = "w"
+    form.save()
+    assert json.loads(files[PATH]) == json.loads(EVIDENCE)

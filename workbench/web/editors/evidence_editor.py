@@ -1,6 +1,8 @@
 """A piece of evidence, as a form. Its file stays JSON."""
 
+import re
 from functools import partial
+from itertools import pairwise
 
 import msgspec
 
@@ -14,6 +16,7 @@ _FIELDS = {
     "expectedBehavior": ("The assistant should", "area", "full"),
 }
 _NOTE = "A saved change reaches the model once a reviewer promotes it."
+_TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*")(\s*:\s*)?|[{}\[\]]""")
 
 
 class EvidenceEditor(FormEditor):
@@ -48,5 +51,17 @@ def _texts(text: str) -> dict[str, str]:
 
 
 def _changed(key: str, text: str, entered: str) -> str:
+    if (span := _span(text, key)) is not None:
+        return text[: span[0]] + msgspec.json.encode(entered.strip()).decode() + text[span[1] :]
     changed = msgspec.json.encode({**_members(text), key: entered.strip()})
     return msgspec.json.format(changed, indent=2).decode() + "\n"
+
+
+def _span(text: str, key: str) -> tuple[int, int] | None:
+    """Where the text of that top-level key is written. The last counts, as it does when read."""
+    depth, found = 0, None
+    for token, following in pairwise(_TOKEN.finditer(text)):
+        depth += (token[0] in "{[") - (token[0] in "}]")
+        if depth == 1 and token[2] and msgspec.json.decode(token[1]) == key:
+            found = following.span()
+    return found
