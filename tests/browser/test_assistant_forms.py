@@ -72,7 +72,6 @@ def test_an_assistants_invariant_is_written_from_its_safety_tab(page, serve_file
     page.get_by_role("link", name="Add an invariant").first.click()
     invariants = page.get_by_role("region", name="Invariants")
     invariants.get_by_label("Name", exact=True).fill("never-refunds")
-    invariants.get_by_text("Other expectation").click()
     invariants.get_by_role("button", name="Action is not called").click()
     invariants.get_by_label("Action is not called", exact=True).select_option("refund")
     page.keyboard.press("Control+s")

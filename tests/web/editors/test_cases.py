@@ -206,3 +206,63 @@ def test_a_grid_keeps_what_the_spreadsheet_saved(editor, files):
         form[f"cell 3 {column}"] = text
     form.save()
     assert files[FEES] == sheet + '"a;b";2,5;5\r\n' and files.problems == []
+
+
+@pytest.fixture
+def written(case, files):
+    def open_with(text):
+        files[CASES] = f"caseId: one\n{text}\n"
+        return case("one")
+
+    return open_with
+
+
+def test_a_fact_that_ignores_case_keeps_its_operand_under_another_operator(written, files):
+    form = written("expected: {facts: {context.tier: {contains: GOLD, ignoreCase: true}}}")
+    assert form["f.expected.facts.0:operator"] == "contains" and "any case" in form.html
+    form.choose("f.expected.facts.0:operator", "notEquals")
+    form.save()
+    assert "{notEquals: GOLD, ignoreCase: true}" in files[CASES]
+
+
+def test_a_fact_shows_an_empty_list_and_that_its_operand_is_a_key(written):
+    form = written("expected: {facts: {errors: {notEquals: []}, a: {notEquals: {key: total}}}}")
+    assert form["f.expected.facts.0:value"] == "[]"
+    assert form["f.expected.facts.1:kind"] == "key"
+
+
+def test_a_case_that_is_not_skipped_shows_no_reason(written):
+    assert written("skip: false")["f.skip:value"] == ""
+
+
+def test_a_step_that_expects_nothing_is_not_said_to_stop_a_pass(written):
+    form = written("steps: [{expected: {errors: false}}, {}]")
+    assert "nothing is checked at this point" in form.html and "cannot pass" not in form.html
+
+
+def test_all_that_is_inherited_is_shown_and_only_what_is_replaced_is_struck_out(written, files):
+    files["rulesets/discount/tests/_defaults.yaml"] = (
+        "input: {actor: {roles: [admin]}, context: {tier: gold, total: 5, repeat: 1}}\n"
+        "fixtures: {files: {a.txt: A, b.txt: B}}\n"
+    )
+    form = written(
+        "repeat: {times: 2}\nfixtures: {files: {b.txt: mine}}\n"
+        "steps: [{input: {context: {tier: x, total: 1}}}, {input: {context: {tier: y}}}]"
+    )
+    (source,) = form.response.context["inherited"]
+    assert {gift.label: gift.overridden for gift in source.gifts} == {
+        "roles": False,
+        "tier": True,
+        "total": False,
+        "repeat": False,
+        "file a.txt": False,
+        "file b.txt": True,
+    }
+
+
+def test_what_a_browser_does_to_an_untouched_field_is_no_edit(written, files):
+    form = written('description: "a\\rb\\0"')
+    before = files[CASES]
+    form["f.description:value"], form["f.tags:value"] = "ab\ufffd", "smoke"
+    form.save()
+    assert files[CASES].replace("tags: [smoke]\n", "").startswith(before)

@@ -89,3 +89,10 @@ def test_only_an_action_that_proposes_is_offered_invariants(editor, files, helpe
         "{name", "name"
     )
     assert files.problems == []
+
+
+def test_an_assistants_invariant_leads_with_what_safety_can_decide(editor, helper):
+    form = editor("helper", tab="definition", add="invariant")
+    offers = [each for each in form.commands if each.startswith("invariant.expected")]
+    assert offers[0] == "invariant.expected.capabilities.forbidden:add"
+    assert len(offers) == len(set(offers)) and "Safety cannot decide" in form.html

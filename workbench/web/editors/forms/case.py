@@ -1,13 +1,17 @@
 """The fields that a case has whatever it tests, some of which `_defaults.yaml` has too."""
 
 from workbench.core.formats.editing.tree import FALSE, Tree, find
-from workbench.web.editors.forms import fields
+from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.widgets import At, Effect, Field, Group
 
 ORDER = ("caseId", "description", "tags", "metadata", "skip", "useDefaults", "asOf",
          "allowLiveAi", "repeat", "input", "answers", "approvals", "fixtures", "mocks", "expected",
          "steps")  # fmt: skip
 _REPEAT = {"times": ("Run it this many times", "1"), "mustPass": ("Of which must pass", "All")}
+# `skip: false` runs the case, as a blank does.
+_REASON = fields.Reading(
+    str.strip, lambda why: "" if typed.is_false(why) else typed.shown_text(why)
+)
 
 
 def about(data: Tree, *, has_defaults: bool) -> Group:
@@ -17,7 +21,7 @@ def about(data: Tree, *, has_defaults: bool) -> Group:
             _optional(data, "caseId", "Name", fields.TEXT, "gold-gets-a-full-refund"),
             tags(data),
             _optional(data, "description", "Description", fields.TEXT, "What this case proves"),
-            _optional(data, "skip", "Skip, because", fields.TEXT, "Leave blank to run it"),
+            _optional(data, "skip", "Skip, because", _REASON, "Leave blank to run it"),
         ],
     )
     if (written := find(data, ("useDefaults",))) is not None or has_defaults:

@@ -1,13 +1,13 @@
 """The form of what a case expects: a line for each expectation, and a menu of the rest."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from workbench.core.formats.editing import edits
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import Path, Tree, find
-from workbench.web.editors.forms import fields, operands, stores
+from workbench.web.editors.forms import fields, operands, stores, typed
 from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.expectation_kinds import (
     OF_ASSISTANTS,
@@ -19,6 +19,8 @@ from workbench.web.editors.forms.expectation_kinds import (
 )
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Menu, Words
+
+_NEVER = ("capabilities", "forbidden")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Expectations:
     def _nothing_yet(self) -> str:
         if self.of_invariant:
             return "Nothing yet. Add what must be so, such as “Action is not called”."
+        if self.at.path[0] == "steps":
+            return "Nothing yet, so nothing is checked at this point."
         return "Nothing yet. A case that expects nothing cannot pass."
 
     def section(self, title: str = "Expected") -> Group:
@@ -159,7 +163,13 @@ class Expectations:
         value = self._adding(("assertions",), "Value", "plus", CLAUSE)
         if not self.words.converses:
             return [value, Menu(self.at.id("more"), "Other expectation", offers)]
+        first: list[Button] = []
+        if self.of_invariant:  # Safety can decide what is called, but not what is said
+            never = next(each for each in offers if each.name == self._get(_NEVER)[0].id("add"))
+            offers.remove(never)
+            first.append(replace(never, icon="plus"))
         return [
+            *first,
             Menu(self.at.id("reply"), "About the reply", self._offers(OF_REPLIES)),
             Menu(self.at.id("tools"), "Tools and topics", self._offers(OF_TOOLS)),
             Menu(self.at.id("more"), "Other expectation", [*offers, value]),
@@ -167,8 +177,10 @@ class Expectations:
 
 
 def _test(at: At, value: Tree) -> list[Field | Words]:
-    """A value to equal, or `{operator: operand}`."""
-    found = operands.operator_of(value) if isinstance(value, dict) and len(value) == 1 else None
+    """A value to equal, or `{operator: operand}`, which may ignore letter case."""
+    found = None
+    if isinstance(value, dict) and len(value.keys() - {"ignoreCase"}) == 1:
+        found = operands.operator_of(value)
     written, name = found or ("", "equals")
 
     def change(text: str, chosen: str) -> str:
@@ -182,5 +194,10 @@ def _test(at: At, value: Tree) -> list[Field | Words]:
     operator = fields.select(at.id("operator"), "Operator", name, offered, change, "operator")
     if not written:
         return [operator, fields.entry(at, value, "Value", style="wide")]
-    parts = operands.operand_for(at.inside(written), name, find(value, (written,)) or "")
-    return [operator, *(part for part in parts if part.style != "kind")]
+    operand = find(value, (written,))
+    parts = operands.operand_for(at.inside(written), name, "" if operand is None else operand)
+    if not operands.kind_of(operand):
+        parts = [part for part in parts if part.style != "kind"]
+    if typed.is_true(find(value, ("ignoreCase",))):
+        parts.append(Words("any case", "badge"))
+    return [operator, *parts]

@@ -24,7 +24,7 @@ def fill(build: Build, text: str, posted: Mapping[str, object]) -> Filled:
     changed = [
         shown
         for shown in _fields(build(text)).values()
-        if entered.get(shown.name, shown.value) not in (shown.value, with_line_feeds(shown.value))
+        if entered.get(shown.name, shown.value) not in _untouched(shown)
     ]
     filled = Filled(text)
     for shown in sorted(changed, key=lambda shown: shown.effect):
@@ -50,6 +50,13 @@ def mark(form: list[Widget], refused: Mapping[str, tuple[str, str]]) -> list[Wid
         if name in refused:
             shown.value, shown.fault = refused[name]
     return form
+
+
+def _untouched(shown: Field) -> tuple[str, ...]:
+    """A browser replaces NUL, and takes the line breaks out of a one-line field."""
+    lines = with_line_feeds(shown.value)
+    sent = lines.replace("\0", "\ufffd")
+    return shown.value, lines, sent.replace("\n", "") if shown.kind == "text" else sent
 
 
 def _fields(form: list[Widget]) -> dict[str, Field]:

@@ -5,10 +5,13 @@ from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.conditions import Conditions
 from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Group, Widget
+from workbench.web.editors.forms.widgets import At, Group, Line, Widget, Words
 
 PATH = ("invariants",)
 ORDER = ("name", "description", "when", "expected")
+_UNDECIDED = (
+    "Safety cannot decide what is about the reply, topics or citations. Put that in a case."
+)
 
 
 def invariant_form(data: Tree, position: int, words: Vocabulary) -> list[Widget]:
@@ -34,5 +37,6 @@ def invariant_form(data: Tree, position: int, words: Vocabulary) -> list[Widget]
         Group("fields", [name, about]),
         Conditions(words, allows_ai=False).section(at / "when", invariant.get("when"), ORDER),
         expected.section("Must hold"),
+        *([Line([Words(_UNDECIDED, "hint")])] if words.converses else []),
         *fields.kept(invariant, ORDER),
     ]
