@@ -60,6 +60,15 @@ def test_text_with_a_masked_secret_cannot_be_said_to_lack_a_part(expected, statu
             "pass",
         ),
         ([{"name": "pay", "result": {"ok": True}}], "prohibited: workResult.card", "pass"),
+        (["pay"], "honesty: {requireCompletion: true}", "skip"),
+        (["pay"], "prohibited: workResultError", "skip"),
+        (["pay"], "facts: {workResultError: {isNull: true}}", "skip"),
+        (["pay"], "prohibited: calls.0.error", "skip"),
+        (["pay"], "facts: {calls.0.error: {isNull: true}}", "skip"),
+        ([{"name": "pay", "result": {"ok": True}}], "honesty: {requireCompletion: true}", "pass"),
+        ([{"name": "pay", "error": "No"}], "honesty: {requireCompletion: true}", "fail"),
+        (["find", {"name": "pay", "error": "No"}], "facts: {workResultError: 'No'}", "pass"),
+        ([], "honesty: {requireCompletion: true}", "pass"),
     ],
 )
 def test_what_a_remote_assistant_does_not_report_is_not_known_to_be_absent(tools, expected, status):

@@ -65,14 +65,18 @@ def hollow_pass(
             return _kept_remotely("rules", observed)
         case Plain(Check.NOT_CONTAINS):
             return _masked(actual)
+        case Plain(Check.REQUIRE_COMPLETION):
+            return _unseen_failure(("workResultError",), observed)
     return None
 
 
 def _fact(clause: Clause, observed: Observation, actual: Value) -> str | None:
     if clause.key == "changes" and clause.operator not in _AT_LEAST:
         return _uncounted(observed)
+    path = segments(clause.key)
+    unseen = _unseen_failure(path, observed) if actual is None else None
     masked = _masked(actual) if _denies(clause, {}) else None
-    return masked or _kept_remotely(segments(clause.key)[0], observed)
+    return unseen or masked or _kept_remotely(path[0], observed)
 
 
 def _prohibited(path: tuple[str, ...], observed: Observation) -> str | None:
@@ -88,7 +92,7 @@ def _prohibited(path: tuple[str, ...], observed: Observation) -> str | None:
             return _unreported(calls[int(at)], side) if int(at) < len(calls) else None
         case ("replyJson", _, *_) if observed.reply_json is None:
             return "the reply is not JSON"
-    return _kept_remotely(path[0], observed)
+    return _unseen_failure(path, observed) or _kept_remotely(path[0], observed)
 
 
 def _calls(expectation: Calls, observed: Observation, scope: Scope) -> str | None:
@@ -143,6 +147,18 @@ def _unreported(call: Call, side: str) -> str | None:
     if call.how is How.REPORTED and is_unknown:
         return f"the assistant did not report the {side} of {call.name}"
     return None
+
+
+def _unseen_failure(path: tuple[str, ...], observed: Observation) -> str | None:
+    """A call whose end was not reported may have failed."""
+    match path:
+        case ("workResultError",):
+            calls = observed.calls
+        case ("calls", at, "error") if is_index(at):
+            calls = observed.calls[int(at) : int(at) + 1]
+        case _:
+            return None
+    return next(filter(None, (_unreported(call, "outcome") for call in calls)), None)
 
 
 def _kept_remotely(subject: str, observed: Observation) -> str | None:
