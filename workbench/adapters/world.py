@@ -18,6 +18,7 @@ from workbench.core.model.outside import (
     MASK,
     AgentChannel,
     Completion,
+    IsEnough,
     Message,
     RemoteChannel,
     RemoteTurn,
@@ -225,10 +226,15 @@ class _MaskedChannel:
     def resume(self) -> Any:
         return self.channel.resume
 
-    def say(self, message: str, actor: Actor | None) -> RemoteTurn:
+    def say(
+        self, message: str, actor: Actor | None, is_enough: IsEnough | None = None
+    ) -> RemoteTurn:
         self.world.permit(Use.REMOTE)
         with self.world.naming(self.connection):
-            heard = self.channel.say(message, actor)
+            enough = is_enough and (lambda heard: is_enough(self._masked(heard)))
+            return self._masked(self.channel.say(message, actor, enough))
+
+    def _masked(self, heard: RemoteTurn) -> RemoteTurn:
         masked = self.world.masked
         calls = (
             replace(c, inputs=masked(c.inputs), outputs=masked(c.outputs), error=masked(c.error))
@@ -241,6 +247,7 @@ class _MaskedChannel:
             topics=tuple(map(masked, heard.topics)),
             citations=tuple(map(masked, heard.citations)),
             activities=masked(heard.activities),
+            errors=tuple(map(masked, heard.errors)),
         )
 
     def close(self) -> None:

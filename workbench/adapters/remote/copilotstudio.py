@@ -26,7 +26,7 @@ from workbench.core.assistants.attribution import is_from_bot
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.outside import RemoteTurn
+from workbench.core.model.outside import IsEnough, RemoteTurn
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{2,}")
 
@@ -73,7 +73,9 @@ class CopilotStudio:
     def resume(self) -> Value:
         return msgspec.to_builtins(self._place)
 
-    def say(self, message: str, actor: Actor | None) -> RemoteTurn:
+    def say(
+        self, message: str, actor: Actor | None, is_enough: IsEnough | None = None
+    ) -> RemoteTurn:
         if not message:
             raise CannotRun("Copilot Studio takes no empty message.")
         conversation = ConversationAccount(id=self._place.conversation)

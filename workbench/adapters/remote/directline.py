@@ -15,7 +15,7 @@ from workbench.core.assistants.attribution import is_from_bot
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.outside import RemoteTurn
+from workbench.core.model.outside import IsEnough, RemoteTurn
 
 MICROSOFT = "https://directline.botframework.com/v3/directline"
 _QUIET = 2.5
@@ -83,7 +83,9 @@ class DirectLine:
         self._place.sealed_pass = self._pass.sealed(self._service) if self._pass else ""
         return msgspec.to_builtins(self._place, order="deterministic")
 
-    def say(self, message: str, actor: Actor | None) -> RemoteTurn:
+    def say(
+        self, message: str, actor: Actor | None, is_enough: IsEnough | None = None
+    ) -> RemoteTurn:
         if self._quiet >= self._endpoint.timeout:
             raise CannotRun(f"Its quiet ({self._quiet:g} s) must be shorter than its timeout.")
         self._service.start_clock()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from workbench.adapters.remote.turns import seen_but
 from workbench.core.assistants.attribution import citation_name, reported_call
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.faults import BadValue
@@ -33,7 +34,7 @@ def read_turn(answer: Value, paths: Mapping[str, str]) -> RemoteTurn:
         tuple(_call(each) for each in told[Blind.TOOLS] or () if each != ""),
         tuple(_name(each, "topic") for each in told[Blind.TOPICS] or () if each != ""),
         tuple(filter(None, map(citation_name, told[Blind.CITATIONS] or ()))),
-        unjudged=frozenset(field for field, items in told.items() if items is None),
+        seen=seen_but(frozenset(field for field, items in told.items() if items is None)),
         activities=[answer],
     )
 

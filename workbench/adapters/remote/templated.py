@@ -13,7 +13,7 @@ from workbench.core.language.codec import to_json
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.outside import RemoteTurn
+from workbench.core.model.outside import IsEnough, RemoteTurn
 
 _SLOT = re.compile(r"\{(message|history|conversationId|actor|actor\.id|actor\.roles)\}")
 _USUAL_BODY = {name: f"{{{name}}}" for name in ("message", "history", "conversationId", "actor")}
@@ -41,7 +41,9 @@ class Templated:
     def resume(self) -> Value:
         return msgspec.to_builtins(self._place)
 
-    def say(self, message: str, actor: Actor | None) -> RemoteTurn:
+    def say(
+        self, message: str, actor: Actor | None, is_enough: IsEnough | None = None
+    ) -> RemoteTurn:
         who: Context = {"id": actor.id, "roles": list(actor.roles or ())} if actor else {}
         slots = {
             "message": message,

@@ -7,6 +7,7 @@ import msgspec
 
 from workbench.core.assistants.attribution import attribute, is_sign_in_card, reply_text
 from workbench.core.language.values import Context, Value
+from workbench.core.model.channels import Channel, Seen, in_full, untold
 from workbench.core.model.conversation import Blind
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import RemoteTurn
@@ -36,6 +37,18 @@ def is_answer(activity: Context) -> bool:
     return activity.get("type") == "message" or is_handoff or is_farewell(activity)
 
 
+def seen_but(silent: frozenset[Blind]) -> Seen:
+    channels = {
+        Blind.TOOLS: (Channel.CALLS, Channel.RESULTS),
+        Blind.TOPICS: (Channel.TOPICS,),
+        Blind.CITATIONS: (Channel.CITATIONS,),
+    }
+    seen = in_full(Channel.REPLY)
+    for name, some in channels.items():
+        seen |= untold(*some) if name in silent else in_full(*some)
+    return seen
+
+
 def turn_of(activities: list[Context], strays: Sequence[Context] = ()) -> RemoteTurn:
     """`strays` answer something else. A call among them may or may not be this turn's doing."""
     for farewell in filter(is_farewell, activities):
@@ -48,7 +61,7 @@ def turn_of(activities: list[Context], strays: Sequence[Context] = ()) -> Remote
         told.topics,
         told.citations,
         told.sign_in,
-        told.unjudged | ({Blind.TOOLS} if attribute(strays).calls else set()),
+        seen_but(told.unjudged | ({Blind.TOOLS} if attribute(strays).calls else set())),
         [_without_links(each) for each in activities],
     )
 

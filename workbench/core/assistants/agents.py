@@ -6,7 +6,7 @@ from workbench.core.assistants.loop import too_many_steps
 from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import Turn
 from workbench.core.language.values import Context, Value, as_text, show
-from workbench.core.model.conversation import Blind
+from workbench.core.model.channels import Channel, in_full, untold
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import AgentChannel
 
@@ -32,7 +32,7 @@ class AgentTalk:
 
     def take(self, turn: Turn, toolbox: Toolbox) -> None:
         channel = self._ready(turn.assistant.max_steps)
-        turn.details["unjudged"] = (Blind.TOPICS,)
+        turn.saw(untold(Channel.TOPICS))
         said: Context = {
             "message": turn.message,
             "actor": {"id": turn.actor.id, "roles": list(turn.actor.roles or ())},
@@ -105,8 +105,9 @@ def _conclude(line: Context, turn: Turn, toolbox: Toolbox) -> None:
     turn.details |= {
         "topics": tuple(names("topics")),
         "citations": tuple(dict.fromkeys([*(toolbox.cited(text) if ours else ()), *own])),
-        "unjudged": () if line.get("topics") is not None else (Blind.TOPICS,),
     }
+    if line.get("topics") is not None:
+        turn.seen |= in_full(Channel.TOPICS)
 
 
 def _document_meant(citation: str, documents: Iterable[str]) -> str | None:

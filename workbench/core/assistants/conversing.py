@@ -10,7 +10,7 @@ from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import Turn, TurnOver
 from workbench.core.language.values import Value
 from workbench.core.model.cases import REAL_TOOLS, Case, CaseStep, ModelMock
-from workbench.core.model.conversation import Blind
+from workbench.core.model.channels import Channel, untold
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun, Effects, Halt
 from workbench.core.model.observation import Observation
@@ -48,11 +48,12 @@ class RemoteTalk:
             known = turn.project.actions.get(call.name)
             turn.record(replace(call, tier=known.tier) if known else call)
         turn.say(heard.reply or "")
+        turn.saw(heard.seen)
+        turn.errors += heard.errors
         turn.details |= {
             "topics": heard.topics,
             "citations": heard.citations,
             "sign_in": heard.sign_in,
-            "unjudged": tuple(each for each in Blind if each in heard.unjudged),
             "activities": heard.activities,
         }
 
@@ -112,7 +113,8 @@ class Conversation:
             hits = toolbox.search(turn.message)
             turn.say("\n\n".join(f"{hit.text} [{hit.document}]" for hit in hits))
             cited = tuple(dict.fromkeys(hit.document for hit in hits))
-            turn.details |= {"citations": cited, "unjudged": (Blind.TOPICS,)}
+            turn.details["citations"] = cited
+            turn.saw(untold(Channel.TOPICS))
         else:
             self._talk = self._talk or self._open()
             self._talk.take(turn, toolbox)

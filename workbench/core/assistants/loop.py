@@ -10,7 +10,8 @@ from workbench.core.assistants.turn import Turn, TurnOver
 from workbench.core.language.codec import to_json
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import ScriptedTurn
-from workbench.core.model.conversation import Blind, Event, EventKind
+from workbench.core.model.channels import Channel, untold
+from workbench.core.model.conversation import Event, EventKind
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Call, How, State
 from workbench.core.model.outside import Completion, Message, Outside, ToolCall
@@ -40,7 +41,8 @@ class ModelTalk:
         pass
 
     def take(self, turn: Turn, toolbox: Toolbox) -> None:
-        turn.details |= {"scripted": self.script is not None, "unjudged": (Blind.TOPICS,)}
+        turn.details["scripted"] = self.script is not None
+        turn.saw(untold(Channel.TOPICS))
         system = system_prompt(turn)
         opening = [{"role": "system", "content": system}] if system else []
         self.history.append({"role": "user", "content": turn.message})

@@ -11,7 +11,8 @@ from workbench.core.language.logic import compile_condition
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor, CaseStep, Response
-from workbench.core.model.conversation import Event, EventKind, Waiting
+from workbench.core.model.channels import Channel, Extent, Seen, least
+from workbench.core.model.conversation import Blind, Event, EventKind, Waiting
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import Halt
 from workbench.core.model.fields import conform
@@ -29,6 +30,11 @@ from workbench.core.model.project import Project
 from workbench.core.rules.asking import json_in
 
 _CAPABILITY_EVENTS = (EventKind.CALL, EventKind.BLOCKED, EventKind.APPROVAL)
+_BLIND = {
+    Channel.CALLS: Blind.TOOLS,
+    Channel.TOPICS: Blind.TOPICS,
+    Channel.CITATIONS: Blind.CITATIONS,
+}
 
 
 class TurnOver(Halt):
@@ -64,6 +70,7 @@ class Turn:
         self.usages: list[Usage | None] = []
         self.prompts: list[Value] = []
         self.details: dict[str, Any] = {}
+        self.seen: Seen = {}
         self._answers, self._approvals = list(step.answers), list(step.approvals)
         self.context: Context = {}
         try:
@@ -77,6 +84,10 @@ class Turn:
         if text.strip():
             self.texts.append(text)
             self.events.append(Event(EventKind.REPLY, text))
+
+    def saw(self, *accounts: Seen) -> None:
+        """Once a channel is known to be seen in part, no later word makes it whole."""
+        self.seen = least(self.seen, *accounts)
 
     def record(self, call: Call) -> None:
         self.journal.append(call)
@@ -145,6 +156,12 @@ class Turn:
             waiting=self.waiting,
             evidence=tuple(self.assistant.evidence),
             prompts=self.prompts if keeps("include_prompt_trace", False) else None,
+            seen=self.seen,
+            unjudged=tuple(
+                name
+                for channel, name in _BLIND.items()
+                if channel in self.seen and self.seen[channel].extent is Extent.NONE
+            ),
             **self.details,
         )
 

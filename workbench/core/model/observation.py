@@ -13,6 +13,7 @@ from msgspec.structs import astuple
 from workbench.core.language.codec import to_data
 from workbench.core.language.conditions import Record, Variant
 from workbench.core.language.values import Context, Value
+from workbench.core.model.channels import UNSHOWN, Channel, Seen, Sight
 from workbench.core.model.conversation import Blind, Event, Waiting
 from workbench.core.model.definitions import Tier
 from workbench.core.model.trace import Trace
@@ -140,6 +141,10 @@ class Observation(Record, frozen=True, omit_defaults=True):
     evidence: tuple[str, ...] = ()
     prompts: list[Value] | None = None
     resume: Value = None  # what the next turn needs, if another process takes it
+    seen: Seen = {}
+
+    def sight(self, channel: Channel) -> Sight:
+        return self.seen.get(channel, UNSHOWN)
 
     @property
     def calls(self) -> list[Call]:

@@ -4,14 +4,14 @@ Every method raises CannotRun when it is refused or the other side cannot be rea
 secrets in what it returns.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 from typing import Protocol
 
 from workbench.core.language.conditions import Record
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
-from workbench.core.model.conversation import Blind
+from workbench.core.model.channels import Seen
 from workbench.core.model.definitions import Action, Assistant
 from workbench.core.model.observation import Call, Usage
 
@@ -75,13 +75,20 @@ class AgentChannel(Protocol):
 
 
 class RemoteTurn(Record, frozen=True):
+    """What a remote assistant reported. `errors` are errors of the run."""
+
     reply: str | None
     calls: tuple[Call, ...] = ()
     topics: tuple[str, ...] = ()
     citations: tuple[str, ...] = ()
     sign_in: bool = False
-    unjudged: frozenset[Blind] = frozenset()
+    seen: Seen = {}
     activities: list[Value] = []
+    errors: tuple[str, ...] = ()
+
+
+# Whether what was heard so far settles all that the listener wants to know.
+IsEnough = Callable[[RemoteTurn], bool]
 
 
 class RemoteChannel(Protocol):
@@ -91,7 +98,10 @@ class RemoteChannel(Protocol):
     def resume(self) -> Value:
         """JSON data from which another process can go on with this conversation."""
 
-    def say(self, message: str, actor: Actor | None) -> RemoteTurn: ...
+    def say(
+        self, message: str, actor: Actor | None, is_enough: IsEnough | None = None
+    ) -> RemoteTurn:
+        """A turn that only silence can end listens longer while `is_enough` says no."""
 
     def close(self) -> None: ...
 
