@@ -39,13 +39,14 @@ class How(StrEnum):
     BLOCKED = "blocked"
 
 
-class Call(Record, frozen=True, tag=True, tag_field="is"):
+class Call(Record, frozen=True, tag=True, tag_field="is", omit_defaults=True):
     name: str
     inputs: Context
     outputs: Context | None
     error: str | None
     tier: Tier | None
     how: How
+    aliases: tuple[str, ...] = ()  # what else a bot calls it: its whole id, its MCP server
 
 
 class AiAnswer(Variant, frozen=True):
@@ -164,7 +165,10 @@ class Observation(Record, frozen=True, omit_defaults=True):
 
     def _public(self, name: str) -> Value:
         if name == "calls":
-            return [{key: getattr(call, key) for key in CALL_FIELDS} for call in self.calls]
+            return [
+                {key: getattr(call, key) for key in CALL_FIELDS if key != "aliases" or call.aliases}
+                for call in self.calls
+            ]
         return self.events if name == "trace" and self.events else getattr(self, FIELDS[name])
 
     def report(self) -> dict[str, Value]:
