@@ -1,6 +1,6 @@
 import pytest
 
-from tests.core.projects import files_of, loaded, result_of, results_of
+from tests.core.projects import PAY, files_of, loaded, result_of, results_of
 from workbench.core.formats.validation import validate
 from workbench.core.model.results import Counts, RunReport, RunStatus, Verdict
 from workbench.core.testing import chatting
@@ -79,3 +79,26 @@ def test_a_run_is_green_only_if_it_finished_has_a_case_and_all_passed(verdict):
     assert RunReport("", RunStatus.FINISHED, "", counts, []).green is (verdict is Verdict.PASSED)
     assert not RunReport("", RunStatus.INTERRUPTED, "", counts, []).green
     assert not Counts.of([]).green
+
+
+def test_a_mock_that_the_case_wrote_and_no_step_used_is_a_warning():
+    rules = "rules: [{name: r, when: {key: x, equals: 1}, then: [{call: pay, with: {amount: 1}}]}]"
+    case = """
+        mocks:
+          - {action: pay, when: {key: amount, equals: 9}, error: declined}
+          - {action: pay, outputs: {receipt: a}}
+        steps:
+          - {input: {context: {x: 0}}, expected: {errors: false}}
+          - {input: {context: {x: 1}}, expected: {errors: false}}
+    """
+    more = PAY | {"rulesets/r/tests/_defaults.yaml": "mocks: [{action: pay}]"}
+    result = result_of(rules, case, more=more)
+    assert result.verdict == "passed"
+    assert result.report()["warnings"] == ("The mock of pay on line 4 was never used.",)
+
+
+def test_a_result_has_the_warnings_of_every_step_once():
+    step = "{input: {context: {x: %s}}, expected: {errors: false}}"
+    result = result_of(RULES, f"steps: [{step % 'big'}, {step % 'big'}, {step % 2}]")
+    assert result.observed.warnings == []
+    assert list(result.warnings) == result.earlier[0].warnings != []

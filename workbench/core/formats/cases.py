@@ -149,6 +149,8 @@ def _case(
     steps: tuple[CaseStep, ...] = (only,)
     if listed := values.pop("steps", None):
         steps = tuple(replace(s, input=inherit_input(only.input, s.input)) for s in listed)
+    if inherited := len(values.get("mocks", ())) - len(own.get("mocks", ())):
+        values["inherited_mocks"] = inherited
     case = Case(automation=vocabulary.name, steps=steps, **values, **place)
     check_case(vocabulary, case, reader)
     return case

@@ -105,6 +105,11 @@ class Case(Record, frozen=True, omit_defaults=True):
     fixtures: Fixtures = Fixtures()
     mocks: tuple[Mock, ...] = ()
     continues: str | None = None  # the caseId whose conversation it goes on with
+    inherited_mocks: int = 0  # how many of the last mocks are from _defaults.yaml
+
+    @property
+    def own_mocks(self) -> tuple[Mock, ...]:
+        return self.mocks[: len(self.mocks) - self.inherited_mocks]
 
     @property
     def is_scripted(self) -> bool:

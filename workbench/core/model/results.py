@@ -92,6 +92,7 @@ class CaseResult(Record, frozen=True, omit_defaults=True):
     missing_mock: Context | None = None  # the entry to add under `mocks`
     usage: Usage | None = None  # of every step and repeat
     scripted: bool = False
+    warnings: tuple[str, ...] = ()  # of every step, and of the case's own mocks that none used
 
     def without_prompts(self) -> "CaseResult":
         """For anyone but an owner."""
@@ -122,6 +123,7 @@ class CaseResult(Record, frozen=True, omit_defaults=True):
             "flaky": self.repeats and self.repeats.is_flaky,
             "usage": self.usage,
             "scripted": self.scripted,
+            "warnings": self.warnings,
             "earlier": [each.report() for each in self.earlier],
         }
         return report | {key: value for key, value in extras.items() if value}

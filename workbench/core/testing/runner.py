@@ -145,6 +145,7 @@ def _run_steps(
     rows: list[Row] = []
     seen: list[Observation] = []
     graded: list[Usage | None] = []
+    unused: list[str] = []
     missing = None
     try:
         for number, step in enumerate(case.steps):
@@ -165,6 +166,8 @@ def _run_steps(
         message = f"Casewright itself failed on this case: {crash!r}. Please report it."
     else:
         verdict, message = conclude(rows, any(step.expected.soft for step in case.steps))
+        unused += chat().sandbox.unused(case.own_mocks) if case.mocks else ()
+    warnings = [warning for observed in seen for warning in observed.warnings] + unused
     if len(case.steps) > 1:
         rows = [replace(row, expectation=f"steps[{row.step}].{row.expectation}") for row in rows]
     return _result(
@@ -177,6 +180,7 @@ def _run_steps(
         missing_mock=missing,
         duration_ms=milliseconds_since(start),
         usage=total_usage([each.usage for each in seen] + graded),
+        warnings=tuple(dict.fromkeys(warnings)),
     )
 
 

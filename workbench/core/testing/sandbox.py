@@ -1,7 +1,7 @@
 """Effects that execute no action: each call is answered from a case's mocks and fixtures."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import TypeVar
 
@@ -85,6 +85,14 @@ class Sandbox:
         if mock := self._take(self._fitting(HumanMock, lambda m: m.name == name)):
             return HumanAnswer(name, prompt, self._outputs(mock), How.MOCKED)
         raise _missing(f"The human step {name} has no mock.", human=name, outputs={})
+
+    def unused(self, own: tuple[Mock, ...]) -> Iterator[str]:
+        """A sentence for each of these, the first of its mocks, that has answered nothing."""
+        for at, mock in enumerate(own):
+            match mock:
+                case ActionMock(name) | AiMock(name) | HumanMock(name) if not self.used[at]:
+                    where = f" on line {mock.line}" if mock.line else ""
+                    yield f"The mock of {name}{where} was never used."
 
     def _fitting(self, kind: type[M], fits: Callable[[M], bool]) -> list[tuple[int, M]]:
         return [(at, m) for at, m in enumerate(self.mocks) if isinstance(m, kind) and fits(m)]
