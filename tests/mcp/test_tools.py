@@ -136,8 +136,10 @@ def test_what_if_does_not_run_an_actions_script(tool):
 def test_a_suggestion_is_stored_and_nothing_runs(tool, work, kind):
     told = tool("suggest_test", **ADA | {"type": kind})
     work()
-    for part in '"notify"', '{"customer":"Ada"}', "Test output strip", "Ask them for the result":
-        assert part in told.text
+    assert told.text == (
+        f'Suggested a test of {kind} notify with inputs {{"customer":"Ada"}}. '
+        "The user can run it from the Test output strip; ask them to tell you the result."
+    )
     stored = Suggestion.objects.get()
     assert (stored.author, stored.status, stored.inputs) == ("ai", "suggested", ADA["inputs"])
     assert not ActionRun.objects.exists() and not TestRun.objects.exists()

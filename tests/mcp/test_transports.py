@@ -56,7 +56,8 @@ def assert_exact(reply):
 @pytest.mark.parametrize("connect", [over_http, over_stdio])
 def test_an_agent_turns_a_suite_green(server, shop, connect, mode):
     with connect(server.url, server.admin_key, mode) as agent:
-        assert "not known to work until a person has run it" in agent.client.instructions
+        never = "Never claim that something works before the user reports a passing run."
+        assert never in agent.client.instructions
         assert set(agent.tools()) == set(TOOLS)
         item = agent.ask("get_item", project=shop, name="discount")
         ran = agent.ask("ruleset_run_tests", ruleSetId=item["id"], wait=90)
@@ -88,7 +89,8 @@ def test_tools_say_what_they_take_and_leave_behind(server):
         "generate_tests",
         "check_safety",
     }
-    assert {name for name, hint in hints.items() if hint.destructive_hint} == {"upsert_item"}
+    destructive = {name for name, hint in hints.items() if hint.destructive_hint}
+    assert destructive == {"upsert_item", "assistant_chat", "assistant_run_tests"}
     with over_http(server.url, server.key("admin", "--read-only")) as reader:
         assert set(reader.tools()) == set(tools) - writing - {"what_if"}
 
@@ -133,3 +135,12 @@ def test_only_the_servers_own_names_and_pages_are_let_in(tmp_path, request):
     assert post(server, Origin="https://other.example").status == 403
     assert post(server, Origin="http://127.0.0.1:1").status == 403
     assert post(server, Host="other.example").status == 421
+
+
+def test_tools_that_can_reach_a_remote_assistant_say_that_its_tools_are_real(server):
+    with over_http(server.url, server.admin_key) as agent:
+        reaching = [each for each in agent.tools().values() if each.annotations.open_world_hint]
+    assert [each.name for each in reaching] == ["assistant_chat", "assistant_run_tests"]
+    for each in reaching:
+        assert "allowAiKeys" in each.description and "tools are real" in each.description
+        assert each.annotations.destructive_hint

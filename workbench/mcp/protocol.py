@@ -29,9 +29,9 @@ def _described(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(
         title=tool.title,
         read_only_hint=tool.effect is Effect.NOTHING,
-        destructive_hint=tool.effect is Effect.REPLACES,
-        idempotent_hint=tool.effect is not Effect.ADDS,
-        open_world_hint=False,
+        destructive_hint=tool.effect in (Effect.REPLACES, Effect.REACHES_OUT),
+        idempotent_hint=tool.effect in (Effect.NOTHING, Effect.REPLACES),
+        open_world_hint=tool.effect is Effect.REACHES_OUT,
     )
     return types.Tool(
         name=tool.name,

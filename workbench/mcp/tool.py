@@ -34,6 +34,7 @@ class Effect(Enum):
     NOTHING = "nothing"
     ADDS = "adds"
     REPLACES = "replaces"
+    REACHES_OUT = "reaches-out"  # it may talk to a remote assistant, whose tools are real
 
 
 class Caller(msgspec.Struct, frozen=True):

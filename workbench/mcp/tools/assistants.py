@@ -61,11 +61,13 @@ class RunAssistantTests(Arguments, frozen=True):
     wait: Wait = PATIENCE
 
 
-@tool("Chat with an assistant", Right.TEST, Effect.ADDS)
+@tool("Chat with an assistant", Right.TEST, Effect.REACHES_OUT)
 def assistant_chat(caller: Caller, given: Say) -> Answer:
     """Say one thing to an assistant. Gives its reply and the tools, topics and citations that were
-    observed; null means that it did not report them. Its tools are mocked or simulated, and never
-    run. A remote assistant needs allowAiKeys on its connection, and a command is never started."""
+    observed; null means that it did not report them. An assistant on a model has its tools mocked
+    or simulated. A remote assistant answers only if its connection has allowAiKeys, and then its
+    tools are real: nothing is mocked, and what you say can send mail or change records. A command
+    is never started."""
     actor = caller.actor
     item = find_item(actor, given.project, given.name, Kind.ASSISTANT)
     if given.chat is None:
@@ -89,11 +91,12 @@ def assistant_chat(caller: Caller, given: Say) -> Answer:
     return Answer(text, data)
 
 
-@tool("Run an assistant's tests", Right.TEST, Effect.ADDS)
+@tool("Run an assistant's tests", Right.TEST, Effect.REACHES_OUT)
 def assistant_run_tests(caller: Caller, given: RunAssistantTests) -> Answer:
-    """Run an assistant's cases, under the same limits as assistant_chat. Gives the summary, each
-    failure, and the tools, topics and citations observed in each case. Only green: true is a pass,
-    and a scripted case proves the guards, not the model."""
+    """Run an assistant's cases, under the same limits as assistant_chat: with allowAiKeys, a remote
+    assistant's tools are real. Gives the summary, each failure, and the tools, topics and citations
+    observed in each case. Only green: true is a pass, and a scripted case proves the guards, not
+    the model."""
     item = find_item(caller.actor, given.project, given.name, Kind.ASSISTANT)
     wanted = RunRequest(
         cases=tuple(given.cases), environment=given.environment, repeat=given.repeat

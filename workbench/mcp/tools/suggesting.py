@@ -8,7 +8,8 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.queries import get_project
 from workbench.apps.suggestions.items import find_project
 from workbench.apps.suggestions.services.suggest_test import suggest_test as store
-from workbench.mcp.run_answers import about_suggestion, as_text
+from workbench.core.language.codec import to_json
+from workbench.mcp.run_answers import about_suggestion
 from workbench.mcp.tool import Answer, Arguments, Caller, Effect, OptionalProject, tool
 
 
@@ -26,15 +27,16 @@ class SuggestTest(Arguments, frozen=True):
 @tool("Suggest a test", Right.TEST, Effect.ADDS)
 def suggest_test(caller: Caller, given: SuggestTest) -> Answer:
     """Suggest a test for the user to run. It executes nothing: it appears in the Test output strip,
-    where the user reviews the inputs and runs it. This is the only way to have an action tested."""
+    where the user reviews the inputs and runs it. This is the only way to have an action tested.
+    Afterwards get_run, with the id in the structured answer, shows what they ran."""
     if given.project is None:
         project = find_project(caller.actor, given.type, given.name)
     else:
         project = get_project(caller.actor, given.project)
     stored = store(caller.actor, project, given.type, given.name, given.inputs, given.reason)
     text = (
-        f'Suggested a test of the {stored.kind.noun} "{stored.name}" with inputs '
-        f"{as_text(stored.inputs)}. Nothing has run. The user can run it from the Test output "
-        f"strip. Ask them for the result, or read it afterwards with get_run and id {stored.pk}."
+        f"Suggested a test of {stored.type} {stored.name} with inputs "
+        f"{to_json(stored.inputs).decode()}. The user can run it from the Test output strip; "
+        "ask them to tell you the result."
     )
     return Answer(text, about_suggestion(caller, stored))
