@@ -143,12 +143,16 @@ def _about(*keys: str) -> Shape[Condition]:
     return Shape(read, schema | {"additionalProperties": False})
 
 
-@shape({"enum": [True, False, "approve", "reject"]})
+_YES = ("approve", "approved", "accept")
+_NO = ("reject", "rejected", "decline", "declined")
+
+
+@shape({"enum": [True, False, *_YES, *_NO]})
 def APPROVAL(node: Node, reader: Reader, name: str) -> bool:
     word = node.text.lower() if isinstance(node, Scalar) else ""
-    if word not in ("true", "approve", "false", "reject"):
+    if word not in ("true", "false", *_YES, *_NO):
         raise wrong(node, name, "true, approve, false or reject")
-    return word in ("true", "approve")
+    return word in ("true", *_YES)
 
 
 @shape({"type": "string"})

@@ -21,7 +21,7 @@ from workbench.core.formats.shapes import (
 )
 from workbench.core.formats.text import FileFault
 from workbench.core.language.faults import BadValue
-from workbench.core.language.intake import convert, is_typed_entry, put
+from workbench.core.language.intake import convert, data_type, is_typed_entry, put
 from workbench.core.language.values import Context, Value, ValueType, show
 from workbench.core.language.wording import suggest
 from workbench.core.model.fields import Field, Fields, field_at
@@ -108,9 +108,9 @@ def _given(node: Node, key: str, fields: Fields) -> Value:
         field = field_at(fields, key)
         return _as_typed(node, field.type if field else None)
     if is_typed_entry(node.entries):
-        name = plain(node.entries["DataType"])
-        return {
-            "DataType": name,
-            "Value": _as_typed(node.entries["Value"], ValueType.named(str(name))),
-        }
+        name, value = plain(node.entries["DataType"]), node.entries["Value"]
+        kind = data_type(str(name))
+        if isinstance(value, Seq):
+            return {"DataType": name, "Value": [_as_typed(item, kind) for item in value.items]}
+        return {"DataType": name, "Value": _as_typed(value, kind)}
     return {inner: _given(item, f"{key}.{inner}", fields) for inner, item in node.entries.items()}

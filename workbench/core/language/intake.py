@@ -1,9 +1,11 @@
 """Turns what callers hand in into values: Python's numbers, typed entries, dotted keys."""
 
+import re
 from collections.abc import Mapping
 from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
 
+from workbench.core.language.codec import from_json
 from workbench.core.language.faults import MAX_DEPTH, BadValue
 from workbench.core.language.keys import merged, read, write
 from workbench.core.language.numbers import parse_number, to_number
@@ -11,6 +13,11 @@ from workbench.core.language.times import instant, parse_time, time_text, wall_c
 from workbench.core.language.values import Context, Value, ValueType, show, type_of
 
 _BOOLEANS = {"true": True, "false": False}
+# What other rule engines call our types.
+_DATA_TYPES = dict.fromkeys(("long", "double", "float", "short", "byte"), ValueType.NUMBER) | {
+    "url": ValueType.STRING
+}
+_LIST_OF = re.compile(r"list<(\w+)>|listof(\w+)|(\w+)(?:list|\[\])")
 _EXAMPLES = {
     ValueType.NUMBER: " such as 12.50",
     ValueType.DATE: " such as 2026-01-31",
@@ -57,7 +64,7 @@ def take(raw: object, zone: tzinfo, depth: int = 0) -> Value:
         raise BadValue(f"it is nested too deeply; the limit is {MAX_DEPTH}")
     if isinstance(raw, Mapping):
         if is_typed_entry(raw):
-            return _typed(raw["DataType"], take(raw["Value"], zone, depth + 1), zone)
+            return _typed(raw["DataType"], take(raw["Value"], zone, depth + 1), zone, depth + 1)
         return {str(key): take(item, zone, depth + 1) for key, item in raw.items()}
     if isinstance(raw, list | tuple):
         return [take(item, zone, depth + 1) for item in raw]
@@ -68,10 +75,27 @@ def is_typed_entry(raw: Mapping[str, object]) -> bool:
     return len(raw) == 2 and "DataType" in raw and "Value" in raw
 
 
-def _typed(name: object, value: Value, zone: tzinfo) -> Value:
-    kind = ValueType.named(name) if isinstance(name, str) else None
-    if kind is None:
-        raise BadValue(f"{show(name)} is not a DataType; use one of {', '.join(ValueType)}")
+def data_type(name: str) -> ValueType | None:
+    """The type of a typed entry's value or, if that is a list, of each item."""
+    name = name.lower()
+    if listed := _LIST_OF.fullmatch(name):
+        name = "".join(listed.groups(""))
+    return ValueType.named(name) or _DATA_TYPES.get(name)
+
+
+def _typed(name: object, value: Value, zone: tzinfo, depth: int) -> Value:
+    if not isinstance(name, str) or (kind := data_type(name)) is None:
+        names = ", ".join([*ValueType, "Integer", "Decimal", *map(str.title, _DATA_TYPES)])
+        raise BadValue(
+            f"{show(name)} is not a DataType; use one of {names}, or a list such as List<Date>"
+        )
+    names_items = _LIST_OF.fullmatch(name.lower())
+    if names_items or kind is ValueType.LIST:
+        if isinstance(value, str) and value.lstrip().startswith("["):
+            value = take(from_json(value), zone, depth)  # some tools send every Value as text
+        value = convert(value, ValueType.LIST, zone)
+    if isinstance(value, list) and (names_items or kind is not ValueType.LIST):
+        return [convert(item, kind, zone) for item in value]
     return convert(value, kind, zone)
 
 
