@@ -88,3 +88,13 @@ def test_export_splits_files_reports_long_questions_and_keeps_formulas_text():
         "test 2 is left out: its question has 1,001 characters, and the limit is 1,000."
     ]
     assert cases_in(exported.files[0])[0].steps[0].input.message == "=1+1"
+
+
+@pytest.mark.parametrize("top", ["", "tests:\n"])
+def test_a_list_of_tests_may_be_bare_and_may_repeat_a_name(top):
+    names = ["hi", "hi", "hi-2", "hi"]
+    tests = "".join(f"- {{name: {n}, utterance: a, continueConversation: true}}\n" for n in names)
+    cases = cases_in(f"{top}- utterance: a\n{tests}", TESTS)
+    ids = ["test 1", "hi", "hi-3", "hi-2", "hi-4"]
+    assert [case.case_id for case in cases] == ids
+    assert [case.continues for case in cases] == [None, *ids[:-1]]

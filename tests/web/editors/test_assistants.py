@@ -147,7 +147,11 @@ def test_a_case_of_a_shape_that_the_form_lacks_opens_as_text(editor, files, odd)
 
 @pytest.mark.parametrize(
     ("name", "text", "case_id", "field"),
-    [("cases.yaml", THEIRS, "hello", "source"), ("set.csv", SHEET, "set-2", "cell 1 0")],
+    [
+        ("cases.yaml", THEIRS, "hello", "source"),
+        ("cases.yaml", THEIRS.replace("tests:\n", ""), "hello", "source"),
+        ("set.csv", SHEET, "set-2", "cell 1 0"),
+    ],
 )
 def test_copilot_studios_files_open_whole_and_stay_whole(editor, files, name, text, case_id, field):
     path = f"{FOLDER}/tests/{name}"
@@ -220,6 +224,18 @@ def test_accept_actual_changes_one_value_of_their_list_and_no_cell(
         assert page.post("accept-actual", run=run.pk, case=case_id, row=0).status_code == status
     assert files[CASES] == theirs.replace("rejected", "completed")
     assert files[f"{FOLDER}/tests/set.csv"] == sheet
+
+
+def test_accepting_finds_the_right_one_of_two_tests_with_one_name(
+    editor, files, owner, project, work
+):
+    test = "- name: same\n  utterance: Hi\n  expect: {lifecycleState: rejected}\n"
+    files[CASES] = test * 2
+    files[f"{FOLDER}/tests/_defaults.yaml"] = "mocks: [{model: [{reply: Hi}]}]\n"
+    run = start_run(owner, project, project.automations.get(name="helper"))
+    work()
+    editor("helper", tab="tests").post("accept-actual", run=run.pk, case="same-2", row=0)
+    assert files[CASES] == test + test.replace("rejected", "completed")
 
 
 @pytest.mark.parametrize("lines", ["# Role\n\n  - a: b\n---\nend", "a\n\tb \nc", "a\x07\nb"])

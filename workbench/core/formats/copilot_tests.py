@@ -1,11 +1,11 @@
-"""A file with a top-level `tests:` list, as Copilot Studio's tooling writes it."""
+"""A list of tests, bare or under `tests:`, as Copilot Studio's tooling writes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from workbench.core.formats.case_shapes import CASE
 from workbench.core.formats.defaults import Values
 from workbench.core.formats.expectation_shapes import EXPECTED
-from workbench.core.formats.nodes import Map, Node
+from workbench.core.formats.nodes import Map, Node, Scalar, Seq
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.shapes import FLAG, NAME, PHRASE, Form, members
 from workbench.core.formats.text import FileFault
@@ -26,24 +26,49 @@ TEST = Form(
 
 
 def is_test_list(node: Node) -> bool:
+    if isinstance(node, Seq):
+        return any(isinstance(item, Map) and "utterance" in item.entries for item in node.items)
     return isinstance(node, Map) and "tests" in node.entries and "caseId" not in node.entries
+
+
+def case_ids(names: Sequence[str]) -> list[str]:
+    """That tooling lets a name be left out or used again. A repeat takes a number."""
+    wanted = [name or f"test {at}" for at, name in enumerate(names, 1)]
+    taken, last, ids = set(wanted), dict[str, int](), []
+    for name in wanted:
+        found = name
+        while name in last and found in taken:
+            last[name] += 1
+            found = f"{name}-{last[name]}"
+        last.setdefault(name, 1)
+        taken.add(found)
+        ids.append(found)
+    return ids
+
+
+def _name_of(test: Node) -> str:
+    name = test.entries.get("name") if isinstance(test, Map) else None
+    return name.text if isinstance(name, Scalar) and not name.is_null else ""
 
 
 def read_test_list(node: Node, reader: Reader) -> Iterator[tuple[int, Values]]:
     """Other keys at the top are that tooling's own settings, and are passed over."""
-    assert isinstance(node, Map)
-    for key in (node.entries.keys() & {*CASE.shapes, "expect"}) - {"description", "metadata"}:
-        reader.problem(
-            node.lines[key], f'"{key}" has no effect beside tests. Move it to _defaults.yaml.'
-        )
+    if isinstance(node, Map):
+        for key in (node.entries.keys() & {*CASE.shapes, "expect"}) - {"description", "metadata"}:
+            reader.problem(
+                node.lines[key], f'"{key}" has no effect beside tests. Move it to _defaults.yaml.'
+            )
+        node = node.entries["tests"]
     above: str | None = None
-    for number, test in enumerate(members(node.entries["tests"]), 1):
+    tests = members(node)
+    for case_id, test in zip(case_ids([_name_of(test) for test in tests]), tests, strict=True):
         try:
             values = TEST.read(test, reader)
         except FileFault as fault:
             reader.fault(fault)
             continue
-        values["case_id"] = values.pop("name", f"test {number}")
+        values.pop("name", None)
+        values["case_id"] = case_id
         values["input"] = Input(message=values.pop("utterance", None))
         if "expect" in values:
             values["expected"] = values.pop("expect")

@@ -13,6 +13,7 @@ from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import get_run
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.cells import guarded
+from workbench.core.formats.copilot_tests import case_ids
 from workbench.core.formats.editing import documents, edits
 from workbench.core.formats.editing.encoding import close_text, open_text
 from workbench.core.formats.editing.grid import Grid
@@ -101,9 +102,10 @@ def _in_document(place: Place, case: Case, row: Row, whole: str) -> str:
 
 
 def _expected_at(data: Tree, case: Case, row: Row) -> Path:
-    for at, test in enumerate(typed.as_list(find(data, ("tests",)))):
-        if (typed.shown_text(find(test, ("name",))) or f"test {at + 1}") == case.case_id:
-            return "tests", at, "expect"
+    tests: Path = () if isinstance(data, list) else ("tests",)
+    names = [typed.shown_text(find(test, ("name",))) for test in typed.as_list(find(data, tests))]
+    if case.case_id in (ids := case_ids(names)):
+        return *tests, ids.index(case.case_id), "expect"
     return ("steps", row.step, "expected") if find(data, ("steps",)) else ("expected",)
 
 

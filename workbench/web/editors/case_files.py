@@ -14,6 +14,7 @@ from workbench.web.place import Place
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 _ID_LINE = re.compile(r"^caseId:[ \t]*[\"']?([^\s\"'#]+)", re.MULTILINE)
 _TEST_LIST = re.compile(r"^\ufeff?(?:\{\s*)?[\"']?tests[\"']?[ \t]*:", re.MULTILINE)
+_BARE_LIST = re.compile(r"\ufeff?(?:[ \t]*(?:#.*|---.*)?\r?\n)*+[ \t]*(?:-\s|\[)")
 
 
 def id_of(text: str) -> str:
@@ -34,8 +35,8 @@ def position_of(text: str, case_id: str, guess: int | None = None) -> int | None
 
 
 def is_test_list(text: str) -> bool:
-    """Whether it is Copilot Studio's `tests:` list, whose cases are not documents of their own."""
-    return bool(_TEST_LIST.search(text))
+    """Whether it is Copilot Studio's list of tests, whose cases are not documents of their own."""
+    return bool(_TEST_LIST.search(text) or (_BARE_LIST.match(text) and "utterance" in text))
 
 
 def test_files(place: Place) -> list[str]:
