@@ -74,6 +74,7 @@ class CaseResult(Shape, frozen=True):
     flaky: bool = False
     scripted: bool = False
     usage: Usage | None = None
+    warnings: list[str] = []
     earlier: list[dict[str, Any]] = []
 
 
@@ -81,7 +82,8 @@ class Run(Shape, frozen=True, omit_defaults=True):
     """`counts` are of the results so far, and `planned` is how many there are to be.
 
     A run with `identityUntil` has to be renewed by its starter before then. One with
-    `release` is of that release, and not of the draft.
+    `release` is of that release, and not of the draft. `untested`, the automations with no cases,
+    comes with `results`.
     """
 
     format: int
@@ -101,6 +103,8 @@ class Run(Shape, frozen=True, omit_defaults=True):
     release: int | None = None
     scripted: int = 0
     flaky: int = 0
+    warned: int = 0
+    untested: tuple[str, ...] = ()
     usage: Usage | None = None
     identity_until: datetime | None = None
     results: list[CaseResult] | None = None
@@ -125,6 +129,8 @@ class Run(Shape, frozen=True, omit_defaults=True):
             release=run.release,
             scripted=run.scripted,
             flaky=run.flaky,
+            warned=run.warned,
+            untested=report.untested if report else (),
             usage=run.usage,
             identity_until=run.identity_until,
             results=report.report()["results"] if report else None,

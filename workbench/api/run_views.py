@@ -22,7 +22,13 @@ from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation_by_id, get_project
 from workbench.apps.releases.comments import comments_on_run
 from workbench.apps.runs.models import TestRun
-from workbench.apps.runs.queries.report import details_of, each_result, run_bundle, run_report
+from workbench.apps.runs.queries.report import (
+    details_of,
+    each_result,
+    run_bundle,
+    run_report,
+    untested_in,
+)
 from workbench.apps.runs.queries.results import list_results
 from workbench.apps.runs.queries.runs import get_run, list_runs
 from workbench.apps.runs.services.cancel_run import cancel_run
@@ -113,7 +119,9 @@ class JunitView(APIView):
     def get(self, request: Request, id: str) -> HttpResponseBase:
         """The run as JUnit XML; 409 while it is still going."""
         run = _over(request, id)
-        blocks = junit_blocks(RunStatus(run.status), each_result(actor_of(request), run))
+        blocks = junit_blocks(
+            RunStatus(run.status), each_result(actor_of(request), run), untested_in(run)
+        )
         return download(spooled(blocks), "application/xml", f"run-{run.pk}.xml")
 
 
@@ -135,7 +143,7 @@ def _with_results(request: Request, run: TestRun) -> Iterator[bytes]:
         for result in each_result(actor_of(request), run):
             spool.write((b"," if verdicts else b"") + to_json(result.report()))
             verdicts.append(result.verdict)
-        head = replace(Run.of(request, run), counts=Counts.of(verdicts))
+        head = replace(Run.of(request, run), counts=Counts.of(verdicts), untested=untested_in(run))
         yield to_json(head).removesuffix(b"}") + b',"results":['
         yield from spool.blocks()
         yield b"]}"

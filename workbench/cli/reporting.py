@@ -56,6 +56,10 @@ def print_tally(report: RunReport, tally: Tally, root: Path, again: Sequence[str
     word, colour = (("Green", "green"), ("Failed", "red"), ("No proof", "yellow"))[code]
     status = "" if report.status is RunStatus.FINISHED else f" ({report.status})"
     say(f"{word}{status}: {report.counts}", colour, bold=True)
+    if warned := tally.warned:
+        say(f"{warned:,} with warnings.", "yellow")
+    if report.untested:
+        say(f"No cases, so not tested: {', '.join(report.untested)}.", "yellow")
     if report.release:
         say(f"This was release {report.release}, in {report.environment}.", dim=True)
     if scripted := tally.scripted:
@@ -86,7 +90,7 @@ def _print_result(result: CaseResult, root: Path, verbose: bool, again: Sequence
         _print_row(row)
     if result.observed and result.observed.trace is not None:
         print_trace(result.observed.trace, "    ")
-    for warning in result.observed.warnings if result.observed else ():
+    for warning in result.warnings:
         say(f"    warning: {warning}", "yellow")
     for turn in filter(None, (*result.earlier, result.observed)):
         if turn.message is not None:

@@ -15,7 +15,7 @@ from workbench.core.analysis.coverage import Coverage, CoverageFold, tool_covera
 from workbench.core.formats.folder import read_folder
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.observation import Observation
-from workbench.core.model.results import CaseResult, RunReport, RunStatus
+from workbench.core.model.results import CaseResult, RunReport, RunStatus, untested
 from workbench.core.testing.junit import JunitWriter
 from workbench.core.testing.replay import explain
 from workbench.core.testing.run_json import JsonWriter
@@ -61,7 +61,15 @@ class Outputs:
 
     def finish(self, environment: str) -> Exit:
         request, root, counts = self.request, self.target.root, self.tally.counts
-        report = RunReport(os.urandom(8).hex(), RunStatus.FINISHED, environment, counts, ())
+        idle = set(self.target.names) - self.tally.automations if request.selection.is_full else ()
+        report = RunReport(
+            os.urandom(8).hex(),
+            RunStatus.FINISHED,
+            environment,
+            counts,
+            (),
+            untested=untested(self.target.project, idle),
+        )
         coverage = self.reached.coverage() if self.reached else None
         if request.bundle and self.bundle:
             with open_report(request.bundle) as stream:
@@ -70,7 +78,7 @@ class Outputs:
             print_coverage(coverage, root)
         if request.junit and self.junit:
             with open_report(request.junit) as stream:
-                stream.writelines(self.junit.blocks(report.status))
+                stream.writelines(self.junit.blocks(report.status, report.untested))
         if request.as_json and (json := self.bundle.run if self.bundle else self.json):
             print_blocks(json.blocks(report, {} if coverage is None else {"coverage": coverage}))
         else:

@@ -14,7 +14,8 @@ _MOST_SHOWN = 50
 class Tally:
     def __init__(self, verbose: bool) -> None:
         self.verbose = verbose
-        self.scripted = self.dry = self.notable = 0
+        self.scripted = self.dry = self.warned = self.notable = 0
+        self.automations: set[str] = set()
         self.usage: Usage | None = None
         self._verdicts: Counter[Verdict] = Counter()
         self._kept = {verdict: Shelf[CaseResult]() for verdict in Verdict}
@@ -23,10 +24,12 @@ class Tally:
         self._verdicts[result.verdict] += 1
         self.scripted += result.scripted
         self.dry += was_dry(result)
+        self.warned += bool(result.warnings)
+        self.automations.add(result.automation)
         if result.usage:
             self.usage = total_usage([self.usage, result.usage])
         traced = result.observed is not None and result.observed.trace is not None
-        if self.verbose or traced or result.verdict is not Verdict.PASSED:
+        if self.verbose or traced or result.warnings or result.verdict is not Verdict.PASSED:
             self.notable += 1
             kept = self._kept[result.verdict]
             if self.verbose or len(kept) < _MOST_SHOWN:

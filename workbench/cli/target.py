@@ -76,7 +76,9 @@ def open_target(path: Path, cases_root: Path | None = None) -> Target:
     return changed(target, cases=list(cases))
 
 
-def stream_target(path: Path, cases_root: Path | None = None) -> tuple[Target, Iterator[Case]]:
+def stream_target(
+    path: Path, cases_root: Path | None = None, blanks: bool = False
+) -> tuple[Target, Iterator[Case]]:
     """The cases come apart from the target. Read them all before using any: the end may raise."""
     root = find_project(path)
     inside = Path(os.path.relpath(path, root)).as_posix()
@@ -93,7 +95,7 @@ def stream_target(path: Path, cases_root: Path | None = None) -> tuple[Target, I
     def cases() -> Iterator[Case]:
         problems: list[Problem] = []
         taken: dict[tuple[str, str], str] = {}
-        for case in checked_cases(project, files, only, problems):
+        for case in checked_cases(project, files, only, problems, blanks):
             if cases_root:
                 taken[case.automation, case.case_id] = case.file
             if (case.file + "/").startswith(scope):
@@ -106,7 +108,7 @@ def stream_target(path: Path, cases_root: Path | None = None) -> tuple[Target, I
                 "Move it there, or use --cases-root."
             )
         if cases_root:
-            yield from _more_cases(root, cases_root, project, only, taken, problems)
+            yield from _more_cases(root, cases_root, project, only, taken, problems, blanks)
         if problems:
             raise ProblemsError(problems)
 
@@ -121,6 +123,7 @@ def _more_cases(
     only: set[str] | None,
     taken: dict[tuple[str, str], str],
     problems: list[Problem],
+    blanks: bool,
 ) -> Iterator[Case]:
     """`DIR/<automation>/` is read as that automation's second tests folder."""
     if not cases_root.is_dir():
@@ -144,8 +147,8 @@ def _more_cases(
             if p.startswith(name + "/")
         }
         faults: list[Problem] = []
-        for case in read_cases(project, files, name, faults):
-            if other := taken.get((name, case.case_id)):
+        for case in read_cases(project, files, name, faults, blanks=blanks):
+            if case.steps and (other := taken.get((name, case.case_id))):
                 message = f'The caseId "{case.case_id}" is already in {other}. Rename one.'
                 faults.append(Problem(case.file, case.line, message))
             yield replace(case, file=f"{shown}/{name}/{case.file.removeprefix(tests)}")

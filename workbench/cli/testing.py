@@ -100,7 +100,9 @@ def test(
 def _run(request: Request) -> Exit:
     if not request.only_list:
         forget_reports([request.junit, request.bundle])
-    target, everything = stream_target(request.path, request.cases_root)
+    target, everything = stream_target(
+        request.path, request.cases_root, blanks=not request.only_list
+    )
     seen, selection = SeenNames(request.selection), request.selection
     if not selection.is_full:
         everything = with_predecessors(seen.noting(everything), selection.matches)

@@ -4,7 +4,7 @@ from typing import Any
 
 from workbench.apps.runs.models import WORST_FIRST, ActionRun, TestRun
 from workbench.apps.runs.queries.chats import turns_of
-from workbench.apps.runs.queries.report import details_of
+from workbench.apps.runs.queries.report import details_of, untested_in
 from workbench.apps.runs.queries.results import list_results
 from workbench.apps.runs.queries.waiting import wait_for
 from workbench.apps.runs.services.renew_identity import renew_identity
@@ -17,6 +17,7 @@ from workbench.mcp.chat_answers import about_turn, seen_in, turn_text, uses_line
 from workbench.mcp.tool import Answer, Caller, listing
 
 _MOST_FAILURES = 50
+_MOST_WARNED = 20
 _MOST_TRIES = 5
 _MOST_CHARACTERS = 2000
 _NOT_PASSED = [verdict for verdict in WORST_FIRST if verdict is not Verdict.PASSED]
@@ -31,6 +32,12 @@ def of_suite(caller: Caller, run: TestRun) -> Answer:
     url = caller.site + run.path
     text = listing(_headline(run), map(_failure_line, failures), _MOST_FAILURES)
     more = f"… and {left_out:,} more that did not pass.\n" if left_out else ""
+    warned, untested = _passed_with_warnings(caller, run), untested_in(run)
+    if warned:
+        lines = (f"{r.case_id} ({r.file}:{r.line}) {_short(' '.join(r.warnings))}" for r in warned)
+        more += listing(f"{run.warned:,} with warnings. These passed:", lines) + "\n"
+    if untested:
+        more += f"No cases, so not tested: {', '.join(untested)}.\n"
     data: dict[str, Any] = {
         "id": run.pk,
         "kind": "suite",
@@ -45,6 +52,12 @@ def of_suite(caller: Caller, run: TestRun) -> Answer:
         "message": run.message,
         "failures": [result.report() for result in failures],
         "failuresLeftOut": left_out,
+        "warned": run.warned,
+        "passedWithWarnings": [
+            {"automation": r.automation, "caseId": r.case_id, "warnings": r.warnings}
+            for r in warned
+        ],
+        "untested": untested,
     }
     if run.automation and run.automation.kind == Kind.ASSISTANT:
         cases = _conversations(caller, run)
@@ -53,6 +66,13 @@ def of_suite(caller: Caller, run: TestRun) -> Answer:
         heading = f"Observed ({run.scripted} scripted, {run.flaky} flaky):"
         more += listing(heading, lines) + "\n" if cases else ""
     return Answer(f"{text}\n{more}Run {run.pk}: {url}", data)
+
+
+def _passed_with_warnings(caller: Caller, run: TestRun) -> list[CaseResult]:
+    if not run.warned:
+        return []
+    rows = list_results(caller.actor, run, [Verdict.PASSED]).exclude(warning="")
+    return details_of(caller.actor, run, rows.select_related("detail")[:_MOST_WARNED])
 
 
 def _conversations(caller: Caller, run: TestRun) -> list[dict[str, Any]]:
@@ -88,6 +108,7 @@ def _headline(run: TestRun) -> str:
 def _failure_line(result: CaseResult) -> str:
     faults = (row.message for row in result.rows if row.status is RowStatus.FAIL)
     said = "; ".join(dict.fromkeys(filter(None, [result.message, *faults])))
+    said += "".join(f" Warning: {each}" for each in result.warnings)
     mock = f" Add under mocks: {as_text(result.missing_mock)}" if result.missing_mock else ""
     return f"{result.verdict}: {result.case_id} ({result.file}:{result.line}) {_short(said)}{mock}"
 

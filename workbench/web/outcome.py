@@ -89,6 +89,14 @@ class Presented(msgspec.Struct, frozen=True):
     of_assistant: bool = False
     turns: list[Turn] = []
 
+    @property
+    def warnings(self) -> list[str]:
+        """Those that no turn shows. An older result has them only in its observations."""
+        seen = [warning for each in _observations(self.result) for warning in each.warnings]
+        if self.of_assistant:
+            return [warning for warning in self.result.warnings if warning not in seen]
+        return list(dict.fromkeys([*seen, *self.result.warnings]))
+
 
 def present(project: Project, result: CaseResult) -> Presented:
     rows = sorted(enumerate(result.rows), key=lambda pair: ROW_ORDER.index(pair[1].status))

@@ -22,6 +22,7 @@ from workbench.apps.releases.models import Comment, Layer
 from workbench.apps.runs.models import Result, Target, TestRun
 from workbench.apps.runs.queries.case_history import case_history
 from workbench.apps.runs.queries.comparison import compare_runs
+from workbench.apps.runs.queries.report import untested_in
 from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import get_run, list_runs
 from workbench.apps.runs.request import RunRequest
@@ -103,6 +104,8 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     commented = run.comments.values("position").distinct()
     if verdict == "flaky":
         results = results.filter(passes__gt=0, passes__lt=F("times"))
+    elif verdict == "warn":
+        results = results.exclude(warning="")
     elif verdict == "commented":
         results = results.filter(position__in=commented)
     positions = results.prefetch_related(None).values_list("position", flat=True)
@@ -112,13 +115,15 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     targets = run.targets.exclude(planned=0) if run.planned else run.targets.all()
     shown = list(targets.select_related("automation").order_by("automation__name"))
     others = list_runs(actor, run.project, run.automation).exclude(pk=run.pk)
+    counted = [(name, getattr(run, name)) for name in (*FILTER_ORDER, "flaky")]
     context = {
         "project": run.project,
         "run": run,
         "targets": shown,
         "remote": _remote(run, shown),
-        "verdict": verdict if chosen or verdict in ("flaky", "commented") else "",
-        "filters": [(name, getattr(run, name)) for name in (*FILTER_ORDER, "flaky")],
+        "verdict": verdict if chosen or verdict in ("flaky", "warn", "commented") else "",
+        "filters": [*counted, ("warn", run.warned)],
+        "untested": untested_in(run) if run.planned and not run.automation_id else (),
         "commented": commented.count() if has_comments else 0,
         "page": listed,
         "rows": _drawn(run.pk, run.automation_id is not None, rows) if rows else "",

@@ -29,3 +29,10 @@ def test_an_empty_or_unfinished_run_is_an_error():
     passed = results_of("rules: []", "{caseId: a, expected: {errors: false}}")
     roots = parsed(passed), parsed([]), parsed(passed, RunStatus.INTERRUPTED)
     assert [root.get("errors") for root in roots] == ["0", "1", "1"]
+
+
+def test_soft_and_incomplete_cases_are_failures():
+    cases = "{caseId: a, expected: {errors: true, soft: true}}\n---\n{caseId: b}"
+    root = parsed(results_of("rules: []", cases))
+    assert [each.get("type") for each in root.iter("failure")] == ["soft", "incomplete"]
+    assert (root.get("failures"), root.get("skipped")) == ("2", "0")

@@ -39,8 +39,12 @@ def read_cases(
     automation: str,
     problems: list[Problem],
     places: Places | None = None,
+    blanks: bool = False,
 ) -> Iterator[Case]:
-    """A case with problems is still given if it has an id, so that it can be listed and mended."""
+    """A case with problems is still given if it has an id, so that it can be listed and mended.
+
+    A run asks for `blanks`: a file with no case in it is then given as a case with no steps.
+    """
     vocabulary = Vocabulary.of(project, automation)
     paths = test_files(files, project.automations[automation].folder)
     given = _read_defaults(vocabulary, files, paths, problems)
@@ -48,6 +52,7 @@ def read_cases(
     for path in (path for path in paths if not is_defaults(path)):
         reader = vocabulary.reader(path, problems)
         defaults, suite = _defaults_for(path, given), suite_of(path)
+        before = len(places), len(problems)
         for line, own in _entries(vocabulary, reader, files[path]):
             if len(places) >= MAX_CASES:
                 reader.problem(line, f"There are more cases than the limit of {MAX_CASES:,}.")
@@ -65,6 +70,8 @@ def read_cases(
                 reader.problem(line, f'The caseId "{case.case_id}" is already {where}. {remedy}')
             else:
                 yield case
+        if blanks and (len(places), len(problems)) == before:
+            yield Case(automation, path.split("/", 3)[3], (), suite, path, 1)
 
 
 def read_case(project: Project, automation: str, document: Mapping[str, Any]) -> Case:

@@ -27,7 +27,11 @@ def validate(files: Files, only: Collection[str] | None = None) -> Validation:
 
 
 def checked_cases(
-    project: Project, files: Files, only: Collection[str] | None, found: list[Problem]
+    project: Project,
+    files: Files,
+    only: Collection[str] | None,
+    found: list[Problem],
+    blanks: bool = False,
 ) -> Iterator[Case]:
     """The same, a case at a time. The problems are added to `found` after the last case."""
     names = [name for name in project.automations if only is None or name in only]
@@ -43,7 +47,9 @@ def checked_cases(
             for each in problems
             if owner_of(each.file) in only or any(project.touches(n, each.file) for n in names)
         ]
-    cases = (case for name in names for case in read_cases(project, files, name, problems))
+    cases = (
+        case for name in names for case in read_cases(project, files, name, problems, blanks=blanks)
+    )
     for number, case in enumerate(cases):
         if number == MAX_CASES:
             message = f"There are more cases than the limit of {MAX_CASES:,}."

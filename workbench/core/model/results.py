@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from workbench.core.language.conditions import Record
 from workbench.core.language.values import Context, Value
 from workbench.core.model.observation import Observation, Usage, total_usage
+from workbench.core.model.project import Project
 
 RUN_FORMAT = 1
 
@@ -153,6 +154,12 @@ class Counts(Record, frozen=True):
         return " · ".join(found) or "no cases"
 
 
+def untested(project: Project, names: Iterable[str]) -> tuple[str, ...]:
+    """Of automations with no cases, those worth naming: a declared action has nothing to run."""
+    actions = project.actions
+    return tuple(sorted(name for name in names if name not in actions or actions[name].is_runnable))
+
+
 class RunReport(Record, frozen=True):
     """A run, the same from the command line, the API and the bundle."""
 
@@ -164,6 +171,8 @@ class RunReport(Record, frozen=True):
     url: str | None = None
     # The number of the release that ran, if it was not a draft or a folder.
     release: int | None = None
+    # The automations that a run without filters found no case for.
+    untested: tuple[str, ...] = ()
 
     @property
     def green(self) -> bool:
@@ -183,5 +192,6 @@ class RunReport(Record, frozen=True):
             "environment": self.environment,
             "url": self.url,
             "counts": self.counts,
+            **({"untested": self.untested} if self.untested else {}),
             "results": [result.report() for result in self.results],
         } | {name: value for name, value in optional.items() if value}

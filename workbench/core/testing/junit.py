@@ -21,15 +21,19 @@ _ENTITIES = {
     "\n": "&#10;",
     "\t": "&#09;",
 }
-_TAGS = {Verdict.FAILED: "failure", Verdict.ERROR: "error"}
+# CI systems take `skipped` for green, so a case that ran and proved nothing is a failure.
+_FAILURES = (Verdict.FAILED, Verdict.SOFT, Verdict.INCOMPLETE)
+_TAGS = dict.fromkeys(_FAILURES, "failure") | {Verdict.ERROR: "error", Verdict.SKIPPED: "skipped"}
 
 
-def junit_blocks(status: RunStatus, results: Iterable[CaseResult]) -> Iterator[bytes]:
+def junit_blocks(
+    status: RunStatus, results: Iterable[CaseResult], untested: Iterable[str] = ()
+) -> Iterator[bytes]:
     """The results may come in any order, and are read once and not kept."""
     with closing(JunitWriter()) as writer:
         for result in results:
             writer.add(result)
-        yield from writer.blocks(status)
+        yield from writer.blocks(status, untested)
 
 
 class _Suite:
@@ -42,7 +46,7 @@ class _Suite:
 
 
 class JunitWriter:
-    """Soft and incomplete cases are `skipped`: JUnit has no other word for "proved nothing"."""
+    """JUnit XML, a result at a time. Warnings are a case's `system-out`."""
 
     def __init__(self) -> None:
         self._spool = Spool()
@@ -59,12 +63,15 @@ class JunitWriter:
         else:
             suite.spans.append([start, self._spool.size])
 
-    def blocks(self, status: RunStatus) -> Iterator[bytes]:
+    def blocks(self, status: RunStatus, untested: Iterable[str] = ()) -> Iterator[bytes]:
         # A CI system that only reads this file must not take an empty or broken run for green.
         is_finished = status is RunStatus.FINISHED
         if not (is_finished and self._suites):
             message = "There are no cases." if is_finished else f"The run is {status}."
             self.add(CaseResult("casewright", "run", "run", (), "", 0, Verdict.ERROR, message))
+        for name in untested:
+            message = f"{name} has no cases."
+            self.add(CaseResult(name, "untested", "no cases", (), "", 0, Verdict.SKIPPED, message))
         totals = _totals("casewright", list(self._suites.values()))
         yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {totals}>\n'.encode()
         for name, suite in sorted(self._suites.items()):
@@ -83,9 +90,9 @@ def _totals(name: str, suites: list[_Suite]) -> str:
         return sum(suite.verdicts[verdict] for suite in suites for verdict in verdicts)
 
     return (
-        f'name="{_escaped(name)}" tests="{tally(*Verdict)}" failures="{tally(Verdict.FAILED)}" '
+        f'name="{_escaped(name)}" tests="{tally(*Verdict)}" failures="{tally(*_FAILURES)}" '
         f'errors="{tally(Verdict.ERROR)}" '
-        f'skipped="{tally(Verdict.SKIPPED, Verdict.SOFT, Verdict.INCOMPLETE)}" '
+        f'skipped="{tally(Verdict.SKIPPED)}" '
         f'time="{sum(suite.milliseconds for suite in suites) / 1000:.6f}"'
     )
 
@@ -96,14 +103,20 @@ def _case(suite: str, result: CaseResult) -> str:
         f'file="{_escaped(result.file)}" line="{result.line}" '
         f'time="{result.duration_ms / 1000:.6f}"'
     )
-    if result.verdict is Verdict.PASSED:
-        return case + " />\n"
-    tag = _TAGS.get(result.verdict, "skipped")
+    inside = "" if result.verdict is Verdict.PASSED else _shortfall(result)
+    if result.warnings:
+        text = "\n".join(f"warning: {each}" for each in result.warnings)
+        inside += f"      <system-out>{_escaped(text, _IN_TEXT)}</system-out>\n"
+    return f"{case}>\n{inside}    </testcase>\n" if inside else case + " />\n"
+
+
+def _shortfall(result: CaseResult) -> str:
+    tag = _TAGS[result.verdict]
     rows = (row for row in result.rows if row.status is not RowStatus.PASS)
     text = "\n".join(f"{row.status} {row.expectation}: {row.message}" for row in rows)
     end = f">{_escaped(text, _IN_TEXT)}</{tag}>" if text else " />"
     said = f'message="{_escaped(result.message)}" type="{result.verdict}"'
-    return f"{case}>\n      <{tag} {said}{end}\n    </testcase>\n"
+    return f"      <{tag} {said}{end}\n"
 
 
 def _escaped(text: str, unsafe: re.Pattern[str] = _IN_ATTRIBUTE) -> str:

@@ -23,6 +23,7 @@ from workbench.core.testing.pacing import in_threads, waits, width
 from workbench.core.testing.rubrics import grade
 from workbench.core.testing.tokens import with_fresh_token
 
+_BLANK_FILE = "This file has no case in it. Write one, or delete the file."
 _DID_NOT_RUN = (Verdict.ERROR, Verdict.SKIPPED)
 _ON_A_PATH = (Fact, Prohibited)
 
@@ -125,6 +126,8 @@ def _run_once(
         for case in chain:
             if case.skip is not None:
                 result = skipped(case, case.skip)
+            elif not case.steps:
+                result = _result(case, Verdict.INCOMPLETE, _BLANK_FILE)
             elif broken:
                 result = _result(case, cause, f"It goes on from {broken}, which did not run.")
             else:

@@ -134,7 +134,12 @@ def _summary(place: Place, standing: Standing | None) -> Context:
     run = standing.latest.run
     run.project = place.project
     results = list_results(place.actor, run, NOT_PASSED).prefetch_related(None)
-    return {"failing": results.filter(automation=place.automation)[:LISTED_FAILURES]}
+    found = {"failing": results.filter(automation=place.automation)[:LISTED_FAILURES]}
+    if standing.latest.warned:
+        passed = list_results(place.actor, run, [Verdict.PASSED]).prefetch_related(None)
+        warned = passed.filter(automation=place.automation).exclude(warning="")
+        found["warned"] = warned[:LISTED_FAILURES]
+    return found
 
 
 def _case(place: Place, case_id: str) -> Context:

@@ -31,6 +31,7 @@ class Result(models.Model):
     verdict = models.CharField(max_length=16)
     rank = models.PositiveSmallIntegerField(help_text="The verdict's place, worst first.")
     message = AnyText(blank=True)
+    warning = AnyText(blank=True, default="", help_text="The first, so that a list can show it.")
     scripted = models.BooleanField(default=False)
     times = models.PositiveIntegerField(default=1, help_text="How often it was repeated.")
     passes = models.PositiveIntegerField(default=0, help_text="How many of those passed.")
@@ -50,6 +51,11 @@ class Result(models.Model):
     @property
     def is_flaky(self) -> bool:
         return 0 < self.passes < self.times
+
+    @property
+    def is_of_blank_file(self) -> bool:
+        """It stands for a file with no case in it, so the workbench has no case to open."""
+        return self.file.endswith(f"/tests/{self.case_id}")
 
     @property
     def path(self) -> str:

@@ -30,6 +30,7 @@ class Tally(models.Model):
     # Not verdicts: these cases are counted above too.
     scripted = models.PositiveIntegerField(default=0)
     flaky = models.PositiveIntegerField(default=0)
+    warned = models.PositiveIntegerField(default=0)
 
     class Meta:
         abstract = True

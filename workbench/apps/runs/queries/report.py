@@ -14,7 +14,7 @@ from workbench.apps.runs.models import Result, TestRun
 from workbench.apps.runs.prompts import as_shown
 from workbench.apps.runs.queries.runs import require_reader
 from workbench.core.language.codec import unpack
-from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatus, Verdict
+from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatus, Verdict, untested
 from workbench.core.testing.bundle import BundleWriter
 
 _IN_MEMORY_BYTES = 8_000_000
@@ -45,7 +45,17 @@ def _report(
     run: TestRun, counts: Counts, results: Sequence[CaseResult], url: str | None
 ) -> RunReport:
     status = RunStatus(run.status)
-    return RunReport(str(run.pk), status, run.environment, counts, results, url, run.release)
+    return RunReport(
+        str(run.pk), status, run.environment, counts, results, url, run.release, untested_in(run)
+    )
+
+
+def untested_in(run: TestRun) -> tuple[str, ...]:
+    """The automations that it found no case for. With a filter, that would say nothing."""
+    idle = run.targets.filter(planned=0).values_list("automation__name", flat=True)
+    if not (run.is_full and idle):
+        return ()
+    return untested(snapshot_of(run.revision).definitions, idle)
 
 
 def details_of(actor: Actor, run: TestRun, rows: Iterable[Result]) -> list[CaseResult]:

@@ -40,6 +40,7 @@ def list_results(
             Q(case_id__icontains=text)
             | Q(suite__icontains=text)
             | Q(message__icontains=text)
+            | Q(warning__icontains=text)
             | Q(automation__name__icontains=text)
         )
     return results

@@ -77,7 +77,9 @@ def _selected_cases(run: TestRun, target: Target, problems: list[Problem]) -> It
 
 def _read(draft: Snapshot, automation: str, problems: list[Problem]) -> Iterator[Case]:
     with closing(PlacesOnDisk()) as places:
-        yield from read_cases(draft.definitions, draft.files, automation, problems, places)
+        yield from read_cases(
+            draft.definitions, draft.files, automation, problems, places, blanks=True
+        )
 
 
 def _add_chunk(

@@ -57,6 +57,7 @@ class _Summary(NamedTuple):
     verdict: str
     rank: int
     message: str
+    warning: str
     scripted: bool
     times: int
     passes: int
@@ -151,6 +152,7 @@ def _commit(lease: Lease, target: Target, batch: dict[int, CaseResult], *, is_la
     more = {verdict.value: F(verdict.value) + count for verdict, count in verdicts.items()}
     more["scripted"] = F("scripted") + sum(row.scripted for row in rows)
     more["flaky"] = F("flaky") + sum(0 < row.passes < row.times for row in rows)
+    more["warned"] = F("warned") + sum(bool(row.warning) for row in rows)
     usage = total_usage(result.usage for result in batch.values())
     with lease.transaction() as run:
         if rows:
@@ -188,6 +190,7 @@ def _summary(position: int, result: CaseResult) -> _Summary:
         verdict=result.verdict.value,
         rank=WORST_FIRST.index(result.verdict),
         message=result.message,
+        warning=result.warnings[0] if result.warnings else "",
         scripted=result.scripted,
         times=repeats.times,
         passes=repeats.passed,
