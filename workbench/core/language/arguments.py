@@ -9,7 +9,7 @@ from workbench.core.language.faults import MAX_TEXT, BadValue, LimitReached
 from workbench.core.language.numbers import whole
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import parse_time
-from workbench.core.language.values import Value, noun_of, show
+from workbench.core.language.values import Value, composed, noun_of, show
 
 
 class Function(NamedTuple):
@@ -42,7 +42,7 @@ def as_string(scope: Scope, value: Value) -> str:
     if type(value) is not str:
         raise BadValue(f"{show(value)} is {noun_of(value)}, not text")
     scope.spend(len(value) // 64)
-    return value
+    return composed(value)
 
 
 def as_list(scope: Scope, value: Value) -> list[Value]:

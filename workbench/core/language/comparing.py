@@ -10,7 +10,7 @@ from typing import Any
 from workbench.core.language.conditions import Operator
 from workbench.core.language.faults import BadValue
 from workbench.core.language.times import instant, parse_time
-from workbench.core.language.values import Value
+from workbench.core.language.values import Value, composed
 
 Truth = bool | None
 Comparison = Callable[[Value, Value, tzinfo], Truth]
@@ -33,7 +33,9 @@ def equal(a: Value, b: Value, zone: tzinfo) -> Truth:
         return len(a) == len(b) and all(equal(x, y, zone) for x, y in zip(a, b, strict=True))
     if kind is dict:
         return a.keys() == b.keys() and all(equal(item, b[key], zone) for key, item in a.items())
-    return bool(a == b)
+    if a == b:
+        return True
+    return kind is str and not (a.isascii() and b.isascii()) and composed(a) == composed(b)
 
 
 def ordered(holds: Callable[[Any, Any], bool]) -> Comparison:
@@ -72,12 +74,12 @@ def _member(value: Value, members: Value, zone: tzinfo) -> Truth:
 
 def _contains(whole: Value, part: Value, zone: tzinfo) -> Truth:
     if type(whole) is str:
-        return part in whole if type(part) is str else None
+        return composed(part) in composed(whole) if type(part) is str else None
     return _member(part, whole, zone)
 
 
 def _on_text(holds: Callable[[str, str], bool]) -> Comparison:
-    return lambda a, b, zone: holds(a, b) if type(a) is str and type(b) is str else None
+    return lambda a, b, zone: holds(composed(a), composed(b)) if type(a) is type(b) is str else None
 
 
 def _opposite(compare: Comparison) -> Comparison:
@@ -97,7 +99,7 @@ def pattern(source: str, ignore_case: bool = False) -> Any:
     options.log_errors = False
     options.case_sensitive = not ignore_case
     try:
-        return re2.compile(source, options)
+        return re2.compile(composed(source), options)
     except re2.error as error:
         reason = error.args[0]
         reason = reason.decode(errors="replace") if isinstance(reason, bytes) else reason
@@ -109,7 +111,7 @@ def _searching(ignore_case: bool) -> Comparison:
         if type(text) is not str or type(source) is not str:
             return None
         try:
-            return pattern(source, ignore_case).search(text) is not None
+            return pattern(source, ignore_case).search(composed(text)) is not None
         except (BadValue, UnicodeError):
             return None
 
@@ -138,7 +140,7 @@ def _folded(value: Value) -> Value:
         return [_folded(item) for item in value]
     if type(value) is dict:
         return {key: _folded(item) for key, item in value.items()}
-    return value.casefold() if type(value) is str else value
+    return composed(value).casefold() if type(value) is str else value
 
 
 def comparison(name: Operator, ignore_case: bool = False) -> Comparison:

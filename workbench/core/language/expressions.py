@@ -13,7 +13,7 @@ from workbench.core.language.grammar import Term, parse
 from workbench.core.language.numbers import whole
 from workbench.core.language.paths import follow
 from workbench.core.language.scope import Scope
-from workbench.core.language.terms import NULL
+from workbench.core.language.terms import NULL, names_read, set_against_item
 from workbench.core.language.values import Value, show
 
 __all__ = ["compile_expression", "follow", "settle"]
@@ -171,6 +171,14 @@ class _Compiler:
     _every = _some
 
     def _filter(self, term: Term, source: Evaluate, test: Evaluate) -> Evaluate:
+        names, never_fields = names_read(term.parts[1]), set_against_item(term.parts[1])
+        bare = names - {"item"} if "item" in names else ()
+
+        def outer_names(scope: Scope, bound: Bound) -> dict[str, Value]:
+            """Whoever writes `item.` for the fields means something else by a bare name."""
+            held = {n: bound[n] if bound and n in bound else scope.context.get(n) for n in bare}
+            return {n: value for n, value in held.items() if value is not None or n in never_fields}
+
         def evaluate(scope: Scope, bound: Bound) -> Value:
             items = self._list(scope, source(scope, bound))
             if items is None:
@@ -179,10 +187,11 @@ class _Compiler:
                 return None if type(_quietly(test, scope, bound)) is Decimal else []
             # A field that one item lacks is null for it, never a context key of the same name.
             fields = {key: None for item in items if type(item) is dict for key in item}
+            outer = outer_names(scope, bound) if bare and "item" not in fields else {}
             kept = []
             for item in items:
                 own = item if type(item) is dict else {}
-                found = test(scope, {**(bound or {}), "item": item, **fields, **own})
+                found = test(scope, {**(bound or {}), "item": item, **fields, **own, **outer})
                 if type(found) is Decimal:
                     return _nth(items, found)
                 if self._truth(scope, found):

@@ -12,7 +12,7 @@ from workbench.core.language.faults import BadValue
 from workbench.core.language.functions import ARITHMETIC_OPERATORS
 from workbench.core.language.scope import Scope
 from workbench.core.language.terms import Term, has_difference
-from workbench.core.language.values import Value, noun_of, show
+from workbench.core.language.values import Value, composed, noun_of, show
 
 Apply = Callable[[Scope, Value, Value], Value]
 
@@ -22,7 +22,8 @@ def _ordering(holds: Callable[[Any, Any], bool]) -> Comparison:
 
     def with_text(a: Value, b: Value, zone: Any) -> Truth:
         found = compare(a, b, zone)
-        return holds(a, b) if found is None and type(a) is type(b) is str else found
+        are_texts = found is None and type(a) is type(b) is str
+        return holds(composed(a), composed(b)) if are_texts else found
 
     return with_text
 

@@ -67,6 +67,24 @@ def keys_read(term: Term, bound: frozenset[str] = frozenset()) -> set[str]:
     return set().union(*(keys_read(part, bound.union(names)) for part, names in scoped(term)))
 
 
+def names_read(term: Term) -> set[str]:
+    """The first part of each of those keys."""
+    return {key.partition(".")[0] for key in keys_read(term)}
+
+
+def set_against_item(term: Term, bound: frozenset[str] = frozenset()) -> set[str]:
+    """The bare names that a filter's test holds against the item's field of the same name.
+
+    In `item.sku = sku` the second is never the field, even when the context lacks it.
+    """
+    found: set[str] = set()
+    if term.kind in ("binary", "timed", "member", "call"):
+        paths = [[key.split(".") for key in keys_read(part, bound)] for part in term.parts]
+        fields = {path[1] for each in paths for path in each if path[0] == "item" and path[1:]}
+        found = fields & {path[0] for each in paths for path in each}
+    return found.union(*(set_against_item(part, bound.union(own)) for part, own in scoped(term)))
+
+
 def item_fields(term: Term, inside: bool = False, bound: frozenset[str] = frozenset()) -> set[str]:
     """The names that a term may look for in the items of a list."""
     if term.kind == "path":

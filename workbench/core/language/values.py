@@ -5,6 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 from workbench.core.language.keys import flatten, read
 from workbench.core.language.numbers import number_text
@@ -69,6 +70,14 @@ def noun_of(value: Value) -> str:
     return kind.noun if kind else "null"
 
 
+def composed(text: str) -> str:
+    """The form in which text is compared: `é` is one character, however it was typed.
+
+    A value itself keeps its form, since an action may need the very name that it was given.
+    """
+    return text if text.isascii() else normalize("NFC", text)
+
+
 def same(a: Value, b: Value) -> bool:
     """The same value of the same type: 1 is 1.0, but never true."""
     kind = type(a)
@@ -78,7 +87,7 @@ def same(a: Value, b: Value) -> bool:
         return len(a) == len(b) and all(map(same, a, b))
     if kind is dict:
         return a.keys() == b.keys() and all(same(item, b[key]) for key, item in a.items())
-    return bool(a == b)
+    return a == b or (kind is str and composed(a) == composed(b))
 
 
 def as_text(value: Value) -> str:

@@ -30,7 +30,7 @@ from workbench.core.language.keys import reader, write
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.scope import Scope
-from workbench.core.language.values import Context, Value
+from workbench.core.language.values import Context, Value, composed
 
 # The sets take memory by the square of the rules, so a longer list gets several indexes.
 MOST_RULES = 4096
@@ -112,6 +112,8 @@ class Index:
                 if bounds:
                     at = bisect_left(bounds, value)
                     found &= sets[at] if at < len(bounds) and bounds[at] == value else other[at]
+                elif kind is str and not value.isascii():
+                    found &= sets.get(composed(value), other)
                 else:
                     found &= sets.get(value, other)
             elif value is None:
@@ -232,7 +234,7 @@ def _on_one_key(condition: Condition, named: Mapping[str, Condition]) -> _Part |
             clause.operator in _LISTED
         ):
             return None
-        constants += given
+        constants += (composed(each) if type(each) is str else each for each in given)
         is_decided &= not clause.ignore_case and clause.operator not in _ON_TEXT
     kinds = set(map(type, constants))
     if len(kinds) > 1:

@@ -18,7 +18,7 @@ from typing import Any
 from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take
 from workbench.core.language.numbers import ARITHMETIC
-from workbench.core.language.values import Context, Value, ValueType
+from workbench.core.language.values import Context, Value, ValueType, composed
 from workbench.core.model.fields import Field, Fields, conform
 from workbench.core.model.observation import Observation, State, milliseconds_since
 from workbench.core.rules.index import Column, Index
@@ -90,6 +90,7 @@ _TAKE_NUMBER = """
         others -= 1
 """
 _BY_VALUE = "sets{n}.get(v{n}, other{n})"
+_BY_TEXT = "sets{n}.get(v{n} if v{n}.isascii() else composed(v{n}), other{n})"
 _BY_STRETCH = (
     "(sets{n} if bounds{n}[at := bisect_left(bounds{n}, v{n}, 0, last{n})] == v{n} "
     "else other{n})[at]"
@@ -126,6 +127,7 @@ def straight_through(
         Decimal,
         Observation,
         bisect_left,
+        composed,
         conform,
         milliseconds_since,
         perf_counter_ns,
@@ -193,7 +195,8 @@ def _lookup(n: int, column: Column, field: Field, names: dict[str, Any]) -> str:
         # One past the last bound there is one more, which no value there can equal.
         own |= {"bounds": [*column.bounds, column.bounds[0]], "last": len(column.bounds)}
     names |= {f"{name}{n}": value for name, value in own.items()}
-    found = (_BY_STRETCH if column.bounds else _BY_VALUE).format(n=n)
+    way = _BY_STRETCH if column.bounds else _BY_TEXT if column.kind is str else _BY_VALUE
+    found = way.format(n=n)
     return found if field.required else f"(if_null{n} if v{n} is None else {found})"
 
 

@@ -33,7 +33,7 @@ from workbench.core.language.conditions import Operator
 from workbench.core.language.grammar import Term as Syntax
 from workbench.core.language.keys import is_index
 from workbench.core.language.paths import PROPERTIES, follow
-from workbench.core.language.terms import has_difference, scoped
+from workbench.core.language.terms import has_difference, names_read, scoped, set_against_item
 
 Lookup = Callable[[str], Sym]
 
@@ -224,13 +224,21 @@ class Evaluator:
         return self._over_list(syntax, fold)
 
     def _on_item(self, test: Syntax, item: Sym) -> tuple[Sym, Guard]:
-        """A name is a field if any item has it. Where it could be a key too, it is in doubt."""
+        """A name is a field if any item has it. Where it could be a key too, it is in doubt,
+        unless the test names `item`: then it is the key."""
         bound, doubts = {}, []
+        names, never_fields = names_read(test), set_against_item(test)
         for name in sorted(_names_in(test)):
             own = descend(self.universe, item, () if name.isdigit() else (name,))
             outer = item if name == "item" else self.lookup(name)
-            bound[name] = choose(is_null(own), outer, own)
-            if name != "item":
+            if name == "item":
+                bound[name] = choose(is_null(own), outer, own)
+                if len(names) > 1:  # a field of that name makes it a bare name like the others
+                    doubts.append(no(is_null(own)))
+            elif "item" in names:
+                bound[name] = outer if name in never_fields else choose(is_null(outer), own, outer)
+            else:
+                bound[name] = choose(is_null(own), outer, own)
                 doubts.append(both(is_null(own), no(is_null(outer))))
         return self._with(bound).evaluate(test), either(*doubts)
 

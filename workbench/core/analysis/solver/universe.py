@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from workbench.core.analysis.solver.terms import Guard, Num, Sort, Table, Term, eq, le, within
 from workbench.core.analysis.solver.values import NULL, Case, Fields, Items, Kind, Sym, first, only
 from workbench.core.language.numbers import ARITHMETIC
-from workbench.core.language.values import Value
+from workbench.core.language.values import Value, composed
 
 T = TypeVar("T")
 
@@ -90,13 +90,13 @@ class Universe:
         self.wishes.setdefault(variable, []).append((rank, wished))
 
     def code(self, text: str) -> int:
-        if text not in self._codes:
-            self._codes[text] = len(self.texts)
+        code = self._codes.setdefault(composed(text), len(self.texts))
+        if code == len(self.texts):
             self.texts.append(text)
-        return self._codes[text]
+        return code
 
     def has_code(self, text: str) -> bool:
-        return text in self._codes
+        return composed(text) in self._codes
 
     def constant(self, value: Value) -> Sym:
         match value:

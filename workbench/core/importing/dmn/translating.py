@@ -9,11 +9,13 @@ from workbench.core.importing.dmn import code, operators
 from workbench.core.importing.dmn.builtins import BUILTINS, call_builtin
 from workbench.core.importing.dmn.code import NULL, Code, Level, coerced, joined, timed
 from workbench.core.importing.dmn.elements import Element, Unsupported
-from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, list_of
+from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, Kind, list_of
 from workbench.core.importing.dmn.scanning import Node
 from workbench.core.importing.dmn.scopes import Scope
 from workbench.core.language.faults import BadValue
+from workbench.core.language.grammar import parse
 from workbench.core.language.numbers import to_number
+from workbench.core.language.terms import names_read
 
 MAX_WORK = 1_000_000
 
@@ -34,6 +36,25 @@ def at_line(line: int) -> Iterator[None]:
 def asks(node: Node) -> bool:
     """Whether a test names its subject with `?`."""
     return node == Node("name", "?") or any(map(asks, node.parts))
+
+
+def _fields_first(test: Code, item: Kind) -> str:
+    """A filter's test. In FEEL a bare name is the item's field before it is anything else.
+
+    Here that holds only while the test does not name `item`, so one that does binds the fields.
+    """
+    names = names_read(parse(test.at()))
+    if "item" not in names or "item" in item.fields:
+        return test.at()
+    fields, entries = set(map(code.key_of, item.fields)), []
+    for key in sorted(names - {"item"}):
+        name = code.quoted(key)
+        if key in fields:
+            entries.append(f"{name}: item.{name}")
+        elif not fields and item.base in (Base.ANY, Base.CONTEXT):
+            has_it = f"item != null and item instance of context and item.{name} != null"
+            entries.append(f"{name}: if {has_it} then item.{name} else {name}")
+    return f"{{{', '.join(entries)}, kept_: {test.at()}}}.kept_" if entries else test.at()
 
 
 class Translator:
@@ -216,7 +237,7 @@ class Translator:
             inner = replace(scope.with_names({"item": Code("item", kind=item)}), item=item)
             test = self.value(node.parts[1], inner)
         kind = {Base.NUMBER: item, Base.BOOLEAN: list_of(item)}.get(test.kind.base, ANY)
-        return Code(f"{source.at(Level.ATOM)}[{test.at()}]", kind=kind)
+        return Code(f"{source.at(Level.ATOM)}[{_fields_first(test, item)}]", kind=kind)
 
     def _loop(self, node: Node, scope: Scope) -> Code:
         word, names = node.detail

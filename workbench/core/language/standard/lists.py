@@ -8,7 +8,7 @@ from workbench.core.language.arguments import Function, as_list, as_time, sectio
 from workbench.core.language.faults import MAX_DEPTH, BadValue, LimitReached
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import instant, parse_time
-from workbench.core.language.values import Value, show
+from workbench.core.language.values import Value, composed, show
 
 
 def _check_depth(depth: int) -> None:
@@ -26,7 +26,7 @@ def _identity(scope: Scope, value: Value, depth: int = 0) -> Hashable:
         return dict, frozenset((k, _identity(scope, v, depth + 1)) for k, v in value.items())
     if isinstance(value, date):
         return instant(value, scope.zone)
-    return type(value).__name__, value
+    return type(value).__name__, composed(value) if type(value) is str else value
 
 
 def _positions(scope: Scope, items: Value, wanted: Value) -> list[Decimal]:
@@ -92,7 +92,7 @@ def _sort(scope: Scope, items: Value) -> list[Value] | None:
         return None
     scope.spend(sum(len(item) // 64 for item in items if type(item) is str))
     if kinds in ({Decimal}, {str}):
-        return sorted(items)
+        return sorted(items, key=composed if str in kinds else None)
     if kinds & {Decimal, bool, list, dict}:
         raise BadValue("only a list of numbers, of texts or of dates can be sorted")
     return sorted(items, key=lambda item: instant(as_time(scope, item), scope.zone))

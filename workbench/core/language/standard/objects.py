@@ -8,7 +8,7 @@ from workbench.core.language.arguments import Function, as_list, as_string
 from workbench.core.language.durations import Clock, Days, Months, read_timed
 from workbench.core.language.faults import BadValue
 from workbench.core.language.scope import Scope
-from workbench.core.language.values import Value, show
+from workbench.core.language.values import Value, composed, show
 from workbench.core.language.wording import suggest
 
 
@@ -56,18 +56,32 @@ def _entries(scope: Scope, holder: Value) -> Value:
 
 
 def _from_entries(scope: Scope, entries: Value) -> dict[str, Value]:
-    made = {}
+    made, names = {}, set()
     for entry in as_list(scope, entries):
         if not _object(scope, entry).keys() >= {"key", "value"}:
             raise BadValue(f"{show(entry)} needs a key and a value")
-        if as_string(scope, entry["key"]) in made:
+        if (name := as_string(scope, entry["key"])) in names:
             raise BadValue(f"the key {show(entry['key'])} comes twice")
+        names.add(name)
         made[entry["key"]] = entry["value"]
     return made
 
 
+def _spelt(scope: Scope, holder: Value, key: Value) -> str:
+    """The key, with its accents in the form that the object has them."""
+    names, wanted = _object(scope, holder), as_string(scope, key)
+    found = (name for name in names if composed(name) == wanted)
+    return wanted if wanted in names else next(found, wanted)
+
+
+def _get(scope: Scope, holder: Value, key: Value) -> Value:
+    name = _spelt(scope, holder, key)
+    return holder.get(name)
+
+
 def _put(scope: Scope, holder: Value, key: Value, value: Value) -> dict[str, Value]:
-    return _object(scope, holder) | {as_string(scope, key): scope.own(value)}
+    name = _spelt(scope, holder, key)
+    return {**holder, name: scope.own(value)}
 
 
 def _merge(scope: Scope, holders: Value) -> dict[str, Value]:
@@ -75,7 +89,7 @@ def _merge(scope: Scope, holders: Value) -> dict[str, Value]:
 
 
 FUNCTIONS = {
-    "getValue": Function(2, 2, lambda scope, o, key: _object(scope, o).get(as_string(scope, key))),
+    "getValue": Function(2, 2, _get),
     "getEntries": Function(1, 1, _entries),
     "context": Function(1, 1, _from_entries),
     "contextPut": Function(3, 3, _put),

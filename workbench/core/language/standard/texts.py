@@ -35,7 +35,8 @@ def _recased(change: Callable[[str], str]) -> Function:
 
 
 def _substring(scope: Scope, text: Value, start: Value, length: Value = None) -> str:
-    return as_string(scope, text)[section(len(text), start, length)]
+    whole = as_string(scope, text)
+    return whole[section(len(whole), start, length)]
 
 
 def _pattern(scope: Scope, source: Value, flags: Value) -> Any:
@@ -54,16 +55,17 @@ def _matches(scope: Scope, text: Value, source: Value, flags: Value = "") -> boo
     return _pattern(scope, source, flags).search(as_string(scope, text)) is not None
 
 
-def _occurrences(scope: Scope, text: Value, source: Value, flags: Value) -> Iterator[Any]:
+def _occurrences(scope: Scope, text: str, source: Value, flags: Value) -> Iterator[Any]:
     compiled = _pattern(scope, source, flags)
     if compiled.search("") is not None:
         raise BadValue(f'the pattern "{source[:80]}" matches empty text, so it is found everywhere')
-    for found in compiled.finditer(as_string(scope, text)):
+    for found in compiled.finditer(text):
         scope.spend(_WORK_OF_A_MATCH + len(text) // 512)  # each search may read to the end
         yield found
 
 
 def _replace(scope: Scope, text: Value, source: Value, new: Value, flags: Value = "") -> str:
+    text = as_string(scope, text)
     template = re.split(r"(\$[0-9]|\\[$\\])", as_string(scope, new))
     groups = _pattern(scope, source, flags).groups
     pieces, end, length = [], 0, 0
@@ -83,7 +85,7 @@ def _replace(scope: Scope, text: Value, source: Value, new: Value, flags: Value 
 
 
 def _split(scope: Scope, text: Value, source: Value) -> list[str]:
-    pieces, end = [], 0
+    text, pieces, end = as_string(scope, text), [], 0
     for found in _occurrences(scope, text, source, ""):
         pieces.append(text[end : found.start()])
         end = found.end()
