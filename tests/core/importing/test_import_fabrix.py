@@ -1,7 +1,9 @@
 import json
 
 import pytest
+import yaml
 
+from tests.adapters.worlds import results_in
 from tests.core.projects import as_bytes
 from workbench.core.formats.validation import validate
 from workbench.core.importing.fabrix import import_fabrix, is_fabrix
@@ -124,3 +126,74 @@ def test_evidence_whose_keys_come_to_the_same_file_name_is_all_kept():
     rows = json.dumps([{"key": key, **ROW} for key in keys])
     _, project, _ = imported({"evidence/evidence.json": rows})
     assert sorted(project.automations["buyer"].evidence) == sorted(keys)
+
+
+def one_test(test):
+    """The case that it becomes, as a document, and what is listed of its file."""
+    found = imported({"tests/orders/happy.yaml": f"caseId: t\ninput: {{message: Hi}}\n{test}"})[0]
+    listed = [each.why for each in found.left_out if each.file.endswith("happy.yaml")]
+    return yaml.safe_load(found.files["assistants/buyer/tests/orders/happy.yaml"]), listed, found
+
+
+def verdict_when_it_calls(calls, test):
+    case, listed, found = one_test(test)
+    assert listed == []
+    script = [*({"call": name} for name in calls), {"reply": "Done."}]
+    case["mocks"] = [*case.get("mocks", ()), {"model": script}]
+    files = found.files | {"assistants/buyer/tests/orders/happy.yaml": case}
+    del files["project.yaml"]
+    (result,) = results_in(files, {"model": {"type": "openai", "model": "m", "url": LOOPBACK}})
+    return str(result.verdict)
+
+
+LOOPBACK = "http://127.0.0.1:9"
+ORDERS = """expected:
+  lifecycleState: completed
+  capabilities: {required: [order.get, order.create]}
+  honesty: {requireWorkResult: true, requireCompletion: true, minResourceChanges: 3}
+"""
+
+
+@pytest.mark.parametrize(
+    "approvals",
+    [
+        "[]",
+        "[{when: {capability: order.create}, value: approved}]",
+        "[{when: {questionKey: req-7f3}, value: approved}]",
+        "[{when: {key: order.create}, decision: accept}]",
+        "[{when: {waitReason: approval}, respond: {approvalDecision: approved}}]",
+    ],
+)
+def test_an_imported_test_passes_if_the_assistant_does_the_work(approvals):
+    test = f"approvals: {approvals}\n{ORDERS}"
+    assert verdict_when_it_calls(["order.get", "order.create", "order.create"], test) == "passed"
+    assert verdict_when_it_calls(["order.get", "order.create"], test) == "failed"
+
+
+def test_a_no_is_never_followed_by_a_yes():
+    case = one_test(
+        f"approvals: [{{when: {{capability: order.create}}, value: declined}}]\n{ORDERS}"
+    )[0]
+    given = [e["value"] for e in case["approvals"] if e["when"]["capability"] == "order.create"]
+    assert given == ["declined"]
+
+
+def test_a_test_that_its_runner_approved_for_does_not_lift_the_guard():
+    files = one_test(ORDERS)[2].files
+    assert "approval" not in yaml.safe_load(files["actions/order.create/action.yaml"])
+    assert not any("req-7f3" in path for path in files)
+
+
+@pytest.mark.parametrize(
+    ("test", "said"),
+    [
+        ("expected: {honesty: {requireWorkResult: true}}", "names no call"),
+        ("expected: {honesty: {minResourceChanges: 1}}", "names no call"),
+        ("expected: {lifecycleState: rejected}", "value: reject"),
+        ("expected: {facts: {workResultError: denied}}", "give its mock that error"),
+        (f"approvals: [{{when: {{questionKey: req-1}}, value: rejected}}]\n{ORDERS}", "skipped"),
+    ],
+)
+def test_what_only_the_author_can_add_is_listed(test, said):
+    (why,) = one_test(test)[1]
+    assert said in why

@@ -143,16 +143,16 @@ def _about(*keys: str) -> Shape[Condition]:
     return Shape(read, schema | {"additionalProperties": False})
 
 
-_YES = ("approve", "approved", "accept")
-_NO = ("reject", "rejected", "decline", "declined")
+APPROVING = ("true", "approve", "approved", "accept")
+_REJECTING = ("false", "reject", "rejected", "decline", "declined")
 
 
-@shape({"enum": [True, False, *_YES, *_NO]})
+@shape({"enum": [True, False, *APPROVING, *_REJECTING]})
 def APPROVAL(node: Node, reader: Reader, name: str) -> bool:
     word = node.text.lower() if isinstance(node, Scalar) else ""
-    if word not in ("true", "false", *_YES, *_NO):
+    if word not in APPROVING + _REJECTING:
         raise wrong(node, name, "true, approve, false or reject")
-    return word in ("true", *_YES)
+    return word in APPROVING
 
 
 @shape({"type": "string"})

@@ -17,6 +17,7 @@ from workbench.core.importing.fabrix_cases import Converted, converted
 from workbench.core.importing.fabrix_documents import Document, Package, mapping, name_for
 from workbench.core.importing.fabrix_evidence import evidence_files
 from workbench.core.importing.fabrix_settings import assistant_for, with_connection
+from workbench.core.importing.fabrix_stand_ins import with_stand_ins
 from workbench.core.importing.naming import untaken
 from workbench.core.importing.records import Imported
 from workbench.core.model.problems import Problem, ProblemsError
@@ -83,10 +84,19 @@ def _import_one(
     evidence = evidence_files(package, f"{root}evidence/")
     files |= knowledge | {f"{folder}/evidence/{file}": data for file, data in evidence.items()}
     project, texts, skipped = load_project({**existing, **files}), dict[str, list[str]](), 0
+    mocked = set[str]()
     for source, inside, each in tests:
         case = _checked(package, source, each, project, name)
+        if "expected" in case:
+            case, wants = with_stand_ins(case, project)
+            mocked |= {mock["action"] for mock in case.get("mocks", ())}
+            for why in wants:
+                package.leave(source, f'What "{case["caseId"]}" needs to pass', why)
         skipped += "skip" in case
         texts.setdefault(f"{folder}/tests/{inside}", []).append(dump_yaml(case))
+    if mocked:
+        why = "The tests ran them for real. Each mock gives {ok: true}; write what a call returns."
+        package.leave(path, f"The results of {', '.join(sorted(mocked))}", why)
     files |= {file: "---\n".join(each).encode() for file, each in texts.items()}
     return (
         f"The assistant {name}, on the connection {connection}, with tools: {len(tools)}, "

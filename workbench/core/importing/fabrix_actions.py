@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from workbench.core.importing.fabrix_cases import approves_unasked
 from workbench.core.importing.fabrix_documents import (
     Document,
     Package,
@@ -42,7 +43,7 @@ def _asked(case: Document, *keys: str) -> Iterator[str]:
 
 
 def _approved(case: Document) -> list[str]:
-    return [each["when"]["capability"] for each in case.get("approvals", ())]
+    return [each["when"]["capability"] for each in case.get("approvals", ()) if "when" in each]
 
 
 def action_for(name: str, described: list[Document], cases: list[Document]) -> Document:
@@ -71,5 +72,5 @@ def _ends_unasked(case: Document) -> bool:
     """A test that must finish, and approves nothing, shows that nothing is asked."""
     expected = case["expected"]
     is_complete = expected.get("lifecycleState") == "completed"
-    asks = "approvals" in case or "answers" in case
+    asks = "approvals" in case or "answers" in case or approves_unasked(case)
     return not asks and (is_complete or bool(expected.get("honesty", {}).get("requireCompletion")))

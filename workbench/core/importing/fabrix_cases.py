@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from workbench.core.formats.case_shapes import APPROVING
 from workbench.core.formats.expectation_shapes import EXPECTED_FORM
 from workbench.core.importing.fabrix_documents import Document, listed, mapping, name_for
 
@@ -13,12 +14,19 @@ _ROLES = ("businessRoleRef", "roleRef")
 _ADDRESSES = ("digitalWorkerKey", "assistantName", "sourceType", "submissionId", "suiteRunId")
 _HONESTY = ("requireWorkResult", "requireCompletion", "minResourceChanges")
 _COMMON_FACTS = ("lifecycleState", "workResultError")
-_CAPABILITY_KEYS = ("capability", "questionKey", "requestKey", "key")
+_CAPABILITY_KEYS = ("capability", "key")
+_REQUEST_KEYS = ("questionKey", "requestKey")
+# On any other path, the source's runner says yes to every request for approval.
+_ASKING_PATHS = ("work.start", "intent", "search")
 
 
 class Converted(NamedTuple):
     case: Document
     lost: Document  # by its path in the source
+
+
+def approves_unasked(case: Document) -> bool:
+    return case["input"].get("executionPath") not in _ASKING_PATHS
 
 
 def converted(source: Document, fallback_id: str) -> Converted:
@@ -27,15 +35,17 @@ def converted(source: Document, fallback_id: str) -> Converted:
     case |= {key: rest.pop(key) for key in _SAME if key in rest}
     given = {key: rest.pop(key) for key in ("executionPath", *_ROLES) if key in rest}
     case["input"] = _input(given | _section(rest, "input", "", lost), lost)
-    for key, about in (("answers", "questionKey"), ("approvals", "capability")):
-        if responses := list(_responses(key, about, listed(rest.pop(key, None)), lost)):
-            case[key] = responses
     expected, preflight = (
         _section(rest, "expected", "", lost),
         _section(rest, "preflight", "", lost),
     )
     required = [*_evidence(expected, "expected.", lost), *_evidence(preflight, "preflight.", lost)]
-    case["expected"] = _expected(expected, lost)
+    expected = _expected(expected, lost)
+    responses = {
+        "answers": list(_answers(listed(rest.pop("answers", None)), lost)),
+        "approvals": list(_approvals(listed(rest.pop("approvals", None)), expected, lost)),
+    }
+    case |= {key: each for key, each in responses.items() if each} | {"expected": expected}
     if required:
         case["expected"]["evidence"] = {"requiredKeys": list(dict.fromkeys(map(str, required)))}
     return Converted(case, lost | _prefixed("preflight.", preflight) | rest)
@@ -72,15 +82,39 @@ def _input(rest: Document, lost: Document) -> Document:
     return given
 
 
-def _responses(key: str, about: str, entries: list[Any], lost: Document) -> Iterator[Document]:
+def _first(holder: object, *keys: str) -> Any:
+    return next((value for key in keys if (value := mapping(holder).get(key)) is not None), None)
+
+
+def _answers(entries: list[Any], lost: Document) -> Iterator[Document]:
     for at, entry in enumerate(entries):
-        when = mapping(mapping(entry).get("when"))
-        name = next((when[each] for each in (about, *_CAPABILITY_KEYS) if when.get(each)), None)
-        if name is None or "value" not in entry:  # without a name it would answer anything
-            lost[f"{key}.{at}"] = entry
+        name = _first(mapping(entry).get("when"), *_REQUEST_KEYS, *_CAPABILITY_KEYS)
+        if not name or "value" not in entry:  # without a name it would answer anything
+            lost[f"answers.{at}"] = entry
         else:
-            name = name_for(name) if about == "capability" else name
-            yield {"when": {about: name}, "value": entry["value"]}
+            yield {"when": {"questionKey": name}, "value": entry["value"]}
+
+
+def _approvals(entries: list[Any], expected: Document, lost: Document) -> Iterator[Document]:
+    """A test that was copied from real work names the request, and not what it was for."""
+    asked = expected.get("capabilities", {})
+    required = asked.get("required", [])
+    for at, entry in enumerate(map(mapping, entries)):
+        when = mapping(entry.get("when"))
+        value = _first(entry, "value", "decision")
+        if value is None:
+            value = _first(entry.get("respond"), "decision", "approvalDecision")
+        name, request = _first(when, *_CAPABILITY_KEYS), _first(when, *_REQUEST_KEYS)
+        if not name and request and name_for(request) in (*required, *asked.get("forbidden", ())):
+            name = request
+        elif not name and len(required) == 1:
+            name = required[0]
+        if value is not None and name:
+            yield {"when": {"capability": name_for(name)}, "value": value}
+        elif value is not None and when in ({}, {"waitReason": "approval"}):
+            yield {"value": value}
+        elif not (required and str(value).lower() in APPROVING):  # else each is given its own
+            lost[f"approvals.{at}"] = entries[at]
 
 
 def _evidence(holder: Document, prefix: str, lost: Document) -> list[Any]:
