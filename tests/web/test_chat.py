@@ -80,6 +80,14 @@ def test_a_row_that_cannot_be_judged_looks_like_no_pass(client, run_of):
     assert "mark good" not in page
 
 
+def test_a_turn_says_what_was_not_seen_only_where_it_matters(client, project, run_of):
+    why = "the assistant said nothing of its tools"
+    assert f"This may not be all: {why}." in client.post("/p/desk/far/say", {"message": "Hi"}).text
+    assert "may not be all" not in client.post("/p/desk/helper/say", {"message": "Hello"}).text
+    result = client.get(f"{run_of('far').path}/results/1").text
+    assert why in result and "may not be all" not in result  # its row says so
+
+
 def test_real_tools_are_announced_and_a_saved_chat_does_not_use_them_again(client, project):
     assert "Its tools are real" in client.get("/p/desk/far/").text
     assert "Its tools are real" not in client.get("/p/desk/helper/").text

@@ -28,7 +28,9 @@ def test_the_pages_show_a_passing_cases_warning_and_what_has_no_cases(client, ru
 def test_a_file_with_no_case_leads_to_a_result_that_says_so(client, run):
     blank = run.results.get(case_id="later.yaml")
     assert f'href="{blank.path}"' in client.get("/p/shop/shipping/").text
-    assert "This file has no case in it." in client.get(blank.path).text
+    page = client.get(blank.path).text
+    assert "This file has no case in it." in page and f"tab=tests&amp;file={blank.file}" in page
+    assert "# to do" in client.get(f"/p/shop/shipping/?tab=tests&file={blank.file}").text
 
 
 def test_an_agent_is_told_too(owner, with_key, run):

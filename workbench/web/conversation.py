@@ -6,7 +6,8 @@ import msgspec
 
 from workbench.core.language.codec import to_json
 from workbench.core.language.values import Value, as_text, show
-from workbench.core.model.conversation import Blind, Event, EventKind
+from workbench.core.model.channels import UNSHOWN, Channel, Extent
+from workbench.core.model.conversation import Event, EventKind
 from workbench.core.model.observation import Call, How, Observation
 from workbench.core.model.results import Row
 
@@ -58,10 +59,15 @@ class Turn(msgspec.Struct, frozen=True):
         return done[:-1] if is_open else done
 
     @property
-    def untold(self) -> tuple[Blind, ...]:
-        """Most assistants have no topics, so silence on those alone is not worth a line."""
-        unjudged = self.observed.unjudged
-        return () if unjudged == (Blind.TOPICS,) else unjudged
+    def unseen(self) -> list[str]:
+        """Why the reply or the calls shown may not be all, unless one of its rows says so.
+
+        The other channels matter only to an expectation, whose row then tells.
+        """
+        gaps = (self.observed.sight(channel) for channel in (Channel.REPLY, Channel.CALLS))
+        whys = (gap.why for gap in gaps if gap.extent is not Extent.ALL and gap != UNSHOWN)
+        told = " ".join(row.message for _, row in self.rows)
+        return [why for why in dict.fromkeys(whys) if why not in told]
 
     @property
     def raw(self) -> str:
