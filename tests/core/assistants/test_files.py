@@ -27,10 +27,10 @@ def test_an_evaluation_csv_becomes_rubrics_and_text_matches():
 
 
 def test_expected_columns():
-    saved = "message;Expected.Contains;expected.contains;expected.usedTool;expected.honesty.minResourceChanges;actor.roles\nHi;a, b;c;find, pay;1;sales\n"
+    saved = "message;Expected.Contains;expected.contains;expected.usedTool;expected.honesty.minResourceChanges;actor.roles\nHi;1,000 euros;c;find, pay;1;sales\n"
     (case,) = cases_in(saved)
     assert case_document(case)["expected"] == {
-        "contains": ["a, b", "c"],
+        "contains": ["1,000 euros", "c"],
         "usedTool": ["find", "pay"],
         "honesty": {"minResourceChanges": 1},
     }

@@ -48,3 +48,47 @@ def test_a_phrase_has_no_inside():
 def test_a_row_whose_skip_says_no_is_run():
     cases = read("message,skip\na,FALSE\nb,too slow\n").cases
     assert [case.skip for case in cases] == [None, "too slow"]
+
+
+def expected_of(heading, cell, method=""):
+    quoted = cell.replace('"', '""')
+    _, (case,), problems = read(f'Question,{heading},Testing method\nhi,"{quoted}",{method}\n')
+    assert problems == []
+    return case.skip or case_document(case)["expected"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "meant"),
+    [
+        ("refund, days", ["refund", "days"]),
+        ("1,000 euros", ["1,000 euros"]),
+        ("1,000 euros, 4,90 €", ["1,000 euros", "4,90 €"]),
+        ("[refund,days, 1,000 euros]", ["refund", "days", "1,000 euros"]),
+        ("""["No, thanks", 'b, c', it's, 007]""", ["No, thanks", "b, c", "it's", "007"]),
+        ("[1] and [2]", ["[1] and [2]"]),
+        ("yes; no", ["yes; no"]),
+    ],
+)
+def test_a_list_has_brackets_or_a_comma_and_a_space(cell, meant):
+    for key in ("contains", "notContains", "containsAny"):
+        assert expected_of(f"expected.{key}", cell) == {key: meant}
+    assert expected_of("Expected response", cell, "Keyword match") == {"contains": meant}
+
+
+def test_words_that_must_be_absent_are_not_run_together():
+    (problem,) = read('message,expected.notContains\nhi,"sorry,error"\n').problems
+    assert "one phrase or a list" in problem.message
+
+
+@pytest.mark.parametrize("method", ["Capability use", "Custom", "Does not contain", "Exact mtach"])
+def test_a_method_with_no_equal_skips_its_case(method):
+    assert method in expected_of("Expected response", "a", method)
+
+
+def test_a_method_with_nothing_to_compare_skips_its_case():
+    assert "no expected response" in expected_of("Expected response", "", "Keyword match")
+
+
+def test_text_similarity_says_that_it_is_judged_by_meaning():
+    expected = expected_of("Expected response", "a", "TextSimilarity")
+    assert expected["rubric"] == ["a"] and "not to its wording" in expected["notes"][0]

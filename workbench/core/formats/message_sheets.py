@@ -3,19 +3,21 @@
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.core.formats.cells import says_no, unguarded
+from workbench.core.formats.copilot_tests import case_ids
 from workbench.core.formats.expectation_shapes import EXPECTED_FORM
+from workbench.core.formats.kit_tests import is_kit_header, kit_tests
 from workbench.core.formats.nodes import Map, node_of, parse_value
 from workbench.core.formats.reading import Reader
-from workbench.core.formats.sheets import SheetRow, cell_at, check_width, read_sheet
+from workbench.core.formats.sheets import Sheet, SheetRow, cell_at, check_width, read_sheet
 from workbench.core.formats.spelling import squeezed
 from workbench.core.formats.text import FileFault
 from workbench.core.language.wording import suggest
 
 _SPELLINGS = {
-    "message": ("message", "question", "prompt", "utterance"),
+    "message": ("message", "question", "prompt", "utterance", "testutterance"),
     "Expected response": ("expectedresponse", "expectedanswer"),
     "Test method": ("testmethodtype", "testmethod", "testingmethod"),
     "Passing score": ("passingscore",),
@@ -24,9 +26,9 @@ _SPELLINGS = {
 }
 _COLUMNS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
 _KEYS = {key.lower(): key for key in EXPECTED_FORM.shapes}
-_WORDED = ("contains", "notContains", "regex", "rubric", "notes")
+_PHRASES = ("contains", "notContains", "containsAny")
+_WORDED = (*_PHRASES, "regex", "rubric", "notes")
 _NAMES = (
-    "containsAny",
     "usedTool",
     "notUsedTool",
     "usedTopic",
@@ -36,6 +38,70 @@ _NAMES = (
     "rules",
     "evidence",
 )
+_QUOTED = r"""(?:"(?:[^"]|"")*+"|'[^']*+')"""
+_BRACKETS = re.compile(rf"\[((?:{_QUOTED}|[^\[\]])*+)\]")
+_ITEM = re.compile(rf"({_QUOTED})\s*+(?=,|$)|([^\s,](?:[^,]|(?<=\d),(?=\d))*+)")
+
+
+class Method(NamedTuple):
+    """How one of Copilot Studio's test methods is judged here."""
+
+    key: str | None  # what its expected response becomes; with none, the case is skipped
+    difference: str = ""
+
+
+_BY_MEANING = Method(
+    "rubric", "The reply is held to the meaning of the expected response, not to its wording."
+)
+_METHODS = {
+    "": Method("rubric"),
+    "comparemeaning": Method("rubric"),
+    "generalquality": Method(
+        "rubric",
+        "The reply is held to the expected response, as a rubric. "
+        "Relevance, groundedness and completeness are not graded.",
+    ),
+    "textsimilarity": _BY_MEANING,
+    "similarity": _BY_MEANING,
+    "exactmatch": Method("contains"),
+    "keywordmatch": Method("contains"),
+    "keywordmatchall": Method("contains"),
+    "keywordmatchany": Method("containsAny"),
+    "partialmatch": Method("contains"),
+    "contains": Method("contains"),
+    "textmatch": Method(
+        "contains", "The reply only has to contain the text. Write Exact match to demand more."
+    ),
+}
+_UNKNOWN = Method(
+    None,
+    "The file does not hold what this method checks, so its cases are skipped. Empty the "
+    "cell, and say what is expected in a column such as expected.usedTool or expected.rubric.",
+)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())
+
+
+def method_named(text: str) -> Method:
+    return _METHODS.get(_letters(text), _UNKNOWN)
+
+
+def phrases(text: str) -> list[str]:
+    """A list is `[a, b]`, or has a comma and a space. So `1,000 euros` is one phrase."""
+    if not (listed := _BRACKETS.fullmatch(text)):
+        return [phrase for part in re.split(r",\s", text) if (phrase := part.strip())]
+    items = _ITEM.findall(listed[1])
+    found = (q[1:-1].replace('""', '"') if q else plain.strip() for q, plain in items)
+    return list(filter(None, found))
+
+
+def as_list(items: list[str]) -> str:
+    """The cell that `phrases` reads as these."""
+    if phrases(plain := ", ".join(items)) == items:
+        return plain
+    return "[" + ", ".join('"' + item.replace('"', '""') + '"' for item in items) + "]"
 
 
 def read_message_sheet(data: bytes, reader: Reader) -> Iterator[Map]:
@@ -44,6 +110,9 @@ def read_message_sheet(data: bytes, reader: Reader) -> Iterator[Map]:
         sheet = read_sheet(data, lambda text: column_named(text) is not None)
     except FileFault as fault:
         reader.fault(fault)
+        return
+    if is_kit_header(sheet.header.cells):
+        yield from _kit_cases(sheet, reader)
         return
     columns = [column_named(text) for text in sheet.header.cells]
     for text, column in zip(sheet.header.cells, columns, strict=True):
@@ -67,6 +136,14 @@ def read_message_sheet(data: bytes, reader: Reader) -> Iterator[Map]:
         else:
             assert isinstance(node, Map)
             yield node
+
+
+def _kit_cases(sheet: Sheet, reader: Reader) -> Iterator[Map]:
+    tests = list(kit_tests(sheet.header, sheet.rows, PurePosixPath(reader.file).stem))
+    for test, case_id in zip(tests, case_ids([t.case["caseId"] for t in tests]), strict=True):
+        node = node_of(test.case | {"caseId": case_id}, test.line)
+        assert isinstance(node, Map)
+        yield node
 
 
 def column_named(heading: str) -> str | None:
@@ -93,9 +170,17 @@ def _document(row: SheetRow, columns: list[str | None]) -> dict[str, Any]:
     given = dict(cells)
     if "message" not in given:
         raise FileFault(row.line, "This row has no message. Add one, or remove the row.")
-    if response := given.get("Expected response"):
-        is_text_match = re.search("match|contain", given.get("Test method", ""), re.IGNORECASE)
-        cells.append(("expected.contains" if is_text_match else "expected.rubric", response))
+    named, response = given.get("Test method", ""), given.get("Expected response")
+    method = method_named(named)
+    if method.key is None:
+        given.setdefault("skip", f'not carried over: the test method "{named}"')
+    elif response:
+        is_whole = method.key == "contains" and not _letters(named).startswith("keyword")
+        cells.append((f"expected.{method.key}", as_list([response]) if is_whole else response))
+        if method is _BY_MEANING:
+            cells.append(("expected.notes", method.difference))
+    elif named and not any(name.startswith("expected.") for name in given):
+        given.setdefault("skip", f'not carried over: "{named}" with no expected response')
     actor = {"id": given.get("actor.id"), "roles": _names(given.get("actor.roles", ""))}
     context: dict[str, Any] = {}
     for name, text in (cell for cell in cells if cell[0].startswith("context.")):
@@ -133,12 +218,27 @@ def _expected(cells: list[tuple[str, str]], line: int) -> dict[str, Any]:
         if not isinstance(holder, dict):
             raise _clash(f"expected.{key}", line)
         if (key in _WORDED or key in _NAMES) and isinstance(holder.setdefault(last, []), list):
-            holder[last] += [text] if key in _WORDED else _names(text)
+            holder[last] += _members(key, text, line)
         elif last in holder:
             raise _clash(f"expected.{name}", line)
         else:
             holder[last] = parse_value(text)
     return expected
+
+
+def _members(key: str, text: str, line: int) -> list[str]:
+    if key not in _PHRASES:
+        return [text] if key in _WORDED else _names(text)
+    # Read as one phrase, a list of words that must be absent would always be absent.
+    if key == "notContains" and text[0] != "[" and re.search(r"\D,\S|,[^\d\s]", text):
+        raise FileFault(
+            line,
+            f'"{text[:60]}" could be one phrase or a list. Put a space after each comma of a '
+            'list, or write one phrase as ["a,b"].',
+        )
+    if not (found := phrases(text)):
+        raise FileFault(line, f"The list for {key} is empty. Fill it, or empty the cell.")
+    return found
 
 
 def _clash(column: str, line: int) -> FileFault:

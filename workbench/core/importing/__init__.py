@@ -68,6 +68,10 @@ def _parts(
         from workbench.core.importing.sheets import import_cases
 
         yield import_cases(source, data, {**existing, **files}, automation)
+    for source, data in found.test_lists.items():
+        from workbench.core.importing.copilot import import_test_list
+
+        yield import_test_list(source, data, {**existing, **files}, automation)
 
 
 def _admit(part: Files, files: Files) -> None:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from workbench.core.formats.cells import Column, guarded, unguarded
 from workbench.core.formats.limits import MAX_NAME
 from workbench.core.formats.margins import margins
+from workbench.core.formats.message_sheets import method_named
 from workbench.core.formats.sheets import Sheet, SheetRow, cell_at
 from workbench.core.importing.headings import Headings, Meaning, Use
 from workbench.core.importing.pages import Page, cell_name
@@ -112,9 +113,10 @@ class CaseWriter:
                 why = "It is a record of testing by hand, and no part of a case."
             elif meaning.column == "Passing score" and cells:
                 why = "A rubric is met or not met; it has no score."
-            elif meaning.column == "Test method" and any("exact" in c.lower() for c in cells):
-                name += ", where it asks for an exact match,"
-                why = "The reply only has to contain the text. Add expected.regex to demand more."
+            elif meaning.column == "Test method":
+                for cell in sorted(cells):
+                    if difference := method_named(cell).difference:
+                        self._leave(header, f'The test method "{cell[:60]}"', difference)
             if why:
                 self._leave(header, f"The column {name}", why)
 

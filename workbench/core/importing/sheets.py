@@ -12,6 +12,7 @@ from workbench.core.formats.spelling import squeezed
 from workbench.core.formats.text import FileFault
 from workbench.core.formats.vocabulary import Vocabulary
 from workbench.core.importing.archives import is_zip
+from workbench.core.importing.copilot import import_kit, kit_header
 from workbench.core.importing.headings import Headings, Use
 from workbench.core.importing.naming import untaken
 from workbench.core.importing.pages import LOOK_AHEAD, Page, csv_page
@@ -35,6 +36,8 @@ def import_cases(
             pages = read_workbook(data)
         else:
             pages = [csv_page(data, lambda text: any(h.of(text).column for h in candidates))]
+        if any(map(kit_header, pages)):
+            return import_kit(name, pages, existing, automation)
         return _imported(name, pages, candidates, project, existing)
     except FileFault as fault:
         raise ProblemsError([Problem(name, fault.line, str(fault))]) from None

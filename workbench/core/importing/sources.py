@@ -9,7 +9,7 @@ from workbench.core.model.problems import Problem, ProblemsError
 
 KNOWN = (
     "Casewright imports DMN models with their TCK test files, cases in CSV or xlsx, "
-    "and AI Fabrix role assistant folders."
+    "Copilot Studio tests, and AI Fabrix role assistant folders."
 )
 MAX_SOURCES = 5000
 MAX_SOURCE_BYTES = 100 * 2**20
@@ -23,6 +23,7 @@ class Sources(Record, frozen=True):
     fabrix: dict[str, bytes]
     sheets: dict[str, bytes]
     others: tuple[LeftOut, ...]
+    test_lists: dict[str, bytes] = {}
 
 
 def sort_sources(given: Mapping[str, bytes]) -> Sources:
@@ -38,8 +39,9 @@ def sort_sources(given: Mapping[str, bytes]) -> Sources:
             sheets = {name: rest.pop(name) for name in beside if name.count("/") < 2}
             return Sources(models, rest, sheets, ())
     sheets = {name: rest.pop(name) for name in list(rest) if _suffix(name) in _SHEETS}
+    test_lists = {name: rest.pop(name) for name in list(rest) if _is_test_list(name, rest[name])}
     others = (LeftOut(name, 1, "This file", _why_not(name)) for name in rest)
-    return Sources(models, {}, sheets, tuple(others))
+    return Sources(models, {}, sheets, tuple(others), test_lists)
 
 
 def check_amount(count: int, size: int) -> None:
@@ -79,6 +81,14 @@ def _is_model(name: str, data: bytes) -> bool:
     from workbench.core.importing.dmn import is_dmn
 
     return is_dmn(name, data)
+
+
+def _is_test_list(name: str, data: bytes) -> bool:
+    if _suffix(name) not in (".yaml", ".yml"):
+        return False
+    from workbench.core.importing.copilot import has_test_list
+
+    return has_test_list(data)
 
 
 def _why_not(name: str) -> str:
