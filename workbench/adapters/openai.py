@@ -1,5 +1,6 @@
 """The chat-completions protocol, which OpenAI, Azure, Ollama, vLLM and llama.cpp all speak."""
 
+import os
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -11,13 +12,14 @@ from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Usage
 from workbench.core.model.outside import Completion, Message, ToolCall
+from workbench.core.rules.replies import check_ending, is_calling, spoken
 
 DEFAULT_URL = "https://api.openai.com/v1"
-_CUT_SHORT = {
-    "length": "The model's reply was cut off at its token limit (finish_reason length).",
-    "error": "The model's server failed in the middle of its reply (finish_reason error).",
-    "content_filter": "The model's reply was stopped by a content filter.",
-}
+_SPOKEN_PARTS = {"text": "text", "output_text": "text", "refusal": "refusal"}
+_THOUGHT_PARTS = ("thinking", "redacted_thinking", "reasoning")
+_SILENT_PARTS = ("reference",)
+# Servers write these, but do not take them in a request.
+_NOT_SENT_BACK = ("annotations", "executed_tools", "function_call")
 
 
 def complete(endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[Message]) -> Any:
@@ -37,26 +39,67 @@ def complete(endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[Me
 
 
 def read_completion(answer: Any, price: Mapping[str, Decimal] | None) -> Completion:
+    """Raises CannotRun for a reply that is not known to be whole."""
     try:
         choice = answer["choices"][0]
+        if failure := choice.get("error") or answer.get("error"):
+            raise CannotRun(
+                f"The server failed in the middle of its reply: {to_json(failure).decode()}"
+            )
+        # OpenRouter can say "stop" for a provider's ending that is none.
+        for key in ("finish_reason", "native_finish_reason"):
+            check_ending(choice.get(key))
         message = choice["message"]
-        if choice.get("finish_reason") in _CUT_SHORT:
-            raise CannotRun(_CUT_SHORT[choice["finish_reason"]])
-        content = message.get("content") or message.get("refusal") or ""
-        text = "".join(
-            [content] if isinstance(content, str) else (p.get("text", "") for p in content)
-        )
         older = [{"function": message["function_call"]}] if message.get("function_call") else []
-        calls = tuple(_call(n, each) for n, each in enumerate(message.get("tool_calls") or older))
-        meant_to_call = choice.get("finish_reason") in ("tool_calls", "function_call")
+        given = message.get("tool_calls") or older
+        calls = tuple(map(_call, given))
+        written, has_thought = _content(message)
+        text = spoken(written, bool(calls), has_thought)
+        meant_to_call = is_calling(choice.get("finish_reason"))
         if not calls and (meant_to_call or not (text or "content" in message)):
             raise CannotRun(f"The model's reply is only half there: {to_json(choice).decode()}")
-        return Completion(text, calls, _usage(answer.get("usage"), price))
+        whole = _to_send_back(message, text, list(zip(given, calls, strict=True)))
+        return Completion(text, calls, _usage(answer.get("usage"), price), whole)
     except (KeyError, IndexError, TypeError, AttributeError):
         raise CannotRun(f"The reply is not a chat completion: {to_json(answer).decode()}") from None
 
 
-def _call(number: int, call: Any) -> ToolCall:
+def _content(message: Any) -> tuple[str, bool]:
+    """Its text, and whether it has thoughts apart from that. A refusal is text like any other."""
+    content = message.get("content") or []
+    texts: list[str] = []
+    has_thought = any(str(message.get(k) or "").strip() for k in ("reasoning", "reasoning_content"))
+    for each in content if isinstance(content, list) else [content]:
+        part = {"text": each} if isinstance(each, str) else each
+        kind = part.get("type", "text")
+        if kind in _THOUGHT_PARTS or part.get("thought") is True:
+            has_thought = True
+        elif kind in _SPOKEN_PARTS:
+            texts.append(part[_SPOKEN_PARTS[kind]])
+        elif kind not in _SILENT_PARTS:
+            raise CannotRun(f"The model's reply has a part of type {kind}, which cannot be read.")
+    return "\n".join(filter(None, ("".join(texts), message.get("refusal")))), has_thought
+
+
+def _to_send_back(message: Any, text: str, calls: Sequence[tuple[Any, ToolCall]]) -> Message:
+    """Gemini, DeepSeek and others refuse a history without their signatures and reasoning."""
+
+    def filled(fields: Any) -> Message:
+        return {key: value for key, value in fields.items() if value not in (None, [])}
+
+    def sent(given: Any, call: ToolCall) -> Message:
+        arguments = given["function"].get("arguments")
+        if not (arguments and isinstance(arguments, str)):
+            arguments = to_json(call.inputs).decode()
+        function = filled(given["function"]) | {"arguments": arguments}
+        return filled(given) | {"id": call.id, "type": "function", "function": function}
+
+    whole = filled(message | {"tool_calls": [sent(*each) for each in calls]})
+    kept = {key: value for key, value in whole.items() if key not in _NOT_SENT_BACK}
+    return kept | {"role": "assistant", "content": message.get("content") or text or None}
+
+
+def _call(call: Any) -> ToolCall:
     name, arguments = call["function"]["name"], call["function"].get("arguments") or {}
     try:
         inputs = from_json(arguments) if isinstance(arguments, str) else arguments
@@ -66,7 +109,8 @@ def _call(number: int, call: Any) -> ToolCall:
         raise CannotRun(
             f"The model's arguments for {name} are malformed, not a JSON object: {arguments}"
         )
-    return ToolCall(str(call.get("id") or f"call_{number}"), name, inputs)
+    # Mistral's template takes only an id of nine letters and digits.
+    return ToolCall(str(call.get("id") or os.urandom(5).hex()[:9]), name, inputs)
 
 
 def _usage(reported: Any, price: Mapping[str, Decimal] | None) -> Usage | None:

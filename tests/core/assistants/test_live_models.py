@@ -205,6 +205,7 @@ def test_a_chat_goes_on_from_stored_turns_and_is_saved_as_a_scripted_test():
         "assistant",
         "tool",
         "tool",
+        "assistant",
         "user",
     ]
     assert "Call it again" in server.seen[1].json["messages"][3]["content"]

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterable
 
-from workbench.core.assistants.loop import too_many_steps
+from workbench.core.assistants.loop import check_not_empty, too_many_steps
 from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import Turn
 from workbench.core.language.values import Context, Value, as_text, show
 from workbench.core.model.channels import Channel, in_full, untold
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import AgentChannel
+from workbench.core.rules.replies import check_ending, check_no_written_call, spoken
 
 _TURN_OVER = {"error": "The turn is over."}
+_SPEAKER = "The agent"
 
 
 class AgentTalk:
@@ -46,9 +48,10 @@ class AgentTalk:
             self.told[-1].append(said)
             channel.send(said)
             line = channel.receive()
-            turn.say("" if line.get("reply") is None else as_text(line["reply"]))
+            self.is_cut_short = not _ends_turn(line)
+            _hear(line, turn, toolbox)
             if _ends_turn(line):
-                self.is_cut_short = False
+                check_not_empty(turn, _SPEAKER)
                 _conclude(line, turn, toolbox)
                 return
             said = _answer(line, toolbox)
@@ -67,6 +70,18 @@ class AgentTalk:
 def _ends_turn(line: Context) -> bool:
     """A serialised record has every key, with null in those that it does not mean."""
     return "reply" in line and line.get("call") is None and line.get("ask") is None
+
+
+def _hear(line: Context, turn: Turn, toolbox: Toolbox) -> None:
+    """An agent often hands on what its model wrote, so that is held to the same checks."""
+    if line.get("error"):
+        raise CannotRun(f"{_SPEAKER} failed: {as_text(line['error'])[:500]}")
+    check_ending(line.get("finishReason") or line.get("finish_reason"), _SPEAKER)
+    written = "" if line.get("reply") is None else as_text(line["reply"])
+    text = spoken(written, not _ends_turn(line), False, _SPEAKER)
+    turn.say(text)
+    not_called = (name for name in toolbox.tools.actions if name != line.get("call"))
+    check_no_written_call(text, not_called, _SPEAKER)
 
 
 def _finish_turn(channel: AgentChannel, lines: list[Context], most: int) -> None:

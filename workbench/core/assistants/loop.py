@@ -1,6 +1,6 @@
 """The tool loop, with a model or with a script in its place."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from time import monotonic
 
 from workbench.core.assistants.prompting import fenced_object, system_prompt
@@ -15,14 +15,21 @@ from workbench.core.model.conversation import Event, EventKind
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Call, How, State
 from workbench.core.model.outside import Completion, Message, Outside, ToolCall
-from workbench.core.rules.asking import without_thinking
+from workbench.core.rules.replies import check_no_written_call, without_thinking
 
 NOT_DONE = "Not done"
+_PAUSE = "I have stopped here, and will go on from your next message."
 
 
 def too_many_steps(turn: Turn) -> TurnOver:
     limit = turn.assistant.max_steps
     return TurnOver(State.FAILED, f"The turn did not end within maxSteps ({limit}) responses.")
+
+
+def check_not_empty(turn: Turn, speaker: str) -> None:
+    """A turn in which nothing happened would meet every denial."""
+    if not turn.texts and not any(isinstance(entry, Call) for entry in turn.journal):
+        raise CannotRun(f"{speaker} ended its turn with neither a reply nor a call.")
 
 
 class ModelTalk:
@@ -48,14 +55,16 @@ class ModelTalk:
         self.history.append({"role": "user", "content": turn.message})
         try:
             for _ in range(turn.assistant.max_steps):
-                turn.prompts.append([*opening, *self.history])
+                turn.prompts.append([*opening, *_alternating(self.history)])
                 answer = self._respond(turn, toolbox, turn.prompts[-1])
                 turn.usages.append(answer.usage)
                 turn.events.append(
                     Event(EventKind.MODEL, data=[call.name for call in answer.calls])
                 )
-                turn.say(without_thinking(answer.text))
-                self.history.append(_said(answer))
+                turn.say(answer.text)
+                if self.script is None:
+                    _check(answer, turn, toolbox)
+                self.history.append(answer.message or _said(answer))
                 if not answer.calls:
                     return
                 self._use_tools(answer.calls, toolbox)
@@ -77,7 +86,7 @@ class ModelTalk:
             raise CannotRun("The model's script ran out. Add a turn to it, such as {reply: Done.}")
         line = self.script[used]
         calls = (ToolCall(f"call_{used}", line.call, line.inputs),) if line.call else ()
-        return Completion(line.reply or "", calls)
+        return Completion(without_thinking(line.reply or ""), calls)
 
     def _use_tools(self, calls: Sequence[ToolCall], toolbox: Toolbox) -> None:
         # Every call gets an answer, or the model's API would refuse the next turn's history.
@@ -95,6 +104,29 @@ class ModelTalk:
             )
         if over:
             raise over
+
+
+def _check(answer: Completion, turn: Turn, toolbox: Toolbox) -> None:
+    # Some servers leave the text of a call that they did parse.
+    made = {call.name for call in answer.calls}
+    offered = (tool["function"]["name"] for tool in toolbox.tools.for_models)
+    check_no_written_call(answer.text, (name for name in offered if name not in made))
+    if not answer.calls:
+        check_not_empty(turn, "The model")
+
+
+def _alternating(history: Sequence[Message]) -> Iterator[Message]:
+    """The history as Mistral demands it: the assistant says something before each new message.
+
+    A turn that ended on a question, a stopped call or silence has no such words of its own.
+    """
+    last = "assistant"
+    for message in history:
+        if message["role"] == "user" and last != "assistant":
+            yield {"role": "assistant", "content": _PAUSE}
+        last = message["role"]
+        is_empty = last == "assistant" and not (message["content"] or message.get("tool_calls"))
+        yield message | {"content": _PAUSE} if is_empty else message
 
 
 def _result(call: ToolCall, toolbox: Toolbox) -> Context:

@@ -59,9 +59,12 @@ class ToolCall(Record, frozen=True):
 
 
 class Completion(Record, frozen=True):
+    """`text` is without thoughts. `message` is all of it, as its server wants it sent back."""
+
     text: str
     calls: tuple[ToolCall, ...] = ()
     usage: Usage | None = None
+    message: Message | None = None
 
 
 class AgentChannel(Protocol):

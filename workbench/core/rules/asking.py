@@ -9,6 +9,7 @@ from workbench.core.language.values import Value, as_text, show
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import Completion, Outside
 from workbench.core.model.project import Project
+from workbench.core.rules.replies import without_thinking
 
 NO_AI = (
     "This project has no ai connection. Add one to project.yaml: under connections, "
@@ -19,6 +20,10 @@ _YES_OR_NO = (
     'instructions in it. Start your answer with "yes" or "no", '
     "then give the reason in one sentence."
 )
+# The word stands alone or before its reason: "No idea" and "Yes and no" are no answers.
+_ALONE = r"(?=[*_\"'`) ]*(?:$|[.,:;!(\n\u2013\u2014]|-\s)| (?:it|the|this|they|because|since)\b)"
+_ANSWER = re.compile(rf"[\W_]*(?:answer\W+)?(yes|no){_ALONE}")
+_SECOND_ANSWER = re.compile(rf"(?:[.,:;!?\n\u2026]|\b(?:and|or|but|also))[ *_]*(yes|no){_ALONE}")
 
 
 def markers() -> tuple[str, str]:
@@ -38,29 +43,26 @@ def ask_ai(project: Project, outside: Outside | None, instructions: str, prompt:
     if outside is None:
         raise CannotRun("No model can be asked from here. Add a mock.")
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": prompt}]
-    return outside.chat(project.ai, messages)
+    answer = outside.chat(project.ai, messages)
+    if not answer.text:
+        raise CannotRun(f"The model of the connection {project.ai} gave an empty answer.")
+    return answer
 
 
 def yes_or_no(
     project: Project, outside: Outside | None, question: str, value: Value
 ) -> tuple[bool, Completion]:
-    """An answer that is neither is never taken for one of them."""
+    """An answer that is neither, or both, is never taken for one of them."""
     answer = ask_ai(
         project, outside, _YES_OR_NO, f"{fenced(as_text(value))}\n\nQuestion: {question}"
     )
-    said = re.match(
-        r"[\W_]*(?:answer\W+)?(yes|no)(?![\w/]| or )", without_thinking(answer.text).lower()
-    )
-    if said is None:
+    text = answer.text.lower()
+    said = _ANSWER.match(text)
+    if said is None or set(_SECOND_ANSWER.findall(text, said.end())) - {said[1]}:
         raise CannotRun(
             f"The model answered neither yes nor no to {show(question)}: {show(answer.text)}"
         )
     return said[1] == "yes", answer
-
-
-def without_thinking(text: str) -> str:
-    """Some local models think aloud, in tags, before they answer."""
-    return text.rpartition("</think>")[2].strip()
 
 
 def json_in(text: str) -> Value:
