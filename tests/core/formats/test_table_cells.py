@@ -1,11 +1,12 @@
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
 
 from tests.core.projects import RULESET, loaded, observe, problems_of
-from workbench.core.formats.table_writing import heading, table_bytes, value_cell
+from workbench.core.formats.table_writing import formula_cell, heading, table_bytes, value_cell
 from workbench.core.language.values import same
+from workbench.core.rules.engine import shortcut
 
 TABLE = "rulesets/r/t.csv"
 WIDE = "\uff12\uff15"
@@ -23,6 +24,7 @@ def table(*rows):
     "value",
     [
         *("", "-", "10", "null", "true", " a, b ", 'say "hi"\n\\', "{expr: 1}", "=1+1", "5 kg"),
+        *("15%", "#DIV/0!", "00170"),
         *(None, True, Decimal("-1.234"), date(2026, 1, 31), [Decimal(1), "}"], {"a b": None}),
     ],
     ids=repr,
@@ -86,10 +88,20 @@ def test_labels_that_look_like_measures_stay_text(cells):
     assert "5 kg" in observe(ruleset("hit: collect"), more=more).context["y"]
 
 
-def test_a_measure_that_meets_a_number_is_warned_of():
-    more = table(["x", "set.y"], ["5 kg", "light"], ["-", "other"])
-    (warning,) = observe(ruleset(), "{x: 5}", more=more).warnings
-    assert '5 (a number) cannot be compared with "5 kg"' in warning
+@pytest.mark.parametrize("cell", ["5 kg", "5kg", "15%", "€20", "1-10", "1 to 10", "5+"])
+def test_a_measure_is_a_label_to_text_and_an_error_to_a_number(cell):
+    more = table(["x", "set.y"], [cell, "light"], ["-", "other"])
+    assert observe(ruleset(), f"{{x: '{cell}'}}", more=more).context["y"] == "light"
+    (error,) = observe(ruleset(), "{x: 5}", more=more).errors
+    assert f'line 2 of t.csv has the text "{cell}"' in error
+
+
+@pytest.mark.parametrize(
+    ("other", "cell"), [("10", "5 kg"), ("< 3", "5 kg"), ("[1..3]", "any"), ("> 9", "4-9")]
+)
+def test_text_among_numbers_is_a_problem(other, cell):
+    (problem,) = problems_of(ruleset(), more=table(["x", "set.y"], [other, "1"], [cell, "2"]))
+    assert (problem.line, f'"{cell}" is not a number' in problem.message) == (3, True)
 
 
 @pytest.mark.parametrize(("cell", "inputs"), [("< 5 kg", "{}"), ("5 kg", "{x: {type: Number}}")])
@@ -142,3 +154,140 @@ def test_a_mistake_is_a_problem_at_its_line(options, cell, file, words):
 def test_a_table_of_units_is_no_row_of_them():
     more = table(["x", "set.y"], ["USD", "$"], ["EUR", "€"])
     assert observe(ruleset(), "{x: USD}", more=more).context["y"] == "$"
+
+
+TIERS = "{x: {type: String, values: [gold, silver, basic, 'Smith, John']}}"
+TEXT, NUMBER, DAY = (f"{{x: {{type: {kind}}}}}" for kind in ("String", "Number", "Date"))
+
+
+def matching(cell, delimiter):
+    quoted = cell.replace('"', '""')
+    return {TABLE: f'x{delimiter}set.hit\n"{quoted}"{delimiter}true\n-{delimiter}false\n'}
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+@pytest.mark.parametrize(
+    ("inputs", "cell", "inside", "outside"),
+    [
+        (TIERS, "gold, silver", ["gold", "silver"], ["basic", "null"]),
+        (TIERS, "gold,silver", ["gold", "silver"], ["basic"]),
+        (TIERS, "not(gold, silver)", ["basic"], ["gold", "silver", "null"]),
+        (TIERS, 'Not("gold")', ["basic"], ["gold"]),
+        (TIERS, "NOT (gold)", ["basic"], ["gold"]),
+        (TIERS, "“gold”, “silver”", ["silver"], ["basic"]),
+        (TIERS, "Smith, John", ["'Smith, John'"], ["gold"]),
+        (TIERS, "gold, null", ["gold", "null"], ["basic"]),
+        (TIERS, "null", ["null"], ["basic"]),
+        (TEXT, '"a", null', ["a", "null"], ["'null'"]),
+        (TEXT, 'NULL, "a"', ["a", "null"], ["'NULL'"]),
+        (TEXT, '"a", "null"', ["'null'"], ["null"]),
+        (TEXT, 'not("a", null)', ["b", "'null'"], ["a", "null"]),
+        (TEXT, '!= "a", {expr: null}', ["b", "null"], ["a"]),
+        (TEXT, "00170,00180", ["'00180'"], ["'180'"]),
+        (TEXT, "'#N/A", ["'#N/A'"], ["a"]),
+        ("{}", "not(null)", ["0", "a"], ["null"]),
+        ("{}", "!= null", ["0", "a"], ["null"]),
+        ("{}", "[1..5], null", ["1", "null"], ["6"]),
+        ("{}", "true, null", ["true", "null"], ["false"]),
+        ("{}", "1,2,3", ["2"], ["4"]),
+        ("{}", "=> 5", ["5"], ["4"]),
+        ("{}", "== a", ["a"], ["b"]),
+        ("{}", "[5..5]", ["5"], ["4"]),
+        ("{}", "Jan 5, 2026", ["2026-01-05"], ["2026-01-06"]),
+        ("{}", "00170, 10115", ["'00170'", "'10115'", "10115"], ["170", "'170'"]),
+        (NUMBER, "€5, €10", ["10"], ["6"]),
+        (NUMBER, "$1,234.50", ["1234.5"], ["1"]),
+        (DAY, ">= 46053", ["2026-01-31"], ["2026-01-30"]),
+    ],
+)
+def test_a_cell_reads_as_its_author_meant(inputs, cell, inside, outside, delimiter):
+    rules, more = ruleset(inputs=inputs), matching(cell, delimiter)
+    for value in inside + outside:
+        assert observe(rules, f"{{x: {value}}}", more=more).context["hit"] is (value in inside)
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+@pytest.mark.parametrize(
+    ("inputs", "cell", "words"),
+    [
+        ("{}", "gold, silver", '"gold", "silver" for a list, or "gold, silver" for one text'),
+        (TEXT, "not(gold, silver)", '"gold", "silver" for a list'),
+        (TEXT, "1st St, 2nd St", '"1st St", "2nd St" for a list'),
+        (TEXT, "basic, null", '"basic", null for a list'),
+        (TIERS, "gold, silvr", 'Did you mean "silver"'),
+        (TIERS, "Gold", 'Did you mean "gold"'),
+        (TIERS, "gold or silver", "is not one of"),
+        (TIERS, "*", "- for anything"),
+        (TIERS, "!= gold, silver", 'not("gold", "silver")'),
+        (TEXT, '!= "a", "b"', 'not("a", "b")'),
+        (TEXT, "<> a, <> b", 'not("a", "b")'),
+        (TEXT, "not(a), not(b)", 'not("a", "b")'),
+        (NUMBER, "!= 1, 2", "not(1, 2)"),
+        (TEXT, 'not "a"', "is not a test"),
+        (TEXT, "[a, b]", "is not a test"),
+        (TEXT, "'a'", "is not a test"),
+        ("{}", "> 5, < 10", "matches everything"),
+        ("{}", "[100..20]", "[20..100]"),
+        ("{}", '["d".."b")', "reversed"),
+        (DAY, "[2026-02-01..2026-01-01]", "reversed"),
+        ("{}", "(5..5]", "holds nothing"),
+        *((TEXT, error, "spreadsheet's error") for error in ("#N/A", "#¡VALOR!", "Err:502")),
+        ("{}", "< #REF!", "spreadsheet's error"),
+    ],
+)
+def test_a_cell_in_doubt_is_a_problem_with_the_remedy(inputs, cell, words, delimiter):
+    (problem,) = problems_of(ruleset(inputs=inputs), more=matching(cell, delimiter))
+    assert (problem.line, words in problem.message) == (2, True), problem
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["15%", "0", "7.5 %", "-"], [Decimal("0.15"), Decimal(0), Decimal("0.075")]),
+        (["€4.90", "$1,200.00", "{expr: 1}"], [Decimal("4.9"), Decimal(1200), Decimal(1)]),
+        (["4,90 €", "1.200 €"], [Decimal("4.9"), Decimal(1200)]),
+        (["15%", "free shipping"], ["15%", "free shipping"]),
+        (['"15%"', "'€5", "5%"], ["15%", "€5", Decimal("0.05")]),
+        (["00170", "00510"], ["00170", "00510"]),
+        (["Sorry, no"], ["Sorry, no"]),
+        ([formula_cell('"basic"')], ["basic"]),
+    ],
+)
+def test_what_a_column_sets(cells, values):
+    more = table(["n", "set.y"], *(["-", cell] for cell in cells))
+    assert same(observe(ruleset("hit: collect"), more=more).context["y"], values)
+
+
+def test_a_spreadsheets_error_is_never_set():
+    (problem,) = problems_of(ruleset(), more=table(["x", "set.y"], ["1", "#DIV/0!"]))
+    assert "spreadsheet's error" in problem.message
+
+
+def test_a_heading_finds_the_callers_key_in_any_letter_case():
+    more = table(["Order.Tier", "SET.y"], ["gold", "1"], ["-", "2"])
+    found = observe(ruleset(), "{order: {tier: gold}}", more=more).context
+    assert found == {"order": {"tier": "gold"}, "y": 1}
+    (error,) = observe(ruleset(), "{order: {tier: a, TIER: b}}", more=more).errors
+    assert "could be tier or TIER" in error
+    exact = table(["`Tier`", "set.y"], ["gold", "1"], ["-", "2"])
+    assert observe(ruleset(), "{tier: gold}", more=exact).context["y"] == 2
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "given"), [("Tier", "gold", {"tier": "gold"}), ("w", "5 kg", {"w": 5})]
+)
+def test_the_straight_way_never_falls_through_to_the_last_row(heading, cell, given):
+    more = table([heading, "set.y"], [cell, "1"], ["a", "2"], ["-", "3"])
+    project, _ = loaded(ruleset(), more=more)
+    found = shortcut(project, project.rulesets["r"])(given, datetime.now(UTC))
+    assert found is None or found.context.get("y") != 3
+
+
+def test_a_heading_finds_an_earlier_tables_key_and_a_field_that_rules_read():
+    rules = """
+        rules:
+          - {name: a, then: [{lookup: t.csv}, {lookup: u.csv, into: out}]}
+          - {name: b, then: [{set: {twice: {expr: out.fee * 2}}}]}
+    """
+    more = table(["set.group"], ["a"]) | {"rulesets/r/u.csv": "GROUP,set.Fee\na,2\n-,9\n"}
+    assert observe(rules, more=more).context["twice"] == 4

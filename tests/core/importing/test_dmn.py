@@ -170,3 +170,29 @@ def test_an_annotation_is_kept_and_is_never_a_spreadsheet_formula():
     verdicts, imported = run(model(TIER, decision("R", noted)), ({"tier": "a"}, 1))
     assert verdicts == ["passed"]
     assert imported.files["rulesets/m/r.csv"].endswith(b",1,'=1+1\n")
+
+
+@pytest.mark.parametrize(
+    ("entry", "matched"),
+    [
+        ('"basic", null', ["basic", None]),
+        ('null, "basic", "gold"', ["basic", "gold", None]),
+        ("null", [None]),
+        ('not("basic", null)', ["gold", "null"]),
+        ("not(null)", ["basic", "gold", "null"]),
+        ('not("basic")', ["gold", "null", None]),
+        ('not("basic", "gold")', ["null", None]),
+        ('not(lower case("BASIC"))', ["gold", "null", None]),
+        ('"null"', ["null"]),
+    ],
+)
+def test_null_in_an_entry_is_null(entry, matched):
+    logic = table("tier", [(entry, "true"), ("-", "false")], 'hitPolicy="FIRST"')
+    cases = [({"tier": each}, each in matched) for each in ("basic", "gold", "null", None)]
+    assert run(model(TIER, decision("R", logic)), *cases)[0] == ["passed"] * 4
+
+
+def test_names_that_differ_in_letter_case_stay_two_keys():
+    lower = '<inputData name="r"><variable name="r" typeRef="string"/></inputData>'
+    source = model(lower, decision("R", table("r", [('"a"', '"b"')])))
+    assert run(source, ({"r": "a"}, "b"))[0] == ["passed"]

@@ -31,7 +31,7 @@ def table(cell, delimiter=","):
         ('"a", "b, c"', "'b, c'", "b"),
         ('not("a", "b")', "c", "a"),
         ("!= a", "b", "a"),
-        ("Smith, John", "'Smith, John'", "Smith"),
+        ('"Smith, John"', "'Smith, John'", "Smith"),
         ('"10"', "'10'", "10"),
         ("< limit", "9", "10"),
         ('>= date("2026-01-01")', "2026-01-01", "2025-12-31"),

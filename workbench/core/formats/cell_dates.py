@@ -1,13 +1,16 @@
 """Dates as spreadsheets write them: `31.1.2026`, `1/31/2026 9:00 AM`, `31 Jan 2026`."""
 
 import re
-from datetime import date, datetime, time, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 
 from workbench.core.formats.cell_numbers import narrowed
 from workbench.core.language.faults import BadValue
 from workbench.core.language.times import instant, parse_time
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
+EPOCH = date(1899, 12, 30)  # day 0 of Excel, LibreOffice and Google Sheets
+# Five digits are 1927 to 2173. A shorter number is more likely a year.
+_SERIAL = re.compile(r"([1-9][0-9]{4})(?:[.,]([0-9]+))?")
 _MONTHS = (
     "january",
     "february",
@@ -50,6 +53,15 @@ def date_readings(text: str, zone: tzinfo, declared: bool) -> dict[str, date]:
         if len(year) < 4:
             raise BadValue(f'"{text}" does not say its century. Write it like 2026-01-31')
     return readings
+
+
+def serial_date(text: str, zone: tzinfo, epoch: date = EPOCH) -> date | None:
+    """`46053`, or `46053.5` for noon: what a spreadsheet shows of a date that lost its format."""
+    if not (serial := _SERIAL.fullmatch(text)):
+        return None
+    day = epoch + timedelta(int(serial[1]))
+    seconds = timedelta(seconds=round(float(f"0.{serial[2] or 0}") * 86400))
+    return instant(datetime.combine(day, time()) + seconds, zone) if seconds else day
 
 
 def _parts(text: str, declared: bool) -> dict[str, tuple[str, str, str]]:

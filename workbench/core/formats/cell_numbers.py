@@ -7,6 +7,12 @@ from workbench.core.language.numbers import ARITHMETIC, to_number
 
 _CURRENCY = r"(?:[$€£¥]|EUR|USD|GBP|CHF|kr\.?)"
 _DRESSED = re.compile(rf"([-+]?)\s*{_CURRENCY}?\s*([-+]?[\d.,'’\s]+?)\s*(?:{_CURRENCY}|(%))?(-?)")
+_NUMERAL = rf"[-+]?\s*{_CURRENCY}?\s*[-+]?\d[\d.,]*+"
+_UNIT = r"[kKmMgGtT]?[gB]|[kcm]?m[²³]?|m?[sl]|h|min|pcs|lbs?|oz|kWh?|°[CF]?"
+_MEASURE = re.compile(
+    rf"{_NUMERAL}(?:\s+[^\W\d][\w/.]*|\s*(?:{_UNIT}|{_CURRENCY}|[%+]|(?:[-–]|to ){_NUMERAL}))"
+    rf"|[-+]?{_CURRENCY}\s*[-+]?\d[\d.,]*"
+)
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
     0x2212: ord("-"),
     0x3000: ord(" "),
@@ -28,6 +34,11 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 def narrowed(text: str) -> str:
     """Full-width digits and signs, as East Asian keyboards type them, are the usual ones."""
     return text if text.isascii() else text.translate(_NARROW)
+
+
+def is_measure(text: str) -> bool:
+    """`5 kg`, `15%`, `10-20` or `100+`: text that says how much, as a number would."""
+    return bool(_MEASURE.fullmatch(narrowed(text)))
 
 
 def number_readings(text: str, declared: bool) -> dict[str, Decimal]:

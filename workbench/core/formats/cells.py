@@ -1,12 +1,13 @@
 """Reads a column's cells as values. The column as a whole settles what one cell leaves open."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from datetime import tzinfo
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date, tzinfo
 from functools import cached_property
 
-from workbench.core.formats.cell_dates import date_readings
-from workbench.core.formats.cell_numbers import number_readings
+from workbench.core.formats.cell_dates import EPOCH, date_readings, serial_date
+from workbench.core.formats.cell_numbers import is_measure, number_readings
 from workbench.core.formats.nodes import parse_value
 from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Value, ValueType, show
@@ -21,16 +22,32 @@ _DECLARED_BOOLEANS = {
     )
     for word in words.split()
 }
-_KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(\'*[-+=@](?s:.*)|\d[^\']*)')
+# `#DIV/0!` and `#NAME?` have one shape in every language, and `#N/A` has not.
+_ERROR = re.compile(
+    r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я0/_. ]+[!?]|#(?:N/[ABD]|NV|I/T|Н/Д|GETTING_DATA|#{4,})|Err:5\d\d"
+)
+_KEPT_AS_TEXT = re.compile(rf"""="(.*)"|'('*(?:[-+=@](?s:.*)|{_ERROR.pattern})|[\d$€£¥][^']*)""")
+NULL = ("null", "NULL")
 _ACCOUNTED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
+_SIGNED = re.compile(r"[^\d\s.,()+-]")  # with a currency or a percent sign, and so no code like 007
 _AMOUNT = re.compile(r"-?\d[\d.,]*")
 _TIMES = (ValueType.DATE, ValueType.DATE_TIME)
 Readings = Callable[[str], Mapping[str, Value]]
 
 
 def guarded(text: str) -> str:
-    """Text for a cell, which no spreadsheet may take for a formula."""
-    return f"'{text}" if text.lstrip("'")[:1] in ("=", "+", "-", "@", "\t", "\r") else text
+    """Text for a cell, which no spreadsheet may take for a formula, nor a reader for an error."""
+    bare = text.lstrip("'")
+    is_odd = bare[:1] in ("=", "+", "-", "@", "\t", "\r") or _ERROR.fullmatch(bare)
+    return f"'{text}" if is_odd else text
+
+
+def refuse_error(text: str) -> None:
+    if _ERROR.fullmatch(text):
+        raise BadValue(
+            f"{text} is a spreadsheet's error, not a value. Mend the cell's formula, "
+            f"or write '{text} if it is text"
+        )
 
 
 def unguarded(text: str) -> str:
@@ -41,25 +58,30 @@ def says_no(text: str) -> bool:
     return _DECLARED_BOOLEANS.get(text.lower()) is False
 
 
+@dataclass
 class Column:
-    def __init__(
-        self,
-        cells: Callable[[], Iterable[str]],
-        kind: ValueType | None,
-        zone: tzinfo,
-        delimiter: str,
-    ) -> None:
-        self.cells = cells
-        self.kind = kind
-        self.zone = zone
-        self.delimiter = delimiter
+    cells: Callable[[], Iterable[str]]
+    kind: ValueType | None
+    zone: tzinfo
+    delimiter: str
+    values: Collection[Value] = ()  # the only ones that its key is declared to have
+    texts: Collection[str] = ()  # cells that are text, however they look
+    has_results: bool = False  # a `set.` or `expected.` column
+    meets_numbers: bool = False  # its key has no type, but the rules compare it with numbers
+    epoch: date = EPOCH
 
     def value(self, text: str) -> Value:
-        """Text that is not of the declared type stays text, for the execution to refuse."""
+        """Other text that is not of the declared type stays text, for the execution to refuse."""
         kind = self.kind
         if kept := _KEPT_AS_TEXT.fullmatch(text):  # how spreadsheets protect 007 and =1+1
             text = kept[1] or kept[2] or ""
             kind = kind or ValueType.STRING
+        elif text in self.texts and kind is None:
+            return text
+        elif text in NULL and self._has_no_text(text):
+            return None
+        else:
+            refuse_error(text)
         if kind is ValueType.STRING:
             return text
         if kind is ValueType.BOOLEAN:
@@ -68,17 +90,54 @@ class Column:
             return parse_value(text)
         if kind is None and text.lower() in _BOOLEANS:
             return _BOOLEANS[text.lower()]
+        if (day := serial_date(text, self.zone, self.epoch)) and self._holds_dates:
+            return day
         if kind not in _TIMES and (numbers := self._numbers(text)):
             return _settled(text, numbers, lambda: self._decimal_marks(text))
         if kind is not ValueType.NUMBER and (dates := self._dates(text)):
             return _settled(text, dates, lambda: self._date_orders)
+        if (kind is ValueType.NUMBER or self.meets_numbers) and is_measure(text):
+            raise BadValue(f'"{text}" is not a number. Write one number, without a unit')
         return text
 
+    def _has_no_text(self, text: str) -> bool:
+        if self.kind is None:
+            return self.meets_numbers
+        return self.kind is not ValueType.STRING or bool(self.values and text not in self.values)
+
     def _numbers(self, text: str) -> Mapping[str, Value]:
+        if self.kind is ValueType.NUMBER:
+            return number_readings(text, True)
+        is_amount = (self.meets_numbers or self.has_results) and not number_readings(text, False)
+        if is_amount and _SIGNED.search(text) and (self.meets_numbers or self._holds_numbers):
+            return number_readings(text, True)
         is_negative = text[-1:] in (")", "-") and _ACCOUNTED.fullmatch(text)
-        return number_readings(
-            text, self.kind is ValueType.NUMBER or bool(is_negative and self._holds_amounts)
-        )
+        return number_readings(text, bool(is_negative and self._holds_amounts))
+
+    @cached_property
+    def _bare_cells(self) -> set[str]:
+        """Those that say something of the column: not blank, an error, or marked as text."""
+        return {
+            text
+            for text in set(self.cells()) - {"", "-", "–", "—", *NULL}
+            if text[0] not in "\"'=" and not _ERROR.fullmatch(text)
+        }
+
+    @cached_property
+    def holds_codes(self) -> bool:
+        return not self.kind and any(re.fullmatch(r"0\d+", text) for text in self._bare_cells)
+
+    @cached_property
+    def _holds_numbers(self) -> bool:
+        """Beside `free shipping`, `15%` is a label."""
+        return all(number_readings(text, True) for text in self._bare_cells)
+
+    @cached_property
+    def _holds_dates(self) -> bool:
+        if self.kind:
+            return self.kind in _TIMES
+        others = [text for text in self._bare_cells if not serial_date(text, self.zone)]
+        return bool(others) and all(map(self._dates, others))
 
     @cached_property
     def _holds_amounts(self) -> bool:

@@ -35,6 +35,7 @@ from workbench.core.model.definitions import (
     Table,
     Tier,
 )
+from workbench.core.model.lookups import keys_written
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import (
     ACTION_SETS_FILE,
@@ -207,6 +208,7 @@ def _check_rules(ruleset: RuleSet, reader: Reader) -> None:
 
 def _with_tables(ruleset: RuleSet, project: Project, files: Files, base: Reader) -> RuleSet:
     tables: dict[str, Table] = {}
+    earlier: set[str] = set()
     for own in (step for rule in ruleset.rules for step in rule.then + rule.otherwise):
         for step in all_steps([own], project.action_sets):
             if not isinstance(step, LookupStep):
@@ -216,7 +218,9 @@ def _with_tables(ruleset: RuleSet, project: Project, files: Files, base: Reader)
                 if step.table not in tables:
                     reader = changed(base, file=path, inputs=project.reach(ruleset.name).declared)
                     keys = set(project.keys_of(ruleset.name))
-                    tables[step.table] = read_table(files[path], reader, keys, step.into)
+                    table = read_table(files[path], reader, keys, step.into, earlier)
+                    tables[step.table] = table
+                    earlier.update(table.keys, keys_written(step, table))
                 file = ruleset.file if step is own else ACTION_SETS_FILE
                 base.problems.extend(lookup_problems(step, tables[step.table], file))
                 continue

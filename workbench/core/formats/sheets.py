@@ -34,6 +34,11 @@ def is_known_heading(heading: str) -> bool:
     return name == "caseid" or name.startswith(("expected.", "set."))
 
 
+def is_remark(heading: str) -> bool:
+    """A column for people, unless the automation has a key of that name."""
+    return bool(re.fullmatch(r"(note|comment|remark|annotation)s?|description", squeezed(heading)))
+
+
 def read_sheet(data: bytes, recognises: Callable[[str], bool] = is_known_heading) -> Sheet:
     """The header is the early row with the most headings that are recognised. Cells are trimmed."""
     text = decode(data)

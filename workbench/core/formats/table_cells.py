@@ -4,8 +4,9 @@ import re
 from datetime import date
 from decimal import Decimal
 
-from workbench.core.formats.cell_numbers import number_readings
-from workbench.core.formats.cells import Column
+from workbench.core.formats.cell_numbers import is_measure, number_readings
+from workbench.core.formats.cells import NULL, Column
+from workbench.core.formats.spelling import misspelt
 from workbench.core.formats.table_formulas import (
     MARK,
     QUOTED,
@@ -14,6 +15,7 @@ from workbench.core.formats.table_formulas import (
     name_of,
     operand_of,
 )
+from workbench.core.language.comparing import comparison
 from workbench.core.language.conditions import (
     AllOf,
     AnyOf,
@@ -29,22 +31,35 @@ from workbench.core.language.conditions import (
 from workbench.core.language.faults import BadValue
 from workbench.core.language.grammar import parse, unescape
 from workbench.core.language.keys import segments
-from workbench.core.language.values import Value, ValueType
+from workbench.core.language.values import Value, ValueType, show
+from workbench.core.language.wording import suggest
 
 ANYTHING = ("", "-", "–", "—")
 NARROW = {wide: wide - 0xFEE0 for wide in map(ord, "０１２３４５６７８９．，＋－％")}
 _RANGE = re.compile(r"([\[(\]])\s*(.+?)\s*\.\.\s*(.+?)\s*([\])\[])")
-_RELATION = re.compile(r"(<=|>=|!=|<>|[<>=≤≥])\s*(.*)")
+_RELATION = re.compile(r"(<=|>=|=<|=>|==|!=|<>|[<>=≤≥≠])\s*(.*)")
+_NOT = re.compile(r"not\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
+_OPENING = rf'["<>=≤≥\[(\]{MARK}]|date\('  # of a test that is not bare text
+# Tests as other tools write them: not "a", in(a, b), !a, 'a'
+_FOREIGN = re.compile(r"""(?i:not)\s*(?:"|\([^)]*$)|in\s*[\[(]|[!"]|'.*'$""")
+_UNEQUAL = ("!=", "<>", "≠")
+_WILDCARDS = ("*", "any", "all", "else", "other", "otherwise", "default")
+_CURLY = re.compile(r"[“„]([^\"“”„]*)[”“]")
 _WHOLE_NUMBERS = re.compile(r"\d+(?:,(?:0|[1-9]\d*)){2,}")
+_PRICE = re.compile(r"[$€£¥][\d.,]+")
+_CODES = re.compile(r"0\d+(?:,\d+)+")
 _DATE_CALL = re.compile(r'date\(\s*"([^"]*)"\s*\)')
 _RELATIONS = {
     "<": Operator.LESS_THAN,
     ">": Operator.GREATER_THAN,
-    "=": Operator.EQUALS,
-    **dict.fromkeys(("<=", "≤"), Operator.LESS_OR_EQUAL),
-    **dict.fromkeys((">=", "≥"), Operator.GREATER_OR_EQUAL),
-    **dict.fromkeys(("!=", "<>"), Operator.NOT_EQUALS),
+    **dict.fromkeys(("=", "=="), Operator.EQUALS),
+    **dict.fromkeys(("<=", "=<", "≤"), Operator.LESS_OR_EQUAL),
+    **dict.fromkeys((">=", "=>", "≥"), Operator.GREATER_OR_EQUAL),
+    **dict.fromkeys(_UNEQUAL, Operator.NOT_EQUALS),
 }
+_IF_TEXT = "If it is text, put it in quotes"
+_HOW = 'Write - for anything, "a", "b" for a list, and not("a") for all but one'
+_is_above = comparison(Operator.GREATER_THAN)
 
 
 class Cell:
@@ -53,9 +68,15 @@ class Cell:
         self.column = column
         self.line = line
         self.formulas = Formulas(text)
+        # What `test` met, by which the table can tell a column of numbers from one of labels.
+        self.bare: list[str] = []
+        self.has_number = self.has_bound = False
 
     def test(self) -> Condition:
-        return self._test(self.formulas.text)
+        text = self.formulas.text
+        if '"' not in text and text not in self.column.values:  # as Word and Keynote type quotes
+            text = _CURLY.sub(lambda found: show(found[1]), text)
+        return self._test(text)
 
     def operand(self) -> Operand:
         return self._operand(self.formulas.text)
@@ -70,21 +91,27 @@ class Cell:
         call, kind = _DATE_CALL.fullmatch(text), self.column.kind
         value = self.column.value(call[1] if call else text)
         if type(value) is str and kind is not None and kind is not ValueType.STRING:
-            if text == "null":
-                return None
-            if type(value := self.column.value(value.translate(NARROW))) is str:
+            value = self.column.value(value.translate(NARROW))
+            if type(value) is str:
                 raise BadValue(f'"{text}" is not {kind.noun}')
         return value
 
-    def _test(self, text: str) -> Condition:
-        if negated := re.fullmatch(r"not\s*\((.+)\)", text):
-            return Not(self._test(negated[1].strip()))
-        parts = _alternatives(text, self.column)
-        if len(parts) > 1:
-            return AnyOf(tuple(map(self._test, parts)))
+    def _test(self, text: str, is_listed: bool = False) -> Condition:
+        if text in self.column.values and "," not in text and not _RELATION.match(text):
+            return self._equal(Operator.EQUALS, text)
+        negated = _NOT.fullmatch(text)
+        if negated and not re.search(r"\),\s*not\s*\(", re.sub(QUOTED, "", text), re.IGNORECASE):
+            return Not(self._test(negated[1].strip(), is_listed=True))
+        if not text:
+            raise BadValue("a value is missing from its list. Remove the extra comma, or add it")
+        if len(parts := self._alternatives(text)) > 1:
+            tests = tuple(self._test(part, is_listed=True) for part in parts)
+            self._check_either(text, tests)
+            return AnyOf(tests)
+        if is_listed and text in NULL:
+            return self._equal(Operator.EQUALS, text, is_listed)
         if span := _RANGE.fullmatch(text):
-            low, high = ">=" if span[1] == "[" else ">", "<=" if span[4] == "]" else "<"
-            return AllOf((self._beyond(low, span[2]), self._beyond(high, span[3])))
+            return self._range(span)
         if text.startswith("[") or re.fullmatch(r"[-\d.,]+\s*\.\.\s*[-\d.,]+\]?", text):
             if MARK in text:
                 raise BadValue("this is not a range such as [1..{expr: limit * 2}]")
@@ -94,21 +121,79 @@ class Cell:
         if (relation := _RELATION.fullmatch(text)) and not text.startswith('="'):
             operator = _RELATIONS[relation[1]]
             if operator in (Operator.EQUALS, Operator.NOT_EQUALS):
-                return self._equal(operator, relation[2])
+                return self._equal(operator, relation[2], is_listed=True)
             return self._beyond(relation[1], relation[2])
         if (source := self.formulas.source(text)) and (test := about(source, self.key)) != source:
             parse(test)
             return Expr(test, self.line)
         return self._equal(Operator.EQUALS, text)
 
-    def _equal(self, operator: Operator, text: str) -> Condition:
-        operand = self._operand(text)
-        if isinstance(operand, Literal) and operand.value is None:
-            operator, operand = Operator.IS_NULL, Literal(operator is Operator.EQUALS)
+    def _equal(self, operator: Operator, text: str, is_listed: bool = False) -> Condition:
+        if not text:
+            raise BadValue('a value is missing after its sign. For the empty text, write ""')
+        is_null = is_listed and text in NULL and text not in self.column.values
+        operand = Literal(None) if is_null else self._operand(text)
+        match operand:
+            case Literal(None):
+                operator, operand = Operator.IS_NULL, Literal(operator is Operator.EQUALS)
+            case Literal(Decimal() as number) if text.isdigit() and self.column.holds_codes:
+                # Beside 00170, 10115 is a code too, which a caller may give either way.
+                operator = Operator.IN if operator is Operator.EQUALS else Operator.NOT_IN
+                operand = Literal([text, number])
+            case Literal(Decimal()):
+                self.has_number = True
+            case Literal(str(value)) if value == text:
+                self._check_text(text)
+                self.bare.append(text)
         return Clause(self.key, operator, operand, line=self.line)
 
+    def _check_text(self, text: str) -> None:
+        """Text without quotes that was meant as something else would never match."""
+        names = [each for each in self.column.values if type(each) is str]
+        if text in names:
+            return
+        words = re.findall(r"\w+", text)
+        if _FOREIGN.match(text):
+            raise BadValue(f"{text} is not a test. {_HOW}. {_IF_TEXT}")
+        if names and (
+            misspelt(text, names) or text.lower() in _WILDCARDS or any(w in names for w in words)
+        ):
+            hint = suggest(text, names) if misspelt(text, names) else f" {_HOW}."
+            raise BadValue(f'"{text}" is not one of {show(names)[1:-1]}.{hint} {_IF_TEXT}')
+
+    def _check_either(self, text: str, tests: tuple[Condition, ...]) -> None:
+        match sorted(tests, key=lambda test: getattr(test, "operator", "")):
+            case [Clause(_, above, Literal(low)), Clause(_, below, Literal(high))] if (
+                above.startswith("greater")
+                and below.startswith("less")
+                and _is_above(high, low, self.column.zone)
+            ):
+                raise BadValue(
+                    f'a comma means "or", so {text} matches everything. '
+                    "For what is between them, write a range such as [18..24]"
+                )
+
+    def _range(self, span: re.Match[str]) -> Condition:
+        opening, first, last, closing = span.groups()
+        low = self._beyond(">=" if opening == "[" else ">", first)
+        high = self._beyond("<=" if closing == "]" else "<", last)
+        match low, high:
+            case Clause(operand=Literal(start)), Clause(operand=Literal(end)):
+                is_reversed = _is_above(start, end, self.column.zone)
+                if start == end and opening + closing != "[]":
+                    raise BadValue(f"{span[0]} holds nothing. For that one value, write {first}")
+            case _:
+                is_text = re.fullmatch(QUOTED, first) and re.fullmatch(QUOTED, last)
+                is_reversed = bool(is_text) and unescape(first) > unescape(last)
+        if is_reversed:
+            raise BadValue(
+                f"{span[0]} is reversed, so nothing is in the range. "
+                f"Put the lower end first: {opening}{last}..{first}{closing}"
+            )
+        return AllOf((low, high))
+
     def _beyond(self, sign: str, text: str) -> Condition:
-        sign = {"≤": "<=", "≥": ">="}.get(sign, sign)
+        sign = {"≤": "<=", "=<": "<=", "≥": ">=", "=>": ">="}.get(sign, sign)
         if (source := self.formulas.source(text)) is not None:
             # Only an expression orders text, which a formula may give.
             operand: Operand = operand_of(source, self.line)
@@ -118,41 +203,111 @@ class Cell:
             operand = KeyRef(".".join(segments(text.strip("`"))))
         elif isinstance(value := self._value(text.strip('"').translate(NARROW)), Decimal | date):
             operand = Literal(value)
+            self.has_bound = self.has_bound or type(value) is Decimal
         elif re.fullmatch(QUOTED, text) and not re.match(r'"[-+]?[\d.,]+\s*[^\d\s".,]', text):
             return Expr(f"{name_of(self.key)} {sign} {text}", self.line)
         else:
             raise BadValue(
                 f'"{text}" is not a number, a date or a key, so nothing is more or less than it'
+                + ". Write one number, without a unit" * is_measure(text)
             )
         return Clause(self.key, _RELATIONS[sign], operand, line=self.line)
 
+    def _alternatives(self, text: str) -> list[str]:
+        """`"a", "b"` and `1, 2` are lists, `12,5` is a number, and `Smith, John` is in doubt."""
+        column, parts = self.column, _split(text)
+        if len(parts) == 1:
+            return parts
+        if '"' not in text and column.delimiter != "," and not _is_whole_numbers(text):
+            is_declared = all(part in column.values for part in parts)
+            parts = parts if is_declared else _split(text, r"(?<!\d),|,(?!\d)")
+        first, *others = parts
+        is_bare = first not in NULL and not re.match(rf"{_OPENING}|[!≠]|(?i:not|in)[ (]", first)
+        if others and is_bare and all(part[:1] == '"' for part in others):
+            parts[0] = f'"{first}"'  # typed as `"a", "b";…`: CSV took the first quotes for its own
+        if any(part.startswith(_UNEQUAL) or _NOT.match(part) for part in parts) and others:
+            return self._unequal(parts)
+        is_list = all(map(self._is_test, parts))
+        # `$1,234.50` is one number: no list has a currency before its first member alone.
+        if not others or ((not is_list or _PRICE.fullmatch(text)) and self._is_one(text)):
+            return [text]
+        if column.kind is not ValueType.STRING:
+            if '"' in text or column.delimiter == ",":
+                _check_commas(text)
+        elif re.search(r"\d,\d", re.sub(QUOTED, "", text)) and not _CODES.fullmatch(text):
+            is_declared = all(part in column.values for part in parts)
+            is_list = is_declared or (is_list and not number_readings(text, declared=True))
+        if not is_list or text in column.values:
+            raise BadValue(self._doubt(text, parts))
+        return parts
 
-def _alternatives(text: str, column: Column) -> list[str]:
-    """`"a", "b"` and `1, 2` are lists. `12,5` is a number, and `Smith, John` is one text."""
-    listed = '"' in text or column.delimiter == ","
-    comma = r"," if listed else r"(?<!\d),|,(?!\d)"
+    def _is_test(self, part: str) -> bool:
+        """Whether it can be nothing but one member of a list."""
+        if part in self.column.values or part in NULL or part.lower() in ("true", "false"):
+            return True
+        if re.match(_OPENING, part) or re.fullmatch(r"-?[\d.]+", part):
+            return True
+        if self.column.kind is ValueType.STRING:
+            return False
+        if re.fullmatch(r"[-\d][\d.,:/T+Z-]*", part) or number_readings(part, declared=True):
+            return True
+        return bool(part) and type(self.column.value(part)) is not str
+
+    def _is_one(self, text: str) -> bool:
+        """A declared `Smith, John`, or a date such as `Jan 5, 2026`."""
+        return text in self.column.values or type(self.column.value(text)) is not str
+
+    def _doubt(self, text: str, parts: list[str]) -> str:
+        if MARK in text:
+            return "this list has text without quotes. Put each text in quotes"
+        if _FOREIGN.match(text) or text[0] + text[-1] in ("[]", "()"):
+            return f"{text} is not a test. {_HOW}. {_IF_TEXT}"
+        names = [each for each in self.column.values if type(each) is str]
+        slips = "".join(suggest(part, names) for part in parts if misspelt(part, names))
+        return (
+            f"{text} could be a list or one text.{slips} Add quotes: "
+            f"{self._quoted(parts)} for a list, or {show(text)} for one text"
+        )
+
+    def _quoted(self, parts: list[str]) -> str:
+        def is_text(part: str) -> bool:
+            if part in NULL or re.match(_OPENING, part):
+                return False
+            return self.column.kind is ValueType.STRING or not self._is_test(part)
+
+        quoted = ", ".join(show(part) if is_text(part) else part for part in parts if part)
+        return re.sub(rf"{MARK}\d+", "{expr: …}", quoted)
+
+    def _unequal(self, parts: list[str]) -> list[str]:
+        """Read as "any of these", `!= a, b` would match b, and `!= a, != b` everything."""
+        if parts[1:] == [f"{MARK}0"] and self.formulas.sources == ["null"]:
+            return parts  # as DMN's not(a) is imported
+        values = [re.sub(r"^(?:!=|<>|≠)\s*|^(?i:not)\s*\((.*)\)$", r"\1", each) for each in parts]
+        raise BadValue(
+            "!= takes one value, and not(…) takes the whole cell. "
+            f"For none of these, with any text in quotes, write not({self._quoted(values)})"
+        )
+
+
+def _split(text: str, comma: str = ",") -> list[str]:
     parts, start = [], 0
     for found in re.finditer(rf"{QUOTED}|({comma})", text):
         if found[1]:
             parts.append(text[start : found.start()].strip())
             start = found.end()
-    parts.append(text[start:].strip())
-    first, *others = parts
-    if others and all(part[:1] == '"' for part in others) and first[:1] not in f'"<>=≤≥[(]{MARK}':
-        parts[0] = f'"{first}"'  # typed as `"a", "b";…`: CSV took the first quotes for its own
-    is_test = re.compile(r'["<>=≤≥\[(\]\d-]|date\(').match
-    if MARK not in text and not all(map(is_test, parts)):
-        return [text]
-    if others and listed and column.kind is not ValueType.STRING:
-        _check_commas(text)
-    return parts
+    return [*parts, text[start:].strip()]
+
+
+def _is_whole_numbers(text: str) -> bool:
+    is_several = _WHOLE_NUMBERS.fullmatch(text) and not number_readings(text, declared=True)
+    return bool(is_several or _CODES.fullmatch(text))
 
 
 def _check_commas(text: str) -> None:
     """Taken for a list, `< 1,500` would mean below 1, or 500."""
     for piece in re.split(r",(?!\d)", re.sub(QUOTED, "", text)):
         number = piece.strip().lstrip("<>=!≤≥ ")
-        if "," not in number or _WHOLE_NUMBERS.fullmatch(piece.strip()):
+        if "," not in number or _WHOLE_NUMBERS.fullmatch(piece.strip()) or _CODES.fullmatch(number):
             continue
         if re.fullmatch(r"\d+,\d+", number) or number_readings(number, declared=True):
             raise BadValue(

@@ -3,24 +3,29 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 
+from workbench.core.formats.sheets import is_remark
 from workbench.core.formats.spelling import squeezed
-from workbench.core.formats.tables import REMARKS
+from workbench.core.formats.table_formulas import QUOTED
 from workbench.core.language.values import Value, as_text
 
 
-def heading(key: str, sets: bool = False) -> str:
+def heading(key: str, sets: bool = False, beside: Iterable[str] = ()) -> str:
+    """`beside` are the rule set's keys, one of which it might be taken for."""
+    is_odd = key != key.strip() or any(k != key and squeezed(k) == squeezed(key) for k in beside)
     if sets:
-        return f"set.{key}" if key == key.strip() else f"set.`{key}`"
-    is_odd = squeezed(key) in REMARKS or key.lower().startswith(("set.", "=", "+", "-", "@", "#"))
-    return f"`{key}`" if is_odd or key != key.strip() else key
+        return f"set.`{key}`" if is_odd else f"set.{key}"
+    is_odd = is_odd or is_remark(key) or bool(re.match(r"(?i)set\s*\.|[-=+@#]", key))
+    return f"`{key}`" if is_odd else key
 
 
 def formula_cell(source: str) -> str:
-    return f"{{expr: {source}}}"
+    """Quotes round the whole of a formula are read as YAML's, so a text needs brackets."""
+    return f"{{expr: ({source})}}" if re.fullmatch(QUOTED, source) else f"{{expr: {source}}}"
 
 
 def value_cell(value: Value) -> str:

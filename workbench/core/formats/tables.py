@@ -1,51 +1,67 @@
 """A lookup table: a CSV whose rows become ordinary rules."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from workbench.core.formats.cell_numbers import is_measure
 from workbench.core.formats.cells import Column
 from workbench.core.formats.margins import is_units
 from workbench.core.formats.reading import Reader
-from workbench.core.formats.sheets import Sheet, SheetRow, cell_at, check_width, read_sheet
+from workbench.core.formats.sheets import (
+    Sheet,
+    SheetRow,
+    cell_at,
+    check_width,
+    is_remark,
+    read_sheet,
+)
 from workbench.core.formats.spelling import squeezed
 from workbench.core.formats.table_cells import ANYTHING, Cell
 from workbench.core.formats.text import FileFault
-from workbench.core.language.conditions import AllOf
+from workbench.core.language.conditions import AllOf, Condition
 from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import segments
 from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.fields import field_at
 from workbench.core.model.steps import SetStep
 
-REMARKS = ("note", "notes", "comment", "comments", "remarks", "description", "annotation")
 T = TypeVar("T")
 Headings = list[tuple[str, int]]
 
 
-def read_table(data: bytes, reader: Reader, known_keys: set[str], into: str | None = None) -> Table:
-    """Headings in any letter case mean the rule set's own spelling of a key.
+def read_table(
+    data: bytes,
+    reader: Reader,
+    known_keys: set[str],
+    into: str | None = None,
+    earlier: Iterable[str] = (),
+) -> Table:
+    """Headings in any letter case mean the rule set's spelling of a key, or an earlier table's.
 
     With `into`, the outputs are fields of that key, and have nothing to do with other keys.
     """
-    spellings = {squeezed(key): key for key in sorted(known_keys)}
+    named = known_keys.union(earlier)
+    fields = {key.removeprefix(f"{into}.") for key in named if key.startswith(f"{into}.")}
+    spellings = [{squeezed(key): key for key in sorted(each)} for each in (named, fields)]
 
-    def key_of(heading: str, respell: bool = True) -> str:
+    def key_of(heading: str, is_field: bool = False) -> str:
         if re.fullmatch(r"`[^`]+`", heading) and heading not in known_keys:
             return heading[1:-1]
-        is_exact = heading in known_keys or not respell
-        return heading if is_exact else spellings.get(squeezed(heading), heading)
+        is_exact = heading in (fields if is_field else named)
+        return heading if is_exact else spellings[is_field].get(squeezed(heading), heading)
 
     keys: Headings = []
     outputs: Headings = []
     try:
         sheet = read_sheet(data)
         for index, heading in enumerate(sheet.header.cells):
-            if heading.lower().startswith("set."):
-                key = key_of(heading[4:].strip(), respell=not into)
+            if sets := re.match(r"set\s*\.", heading, re.IGNORECASE):
+                key = key_of(heading[sets.end() :].strip(), is_field=bool(into))
                 _check_heading(key, key in dict(outputs), sheet)
                 outputs.append((key, index))
-            elif heading and (key_of(heading) in known_keys or squeezed(heading) not in REMARKS):
+            elif heading and (key_of(heading) in named or not is_remark(heading)):
                 _check_heading(key_of(heading), False, sheet)
                 keys.append((key_of(heading), index))
         if not outputs:
@@ -56,8 +72,38 @@ def read_table(data: bytes, reader: Reader, known_keys: set[str], into: str | No
     except FileFault as fault:
         reader.fault(fault)
         return Table(reader.file, (), (), ())
-    rows = tuple(_rules(sheet, keys, outputs, reader, f"{into}." if into else ""))
-    return Table(reader.file, tuple(dict(keys)), tuple(dict(outputs)), rows, sheet.header.line)
+    seen: list[Cell] = []
+    rows = tuple(_rules(sheet, keys, outputs, reader, f"{into}." if into else "", seen))
+    # With both `x` and `X` among its headings, a table means two keys.
+    alike = Counter(map(squeezed, dict(keys)))
+    own = (key for key, at in keys if key not in known_keys and sheet.header.cells[at][0] != "`")
+    return Table(
+        reader.file,
+        tuple(dict(keys)),
+        tuple(dict(outputs)),
+        rows,
+        sheet.header.line,
+        tuple(dict.fromkeys(key for key in own if alike[squeezed(key)] == 1)),
+        _measures(seen, reader),
+    )
+
+
+def _measures(cells: list[Cell], reader: Reader) -> dict[str, tuple[int, str]]:
+    """Text among numbers never matches one, and the rows below it would hide that."""
+    bounded = {cell.key for cell in cells if cell.has_bound}
+    numbered = {cell.key for cell in cells if cell.has_number}
+    found: dict[str, tuple[int, str]] = {}
+    for cell, text in ((each, text) for each in cells for text in each.bare):
+        if cell.key in bounded or (cell.key in numbered and is_measure(text)):
+            reader.problem(
+                cell.line,
+                f'In the column {cell.key}: "{text}" is not a number, and other cells there are. '
+                "Write a number without a unit, a range such as [10..20], or - for anything. "
+                "If it is text, put it in quotes.",
+            )
+        elif is_measure(text):
+            found.setdefault(cell.key, (cell.line, text))
+    return found
 
 
 def _check_heading(key: str, repeated: bool, sheet: Sheet) -> None:
@@ -79,25 +125,36 @@ def _check_units(sheet: Sheet, outputs: Headings) -> None:
 
 
 def _rules(
-    sheet: Sheet, keys: Headings, outputs: Headings, reader: Reader, holder: str
+    sheet: Sheet, keys: Headings, outputs: Headings, reader: Reader, holder: str, seen: list[Cell]
 ) -> Iterator[Rule]:
-    def column(key: str, index: int) -> Column:
+    """The cells to match whose key has no declared type are added to `seen`."""
+
+    def column(key: str, index: int, has_results: bool = False) -> Column:
         field = field_at(reader.inputs, key)
 
         def cells() -> Iterator[str]:
             for row in sheet.rows:
-                if "{" not in (text := cell_at(row, index)):
-                    yield from re.split(r"\.\.|, ", text.strip("<>=≤≥[]() "))
+                if "{" in (text := cell_at(row, index)):
+                    continue
+                bare = re.sub(r"^(?i:not)\s*\(", "", text).strip("<>=!≤≥≠[]() ")
+                yield from [text] if has_results else re.split(r"\s*\.\.\s*|, ", bare)
 
-        return Column(cells, field.type if field else None, reader.zone, sheet.delimiter)
+        kind, values = (field.type, field.values or ()) if field else (None, ())
+        return Column(cells, kind, reader.zone, sheet.delimiter, values, has_results=has_results)
+
+    def test(cell: Cell) -> Condition:
+        condition = cell.test()
+        if not cell.column.kind:
+            seen.append(cell)
+        return condition
 
     tests = [(key, index, column(key, index)) for key, index in keys]
-    sets = [(key, index, column(holder + key, index)) for key, index in outputs]
+    sets = [(key, index, column(holder + key, index, has_results=True)) for key, index in outputs]
     name = reader.file.split("/", 2)[2]
     for row in sheet.rows:
         try:
             check_width(sheet, row)
-            when = _cells(row, tests, Cell.test)
+            when = _cells(row, tests, test)
             then = _cells(row, sets, lambda cell: (cell.key, cell.operand()))
         except FileFault as fault:
             reader.fault(fault)

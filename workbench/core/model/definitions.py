@@ -71,6 +71,9 @@ class Table(Record, frozen=True):
     outputs: tuple[str, ...]
     rows: tuple[Rule, ...]
     line: int = 1  # of its header
+    loose: tuple[str, ...] = ()  # keys that only a heading names, in whatever letter case
+    # For a key with no declared type, the line and text of its first cell such as `5 kg`.
+    measures: dict[str, tuple[int, str]] = {}
 
 
 class Invariant(Record, frozen=True):

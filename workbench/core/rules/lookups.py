@@ -1,10 +1,12 @@
 """The `lookup` step."""
 
 from collections.abc import Callable
+from decimal import Decimal
 
-from workbench.core.language.keys import read
+from workbench.core.formats.spelling import squeezed
+from workbench.core.language.keys import read, segments, write
 from workbench.core.language.logic import compile_operand
-from workbench.core.language.values import Context, show
+from workbench.core.language.values import Context, Value, show
 from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.project import Project
 from workbench.core.model.steps import Hit, LookupStep
@@ -72,8 +74,15 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
             run.note(f"Of lines {lines()} of {step.table}, line {best} comes first in the order")
         return outcome(found, step, table, run.zone)
 
-    def lookup(run: Execution) -> None:
+    def results_of(run: Execution) -> Context:
         run.spend(work)
+        for key, (line, text) in table.measures.items():
+            if type(value := read(run.context, key)) is Decimal:
+                raise Failed(
+                    f"{key} is the number {show(value)}, but line {line} of {step.table} has the "
+                    f'text "{text}" for it. Write a number without a unit there, or a range such '
+                    f"as [10..20], and declare the type of {key}."
+                )
         hits = []
         for row, is_true in selector.candidates(run):
             if is_true or row.attempt(run):
@@ -81,10 +90,41 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
                 if is_first:
                     break
         if is_plain and len(hits) == 1:
-            values = result(hits[0], run)[2]
-        else:
-            values = settled(hits, run) if hits else fallback(run)
-        for key, value in values.items():
+            return result(hits[0], run)[2]
+        return settled(hits, run) if hits else fallback(run)
+
+    def lookup(run: Execution) -> None:
+        found = _respelt(run.context, table) if table.loose else None
+        for key, value in (_lending(found, run, results_of) if found else results_of(run)).items():
             run.set(key, run.own(value))
 
     return lookup
+
+
+def _respelt(context: Context, table: Table) -> Context:
+    """For each heading that the context lacks, its value in another letter case."""
+    found: Context = {}
+    for key in (key for key in table.loose if read(context, key) is None):
+        value: Value = context
+        for name in segments(key):
+            holder = value if type(value) is dict else {}
+            wanted = squeezed(name)
+            alike = [name] if name in holder else [n for n in holder if squeezed(n) == wanted]
+            if len(alike) > 1:
+                raise Failed(f"The heading {key} could be {' or '.join(alike)}. Spell it as one.")
+            value = holder[alike[0]] if alike else None
+        if value is not None:
+            found[key] = value
+    return found
+
+
+def _lending(values: Context, run: Execution, work: Callable[[Execution], Context]) -> Context:
+    """The values are in the context only while the table is read."""
+    before = dict(run.context)
+    try:
+        for key, value in values.items():
+            write(run.context, key, value)
+        return work(run)
+    finally:
+        run.context.clear()
+        run.context.update(before)

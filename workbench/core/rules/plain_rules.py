@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from workbench.core.language.conditions import Literal
+from workbench.core.language.keys import read
 from workbench.core.language.values import Context, Value
 from workbench.core.model.definitions import RuleSet, Table
 from workbench.core.model.project import Project
@@ -68,7 +69,7 @@ def _appending(key: str, value: Value) -> Find:
 
 def _looking_up(step: LookupStep, table: Table, project: Project) -> Find:
     is_simple = step.hit in (Hit.FIRST, Hit.UNIQUE) and not step.into and not step.order
-    if not is_simple or len(blocks := rows_of(table, project).indexed()) != 1:
+    if not is_simple or table.measures or len(blocks := rows_of(table, project).indexed()) != 1:
         return _never
     ((index, slots),), is_unique = blocks, step.hit is Hit.UNIQUE
     rows = [
@@ -76,8 +77,12 @@ def _looking_up(step: LookupStep, table: Table, project: Project) -> Find:
         for row, _, is_settled, _ in slots
     ]
     if_none: Writes | None = () if step.optional and not step.default else None
+    loose = table.loose
 
     def find(context: Context) -> Writes | None:
+        for key in loose:  # the context may have it in another letter case
+            if read(context, key) is None:
+                return None
         found = index.possible(context)
         if not found:
             return None if found is None else if_none

@@ -47,18 +47,17 @@ def match_cell(tests: Node, kind: Kind, scope: Scope, translator: Translator) ->
     parts = [_plain(part, kind, scope, translator) for part in positive.parts]
     if parts and all(parts):
         values = listed_values(positive, scope, translator)
-        if values and len(values) > 1 and len({type(each) for each in values} | {str}) > 1:
-            is_numbers = all(part.kind in ("number", "negative") for part in positive.parts)
-            parts = parts if is_numbers else [formula_cell(code.constant(v).text) for v in values]
         if tests.kind != "none":
-            return ", ".join(parts)
-        if values is None or None in values:
+            return ", ".join(parts) if parts != ["null"] else formula_cell("null")
+        # A comparison with null is null in FEEL too, but null is not any other value.
+        is_bounded = any(part.kind in ("range", "compared") for part in positive.parts)
+        if ("null" in parts or is_bounded) and not any(part[0] == "{" for part in parts):
             return f"not({', '.join(parts)})"
-        if len(parts) == 1:  # in FEEL, null is not any of the values, so it matches
+        if values and len(parts) == 1:
             return f"!= {parts[0]}, {formula_cell('null')}"
-        return formula_cell(
-            f"? = null or not(? in {code.listed([*map(code.constant, values)]).text})"
-        )
+        if values:
+            listed = code.listed([*map(code.constant, values)])
+            return formula_cell(f"? = null or not(? in {listed.text})")
     test = translator.test(Code("?", kind=kind), tests, scope)
     if not code.mentions(test.text, "?"):  # without one, the formula would be a value to equal
         test = code.joined(Code("? = null or ? != null", code.Level.OR), "and", test)
@@ -72,7 +71,7 @@ def _plain(test: Node, kind: Kind, scope: Scope, translator: Translator) -> str:
     is_bounded = test.kind in ("range", "compared")
     ends = [translator.value(part, scope) for part in (test.parts if is_bounded else (test,))]
     if not is_bounded and ends[0].text == "null":
-        return formula_cell("null")
+        return "null"
     for end in ends:
         is_open = is_bounded and end.kind.base is Base.ANY
         if not is_open and (

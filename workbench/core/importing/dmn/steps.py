@@ -126,7 +126,10 @@ class Steps:
     def _lookup(self, table: DecisionTable, subjects: list[Code], key: str) -> None:
         is_object = len(table.names) > 1
         outputs = list(map(key_of, table.names)) if is_object else [key]
-        rows = [[heading(s.key) for s in subjects] + [heading(each, sets=True) for each in outputs]]
+        rows = [
+            [heading(subject.key, beside=self.keys) for subject in subjects]
+            + [heading(each, True, outputs if is_object else self.keys) for each in outputs]
+        ]
         for row in table.rows:
             with at_line(row.line):
                 pairs = zip(row.tests, subjects, strict=True)
