@@ -115,7 +115,8 @@ def test_a_copilot_studio_test_set():
     )
     checks = [case.steps[0].expected.expectations[0].check for case in cases]
     assert checks == ["rubric", "contains"] and cases[0].automation == "helper"
-    assert [each.what for each in found.left_out] == ['The column "Passing Score"']
+    listed = [each.what for each in found.left_out]
+    assert listed == ['The test method "TextMatch"', 'The column "Passing Score"']
 
 
 def test_importing_again_gives_the_same_files():
