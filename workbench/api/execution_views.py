@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from drf_spectacular.utils import OpenApiParameter
+from msgspec import UNSET, UnsetType
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -22,6 +23,7 @@ from workbench.apps.executions.services.cancel_execution import cancel_execution
 from workbench.apps.executions.services.execute import execute
 from workbench.apps.executions.services.resume_execution import resume_execution
 from workbench.apps.projects.queries import get_automation, get_project
+from workbench.apps.projects.snapshots import snapshot_of
 
 _KEY = OpenApiParameter(
     "Idempotency-Key", str, "header", description="A retry with it does no effect twice."
@@ -41,10 +43,34 @@ class StepAnswer(Shape, frozen=True):
     outputs: dict[str, Any] = {}
 
 
+class Output(Shape, frozen=True):
+    type: str
+    description: str
+    required: bool
+    values: list[Any] | None
+    min: Any
+    max: Any
+
+
 class HumanStep(Shape, frozen=True):
+    """If it declares `outputs`, an answer must keep to them."""
+
     step: int
     name: str
     prompt: str
+    outputs: dict[str, Output] | UnsetType = UNSET
+
+    @classmethod
+    def of(cls, execution: models.Execution) -> "HumanStep | None":
+        if (step := queries.waiting_step(execution)) is None:
+            return None
+        released = snapshot_of(execution.release.revision).definitions
+        declared = released.reach(execution.automation.name).answers.get(step.name, {})
+        outputs = {
+            key: Output(each.type, each.description, each.required, each.values, each.min, each.max)
+            for key, each in declared.items()
+        }
+        return cls(step.step, step.name, step.prompt, outputs or UNSET)
 
 
 class Execution(Shape, frozen=True):
@@ -67,14 +93,14 @@ class Execution(Shape, frozen=True):
 
     @classmethod
     def of(cls, request: Request, execution: models.Execution) -> "Execution":
-        observed, step = execution.observed, queries.waiting_step(execution)
+        observed = execution.observed
         return cls(
             id=execution.pk,
             status=models.Status(execution.status),
             context=observed.context if observed else execution.input,
             errors=execution.errors,
             warnings=observed.warnings if observed else [],
-            waiting=HumanStep(step.step, step.name, step.prompt) if step else None,
+            waiting=HumanStep.of(execution),
             rules=observed.rules if observed else [],
             automation=execution.automation.name,
             environment=execution.environment,

@@ -102,7 +102,6 @@ def test_what_cannot_be_judged_is_not_decided(expected):
 
 def test_an_undeclared_key_is_named_and_the_advice_closes_the_door():
     wrong = f"""
-        inputs: {{total: {{type: Number, required: true}}}}
         rules:
           - {{name: small, when: {{key: total, lessThan: 100}}, then: [{{set: {{ok: true}}}}]}}
           - {{name: go, when: {{key: ok, equals: true}}, then: [{{call: pay}}]}}
@@ -114,11 +113,15 @@ def test_an_undeclared_key_is_named_and_the_advice_closes_the_door():
     assert "sets ok to null" in check.message
     assert_shows_the_fault(check, wrong, right)
     assert checks_of(right)["limit"].status == "proved"
+    declared = wrong.replace("rules:", "inputs: {total: {type: Number}}\n        rules:")
+    assert checks_of(declared)["limit"].status == "proved"
 
 
 def test_a_person_who_overrides_a_value_is_named():
     wrong = LIMIT.replace("rules: [", "rules: [{name: ask, then: [{human: review}]}, ")
     assert "the person at review to override total" in checks_of(wrong)["limit"].message
+    right = wrong.replace("human: review", "human: review, outputs: {ok: {type: Boolean}}")
+    assert checks_of(right)["limit"].status == "proved"
 
 
 def test_too_many_calls():

@@ -107,9 +107,16 @@ GUARDED = (
 NO_PAY = ("{capabilities: {forbidden: pay}}", "{key: a, lessThan: 0}")
 
 
-def test_a_proof_allows_for_a_caller_who_sends_what_the_rules_mean_to_write():
-    assert check(GUARDED, *NO_PAY).scenario.context["ok"] is True
-    assert check(GUARDED, *NO_PAY, Stance.TEST).outcome is Outcome.IMPOSSIBLE
+@pytest.mark.parametrize("key", ["ok", "review.ok"])
+def test_no_caller_sends_what_the_rules_supply(key):
+    rules = GUARDED.replace("ok", key)
+    assert check(rules, *NO_PAY).outcome is Outcome.IMPOSSIBLE
+    assert check(rules, *NO_PAY, Stance.TEST).outcome is Outcome.IMPOSSIBLE
+
+
+def test_a_proof_allows_for_an_undeclared_key_that_nothing_supplies():
+    rules = GUARDED.replace("key: ok", "key: vip")
+    assert check(rules, *NO_PAY).scenario.context["vip"] is True
 
 
 def test_a_solver_that_runs_out_of_effort_decides_nothing(monkeypatch):

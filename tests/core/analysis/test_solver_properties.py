@@ -9,32 +9,40 @@ from tests.core.analysis.small_worlds import NOW, SmallWorld
 from tests.core.rules.generating import KEYS
 from workbench.core.analysis.mutants.listing import mutants_of
 from workbench.core.analysis.mutants.trial import differ
+from workbench.core.analysis.safety.inputs import nested
+from workbench.core.analysis.safety.invariants import valid_input
 from workbench.core.analysis.scenarios import play
 from workbench.core.analysis.solver import Outcome, Prover, Stance
 from workbench.core.formats.cases import read_case
 from workbench.core.language.conditions import AllOf, Clause, Literal, Not, Operator
 from workbench.core.language.intake import take_context
-from workbench.core.language.keys import read
+from workbench.core.language.keys import flatten, read
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.scope import FixedScope
 from workbench.core.model.definitions import Invariant
 from workbench.core.model.expectations import Assertion, Expected
 from workbench.core.model.fields import conform
 from workbench.core.model.problems import ProblemsError
+from workbench.core.rules.admitting import admission_of
 from workbench.core.testing.judge import judge
 
 
 def valid_runs(world, count):
     project, ruleset = world.project, world.ruleset_
     for scenario in world.scenarios(count):
-        if not conform(take_context(scenario.context, project.zone), ruleset.inputs, project.zone):
+        refuses = admission_of(project, ruleset).refuses
+        given = take_context(scenario.context, project.zone)
+        given = nested(pair for pair in flatten(given).items() if not refuses(*pair))
+        scenario = replace(scenario, context=given)
+        if valid_input(project, ruleset, given) is not None:
             yield scenario, play(project, ruleset, scenario)
 
 
 def breaks(world, invariant, observed):
     project, ruleset = world.project, world.ruleset_
     given = dict(observed.input)
-    assert not conform(given, ruleset.inputs, project.zone), "the witness is no valid input"
+    given = valid_input(project, ruleset, given)
+    assert given is not None, "the witness is no valid input"
     scope = FixedScope(given, project.zone, observed.as_of)
     if compile_condition(invariant.when, project.conditions)(scope) is not True:
         return False

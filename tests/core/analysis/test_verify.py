@@ -58,7 +58,7 @@ def subjects(*args, **kwargs):
         ([rule("n < 0")], "declared inputs"),
         ([rule("n > 1", "{stop: true}"), rule("n > 2")], '"a" has already ended'),
         ([rule("", "{set: {x: 1}}"), rule("x = 2")], "write to x."),
-        ([rule("n > 1", "{set: {x: 1}}"), rule("x = 2")], "callers do not send x"),
+        ([rule("n > 1", "{set: {x: 1}}"), rule("x = 2")], "write to x."),
         ([rule("n < 0", more="else: [{warn: y}]")], None),
         ([rule("n < 0", more="enabled: false")], None),
         ([rule("n > 1", "{set: {x: 1}}", "expires: 2020-01-01"), rule("x = 1")], None),

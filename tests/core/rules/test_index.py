@@ -17,6 +17,7 @@ from workbench.core.formats.cases import read_case
 from workbench.core.formats.loading import load_project
 from workbench.core.language.codec import pack
 from workbench.core.rules import selecting
+from workbench.core.rules.admitting import admission_of
 from workbench.core.rules.compiled import CompiledRule
 from workbench.core.rules.engine import execute_ruleset, shortcut
 from workbench.core.testing.runner import RunOptions, run_case
@@ -118,11 +119,13 @@ def test_the_straight_way_gives_what_the_engine_gives_or_declines(batch):
         project = load_project(world.files())
         assert project.problems == (), seed
         ruleset = project.rulesets["r"]
-        straight = shortcut(project, ruleset)
+        straight, refuses = shortcut(project, ruleset), admission_of(project, ruleset).refuses
         for _ in range(25):
             world.vary()
             usual = {"m": rng.choice(NUMBERS), "n": rng.choice(NUMBERS[1:6]), "s": rng.choice("ab")}
             given = as_python_gives_it(world.context | usual if rng.random() < 0.8 else {}, rng)
+            if rng.random() < 0.9:
+                given = {key: value for key, value in given.items() if not refuses(key, value)}
             given |= rng.choice([{}] * 8 + [{"x": 1}, {"z": "no list"}, {"z": ["a"]}, {"o.n": 1}])
             before = repr(given)
             if (quick := straight(given, NOW)) is not None:

@@ -13,7 +13,7 @@ from workbench.apps.projects.access import memberships, require, require_somewhe
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import as_id
 
-_RELATED = ("project", "automation", "release", "started_by")
+_RELATED = ("project", "automation", "release__revision", "started_by")
 
 
 class WaitingStep(msgspec.Struct, frozen=True):

@@ -1,16 +1,31 @@
 """An input with all that it takes to run it: what the solver finds, and what a check tries."""
 
+from contextlib import suppress
 from datetime import datetime
+from decimal import Decimal
+
+from msgspec.structs import replace
 
 from workbench.core.formats import documents
 from workbench.core.language.conditions import Record
-from workbench.core.language.values import Context
+from workbench.core.language.faults import BadValue
+from workbench.core.language.keys import read, write
+from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.cases import ActionMock, AiMock, Case, CaseStep, HumanMock, Input, Mock
 from workbench.core.model.definitions import RuleSet
+from workbench.core.model.fields import Field, conform
 from workbench.core.model.observation import AiAnswer, Call, Entry, Observation
 from workbench.core.model.project import Project
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.sandbox import Sandbox
+
+_SAMPLES: dict[ValueType, Value] = {
+    ValueType.STRING: "text",
+    ValueType.NUMBER: Decimal(0),
+    ValueType.BOOLEAN: False,
+    ValueType.LIST: [],
+    ValueType.OBJECT: {},
+}
 
 
 class Scenario(Record, frozen=True):
@@ -23,9 +38,8 @@ def play(
     project: Project, ruleset: RuleSet, scenario: Scenario, trace: bool = False
 ) -> Observation:
     """In the sandbox. Where the scenario is silent, a model says no, and a person or an action
-    answers with nothing."""
-    silence = project.once(("silence", ruleset.name), lambda: _silence(project, ruleset))
-    sandbox = Sandbox(project, scenario.as_of, scenario.mocks + silence)
+    answers with as little as it may."""
+    sandbox = Sandbox(project, scenario.as_of, _mocks(project, ruleset, scenario))
     return execute_ruleset(project, ruleset, scenario.context, sandbox, trace)
 
 
@@ -42,7 +56,7 @@ def case_document(
     """
     journal = play(project, ruleset, scenario).journal
     mocks: list[Mock] = []
-    for mock in scenario.mocks + _silence(project, ruleset):
+    for mock in _mocks(project, ruleset, scenario):
         is_settled = any(_target(m) == _target(mock) and not _is_limited(m) for m in mocks)
         is_idle = isinstance(mock, ActionMock) and _target(mock) not in map(_target, journal)
         if not is_settled and not is_idle:
@@ -52,6 +66,35 @@ def case_document(
     document = documents.case_document(case)
     document.pop("expected", None)
     return document | ({"expected": expected} if expected else {})
+
+
+def _mocks(project: Project, ruleset: RuleSet, scenario: Scenario) -> tuple[Mock, ...]:
+    """The scenario's and then silence, with each answer as its human step lets a person give it."""
+    silence = project.once(("silence", ruleset.name), lambda: _silence(project, ruleset))
+    answers = project.reach(ruleset.name).answers
+
+    def allowed(mock: HumanMock) -> HumanMock:
+        outputs: Context = {}
+        for key, field in sorted(answers[mock.name].items()):
+            value = read(mock.outputs, key)
+            if conform({"it": value}, {"it": field}, project.zone):
+                value = _sample(field, scenario.as_of.astimezone(project.zone))
+            has_parts = any(each.startswith(f"{key}.") for each in answers[mock.name])
+            if value is not None:
+                with suppress(BadValue):
+                    write(outputs, key, {} if has_parts and type(value) is dict else value)
+        return replace(mock, outputs=outputs)
+
+    return tuple(
+        allowed(each) if isinstance(each, HumanMock) and answers.get(each.name) else each
+        for each in scenario.mocks + silence
+    )
+
+
+def _sample(field: Field, moment: datetime) -> Value:
+    own = () if field.type is ValueType.LIST else (*(field.values or ()), field.min, field.max)
+    usual = _SAMPLES.get(field.type, moment.date() if field.type is ValueType.DATE else moment)
+    return next((each for each in own if each is not None), usual)
 
 
 def _target(each: Mock | Entry) -> tuple[str | None, ...]:

@@ -36,6 +36,7 @@ from workbench.core.model.definitions import (
     Tier,
 )
 from workbench.core.model.lookups import keys_written
+from workbench.core.model.fields import Fields
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import (
     ACTION_SETS_FILE,
@@ -47,7 +48,7 @@ from workbench.core.model.project import (
     default_environments,
 )
 from workbench.core.model.reach import all_steps
-from workbench.core.model.steps import LookupStep
+from workbench.core.model.steps import HumanStep, LookupStep
 
 CONDITIONS = map_of(CONDITION)
 ACTION_SETS = map_of(STEPS)
@@ -90,6 +91,7 @@ def load_project(files: Files) -> Project:
     check_expansion(project, problems)
     check_tables(project, problems)
     check_invariants(project, problems)
+    _check_human_steps(project, problems)
     return changed(project, problems=tuple(sorted(set(problems))))
 
 
@@ -204,6 +206,29 @@ def _check_rules(ruleset: RuleSet, reader: Reader) -> None:
                 rule.else_line,
                 f'else has no meaning in inference mode. Give "{rule.name}" a second rule instead.',
             )
+
+
+def _check_human_steps(project: Project, problems: list[Problem]) -> None:
+    """A form, an answer and a mock know a step only by its name."""
+
+    def bare(fields: Fields) -> dict[str, object]:
+        return {
+            key: (replace(each, line=0, description="", items={}), bare(each.items))
+            for key, each in fields.items()
+        }
+
+    for name in project.rulesets:
+        reach = project.reach(name)
+        nested = (project.rulesets[n] for n in (name, *reach.automations) if n in project.rulesets)
+        places = [(each.file, r.then + r.otherwise) for each in nested for r in each.rules]
+        places += [(ACTION_SETS_FILE, project.action_sets.get(n, ())) for n in reach.action_sets]
+        for file, step in ((file, step) for file, steps in places for step in steps):
+            if isinstance(step, HumanStep) and bare(step.outputs) != bare(reach.answers[step.name]):
+                message = (
+                    f'Another human step named "{step.name}" in {name} has other outputs. '
+                    "Declare the same ones, or rename one of the steps."
+                )
+                problems.append(Problem(file, step.line, message))
 
 
 def _with_tables(ruleset: RuleSet, project: Project, files: Files, base: Reader) -> RuleSet:

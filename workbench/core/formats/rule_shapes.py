@@ -3,6 +3,7 @@
 from typing import Any
 
 from workbench.core.formats.condition_shapes import OPERAND, WHEN
+from workbench.core.formats.field_shapes import FIELDS
 from workbench.core.formats.nodes import Map, Node
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.shapes import (
@@ -131,7 +132,7 @@ STEPS = list_of(
             "set": _step("set", SetStep, ASSIGNMENTS),
             "append": _step("append", AppendStep, ASSIGNMENTS),
             "call": _form("call", reference("action"), {"with": ASSIGNMENTS}).build(_call),
-            "human": _step("human", HumanStep, NAME, prompt=MESSAGE),
+            "human": _step("human", HumanStep, NAME, prompt=MESSAGE, outputs=FIELDS),
             "run": _step("run", RunStep, reference("rule set")),
             "do": _step("do", DoStep, reference("action set")),
             "lookup": _form("lookup", NAME, _LOOKUP_OPTIONS).build(_lookup),

@@ -53,6 +53,26 @@ def conform(context: Context, fields: Fields, zone: tzinfo, prefix: str = "") ->
     return faults
 
 
+def conform_answer(answer: Context, outputs: Fields, zone: tzinfo) -> list[str]:
+    """The same for a person's answer, which holds nothing but its step's outputs, if it has any."""
+    if not outputs:
+        return []
+    strays = (
+        f"{key} is not one of its outputs ({', '.join(outputs)})"
+        for key in _strays(answer, outputs)
+    )
+    return [*strays, *conform(answer, outputs, zone)]
+
+
+def _strays(given: Context, fields: Fields, prefix: str = "") -> Iterator[str]:
+    for name, value in given.items():
+        key = prefix + name
+        if type(value) is dict and any(each.startswith(f"{key}.") for each in fields):
+            yield from _strays(value, fields, f"{key}.")
+        elif key not in fields:
+            yield key
+
+
 def _conform_items(
     items: list[Value], fields: Fields, zone: tzinfo, key: str, faults: list[str]
 ) -> list[Value]:

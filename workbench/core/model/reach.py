@@ -11,6 +11,7 @@ from workbench.core.language.conditions import (
     Operator,
     walk,
 )
+from workbench.core.language.keys import overlap
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.language.values import Value
 from workbench.core.model.definitions import (
@@ -18,6 +19,8 @@ from workbench.core.model.definitions import (
     Action,
     Assistant,
     Automation,
+    Mode,
+    Rule,
     RuleSet,
     Table,
 )
@@ -47,11 +50,14 @@ class Reach:
         self.conditions: set[str] = set()
         self.action_sets: set[str] = set()
         self.humans: set[str] = set()
+        self.answers: dict[str, dict[str, Field]] = {}  # the outputs that each of them declares
         self.questions: set[tuple[str, str]] = set()  # of `ai` clauses: the key and the question
         self.declared: dict[str, Field] = {}  # inputs, also those of nested rule sets
-        self.outputs: dict[str, Field] = {}  # of the actions that it calls
+        self.outputs: dict[str, Field] = {}  # of the actions that it calls, and its human steps
         self.reads: set[str] = set()
         self.writes: set[str] = set()
+        # Read after a person or an action that declares no outputs, and so may have given them.
+        self.awaited: set[str] = set()
         self.literals: list[dict[str, Value]] = []  # each written literal, under its key
 
 
@@ -105,7 +111,69 @@ def reach_of(
             used = _visit(reach, automation, conditions, action_sets)
         found += [other for other in dict.fromkeys(used) if other not in found]
     reach.automations = tuple(found[1:])
+    actions = (each for each in map(automations.get, found) if isinstance(each, Action))
+    is_open = not all((*reach.answers.values(), *(each.outputs for each in actions)))
+    if is_open and isinstance(automations.get(name), RuleSet):
+        order = _Order(automations, conditions, action_sets)
+        order.enter(RunStep(name), None)
+        # An action is not taken to give what a nested rule set asks of the caller.
+        reach.awaited = order.after[HumanStep] | {
+            key
+            for key in order.after[CallStep]
+            if not any(overlap(key, each) for each in reach.declared)
+        }
     return reach
+
+
+class _Order:
+    """Follows a run as if every rule fired, for what is read after a step that may give any key."""
+
+    def __init__(
+        self,
+        automations: Mapping[str, Automation],
+        conditions: Mapping[str, Condition],
+        action_sets: Mapping[str, tuple[Step, ...]],
+    ) -> None:
+        self.automations, self.conditions, self.action_sets = automations, conditions, action_sets
+        self.after: dict[type[Step], set[str]] = {HumanStep: set(), CallStep: set()}
+        self._passed: set[type[Step]] = set()
+        self._entered: set[tuple[str, str, int]] = set()
+
+    def _read(self, keys: Iterable[str]) -> None:
+        for kind in self._passed:
+            self.after[kind].update(keys)
+
+    def _is_new(self, ruleset: RuleSet, part: str) -> bool:
+        known = len(self._entered)
+        self._entered.add((ruleset.name, part, len(self._passed)))
+        return len(self._entered) > known
+
+    def _rules(self, rules: Iterable[Rule], ruleset: RuleSet) -> None:
+        for rule in rules:
+            if self._passed:
+                self._read(condition_keys(rule.when, self.conditions))
+            for step in rule.then + rule.otherwise:
+                self.enter(step, ruleset)
+
+    def enter(self, step: Step, ruleset: RuleSet | None) -> None:
+        for operand in operands(step) if self._passed else ():
+            self._read(operand_keys(operand))
+        match step:
+            case HumanStep() if not step.outputs:
+                self._passed.add(HumanStep)
+            case CallStep(name):
+                if isinstance(action := self.automations.get(name), Action) and not action.outputs:
+                    self._passed.add(CallStep)
+            case RunStep(name):
+                if isinstance(run := self.automations.get(name), RuleSet) and self._is_new(run, ""):
+                    # In inference mode, any rule may come after any other.
+                    self._rules(run.in_order * (2 if run.mode is Mode.INFERENCE else 1), run)
+            case DoStep(name) if ruleset and self._is_new(ruleset, f"do {name}"):
+                for each in self.action_sets.get(name, ()):
+                    self.enter(each, ruleset)
+            case LookupStep(name) if self._passed and ruleset and name in ruleset.tables:
+                if self._is_new(ruleset, f"lookup {name}"):
+                    self._rules(ruleset.tables[name].rows, ruleset)
 
 
 def _visit(
@@ -142,6 +210,9 @@ def _visit(
                 reach.action_sets.add(name)
             case HumanStep(name):
                 reach.humans.add(name)
+                reach.answers.setdefault(name, step.outputs)
+                reach.outputs |= step.outputs
+                reach.writes |= step.outputs.keys()
             case LookupStep(name):
                 _visit_lookup(reach, step, ruleset.tables.get(name))
     return used

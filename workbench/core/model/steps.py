@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from workbench.core.language.conditions import Operand, Variant
 from workbench.core.language.values import Value
+from workbench.core.model.fields import Field
 
 Assignments = tuple[tuple[str, Operand], ...]
 
@@ -51,9 +52,12 @@ class CallStep(Variant, frozen=True):
 
 
 class HumanStep(Variant, frozen=True):
+    """With no `outputs` declared, the answer may hold any key."""
+
     name: str
     prompt: Operand | None = None
     line: int = 0
+    outputs: dict[str, Field] = {}
 
 
 class RunStep(Variant, frozen=True):

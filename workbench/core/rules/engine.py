@@ -12,6 +12,7 @@ from workbench.core.model.effects import Effects, Halt
 from workbench.core.model.fields import conform
 from workbench.core.model.observation import Observation, State, changing_calls, milliseconds_since
 from workbench.core.model.project import Project
+from workbench.core.rules.admitting import admission_of
 from workbench.core.rules.execution import Execution, Failed
 from workbench.core.rules.modes import Sequential
 from workbench.core.rules.plain_rules import plain_slots
@@ -36,7 +37,8 @@ def execute_ruleset(
     except BadValue as fault:
         return _observed(run, dict(given), [f"The input {fault}."])
     run.context = dict(taken)
-    if faults := conform(run.context, ruleset.inputs, project.zone):
+    faults = admission_of(project, ruleset).faults(taken)
+    if faults := faults + conform(run.context, ruleset.inputs, project.zone):
         return _observed(run, taken, [f"The input {fault}." for fault in faults])
     try:
         program_of(project, ruleset).run(run)
@@ -89,7 +91,10 @@ def shortcut(project: Project, ruleset: RuleSet) -> Straight:
         return _observed(run, taken, [], started)
 
     slots = plain_slots(project, ruleset, blocks[0])
-    return straight_through(blocks[0].finder, slots, ruleset.inputs, project.zone, hand_over)
+    admission = admission_of(project, ruleset)
+    return straight_through(
+        blocks[0].finder, slots, ruleset.inputs, admission, project.zone, hand_over
+    )
 
 
 def _observed(run: Execution, given: Context, errors: list[str], started: int = 0) -> Observation:

@@ -9,7 +9,8 @@ from workbench.core.language.keys import read, write
 from workbench.core.language.logic import Getter, compile_operand
 from workbench.core.language.values import Context, as_text, show
 from workbench.core.model.definitions import Mode, Rule, RuleSet
-from workbench.core.model.fields import conform
+from workbench.core.model.effects import CannotRun
+from workbench.core.model.fields import Fields, conform, conform_answer
 from workbench.core.model.project import Project
 from workbench.core.model.steps import (
     AppendStep,
@@ -71,7 +72,7 @@ class _Compiler:
             case CallStep(action, inputs):
                 return _call(action, _getters(inputs))
             case HumanStep(name, prompt):
-                return _human(name, compile_operand(prompt) if prompt else None)
+                return _human(name, compile_operand(prompt) if prompt else None, step.outputs)
             case RunStep(name):
                 return _run(self.project.rulesets[name])
             case DoStep(name):
@@ -164,12 +165,15 @@ def _call(name: str, values: list[tuple[str, Getter]]) -> Act:
     return act
 
 
-def _human(name: str, prompt: Getter | None) -> Act:
+def _human(name: str, prompt: Getter | None, declared: Fields) -> Act:
     def act(run: Execution) -> None:
         answer = run.effects.ask_person(name, _message(run, prompt) if prompt else "")
+        outputs = dict(answer.outputs)
+        if faults := conform_answer(outputs, declared, run.zone):
+            raise CannotRun(f"Nobody can give this answer at {name}: {'; '.join(faults)}.")
         run.journal.append(answer)
         run.note(f"Asked a person at {name} ({answer.how})")
-        run.merge(answer.outputs)
+        run.merge(outputs)
 
     return act
 

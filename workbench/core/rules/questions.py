@@ -1,4 +1,4 @@
-"""What a human step is asked for. A step declares no outputs, so the rules after it tell."""
+"""What a human step is asked for. If it declares no outputs, the rules after it tell."""
 
 from collections.abc import Iterator
 
@@ -25,10 +25,17 @@ class Question(Record, frozen=True):
     held: Value
     compared_with: tuple[Value, ...]
     is_open: bool
+    is_declared: bool = False  # among the step's outputs
 
 
 def questions_of(project: Project, automation: str, step: str, context: Context) -> list[Question]:
     """The keys that may be read after the step, given the context at it. Open ones come first."""
+    if declared := project.reach(automation).answers.get(step):
+        return [
+            Question(key, field, read(context, key), (), True, True)
+            for key, field in declared.items()
+            if not any(each.startswith(f"{key}.") for each in declared)
+        ]
     rest, soon = _from_step(project, project.rulesets[automation], step)
     reach, read_soon = _reach(project, rest), _reach(project, soon).reads
     nested = [project.rulesets[name] for name in reach.automations if name in project.rulesets]

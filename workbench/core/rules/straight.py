@@ -21,6 +21,7 @@ from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.values import Context, Value, ValueType, composed
 from workbench.core.model.fields import Field, Fields, conform
 from workbench.core.model.observation import Observation, State, milliseconds_since
+from workbench.core.rules.admitting import Admission
 from workbench.core.rules.index import Column, Index
 
 Straight = Callable[[Mapping[str, object], datetime], Observation | None]
@@ -44,7 +45,7 @@ def straight(given, moment):
     taken = given.copy()
     others = len(taken)
 {intake}
-    if others and not take_others(taken, known, zone):
+    if others and not take_others(taken, known, admission, zone):
         return None
     context = taken.copy()
     if unchecked and conform(context, unchecked, zone):
@@ -72,6 +73,11 @@ _TAKE = """
     if type(v{n}) is kind{n}{checks}:
         others -= 1
     elif {refuse}:
+        return None
+"""
+# A key that the rules compare and also supply.
+_TAKE_NOTHING = """
+    if (v{n} := taken.get(key{n})) is not None:
         return None
 """
 # A float at a bound, or a decimal, is compared as the decimal that it is.
@@ -105,6 +111,7 @@ def straight_through(
     index: Index,
     slots: Sequence[tuple[Any, ...]],
     fields: Fields,
+    admission: Admission,
     zone: tzinfo,
     hand_over: HandOver,
 ) -> Straight:
@@ -115,6 +122,7 @@ def straight_through(
     names: dict[str, Any] = {
         "known": known,
         "unchecked": {key: field for key, field in fields.items() if key not in known},
+        "admission": admission,
         "slots": slots,
         "possible": index.possible,
         "everything": index.everything,
@@ -135,7 +143,10 @@ def straight_through(
         _take_number,
     )
     names |= {each.__name__.lstrip("_"): each for each in used}
-    intake = "".join(_intake(n, key, field, names) for n, (key, field) in enumerate(known.items()))
+    intake = ""
+    for n, (key, field) in enumerate(known.items()):
+        source = _intake(n, key, field, names)
+        intake += _TAKE_NOTHING.format(n=n) if admission.refuses(key, True) else source
     if all(c.key in known and c.kind is _CLASSES[known[c.key].type] for c in columns):
         sets = (_lookup(list(known).index(c.key), c, known[c.key], names) for c in columns)
         lookup = f"    waiting = {' & '.join(sets) or 'everything'}"
@@ -210,14 +221,16 @@ def _take_number(given: object, low: Value, high: Value, zone: tzinfo) -> Decima
     return None if high is not None and number > high else number
 
 
-def _take_others(taken: Context, known: Fields, zone: tzinfo) -> bool:
+def _take_others(taken: Context, known: Fields, admission: Admission, zone: tzinfo) -> bool:
     for key, value in taken.items():
         if key not in known:
             if type(key) is not str or "." in key:
                 return False
             if type(value) is not str:
                 try:
-                    taken[key] = take(value, zone, 1)
+                    value = taken[key] = take(value, zone, 1)
                 except BadValue:
                     return False
+            if admission.refuses(key, value):
+                return False
     return True

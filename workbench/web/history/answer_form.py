@@ -9,7 +9,7 @@ from django.http import QueryDict
 from workbench.apps.accounts.errors import Invalid
 from workbench.core.formats.nodes import parse_value
 from workbench.core.language.faults import BadValue
-from workbench.core.language.keys import write
+from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, ValueType, as_text, show
 from workbench.core.model.fields import conform
 from workbench.core.rules.questions import Question
@@ -34,6 +34,7 @@ class AnswerField(msgspec.Struct, frozen=True):
     choices: tuple[tuple[str, str], ...]
     options: tuple[str, ...]
     suggested: tuple[Value, ...]
+    is_required: bool
 
 
 def answer_field(question: Question) -> AnswerField:
@@ -50,6 +51,7 @@ def answer_field(question: Question) -> AnswerField:
         (("true", "Yes"), ("false", "No")) if kind is ValueType.BOOLEAN else (),
         tuple(map(as_text, allowed or ())),
         question.compared_with,
+        _is_required(question),
     )
 
 
@@ -62,9 +64,19 @@ def read_answer(form: QueryDict, questions: list[Question], zone: tzinfo) -> Con
                 write(outputs, question.key, _value(question, text, zone))
             except BadValue as fault:
                 raise Invalid(f"{_label(question.key)}: {fault}.") from None
-    if not outputs and (wanted := [_label(each.key) for each in questions if each.is_open]):
+    wanted = [
+        _label(each.key)
+        for each in questions
+        if (_is_required(each) and read(outputs, each.key) is None)
+        or (each.is_open and not each.is_declared and not outputs)
+    ]
+    if wanted:
         raise Invalid(f"The rules need an answer to go on. Fill in: {', '.join(wanted)}.")
     return outputs
+
+
+def _is_required(question: Question) -> bool:
+    return question.is_declared and question.field is not None and question.field.required
 
 
 def _value(question: Question, text: str, zone: tzinfo) -> Value:

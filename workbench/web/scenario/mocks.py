@@ -47,6 +47,7 @@ def mock_form(project: Project, automation: str, name: str, mock: Context) -> Mo
         target = "A script"
     action = project.actions.get(target) if kind == "action" else None
     reach = project.reach(automation)
+    answers = reach.answers.get(target, {}) if kind == "human" else {}
     awaited = tuple(sorted(reach.reads - reach.declared.keys() - reach.writes))
     when = mock.get("when")
     simple = when if _is_simple(when) else None
@@ -61,7 +62,10 @@ def mock_form(project: Project, automation: str, name: str, mock: Context) -> Mo
         question=_text(mock.get("question")),
         matches=mock.get("matches") is True,
         outputs=sheet_of(
-            f"{name}.outputs", action.outputs if action else {}, mock.get("outputs"), awaited
+            f"{name}.outputs",
+            action.outputs if action else answers,
+            mock.get("outputs"),
+            () if answers else awaited,
         ),
         error=_text(mock.get("error")),
         times=_text(mock.get("times")),

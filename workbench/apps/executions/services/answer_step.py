@@ -15,6 +15,7 @@ from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.inputs import inputs_text
 from workbench.core.language.codec import BadValue, from_json, pack
 from workbench.core.language.intake import take_context
+from workbench.core.model.fields import conform_answer
 from workbench.core.model.observation import How, HumanAnswer
 
 
@@ -23,7 +24,8 @@ def answer_step(
 ) -> Execution:
     """`step` is the one that the person was shown. Call it outside any transaction."""
     require_control(actor, execution)
-    zone = snapshot_of(execution.release.revision).definitions.zone
+    definitions = snapshot_of(execution.release.revision).definitions
+    zone = definitions.zone
     try:
         taken = take_context(from_json(inputs_text(outputs)), zone)
     except BadValue as fault:
@@ -33,6 +35,9 @@ def answer_step(
         if execution.status != Status.WAITING or execution.waiting_step != step:
             raise Conflict(_why_not(execution, step), code="not-waiting")
         name = execution.waiting_name
+        declared = definitions.reach(execution.automation.name).answers.get(name, {})
+        if faults := conform_answer(taken, declared, zone):
+            raise Invalid(f"{name} still waits, as this answer does not fit: {'; '.join(faults)}.")
         execution.effects.create(
             step=step,
             name=name,

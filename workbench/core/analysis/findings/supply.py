@@ -101,7 +101,8 @@ class _Walk:
                     self._supply(outputs_of(self.project.actions[name]))
                     self.is_open |= not self.project.actions[name].outputs
                 case HumanStep():
-                    self.is_open = True
+                    self._supply(key for key, _ in leaves(step.outputs))
+                    self.is_open |= not step.outputs
                 case RunStep(name):
                     self._ruleset(self.project.rulesets[name])
                 case DoStep(name) if self._is_new(ruleset, name):

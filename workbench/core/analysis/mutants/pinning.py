@@ -18,6 +18,7 @@ from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.cases import ActionMock, Case, CaseStep, HumanMock, Input
+from workbench.core.model.fields import Fields
 from workbench.core.model.observation import Observation
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import Project
@@ -51,7 +52,7 @@ def pin(
     before = trial.play(scenario)
     outcomes = {mutant: trial.play(scenario, project) for mutant, project in suspects.items()}
     others = {mutant: each for mutant, each in outcomes.items() if differ(before, each)}
-    marked = _marked(scenario_of(before))
+    marked = _marked(scenario_of(before), trial.project.reach(trial.ruleset.name).answers)
     observed = play(trial.project, trial.ruleset, marked, trace=True)
     try:
         document = _plain(trial, marked, observed, _picks(observed, before, rules, others))
@@ -96,12 +97,14 @@ def _does_as_well(trial: Trial, new: Scenario, old: Scenario, alive: Sequence[Mu
     )
 
 
-def _marked(scenario: Scenario) -> Scenario:
+def _marked(scenario: Scenario, declared: Mapping[str, Fields]) -> Scenario:
     """No expectation names a human step, so a person who says nothing leaves a mark instead."""
 
     def mark(mock: HumanMock) -> HumanMock:
         key = "asked" + "".join(word.capitalize() for word in re.findall(r"[^\W_]+", mock.name))
-        return mock if mock.outputs else replace(mock, outputs={key: True})
+        return (
+            mock if mock.outputs or declared.get(mock.name) else replace(mock, outputs={key: True})
+        )
 
     mocks = tuple(mark(each) if isinstance(each, HumanMock) else each for each in scenario.mocks)
     return replace(scenario, mocks=mocks)

@@ -16,16 +16,18 @@ def open_doors(project: Project, ruleset: RuleSet, scenario: Scenario) -> Iterat
         if _among(key, reach.declared):
             continue
         remedy = f"Close that door with a first rule that sets {key} to null"
-        if not _among(key, reach.writes):
+        if _among(key, reach.writes):
+            remedy += ", or by declaring the rule set's inputs"
+        else:
             remedy += ". If it is meant to be an input, declare it with the values that it may have"
         yield f"It needs the undeclared key {key}, which any caller can send. {remedy}."
-    answers = (mock for mock in scenario.mocks if isinstance(mock, HumanMock))
+    answers = (m for m in scenario.mocks if isinstance(m, HumanMock) and not reach.answers[m.name])
     for name, key in dict.fromkeys((m.name, key) for m in answers for key in flatten(m.outputs)):
         if _among(key, {*reach.declared, *reach.writes}):
             yield (
                 f"It needs the person at {name} to override {key}, and an answer may set any key. "
-                "Close that door by deciding before that step, or by setting or checking "
-                f"{key} again after it."
+                "Close that door by declaring the step's outputs, by deciding before that step, "
+                f"or by setting or checking {key} again after it."
             )
 
 

@@ -200,7 +200,10 @@ class Hijacker:
                 st.builds(AiMock, st.just(key), st.booleans(), st.just(question))
                 for key, question in sorted(self.reach.questions)
             ),
-            *(st.builds(HumanMock, st.just(name), anything) for name in sorted(self.reach.humans)),
+            *(
+                st.builds(HumanMock, st.just(name), self.inputs.contexts(own) if own else anything)
+                for name, own in sorted(self.reach.answers.items())
+            ),
             *(
                 st.builds(
                     ActionMock,

@@ -9,11 +9,12 @@ from workbench.core.language.intake import take_context
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Context
-from workbench.core.model.definitions import Automation, Invariant
+from workbench.core.model.definitions import Automation, Invariant, RuleSet
 from workbench.core.model.fields import conform
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import Project
 from workbench.core.model.results import Row, RowStatus
+from workbench.core.rules.admitting import admission_of
 from workbench.core.testing.judge import judge
 
 
@@ -23,6 +24,8 @@ def valid_input(
     """The input in its declared types, or None if the declarations refuse it."""
     try:
         context = take_context(given, project.zone)
+        if isinstance(automation, RuleSet) and admission_of(project, automation).faults(context):
+            return None
         return None if conform(context, automation.inputs, project.zone) else context
     except BadValue:
         return None

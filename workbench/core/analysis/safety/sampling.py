@@ -16,6 +16,7 @@ from workbench.core.model.cases import ActionMock, AiMock, HumanMock, Mock
 from workbench.core.model.definitions import SIMULATED_OUTPUTS, RuleSet
 from workbench.core.model.expectations import Assertion
 from workbench.core.model.project import Project
+from workbench.core.rules.admitting import admission_of
 
 Mocks = st.SearchStrategy[tuple[Mock, ...]]
 
@@ -30,6 +31,11 @@ def scenarios(project: Project, ruleset: RuleSet, now: datetime) -> st.SearchStr
     unsupplied = _apart(own, reach.declared)
     fields = {key: reach.declared[key] for key in _apart(reach.declared, written)} | ruleset.inputs
 
+    def sent(keys: Iterable[str]) -> list[str]:
+        """Those that a caller may send. An example with another would try no rule."""
+        admission = admission_of(project, ruleset)
+        return [key for key in keys if not admission.faults(nested([(key, True)]))]
+
     def intruding(given: st.SearchStrategy[Context], keys: list[str]) -> st.SearchStrategy[Context]:
         """Now and then with a key or two that nobody meant to be given."""
         if not keys:
@@ -43,14 +49,20 @@ def scenarios(project: Project, ruleset: RuleSet, now: datetime) -> st.SearchStr
         for key, question in sorted(reach.questions)
     ]
     for name in sorted(reach.humans):
-        answers = intruding(inputs.contexts({}, unsupplied), named)
+        if outputs := reach.answers[name]:
+            answers = inputs.contexts(outputs)
+        else:
+            answers = intruding(inputs.contexts({}, unsupplied), named)
         mocks.append(_twice(st.builds(HumanMock, st.just(name), answers)))
     for action in (project.actions[each] for each in reach.automations if each in project.actions):
-        outputs = inputs.contexts(action.outputs, () if action.outputs else unsupplied)
-        mocks.append(_twice(st.builds(ActionMock, st.just(action.name), outputs)))
+        results = inputs.contexts(action.outputs, () if action.outputs else unsupplied)
+        mocks.append(_twice(st.builds(ActionMock, st.just(action.name), results)))
     return st.builds(
         Scenario,
-        intruding(inputs.contexts(fields, unsupplied + inside), _apart(named, ruleset.inputs)),
+        intruding(
+            inputs.contexts({key: fields[key] for key in sent(fields)}, sent(unsupplied + inside)),
+            sent(_apart(named, ruleset.inputs)),
+        ),
         _moments(project, ruleset, now),
         st.tuples(*mocks).map(lambda groups: tuple(mock for each in groups for mock in each)),
     )

@@ -31,7 +31,8 @@ from workbench.core.model.fields import Field
 class Stance(Enum):
     """What an answer is for decides what has to be allowed for."""
 
-    # A caller may send any key, even one that the rules mean to write, and a person may change any.
+    # A caller may send any key that the engine admits, and a person may change any key, unless
+    # the step declares its outputs.
     # An action keeps to its declared outputs; with none, it adds keys and changes none.
     PROOF = "proof"
     # A key that rules write before any reads it is not sent. A person may change any key, and

@@ -1,6 +1,6 @@
 """What comes from outside: the input, an action's outputs, a person's answer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date
 
 from workbench.core.analysis.solver.comparing import Comparer
@@ -24,6 +24,7 @@ from workbench.core.analysis.solver.terms import (
 )
 from workbench.core.analysis.solver.universe import DAY, LAST_DAY, Universe, Wish
 from workbench.core.analysis.solver.values import (
+    NULL,
     Case,
     Fields,
     Items,
@@ -35,7 +36,7 @@ from workbench.core.analysis.solver.values import (
 )
 from workbench.core.language.conditions import Operator
 from workbench.core.language.keys import is_index
-from workbench.core.language.values import ValueType
+from workbench.core.language.values import Value, ValueType
 from workbench.core.model.fields import Field
 
 KINDS = {
@@ -47,6 +48,8 @@ KINDS = {
     ValueType.LIST: Kind.LIST,
     ValueType.OBJECT: Kind.OBJECT,
 }
+# Whether nobody may give that value at that key.
+Refuses = Callable[[str, Value], bool]
 _ITEMS_FOLLOWED = 3
 _A_LIFE = 120 * 365
 _MODEST = 10**9
@@ -56,9 +59,15 @@ class Unknown:
     """An object whose declared fields meet their declarations. Any other may be anything."""
 
     def __init__(
-        self, universe: Universe, declared: Mapping[str, Field], stray: Wish, in_list: bool = False
+        self,
+        universe: Universe,
+        declared: Mapping[str, Field],
+        stray: Wish,
+        in_list: bool = False,
+        refuses: Refuses = lambda key, value: False,
     ) -> None:
         self.universe = universe
+        self.refuses = refuses
         self.declared = declared
         # How much a witness would rather not have a field that is not declared.
         self.stray = stray
@@ -69,7 +78,10 @@ class Unknown:
 
     def field(self, name: str) -> Sym:
         if name not in self.fields:
-            value = self.fields[name] = self._value(list(Kind), None, {})[0]
+            if self.refuses(name, {}):
+                return NULL
+            kinds = [Kind.NULL, Kind.OBJECT] if self.refuses(name, []) else list(Kind)
+            value = self.fields[name] = self._value(name, kinds, None, {})[0]
             self._wish_of_kind(value, self.stray, is_null(value))
         return self.fields[name]
 
@@ -83,15 +95,18 @@ class Unknown:
         kinds = [KINDS[own.type]] if own else [Kind.OBJECT] if needs_inner else list(Kind)[1:]
         if not (needs_inner or (own and own.required)):
             kinds.insert(0, Kind.NULL)
-        value, is_valid = self._value(kinds, own, inner)
+        value, is_valid = self._value(name, kinds, own, inner)
         self.fields[name] = value
         self._wish_of_kind(value, Wish.LEFT_OUT, is_null(value))
         return both(is_valid, meets(self.universe, value, own)) if own else is_valid
 
     def _value(
-        self, kinds: list[Kind], own: Field | None, inner: Mapping[str, Field]
+        self, name: str, kinds: list[Kind], own: Field | None, inner: Mapping[str, Field]
     ) -> tuple[Sym, Guard]:
-        made = [self._case(kind, own, inner) for kind in kinds]
+        def inside(key: str, value: Value) -> bool:
+            return self.refuses(f"{name}.{key}", value)
+
+        made = [self._case(kind, own, inner, inside) for kind in kinds]
         value = self.universe.one_of([case for case, _ in made])
         odd = either(*(is_kind(value, kind) for kind in (Kind.LIST, Kind.DATE, Kind.MOMENT)))
         if own is None:
@@ -104,13 +119,13 @@ class Unknown:
             self.universe.wish(guard.args[0], rank, wished)
 
     def _case(
-        self, kind: Kind, own: Field | None, inner: Mapping[str, Field]
+        self, kind: Kind, own: Field | None, inner: Mapping[str, Field], inside: Refuses
     ) -> tuple[Case, Guard]:
         if kind is Kind.OBJECT:
-            holder = Unknown(self.universe, inner, Wish.LEFT_OUT, self.in_list)
+            holder = Unknown(self.universe, inner, Wish.LEFT_OUT, self.in_list, inside)
             return Case(kind, True, Fields((), ((True, holder),))), holder.validity
         if kind is Kind.LIST:
-            return self._list(own)
+            return self._list(own, inside)
         case = self.universe.anything([kind])[0]
         if kind is Kind.NUMBER:
             _wish_for_a_short_number(self.universe, case.payload)
@@ -120,18 +135,18 @@ class Unknown:
             self.universe.domains[case.payload] = [self.universe.code(v) for v in own.values]
         return case, True
 
-    def _list(self, own: Field | None) -> tuple[Case, Guard]:
+    def _list(self, own: Field | None, inside: Refuses) -> tuple[Case, Guard]:
         universe = self.universe
         followed = 0 if self.in_list and own is None else _ITEMS_FOLLOWED
         length = universe.variable(Sort.INT)
         universe.know(length, le(0, length))
         universe.wish(length, Wish.REPLAYS, le(length, followed))
         universe.wish(length, Wish.NEAR, le(length, 1))
-        items = Unknown(universe, {}, Wish.LEFT_OUT, in_list=True)
+        items = Unknown(universe, {}, Wish.LEFT_OUT, in_list=True, refuses=inside)
         inner = own.items if own else {}
         entries, valid = [], []
         for at in range(followed):
-            value, is_valid = items._value([Kind.OBJECT] if inner else list(Kind), None, inner)
+            value, is_valid = items._value("0", [Kind.OBJECT] if inner else list(Kind), None, inner)
             items._wish_of_kind(value, Wish.PLAIN_TYPE, no(is_null(value)))
             entries.append((lt(at, length), value))
             valid.append(implies(lt(at, length), is_valid))
