@@ -1,11 +1,11 @@
 """A connection with its variables filled in, ready for requests."""
 
-import base64
 from collections.abc import Callable, Mapping
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-from workbench.adapters.outgoing import Answer, Outgoing
+from workbench.adapters.network import basic
+from workbench.adapters.outgoing import BRIEF, PATIENT, Answer, Outgoing
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.faults import BadValue
 from workbench.core.model.effects import CannotRun
@@ -57,11 +57,7 @@ class Endpoint:
             user, at, _ = urlsplit(self.url()).netloc.rpartition("@")
         except ValueError:
             return {}
-        return (
-            {"Authorization": f"Basic {base64.b64encode(unquote(user).encode()).decode()}"}
-            if at
-            else {}
-        )
+        return {"Authorization": basic(user)} if at else {}
 
     def request(
         self,
@@ -74,7 +70,14 @@ class Endpoint:
     ) -> Answer:
         sent = self.headers(body is not None, headers)
         return self.outgoing.request(
-            method, url, sent, body, timeout=self.timeout, harmless=harmless, spent=self.spent
+            method,
+            url,
+            sent,
+            body,
+            timeout=self.timeout,
+            harmless=harmless,
+            spent=self.spent,
+            patience=BRIEF if self.kind == "http" else PATIENT,
         )
 
     def json(
@@ -90,7 +93,11 @@ class Endpoint:
         body = None if document is None else to_json(document)
         answer = self.request(method, url, body, harmless=harmless, headers=headers)
         if answer.status >= 300:
-            raise CannotRun(f"The server answered {answer.status}: {answer.text}")
+            asked = (answer.may_pass and answer.wait) or 0
+            late = f"The timeout leaves no room for the wait of {asked:g} s that was asked. "
+            raise CannotRun(
+                f"{late * bool(asked)}The server answered {answer.status}: {answer.text}"
+            )
         try:
             return from_json(answer.body) if answer.body.strip() else None
         except BadValue:

@@ -1,6 +1,7 @@
 """What this process may reach and run."""
 
 import ipaddress
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -12,6 +13,9 @@ Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 _METADATA = frozenset(
     map(ipaddress.ip_address, ("100.100.100.200", "168.63.129.16", "fd00:ec2::254"))
 )
+_METADATA_NAME = re.compile(r"(metadata|instance-data)(\.goog|\..*internal)?")
+# Its last label starts with a letter, so no reader takes it for an address.
+_HOST_NAME = re.compile(r"([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _YES = ("1", "true", "yes", "on")
 
@@ -45,6 +49,12 @@ class Policy(Struct, frozen=True):
             f"{host} is a private address, and this server is open to a network. "
             "Its admin can allow the host in CASEWRIGHT_ALLOW_HOSTS."
         )
+
+    def trusts_name(self, host: str, port: int) -> bool:
+        """Whether a proxy may look the host up, although what it finds cannot be checked."""
+        if not _HOST_NAME.fullmatch(host) or _METADATA_NAME.fullmatch(host):
+            return False
+        return self.private_addresses or bool({host, f"{host}:{port}"} & {*self.allowed_hosts})
 
     def _lists(self, host: str, port: int, address: Address) -> bool:
         for entry in self.allowed_hosts:

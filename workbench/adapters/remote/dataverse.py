@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from workbench.adapters.endpoints import Endpoint
+from workbench.adapters.outgoing import PATIENT
 from workbench.adapters.remote.service import Service
 from workbench.adapters.remote.signing_in import access_token
 from workbench.core.model.effects import CannotRun
@@ -17,6 +18,8 @@ _COLUMNS = (
 )
 # A row holds up to 1 MB, and a page of such rows has to fit the limit on a reply.
 _PAGE_SIZE = 8
+# Its limits are for a window of five minutes, and it may ask for the rest of that.
+_PATIENCE = PATIENT._replace(extra_wait=300)
 _HEADERS = {
     "OData-MaxVersion": "4.0",
     "OData-Version": "4.0",
@@ -26,7 +29,7 @@ _HEADERS = {
 
 def pull(endpoint: Endpoint, since: datetime | None = None) -> Iterator[dict[str, Any]]:
     """The rows stored since then, oldest first. A page is fetched when it is needed."""
-    service, url = Service(endpoint), _first_page(endpoint, since)
+    service, url = Service(endpoint, _PATIENCE), _first_page(endpoint, since)
     origin, fetched = _origin(url), set()
     while True:
         fetched.add(url)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.adapters.endpoints import Endpoint
-from workbench.adapters.outgoing import Answer
+from workbench.adapters.outgoing import PATIENT, Answer, Patience
 from workbench.adapters.variables import NO_WORD, Variables
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.faults import BadValue
@@ -19,8 +19,9 @@ class Refused(CannotRun):
 
 
 class Service:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, patience: Patience = PATIENT) -> None:
         self.endpoint = endpoint
+        self.patience = patience
         self._tokens = Variables(lambda name: None)
         self.start_clock()
 
@@ -63,10 +64,11 @@ class Service:
             raise late
         try:
             answer = self.endpoint.outgoing.request(
-                method, url, sent, body, timeout=left, harmless=harmless
+                method, url, sent, body, timeout=left, harmless=harmless, patience=self.patience
             )
         except CannotRun as failure:
-            raise (late if self.time_left <= 0 else failure) from None
+            is_late = self.time_left <= 0 and not self.patience.extra_wait
+            raise (late if is_late else failure) from None
         if answer.status >= 300:
             raise Refused(answer.status, self._tokens.mask(answer.text))
         return answer

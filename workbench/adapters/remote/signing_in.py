@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 
 from workbench.adapters.endpoints import Endpoint
-from workbench.adapters.outgoing import Outgoing
+from workbench.adapters.outgoing import PATIENT, Outgoing
 from workbench.core.model.effects import CannotRun
 
 AUTHORITY = "https://login.microsoftonline.com"
@@ -153,6 +153,7 @@ class _SignIn:
             urlencode(self.form | more).encode(),
             timeout=self.endpoint.timeout,
             harmless=True,
+            patience=PATIENT,
         )
         if answer.status in (200, 400, 401):
             with contextlib.suppress(msgspec.DecodeError, UnicodeError):

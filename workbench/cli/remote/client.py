@@ -4,19 +4,22 @@ import base64
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import msgspec
 import urllib3
 
+from workbench.adapters.network import proxy_for, tls
 from workbench.cli.remote.credentials import Credentials
 from workbench.cli.remote.errors import RemoteError
 from workbench.core.language.codec import to_json
+from workbench.core.model.effects import CannotRun
 from workbench.core.model.problems import Problem, ProblemsError
 
 T = TypeVar("T")
 
 _TIMEOUT = urllib3.Timeout(connect=10, read=600)
+_PROXY_ADVICE = "Check the proxy's variable, or list the server in NO_PROXY."
 
 
 class _Project(msgspec.Struct, frozen=True, rename="camel"):
@@ -41,22 +44,45 @@ class Draft(msgspec.Struct, frozen=True):
     unaccepted: tuple[str, ...] = ()
 
 
+def open_pool(url: str, **options: Any) -> urllib3.PoolManager:
+    """Connections to that server, through the environment's proxy and with its authorities."""
+    try:
+        parts = urlsplit(url)
+        is_secure = parts.scheme == "https"
+        port = parts.port or (443 if is_secure else 80)
+        proxy = proxy_for(parts.scheme, parts.hostname or "", port)
+        # No retries, and so no redirects: a key must not follow one to another host.
+        options |= {"retries": False, "ssl_context": tls() if is_secure else None}
+    except (CannotRun, ValueError) as failure:
+        raise RemoteError(f"Cannot reach {url}. {failure}") from None
+    if proxy:
+        return urllib3.ProxyManager(f"http://{proxy}", proxy_headers=proxy.headers, **options)
+    return urllib3.PoolManager(**options)
+
+
+def unreachable(url: str, error: urllib3.exceptions.HTTPError) -> str:
+    advice = "Is the server running?"
+    if isinstance(error, urllib3.exceptions.ProxyError):
+        advice = _PROXY_ADVICE
+    elif isinstance(error, urllib3.exceptions.SSLError):
+        advice = "SSL_CERT_FILE can name your own certificate authority."
+    return f"Cannot reach {url}: {error.__cause__ or error}. {advice}"
+
+
 class Client:
     def __init__(self, credentials: Credentials) -> None:
         if not (credentials.key.isascii() and credentials.key.isprintable()):
             raise RemoteError("That is not an API key. One starts with cw_ and has no spaces.")
         self.url = credentials.url
         headers = {"X-API-KEY": credentials.key, "Content-Type": "application/json"}
-        # No retries, and so no redirects: a key must not follow one to another host.
-        self._pool = urllib3.PoolManager(headers=headers, retries=False, timeout=_TIMEOUT)
+        self._pool = open_pool(self.url, headers=headers, timeout=_TIMEOUT)
 
     def fetch(self, method: str, path: str, body: object = None) -> bytes:
         data = None if body is None else to_json(body)
         try:
             response = self._pool.request(method, f"{self.url}/api/v1/{path}", body=data)
         except urllib3.exceptions.HTTPError as error:
-            cause = error.__cause__ or error
-            raise RemoteError(f"Cannot reach {self.url}: {cause}. Is the server running?") from None
+            raise RemoteError(unreachable(self.url, error)) from None
         if response.status >= 300:
             raise self._refusal(response)
         return response.data
@@ -103,6 +129,7 @@ class Client:
         except (msgspec.DecodeError, KeyError):
             moved = response.get_redirect_location()
             advice = f"It redirects to {moved}." if moved else "Is that Casewright's address?"
+            advice = _PROXY_ADVICE if response.status == 407 else advice
             return RemoteError(f"{self.url} answered {response.status}. {advice}", response.status)
         if answer.get("code") == "problems":
             raise ProblemsError(msgspec.convert(answer["problems"], list[Problem]))

@@ -10,7 +10,7 @@ import urllib3
 from mcp import types
 from mcp.shared import inbound
 
-from workbench.cli.remote.client import Client
+from workbench.cli.remote.client import Client, open_pool, unreachable
 from workbench.cli.remote.credentials import Credentials
 
 _AT_ONCE = 16
@@ -41,8 +41,7 @@ class _Relay:
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",
         }
-        # No retries, and so no redirects: a key must not follow one to another host.
-        self._pool = urllib3.PoolManager(retries=False, timeout=_TIMEOUT, maxsize=_AT_ONCE)
+        self._pool = open_pool(self._url, timeout=_TIMEOUT, maxsize=_AT_ONCE)
         self._writing = threading.Lock()
         self._agreed_version = ""
 
@@ -55,8 +54,7 @@ class _Relay:
             headers = self._headers | self._routing(message)
             body = self._pool.request("POST", self._url, body=line, headers=headers).data
         except urllib3.exceptions.HTTPError as error:
-            why = f"Cannot reach {self._url}: {error.__cause__ or error}. Is the server running?"
-            body = msgspec.json.encode({"message": why})
+            body = msgspec.json.encode({"message": unreachable(self._url, error)})
         if message.id is not None and message.method:
             self._answer(message, body)
         return None
