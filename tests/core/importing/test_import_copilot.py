@@ -2,6 +2,7 @@ import csv
 import io
 
 import pytest
+from openpyxl import Workbook
 
 from tests.adapters.worlds import results_in
 from tests.core.assistants.assistants import FILES, FOLDER, UNSET
@@ -123,7 +124,7 @@ def test_a_test_that_asks_for_more_is_skipped_and_listed(more):
 def test_a_multi_turn_test_has_its_children_as_steps_in_their_order():
     child = MATCH | {"Parent": "refund", "Comparison Operator": "Contains"}
     (case,), _ = imported(
-        child | {"Order": "10", "Test Utterance": "A-17", "Critical": "Yes"},
+        child | {"Order": "10.0", "Parent": "Refund", "Test Utterance": "A-17", "Critical": "Yes"},
         {"Name": "refund", "Test Type": "Multi-turn", "Test Utterance": ""},
         child | {"Order": "9", "Test Utterance": "Refund me", "Critical": "No"},
     )
@@ -151,3 +152,19 @@ def test_a_method_that_is_judged_another_way_is_listed():
     text = "Question,Expected response,Testing method\n" + "".join(f"a,b,{m}\n" for m in methods)
     listed = [each.what for each in import_files({"set.csv": text.encode()}, PROJECT).left_out]
     assert listed == [f'The test method "{method}"' for method in sorted(methods[1:])]
+
+
+def test_a_workbook_as_dataverse_exports_it():
+    book = Workbook()
+    book.active.append(["(Do Not Modify) Row Checksum", " Name", "Test Utterance", "Test Type"])
+    book.active["E1"] = "Expected Response"
+    book.active.append(["x0Qz", "sum", "What is 2 + 2?", "Response Match", 4])
+    book.active.column_dimensions["A"].hidden = True
+    choices = book.create_sheet("hiddenSheet")
+    choices.append(["Response Match", "Topic Match"])
+    choices.sheet_state = "veryHidden"
+    book.save(data := io.BytesIO())
+    found = import_files({"Agent Tests.xlsx": data.getvalue()}, PROJECT)
+    (case,) = map(case_document, validate(PROJECT | found.files).cases)
+    assert (case["caseId"], case.get("skip"), "'4'" in str(case["expected"])) == ("sum", None, True)
+    assert any("no Comparison Operator" in each.why for each in found.left_out)

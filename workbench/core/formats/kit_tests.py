@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 from workbench.core.formats.cells import says_no, unguarded
 from workbench.core.formats.limits import MAX_NAME
@@ -16,7 +17,12 @@ Document = dict[str, Any]
 
 
 def _bare(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", normalize("NFKC", text).casefold())
+
+
+def _name(text: str) -> str:
+    """Dataverse finds a parent whatever its letter case."""
+    return " ".join(normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 # Each column by its heading in the Kit's views, and by its name in Dataverse.
@@ -113,19 +119,20 @@ def kit_tests(header: SheetRow, below: list[SheetRow], stem: str) -> Iterator[Ki
     children: dict[str, list[_Row]] = {}
     for row in rows:
         if row["Parent"]:
-            children.setdefault(row["Parent"], []).append(row)
+            children.setdefault(_name(row["Parent"]), []).append(row)
         elif row.choice("Test Type", _TYPES) == "multiturn":
-            parents.setdefault(row["Name"], []).append(row)
+            parents.setdefault(_name(row["Name"]), []).append(row)
     has_operators = "Comparison Operator" in headings.values()
     for row in rows:
-        if row["Parent"] in parents and row["Parent"]:
+        if row["Parent"] and _name(row["Parent"]) in parents:
             continue
         test = KitTest(row.source.line)
         turns = [row]
         if row["Parent"]:
             test.lost.append(f'its Parent "{row["Parent"]}" is no Multi-turn test of this sheet')
         elif row.choice("Test Type", _TYPES) == "multiturn":
-            turns = _turns(row, children.get(row["Name"], []), len(parents[row["Name"]]), test)
+            key = _name(row["Name"])
+            turns = _turns(row, children.get(key, []), len(parents[key]), test)
         steps = [_step(turn, test, has_operators) for turn in turns]
         name = " ".join(row["Name"].split())[: MAX_NAME - 10] or f"{stem}-{row.source.number}"
         test.case = {"caseId": name}
@@ -155,14 +162,14 @@ def _headings(header: SheetRow, width: int) -> dict[int, str]:
 
 def _turns(parent: _Row, children: list[_Row], namesakes: int, test: KitTest) -> list[_Row]:
     turns = [row for row in children if _bare(row["Status"]) not in ("inactive", "1")]
-    orders = {int(row["Order"]) for row in turns if re.fullmatch(r"[0-9]{1,9}", row["Order"])}
+    orders = {float(row["Order"]) for row in turns if re.fullmatch(r"\d+(\.\d+)?", row["Order"])}
     _check_columns(parent, test)
     if not turns:
         test.lost.append("no row names it as its Parent")
     elif namesakes > 1:
         test.lost.append("another Multi-turn test has the same Name")
     elif len(orders) == len(turns):
-        turns.sort(key=lambda row: int(row["Order"]))
+        turns.sort(key=lambda row: float(row["Order"]))
     elif any(row["Order"] for row in turns):
         test.lost.append("its turns do not each have an Order of their own")
     return turns

@@ -9,7 +9,7 @@ from workbench.core.formats.kit_tests import is_kit_header, kit_tests
 from workbench.core.formats.limits import MAX_CASES
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.nodes import read_documents
-from workbench.core.formats.sheets import SheetRow
+from workbench.core.formats.sheets import FENCE, SheetRow
 from workbench.core.formats.text import FileFault
 from workbench.core.formats.writing import dump_yaml
 from workbench.core.importing.fabrix_documents import name_for
@@ -80,7 +80,8 @@ def _rows(page: Page, header: SheetRow) -> Iterator[SheetRow]:
     for place, trouble in page.troubles.items():
         if place[0] > header.number:
             raise FileFault(place[0], f"The cell {cell_name(place)} {trouble}.")
-    return (row for row in page.rows if row.number > header.number and row.cells != header.cells)
+    below = (row for row in page.rows if row.number > header.number)
+    return (row for row in below if row.cells not in (header.cells, FENCE))
 
 
 def _stem(name: str) -> str:
