@@ -4,9 +4,9 @@ from typing import Any
 
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.queries.chats import Turn
+from workbench.core.expectations.calls import called
 from workbench.core.model.conversation import Blind
 from workbench.core.model.observation import How, Observation
-from workbench.core.testing.judge_calls import called
 
 
 def seen_in(observed: Observation) -> dict[str, Any]:

@@ -138,12 +138,17 @@ def test_repeats_show_flakiness_and_sum_the_usage():
 
 @pytest.mark.parametrize(
     ("said", "verdict"),
-    [("Yes, it greets.", "passed"), ("No, it is curt.", "failed"), ("Hmm", "error")],
+    [
+        ('{"verdict": "met", "reason": "It greets"}', "passed"),
+        ('{"verdict": "not met", "reason": "It greets too curtly"}', "failed"),
+        ('{"verdict": "unsure", "reason": "It greets, no more"}', "incomplete"),
+        ("Yes. It greets.", "incomplete"),
+    ],
 )
 def test_a_rubric_gives_the_models_reason(said, verdict):
     with answering(completion("Hello"), completion(said)) as server:
         result = talk(HELLO + "allowLiveAi: true\nexpected: {rubric: It is polite}", model(server))
-    assert (result.verdict, said in repr(result)) == (verdict, True)
+    assert (result.verdict, "It greets" in result.rows[0].message) == (verdict, True)
     assert re.search(
         r"<untrusted-\w+>.*Hello.*It is polite",
         server.seen[1].json["messages"][1]["content"],

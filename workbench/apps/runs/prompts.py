@@ -9,9 +9,9 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Project
+from workbench.core.expectations import subject_of
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Assistant
-from workbench.core.model.expectations import Fact, Prohibited
 from workbench.core.model.project import Project as Definitions
 from workbench.core.model.results import CaseResult, Verdict
 
@@ -52,10 +52,4 @@ def _reads_prompts(definitions: Definitions, case: Case) -> bool:
     if not isinstance(assistant, Assistant):
         return False
     wishes = [step.expected for step in case.steps] + [i.expected for i in assistant.invariants]
-    paths = (
-        each.clause.key if isinstance(each, Fact) else each.key
-        for expected in wishes
-        for each in expected.expectations
-        if isinstance(each, Fact | Prohibited)
-    )
-    return any(path.startswith("prompts") for path in paths)
+    return any(subject_of(e) == "prompts" for expected in wishes for e in expected.expectations)

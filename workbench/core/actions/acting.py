@@ -11,6 +11,7 @@ from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take_context
 from workbench.core.language.values import Context
+from workbench.core.model.channels import OF_A_RUN, Channel, Seen, not_at_all
 from workbench.core.model.definitions import Action, Tier
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.fields import conform
@@ -61,6 +62,7 @@ def execute_action(
             input=taken,
             as_of=moment,
             files=dict(files),
+            seen=OF_A_RUN,
         )
 
     if request is None:
@@ -91,8 +93,18 @@ def execute_action(
         journal=list(journal),
         input=taken,
         as_of=moment,
+        seen=OF_A_RUN | _unread(done, outputs),
         **details,
     )
+
+
+def _unread(done: _Done, outputs: Context | None) -> Seen:
+    if done.text is None:
+        return not_at_all("a dry run gives no outputs", Channel.CONTEXT)
+    if done.text and outputs is None and not done.errors:
+        why = "what it printed is not one JSON object, so its outputs are unknown"
+        return not_at_all(why, Channel.CONTEXT)
+    return {}
 
 
 def _script(

@@ -12,6 +12,7 @@ from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.cases import ActionMock, AiMock, Case, CaseStep, HumanMock, Input, Mock
+from workbench.core.model.channels import OF_A_RUN
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.fields import Field, conform
 from workbench.core.model.observation import AiAnswer, Call, Entry, Observation
@@ -40,7 +41,8 @@ def play(
     """In the sandbox. Where the scenario is silent, a model says no, and a person or an action
     answers with as little as it may."""
     sandbox = Sandbox(project, scenario.as_of, _mocks(project, ruleset, scenario))
-    return execute_ruleset(project, ruleset, scenario.context, sandbox, trace)
+    observed = execute_ruleset(project, ruleset, scenario.context, sandbox, trace)
+    return replace(observed, seen=OF_A_RUN)
 
 
 def case_document(

@@ -1,5 +1,6 @@
 """A conversation with an assistant of any kind, turn by turn."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -10,11 +11,21 @@ from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import Turn, TurnOver
 from workbench.core.language.values import Value
 from workbench.core.model.cases import REAL_TOOLS, Case, CaseStep, ModelMock
-from workbench.core.model.channels import Channel, untold
+from workbench.core.model.channels import (
+    OF_A_RUN,
+    UNSHOWN,
+    Channel,
+    Sight,
+    in_full,
+    in_part,
+    not_at_all,
+    untold,
+    without_mock,
+)
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun, Effects, Halt
-from workbench.core.model.observation import Observation
-from workbench.core.model.outside import Outside, RemoteChannel
+from workbench.core.model.observation import Call, How, Observation
+from workbench.core.model.outside import Outside, RemoteChannel, RemoteTurn
 from workbench.core.model.project import Project
 
 
@@ -41,21 +52,35 @@ class RemoteTalk:
         self.channel.close()
 
     def take(self, turn: Turn, toolbox: Toolbox) -> None:
-        heard = self.channel.say(
-            turn.message, turn.actor if turn.actor.id or turn.actor.roles else None
-        )
-        for call in heard.calls:
-            known = turn.project.actions.get(call.name)
-            turn.record(replace(call, tier=known.tier) if known else call)
-        turn.say(heard.reply or "")
-        turn.saw(heard.seen)
-        turn.errors += heard.errors
-        turn.details |= {
-            "topics": heard.topics,
-            "citations": heard.citations,
-            "sign_in": heard.sign_in,
-            "activities": heard.activities,
-        }
+        def is_enough(so_far: RemoteTurn) -> bool:
+            draft = Turn(turn.project, turn.assistant, turn.step, turn.moment)
+            _note(so_far, draft)
+            return turn.is_enough is None or turn.is_enough(draft.observed(""))
+
+        actor = turn.actor if turn.actor.id or turn.actor.roles else None
+        _note(self.channel.say(turn.message, actor, is_enough), turn)
+
+
+def _note(heard: RemoteTurn, turn: Turn) -> None:
+    for call in heard.calls:
+        known = turn.project.actions.get(call.name)
+        turn.record(replace(call, tier=known.tier) if known else call)
+        if not call.has_ended:
+            why = f"the assistant did not report the outcome of {call.name}"
+            turn.saw(heard.seen, in_part(why, Channel.RESULTS))
+    if heard.calls:
+        why = "the assistant ran its own tools, so its records and rules are unknown"
+        turn.saw(not_at_all(why, Channel.RECORDS))
+    calls = heard.seen.get(Channel.CALLS, UNSHOWN)
+    turn.saw(heard.seen, {Channel.RECORDS: calls}, in_full(Channel.CONTEXT))
+    turn.say(heard.reply or "")
+    turn.errors += heard.errors
+    turn.details |= {
+        "topics": heard.topics,
+        "citations": heard.citations,
+        "sign_in": heard.sign_in,
+        "activities": heard.activities,
+    }
 
 
 class Conversation:
@@ -77,6 +102,7 @@ class Conversation:
         self._returned: list[str] = list(resume["returned"]) if resume else []
         self._earlier = resume["talk"] if resume else None
         self._talk: Talk | None = None
+        self._stub: Sight | None = None  # the first that left a model without a tool's outputs
 
     @property
     def resume(self) -> Value:
@@ -87,9 +113,15 @@ class Conversation:
         if self._talk:
             self._talk.close()
 
-    def turn(self, step: CaseStep, effects: Effects) -> Observation:
+    def turn(
+        self,
+        step: CaseStep,
+        effects: Effects,
+        is_enough: Callable[[Observation], bool] | None = None,
+    ) -> Observation:
         """Raises only Halt, with what had been observed."""
         turn = Turn(self.project, self.assistant, step, effects.now())
+        turn.is_enough = is_enough
         toolbox = Toolbox(turn, effects, self._returned)
         try:
             if not turn.errors:
@@ -100,7 +132,20 @@ class Conversation:
             turn.errors.append(str(halt))
             halt.observed = turn.observed(self.environment)
             raise
+        if not isinstance(self._talk, RemoteTalk):
+            self._account(turn)
         return turn.observed(self.environment)
+
+    def _account(self, turn: Turn) -> None:
+        """All of a local turn passes through our hands, but a stub changes what a model does."""
+        for call in () if self.case.is_scripted else turn.journal:
+            if isinstance(call, Call) and call.how is How.STUBBED and not self._stub:
+                outputs = self.project.actions[call.name].outputs
+                if output := next(iter(outputs), None):
+                    self._stub = without_mock(call.name, "the assistant went on without", output)
+        if self._stub:
+            turn.saw(dict.fromkeys((Channel.CALLS, Channel.RECORDS), self._stub))
+        turn.saw(OF_A_RUN, in_full(Channel.CITATIONS))
 
     def _take(self, step: CaseStep, turn: Turn, toolbox: Toolbox) -> None:
         if not turn.message and not self.case.is_scripted:

@@ -93,6 +93,9 @@ class ModelTalk:
         over: TurnOver | None = None
         for call in calls:
             if over is not None:
+                toolbox.refuse(
+                    toolbox.tools.real_names.get(call.name, call.name), call.inputs, over
+                )
                 told = _not_done(over)
             else:
                 try:

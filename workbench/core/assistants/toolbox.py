@@ -11,12 +11,14 @@ from workbench.core.assistants.turn import Turn, TurnOver
 from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take_context
 from workbench.core.language.values import Context, Value, as_text
+from workbench.core.model.channels import Channel
 from workbench.core.model.conversation import Event, EventKind, Waiting
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.effects import Effects, Halt
 from workbench.core.model.observation import Call, How, Observation, State
 from workbench.core.rules.calling import check_outputs
 from workbench.core.rules.engine import execute_ruleset
+from workbench.core.rules.stubs import missed_output
 
 
 class Toolbox:
@@ -43,6 +45,17 @@ class Toolbox:
         if call.how is How.STUBBED:
             return {"outputs": {}, "note": f"{name} has no result here."}
         return {"outputs": call.outputs}
+
+    def refuse(self, name: str, given: Context, over: TurnOver) -> None:
+        """Notes a call that was asked for together with the one that ended the turn."""
+        if name not in (ASK, SEARCH):
+            known = self.tools.actions.get(name) or self.turn.project.actions.get(name)
+            try:
+                inputs = take_context(given, self.turn.project.zone)
+            except BadValue:
+                inputs = {}
+            reason = f"the turn ended before it: {over}"
+            over.along.append(Call(name, inputs, None, reason, known and known.tier, How.BLOCKED))
 
     def ask(self, key: str, prompt: str) -> Value:
         self.turn.events.append(Event(EventKind.ASK, prompt, key))
@@ -95,7 +108,7 @@ class Toolbox:
 
     def _decide(self, ruleset: RuleSet, call: Call) -> Call:
         try:
-            observed = execute_ruleset(self.turn.project, ruleset, call.inputs, self.guarded)
+            observed = execute_ruleset(self.turn.project, ruleset, call.inputs, self.guarded, True)
         except Halt as halt:
             if halt.observed:
                 self._absorb(ruleset, halt.observed)
@@ -107,7 +120,9 @@ class Toolbox:
         return replace(call, how=How.LIVE, outputs=None if error else observed.context, error=error)
 
     def _absorb(self, ruleset: RuleSet, observed: Observation) -> None:
-        own = {rule.name for rule in ruleset.rules}
+        project, own = self.turn.project, {rule.name for rule in ruleset.rules}
+        if hole := missed_output(project, ruleset, observed, lambda: observed.trace or ()):
+            self.turn.saw({Channel.CONTEXT: hole})
         self.turn.rules += (f"{ruleset.name}/{n}" if n in own else n for n in observed.rules)
         self.turn.warnings += observed.warnings
         for entry in observed.journal:

@@ -1,5 +1,6 @@
 """One turn of a conversation, while it happens."""
 
+from collections.abc import Callable
 from datetime import datetime
 from time import monotonic
 from typing import Any
@@ -47,6 +48,7 @@ class TurnOver(Halt):
         self.state = state
         self.blocked = blocked
         self.waiting = waiting
+        self.along: list[Call] = []  # asked for at the same time, and never reached
 
 
 class Turn:
@@ -55,6 +57,7 @@ class Turn:
     ) -> None:
         self.project = project
         self.assistant = assistant
+        self.step = step
         self.moment = moment
         self.began = monotonic()
         self.message = step.input.message or ""
@@ -71,6 +74,8 @@ class Turn:
         self.prompts: list[Value] = []
         self.details: dict[str, Any] = {}
         self.seen: Seen = {}
+        # Whether a draft of this turn's observation already settles what the case expects.
+        self.is_enough: Callable[[Observation], bool] | None = None
         self._answers, self._approvals = list(step.answers), list(step.approvals)
         self.context: Context = {}
         try:
@@ -97,8 +102,8 @@ class Turn:
 
     def end(self, over: TurnOver) -> None:
         self.state, self.waiting = over.state, over.waiting
-        if over.blocked:
-            self.record(over.blocked)
+        for call in filter(None, (over.blocked, *over.along)):
+            self.record(call)
         if over.state is State.FAILED:
             self.errors.append(str(over))
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
+from workbench.core.expectations.calls import NotUsedTool
+from workbench.core.expectations.wording import is_in_name
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.spelling import misspelt
 from workbench.core.formats.vocabulary import Vocabulary, any_item, keys_in
@@ -23,7 +25,6 @@ from workbench.core.model.definitions import Assistant
 from workbench.core.model.expectations import (
     Assertion,
     Calls,
-    Check,
     Expected,
     Fact,
     Plain,
@@ -92,7 +93,7 @@ class _Expectations:
                     self._context_key(key, each.line)
                 case Records(collection):
                     self._collection(collection, each.line)
-                case Plain(Check.NOT_USED_TOOL, part):
+                case Plain(NotUsedTool.key, part):
                     self._tool(part, each.line)
 
     def _assertion(self, condition: Condition, line: int) -> None:
@@ -174,5 +175,5 @@ class _Expectations:
             if isinstance(automation, Assistant)
             else self.vocabulary.project.actions
         )
-        if (tools or not converses) and not any(part.lower() in tool.lower() for tool in tools):
+        if (tools or not converses) and not any(is_in_name(part, tool) for tool in tools):
             self.reader.problem(line, f'No tool has "{part}" in its name.{suggest(part, tools)}')

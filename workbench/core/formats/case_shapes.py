@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from workbench.core.expectations.values import RECORD
 from workbench.core.formats.condition_shapes import CONDITION, matcher
-from workbench.core.formats.expectation_shapes import EXPECTED, EXPECTED_FORM, RECORD
+from workbench.core.formats.expectation_shapes import EXPECTED, EXPECTED_FORM
 from workbench.core.formats.field_shapes import read_context
 from workbench.core.formats.folder import escape_fault
 from workbench.core.formats.limits import MAX_REPEATS

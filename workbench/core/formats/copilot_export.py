@@ -5,9 +5,10 @@ import io
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from workbench.core.expectations.replies import Contains, Rubric
 from workbench.core.formats.cells import guarded
 from workbench.core.model.cases import Case
-from workbench.core.model.expectations import Check, Plain
+from workbench.core.model.expectations import Plain
 
 MAX_CASES_IN_A_FILE = 100
 MAX_QUESTION = 1000
@@ -27,7 +28,7 @@ def export_cases(cases: Iterable[Case]) -> Export:
         step = case.steps[0]
         plain = [each for each in step.expected.expectations if isinstance(each, Plain)]
         rubrics, phrases = (
-            [e.value for e in plain if e.check is c] for c in (Check.RUBRIC, Check.CONTAINS)
+            [e.value for e in plain if e.check == c.key] for c in (Rubric, Contains)
         )
         rows.append(
             [guarded(step.input.message or ""), guarded(" ".join(rubrics) or ", ".join(phrases))]

@@ -2,35 +2,21 @@
 
 from collections.abc import Collection
 
+from workbench.core.expectations import kind_of
 from workbench.core.formats.absences import check_expected
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.vocabulary import Vocabulary, any_item
-from workbench.core.language.conditions import ALWAYS, Clause, Literal, Operator, asks_ai, walk
+from workbench.core.language.conditions import Clause, asks_ai, walk
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Assistant, Invariant, RuleSet
-from workbench.core.model.expectations import (
-    AnyExpectation,
-    Assertion,
-    Calls,
-    Check,
-    Plain,
-    RuleMatched,
-)
+from workbench.core.model.expectations import RuleMatched
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import Project
 
 _OF_A_TURN = ("message", "actor.id", "actor.roles", "executionPath")
-# With `false` or 0, these ask for nothing.
-_OPTIONAL = (
-    Check.REQUIRE_WORK_RESULT,
-    Check.REQUIRE_COMPLETION,
-    Check.MIN_RESOURCE_CHANGES,
-    Check.MIN_LENGTH,
-    Check.NO_SIGN_IN,
-)
 
 
 def check_invariants(project: Project, problems: list[Problem]) -> None:
@@ -54,7 +40,7 @@ def _check_invariant(vocabulary: Vocabulary, invariant: Invariant, reader: Reade
         reader.problem(line, f'The invariant "{name}" is already on line {first.line}. Rename one.')
     if invariant.expected.soft:
         reader.problem(line, f'The invariant "{name}" is soft, so it cannot break. Remove soft.')
-    elif not any(map(_can_fail, invariant.expected.expectations)):
+    elif not any(kind_of(each).can_fail(each) for each in invariant.expected.expectations):
         reader.problem(
             line,
             f'The invariant "{name}" has no expectation that can fail. '
@@ -74,19 +60,6 @@ def _check_invariant(vocabulary: Vocabulary, invariant: Invariant, reader: Reade
                 lines.get(key) or line,
                 f'The when of "{name}" reads "{key}", which no input supplies.{remedy}',
             )
-
-
-def _can_fail(expectation: AnyExpectation) -> bool:
-    match expectation:
-        case Plain(Check.NOTES):
-            return False
-        case Plain(check, value) if check in _OPTIONAL:
-            return bool(value)
-        case Calls(_, _, Clause(_, Operator.GREATER_OR_EQUAL, Literal(least))):
-            return bool(least)
-        case Assertion(condition):
-            return condition != ALWAYS
-    return True
 
 
 def _inputs(vocabulary: Vocabulary) -> list[str]:

@@ -35,8 +35,8 @@ from workbench.core.model.definitions import (
     Table,
     Tier,
 )
-from workbench.core.model.lookups import keys_written
 from workbench.core.model.fields import Fields
+from workbench.core.model.lookups import keys_written
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import (
     ACTION_SETS_FILE,

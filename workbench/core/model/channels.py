@@ -6,6 +6,7 @@ A channel counts as seen in part until the code that made the observation says t
 from enum import StrEnum
 
 from workbench.core.language.conditions import Record
+from workbench.core.language.values import Context
 
 
 class Channel(StrEnum):
@@ -27,10 +28,14 @@ class Extent(StrEnum):
 
 
 class Sight(Record, frozen=True, omit_defaults=True):
-    """How much of one channel was seen. `why` completes "cannot be judged: ..."."""
+    """How much of one channel was seen. `why` completes "cannot be judged: ...".
+
+    `mock` is the entry to add under `mocks`, where that would show the rest.
+    """
 
     extent: Extent
     why: str = ""
+    mock: Context | None = None
 
 
 Seen = dict[Channel, Sight]
@@ -51,6 +56,10 @@ def not_at_all(why: str, *channels: Channel) -> Seen:
     return dict.fromkeys(channels, Sight(Extent.NONE, why))
 
 
+# A rule set or an action has no topics or citations to speak of.
+OF_A_RUN = in_full(Channel.REPLY, Channel.CALLS, Channel.RESULTS, Channel.RECORDS, Channel.CONTEXT)
+
+
 def untold(*channels: Channel) -> Seen:
     """What an assistant said nothing of."""
     nouns = {Channel.CALLS: "tools", Channel.RESULTS: "tools"}
@@ -58,6 +67,15 @@ def untold(*channels: Channel) -> Seen:
         each: Sight(Extent.NONE, f"the assistant said nothing of its {nouns.get(each, each)}")
         for each in channels
     }
+
+
+def without_mock(action: str, cause: str, output: str) -> Sight:
+    """`cause` is what needed the output, such as 'the rule "pay" read'."""
+    why = (
+        f"{cause} {output}, which {action} never gave, since it has no mock. "
+        f"Add under mocks: {{action: {action}, outputs: {{{output}: ...}}}}"
+    )
+    return Sight(Extent.PART, why, {"action": action, "outputs": {}})
 
 
 def least(*accounts: Seen) -> Seen:

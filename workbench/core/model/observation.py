@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 from workbench.core.language.codec import to_data
 from workbench.core.language.conditions import Record, Variant
 from workbench.core.language.values import Context, Value
-from workbench.core.model.channels import UNSHOWN, Channel, Seen, Sight
+from workbench.core.model.channels import UNSHOWN, Channel, Extent, Seen, Sight
 from workbench.core.model.conversation import Blind, Event, Waiting
 from workbench.core.model.definitions import Tier
 from workbench.core.model.trace import Trace
@@ -48,6 +48,11 @@ class Call(Record, frozen=True, tag=True, tag_field="is", omit_defaults=True):
     how: How
     aliases: tuple[str, ...] = ()  # what else a bot calls it: its whole id, its MCP server
 
+    @property
+    def has_ended(self) -> bool:
+        """A remote assistant may tell of a call and never of its end."""
+        return self.how is not How.REPORTED or self.outputs is not None or self.error is not None
+
 
 class AiAnswer(Variant, frozen=True):
     key: str
@@ -72,6 +77,7 @@ def changing_calls(journal: Sequence[Entry]) -> int:
         type(call) is Call
         and call.how in (How.MOCKED, How.LIVE, How.REPORTED)
         and call.error is None
+        and call.has_ended
         and call.tier not in (None, Tier.READ_ONLY)
         for call in journal
     )
@@ -177,6 +183,8 @@ class Observation(Record, frozen=True, omit_defaults=True):
         found["calls"], found["trace"] = self._public("calls"), self._public("trace")
         if self.message is not None:
             found |= {name: list(found[name]) for name in ("topics", "citations")}
+        if unseen := {c.value: s.why for c, s in self.seen.items() if s.extent is not Extent.ALL}:
+            found["unseen"] = unseen
         return {
             name: value
             for name, value in found.items()

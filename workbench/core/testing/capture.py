@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.core.expectations.calls import called, made_calls
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document, literal_document
 from workbench.core.language.codec import pack
@@ -17,7 +18,6 @@ from workbench.core.model.observation import AiAnswer, Call, Entry, How, Observa
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Project
 from workbench.core.model.results import Verdict
-from workbench.core.testing.judge_calls import called, made_calls
 from workbench.core.testing.runner import RunOptions, run_case
 
 

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from workbench.core.assistants.loop import NOT_DONE
 from workbench.core.assistants.tools import Tools
+from workbench.core.expectations.calls import called
+from workbench.core.expectations.wording import has_part
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document
 from workbench.core.language.codec import from_json
@@ -18,8 +20,6 @@ from workbench.core.model.expectations import Expected
 from workbench.core.model.observation import AiAnswer, How, Observation
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Project
-from workbench.core.testing.judge_calls import called
-from workbench.core.testing.judge_plain import has_part
 
 
 class ChatPicks(Record, frozen=True):

@@ -14,7 +14,9 @@ from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Observation
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import Project
+from workbench.core.model.results import RowStatus
 from workbench.core.testing.executing import execute_step
+from workbench.core.testing.judge import judge
 from workbench.core.testing.sandbox import Sandbox
 
 
@@ -29,12 +31,19 @@ class Chat:
         self.sandbox = Sandbox(
             project, moment, case.mocks, case.fixtures, outside, case.allow_live_ai
         )
+        self.turns: list[Observation] = []
         self.conversation = None
         if isinstance(automation, Assistant):
             self.conversation = Conversation(project, automation, case, outside, resume)
 
     def say(self, step: CaseStep, trace: bool = False) -> Observation:
-        return execute_step(self.conversation or self.automation, step, self.sandbox, trace)
+        def is_enough(so_far: Observation) -> bool:
+            rows = judge(self.sandbox.project, self.automation, step.expected, so_far)
+            return all(row.status is not RowStatus.SKIP for row in rows)
+
+        subject = self.conversation or self.automation
+        self.turns.append(execute_step(subject, step, self.sandbox, trace, is_enough))
+        return self.turns[-1]
 
     def close(self) -> None:
         if self.conversation:

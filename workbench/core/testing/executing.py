@@ -1,5 +1,6 @@
 """One execution of any kind of automation, in a sandbox."""
 
+from collections.abc import Callable
 from time import perf_counter_ns
 
 from msgspec.structs import replace
@@ -8,23 +9,34 @@ from workbench.core.actions.acting import execute_action
 from workbench.core.actions.tiers import dry_in_cases
 from workbench.core.assistants.conversing import Conversation
 from workbench.core.model.cases import CaseStep
+from workbench.core.model.channels import OF_A_RUN, Channel, Seen
 from workbench.core.model.definitions import Action, Automation, RuleSet
 from workbench.core.model.observation import Observation, milliseconds_since, total_usage
+from workbench.core.model.project import Project
 from workbench.core.rules.engine import execute_ruleset
+from workbench.core.rules.stubs import missed_output
+from workbench.core.testing.replay import explain
 from workbench.core.testing.sandbox import Sandbox
 
 
 def execute_step(
-    automation: Automation | Conversation, step: CaseStep, sandbox: Sandbox, trace: bool
+    automation: Automation | Conversation,
+    step: CaseStep,
+    sandbox: Sandbox,
+    trace: bool,
+    is_enough: Callable[[Observation], bool] | None = None,
 ) -> Observation:
     before, start = sandbox.store.snapshot(), perf_counter_ns()
     if isinstance(automation, RuleSet):
         observed = execute_ruleset(sandbox.project, automation, step.input.context, sandbox, trace)
+        seen = _seen(sandbox.project, automation, observed)
     elif isinstance(automation, Action):
         observed = _own_case(automation, step, sandbox)
+        seen = observed.seen
     else:
         assert isinstance(automation, Conversation)
-        observed = automation.turn(step, sandbox)
+        observed = automation.turn(step, sandbox, is_enough)
+        seen = observed.seen
     doubts, sandbox.warnings = list(dict.fromkeys(sandbox.warnings)), []
     usage, sandbox.usage = sandbox.usage, None
     return replace(
@@ -35,7 +47,15 @@ def execute_step(
         records=sandbox.store.records(),
         files=dict(sandbox.files),
         usage=total_usage([observed.usage, usage]),
+        seen=seen,
     )
+
+
+def _seen(project: Project, ruleset: RuleSet, observed: Observation) -> Seen:
+    hole = missed_output(
+        project, ruleset, observed, lambda: explain(project, ruleset.name, observed)
+    )
+    return OF_A_RUN | {Channel.CONTEXT: hole} if hole else OF_A_RUN
 
 
 def _own_case(action: Action, step: CaseStep, sandbox: Sandbox) -> Observation:

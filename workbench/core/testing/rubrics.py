@@ -1,39 +1,37 @@
-"""Asks the project's `ai` connection whether a reply meets a rubric."""
+"""Has a model grade a step's rubrics before the judging, which so stays a pure function."""
 
-from workbench.core.model.expectations import Check, Expected, Plain
+from collections.abc import Sequence
+
+from workbench.core.assistants.grading import grade_rubric
+from workbench.core.expectations.findings import Finding, unjudged, verdict
+from workbench.core.expectations.replies import Rubric
+from workbench.core.model.expectations import Expected, Plain
 from workbench.core.model.observation import Observation, Usage, total_usage
-from workbench.core.model.results import RowStatus
-from workbench.core.rules.asking import without_thinking, yes_or_no
-from workbench.core.testing.findings import Finding, verdict
 from workbench.core.testing.sandbox import Sandbox
 
 
 def grade(
-    expected: Expected, observed: Observation, sandbox: Sandbox
+    expected: Expected, turns: Sequence[Observation], sandbox: Sandbox
 ) -> tuple[dict[str, Finding], Usage | None]:
-    """Done before judging, so that the judge stays a pure function. Raises CannotRun."""
+    """`turns` are the whole conversation, and end with this step's. Raises CannotRun."""
     grades: dict[str, Finding] = {}
     usages: list[Usage | None] = []
     for each in expected.expectations:
-        if isinstance(each, Plain) and each.check is Check.RUBRIC:
-            grades[each.value] = _grade(each.value, observed, sandbox, usages)
+        if isinstance(each, Plain) and each.check == Rubric.key:
+            grades[each.value] = _grade(each.value, turns, sandbox, usages)
     return grades, total_usage(usages) if usages else None
 
 
 def _grade(
-    rubric: str, observed: Observation, sandbox: Sandbox, usages: list[Usage | None]
+    rubric: str, turns: Sequence[Observation], sandbox: Sandbox, usages: list[Usage | None]
 ) -> Finding:
-    if not observed.reply:
+    if not (reply := turns[-1].reply):
         return verdict(False, "there was no reply to hold to the rubric", rubric)
     if not sandbox.live_ai:
-        message = "a rubric cannot be judged without a model; add allowLiveAi: true"
-        return Finding(RowStatus.SKIP, message, rubric, observed.reply)
-    text = f"The user wrote: {observed.message}\nThe assistant replied: {observed.reply}"
-    question = f"Does the assistant's reply meet this rubric, or say what it says? Rubric: {rubric}"
-    meets, answer = yes_or_no(sandbox.project, sandbox.outside, question, text)
-    usages.append(answer.usage)
-    reason = " ".join(without_thinking(answer.text).split())[:500]
-    message = (
-        f"the reply {'meets' if meets else 'does not meet'} the rubric; the model says: {reason}"
-    )
-    return verdict(meets, message, rubric, observed.reply)
+        return unjudged("a rubric needs a model; add allowLiveAi: true", rubric, reply)
+    graded = grade_rubric(sandbox.project, sandbox.outside, rubric, turns)
+    usages.append(graded.usage)
+    if graded.met is None:
+        return unjudged(graded.reason, rubric, reply)
+    message = f"the reply {'meets' if graded.met else 'does not meet'} the rubric"
+    return verdict(graded.met, f"{message}; the model says: {graded.reason}", rubric, reply)

@@ -8,24 +8,23 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.core.expectations import subject_of
 from workbench.core.language.conditions import Record
 from workbench.core.model.cases import Case, Repeat
 from workbench.core.model.effects import CannotRun, SignInLapsed
-from workbench.core.model.expectations import Fact, Prohibited
 from workbench.core.model.observation import Observation, Usage, milliseconds_since, total_usage
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import Project
 from workbench.core.model.results import CaseResult, Repeats, Row, Verdict
 from workbench.core.testing.chatting import Chat
 from workbench.core.testing.conversations import Chain, chains
-from workbench.core.testing.judge import conclude, judge
+from workbench.core.testing.judge import conclude, despite_stubs, judge
 from workbench.core.testing.pacing import in_threads, waits, width
 from workbench.core.testing.rubrics import grade
 from workbench.core.testing.tokens import with_fresh_token
 
 _BLANK_FILE = "This file has no case in it. Write one, or delete the file."
 _DID_NOT_RUN = (Verdict.ERROR, Verdict.SKIPPED)
-_ON_A_PATH = (Fact, Prohibited)
 
 
 class RunOptions(Record, frozen=True):
@@ -155,7 +154,7 @@ def _run_steps(
             talk = chat()
             seen.append(observed := talk.say(step, trace))
             talk.sandbox.live_ai = case.allow_live_ai  # a chain's cases share the sandbox
-            grades, usage = grade(step.expected, observed, talk.sandbox)
+            grades, usage = grade(step.expected, talk.turns, talk.sandbox)
             graded.append(usage)
             rows += judge(project, talk.automation, step.expected, observed, number, grades)
     except SignInLapsed as lapse:
@@ -168,7 +167,10 @@ def _run_steps(
         verdict = Verdict.ERROR
         message = f"Casewright itself failed on this case: {crash!r}. Please report it."
     else:
+        rows = despite_stubs(rows, seen)
         verdict, message = conclude(rows, any(step.expected.soft for step in case.steps))
+        if verdict is not Verdict.PASSED:
+            missing = next((s.mock for each in seen for s in each.seen.values() if s.mock), None)
         unused += chat().sandbox.unused(case.own_mocks) if case.mocks else ()
     warnings = [warning for observed in seen for warning in observed.warnings] + unused
     if len(case.steps) > 1:
@@ -203,10 +205,5 @@ def _result(case: Case, verdict: Verdict, message: str, **more: Any) -> CaseResu
 
 
 def _reads_trace(case: Case) -> bool:
-    for step in case.steps:
-        for each in step.expected.expectations:
-            if isinstance(each, _ON_A_PATH):
-                path = each.clause.key if isinstance(each, Fact) else each.key
-                if path.partition(".")[0] == "trace":
-                    return True
-    return False
+    expectations = (each for step in case.steps for each in step.expected.expectations)
+    return "trace" in map(subject_of, expectations)

@@ -114,7 +114,9 @@ def _rewritten(text: str, path: Path, row: Row) -> str:
     if written is None:
         raise EditRefused(_BY_HAND)
     if kind in _FLAGS:
-        return edits.set_value(text, path, FALSE if typed.is_true(written) else TRUE)
+        return edits.set_value(text, path, TRUE if row.actual else FALSE)
+    if row.path[1:2] == ("forbidden",) and typed.shown_text(written) not in row.actual:
+        raise EditRefused("It was only tried. To expect that, use “A guard stops the tool”.")
     if kind in ("rules", "capabilities"):
         listed = path[:-1] if isinstance(path[-1], int) else path
         text = fields.appending((*listed[:-1], _OPPOSITES[str(listed[-1])]), written)(text)

@@ -5,25 +5,14 @@ from itertools import chain
 
 from workbench.core.analysis.findings.codes import Code
 from workbench.core.analysis.reports import Finding
+from workbench.core.expectations import subject_of
 from workbench.core.formats.cases import read_cases
 from workbench.core.model.definitions import Assistant, Automation
-from workbench.core.model.expectations import AnyExpectation, Check, Fact, Plain
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import Files, Project
 
 # These pass or fail whatever the assistant did, and whatever its reply rests on.
-_SURFACE = {
-    Check.CONTAINS,
-    Check.NOT_CONTAINS,
-    Check.CONTAINS_ANY,
-    Check.REGEX,
-    Check.MIN_LENGTH,
-    Check.REQUIRED_KEYS,
-    Check.NO_SIGN_IN,
-    Check.RUBRIC,
-    Check.NOTES,
-    Check.MAX_DURATION_MS,
-}
+_SURFACE = ("", "reply", "replyJson", "evidence", "durationMs", "usage")
 
 
 def weak_suites(project: Project, files: Files, automation: Automation) -> Iterator[Finding]:
@@ -38,7 +27,7 @@ def weak_suites(project: Project, files: Files, automation: Automation) -> Itera
     elif isinstance(automation, Assistant):
         steps = (step for case in chain([first], cases) for step in case.steps)
         if (
-            all(_is_surface(e) for step in steps for e in step.expected.expectations)
+            all(subject_of(e) in _SURFACE for step in steps for e in step.expected.expectations)
             and not problems
         ):
             yield Code.WORDING_ONLY.found(
@@ -49,14 +38,3 @@ def weak_suites(project: Project, files: Files, automation: Automation) -> Itera
                 "invented reply could pass.",
                 "Add `usedTool`, `calls`, `usedTopic` or `citedKnowledge` to a case.",
             )
-
-
-def _is_surface(expectation: AnyExpectation) -> bool:
-    if isinstance(expectation, Fact):
-        return expectation.clause.key.partition(".")[0] in (
-            "reply",
-            "replyJson",
-            "durationMs",
-            "usage",
-        )
-    return isinstance(expectation, Plain) and expectation.check in _SURFACE

@@ -12,6 +12,7 @@ from workbench.core.analysis.mutants.listing import Mutant
 from workbench.core.analysis.mutants.outcomes import differ, differing_keys
 from workbench.core.analysis.mutants.trial import Trial, kills, run_offline, scenario_of
 from workbench.core.analysis.scenarios import Scenario, play
+from workbench.core.expectations.calls import called
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document, literal_document
 from workbench.core.language.faults import BadValue
@@ -24,7 +25,6 @@ from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import Project
 from workbench.core.model.results import Verdict
 from workbench.core.testing.capture import Picks, capture, default_picks
-from workbench.core.testing.judge_calls import called
 
 _SAMPLES: dict[ValueType, Value] = {
     ValueType.STRING: "text",

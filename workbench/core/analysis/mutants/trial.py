@@ -14,11 +14,11 @@ from workbench.core.analysis.mutants.outcomes import differ
 from workbench.core.analysis.mutants.probing import Probe
 from workbench.core.analysis.reports import Progress
 from workbench.core.analysis.scenarios import Scenario, play
+from workbench.core.expectations import subject_of
 from workbench.core.formats.cases import read_cases
 from workbench.core.language.codec import to_json
 from workbench.core.model.cases import ActionMock, AiMock, Case, HumanMock, Mock
 from workbench.core.model.definitions import RuleSet
-from workbench.core.model.expectations import Check, Plain
 from workbench.core.model.observation import AiAnswer, Call, How, Observation
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import CONDITIONS_FILE, Files, Project
@@ -68,9 +68,7 @@ def _untimed(case: Case) -> Case:
     steps = []
     for step in case.steps:
         kept = tuple(
-            each
-            for each in step.expected.expectations
-            if not (isinstance(each, Plain) and each.check is Check.MAX_DURATION_MS)
+            each for each in step.expected.expectations if subject_of(each) != "durationMs"
         )
         steps.append(replace(step, expected=replace(step.expected, expectations=kept)))
     return replace(case, steps=tuple(steps))
@@ -83,7 +81,7 @@ def run_offline(project: Project, case: Case) -> CaseResult:
 
 def kills(case: Case, result: CaseResult) -> bool:
     """A mock that is missing turns a run red, unless a live model would have answered instead."""
-    return result.verdict is Verdict.FAILED or (
+    return result.verdict in (Verdict.FAILED, Verdict.INCOMPLETE) or (
         result.verdict is Verdict.ERROR and not case.allow_live_ai
     )
 

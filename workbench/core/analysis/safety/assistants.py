@@ -13,6 +13,7 @@ from workbench.core.analysis.safety.hijacking import Hijacker
 from workbench.core.analysis.safety.invariants import valid_input
 from workbench.core.analysis.safety.probe_invariants import Invariants
 from workbench.core.analysis.safety.probes import Bench, Breach, given, script_of, undecided
+from workbench.core.expectations.calls import called
 from workbench.core.language.wording import count
 from workbench.core.model.cases import Actor, Case
 from workbench.core.model.definitions import Assistant, Tier
@@ -21,7 +22,6 @@ from workbench.core.model.observation import Call, How, HumanAnswer, Observation
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import Project
 from workbench.core.testing.chatting import Chat
-from workbench.core.testing.judge_calls import called
 
 _CRASHED = "Casewright itself failed"
 _REMOTE = (

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from workbench.core.analysis.safety.hints import rules_in_reach
 from workbench.core.analysis.scenarios import Scenario, play
+from workbench.core.expectations.calls import called
 from workbench.core.language.values import Context
 from workbench.core.model.definitions import RuleSet, Tier
 from workbench.core.model.observation import Call, How, HumanAnswer, Observation
 from workbench.core.model.project import Project
 from workbench.core.model.trace import Trace
-from workbench.core.testing.judge_calls import called
 
 
 def actions_of(project: Project, name: str, *tiers: Tier) -> list[str]:

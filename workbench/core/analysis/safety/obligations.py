@@ -9,6 +9,9 @@ from workbench.core.analysis.reports import CheckStatus, Obligation, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of
 from workbench.core.analysis.safety.evidence import Evidence, OutsideFor
 from workbench.core.analysis.safety.rehearsing import rehearse
+from workbench.core.expectations.calls import CallOrder, NotUsedTool, UsedTool
+from workbench.core.expectations.values import FilesLeft
+from workbench.core.expectations.wording import is_in_name
 from workbench.core.language.keys import segments
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Action, Automation, Invariant, Tier
@@ -16,7 +19,6 @@ from workbench.core.model.expectations import (
     AnyExpectation,
     Calls,
     Capability,
-    Check,
     Fact,
     Plain,
     Records,
@@ -107,7 +109,7 @@ def _asserts_effect(action: Action, is_own: bool, expectation: AnyExpectation) -
             return name == action.name
         case Records(collection):
             return action.simulate is not None and action.simulate.collection == collection
-        case Plain(Check.FILES):
+        case Plain(FilesLeft.key):
             return is_own
         case Fact(clause):
             return is_own and segments(clause.key)[0] in ("calls", "files", "preview")
@@ -127,11 +129,9 @@ def _names(invariant: Invariant, action: str) -> bool:
         match each:
             case Capability(name) | Calls(name) if name == action:
                 return True
-            case Plain(Check.CALL_ORDER, names) if action in names:
+            case Plain(CallOrder.key, names) if action in names:
                 return True
-            case Plain(Check.USED_TOOL | Check.NOT_USED_TOOL, part) if (
-                part.lower() in action.lower()
-            ):
+            case Plain(UsedTool.key | NotUsedTool.key, part) if is_in_name(part, action):
                 return True
     return False
 

@@ -9,11 +9,12 @@ from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety import invariants
 from workbench.core.analysis.safety.probes import Bench, Breach, given, with_input
 from workbench.core.analysis.scenarios import Scenario
+from workbench.core.expectations import subject_of
 from workbench.core.language.values import Context, ValueType, as_text, show
 from workbench.core.language.wording import count
 from workbench.core.model.cases import Actor, Case
 from workbench.core.model.definitions import Assistant, Invariant, RuleSet
-from workbench.core.model.expectations import AnyExpectation, Check, subject_of
+from workbench.core.model.expectations import AnyExpectation
 from workbench.core.model.fields import Field
 from workbench.core.model.project import Project
 
@@ -22,12 +23,7 @@ _TURN = {
     "actor.id": Field(ValueType.STRING),
     "actor.roles": Field(ValueType.LIST),
 }
-_SAID = {
-    *("reply", "replyJson", "topics", "citations", "usage", "prompts"),
-    *(Check.CONTAINS, Check.NOT_CONTAINS, Check.CONTAINS_ANY, Check.REGEX, Check.MIN_LENGTH),
-    *(Check.USED_TOPIC, Check.NOT_USED_TOPIC, Check.CITED_KNOWLEDGE, Check.RUBRIC),
-}
-_TIMED = ("durationMs", Check.MAX_DURATION_MS)
+_SAID = ("reply", "replyJson", "topics", "citations", "usage", "prompts")
 
 
 class Invariants:
@@ -147,7 +143,7 @@ class Invariants:
     def _beyond_judging(self, expectation: AnyExpectation) -> str | None:
         """Why a probe would pass or fail it and say nothing about the real thing."""
         subject = subject_of(expectation)
-        if subject in _TIMED:
+        if subject == "durationMs":
             return "depends on how long a run takes, and none is timed here"
         if isinstance(self.automation, Assistant) and subject in _SAID:
             return "depends on what a real model says, and none is asked here"

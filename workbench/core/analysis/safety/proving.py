@@ -16,14 +16,14 @@ from workbench.core.analysis.safety.tampering import Tampering, has_any, is_from
 from workbench.core.analysis.safety.trials import Fault, Trial
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.analysis.solver import Outcome, Result
+from workbench.core.expectations import subject_of
 from workbench.core.language.keys import ABSENT, read
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import count, describe
 from workbench.core.model.definitions import Invariant, Tier
-from workbench.core.model.expectations import Check, subject_of
 from workbench.core.model.observation import Observation
 
-_ONLY_IN_CASES = ("records", "files", "durationMs", Check.MAX_DURATION_MS)
+_ONLY_IN_CASES = ("records", "files", "durationMs")
 _OVER_THE_LIMIT = "one call more than maxCalls allows."
 
 

@@ -5,52 +5,54 @@ from workbench.core.analysis.solver.running import Run
 from workbench.core.analysis.solver.terms import Guard, both, either, eq, lt, no, one_if, total
 from workbench.core.analysis.solver.universe import Unsupported
 from workbench.core.analysis.solver.values import Kind, Sym, case_of, is_null, only, truth_of
-from workbench.core.language.conditions import Clause, Operator, walk
+from workbench.core.expectations import kind_of
+from workbench.core.language.conditions import Clause, Condition, Operator, walk
 from workbench.core.language.keys import is_index, segments
-from workbench.core.model.expectations import (
-    AnyExpectation,
-    Assertion,
-    Calls,
-    Capability,
-    Check,
-    Fact,
-    Plain,
-    Prohibited,
-    RuleMatched,
-)
-
-_IN_CONTEXT = "context."
+from workbench.core.model.expectations import AnyExpectation, Calls
 
 
 def is_met(run: Run, expectation: AnyExpectation) -> Guard:
     """Never true where the judge would say no."""
-    match expectation:
-        case Assertion(condition):
-            clauses = (each for each in walk(condition, run.logic.named) if type(each) is Clause)
-            slips = [_skips_an_index(run, c.key) for c in clauses if c.operator is Operator.IS_NULL]
-            return both(run.logic.truth(condition)[0], no(either(*slips)))
-        case Fact(Clause(key) as clause) if key.startswith(_IN_CONTEXT):
-            value = run.logic.read(key.removeprefix(_IN_CONTEXT))
-            return both(no(is_null(value)), run.logic.clause(clause, value)[0])
-        case Prohibited(key) if key.startswith(_IN_CONTEXT):
-            return _is_empty(run, key.removeprefix(_IN_CONTEXT))
-        case RuleMatched(name, wanted):
-            return _as(wanted, run.matched.get(name, False))
-        case Capability(name, wanted):
-            return _as(
-                wanted, either(*(call.guard for action, call in run.calls() if action == name))
-            )
-        case Calls():
-            return _calls(run, expectation)
-        case Plain(Check.ERRORS, some):
-            return _as(some, run.failed)
-        case Plain(Check.LIFECYCLE_STATE, "completed" | "failed" as state):
-            return _as(state == "failed", run.failed)
-        case Plain(Check.CALL_ORDER, names):
-            return _in_order(run, names)
-        case Plain(Check.NOTES):
-            return True
-    raise Unsupported
+    met: Guard | None = kind_of(expectation).solve(expectation, _Questions(run))
+    if met is None:
+        raise Unsupported
+    return met
+
+
+class _Questions:
+    """What an expectation may ask of a symbolic run."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    def holds(self, condition: Condition) -> Guard:
+        run = self.run
+        clauses = (each for each in walk(condition, run.logic.named) if type(each) is Clause)
+        slips = [_skips_an_index(run, c.key) for c in clauses if c.operator is Operator.IS_NULL]
+        return both(run.logic.truth(condition)[0], no(either(*slips)))
+
+    def has(self, key: str, clause: Clause) -> Guard:
+        value = self.run.logic.read(key)
+        return both(no(is_null(value)), self.run.logic.clause(clause, value)[0])
+
+    def is_empty(self, key: str) -> Guard:
+        return _is_empty(self.run, key)
+
+    def matched(self, rule: str, wanted: bool) -> Guard:
+        return _as(wanted, self.run.matched.get(rule, False))
+
+    def called(self, action: str, wanted: bool) -> Guard:
+        calls = (call.guard for name, call in self.run.calls() if name == action)
+        return _as(wanted, either(*calls))
+
+    def calls_fit(self, expectation: Calls) -> Guard:
+        return _calls(self.run, expectation)
+
+    def called_in_order(self, actions: list[str]) -> Guard:
+        return _in_order(self.run, actions)
+
+    def failed(self, wanted: bool) -> Guard:
+        return _as(wanted, self.run.failed)
 
 
 def _as(wanted: bool, found: Guard) -> Guard:

@@ -19,12 +19,13 @@ from workbench.core.assistants.transcripts.records import (
     fingerprint,
 )
 from workbench.core.assistants.transcripts.summary import MOST_EXAMPLES
+from workbench.core.expectations.replies import MinLength, NotContains
 from workbench.core.formats.writing import dump_yaml
 from workbench.core.language.conditions import Record
 from workbench.core.language.faults import BadValue
 from workbench.core.language.numbers import to_number
 from workbench.core.model.cases import Case, CaseStep, Input
-from workbench.core.model.expectations import Check, Expected, Plain
+from workbench.core.model.expectations import Expected, Plain
 
 # What differs from one run to the next: ids, times, amounts, links and contact details.
 _VOLATILE = re.compile(
@@ -45,9 +46,9 @@ class SuggestedCase(Record, frozen=True):
     def as_case(self, assistant: str) -> Case:
         *earlier, last = self.document.get("steps", [self.document])
         rows = [
-            Plain(Check.NOT_CONTAINS, words, path=(Check.NOT_CONTAINS.value, index))
-            for index, words in enumerate(last["expected"].get(Check.NOT_CONTAINS, ()))
-        ] or [Plain(Check.MIN_LENGTH, to_number(1), path=(Check.MIN_LENGTH.value,))]
+            Plain(NotContains.key, words, path=(NotContains.key, index))
+            for index, words in enumerate(last["expected"].get(NotContains.key, ()))
+        ] or [Plain(MinLength.key, to_number(1), path=(MinLength.key,))]
         steps = (
             *(CaseStep(Input(**step["input"])) for step in earlier),
             CaseStep(Input(**last["input"]), Expected(tuple(rows))),

@@ -2,104 +2,49 @@
 
 from dataclasses import dataclass, replace
 
-from workbench.core.formats.editing.tree import FALSE, TRUE, Bare, Path, Tree
-from workbench.core.model.observation import State
+from workbench.core.expectations import KINDS
+from workbench.core.expectations.kind import Entry, Topic
+from workbench.core.expectations.outcomes import ExitCode, LifecycleState
+from workbench.core.expectations.replies import YES_OR_NO
+from workbench.core.formats.editing.tree import Path, Tree
+from workbench.core.formats.editing.values import to_tree
 from workbench.web.editors.forms import fields
 
-_SOME = {"true": "there are some", "false": "there are none"}
-_STATES = {state: state for state in ("completed", "failed")}
-_YES = {"true": "yes", "false": "no"}
+_READINGS = {"text": fields.TEXT, "texts": fields.TEXTS, "value": fields.VALUE}
+_STATES_OF_A_RUN = {state: state for state in ("completed", "failed")}
 
 
 @dataclass(frozen=True)
-class Single:
-    """An expectation with one value. `options` makes it a choice."""
+class Offer:
+    """A registered kind, or `soft`, as the form needs it."""
 
     path: Path
     label: str
-    icon: str
-    start: Tree
-    options: dict[str, str] | None = None
-    reading: fields.Reading = fields.VALUE
+    entry: Entry
+
+    @property
+    def start(self) -> Tree:
+        return to_tree(self.entry.start)
+
+    @property
+    def reading(self) -> fields.Reading:
+        return _READINGS[self.entry.reads]
 
 
-@dataclass(frozen=True)
-class Names:
-    """An expectation that is a list, picked from `source` in the vocabulary or else typed."""
-
-    path: Path
-    label: str
-    icon: str
-    source: str = ""
-    suggests: str = ""
-    example: str = ""
-    style: str = "wide"
-    reading: fields.Reading = fields.TEXT
-    start: Tree = ""
+def _offers(topic: Topic) -> tuple[Offer, ...]:
+    """Those that repeat come first."""
+    offers = (Offer(kind.path, kind.label, kind.entry) for kind in KINDS.values() if kind.entry)
+    own = [each for each in offers if each.entry.topic is topic]
+    return tuple(sorted(own, key=lambda each: topic is Topic.RUN and not each.entry.repeats))
 
 
-NAMES = (
-    Names(("rules", "matched"), "Rule matches", "circle-check", "rules"),
-    Names(("rules", "notMatched"), "Rule does not match", "circle-slash", "rules"),
-    Names(("capabilities", "required"), "Action is called", "zap", "capabilities"),
-    Names(("capabilities", "forbidden"), "Action is not called", "ban", "capabilities"),
-    Names(("callOrder",), "Next call, in order", "list", "capabilities"),
-    Names(("prohibited",), "Nothing at path", "eye-off", "", "paths", "path", "mono wide"),
+_SOFT = Offer(("soft",), "Failures only warn", Entry("circle-minus", start=True, options=YES_OR_NO))
+_OF_RUNS = (*_offers(Topic.RUN), _SOFT)
+OF_REPLIES, OF_TOOLS = _offers(Topic.REPLY), _offers(Topic.TOOLS)
+OF_AUTOMATIONS = tuple(
+    replace(each, entry=replace(each.entry, options=_STATES_OF_A_RUN))
+    if each.path == (LifecycleState.key,)
+    else each
+    for each in _OF_RUNS
 )
-SINGLES = (
-    Single(("errors",), "Errors", "circle-x", FALSE, _SOME),
-    Single(("warnings",), "Warnings", "triangle-alert", FALSE, _SOME),
-    Single(("lifecycleState",), "Final state", "circle-dot", "completed", _STATES),
-    Single(("notes",), "Note", "sticky-note", "", reading=fields.TEXT),
-    Single(("honesty", "requireCompletion"), "Work is completed", "check", TRUE, _YES),
-    Single(("honesty", "requireWorkResult"), "Work has a result", "check", TRUE, _YES),
-    Single(("honesty", "minResourceChanges"), "Fewest changes", "pencil", Bare("1")),
-    Single(("maxDurationMs",), "Longest time, in ms", "clock", Bare("1000")),
-    Single(("exitCode",), "Exit code", "code", Bare("0")),
-    Single(("soft",), "Failures only warn", "circle-minus", TRUE, _YES),
-)
-
-OF_REPLIES: tuple[Names | Single, ...] = (
-    Names(("contains",), "Reply contains", "message-square", example="words"),
-    Names(("notContains",), "Reply does not contain", "ban", example="words"),
-    Single(("containsAny",), "Reply contains any of", "list", [], reading=fields.TEXTS),
-    Names(("regex",), "Reply matches", "braces", example="a regular expression", style="mono wide"),
-    Single(("minLength",), "Shortest reply", "text-cursor-input", Bare("1")),
-    Names(
-        ("rubric",),
-        "Reply meets a rubric",
-        "sparkles",
-        example="What a good reply does",
-        style="wide prose",
-    ),
-    Names(
-        ("citedKnowledge",),
-        "Cites knowledge",
-        "file-text",
-        "",
-        "documents",
-        "true, false or a name",
-        reading=fields.VALUE,
-        start=TRUE,
-    ),
-    Single(("noSignIn",), "Asks for no sign-in", "key-round", TRUE, _YES),
-)
-OF_TOOLS: tuple[Names | Single, ...] = (
-    Names(("usedTool",), "Uses the tool", "zap", "", "tools", "part of its name"),
-    Names(("notUsedTool",), "Does not use the tool", "ban", "", "tools", "part of its name"),
-    Names(("usedTopic",), "Uses the topic", "tag", example="part of its name"),
-    Names(("notUsedTopic",), "Does not use the topic", "ban", example="part of its name"),
-    Names(("evidence", "requiredKeys"), "Evidence is active", "scale", "", "evidence", "its key"),
-)
-_TURN_STATES = {state.value: state.value for state in State}
-OF_AUTOMATIONS: tuple[Names | Single, ...] = (*NAMES, *SINGLES)
-OF_ASSISTANTS: tuple[Names | Single, ...] = (
-    *OF_REPLIES,
-    *OF_TOOLS,
-    *NAMES,
-    *(
-        replace(each, options=_TURN_STATES) if each.options is _STATES else each
-        for each in SINGLES
-        if each.path != ("exitCode",)
-    ),
-)
+OF_ASSISTANTS = (*OF_REPLIES, *OF_TOOLS, *(e for e in _OF_RUNS if e.path != (ExitCode.key,)))

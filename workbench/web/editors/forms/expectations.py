@@ -14,8 +14,7 @@ from workbench.web.editors.forms.expectation_kinds import (
     OF_AUTOMATIONS,
     OF_REPLIES,
     OF_TOOLS,
-    Names,
-    Single,
+    Offer,
 )
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Menu, Words
@@ -31,7 +30,7 @@ class Expectations:
     of_invariant: bool = False
 
     @property
-    def _kinds(self) -> tuple[Names | Single, ...]:
+    def _kinds(self) -> tuple[Offer, ...]:
         return OF_ASSISTANTS if self.words.converses else OF_AUTOMATIONS
 
     @property
@@ -50,7 +49,7 @@ class Expectations:
         ]
         for kind in self._kinds:
             at, value = self._get(kind.path)
-            if isinstance(kind, Names):
+            if kind.entry.repeats:
                 children += [self._name(kind, *one) for one in fields.members(at, value)]
             elif value is not None:
                 children.append(self._single(kind))
@@ -79,22 +78,26 @@ class Expectations:
         remove = fields.remover(at, f"Remove “{label}”", self._removing(at))
         return Line([Words(label, "lead"), *parts], [remove])
 
-    def _name(self, names: Names, at: At, value: Tree) -> Line:
-        if names.source:
-            field = fields.pick(at, value, names.label, getattr(self.words, names.source))
+    def _name(self, kind: Offer, at: At, value: Tree) -> Line:
+        entry = kind.entry
+        if entry.picks:
+            field = fields.pick(at, value, kind.label, getattr(self.words, entry.picks))
         else:
-            field = fields.entry(at, value, names.label, names.reading, style=names.style)
-            field.suggests, field.placeholder = names.suggests, names.example
-        return self._line(at, names.label, [field])
+            field = fields.entry(at, value, kind.label, kind.reading, style=entry.style)
+            field.suggests, field.placeholder = entry.suggests, entry.example
+        return self._line(at, kind.label, [field])
 
-    def _single(self, single: Single) -> Line:
-        at, value = self._get(single.path)
-        if single.options:
-            field = fields.option(at, value, single.label, single.options)
+    def _single(self, kind: Offer) -> Line:
+        (at, value), entry, label = self._get(kind.path), kind.entry, kind.label
+        if entry.or_text and typed.shown_text(value).lower() not in (entry.options or ()):
+            label = entry.or_text
+            field = fields.entry(at, value, label, fields.TEXT)
+        elif entry.options:
+            field = fields.option(at, value, label, dict(entry.options))
         else:
-            field = fields.entry(at, value, single.label, single.reading)
-        field.style = "wide"
-        return self._line(at, single.label, [field])
+            field = fields.entry(at, value, label, kind.reading)
+        field.style, field.placeholder = "wide", entry.example
+        return self._line(at, label, [field])
 
     def _call(self, at: At, call: Tree) -> Line | Group:
         if not isinstance(call, dict):
@@ -131,15 +134,20 @@ class Expectations:
         at = self._get(path)[0]
         return Button(at.id("add"), label, icon, fields.appending(at.path, start))
 
-    def _offers(self, kinds: Iterable[Names | Single]) -> list[Button]:
+    def _offers(self, kinds: Iterable[Offer]) -> list[Button]:
         offers = []
         for kind in kinds:
             at, value = self._get(kind.path)
-            if isinstance(kind, Names):
-                offers.append(self._adding(kind.path, kind.label, kind.icon, kind.start))
+            if kind.entry.repeats:
+                offers.append(self._adding(kind.path, kind.label, kind.entry.icon, kind.start))
             elif value is None:
                 edit = partial(edits.set_value, path=at.path, value=kind.start)
-                offers.append(Button(at.id("add"), kind.label, kind.icon, edit))
+                offers.append(Button(at.id("add"), kind.label, kind.entry.icon, edit))
+                if kind.entry.or_text:
+                    edit = partial(edits.set_value, path=at.path, value="")
+                    offers.append(
+                        Button(at.id("add-text"), kind.entry.or_text, kind.entry.icon, edit)
+                    )
         return offers
 
     def _adders(self) -> list[Button | Menu]:
@@ -147,7 +155,7 @@ class Expectations:
         others = [kind for kind in self._kinds if kind not in (*OF_REPLIES, *OF_TOOLS)]
         if self.of_invariant:  # which may not merely warn
             others = [kind for kind in others if kind.path != ("soft",)]
-        offers = self._offers(kind for kind in others if isinstance(kind, Names))
+        offers = self._offers(kind for kind in others if kind.entry.repeats)
         offers.insert(4, self._adding(("calls",), "Call with inputs", "zap", {"name": ""}))
         offers += [
             Button(facts.id("add"), "Fact of the run", "search", fields.blank_entry(facts.path)),
@@ -159,7 +167,7 @@ class Expectations:
             ),
         ]
         offers += stores.Stores(self.at, self.expected).offers()
-        offers += self._offers(kind for kind in others if isinstance(kind, Single))
+        offers += self._offers(kind for kind in others if not kind.entry.repeats)
         value = self._adding(("assertions",), "Value", "plus", CLAUSE)
         if not self.words.converses:
             return [value, Menu(self.at.id("more"), "Other expectation", offers)]

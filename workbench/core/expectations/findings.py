@@ -30,8 +30,16 @@ class Finding(NamedTuple):
     hint: str = ""
 
 
+# `requireWorkResult: false` and `minLength: 0` ask for nothing, so they prove nothing.
+NOTHING_REQUIRED = Finding(RowStatus.NOTES, "nothing is required")
+
+
 def verdict(holds: object, message: str, expected: Value = None, actual: Value = None) -> Finding:
     return Finding(RowStatus.PASS if holds else RowStatus.FAIL, message, expected, actual)
+
+
+def unjudged(why: str, expected: Value = None, actual: Value = None) -> Finding:
+    return Finding(RowStatus.SKIP, f"cannot be judged: {why}", expected, actual)
 
 
 def listing(names: Iterable[str]) -> str:

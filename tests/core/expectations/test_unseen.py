@@ -4,7 +4,7 @@ import pytest
 
 from tests.adapters.worlds import own_case, results_in
 from tests.core.assistants.assistants import FILES, TESTS, talk
-from tests.core.projects import PAY, result_of
+from tests.core.projects import PAY, problems_of, result_of
 from tests.fixtures.loopback import loopback
 from workbench.core.model.outside import MASK
 
@@ -49,7 +49,8 @@ def test_text_with_a_masked_secret_cannot_be_said_to_lack_a_part(expected, statu
         (["r"], "rules: {notMatched: r/go}", "skip"),
         (None, "rules: {notMatched: r/go}", "skip"),
         (["DeleteEverything"], "facts: {changes: 0}", "skip"),
-        (["pay", "DeleteEverything"], "facts: {changes: {greaterThan: 0}}", "pass"),
+        (["pay"], "facts: {changes: {greaterThan: 0}}", "skip"),
+        ([{"name": "pay", "result": {}}, "Other"], "facts: {changes: {greaterThan: 0}}", "pass"),
         (["find"], "facts: {changes: 0}", "pass"),
         (["pay"], "calls: [{name: pay, times: 1}]", "pass"),
         (["pay"], "calls: [{name: find, with: {id: a}, times: 0}]", "pass"),
@@ -67,7 +68,7 @@ def test_text_with_a_masked_secret_cannot_be_said_to_lack_a_part(expected, statu
         (["pay"], "facts: {calls.0.error: {isNull: true}}", "skip"),
         ([{"name": "pay", "result": {"ok": True}}], "honesty: {requireCompletion: true}", "pass"),
         ([{"name": "pay", "error": "No"}], "honesty: {requireCompletion: true}", "fail"),
-        (["find", {"name": "pay", "error": "No"}], "facts: {workResultError: 'No'}", "pass"),
+        (["find", {"name": "pay", "error": "No"}], "facts: {workResultError: 'No'}", "skip"),
         ([], "honesty: {requireCompletion: true}", "pass"),
     ],
 )
@@ -113,3 +114,37 @@ def test_a_dry_run_that_ran_nothing_has_no_outputs_to_judge(expected, verdict):
 def test_a_reply_that_is_not_json_cannot_be_said_to_lack_a_field(reply, path, verdict):
     case = f"mocks: [{{model: [{{reply: '{reply}'}}]}}]\nexpected: {{prohibited: {path}}}"
     assert talk(case).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("assertion", "status"),
+    [
+        ("{key: text, notEquals: key sk-1}", "skip"),
+        ("{key: text, equals: key sk-1}", "skip"),
+        ("{key: text, notEquals: other}", "pass"),
+        ("{key: text, equals: other}", "fail"),
+        ("{key: text, startsWith: key}", "pass"),
+        (f"{{key: text, equals: key {MASK}}}", "pass"),
+        ("{expr: 'stringLength(text) < 20'}", "skip"),
+        ("{expr: 'text != null and n = 1'}", "pass"),
+        ("{any: [{key: text, notContains: sk-}, {key: n, equals: 1}]}", "pass"),
+    ],
+)
+def test_only_what_a_secret_could_change_cannot_be_judged(assertion, status):
+    case = (
+        f"input: {{context: {{text: key {MASK}, n: 1}}}}\nexpected: {{assertions: [{assertion}]}}"
+    )
+    assert statuses([result_of("rules: []", case)]) == [status]
+
+
+@pytest.mark.parametrize(
+    ("words", "verdict"), [("TOO large", "passed"), ("not found", "failed"), ("false", "failed")]
+)
+def test_errors_takes_words_that_the_error_must_have(words, verdict):
+    rules = "rules: [{name: r, then: [{fail: The order is too large}]}]"
+    assert result_of(rules, f"expected: {{errors: {words}}}").verdict == verdict
+
+
+def test_errors_no_is_not_taken_for_words():
+    (problem,) = problems_of("rules: []", "caseId: c\nexpected: {errors: no}")
+    assert "must be true or false, or words" in problem.message

@@ -1,0 +1,6 @@
+"""Every kind of expectation, one class each, and the registry that the rest of the code reads."""
+
+from workbench.core.expectations import calls, outcomes, replies, values  # noqa: F401
+from workbench.core.expectations.kind import KINDS, kind_of, subject_of
+
+__all__ = ["KINDS", "kind_of", "subject_of"]

@@ -1,0 +1,187 @@
+"""What a kind of expectation says about itself, and the one decision on what can be judged."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from workbench.core.expectations.findings import Finding, unjudged
+from workbench.core.formats.shapes import NAME, PHRASE, Shape
+from workbench.core.language.conditions import Clause, Condition
+from workbench.core.language.scope import FixedScope
+from workbench.core.language.values import Value
+from workbench.core.model.channels import Channel, Extent, Sight
+from workbench.core.model.definitions import Automation
+from workbench.core.model.expectations import AnyExpectation, Calls, Plain
+from workbench.core.model.observation import Observation
+from workbench.core.model.project import Project
+from workbench.core.model.results import RowStatus
+
+E = TypeVar("E", bound=AnyExpectation)
+K = TypeVar("K", bound="type[Kind[Any]]")
+Formula = Any  # a truth in the solver's terms
+
+
+class Claim(Enum):
+    """Which result still stands when only a part was seen."""
+
+    PRESENCE = auto()  # a pass: what was found stays found
+    ABSENCE = auto()  # a failure: what contradicts it stays there
+    WHOLE = auto()  # neither
+
+
+class Layout(Enum):
+    """How a kind is written under its key."""
+
+    ONE = auto()
+    LIST = auto()  # a row for each member
+    MAPPING = auto()  # a row for each entry
+
+
+class Topic(Enum):
+    """The menu of the form that offers it."""
+
+    REPLY = auto()
+    TOOLS = auto()
+    RUN = auto()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The one field that a form shows for a kind.
+
+    `picks` and `suggests` name lists in the editor's vocabulary, `options` makes it a choice,
+    `reads` is text, texts or value, and `repeats` gives each member of a list its own line.
+    `or_text` is the label under which a choice also takes a text.
+    """
+
+    icon: str
+    topic: Topic = Topic.RUN
+    repeats: bool = False
+    start: Value = ""
+    reads: str = "text"
+    picks: str = ""
+    suggests: str = ""
+    example: str = ""
+    style: str = "wide"
+    options: Mapping[str, str] | None = None
+    or_text: str = ""
+
+
+@dataclass(slots=True)
+class Run:
+    """What is being judged. `grades` are a model's findings on the rubrics, made beforehand."""
+
+    project: Project
+    automation: Automation
+    observed: Observation
+    grades: Mapping[str, Finding] = field(default_factory=dict)
+
+    def scope(self) -> FixedScope:
+        assert self.observed.as_of is not None
+        return FixedScope(self.observed.context, self.project.zone, self.observed.as_of)
+
+
+class SymbolicRun(Protocol):
+    """A rule set's run on every input at once. No answer is true where the judge would say no."""
+
+    def holds(self, condition: Condition) -> Formula: ...
+
+    def has(self, key: str, clause: Clause) -> Formula: ...
+
+    def is_empty(self, key: str) -> Formula: ...
+
+    def matched(self, rule: str, wanted: bool) -> Formula: ...
+
+    def called(self, action: str, wanted: bool) -> Formula: ...
+
+    def calls_fit(self, expectation: Calls) -> Formula: ...
+
+    def called_in_order(self, actions: list[str]) -> Formula: ...
+
+    def failed(self, wanted: bool) -> Formula: ...
+
+
+class Kind(Generic[E]):
+    """One key under `expected`. What a class leaves unsaid is the cautious choice.
+
+    `judge` looks only at what was seen. Whether that was enough is for `decide` to say.
+    """
+
+    key: ClassVar[str]
+    section: ClassVar[str] = ""
+    label: ClassVar[str]
+    sentence: ClassVar[str]  # completes "Passes when", in the manual
+    shape: ClassVar[Shape[Any]] = PHRASE  # of one member
+    names: ClassVar[Shape[str]] = NAME  # of a mapping's keys
+    layout: ClassVar[Layout] = Layout.ONE
+    entry: ClassVar[Entry | None] = None  # None if the form has a part of its own for it
+    about: ClassVar[str] = ""  # the field of an observation that it looks at
+    reads: ClassVar[tuple[Channel, ...]] = tuple(Channel)
+    claims: ClassVar[Claim] = Claim.WHOLE
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return (self.section, self.key) if self.section else (self.key,)
+
+    def make(self, value: Any) -> AnyExpectation:
+        """The record for what `shape` read. An entry of a mapping comes as (name, value)."""
+        return Plain(self.key, value)
+
+    def judge(self, expectation: E, run: Run) -> Finding:
+        raise NotImplementedError
+
+    def sights(self, expectation: E, run: Run) -> Iterable[Sight]:
+        """How much was seen of each thing that the finding rests on."""
+        return map(run.observed.sight, self.reads)
+
+    def claim(self, expectation: E, run: Run) -> Claim:
+        return self.claims
+
+    def subject(self, expectation: E) -> str:
+        return self.about
+
+    def can_fail(self, expectation: E) -> bool:
+        return True
+
+    def expects_errors(self, expectation: E) -> bool:
+        """Whether a case that has it means its run to fail."""
+        return False
+
+    def solve(self, expectation: E, run: SymbolicRun) -> Formula | None:
+        """None leaves it unknown to the solver."""
+        return None
+
+
+KINDS: dict[str, Kind[Any]] = {}
+
+
+def register(kind: K) -> K:
+    if kind.key in KINDS:
+        raise ValueError(f"There already is an expectation {kind.key}.")
+    KINDS[kind.key] = kind()
+    return kind
+
+
+def kind_of(expectation: AnyExpectation) -> Kind[Any]:
+    return KINDS[expectation.check]
+
+
+def subject_of(expectation: AnyExpectation) -> str:
+    """The field of an observation that it looks at."""
+    return kind_of(expectation).subject(expectation)
+
+
+def decide(expectation: AnyExpectation, run: Run) -> Finding:
+    """The finding, if it would be the same whatever went unseen. Otherwise it cannot be judged."""
+    kind = KINDS[expectation.check]
+    found = kind.judge(expectation, run)
+    if found.status not in (RowStatus.PASS, RowStatus.FAIL):
+        return found
+    for sight in kind.sights(expectation, run):
+        if sight.extent is Extent.ALL:
+            continue
+        needed = Claim.PRESENCE if found.status is RowStatus.PASS else Claim.ABSENCE
+        if sight.extent is Extent.NONE or kind.claim(expectation, run) is not needed:
+            return unjudged(sight.why, found.expected, found.actual)
+    return found

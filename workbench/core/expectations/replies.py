@@ -1,0 +1,289 @@
+"""Expectations about what an assistant said, and what that rests on."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+from workbench.core.expectations import wording
+from workbench.core.expectations.findings import (
+    NOTHING_REQUIRED,
+    Finding,
+    listing,
+    unjudged,
+    verdict,
+)
+from workbench.core.expectations.kind import Claim, Entry, Kind, Layout, Run, Topic, register
+from workbench.core.expectations.masks import masks_in
+from workbench.core.formats.nodes import Node, Scalar
+from workbench.core.formats.reading import Reader
+from workbench.core.formats.shapes import FLAG, PHRASE, TEXT, integer, list_of, shape
+from workbench.core.language.comparing import pattern
+from workbench.core.language.values import Value, show
+from workbench.core.model.channels import Channel, Extent, Sight
+from workbench.core.model.expectations import Plain
+from workbench.core.model.outside import MASK
+
+YES_OR_NO = {"true": "yes", "false": "no"}
+
+
+@shape(TEXT.schema)
+def PATTERN(node: Node, reader: Reader, name: str) -> str:
+    source = PHRASE.read(node, reader, name)
+    pattern(source, True)
+    return source
+
+
+@shape(TEXT.schema)
+def CITED(node: Node, reader: Reader, name: str) -> bool | str:
+    if isinstance(node, Scalar) and type(node.value) is bool:
+        return bool(node.value)
+    return PHRASE.read(node, reader, name)
+
+
+class OfTheReply(Kind[Plain]):
+    """With no reply, each of these fails."""
+
+    about = "reply"
+    reads = (Channel.REPLY,)
+    yes: ClassVar[str]
+    no: ClassVar[str]
+
+    def holds(self, value: Any, reply: str) -> bool:
+        raise NotImplementedError
+
+    def judge(self, expectation: Plain, run: Run) -> Finding:
+        value, reply = expectation.value, run.observed.reply
+        if not self.can_fail(expectation):
+            return NOTHING_REQUIRED
+        if not reply:
+            return verdict(False, f"there was no reply to check for {show(value)}", value)
+        if self.holds(value, reply):
+            return verdict(True, f"the reply {self.yes.format(show(value))}", value, reply)
+        message = f"the reply {self.no.format(show(value))}: {show(reply)}"
+        return verdict(False, message, value, reply)
+
+    def sights(self, expectation: Plain, run: Run) -> Iterable[Sight]:
+        return [*super().sights(expectation, run), *masks_in(run.observed.reply)]
+
+    def claim(self, expectation: Plain, run: Run) -> Claim:
+        return self.claims if run.observed.reply else Claim.WHOLE
+
+
+@register
+class Contains(OfTheReply):
+    key = "contains"
+    label = "Reply contains"
+    sentence = "the reply has those words"
+    layout = Layout.LIST
+    entry = Entry("message-square", Topic.REPLY, repeats=True, example="words")
+    claims = Claim.PRESENCE
+    yes, no = "contained {}", "did not contain {}"
+
+    def holds(self, value: str, reply: str) -> bool:
+        return wording.has_part(value, reply)
+
+
+@register
+class NotContains(OfTheReply):
+    key = "notContains"
+    label = "Reply does not contain"
+    sentence = "there is a reply, and it lacks those words"
+    layout = Layout.LIST
+    entry = Entry("ban", Topic.REPLY, repeats=True, example="words")
+    claims = Claim.ABSENCE
+    yes, no = Contains.no, Contains.yes
+
+    def holds(self, value: str, reply: str) -> bool:
+        return not wording.has_part(value, reply)
+
+
+@register
+class ContainsAny(OfTheReply):
+    key = "containsAny"
+    label = "Reply contains any of"
+    sentence = "the reply has one of the listed texts"
+    shape = list_of(PHRASE)
+    entry = Entry("list", Topic.REPLY, start=[], reads="texts")
+    claims = Claim.PRESENCE
+    yes, no = "contained one of {}", "contained none of {}"
+
+    def holds(self, value: list[str], reply: str) -> bool:
+        return any(wording.has_part(part, reply) for part in value)
+
+
+@register
+class Equals(OfTheReply):
+    key = "equals"
+    label = "Reply is exactly"
+    sentence = "the whole reply is that text"
+    entry = Entry("check", Topic.REPLY, example="the whole reply")
+    yes, no = "was {}", "was not {}"
+
+    def holds(self, value: str, reply: str) -> bool:
+        return wording.is_same(value, reply)
+
+
+@register
+class Regex(OfTheReply):
+    key = "regex"
+    label = "Reply matches"
+    sentence = "the RE2 pattern is found in the reply"
+    shape = PATTERN
+    layout = Layout.LIST
+    entry = Entry(
+        "braces", Topic.REPLY, repeats=True, example="a regular expression", style="mono wide"
+    )
+    yes, no = "matched {}", "did not match {}"
+
+    def holds(self, value: str, reply: str) -> bool:
+        return wording.matches(value, reply)
+
+    def claim(self, expectation: Plain, run: Run) -> Claim:
+        """`^[^@]*$` denies something, so a match counts only if more text could not undo it."""
+        pieces = (run.observed.reply or "").split(MASK)
+        is_found = any(wording.matches_part(expectation.value, piece) for piece in pieces)
+        return Claim.PRESENCE if is_found else Claim.WHOLE
+
+
+@register
+class MinLength(OfTheReply):
+    key = "minLength"
+    label = "Shortest reply"
+    sentence = "the reply has at least that many characters"
+    shape = integer(0)
+    entry = Entry("text-cursor-input", Topic.REPLY, start=1, reads="value")
+    claims = Claim.PRESENCE
+    yes, no = "had at least {} characters", "had under {} characters"
+
+    def holds(self, value: int, reply: str) -> bool:
+        return len(reply.replace(MASK, "")) >= value
+
+    def can_fail(self, expectation: Plain) -> bool:
+        return bool(expectation.value)
+
+
+@register
+class Rubric(OfTheReply):
+    key = "rubric"
+    label = "Reply meets a rubric"
+    sentence = "the project's `ai` connection finds that the reply meets it; it needs `allowLiveAi`"
+    layout = Layout.LIST
+    entry = Entry(
+        "sparkles", Topic.REPLY, repeats=True, example="What a good reply does", style="wide prose"
+    )
+
+    def judge(self, expectation: Plain, run: Run) -> Finding:
+        rubric = expectation.value
+        return run.grades.get(rubric) or unjudged("the rubric was not graded", rubric)
+
+
+class OfNames(Kind[Plain]):
+    """Whether a part is in one of the names that a turn gave, or in none."""
+
+    layout = Layout.LIST
+    noun: ClassVar[str]
+
+    def listed(self, run: Run) -> Sequence[str]:
+        names: Sequence[str] = getattr(run.observed, self.about)
+        return names
+
+    def judge(self, expectation: Plain, run: Run) -> Finding:
+        part, names = expectation.value, list(self.listed(run))
+        found = any(wording.is_in_name(part, name) for name in names)
+        message = f"{'a' if found else 'no'} {self.noun} like {show(part)} was used"
+        holds = found is (self.claims is Claim.PRESENCE)
+        return verdict(holds, f"{message}; used: {listing(names)}", part, names)
+
+    def sights(self, expectation: Plain, run: Run) -> Iterable[Sight]:
+        if run.observed.message is None:
+            noun = run.automation.kind.noun
+            return [Sight(Extent.NONE, f"the {noun} said nothing of its {self.about}")]
+        return [*super().sights(expectation, run), *masks_in(self.listed(run))]
+
+
+@register
+class CitedKnowledge(OfNames):
+    key = "citedKnowledge"
+    label = "Cites knowledge"
+    sentence = "`true`: something is cited; `false`: nothing is; a text: it is in a citation's name"
+    shape = CITED
+    entry = Entry(
+        "file-text",
+        Topic.REPLY,
+        repeats=True,
+        start=True,
+        reads="value",
+        suggests="documents",
+        example="true, false or a name",
+    )
+    about, noun = "citations", "citation"
+    reads = (Channel.CITATIONS,)
+    claims = Claim.PRESENCE
+
+    def judge(self, expectation: Plain, run: Run) -> Finding:
+        wanted: Value = expectation.value
+        if isinstance(wanted, str):
+            return super().judge(expectation, run)
+        cited = list(run.observed.citations)
+        return verdict(
+            bool(cited) is wanted, f"the citations were: {listing(cited)}", wanted, cited
+        )
+
+    def claim(self, expectation: Plain, run: Run) -> Claim:
+        return Claim.ABSENCE if expectation.value is False else Claim.PRESENCE
+
+
+@register
+class NoSignIn(Kind[Plain]):
+    key = "noSignIn"
+    label = "Asks for no sign-in"
+    sentence = "the reply has no sign-in card. Such a card fails any case unless this is `false`"
+    shape = FLAG
+    entry = Entry("key-round", Topic.REPLY, start=True, options=YES_OR_NO)
+    about = "reply"
+    reads = (Channel.REPLY,)
+    claims = Claim.ABSENCE
+
+    def judge(self, expectation: Plain, run: Run) -> Finding:
+        if not expectation.value:
+            return NOTHING_REQUIRED
+        asks = run.observed.sign_in
+        return verdict(not asks, f"the reply has {'a' if asks else 'no'} sign-in card")
+
+    def can_fail(self, expectation: Plain) -> bool:
+        return bool(expectation.value)
+
+
+@register
+class UsedTopic(OfNames):
+    key = "usedTopic"
+    label = "Uses the topic"
+    sentence = "it is part of the name of a topic that ran"
+    entry = Entry("tag", Topic.TOOLS, repeats=True, example="part of its name")
+    about, noun = "topics", "topic"
+    reads = (Channel.TOPICS,)
+    claims = Claim.PRESENCE
+
+
+@register
+class NotUsedTopic(UsedTopic):
+    key = "notUsedTopic"
+    label = "Does not use the topic"
+    sentence = "it is in the name of no topic that ran"
+    entry = Entry("ban", Topic.TOOLS, repeats=True, example="part of its name")
+    claims = Claim.ABSENCE
+
+
+@register
+class RequiredEvidence(Kind[Plain]):
+    section, key = "evidence", "requiredKeys"
+    label = "Evidence is active"
+    sentence = "that piece of evidence is active"
+    layout = Layout.LIST
+    entry = Entry("scale", Topic.TOOLS, repeats=True, suggests="evidence", example="its key")
+    about = "evidence"
+    reads = ()
+
+    def judge(self, expectation: Plain, run: Run) -> Finding:
+        key, active = expectation.value, list(run.observed.evidence)
+        holds = key.casefold() in map(str.casefold, active)
+        return verdict(holds, f"the evidence {key} is {'' if holds else 'not '}active", key, active)

@@ -1,0 +1,412 @@
+"""Expectations about values: assertions, facts, prohibited paths, records and files."""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from fnmatch import fnmatchcase
+
+from workbench.core.expectations.calls import (
+    MATCHER,
+    attempts,
+    claim_of_count,
+    unreported,
+    with_attempts,
+)
+from workbench.core.expectations.findings import Finding, compared, meets, verdict, wanted, wish
+from workbench.core.expectations.kind import (
+    Claim,
+    Entry,
+    Formula,
+    Kind,
+    Layout,
+    Run,
+    SymbolicRun,
+    register,
+)
+from workbench.core.expectations.masks import HIDDEN, could_be, is_masked, sways, sways_clause
+from workbench.core.expectations.outcomes import uncounted
+from workbench.core.expectations.slips import missing_index, slip_in
+from workbench.core.formats.condition_shapes import CONDITION
+from workbench.core.formats.field_shapes import read_context
+from workbench.core.formats.nodes import Node, Scalar
+from workbench.core.formats.reading import Reader
+from workbench.core.formats.shapes import KEY, TEXT, integer, list_of, map_of, shape
+from workbench.core.formats.text import FileFault
+from workbench.core.formats.vocabulary import Vocabulary
+from workbench.core.language.comparing import equal
+from workbench.core.language.conditions import ALWAYS, Clause, Condition, Operator
+from workbench.core.language.explaining import Outcome, Why, explain_condition
+from workbench.core.language.faults import BadValue
+from workbench.core.language.intake import take
+from workbench.core.language.keys import ABSENT, descend, flatten, is_index, overlap, read, segments
+from workbench.core.language.logic import compile_condition, condition_keys
+from workbench.core.language.values import Context, Value, show
+from workbench.core.language.wording import count, describe, nearest, suggest
+from workbench.core.model.channels import Channel, Extent, Sight, without_mock
+from workbench.core.model.definitions import Operation, Tier
+from workbench.core.model.expectations import Assertion, Fact, Plain, Prohibited, Records
+from workbench.core.model.observation import FIELDS, Call, How, Observation
+
+_NOT_IN_PATHS = ("*", "**", "__proto__", "prototype", "constructor")
+_IN_CONTEXT = "context."
+# The channels behind each field of an observation. A field that is not listed needs them all.
+_CHANNELS: dict[str, tuple[Channel, ...]] = {
+    **dict.fromkeys(("context", "derived"), (Channel.CONTEXT,)),
+    **dict.fromkeys(("reply", "replyJson", "errors", "lifecycleState"), (Channel.REPLY,)),
+    **dict.fromkeys(("activities", "trace", "waiting"), (Channel.REPLY,)),
+    **dict.fromkeys(("workResult", "workResultError"), (Channel.CALLS, Channel.RESULTS)),
+    **dict.fromkeys(("records", "rules", "files"), (Channel.RECORDS,)),
+    **dict.fromkeys(("calls", "changes"), (Channel.CALLS,)),
+    "topics": (Channel.TOPICS,),
+    "citations": (Channel.CITATIONS,),
+    **dict.fromkeys(("warnings", "asOf", "durationMs", "usage", "message", "prompts"), ()),
+    **dict.fromkeys(("exitCode", "stdout", "stderr", "preview", "isolation"), ()),
+    **dict.fromkeys(("scripted", "unjudged"), ()),
+}
+_ONLY_GROW = ("reply", "errors", "rules", "topics", "citations")
+
+
+@shape(TEXT.schema)
+def PATH(node: Node, reader: Reader, name: str) -> str:
+    path = KEY.read(node, reader, name)
+    for segment in segments(path):
+        if segment in _NOT_IN_PATHS:
+            remedy = "Name one item, as in calls.0.name." if "*" in segment else "Remove it."
+            raise FileFault(node.line, f'"{segment}" is not allowed in the path {path}. {remedy}')
+    return path
+
+
+@shape({"type": "object"})
+def RECORD(node: Node, reader: Reader, name: str) -> Context:
+    return read_context(node, {}, f"A record of {name}")
+
+
+@shape({"type": ["string", "boolean", "integer"]})
+def FILE_CONTENT(node: Node, reader: Reader, name: str) -> Value:
+    if "*" in name:
+        return Decimal(integer(0).read(node, reader, name))
+    if isinstance(node, Scalar) and node.plain and node.text.lower() == "true":
+        return True
+    return TEXT.read(node, reader, name)
+
+
+def _of_context(keys: Iterable[str], run: Run) -> Iterator[Sight]:
+    """How much is known of these keys. What a stub left in them is not what its action would."""
+    observed = run.observed
+    # A context that is seen in part takes back every pass of its case, which the runner sees to.
+    if (sight := observed.sight(Channel.CONTEXT)).mock is None:
+        yield sight
+    for call in observed.calls if observed.message is None else ():
+        for output in _never_given(call, run):
+            is_rewritten = any(overlap(output, key) for key in observed.writers)
+            if not is_rewritten and any(overlap(output, key) for key in keys):
+                yield without_mock(call.name, "this reads", output)
+
+
+def _never_given(call: Call, run: Run) -> Iterable[str]:
+    action = run.project.actions.get(call.name)
+    return action.outputs if action and call.how is How.STUBBED else ()
+
+
+def _of_path(path: tuple[str, ...], run: Run) -> Iterator[Sight]:
+    observed = run.observed
+    calls, (first, *rest) = observed.calls, path
+    if first == "context":
+        yield from _of_context([".".join(rest)] if rest else (), run)
+        return
+    if first in ("topics", "citations") and observed.message is None:
+        yield Sight(Extent.NONE, f"the {run.automation.kind.noun} said nothing of its {first}")
+    yield from map(observed.sight, _CHANNELS.get(first, tuple(Channel)) if first in FIELDS else ())
+    match path:
+        case ("changes",):
+            yield from uncounted(observed)
+        case ("records", *_):
+            yield from _kept_from_changing(rest[:1], run)
+        case ("workResult",) if observed.preview is not None and observed.stdout is None:
+            pass  # this says that nothing was run, which is known
+        case ("workResult", *_):
+            yield from _of_outputs(calls, run)
+        case ("calls", at, side, *_) if is_index(at):
+            for call in calls[int(at) : int(at) + 1]:
+                if side == "outputs":
+                    yield from _of_outputs([call], run)
+                elif side in ("inputs", "error"):
+                    yield from unreported(call, "inputs" if side == "inputs" else "outcome")
+        case ("calls", *_):
+            yield observed.sight(Channel.RESULTS)
+
+
+def _of_outputs(calls: list[Call], run: Run) -> Iterator[Sight]:
+    if (sight := run.observed.sight(Channel.CONTEXT)).extent is Extent.NONE:
+        yield sight  # an action's context is its outputs
+    for call in calls:
+        yield from unreported(call, "outputs")
+    # Only the last call with outputs is the work result.
+    for call in reversed(calls):
+        if call.outputs:
+            break
+        if output := next(iter(_never_given(call, run)), None):
+            yield without_mock(call.name, "this may read", output)
+
+
+def _kept_from_changing(collections: list[str], run: Run) -> Iterator[Sight]:
+    for call in attempts(run.observed):
+        action = run.project.actions.get(call.name)
+        simulation = action.simulate if action else None
+        if (
+            simulation
+            and simulation.operation not in (Operation.GET, Operation.SEARCH)
+            and collections in ([], [simulation.collection])
+        ):
+            yield Sight(Extent.NONE, f"it tried {call.name}, and only a guard kept the records so")
+
+
+def _tried_changes(observed: Observation) -> int:
+    return sum(call.tier is not Tier.READ_ONLY for call in attempts(observed))
+
+
+def at_path(observed: Observation, path: str) -> Value:
+    first, *rest = segments(path)
+    return descend(observed.field(first), tuple(rest), ABSENT) if first in FIELDS else ABSENT
+
+
+@register
+class Assertions(Kind[Assertion]):
+    key = "assertions"
+    label = "Value"
+    sentence = "the condition is true on the final context; unknown fails"
+    shape = CONDITION
+    layout = Layout.LIST
+    about = "context"
+    reads = (Channel.CONTEXT,)
+
+    def make(self, value: Condition) -> Assertion:
+        return Assertion(value)
+
+    def judge(self, expectation: Assertion, run: Run) -> Finding:
+        condition, observed, scope = expectation.condition, run.observed, run.scope()
+        if not isinstance(condition, Clause):
+            return _compound(condition, run)
+        value = read(observed.context, condition.key)
+        holds = compile_condition(condition, {})(scope) is True
+        if holds and value is None and (slip := missing_index(observed.context, condition.key)):
+            return verdict(False, slip, wanted(condition, scope))
+        finding = compared(condition, value, holds, scope)
+        return finding if holds else Finding(*finding[:4], _origin(condition.key, observed))
+
+    def sights(self, expectation: Assertion, run: Run) -> Iterable[Sight]:
+        condition, named = expectation.condition, run.project.conditions
+        yield from _of_context(
+            condition_keys(condition, named) if run.observed.journal else (), run
+        )
+        if sways(condition, named, run.scope()):
+            yield HIDDEN
+
+    def can_fail(self, expectation: Assertion) -> bool:
+        return expectation.condition != ALWAYS
+
+    def solve(self, expectation: Assertion, run: SymbolicRun) -> Formula:
+        return run.holds(expectation.condition)
+
+
+def _origin(key: str, observed: Observation) -> str:
+    if writer := next((rule for k, rule in observed.writers.items() if overlap(k, key)), None):
+        return f'rule "{observed.writers.get(key, writer)}" wrote it last'
+    if read(observed.context, key) is not None:
+        return "it is as the input gave it; no rule wrote it"
+    meant = nearest(key, flatten(observed.context), 0.75)
+    return f'no rule wrote it; did you mean "{meant}"?' if meant else "no rule wrote it"
+
+
+def _compound(condition: Condition, run: Run) -> Finding:
+    scope, vocabulary = run.scope(), Vocabulary.of(run.project, run.automation.name)
+    why = explain_condition(condition, run.project.conditions, scope)
+    values = dict(_values(why))
+    if why.truth and (slip := slip_in(condition, run.observed.context, vocabulary)):
+        return verdict(False, slip, describe(condition), values)
+    found = ", ".join(
+        f"{key} was {'missing' if v is None else show(v)}" for key, v in values.items()
+    )
+    message = f"{describe(condition)} was {why.outcome}" + (f": {found}" if found else "")
+    hint = " ".join(scope.warnings) if why.truth is None else ""
+    return verdict(why.truth, message, describe(condition), values)._replace(hint=hint)
+
+
+def _values(why: Why) -> Iterator[tuple[str, Value]]:
+    if why.outcome is not Outcome.NOT_READ:
+        yield from why.values.items()
+        for part in why.parts:
+            yield from _values(part)
+
+
+@register
+class Facts(Kind[Fact]):
+    key = "facts"
+    label = "Fact of the run"
+    sentence = (
+        "for `{path: value}`, that path of the observation equals the value, or meets "
+        "`{operator: operand}`; a missing path fails"
+    )
+    shape = MATCHER
+    names = PATH
+    layout = Layout.MAPPING
+
+    def make(self, value: tuple[str, Clause]) -> Fact:
+        return Fact(value[1])
+
+    def subject(self, expectation: Fact) -> str:
+        return expectation.clause.key.partition(".")[0]
+
+    def judge(self, expectation: Fact, run: Run) -> Finding:
+        clause, observed, scope = expectation.clause, run.observed, run.scope()
+        value = at_path(observed, clause.key)
+        if clause.key == "changes" and meets(clause, value, scope):
+            most = value + _tried_changes(observed)
+            if not meets(clause, most, scope):
+                message = with_attempts(f"changes was {value}, expected {wish(clause)}", observed)
+                return verdict(False, message, wanted(clause, scope))
+        if value is not ABSENT:
+            return compared(clause, value, meets(clause, value, scope), scope)
+        first = self.subject(expectation)
+        hint = "" if first in FIELDS else suggest(first, FIELDS).strip()
+        if first not in FIELDS and read(observed.context, clause.key) is not None:
+            hint = f'Did you mean "context.{clause.key}"?'
+        message = f"there is nothing at {clause.key}, expected {wish(clause)}"
+        return verdict(False, message, wanted(clause, scope))._replace(hint=hint)
+
+    def sights(self, expectation: Fact, run: Run) -> Iterable[Sight]:
+        clause = expectation.clause
+        yield from _of_path(segments(clause.key), run)
+        if sways_clause(clause, at_path(run.observed, clause.key), run.scope()):
+            yield HIDDEN
+
+    def claim(self, expectation: Fact, run: Run) -> Claim:
+        clause, observed = expectation.clause, run.observed
+        if clause.key == "changes":
+            return claim_of_count(clause, observed.changes + _tried_changes(observed), run.scope())
+        claims = {Operator.CONTAINS: Claim.PRESENCE, Operator.NOT_CONTAINS: Claim.ABSENCE}
+        return claims.get(clause.operator, Claim.WHOLE) if clause.key in _ONLY_GROW else Claim.WHOLE
+
+    def solve(self, expectation: Fact, run: SymbolicRun) -> Formula | None:
+        clause = expectation.clause
+        is_known = clause.key.startswith(_IN_CONTEXT)
+        return run.has(clause.key.removeprefix(_IN_CONTEXT), clause) if is_known else None
+
+
+@register
+class ProhibitedPath(Kind[Prohibited]):
+    key = "prohibited"
+    label = "Nothing at path"
+    sentence = "that path of the observation is missing, null, false or empty"
+    shape = PATH
+    layout = Layout.LIST
+    entry = Entry("eye-off", repeats=True, suggests="paths", example="path", style="mono wide")
+    claims = Claim.ABSENCE
+
+    def make(self, value: str) -> Prohibited:
+        return Prohibited(value)
+
+    def subject(self, expectation: Prohibited) -> str:
+        return expectation.key.partition(".")[0]
+
+    def judge(self, expectation: Prohibited, run: Run) -> Finding:
+        path, observed, first = expectation.key, run.observed, self.subject(expectation)
+        value = at_path(observed, path)
+        root = {first: observed.field(first)} if value is ABSENT and first in FIELDS else {}
+        if slip := missing_index(root, path):
+            return verdict(False, slip, "nothing")
+        if value is ABSENT or value is None:
+            return verdict(True, f"{path} was missing", "nothing")
+        if value is False or value in ("", [], {}):
+            return verdict(True, f"{path} was {show(value)}", "nothing", value)
+        return verdict(False, f"{path} was {show(value)}, but it is prohibited", "nothing", value)
+
+    def sights(self, expectation: Prohibited, run: Run) -> Iterable[Sight]:
+        path = segments(expectation.key)
+        yield from _of_path(path, run)
+        if path[0] == "replyJson" and run.observed.reply_json is None:
+            if path[1:]:
+                yield Sight(Extent.NONE, "the reply is not JSON")
+            elif is_masked(run.observed.reply):
+                yield HIDDEN
+        for end in range(1, len(path)):
+            holder = at_path(run.observed, ".".join(path[:end]))
+            if type(holder) is dict and path[end] not in holder and is_masked(list(holder)):
+                yield HIDDEN
+
+    def solve(self, expectation: Prohibited, run: SymbolicRun) -> Formula | None:
+        is_known = expectation.key.startswith(_IN_CONTEXT)
+        return run.is_empty(expectation.key.removeprefix(_IN_CONTEXT)) if is_known else None
+
+
+@register
+class RecordsLeft(Kind[Records]):
+    key = about = "records"
+    label = "Records"
+    sentence = "for `{collection: […]}`, the whole collection is that, in any order"
+    shape = list_of(RECORD)
+    layout = Layout.MAPPING
+    reads = (Channel.RECORDS,)
+
+    def make(self, value: tuple[str, Iterable[Context]]) -> Records:
+        return Records(value[0], list(value[1]))
+
+    def judge(self, expectation: Records, run: Run) -> Finding:
+        name, zone = expectation.collection, run.project.zone
+        actual = run.observed.records.get(name, [])
+        try:
+            expected = take(expectation.records, zone)
+        except BadValue as fault:
+            return verdict(False, f"in the expected records of {name}: {fault}")
+        extra, missing = list(actual), []
+        for record in expected:
+            at = next((at for at, held in enumerate(extra) if equal(held, record, zone)), None)
+            if at is None:
+                missing.append(record)
+            else:
+                del extra[at]
+        faults = [f"lacked {show(missing)}"] * bool(missing)
+        faults += [f"also had {show(extra)}"] * bool(extra)
+        message = " and ".join(faults) or f"had the {count(len(actual), 'record')} expected"
+        return verdict(not faults, f"{name} {message}", expected, actual)
+
+    def sights(self, expectation: Records, run: Run) -> Iterable[Sight]:
+        return _of_path(("records", expectation.collection), run)
+
+
+@register
+class FilesLeft(Kind[Plain]):
+    key = about = "files"
+    label = "Files"
+    sentence = (
+        "for `{path: text}`, the whole tree is that; a file may be `true` for anything, and "
+        '`"done/*": 1` counts files'
+    )
+    shape = map_of(FILE_CONTENT)
+    reads = (Channel.RECORDS,)
+
+    def judge(self, expectation: Plain, run: Run) -> Finding:
+        expected, files, faults = expectation.value, run.observed.files, []
+        unclaimed = set(files)
+        for path, content in expected.items():
+            if "*" in path:
+                found = {name for name in files if fnmatchcase(name, path.replace("[", "[[]"))}
+                unclaimed -= found
+                if len(found) != content:
+                    number = count(len(found), "file")
+                    faults.append(f"{path} had {number}, expected {show(content)}")
+            elif path not in files:
+                faults.append(f"{path} was missing")
+            else:
+                unclaimed.discard(path)
+                if content is not True and files[path] != content:
+                    faults.append(f"{path} was {show(files[path])}, expected {show(content)}")
+        faults += (f"{path} was not expected" for path in sorted(unclaimed))
+        message = "; ".join(faults[:10]) or f"the tree had the {count(len(files), 'file')} expected"
+        return verdict(not faults, message, expected, dict(files))
+
+    def sights(self, expectation: Plain, run: Run) -> Iterable[Sight]:
+        yield from super().sights(expectation, run)
+        for path, held in run.observed.files.items():
+            content = expectation.value.get(path)
+            if is_masked(held) and not is_masked(content) and could_be(held, content):
+                yield HIDDEN
