@@ -45,6 +45,7 @@ def test_a_verdict_comes_with_its_reason(said, met, reason):
         '{"reason": "Half.", "verdict": "partly met"}',
         '{"reason": "Half.", "verdict": ["met", "not met"]}',
         '{"reason": "Fine.", "verdict": true}',
+        '{"reason": "Half.", "verdict": "not met", "verdict": "met"}',
         '{"reason": "Fine.", "verdict": "met"} On second thought, no.',
         '{"reason": "Fine.", "verdict": "met"} {"reason": "Curt.", "verdict": "not met"}',
     ],

@@ -45,7 +45,8 @@ def grade_rubric(
     """`turns` end with the one to grade. Raises CannotRun if the judge gives no whole answer."""
     conversation = fenced("\n".join(to_json(_account(turn)).decode() for turn in turns))
     answer = ask_ai(project, outside, _INSTRUCTIONS, f"{conversation}\n\nRubric: {rubric}")
-    said = json_in(answer.text)
+    # A JSON reader keeps only the last of two verdicts.
+    said = json_in(answer.text) if len(re.findall(r'"verdict"\s*:', answer.text)) == 1 else None
     verdict, reason = (
         (said.get("verdict"), said.get("reason")) if isinstance(said, dict) else (None, None)
     )
