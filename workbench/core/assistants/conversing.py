@@ -15,7 +15,6 @@ from workbench.core.model.channels import (
     OF_A_RUN,
     UNSHOWN,
     Channel,
-    Sight,
     in_full,
     in_part,
     not_at_all,
@@ -102,12 +101,13 @@ class Conversation:
         self._returned: list[str] = list(resume["returned"]) if resume else []
         self._earlier = resume["talk"] if resume else None
         self._talk: Talk | None = None
-        self._stub: Sight | None = None  # the first that left a model without a tool's outputs
+        # The first tool whose stub left a model without an output, and that output.
+        self._stub: list[str] = list(resume.get("stub", ())) if resume else []
 
     @property
     def resume(self) -> Value:
         talk = self._talk.resume if self._talk else self._earlier
-        return {"returned": list(self._returned), "talk": talk}
+        return {"returned": list(self._returned), "talk": talk, "stub": self._stub}
 
     def close(self) -> None:
         if self._talk:
@@ -140,11 +140,11 @@ class Conversation:
         """All of a local turn passes through our hands, but a stub changes what a model does."""
         for call in () if self.case.is_scripted else turn.journal:
             if isinstance(call, Call) and call.how is How.STUBBED and not self._stub:
-                outputs = self.project.actions[call.name].outputs
-                if output := next(iter(outputs), None):
-                    self._stub = without_mock(call.name, "the assistant went on without", output)
+                if outputs := self.project.actions[call.name].outputs:
+                    self._stub = [call.name, next(iter(outputs))]
         if self._stub:
-            turn.saw(dict.fromkeys((Channel.CALLS, Channel.RECORDS), self._stub))
+            sight = without_mock(self._stub[0], "the assistant went on without", self._stub[1])
+            turn.saw(dict.fromkeys((Channel.CALLS, Channel.RECORDS), sight))
         turn.saw(OF_A_RUN, in_full(Channel.CITATIONS))
 
     def _take(self, step: CaseStep, turn: Turn, toolbox: Toolbox) -> None:

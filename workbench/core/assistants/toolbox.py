@@ -55,7 +55,8 @@ class Toolbox:
             except BadValue:
                 inputs = {}
             reason = f"the turn ended before it: {over}"
-            over.along.append(Call(name, inputs, None, reason, known and known.tier, How.BLOCKED))
+            tier = known.tier if known else None
+            over.along.append(Call(name, inputs, None, reason, tier, How.BLOCKED))
 
     def ask(self, key: str, prompt: str) -> Value:
         self.turn.events.append(Event(EventKind.ASK, prompt, key))

@@ -25,6 +25,7 @@ from workbench.core.formats.shapes import (
     FLAG,
     NUMBER,
     PHRASE,
+    Shape,
     integer,
     one_of,
     reference,
@@ -211,7 +212,7 @@ class Notes(Kind[Plain]):
 
 class OfWork(Kind[Plain]):
     section = "honesty"
-    shape = FLAG
+    shape: ClassVar[Shape[Any]] = FLAG
     reads: ClassVar[tuple[Channel, ...]] = (Channel.CALLS, Channel.RESULTS)
 
     def look(self, value: Any, observed: Observation) -> Finding:
