@@ -11,10 +11,9 @@ from textwrap import dedent
 import pytest
 
 from tests.adapters.worlds import results_in
-from tests.fixtures.bots import endpoint_of
+from tests.fixtures.bots import doubts, endpoint_of
 from workbench.adapters.remote import open_channel
 from workbench.core.model.cases import Actor
-from workbench.core.model.conversation import Blind
 
 HERE = Path(__file__).parent
 PACKAGE = HERE.parents[1] / ".venv/peers/node_modules/offline-directline"
@@ -52,11 +51,12 @@ def test_a_conversation_with_a_real_bot(bridge):
     assert [(call.name, call.inputs) for call in turn.calls] == [("LookupOrder", {"id": "A-17"})]
 
     turn = open_channel(endpoint, channel.resume).say("Thanks", Actor("ada"))
-    assert (turn.reply, turn.unjudged) == ("Turn 2 of ada.", set(Blind))
+    assert (turn.reply, doubts(turn)["calls"]) == ("Turn 2 of ada.", "none")
     assert open_channel(endpoint).say("My payslip", None).sign_in
 
 
-def test_a_copilot_studio_test_file_is_judged_against_a_real_bot(bridge):
+def test_a_copilot_studio_test_file_is_judged_against_a_real_bot(bridge, monkeypatch):
+    monkeypatch.setattr("workbench.adapters.remote.directline._LONG_QUIET", 0.5)
     tests = """
         tests:
           - {name: used, utterance: My order, expect: {usedTool: lookup, contains: shipped}}

@@ -49,7 +49,10 @@ def print_transcript(transcript: Transcript) -> None:
             result = call.error or (show(call.outputs) if call.outputs else "")
             line = f"tool {call.name} {show(call.inputs)}" + f" → {result}" * bool(result)
             say(_spoken("", _one_line(line, 160)), dim=True)
-        for reply in (*turn.replies, *["(a card, or a reply that was not stored)"] * turn.wordless):
+        for reply in (
+            *turn.replies,
+            *["(a picture, or a reply that was not stored)"] * turn.wordless,
+        ):
             say(_spoken("Bot", reply))
         if turn.citations:
             say(_spoken("", f"cites {', '.join(turn.citations)}"), dim=True)
@@ -65,6 +68,8 @@ def print_summary(summary: Summary) -> None:
         f"{summary.escalation_rate:.0%} escalated; "
         f"{summary.sessions_without_topic:,} without a topic."
     )
+    if summary.tests_left_out:
+        say(f"Left out: {count(summary.tests_left_out, 'chat')} in the test pane.")
     sections = {
         "Outcomes": list(summary.outcomes.items()),
         "Top topics": [(each.name, each.count) for each in summary.top_topics],

@@ -2,11 +2,26 @@ import json
 
 import pytest
 
-from tests.fixtures.bots import FAILURES, DirectLineService, asks, endpoint_of, says, step
+from tests.fixtures.bots import (
+    FAILURES,
+    DirectLineService,
+    asks,
+    doubts,
+    endpoint_of,
+    event,
+    finished,
+    says,
+    step,
+)
 from tests.fixtures.loopback import loopback
-from workbench.adapters.remote import open_channel
+from workbench.adapters.remote import directline, open_channel
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
+
+
+@pytest.fixture(autouse=True)
+def no_hosted_service(monkeypatch):
+    monkeypatch.setattr(directline, "MICROSOFT", "")
 
 
 def channel_to(server, resume=None, **settings):
@@ -141,7 +156,7 @@ def test_a_sign_in_card_loses_its_signed_links():
     }
     with loopback(DirectLineService(lambda text: [asks(None, attachments=[card])])) as server:
         turn = channel_to(server).say("Hi", None)
-    assert (turn.sign_in, turn.reply) == (True, None)
+    assert (turn.sign_in, turn.reply) == (True, "Sign in")
     assert turn.activities[0]["attachments"][0]["content"] == {"text": "Sign in"}
 
 
@@ -152,19 +167,130 @@ def test_another_kind_of_server_is_an_error(body):
     assert not any(b"Hi" in seen.body for seen in server.seen)
 
 
-def test_a_tool_that_cannot_be_placed_or_named_leaves_the_tools_unjudged():
-    def step(value, **more):
-        return {"type": "event", "name": "DynamicPlanStepTriggered", "value": value, **more}
+def turn_after(*activities, is_enough=None, **settings):
+    with loopback(DirectLineService(lambda text: activities)) as server:
+        return channel_to(server, **{"quiet": 0.01} | settings).say("Hello", None, is_enough)
 
-    topic = step({"stepId": "1", "type": "CustomTopic", "taskDialogId": "s.topic.Orders"})
-    stray = step(
-        {"stepId": "2", "type": "Action", "taskDialogId": "s.action.Refund"}, replyToId="other"
+
+PAUSE = [None] * 3
+FIND = step("c.action.Find")
+EVERY_CHANNEL = {"reply", "calls", "callResults", "topics", "citations"}
+
+
+def test_a_tool_that_cannot_be_placed_leaves_the_tools_seen_in_part():
+    stray = step("c.action.Refund", step_id="s2") | {"replyToId": "other"}
+    turn = turn_after(FIND, finished(), stray, asks("Done"))
+    assert doubts(turn) == {"calls": "part", "callResults": "part"}
+
+
+def test_a_short_silence_leaves_every_channel_seen_in_part():
+    turn = turn_after(FIND, finished(), says("One moment."), *PAUSE, says("Late"))
+    assert (turn.reply, doubts(turn)) == ("One moment.", dict.fromkeys(EVERY_CHANNEL, "part"))
+
+
+def test_it_listens_on_until_the_listener_has_enough():
+    turn = turn_after(
+        *(says("One moment."), *PAUSE, says("Shipped."), *PAUSE, says("More")),
+        is_enough=lambda so_far: "Shipped" in so_far.reply,
     )
-    for doubtful in (stray, step({"stepId": "2", "type": "Action"})):
-        with loopback(
-            DirectLineService(lambda text, each=doubtful: [topic, each, asks("Done")])
-        ) as server:
-            assert channel_to(server).say("Hello", None).unjudged == {"tools"}
+    assert (turn.reply, doubts(turn)["reply"]) == ("One moment.\nShipped.", "part")
+
+
+def test_a_long_silence_shows_that_all_was_said(monkeypatch):
+    monkeypatch.setattr(directline, "_LONG_QUIET", 1.5)
+    said = (FIND, finished(), says("One moment."), *PAUSE, says("Late"))
+    turn = turn_after(*said, is_enough=lambda so_far: False)
+    assert (turn.reply, doubts(turn)) == ("One moment.\nLate", {})
+
+
+def test_a_timeout_under_the_long_silence_does_not_make_a_reply_whole():
+    turn = turn_after(says("One moment."), is_enough=lambda so_far: False, timeout=3)
+    assert "the timeout of 3 s ended the turn" in turn.seen["reply"].why
+
+
+@pytest.mark.parametrize(
+    "busy",
+    [
+        [says("One moment."), FIND],
+        [FIND, says("One moment.")],
+        [says("One moment."), step("c.topic.Orders", "CustomTopic")],
+        [says("One moment."), FIND, finished()],
+        [says("One moment."), {"type": "typing"}],
+    ],
+)
+def test_a_turn_goes_on_while_a_step_runs_or_the_bot_types(busy):
+    assert turn_after(*busy, *PAUSE, asks("Shipped.")).reply == "One moment.\nShipped."
+
+
+@pytest.mark.parametrize(
+    "waiting",
+    [
+        [FIND, says("Which order?")],
+        [FIND, says("Allow it.", name="connectors/consentCard")],
+        [step("c.topic.Orders", "CustomTopic"), says("Type the number.")],
+        [step("P:UniversalSearchTool", "KnowledgeSource"), says("Found.")],
+        [says("Done."), FIND, event("DynamicPlanFinished")],
+        [says("Done."), {"type": "typing", "channelData": {"streamType": "final"}}],
+    ],
+)
+def test_a_step_that_waits_for_the_user_does_not_hold_the_turn(waiting):
+    assert "Late" not in turn_after(*waiting, *PAUSE, asks("Late")).reply
+
+
+def test_a_step_that_outlasts_the_timeout_leaves_every_channel_seen_in_part(monkeypatch):
+    monkeypatch.setattr(directline, "_LONG_QUIET", 0.1)
+    turn = turn_after(says("One moment."), FIND, timeout=3)
+    assert set(doubts(turn)) == EVERY_CHANNEL
+    assert turn.seen["reply"].why == "Find was still running after 3 s"
+
+
+def test_the_bots_word_that_its_turn_is_complete_ends_it():
+    turn = turn_after(FIND, finished(), says("Done."), event("turn.complete"), quiet=10)
+    assert doubts(turn) == {}
+
+
+def test_a_failed_step_is_an_error_of_the_run():
+    turn = turn_after(FIND, finished(state="failed", error={"message": "No."}), asks("Done."))
+    assert turn.errors == ("The bot reported an error. The step Find failed: No.",)
+
+
+@pytest.mark.parametrize("answer", [{}, (502, b"The bot threw.")])
+def test_the_conversation_is_started_once_even_if_the_bot_fails_on_that(answer):
+    service = DirectLineService()
+    service.on_event = answer
+    with loopback(service) as server:
+        first = channel_to(server)
+        first.say("One", Actor("ada"))
+        assert channel_to(server, first.resume).say("Two", None).reply == "You said Two"
+    assert [(e["name"], e["from"]["id"]) for e in service.events] == [("startConversation", "ada")]
+
+
+def environment(region):
+    def answer(seen):
+        if seen.target == "/powervirtualagents/regionalchannelsettings?api-version=7":
+            return region
+        return {"token": "handed-out-0-token"}
+
+    return loopback(answer)
+
+
+def test_copilot_studios_token_is_used_in_the_region_that_it_names():
+    with (
+        loopback(DirectLineService()) as europe,
+        environment({"channelUrlsById": {"directline": f"{europe.url}/"}}) as own,
+    ):
+        url = f"{own.url}/powervirtualagents/botsbyschema/b/directline/token?api-version=7"
+        endpoint = endpoint_of("directline", tokenUrl=url)
+        turn = open_channel(endpoint, open_channel(endpoint).resume).say("Hi", None)
+    assert turn.reply == "You said Hi"
+    assert europe.seen[0].target == "/v3/directline/conversations"
+
+
+@pytest.mark.parametrize("region", [{}, (404, b"")])
+def test_a_region_that_cannot_be_found_asks_for_the_url(region):
+    path = "/powervirtualagents/bots/b/directline/token?api-version=7"
+    with environment(region) as own, pytest.raises(CannotRun, match='needs "url"'):
+        open_channel(endpoint_of("directline", tokenUrl=own.url + path))
 
 
 def test_a_bot_that_gives_up_is_an_error():

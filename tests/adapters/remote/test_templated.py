@@ -1,10 +1,9 @@
 import pytest
 
-from tests.fixtures.bots import FAILURES, endpoint_of
+from tests.fixtures.bots import FAILURES, doubts, endpoint_of
 from tests.fixtures.loopback import completion, loopback
 from workbench.adapters.remote import open_channel
 from workbench.core.model.cases import Actor
-from workbench.core.model.conversation import Blind
 from workbench.core.model.effects import CannotRun
 
 ALL = {name: name for name in ("reply", "tools", "topics", "citations")}
@@ -47,7 +46,7 @@ def test_paths_lead_through_lists():
     paths = {"reply": "choices[0].message.content", "tools": "$.choices[*].message.tool_calls"}
     turn = turn_from(completion("Done", [("find", {"id": 7})]), paths=paths)
     assert (turn.reply, turn.calls[0].name, turn.calls[0].inputs) == ("Done", "find", {"id": 7})
-    assert turn.unjudged == {Blind.TOPICS, Blind.CITATIONS}
+    assert doubts(turn) == {"callResults": "part", "topics": "none", "citations": "none"}
 
 
 def test_names_may_be_texts_or_objects():
@@ -63,10 +62,17 @@ def test_names_may_be_texts_or_objects():
 
 def test_only_a_list_that_is_there_and_asked_for_is_judged():
     answer = {"reply": "Hi", "tools": [], "topics": None}
-    assert turn_from(answer, paths=ALL).unjudged == {Blind.TOPICS, Blind.CITATIONS}
-    assert turn_from(answer).unjudged == set(Blind)
+    assert doubts(turn_from(answer, paths=ALL)) == {"topics": "none", "citations": "none"}
+    assert set(doubts(turn_from(answer))) == {"calls", "callResults", "topics", "citations"}
     mistyped = {"tools": "tools.*.nmae"}
-    assert Blind.TOOLS in turn_from(answer | {"tools": [{"name": "a"}]}, paths=mistyped).unjudged
+    assert doubts(turn_from(answer | {"tools": [{"name": "a"}]}, paths=mistyped))["calls"] == "none"
+
+
+def test_failures_are_read_as_a_bots_are():
+    tools = [{"name": "a", "result": {"isError": True}}, {"name": "b", "isError": True}]
+    turn = turn_from({"reply": "Sorry.\nError code: SystemError", "tools": tools}, paths=ALL)
+    assert [call.error for call in turn.calls] == ["The tool reported an error."] * 2
+    assert turn.errors == ("The bot reported an error. Error code: SystemError",)
 
 
 @pytest.mark.parametrize(

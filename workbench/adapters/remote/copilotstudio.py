@@ -22,7 +22,7 @@ from workbench.adapters.remote.service import Service
 from workbench.adapters.remote.signing_in import access_token
 from workbench.adapters.remote.streams import read_activities
 from workbench.adapters.remote.turns import is_answer, resumed, turn_of
-from workbench.core.assistants.attribution import is_from_bot
+from workbench.core.assistants.activity import is_from_bot
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun

@@ -1,7 +1,8 @@
 """Direct Line 3.0, by polling."""
 
 import time
-from urllib.parse import quote
+from itertools import takewhile
+from urllib.parse import parse_qs, quote, urlencode, urlsplit
 from uuid import uuid4
 
 import msgspec
@@ -11,7 +12,9 @@ from workbench.adapters.outgoing import Answer
 from workbench.adapters.remote.passes import Pass
 from workbench.adapters.remote.service import Refused, Service
 from workbench.adapters.remote.turns import is_answer, is_farewell, resumed, turn_of
-from workbench.core.assistants.attribution import is_from_bot
+from workbench.core.assistants.activity import Shown, is_from_bot, is_message, names_of, text_in
+from workbench.core.assistants.attribution import asks_for_consent
+from workbench.core.assistants.steps import Phase, Step, steps_in
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
@@ -19,6 +22,7 @@ from workbench.core.model.outside import IsEnough, RemoteTurn
 
 MICROSOFT = "https://directline.botframework.com/v3/directline"
 _QUIET = 2.5
+_LONG_QUIET = 20.0  # after this much silence, a bot is taken to have said all
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 0.5
 
 
@@ -64,7 +68,39 @@ class _Turn:
     @property
     def is_over(self) -> bool:
         last = next(filter(is_answer, reversed(self.activities)), {})
-        return last.get("inputHint") == "expectingInput" or is_farewell(last)
+        is_complete = bool(last) and any("turn.complete" in names_of(a) for a in self.activities)
+        return is_complete or last.get("inputHint") == "expectingInput" or is_farewell(last)
+
+    @property
+    def has_more(self) -> bool:
+        """Whether the bot types, or has yet to say what came of a tool."""
+        since = list(takewhile(lambda a: not _is_last_word(a), reversed(self.activities)))
+        if typing := next((a for a in since if a.get("type") == "typing"), None):
+            return text_in(typing, "channelData", "streamType") != "final"
+        return any(step.is_call and step.has_ended for step in steps_in(since[::-1]))
+
+    @property
+    def running(self) -> Step | None:
+        return next(filter(self._is_running, steps_in(self.activities)), None)
+
+    def _is_running(self, step: Step) -> bool:
+        """A step also stays open while it waits for the user, and a search's end may go untold."""
+        since = self.activities[step.began :]
+        if step.phase not in (Phase.STARTED, Phase.UPDATED) or any(
+            asks_for_consent(each) or "DynamicPlanFinished" in names_of(each) for each in since
+        ):
+            return False
+        said = next(filter(is_message, reversed(since)), None)
+        return said is None or (step.is_call and not _asks(said))
+
+
+def _is_last_word(activity: Context) -> bool:
+    return is_answer(activity) or "DynamicPlanFinished" in names_of(activity)
+
+
+def _asks(message: Context) -> bool:
+    shown = Shown(message)
+    return bool(shown.buttons) or "".join(shown.words).rstrip().endswith(("?", "\uff1f"))
 
 
 class DirectLine:
@@ -74,6 +110,7 @@ class DirectLine:
         self._secret = endpoint.settings.get("secret", "").strip()
         self._quiet = float(endpoint.settings.get("quiet", _QUIET))
         self._pass: Pass | None = None
+        self._region = self._find_region()
         self._place = self._start() if resume is None else resumed(resume, _Place)
         if self._place.sealed_pass:
             self._pass = Pass.unsealed(self._place.sealed_pass, self._service)
@@ -89,28 +126,42 @@ class DirectLine:
         if self._quiet >= self._endpoint.timeout:
             raise CannotRun(f"Its quiet ({self._quiet:g} s) must be shorter than its timeout.")
         self._service.start_clock()
+        speaker = (actor and actor.id) or self._place.user
         if self._place.is_greeted:
             self._poll()  # what came after the last turn had ended is no part of this one
         else:
-            self._listen(_Turn(self._place.user), needs_answer=False)
-            self._place.is_greeted = True
+            self._greet(speaker)
             self._service.start_clock()
 
-        speaker, mark = (actor and actor.id) or self._place.user, uuid4().hex
-        activity = {
-            "type": "message",
-            "text": message,
-            "from": {"id": speaker, "role": "user"},
-            "recipient": {"id": "bot", "role": "bot"},
-            "channelData": {"clientActivityID": mark},
-        }
-        posted = self._service.document(self._activities("POST", document=activity))
+        mark = uuid4().hex
+        posted = self._post(
+            speaker, {"type": "message", "text": message, "channelData": {"clientActivityID": mark}}
+        )
         turn = _Turn(speaker, posted.get("id"), mark)
-        self._listen(turn, needs_answer=True)
-        return turn_of(turn.activities, turn.strays)
+        cut = self._listen(turn, is_enough, needs_answer=True)
+        return turn_of(turn.activities, turn.strays, cut)
 
     def close(self) -> None:
         """Nothing is held open, and the service drops a conversation that stays idle."""
+
+    def _find_region(self) -> str:
+        """A token from Copilot Studio works only in its environment's region."""
+        settings, service = self._endpoint.settings, self._service
+        source = urlsplit(settings.get("tokenUrl", "").strip())
+        before, is_copilots, _ = source.path.partition("/powervirtualagents/")
+        if settings.get("url") or not is_copilots:
+            return MICROSOFT
+        version = urlencode({"api-version": parse_qs(source.query).get("api-version", [])}, True)
+        path = f"{before}/powervirtualagents/regionalchannelsettings"
+        try:
+            url = source._replace(path=path, query=version).geturl()
+            told = service.document(service.send("GET", url, harmless=True))
+        except Refused as refused:
+            raise CannotRun(f'Its region was not found, so it needs "url". {refused}') from None
+        host = text_in(told, "channelUrlsById", "directline")
+        if not host.startswith(("https://", f"{source.scheme}://")):
+            raise CannotRun('Its environment names no secure Direct Line host, so it needs "url".')
+        return f"{host.rstrip('/')}/v3/directline"
 
     def _start(self) -> _Place:
         settings, service = self._endpoint.settings, self._service
@@ -135,22 +186,53 @@ class DirectLine:
             raise CannotRun("The server started no conversation. Check the connection's url.")
         return _Place(conversation, user)
 
-    def _listen(self, turn: _Turn, *, needs_answer: bool) -> None:
-        """Silence ends a turn only once it has an answer: until then the bot may be thinking."""
-        heard_at, pause = time.monotonic(), _FIRST_PAUSE
+    def _greet(self, speaker: str) -> None:
+        """Copilot Studio runs its Conversation Start topic only on this event."""
+        try:
+            self._post(speaker, {"type": "event", "name": "startConversation"})
+        except Refused as refused:
+            if refused.status < 500:  # another kind of bot may fail on an event it does not know
+                raise
+        self._listen(_Turn(speaker), None, needs_answer=False)
+        self._place.is_greeted = True
+
+    def _post(self, speaker: str, activity: Context) -> Context:
+        ends = {"from": {"id": speaker, "role": "user"}, "recipient": {"id": "bot", "role": "bot"}}
+        return self._service.document(self._activities("POST", document=activity | ends))
+
+    def _listen(self, turn: _Turn, is_enough: IsEnough | None, *, needs_answer: bool) -> str:
+        """Gives the reason why the turn may not be over, or nothing if it is.
+
+        Silence ends a turn only once it has an answer: until then the bot may be thinking.
+        """
+        heard_at, pause, timeout = time.monotonic(), _FIRST_PAUSE, self._endpoint.timeout
         while True:
             asked_at, before = time.monotonic(), len(turn.activities)
             for activity in self._poll():
                 turn.hear(activity)
             if len(turn.activities) > before:
                 heard_at, pause = time.monotonic(), _FIRST_PAUSE
-            is_quiet = asked_at - heard_at >= self._quiet
-            if turn.is_over or (is_quiet and (turn.is_answered or not needs_answer)):
-                return
+            if turn.is_over:
+                return ""
+            silence, cut = asked_at - heard_at, ""
+            if silence >= self._quiet and (turn.is_answered or not needs_answer):
+                if step := turn.running:
+                    cut = f"{step.name or 'a step'} was still running after {timeout:g} s"
+                elif silence >= _LONG_QUIET:
+                    return ""
+                else:
+                    cut = f"the bot may say more: it was silent for under {_LONG_QUIET:g} s"
+                    if not turn.has_more and (
+                        is_enough is None or is_enough(turn_of(turn.activities, turn.strays, cut))
+                    ):
+                        return cut
+                    cut += f" when the timeout of {timeout:g} s ended the turn"
             wait, pause = min(pause, self._quiet), min(pause * 2, _LONGEST_PAUSE)
+            if cut and self._service.time_left <= 2 * _LONGEST_PAUSE:
+                return cut
             if self._service.time_left <= 2 * wait:
                 what = "was still talking" if turn.is_answered else "had not answered"
-                raise CannotRun(f"It timed out: the bot {what} after {self._endpoint.timeout:g} s.")
+                raise CannotRun(f"It timed out: the bot {what} after {timeout:g} s.")
             time.sleep(wait)
 
     def _poll(self) -> list[Context]:
@@ -194,4 +276,4 @@ class DirectLine:
         return self._pass.token if self._pass else self._secret
 
     def _url(self, target: str) -> str:
-        return self._endpoint.url(target, MICROSOFT)
+        return self._endpoint.url(target, self._region)

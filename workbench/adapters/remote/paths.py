@@ -3,39 +3,48 @@
 import re
 from collections.abc import Mapping
 
-from workbench.adapters.remote.turns import seen_but
-from workbench.core.assistants.attribution import citation_name, reported_call
+from workbench.adapters.remote.turns import run_error
+from workbench.core.assistants.attribution import TOOLS, citation_name, error_code_in, unfinished
+from workbench.core.assistants.steps import reported_call
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Value
-from workbench.core.model.conversation import Blind
+from workbench.core.model.channels import Channel, in_full, least, untold
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Call
 from workbench.core.model.outside import RemoteTurn
 
 _STEP = re.compile(r"[^.\[\]]+")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
+_CHANNELS = {"tools": TOOLS, "topics": (Channel.TOPICS,), "citations": (Channel.CITATIONS,)}
+_RESULTS = ("outputs", "output", "result")
 
 
 def read_turn(answer: Value, paths: Mapping[str, str]) -> RemoteTurn:
-    """A path that finds nothing is unjudged too: it may be mistyped. An empty list says none."""
+    """A path that finds nothing tells nothing: it may be mistyped. An empty list says none."""
     reply_path = paths.get("reply", "reply")
     said = _found(answer, reply_path)
     if said is None:
         raise CannotRun(
             f'The reply has nothing at "{reply_path}". Set paths.reply. It was: {_shown(answer)}'
         )
-    told = {field: _found(answer, paths[field]) if field in paths else None for field in Blind}
+    told = {field: _found(answer, paths[field]) if field in paths else None for field in _CHANNELS}
+    texts = (each if isinstance(each, str) else _shown(each) for each in said if each is not None)
+    reply = "\n".join(texts)
+    calls = tuple(_call(each) for each in told["tools"] or () if each != "")
+    accounts = (
+        untold(*channels) if told[field] is None else in_full(*channels)
+        for field, channels in _CHANNELS.items()
+    )
+    code = error_code_in(reply)
     return RemoteTurn(
-        "\n".join(
-            each if isinstance(each, str) else _shown(each) for each in said if each is not None
-        )
-        or None,
-        tuple(_call(each) for each in told[Blind.TOOLS] or () if each != ""),
-        tuple(_name(each, "topic") for each in told[Blind.TOPICS] or () if each != ""),
-        tuple(filter(None, map(citation_name, told[Blind.CITATIONS] or ()))),
-        seen=seen_but(frozenset(field for field, items in told.items() if items is None)),
+        reply or None,
+        calls,
+        tuple(_name(each, "topic") for each in told["topics"] or () if each != ""),
+        tuple(filter(None, map(citation_name, told["citations"] or ()))),
+        seen=least(in_full(Channel.REPLY), *accounts, unfinished(calls)),
         activities=[answer],
+        errors=(run_error(f"Error code: {code}"),) if code else (),
     )
 
 
@@ -70,13 +79,9 @@ def _call(item: Value) -> Call:
         inputs = from_json(inputs or "{}") if isinstance(inputs, str) else inputs
     except BadValue:
         raise CannotRun(f"The arguments of {name} are not valid JSON: {inputs}") from None
-    error = item.get("error") or ""
-    return reported_call(
-        name,
-        inputs,
-        _first(item, "outputs", "output", "result"),
-        error if isinstance(error, str) else _shown(error),
-    )
+    error = item.get("error") or ("The tool reported an error." if item.get("isError") else "")
+    result = _first(item, *_RESULTS)
+    return reported_call(name, inputs, result, error if isinstance(error, str) else _shown(error))
 
 
 def _name(item: Value, kind: str) -> str:

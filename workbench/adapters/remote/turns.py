@@ -5,10 +5,11 @@ from typing import TypeVar
 
 import msgspec
 
-from workbench.core.assistants.attribution import attribute, is_sign_in_card, reply_text
+from workbench.core.assistants.activity import is_handoff, is_message, is_sign_in_card, reply_text
+from workbench.core.assistants.attribution import BEHIND_THE_REPLY, TOOLS, attribute
+from workbench.core.assistants.steps import steps_in
 from workbench.core.language.values import Context, Value
-from workbench.core.model.channels import Channel, Seen, in_full, untold
-from workbench.core.model.conversation import Blind
+from workbench.core.model.channels import Channel, in_part, least
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import RemoteTurn
 
@@ -33,36 +34,33 @@ def is_farewell(activity: Context) -> bool:
 
 def is_answer(activity: Context) -> bool:
     """Typing, traces and plan events come before an answer, and are none."""
-    is_handoff = activity.get("type") == "handoff" or activity.get("name") == "handoff.initiate"
-    return activity.get("type") == "message" or is_handoff or is_farewell(activity)
+    return is_message(activity) or is_handoff(activity) or is_farewell(activity)
 
 
-def seen_but(silent: frozenset[Blind]) -> Seen:
-    channels = {
-        Blind.TOOLS: (Channel.CALLS, Channel.RESULTS),
-        Blind.TOPICS: (Channel.TOPICS,),
-        Blind.CITATIONS: (Channel.CITATIONS,),
-    }
-    seen = in_full(Channel.REPLY)
-    for name, some in channels.items():
-        seen |= untold(*some) if name in silent else in_full(*some)
-    return seen
+def run_error(told: str) -> str:
+    return f"The bot reported an error. {told}"
 
 
-def turn_of(activities: list[Context], strays: Sequence[Context] = ()) -> RemoteTurn:
-    """`strays` answer something else. A call among them may or may not be this turn's doing."""
+def turn_of(activities: list[Context], strays: Sequence[Context] = (), cut: str = "") -> RemoteTurn:
+    """`strays` answer something else. `cut` is why the turn may have gone on after these."""
     for farewell in filter(is_farewell, activities):
         if farewell.get("code") in _FAILURES:
             raise CannotRun(f"The bot ended the conversation with {farewell['code']}.")
     told = attribute(activities)
+    accounts = [told.seen]
+    if attribute(strays).calls or any(step.is_call for step in steps_in(strays)):
+        accounts.append(in_part("a tool ran that may or may not belong to this turn", *TOOLS))
+    if cut:
+        accounts.append(in_part(cut, Channel.REPLY, *BEHIND_THE_REPLY))
     return RemoteTurn(
         reply_text(activities),
         told.calls,
         told.topics,
         told.citations,
         told.sign_in,
-        seen_but(told.unjudged | ({Blind.TOOLS} if attribute(strays).calls else set())),
+        least(*accounts),
         [_without_links(each) for each in activities],
+        tuple(map(run_error, told.errors)),
     )
 
 

@@ -1,49 +1,80 @@
-"""Which tools, topics and citations a bot's activities tell of, live or from a transcript.
+"""What a bot's activities tell of one turn, and how much they leave out.
 
-Activities are other people's JSON: any part may be absent or of the wrong type.
+Live turns and transcripts are both read here.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
+from workbench.core.assistants.activity import (
+    Shown,
+    at,
+    is_from_bot,
+    is_message,
+    is_sign_in_card,
+    list_in,
+    names_of,
+    text_in,
+)
+from workbench.core.assistants.steps import (
+    Kind,
+    Phase,
+    Step,
+    error_text,
+    reported_call,
+    short_name,
+    steps_in,
+)
 from workbench.core.language.conditions import Record
 from workbench.core.language.values import Context, Value
-from workbench.core.model.conversation import Blind
-from workbench.core.model.observation import Call, How
+from workbench.core.model.channels import Channel, Seen, in_full, in_part, least, untold
+from workbench.core.model.observation import Call
 
-_STEP_EVENTS = {"DynamicPlanStepTriggered", "DynamicPlanStepBindUpdate", "DynamicPlanStepFinished"}
-_SEARCH = "P:UniversalSearchTool"
+TOOLS = (Channel.CALLS, Channel.RESULTS)
+BEHIND_THE_REPLY = (*TOOLS, Channel.TOPICS, Channel.CITATIONS)
 _TOOL_CLAIMS = ("actionName", "ActionName", "toolName", "ToolName")
-_SIGN_IN_CARDS = ("application/vnd.microsoft.card.oauth", "application/vnd.microsoft.card.signin")
+_TOPIC_CLAIMS = (("topicName",), ("TopicName",), ("enclosingScope", "topicName"))
+_CONSENT = {"connectors/consentCard", "connectors/connectionManagerCard", "turn.awaitConsent"}
+_CHILD_EVENTS = {"ConnectedAgentInitializeTraceData", "ConnectedAgentCompletedTraceData"}
+_ERROR_EVENTS = {"ErrorTraceData", "DynamicServerError"}
+_REDIRECTS = ("BeginDialog", "ReplaceDialog")
+# The nodes of a topic that call no tool, by their names in Copilot Studio's schema.
+_HARMLESS_NODES = {
+    *("SendActivity", "Question", "AdaptiveCardPrompt", "CSATQuestion", "OAuthInput"),
+    *("SetVariable", "SetTextVariable", "SetMultipleVariables", "ResetVariable"),
+    *("ClearAllVariables", "ParseValue", "EditTable", "EditTableV2", "LogCustomTelemetryEvent"),
+    *("ConditionGroup", "ConditionItem", "Foreach", "BreakLoop", "ContinueLoop", "GotoAction"),
+    *("ActionScope", "EndDialog", "RepeatDialog", "CancelDialog", "CancelAllDialogs"),
+    *("EndConversation", "RecognizeIntent", "CreateSearchQuery", "SearchKnowledgeSources"),
+    *("SearchAndSummarizeContent", "AnswerQuestionWithAI"),
+}
+_NODE_NOUNS = {
+    "InvokeFlowAction": "a flow",
+    "InvokeConnectorAction": "a connector",
+    "HttpRequestAction": "an HTTP request",
+}
+# The On Error topic's reply. A help desk that explains a user's error code words it otherwise.
+_ERROR_REPLIES = (
+    re.compile(r"(?im)(?:^|[.!?] )[ *_]{0,9}error code[ *_]{0,9}:[ *_`]{0,9}(\w{1,80})[ *_`.\r]*$"),
+    re.compile(r"(?i)error code[ *_]{0,9}:[ *_`]{0,9}(\w{1,80})\W+conversation id"),
+    # In any language it has the code, then a line each for the conversation and the time.
+    re.compile(r"[:\uff1a] ?([A-Z][a-z]+[A-Z]\w+)[ \r]*\n.{1,300}\n.{0,30}UTC"),
+)
+_FOOTNOTE = re.compile(r'(?m)^\[\d+\]: *(\S+)(?: +"(.*)")?')
+_FOOTNOTE_MARK = re.compile(r"\[\d{1,2}\]")
+_GUID = re.compile(r"[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}")
 
 
 class Attribution(Record, frozen=True):
-    calls: tuple[Call, ...] = ()
-    topics: tuple[str, ...] = ()
-    citations: tuple[str, ...] = ()
-    sign_in: bool = False
-    unjudged: frozenset[Blind] = frozenset()
+    """`seen` takes it that the activities are all that the bot sent in the turn."""
 
-
-def is_from_bot(activity: Value, user_id: str | None = None) -> bool:
-    """Stored transcripts number the roles, and an echo of the user's message may have none."""
-    if not isinstance(activity, dict) or (user_id and _at(activity, "from", "id") == user_id):
-        return False
-    return str(_at(activity, "from", "role")).lower() not in ("user", "1")
-
-
-def is_message(activity: Value) -> bool:
-    return _text(activity, "type").lower() == "message"
-
-
-def is_sign_in_card(attachment: Value) -> bool:
-    return _text(attachment, "contentType").lower() in _SIGN_IN_CARDS
-
-
-def reply_text(activities: Iterable[Value]) -> str | None:
-    """The bot's messages joined by line breaks, or None if none has text."""
-    said = (each for each in activities if is_message(each) and is_from_bot(each))
-    return "\n".join(each["text"] for each in said if _text(each, "text")) or None
+    calls: tuple[Call, ...]
+    topics: tuple[str, ...]
+    citations: tuple[str, ...]
+    errors: tuple[str, ...]
+    sign_in: bool
+    seen: Seen
 
 
 def attribute(activities: Iterable[Value]) -> Attribution:
@@ -52,123 +83,172 @@ def attribute(activities: Iterable[Value]) -> Attribution:
         for each in activities
         if isinstance(each, dict) and (is_from_bot(each) or not is_message(each))
     ]
-    every = _steps(told)
-    steps = [step for step in every if _text(step, "taskDialogId")]
-    calls = [_call(step) for step in steps if _kind(step) == "tool"]
-    claimed = _unique(_text(each, "channelData", key) for each in told for key in _TOOL_CLAIMS)
-    planned = {call.name for call in calls}
-    calls += [reported_call(name) for name in claimed if name not in planned]
-    topics = _unique(name for each in told for name in _topics(each))
-    lists = [cited for each in told for cited in _citation_lists(each)]
+    steps = steps_in(told)
+    calls = [step.call() for step in steps if step.is_call and step.id]
+    claimed = _unique(text_in(each, "channelData", key) for each in told for key in _TOOL_CLAIMS)
+    known = {name for call in calls for name in (call.name, *call.aliases)}
+    calls += [reported_call(name) for name in claimed if name not in known]
+    topics = _topics(told, steps)
+    citations = _citations(told)
 
     # A plan that only searches does say that it used no tool, and so does an empty list of sources.
-    unjudged = set() if steps or calls or topics else {Blind.TOOLS, Blind.TOPICS}
-    if unjudged and not lists:
-        unjudged.add(Blind.CITATIONS)
-    if any(_text(step, "type") in ("Action", "LlmSkill") for step in every if step not in steps):
-        unjudged.add(Blind.TOOLS)  # a tool with no name could be any of them
+    tells_tools = bool(calls or any(step.id for step in steps) or any(map(_topic_ids, told)))
+    seen = least(
+        in_full(Channel.REPLY, *BEHIND_THE_REPLY),
+        {} if tells_tools else untold(*TOOLS),
+        {} if tells_tools or topics else untold(Channel.TOPICS),
+        {} if tells_tools or topics or citations is not None else untold(Channel.CITATIONS),
+        *_hidden_work(told, steps),
+        *_hidden_words(told, is_cited=bool(citations)),
+        unfinished(calls),
+    )
     return Attribution(
         tuple(calls),
         topics,
-        _unique(citation_name(each) for cited in lists for each in cited),
-        any(is_sign_in_card(card) for each in told for card in _list(each, "attachments")),
-        frozenset(unjudged),
+        citations or (),
+        _errors(told, steps, topics),
+        any(is_sign_in_card(card) for each in told for card in list_in(each, "attachments")),
+        seen,
     )
 
 
-def reported_call(name: str, inputs: Value = None, result: Value = None, error: str = "") -> Call:
-    outputs = result if result is None or isinstance(result, dict) else {"result": result}
-    given = inputs if isinstance(inputs, dict) else {}
-    return Call(name, given, outputs, error or None, None, How.REPORTED)
+def unfinished(calls: Iterable[Call]) -> Seen:
+    name = next((each.name for each in calls if each.outputs is None and not each.error), None)
+    return in_part(f"the end of {name} was not reported", Channel.RESULTS) if name else {}
+
+
+def asks_for_consent(activity: Value) -> bool:
+    return bool(names_of(activity) & _CONSENT)
+
+
+def error_code_in(reply: str) -> str:
+    return next((found[1] for shape in _ERROR_REPLIES if (found := shape.search(reply))), "")
 
 
 def citation_name(citation: Value) -> str:
     """A citation that has no name still counts as one."""
-    source = _at(citation, "appearance") or citation
+    source = at(citation, "appearance") or citation
     keys = ("name", "Name", "title", "Title", "url", "Url", "id")
-    names = (_text(source), *(_text(source, key) for key in keys))
+    names = (text_in(source), *(text_in(source, key) for key in keys))
     return next(filter(None, names), "unnamed source" if citation else "")
 
 
-def _steps(activities: list[Context]) -> list[Context]:
-    """Each step's events as one. A step that began in an earlier turn counts in this one too."""
-    steps: list[Context] = []
-    latest: dict[str, Context] = {}
-    for activity in activities:
-        value, events = activity.get("value"), _events(activity) & _STEP_EVENTS
-        if not events or not isinstance(value, dict):
-            continue
-        step_id = _text(value, "stepId")
-        key = step_id or _text(value, "taskDialogId")
-        if key not in latest or (not step_id and "DynamicPlanStepTriggered" in events):
-            latest[key] = {}
-            steps.append(latest[key])
-        latest[key] |= {name: item for name, item in value.items() if item not in (None, "")}
-    return steps
+def _hidden_work(told: list[Context], steps: list[Step]) -> Iterator[Seen]:
+    for step in steps:
+        if step.kind is Kind.AGENT:
+            why = f"the child agent {step.name} ran, and what it did is not reported"
+            yield in_part(why, *BEHIND_THE_REPLY)
+        elif step.kind is Kind.UNKNOWN:
+            yield in_part(f"a step of the unknown kind {step.told_kind} ran", *BEHIND_THE_REPLY)
+        elif not step.id and step.kind is not Kind.SEARCH:
+            which = TOOLS if step.is_call else (*TOOLS, Channel.TOPICS)
+            yield in_part("a step with no name ran", *which)
+    if any(names_of(each) & _CHILD_EVENTS for each in told):
+        yield in_part("a child agent ran, and what it did is not reported", *BEHIND_THE_REPLY)
+    if any(map(asks_for_consent, told)):
+        yield in_part("a tool waits for the user's consent", Channel.RESULTS)
+
+    nodes = [node for each in told for node in _nodes(each)]
+    for node, following in zip_longest(nodes, nodes[1:]):
+        kind, topic = text_in(node, "actionType"), text_in(node, "topicId")
+        # The node that goes to another topic is also the one that calls a tool.
+        then = text_in(following, "topicId")
+        is_redirect = kind in _REDIRECTS and ".topic." in then and then != topic
+        if kind not in _HARMLESS_NODES and not is_redirect:
+            what = _NODE_NOUNS.get(kind, f"a step of the kind {kind or 'unknown'}")
+            why = f"the topic {short_name(topic)} ran {what}, which is not reported as a tool"
+            yield in_part(why, *TOOLS)
+    if not nodes:
+        entered = [step.id for step in steps if step.kind is Kind.TOPIC]
+        for topic in (*entered, *(name for each in told for name in _topic_ids(each))):
+            which = "a topic" if _GUID.fullmatch(topic) else f"the topic {short_name(topic)}"
+            yield in_part(f"{which} ran, and its steps are not reported", *TOOLS)
+            if _GUID.fullmatch(topic):
+                yield in_part("the bot went to a topic that it did not name", Channel.TOPICS)
 
 
-def _kind(step: Value) -> str:
-    dialog, kind = _text(step, "taskDialogId"), _text(step, "type")
-    if kind == "KnowledgeSource" or dialog == _SEARCH:
-        return "search"
-    looks_like_topic = ".topic." in dialog and not dialog.startswith("MCP:")
-    is_topic = kind.endswith("Topic") or (looks_like_topic and kind not in ("Action", "LlmSkill"))
-    return "topic" if is_topic else "tool"
+def _hidden_words(told: list[Context], is_cited: bool) -> Iterator[Seen]:
+    is_streaming = False
+    for activity in told:
+        if is_message(activity):
+            is_streaming = False
+            for what in Shown(activity).unread:
+                why = f"the reply has an attachment that cannot be read ({what})"
+                yield in_part(why, Channel.REPLY)
+            if not is_cited and _FOOTNOTE_MARK.search(text_in(activity, "text")):
+                yield in_part("the reply has footnotes, but no list of sources", Channel.CITATIONS)
+        elif text_in(activity, "type") == "messageUpdate":
+            yield in_part("the bot changed a message after sending it", Channel.REPLY)
+        elif text_in(activity, "channelData", "streamType") == "streaming":
+            is_streaming = is_streaming or bool(text_in(activity, "text"))
+    if is_streaming:
+        yield in_part("the bot began a message that it did not finish", Channel.REPLY)
 
 
-def _call(step: Context) -> Call:
-    error = _text(step, "error") or _text(step, "error", "message")
-    if not error and (step.get("error") or _text(step, "state").lower() == "failed"):
-        error = "The step failed."
-    name = _last_part(_text(step, "taskDialogId"))
-    return reported_call(name, step.get("arguments"), step.get("observation"), error)
+def _errors(told: list[Context], steps: list[Step], topics: Iterable[str]) -> tuple[str, ...]:
+    """One fault is often told three times: by its step, by a trace and in the reply."""
+    errors = [
+        f"The step {step.name or 'with no name'} failed{f': {step.error}' if step.error else '.'}"
+        for step in steps
+        if step.phase is Phase.FAILED
+    ]
+    for activity in told:
+        texts = [text_in(node, "exception") for node in _nodes(activity)]
+        if names_of(activity) & _ERROR_EVENTS:
+            texts.append(error_text(activity.get("value")) or "An error")
+        for text in filter(None, texts):
+            errors += [text] * all(text not in each for each in errors)
+    for message in filter(is_message, told):
+        code = error_code_in("\n".join(Shown(message).words))
+        if code and all(code.lower() not in each.lower() for each in errors):
+            errors.append(f"Error code: {code}")
+    if not errors and any(name.replace(" ", "") == "OnError" for name in topics):
+        errors.append("The On Error topic ran.")
+    return tuple(errors)
 
 
-def _last_part(dialog: str) -> str:
-    if dialog.startswith("MCP:"):
-        return dialog.rpartition(":")[2] or dialog
-    return dialog.partition(".action.")[2] or dialog.partition(".topic.")[2] or dialog
+def _topics(told: list[Context], steps: list[Step]) -> tuple[str, ...]:
+    """A topic keeps its id when it is renamed, and is then listed under both names."""
+    named = [(s.began, name) for s in steps if s.kind is Kind.TOPIC for name in (s.name, *s.labels)]
+    for index, activity in enumerate(told):
+        claimed = (text_in(activity, "channelData", *path) for path in _TOPIC_CLAIMS)
+        wholes = (each for each in (*_topic_ids(activity), *claimed) if not _GUID.fullmatch(each))
+        named += [(index, short_name(whole)) for whole in wholes]
+    spellings: dict[str, str] = {}
+    for _, name in sorted(named, key=lambda each: each[0]):
+        spellings.setdefault("".join(name.split()).casefold(), name)
+    return _unique(spellings.values())
 
 
-def _topics(activity: Context) -> Iterator[str]:
-    events, value = _events(activity), activity.get("value")
-    if events & _STEP_EVENTS and _kind(value) == "topic":
-        yield _last_part(_text(value, "taskDialogId"))
-    if "IntentRecognition" in events:
-        yield _text(value, "intentTitle")
-    if "DialogTracing" in events:
-        yield from (_last_part(_text(each, "topicId")) for each in _list(value, "actions"))
-    for path in (("topicName",), ("TopicName",), ("enclosingScope", "topicName")):
-        yield _text(activity, "channelData", *path)
+def _topic_ids(activity: Context) -> tuple[str, ...]:
+    """The topics that Copilot Studio says it entered, by id or by title."""
+    names, found = names_of(activity), [text_in(node, "topicId") for node in _nodes(activity)]
+    if "IntentRecognition" in names:
+        found.append(text_in(activity, "value", "intentTitle"))
+    if "DialogRedirect" in names:
+        found.append(text_in(activity, "value", "targetDialogId"))
+    return _unique(found)
 
 
-def _citation_lists(activity: Context) -> list[list[Value]]:
-    found = [_at(entity, "citation") for entity in _list(activity, "entities")]
-    if "KnowledgeTraceData" in _events(activity):
-        found.append(_at(activity, "value", "citedKnowledgeSources"))
-    found.append(_at(activity, "channelData", "citations"))
-    return [each for each in found if isinstance(each, list)]
+def _nodes(activity: Context) -> list[Value]:
+    is_tracing = names_of(activity) & {"DialogTracing", "DialogTracingInfo"}
+    return list_in(activity, "value", "actions") if is_tracing else []
 
 
-def _events(activity: Context) -> set[str]:
-    return {_text(activity, "name"), _text(activity, "valueType")}
+def _citations(told: Sequence[Context]) -> tuple[str, ...] | None:
+    """None if there is no list of them. Some channels have them only as Markdown's footnotes."""
+    found: list[Value] = []
+    for activity in told:
+        found += (at(entity, "citation") for entity in list_in(activity, "entities"))
+        if "KnowledgeTraceData" in names_of(activity):
+            found.append(at(activity, "value", "citedKnowledgeSources"))
+        found.append(at(activity, "channelData", "citations"))
+    lists = [each for each in found if isinstance(each, list)]
+    listed = _unique(citation_name(each) for cited in lists for each in cited)
+    texts = (text_in(each, "text") for each in told if is_message(each))
+    noted = _unique(title or link for text in texts for link, title in _FOOTNOTE.findall(text))
+    return listed or noted or (() if lists else None)
 
 
 def _unique(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, names)))
-
-
-def _at(value: Value, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def _text(value: Value, *path: str) -> str:
-    found = _at(value, *path)
-    return found.strip() if isinstance(found, str) else ""
-
-
-def _list(value: Value, *path: str) -> list[Value]:
-    found = _at(value, *path)
-    return found if isinstance(found, list) else []

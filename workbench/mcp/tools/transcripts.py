@@ -90,6 +90,7 @@ def summarize_transcripts(caller: Caller, given: Chosen) -> Answer:
         f"Escalation rate: {summary.escalation_rate:.1%}",
         f"Topics: {_tallied(summary.top_topics)}; {summary.sessions_without_topic:,} without one",
         f"Tools: {_tallied(summary.top_tools)}",
+        *[f"Test-pane chats left out: {summary.tests_left_out:,}"] * bool(summary.tests_left_out),
         *(f"Unanswered ({q.count:,}): {_quoted(q.question)}" for q in summary.unanswered_questions),
     ]
     text = listing(f"Sessions: {summary.sessions:,} ({outcomes}). {_OTHERS_WORDS}", lines)

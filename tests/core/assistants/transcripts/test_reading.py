@@ -259,9 +259,66 @@ def test_the_summary_counts_sessions():
         "escalationRate": 0.25,
         "topTopics": [{"name": "Orders", "count": 1}, {"name": "Refunds", "count": 1}],
         "topTools": [{"name": "LookupOrder", "count": 1}],
+        "testsLeftOut": 0,
         "sessionsWithoutTopic": 2,
         "unansweredQuestions": [
             {"question": "Do you sell gift cards?", "count": 2, "transcripts": ids[1:3]},
             {"question": "I want a refund", "count": 1, "transcripts": ids[3:]},
         ],
     }
+
+
+def conversation(*activities):
+    return only(as_json([row("c1", *activities)]))
+
+
+def hero(**content):
+    return [{"contentType": "application/vnd.microsoft.card.hero", "content": content}]
+
+
+def test_a_cards_words_are_a_reply_and_are_in_no_id():
+    def log(**content):
+        said = [user("Where is it?"), bot("Here.", attachments=hero(**content))]
+        return only(json.dumps(said).encode())
+
+    shown = log(title="Shipped", buttons=[{"title": "Transferring you"}])
+    assert (shown.turns[0].replies, shown.went_wrong) == (("Here.\nShipped",), False)
+    assert shown.id == log().id
+
+
+def test_abandon_is_a_recorded_outcome():
+    found = conversation(user("Where is it?"), bot("It has shipped."), ended("Abandon"))
+    assert (found.outcome, found.is_guess) == ("abandoned", False)
+
+
+def test_a_contact_centres_handoff_event_is_an_escalation():
+    found = conversation(user("Where is it?"), bot("Hold on."), trace("GenesysHandoff"))
+    assert (found.outcome, found.turns[0].trouble) == ("escalated", "escalation")
+
+
+def test_an_error_code_in_a_reply_is_an_error():
+    turn = conversation(user("Where is it?"), bot("Later.\nError code: RateLimit")).turns[0]
+    assert (turn.trouble, turn.errors) == ("error", ("Error code: RateLimit",))
+
+
+def test_the_test_panes_notes_are_no_reply_and_a_streamed_reply_is_no_silence():
+    note = bot("Answer not found") | {"from": {"role": "debug"}}
+    piece = {"type": "typing", "channelData": {"streamType": "streaming", "chunkType": "delta"}}
+    (turn,) = conversation(user("Where is it?"), note, piece).turns
+    assert (turn.replies, turn.wordless, turn.trouble) == ((), 1, None)
+
+
+def test_a_child_agent_that_has_the_users_role_is_the_bot():
+    asked = user("Where is it?") | {"from": {"id": "a", "role": 1, "aadObjectId": "7"}}
+    (turn,) = conversation(asked, user("It has shipped.") | {"from": {"id": "b", "role": 1}}).turns
+    assert (turn.message, turn.reply) == ("Where is it?", "It has shipped.")
+
+
+def test_test_pane_chats_are_summed_up_only_where_there_are_no_others():
+    trial, real = (
+        conversation(trace("ConversationInfo", isDesignMode=flag), user("Where is it?"), end)
+        for flag, end in ((True, ended("HandOff")), (False, ended("Resolved")))
+    )
+    mixed, alone = summarize([trial, real]), summarize([trial])
+    assert (mixed.sessions, mixed.escalation_rate, mixed.tests_left_out) == (1, 0, 1)
+    assert (alone.sessions, alone.escalation_rate, alone.tests_left_out) == (1, 1, 0)

@@ -3,14 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.core.assistants.attribution import attribute, is_from_bot, is_message, reply_text
+from workbench.core.assistants.activity import (
+    Shown,
+    at,
+    is_from_bot,
+    is_handoff,
+    is_message,
+    text_in,
+)
+from workbench.core.assistants.attribution import attribute
 from workbench.core.assistants.transcripts.outcomes import Draft
 from workbench.core.assistants.transcripts.parsing import moment, text_at
 from workbench.core.assistants.transcripts.records import Source, Trouble, Turn
 from workbench.core.language.faults import BadValue
 
 Activity = dict[str, Any]
-_HANDOFFS = {"handoff", "handoff.initiate", "escalationrequested"}
 
 
 def from_activities(given: Any) -> Draft:
@@ -25,26 +32,36 @@ def from_activities(given: Any) -> Draft:
         if text_at(activity, "text") and not (kind.isascii() and kind.isalpha()):
             raise BadValue(f'Activity {number} has text, so it needs a type such as "message".')
     activities = list(_once(given))
-    users = _users(activities)
+    spoken = _with_childs_role(activities)
+    users = _users(spoken)
     disliked = {
         text_at(each, "replyToId")
         for each in activities
         if text_at(each, "value", "actionValue", "reaction") == "dislike"
     } - {""}
-    turns = [_turn(said, rest, disliked) for said, rest in _exchanges(activities, users)]
-    times = [at for each in activities if (at := moment(_timestamp(each)))]
+    exchanges = [(_turn(said, rest, disliked), rest) for said, rest in _exchanges(spoken, users)]
+    kept = [(turn, rest) for turn, rest in exchanges if turn != Turn()]
+    times = [time for each in activities if (time := moment(_timestamp(each)))]
     session = next((each for each in reversed(activities) if "sessioninfo" in _kinds(each)), {})
     return Draft(
         Source.ACTIVITIES,
-        [turn for turn in turns if turn != Turn()],
+        [turn for turn, _ in kept],
         activities,
         conversation_id=_first(activities, "conversation", "id"),
         started_at=min(times, default=None),
         ended_at=max(times, default=None),
-        bot=_first([a for a in activities if _is_bot(a, users)], "from", "name"),
+        bot=_first([a for a in spoken if _is_bot(a, users)], "from", "name"),
         channel=_first(activities, "channelId"),
         outcome=text_at(session, "value", "outcome"),
         outcome_reason=text_at(session, "value", "outcomeReason"),
+        is_test=any(
+            "conversationinfo" in _kinds(each) and at(each, "value", "isDesignMode") is True
+            for each in activities
+        ),
+        texts=[
+            (turn.message, [a["text"] for a in rest if is_message(a) and text_in(a, "text")])
+            for turn, rest in kept
+        ],
     )
 
 
@@ -79,6 +96,20 @@ def _once(activities: list[Activity]) -> Iterator[Activity]:
         if not identity or seen.get(identity) != activity:
             seen[identity] = activity
             yield activity
+
+
+def _with_childs_role(activities: list[Activity]) -> list[Activity]:
+    """In a child agent's own transcript both sides have role 1, and only the user has signed in."""
+    messages = list(filter(is_message, activities))
+    users = {text_at(a, "from", "id") for a in messages if text_at(a, "from", "aadObjectId")}
+    if not users or any(text_at(each, "from", "role") != "1" for each in messages):
+        return activities
+    return [
+        each | {"from": each["from"] | {"role": 0}}
+        if is_message(each) and text_at(each, "from", "id") not in users
+        else each
+        for each in activities
+    ]
 
 
 def _users(activities: list[Activity]) -> set[str]:
@@ -123,12 +154,8 @@ def _exchanges(
 def _turn(said: Activity | None, rest: list[Activity], disliked: set[str]) -> Turn:
     seen = attribute(rest)
     messages = list(filter(is_message, rest))
-    texts = [reply_text([each]) for each in messages]
-    errors = tuple(
-        text_at(each, "value", "errorMessage") or text_at(each, "value", "errorCode") or "An error"
-        for each in rest
-        if "errortracedata" in _kinds(each)
-    )
+    # Buttons are left out, or one that offers a person would read as a handover.
+    texts = ["\n".join(Shown(each).words) for each in messages]
     kinds = set().union(*map(_kinds, rest))
     states = {
         text_at(each, "value", key)
@@ -138,21 +165,23 @@ def _turn(said: Activity | None, rest: list[Activity], disliked: set[str]) -> Tu
     # An unknown intent is also how a generated answer begins.
     is_answered = "Answered" in states or seen.calls or seen.citations or seen.topics
     signs = {
-        Trouble.ESCALATION: kinds & _HANDOFFS,
-        Trouble.ERROR: errors,
+        Trouble.ESCALATION: any(map(is_handoff, rest)),
+        Trouble.ERROR: seen.errors,
         Trouble.FALLBACK: "unknownintent" in kinds and not is_answered,
         Trouble.REJECTED: any(text_at(each, "id") in disliked for each in messages),
     }
+    # The test pane's export may keep the pieces in which a reply was streamed, and not the reply.
+    is_streamed = any(text_at(each, "channelData", "chunkType") for each in rest)
     message = text_at(said, "text")
     return Turn(
         message=message,
         replies=tuple(text for text in texts if text),
         at=moment(_timestamp(said)) if said else None,
         value=said.get("value") or said.get("attachments") or {} if said and not message else None,
-        calls=tuple(seen.calls),
-        topics=tuple(seen.topics),
-        citations=tuple(seen.citations),
-        errors=errors,
+        calls=seen.calls,
+        topics=seen.topics,
+        citations=seen.citations,
+        errors=seen.errors,
         trouble=next((trouble for trouble, shown in signs.items() if shown), None),
-        wordless=sum(not text for text in texts),
+        wordless=sum(not text for text in texts) if texts else int(is_streamed),
     )

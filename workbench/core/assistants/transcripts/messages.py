@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from msgspec.structs import replace
-
+from workbench.core.assistants.steps import reported_call
 from workbench.core.assistants.transcripts.outcomes import Draft
 from workbench.core.assistants.transcripts.parsing import embedded, moment, text_at
 from workbench.core.assistants.transcripts.records import Source, Turn
@@ -79,7 +78,7 @@ def _turn(said: Message, rest: list[Message]) -> Turn:
         if _role(message) in ("tool", "function") and answers in waiting:
             index, outputs = waiting.pop(answers), _as_context(_text(message), "result")
             error = text_at(outputs, "error") or text_at(outputs, "error", "message")
-            calls[index] = replace(calls[index], outputs=outputs, error=error or None)
+            calls[index] = reported_call(calls[index].name, calls[index].inputs, outputs, error)
     text = _text(said)
     return Turn(
         message=text,

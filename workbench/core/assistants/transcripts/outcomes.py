@@ -17,7 +17,10 @@ from workbench.core.assistants.transcripts.records import (
 )
 from workbench.core.formats.spelling import squeezed
 
-_STATED = {outcome.value: outcome for outcome in Outcome} | {"handoff": Outcome.ESCALATED}
+_STATED = {outcome.value: outcome for outcome in Outcome} | {
+    "handoff": Outcome.ESCALATED,
+    "abandon": Outcome.ABANDONED,
+}
 _SYSTEM_TOPICS = {
     "onerror": Trouble.ERROR,
     "escalate": Trouble.ESCALATION,
@@ -39,6 +42,8 @@ class Draft(NamedTuple):
     channel: str = ""
     outcome: str = ""
     outcome_reason: str = ""
+    is_test: bool = False
+    texts: Sequence[object] = ()  # what makes its id, if not the turns: no card's words are in one
 
 
 def conclude(draft: Draft) -> Transcript:
@@ -53,10 +58,9 @@ def conclude(draft: Draft) -> Transcript:
         reason = f"A guess: {why}."
     opening = next((turn.message for turn in turns if turn.message), "")
     second = draft.started_at and int(draft.started_at.timestamp())
+    texts = draft.texts or [(turn.message, turn.replies) for turn in turns]
     return Transcript(
-        id=fingerprint(
-            draft.conversation_id or [(t.message, t.replies) for t in turns], second, opening
-        ),
+        id=fingerprint(draft.conversation_id or texts, second, opening),
         source=draft.source,
         outcome=outcome,
         outcome_reason=reason,
@@ -71,6 +75,7 @@ def conclude(draft: Draft) -> Transcript:
         topics=tuple(dict.fromkeys(name for turn in turns for name in turn.topics)),
         citations=tuple(dict.fromkeys(name for turn in turns for name in turn.citations)),
         activities=draft.raw,
+        is_test=draft.is_test,
     )
 
 

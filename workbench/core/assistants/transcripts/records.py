@@ -60,7 +60,7 @@ class Turn(Record, frozen=True):
     citations: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
     trouble: Trouble | None = None
-    wordless: int = 0  # replies without text: a card, or one that the store withheld
+    wordless: int = 0  # replies without words: a picture, or one that the store withheld
 
     @property
     def reply(self) -> str:
@@ -104,6 +104,7 @@ class Transcript(Record, frozen=True):
     topics: tuple[str, ...] = ()
     citations: tuple[str, ...] = ()
     activities: list[Value] = []
+    is_test: bool = False  # a maker's chat in Copilot Studio's test pane
 
     @property
     def question(self) -> str:

@@ -1,7 +1,7 @@
 """Many conversations in a few figures."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec import field
@@ -31,7 +31,7 @@ class Window(Record, frozen=True):
 
 
 class Summary(Record, frozen=True):
-    """Every count is of sessions."""
+    """Every count is of sessions. `tests_left_out` are in no other count."""
 
     sessions: int
     window: Window
@@ -41,16 +41,19 @@ class Summary(Record, frozen=True):
     top_tools: tuple[Tally, ...]
     sessions_without_topic: int
     unanswered_questions: tuple[Question, ...]
+    tests_left_out: int = 0
 
 
 def summarize(transcripts: Iterable[Transcript], top: int = 10) -> Summary:
+    """Makers' chats in the test pane count only where there are no others."""
+    tests: list[Transcript] = []
     outcomes = dict.fromkeys((outcome.value for outcome in Outcome), 0)
     topics: Counter[str] = Counter()
     tools: Counter[str] = Counter()
     times: list[datetime] = []
     asked: dict[str, dict[str, str]] = {}
     without_topic = 0
-    for transcript in transcripts:
+    for transcript in _counted(transcripts, tests):
         outcomes[transcript.outcome.value] += 1
         topics.update(transcript.topics)
         tools.update(transcript.tools)
@@ -72,7 +75,21 @@ def summarize(transcripts: Iterable[Transcript], top: int = 10) -> Summary:
             Question(mask(next(iter(each.values()))), len(each), tuple(each)[:MOST_EXAMPLES])
             for each in sorted(asked.values(), key=len, reverse=True)[:top]
         ),
+        len(tests),
     )
+
+
+def _counted(transcripts: Iterable[Transcript], left_out: list[Transcript]) -> Iterator[Transcript]:
+    has_users = False
+    for transcript in transcripts:
+        if transcript.is_test:
+            left_out.append(transcript)
+        else:
+            has_users = True
+            yield transcript
+    if not has_users:
+        yield from left_out
+        left_out.clear()
 
 
 def _most(counts: Counter[str], top: int) -> tuple[Tally, ...]:
