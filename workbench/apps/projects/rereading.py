@@ -60,6 +60,7 @@ def vocabulary_hash(definitions: Definitions, name: str) -> str:
         (words.is_strict, words.is_sound),
         (_bare(reach.declared), _bare(reach.outputs)),
         (definitions.keys_of(name), sorted(words.read), words.written),
+        (words.compared, words.given),
         (sorted(reach.humans), sorted(reach.questions)),
         (actions, sorted(words.collections())),
     )

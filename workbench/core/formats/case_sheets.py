@@ -1,11 +1,11 @@
 """A CSV of cases: one row each, with inputs and `expected.<key>` columns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from workbench.core.formats.cells import Column, says_no, unguarded
+from workbench.core.formats.cells import Column, refuse_error, says_no, unguarded
 from workbench.core.formats.defaults import Values
 from workbench.core.formats.margins import margins
 from workbench.core.formats.nodes import Scalar
@@ -17,11 +17,12 @@ from workbench.core.formats.sheets import (
     cell_at,
     check_width,
     is_known_heading,
+    is_remark,
     read_sheet,
 )
 from workbench.core.formats.spelling import misspelt, squeezed
 from workbench.core.formats.text import FileFault
-from workbench.core.formats.vocabulary import Vocabulary, any_item
+from workbench.core.formats.vocabulary import Constants, Vocabulary, any_item
 from workbench.core.language.conditions import Clause, Literal, Operator
 from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import convert, put
@@ -29,6 +30,7 @@ from workbench.core.language.keys import segments
 from workbench.core.language.values import Context, ValueType
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Input
+from workbench.core.model.definitions import Action
 from workbench.core.model.expectations import Assertion, Expected
 from workbench.core.model.fields import field_at
 
@@ -79,20 +81,50 @@ def read_headings(sheet: Sheet, vocabulary: Vocabulary, reader: Reader) -> list[
             continue
         try:
             role, key = _meaning(text, vocabulary)
+            if role == "description":
+                key = squeezed(text)  # Notes and Remarks add up
             if (role, key) in headings:
                 raise BadValue(f'The column "{text}" is there twice. Keep one.')
         except BadValue as fault:
             reader.problem(sheet.header.line, str(fault))
             continue
-        field = field_at(vocabulary.fields, key)
-        kind = ValueType.DATE_TIME if role == "asOf" else field.type if field else None
 
         def cells(index: int = index) -> Iterator[str]:
             return (cell_at(row, index) for row in sheet.rows)
 
-        column = Column(cells, kind, reader.zone, sheet.delimiter)
+        column = column_of(vocabulary, role, key, cells, sheet.delimiter)
         headings[role, key] = Heading(index, role, key, column)
     return list(headings.values())
+
+
+def column_of(
+    vocabulary: Vocabulary, role: str, key: str, cells: Callable[[], Iterable[str]], delimiter: str
+) -> Column:
+    """A declaration says how the cells read. Without one, the rules' own constants do."""
+    zone = vocabulary.project.zone
+    if role == "asOf":
+        return Column(cells, ValueType.DATE_TIME, zone, delimiter)
+    if field := field_at(vocabulary.fields, key):
+        return Column(cells, field.type, zone, delimiter, field.values or ())
+    has_results = role == "expected"
+    constants = (vocabulary.given if has_results else vocabulary.compared).get(key, Constants())
+    return Column(
+        cells,
+        None,
+        zone,
+        delimiter,
+        texts=frozenset(constants.texts),
+        has_results=has_results,
+        meets_numbers=constants.are_numbers and not has_results,
+    )
+
+
+def _is_for_people(heading: str, vocabulary: Vocabulary) -> bool:
+    if not is_remark(heading) or vocabulary.takes(vocabulary.spelt(heading) or heading):
+        return False
+    # An action that declares no inputs may well read a `comment` or a `note`.
+    takes_anything = isinstance(vocabulary.automation, Action) and not vocabulary.is_strict
+    return not takes_anything or heading != heading.lower() or heading.startswith("remark")
 
 
 def _meaning(text: str, vocabulary: Vocabulary) -> tuple[str, str]:
@@ -103,6 +135,8 @@ def _meaning(text: str, vocabulary: Vocabulary) -> tuple[str, str]:
         return "expected", vocabulary.spelt(key) or key
     if name in _OWN and (name == "caseid" or not (known and vocabulary.takes(known))):
         return _OWN[name], ""
+    if _is_for_people(text, vocabulary):
+        return "description", ""
     key = known or text
     first, dot, rest = text.partition(".")
     if dot and misspelt(first, ["expected"]) and not vocabulary.takes(key):
@@ -136,10 +170,14 @@ def _row(row: SheetRow, headings: list[Heading], reader: Reader) -> Values:
         if not (text := cell_at(row, index)):
             continue
         try:
+            if role in ("caseId", "tags", "skip"):
+                refuse_error(text)
             if role == "input":
                 put(context, key, column.value(text))
             elif role == "expected":
-                clause = Clause(key, Operator.EQUALS, Literal(column.value(text)), line=row.line)
+                clause = Clause(key, Operator.IS_NULL, Literal(True), line=row.line)
+                if (value := column.value(text)) is not None:
+                    clause = Clause(key, Operator.EQUALS, Literal(value), line=row.line)
                 path = ("assertions", len(assertions))
                 assertions.append(Assertion(clause, path=path, line=row.line))
             elif role == "asOf":
@@ -150,7 +188,9 @@ def _row(row: SheetRow, headings: list[Heading], reader: Reader) -> Values:
                 values["case_id"] = NAME.read(
                     Scalar(unguarded(text), False, row.line), reader, role
                 )
-            elif role != "skip" or not says_no(text):
+            elif role == "description":
+                values[role] = "; ".join(filter(None, (values.get(role), unguarded(text))))
+            elif not says_no(text):
                 values[role] = unguarded(text)
         except BadValue as fault:
             reader.problem(row.line, f"In the column {key or role}: {str(fault).rstrip('.')}.")

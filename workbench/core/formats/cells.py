@@ -1,16 +1,19 @@
 """Reads a column's cells as values. The column as a whole settles what one cell leaves open."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, tzinfo
+from decimal import Decimal
 from functools import cached_property
 
 from workbench.core.formats.cell_dates import EPOCH, date_readings, serial_date
 from workbench.core.formats.cell_numbers import is_measure, number_readings
 from workbench.core.formats.nodes import parse_value
 from workbench.core.language.faults import BadValue
-from workbench.core.language.values import Value, ValueType, show
+from workbench.core.language.times import parse_time, time_text
+from workbench.core.language.values import Value, ValueType, as_text, show
 
 _BOOLEANS = {"true": True, "false": False}
 # What people type, and what spreadsheets in other languages save, in a column declared Boolean.
@@ -98,6 +101,21 @@ class Column:
             return _settled(text, dates, lambda: self._date_orders)
         if (kind is ValueType.NUMBER or self.meets_numbers) and is_measure(text):
             raise BadValue(f'"{text}" is not a number. Write one number, without a unit')
+        return text
+
+    def plain(self, text: str) -> str:
+        """The cell as a person would type it in a field: `12,5` is `12.5`."""
+        if self.kind is None and re.fullmatch(r"[\d\s+]+", text) and not self._holds_dates:
+            return text  # perhaps a telephone number
+        match value := self.value(text):
+            case bool():
+                return as_text(value)
+            case Decimal():
+                return f"{value:f}"
+            case date() if not parse_time(text, self.zone):
+                return time_text(value)
+            case str() if value != text:
+                return json.dumps(value, ensure_ascii=False)
         return text
 
     def _has_no_text(self, text: str) -> bool:

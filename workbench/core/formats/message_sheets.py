@@ -5,16 +5,26 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from workbench.core.formats.cells import says_no, unguarded
+from workbench.core.formats.cells import Column, refuse_error, says_no, unguarded
 from workbench.core.formats.copilot_tests import case_ids
 from workbench.core.formats.expectation_shapes import EXPECTED_FORM
 from workbench.core.formats.kit_tests import is_kit_header, kit_tests
 from workbench.core.formats.nodes import Map, node_of, parse_value
 from workbench.core.formats.reading import Reader
-from workbench.core.formats.sheets import Sheet, SheetRow, cell_at, check_width, read_sheet
+from workbench.core.formats.sheets import (
+    Sheet,
+    SheetRow,
+    cell_at,
+    check_width,
+    is_remark,
+    read_sheet,
+)
 from workbench.core.formats.spelling import squeezed
 from workbench.core.formats.text import FileFault
+from workbench.core.language.faults import BadValue
+from workbench.core.language.values import ValueType
 from workbench.core.language.wording import suggest
+from workbench.core.model.fields import field_at
 
 _SPELLINGS = {
     "message": ("message", "question", "prompt", "utterance", "testutterance"),
@@ -114,19 +124,21 @@ def read_message_sheet(data: bytes, reader: Reader) -> Iterator[Map]:
     if is_kit_header(sheet.header.cells):
         yield from _kit_cases(sheet, reader)
         return
-    columns = [column_named(text) for text in sheet.header.cells]
+    columns = [_spelt(column_named(text), reader) for text in sheet.header.cells]
     for text, column in zip(sheet.header.cells, columns, strict=True):
         if text and column is None:
             choices = [*_SPELLINGS, *(f"expected.{key}" for key in _KEYS.values())]
             reader.problem(sheet.header.line, f'"{text}" is not a column.{suggest(text, choices)}')
-        elif column in _SPELLINGS and columns.count(column) > 1:
+        elif column in _SPELLINGS and column != "description" and columns.count(column) > 1:
             reader.problem(sheet.header.line, f"Two columns mean {column}. Keep one.")
     if columns and "message" not in columns:
         reader.problem(sheet.header.line, "Add a column named message, Question or Prompt.")
         return
+    readers = {at: _column(sheet, at, name, reader) for at, name in enumerate(columns) if name}
     for row in sheet.rows:
         try:
             check_width(sheet, row)
+            row = _plain(row, columns, readers)
             document = {"caseId": f"{PurePosixPath(reader.file).stem}-{row.number}"} | _document(
                 row, columns
             )
@@ -136,6 +148,47 @@ def read_message_sheet(data: bytes, reader: Reader) -> Iterator[Map]:
         else:
             assert isinstance(node, Map)
             yield node
+
+
+def _spelt(column: str | None, reader: Reader) -> str | None:
+    """`context.Total` is the declared input `total`."""
+    declared = [f"context.{key}" for key in reader.inputs]
+    if not column or column in declared:
+        return column
+    return next((each for each in declared if squeezed(each) == squeezed(column)), column)
+
+
+def holds_values(column: str) -> bool:
+    """Whether its cells may be numbers and dates. In the others, `12,5` is wording."""
+    holder, _, key = column.partition(".")
+    if holder == "expected":
+        return key.partition(".")[0] not in (*_WORDED, *_NAMES, "equals")
+    return holder in ("context", "asOf")
+
+
+def _column(sheet: Sheet, at: int, name: str, reader: Reader) -> Column:
+    field = field_at(reader.inputs, name[8:]) if name.startswith("context.") else None
+    return Column(
+        lambda: (cell_at(row, at) for row in sheet.rows),
+        ValueType.DATE_TIME if name == "asOf" else field.type if field else None,
+        reader.zone,
+        sheet.delimiter,
+        has_results=name.startswith("expected."),
+    )
+
+
+def _plain(row: SheetRow, names: list[str | None], columns: dict[int, Column]) -> SheetRow:
+    """With numbers and dates as YAML has them, however the spreadsheet wrote them."""
+    cells = list(row.cells)
+    for at, (name, text) in enumerate(zip(names, row.cells, strict=False)):
+        try:
+            if name and text and holds_values(name):
+                cells[at] = columns[at].plain(text)
+            elif name and name != "description":
+                refuse_error(text)
+        except BadValue as fault:
+            raise FileFault(row.line, f"In the column {name}: {fault}.") from None
+    return row._replace(cells=cells)
 
 
 def _kit_cases(sheet: Sheet, reader: Reader) -> Iterator[Map]:
@@ -154,7 +207,7 @@ def column_named(heading: str) -> str | None:
         key, dot, inner = rest.strip().partition(".")
         known = _KEYS.get(squeezed(key))
         return f"expected.{known}{dot}{inner}" if known and not (dot and known in _WORDED) else None
-    return _COLUMNS.get(squeezed(heading))
+    return "description" if is_remark(heading) else _COLUMNS.get(squeezed(heading))
 
 
 def _names(text: str) -> list[str]:
@@ -168,6 +221,8 @@ def _document(row: SheetRow, columns: list[str | None]) -> dict[str, Any]:
         if name and cell_at(row, at) and not (name == "skip" and says_no(cell_at(row, at)))
     ]
     given = dict(cells)
+    if "description" in given:
+        given["description"] = "; ".join(text for name, text in cells if name == "description")
     if "message" not in given:
         raise FileFault(row.line, "This row has no message. Add one, or remove the row.")
     named, response = given.get("Test method", ""), given.get("Expected response")

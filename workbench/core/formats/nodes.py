@@ -24,6 +24,7 @@ _WORDS: dict[str, Value] = {"": None, "~": None} | {
 }
 _OTHER_BASE = re.compile(r"0x[0-9a-fA-F]{1,28}|0o[0-7]{1,37}")
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
+_CODE = re.compile(r"0[0-9xo]\w*")  # such as 00170, which a number would spoil
 _ENDS = ("[]", "{}", '""', "''")
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", _CORE + "str", _CORE + "timestamp")
@@ -137,15 +138,23 @@ def parse_value(text: str) -> Value:
     if text[:1] + text[-1:] in _ENDS:
         try:
             documents = list(read_documents(text.encode()))
-            return plain(documents[0]) if len(documents) == 1 else text
+            return _with_codes(documents[0]) if len(documents) == 1 else text
         except FileFault:
             return text
-    if re.fullmatch(r"0[0-9xo]\w*", text):  # a code such as 00170, which a number would spoil
+    if _CODE.fullmatch(text):
         return text
     try:
         return resolve(text)
     except BadValue:
         return text
+
+
+def _with_codes(node: Node) -> Value:
+    if isinstance(node, Scalar):
+        return node.text if _CODE.fullmatch(node.text) else node.value
+    if isinstance(node, Seq):
+        return [_with_codes(item) for item in node.items]
+    return {key: _with_codes(item) for key, item in node.entries.items()}
 
 
 def read_documents(data: bytes, faults: list[FileFault] | None = None) -> Iterator[Node]:

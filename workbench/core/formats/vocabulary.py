@@ -1,18 +1,38 @@
 """The names that an automation's cases may use."""
 
 from collections.abc import Collection, Iterable, Iterator
+from decimal import Decimal
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.spelling import misspelt, squeezed
+from workbench.core.language.conditions import ORDERING, Clause, Literal, Operator, walk
 from workbench.core.language.intake import is_typed_entry
 from workbench.core.language.keys import is_index, overlap
-from workbench.core.language.values import Value
+from workbench.core.language.values import Value, as_text
 from workbench.core.model.definitions import Assistant, RuleSet
 from workbench.core.model.fields import declared_keys
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import CONDITIONS_FILE, Project
 from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import CallStep
+
+_COMPARING = ORDERING | {
+    Operator.EQUALS,
+    Operator.NOT_EQUALS,
+    Operator.BETWEEN,
+    Operator.IN,
+    Operator.NOT_IN,
+}
+
+
+class Constants(NamedTuple):
+    """What the rules' constants for a key say of its cells, where it has no declared type."""
+
+    are_numbers: bool = False
+    texts: tuple[str, ...] = ()  # those that a cell could be misread from, such as "10" or "15%"
 
 
 class Vocabulary:
@@ -31,8 +51,9 @@ class Vocabulary:
         self.is_strict = bool(self.automation.inputs)
         # A half-loaded definition would make every name in its cases look wrong.
         self.is_sound = all(each.file == "project.yaml" for each in project.problems_of(name))
-        self._keys = set(project.keys_of(name))
-        self._spellings = {squeezed(key): key for key in reversed(project.keys_of(name))}
+        keys = [*project.keys_of(name), *self.declared, *self.written]
+        self._keys = set(keys)
+        self._spellings = {squeezed(key): key for key in reversed(keys)}
         self._names = self._known_names()
         self._meant: dict[str, str | None] = {}
 
@@ -66,7 +87,31 @@ class Vocabulary:
 
     def spelt(self, heading: str) -> str | None:
         """The key that a heading in any letter case means."""
-        return heading if heading in self._keys else self._spellings.get(squeezed(heading))
+        if heading in self._keys:
+            return heading
+        known = self._spellings.get(squeezed(heading))
+        if known or not (known := self._spellings.get(squeezed(any_item(heading)))):
+            return known
+        pairs = zip(heading.split("."), known.split("."), strict=True)
+        return ".".join(own if is_index(own) else name for own, name in pairs)
+
+    @cached_property
+    def compared(self) -> dict[str, Constants]:
+        """What the rules and tables compare each key with."""
+        project, found = self.project, list[tuple[str, Value]]()
+        for name in project.rulesets.keys() & {self.name, *self.reach.automations}:
+            ruleset = project.rulesets[name]
+            for rule in chain(ruleset.rules, *(table.rows for table in ruleset.tables.values())):
+                for part in walk(rule.when, project.conditions):
+                    match part:
+                        case Clause(key, operator, Literal(value)) if operator in _COMPARING:
+                            found += ((key, v) for v in (value if type(value) is list else [value]))
+        return _constants(found)
+
+    @cached_property
+    def given(self) -> dict[str, Constants]:
+        """What the rules and tables write to each key."""
+        return _constants(each for literal in self.reach.literals for each in literal.items())
 
     def declares(self, key: str) -> bool:
         """Whether it is a declared key, or lies in one whose inside is not declared."""
@@ -114,6 +159,18 @@ class Vocabulary:
 
     def collections(self) -> set[str]:
         return {each.simulate.collection for each in self.project.actions.values() if each.simulate}
+
+
+def _constants(pairs: Iterable[tuple[str, Value]]) -> dict[str, Constants]:
+    by_key: dict[str, list[Value]] = {}
+    for key, value in pairs:
+        by_key.setdefault(key, []).append(value)
+    found = {}
+    for key, values in sorted(by_key.items()):
+        texts = {v for v in values if type(v) is str and any(map(str.isdigit, v))}
+        texts -= {as_text(v) for v in values if type(v) is Decimal}
+        found[key] = Constants(set(map(type, values)) == {Decimal}, tuple(sorted(texts)))
+    return {key: each for key, each in found.items() if any(each)}
 
 
 def any_item(key: str) -> str:

@@ -33,7 +33,7 @@ _OWN = {
         "caseId": "caseid id case test testid testcase testcaseid testcasename testname casename "
         "name scenario scenarioid scenarioname tc tcid no nr testno caseno testcaseno ref #",
         "description": "description notes note comment comments remarks remark title summary "
-        "purpose testdescription casedescription testcasedescription",
+        "annotation annotations purpose testdescription casedescription testcasedescription",
         "tags": "tags tag labels",
         "asOf": "asof runasof asofdate",
         "skip": "skip",

@@ -8,15 +8,18 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterator
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import date
 from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
-from workbench.core.formats.cells import Column, guarded, unguarded
+from workbench.core.formats.case_sheets import column_of
+from workbench.core.formats.cell_dates import serial_date
+from workbench.core.formats.cells import Column, guarded, refuse_error, unguarded
 from workbench.core.formats.limits import MAX_NAME
 from workbench.core.formats.margins import margins
-from workbench.core.formats.message_sheets import method_named
+from workbench.core.formats.message_sheets import holds_values, method_named
 from workbench.core.formats.sheets import Sheet, SheetRow, cell_at
 from workbench.core.importing.headings import Headings, Meaning, Use
 from workbench.core.importing.pages import Page, cell_name
@@ -24,7 +27,6 @@ from workbench.core.importing.records import LeftOut
 from workbench.core.language.faults import BadValue
 from workbench.core.language.times import time_text
 from workbench.core.language.values import ValueType
-from workbench.core.model.fields import field_at
 
 _NOT_SKIPPED = ("no", "n", "false", "0")
 _JOINED = ("description", "tags", "skip")
@@ -126,10 +128,12 @@ class CaseWriter:
         return ("0" if (row.number, at) in typed else cell_at(row, at) for row in self._rows)
 
     def _column(self, at: int) -> Column:
-        name, vocabulary = self.fit.meanings[at].column, self._vocabulary
-        field = field_at(vocabulary.fields, name.removeprefix("expected."))
-        kind = ValueType.DATE_TIME if name == "asOf" else field.type if field else None
-        return Column(partial(self._cells, at), kind, vocabulary.project.zone, self.page.delimiter)
+        name, cells = self.fit.meanings[at].column, partial(self._cells, at)
+        role = name if name == "asOf" else "expected" if name.startswith("expected.") else "input"
+        key = name.removeprefix("context." if self.fit.headings.converses else "expected.")
+        key = self._vocabulary.spelt(key) or key
+        column = column_of(self._vocabulary, role, key, cells, self.page.delimiter)
+        return replace(column, epoch=self.page.epoch)
 
     def _case(self, row: SheetRow) -> dict[int | str, str]:
         case: dict[int | str, str] = {}
@@ -142,6 +146,7 @@ class CaseWriter:
             try:
                 if trouble := self.page.troubles.get((row.number, at)):
                     raise BadValue(f"It {trouble}")
+                refuse_error(text)
                 if use is Use.UNPLACED:
                     lost.append(
                         f"{self.fit.header.cells[at] or cell_name((row.number, at))}: {text}"
@@ -181,12 +186,13 @@ class CaseWriter:
         """The one spelling that reads back as the cell's value, whatever else its column holds."""
         column = self._columns[at]
         if (row.number, at) in self.page.typed:
-            if column.kind is ValueType.DATE and re.fullmatch(r"\d{5}", text):  # lost its format
-                return time_text(self.page.epoch + timedelta(int(text)))
-            return text
+            is_time = column.kind in (ValueType.DATE, ValueType.DATE_TIME)
+            day = serial_date(text, column.zone, column.epoch) if is_time else None
+            return time_text(day) if day else text  # a date that lost its format
         if text not in self._texts:  # pasted text looks the same as typed text, and should be
             text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
-        if self.fit.headings.converses and self.fit.meanings[at].column != "asOf":
+        if self.fit.headings.converses and (name := self.fit.meanings[at].column) != "asOf":
+            text = column.plain(text) if holds_values(name) else text
             return text if re.fullmatch(r"-\d+(\.\d+)?", text) else guarded(unguarded(text))
         is_text = self.page.title and not column.kind and text[0].isdigit()
         value = text if is_text and (self._has_codes[at] or text in self._texts) else None
@@ -199,8 +205,8 @@ class CaseWriter:
             return time_text(value)
         if not isinstance(value, str):
             return text
-        plain = Column(tuple, column.kind, column.zone, ",")
-        for spelling in (guarded(value), f"'{value}"):
+        plain = replace(column, cells=tuple, delimiter=",")
+        for spelling in (guarded(value), f"'{value}", f'="{value}"'):
             try:
                 if spelling and spelling == spelling.strip() and plain.value(spelling) == value:
                     return spelling
