@@ -101,11 +101,13 @@ COMPARES = """
     rules:
       - {name: big, when: {key: total, greaterThan: 100}, then: [{set: {big: true}}]}
       - {name: zip, when: {key: zip, in: ["00170", "10115"]}, then: [{set: {near: true}}]}
+      - {name: day, when: {key: day, lessThan: 2026-02-01}, then: [{set: {early: true}}]}
 """
 
 
 def test_an_undeclared_input_is_what_the_rules_compare_it_with():
-    sheet = "total,zip,expected.big,expected.near\n€200,10115,true,true\n"
+    sheet = "total,zip,day,expected.big,expected.near,expected.early\n"
+    sheet += "€200,10115,46053,true,true,true\n"
     assert verdicts(COMPARES, sheet) == ["passed"]
     (problem,) = problems_of(COMPARES, more={CASES: "total,zip\n5 kg,a\n"})
     assert '"5 kg" is not a number' in problem.message
@@ -135,3 +137,19 @@ def test_a_list_of_codes_keeps_its_zeros():
         files_of("inputs: {zips: {type: List}}", more={CASES: 'zips\n"[00170, 5]"\n'})
     )
     assert case.steps[0].input.context == {"zips": ["00170", 5]}
+
+
+def test_an_action_that_takes_anything_finds_its_header_and_passes_over_a_read_me():
+    workbook, data = Workbook(), io.BytesIO()
+    workbook.active.append(["city", "expected.ok", "Remarks", "Remarks"])
+    workbook.active.append(["Oslo", "yes", "one", "two"])
+    for line in ("Read me", "Exported on Monday"):
+        (workbook["About"] if "About" in workbook else workbook.create_sheet("About")).append(
+            [line]
+        )
+    workbook.save(data)
+    project = files_of(more={"actions/b/action.yaml": "tier: read-only"})
+    found = import_cases("c.xlsx", data.getvalue(), project, "b")
+    (case,) = validate(project | found.files).cases
+    assert (case.steps[0].input.context, case.description) == ({"city": "Oslo"}, "one; two")
+    assert [each.what for each in found.left_out] == ['The sheet "About"']

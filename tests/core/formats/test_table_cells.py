@@ -184,6 +184,7 @@ def matching(cell, delimiter):
         (TEXT, 'not("a", null)', ["b", "'null'"], ["a", "null"]),
         (TEXT, '!= "a", {expr: null}', ["b", "null"], ["a"]),
         (TEXT, "00170,00180", ["'00180'"], ["'180'"]),
+        (TEXT, "New\xa0York", ["New York"], ["York"]),
         (TEXT, "'#N/A", ["'#N/A'"], ["a"]),
         ("{}", "not(null)", ["0", "a"], ["null"]),
         ("{}", "!= null", ["0", "a"], ["null"]),
@@ -248,6 +249,7 @@ def test_a_cell_in_doubt_is_a_problem_with_the_remedy(inputs, cell, words, delim
         (["4,90 €", "1.200 €"], [Decimal("4.9"), Decimal(1200)]),
         (["15%", "free shipping"], ["15%", "free shipping"]),
         (['"15%"', "'€5", "5%"], ["15%", "€5", Decimal("0.05")]),
+        (["15%", "n/a"], [Decimal("0.15"), "n/a"]),
         (["00170", "00510"], ["00170", "00510"]),
         (["Sorry, no"], ["Sorry, no"]),
         ([formula_cell('"basic"')], ["basic"]),
@@ -291,3 +293,17 @@ def test_a_heading_finds_an_earlier_tables_key_and_a_field_that_rules_read():
     """
     more = table(["set.group"], ["a"]) | {"rulesets/r/u.csv": "GROUP,set.Fee\na,2\n-,9\n"}
     assert observe(rules, more=more).context["twice"] == 4
+
+
+def test_a_date_that_meets_a_serial_number_is_an_error():
+    more = table(["x", "set.y"], ["< 46053", "1"], ["-", "2"])
+    assert observe(ruleset(), "{x: 5}", more=more).context["y"] == 1
+    assert (
+        "line 2 of t.csv has a number" in observe(ruleset(), "{x: 2026-01-01}", more=more).errors[0]
+    )
+
+
+def test_a_row_of_totals_is_no_rule():
+    more = table(["x", "set.y"], ["a", "1"], ["b", "2"], ["Total", "3"])
+    (problem,) = problems_of(ruleset(), more=more)
+    assert (problem.line, "holds totals" in problem.message) == (4, True)

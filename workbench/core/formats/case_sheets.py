@@ -82,7 +82,7 @@ def read_headings(sheet: Sheet, vocabulary: Vocabulary, reader: Reader) -> list[
         try:
             role, key = _meaning(text, vocabulary)
             if role == "description":
-                key = squeezed(text)  # Notes and Remarks add up
+                key = str(index)  # several columns of remarks add up
             if (role, key) in headings:
                 raise BadValue(f'The column "{text}" is there twice. Keep one.')
         except BadValue as fault:
@@ -116,6 +116,7 @@ def column_of(
         texts=frozenset(constants.texts),
         has_results=has_results,
         meets_numbers=constants.are_numbers and not has_results,
+        meets_dates=constants.are_dates,
     )
 
 

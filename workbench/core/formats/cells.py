@@ -30,6 +30,7 @@ _ERROR = re.compile(
     r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я0/_. ]+[!?]|#(?:N/[ABD]|NV|I/T|Н/Д|GETTING_DATA|#{4,})|Err:5\d\d"
 )
 _KEPT_AS_TEXT = re.compile(rf"""="(.*)"|'('*(?:[-+=@](?s:.*)|{_ERROR.pattern})|[\d$€£¥][^']*)""")
+_PLACEHOLDERS = ("n/a", "na", "none", "tbd", "?")
 NULL = ("null", "NULL")
 _ACCOUNTED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _SIGNED = re.compile(r"[^\d\s.,()+-]")  # with a currency or a percent sign, and so no code like 007
@@ -71,6 +72,7 @@ class Column:
     texts: Collection[str] = ()  # cells that are text, however they look
     has_results: bool = False  # a `set.` or `expected.` column
     meets_numbers: bool = False  # its key has no type, but the rules compare it with numbers
+    meets_dates: bool = False
     epoch: date = EPOCH
 
     def value(self, text: str) -> Value:
@@ -103,9 +105,14 @@ class Column:
             raise BadValue(f'"{text}" is not a number. Write one number, without a unit')
         return text
 
+    @cached_property
+    def names(self) -> dict[str, None]:
+        """The declared values that are text, in their order."""
+        return dict.fromkeys(each for each in self.values if type(each) is str)
+
     def plain(self, text: str) -> str:
         """The cell as a person would type it in a field: `12,5` is `12.5`."""
-        if self.kind is None and re.fullmatch(r"[\d\s+]+", text) and not self._holds_dates:
+        if self.kind is None and re.fullmatch(r"[\d\s+]+", text) and not self._is_figures:
             return text  # perhaps a telephone number
         match value := self.value(text):
             case bool():
@@ -118,10 +125,14 @@ class Column:
                 return json.dumps(value, ensure_ascii=False)
         return text
 
+    @property
+    def _is_figures(self) -> bool:
+        return bool(self._marks) or self._holds_dates
+
     def _has_no_text(self, text: str) -> bool:
         if self.kind is None:
             return self.meets_numbers
-        return self.kind is not ValueType.STRING or bool(self.values and text not in self.values)
+        return self.kind is not ValueType.STRING or bool(self.names and text not in self.names)
 
     def _numbers(self, text: str) -> Mapping[str, Value]:
         if self.kind is ValueType.NUMBER:
@@ -148,12 +159,13 @@ class Column:
     @cached_property
     def _holds_numbers(self) -> bool:
         """Beside `free shipping`, `15%` is a label."""
-        return all(number_readings(text, True) for text in self._bare_cells)
+        cells = (text for text in self._bare_cells if text.lower() not in _PLACEHOLDERS)
+        return all(number_readings(text, True) for text in cells)
 
     @cached_property
     def _holds_dates(self) -> bool:
-        if self.kind:
-            return self.kind in _TIMES
+        if self.kind or self.meets_dates:
+            return self.meets_dates or self.kind in _TIMES
         others = [text for text in self._bare_cells if not serial_date(text, self.zone)]
         return bool(others) and all(map(self._dates, others))
 

@@ -25,7 +25,7 @@ def margins(sheet: Sheet) -> dict[int, str]:
     found, rows = {}, sheet.rows
     if len(rows) > 1 and is_units(rows[0], rows[1:50]):
         found[rows[0].number], rows = "units", rows[1:]
-    if len(rows) > 2 and _is_totals(rows[-1], rows):
+    if len(rows) > 2 and is_totals(rows[-1], rows):
         found[rows[-1].number] = "totals"
     return found
 
@@ -51,7 +51,7 @@ def is_units(row: SheetRow, below: list[SheetRow]) -> bool:
     return any(cells and all(map(_numbers, cells)) for cells in columns)
 
 
-def _is_totals(row: SheetRow, rows: list[SheetRow]) -> bool:
+def is_totals(row: SheetRow, rows: list[SheetRow]) -> bool:
     """A word for a total, and then nothing but the sums of the columns."""
     (_, label), *sums = ((at, text) for at, text in enumerate(row.cells) if text)
     if not _TOTAL.fullmatch(label) or not sums:

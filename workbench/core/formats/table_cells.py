@@ -4,6 +4,7 @@ import re
 from datetime import date
 from decimal import Decimal
 
+from workbench.core.formats.cell_dates import serial_date
 from workbench.core.formats.cell_numbers import is_measure, number_readings
 from workbench.core.formats.cells import NULL, Column
 from workbench.core.formats.spelling import misspelt
@@ -70,12 +71,12 @@ class Cell:
         self.formulas = Formulas(text)
         # What `test` met, by which the table can tell a column of numbers from one of labels.
         self.bare: list[str] = []
-        self.has_number = self.has_bound = False
+        self.has_number = self.has_bound = self.has_serial = False
 
     def test(self) -> Condition:
         text = self.formulas.text
-        if '"' not in text and text not in self.column.values:  # as Word and Keynote type quotes
-            text = _CURLY.sub(lambda found: show(found[1]), text)
+        if '"' not in text and text not in self.column.names:  # as pasted from a document
+            text = _CURLY.sub(r'"\1"', text.replace("\xa0", " "))
         return self._test(text)
 
     def operand(self) -> Operand:
@@ -90,6 +91,8 @@ class Cell:
             return unescape(text)
         call, kind = _DATE_CALL.fullmatch(text), self.column.kind
         value = self.column.value(call[1] if call else text)
+        if type(value) is Decimal and serial_date(text, self.column.zone):
+            self.has_serial = True
         if type(value) is str and kind is not None and kind is not ValueType.STRING:
             value = self.column.value(value.translate(NARROW))
             if type(value) is str:
@@ -97,7 +100,7 @@ class Cell:
         return value
 
     def _test(self, text: str, is_listed: bool = False) -> Condition:
-        if text in self.column.values and "," not in text and not _RELATION.match(text):
+        if text in self.column.names and "," not in text and not _RELATION.match(text):
             return self._equal(Operator.EQUALS, text)
         negated = _NOT.fullmatch(text)
         if negated and not re.search(r"\),\s*not\s*\(", re.sub(QUOTED, "", text), re.IGNORECASE):
@@ -131,7 +134,7 @@ class Cell:
     def _equal(self, operator: Operator, text: str, is_listed: bool = False) -> Condition:
         if not text:
             raise BadValue('a value is missing after its sign. For the empty text, write ""')
-        is_null = is_listed and text in NULL and text not in self.column.values
+        is_null = is_listed and text in NULL and text not in self.column.names
         operand = Literal(None) if is_null else self._operand(text)
         match operand:
             case Literal(None):
@@ -149,7 +152,7 @@ class Cell:
 
     def _check_text(self, text: str) -> None:
         """Text without quotes that was meant as something else would never match."""
-        names = [each for each in self.column.values if type(each) is str]
+        names = self.column.names
         if text in names:
             return
         words = re.findall(r"\w+", text)
@@ -159,7 +162,7 @@ class Cell:
             misspelt(text, names) or text.lower() in _WILDCARDS or any(w in names for w in words)
         ):
             hint = suggest(text, names) if misspelt(text, names) else f" {_HOW}."
-            raise BadValue(f'"{text}" is not one of {show(names)[1:-1]}.{hint} {_IF_TEXT}')
+            raise BadValue(f'"{text}" is not one of {show(list(names))[1:-1]}.{hint} {_IF_TEXT}')
 
     def _check_either(self, text: str, tests: tuple[Condition, ...]) -> None:
         match sorted(tests, key=lambda test: getattr(test, "operator", "")):
@@ -219,7 +222,7 @@ class Cell:
         if len(parts) == 1:
             return parts
         if '"' not in text and column.delimiter != "," and not _is_whole_numbers(text):
-            is_declared = all(part in column.values for part in parts)
+            is_declared = all(part in column.names for part in parts)
             parts = parts if is_declared else _split(text, r"(?<!\d),|,(?!\d)")
         first, *others = parts
         is_bare = first not in NULL and not re.match(rf"{_OPENING}|[!≠]|(?i:not|in)[ (]", first)
@@ -235,15 +238,15 @@ class Cell:
             if '"' in text or column.delimiter == ",":
                 _check_commas(text)
         elif re.search(r"\d,\d", re.sub(QUOTED, "", text)) and not _CODES.fullmatch(text):
-            is_declared = all(part in column.values for part in parts)
+            is_declared = all(part in column.names for part in parts)
             is_list = is_declared or (is_list and not number_readings(text, declared=True))
-        if not is_list or text in column.values:
+        if not is_list or text in column.names:
             raise BadValue(self._doubt(text, parts))
         return parts
 
     def _is_test(self, part: str) -> bool:
         """Whether it can be nothing but one member of a list."""
-        if part in self.column.values or part in NULL or part.lower() in ("true", "false"):
+        if part in self.column.names or part in NULL or part.lower() in ("true", "false"):
             return True
         if re.match(_OPENING, part) or re.fullmatch(r"-?[\d.]+", part):
             return True
@@ -255,14 +258,14 @@ class Cell:
 
     def _is_one(self, text: str) -> bool:
         """A declared `Smith, John`, or a date such as `Jan 5, 2026`."""
-        return text in self.column.values or type(self.column.value(text)) is not str
+        return text in self.column.names or type(self.column.value(text)) is not str
 
     def _doubt(self, text: str, parts: list[str]) -> str:
         if MARK in text:
             return "this list has text without quotes. Put each text in quotes"
         if _FOREIGN.match(text) or text[0] + text[-1] in ("[]", "()"):
             return f"{text} is not a test. {_HOW}. {_IF_TEXT}"
-        names = [each for each in self.column.values if type(each) is str]
+        names = self.column.names
         slips = "".join(suggest(part, names) for part in parts if misspelt(part, names))
         return (
             f"{text} could be a list or one text.{slips} Add quotes: "

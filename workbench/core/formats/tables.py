@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from workbench.core.formats.cell_numbers import is_measure
 from workbench.core.formats.cells import Column
-from workbench.core.formats.margins import is_units
+from workbench.core.formats.margins import is_totals, is_units
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.sheets import (
     Sheet,
@@ -68,7 +68,7 @@ def read_table(
             raise FileFault(
                 sheet.header.line, "This table sets nothing. Add a column named set.<key>."
             )
-        _check_units(sheet, outputs)
+        _check_margins(sheet, outputs)
     except FileFault as fault:
         reader.fault(fault)
         return Table(reader.file, (), (), ())
@@ -85,6 +85,7 @@ def read_table(
         sheet.header.line,
         tuple(dict.fromkeys(key for key in own if alike[squeezed(key)] == 1)),
         _measures(seen, reader),
+        {cell.key: cell.line for cell in reversed(seen) if cell.has_serial},
     )
 
 
@@ -115,13 +116,18 @@ def _check_heading(key: str, repeated: bool, sheet: Sheet) -> None:
         raise FileFault(sheet.header.line, f"{fault}.") from None
 
 
-def _check_units(sheet: Sheet, outputs: Headings) -> None:
+def _check_margins(sheet: Sheet, outputs: Headings) -> None:
     """As a rule, `,,kg` below the header would match everything and set "kg"."""
     if len(sheet.rows) < 2:
         return
     row, *below = sheet.rows[:50]
     if any(cell_at(row, at) not in ANYTHING for _, at in outputs) and is_units(row, below):
         raise FileFault(row.line, "This row holds units, and would be a rule. Delete it.")
+    if len(sheet.rows) > 2 and is_totals(last := sheet.rows[-1], sheet.rows):
+        raise FileFault(
+            last.line,
+            "This row holds totals, and would be a rule. Delete it, or put its text in quotes.",
+        )
 
 
 def _rules(

@@ -1,6 +1,7 @@
 """The names that an automation's cases may use."""
 
 from collections.abc import Collection, Iterable, Iterator
+from datetime import UTC, date
 from decimal import Decimal
 from functools import cached_property
 from itertools import chain
@@ -11,6 +12,7 @@ from workbench.core.formats.spelling import misspelt, squeezed
 from workbench.core.language.conditions import ORDERING, Clause, Literal, Operator, walk
 from workbench.core.language.intake import is_typed_entry
 from workbench.core.language.keys import is_index, overlap
+from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, as_text
 from workbench.core.model.definitions import Assistant, RuleSet
 from workbench.core.model.fields import declared_keys
@@ -32,6 +34,7 @@ class Constants(NamedTuple):
     """What the rules' constants for a key say of its cells, where it has no declared type."""
 
     are_numbers: bool = False
+    are_dates: bool = False
     texts: tuple[str, ...] = ()  # those that a cell could be misread from, such as "10" or "15%"
 
 
@@ -169,7 +172,11 @@ def _constants(pairs: Iterable[tuple[str, Value]]) -> dict[str, Constants]:
     for key, values in sorted(by_key.items()):
         texts = {v for v in values if type(v) is str and any(map(str.isdigit, v))}
         texts -= {as_text(v) for v in values if type(v) is Decimal}
-        found[key] = Constants(set(map(type, values)) == {Decimal}, tuple(sorted(texts)))
+        are_dates = all(
+            isinstance(parse_time(v, UTC) if type(v) is str else v, date) for v in values
+        )
+        are_numbers = all(type(v) is Decimal for v in values)
+        found[key] = Constants(are_numbers, are_dates, () if are_dates else tuple(sorted(texts)))
     return {key: each for key, each in found.items() if any(each)}
 
 

@@ -83,6 +83,8 @@ class Headings:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.converses = isinstance(vocabulary.automation, Assistant)
+        automation = vocabulary.automation
+        self.takes_anything = isinstance(automation, Action) and not automation.inputs
         self._takes = vocabulary.declared if vocabulary.is_strict else sorted(vocabulary.read)
         given = (value for literal in vocabulary.reach.literals for value in literal.values())
         self.texts = {value for value in given if type(value) is str and value}  # that rules write

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.limits import MAX_CASES
 from workbench.core.formats.loading import load_project
-from workbench.core.formats.sheets import SheetRow, cell_at
+from workbench.core.formats.sheets import SheetRow, cell_at, is_known_heading
 from workbench.core.formats.spelling import squeezed
 from workbench.core.formats.text import FileFault
 from workbench.core.formats.vocabulary import Vocabulary
@@ -69,6 +69,13 @@ def _imported(
         except FileFault as fault:
             faults += [] if page.is_hidden else [fault]
             left_out.append(LeftOut(name, fault.line, f'The sheet "{page.title}"', str(fault)))
+    # Any sheet fits an action that takes anything, a read-me too.
+    if any(fit.count_of(Use.EXPECTED) for _, fit in fitted):
+        for page, fit in list(fitted):
+            if fit.headings.takes_anything and not fit.count_of(Use.EXPECTED):
+                fitted.remove((page, fit))
+                why = "It expects nothing. Add a column named expected.<key>, if it holds cases."
+                left_out.append(LeftOut(name, 1, f'The sheet "{page.title}"', why))
     paths: list[str] = []
     for page, fit in fitted:
         base = _slug(stem if len(fitted) == 1 else f"{stem}-{page.title}")
@@ -134,6 +141,8 @@ def _fit(page: Page, headings: Headings, width: int) -> Fit | None:
         return [cell_at(row, at) for at in range(width)]
 
     def score(row: SheetRow) -> tuple[int, int]:
+        if headings.takes_anything and (known := sum(map(is_known_heading, row.cells))):
+            return known + MAX_COLUMNS, -row.number  # any row of words would fit as well
         return len({headings.of(text).column for text in set(row.cells)} - {""}), -row.number
 
     early = page.rows[:LOOK_AHEAD]

@@ -74,6 +74,7 @@ class Table(Record, frozen=True):
     loose: tuple[str, ...] = ()  # keys that only a heading names, in whatever letter case
     # For a key with no declared type, the line and text of its first cell such as `5 kg`.
     measures: dict[str, tuple[int, str]] = {}
+    serials: dict[str, int] = {}  # likewise, the line of its first number that may be a date
 
 
 class Invariant(Record, frozen=True):

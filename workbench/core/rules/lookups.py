@@ -1,11 +1,13 @@
 """The `lookup` step."""
 
 from collections.abc import Callable
+from datetime import date
 from decimal import Decimal
 
 from workbench.core.formats.spelling import squeezed
 from workbench.core.language.keys import read, segments, write
 from workbench.core.language.logic import compile_operand
+from workbench.core.language.times import parse_time
 from workbench.core.language.values import Context, Value, show
 from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.project import Project
@@ -76,13 +78,8 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
 
     def results_of(run: Execution) -> Context:
         run.spend(work)
-        for key, (line, text) in table.measures.items():
-            if type(value := read(run.context, key)) is Decimal:
-                raise Failed(
-                    f"{key} is the number {show(value)}, but line {line} of {step.table} has the "
-                    f'text "{text}" for it. Write a number without a unit there, or a range such '
-                    f"as [10..20], and declare the type of {key}."
-                )
+        if table.measures or table.serials:
+            _check_types(run, table, step.table)
         hits = []
         for row, is_true in selector.candidates(run):
             if is_true or row.attempt(run):
@@ -99,6 +96,23 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
             run.set(key, run.own(value))
 
     return lookup
+
+
+def _check_types(run: Execution, table: Table, name: str) -> None:
+    """A cell that lost its meaning matches nothing, and the rows below it would hide that."""
+    for key, (line, text) in table.measures.items():
+        if type(value := read(run.context, key)) is Decimal:
+            raise Failed(
+                f"{key} is the number {show(value)}, but line {line} of {name} has the text "
+                f'"{text}" for it. Write a number without a unit, or a range such as [10..20].'
+            )
+    for key, line in table.serials.items():
+        value = read(run.context, key)
+        if isinstance(value, date) or (type(value) is str and parse_time(value, run.zone)):
+            raise Failed(
+                f"{key} is the date {show(value)}, but line {line} of {name} has a number for it. "
+                f"Write it like 2026-01-31 there, or declare {key} as a Date."
+            )
 
 
 def _respelt(context: Context, table: Table) -> Context:
