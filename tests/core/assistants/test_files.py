@@ -98,3 +98,42 @@ def test_a_list_of_tests_may_be_bare_and_may_repeat_a_name(top):
     ids = ["test 1", "hi", "hi-3", "hi-2", "hi-4"]
     assert [case.case_id for case in cases] == ids
     assert [case.continues for case in cases] == [None, *ids[:-1]]
+
+
+def test_export_lists_all_that_a_row_cannot_hold():
+    cases = """
+        caseId: both
+        input: {message: Hi, actor: {roles: [sales]}}
+        mocks: [{action: pay}]
+        expected: {rubric: Kind, contains: hello, notUsedTool: pay}
+        ---
+        caseId: denies
+        steps:
+          - {input: {message: Hi}, expected: {notContains: sorry}}
+          - {input: {message: Bye}}
+        ---
+        caseId: word
+        input: {message: Hi}
+        expected: {contains: hello}
+    """
+    assert export_cases(cases_in(cases, TESTS)).notes == [
+        "both is exported without its expected.contains, expected.notUsedTool, input.actor, mocks.",
+        "denies has several turns; only the first is exported.",
+        "denies is exported without its expected.notContains. Its row has no expected response.",
+        "word looks for a phrase. Give it the test method Keyword match.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"equals": "No, not eligible"},
+        {"contains": ["refund", "1,000 euros"]},
+        {"contains": ['Well, "hello"', "[a]", "it's"]},
+    ],
+)
+def test_an_exported_text_match_reads_back_the_same(expected):
+    tests = [{"utterance": "a", "expect": expected}, {"utterance": "b", "expect": {"rubric": "c"}}]
+    (file,) = export_cases(cases_in({"tests": tests}, TESTS)).files
+    again = [case_document(case)["expected"] for case in cases_in(file)]
+    assert again == [expected, {"rubric": ["c"]}]

@@ -92,3 +92,9 @@ def test_a_method_with_nothing_to_compare_skips_its_case():
 def test_text_similarity_says_that_it_is_judged_by_meaning():
     expected = expected_of("Expected response", "a", "TextSimilarity")
     assert expected["rubric"] == ["a"] and "not to its wording" in expected["notes"][0]
+
+
+@pytest.mark.parametrize("cell", ["No, not eligible", "007", "1,50", "[a]", "Status: null"])
+def test_an_exact_match_is_the_whole_cell_as_typed(cell):
+    assert expected_of("Expected response", cell, "Exact match") == {"equals": cell}
+    assert expected_of("expected.equals", cell) == {"equals": cell}

@@ -107,6 +107,7 @@ def test_a_type_is_carried_over_and_its_difference_is_listed(row, expected, said
         {"External Variables JSON": '{"Language": "fr"}'},
         {"Expected Position of the Response Message": "2"},
         {"Expected Response": ""},
+        {"Expected Response": "#REF!", "Comparison Operator": "Does not contain"},
         {"Test Utterance": ""},
         {"Parent": "elsewhere"},
         {"Status": "Inactive"},

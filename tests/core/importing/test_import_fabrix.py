@@ -197,3 +197,17 @@ def test_a_test_that_its_runner_approved_for_does_not_lift_the_guard():
 def test_what_only_the_author_can_add_is_listed(test, said):
     (why,) = one_test(test)[1]
     assert said in why
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "expected: {lifecycleState: approval-required, capabilities: {required: [order.create]}}",
+        "approvals: [{when: {questionKey: req-1}, value: rejected}]\n"
+        "expected: {lifecycleState: rejected, capabilities: {required: [order.create]}}",
+    ],
+)
+def test_a_capability_that_waits_or_is_refused_is_expected_as_blocked(test):
+    assert one_test(test)[0]["expected"]["blocked"] == ["order.create"]
+    assert verdict_when_it_calls(["order.create"], test) == "passed"
+    assert verdict_when_it_calls([], test) == "failed"

@@ -171,7 +171,7 @@ def test_export_gives_the_csv_and_says_what_it_leaves_out(editor, files):
     form = editor("helper", tab="tests")
     dialog = form.client.get(f"{form.base}edit/export").text
     link = html.unescape(re.search(r'href="([^"]+part=1[^"]+)"', dialog)[1])
-    assert "long is left out" in dialog
+    assert "long is left out" in dialog and "refunds is exported without its" in dialog
     sent = form.client.get(link).content.decode("utf-8-sig")
     assert sent == "Question,Expected response\r\nRefund A-17,done\r\n"
     files[CASES] = CASE + "# Later.\n"

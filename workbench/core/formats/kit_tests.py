@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 from unicodedata import normalize
 
-from workbench.core.formats.cells import says_no, unguarded
+from workbench.core.formats.cells import refuse_error, says_no, unguarded
 from workbench.core.formats.limits import MAX_NAME
 from workbench.core.formats.sheets import SheetRow, cell_at
+from workbench.core.language.faults import BadValue
 
 Document = dict[str, Any]
 
@@ -179,6 +180,11 @@ def _check_columns(row: _Row, test: KitTest) -> None:
     """Such as External Variables JSON, Rubric, Adaptive Card Payload and Include Attachment."""
     known = set(_COLUMNS.values())
     test.lost += (h for h, text in row.cells.items() if h not in known and not says_no(text))
+    for heading, text in row.cells.items():
+        try:
+            refuse_error(text)
+        except BadValue:
+            test.lost.append(f"{heading} holds the error {text}")
 
 
 def _step(row: _Row, test: KitTest, has_operators: bool) -> Document:
@@ -222,7 +228,7 @@ def _response(row: _Row, test: KitTest) -> Document:
     if operator == "doesnotequal":
         test.differences.append(_NOT_EQUAL)
     expectations: dict[str, Document] = {
-        "equals": {"facts": {"reply": {"equals": text}}},
+        "equals": {"equals": text},
         "doesnotequal": {"notContains": [text]},
         "contains": {"contains": [text]},
         "doesnotcontain": {"notContains": [text]},

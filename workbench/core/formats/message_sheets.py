@@ -38,11 +38,13 @@ _COLUMNS = {spelling: name for name, spellings in _SPELLINGS.items() for spellin
 _KEYS = {key.lower(): key for key in EXPECTED_FORM.shapes}
 _PHRASES = ("contains", "notContains", "containsAny")
 _WORDED = (*_PHRASES, "regex", "rubric", "notes")
+_TEXTS = (*_WORDED, "equals")
 _NAMES = (
     "usedTool",
     "notUsedTool",
     "usedTopic",
     "notUsedTopic",
+    "blocked",
     "callOrder",
     "capabilities",
     "rules",
@@ -73,7 +75,7 @@ _METHODS = {
     ),
     "textsimilarity": _BY_MEANING,
     "similarity": _BY_MEANING,
-    "exactmatch": Method("contains"),
+    "exactmatch": Method("equals"),
     "keywordmatch": Method("contains"),
     "keywordmatchall": Method("contains"),
     "keywordmatchany": Method("containsAny"),
@@ -162,7 +164,7 @@ def holds_values(column: str) -> bool:
     """Whether its cells may be numbers and dates. In the others, `12,5` is wording."""
     holder, _, key = column.partition(".")
     if holder == "expected":
-        return key.partition(".")[0] not in (*_WORDED, *_NAMES, "equals")
+        return key.partition(".")[0] not in (*_TEXTS, *_NAMES)
     return holder in ("context", "asOf")
 
 
@@ -206,7 +208,7 @@ def column_named(heading: str) -> str | None:
     if squeezed(first) == "expected" and rest:
         key, dot, inner = rest.strip().partition(".")
         known = _KEYS.get(squeezed(key))
-        return f"expected.{known}{dot}{inner}" if known and not (dot and known in _WORDED) else None
+        return f"expected.{known}{dot}{inner}" if known and not (dot and known in _TEXTS) else None
     return "description" if is_remark(heading) else _COLUMNS.get(squeezed(heading))
 
 
@@ -277,7 +279,7 @@ def _expected(cells: list[tuple[str, str]], line: int) -> dict[str, Any]:
         elif last in holder:
             raise _clash(f"expected.{name}", line)
         else:
-            holder[last] = parse_value(text)
+            holder[last] = text if key == "equals" else parse_value(text)
     return expected
 
 

@@ -7,7 +7,7 @@ result and changes nothing, and nothing is approved by default.
 from collections.abc import Iterator
 
 from workbench.core.formats.case_shapes import APPROVING
-from workbench.core.importing.fabrix_documents import Document
+from workbench.core.importing.fabrix_documents import Document, listed
 from workbench.core.model.definitions import Action, Tier
 from workbench.core.model.project import Project
 
@@ -20,8 +20,10 @@ def with_stand_ins(case: Document, project: Project) -> tuple[Document, list[str
     expected = case["expected"]
     names = expected.get("capabilities", {}).get("required", ())
     required = [project.actions[name] for name in names if name in project.actions]
-    is_stopped = expected.get("lifecycleState") in _STOPPED
-    called = [each for each in required if not (is_stopped and each.needs_approval)]
+    stopped = _unapproved(case, required) if expected.get("lifecycleState") in _STOPPED else []
+    called = [each for each in required if each not in stopped]
+    if len(stopped) == 1:  # the source counts a capability that waits, or was refused, as used
+        required, expected = called, _with_blocked(expected, stopped[0].name)
     approvals = [*case.get("approvals", ()), *_approvals(case, called)]
     mocks = [
         {"action": each.name, "outputs": {"ok": True}}
@@ -31,6 +33,24 @@ def with_stand_ins(case: Document, project: Project) -> tuple[Document, list[str
     added = {key: each for key, each in (("approvals", approvals), ("mocks", mocks)) if each}
     rest = {key: value for key, value in case.items() if key != "expected"}
     return rest | added | {"expected": expected}, list(_wants(case, required, called))
+
+
+def _unapproved(case: Document, required: list[Action]) -> list[Action]:
+    approved = {
+        each["when"]["capability"]
+        for each in case.get("approvals", ())
+        if "when" in each and str(each["value"]).lower() in APPROVING
+    }
+    return [each for each in required if each.needs_approval and each.name not in approved]
+
+
+def _with_blocked(expected: Document, name: str) -> Document:
+    asked = expected["capabilities"]
+    asked = asked | {"required": [each for each in asked["required"] if each != name]}
+    expected = expected | {"capabilities": {key: each for key, each in asked.items() if each}}
+    return {key: each for key, each in expected.items() if each != {}} | {
+        "blocked": [*listed(expected.get("blocked")), name]
+    }
 
 
 def _least_changes(case: Document) -> int:
