@@ -1,9 +1,12 @@
+import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
 
-from tests.core.projects import RULESET, loaded, observe, problems_of
+from tests.core.analysis.test_mutation import on
+from tests.core.projects import RULESET, files_of, loaded, observe, problems_of
+from workbench.core.analysis.generating import generate
 from workbench.core.formats.table_writing import formula_cell, heading, table_bytes, value_cell
 from workbench.core.language.values import same
 from workbench.core.rules.engine import shortcut
@@ -44,7 +47,7 @@ def test_a_written_value_is_read_back(value):
         ("({expr: limit - 5}..`the top`]", "20", "5"),
         ('["b".."d")', "c", "d"),
         ("!= {expr: null}", "0", "null"),
-        ("null", "'null'", "null"),
+        ('"null"', "'null'", "null"),
         (f"< {WIDE}", "24", "25"),
     ],
 )
@@ -177,6 +180,7 @@ def matching(cell, delimiter):
         (TIERS, "“gold”, “silver”", ["silver"], ["basic"]),
         (TIERS, "Smith, John", ["'Smith, John'"], ["gold"]),
         (TIERS, "gold, null", ["gold", "null"], ["basic"]),
+        (TEXT, "null", ["null", "'null'"], ["a"]),
         (TIERS, "null", ["null"], ["basic"]),
         (TEXT, '"a", null', ["a", "null"], ["'null'"]),
         (TEXT, 'NULL, "a"', ["a", "null"], ["'NULL'"]),
@@ -249,6 +253,7 @@ def test_a_cell_in_doubt_is_a_problem_with_the_remedy(inputs, cell, words, delim
         (["4,90 €", "1.200 €"], [Decimal("4.9"), Decimal(1200)]),
         (["15%", "free shipping"], ["15%", "free shipping"]),
         (['"15%"', "'€5", "5%"], ["15%", "€5", Decimal("0.05")]),
+        (["15%", "null"], [Decimal("0.15"), None]),
         (["15%", "n/a"], [Decimal("0.15"), "n/a"]),
         (["00170", "00510"], ["00170", "00510"]),
         (["Sorry, no"], ["Sorry, no"]),
@@ -307,3 +312,16 @@ def test_a_row_of_totals_is_no_rule():
     more = table(["x", "set.y"], ["a", "1"], ["b", "2"], ["Total", "3"])
     (problem,) = problems_of(ruleset(), more=more)
     assert (problem.line, "holds totals" in problem.message) == (4, True)
+
+
+def test_engine_index_and_solver_agree_on_null():
+    rows = [["not(gold, silver, null)", "1"], ["gold, null", "2"], ["null", "3"], ["-", "4"]]
+    rules, more = ruleset(inputs=TIERS), table(["x", "set.y"], *rows)
+    right = {"basic": 1, "Smith, John": 1, "gold": 2, None: 2, "silver": 4}
+    project, _ = loaded(rules, more=more)
+    straight = shortcut(project, project.rulesets["r"])
+    for x, y in right.items():
+        assert observe(rules, f"{{x: {json.dumps(x)}}}", more=more).context["y"] == y
+        assert straight({"x": x}, datetime.now(UTC)).context["y"] == y
+    cases = [each.case for each in on(generate, files_of(rules, more=more))]
+    assert {right[each.get("input", {}).get("context", {}).get("x")] for each in cases} == {1, 2, 4}

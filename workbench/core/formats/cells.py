@@ -81,7 +81,7 @@ class Column:
         if kept := _KEPT_AS_TEXT.fullmatch(text):  # how spreadsheets protect 007 and =1+1
             text = kept[1] or kept[2] or ""
             kind = kind or ValueType.STRING
-        elif text in self.texts and kind is None:
+        elif kind is None and text in self.texts:
             return text
         elif text in NULL and self._has_no_text(text):
             return None
@@ -131,14 +131,15 @@ class Column:
 
     def _has_no_text(self, text: str) -> bool:
         if self.kind is None:
-            return self.meets_numbers
+            is_figures = bool(self._bare_cells) and (self._holds_numbers or self._holds_dates)
+            return self.meets_numbers or (is_figures and not self.holds_codes)
         return self.kind is not ValueType.STRING or bool(self.names and text not in self.names)
 
     def _numbers(self, text: str) -> Mapping[str, Value]:
         if self.kind is ValueType.NUMBER:
             return number_readings(text, True)
-        is_amount = (self.meets_numbers or self.has_results) and not number_readings(text, False)
-        if is_amount and _SIGNED.search(text) and (self.meets_numbers or self._holds_numbers):
+        is_amount = (self.meets_numbers or self.has_results) and _SIGNED.search(text)
+        if is_amount and (self.meets_numbers or self._holds_numbers):
             return number_readings(text, True)
         is_negative = text[-1:] in (")", "-") and _ACCOUNTED.fullmatch(text)
         return number_readings(text, bool(is_negative and self._holds_amounts))
@@ -160,14 +161,20 @@ class Column:
     def _holds_numbers(self) -> bool:
         """Beside `free shipping`, `15%` is a label."""
         cells = (text for text in self._bare_cells if text.lower() not in _PLACEHOLDERS)
-        return all(number_readings(text, True) for text in cells)
+        try:
+            return all(number_readings(text, True) for text in cells)
+        except BadValue:
+            return False
 
     @cached_property
     def _holds_dates(self) -> bool:
         if self.kind or self.meets_dates:
             return self.meets_dates or self.kind in _TIMES
-        others = [text for text in self._bare_cells if not serial_date(text, self.zone)]
-        return bool(others) and all(map(self._dates, others))
+        others = (text for text in self._bare_cells if not serial_date(text, self.zone))
+        try:
+            return bool(self._dates(next(others, ""))) and all(map(self._dates, others))
+        except BadValue:
+            return False
 
     @cached_property
     def _holds_amounts(self) -> bool:

@@ -145,6 +145,10 @@ class Cell:
                 operand = Literal([text, number])
             case Literal(Decimal()):
                 self.has_number = True
+            case Literal(str()) if text in NULL and text not in self.column.names:
+                # Among texts it may be either, as it is in a sheet of cases.
+                is_missing = Clause(self.key, Operator.IS_NULL, Literal(True), line=self.line)
+                return AnyOf((is_missing, Clause(self.key, operator, operand, line=self.line)))
             case Literal(str(value)) if value == text:
                 self._check_text(text)
                 self.bare.append(text)
@@ -218,7 +222,7 @@ class Cell:
 
     def _alternatives(self, text: str) -> list[str]:
         """`"a", "b"` and `1, 2` are lists, `12,5` is a number, and `Smith, John` is in doubt."""
-        column, parts = self.column, _split(text)
+        column, parts = self.column, _split(text) if "," in text else [text]
         if len(parts) == 1:
             return parts
         if '"' not in text and column.delimiter != "," and not _is_whole_numbers(text):
