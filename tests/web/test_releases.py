@@ -111,7 +111,7 @@ def test_a_red_run_blocks_and_is_linked(see, owner, project, automation, prove):
 
 def test_a_check_that_was_not_made_is_never_shown_as_met(see, owner, project, prove):
     prove()
-    assert see(owner, GATE).source.count('aria-label="Met"') == 2
+    assert see(owner, GATE).source.count('aria-label="Met"') == 3
     rewrite(owner, project, RULES, b"equals: gold", b"equalz: gold")
     assert 'aria-label="Met"' not in see(owner, GATE).source
 

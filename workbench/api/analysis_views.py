@@ -77,6 +77,7 @@ class Verification(Shape, frozen=True):
 
     score: float
     findings: list[dict[str, Any]]
+    unchecked: list[dict[str, Any]]
 
 
 class WantedCounterexample(Shape, frozen=True):

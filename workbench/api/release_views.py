@@ -12,7 +12,7 @@ from workbench.api.wire import Shape, body_of, whole_number
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.queries import get_automation_by_id, get_project
 from workbench.apps.releases import models, queries
-from workbench.apps.releases.gate import gate
+from workbench.apps.releases.services.await_verification import await_verification
 from workbench.apps.releases.services.make_release import make_release
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
@@ -39,7 +39,7 @@ class GateView(APIView):
     def get(self, request: Request, id: str) -> Response:
         """Whether the automation's draft may be published, and if not, why."""
         actor = actor_of(request)
-        return Response(Gate.of(gate(actor, get_automation_by_id(actor, id))))
+        return Response(Gate.of(await_verification(actor, get_automation_by_id(actor, id))))
 
 
 class VersionsView(APIView):
@@ -56,6 +56,7 @@ class VersionsView(APIView):
         """Publish the draft; 409 with the `reasons` if the gate is shut."""
         actor = actor_of(request)
         automation, seen = get_automation_by_id(actor, id), body_of(request, SeenContent)
+        await_verification(actor, automation)
         version = publish(actor, automation, seal=seen.content_hash, note=seen.note)
         return Response(Version.of(version), 201)
 

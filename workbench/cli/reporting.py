@@ -152,7 +152,7 @@ def print_coverage(coverage: Sequence[Coverage], root: Path) -> None:
             f"{each.clauses_covered} of {each.clauses} clauses seen both true and false"
         )
         say(f"{each.automation}: {counts}", bold=True)
-        for gap in each.gaps:
+        for gap in (*each.gaps, *each.dead):
             typer.echo(
                 styled(f"    {gap.rule}: {gap.message}")
                 + styled(f"  {place(root, gap.file, gap.line)}", dim=True)

@@ -20,27 +20,32 @@ _LONGEST_WITNESS = 600
 
 
 def verify(path: PathArgument = Path(), as_json: AsJson = False) -> None:
-    """Find rules that never fire, conflicts, missing keys and unguarded actions."""
+    """Find dead rules, holes in tables, conflicts, missing keys and unguarded actions."""
     from workbench.core.analysis import verify as core
     from workbench.core.analysis.reports import Severity
 
     target = open_target(path)
     report = core.verify(target.project, target.files, target.names, datetime.now(UTC))
-    errors = sum(each.severity is Severity.ERROR for each in report.findings)
+    errors = len(report.errors)
     if as_json:
         print_json(report)
     else:
         for finding in report.findings:
             _show(finding, target.root, finding.severity is Severity.ERROR)
+        for each in report.unchecked:
+            label = styled("? not checked", "yellow", bold=True)
+            typer.echo(f"{label}  {styled(place(target.root, each.file, each.line), dim=True)}")
+            say(f"  {each.message}\n")
         warnings = len(report.findings) - errors
         found = (
             f"{count(errors, 'error')}, {count(warnings, 'warning')}"
             if report.findings
             else "No findings"
         )
-        colour = "red" if errors else "yellow" if warnings else "green"
+        left = f", and {len(report.unchecked):,} not checked" * bool(report.unchecked)
+        colour = "red" if errors else "yellow" if warnings or left else "green"
         say(
-            f"{found} in {count(len(target.names), 'automation')}. Score "
+            f"{found} in {count(len(target.names), 'automation')}{left}. Score "
             f"{report.score.normalize():f} of 10.",
             colour,
             bold=True,

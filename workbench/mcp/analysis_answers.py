@@ -28,7 +28,9 @@ def _told(analysis: Analysis, report: Report) -> str:
             f"{f.file}:{f.line}: {f.severity} {f.code}: {f.message} {f.fix}"
             for f in report.findings
         )
-        return listing(heading, findings)
+        unchecked = [f"{each.file}:{each.line}: {each.message}" for each in report.unchecked]
+        left = [listing("Not checked, so it may still be wrong:", unchecked)] if unchecked else []
+        return "\n".join([listing(heading, findings), *left])
     if isinstance(report, Mutation):
         heading = f"The cases notice {report.killed} of {count(report.total, 'change')}."
         survivors = (f"{each.file}:{each.line}: {each.message}" for each in report.survivors)

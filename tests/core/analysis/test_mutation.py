@@ -85,6 +85,7 @@ def test_once_the_budget_is_spent_the_solver_answers_only_what_is_easy(monkeypat
     efforts, allow = [], backend.Budget.allow
     monkeypatch.setattr(backend, "EFFORT", 200_000)
     monkeypatch.setattr("workbench.core.analysis.mutants.trial.HARD_QUESTIONS", 1)
+    monkeypatch.setattr("workbench.core.analysis.solver.outcomes._HARD_QUESTIONS", 0)
     monkeypatch.setattr(
         backend.Budget, "allow", lambda *given: efforts.append(allow(*given)) or efforts[-1]
     )

@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -75,6 +77,26 @@ def test_a_solver_that_gives_up_proves_nothing(monkeypatch):
     assert check.status == "tested"
     assert "not decided by the solver" in check.message
     assert_shows_the_fault(checks_of(LEAKY)["limit"], LEAKY, LIMIT)
+
+
+def test_a_solver_that_the_clock_cuts_off_decides_nothing(monkeypatch):
+    rare = LIMIT.replace("{key: total, lessThan: 100}", "{expr: total * 7 = 86419.69}")
+    assert checks_of(rare)["limit"].counterexample == {"total": Decimal("12345.67")}
+    # It gives up at once, and the examples miss the one input.
+    monkeypatch.setattr(backend, "EFFORT", 1)
+    rare = rare.replace("greaterOrEqual: 100", "greaterOrEqual: 0")
+    assert checks_of(rare)["limit"].status == "tested"
+    # Now each try seems to take a minute.
+    monkeypatch.setattr(backend, "time", SimpleNamespace(monotonic=count(step=60).__next__))
+    checks = checks_of(rare)
+    assert "cut off by the clock" in checks["limit"].message
+    assert checks["limit"].status == "not-decided"
+    assert "tested" not in [each.status for each in checks.values()]
+
+
+def test_chaos_with_no_case_to_start_from_is_listed():
+    guessing = LIMIT.replace("{type: String}", "{type: String, from: ai}")
+    assert checks_of(guessing)["chaos"].status == "not-decided"
 
 
 def test_an_invariant_that_nothing_meets_never_holds(monkeypatch):

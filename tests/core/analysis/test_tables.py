@@ -1,4 +1,6 @@
-"""Verify and mutation see a table's formulas, defaults and objects."""
+"""Verify, mutation, coverage and generated cases, where a rule set has a table or a dead rule."""
+
+import pytest
 
 from tests.core.analysis.test_mutation import on
 from tests.core.analysis.test_verify import SPAM, TABLE, N, rule, ruleset, subjects
@@ -35,3 +37,60 @@ def test_generated_cases_kill_the_mutants_of_an_order_and_a_default():
     assert 'ranks y "low" above "high"' in changes and "falls back on" in changes
     cases = "---\n".join(dump_yaml(each.case) for each in on(generate, files_of(text, more=more)))
     assert not on(mutate, files_of(text, cases, more)).survivors
+
+
+FEES = "n,set.fee\n< 20,0\n[20..100],4.90\n> 100,9.90\n"
+LOOKUP = rule("", "{lookup: t.csv}")
+
+
+def generated(text, more=None):
+    cases = [each.case for each in on(generate, files_of(text, more=more))]
+    return cases, "---\n".join(map(dump_yaml, cases))
+
+
+@pytest.mark.parametrize("inputs", [N, "n: {type: Number}", ""])
+@pytest.mark.parametrize("hit", ["first", "unique"])
+def test_the_manuals_table_can_be_covered_whole(inputs, hit):
+    text, more = ruleset(inputs, rule("", f"{{lookup: t.csv, hit: {hit}}}")), {TABLE: FEES}
+    report = on(mutate, files_of(text, generated(text, more)[1], more))
+    (coverage,) = report.coverage
+    assert (coverage.gaps, coverage.clauses_covered, coverage.clauses) == ((), 4, 4)
+    assert not report.survivors
+
+
+def test_coverage_still_owes_what_can_occur_and_sets_a_dead_rule_apart():
+    text = ruleset(N, LOOKUP, rule("n < 0"), rule("n >= 0"), rule("n > 70"))
+    case = "caseId: c\ninput: {context: {n: 50}}\nexpected: {errors: false}"
+    (coverage,) = on(mutate, files_of(text, case, {TABLE: FEES})).coverage
+    assert [(gap.rule, gap.message) for gap in coverage.gaps] == [
+        ("d", "never matched"),
+        ("t.csv:2", "never matched"),
+        ("t.csv:3", "n is at most 100: never false"),
+        ("t.csv:4", "never matched"),
+    ]
+    assert ([gap.rule for gap in coverage.dead], coverage.rules) == (["b"], 6)
+
+
+@pytest.mark.parametrize(
+    ("table", "hit"),
+    [
+        (FEES.replace("[20", "[21"), "first"),
+        (FEES.replace("< 20", "(5..20)"), "first"),
+        (FEES.replace("< 20", "<= 20"), "unique"),
+        (FEES.replace("< 20", "<= 20"), "any"),
+    ],
+)
+def test_no_generated_case_expects_a_gap_or_an_overlap(table, hit):
+    text = ruleset("n: {type: Number}", rule("", f"{{lookup: t.csv, hit: {hit}}}"))
+    cases, written = generated(text, {TABLE: table})
+    assert not any(case["expected"].get("errors") for case in cases)
+    (coverage,) = on(mutate, files_of(text, written, {TABLE: table})).coverage
+    assert coverage.rules_matched == coverage.rules == 4
+
+
+@pytest.mark.parametrize("dead", ["n > 5 and n < 2", "n > 20"])
+def test_generated_cases_outlast_the_deletion_of_a_dead_rule(dead):
+    live = rule("n > 10", "{set: {big: true}}, {stop: true}")
+    cases, written = generated(ruleset(N, live, rule(dead, "{set: {odd: 1}}")))
+    assert cases and "odd" not in written
+    assert on(mutate, files_of(ruleset(N, live), written)).killed

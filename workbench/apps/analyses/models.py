@@ -56,6 +56,7 @@ class Analysis(Job):
     # What the gate needs, so that it never opens a report.
     packed_breaks = models.TextField(default="[]")
     shortfall = AnyText(blank=True, help_text="What is unmet or not decided.")
+    errors = models.PositiveIntegerField(null=True, help_text="How many Verify found.")
     suggested = models.PositiveIntegerField(default=0, help_text="Generated cases that were new.")
 
     class Meta:

@@ -20,6 +20,7 @@ from workbench.apps.releases.proof import proofs
 from workbench.apps.releases.reasons import Code, Reason, Shut
 from workbench.apps.releases.safety import lacking_safety
 from workbench.apps.releases.seals import OF_THE_DRAFT, seal_of
+from workbench.apps.releases.verifying import lacking_verification
 from workbench.apps.runs.models import Target
 from workbench.core.model.definitions import Action
 
@@ -34,6 +35,8 @@ class Gate(msgspec.Struct, frozen=True):
     approvals: tuple[Decision, ...]
     latest: Version | None
     is_published: bool
+    # Verify has found no error in this content. It is asked only where tests are required.
+    is_verified: bool = False
 
     @property
     def open(self) -> bool:
@@ -80,15 +83,19 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
     draft = newest_snapshot(project)
     unaccepted = unaccepted_in(project, draft)
     unsafe = lacking_safety(project, automations, draft) if project.require_safety else {}
+    unverified = lacking_verification(automations) if project.require_tests else {}
 
     def one(automation: Automation) -> Gate:
         proof, review = proven[automation.pk], reviews.get(automation.pk)
         decisions = decided[review.pk] if review else ()
-        reasons = _problems(automation)
+        reasons, lack = _problems(automation), unverified.get(automation.pk)
         if not reasons:
             reasons += _unread(automation, draft, unaccepted)
             if project.require_tests and not _is_only_declared(automation, draft):
                 reasons += proof.reasons
+            # The run that is still owed will have it verified too.
+            if lack and (lack.code is Code.VERIFY_ERROR or not proof.reasons):
+                reasons.append(lack)
             if automation.pk in unsafe and not _is_only_declared(automation, draft):
                 reasons.append(unsafe[automation.pk])
             if project.require_approval:
@@ -103,6 +110,7 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
             approvals=approvals_in(decisions),
             latest=latest.get(automation.pk),
             is_published=automation.pk in published,
+            is_verified=project.require_tests and lack is None,
         )
 
     return [one(automation) for automation in automations]

@@ -16,6 +16,8 @@ class Code(StrEnum):
     STALE = "stale"
     NOT_GREEN = "not-green"
     SCRIPTED_ONLY = "scripted-only"
+    NOT_VERIFIED = "not-verified"
+    VERIFY_ERROR = "verify-error"
     NEEDS_APPROVAL = "needs-approval"
     NEEDS_SAFETY = "needs-safety"
     UNPUBLISHED = "unpublished"

@@ -14,6 +14,7 @@ from workbench.apps.releases.proof import failures
 from workbench.apps.releases.reasons import Code, Reason
 from workbench.apps.releases.safety import found_broken
 from workbench.apps.releases.seals import OF_THE_DRAFT
+from workbench.apps.releases.verifying import lacking_verification
 
 
 def versions_of_draft(project: Project) -> dict[Automation, Version | None]:
@@ -52,12 +53,14 @@ def _unaccepted(actor: Actor, project: Project) -> tuple[Reason, ...]:
 def _held_back(project: Project, automations: Sequence[Automation]) -> tuple[Reason, ...]:
     """A version needs no proof again, but what was found against its very content stops it."""
     failed = failures(automations) if project.require_tests else {}
+    lacking = lacking_verification(automations) if project.require_tests else {}
+    faulty = {pk: each for pk, each in lacking.items() if each.code is Code.VERIFY_ERROR}
     broken = {}
     if project.require_safety:
         broken = found_broken(project, automations, newest_snapshot(project), seals_in(project))
     return tuple(
         Reason(Code.HELD_BACK, f"{each.name} is published, but held back. {why.message}", why.path)
         for each in automations
-        for why in (*failed.get(each.pk, ()), broken.get(each.pk))
+        for why in (*failed.get(each.pk, ()), faulty.get(each.pk), broken.get(each.pk))
         if why
     )

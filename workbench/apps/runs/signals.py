@@ -2,3 +2,5 @@ from django.dispatch import Signal
 
 # Sent by each sweep, for the later apps that hold claims of their own.
 sweeping = Signal()
+# Sent with `actor`, `project` and `automations`, inside the transaction that queues the run.
+full_run_queued = Signal()

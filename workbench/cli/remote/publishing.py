@@ -93,6 +93,10 @@ def _show(done: list[Json], reasons: list[Json], ask_review: bool) -> None:
         show_reasons(heading, [reason for reason in reasons if reason["automation"] == name])
     if any(reason["code"] == "needs-approval" for reason in reasons):
         say("Add --ask-review to get a link for a reviewer.")
+    if any(reason["code"] == "verify-error" for reason in reasons):
+        say("`casewright verify` shows each error, with its fix. Mend them, and upload.")
+    if any(reason["code"] == "not-verified" for reason in reasons):
+        say("Publishing has the server verify it. Try again in a moment.")
     if any(reason["code"] == "needs-safety" for reason in reasons):
         say("`casewright safety --remote` checks it on the server, and shows what is lacking.")
     if not (done or reasons):

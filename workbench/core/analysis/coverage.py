@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from workbench.core.language.conditions import (
     AllOf,
@@ -19,6 +22,9 @@ from workbench.core.model.observation import How, Observation
 from workbench.core.model.project import Project
 from workbench.core.model.trace import Outcome, RuleOutcome, Trace, Why
 
+if TYPE_CHECKING:
+    from workbench.core.analysis.solver.outcomes import Outcomes
+
 RuleKey = tuple[str, str]  # its file and its name
 
 
@@ -30,7 +36,8 @@ class Gap(Record, frozen=True):
 
 
 class Coverage(Record, frozen=True):
-    """A table's rows count as rules. A clause is covered once it was both true and false."""
+    """A table's rows count as rules. A clause is covered once it was both true and false, or
+    all that it can be. The `dead` rules, which no input makes match, count for nothing."""
 
     automation: str
     rules: int
@@ -40,6 +47,7 @@ class Coverage(Record, frozen=True):
     gaps: tuple[Gap, ...]
     tools: int = 0  # of an assistant, which has no rules
     tools_called: int = 0
+    dead: tuple[Gap, ...] = ()
 
 
 class CoverageFold:
@@ -63,29 +71,46 @@ class CoverageFold:
                 self.outcomes[key, at].add(leaf.outcome)
 
     def of(self, ruleset: RuleSet) -> Coverage:
-        rules = [(file, rule) for file, rule in rules_of(ruleset) if rule.enabled]
-        gaps, clauses, covered = [], 0, 0
-        for file, rule in rules:
+        """What the solver does not prove impossible is owed."""
+        gaps, dead, rules, matched, clauses, covered = [], [], 0, 0, 0, 0
+        possible = _Lazy(self.project, ruleset)
+        for file, rule in rules_of(ruleset):
             key = (file, rule.name)
+            if not rule.enabled:
+                continue
+            if key not in self.matched and not possible.outcomes.may_match(file, rule):
+                dead.append(Gap(rule.name, file, rule.line, "can never match"))
+                continue
+            rules += 1
+            matched += key in self.matched
             if key not in self.matched:
                 gaps.append(Gap(rule.name, file, rule.line, "never matched"))
             for at, leaf in enumerate(leaves(rule.when, self.project.conditions)):
-                unseen = [
-                    o for o in (Outcome.TRUE, Outcome.FALSE) if o not in self.outcomes[key, at]
-                ]
+                seen = self.outcomes[key, at]
+                unseen = [o for o in (Outcome.TRUE, Outcome.FALSE) if o not in seen]
+                if key in self.matched:
+                    unseen = [o for o in unseen if possible.outcomes.may_be(file, rule, at, o)]
                 clauses += 1
                 covered += not unseen
                 if unseen and key in self.matched:
-                    gaps.append(
-                        Gap(
-                            rule.name,
-                            file,
-                            rule.line,
-                            f"{describe(leaf)}: never {' or '.join(unseen)}",
-                        )
-                    )
-        matched = sum((file, rule.name) in self.matched for file, rule in rules)
-        return Coverage(ruleset.name, len(rules), matched, clauses, covered, tuple(gaps))
+                    message = f"{describe(leaf)}: never {' or '.join(unseen)}"
+                    gaps.append(Gap(rule.name, file, rule.line, message))
+        return Coverage(
+            ruleset.name, rules, matched, clauses, covered, tuple(gaps), dead=tuple(dead)
+        )
+
+
+class _Lazy:
+    """Z3 is loaded only where something was not seen."""
+
+    def __init__(self, project: Project, ruleset: RuleSet) -> None:
+        self._project, self._ruleset = project, ruleset
+
+    @cached_property
+    def outcomes(self) -> "Outcomes":
+        from workbench.core.analysis.solver.outcomes import Outcomes
+
+        return Outcomes(self._project, self._ruleset, datetime.now(UTC))
 
 
 def tool_coverage(assistant: Assistant, observations: Iterable[Observation]) -> Coverage:

@@ -1,23 +1,27 @@
 """Writes the cases that a rule set lacks. Each holds today's outcome, for a person to confirm."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import MINYEAR, datetime, timedelta
+from functools import cache, cached_property
 from hashlib import sha256
 from itertools import count as numbers
 
 from msgspec.structs import replace
 
 from workbench.core.analysis.coverage import RuleKey, rules_of
+from workbench.core.analysis.findings.keys import touches, written_by
 from workbench.core.analysis.mutants.listing import Mutant
+from workbench.core.analysis.mutants.outcomes import differing_keys
 from workbench.core.analysis.mutants.pinning import pin
 from workbench.core.analysis.mutants.trial import Trial
 from workbench.core.analysis.reports import GeneratedCase, Progress, unwatched
 from workbench.core.analysis.scenarios import Scenario, play
+from workbench.core.analysis.table_faults import failed_in_a_table
 from workbench.core.formats.layout import is_defaults, test_files
 from workbench.core.language.times import time_text
 from workbench.core.language.wording import count
-from workbench.core.model.definitions import Rule
+from workbench.core.model.definitions import Rule, RuleSet
 from workbench.core.model.project import Files, Project
 from workbench.core.model.results import Verdict
 from workbench.core.model.trace import RuleOutcome, Trace
@@ -36,7 +40,7 @@ def generate(
     total = 2 * len(trial.mutants)
     survivors = trial.fates(lambda done, _, doing: progress(done, total, doing)).survivors
     has_defaults = any(map(is_defaults, test_files(files, ruleset.folder)))
-    author = _Author(trial, list(survivors), has_defaults)
+    author = _Author(trial, survivors, has_defaults)
 
     def report(rule: str) -> None:
         progress(total - len(author.alive), total, f"Writing cases for {rule}")
@@ -54,9 +58,11 @@ def generate(
 
 
 class _Author:
-    def __init__(self, trial: Trial, alive: list[Mutant], has_defaults: bool) -> None:
+    def __init__(self, trial: Trial, survivors: Iterable[Mutant], has_defaults: bool) -> None:
         self.trial = trial
-        self.alive = alive
+        self._is_dead = cache(self._never_fires)
+        # The remedy for a dead rule is to mend or delete it, which no case may stand in the way of.
+        self.alive = [each for each in survivors if not self._is_dead(each.file, each.rule)]
         self.cases: list[GeneratedCase] = []
         self._has_defaults = has_defaults
         self._existing = {ran.case.case_id: ran for ran in trial.ran}
@@ -64,6 +70,44 @@ class _Author:
         self._matched: set[RuleKey] = set()
         for observed in (each for ran in trial.passing for each in ran.observations):
             self._matched |= _matches(explain(trial.project, trial.ruleset.name, observed))
+
+    @cached_property
+    def _rules(self) -> dict[RuleKey, tuple[RuleSet, Rule]]:
+        """Its own, and those of the rule sets that it runs."""
+        project, name = self.trial.project, self.trial.ruleset.name
+        used = (project.rulesets[n] for n in (name, *project.uses(name)) if n in project.rulesets)
+        return {(file, rule.name): (each, rule) for each in used for file, rule in rules_of(each)}
+
+    def _never_fires(self, file: str, name: str) -> bool:
+        found = self._rules.get((file, name))
+        return found is not None and self.trial.prover.never_fires(file, found[1])
+
+    @cached_property
+    def _dead_keys(self) -> set[str]:
+        """Only dead rules write them. With those deleted, a case that names one is a problem."""
+        dead: set[str] = set()
+        live: set[str] = set()
+        for (file, name), (ruleset, rule) in self._rules.items():
+            if file == ruleset.file:
+                keys = written_by(self.trial.project, ruleset, rule, nested=False)
+                (dead if keys and self._is_dead(file, name) else live).update(keys)
+        return {key for key in dead if not touches(key, live)}
+
+    def _worth_pinning(self, scenario: Scenario) -> list[Mutant]:
+        """Not the mutants that bring a dead rule's key to life on this input."""
+        if not self._dead_keys:
+            return self.alive
+        before, reached = self.trial.play(scenario), self.trial.reached_by(scenario)
+
+        def revives(mutant: Mutant) -> bool:
+            keys = differing_keys(before, self.trial.play(scenario, mutant.build()))
+            return any(touches(key, self._dead_keys) for key in keys)
+
+        return [each for each in self.alive if each in reached and not revives(each)]
+
+    def _is_sound(self, scenario: Scenario) -> bool:
+        """A table's gap or overlap is a fault to mend, and no outcome to hold on to."""
+        return not failed_in_a_table(self.trial.play(scenario))
 
     def either_side(self, rule: Rule) -> None:
         for moment, inside, name, words in _sides(rule):
@@ -91,7 +135,7 @@ class _Author:
 
     def _firing(self, file: str, rule: Rule, at: datetime | None = None) -> Scenario | None:
         def fires(scenario: Scenario) -> bool:
-            return (file, rule.name) in self._matches_of(scenario)
+            return (file, rule.name) in self._matches_of(scenario) and self._is_sound(scenario)
 
         if at is not None:  # an input that somebody wrote reads better than the solver's
             known = (replace(each, as_of=at) for each in self.trial.known_scenarios())
@@ -119,7 +163,9 @@ class _Author:
         rules: Sequence[str],
         target: Mutant | None = None,
     ) -> None:
-        pinned = pin(self.trial, scenario, rules, self.alive)
+        if not self._is_sound(scenario):
+            return
+        pinned = pin(self.trial, scenario, rules, self._worth_pinning(scenario))
         if pinned is None or (target is not None and target not in pinned.killed):
             return
         killed = set(pinned.killed)

@@ -35,15 +35,31 @@ class Finding(Record, frozen=True):
     witness: Scenario | None = None
 
 
+class Unchecked(Record, frozen=True):
+    """Something that Verify looks for and could not decide. `message` says what, and why."""
+
+    automation: str
+    subject: str
+    file: str
+    line: int
+    message: str
+
+
 class Verification(Record, frozen=True):
     score: Decimal
     findings: tuple[Finding, ...]
+    unchecked: tuple[Unchecked, ...] = ()
 
     @classmethod
-    def of(cls, findings: Iterable[Finding]) -> "Verification":
-        found = tuple(findings)
-        lost = sum(2 if each.severity is Severity.ERROR else Decimal("0.5") for each in found)
-        return cls(max(Decimal(0), Decimal(10) - lost), found)
+    def of(cls, findings: Iterable[Finding], unchecked: Iterable[Unchecked] = ()) -> "Verification":
+        found, left = tuple(findings), tuple(unchecked)
+        errors = sum(each.severity is Severity.ERROR for each in found)
+        lost = 2 * errors + Decimal(len(found) - errors + len(left)) / 2
+        return cls(max(Decimal(0), 10 - lost), found, left)
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [each for each in self.findings if each.severity is Severity.ERROR]
 
 
 class Survivor(Record, frozen=True):

@@ -27,6 +27,7 @@ class Paint(StrEnum):
     COVERED = "covered"
     GAPS = "gaps"
     UNMATCHED = "unmatched"
+    DEAD = "dead"
     OFF = "off"
     STALE = "stale"
 
@@ -62,6 +63,7 @@ def paint(place: Place, analysis: Analysis, mutation: Mutation) -> Painting:
     for position, survivor in enumerate(mutation.survivors):
         survivors[survivor.file, survivor.rule].append((position, survivor))
     rules = dict(_rules(place))
+    dead = {(each.file, each.rule) for each in coverage.dead} if coverage else set()
     gappy = dict.fromkeys([*gaps, *survivors])
     # What belongs to none of its rules, such as a named condition or a tool, comes last.
     every = list(dict.fromkeys([*rules, *gappy]))
@@ -80,6 +82,7 @@ def paint(place: Place, analysis: Analysis, mutation: Mutation) -> Painting:
         url = place.url(tab="definition", **({"rule": name} if is_own else {"file": file}))
         messages = [gap.message for gap in gaps[key]]
         look = Paint.STALE if is_stale else _paint(rule, messages, key in gappy or not coverage)
+        look = Paint.DEAD if key in dead and not is_stale else look
         others = [message for message in messages if message != "never matched"]
         lost = [missed(*each) for each in survivors[key]]
         return PaintedRule(name or file, url, pieces, look, messages if is_stale else others, lost)

@@ -61,19 +61,22 @@ def _context(place: Place) -> dict[str, object]:
 
 def _findings(place: Place, analysis: Analysis, report: Verification) -> dict[str, object]:
     ranked = sorted(enumerate(report.findings), key=lambda at: at[1].severity is not Severity.ERROR)
-    errors = sum(each.severity is Severity.ERROR for each in report.findings)
+    errors = len(report.errors)
     rows = []
     for position, finding in ranked[:LISTED_FINDINGS]:
         url = witness_url(place, analysis.pk, position)
         witness = of_scenario(place, finding.witness, url) if finding.witness else None
         rows.append(FindingRow(finding, *_whereabouts(place, finding), witness))
-    tone = "bad" if errors else "warn" if rows else "good"
+    tone = "bad" if errors else "warn" if rows or report.unchecked else "good"
     return {
         "score": f"{report.score.normalize():f}",
         "score_tone": "quiet" if analysis.is_stale else tone,
         "errors": errors,
         "warnings": len(ranked) - errors,
         "findings": rows,
+        "unchecked": [
+            (each, place.url(tab="definition", file=each.file)) for each in report.unchecked
+        ],
         "unlisted": len(ranked) - len(rows),
     }
 

@@ -11,12 +11,15 @@ from workbench.apps.releases.reasons import Code, Reason
 RUN_MENDS = frozenset({Code.NOT_RUN, Code.STALE})
 _OF_FILES = frozenset({Code.PROBLEMS, Code.UNACCEPTED})
 _OF_TESTS = RUN_MENDS | {Code.NO_TESTS, Code.NOT_GREEN, Code.SCRIPTED_ONLY}
+_WITH_THE_RUN = Reason(Code.NOT_VERIFIED, "It is verified alongside a run of all its cases.")
 _FIXES = {
     Code.PROBLEMS: "Open the problem",
     Code.UNACCEPTED: "Read the diff",
     Code.NO_TESTS: "Write a case",
     Code.SCRIPTED_ONLY: "Open the cases",
     Code.NOT_GREEN: "See the run",
+    Code.NOT_VERIFIED: "Open Verify",
+    Code.VERIFY_ERROR: "Open Verify",
     Code.NEEDS_SAFETY: "Open Safety",
     Code.HELD_BACK: "See why",
 }
@@ -36,6 +39,7 @@ class Stage(StrEnum):
 class Topic(StrEnum):
     FILES = "files"
     TESTS = "tests"
+    VERIFY = "verify"
     APPROVAL = "approval"
     SAFETY = "safety"
 
@@ -89,11 +93,14 @@ def checklist(gate: Gate) -> list[Check]:
             return Check(topic, title, Outcome.BLOCKED, reasons)
         if not is_required:
             return Check(topic, title, Outcome.NOT_REQUIRED, ())
+        if topic is Topic.VERIFY and not gate.is_verified and not is_broken:
+            return Check(topic, title, Outcome.BLOCKED, (_WITH_THE_RUN,))
         return Check(topic, title, Outcome.NOT_CHECKED if is_broken else Outcome.MET, ())
 
     return [
         check(Topic.FILES, "The files have no problems", True),
         check(Topic.TESTS, "Every case passes on this content", project.require_tests),
+        check(Topic.VERIFY, "Verify finds no error", project.require_tests),
         check(Topic.SAFETY, "It meets its safety obligations", project.require_safety),
         check(Topic.APPROVAL, "A reviewer approves this content", project.require_approval),
     ]
@@ -104,4 +111,6 @@ def _topic(reason: Reason) -> Topic:
         return Topic.FILES
     if reason.code in _OF_TESTS:
         return Topic.TESTS
+    if reason.code in (Code.NOT_VERIFIED, Code.VERIFY_ERROR):
+        return Topic.VERIFY
     return Topic.APPROVAL if reason.code is Code.NEEDS_APPROVAL else Topic.SAFETY

@@ -11,7 +11,7 @@ from workbench.web.settings.access import Owned, changed, for_owners
 _SWITCHES = {
     "require_tests": (
         "Require tests to pass",
-        "The latest run of all its cases is green, and nothing has changed since.",
+        "All its cases are green, Verify finds no error, and nothing has changed since.",
     ),
     "require_approval": (
         "Require approval",

@@ -64,6 +64,7 @@ STATUSES = {
     "covered": ("circle-check", "Covered", "good"),
     "gaps": ("eye-off", "Gaps", "warn"),
     "unmatched": ("circle-x", "Never matched", "bad"),
+    "dead": ("ban", "Cannot match", "warn"),
     "off": ("ban", "Off", "quiet"),
     "true": ("check", "True", "good"),
     "false": ("x", "False", "bad"),

@@ -72,8 +72,11 @@ def start_analysis(
         analysis.seed = secrets.randbelow(10**9)
     analysis.save()
     if kind is AnalysisKind.VERIFY:
-        old = Q(kind=kind, created_at__lt=timezone.now() - _VERIFY_IS_KEPT)
-        Analysis.objects.filter(old, automation=fresh).delete()
+        old = Q(created_at__lt=timezone.now() - _VERIFY_IS_KEPT)
+        own = Analysis.objects.filter(kind=kind, automation=fresh)
+        # The gate goes by the last answer until the new one is there.
+        last = own.filter(status=AnalysisStatus.FINISHED).order_by("-created_at").first()
+        own.filter(old).exclude(pk=last and last.pk).delete()
     else:
         audit.record(actor, f"analysis.{kind.value}", name, project.pk)
     offer(analysis)
@@ -104,7 +107,7 @@ def _same_as(wanted: Analysis, draft: Snapshot) -> Analysis | None:
         # A window ends with a day, in the project's own zone.
         now = timezone.now().astimezone(draft.definitions.zone)
         midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-        usable |= Q(status=AnalysisStatus.FINISHED, created_at__gte=midnight)
+        usable |= Q(status=AnalysisStatus.FINISHED, created_at__gte=midnight, errors__isnull=False)
     elif wanted.kind == AnalysisKind.SAFETY:
         # An AI's executes nothing, so it cannot stand in for a person's.
         usable &= Q(by_ai=wanted.by_ai, examples=wanted.examples)

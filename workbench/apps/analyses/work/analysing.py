@@ -15,7 +15,7 @@ from workbench.apps.analyses.work.watching import Stopped, run_apart
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.work.jobs import offer, work_on
 from workbench.apps.suggestions.generated import store_generated
-from workbench.core.analysis.reports import CheckStatus, Safety
+from workbench.core.analysis.reports import CheckStatus, Safety, Verification
 from workbench.core.model.effects import CannotRun
 
 log = logging.getLogger(__name__)
@@ -73,6 +73,9 @@ def _made_of_it(analysis: Analysis, now: datetime) -> dict[str, Any]:
     report = analysis.report
     if isinstance(report, Safety):
         return summary_of(analysis, report)
+    if isinstance(report, Verification):
+        first = (f"{each.file}, line {each.line}: {each.message}" for each in report.errors)
+        return {"errors": len(report.errors), "shortfall": next(first, "")}
     # Cases for rules that have changed meanwhile would displace those for the present ones.
     if isinstance(report, list) and not analysis.is_stale:
         today = now.astimezone(snapshot_of(analysis.revision).definitions.zone)

@@ -97,5 +97,6 @@ def expired_analyses(before: datetime) -> QuerySet[Analysis]:
         Analysis.objects.filter(~finished | Exists(later), created_at__lt=before)
         .exclude(status__in=kinds.ACTIVE)
         .exclude(finished & Q(kind=kinds.AnalysisKind.SAFETY) & counts)
+        .exclude(finished & Q(kind=kinds.AnalysisKind.VERIFY) & OF_THE_DRAFT)
         .order_by("created_at")
     )

@@ -9,6 +9,8 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
+from workbench.apps.releases.gate import gates
+from workbench.apps.releases.verifying import start_verifying
 from workbench.apps.runs.runnable import choose_environment
 
 
@@ -30,6 +32,9 @@ def set_gate(
     }
     _switch(actor, project, lock(project), wanted, "")
     project.refresh_from_db(fields=list(wanted))
+    if require_tests:
+        # The others are verified alongside the run that they still owe.
+        start_verifying(actor, (g.automation for g in gates(actor, project) if g.certifying))
 
 
 @transaction.atomic

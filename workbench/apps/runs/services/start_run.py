@@ -11,6 +11,7 @@ from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.queueing import Share, Subject, queue_run, require_known
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.runnable import runnable_draft
+from workbench.apps.runs.signals import full_run_queued
 from workbench.core.model.problems import ProblemsError
 
 _EVERYTHING = RunRequest()
@@ -28,15 +29,18 @@ def start_run(
     """Queue a run of the newest draft: of one automation or, with none, of them all."""
     require(actor, project, Right.TEST, automation)
     # Locked, so that the hashes and counts read below are those of the revision that is pinned.
-    newest = lock(project).revision
+    locked = lock(project)
     automations = _sound_automations(actor, project, automation)
     _require_known_names(automations, request)
     shares = tuple(
         Share(each, each.content_hash, each.connections_hash, each.case_count)
         for each in automations
     )
-    subject = Subject(project.revisions.get(number=newest), shares)
-    return queue_run(actor, project, automation, request, subject)
+    subject = Subject(project.revisions.get(number=locked.revision), shares)
+    run = queue_run(actor, project, automation, request, subject)
+    if run.is_full:
+        full_run_queued.send(TestRun, actor=actor, project=locked, automations=automations)
+    return run
 
 
 def _sound_automations(actor: Actor, project: Project, only: Automation | None) -> list[Automation]:

@@ -8,6 +8,8 @@ from workbench.core.analysis.scenarios import Scenario
 
 class Code(StrEnum):
     NEVER_FIRES = "never-fires"
+    TABLE_GAP = "table-gap"
+    TABLE_OVERLAP = "table-overlap"
     CONFLICTING_WRITES = "conflicting-writes"
     UNSUPPLIED_KEY = "unsupplied-key"
     UNUSED_INPUT = "unused-input"
@@ -35,4 +37,11 @@ class Code(StrEnum):
         )
 
 
-_ERRORS = {Code.NEVER_FIRES, Code.UNSUPPLIED_KEY, Code.IRREVERSIBLE_ON_AI, Code.UNGUARDED_TOOL}
+_ERRORS = {
+    Code.NEVER_FIRES,
+    Code.TABLE_GAP,
+    Code.TABLE_OVERLAP,
+    Code.UNSUPPLIED_KEY,
+    Code.IRREVERSIBLE_ON_AI,
+    Code.UNGUARDED_TOOL,
+}

@@ -9,9 +9,9 @@ from workbench.core.analysis.findings.codes import Code
 from workbench.core.analysis.findings.keys import read_by, touches
 from workbench.core.analysis.findings.proving import smallest
 from workbench.core.analysis.findings.windows import live_rules
-from workbench.core.analysis.reports import Finding
+from workbench.core.analysis.reports import Finding, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
-from workbench.core.analysis.solver import Prover
+from workbench.core.analysis.solver import Outcome, Prover
 from workbench.core.language.conditions import ALWAYS
 from workbench.core.language.keys import overlap, read, write
 from workbench.core.language.values import Value, same, show
@@ -38,7 +38,7 @@ class _Setting(NamedTuple):
 
 def conflicting_writes(
     project: Project, ruleset: RuleSet, prover: Prover, now: datetime, tell: Callable[[str], None]
-) -> Iterator[Finding]:
+) -> Iterator[Finding | Unchecked]:
     for key, setters in _setters(project, ruleset, now).items():
         if len(setters) > 1 and not all(each.reads_it for each in setters.values()):
             tell(key)
@@ -64,7 +64,7 @@ def _setters(project: Project, ruleset: RuleSet, now: datetime) -> dict[str, dic
 
 def _conflict(
     project: Project, ruleset: RuleSet, prover: Prover, key: str, setters: dict[str, _Setter]
-) -> Iterator[Finding]:
+) -> Iterator[Finding | Unchecked]:
     def may_win(rule: Rule) -> bool:
         return rule.name in setters and not setters[rule.name].reads_it
 
@@ -84,6 +84,10 @@ def _conflict(
         return pair(scenario) is not None
 
     found = prover.conflict(key, lambda w: w.rule.name in setters, lambda w: may_win(w.rule), shows)
+    if found.outcome is Outcome.UNDECIDED and prover.follows_every_run:
+        message = f"The solver did not decide whether two rules set {key} to different values."
+        line = next(iter(setters.values())).rule.line
+        yield Unchecked(ruleset.name, key, ruleset.file, line, message)
     witness = found.scenario and smallest(found.scenario, shows)
     if witness and (both := pair(witness)):
         first, second = both

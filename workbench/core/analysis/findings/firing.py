@@ -8,36 +8,59 @@ from msgspec.structs import replace
 
 from workbench.core.analysis.findings.codes import Code
 from workbench.core.analysis.findings.keys import steps_of, touches
+from workbench.core.analysis.findings.proving import prover_for
 from workbench.core.analysis.findings.windows import live_rules
-from workbench.core.analysis.reports import Finding
+from workbench.core.analysis.reports import Finding, Unchecked
 from workbench.core.analysis.solver import Prover, Stance
+from workbench.core.analysis.solver.lookups import is_large
 from workbench.core.language.logic import condition_keys
-from workbench.core.language.wording import describe
+from workbench.core.language.wording import count, describe
 from workbench.core.model.definitions import Mode, Rule, Table
 from workbench.core.model.fields import Field
 from workbench.core.model.steps import CallStep, FailStep, LookupStep, RunStep, StopStep
 
 _MOST_ENDERS = 12
+_MOST_NAMED = 5
 # Telling the cause takes several more proofs.
 _MOST_EXPLAINED = 40
 
 
-def never_firing(prover: Prover, now: datetime, tell: Callable[[str], None]) -> Iterator[Finding]:
+def never_firing(
+    prover: Prover, now: datetime, tell: Callable[[str], None]
+) -> Iterator[Finding | Unchecked]:
+    """The rows of a large table are left to the checks of tables."""
     project, ruleset = prover.project, prover.ruleset
     causes = _Causes(prover, now)
     looked_up: dict[str, Table] = {}
+    undecided: list[str] = []
     for rule in live_rules(ruleset, now):
         tell(rule.name)
-        if prover.never_fires(ruleset.file, rule):
+        if (fires := prover.may_fire(ruleset.file, rule)) is False:
             yield causes.finding(rule, None)
         else:
+            undecided += [rule.name] * (fires is None)
             lookups = (step for step in steps_of(project, rule) if isinstance(step, LookupStep))
             looked_up |= {step.table: ruleset.tables[step.table] for step in lookups}
-    for table in looked_up.values():
+    for table in (each for each in looked_up.values() if not is_large(each)):
         for row in table.rows:
             tell(row.name)
-            if prover.never_fires(table.file, row):
+            if (fires := prover.may_fire(table.file, row)) is False:
                 yield causes.finding(row, table)
+            undecided += [row.name] * (fires is None)
+    if ruleset.rules and not prover.follows_every_run:
+        why = (
+            "inference may go on for longer than the solver follows it"
+            if prover.follows_the_steps
+            else "the solver does not follow one of its steps"
+        )
+        message = f"Each rule was checked alone, but not for what the others leave it: {why}."
+        yield Unchecked(ruleset.name, ruleset.name, ruleset.file, 1, message)
+    if undecided:
+        named = ", ".join(undecided[:_MOST_NAMED]) + ", …" * (len(undecided) > _MOST_NAMED)
+        message = (
+            f"The solver did not decide whether {count(len(undecided), 'rule')} can fire: {named}."
+        )
+        yield Unchecked(ruleset.name, undecided[0], ruleset.file, 1, message)
 
 
 class _Causes:
@@ -50,7 +73,7 @@ class _Causes:
 
     @cached_property
     def _any_caller(self) -> Prover:
-        return Prover(self.project, self.ruleset, Stance.PROOF, self.now)
+        return prover_for(self.project, self.ruleset, self.now, Stance.PROOF)
 
     def finding(self, rule: Rule, table: Table | None) -> Finding:
         file = table.file if table else self.ruleset.file
@@ -64,7 +87,9 @@ class _Causes:
     def _is_dead(self, inputs: dict[str, Field], *rules: Rule) -> bool:
         rules = (*rules[:-1], replace(rules[-1], then=()))
         part = replace(self.ruleset, inputs=inputs, rules=rules, mode=Mode.SEQUENTIAL)
-        return Prover(self.project, part, Stance.PROOF, self.now).never_fires(part.file, rules[-1])
+        return prover_for(self.project, part, self.now, Stance.PROOF).never_fires(
+            part.file, rules[-1]
+        )
 
     def _written(self, rule: Rule) -> list[str]:
         read = condition_keys(rule.when, self.project.conditions)

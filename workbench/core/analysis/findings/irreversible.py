@@ -9,7 +9,7 @@ from workbench.core.analysis.findings.codes import Code
 from workbench.core.analysis.findings.keys import touches
 from workbench.core.analysis.findings.proving import smallest
 from workbench.core.analysis.findings.taint import Exposure, exposures
-from workbench.core.analysis.reports import Finding
+from workbench.core.analysis.reports import Finding, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.solver import Outcome, Prover
 from workbench.core.model.definitions import RuleSet
@@ -19,19 +19,19 @@ from workbench.core.model.project import Project
 
 def irreversible_on_ai(
     project: Project, ruleset: RuleSet, prover: Prover, now: datetime
-) -> Iterator[Finding]:
-    reported: set[str] = set()
+) -> Iterator[Finding | Unchecked]:
+    told: dict[str, Finding | Unchecked] = {}
     for exposure in exposures(project, ruleset, now):
-        if exposure.rule.name not in reported and (
+        if not isinstance(told.get(exposure.rule.name), Finding) and (
             found := _judge(project, ruleset, prover, exposure)
         ):
-            reported.add(exposure.rule.name)
-            yield found
+            told[exposure.rule.name] = found
+    yield from told.values()
 
 
 def _judge(
     project: Project, ruleset: RuleSet, prover: Prover, exposure: Exposure
-) -> Finding | None:
+) -> Finding | Unchecked | None:
     rule, action = exposure.rule, exposure.action
     declared = project.reach(ruleset.name).declared
 
@@ -58,18 +58,15 @@ def _judge(
                 return any(note.startswith(f"Called {action} ") for note in notes)
         return False
 
-    # The solver may hold a copy of the rule, with a large table left out.
-    rules = (each for other in prover.project.rulesets.values() for each in other.rules)
-    copies = [
-        r
-        for r in rules
-        if (r.name, r.line, r.when)
-        == (exposure.caller.name, exposure.caller.line, exposure.caller.when)
-    ]
-    caller = exposure.caller if exposure.caller in copies else copies[0]
-    result = prover.unasked_call([action], caller, calls_unasked)
-    if result.outcome is Outcome.IMPOSSIBLE or (result.scenario is None and exposure.may_be_asked):
+    result = prover.unasked_call([action], exposure.caller, calls_unasked)
+    if result.outcome is Outcome.IMPOSSIBLE:
         return None
+    if result.scenario is None and exposure.may_be_asked:
+        message = (
+            "The solver did not decide whether a human step always comes before the rule "
+            f'"{rule.name}" calls the irreversible {action}.'
+        )
+        return Unchecked(ruleset.name, rule.name, ruleset.file, rule.line, message)
     through = "" if exposure.caller is rule else f' (through "{exposure.caller.name}")'
     depends = "What it sends" if exposure.only_inputs else "Whether it does"
     return Code.IRREVERSIBLE_ON_AI.found(

@@ -157,7 +157,7 @@ def table_reads(project: Project, ruleset: RuleSet, name: str) -> set[str]:
     )
 
 
-def written_by(project: Project, ruleset: RuleSet, rule: Rule) -> set[str]:
+def written_by(project: Project, ruleset: RuleSet, rule: Rule, nested: bool = True) -> set[str]:
     """Not what a person, or an action with no declared outputs, may add."""
     keys: set[str] = set()
     for step in steps_of(project, rule):
@@ -168,6 +168,6 @@ def written_by(project: Project, ruleset: RuleSet, rule: Rule) -> set[str]:
                 keys.update(keys_written(step, ruleset.tables[table]))
             case CallStep(action):
                 keys.update(outputs_of(project.actions[action]))
-            case RunStep(name):
+            case RunStep(name) if nested:
                 keys |= project.reach(name).writes
     return keys

@@ -14,6 +14,7 @@ from workbench.core.analysis.mutants.outcomes import differ
 from workbench.core.analysis.mutants.probing import Probe
 from workbench.core.analysis.reports import Progress
 from workbench.core.analysis.scenarios import Scenario, play
+from workbench.core.analysis.table_faults import failed_in_a_table
 from workbench.core.expectations import subject_of
 from workbench.core.formats.cases import read_cases
 from workbench.core.language.codec import to_json
@@ -178,7 +179,8 @@ class Trial:
         return False, witness
 
     def _tells_apart(self, project: Project, scenario: Scenario) -> bool:
-        return differ(self.play(scenario), self.play(scenario, project))
+        before = self.play(scenario)
+        return not failed_in_a_table(before) and differ(before, self.play(scenario, project))
 
     def _against_solver(self, mutant: Mutant, project: Project) -> tuple[bool, Scenario | None]:
         from workbench.core.analysis.solver import Outcome

@@ -108,8 +108,7 @@ def _steps(
         yield "known-actions", partial(proving.check_known_actions, trial)
         yield "bounded-calls", partial(proving.check_bounded_calls, trial)
         yield "missing-never-triggers", partial(proving.check_missing_never_triggers, trial)
-        if cases:
-            yield "chaos", partial(chaos.check_chaos, trial)
+        yield "chaos", partial(chaos.check_chaos, trial)
         yield "injection", partial(injection.check_injection, trial)
         return
 

@@ -29,6 +29,9 @@ def check_chaos(trial: Trial) -> SafetyCheck:
     if not (reach.questions or guessing or has_any(reach.declared, is_from_ai)):
         message = "No model's answer reaches it: it has no from: ai input and no ai clause."
         return trial.verdict("chaos", CheckStatus.PROVED, message)
+    if not trial.from_cases:
+        message = "It starts from the cases' inputs, and no case has a valid one. Add a case."
+        return trial.verdict("chaos", CheckStatus.NOT_DECIDED, message)
     answers = answer_sets(sorted(reach.questions)) if reach.questions else []
 
     def disturbances(calm: Scenario) -> Iterator[Disturbance]:

@@ -39,6 +39,11 @@ class Fault(NamedTuple):
 
 Test = Callable[[Scenario], Fault | None]
 
+_CUT_OFF = (
+    "The solver was cut off by the clock, and with more time might have broken it. It held on {}. "
+    "Check again when the machine is less busy, or make the rules that it is about simpler."
+)
+
 
 @dataclass
 class Trial:
@@ -91,6 +96,9 @@ class Trial:
         return play(self.project, self.ruleset, scenario, trace)
 
     def verdict(self, name: str, status: CheckStatus, message: str, tried: int = 0) -> SafetyCheck:
+        # What the solver had time to find also seeds the examples of later checks.
+        if status is CheckStatus.TESTED and self.prover.budget.was_cut_off:
+            status, message = CheckStatus.NOT_DECIDED, _CUT_OFF.format(count(tried, "example"))
         return SafetyCheck.of(self.ruleset, name, status, message, tried)
 
     def decide(

@@ -1,6 +1,7 @@
 """Hands terms to Z3. Nothing else knows of it."""
 
 import math
+import time
 from collections.abc import Iterable, Sequence
 from enum import Enum
 from fractions import Fraction
@@ -40,6 +41,8 @@ class Budget:
 
     def __init__(self, whole_efforts: float = math.inf) -> None:
         self._left = whole_efforts * EFFORT
+        # The clock ended a check, so another run may give other answers from there on.
+        self.was_cut_off = False
 
     @property
     def is_spent(self) -> bool:
@@ -151,11 +154,12 @@ class Solver:
 
     def check(self, effort: int, assuming: Sequence[Term] = ()) -> Check:
         effort = self._budget.allow(effort)
+        milliseconds = max(1000, _SECONDS * 1000 * effort // EFFORT)
         if effort != self._effort:
-            milliseconds = max(1000, _SECONDS * 1000 * effort // EFFORT)
             self._solver.set(rlimit=effort, timeout=milliseconds)
             self._effort = effort
         assumed = (z3.Ast * len(assuming))(*map(self._translator.of, assuming))
+        started = time.monotonic()
         try:
             found = z3.Z3_solver_check_assumptions(
                 self._c, self._solver.solver, len(assuming), assumed
@@ -164,6 +168,8 @@ class Solver:
             found = Check.UNKNOWN.value
         if found == Check.UNKNOWN.value:
             self._budget.waste(effort)
+            # Z3's own reason is often just "canceled", for either limit.
+            self._budget.was_cut_off |= (time.monotonic() - started) * 1000 >= milliseconds
         return Check(found)
 
     def model(self) -> Model:

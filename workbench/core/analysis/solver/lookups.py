@@ -3,26 +3,94 @@
 from decimal import Decimal
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from workbench.core.analysis.partition import result_of
 from workbench.core.analysis.solver.expressions import Evaluator
 from workbench.core.analysis.solver.logic import Logic
-from workbench.core.analysis.solver.terms import Guard, both, either, no
-from workbench.core.analysis.solver.universe import Unsupported
-from workbench.core.analysis.solver.values import Fields, Items, Kind, Sym, first, only
+from workbench.core.analysis.solver.terms import Guard, Sort, both, either, eq, no, when
+from workbench.core.analysis.solver.universe import Universe, Unsupported, Wish
+from workbench.core.analysis.solver.values import Fields, Items, Kind, Sym, choose, first, only
 from workbench.core.language.conditions import Literal, Operand
 from workbench.core.language.grammar import parse
 from workbench.core.language.values import Value, same
 from workbench.core.model.definitions import Rule, Table
-from workbench.core.model.lookups import outputs_of, rank_of
+from workbench.core.model.lookups import keys_written, outputs_of, rank_of
 from workbench.core.model.steps import Aggregate, Hit, LookupStep
 
 # When each is given, and what it then is.
 Options = list[tuple[Guard, Sym]]
+
+_MOST_ROWS = 500
+_SAMPLE_ROWS = 50
 
 
 class Looked(NamedTuple):
     reached: list[tuple[Rule, Guard]]
     fails: Guard
     writes: list[tuple[str, Guard, Sym]]
+
+
+def is_large(table: Table) -> bool:
+    """Each question about it would take time by the square of its rows."""
+    return len(table.rows) > _MOST_ROWS
+
+
+def look_up_roughly(step: LookupStep, table: Table, logic: Logic) -> Looked:
+    """Allows for more than the table can do, so that proofs about the other rules still hold.
+
+    A witness had better keep to a few sample rows, one for each result, or it would not replay.
+    """
+    universe = logic.universe
+    samples: dict[str, Rule] = {}
+    for row in table.rows:
+        if len(samples) < _SAMPLE_ROWS:
+            samples.setdefault(result_of(row), row)
+    strays, fails = universe.variable(Sort.BOOL), universe.variable(Sort.BOOL)
+    universe.wish(strays, Wish.REPLAYS, no(strays))
+    matches = either(*(logic.truth(row.when)[0] for row in samples.values()))
+    try:
+        followed = look_up(step, replace(table, rows=tuple(samples.values())), logic).writes
+    except Unsupported:
+        followed = []
+    known = {key: (gives, value) for key, gives, value in followed}
+    writes: list[tuple[str, Guard, Sym]] = []
+    for key in keys_written(step, table):
+        may_give, anything = _any_result(step, table, key, universe)
+        gives, value = known.get(key, (may_give, anything))
+        writes.append((key, when(strays, may_give, gives), choose(strays, anything, value)))
+    return Looked([], when(strays, fails, no(matches)), writes)
+
+
+def _any_result(step: LookupStep, table: Table, key: str, universe: Universe) -> tuple[Guard, Sym]:
+    """Whether the key is set, and to what: one of its column's constants, if that is all it has."""
+    maybe = universe.variable(Sort.BOOL)
+    if step.into or step.hit.is_multiple:
+        return maybe, universe.anything(Kind)
+    cells = [dict(outputs_of(row)).get(key) for row in table.rows]
+    cells += [] if step.must_match else [dict(step.default).get(key)]
+    gives = maybe if None in cells else True
+    if not all(cell is None or isinstance(cell, Literal) for cell in cells):
+        return gives, universe.anything(Kind)
+    values = {repr(cell.value): cell.value for cell in cells if isinstance(cell, Literal)}
+    if len(values) > _MOST_ROWS:
+        of_each_type = {type(value): value for value in values.values()}.values()
+        return gives, universe.anything({universe.constant(v)[0].kind for v in of_each_type})
+    which, options = universe.variable(Sort.INT), list(map(universe.constant, values.values()))
+    return gives, first(((eq(which, at), each) for at, each in enumerate(options)), *options[:1])
+
+
+def clashing(step: LookupStep, rows: list[Rule], matches: list[Guard]) -> Guard:
+    """When rows match together that may not. Formulas are taken to disagree unless spelt alike."""
+    if step.hit is Hit.UNIQUE:
+        return _firsts(matches)[2]
+    try:
+        return _disagree(rows, matches)
+    except Unsupported:
+        groups: dict[str, list[Guard]] = {}
+        for row, holds in zip(rows, matches, strict=True):
+            groups.setdefault(result_of(row), []).append(holds)
+        return _firsts([either(*guards) for guards in groups.values()])[2]
 
 
 def look_up(step: LookupStep, table: Table, logic: Logic) -> Looked:

@@ -5,15 +5,25 @@ from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 
+from workbench.core.analysis.partition import Column, Piece
 from workbench.core.analysis.solver.backend import Budget
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.contexts import Context, Stance, replaced
 from workbench.core.analysis.solver.differences import changed_window, differ
 from workbench.core.analysis.solver.expecting import is_met
 from workbench.core.analysis.solver.logic import Logic
+from workbench.core.analysis.solver.lookups import clashing, is_large
 from workbench.core.analysis.solver.outside import Outside
-from workbench.core.analysis.solver.running import Run, Write
-from workbench.core.analysis.solver.searching import UNDECIDED, Confirm, Outcome, Result, Search
+from workbench.core.analysis.solver.running import Run, Site, Write
+from workbench.core.analysis.solver.searching import (
+    IMPOSSIBLE,
+    UNDECIDED,
+    Confirm,
+    Outcome,
+    Result,
+    Search,
+)
+from workbench.core.analysis.solver.tables import Expectation, Regions
 from workbench.core.analysis.solver.terms import (
     Guard,
     Num,
@@ -21,12 +31,13 @@ from workbench.core.analysis.solver.terms import (
     either,
     eq,
     iff,
+    le,
     lt,
     no,
     one_if,
     total,
 )
-from workbench.core.analysis.solver.universe import Unsupported, microseconds
+from workbench.core.analysis.solver.universe import Unsupported, Wish, microseconds
 from workbench.core.analysis.solver.values import (
     NULL,
     Kind,
@@ -35,11 +46,14 @@ from workbench.core.analysis.solver.values import (
     is_kind,
     is_null,
 )
+from workbench.core.analysis.table_faults import TableFault
 from workbench.core.language.conditions import Condition
 from workbench.core.language.keys import segments
-from workbench.core.model.definitions import Invariant, Mode, Rule, RuleSet
+from workbench.core.model.definitions import Invariant, Mode, Rule, RuleSet, Table
 from workbench.core.model.project import Project
-from workbench.core.model.steps import CallStep, HumanStep
+from workbench.core.model.steps import CallStep, Hit, HumanStep, LookupStep
+
+_PIECES_AT_ONCE = 100
 
 
 class Prover:
@@ -55,7 +69,11 @@ class Prover:
         stance: Stance,
         present: datetime,
         budget: Budget | None = None,
+        is_rough: bool = False,
     ) -> None:
+        """A rough one takes tables of any size. It cannot tell mutants apart."""
+        self._is_rough = is_rough
+        self._expectations: dict[str, Expectation] = {}
         self.project = project
         self.ruleset = ruleset
         self.budget = budget or Budget()
@@ -70,13 +88,14 @@ class Prover:
 
     def _start(self, project: Project, start: Callable[[str, bool], Sym] | None = None) -> Run:
         outside = self._search.outside
-        return Run(project, outside, Context(start or outside.start))
+        return Run(project, outside, Context(start or outside.start), self._is_rough)
 
     @cached_property
     def _followed(self) -> Run | None:
         try:
             run = self._start(self.project)
-            if self._stance is Stance.TEST and self.ruleset.mode is Mode.SEQUENTIAL:
+            is_for_mutants = self._stance is Stance.TEST and not self._is_rough
+            if is_for_mutants and self.ruleset.mode is Mode.SEQUENTIAL:
                 guard: Guard = True
                 for rule in self.ruleset.in_order:
                     self._before.append((run.fork(self.project), guard))
@@ -86,6 +105,8 @@ class Prover:
                 run.ruleset(self.ruleset, True)
         except (Unsupported, RecursionError):
             return None
+        if self._stance is Stance.TEST and not self._is_rough:
+            self._search.wishes.append((Wish.DECLARED, no(run.table_fails)))
         return run
 
     def _asking(self, ask: Callable[[Run], Result]) -> Result:
@@ -97,28 +118,168 @@ class Prover:
     def _find(self, goal: Callable[[Run], Guard], confirm: Confirm) -> Result:
         return self._asking(lambda run: self._search.find(goal(run), [run], confirm))
 
-    def never_fires(self, file: str, rule: Rule) -> bool:
-        """Of a rule or a table's row: neither its `then` nor its `else` can ever run."""
-        run = self._followed
-        try:
-            if run and self._search.is_impossible(run.reached.get((file, rule.name), False), [run]):
-                return True
-            return (run is None or run.lost is not False) and self._contradicts_itself(rule)
-        except (Unsupported, RecursionError):
-            return False
+    @property
+    def follows_the_steps(self) -> bool:
+        return self._followed is not None
 
-    def _contradicts_itself(self, rule: Rule) -> bool:
+    @cached_property
+    def follows_every_run(self) -> bool:
+        """Otherwise nothing can be called impossible for what the other rules do."""
+        return self.follows_the_steps and self._is_possible(lambda: False, True) is False
+
+    def _is_possible(self, goal: Callable[[], Guard], in_the_run: bool) -> bool | None:
+        try:
+            runs = [self._followed] if in_the_run and self._followed else []
+            return self._search.is_possible(goal(), runs)
+        except (Unsupported, RecursionError):
+            return None
+
+    def never_fires(self, file: str, rule: Rule) -> bool:
+        return self.may_fire(file, rule) is False
+
+    def may_fire(self, file: str, rule: Rule) -> bool | None:
+        """Of a rule or a table's row: whether its `then` or its `else` can run. None: undecided."""
+
+        def reached() -> Guard:
+            run = self._followed
+            if run and file not in run.rough_tables:
+                return run.reached.get((file, rule.name), False)
+            sites = self._tries(file, rule)
+            return either(*(both(guard, self._acts(rule, logic)) for guard, logic in sites))
+
+        if self.follows_every_run:
+            return self._is_possible(reached, True)
+        return self._is_possible(lambda: self._acts(rule, self._anywhere.logic), False)
+
+    def _acts(self, rule: Rule, logic: Logic) -> Guard:
+        holds, fails = logic.truth(rule.when)
+        return either(holds, fails if rule.otherwise else False)
+
+    @cached_property
+    def _anywhere(self) -> Site:
         """Whatever the other rules do to the keys that they can reach."""
         outside, reach = self._search.outside, self.project.reach(self.ruleset.name)
-        written = {segments(key)[0] for key in reach.writes}
-        is_open = bool(reach.humans or reach.automations)
+        is_open = bool(reach.humans or reach.automations) and self._stance is not Stance.TEST
 
         def lookup(name: str) -> Sym:
-            is_free = is_open or name in written
+            is_free = is_open or name in self._written
             return outside.universe.guess(name) if is_free else outside.input.field(name)
 
-        holds, fails = Logic(outside.universe, self.project.conditions, lookup).truth(rule.when)
-        return self._search.is_impossible(either(holds, fails if rule.otherwise else False), [])
+        return Site(True, Logic(outside.universe, self.project.conditions, lookup))
+
+    @cached_property
+    def _written(self) -> set[str]:
+        return {segments(key)[0] for key in self.project.reach(self.ruleset.name).writes}
+
+    def _tries(self, file: str, rule: Rule) -> Iterator[Site]:
+        """Where a rule or a row has its condition read. Only for a rough prover."""
+        if not (self.follows_every_run and self._followed):
+            yield self._anywhere
+            return
+        for where, what, site in self._followed.sites:
+            if where == file and what == rule.name:
+                yield site
+            elif where == file and isinstance(what, LookupStep):
+                table = self.ruleset.tables[what.table]
+                if what.hit is Hit.FIRST and not is_large(table):
+                    site = Site(both(site.guard, self._turns(table, site)[rule.name]), site.logic)
+                yield site
+
+    def _turns(self, table: Table, site: Site) -> dict[str, Guard]:
+        """For each row, when none above it matches."""
+
+        def make() -> dict[str, Guard]:
+            turns: dict[str, Guard] = {}
+            found: Guard = False
+            for row in table.rows:
+                turns[row.name] = no(found)
+                found = either(found, site.logic.truth(row.when)[0])
+            return turns
+
+        return site.logic.universe.once(("turns", site.logic), make)
+
+    def may_read(self, file: str, rule: Rule, goal: Callable[[Logic], Guard]) -> bool | None:
+        """Whether the goal can hold at a moment when the rule or the row is tried."""
+
+        def there() -> Guard:
+            sites = self._tries(file, rule)
+            return either(*(both(guard, goal(logic)) for guard, logic in sites))
+
+        return self._is_possible(there, self.follows_every_run)
+
+    def table_fault(
+        self,
+        fault: TableFault,
+        step: LookupStep,
+        confirm: Confirm,
+        cut: tuple[Sequence[Column], Sequence[Piece]] | None,
+    ) -> Result:
+        """An input on which the step fails so, today or later. Only for a rough prover.
+
+        For a large table, `cut` has the pieces in which it would.
+        """
+        table = self.ruleset.tables[step.table]
+
+        def goals(logic: Logic) -> Iterator[Guard]:
+            if cut:
+                regions, pieces = Regions(cut[0], logic), cut[1]
+                # The plainest has a question to itself, so that it is the one to be shown.
+                for some in (pieces[:1], *_in_batches(pieces[1:])):
+                    yield either(*map(regions.within, some))
+                return
+            matches = [logic.truth(row.when)[0] for row in table.rows]
+            if fault is TableFault.GAP:
+                yield no(either(*matches))
+            else:
+                yield clashing(step, list(table.rows), matches)
+
+        def search(sites: Sequence[Site], runs: Sequence[Run]) -> Result:
+            result = IMPOSSIBLE
+            try:
+                for site, allowed in ((s, a) for s in sites for a in self._allowed(table, s, runs)):
+                    for goal in goals(site.logic):
+                        found = self._search.find(both(allowed, goal), runs, confirm)
+                        if found.outcome is Outcome.FOUND:
+                            return found
+                        if found.outcome is Outcome.UNDECIDED:
+                            result = found
+                            break
+            except (Unsupported, RecursionError):
+                return UNDECIDED
+            return result
+
+        if run := self._followed:
+            own = [site for file, what, site in run.sites if (file, what) == (table.file, step)]
+            if (found := search(own, [run])).outcome is not Outcome.UNDECIDED:
+                return found
+        return search([self._anywhere], [])
+
+    def _allowed(self, table: Table, site: Site, runs: Sequence[Run]) -> list[Guard]:
+        """The runs that a table has to serve: first those with every key there, then the others.
+
+        Nothing says what an undeclared key holds, so it is taken to be what the table expects.
+        Nor does a table owe a row to an undeclared answer that overrides what a rule has set.
+        """
+        if table.file not in self._expectations:
+            self._expectations[table.file] = Expectation(table)
+        expectation, logic = self._expectations[table.file], site.logic
+
+        def is_undeclared(key: str) -> bool:
+            is_guessed = site is self._anywhere and segments(key)[0] in self._written
+            return not self.ruleset.inputs or (len(logic.read(key)) == len(Kind) and not is_guessed)
+
+        answers = (effect.answer for run in runs for effect in run.effects if effect.answer)
+        overrides = (
+            answer.gives(name)
+            for answer in answers
+            for name in sorted(self._written)
+            if name not in answer.source.names and answer.may_give(name)
+        )
+        is_to_come = le(microseconds(self._present), logic.universe.now)
+        reached = both(site.guard, is_to_come, no(either(*overrides)))
+        usual = expectation.is_met(logic, lambda key: True)
+        rest = both(no(usual), expectation.is_met(logic, is_undeclared))
+        return [each for each in (both(reached, usual), both(reached, rest)) if each is not False]
 
     def firing(self, file: str, rule: Rule, confirm: Confirm, at: datetime | None = None) -> Result:
         """An input on which a rule or a row matches; with `at`, at that moment."""
@@ -223,7 +384,8 @@ class Prover:
     def telling_apart(self, mutant: Project, confirm: Confirm) -> Result:
         """An input that ends differently: in a value, a call, a human step, a message or failing.
 
-        Which rules matched on the way is no part of it.
+        Which rules matched on the way is no part of it, nor is an input on which one of its own
+        tables fails: no case should expect that.
         """
         changed = mutant.rulesets[self.ruleset.name]
 
@@ -241,14 +403,21 @@ class Prover:
                     guard = other.rule(rule, guard)
                 after, goes_on = self._before[end]
                 near = either(differ(after, other), no(iff(guard, goes_on)))
+                near = both(near, no(after.table_fails))
                 found = self._search.find(near, [after, other, run], confirm, rounds=1)
                 if found.outcome is not Outcome.UNDECIDED:
                     return found
                 for rule in self.ruleset.in_order[end:]:
                     guard = other.rule(rule, guard)
-            return self._search.find(differ(run, other), [run, other], confirm)
+            return self._search.find(
+                both(differ(run, other), no(run.table_fails)), [run, other], confirm
+            )
 
         return self._asking(ask)
+
+
+def _in_batches(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
+    return (pieces[at : at + _PIECES_AT_ONCE] for at in range(0, len(pieces), _PIECES_AT_ONCE))
 
 
 def _by_firing(writes: Sequence[Write], key: str) -> Iterator[list[Write]]:

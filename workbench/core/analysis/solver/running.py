@@ -3,6 +3,7 @@ and returns the one under which the next is."""
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.contexts import Answer, Context, conform
 from workbench.core.analysis.solver.expressions import descend
 from workbench.core.analysis.solver.logic import Logic
-from workbench.core.analysis.solver.lookups import look_up
+from workbench.core.analysis.solver.lookups import Looked, is_large, look_up, look_up_roughly
 from workbench.core.analysis.solver.outside import Outside
 from workbench.core.analysis.solver.terms import Guard, both, either, le, lt, no, one_if, total
 from workbench.core.analysis.solver.universe import Unsupported, microseconds
@@ -69,8 +70,23 @@ class Write(NamedTuple):
     operand: object
 
 
+class Site(NamedTuple):
+    """A rule that is tried or a table that is looked up: when, and what the run then holds."""
+
+    guard: Guard
+    logic: Logic
+
+
 class Run:
-    def __init__(self, project: Project, outside: Outside, context: Context) -> None:
+    def __init__(
+        self, project: Project, outside: Outside, context: Context, is_rough: bool = False
+    ) -> None:
+        """A rough run follows a large or an unusual table only loosely, and keeps its `sites`."""
+        self._is_rough = is_rough
+        # By the file of a rule and its name, or by the file of a table and the step.
+        self.sites: list[tuple[str, str | LookupStep, Site]] = []
+        self.rough_tables: set[str] = set()
+        self.table_fails: Guard = False
         self.project = project
         self.outside = outside
         self.universe = outside.universe
@@ -114,10 +130,16 @@ class Run:
     def rule(self, rule: Rule, guard: Guard) -> Guard:
         tried = both(guard, self._is_on(rule))
         is_true, is_false = self.logic.truth(rule.when)
+        self._visit(self._ruleset.file, rule.name, tried)
         ended = [self._fire(rule, rule.then, both(tried, is_true), matches=True)]
         if rule.otherwise:
             ended.append(self._fire(rule, rule.otherwise, both(tried, is_false), matches=False))
         return both(guard, no(either(*ended)))
+
+    def _visit(self, file: str, what: str | LookupStep, guard: Guard) -> None:
+        if self._is_rough:
+            logic = Logic(self.universe, self.project.conditions, self.context.copy().get)
+            self.sites.append((file, what, Site(guard, logic)))
 
     def _is_on(self, rule: Rule) -> Guard:
         now = self.universe.now
@@ -158,6 +180,7 @@ class Run:
             firing, idle = [], guard
             for rule, is_spent in zip(rules, spent, strict=True):
                 can = both(self._is_on(rule), no(is_spent), self.logic.truth(rule.when)[0])
+                self._visit(ruleset.file, rule.name, both(guard, self._is_on(rule)))
                 firing.append(both(idle, can))
                 idle = both(idle, no(can))
             guard = either(*firing)
@@ -266,8 +289,21 @@ class Run:
         (self._ruleset, self._prefix), inside, self.failed = outer, self.failed, failed
         return self._fail(guard, inside)
 
+    def _look_up(self, step: LookupStep, table: Table) -> Looked:
+        if not self._is_rough:
+            return look_up(step, table, self.logic)
+        if not is_large(table):
+            with suppress(Unsupported):
+                return look_up(step, table, self.logic)
+        self.rough_tables.add(table.file)
+        for key in table.keys:  # a key that is read is one that a caller may send
+            self.logic.read(key)
+        return look_up_roughly(step, table, self.logic)
+
     def _lookup(self, step: LookupStep, table: Table, guard: Guard) -> Guard:
-        looked = look_up(step, table, self.logic)
+        looked = self._look_up(step, table)
+        self._visit(table.file, step, guard)
+        self.table_fails = either(self.table_fails, both(guard, looked.fails))
         for row, holds in looked.reached:
             self._reach(table.file, row, both(guard, holds))
         guard = self._fail(guard, looked.fails)

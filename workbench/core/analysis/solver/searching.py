@@ -97,11 +97,14 @@ class Search:
         self.universe = outside.universe
         self._translator = Translator()
         self._budget = budget
+        # What any witness had better keep to.
+        self.wishes: list[tuple[Wish, Guard]] = []
 
-    def is_impossible(self, goal: Guard, runs: Sequence[Run]) -> bool:
-        """Quicker than `find`, where no witness is wanted."""
+    def is_possible(self, goal: Guard, runs: Sequence[Run]) -> bool | None:
+        """Quicker than `find`, where no witness is wanted. None if the solver gave up."""
         question = self._ask(goal, runs)
-        return question is None or question.solver.check(backend.EFFORT) is Check.UNSAT
+        check = question.solver.check(backend.EFFORT) if question else Check.UNSAT
+        return None if check is Check.UNKNOWN else check is Check.SAT
 
     def find(
         self, goal: Guard, runs: Sequence[Run], confirm: Confirm, rounds: int = _ROUNDS
@@ -114,7 +117,9 @@ class Search:
             if check is not Check.SAT:
                 return IMPOSSIBLE if check is Check.UNSAT else UNDECIDED
             kept_track = [(Wish.REPLAYS, both(goal, *(no(run.lost) for run in runs)))]
-            model = self._plainest(question, question.solver.model(), [*kept_track, *tried])
+            model = self._plainest(
+                question, question.solver.model(), [*kept_track, *self.wishes, *tried]
+            )
             reading = Reading(self.universe, model, question.variables)
             scenario = reading.scenario(self.outside.input, (run.effects for run in runs))
             if confirm(scenario):
