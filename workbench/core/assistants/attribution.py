@@ -161,8 +161,8 @@ def _hidden_work(told: list[Context], steps: list[Step]) -> Iterator[Seen]:
     if not nodes:
         entered = [step.id for step in steps if step.kind is Kind.TOPIC]
         for topic in (*entered, *(name for each in told for name in _topic_ids(each))):
-            which = "a topic" if _GUID.fullmatch(topic) else f"the topic {short_name(topic)}"
-            yield in_part(f"{which} ran, and its steps are not reported", *TOOLS)
+            named = "a topic" if _GUID.fullmatch(topic) else f"the topic {short_name(topic)}"
+            yield in_part(f"{named} ran, and its steps are not reported", *TOOLS)
             if _GUID.fullmatch(topic):
                 yield in_part("the bot went to a topic that it did not name", Channel.TOPICS)
 

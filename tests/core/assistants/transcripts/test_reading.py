@@ -322,3 +322,7 @@ def test_test_pane_chats_are_summed_up_only_where_there_are_no_others():
     mixed, alone = summarize([trial, real]), summarize([trial])
     assert (mixed.sessions, mixed.escalation_rate, mixed.tests_left_out) == (1, 0, 1)
     assert (alone.sessions, alone.escalation_rate, alone.tests_left_out) == (1, 1, 0)
+
+
+def test_the_test_panes_own_export_is_known_by_its_messages():
+    assert conversation(user("Where is it?", channelData={"testMode": "Text"})).is_test

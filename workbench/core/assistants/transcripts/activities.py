@@ -54,10 +54,7 @@ def from_activities(given: Any) -> Draft:
         channel=_first(activities, "channelId"),
         outcome=text_at(session, "value", "outcome"),
         outcome_reason=text_at(session, "value", "outcomeReason"),
-        is_test=any(
-            "conversationinfo" in _kinds(each) and at(each, "value", "isDesignMode") is True
-            for each in activities
-        ),
+        is_test=any(map(_shows_test, activities)),
         texts=[
             (turn.message, [a["text"] for a in rest if is_message(a) and text_in(a, "text")])
             for turn, rest in kept
@@ -79,6 +76,12 @@ def by_conversation(activities: Any) -> list[Any]:
 
 def _kinds(activity: Activity) -> set[str]:
     return {text_at(activity, key).lower() for key in ("type", "name", "valueType")} - {""}
+
+
+def _shows_test(activity: Activity) -> bool:
+    """Dataverse's rows say so once. The test pane's own export marks the maker's messages."""
+    is_design = "conversationinfo" in _kinds(activity) and at(activity, "value", "isDesignMode")
+    return is_design is True or bool(text_in(activity, "channelData", "testMode"))
 
 
 def _timestamp(activity: Activity) -> Any:

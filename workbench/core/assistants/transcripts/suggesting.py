@@ -129,7 +129,7 @@ def _failure(transcript: str, trouble: Trouble, turns: list[Turn], harmless: set
     if not all(turn.message for turn in (*earlier, last)):
         raise BadValue("The user sent a card or a file on the way, which a case cannot do.")
     if last.wordless and not last.replies:
-        raise BadValue("The bad reply was a card, or its text was not stored.")
+        raise BadValue("The bad reply had no words, or its text was not stored.")
     forbidden = [_telling(turn, harmless) for turn in (last, *refused) if turn.replies]
     prompts = ("", *(turn.reply for turn in earlier))
     messages = tuple(map(mask, (turn.message for turn in (*earlier, last)), prompts))
