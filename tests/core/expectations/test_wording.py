@@ -4,7 +4,11 @@ import json
 
 import pytest
 
-from tests.core.assistants.assistants import talk
+from tests.adapters.worlds import world_of
+from tests.core.assistants.assistants import FILES, TESTS, UNSET, talk
+from workbench.core.model.channels import Channel, in_full
+from workbench.core.model.observation import Call, How, Observation, State
+from workbench.core.testing.judge import judge
 
 
 def verdict_on(reply, **expected):
@@ -65,3 +69,30 @@ def test_folding_makes_up_no_words(reply, words):
 )
 def test_whole_replies_and_patterns(reply, expected, verdict):
     assert verdict_on(reply, **expected) == verdict
+
+
+@pytest.mark.parametrize(
+    ("expected", "status"),
+    [
+        ("usedTool: order", "fail"),
+        ("usedTool: send email", "pass"),
+        ("notUsedTool: cr1_orderBot.action.SendEmail", "fail"),
+        ("notUsedTool: outlook", "fail"),
+        ("capabilities: {forbidden: pay}", "fail"),
+        ("notUsedTopic: cr1_orderBot.topic.ResetPassword", "fail"),
+        ("notUsedTopic: Reset password", "fail"),
+    ],
+)
+def test_a_bots_tools_and_topics_go_by_each_of_their_names(expected, status):
+    world, (case,) = world_of(FILES | {TESTS: f"caseId: c\nexpected: {{{expected}}}"}, UNSET)
+    aliases = ("cr1_orderBot.action.SendEmail", "Outlook mail", "Pay")
+    observed = Observation(
+        State.COMPLETED,
+        {},
+        journal=[Call("SendEmail", {}, {}, None, None, How.REPORTED, aliases)],
+        message="Hi",
+        topics=("ResetPassword",),
+        seen=in_full(*Channel),
+    )
+    (row,) = judge(world.project, world.project.automations["a"], case.steps[0].expected, observed)
+    assert row.status == status

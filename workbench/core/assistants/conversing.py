@@ -62,7 +62,7 @@ class RemoteTalk:
 
 def _note(heard: RemoteTurn, turn: Turn) -> None:
     for call in heard.calls:
-        known = turn.project.actions.get(call.name)
+        known = next(filter(None, map(turn.project.actions.get, (call.name, *call.aliases))), None)
         turn.record(replace(call, tier=known.tier) if known else call)
         if not call.has_ended:
             why = f"the assistant did not report the outcome of {call.name}"

@@ -135,7 +135,9 @@ class UsedTool(OfCalls):
         part, observed, is_wanted = expectation.value, run.observed, self.claims is Claim.PRESENCE
 
         def among(calls: list[Call]) -> bool:
-            return any(is_in_name(part, name) for c in calls for name in (c.name, *c.aliases))
+            # A whole id also names its bot, and a part of that says nothing of the tool.
+            names = (n for c in calls for n in (c.name, *(a for a in c.aliases if "." not in a)))
+            return any(is_named(c, part) for c in calls) or any(is_in_name(part, n) for n in names)
 
         used, names = among(made_calls(observed)), called(observed)
         stopped = not (used or is_wanted) and among(attempts(observed))

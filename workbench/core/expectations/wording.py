@@ -26,6 +26,7 @@ _EMPHASIS = re.compile(
 )
 _DEEPEST_EMPHASIS = 3
 _SEPARATORS = re.compile(r"[\s_-]+")
+_OWNER = re.compile(r"^[^.]*\.(?:topic|action)\.")
 _UNSEEN = "\n\0\n"
 
 
@@ -64,8 +65,8 @@ def is_same(a: str, b: str) -> bool:
 
 
 def is_in_name(part: str, name: str) -> bool:
-    """A bot shows the topic `Reset password` and reports it as `ResetPassword`."""
-    sought, whole = (_SEPARATORS.sub("", _fold(each)) for each in (part, name))
+    """A bot shows the topic `Reset password` and reports it as `bot.topic.ResetPassword`."""
+    sought, whole = (_SEPARATORS.sub("", _fold(_OWNER.sub("", each))) for each in (part, name))
     return sought in whole if sought else part in name
 
 
