@@ -112,7 +112,8 @@ class ModelTalk:
 def _check(answer: Completion, turn: Turn, toolbox: Toolbox) -> None:
     # Some servers leave the text of a call that they did parse.
     made = {call.name for call in answer.calls}
-    offered = (tool["function"]["name"] for tool in toolbox.tools.for_models)
+    tools: Sequence[Message] = toolbox.tools.for_models
+    offered = (tool["function"]["name"] for tool in tools)
     check_no_written_call(answer.text, (name for name in offered if name not in made))
     if not answer.calls:
         check_not_empty(turn, "The model")
