@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.adapters.worlds import world_of
-from tests.core.assistants.assistants import FILES, TESTS, UNSET, talk
+from tests.core.assistants.assistants import FILES, FOLDER, TESTS, UNSET, talk
 from workbench.core.model.channels import Channel, in_full
 from workbench.core.model.observation import Call, How, Observation, State
 from workbench.core.testing.judge import judge
@@ -84,7 +84,11 @@ def test_whole_replies_and_patterns(reply, expected, verdict):
     ],
 )
 def test_a_bots_tools_and_topics_go_by_each_of_their_names(expected, status):
-    world, (case,) = world_of(FILES | {TESTS: f"caseId: c\nexpected: {{{expected}}}"}, UNSET)
+    files = {
+        f"{FOLDER}/assistant.yaml": "connection: model",
+        TESTS: f"caseId: c\nexpected: {{{expected}}}",
+    }
+    world, (case,) = world_of(FILES | files, UNSET)
     aliases = ("cr1_orderBot.action.SendEmail", "Outlook mail", "Pay")
     observed = Observation(
         State.COMPLETED,
