@@ -7,7 +7,7 @@ import pytest
 import urllib3
 
 from tests.fixtures.loopback import loopback
-from tests.fixtures.orders import counted, orders, serve, shop_answer
+from tests.fixtures.orders import SHIP, counted, orders, ruleset, serve, shop_answer
 from tests.fixtures.server import DEFAULT_MODE, eventually
 from workbench.apps.accounts.rights import KeyAccess
 
@@ -162,3 +162,22 @@ def test_a_killed_server_does_no_effect_twice(start_server, remote):
         done = send(second, route, "between")
         assert (done["status"], done["context"]["receipt"]) == ("completed", "r-1")
     assert counted(remote) == {"/charge/inside": 1, "/charge/between": 1, "/ship/between": 1}
+
+
+def test_neither_a_caller_nor_an_answer_sets_what_it_should_not(api, make_project, remote, owner):
+    asks = "{human: manager, outputs: {ok: {type: Boolean, required: true}}}"
+    rules = {"rulesets/review/ruleset.yaml": ruleset(asks, SHIP).encode()}
+    project = make_project("orders", orders(remote.url) | rules)
+    serve(owner, project)
+    route = f"rulesets/{project.automations.get(name='review').pk}/executions"
+    refused = api("POST", route, body() | {"context": {"order": "A", "ok": True}})
+    assert refused["status"] == "failed"
+    assert refused["errors"][0].startswith("The input ok is not declared")
+    started = api("POST", route, body())
+    assert started["waiting"]["outputs"]["ok"]["required"] is True
+    answer = f"executions/{started['id']}/answer"
+    for wrong in {}, {"ok": "perhaps"}, {"ok": True, "order": "B"}:
+        api("POST", answer, {"step": 1, "outputs": wrong}, expect=400)
+    assert remote.seen == []
+    assert api("POST", answer, {"step": 1, "outputs": {"ok": "true"}})["context"]["ok"] is True
+    assert counted(remote) == {"/ship/A": 1}

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.fixtures.claims import serve_claims
+from tests.fixtures.claims import CLAIMS, RULES, serve_claims
 
 
 def test_on_a_phone_a_waiting_step_is_answered_and_becomes_a_test(server, page_of):
@@ -18,3 +18,19 @@ def test_on_a_phone_a_waiting_step_is_answered_and_becomes_a_test(server, page_o
     page.get_by_role("button", name="Save as test").click()
     page.wait_for_url(f"**case=live-{waiting[:8]}*")
     expect(page.locator(".cause")).to_contain_text("Passed")
+
+
+def test_a_step_that_declares_outputs_asks_for_exactly_those(server, page_of):
+    outputs = "managerApproved: {type: Boolean, required: true}, limit: {type: Number, max: 800}"
+    rules = CLAIMS[RULES].replace("human: manager,", f"human: manager, outputs: {{{outputs}}},")
+    name, execute = serve_claims(server, {RULES: rules})
+    execute(900)
+    page = page_of("admin")
+    page.goto(f"{server.url}/p/{name}/history")
+    page.locator(".execution-line").first.click()
+    expect(page.locator(".asked .field")).to_have_count(2)
+    expect(page.get_by_label("Yes")).to_have_attribute("required", "")
+    page.get_by_label("Yes").check()
+    page.get_by_label("Limit").fill("750")
+    page.get_by_role("button", name="Answer and continue").click()
+    expect(page.get_by_role("row", name="payout")).to_contain_text("750")

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from functools import partial
 
-from workbench.core.formats.nodes import Map, Node, Scalar, Seq, plain
+from workbench.core.formats.nodes import Map, Node, Scalar, Seq, plain, with_codes, without_codes
 from workbench.core.formats.reading import Reader, Reported
 from workbench.core.formats.shapes import (
     FLAG,
@@ -39,7 +39,9 @@ from workbench.core.language.conditions import (
 from workbench.core.language.grammar import parse
 from workbench.core.language.keys import ABSENT
 from workbench.core.language.times import parse_time
+from workbench.core.language.values import ValueType
 from workbench.core.language.wording import nearest, suggest
+from workbench.core.model.fields import field_at
 
 _OPERAND_KEYS = ("key", "expr", "value")
 _GROUPS = ("all", "any", "not", "condition", "expr")
@@ -74,6 +76,17 @@ def OPERAND(node: Node, reader: Reader, name: str) -> Operand:
     return Literal(plain(node))
 
 
+def for_key(key: str, node: Node, reader: Reader) -> Node:
+    """The operand that a key is compared with or set to, as the key's declaration reads it."""
+    field = field_at(reader.inputs, key.removeprefix("context."))
+    kind = field.type if field else None
+    if kind is ValueType.STRING and isinstance(node, Seq):
+        scalars = [each for each in node.items if isinstance(each, Scalar)]
+        if len(scalars) == len(node.items) and any(each.is_code for each in scalars):
+            return Seq([Scalar(each.text, each.is_null, each.line) for each in scalars], node.line)
+    return without_codes(node) if kind is ValueType.NUMBER else node
+
+
 def _operand(operator: Operator, node: Node, reader: Reader, name: str) -> Operand:
     if operator is _EQUALS:
         return OPERAND.read(node, reader, name)
@@ -93,12 +106,12 @@ def _operand(operator: Operator, node: Node, reader: Reader, name: str) -> Opera
     if operator in (Operator.IN, Operator.NOT_IN) and not isinstance(node, Map):
         if is_null(node):
             raise wrong(node, name, "a list")
-        return _gathered([OPERAND.read(item, reader, name) for item in members(node)])
+        return _gathered([OPERAND.read(item, reader, name) for item in with_codes(members(node))])
     return OPERAND.read(node, reader, name)
 
 
 def _ordered(node: Node, reader: Reader, name: str) -> Operand:
-    operand = OPERAND.read(node, reader, name)
+    operand = OPERAND.read(without_codes(node), reader, name)
     if isinstance(operand, Literal) and type(operand.value) is not Decimal:
         text = node.text if isinstance(node, Scalar) else str(operand.value)
         if parse_time(text, reader.zone) is None:
@@ -145,7 +158,7 @@ def _clause(key: str, node: Map, reader: Reader, others: tuple[str, ...] = ()) -
             raise FileFault(node.line, f'The clause on "{key}" needs an operator, such as equals.')
         raise Reported
     ((name, operator),) = operators.items()
-    operand = _OPERANDS[operator].attempt(node.entries[name], reader, name)
+    operand = _OPERANDS[operator].attempt(for_key(key, node.entries[name], reader), reader, name)
     folding = node.entries.get("ignoreCase")
     ignore_case = folding is not None and FLAG.read(folding, reader, "ignoreCase")
     if operand is ABSENT:
@@ -162,7 +175,8 @@ def matcher(key: str, node: Node, reader: Reader) -> Clause:
             if clause.operator is Operator.AI:
                 raise FileFault(node.line, "An expectation cannot use ai. Use rubric for that.")
             return clause
-    return Clause(key, Operator.EQUALS, OPERAND.read(node, reader, key), line=node.line)
+    operand = OPERAND.read(for_key(key, node, reader), reader, key)
+    return Clause(key, Operator.EQUALS, operand, line=node.line)
 
 
 @shape(_REF)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.core.formats.nodes import Map, Node, Scalar, Seq, plain
+from workbench.core.formats.nodes import Map, Node, Scalar, Seq, plain, with_codes, without_codes
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.shapes import (
     FLAG,
@@ -58,7 +58,8 @@ def _field(values: dict[str, Any], node: Map, reader: Reader) -> Field:
     if low is not None and high is not None and low > high:
         reader.problem(node.lines["max"], f"max ({show(high)}) is below min ({show(low)}).")
     if "values" in values:
-        values["values"] = [typed(item, "values") for item in members(node.entries["values"])]
+        listed = with_codes(members(node.entries["values"]))
+        values["values"] = [typed(item, "values") for item in listed]
     return Field(from_ai=bool(values.pop("from", None)), line=node.line, **values)
 
 
@@ -84,7 +85,7 @@ FIELDS: Shape[dict[str, Field]] = map_of(FIELD, KEY)
 def _as_typed(node: Node, kind: ValueType | None) -> Value:
     if kind is ValueType.STRING and isinstance(node, Scalar) and not node.is_null:
         return node.text
-    return plain(node)
+    return plain(without_codes(node) if kind is ValueType.NUMBER else node)
 
 
 def read_context(node: Node, fields: Fields, name: str) -> Context:
@@ -103,7 +104,8 @@ def read_context(node: Node, fields: Fields, name: str) -> Context:
 
 def _given(node: Node, key: str, fields: Fields) -> Value:
     if isinstance(node, Seq):
-        return [_given(item, f"{key}.{index}", fields) for index, item in enumerate(node.items)]
+        items = enumerate(with_codes(node.items))
+        return [_given(item, f"{key}.{index}", fields) for index, item in items]
     if isinstance(node, Scalar):
         field = field_at(fields, key)
         return _as_typed(node, field.type if field else None)

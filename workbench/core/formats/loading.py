@@ -1,5 +1,6 @@
 """Files to a Project. It never raises: what is wrong is in `problems`, and the rest is loaded."""
 
+from collections.abc import Iterable
 from dataclasses import replace as changed
 from datetime import UTC
 from typing import Any
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from workbench.core.formats.circles import check_expansion
 from workbench.core.formats.condition_shapes import CONDITION
 from workbench.core.formats.definition_shapes import FORMS
+from workbench.core.formats.field_shapes import FIELDS
 from workbench.core.formats.invariants import check_invariants
 from workbench.core.formats.knowledge_files import with_documents
 from workbench.core.formats.layout import find_automations
@@ -78,11 +80,12 @@ def load_project(files: Files) -> Project:
         loaded[name] = automation = _automation(_CLASSES[kinds[name]](name), files, base)
         if isinstance(automation, Action):
             actions[name] = automation
+    sharing = changed(base, inputs=_agreed(loaded.values()))
     project = changed(
         project,
         automations={name: loaded[name] for name in kinds},
-        conditions=_named(CONDITIONS, shared, changed(base, file=CONDITIONS_FILE), ALWAYS),
-        action_sets=_named(ACTION_SETS, shared, changed(base, file=ACTION_SETS_FILE), ()),
+        conditions=_named(CONDITIONS, shared, changed(sharing, file=CONDITIONS_FILE), ALWAYS),
+        action_sets=_named(ACTION_SETS, shared, changed(sharing, file=ACTION_SETS_FILE), ()),
     )
     tabled = {
         name: _with_tables(each, project, files, base) for name, each in project.rulesets.items()
@@ -95,8 +98,20 @@ def load_project(files: Files) -> Project:
     return changed(project, problems=tuple(sorted(set(problems))))
 
 
+def _agreed(automations: Iterable[Automation]) -> Fields:
+    """For the files that rule sets share: the inputs on whose type they all agree."""
+    declared = [pair for a in automations if isinstance(a, RuleSet) for pair in a.inputs.items()]
+    last = dict(declared)
+    disputed = {key for key, field in declared if field.type is not last[key].type}
+    return {key: field for key, field in last.items() if key not in disputed}
+
+
 def _read(form: Form, data: bytes, reader: Reader) -> tuple[dict[str, Any], dict[str, int]]:
     node = reader.document(data)
+    if isinstance(node, Map) and "inputs" in node.entries:
+        # They say how the rest is read, wherever in the file they stand.
+        declared = FIELDS.attempt(node.entries["inputs"], changed(reader, problems=[]), "inputs")
+        reader.inputs = {} if declared is ABSENT else declared
     try:
         values = {} if node is None else form.read(node, reader)
     except FileFault as fault:

@@ -23,6 +23,7 @@ _WORDS: dict[str, Value] = {"": None, "~": None} | {
     for spelling in (word, word.title(), word.upper())
 }
 _OTHER_BASE = re.compile(r"0x[0-9a-fA-F]{1,28}|0o[0-7]{1,37}")
+_ZERO_LED = re.compile(r"0[0-9]+")
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
 _CODE = re.compile(r"0[0-9xo]\w*")  # such as 00170, which a number would spoil
 _ENDS = ("[]", "{}", '""', "''")
@@ -44,6 +45,16 @@ class Scalar:
 
     @property
     def value(self) -> Value:
+        return self.text if self.is_code else self.number
+
+    @property
+    def is_code(self) -> bool:
+        """Such as `00170`. YAML calls it a number, which would lose its zeros."""
+        return self.text[:1] == "0" and self.plain and _ZERO_LED.fullmatch(self.text) is not None
+
+    @property
+    def number(self) -> Value:
+        """The value in a place where only a number makes sense, so that `09` is 9."""
         try:
             return resolve(self.text) if self.plain else self.text
         except BadValue as fault:
@@ -97,8 +108,28 @@ def plain(node: Node) -> Value:
     if isinstance(node, Scalar):
         return node.value
     if isinstance(node, Seq):
-        return [plain(item) for item in node.items]
+        return [plain(item) for item in with_codes(node.items)]
     return {key: plain(item) for key, item in node.entries.items()}
+
+
+def with_codes(items: list[Node]) -> list[Node]:
+    """Digits as long as a code in their list are a code too, as 10115 is beside 00170."""
+    widths = {len(item.text) for item in items if isinstance(item, Scalar) and item.is_code}
+    return [
+        Scalar(item.text, False, item.line)
+        if isinstance(item, Scalar) and len(item.text) in widths and item.text.isdigit()
+        else item
+        for item in items
+    ]
+
+
+def without_codes(node: Node) -> Node:
+    """For a key that is declared a Number, where `07` is 7."""
+    if isinstance(node, Seq):
+        return Seq([without_codes(item) for item in node.items], node.line)
+    if isinstance(node, Scalar) and node.is_code:
+        return Scalar(node.text.lstrip("0") or "0", True, node.line)
+    return node
 
 
 def node_of(data: object, line: int = 0, depth: int = 0) -> Node:
@@ -138,7 +169,7 @@ def parse_value(text: str) -> Value:
     if text[:1] + text[-1:] in _ENDS:
         try:
             documents = list(read_documents(text.encode()))
-            return _with_codes(documents[0]) if len(documents) == 1 else text
+            return _as_entered(documents[0]) if len(documents) == 1 else text
         except FileFault:
             return text
     if _CODE.fullmatch(text):
@@ -149,12 +180,12 @@ def parse_value(text: str) -> Value:
         return text
 
 
-def _with_codes(node: Node) -> Value:
+def _as_entered(node: Node) -> Value:
     if isinstance(node, Scalar):
         return node.text if _CODE.fullmatch(node.text) else node.value
     if isinstance(node, Seq):
-        return [_with_codes(item) for item in node.items]
-    return {key: _with_codes(item) for key, item in node.entries.items()}
+        return [_as_entered(item) for item in with_codes(node.items)]
+    return {key: _as_entered(item) for key, item in node.entries.items()}
 
 
 def read_documents(data: bytes, faults: list[FileFault] | None = None) -> Iterator[Node]:

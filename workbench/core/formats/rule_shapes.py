@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.core.formats.condition_shapes import OPERAND, WHEN
+from workbench.core.formats.condition_shapes import OPERAND, WHEN, for_key
 from workbench.core.formats.field_shapes import FIELDS
 from workbench.core.formats.nodes import Map, Node
 from workbench.core.formats.reading import Reader
@@ -54,6 +54,9 @@ _OPERANDS = map_of(OPERAND, KEY)
 def ASSIGNMENTS(node: Node, reader: Reader, name: str) -> Assignments:
     if is_null(node) and name != "with":
         raise wrong(node, name, "keys and their values, such as {refund: 0}")
+    if isinstance(node, Map) and name != "with":  # an action converts its own inputs
+        entries = {key: for_key(key, each, reader) for key, each in node.entries.items()}
+        node = Map(entries, node.lines, node.line)
     return tuple(_OPERANDS.read(node, reader, name).items())
 
 

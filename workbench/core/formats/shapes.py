@@ -130,7 +130,7 @@ def FLAG(node: Node, reader: Reader, name: str) -> bool:
 
 @shape({"type": "number"})
 def NUMBER(node: Node, reader: Reader, name: str) -> Decimal:
-    if not isinstance(node, Scalar) or type(value := node.value) is not Decimal:
+    if not isinstance(node, Scalar) or type(value := node.number) is not Decimal:
         raise wrong(node, name, "a number")
     return value
 
@@ -150,7 +150,7 @@ def VALUE(node: Node, reader: Reader, name: str) -> Value:
 
 def integer(low: int, high: int = 10**9) -> Shape[int]:
     def read(node: Node, reader: Reader, name: str) -> int:
-        number = whole(node.value) if isinstance(node, Scalar) else None
+        number = whole(node.number) if isinstance(node, Scalar) else None
         if number is None or not low <= number <= high:
             raise wrong(node, name, f"a whole number from {low:,} to {high:,}")
         return number

@@ -82,7 +82,9 @@ class Conditions:
         key_field = fields.entry(at / "key", key, "Key", fields.TEXT, suggests="keys", style="mono")
         key_field.style += " key"
         reading, values = self.words.reading_of(key), self.words.values_list(key)
-        rest = operands.operand_for(at.inside(written), name, value[written], reading, values)
+        rest = operands.operand_for(
+            at.inside(written), name, value[written], reading, values, self.words.other_keys(key)
+        )
         line = Line([key_field, operator, *rest], _actions(at, remove))
         ignores = typed.is_true(value.get("ignoreCase"))
         if ignores or name in {*operands.ON_TEXT, "equals", "notEquals", "in", "notIn"}:

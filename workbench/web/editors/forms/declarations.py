@@ -1,5 +1,6 @@
 """Declared inputs and outputs."""
 
+from dataclasses import replace
 from functools import partial
 
 from workbench.core.formats.editing import edits
@@ -11,15 +12,16 @@ from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, 
 _KEYS = ("type", "description", "required", "values", "min", "max", "items", "from", "untrusted")
 _NEW: Tree = {"type": "String"}
 _RANGED = (ValueType.NUMBER, ValueType.DATE, ValueType.DATE_TIME)
+_STRINGS = replace(fields.LIST, doubt=typed.doubt_of_list)
 
 
 def declarations(at: At, value: "Tree | None", noun: str, order: tuple[str, ...]) -> Group:
-    group = _listed(at, value, noun, order)
+    group = listed(at, value, noun, order)
     group.style, group.title = "section", f"{noun}s"
     return group
 
 
-def _listed(at: At, value: "Tree | None", noun: str, order: tuple[str, ...]) -> Group:
+def listed(at: At, value: "Tree | None", noun: str, order: tuple[str, ...]) -> Group:
     children: list[Line | Group | Field] = []
     for place, declared in fields.entries(at, value):
         if not isinstance(declared, dict):
@@ -28,7 +30,7 @@ def _listed(at: At, value: "Tree | None", noun: str, order: tuple[str, ...]) -> 
         children += _declaration(place, declared, noun)
         if declared.get("type") == "List":
             items = place / "items", declared.get("items")
-            children.append(_listed(*items, "Field of each member", _KEYS))
+            children.append(listed(*items, "Field of each member", _KEYS))
     add = Button(at.id("add"), noun, "plus", fields.blank_entry(at.path, _NEW, order))
     return Group("nest", children, adders=[add])
 
@@ -48,7 +50,9 @@ def _declaration(at: At, declared: dict[str, Tree], noun: str) -> list[Line | Gr
     choice.style = "type"
     parts: list[Field | Words] = [fields.key_name(at, "Name", "keys"), choice]
     more: list[Field | Words] = [optional("description", "What it means", fields.TEXT, "wide")]
-    values = optional("values", "Allowed values", fields.LIST, "wide")
+    values = optional(
+        "values", "Allowed values", _STRINGS if kind == "String" else fields.LIST, "wide"
+    )
     (parts if kind == "String" or "values" in declared else more).append(values)
     if kind in _RANGED or declared.keys() & {"min", "max"}:
         width = "short" if kind == "Number" else ""

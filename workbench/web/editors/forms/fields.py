@@ -3,24 +3,37 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from workbench.core.formats.editing import edits
+from workbench.core.formats.editing import edits, rendering
 from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import TRUE, Path, Tree, find, is_null, show_path
+from workbench.core.formats.editing.tree import (
+    TRUE,
+    EditRefused,
+    Path,
+    Tree,
+    find,
+    is_null,
+    show_path,
+)
 from workbench.web.editors.forms import typed
 from workbench.web.editors.forms.widgets import At, Button, Edit, Effect, Field, Line, Words
 
 
 @dataclass(frozen=True)
 class Reading:
+    """`doubt` gives a question about text that may be meant otherwise than `parse` takes it."""
+
     parse: Callable[[str], Tree]
     show: Callable[["Tree | None"], str]
+    doubt: Callable[[str], str] = lambda text: ""
 
 
 TEXT = Reading(str.strip, typed.shown_text)
 LINES = Reading(typed.typed_lines, lambda text: typed.shown_text(text).rstrip("\n"))
 VALUE = Reading(typed.typed_value, typed.shown_value)
-LIST = Reading(typed.typed_list, typed.shown_list)
-TEXTS = Reading(typed.typed_texts, typed.shown_list)
+LIST = Reading(typed.typed_list, typed.shown_list, typed.doubt_of_values)
+TEXTS = Reading(typed.typed_texts, typed.shown_list, typed.doubt_of_list)
+NUMBER = Reading(typed.typed_number, typed.shown_value)
+NUMBERS = Reading(typed.typed_numbers, typed.shown_list, typed.doubt_of_values)
 PAIRS = Reading(typed.typed_pairs, typed.shown_pairs)
 NAMES = Reading(typed.typed_names, typed.shown_names)
 COMMAND = Reading(typed.typed_command, typed.shown_command)
@@ -42,12 +55,16 @@ def entry(
     def change(text: str, entered: str) -> str:
         if order is not None and not entered.strip():
             return edits.remove(text, at.path)
+        if question := reading.doubt(entered):
+            raise EditRefused(question)
         value = reading.parse(entered)
         if reading is LINES and isinstance(value, str):
             return edits.set_prose(text, at.path, value, order or ())
         return edits.set_value(text, at.path, value, order or ())
 
     shown = reading.show(value)
+    if value == shown and reading.doubt(shown):  # so that it is not asked about again
+        shown = rendering.scalar(shown, in_flow=True, style='"')
     kind = "area" if "\n" in shown or "prose" in style else "text"
     field = Field(kind, at.id("value"), label, shown, change, suggests=suggests, style=style)
     field.placeholder = placeholder or ("" if order is not None else label.lower())

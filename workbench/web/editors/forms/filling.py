@@ -27,14 +27,22 @@ def fill(build: Build, text: str, posted: Mapping[str, object]) -> Filled:
         if entered.get(shown.name, shown.value) not in _untouched(shown)
     ]
     filled = Filled(text)
-    for shown in sorted(changed, key=lambda shown: shown.effect):
+    changed.sort(key=lambda shown: shown.effect)
+    _apply(build, changed, entered, filled)
+    # A choice beside a refused field may have answered its question: "formula", for one.
+    again = [shown for shown in changed if filled.refused.pop(shown.name, None)]
+    _apply(build, again, entered, filled)
+    return filled
+
+
+def _apply(build: Build, changed: list[Field], entered: Mapping[str, str], filled: Filled) -> None:
+    for shown in changed:
         # Built again each time, since a renamed key moves the places below it.
         if current := _fields(build(filled.text)).get(shown.name):
             try:
                 filled.text = current.change(filled.text, entered[shown.name])
             except EditRefused as refusal:
                 filled.refused[shown.name] = entered[shown.name], str(refusal)
-    return filled
 
 
 def press(build: Build, text: str, name: str) -> str:

@@ -1,5 +1,9 @@
 """Operands (a value, another key or an expression) and the operators that take them."""
 
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+
 from workbench.core.formats.editing import edits
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import FALSE, TRUE, Path, Tree, find
@@ -42,7 +46,11 @@ def operand(
     label: str = "Value",
     reading: fields.Reading = fields.VALUE,
     suggests: str = "",
+    keys: Collection[str] = (),
 ) -> list[Field | Words]:
+    """A value that looks like one of the `keys`, a formula or a number is asked about."""
+    if reading in (fields.VALUE, fields.NUMBER):
+        reading = replace(reading, doubt=partial(typed.doubt_of_value, keys=keys))
     return [_kind(at, value, label, reading), _operand(at, value, label, reading, suggests)]
 
 
@@ -69,7 +77,12 @@ def fitted_to(name: str, value: "Tree | None", before: str = "") -> Tree:
 
 
 def operand_for(
-    at: At, name: str, value: Tree, reading: fields.Reading = fields.VALUE, suggests: str = ""
+    at: At,
+    name: str,
+    value: Tree,
+    reading: fields.Reading = fields.VALUE,
+    suggests: str = "",
+    keys: Collection[str] = (),
 ) -> list[Field | Words]:
     """The fields that follow an operator."""
     if name in ("isNull", PRESENT):
@@ -85,10 +98,12 @@ def operand_for(
         low.style = high.style = "short"
         return [low, Words("and"), high]
     if name in _ON_LISTS:
-        listing = fields.TEXTS if reading is fields.TEXT else fields.LIST
+        listing = {fields.TEXT: fields.TEXTS, fields.NUMBER: fields.NUMBERS}.get(
+            reading, fields.LIST
+        )
         return operand(at, value, "Values, with commas", listing)
     is_text = name in ("startsWith", "endsWith", "matches")
-    return operand(at, value, "Value", _PATTERN if is_text else reading, suggests)
+    return operand(at, value, "Value", _PATTERN if is_text else reading, suggests, keys)
 
 
 # Spaces at either end of a prefix or a pattern count.

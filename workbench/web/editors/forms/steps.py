@@ -7,6 +7,7 @@ from workbench.core.formats.editing import edits
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import TRUE, Tree, find
 from workbench.web.editors.forms import fields, lookups, operands
+from workbench.web.editors.forms.declarations import listed
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Words
 
@@ -24,7 +25,7 @@ VERBS = {
     "set": Verb("Set", "Set a key", "pencil", {"": ""}),
     "append": Verb("Add to list", "Add to a list", "list", {"": ""}),
     "call": Verb("Call", "Call an action", "zap", "", ("with",)),
-    "human": Verb("Ask a person", "Ask a person", "user", "", ("prompt",)),
+    "human": Verb("Ask a person", "Ask a person", "user", "", ("prompt", "outputs")),
     "run": Verb("Run", "Run another rule set", "workflow", ""),
     "do": Verb("Do", "Do an action set", "layers", ""),
     "lookup": Verb("Look up", "Look up in a table", "table", "", lookups.OPTIONS),
@@ -74,6 +75,8 @@ class Steps:
         options = [(key, verb.label) for key, verb in VERBS.items()]
         head = Line([fields.select(at.id("verb"), "Step", name, options, change)], actions)
         group = Group("step", list(self._lines(at, name, step)), head=head)
+        if name == "human":
+            group.children.append(listed(at / "outputs", step.get("outputs"), "Answer field", ()))
         group.children += fields.kept(step, (name, *VERBS[name].extras))
         if name in ("set", "append"):
             more = fields.blank_entry((*at.path, name))
@@ -142,7 +145,10 @@ class Steps:
         lines = []
         for place, operand in pairs:
             key = str(place.path[-1])
-            parts = operands.operand(place, operand, suggests=self.words.values_list(key))
+            values, keys = self.words.values_list(key), self.words.other_keys(key)
+            is_number = self.words.reading_of(key) is fields.NUMBER
+            reading = fields.NUMBER if is_number else fields.VALUE
+            parts = operands.operand(place, operand, "Value", reading, values, keys)
             line = Line([fields.key_name(place, label, suggests), Words(link), *parts])
             if pairs[1:] or not keeps_one:
                 remove = fields.pruning(place.path, len(at.path) - 1)

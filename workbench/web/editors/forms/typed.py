@@ -1,11 +1,25 @@
 """Between a value in a file and what a person types for it."""
 
+import re
 import shlex
+from collections.abc import Collection, Iterator
 
 from workbench.core.formats.editing import rendering
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import Bare, EditRefused, Tree, unquoted
-from workbench.core.formats.nodes import parse_value
+from workbench.core.formats.nodes import Scalar, parse_value
+from workbench.core.language.faults import BadValue
+from workbench.core.language.grammar import Term, keys_read, parse
+
+_IN_QUOTES = re.compile(r'"(?:[^"\\]|\\.)*"|' r"(?<!\w)'[^']*'")
+_JOINED_DIGITS = re.compile(r"(?<![0-9.])[0-9][0-9.]*(?:,[0-9][0-9.]*)+")
+_PLAINLY_A_LIST = re.compile(r"[0-9]+(?:,(?:[0-9]{1,2}|[0-9]{4,})){2,}")
+_DRESSED_NUMBER = re.compile(
+    r"[-+]?(?:[$€£¥]\s?[0-9][0-9., ]*|[0-9][0-9., ]*\s?[%$€£¥]"
+    r"|[0-9][0-9.]*(?:,[0-9][0-9.]*)+|[0-9]{1,3}(?:\s[0-9]{3})+[.,][0-9]+|[0-9]{1,3}(?:\s000)+)"
+)
+_PRODUCT = re.compile(r"[\w)%]\s*[*×÷]\s*[\w(.]")
+_SPACED_OPERATOR = re.compile(r"\s[-+/]\s")
 
 
 def typed_value(text: str) -> Tree:
@@ -19,6 +33,69 @@ def typed_value(text: str) -> Tree:
         return value[0] if isinstance(value, list) and len(value) == 1 else stripped
     is_text = not stripped or isinstance(parse_value(stripped), str)
     return stripped if is_text else unquoted(stripped)
+
+
+def doubt_of_value(text: str, keys: Collection[str] = ()) -> str:
+    """The question to ask about what would be saved as text, and seems meant as something else."""
+    text = text.strip()
+    if text.startswith("["):
+        return doubt_of_list(text)
+    if text.startswith(('"', "'", "{")) or not isinstance(typed_value(text), str):
+        return ""
+    as_text = "If it is text, put it in quotes."
+    if _DRESSED_NUMBER.fullmatch(text):
+        return f"Is {text} a number? Write only digits and a point, as in 1000 or 0.15. {as_text}"
+    if text in keys:
+        return f"Is {text} the key of that name? Choose “key” beside this field. {as_text}"
+    if _is_formula(text, keys):
+        return f"Is {text} a formula? Choose “formula” beside this field. {as_text}"
+    return ""
+
+
+def _is_formula(text: str, keys: Collection[str]) -> bool:
+    """`in-progress`, `n/a` and `2026-01-31` parse as formulas too, so that alone is no sign."""
+    if re.match(r"=\s*[\w(]", text) or _PRODUCT.search(text):
+        return True
+    try:
+        term = parse(text)
+    except BadValue:
+        return False
+    names, parts = keys_read(term), list(_terms(term))
+    if term.kind == "path":
+        return False
+    if any(each.kind in ("call", "choice") for each in parts) or (names and names <= set(keys)):
+        return True
+    has_number = any(each.kind == "constant" for each in parts)
+    return bool(_SPACED_OPERATOR.search(text)) and (has_number or not names.isdisjoint(keys))
+
+
+def _terms(term: Term) -> Iterator[Term]:
+    yield term
+    for part in term.parts:
+        yield from _terms(part)
+
+
+def doubt_of_list(text: str) -> str:
+    """A comma between digits may divide thousands, decimals or members."""
+    for found in _JOINED_DIGITS.findall(_IN_QUOTES.sub('""', text)):
+        if not _PLAINLY_A_LIST.fullmatch(found):
+            return (
+                f"Is {found} one value or several? Write a number without commas, as in 1000 or "
+                f'4.5; several with a space after each comma; and text in quotes: "{found}".'
+            )
+    return ""
+
+
+def doubt_of_values(text: str) -> str:
+    """Of a list whose members are not declared to be text."""
+    members = _IN_QUOTES.sub('""', text).strip().removeprefix("[").removesuffix("]").split(",")
+    dressed = (each for each in members if _DRESSED_NUMBER.fullmatch(each.strip()))
+    return doubt_of_list(text) or doubt_of_value(next(dressed, ""))
+
+
+def typed_number(text: str) -> Tree:
+    """For a key declared a Number, where `07` is no code."""
+    return Bare(text.strip()) if text.strip().isdecimal() and text.isascii() else typed_value(text)
 
 
 def shown_value(value: "Tree | None") -> str:
@@ -48,11 +125,18 @@ def typed_list(text: str) -> Tree:
     if stripped.startswith("[") and isinstance(whole := typed_value(stripped), list):
         return whole
     if not any(mark in stripped for mark in "\"'{"):
-        return [typed_value(part) for part in stripped.split(",") if part.strip()]
+        parts = [part.strip() for part in stripped.split(",") if part.strip()]
+        widths = {len(part) for part in parts if Scalar(part, True, 0).is_code}
+        return [p if len(p) in widths and p.isdigit() else typed_value(p) for p in parts]
     try:
         return read(f"[{stripped}]")
     except EditRefused:
         raise EditRefused('Close every quote in this list, as in: one, "two, three".') from None
+
+
+def typed_numbers(text: str) -> Tree:
+    members = as_list(typed_list(text))
+    return [typed_number(each) if isinstance(each, str) else each for each in members]
 
 
 def typed_texts(text: str) -> Tree:

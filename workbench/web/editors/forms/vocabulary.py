@@ -13,6 +13,8 @@ from workbench.web.editors.forms import fields, typed
 _PATHS = ("lifecycleState", "errors.0", "warnings.0", "rules", "derived", "calls.0.name",
           "calls.0.how", "calls.0.tier", "changes", "workResult")  # fmt: skip
 
+_READINGS = {ValueType.STRING: fields.TEXT, ValueType.NUMBER: fields.NUMBER}
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -82,7 +84,12 @@ class Vocabulary:
     def reading_of(self, key: str) -> fields.Reading:
         """A declared String is text whatever it looks like, so 00170 needs no quotes."""
         declared = self.declared.get(key)
-        return fields.TEXT if declared and declared.type is ValueType.STRING else fields.VALUE
+        return _READINGS.get(declared.type, fields.VALUE) if declared else fields.VALUE
+
+    def other_keys(self, key: str) -> list[str]:
+        """Those that a value typed for this key might be meant to name."""
+        values = declared.values or () if (declared := self.declared.get(key)) else ()
+        return [each for each in self.keys if each not in values]
 
     def values_list(self, key: str) -> str:
         return f"values-{list(self.declared).index(key)}" if key in self.declared else ""
