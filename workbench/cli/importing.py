@@ -35,7 +35,7 @@ def import_(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Turn DMN models, CSV or xlsx cases, or an AI Fabrix folder into project files."""
+    """Turn DMN models, sheets of cases, Copilot tests or an AI Fabrix folder into project files."""
     from workbench.cli.import_sources import read_sources, tests_beside
     from workbench.cli.import_writing import on_disk, write_all
     from workbench.core.importing import import_files

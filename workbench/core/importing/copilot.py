@@ -49,7 +49,7 @@ def import_kit(name: str, pages: list[Page], existing: Files, automation: str | 
     path = f"{assistant.folder}/tests/{_stem(name)}.yaml"
     others = {each: data for each, data in existing.items() if each != path}
     taken = {case.case_id for case in read_cases(project, others, assistant.name, [])}
-    texts, left_out, differences, skipped = [], list[LeftOut](), dict[str, int](), 0
+    texts, left_out, differences, skipped = list[str](), list[LeftOut](), dict[str, int](), 0
     for page in pages:
         if (header := kit_header(page)) is None:
             why = "It is hidden." if page.is_hidden else "It is not the Kit's. Import it by itself."
