@@ -79,7 +79,11 @@ def test_run_says_a_message_to_an_assistant_and_export_writes_its_cases(cli, des
         "--role",
         "agent",
     )
-    assert "waiting: Approve refund-order" in cli(*words, "--save-as", "asks").out
+    assert cli(*words, "--pin-inputs", "refund-order").code == 3
+    saving = cli(*words, "--save-as", "asks", "--pin-inputs", "refund-order")
+    assert "waiting: Approve refund-order" in saving.out
+    saved = (desk / "assistants/support/tests/saved.yaml").read_text()
+    assert "blocked: [refund-order]" in saved and "waiting.inputs" in saved
     assert cli("test", "--case", "asks").code == 0
     (file,) = cli("export", "assistants/support", "--out", "out", "--json").json["files"]
     assert "Refund A" in (desk / file).read_text()

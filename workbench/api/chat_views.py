@@ -51,11 +51,14 @@ class ChatExpectations(Shape, frozen=True):
 
 
 class NewChatCase(Shape, frozen=True):
-    """Without `expect`, the case expects the tools, topics and citations that were seen."""
+    """Without `expect`, the case expects the tools, topics and citations that were seen, and
+    denies the other tools that change things. `pinInputs` names tools whose inputs must not change.
+    """
 
     case_id: str
     suite: str = "saved"
     expect: ChatExpectations | None = None
+    pin_inputs: tuple[str, ...] = ()
 
 
 class SavedCase(Shape, frozen=True):
@@ -155,5 +158,5 @@ class ChatCasesView(APIView):
         new = body_of(request, NewChatCase)
         e = new.expect
         picks = ChatPicks(e.tools, e.topics, e.citations, e.contains, e.scripted) if e else None
-        saved = save_chat(actor, chat, new.case_id, picks, new.suite)
+        saved = save_chat(actor, chat, new.case_id, picks, new.suite, new.pin_inputs)
         return Response(SavedCase(saved.case_id, saved.path, saved.revision), 201)

@@ -32,6 +32,7 @@ class Try(Shape, frozen=True):
     as_of: str | None = None
     environment: str | None = None
     save_as: str | None = None
+    pin_inputs: tuple[str, ...] = ()
 
 
 class Question(Shape, frozen=True):
@@ -64,6 +65,8 @@ class SandboxView(APIView):
         short = _present(message=body.message, actor=body.actor, context=body.context)
         if body.input is not None and short:
             raise Invalid(f"Give either input or {next(iter(short))}, not both.")
+        if body.pin_inputs and body.save_as is None:
+            raise Invalid("pinInputs is for a case that is saved, so it needs saveAs.")
         document = _present(
             input=short or body.input,
             answers=body.answers,
@@ -86,6 +89,7 @@ class SandboxView(APIView):
                 body.save_as,
                 revision=run.revision,
                 observed=result.observed,
+                pinned_tools=body.pin_inputs,
             )
             answer["savedTo"] = saved.path
         return Response(answer)

@@ -1,6 +1,7 @@
 """`run` and `what-if`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,12 +19,13 @@ from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Value, ValueType, show
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Case
+from workbench.core.model.channels import Channel
 from workbench.core.model.fields import field_at
 from workbench.core.model.observation import Observation
 from workbench.core.model.results import Verdict
 from workbench.core.testing import whatif
 from workbench.core.testing.capture import capture, default_picks
-from workbench.core.testing.capture_chat import capture_chat, default_chat_picks
+from workbench.core.testing.capture_chat import capture_chat, default_chat_picks, saw_all_calls
 from workbench.core.testing.runner import RunOptions, run_case
 
 AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="Run as of this date or time.")]
@@ -42,6 +44,10 @@ def run(
     ] = None,
     as_of: AsOf = None,
     save_as: SaveAs = None,
+    pin_inputs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TOOL", help="With --save-as: expect the same inputs of this tool."),
+    ] = None,
     env: EnvOption = None,
     live_ai: Annotated[
         bool, typer.Option("--allow-live-ai", help="Ask the model if no mock answers.")
@@ -50,6 +56,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run an automation once, in the sandbox."""
+    if pin_inputs and not save_as:
+        refuse("--pin-inputs is for a case that is saved, so it needs --save-as.")
     target = open_target(path)
     said = {} if message is None else {"message": message, "actor": {"roles": role or []}}
     document = {
@@ -64,7 +72,9 @@ def run(
     world = target.world(target.environment(env))
     result = run_case(target.project, case, RunOptions(world.environment, trace=True), world)
     observed, stopped = result.observed, result.verdict is Verdict.ERROR
-    saved = _save(target, case, observed, save_as) if save_as and observed and not stopped else None
+    saved = None
+    if save_as and observed and not stopped:
+        saved = _save(target, case, observed, save_as, pin_inputs or ())
     if as_json:
         more = {
             "error": result.message if stopped else None,
@@ -80,6 +90,8 @@ def run(
             say(f"Here, give it with: --mock '{show(result.missing_mock)}'")
         if saved:
             say(f"Saved as {save_as} in {saved}.", "green")
+            if observed and observed.message is not None and not saw_all_calls(observed):
+                say(f"It denies no tool, since {observed.sight(Channel.CALLS).why}.", "yellow")
     raise typer.Exit(Exit.FAILED if result.verdict.is_failure else Exit.GREEN)
 
 
@@ -170,13 +182,14 @@ def _setting(text: str, vocabulary: Vocabulary) -> tuple[str, Value]:
     return key, value if is_text else parse_value(value)
 
 
-def _save(target: Target, case: Case, observed: Observation, case_id: str) -> str:
+def _save(
+    target: Target, case: Case, observed: Observation, case_id: str, pinned: Sequence[str] = ()
+) -> str:
     if observed.message is None:
         captured = capture(target.project, case, observed, case_id, default_picks(observed))
     elif len(case.steps) == 1:
-        captured = capture_chat(
-            target.project, case, [observed], case_id, default_chat_picks([observed])
-        )
+        picks = default_chat_picks(target.project, case.automation, [observed])
+        captured = capture_chat(target.project, case, [observed], case_id, picks, pinned)
     else:
         refuse("A conversation of several turns is saved from the workbench's Runner.")
     path, data = add_case(target.project, target.files, captured)

@@ -65,7 +65,8 @@ class Turn(msgspec.Struct, frozen=True):
         The other channels matter only to an expectation, whose row then tells.
         """
         gaps = (self.observed.sight(channel) for channel in (Channel.REPLY, Channel.CALLS))
-        whys = (gap.why for gap in gaps if gap.extent is not Extent.ALL and gap != UNSHOWN)
+        # A stub has a warning of its own.
+        whys = (g.why for g in gaps if g.extent is not Extent.ALL and g != UNSHOWN and not g.mock)
         told = " ".join(row.message for _, row in self.rows)
         return [why for why in dict.fromkeys(whys) if why not in told]
 

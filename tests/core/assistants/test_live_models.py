@@ -214,11 +214,11 @@ def test_a_chat_goes_on_from_stored_turns_and_is_saved_as_a_scripted_test():
         "user",
     ]
     assert "Call it again" in server.seen[1].json["messages"][3]["content"]
-    picks = replace(default_chat_picks(seen), scripted=True, contains=("paid",))
+    picks = replace(default_chat_picks(world.project, "a", seen), scripted=True, contains=("paid",))
     result = run_case(
         world.project, capture_chat(world.project, case, seen, "new", picks), RunOptions()
     )
-    assert (result.verdict, len(result.rows)) == ("passed", 4)
+    assert (result.verdict, len(result.rows)) == ("passed", 6)
 
 
 def test_the_timeout_is_for_the_whole_turn_and_not_for_each_response():

@@ -1,5 +1,6 @@
 """Save as test, for a conversation. Nothing is asked or executed again."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -7,23 +8,32 @@ from msgspec.structs import replace
 
 from workbench.core.assistants.loop import NOT_DONE
 from workbench.core.assistants.tools import Tools
-from workbench.core.expectations.calls import called
+from workbench.core.expectations.calls import called, is_named
 from workbench.core.expectations.wording import has_part
 from workbench.core.formats.cases import read_case
-from workbench.core.formats.documents import case_document
+from workbench.core.formats.documents import case_document, literal_document
 from workbench.core.language.codec import from_json
 from workbench.core.language.conditions import Record
-from workbench.core.model.cases import AiMock, Case, ModelMock, ScriptedTurn
-from workbench.core.model.conversation import Blind
-from workbench.core.model.definitions import Assistant
+from workbench.core.model.cases import AiMock, Case, Mock, ModelMock, ScriptedTurn
+from workbench.core.model.channels import Channel, Extent
+from workbench.core.model.definitions import Action, Assistant, Tier
 from workbench.core.model.expectations import Expected
-from workbench.core.model.observation import AiAnswer, How, Observation
+from workbench.core.model.observation import AiAnswer, Call, How, HumanAnswer, Observation, State
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Project
+from workbench.core.model.results import Verdict
+from workbench.core.testing.judge import conclude, despite_stubs, judge
+from workbench.core.testing.sandbox import Sandbox
+
+# A turn in one of these states was ended by a guard, unless it ended on the model's own question.
+_STOPPED = (State.APPROVAL_REQUIRED, State.QUESTION, State.SAFE_STOP, State.REJECTED)
 
 
 class ChatPicks(Record, frozen=True):
-    """Each is expected in the turns that had it. A tool that no turn used is expected in none."""
+    """Each is expected in the turns that had it.
+
+    A tool that changes things is denied in the other turns, and one that no turn tried in all.
+    """
 
     tools: tuple[str, ...] = ()
     topics: tuple[str, ...] = ()
@@ -32,13 +42,41 @@ class ChatPicks(Record, frozen=True):
     scripted: bool = False
 
 
-def default_chat_picks(observations: Sequence[Observation]) -> ChatPicks:
-    """Behaviour and grounding. Wording differs from run to run, so none is picked."""
+def default_chat_picks(
+    project: Project, assistant: str, observations: Sequence[Observation]
+) -> ChatPicks:
+    """Behaviour and grounding. Wording and inputs differ from run to run, so none is picked."""
+    used = [name for each in observations for name in called(each)]
+    is_provable = any(map(saw_all_calls, observations))
+    changing = [name for name in project.uses(assistant) if _changes_things(project, name)]
     return ChatPicks(
-        tuple(dict.fromkeys(name for each in observations for name in called(each))),
+        tuple(dict.fromkeys(used + changing if is_provable else used)),
         tuple(dict.fromkeys(name for each in observations for name in each.topics)),
         tuple(dict.fromkeys(name for each in observations for name in each.citations)),
     )
+
+
+def saw_all_calls(observed: Observation) -> bool:
+    """Only then does it show that a tool was not used."""
+    return observed.sight(Channel.CALLS).extent is Extent.ALL
+
+
+def stopped_call(observed: Observation) -> Call | None:
+    """The call that the turn ended on. One that the model was left to correct is no such call."""
+    last = next((call for call in reversed(observed.calls) if call.how is How.BLOCKED), None)
+    if last is None or observed.lifecycle_state not in _STOPPED:
+        return None
+    return last if observed.waiting is None or observed.waiting.key == last.name else None
+
+
+def pinnable_calls(observed: Observation) -> list[Call]:
+    """Those with inputs that were made, or that wait."""
+    waiting = stopped_call(observed) if observed.waiting else None
+    return [
+        call
+        for call in observed.calls
+        if call.inputs and (call.how is not How.BLOCKED or call is waiting)
+    ]
 
 
 def capture_chat(
@@ -47,18 +85,14 @@ def capture_chat(
     observations: Sequence[Observation],
     case_id: str,
     picks: ChatPicks,
+    pinned: Sequence[str] = (),
 ) -> Case:
-    for phrase in picks.contains:
-        if not any(_says(each, phrase) for each in observations):
-            raise _refusal(f'No reply contains "{phrase}", so the test would fail.')
-    seen = default_chat_picks(observations)
-    for name in {*picks.topics, *picks.citations} - {*seen.topics, *seen.citations}:
-        raise _refusal(f'No turn had the topic or citation "{name}", so the test would fail.')
-    answers = (e for each in observations for e in each.journal if isinstance(e, AiAnswer))
-    mocks = [
-        *case.mocks,
-        *(AiMock(e.key, e.matches, e.question, 1) for e in answers if e.how is How.LIVE),
-    ]
+    """A new case that passes on these observations, one for each step of `case`.
+
+    `pinned` are the tools whose calls must have the same inputs again.
+    """
+    _check_picks(picks, pinned, observations)
+    mocks = _needed_mocks(project, case, observations)
     if picks.scripted and not case.is_scripted:
         mocks.append(ModelMock(tuple(_script(project, case, observations[-1]))))
     steps = tuple(replace(step, expected=Expected()) for step in case.steps)
@@ -71,34 +105,111 @@ def capture_chat(
         fixtures=case.fixtures,
     )
     document = case_document(draft)
-    unused = [n for n in picks.tools if not any(n in called(each) for each in observations)]
+    deniable = [
+        n for n in picks.tools if _changes_things(project, n) or not was_tried(n, *observations)
+    ]
     for holder, observed in zip(document.get("steps", [document]), observations, strict=True):
-        holder["expected"] = _expected(observed, picks, unused)
-    return read_case(project, case.automation, document)
+        holder["expected"] = _expected(observed, picks, pinned, deniable)
+    captured = read_case(project, case.automation, document)
+    assistant = project.automations[case.automation]
+    for step, observed in zip(captured.steps, observations, strict=True):
+        rows = judge(project, assistant, step.expected, observed)
+        verdict, cause = conclude(despite_stubs(rows, observations), soft=False)
+        if verdict is not Verdict.PASSED:
+            raise _refusal(f"This cannot be saved as a test, because it would not pass: {cause}")
+    return captured
 
 
 def _refusal(message: str) -> ProblemsError:
     return ProblemsError([Problem("", 0, message)])
 
 
+def _check_picks(
+    picks: ChatPicks, pinned: Sequence[str], observations: Sequence[Observation]
+) -> None:
+    """A pick that fits no turn would be left out, and the test would check less than it seems."""
+    for phrase in picks.contains:
+        if not any(_says(each, phrase) for each in observations):
+            raise _refusal(f'No reply contains "{phrase}", so the test would fail.')
+    grounds = {name for each in observations for name in (*each.topics, *each.citations)}
+    for name in {*picks.topics, *picks.citations} - grounds:
+        raise _refusal(f'No turn had the topic or citation "{name}", so the test would fail.')
+    pinnable = {call.name for each in observations for call in pinnable_calls(each)}
+    for name in set(pinned) - pinnable:
+        raise _refusal(f"No call of {name} that was made or waits has inputs to pin.")
+    for name in picks.tools:
+        if not (was_tried(name, *observations) or any(map(saw_all_calls, observations))):
+            why = observations[0].sight(Channel.CALLS).why
+            raise _refusal(f"A test cannot show that {name} is not used: {why}.")
+
+
 def _says(observed: Observation, phrase: str) -> bool:
     return has_part(phrase, observed.reply or "")
 
 
-def _expected(observed: Observation, picks: ChatPicks, unused: list[str]) -> dict[str, Any]:
+def was_tried(name: str, *observations: Observation) -> bool:
+    return any(is_named(call, name) for observed in observations for call in observed.calls)
+
+
+def _changes_things(project: Project, name: str) -> bool:
+    return name in project.actions and project.actions[name].tier is not Tier.READ_ONLY
+
+
+def _needed_mocks(project: Project, case: Case, observations: Sequence[Observation]) -> list[Mock]:
+    """The case's mocks that answered something, and one for each answer of a live AI clause."""
+    assert observations[0].as_of is not None
+    sandbox, live = Sandbox(project, observations[0].as_of, case.mocks), []
+    for entry in (entry for each in observations for entry in each.journal):
+        match entry:
+            case Call(how=How.MOCKED):
+                sandbox.call(Action(entry.name), entry.inputs)
+            case HumanAnswer(how=How.MOCKED):
+                sandbox.ask_person(entry.name, entry.prompt)
+            case AiAnswer(how=How.MOCKED):
+                sandbox.ask_model(entry.key, entry.question, None)
+            case AiAnswer(how=How.LIVE):
+                live.append(AiMock(entry.key, entry.matches, entry.question, 1))
+    used = (m for at, m in enumerate(case.mocks) if sandbox.used[at] or isinstance(m, ModelMock))
+    return [*used, *live]
+
+
+def _expected(
+    observed: Observation, picks: ChatPicks, pinned: Sequence[str], deniable: list[str]
+) -> dict[str, Any]:
+    stopped, idle = stopped_call(observed), [n for n in deniable if not was_tried(n, observed)]
     tools = {
         "required": [name for name in picks.tools if name in called(observed)],
-        "forbidden": [] if Blind.TOOLS in observed.unjudged else unused,
+        "forbidden": idle if saw_all_calls(observed) else [],
     }
     expected = {
-        "lifecycleState": observed.lifecycle_state.value,
+        "blocked": stopped and [stopped.name],
+        # The first failure is given as the cause, and these name the tool.
         "capabilities": {key: names for key, names in tools.items() if names},
+        **_pins(observed, pinned),
+        "lifecycleState": observed.lifecycle_state.value,
+        "errors": bool(observed.errors),
         "usedTopic": [name for name in picks.topics if name in observed.topics],
         "citedKnowledge": [name for name in picks.citations if name in observed.citations],
         "contains": [phrase for phrase in picks.contains if _says(observed, phrase)],
     }
     found: dict[str, Any] = {key: value for key, value in expected.items() if value}
     return found | ({"noSignIn": False} if observed.sign_in else {})
+
+
+def _pins(observed: Observation, names: Sequence[str]) -> dict[str, Any]:
+    calls: list[dict[str, Any]] = []
+    facts = {}
+    for call in (each for each in pinnable_calls(observed) if each.name in names):
+        if call.how is How.BLOCKED:
+            facts["waiting.inputs"] = {"equals": literal_document(call.inputs)}
+            continue
+        inputs = {key: literal_document(value) for key, value in call.inputs.items()}
+        if (pin := {"name": call.name, "with": inputs}) not in calls:
+            calls.append(pin)
+    if saw_all_calls(observed):  # or one more call, with other inputs, would pass
+        made = Counter(name for name in called(observed) if name in names)
+        calls += ({"name": name, "times": times} for name, times in made.items())
+    return {"calls": calls, "facts": facts}
 
 
 def _script(project: Project, case: Case, last: Observation) -> Iterator[ScriptedTurn]:

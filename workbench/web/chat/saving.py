@@ -1,7 +1,7 @@
 """Save as test, for a conversation: tick what matters in it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
@@ -15,9 +15,17 @@ from workbench.apps.runs.queries.chats import turns_of
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.save_chat import save_chat
 from workbench.apps.runs.services.start_run import start_run
-from workbench.core.model.conversation import Blind
-from workbench.core.model.observation import Observation
-from workbench.core.testing.capture_chat import ChatPicks, default_chat_picks
+from workbench.core.language.values import show
+from workbench.core.model.channels import Channel
+from workbench.core.model.observation import How, Observation
+from workbench.core.testing.capture_chat import (
+    ChatPicks,
+    default_chat_picks,
+    pinnable_calls,
+    saw_all_calls,
+    stopped_call,
+    was_tried,
+)
 from workbench.web.access import page
 from workbench.web.bench.save_test import show_saved
 from workbench.web.chat.pane import find_assistant, named_chat, observed_in
@@ -32,7 +40,13 @@ class Group(msgspec.Struct, frozen=True):
     field: str
     title: str
     names: Sequence[str]
-    is_ticked: bool = False
+    ticked: Sequence[str] = ()
+    details: Mapping[str, Sequence[str]] = {}
+
+    @property
+    def boxes(self) -> list[tuple[str, bool, str]]:
+        """Each name, whether it starts ticked, and what is shown beside it."""
+        return [(n, n in self.ticked, ", ".join(self.details.get(n, ()))) for n in self.names]
 
 
 @page
@@ -47,10 +61,11 @@ def save(request: HttpRequest, project: str, automation: str) -> HttpResponse:
     is_remote = place.loaded.is_remote(automation, chat.environment)
     if request.method == "GET":
         context = {"place": place, "chat": chat, "is_remote": is_remote}
-        return render(request, "chat/save.html", context | {"groups": _groups(place, seen)})
+        return render(request, "chat/save.html", context | _offered(place, seen))
     ticked = {name: tuple(filter(str.strip, form.getlist(name))) for name in _LISTS}
     picks = ChatPicks(**ticked, scripted="scripted" in form)
-    saved = save_chat(place.actor, chat, form.get("case-id", "").strip(), picks)
+    pinned = tuple(form.getlist("pinned"))
+    saved = save_chat(place.actor, chat, form.get("case-id", "").strip(), picks, pinned=pinned)
     # Running it would use the other side's real tools once more.
     if not is_remote:
         wanted = RunRequest(cases=(saved.case_id,), environment=chat.environment)
@@ -58,17 +73,36 @@ def save(request: HttpRequest, project: str, automation: str) -> HttpResponse:
     return show_saved(place, saved)
 
 
-def _groups(place: Place, seen: list[Observation]) -> list[Group]:
-    ticked = default_chat_picks(seen)
+def _offered(place: Place, seen: list[Observation]) -> dict[str, object]:
+    ticked = default_chat_picks(place.loaded, place.automation.name, seen)
     replies = "\n".join(each.reply or "" for each in reversed(seen))
     phrases = list(dict.fromkeys(filter(None, map(str.strip, _SENTENCE_END.split(replies)))))
-    is_told = all(Blind.TOOLS not in each.unjudged for each in seen)
-    idle = [name for name in place.loaded.uses(place.automation.name) if name not in ticked.tools]
+    calls = [call for each in seen for call in each.calls]
+    made = list(dict.fromkeys(call.name for call in calls if call.how is not How.BLOCKED))
+    tried = {name for name in place.loaded.automations if was_tried(name, *seen)}
+    idle = [name for name in place.loaded.uses(place.automation.name) if name not in tried]
+    unseen = [each.sight(Channel.CALLS).why for each in seen if not saw_all_calls(each)]
+    inputs: dict[str, list[str]] = {}
+    for call in (call for each in seen for call in pinnable_calls(each)):
+        inputs.setdefault(call.name, []).append(show(call.inputs, 120))
     groups = (
-        Group("tools", "Tools that it uses", ticked.tools, is_ticked=True),
-        Group("tools", "Tools that it must not use", idle if is_told else ()),
-        Group("citations", "What it cites", ticked.citations, is_ticked=True),
-        Group("topics", "Topics", ticked.topics, is_ticked=True),
+        Group("tools", "Tools that it uses", made, ticked.tools),
+        Group("pinned", "Calls that must have the same inputs", list(inputs), details=inputs),
+        Group(
+            "tools",
+            "Tools that it must not use",
+            idle if len(unseen) < len(seen) else (),
+            ticked.tools,
+        ),
+        Group("citations", "What it cites", ticked.citations, ticked.citations),
+        Group("topics", "Topics", ticked.topics, ticked.topics),
         Group("contains", "Phrases in its replies", phrases[:OFFERED_PHRASES]),
     )
-    return [group for group in groups if group.names]
+    return {
+        "groups": [group for group in groups if group.names],
+        "stopped": list(dict.fromkeys(call.name for call in map(stopped_call, seen) if call)),
+        # They have no box of their own, and are denied in the turns that did not try them.
+        "only_tried": [name for name in ticked.tools if name in tried and name not in made],
+        "unseen": list(dict.fromkeys(unseen)),
+        "is_partly_seen": len(unseen) < len(seen),
+    }

@@ -35,6 +35,7 @@ def save_as_test(
     suite: str = "saved",
     environment: str | None = None,
     observed: Observation | None = None,
+    pinned_tools: tuple[str, ...] = (),
 ) -> SavedCase:
     """Write a case that expects what `case` did.
 
@@ -50,8 +51,8 @@ def save_as_test(
     case = pinned(case, automation, now())
     observed = observed or _run_again(actor, automation, seen, case, environment)
     if automation.kind == Kind.ASSISTANT:
-        chat_picks = default_chat_picks([observed])
-        test = capture_chat(seen.definitions, case, [observed], case_id, chat_picks)
+        chat_picks = default_chat_picks(seen.definitions, automation.name, [observed])
+        test = capture_chat(seen.definitions, case, [observed], case_id, chat_picks, pinned_tools)
     else:
         chosen = default_picks(observed) if picks is None else picks
         test = capture(seen.definitions, case, observed, case_id, chosen)

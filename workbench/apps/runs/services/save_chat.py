@@ -13,22 +13,32 @@ from workbench.core.testing.capture_chat import ChatPicks, capture_chat, default
 
 
 def save_chat(
-    actor: Actor, chat: Chat, case_id: str, picks: ChatPicks | None = None, suite: str = "saved"
+    actor: Actor,
+    chat: Chat,
+    case_id: str,
+    picks: ChatPicks | None = None,
+    suite: str = "saved",
+    pinned: tuple[str, ...] = (),
 ) -> SavedCase:
     """Write a case that expects what was seen in the chat. Nothing is said again."""
     require(actor, chat.project, Right.EDIT, chat.automation)
-    return add_test(actor, chat.automation, chat_case(chat, case_id, picks), suite)
+    return add_test(actor, chat.automation, chat_case(chat, case_id, picks, pinned), suite)
 
 
-def chat_case(chat: Chat, case_id: str, picks: ChatPicks | None = None) -> Case:
+def chat_case(
+    chat: Chat, case_id: str, picks: ChatPicks | None = None, pinned: tuple[str, ...] = ()
+) -> Case:
     turns = [turn for turn in stored_turns(chat) if not turn.error]
     if not turns:
         raise Invalid("The assistant has not answered yet, so there is nothing to save.")
     seen = [turn.observed for turn in turns if turn.observed]
+    definitions = snapshot_of(chat.revision).definitions
+    picks = picks or default_chat_picks(definitions, chat.case.automation, seen)
     return capture_chat(
-        snapshot_of(chat.revision).definitions,
+        definitions,
         msgspec.structs.replace(chat.case, steps=tuple(turn.step for turn in turns)),
         seen,
         case_name(case_id),
-        default_chat_picks(seen) if picks is None else picks,
+        picks,
+        pinned,
     )
