@@ -16,6 +16,7 @@ from workbench.core.model.effects import CannotRun
 from workbench.core.model.fields import Fields
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import Project
+from workbench.core.rules.admitting import admission_of
 from workbench.core.rules.asking import ask_ai, json_in
 
 _INSTRUCTIONS = (
@@ -51,6 +52,8 @@ def suggest_tests(
         is_usable = not isinstance(defined, Assistant) or isinstance(
             each.inputs.get("message"), str
         )
+        if isinstance(defined, RuleSet) and admission_of(project, defined).faults(each.inputs):
+            continue
         if is_usable and not any(same(each.inputs, old) for old in tried):
             tried.append(each.inputs)
             found.append(each)

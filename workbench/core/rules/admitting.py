@@ -94,10 +94,9 @@ class Admission:
         return misspelt(key, [each for each in self._spellings if each.startswith(holder)])
 
     def _faults(self, key: str, value: Value) -> Iterator[str]:
-        standing = self.standing(key)
+        standing = self.standing(spelt := any_item(key))
         if value is None or standing is Standing.FREE:
             return
-        spelt = any_item(key)
         if standing is Standing.REFUSED:
             if meant := self._meant(spelt):
                 yield (

@@ -92,8 +92,8 @@ def operand_for(
         return [fields.entry(at, value, question, fields.TEXT, style="wide prose")]
     if name == "between" and isinstance(value, list) and len(value) == 2:
         low, high = (
-            fields.entry(at.inside(0), value[0], "From"),
-            fields.entry(at / 1, value[1], "To"),
+            fields.entry(at.inside(0), value[0], "From", _BOUND),
+            fields.entry(at / 1, value[1], "To", _BOUND),
         )
         low.style = high.style = "short"
         return [low, Words("and"), high]
@@ -106,6 +106,7 @@ def operand_for(
     return operand(at, value, "Value", _PATTERN if is_text else reading, suggests, keys)
 
 
+_BOUND = replace(fields.VALUE, doubt=typed.doubt_of_values)
 # Spaces at either end of a prefix or a pattern count.
 _PATTERN = fields.Reading(str, typed.shown_text)
 
