@@ -10,6 +10,7 @@ from workbench.core.language.codec import pack
 from workbench.core.language.times import parse_time, wall_clock
 from workbench.core.language.values import Context, Value
 from workbench.core.model.project import Project
+from workbench.core.rules.admitting import Standing, admission_of
 from workbench.web.scenario.mocks import MockForm, blank_mocks, mock_form, read_mock
 from workbench.web.scenario.sheet import Kept, Sheet, read_sheet, sheet_of
 from workbench.web.scenario.values import ScenarioError, carried
@@ -40,9 +41,19 @@ def scenario_form(
     given, mocks, as_of = (document.get(key) for key in ("input", "mocks", "asOf"))
     context = given.get("context") if isinstance(given, Mapping) else None
     clock = _clock_text(as_of, project.zone)
+    ruleset = project.rulesets.get(automation)
+
+    def is_open(key: str) -> bool:
+        return (
+            ruleset is None or admission_of(project, ruleset).standing(key) is not Standing.REFUSED
+        )
+
+    declared = {key: field for key, field in reach.declared.items() if is_open(key)}
     return ScenarioForm(
         prefix=prefix,
-        inputs=sheet_of(f"{prefix}.input", reach.declared, context, tuple(sorted(reach.reads))),
+        inputs=sheet_of(
+            f"{prefix}.input", declared, context, tuple(filter(is_open, sorted(reach.reads)))
+        ),
         mocks=tuple(
             mock_form(project, automation, f"{prefix}.mock.{at}", mock)
             for at, mock in enumerate(mocks if isinstance(mocks, list) else ())
