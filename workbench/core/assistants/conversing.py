@@ -138,10 +138,10 @@ class Conversation:
 
     def _account(self, turn: Turn) -> None:
         """All of a local turn passes through our hands, but a stub changes what a model does."""
-        for call in () if self.case.is_scripted else turn.journal:
-            if isinstance(call, Call) and call.how is How.STUBBED and not self._stub:
-                if outputs := self.project.actions[call.name].outputs:
-                    self._stub = [call.name, next(iter(outputs))]
+        stubs = (c.name for c in turn.journal if isinstance(c, Call) and c.how is How.STUBBED)
+        if not self.case.is_scripted and not self._stub:
+            owed = ([name, key] for name in stubs for key in self.project.actions[name].outputs)
+            self._stub = next(owed, [])
         if self._stub:
             sight = without_mock(self._stub[0], "the assistant went on without", self._stub[1])
             turn.saw(dict.fromkeys((Channel.CALLS, Channel.RECORDS), sight))
