@@ -134,7 +134,7 @@ def _summary(place: Place, standing: Standing | None) -> Context:
     run = standing.latest.run
     run.project = place.project
     results = list_results(place.actor, run, NOT_PASSED).prefetch_related(None)
-    found = {"failing": results.filter(automation=place.automation)[:LISTED_FAILURES]}
+    found: Context = {"failing": results.filter(automation=place.automation)[:LISTED_FAILURES]}
     if standing.latest.warned:
         passed = list_results(place.actor, run, [Verdict.PASSED]).prefetch_related(None)
         warned = passed.filter(automation=place.automation).exclude(warning="")
