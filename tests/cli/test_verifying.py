@@ -39,3 +39,11 @@ def test_problems_come_before_findings(cli, flawed):
     (flawed / "ruleset.yaml").write_text("rulez: []")
     done = cli("verify", "--json")
     assert (done.code, list(done.json)) == (3, ["problems"])
+
+
+def test_what_was_not_checked_is_said(cli, flawed):
+    (flawed / "ruleset.yaml").write_text("rules: [{name: a, then: [{set: {items.0.x: 1}}]}]")
+    out = cli("verify", flawed).out
+    assert "? not checked  rulesets/flawed/ruleset.yaml:1" in out
+    assert "and 1 not checked. Score 9 of 10." in out
+    assert cli("verify", flawed, "--json").json["unchecked"][0]["subject"] == "flawed"

@@ -33,3 +33,13 @@ def test_generated_cases_are_only_suggested(ask, owner, project):
     answer = ask("generate_tests", "new")
     assert 0 < len(answer.data["cases"]) == project.suggestions.filter(author="solver").count()
     assert open_draft(owner, project).number == 2
+
+
+def test_what_verify_could_not_check_reaches_the_agent_and_the_page(ask, owner, project, client):
+    rules = b"rules: [{name: a, then: [{set: {items.0.x: 1}}]}]"
+    edit_files(owner, project, lambda _: {"rulesets/new/ruleset.yaml": rules})
+    answer = ask("verify", "new")
+    (unchecked,) = answer.data["unchecked"]
+    assert "Not checked" in answer.text and unchecked["message"] in answer.text
+    client.force_login(owner.user)
+    assert unchecked["message"] in client.get("/p/shop/new/?tab=verify").text

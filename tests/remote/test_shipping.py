@@ -112,3 +112,15 @@ def test_a_removal_on_the_server_is_drift_too(command, folder, name, edit_on_ser
     change(folder / CASES, "equals: 25", "equals: 20")
     assert command("download", name, folder, "--json", expect=1)["conflicts"] == [CASES]
     assert (folder / CASES).exists()
+
+
+def test_publishing_straight_after_a_green_run_waits_for_verify(command, folder, demand):
+    demand(requireTests=True)
+    rules = folder / SHIPPING_RULES
+    dead = "rules:\n  - {name: dead, when: {expr: 1 > 2}, then: [{warn: Never}]}\n"
+    change(rules, "rules:\n", dead)
+    command("upload", folder)
+    command("test", rules.parent, "--remote")
+    refusal = command("publish", rules, expect=1)
+    assert "verify-error: Verify finds 1 error in shipping" in refusal
+    assert "`casewright verify` shows each error" in refusal

@@ -294,7 +294,8 @@ def _test_of(cell: Condition) -> tuple[str, type | None, set[Value]] | None:
 
 def _samples(column: Values, zone: tzinfo) -> list[Value]:
     """A value in each atom."""
-    constants, odd = column.constants, [None, {}]
+    constants = column.constants
+    odd: list[Value] = [None, {}]
     if column.kind is bool:
         return [*odd, *constants, not constants[0]]
     if not column.is_ordered:

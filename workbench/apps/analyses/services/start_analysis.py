@@ -75,8 +75,8 @@ def start_analysis(
         old = Q(created_at__lt=timezone.now() - _VERIFY_IS_KEPT)
         own = Analysis.objects.filter(kind=kind, automation=fresh)
         # The gate goes by the last answer until the new one is there.
-        last = own.filter(status=AnalysisStatus.FINISHED).order_by("-created_at").first()
-        own.filter(old).exclude(pk=last and last.pk).delete()
+        last = own.filter(status=AnalysisStatus.FINISHED).order_by("-created_at")[:1]
+        own.filter(old).exclude(pk__in=last.values("pk")).delete()
     else:
         audit.record(actor, f"analysis.{kind.value}", name, project.pk)
     offer(analysis)

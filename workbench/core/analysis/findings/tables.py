@@ -5,6 +5,8 @@ from datetime import datetime
 from decimal import Decimal
 from math import ceil
 
+from msgspec.structs import replace
+
 from workbench.core.analysis import partition
 from workbench.core.analysis.findings.codes import Code
 from workbench.core.analysis.findings.keys import steps_of, touches
@@ -75,9 +77,9 @@ class _Cut:
         if not 0 < low < 2 * len(column.constants):
             return 1
         below, above = column.constants[low // 2 - 1 : low // 2 + 1]
-        if type(below) is Decimal:
-            return 10 * (ceil(above) - 1 <= below)
-        return 10 * ((above - below).days <= 1)
+        is_number = type(below) is Decimal
+        is_narrow = ceil(above) - 1 <= below if is_number else (above - below).days <= 1
+        return 10 if is_narrow else 0
 
 
 class _Checker:
@@ -136,8 +138,18 @@ class _Checker:
         pieces = (cut.columns, cut.showing(fault)) if cut else None
         return self.prover.table_fault(fault, step, confirm, pieces)
 
+    def _reworded(self, fault: TableFault, step: LookupStep, witness: Scenario) -> Scenario:
+        """Where any text will do, the solver takes one that the rules use for something else."""
+        for key in self.ruleset.tables[step.table].keys:
+            if type(witness.context.get(key)) is str:
+                other = replace(witness, context=witness.context | {key: "other"})
+                witness = other if self._error(fault, step, other) else witness
+        return witness
+
     def _finding(self, fault: TableFault, step: LookupStep, witness: Scenario) -> Finding:
-        table, error = self.ruleset.tables[step.table], self._error(fault, step, witness) or ""
+        table = self.ruleset.tables[step.table]
+        witness = self._reworded(fault, step, witness)
+        error = self._error(fault, step, witness) or ""
         fix = "Make the rows exclude each other, or use `hit: first` if the upper one should win."
         if fault is TableFault.GAP:
             fix = "Widen a row or add one, or give the lookup a `default`."
