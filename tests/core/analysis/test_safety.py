@@ -86,8 +86,8 @@ def test_a_solver_that_the_clock_cuts_off_decides_nothing(monkeypatch):
     monkeypatch.setattr(backend, "EFFORT", 1)
     rare = rare.replace("greaterOrEqual: 100", "greaterOrEqual: 0")
     assert checks_of(rare)["limit"].status == "tested"
-    # Now each try seems to take a minute.
-    monkeypatch.setattr(backend, "time", SimpleNamespace(monotonic=count(step=60).__next__))
+    # Now each try seems to take an hour.
+    monkeypatch.setattr(backend, "time", SimpleNamespace(monotonic=count(step=3600).__next__))
     checks = checks_of(rare)
     assert "cut off by the clock" in checks["limit"].message
     assert checks["limit"].status == "not-decided"

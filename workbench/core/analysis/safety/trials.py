@@ -16,7 +16,7 @@ from workbench.core.analysis.safety.invariants import valid_input
 from workbench.core.analysis.safety.sampling import scenarios
 from workbench.core.analysis.scenarios import Scenario, case_document, play
 from workbench.core.analysis.shrinking import shrink
-from workbench.core.analysis.solver import Outcome, Prover, Result, Stance
+from workbench.core.analysis.solver import Budget, Outcome, Prover, Result, Stance
 from workbench.core.formats.cases import read_case
 from workbench.core.language.intake import take_context
 from workbench.core.language.values import Context
@@ -39,6 +39,8 @@ class Fault(NamedTuple):
 
 Test = Callable[[Scenario], Fault | None]
 
+# So that a hard question ends by its count of steps, which is the same on every machine.
+_PATIENCE = 12
 _CUT_OFF = (
     "The solver was cut off by the clock, and with more time might have broken it. It held on {}. "
     "Check again when the machine is less busy, or make the rules that it is about simpler."
@@ -58,7 +60,9 @@ class Trial:
 
     @cached_property
     def prover(self) -> Prover:
-        return Prover(self.project, self.ruleset, Stance.PROOF, self.now)
+        return Prover(
+            self.project, self.ruleset, Stance.PROOF, self.now, Budget(patience=_PATIENCE)
+        )
 
     @cached_property
     def drawn(self) -> list[Scenario]:

@@ -39,7 +39,9 @@ class Check(Enum):
 class Budget:
     """How much effort may end in no answer. After that, only what is easy is answered."""
 
-    def __init__(self, whole_efforts: float = math.inf) -> None:
+    def __init__(self, whole_efforts: float = math.inf, patience: int = 1) -> None:
+        """The clock allows `patience` times as long as usual, until it has once run out."""
+        self._patience = patience
         self._left = whole_efforts * EFFORT
         # The clock ended a check, so another run may give other answers from there on.
         self.was_cut_off = False
@@ -50,6 +52,10 @@ class Budget:
 
     def allow(self, effort: int) -> int:
         return min(effort, EFFORT // _QUICK_SHARE + 1) if self.is_spent else effort
+
+    def milliseconds(self, effort: int) -> int:
+        usual = max(1000, _SECONDS * 1000 * effort // EFFORT)
+        return usual if self.was_cut_off else usual * self._patience
 
     def waste(self, effort: int) -> None:
         self._left -= effort
@@ -146,7 +152,7 @@ class Solver:
         self._budget = budget
         self._c = translator.context.ref()
         self._solver = z3.SimpleSolver(translator.context)
-        self._effort = 0
+        self._limits = (0, 0)
 
     def add(self, facts: Iterable[Guard]) -> None:
         for fact in facts:
@@ -154,10 +160,10 @@ class Solver:
 
     def check(self, effort: int, assuming: Sequence[Term] = ()) -> Check:
         effort = self._budget.allow(effort)
-        milliseconds = max(1000, _SECONDS * 1000 * effort // EFFORT)
-        if effort != self._effort:
+        milliseconds = self._budget.milliseconds(effort)
+        if (effort, milliseconds) != self._limits:
             self._solver.set(rlimit=effort, timeout=milliseconds)
-            self._effort = effort
+            self._limits = effort, milliseconds
         assumed = (z3.Ast * len(assuming))(*map(self._translator.of, assuming))
         started = time.monotonic()
         try:
