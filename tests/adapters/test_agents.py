@@ -107,3 +107,33 @@ def test_neither_spare_keys_nor_other_spellings_get_round_the_guards():
     code = "ask(call='find', inputs={'id': 'a'}, reply=None); say(reply='ok', call=None, citations=['knowledge/Returns.md#Shoes'])"
     observed = agent(code).observed
     assert ([call.name for call in observed.calls], observed.citations) == (["find"], ())
+
+
+@pytest.mark.parametrize(
+    ("code", "expected", "verdict", "words"),
+    [
+        ("say(reply='Wait'); say(reply='Sorry')", "notContains: sorry", "error", "after the reply"),
+        ("say(reply='Ok'); say(call='find')", "notUsedTool: find", "error", "after the reply"),
+        ("say(ask='k'); say(call='find')", "notUsedTool: find", "failed", "it tried find"),
+        ("say(reply='Ok', tool_calls=['find'])", "notUsedTool: find", "incomplete", "tool_calls"),
+        ("say(reply='Ok', tool_calls=[], usage={'n': 1})", "notUsedTool: find", "passed", ""),
+        ("say(call='find', arguments={'id': 'a'})", "contains: a", "error", 'Name that "inputs"'),
+        ("say(reply=[])", "notContains: sorry", "error", "must be its words"),
+    ],
+)
+def test_no_part_of_what_an_agent_wrote_is_passed_over(code, expected, verdict, words):
+    # In one write, so that a busy machine cannot come between the lines.
+    at_once = (
+        "say = lambda **line: print(json.dumps(line)); sys.stdout.reconfigure(write_through=False)"
+    )
+    result = agent(
+        f"{at_once}; {code}; sys.stdout.flush(); time.sleep(9)", f"expected: {{{expected}}}"
+    )
+    assert (result.verdict, words in result.message) == (verdict, True)
+
+
+@pytest.mark.parametrize(("cited", "verdict"), [("None", "incomplete"), ("[]", "passed")])
+def test_an_agent_with_its_own_sources_must_say_that_it_cited_none(cited, verdict):
+    case = f"caseId: c\ninput: {{message: \"say(reply='Ok', citations={cited})\"}}\nexpected: {{citedKnowledge: false}}"
+    files = {path: text for path, text in FILES.items() if "/knowledge/" not in path}
+    assert results_in(files | MORE | {TESTS: case}, command())[0].verdict == verdict

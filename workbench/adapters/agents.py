@@ -19,6 +19,7 @@ from workbench.core.model.project import Files
 
 MAX_LINE_BYTES = 10 * 1024 * 1024
 _KEPT_OF_STDERR = 4000
+_NEXT_LINE_SECONDS = 0.05
 
 
 class Agent:
@@ -69,6 +70,20 @@ class Agent:
     def receive(self) -> Context:
         while not (text := self._line()).strip():
             pass
+        return self._parsed(text)
+
+    def ahead(self) -> list[Context]:
+        assert self._process.stdout
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._process.stdout, selectors.EVENT_READ, self._stdout)
+            while time.monotonic() < self._deadline:
+                ready = selector.select(_NEXT_LINE_SECONDS)
+                if not (ready and self._move(ready[0][0])):
+                    break
+        lines = bytes(self._stdout).split(b"\n")[:-1]
+        return [self._parsed(line) for line in lines if line.lstrip().startswith(b"{")]
+
+    def _parsed(self, text: bytes) -> Context:
         try:
             line = from_json(text)
         except BadValue:

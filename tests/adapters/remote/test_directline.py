@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.adapters.worlds import results_in
 from tests.fixtures.bots import (
     FAILURES,
     DirectLineService,
@@ -297,3 +298,26 @@ def test_a_bot_that_gives_up_is_an_error():
     service = DirectLineService(lambda text: [{"type": "endOfConversation", "code": "botTimedOut"}])
     with loopback(service) as server, pytest.raises(CannotRun, match="botTimedOut"):
         channel_to(server).say("Hello", None)
+
+
+def test_an_error_that_comes_after_its_turn_fails_the_next():
+    service = DirectLineService(lambda text: [asks(text), says("Error code: Boom")])
+    with loopback(service) as server:
+        channel = channel_to(server)
+        assert channel.say("One", None).errors == ()
+        (error,) = channel.say("Two", None).errors
+    assert error.endswith("after an earlier message: Error code: Boom")
+
+
+def test_a_limit_on_time_waits_for_the_last_word_and_does_not_count_the_silence(monkeypatch):
+    monkeypatch.setattr(directline, "_LONG_QUIET", 1.5)
+    files = {
+        "assistants/a/assistant.yaml": "connection: bot",
+        "assistants/a/tests/t.yaml": "caseId: c\ninput: {message: Hi}\nexpected: {maxDurationMs: 60000}",
+    }
+    service = DirectLineService(lambda text: [says("One moment."), *PAUSE, says("Late")])
+    with loopback(service) as server:
+        bot = {"type": "directline", "url": f"{server.url}/v3/directline", "quiet": 0.01}
+        (result,) = results_in(files, {"bot": bot})
+    assert (result.verdict, result.observed.reply) == ("passed", "One moment.\nLate")
+    assert result.duration_ms - result.observed.duration_ms >= 1499

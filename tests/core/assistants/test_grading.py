@@ -3,9 +3,11 @@ import re
 
 import pytest
 
-from tests.adapters.worlds import world_of
+from tests.adapters.worlds import results_in, world_of
+from tests.core.assistants.assistants import FILES, FOLDER, TESTS
 from tests.fixtures.loopback import completion, loopback
 from workbench.core.assistants.grading import grade_rubric
+from workbench.core.model.channels import Channel, untold
 from workbench.core.model.conversation import Event, EventKind
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Call, How, Observation, State
@@ -80,3 +82,28 @@ def test_the_judge_is_given_every_turn_as_fenced_data():
     assert one["searchesAndQuestions"][0]["value"] == "A-1"
     assert (two["assistant"], two["calls"][0]["error"]) == (None, "pay needs approval")
     assert "stopped" in two["calls"][0]["note"]
+
+
+def test_the_judge_is_told_what_was_not_seen():
+    blind = Observation(
+        State.COMPLETED, {}, message="Hi", reply="Hello", seen=untold(Channel.CALLS)
+    )
+    _, request = graded(completion("?"), [blind])
+    assert (
+        '"notSeenInFull":{"calls":"the assistant said nothing' in request["messages"][1]["content"]
+    )
+
+
+def test_the_judge_is_given_the_questions_that_debug_drops():
+    files = FILES | {
+        f"{FOLDER}/assistant.yaml": "connection: model\nenvironments: {dev: {debug: {enabled: false}}}",
+        TESTS: "caseId: c\ninput: {message: Hi}\nallowLiveAi: true\nanswers: [{value: A}]\n"
+        "mocks: [{model: [{call: ask_user, with: {questionKey: k, prompt: Your PIN}}, {reply: Ok}]}]\n"
+        "expected: {rubric: It asks nothing}",
+    }
+    with loopback(lambda seen: completion("?")) as server:
+        (result,) = results_in(
+            files, {"model": {"type": "openai", "url": server.url, "model": "m"}}
+        )
+    assert "Your PIN" in server.seen[0].json["messages"][1]["content"]
+    assert result.observed.events == ()

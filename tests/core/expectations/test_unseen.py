@@ -5,7 +5,7 @@ import pytest
 from tests.adapters.worlds import own_case, results_in
 from tests.core.assistants.assistants import FILES, TESTS, talk
 from tests.core.projects import PAY, problems_of, result_of
-from tests.fixtures.loopback import loopback
+from tests.fixtures.loopback import completion, loopback
 from workbench.core.model.outside import MASK
 
 
@@ -148,3 +148,70 @@ def test_errors_takes_words_that_the_error_must_have(words, verdict):
 def test_errors_no_is_not_taken_for_words():
     (problem,) = problems_of("rules: []", "caseId: c\nexpected: {errors: no}")
     assert "must be true or false, or words" in problem.message
+
+
+SCORE = {
+    "actions/score/action.yaml": "tier: read-only\noutputs: {risk: {type: Number}, who: {type: Object}}",
+    "rulesets/r/t.csv": "x,set.y\n< risk,1\n-,0\n",
+    "rulesets/needs/ruleset.yaml": "inputs: {risk: {type: Number, required: true}}\nrules: []",
+}
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected", "verdict"),
+    [
+        ("{set: {risk: 0}}, {call: score}", "assertions: [{key: risk, equals: 0}]", "incomplete"),
+        ("{call: score}, {set: {risk: 0}}", "assertions: [{key: risk, equals: 0}]", "passed"),
+        ("{call: score}, {set: {who.a: 0}}", "assertions: [{key: who.a, equals: 0}]", "passed"),
+        ("{call: score}, {set: {who.a: 0}}", "prohibited: context.who.banned", "incomplete"),
+        ("{set: {x: 1}}, {call: score}, {lookup: t.csv}", "facts: {context.y: 0}", "incomplete"),
+        ("{call: score}, {run: needs}", "errors: true", "incomplete"),
+        ("{call: score}", "prohibited: context", "incomplete"),
+        ("{call: score}", "prohibited: derived", "incomplete"),
+    ],
+)
+def test_nothing_passes_on_what_a_stub_left_as_it_was(steps, expected, verdict):
+    rules = f"rules: [{{name: r, then: [{steps}]}}]"
+    assert result_of(rules, f"expected: {{{expected}}}", more=SCORE).verdict == verdict
+
+
+def said_by(answer, expected, more="", kind="http"):
+    files = FILES | {
+        TESTS: f"caseId: c\ninput: {{message: Hi}}\nexpected: {{{expected}}}",
+        "assistants/a/assistant.yaml": f"connection: bot\ntools: [find]\n{more}",
+    }
+    with loopback(lambda seen: answer) as server:
+        own = {"paths": {"tools": "tools"}} if kind == "http" else {"model": "m"}
+        return results_in(files, {"bot": {"type": kind, "url": server.url, **own}})[0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected", "verdict"),
+    [
+        ("<think>A full refund?</think>No.", "contains: full refund", "failed"),
+        ("<think>A full refund?</think>No.", "equals: No.", "passed"),
+        ("<think>A full refund", "contains: full refund", "error"),
+        ('<tool_call>{"name": "find", "arguments": {}}', "notUsedTool: find", "error"),
+        (" ", "notUsedTool: find", "error"),
+        ("\u200b", "notContains: sorry", "failed"),
+        ("No.", "prohibited: usage.cost", "incomplete"),
+    ],
+)
+def test_a_remote_reply_is_held_to_what_a_models_is(reply, expected, verdict):
+    assert said_by({"reply": reply, "tools": []}, expected).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("debug", "path", "verdict"),
+    [
+        ("enabled: false", "trace.1", "incomplete"),
+        ("includeRuntimeLog: false", "trace.1", "incomplete"),
+        ("enabled: true", "trace.1", "failed"),
+        ("enabled: true", "trace.9", "passed"),
+        ("enabled: true", "prompts.0", "incomplete"),
+        ("includePromptTrace: true", "prompts.1", "passed"),
+    ],
+)
+def test_what_debug_drops_is_not_known_to_be_absent(debug, path, verdict):
+    more = f"environments: {{dev: {{debug: {{{debug}}}}}}}"
+    assert said_by(completion("Hi"), f"prohibited: {path}", more, "openai").verdict == verdict

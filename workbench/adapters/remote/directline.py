@@ -1,6 +1,7 @@
 """Direct Line 3.0, by polling."""
 
 import time
+from collections.abc import Callable
 from itertools import takewhile
 from urllib.parse import parse_qs, quote, urlencode, urlsplit
 from uuid import uuid4
@@ -11,9 +12,9 @@ from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.outgoing import Answer
 from workbench.adapters.remote.passes import Pass
 from workbench.adapters.remote.service import Refused, Service
-from workbench.adapters.remote.turns import is_answer, is_farewell, resumed, turn_of
+from workbench.adapters.remote.turns import is_answer, is_farewell, resumed, run_error, turn_of
 from workbench.core.assistants.activity import Shown, is_from_bot, is_message, names_of, text_in
-from workbench.core.assistants.attribution import asks_for_consent
+from workbench.core.assistants.attribution import asks_for_consent, attribute
 from workbench.core.assistants.steps import Phase, Step, steps_in
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
@@ -44,7 +45,12 @@ class _Turn:
         self.mark = mark
         self.activities: list[Context] = []
         self.strays: list[Context] = []
+        self.began = self.heard_at = time.monotonic()
         self._ids = [message_id] if message_id else []
+
+    def so_far(self, cut: str) -> RemoteTurn:
+        heard = turn_of(self.activities, self.strays, cut)
+        return msgspec.structs.replace(heard, seconds=self.heard_at - self.began)
 
     def hear(self, activity: Context) -> None:
         data, own_id = activity.get("channelData"), activity.get("id")
@@ -81,17 +87,18 @@ class _Turn:
 
     @property
     def running(self) -> Step | None:
-        return next(filter(self._is_running, steps_in(self.activities)), None)
-
-    def _is_running(self, step: Step) -> bool:
         """A step also stays open while it waits for the user, and a search's end may go untold."""
-        since = self.activities[step.began :]
-        if step.phase not in (Phase.STARTED, Phase.UPDATED) or any(
-            asks_for_consent(each) or "DynamicPlanFinished" in names_of(each) for each in since
-        ):
-            return False
-        said = next(filter(is_message, reversed(since)), None)
-        return said is None or (step.is_call and not _asks(said))
+        closed = self._last(lambda a: asks_for_consent(a) or "DynamicPlanFinished" in names_of(a))
+        said = self._last(is_message)
+        has_asked = said >= 0 and _asks(self.activities[said])
+        for step in steps_in(self.activities):
+            is_open = step.phase in (Phase.STARTED, Phase.UPDATED) and closed < step.began
+            if is_open and (said < step.began or (step.is_call and not has_asked)):
+                return step
+        return None
+
+    def _last(self, fits: Callable[[Context], bool]) -> int:
+        return max((at for at, each in enumerate(self.activities) if fits(each)), default=-1)
 
 
 def _is_last_word(activity: Context) -> bool:
@@ -127,19 +134,23 @@ class DirectLine:
             raise CannotRun(f"Its quiet ({self._quiet:g} s) must be shorter than its timeout.")
         self._service.start_clock()
         speaker = (actor and actor.id) or self._place.user
-        if self._place.is_greeted:
-            self._poll()  # what came after the last turn had ended is no part of this one
-        else:
+        # What came after the last turn had ended is no part of this one.
+        late = self._poll() if self._place.is_greeted else None
+        if late is None:
             self._greet(speaker)
             self._service.start_clock()
 
-        mark = uuid4().hex
+        mark, began = uuid4().hex, time.monotonic()
         posted = self._post(
             speaker, {"type": "message", "text": message, "channelData": {"clientActivityID": mark}}
         )
         turn = _Turn(speaker, posted.get("id"), mark)
-        cut = self._listen(turn, is_enough, needs_answer=True)
-        return turn_of(turn.activities, turn.strays, cut)
+        turn.began = began
+        heard = turn.so_far(self._listen(turn, is_enough, needs_answer=True))
+        # But an error in it must not go untold, only because that turn was not heard to its end.
+        missed = () if late is None else attribute([*late, *turn.strays]).errors
+        errors = (run_error(f"It came late, after an earlier message: {each}") for each in missed)
+        return msgspec.structs.replace(heard, errors=(*heard.errors, *errors))
 
     def close(self) -> None:
         """Nothing is held open, and the service drops a conversation that stays idle."""
@@ -205,16 +216,16 @@ class DirectLine:
 
         Silence ends a turn only once it has an answer: until then the bot may be thinking.
         """
-        heard_at, pause, timeout = time.monotonic(), _FIRST_PAUSE, self._endpoint.timeout
+        pause, timeout = _FIRST_PAUSE, self._endpoint.timeout
         while True:
             asked_at, before = time.monotonic(), len(turn.activities)
             for activity in self._poll():
                 turn.hear(activity)
             if len(turn.activities) > before:
-                heard_at, pause = time.monotonic(), _FIRST_PAUSE
+                turn.heard_at, pause = time.monotonic(), _FIRST_PAUSE
             if turn.is_over:
                 return ""
-            silence, cut = asked_at - heard_at, ""
+            silence, cut = asked_at - turn.heard_at, ""
             if silence >= self._quiet and (turn.is_answered or not needs_answer):
                 if step := turn.running:
                     cut = f"{step.name or 'a step'} was still running after {timeout:g} s"
@@ -222,9 +233,7 @@ class DirectLine:
                     return ""
                 else:
                     cut = f"the bot may say more: it was silent for under {_LONG_QUIET:g} s"
-                    if not turn.has_more and (
-                        is_enough is None or is_enough(turn_of(turn.activities, turn.strays, cut))
-                    ):
+                    if not turn.has_more and (is_enough is None or is_enough(turn.so_far(cut))):
                         return cut
                     cut += f" when the timeout of {timeout:g} s ended the turn"
             wait, pause = min(pause, self._quiet), min(pause * 2, _LONGEST_PAUSE)

@@ -32,6 +32,8 @@ def read_turn(answer: Value, paths: Mapping[str, str]) -> RemoteTurn:
     texts = (each if isinstance(each, str) else _shown(each) for each in said if each is not None)
     reply = "\n".join(texts)
     calls = tuple(_call(each) for each in told["tools"] or () if each != "")
+    if not (reply.strip() or calls):
+        raise CannotRun("The assistant ended its turn with neither a reply nor a call.")
     accounts = (
         untold(*channels) if told[field] is None else in_full(*channels)
         for field, channels in _CHANNELS.items()

@@ -1,18 +1,21 @@
 """A user's own agent decides what to say and call. Casewright still runs the tools."""
 
+import re
 from collections.abc import Callable, Iterable
 
 from workbench.core.assistants.loop import check_not_empty, too_many_steps
 from workbench.core.assistants.toolbox import Toolbox
-from workbench.core.assistants.turn import Turn
+from workbench.core.assistants.turn import Turn, TurnOver
 from workbench.core.language.values import Context, Value, as_text, show
-from workbench.core.model.channels import Channel, in_full, untold
+from workbench.core.model.channels import Channel, in_full, in_part, untold
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import AgentChannel
 from workbench.core.rules.replies import check_ending, check_no_written_call, spoken
 
 _TURN_OVER = {"error": "The turn is over."}
 _SPEAKER = "The agent"
+_KEYS = ("call", "inputs", "ask", "prompt", "reply", "topics", "citations")
+_ABOUT_CALLS = re.compile("call|tool|function|action", re.IGNORECASE)
 
 
 class AgentTalk:
@@ -53,8 +56,18 @@ class AgentTalk:
             if _ends_turn(line):
                 check_not_empty(turn, _SPEAKER)
                 _conclude(line, turn, toolbox)
+                if more := channel.ahead():
+                    raise CannotRun(
+                        f"The agent wrote {show(more[0])} after the reply that ended its turn. "
+                        "Write the whole reply in one line, and write it last."
+                    )
                 return
-            said = _answer(line, toolbox)
+            try:
+                said = _answer(line, toolbox)
+            except TurnOver as over:
+                for each in filter(_is_call, channel.ahead()):
+                    toolbox.refuse(each["call"], _inputs(each), over)
+                raise
         raise too_many_steps(turn)
 
     def _ready(self, most: int) -> AgentChannel:
@@ -77,6 +90,12 @@ def _hear(line: Context, turn: Turn, toolbox: Toolbox) -> None:
     if line.get("error"):
         raise CannotRun(f"{_SPEAKER} failed: {as_text(line['error'])[:500]}")
     check_ending(line.get("finishReason") or line.get("finish_reason"), _SPEAKER)
+    if isinstance(line.get("reply"), list | dict) and not line["reply"]:
+        raise CannotRun(f"{_SPEAKER}'s reply is {show(line['reply'])}. It must be its words.")
+    for key in _other_keys(line):
+        if _ABOUT_CALLS.search(key):
+            why = f'the agent wrote "{key}", and only a line of {{call, inputs}} is a call'
+            turn.saw(in_part(why, Channel.CALLS, Channel.RESULTS, Channel.RECORDS))
     written = "" if line.get("reply") is None else as_text(line["reply"])
     text = spoken(written, not _ends_turn(line), False, _SPEAKER)
     turn.say(text)
@@ -93,9 +112,26 @@ def _finish_turn(channel: AgentChannel, lines: list[Context], most: int) -> None
     raise CannotRun("The agent went on calling tools after its turn was over.")
 
 
+def _is_call(line: Context) -> bool:
+    return isinstance(line.get("call"), str) and isinstance(line.get("inputs") or {}, dict)
+
+
+def _other_keys(line: Context) -> list[str]:
+    """Those that we do not read, and that hold more than an id or a count."""
+    return [k for k, v in line.items() if k not in _KEYS and v and isinstance(v, list | dict)]
+
+
+def _inputs(line: Context) -> Context:
+    """A call that is read without its inputs would meet every limit on them."""
+    keys = (key for key in ("arguments", "args", "input", "parameters", "with") if line.get(key))
+    if not line.get("inputs") and (key := next(keys, None)):
+        raise CannotRun(f'The agent called {line["call"]} with "{key}". Name that "inputs".')
+    return line.get("inputs") or {}
+
+
 def _answer(line: Context, toolbox: Toolbox) -> Context:
-    if isinstance(line.get("call"), str) and isinstance(line.get("inputs") or {}, dict):
-        return toolbox.use(line["call"], line.get("inputs") or {})
+    if _is_call(line):
+        return toolbox.use(line["call"], _inputs(line))
     if line.get("ask") is not None:
         return {"answer": toolbox.ask(as_text(line["ask"]), as_text(line.get("prompt") or ""))}
     raise CannotRun(
@@ -121,6 +157,8 @@ def _conclude(line: Context, turn: Turn, toolbox: Toolbox) -> None:
         "topics": tuple(names("topics")),
         "citations": tuple(dict.fromkeys([*(toolbox.cited(text) if ours else ()), *own])),
     }
+    if line.get("citations") is None and not ours:
+        turn.saw(untold(Channel.CITATIONS))
     if line.get("topics") is not None:
         turn.seen |= in_full(Channel.TOPICS)
 

@@ -1,6 +1,8 @@
 """A conversation with an assistant of any kind, turn by turn."""
 
 from collections.abc import Callable
+from decimal import Decimal
+from time import monotonic
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -21,11 +23,15 @@ from workbench.core.model.channels import (
     untold,
     without_mock,
 )
+from workbench.core.model.conversation import Event
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun, Effects, Halt
 from workbench.core.model.observation import Call, How, Observation
 from workbench.core.model.outside import Outside, RemoteChannel, RemoteTurn
 from workbench.core.model.project import Project
+from workbench.core.rules.replies import check_no_written_call, spoken, without_thinking
+
+_REMOTE = "The assistant"
 
 
 class Talk(Protocol):
@@ -57,7 +63,15 @@ class RemoteTalk:
             return turn.is_enough is None or turn.is_enough(draft.observed(""))
 
         actor = turn.actor if turn.actor.id or turn.actor.roles else None
-        _note(self.channel.say(turn.message, actor, is_enough), turn)
+        began = monotonic()
+        heard = self.channel.say(turn.message, actor, is_enough)
+        if heard.seconds is None:
+            heard = replace(heard, seconds=monotonic() - began)
+        _note(heard, turn)
+        # It may hand on whatever its model wrote.
+        said = spoken(heard.reply or "", bool(heard.calls), False, _REMOTE)
+        made = {name for call in heard.calls for name in (call.name, *call.aliases)}
+        check_no_written_call(said, (t for t in turn.assistant.tools if t not in made), _REMOTE)
 
 
 def _note(heard: RemoteTurn, turn: Turn) -> None:
@@ -72,13 +86,14 @@ def _note(heard: RemoteTurn, turn: Turn) -> None:
         turn.saw(not_at_all(why, Channel.RECORDS))
     calls = heard.seen.get(Channel.CALLS, UNSHOWN)
     turn.saw(heard.seen, {Channel.RECORDS: calls}, in_full(Channel.CONTEXT))
-    turn.say(heard.reply or "")
+    turn.say(without_thinking(heard.reply or ""))
     turn.errors += heard.errors
     turn.details |= {
         "topics": heard.topics,
         "citations": heard.citations,
         "sign_in": heard.sign_in,
         "activities": heard.activities,
+        "duration_ms": Decimal(round((heard.seconds or 0) * 1000)),
     }
 
 
@@ -101,6 +116,7 @@ class Conversation:
         self._returned: list[str] = list(resume["returned"]) if resume else []
         self._earlier = resume["talk"] if resume else None
         self._talk: Talk | None = None
+        self.events: list[Event] = []  # all of the last turn's, whatever `debug` keeps
         # The first tool whose stub left a model without an output, and that output.
         self._stub: list[str] = list(resume.get("stub", ())) if resume else []
 
@@ -121,7 +137,7 @@ class Conversation:
     ) -> Observation:
         """Raises only Halt, with what had been observed."""
         turn = Turn(self.project, self.assistant, step, effects.now())
-        turn.is_enough = is_enough
+        turn.is_enough, self.events = is_enough, turn.events
         toolbox = Toolbox(turn, effects, self._returned)
         try:
             if not turn.errors:

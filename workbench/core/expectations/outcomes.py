@@ -286,7 +286,8 @@ class MaxDuration(Kind[Plain]):
     shape = NUMBER
     entry = Entry("clock", start=1000, reads="value")
     about = "durationMs"
-    reads = ()
+    reads = (Channel.REPLY,)  # a turn lasts until its last word
+    claims = Claim.ABSENCE
 
     def judge(self, expectation: Plain, run: Run) -> Finding:
         most, took = expectation.value, run.observed.duration_ms

@@ -54,7 +54,7 @@ class OfTheReply(Kind[Plain]):
         value, reply = expectation.value, run.observed.reply
         if not self.can_fail(expectation):
             return NOTHING_REQUIRED
-        if not reply:
+        if not reply or wording.is_blank(reply):
             return verdict(False, f"there was no reply to check for {show(value)}", value)
         if self.holds(value, reply):
             return verdict(True, f"the reply {self.yes.format(show(value))}", value, reply)
@@ -65,7 +65,7 @@ class OfTheReply(Kind[Plain]):
         return [*super().sights(expectation, run), *masks_in(run.observed.reply)]
 
     def claim(self, expectation: Plain, run: Run) -> Claim:
-        return self.claims if run.observed.reply else Claim.WHOLE
+        return Claim.WHOLE if wording.is_blank(run.observed.reply or "") else self.claims
 
 
 @register

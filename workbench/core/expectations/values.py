@@ -42,6 +42,7 @@ from workbench.core.language.logic import compile_condition, condition_keys
 from workbench.core.language.values import Context, Value, show
 from workbench.core.language.wording import count, describe, nearest, suggest
 from workbench.core.model.channels import Channel, Extent, Sight, without_mock
+from workbench.core.model.conversation import EventKind
 from workbench.core.model.definitions import Operation, Tier
 from workbench.core.model.expectations import Assertion, Fact, Plain, Prohibited, Records
 from workbench.core.model.observation import FIELDS, Call, How, Observation
@@ -50,15 +51,15 @@ _NOT_IN_PATHS = ("*", "**", "__proto__", "prototype", "constructor")
 _IN_CONTEXT = "context."
 # The channels behind each field of an observation. A field that is not listed needs them all.
 _CHANNELS: dict[str, tuple[Channel, ...]] = {
-    **dict.fromkeys(("context", "derived"), (Channel.CONTEXT,)),
     **dict.fromkeys(("reply", "replyJson", "errors", "lifecycleState"), (Channel.REPLY,)),
-    **dict.fromkeys(("activities", "trace", "waiting"), (Channel.REPLY,)),
+    **dict.fromkeys(("activities", "waiting", "durationMs"), (Channel.REPLY,)),
+    "trace": (Channel.REPLY, Channel.CALLS),
     **dict.fromkeys(("workResult", "workResultError"), (Channel.CALLS, Channel.RESULTS)),
     **dict.fromkeys(("records", "rules", "files"), (Channel.RECORDS,)),
     **dict.fromkeys(("calls", "changes"), (Channel.CALLS,)),
     "topics": (Channel.TOPICS,),
     "citations": (Channel.CITATIONS,),
-    **dict.fromkeys(("warnings", "asOf", "durationMs", "usage", "message", "prompts"), ()),
+    **dict.fromkeys(("warnings", "asOf", "usage", "message", "prompts"), ()),
     **dict.fromkeys(("exitCode", "stdout", "stderr", "preview", "isolation"), ()),
     **dict.fromkeys(("scripted", "unjudged"), ()),
 }
@@ -89,17 +90,21 @@ def FILE_CONTENT(node: Node, reader: Reader, name: str) -> Value:
     return TEXT.read(node, reader, name)
 
 
-def _of_context(keys: Iterable[str], run: Run) -> Iterator[Sight]:
-    """How much is known of these keys. What a stub left in them is not what its action would."""
+def _of_context(keys: Iterable[str] | None, run: Run) -> Iterator[Sight]:
+    """How much is known of these keys, or of all. A stub left in them what its action would not."""
     observed = run.observed
     # A context that is seen in part takes back every pass of its case, which the runner sees to.
     if (sight := observed.sight(Channel.CONTEXT)).mock is None:
         yield sight
     for call in observed.calls if observed.message is None else ():
         for output in _never_given(call, run):
-            is_rewritten = any(overlap(output, key) for key in observed.writers)
-            if not is_rewritten and any(overlap(output, key) for key in keys):
+            shared = [output] if keys is None else [k for k in keys if overlap(output, k)]
+            if not all(_is_written(max(key, output, key=len), observed) for key in shared):
                 yield without_mock(call.name, "this reads", output)
+
+
+def _is_written(key: str, observed: Observation) -> bool:
+    return any(f"{key}.".startswith(f"{each}.") for each in observed.writers)
 
 
 def _never_given(call: Call, run: Run) -> Iterable[str]:
@@ -110,13 +115,19 @@ def _never_given(call: Call, run: Run) -> Iterable[str]:
 def _of_path(path: tuple[str, ...], run: Run) -> Iterator[Sight]:
     observed = run.observed
     calls, (first, *rest) = observed.calls, path
-    if first == "context":
-        yield from _of_context([".".join(rest)] if rest else (), run)
+    if first in ("context", "derived"):
+        yield from _of_context([".".join(rest)] if rest and first == "context" else None, run)
         return
     if first in ("topics", "citations") and observed.message is None:
         yield Sight(Extent.NONE, f"the {run.automation.kind.noun} said nothing of its {first}")
     yield from map(observed.sight, _CHANNELS.get(first, tuple(Channel)) if first in FIELDS else ())
     match path:
+        case ("trace", *_) if observed.message is not None and not _has_whole_log(observed):
+            yield Sight(Extent.NONE, "the assistant's debug settings drop some of its trace")
+        case ("prompts", *_) if observed.message is not None and not observed.prompts:
+            yield Sight(Extent.NONE, "no prompts were kept; includePromptTrace keeps a model's")
+        case ("usage", *_) if _is_unmetered(path, observed):
+            yield Sight(Extent.NONE, f"the assistant did not report its {'.'.join(path)}")
         case ("changes",):
             yield from uncounted(observed)
         case ("records", *_):
@@ -133,6 +144,17 @@ def _of_path(path: tuple[str, ...], run: Run) -> Iterator[Sight]:
                     yield from unreported(call, "inputs" if side == "inputs" else "outcome")
         case ("calls", *_):
             yield observed.sight(Channel.RESULTS)
+
+
+def _has_whole_log(observed: Observation) -> bool:
+    kinds = {event.kind for event in observed.events}
+    has_calls = bool(kinds & {EventKind.CALL, EventKind.BLOCKED})
+    return EventKind.USER in kinds and has_calls is bool(observed.calls)
+
+
+def _is_unmetered(path: tuple[str, ...], observed: Observation) -> bool:
+    is_live = observed.message is not None and not observed.scripted
+    return is_live and at_path(observed, ".".join(path)) in (ABSENT, None)
 
 
 def _of_outputs(calls: list[Call], run: Run) -> Iterator[Sight]:

@@ -22,7 +22,7 @@ _TAG = re.compile(r"</?(?:b|i|u|s|em|strong|code|mark|span|a)(?:\s[^<>]*)?>", re
 _BREAK = re.compile(r"</?(?:br|p|div|li)\s*/?>", re.I)
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 _EMPHASIS = re.compile(
-    r"(\*{1,3}|~~|`+)(?=[^\s*~`])([^*~`]*[^\s*~`])\1|(?<!\w)(_{1,3})(?=[^\s_])([^_]*[^\s_])\3(?!\w)"
+    r"(\*{1,3}|~~|(?<!`)`+)(?=[^\s*~`])([^*~`]*[^\s*~`])\1|(?<!\w)(_{1,3})(?=[^\s_])([^_]*[^\s_])\3(?!\w)"
 )
 _DEEPEST_EMPHASIS = 3
 _SEPARATORS = re.compile(r"[\s_-]+")
@@ -58,6 +58,10 @@ def _readings(text: str) -> tuple[str, str]:
 def has_part(part: str, text: str) -> bool:
     pairs = zip(_readings(part), _readings(text), strict=True)
     return part in text or any(sought.strip() and sought in whole for sought, whole in pairs)
+
+
+def is_blank(text: str) -> bool:
+    return not _readings(text)[0].strip()
 
 
 def is_same(a: str, b: str) -> bool:

@@ -74,6 +74,9 @@ class AgentChannel(Protocol):
 
     def receive(self) -> Context: ...
 
+    def ahead(self) -> list[Context]:
+        """The lines that it wrote without waiting for an answer. `receive` still gives them."""
+
     def close(self) -> None: ...
 
 
@@ -88,6 +91,7 @@ class RemoteTurn(Record, frozen=True):
     seen: Seen = {}
     activities: list[Value] = []
     errors: tuple[str, ...] = ()
+    seconds: float | None = None  # until its last word, if we listened for longer
 
 
 # Whether what was heard so far settles all that the listener wants to know.

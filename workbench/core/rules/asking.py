@@ -68,7 +68,7 @@ def yes_or_no(
 def json_in(text: str) -> Value:
     """The text as JSON, with or without a code fence round it. None if it is not JSON."""
     text = without_thinking(text)
-    fence = re.fullmatch(r"```\w*\s*(.*?)```", text, re.DOTALL)
+    fence = re.fullmatch(r"```\w*+\s*+(.*?)```", text, re.DOTALL)
     try:
         return from_json(fence[1] if fence else text)
     except BadValue:

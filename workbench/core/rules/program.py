@@ -5,12 +5,13 @@ from decimal import Decimal
 
 from workbench.core.language.conditions import Literal
 from workbench.core.language.faults import BadValue
-from workbench.core.language.keys import read, write
+from workbench.core.language.keys import overlap, read, write
 from workbench.core.language.logic import Getter, compile_operand
 from workbench.core.language.values import Context, as_text, show
 from workbench.core.model.definitions import Mode, Rule, RuleSet
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.fields import Fields, conform, conform_answer
+from workbench.core.model.observation import How
 from workbench.core.model.project import Project
 from workbench.core.model.steps import (
     AppendStep,
@@ -161,6 +162,11 @@ def _call(name: str, values: list[tuple[str, Getter]]) -> Act:
             run.note(f"It failed: {call.error}")
             raise Failed(f"{name} failed: {call.error}")
         run.merge(call.outputs or {})
+        if call.how is How.STUBBED:
+            # The real action would have had the last word on these.
+            for output in run.project.actions[name].outputs:
+                for key in [key for key in run.writers if overlap(key, output)]:
+                    del run.writers[key]
 
     return act
 

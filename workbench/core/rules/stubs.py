@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 
 from workbench.core.language.explaining import Outcome, Why
 from workbench.core.language.keys import overlap, read
-from workbench.core.language.logic import operand_keys
+from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.model.channels import Sight, without_mock
 from workbench.core.model.definitions import Action, RuleSet
 from workbench.core.model.lookups import outputs_of
@@ -42,7 +42,8 @@ def _awaited(project: Project, ruleset: RuleSet, observed: Observation) -> dict[
 
     def outputs(action: Action) -> list[str]:
         if action.outputs or not ruleset.inputs:
-            return [key for key in action.outputs if any(overlap(key, r) for r in reach.reads)]
+            reads = (*reach.reads, *reach.declared)
+            return [key for key in action.outputs if any(overlap(key, each) for each in reads)]
         keys = project.once(("unexplained", ruleset.name), unexplained)
         return sorted(key for key in keys if read(observed.context, key) is None)
 
@@ -98,9 +99,12 @@ class _Search:
             case LookupStep(name):
                 table = ruleset.tables[name]
                 cells = (each for row in table.rows for _, each in outputs_of(row))
-                yield from self._read(rule, chain(table.keys, *map(operand_keys, cells)))
+                tests = (key for row in table.rows for key in condition_keys(row.when, {}))
+                yield from self._read(rule, chain(table.keys, tests, *map(operand_keys, cells)))
             case RunStep(name):
-                yield from self.rules(self.project.rulesets[name], f"{name}/", inner)
+                nested = self.project.rulesets[name]
+                yield from self._read(rule, (k for k, f in nested.inputs.items() if f.required))
+                yield from self.rules(nested, f"{name}/", inner)
 
     def _fill(self, keys: Iterable[str]) -> None:
         for key in keys:

@@ -31,7 +31,7 @@ class Chat:
         self.sandbox = Sandbox(
             project, moment, case.mocks, case.fixtures, outside, case.allow_live_ai
         )
-        self.turns: list[Observation] = []
+        self.turns: list[Observation] = []  # for a rubric's judge
         self.conversation = None
         if isinstance(automation, Assistant):
             self.conversation = Conversation(project, automation, case, outside, resume)
@@ -42,8 +42,10 @@ class Chat:
             return all(row.status is not RowStatus.SKIP for row in rows)
 
         subject = self.conversation or self.automation
-        self.turns.append(execute_step(subject, step, self.sandbox, trace, is_enough))
-        return self.turns[-1]
+        observed = execute_step(subject, step, self.sandbox, trace, is_enough)
+        talk = self.conversation
+        self.turns.append(replace(observed, events=tuple(talk.events)) if talk else observed)
+        return observed
 
     def close(self) -> None:
         if self.conversation:

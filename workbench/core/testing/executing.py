@@ -42,7 +42,7 @@ def execute_step(
     return replace(
         observed,
         warnings=observed.warnings + doubts,
-        duration_ms=milliseconds_since(start),
+        duration_ms=observed.duration_ms or milliseconds_since(start),
         changes=observed.changes + sandbox.store.changes_since(before),
         records=sandbox.store.records(),
         files=dict(sandbox.files),
