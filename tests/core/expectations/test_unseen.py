@@ -215,3 +215,20 @@ def test_a_remote_reply_is_held_to_what_a_models_is(reply, expected, verdict):
 def test_what_debug_drops_is_not_known_to_be_absent(debug, path, verdict):
     more = f"environments: {{dev: {{debug: {{{debug}}}}}}}"
     assert said_by(completion("Hi"), f"prohibited: {path}", more, "openai").verdict == verdict
+
+
+def test_a_case_that_goes_on_from_a_rule_that_missed_an_output_does_not_pass():
+    files = {
+        "actions/look/action.yaml": "tier: read-only",
+        "rulesets/r/ruleset.yaml": "inputs: {x: {type: Number}}\n"
+        "rules: [{name: a, then: [{call: look}, {set: {y: {key: risk}}}]}]",
+        "assistants/a/assistant.yaml": "connection: bot\ntools: [r]",
+        TESTS: "- {name: one, utterance: Hi, expect: {contains: Ok}}\n"
+        "- {name: two, utterance: Hi, continueConversation: true, expect: {notUsedTool: look}}",
+    }
+    call = {"id": "1", "type": "function", "function": {"name": "r", "arguments": "{}"}}
+    first = {"choices": [{"message": {"role": "assistant", "tool_calls": [call]}}]}
+    answers = iter([first, completion("Ok"), completion("Ok")])
+    with loopback(lambda seen: next(answers)) as server:
+        results = results_in(files, {"bot": {"type": "openai", "url": server.url, "model": "m"}})
+    assert [result.verdict for result in results] == ["incomplete", "incomplete"]

@@ -17,6 +17,7 @@ from workbench.core.model.channels import (
     OF_A_RUN,
     UNSHOWN,
     Channel,
+    Sight,
     in_full,
     in_part,
     not_at_all,
@@ -116,6 +117,7 @@ class Conversation:
         self._returned: list[str] = list(resume["returned"]) if resume else []
         self._earlier = resume["talk"] if resume else None
         self._talk: Talk | None = None
+        self._hole: Sight | None = None  # a rule read what a stub never gave, in any turn so far
         self.events: list[Event] = []  # all of the last turn's, whatever `debug` keeps
         # The first tool whose stub left a model without an output, and that output.
         self._stub: list[str] = list(resume.get("stub", ())) if resume else []
@@ -161,6 +163,9 @@ class Conversation:
         if self._stub:
             sight = without_mock(self._stub[0], "the assistant went on without", self._stub[1])
             turn.saw(dict.fromkeys((Channel.CALLS, Channel.RECORDS), sight))
+        self._hole = self._hole or turn.seen.get(Channel.CONTEXT)
+        if self._hole:
+            turn.saw({Channel.CONTEXT: self._hole})
         turn.saw(OF_A_RUN, in_full(Channel.CITATIONS))
 
     def _take(self, step: CaseStep, turn: Turn, toolbox: Toolbox) -> None:
