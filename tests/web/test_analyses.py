@@ -84,7 +84,7 @@ def test_gaps_are_painted_on_the_rules_and_turn_stale(change, tab, analyse):
     analyse("mutate")
     said = words(tab("verify"))
     assert "tired-reader Gaps When unread is at least 10" in said and "No test notices if" in said
-    assert "impossible Never matched" in said and "Rules matched 1 of 2" in said
+    assert "impossible Cannot match" in said and "Rules matched 1 of 1" in said
     change("greaterOrEqual: 10", "greaterOrEqual: 11")
     page = tab("verify")
     assert "tired-reader Stale" in words(page) and "older content" in page and not is_green(page)
