@@ -6,6 +6,8 @@ from workbench.core.language.faults import MAX_DEPTH, MAX_WORK, LimitReached
 from workbench.core.language.values import Context, Value
 
 _WORK_OF_A_CONTAINER = 40
+MOST_WARNINGS = 100
+_MORE = f"Only the first {MOST_WARNINGS} warnings about values are listed."
 
 
 class Scope:
@@ -25,7 +27,11 @@ class Scope:
         return None
 
     def warn(self, message: str) -> None:
-        if message not in self.warnings:
+        """A value of the wrong type earns a warning from every row of a table."""
+        if len(self.warnings) >= MOST_WARNINGS:
+            if _MORE not in self.warnings[MOST_WARNINGS:]:
+                self.warnings.append(_MORE)
+        elif message not in self.warnings:
             self.warnings.append(message)
 
     def spend(self, work: int) -> None:
