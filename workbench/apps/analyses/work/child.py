@@ -14,7 +14,15 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
-from workbench.apps.analyses.work.messages import Channel, Ended, Order, Reply, Request, Step
+from workbench.apps.analyses.work.messages import (
+    Channel,
+    Ended,
+    Order,
+    Reply,
+    Request,
+    Step,
+    never_enough,
+)
 from workbench.core.formats.loading import load_project
 from workbench.core.language.codec import pack
 from workbench.core.model.effects import CannotRun
@@ -23,7 +31,7 @@ from workbench.core.model.problems import ProblemsError
 
 _BETWEEN_STEPS = 0.2
 _PROTOCOL = frozenset(name for name in vars(Outside) if not name.startswith("_"))
-_OF_A_CHANNEL = frozenset({"send", "receive", "say", "close", "resume"})
+_OF_A_CHANNEL = frozenset({"send", "receive", "close", "resume"})
 
 
 class Worker:
@@ -68,6 +76,10 @@ class _Far:
 
     def __init__(self, worker: Worker, target: str | Channel, environment: str = "") -> None:
         self._worker, self._target, self.environment = worker, target, environment
+
+    def say(self, message: str, actor: object, is_enough: object = None) -> Any:
+        """`is_enough` cannot cross the pipe, so the worker hears each turn to its end."""
+        return self._worker.ask(self._target, "say", message, actor, never_enough)
 
     def __getattr__(self, member: str) -> Any:
         if member not in (_OF_A_CHANNEL if isinstance(self._target, Channel) else _PROTOCOL):

@@ -49,3 +49,7 @@ class Ended(msgspec.Struct, frozen=True):
     packed_report: str = ""
     refusal: str = ""
     traceback: str = ""
+
+
+def never_enough(heard: object) -> bool:
+    return False
