@@ -1,12 +1,11 @@
 """A revision, opened: its files, and the definitions that they hold."""
 
-from functools import lru_cache
-
 import msgspec
 
 from workbench.apps.projects import blobs
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.models import EvidenceState, Project, Revision
+from workbench.apps.projects.tree_cache import TreeCache
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.loading import load_project
 from workbench.core.model.project import Project as Definitions
@@ -14,9 +13,13 @@ from workbench.core.model.project import Project as Definitions
 _NO_TREE = ""
 # Written out, because a page asks several times and building it costs more than running it.
 _NEWEST = (
-    "SELECT id, number, tree_id, reviews FROM projects_revision "
+    "SELECT id, project_id, number, tree_id, reviews FROM projects_revision "
     "WHERE project_id = %s ORDER BY number DESC LIMIT 1"
 )
+_OVERHEAD_BYTES = 4_000
+
+_listings = TreeCache[StoredFiles](most_bytes=32_000_000, most_per_project=64)
+_definitions = TreeCache[Definitions](most_bytes=48_000_000, most_per_project=12)
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -24,10 +27,11 @@ class Snapshot(msgspec.Struct, frozen=True):
     tree_digest: str
     # The paths of the evidence that is active.
     evidence: frozenset[str] = frozenset()
+    project_id: int | None = None
 
     @property
     def files(self) -> StoredFiles:
-        return _files(self.tree_digest)
+        return _listings.get(self.tree_digest, self.project_id, lambda: _open(self.tree_digest))
 
     @property
     def active_files(self) -> StoredFiles:
@@ -43,11 +47,12 @@ class Snapshot(msgspec.Struct, frozen=True):
     @property
     def written(self) -> Definitions:
         """With all the evidence, active or not. It is for showing, and never for running."""
-        return _definitions(self.tree_digest)
+        return _definitions.get(self.tree_digest, self.project_id, lambda: _load(self.files))
 
 
 def snapshot_of(revision: Revision) -> Snapshot:
-    return Snapshot(revision.number, revision.tree_id, EvidenceState.active_in(revision.reviews))
+    evidence = EvidenceState.active_in(revision.reviews)
+    return Snapshot(revision.number, revision.tree_id, evidence, revision.project_id)
 
 
 def newest_snapshot(project: Project) -> Snapshot:
@@ -61,14 +66,22 @@ def numbered_snapshot(project: Project, number: int) -> Snapshot | None:
     return snapshot_of(row) if row else None
 
 
-# Both caches are keyed by a hash of the content, so neither can go stale.
-@lru_cache(maxsize=64)
-def _files(tree_digest: str) -> StoredFiles:
-    if tree_digest == _NO_TREE:
-        return StoredFiles({})
-    return StoredFiles(msgspec.json.decode(blobs.fetch(tree_digest), type=dict[str, str]))
+class _Metered(StoredFiles):
+    """Counts the bytes that are read."""
+
+    size = 0
+
+    def __getitem__(self, path: str) -> bytes:
+        data = super().__getitem__(path)
+        self.size += len(data)
+        return data
 
 
-@lru_cache(maxsize=16)
-def _definitions(tree_digest: str) -> Definitions:
-    return load_project(_files(tree_digest))
+def _open(tree_digest: str) -> tuple[StoredFiles, int]:
+    listing = b"{}" if tree_digest == _NO_TREE else blobs.fetch(tree_digest)
+    return StoredFiles(msgspec.json.decode(listing, type=dict[str, str])), len(listing)
+
+
+def _load(files: StoredFiles) -> tuple[Definitions, int]:
+    metered = _Metered(files.tree)
+    return load_project(metered), metered.size + _OVERHEAD_BYTES

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
 from datetime import UTC, tzinfo
+from threading import RLock
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -58,7 +59,13 @@ class Project:
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """What is derived from the definitions, such as a compiled rule set, is made once."""
         if key not in self._derived:
-            self._derived[key] = make()
+            # Threads that ask together wait for the first, and not for what else is being made.
+            with self._derived.setdefault(("making", key), RLock()):
+                try:
+                    if key not in self._derived:
+                        self._derived[key] = make()
+                finally:
+                    self._derived.pop(("making", key), None)
         made: T = self._derived[key]
         return made
 

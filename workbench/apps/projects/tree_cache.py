@@ -1,0 +1,56 @@
+"""What was made of a revision's tree of files, kept for the next request that needs it."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Entry(Generic[T]):
+    project_id: int | None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    made: T | None = None
+    size: int = 0
+
+
+class TreeCache(Generic[T]):
+    """Keyed by the tree's hash, so nothing goes stale. The least recently used goes first.
+
+    It is bounded by size, so any number of small projects fit, and for each project, so that one
+    project's saves do not push out what the others serve. Callers that miss together wait for one
+    of them to make it, and hold up nobody else.
+    """
+
+    def __init__(self, most_bytes: int, most_per_project: int) -> None:
+        self._most_bytes, self._most_per_project = most_bytes, most_per_project
+        self._lock = threading.Lock()
+        self._entries: OrderedDict[str, _Entry[T]] = OrderedDict()
+
+    def get(self, digest: str, project_id: int | None, make: Callable[[], tuple[T, int]]) -> T:
+        """`make` also gives the size of what it read."""
+        with self._lock:
+            entry = self._entries.get(digest) or _Entry(project_id)
+            self._entries[digest] = entry
+            self._entries.move_to_end(digest)
+        with entry.lock:
+            if entry.made is None:
+                entry.made, entry.size = make()
+                self._trim(entry)
+            return entry.made
+
+    def _trim(self, newest: _Entry[T]) -> None:
+        with self._lock:
+            size, own = newest.size, 1
+            for digest, entry in reversed(list(self._entries.items())):
+                if entry is newest or (entry.made is None and entry.lock.locked()):
+                    continue
+                own += (is_own := entry.project_id == newest.project_id)
+                is_surplus = is_own and own > self._most_per_project
+                if is_surplus or size + entry.size > self._most_bytes:
+                    del self._entries[digest]
+                else:
+                    size += entry.size
