@@ -148,11 +148,11 @@ ROUTES = {
     ("GET", "reviews/<id>/comments"): (READ_ONE, 200, None),
     ("POST", "reviews/<id>/comments"): (COMMENTERS, 201, {"text": "Why a tenth?"}),
     ("POST", "test-runs/<id>/cancel"): (WRITE_ONE, 200, None),
-    ("POST", "rulesets/<id>/executions"): (CALLERS | {"execute-only"}, 200, {"environment": "dev"}),
+    ("POST", "rulesets/<id>/executions"): (CALLERS | {"execute-only"}, 202, {"environment": "dev"}),
     ("GET", "projects/<name>/executions"): (READERS, 200, None),
     ("GET", "executions/<id>"): (READ_ONE, 200, None),
     ("POST", "executions/<id>/answer"): (CALLERS, 200, {"step": 1}),
-    ("POST", "executions/<id>/resume"): (CALLERS, 200, None),
+    ("POST", "executions/<id>/resume"): (CALLERS, 202, None),
     ("POST", "executions/<id>/cancel"): (CALLERS, 200, None),
 }
 PUBLIC = {("GET", "schema"), ("GET", "docs")}

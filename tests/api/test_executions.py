@@ -29,21 +29,52 @@ def routes(make_project, remote, owner):
     return {each.name: f"rulesets/{each.pk}/executions" for each in project.automations.all()}
 
 
-def test_a_production_key_executes_reads_and_answers_only_its_own(api, api_as, owner, routes):
+def test_a_production_key_follows_its_own_and_cannot_answer_it(api, api_as, owner, routes):
     scope = routes["review"].split("/")[1]
     caller = api_as(owner, access=KeyAccess.EXECUTE_ONLY, automation_id=scope)
-    started = caller("POST", routes["review"], body())
+    started = caller("POST", routes["review"], body(), expect=202)
     assert (started["status"], started["release"], started["errors"]) == ("waiting", 1, [])
     assert started["waiting"] == {"step": 2, "name": "manager", "prompt": "Ship A?"}
     assert started["url"].endswith(f"/executions/{started['id']}")
     own = f"executions/{started['id']}"
     assert caller("GET", own) == started
     answer = {"step": 2, "outputs": {"limit": 0.1}}
-    assert str(caller("POST", f"{own}/answer", answer)["context"]["limit"]) == "0.1"
-    assert caller("POST", f"{own}/answer", answer, expect=409)["code"] == "not-waiting"
+    refused = caller("POST", f"{own}/answer", answer, expect=403)
+    assert "may not answer a human step" in refused["message"] and caller("GET", own) == started
+    desk = api_as(owner, access=KeyAccess.ANSWER_ONLY, automation_id=scope)
+    assert desk("GET", own) == started
+    for refused in routes["review"], f"{own}/cancel", f"{own}/resume":
+        desk("POST", refused, body(), expect=403)
+    desk("GET", "projects/orders/executions", expect=403)
+    assert str(desk("POST", f"{own}/answer", answer, expect=202)["context"]["limit"]) == "0.1"
+    assert desk("POST", f"{own}/answer", answer, expect=409)["code"] == "not-waiting"
     assert caller("POST", f"{own}/cancel")["status"] == "cancelled"
     caller("POST", routes["fulfil"], body(), expect=403)
-    caller("GET", f"executions/{api('POST', routes['review'], body())['id']}", expect=403)
+    other = api("POST", routes["review"], body(), expect=202)
+    caller("GET", f"executions/{other['id']}", expect=403)
+
+
+def test_only_a_completed_execution_answers_200(api, client, routes):
+    def post(route, sent, key="-"):
+        headers = {"X-API-KEY": api.secret, "Idempotency-Key": key}
+        answer = client.post(f"/api/v1/{route}", sent, "application/json", headers=headers)
+        assert client.get(answer["Location"], headers=headers).json() == answer.json()
+        return answer.status_code, answer.json()["status"], f"executions/{answer.json()['id']}"
+
+    for name, sent, expected in (
+        ("fulfil", body(), (200, "completed")),
+        ("fulfil", body(None), (422, "failed")),
+        ("unbuilt", body(), (500, "error")),
+        ("review", body(), (202, "waiting")),
+    ):
+        first = post(routes[name], sent, expected[1])
+        assert first[:2] == expected
+        assert post(routes[name], sent, expected[1]) == post(f"{first[2]}/resume", {}) == first
+    assert post(f"{first[2]}/answer", {"step": 2})[:2] == (202, "waiting")
+    assert api("POST", f"{first[2]}/cancel", expect=200)["status"] == "cancelled"
+    assert post(routes["review"], body(), "waiting")[:2] == (500, "cancelled")
+    described = api("GET", "schema")["paths"]["/api/v1/rulesets/{id}/executions"]["post"]
+    assert described["responses"].keys() == {"200", "202", "422", "500", "4XX"}
 
 
 def test_bad_requests_do_nothing(api, api_as, owner, client, routes, remote):
@@ -60,7 +91,8 @@ def test_bad_requests_do_nothing(api, api_as, owner, client, routes, remote):
 
 
 def test_the_list_filters_and_counts(api, api_as, owner, routes, django_assert_max_num_queries):
-    ids = [api("POST", routes[name], body())["id"] for name in ["fulfil"] * 12 + ["review"]]
+    ids = [api("POST", routes["fulfil"], body())["id"] for _ in range(12)]
+    ids.append(api("POST", routes["review"], body(), expect=202)["id"])
 
     def listed(query="", caller=api):
         page = caller("GET", f"projects/orders/executions?{query}")
@@ -101,8 +133,8 @@ def test_retries_and_answers_at_the_same_moment_do_effects_once(server, remote):
             )
         )
     statuses = [status for status, _ in answers]
-    assert sorted(statuses) == [200] + [409] * 5
-    winner = statuses.index(200)
+    assert sorted(statuses) == [202] + [409] * 5
+    winner = statuses.index(202)
     assert answers[winner][1]["context"]["by"] == winner
     assert counted(remote) == {"/charge/A": 1, "/ship/A": 1}
 
@@ -170,10 +202,10 @@ def test_neither_a_caller_nor_an_answer_sets_what_it_should_not(api, make_projec
     project = make_project("orders", orders(remote.url) | rules)
     serve(owner, project)
     route = f"rulesets/{project.automations.get(name='review').pk}/executions"
-    refused = api("POST", route, body() | {"context": {"order": "A", "ok": True}})
+    refused = api("POST", route, body() | {"context": {"order": "A", "ok": True}}, expect=422)
     assert refused["status"] == "failed"
     assert refused["errors"][0].startswith("The input ok is not declared")
-    started = api("POST", route, body())
+    started = api("POST", route, body(), expect=202)
     assert started["waiting"]["outputs"]["ok"]["required"] is True
     answer = f"executions/{started['id']}/answer"
     for wrong in {}, {"ok": "perhaps"}, {"ok": True, "order": "B"}:

@@ -42,7 +42,7 @@ def test_no_context_or_answer_spoils_an_execution_or_the_list(api, project):
     for extra in extras:
         odd = f'{{"environment": "dev", "context": {{"order": "A", {extra}}}}}'
         first = sent(api, "POST", route, odd)
-        second = api("POST", route, {"environment": "dev", "context": {"order": "A"}})
+        second = api("POST", route, {"environment": "dev", "context": {"order": "A"}}, expect=202)
         answer = f'{{"step": 2, "outputs": {{{extra}}}}}'
         answered = sent(api, "POST", f"executions/{second['id']}/answer", answer)
         ended = sent(api, "POST", f"executions/{second['id']}/answer", {"step": 4})

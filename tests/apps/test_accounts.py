@@ -48,12 +48,13 @@ def test_a_key_can_make_neither_a_key_nor_a_password(owner, with_key):
     [
         ("viewer", {}, "READ"),
         ("reviewer", {}, "READ REVIEW"),
-        ("editor", {}, "READ EDIT TEST ACT EXECUTE PUBLISH"),
-        ("owner", {}, "READ REVIEW EDIT TEST ACT EXECUTE PUBLISH ADMINISTER"),
+        ("editor", {}, "READ EDIT TEST ACT EXECUTE ANSWER PUBLISH"),
+        ("owner", {}, "READ REVIEW EDIT TEST ACT EXECUTE ANSWER PUBLISH ADMINISTER"),
         ("owner", {"is_ai": True}, "READ EDIT TEST"),
         ("viewer", {"is_ai": True}, "READ"),
         ("owner", {"is_ai": True, "access": KeyAccess.READ_ONLY}, "READ"),
         ("owner", {"access": KeyAccess.EXECUTE_ONLY}, "EXECUTE"),
+        ("owner", {"access": KeyAccess.ANSWER_ONLY}, "ANSWER"),
         ("viewer", {"access": KeyAccess.EXECUTE_ONLY}, ""),
     ],
 )

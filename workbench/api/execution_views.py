@@ -29,6 +29,19 @@ _KEY = OpenApiParameter(
     "Idempotency-Key", str, "header", description="A retry with it does no effect twice."
 )
 _FILTERS = [OpenApiParameter(name, str) for name in ("automation", "environment", "status")]
+# Any other is a 500. Not 502 or 503: proxies send those requests again, and replace the body.
+_HTTP_STATUS: dict[str, int] = {
+    models.Status.COMPLETED: 200,
+    models.Status.WAITING: 202,
+    models.Status.RUNNING: 202,
+    models.Status.FAILED: 422,
+}
+_OUTCOMES = {
+    200: "Its status is `completed`.",
+    202: "It is `waiting` or `running`, so nothing is decided yet.",
+    422: "It `failed`. See `errors`.",
+    500: "The rules came to no end, and effects may have happened. See `status` and `errors`.",
+}
 
 
 class NewExecution(Shape, frozen=True):
@@ -121,9 +134,9 @@ class ExecutionPage(Shape, frozen=True):
 
 
 class ExecuteView(APIView):
-    @operation("execute", Execution, body=NewExecution, parameters=[_KEY])
+    @operation("execute", Execution, body=NewExecution, outcomes=_OUTCOMES, parameters=[_KEY])
     def post(self, request: Request, id: str) -> Response:
-        """Run what is released in an environment, for real. 202 if it is still running."""
+        """Run what is released in an environment, for real. 200 only if it completed."""
         actor = actor_of(request)
         automation = executable(actor, id)
         new, key = body_of(request, NewExecution), request.headers.get(_KEY.name, "")
@@ -160,16 +173,16 @@ class ExecutionView(APIView):
 
 
 class AnswerView(APIView):
-    @operation("answerStep", Execution, body=StepAnswer)
+    @operation("answerStep", Execution, body=StepAnswer, outcomes=_OUTCOMES)
     def post(self, request: Request, id: str) -> Response:
-        """Answer the human step that it waits at, and go on. 409 if that step is answered."""
+        """Answer the human step that it waits at, and go on. An execute-only key may not."""
         actor = actor_of(request)
         execution, given = queries.get_execution(actor, id), body_of(request, StepAnswer)
         return _outcome(request, answer_step(actor, execution, given.outputs, given.step))
 
 
 class ResumeView(APIView):
-    @operation("resumeExecution", Execution)
+    @operation("resumeExecution", Execution, outcomes=_OUTCOMES)
     def post(self, request: Request, id: str) -> Response:
         """Go on with a stalled execution. Any other is given back as it is."""
         actor = actor_of(request)
@@ -181,10 +194,11 @@ class CancelView(APIView):
     def post(self, request: Request, id: str) -> Response:
         """End one that is waiting or stalled. What it has done stays done."""
         actor = actor_of(request)
-        return _outcome(request, cancel_execution(actor, queries.get_execution(actor, id)))
+        cancelled = cancel_execution(actor, queries.get_execution(actor, id))
+        return Response(Execution.of(request, cancelled))
 
 
 def _outcome(request: Request, execution: models.Execution) -> Response:
-    status = 202 if execution.status == models.Status.RUNNING else 200
+    status = _HTTP_STATUS.get(execution.status, 500)
     location = link_to(request, f"/api/v1/executions/{execution.pk}")
     return Response(Execution.of(request, execution), status, headers={"Location": location})

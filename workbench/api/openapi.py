@@ -1,6 +1,6 @@
 """The OpenAPI document and its browser, both served from here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -29,15 +29,22 @@ def operation(
     *,
     body: Any = None,
     status: int = 200,
+    outcomes: Mapping[int, str] | None = None,
     media_type: str = "application/json",
     parameters: Sequence[OpenApiParameter] = (),
 ) -> Callable[[F], F]:
-    """Describe a route from the very types that it reads and writes."""
+    """Describe a route from the very types that it reads and writes.
+
+    `outcomes` tells what each status means, if the same answer comes with several.
+    """
     return extend_schema(
         operation_id=name,
         request={"application/json": _schema(body)} if body else None,
         responses={
-            (status, media_type): OpenApiResponse(_schema(answer), "Done."),
+            **{
+                (each, media_type): OpenApiResponse(_schema(answer), meaning)
+                for each, meaning in (outcomes or {status: "Done."}).items()
+            },
             "4XX": OpenApiResponse(_schema(Error), "Refused."),
         },
         parameters=parameters,

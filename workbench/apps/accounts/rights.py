@@ -14,6 +14,7 @@ class Right(Enum):
     TEST = "run tests or use the sandbox"
     ACT = "run an action or a command"
     EXECUTE = "start a live execution"
+    ANSWER = "answer a human step"
     PUBLISH = "publish or promote"
     ADMINISTER = "change project.yaml, members or settings"
 
@@ -29,6 +30,7 @@ class KeyAccess(models.TextChoices):
     FULL = "full"
     READ_ONLY = "read-only"
     EXECUTE_ONLY = "execute-only"
+    ANSWER_ONLY = "answer-only"
 
 
 OF_ROLE = {
@@ -43,6 +45,7 @@ OF_KEY = {
     KeyAccess.FULL: frozenset(Right),
     KeyAccess.READ_ONLY: frozenset({Right.READ}),
     KeyAccess.EXECUTE_ONLY: frozenset({Right.EXECUTE}),
+    KeyAccess.ANSWER_ONLY: frozenset({Right.ANSWER}),
 }
 
 OF_AI = frozenset({Right.READ, Right.EDIT, Right.TEST})

@@ -20,17 +20,23 @@ def executable(actor: Actor, automation_id: UUID | str) -> Automation:
     return automation
 
 
-def require_execute(actor: Actor, automation: Automation) -> None:
+def require_execute(actor: Actor, automation: Automation, right: Right = Right.EXECUTE) -> None:
     if actor.is_ai:
         require(actor, automation.project, Right.READ, automation)
         raise Forbidden(
             "An AI never starts or continues a live execution. Try it in the sandbox instead.",
             code="ai-never-executes",
         )
-    require(actor, automation.project, Right.EXECUTE, automation)
+    require(actor, automation.project, right, automation)
 
 
 def require_control(actor: Actor, execution: Execution) -> None:
-    """To answer it, resume it or cancel it."""
+    """To resume it or cancel it."""
     require_execute(actor, execution.automation)
+    require_sight(actor, execution)
+
+
+def require_answer(actor: Actor, execution: Execution) -> None:
+    """A right of its own, or the caller that asks a manager could answer for them."""
+    require_execute(actor, execution.automation, Right.ANSWER)
     require_sight(actor, execution)

@@ -35,9 +35,10 @@ def get_execution(actor: Actor, execution_id: UUID | str) -> Execution:
 
 
 def require_sight(actor: Actor, execution: Execution) -> None:
-    """A key that may only execute sees what it started itself, and nothing else."""
+    """A key that may only execute sees what it started, and one that may only answer, any."""
     is_own = actor.key is not None and actor.key.pk == execution.key_id
-    right = Right.EXECUTE if is_own and Right.READ not in actor.ceiling else Right.READ
+    enough = [Right.READ, Right.ANSWER, *([Right.EXECUTE] if is_own else [])]
+    right = next((each for each in enough if each in actor.ceiling), Right.READ)
     require(actor, execution.project, right, execution.automation)
 
 
@@ -76,9 +77,9 @@ def waiting_step(execution: Execution) -> WaitingStep | None:
 
 def waiting_for(actor: Actor) -> list[WaitingStep]:
     """What this actor can answer, over all their projects, oldest first."""
-    if not {Right.READ, Right.EXECUTE} <= actor.ceiling:
+    if not {Right.READ, Right.ANSWER} <= actor.ceiling:
         return []
-    roles = [role for role, rights in OF_ROLE.items() if Right.EXECUTE in rights]
+    roles = [role for role, rights in OF_ROLE.items() if Right.ANSWER in rights]
     projects = memberships(actor).filter(role__in=roles).values("project")
     found = Execution.objects.filter(status=Status.WAITING, project__in=projects)
     if actor.scope:

@@ -64,7 +64,7 @@ def execution_page(request: HttpRequest, execution_id: UUID) -> HttpResponse:
 def answer(request: HttpRequest, execution_id: UUID) -> HttpResponse:
     actor = actor_of(request)
     execution = get_execution(actor, execution_id)
-    require(actor, execution.project, Right.EXECUTE, execution.automation)
+    require(actor, execution.project, Right.ANSWER, execution.automation)
     step = whole(request.POST.get("step")) or 0
     # An answer to an earlier question is for the service to refuse, whatever is in it.
     questions = _questions(execution) if step == execution.waiting_step else []

@@ -39,8 +39,8 @@ def create_key(
     automation_id: UUID | None = None,
 ) -> IssuedKey:
     actor.require_in_person("make keys")
-    if is_ai and access == KeyAccess.EXECUTE_ONLY:
-        raise Invalid("An AI never executes, so an AI key cannot be execute-only.")
+    if is_ai and access in (KeyAccess.EXECUTE_ONLY, KeyAccess.ANSWER_ONLY):
+        raise Invalid(f"An AI never executes, so an AI key cannot be {access}.")
     prefix = f"cw_{secrets.token_hex(6)}"
     secret = f"{prefix}_{secrets.token_hex(24)}"
     key = ApiKey.objects.create(

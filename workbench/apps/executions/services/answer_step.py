@@ -7,7 +7,7 @@ from django.utils import timezone
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
-from workbench.apps.executions.access import require_control
+from workbench.apps.executions.access import require_answer
 from workbench.apps.executions.claims import locked, take
 from workbench.apps.executions.driving import drive
 from workbench.apps.executions.models import Execution, Status
@@ -23,7 +23,7 @@ def answer_step(
     actor: Actor, execution: Execution, outputs: Mapping[str, Any], step: int
 ) -> Execution:
     """`step` is the one that the person was shown. Call it outside any transaction."""
-    require_control(actor, execution)
+    require_answer(actor, execution)
     definitions = snapshot_of(execution.release.revision).definitions
     zone = definitions.zone
     try:

@@ -21,6 +21,7 @@ class Command(ServerCommand):
         access = parser.add_mutually_exclusive_group()
         access.add_argument("--read-only", action="store_true", help="Change and run nothing.")
         access.add_argument("--execute-only", action="store_true", help="For production callers.")
+        access.add_argument("--answer-only", action="store_true", help="To answer human steps.")
 
     def answer(self, options: dict[str, Any]) -> Answer:
         actor = Actor(user_named(options["user"]))
@@ -29,6 +30,8 @@ class Command(ServerCommand):
             access = KeyAccess.READ_ONLY
         if options["execute_only"]:
             access = KeyAccess.EXECUTE_ONLY
+        if options["answer_only"]:
+            access = KeyAccess.ANSWER_ONLY
         scope = options["automation"]
         automation_id = None if scope is None else get_automation_by_id(actor, scope).pk
         issued = create_key(actor, options["name"], access, options["ai"], automation_id)
