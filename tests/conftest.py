@@ -68,7 +68,10 @@ def make_project(owner, teammate, reviewer, viewer, settings):
     settings.ON_LOOPBACK = True  # as under `casewright serve`
 
     def make(name, files=None, example=None):
+        """It does not require tests, so that a test about something else can publish at once."""
         project = create_project(owner, name, files, example)
+        project.require_tests = False
+        project.save(update_fields=["require_tests"])
         for actor, role in (teammate, "editor"), (reviewer, "reviewer"), (viewer, "viewer"):
             add_member(owner, project, actor.name, role)
         return project

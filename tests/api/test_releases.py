@@ -23,11 +23,12 @@ def release(api, project):
     return make
 
 
-def test_settings_start_off_and_can_be_sent_back(api, project):
+def test_a_new_project_requires_tests_and_settings_can_be_sent_back(api, owner):
+    api("POST", "projects", {"name": "shop"}, expect=201)
     found = api("GET", "projects/shop")
     names = "requireTests", "requireApproval", "requireSafety", "plan", "environments"
-    assert [found[name] for name in names[:4]] == [False, False, False, "enterprise"]
-    found["requireTests"] = found["environments"]["pro"]["requireGreenBefore"] = True
+    assert [found[name] for name in names[:4]] == [True, False, False, "enterprise"]
+    found["requireSafety"] = found["environments"]["pro"]["requireGreenBefore"] = True
     assert api("PATCH", "projects/shop", {name: found[name] for name in names}) == found
     assert api("PATCH", "projects/shop", {}) == api("GET", "projects/shop") == found
 

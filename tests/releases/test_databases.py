@@ -58,7 +58,8 @@ def test_it_migrates_and_all_in_it_reads_back(packed, db, tmp_path, settings, cl
     assert analysis.report.score and not analysis.is_stale
 
     shipping = gate(owner, named["shipping"])
-    assert shipping.is_published and shipping.latest.certifying_run == shipping.certifying.run
+    assert shipping.is_published and shipping.latest.certifying_run == shipping.run.run
+    assert shipping.run.green and shipping.certifying is None
     assert [each.note for each in shipping.approvals] == ["Read and agreed."]
     assert released_in(project, "dev").versions.count() == len(named)
 

@@ -16,7 +16,7 @@ def ids_in(server, project):
 def test_safety_on_the_server_opens_its_gate(signed_in, command, server, folder, name):
     (folder / RULES).write_bytes(UNCAPPED[RULES])
     command("upload", folder)
-    server.api("PATCH", f"projects/{name}", {"requireSafety": True})
+    server.api("PATCH", f"projects/{name}", {"requireSafety": True, "requireTests": False})
     shipping = folder / "rulesets/shipping"
     assert "needs-safety" in command("publish", shipping, expect=1)
     report = command("safety", folder, "--remote", "--json", expect=1)

@@ -26,8 +26,7 @@ def codes(answer):
     return [(each.get("automation"), each["code"]) for each in answer["reasons"]]
 
 
-def test_a_project_publishes_what_is_proven_and_says_why_not_the_rest(command, folder, demand):
-    demand(requireTests=True)
+def test_a_project_publishes_what_is_proven_and_says_why_not_the_rest(command, folder):
     assert "not-run: discount" in command("publish", folder / "rulesets/discount", expect=1)
     run = command("test", folder, "--remote", "--json", expect=1)
     answer = command("publish", folder, "--json", expect=1)
@@ -37,7 +36,8 @@ def test_a_project_publishes_what_is_proven_and_says_why_not_the_rest(command, f
     assert codes(command("release", folder, "--json", expect=1)) == [(None, "unpublished")]
 
 
-def test_nobody_publishes_what_they_have_not_seen(command, folder, name, edit_on_server):
+def test_nobody_publishes_what_they_have_not_seen(command, folder, name, edit_on_server, demand):
+    demand(requireTests=False)
     edit_on_server({RULES: (folder / RULES).read_text().replace("0.1", "0.9")})
     for path in folder, folder / "rulesets/discount":
         answer = command("publish", path, "--json", expect=1)
@@ -53,6 +53,7 @@ def test_nobody_publishes_what_they_have_not_seen(command, folder, name, edit_on
 
 
 def test_asking_for_a_review_prints_its_link_and_publishes_nothing(command, folder, server, demand):
+    demand(requireTests=False)
     command("publish", folder / "rulesets/shipping")
     demand(requireApproval=True)
     assert "--ask-review" in command("publish", folder, expect=1)
@@ -63,6 +64,7 @@ def test_asking_for_a_review_prints_its_link_and_publishes_nothing(command, fold
 
 
 def test_release_promote_test_and_roll_back(command, folder, server, demand):
+    demand(requireTests=False)
     assert "no release yet" in command("promote", folder, "--env", "dev", expect=3)
     assert "Nothing is released" in command("test", folder, "--remote", "--released", expect=3)
     command("publish", folder)
@@ -114,8 +116,7 @@ def test_a_removal_on_the_server_is_drift_too(command, folder, name, edit_on_ser
     assert (folder / CASES).exists()
 
 
-def test_publishing_straight_after_a_green_run_waits_for_verify(command, folder, demand):
-    demand(requireTests=True)
+def test_publishing_straight_after_a_green_run_waits_for_verify(command, folder):
     rules = folder / SHIPPING_RULES
     dead = "rules:\n  - {name: dead, when: {expr: 1 > 2}, then: [{warn: Never}]}\n"
     change(rules, "rules:\n", dead)

@@ -21,7 +21,7 @@ class Plan(models.TextChoices):
 class Project(models.Model):
     name = models.CharField(max_length=100, unique=True)
     revision = models.PositiveIntegerField(default=0, help_text="The number of the newest.")
-    require_tests = models.BooleanField(default=False)
+    require_tests = models.BooleanField(default=True)
     require_approval = models.BooleanField(default=False)
     require_safety = models.BooleanField(default=False)
     plan = models.CharField(max_length=16, choices=Plan, default=Plan.ENTERPRISE.value)

@@ -9,7 +9,13 @@ from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.releases.approvals import approvals_in, decisions_on, lacking_approval
 from workbench.apps.releases.links import project_page
 from workbench.apps.releases.models import Decision, Release, Review
-from workbench.apps.releases.proof import full_runs, is_scripted_only, newest_per, shortfall
+from workbench.apps.releases.proof import (
+    LAXLY_JUDGED,
+    full_runs,
+    is_scripted_only,
+    newest_per,
+    shortfall,
+)
 from workbench.apps.releases.reasons import Code, Reason
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.runnable import choose_environment
@@ -47,7 +53,8 @@ def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
         message = f"Release {release.number} has not been in {before}. Promote it there first."
         reasons.append(Reason(Code.OUT_OF_ORDER, message, page))
     elif before and rule and rule.require_green_before:
-        runs, unproven = _proof_in(release, before, page)
+        is_return = release.promotions.filter(environment=environment).exists()
+        runs, unproven = _proof_in(release, before, page, is_return)
         reasons += unproven
     elif rule and rule.require_green_before and _skips_its_run(release, environment):
         message = (
@@ -69,7 +76,7 @@ def _skips_its_run(release: Release, environment: str) -> bool:
 
 
 def _proof_in(
-    release: Release, environment: str, page: str
+    release: Release, environment: str, page: str, is_return: bool
 ) -> tuple[tuple[TestRun, ...], list[Reason]]:
     """Each automation that has cases needs its latest full run there to be green."""
     ran = full_runs().filter(run__revision=release.revision, run__environment=environment)
@@ -92,6 +99,10 @@ def _proof_in(
         if not target.green:
             message = f"For {automation.name}, the latest run of {what} {shortfall(target)}."
             reasons.append(Reason(Code.NOT_GREEN, message, target.run.path))
+        elif target.run.is_laxly_judged and not is_return:
+            # The way back to what was served stays open: an upgrade must not delay a rollback.
+            message = f"For {automation.name}, the latest run of {what} {LAXLY_JUDGED}."
+            reasons.append(Reason(Code.NOT_RUN, f"{message} Run its tests there again.", page))
         elif is_scripted_only(target, automation.kind):
             message = f"No case of {automation.name} reached its real model in {environment}."
             reasons.append(Reason(Code.SCRIPTED_ONLY, message, target.run.path))

@@ -15,6 +15,8 @@ from workbench.apps.runs.models import ACTIVE, Target
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import RunStatus, Verdict
 
+LAXLY_JUDGED = "was judged by an earlier Casewright, which let more pass"
+
 
 class Proof(msgspec.Struct, frozen=True):
     latest: Target | None
@@ -97,6 +99,9 @@ def _reasons(
     if failed:
         # Green in one environment must not hide that the same content failed in another.
         return tuple(failed)
+    if latest.run.is_laxly_judged:
+        message = f"The latest full run of {name} {LAXLY_JUDGED}. Run all cases again."
+        return (Reason(Code.STALE, message, tests),)
     if is_scripted_only(latest, automation.kind):
         message = (
             f"Every case of {name} scripts its model, so none shows what the real one does. "

@@ -15,6 +15,8 @@ from workbench.core.model.results import Counts, RunStatus, Verdict
 from workbench.core.testing.selection import Selection
 
 ACTIVE = (RunStatus.QUEUED, RunStatus.RUNNING)
+# Raise it in a release that fails cases which the last one passed. 0.1.0 had the first.
+JUDGE = 2
 
 
 class Tally(models.Model):
@@ -70,6 +72,7 @@ class TestRun(Tally):
     packed_request = models.TextField()
     release = models.PositiveIntegerField(null=True, help_text="Its number. Null: the draft.")
     is_full = models.BooleanField(help_text="No filter left a case out.")
+    judge = models.PositiveSmallIntegerField(default=JUDGE, help_text="The edition that judged it.")
     status = models.CharField(max_length=16, default=RunStatus.QUEUED.value, db_index=True)
     stop = models.CharField(max_length=16, choices=Stop, blank=True)
     message = AnyText(blank=True, help_text="Why it was interrupted.")
@@ -101,6 +104,11 @@ class TestRun(Tally):
     @property
     def green(self) -> bool:
         return self.status == RunStatus.FINISHED and self.all_passed
+
+    @property
+    def is_laxly_judged(self) -> bool:
+        """Its failures stand, but a case that passed in it might not pass now."""
+        return bool(self.judge < JUDGE)
 
     @property
     def path(self) -> str:
