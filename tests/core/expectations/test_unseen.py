@@ -224,7 +224,7 @@ def test_a_case_that_goes_on_from_a_rule_that_missed_an_output_does_not_pass():
         "rules: [{name: a, then: [{call: look}, {set: {y: {key: risk}}}]}]",
         "assistants/a/assistant.yaml": "connection: bot\ntools: [r]",
         TESTS: "- {name: one, utterance: Hi, expect: {contains: Ok}}\n"
-        "- {name: two, utterance: Hi, continueConversation: true, expect: {notUsedTool: r}}",
+        "- {name: two, utterance: Hi, continueConversation: true, expect: {notUsedTool: look}}",
     }
     call = {"id": "1", "type": "function", "function": {"name": "r", "arguments": "{}"}}
     first = {"choices": [{"message": {"role": "assistant", "tool_calls": [call]}}]}

@@ -170,10 +170,11 @@ class _Expectations:
     def _tool(self, part: str, line: int) -> None:
         automation = self.vocabulary.automation
         converses = isinstance(automation, Assistant)
-        tools = (
-            automation.tools
-            if isinstance(automation, Assistant)
-            else self.vocabulary.project.actions
-        )
+        project = self.vocabulary.project
+        tools = list(project.actions)
+        if isinstance(automation, Assistant):
+            # What a rule set calls is among the calls of the assistant that uses it.
+            reached = project.reach(automation.name).automations
+            tools = list(dict.fromkeys([*automation.tools, *(t for t in tools if t in reached)]))
         if (tools or not converses) and not any(is_in_name(part, tool) for tool in tools):
             self.reader.problem(line, f'No tool has "{part}" in its name.{suggest(part, tools)}')
