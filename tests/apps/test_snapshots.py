@@ -22,7 +22,7 @@ def test_saves_push_out_only_their_own_project_until_the_cache_is_full():
     cache, made = TreeCache(most_bytes=100, most_per_project=3), []
 
     def get(digest, project, size=1):
-        cache.get(digest, project, lambda: (made.append(digest) or digest, size))
+        cache.get(digest, project, lambda: (made.append(digest) or digest, {digest: size}))
 
     get("served", 1)
     for n in range(50):
@@ -37,6 +37,14 @@ def test_saves_push_out_only_their_own_project_until_the_cache_is_full():
     assert made == ["draft-46", "huge", "served"]
 
 
+def test_a_table_that_revisions_share_counts_once():
+    cache = TreeCache(most_bytes=100, most_per_project=12)
+    cache.get("served", 1, lambda: ("first", {"served": 30}))
+    for n in range(10):
+        cache.get(f"draft-{n}", 2, lambda n=n: (n, {"table": 50, n: 1}))
+    assert cache.get("served", 1, lambda: ("again", {})) == "first"
+
+
 @pytest.mark.parametrize("kept_by", ["cache", "project"])
 def test_callers_that_miss_together_make_it_once_and_hold_up_no_other(kept_by):
     cache, project = TreeCache(100, 3), Project()
@@ -46,7 +54,7 @@ def test_callers_that_miss_together_make_it_once_and_hold_up_no_other(kept_by):
     def get(key, make):
         if kept_by == "project":
             return project.once(key, make)
-        return cache.get(key, 1, lambda: (make(), 1))
+        return cache.get(key, 1, lambda: (make(), {}))
 
     def slowly():
         made.append(object())
@@ -69,5 +77,5 @@ def test_callers_that_miss_together_make_it_once_and_hold_up_no_other(kept_by):
 def test_a_load_that_fails_is_tried_again():
     cache = TreeCache(100, 3)
     with pytest.raises(ZeroDivisionError):
-        cache.get("a", 1, lambda: (1 / 0, 1))
-    assert cache.get("a", 1, lambda: ("made", 1)) == "made"
+        cache.get("a", 1, lambda: (1 / 0, {}))
+    assert cache.get("a", 1, lambda: ("made", {})) == "made"

@@ -30,11 +30,11 @@ class StoredFiles(Mapping[str, bytes]):
 
     def __init__(self, tree: Mapping[str, str], unsaved: Mapping[str, bytes] | None = None) -> None:
         self.tree = tree
-        self._unsaved = unsaved or {}
+        self.unsaved = unsaved or {}
 
     def __getitem__(self, path: str) -> bytes:
         digest = self.tree[path]
-        return self._unsaved[path] if path in self._unsaved else fetch(digest)
+        return self.unsaved[path] if path in self.unsaved else fetch(digest)
 
     def __contains__(self, path: object) -> bool:
         return path in self.tree
@@ -52,10 +52,10 @@ class StoredFiles(Mapping[str, bytes]):
         written = {path: data for path, data in changes.items() if data is not None}
         tree = {path: digest for path, digest in self.tree.items() if path not in changes}
         tree |= {path: digest_of(data) for path, data in written.items()}
-        return StoredFiles(dict(sorted(tree.items())), {**self._unsaved, **written})
+        return StoredFiles(dict(sorted(tree.items())), {**self.unsaved, **written})
 
     def without(self, paths: Collection[str]) -> "StoredFiles":
-        return StoredFiles({p: d for p, d in self.tree.items() if p not in paths}, self._unsaved)
+        return StoredFiles({p: d for p, d in self.tree.items() if p not in paths}, self.unsaved)
 
     def read_all(self) -> dict[str, bytes]:
         """Every file, in a few queries."""
@@ -65,6 +65,6 @@ class StoredFiles(Mapping[str, bytes]):
             rows = Blob.objects.filter(pk__in=digests[start : start + _BATCH])
             found |= {blob.digest: bytes(blob.data) for blob in rows}
         return {
-            path: self._unsaved[path] if path in self._unsaved else found[digest]
+            path: self.unsaved[path] if path in self.unsaved else found[digest]
             for path, digest in self.tree.items()
         }

@@ -19,15 +19,19 @@ def admit(actor: Actor, project: Project, files: StoredFiles, changes: Changes) 
     """Return the changes that change something, or refuse them all."""
     real = {path: data for path, data in changes.items() if files.differs(path, data)}
     require_paths(actor, project, list(real))
-    written = {path: data for path, data in real.items() if data is not None}
+    require_storable(files, real)
+    return real
+
+
+def require_storable(files: StoredFiles, changes: Changes) -> None:
+    written = {path: data for path, data in changes.items() if data is not None}
     for path, data in written.items():
         if fault := path_fault(path):
             raise Invalid(fault, code="bad-path")
         if len(data) > MAX_FILE_BYTES:
             limit = f"{MAX_FILE_BYTES // 2**20} MB"
             raise Invalid(f"{path} is over the limit of {limit}. Split it.", code="too-large")
-    _refuse_overlaps({path for path in files if path not in real} | written.keys())
-    return real
+    _refuse_overlaps({path for path in files if path not in changes} | written.keys())
 
 
 def _refuse_overlaps(paths: set[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import msgspec
 from django.utils import timezone
 
-from workbench.apps.projects import case_rows
+from workbench.apps.projects import case_rows, parsing
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.case_rows import CaseEntry
 from workbench.apps.projects.hash_cache import cached_content_hash
@@ -15,7 +15,6 @@ from workbench.core.formats.cases import read_cases
 from workbench.core.formats.hashing import connections_hash
 from workbench.core.formats.layout import is_defaults, test_files
 from workbench.core.formats.limits import MAX_CASES
-from workbench.core.formats.loading import load_project
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import Files
 from workbench.core.model.project import Project as Definitions
@@ -27,6 +26,7 @@ class Entry(msgspec.Struct, frozen=True):
     cases: list[CaseEntry]
     problems: tuple[Problem, ...]
     case_count: int
+    vocabulary_hash: str
     files: list[str] | None = None
 
 
@@ -39,20 +39,27 @@ class Survey(msgspec.Struct, frozen=True):
 
 
 def survey(
-    project: Project,
+    project: Project | None,
     before: Definitions,
     files: StoredFiles,
     changed: Collection[str],
-    *,
-    afresh: bool = False,
+    known: Iterable[Entry] = (),
 ) -> Survey:
-    """It builds on the stored rows, unless `afresh`, so only write it on the same revision."""
-    after = load_project(files)
-    rows = {} if afresh else {row.name: row for row in project.automations.present()}
+    """It builds on the project's stored rows, if given, so only write it on the same revision.
+
+    The automations that are `known` are not read again.
+    """
+    after = parsing.load(files).definitions
+    rows = {row.name: row for row in project.automations.present()} if project else {}
+    at_hand = {entry.name: entry for entry in known}
     entries = []
-    for name in _touched(project, before, after, changed):
-        amended = _amended(rows[name], before, after, files, changed) if name in rows else None
-        entries.append(amended or _entry(after, files, name))
+    for name in _touched(rows.values(), before, after, changed):
+        entry = at_hand.get(name)
+        if entry and entry.vocabulary_hash != vocabulary_hash(after, name):
+            entry = None
+        if not entry and name in rows:
+            entry = _amended(rows[name], before, after, files, changed)
+        entries.append(entry or _entry(after, files, name))
     in_changed = (problem for problem in after.problems if problem.file in changed)
     return Survey(after, entries, in_order(in_changed, *(entry.problems for entry in entries)))
 
@@ -81,7 +88,7 @@ def write_index(project: Project, found: Survey, content_hashes: dict[str, str])
                 "description": defined.description,
                 "content_hash": content_hashes[entry.name],
                 "connections_hash": connections_hash(found.definitions, entry.name),
-                "vocabulary_hash": vocabulary_hash(found.definitions, entry.name),
+                "vocabulary_hash": entry.vocabulary_hash,
                 "case_count": entry.case_count,
                 "packed_problems": msgspec.json.encode(entry.problems).decode(),
                 "removed_at": None,
@@ -98,7 +105,7 @@ def in_order(*groups: Iterable[Problem]) -> tuple[Problem, ...]:
 
 
 def _touched(
-    project: Project, before: Definitions, after: Definitions, changed: Collection[str]
+    rows: Iterable[Automation], before: Definitions, after: Definitions, changed: Collection[str]
 ) -> list[str]:
     # A case may name an action that its automation never uses. So removing one can break any
     # case, and adding one can mend any that is broken.
@@ -106,8 +113,7 @@ def _touched(
         return list(after.automations)
     suspects = after.automations.keys() - before.automations.keys()
     if suspects:
-        broken = project.automations.exclude(packed_problems="[]")
-        suspects |= set(broken.values_list("name", flat=True))
+        suspects |= {row.name for row in rows if row.problems}
     return [
         name
         for name in after.automations
@@ -119,7 +125,7 @@ def _touched(
 def _entry(definitions: Definitions, files: Files, name: str) -> Entry:
     problems = list(definitions.problems_of(name))
     found = [CaseEntry.of(case) for case in read_cases(definitions, files, name, problems)]
-    return Entry(name, found, in_order(problems), len(found))
+    return Entry(name, found, in_order(problems), len(found), vocabulary_hash(definitions, name))
 
 
 def _amended(

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from functools import cache
 from importlib.metadata import version
 
+import msgspec
 from msgspec.structs import replace
 
 from workbench.apps.projects.models import Automation
@@ -46,6 +47,10 @@ def files_to_reread(
 
 def vocabulary_hash(definitions: Definitions, name: str) -> str:
     """All that reading a case asks of the automations, but for the names of the rules."""
+    return definitions.once(("vocabulary hash", name), lambda: _vocabulary_hash(definitions, name))
+
+
+def _vocabulary_hash(definitions: Definitions, name: str) -> str:
     words = Vocabulary.of(definitions, name)
     automation, reach = words.automation, words.reach
     actions = [
@@ -60,11 +65,12 @@ def vocabulary_hash(definitions: Definitions, name: str) -> str:
         (words.is_strict, words.is_sound),
         (_bare(reach.declared), _bare(reach.outputs)),
         (definitions.keys_of(name), sorted(words.read), words.written),
-        (words.compared, words.given),
         (sorted(reach.humans), sorted(reach.questions)),
         (actions, sorted(words.collections())),
     )
-    return hashlib.sha256(ascii(asked).encode()).hexdigest()
+    # A table brings a text for each of its rows, and JSON spells those far quicker.
+    constants = msgspec.json.encode((words.compared, words.given))
+    return hashlib.sha256(ascii(asked).encode() + constants).hexdigest()
 
 
 def _bare(fields: Fields) -> list[object]:

@@ -2,12 +2,11 @@
 
 import msgspec
 
-from workbench.apps.projects import blobs
+from workbench.apps.projects import blobs, parsing
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.models import EvidenceState, Project, Revision
-from workbench.apps.projects.tree_cache import TreeCache
+from workbench.apps.projects.tree_cache import Sizes, TreeCache
 from workbench.core.formats.knowledge_files import is_evidence
-from workbench.core.formats.loading import load_project
 from workbench.core.model.project import Project as Definitions
 
 _NO_TREE = ""
@@ -50,6 +49,9 @@ class Snapshot(msgspec.Struct, frozen=True):
         return _definitions.get(self.tree_digest, self.project_id, lambda: _load(self.files))
 
 
+EMPTY = Snapshot(0, _NO_TREE)
+
+
 def snapshot_of(revision: Revision) -> Snapshot:
     evidence = EvidenceState.active_in(revision.reviews)
     return Snapshot(revision.number, revision.tree_id, evidence, revision.project_id)
@@ -58,7 +60,7 @@ def snapshot_of(revision: Revision) -> Snapshot:
 def newest_snapshot(project: Project) -> Snapshot:
     """Asks the database, because the row in hand may be from before the last save."""
     row = next(iter(Revision.objects.raw(_NEWEST, [project.pk])), None)
-    return snapshot_of(row) if row else Snapshot(0, _NO_TREE)
+    return snapshot_of(row) if row else EMPTY
 
 
 def numbered_snapshot(project: Project, number: int) -> Snapshot | None:
@@ -66,22 +68,12 @@ def numbered_snapshot(project: Project, number: int) -> Snapshot | None:
     return snapshot_of(row) if row else None
 
 
-class _Metered(StoredFiles):
-    """Counts the bytes that are read."""
-
-    size = 0
-
-    def __getitem__(self, path: str) -> bytes:
-        data = super().__getitem__(path)
-        self.size += len(data)
-        return data
-
-
-def _open(tree_digest: str) -> tuple[StoredFiles, int]:
+def _open(tree_digest: str) -> tuple[StoredFiles, Sizes]:
     listing = b"{}" if tree_digest == _NO_TREE else blobs.fetch(tree_digest)
-    return StoredFiles(msgspec.json.decode(listing, type=dict[str, str])), len(listing)
+    tree = msgspec.json.decode(listing, type=dict[str, str])
+    return StoredFiles(tree), {tree_digest: len(listing)}
 
 
-def _load(files: StoredFiles) -> tuple[Definitions, int]:
-    metered = _Metered(files.tree)
-    return load_project(metered), metered.size + _OVERHEAD_BYTES
+def _load(files: StoredFiles) -> tuple[Definitions, Sizes]:
+    definitions, sizes = parsing.load(files)
+    return definitions, {**sizes, definitions: sizes[definitions] + _OVERHEAD_BYTES}

@@ -2,11 +2,13 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+# Bytes, by what was read. What several entries share counts once.
+Sizes = Mapping[Hashable, int]
 
 
 @dataclass
@@ -14,7 +16,7 @@ class _Entry(Generic[T]):
     project_id: int | None
     lock: threading.Lock = field(default_factory=threading.Lock)
     made: T | None = None
-    size: int = 0
+    sizes: Sizes = field(default_factory=dict)
 
 
 class TreeCache(Generic[T]):
@@ -30,27 +32,29 @@ class TreeCache(Generic[T]):
         self._lock = threading.Lock()
         self._entries: OrderedDict[str, _Entry[T]] = OrderedDict()
 
-    def get(self, digest: str, project_id: int | None, make: Callable[[], tuple[T, int]]) -> T:
-        """`make` also gives the size of what it read."""
+    def get(self, digest: str, project_id: int | None, make: Callable[[], tuple[T, Sizes]]) -> T:
+        """`make` also gives the sizes of what it read."""
         with self._lock:
             entry = self._entries.get(digest) or _Entry(project_id)
             self._entries[digest] = entry
             self._entries.move_to_end(digest)
         with entry.lock:
             if entry.made is None:
-                entry.made, entry.size = make()
+                entry.made, entry.sizes = make()
                 self._trim(entry)
             return entry.made
 
     def _trim(self, newest: _Entry[T]) -> None:
         with self._lock:
-            size, own = newest.size, 1
+            counted, size, own = set(newest.sizes), sum(newest.sizes.values()), 1
             for digest, entry in reversed(list(self._entries.items())):
                 if entry is newest or (entry.made is None and entry.lock.locked()):
                     continue
                 own += (is_own := entry.project_id == newest.project_id)
                 is_surplus = is_own and own > self._most_per_project
-                if is_surplus or size + entry.size > self._most_bytes:
+                more = sum(each for key, each in entry.sizes.items() if key not in counted)
+                if is_surplus or size + more > self._most_bytes:
                     del self._entries[digest]
                 else:
-                    size += entry.size
+                    counted.update(entry.sizes)
+                    size += more

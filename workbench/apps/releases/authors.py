@@ -6,12 +6,13 @@ from functools import lru_cache
 
 from django.db.models import OuterRef, Q, Subquery
 
+from workbench.apps.projects import parsing
+from workbench.apps.projects.hash_cache import cached_content_hash
 from workbench.apps.projects.models import Revision
 from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.releases.models import Review, Version
-from workbench.core.formats.hashing import connections_hash, content_hash
+from workbench.core.formats.hashing import connections_hash
 from workbench.core.formats.layout import SHARED_FILES
-from workbench.core.formats.loading import load_project
 
 
 def written_by(user_id: int, reviews: Sequence[Review]) -> set[Review]:
@@ -70,5 +71,5 @@ def _changed(review: Review, save: Revision) -> bool:
 def _shared_part(snapshot: Snapshot, reviewed: Snapshot, name: str) -> tuple[str, str]:
     """The hashes of the reviewed automation, had it the shared files of another revision."""
     files = reviewed.files.changed_by({path: snapshot.files.get(path) for path in SHARED_FILES})
-    definitions = load_project(files)
-    return content_hash(definitions, files, name), connections_hash(definitions, name)
+    definitions = parsing.load(files).definitions
+    return cached_content_hash(definitions, files, name), connections_hash(definitions, name)

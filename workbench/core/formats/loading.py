@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace as changed
 from datetime import UTC
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from workbench.core.formats.knowledge_files import with_documents
 from workbench.core.formats.layout import find_automations
 from workbench.core.formats.nodes import Map, Node
 from workbench.core.formats.project_shapes import PROJECT
-from workbench.core.formats.reading import Reader
+from workbench.core.formats.reading import Reader, Recall, afresh
 from workbench.core.formats.rule_shapes import STEPS
 from workbench.core.formats.shapes import Form, Shape, map_of
 from workbench.core.formats.spelling import misspelt
@@ -61,7 +62,8 @@ _CLASSES: dict[Kind, type[Automation]] = {
 }
 
 
-def load_project(files: Files) -> Project:
+def load_project(files: Files, recall: Recall = afresh) -> Project:
+    """With `recall`, a caller can supply the automations and tables that were read before."""
     problems: list[Problem] = []
     project = _settings(files, Reader(PROJECT_FILE, problems))
     kinds = find_automations(files, problems)
@@ -73,7 +75,7 @@ def load_project(files: Files) -> Project:
         project, kinds, shared, sound_settings=all(p.file != PROJECT_FILE for p in problems)
     )
     actions: dict[str, Action] = {}
-    base = Reader("", problems, project.zone, names, actions)
+    base = Reader("", problems, project.zone, names, actions, recall=recall)
 
     loaded: dict[str, Automation] = {}
     for name in sorted(kinds, key=lambda name: kinds[name] is not Kind.ACTION):
@@ -176,7 +178,15 @@ def _named(
 def _automation(empty: Automation, files: Files, base: Reader) -> Automation:
     if empty.file not in files:
         return empty
+    sources = [each.file for each in base.actions.values() if each.file in files]
+    if isinstance(empty, Assistant):
+        inside, tests = f"{empty.folder}/", f"{empty.folder}/tests/"
+        sources += (p for p in files if p.startswith(inside) and not p.startswith(tests))
     reader = changed(base, file=empty.file)
+    return reader.once(partial(_defined, empty, files), base.names, sources)
+
+
+def _defined(empty: Automation, files: Files, reader: Reader) -> Automation:
     values, lines = _read(FORMS[empty.kind], files[empty.file], reader)
     automation = replace(empty, **values)
     if isinstance(automation, RuleSet):
@@ -258,7 +268,7 @@ def _with_tables(ruleset: RuleSet, project: Project, files: Files, base: Reader)
                 if step.table not in tables:
                     reader = changed(base, file=path, inputs=project.reach(ruleset.name).declared)
                     keys = set(project.keys_of(ruleset.name))
-                    table = read_table(files[path], reader, keys, step.into, earlier)
+                    table = read_table(files, reader, keys, step.into, earlier)
                     tables[step.table] = table
                     earlier.update(table.keys, keys_written(step, table))
                 file = ruleset.file if step is own else ACTION_SETS_FILE

@@ -1,8 +1,9 @@
 """One pass over one file: where its problems go, and which names it may refer to."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
+from typing import Any, TypeVar
 
 from workbench.core.formats.nodes import Map, Node, read_documents
 from workbench.core.formats.text import FileFault
@@ -10,6 +11,15 @@ from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import Action
 from workbench.core.model.fields import Fields
 from workbench.core.model.problems import Problem
+
+T = TypeVar("T")
+# Takes the paths that a part is read from, all else that it depends on, and what reads it.
+# It may answer with what an earlier call made from the same bytes.
+Recall = Callable[[Sequence[str], str, Callable[[], Any]], Any]
+
+
+def afresh(paths: Sequence[str], given: str, read: Callable[[], T]) -> T:
+    return read()
 
 
 class Reported(Exception):
@@ -24,6 +34,19 @@ class Reader:
     names: Mapping[str, Collection[str]] = field(default_factory=dict)  # by noun: "rule set"
     actions: Mapping[str, Action] = field(default_factory=dict)
     inputs: Fields = field(default_factory=dict)
+    recall: Recall = afresh
+
+    def once(self, read: Callable[["Reader"], T], given: object, also: Sequence[str] = ()) -> T:
+        """`read` may depend on this file, the zone, `given` and the files `also`, and no more."""
+
+        def with_problems() -> tuple[T, list[Problem]]:
+            own = replace(self, problems=[])
+            return read(own), own.problems
+
+        found: tuple[T, list[Problem]]
+        found = self.recall([self.file, *also], repr((self.zone, given)), with_problems)
+        self.problems += found[1]
+        return found[0]
 
     def problem(self, line: int, message: str) -> None:
         self.problems.append(Problem(self.file, line, message))

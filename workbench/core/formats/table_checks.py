@@ -41,7 +41,13 @@ def lookup_problems(step: LookupStep, table: Table, file: str) -> Iterator[Probl
         for key in (key for key in keys if key not in table.outputs):
             message = f'{option} names "{key}", but {step.table} has no column set.{key}.'
             yield Problem(file, step.line, message + suggest(key, table.outputs))
-    for row in table.rows if step.order or step.aggregate else ():
+    if step.order or step.aggregate:
+        asked = "misfits", repr(step.order), step.aggregate
+        yield from table.once(asked, lambda: tuple(_misfits(step, table)))
+
+
+def _misfits(step: LookupStep, table: Table) -> Iterator[Problem]:
+    for row in table.rows:
         for key, operand in outputs_of(row):
             if isinstance(operand, Literal) and (fault := _fault(step, key, operand.value)):
                 yield Problem(table.file, row.line, f"In the column {key}: {fault}.")

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 from workbench.core.formats.cell_numbers import is_measure
 from workbench.core.formats.cells import Column
@@ -23,16 +24,28 @@ from workbench.core.formats.text import FileFault
 from workbench.core.language.conditions import AllOf, Condition
 from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import segments
+from workbench.core.language.values import Value, ValueType
 from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.fields import field_at
+from workbench.core.model.project import Files
 from workbench.core.model.steps import SetStep
 
 T = TypeVar("T")
 Headings = list[tuple[str, int]]
 
 
+class _Layout(NamedTuple):
+    """All that reading the rows takes from the rule set."""
+
+    keys: Headings
+    outputs: Headings
+    holder: str  # what stands before each output's key
+    types: dict[str, tuple[ValueType, Sequence[Value]]]  # of the declared keys, with their values
+    loose: tuple[str, ...]
+
+
 def read_table(
-    data: bytes,
+    files: Files,
     reader: Reader,
     known_keys: set[str],
     into: str | None = None,
@@ -42,6 +55,32 @@ def read_table(
 
     With `into`, the outputs are fields of that key, and have nothing to do with other keys.
     """
+    sheet = cache(lambda: read_sheet(files[reader.file]))
+    empty = Table(reader.file, (), (), ())
+
+    def part(read: Callable[[Reader], T], given: object) -> T | None:
+        def reporting(own: Reader) -> T | None:
+            try:
+                return read(own)
+            except FileFault as fault:
+                own.fault(fault)
+                return None
+
+        return reader.once(reporting, given)
+
+    if (header := part(lambda _: sheet().header, "header")) is None:
+        return empty
+    try:
+        layout = _layout(header, reader, known_keys, into, earlier)
+    except FileFault as fault:
+        reader.fault(fault)
+        return empty
+    return part(lambda own: _table(sheet(), layout, own), layout) or empty
+
+
+def _layout(
+    header: SheetRow, reader: Reader, known_keys: set[str], into: str | None, earlier: Iterable[str]
+) -> _Layout:
     named = known_keys.union(earlier)
     fields = {key.removeprefix(f"{into}.") for key in named if key.startswith(f"{into}.")}
     spellings = [{squeezed(key): key for key in sorted(each)} for each in (named, fields)]
@@ -54,36 +93,37 @@ def read_table(
 
     keys: Headings = []
     outputs: Headings = []
-    try:
-        sheet = read_sheet(data)
-        for index, heading in enumerate(sheet.header.cells):
-            if sets := re.match(r"set\s*\.", heading, re.IGNORECASE):
-                key = key_of(heading[sets.end() :].strip(), is_field=bool(into))
-                _check_heading(key, key in dict(outputs), sheet)
-                outputs.append((key, index))
-            elif heading and (key_of(heading) in named or not is_remark(heading)):
-                _check_heading(key_of(heading), False, sheet)
-                keys.append((key_of(heading), index))
-        if not outputs:
-            raise FileFault(
-                sheet.header.line, "This table sets nothing. Add a column named set.<key>."
-            )
-        _check_margins(sheet, outputs)
-    except FileFault as fault:
-        reader.fault(fault)
-        return Table(reader.file, (), (), ())
-    seen: list[Cell] = []
-    rows = tuple(_rules(sheet, keys, outputs, reader, f"{into}." if into else "", seen))
+    for index, heading in enumerate(header.cells):
+        if sets := re.match(r"set\s*\.", heading, re.IGNORECASE):
+            key = key_of(heading[sets.end() :].strip(), is_field=bool(into))
+            _check_heading(key, key in dict(outputs), header)
+            outputs.append((key, index))
+        elif heading and (key_of(heading) in named or not is_remark(heading)):
+            _check_heading(key_of(heading), False, header)
+            keys.append((key_of(heading), index))
+    if not outputs:
+        raise FileFault(header.line, "This table sets nothing. Add a column named set.<key>.")
+    holder = f"{into}." if into else ""
+    used = [*dict(keys), *(holder + key for key, _ in outputs)]
+    types = {k: (f.type, f.values or ()) for k in used if (f := field_at(reader.inputs, k))}
     # With both `x` and `X` among its headings, a table means two keys.
     alike = Counter(map(squeezed, dict(keys)))
-    own = (key for key, at in keys if key not in known_keys and sheet.header.cells[at][0] != "`")
+    own = (key for key, at in keys if key not in known_keys and header.cells[at][0] != "`")
+    loose = tuple(dict.fromkeys(key for key in own if alike[squeezed(key)] == 1))
+    return _Layout(keys, outputs, holder, types, loose)
+
+
+def _table(sheet: Sheet, layout: _Layout, reader: Reader) -> Table:
+    _check_margins(sheet, layout.outputs)
+    seen: list[Cell] = []
+    rows = tuple(_rules(sheet, layout, reader, seen))
     return Table(
         reader.file,
-        tuple(dict(keys)),
-        tuple(dict(outputs)),
+        tuple(dict(layout.keys)),
+        tuple(dict(layout.outputs)),
         rows,
         sheet.header.line,
-        tuple(dict.fromkeys(key for key in own if alike[squeezed(key)] == 1)),
+        layout.loose,
         _measures(seen, reader),
         {cell.key: cell.line for cell in reversed(seen) if cell.has_serial},
     )
@@ -107,13 +147,13 @@ def _measures(cells: list[Cell], reader: Reader) -> dict[str, tuple[int, str]]:
     return found
 
 
-def _check_heading(key: str, repeated: bool, sheet: Sheet) -> None:
+def _check_heading(key: str, repeated: bool, header: SheetRow) -> None:
     if repeated:
-        raise FileFault(sheet.header.line, f'The column "set.{key}" is there twice. Keep one.')
+        raise FileFault(header.line, f'The column "set.{key}" is there twice. Keep one.')
     try:
         segments(key)
     except BadValue as fault:
-        raise FileFault(sheet.header.line, f"{fault}.") from None
+        raise FileFault(header.line, f"{fault}.") from None
 
 
 def _check_margins(sheet: Sheet, outputs: Headings) -> None:
@@ -130,14 +170,10 @@ def _check_margins(sheet: Sheet, outputs: Headings) -> None:
         )
 
 
-def _rules(
-    sheet: Sheet, keys: Headings, outputs: Headings, reader: Reader, holder: str, seen: list[Cell]
-) -> Iterator[Rule]:
+def _rules(sheet: Sheet, layout: _Layout, reader: Reader, seen: list[Cell]) -> Iterator[Rule]:
     """The cells to match whose key has no declared type are added to `seen`."""
 
     def column(key: str, index: int, has_results: bool = False) -> Column:
-        field = field_at(reader.inputs, key)
-
         def cells() -> Iterator[str]:
             for row in sheet.rows:
                 if "{" in (text := cell_at(row, index)):
@@ -145,7 +181,7 @@ def _rules(
                 bare = re.sub(r"^(?i:not)\s*\(", "", text).strip("<>=!≤≥≠[]() ")
                 yield from [text] if has_results else re.split(r"\s*\.\.\s*|, ", bare)
 
-        kind, values = (field.type, field.values or ()) if field else (None, ())
+        kind, values = layout.types.get(key, (None, ()))
         return Column(cells, kind, reader.zone, sheet.delimiter, values, has_results=has_results)
 
     def test(cell: Cell) -> Condition:
@@ -154,8 +190,8 @@ def _rules(
             seen.append(cell)
         return condition
 
-    tests = [(key, index, column(key, index)) for key, index in keys]
-    sets = [(key, index, column(holder + key, index, has_results=True)) for key, index in outputs]
+    tests = [(key, index, column(key, index)) for key, index in layout.keys]
+    sets = [(key, at, column(layout.holder + key, at, True)) for key, at in layout.outputs]
     name = reader.file.split("/", 2)[2]
     for row in sheet.rows:
         try:

@@ -1,6 +1,6 @@
 """The names that an automation's cases may use."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, date
 from decimal import Decimal
 from functools import cached_property
@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from workbench.core.formats.reading import Reader
 from workbench.core.formats.spelling import misspelt, squeezed
-from workbench.core.language.conditions import ORDERING, Clause, Literal, Operator, walk
+from workbench.core.language.conditions import ORDERING, Clause, Condition, Literal, Operator, walk
 from workbench.core.language.intake import is_typed_entry
 from workbench.core.language.keys import is_index, overlap
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, as_text
-from workbench.core.model.definitions import Assistant, RuleSet
+from workbench.core.model.definitions import Assistant, Rule, RuleSet, Table
 from workbench.core.model.fields import declared_keys
+from workbench.core.model.lookups import from_literals
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import CONDITIONS_FILE, Project
 from workbench.core.model.reach import all_steps
@@ -38,6 +39,15 @@ class Constants(NamedTuple):
     texts: tuple[str, ...] = ()  # those that a cell could be misread from, such as "10" or "15%"
 
 
+class _Tally(NamedTuple):
+    """The constants for a key in one table, or in the rules."""
+
+    are_numbers: bool
+    are_dates: bool
+    texts: tuple[str, ...]  # sorted
+    numbers: frozenset[str]  # as they are spelt
+
+
 class Vocabulary:
     def __init__(self, project: Project, name: str) -> None:
         self.project = project
@@ -47,7 +57,8 @@ class Vocabulary:
         self.fields = {**reach.outputs, **reach.declared}
         self.declared = list(declared_keys(reach.declared))
         self.read = set(map(any_item, reach.reads))
-        inside = (key for literal in reach.literals for key in keys_in(literal))
+        tabled = (from_literals(step, table, _leaves) for step, table in reach.lookups)
+        inside = _leaves(reach.own_literals).union(*tabled)
         self.written = sorted(
             {*map(any_item, [*reach.writes, *inside]), *declared_keys(reach.outputs)}
         )
@@ -101,20 +112,18 @@ class Vocabulary:
     @cached_property
     def compared(self) -> dict[str, Constants]:
         """What the rules and tables compare each key with."""
-        project, found = self.project, list[tuple[str, Value]]()
+        project, tallies = self.project, []
         for name in project.rulesets.keys() & {self.name, *self.reach.automations}:
             ruleset = project.rulesets[name]
-            for rule in chain(ruleset.rules, *(table.rows for table in ruleset.tables.values())):
-                for part in walk(rule.when, project.conditions):
-                    match part:
-                        case Clause(key, operator, Literal(value)) if operator in _COMPARING:
-                            found += ((key, v) for v in (value if type(value) is list else [value]))
-        return _constants(found)
+            tallies.append(_compared(ruleset.rules, project.conditions))
+            tallies += map(_compared_in, ruleset.tables.values())
+        return _constants(tallies)
 
     @cached_property
     def given(self) -> dict[str, Constants]:
         """What the rules and tables write to each key."""
-        return _constants(each for literal in self.reach.literals for each in literal.items())
+        tabled = (from_literals(step, table, _given) for step, table in self.reach.lookups)
+        return _constants([_given(self.reach.own_literals), *tabled])
 
     def declares(self, key: str) -> bool:
         """Whether it is a declared key, or lies in one whose inside is not declared."""
@@ -164,20 +173,60 @@ class Vocabulary:
         return {each.simulate.collection for each in self.project.actions.values() if each.simulate}
 
 
-def _constants(pairs: Iterable[tuple[str, Value]]) -> dict[str, Constants]:
+def _leaves(literals: Iterable[dict[str, Value]]) -> frozenset[str]:
+    return frozenset(key for literal in literals for key in keys_in(literal))
+
+
+def _given(literals: Iterable[dict[str, Value]]) -> dict[str, _Tally]:
+    return _tallied(each for literal in literals for each in literal.items())
+
+
+def _compared_in(table: Table) -> dict[str, _Tally]:
+    return table.once("compared", lambda: _compared(table.rows, {}))
+
+
+def _compared(rules: Iterable[Rule], conditions: Mapping[str, Condition]) -> dict[str, _Tally]:
+    found: list[tuple[str, Value]] = []
+    for part in (part for rule in rules for part in walk(rule.when, conditions)):
+        match part:
+            case Clause(key, operator, Literal(value)) if operator in _COMPARING:
+                found += ((key, v) for v in (value if type(value) is list else [value]))
+    return _tallied(found)
+
+
+def _tallied(pairs: Iterable[tuple[str, Value]]) -> dict[str, _Tally]:
     by_key: dict[str, list[Value]] = {}
     for key, value in pairs:
         by_key.setdefault(key, []).append(value)
     found = {}
-    for key, values in sorted(by_key.items()):
+    for key, values in by_key.items():
         texts = {v for v in values if type(v) is str and any(map(str.isdigit, v))}
-        texts -= {as_text(v) for v in values if type(v) is Decimal}
+        numbers = frozenset(as_text(v) for v in values if type(v) is Decimal)
         are_dates = all(
             isinstance(parse_time(v, UTC) if type(v) is str else v, date) for v in values
         )
         are_numbers = all(type(v) is Decimal for v in values)
-        found[key] = Constants(are_numbers, are_dates, () if are_dates else tuple(sorted(texts)))
+        found[key] = _Tally(are_numbers, are_dates, tuple(sorted(texts - numbers)), numbers)
+    return found
+
+
+def _constants(tallies: list[dict[str, _Tally]]) -> dict[str, Constants]:
+    found = {}
+    for key in sorted(set(chain(*tallies))):
+        parts = [each[key] for each in tallies if key in each]
+        are_dates = all(part.are_dates for part in parts)
+        texts = () if are_dates else _texts(parts)
+        found[key] = Constants(all(part.are_numbers for part in parts), are_dates, texts)
     return {key: each for key, each in found.items() if any(each)}
+
+
+def _texts(parts: list[_Tally]) -> tuple[str, ...]:
+    if len(parts) == 1:
+        return parts[0].texts
+    texts = dict.fromkeys(sorted(chain(*(part.texts for part in parts))))
+    for text in [text for part in parts for text in texts.keys() & part.numbers]:
+        texts.pop(text, None)
+    return tuple(texts)
 
 
 def any_item(key: str) -> str:

@@ -1,16 +1,20 @@
 """The three kinds of automation, as loaded from their files."""
 
 import re
+from collections.abc import Callable, Hashable
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
 
 from workbench.core.language.conditions import ALWAYS, Condition, Record
 from workbench.core.language.values import Value
 from workbench.core.model.expectations import Expected
 from workbench.core.model.fields import Field
 from workbench.core.model.steps import Step
+
+T = TypeVar("T")
 
 
 class Kind(StrEnum):
@@ -63,7 +67,7 @@ class Rule(Record, frozen=True):
     else_line: int = 0
 
 
-class Table(Record, frozen=True):
+class Table(Record, frozen=True, dict=True):
     """Each row is an ordinary rule, named after its file and line: `rates.csv:3`."""
 
     file: str
@@ -75,6 +79,17 @@ class Table(Record, frozen=True):
     # For a key with no declared type, the line and text of its first cell such as `5 kg`.
     measures: dict[str, tuple[int, str]] = {}
     serials: dict[str, int] = {}  # likewise, the line of its first number that may be a date
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What takes a pass over the rows is made once, for all the Projects that share them."""
+        if key not in self._derived:
+            self._derived[key] = make()
+        made: T = self._derived[key]
+        return made
+
+    @cached_property
+    def _derived(self) -> dict[Hashable, Any]:
+        return {}
 
 
 class Invariant(Record, frozen=True):

@@ -25,9 +25,8 @@ from workbench.core.model.definitions import (
     Table,
 )
 from workbench.core.model.fields import Field
-from workbench.core.model.lookups import outputs_of, target_of
+from workbench.core.model.lookups import Literals, formulas_of, literals_of, target_of
 from workbench.core.model.steps import (
-    Aggregate,
     AppendStep,
     CallStep,
     DoStep,
@@ -58,7 +57,15 @@ class Reach:
         self.writes: set[str] = set()
         # Read after a person or an action that declares no outputs, and so may have given them.
         self.awaited: set[str] = set()
-        self.literals: list[dict[str, Value]] = []  # each written literal, under its key
+        self.own_literals: list[dict[str, Value]] = []  # those that are not in a table
+        self.lookups: list[tuple[LookupStep, Table]] = []
+
+    @property
+    def literals(self) -> Literals:
+        """Each written literal, under its key."""
+        yield from self.own_literals
+        for step, table in self.lookups:
+            yield from literals_of(step, table)
 
 
 def all_steps(steps: Iterable[Step], action_sets: Mapping[str, tuple[Step, ...]]) -> Iterator[Step]:
@@ -172,8 +179,7 @@ class _Order:
                 for each in self.action_sets.get(name, ()):
                     self.enter(each, ruleset)
             case LookupStep(name) if self._passed and ruleset and name in ruleset.tables:
-                if self._is_new(ruleset, f"lookup {name}"):
-                    self._rules(ruleset.tables[name].rows, ruleset)
+                self._read(_read_by_rows(ruleset.tables[name]))
 
 
 def _visit(
@@ -183,8 +189,7 @@ def _visit(
     action_sets: Mapping[str, tuple[Step, ...]],
 ) -> list[str]:
     used = []
-    rules = [*ruleset.rules, *(row for table in ruleset.tables.values() for row in table.rows)]
-    for rule in rules:
+    for rule in ruleset.rules:
         reach.reads |= condition_keys(rule.when, conditions)
         for part in walk(rule.when, conditions):
             match part:
@@ -199,7 +204,7 @@ def _visit(
         match step:
             case SetStep(values) | AppendStep(values):
                 reach.writes |= {key for key, _ in values}
-                reach.literals += (
+                reach.own_literals += (
                     {key: [each.value] if isinstance(step, AppendStep) else each.value}
                     for key, each in values
                     if isinstance(each, Literal)
@@ -218,20 +223,26 @@ def _visit(
     return used
 
 
+def _read_by_rows(table: Table) -> frozenset[str]:
+    """A cell names no condition and asks no AI, so keys are all that rows add."""
+
+    def keys() -> Iterator[str]:
+        for row in table.rows:
+            yield from condition_keys(row.when, {})
+            for formula in formulas_of(row):
+                yield from operand_keys(formula)
+
+    return table.once("reads", lambda: frozenset(keys()))
+
+
 def _visit_lookup(reach: Reach, step: LookupStep, table: Table | None) -> None:
     if table is None:
         reach.writes |= {step.into} if step.into else set()
         return
-    reach.reads |= set(table.keys)
+    reach.reads |= {*table.keys, *_read_by_rows(table)}
     reach.writes |= {target_of(step, key) for key in table.outputs}
-    for key, each in (cell for row in table.rows for cell in outputs_of(row)):
-        reach.reads |= operand_keys(each)
-        if step.into and step.gives_lists:
-            made = {key: each.value if isinstance(each, Literal) else None}
-            reach.literals.append({step.into: [made]})
-        elif isinstance(each, Literal) and step.aggregate is not Aggregate.COUNT:
-            reach.literals.append({target_of(step, key): each.value})
-    reach.literals += (
+    reach.lookups.append((step, table))
+    reach.own_literals += (
         {target_of(step, key): each.value}
         for key, each in step.default
         if isinstance(each, Literal)

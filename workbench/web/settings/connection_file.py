@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlencode
 
-from django.db import transaction
 from django.http import QueryDict
 from msgspec import Struct
 
@@ -95,12 +94,13 @@ def checked_changes(
     return changes
 
 
-@transaction.atomic
 def save(owned: Owned, draft: Snapshot, proposal: Proposal, lead: str = "Not saved.") -> None:
+    def set_secrets() -> None:
+        for name, value in proposal.secrets.items():
+            set_secret(owned.actor, owned.project, name, value)
+
     changes = checked_changes(owned, draft, proposal, lead)
-    save_files(owned.actor, owned.project, draft.number, changes)
-    for name, value in proposal.secrets.items():
-        set_secret(owned.actor, owned.project, name, value)
+    save_files(owned.actor, owned.project, draft.number, changes, also=set_secrets)
 
 
 def with_new(text: str, new: Listed) -> str:

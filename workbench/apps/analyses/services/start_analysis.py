@@ -1,7 +1,6 @@
 import secrets
 from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -13,7 +12,7 @@ from workbench.apps.analyses.basis import basis_of, rests_on, seals_in
 from workbench.apps.analyses.kinds import ACTIVE, DEFAULT_EXAMPLES, AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects.access import require
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.apps.runs.runnable import require_sound
@@ -27,7 +26,7 @@ LARGEST_SEED = 2**63 - 1
 _VERIFY_IS_KEPT = timedelta(days=2)
 
 
-@transaction.atomic
+@atomic_on_draft
 def start_analysis(
     actor: Actor,
     automation: Automation,
@@ -40,8 +39,6 @@ def start_analysis(
     project, name = automation.project, automation.name
     require(actor, project, Right.READ if kind == AnalysisKind.VERIFY else Right.TEST, automation)
     kind = _checked(kind, automation, seed, examples)
-    # Locked, so that the hashes are those of the revision that is pinned.
-    lock(project)
     draft, fresh = newest_snapshot(project), Automation.objects.get(pk=automation.pk)
     require_sound(draft, fresh)
     if fresh.problems:

@@ -1,11 +1,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db import transaction
-
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.accounts.rights import Right
+from workbench.apps.projects import parsing
 from workbench.apps.projects.access import require
 from workbench.apps.projects.changes import Changes
 from workbench.apps.projects.connections import require_name, with_connection
@@ -13,14 +12,12 @@ from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.core.formats.loading import load_project
 from workbench.core.formats.writing import dump_yaml
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import PROJECT_FILE
 
 
-@transaction.atomic
 def connect_assistant(
     actor: Actor,
     project: Project,
@@ -55,11 +52,13 @@ def connect_assistant(
                 message = f"There is already a connection named {connection}. Choose another name."
                 raise Conflict(message, code="taken")
             changes[PROJECT_FILE] = with_connection(draft.files, connection, settings)
-        if problems := load_project(draft.files.changed_by(changes)).problems_of(name):
+        if problems := parsing.load(draft.files.changed_by(changes)).definitions.problems_of(name):
             raise ProblemsError(problems)
         return changes
 
-    for secret, value in (secrets or {}).items():
-        set_secret(actor, project, secret, value)
-    edit_files(actor, project, edit)
+    def set_secrets() -> None:
+        for secret, value in (secrets or {}).items():
+            set_secret(actor, project, secret, value)
+
+    edit_files(actor, project, edit, also=set_secrets)
     return project.automations.get(name=name)

@@ -7,8 +7,9 @@ from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid
 from workbench.apps.accounts.rights import Right, Role
+from workbench.apps.projects.access import require_paths
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.services.edit_files import edit_files
+from workbench.apps.projects.services.edit_files import commit, keep_loaded, prepare_first
 from workbench.core.formats.examples import example_files, example_names
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.model.project import PROJECT_FILE
@@ -31,6 +32,7 @@ def create_project(
     if files and example:
         raise Invalid("Start from files or from an example, not both.")
     start = files or (_example(name, example) if example else _empty(name))
+    prepared = prepare_first(start, list(filter(is_evidence, start)) if example else [])
     with transaction.atomic():
         try:
             project = Project.objects.create(name=name)
@@ -38,8 +40,9 @@ def create_project(
             raise Conflict(f"The name {name} is taken. Choose another.", code="taken") from None
         project.members.create(user=actor.user, role=Role.OWNER)
         audit.record(actor, "project.create", name, project.pk)
-        reviewed = list(filter(is_evidence, start)) if example else []
-        edit_files(actor, project, lambda _: start, promoted=reviewed)
+        require_paths(actor, project, list(start))
+        commit(actor, project, prepared)
+    keep_loaded(project)
     return project
 
 

@@ -10,12 +10,12 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects import blobs, indexing, plans
 from workbench.apps.projects.access import require_somewhere
-from workbench.apps.projects.changes import Changes, admit
+from workbench.apps.projects.changes import Changes, admit, require_storable
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.marking import mark_save
 from workbench.apps.projects.models import EvidenceState, Project
-from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
+from workbench.apps.projects.snapshots import EMPTY, Snapshot, newest_snapshot
 from workbench.core.model.problems import Problem
 
 Edit = Callable[[Snapshot], Changes]
@@ -27,7 +27,9 @@ class Saved(msgspec.Struct, frozen=True):
     problems: tuple[Problem, ...]
 
 
-class _Prepared(msgspec.Struct, frozen=True):
+class Prepared(msgspec.Struct, frozen=True):
+    """A save with all its reading done. It holds only on top of `base`."""
+
     base: Snapshot
     changes: Changes
     files: blobs.StoredFiles
@@ -41,42 +43,77 @@ def edit_files(
     project: Project,
     edit: Edit,
     copied_from: Collection[str] = (),
-    promoted: Collection[str] = (),
+    also: Callable[[], None] = lambda: None,
 ) -> Saved:
     """Apply `edit` to the newest draft. If someone saves meanwhile, it is applied to theirs.
 
     If a path in `copied_from` is unaccepted, so is everything that the edit writes.
-    Evidence that it writes is a candidate, unless it is in `promoted`, as an example's is.
+    Reading takes seconds, so call this outside any transaction, and do in `also` whatever has to
+    be written together with the files.
     """
     require_somewhere(actor, project, Right.EDIT)
-    # Reading a large suite takes seconds, so it is first tried without holding anyone up.
-    prepared = _prepare(actor, project, edit, promoted)
-    with transaction.atomic():
-        locked = lock(project)
-        if locked.revision != prepared.base.number:
-            prepared = _prepare(actor, project, edit, promoted)
-        if prepared.changes:
-            held = plans.admit_cases(locked, prepared.survey)
-            _write(actor, locked, prepared)
-            plans.hold_places(locked, held)
-            mark_save(actor, locked, prepared.base.files.tree, prepared.files.tree, copied_from)
+    prepared = None
+    while True:
+        prepared = _prepare(actor, project, edit, prepared)
+        with transaction.atomic():
+            locked = lock(project)
+            if locked.revision == prepared.base.number:
+                commit(actor, locked, prepared, copied_from)
+                also()
+                break
+    keep_loaded(project)
     project.revision, project.updated_at = locked.revision, locked.updated_at
     return Saved(locked.revision, tuple(sorted(prepared.changes)), prepared.survey.problems)
 
 
-def _prepare(actor: Actor, project: Project, edit: Edit, promoted: Collection[str]) -> _Prepared:
+def prepare_first(start: Changes, promoted: Collection[str]) -> Prepared:
+    """For a project that is yet to be made. Its evidence is a candidate unless `promoted`."""
+    require_storable(EMPTY.files, start)
+    files = EMPTY.files.changed_by(start)
+    survey = indexing.survey(None, EMPTY.definitions, files, start)
+    return Prepared(EMPTY, start, files, survey, indexing.hashes(survey, files, promoted), promoted)
+
+
+def commit(
+    actor: Actor, locked: Project, prepared: Prepared, copied_from: Collection[str] = ()
+) -> None:
+    if prepared.changes:
+        held = plans.admit_cases(locked, prepared.survey)
+        _write(actor, locked, prepared)
+        plans.hold_places(locked, held)
+        mark_save(actor, locked, prepared.base.files.tree, prepared.files.tree, copied_from)
+
+
+def keep_loaded(project: Project) -> None:
+    """Call while a save is still in hand, so that the draft takes over what it parsed."""
+    _loaded = newest_snapshot(project).definitions
+
+
+def _prepare(actor: Actor, project: Project, edit: Edit, overtaken: Prepared | None) -> Prepared:
     draft = newest_snapshot(project)
     wanted = edit(draft)
     changes = admit(actor, project, draft.files, wanted)
     files = draft.files.changed_by(changes)
+    known = _unaffected(overtaken, draft, files) if overtaken else []
     # Saving a broken file again, unchanged, must not report that all is well.
-    survey = indexing.survey(project, draft.definitions, files, changes or wanted)
-    active = draft.evidence.difference(changes).union(promoted)
-    hashes = indexing.hashes(survey, files, active) if changes else {}
-    return _Prepared(draft, changes, files, survey, hashes, promoted)
+    survey = indexing.survey(project, draft.definitions, files, changes or wanted, known)
+    hashes = indexing.hashes(survey, files, draft.evidence.difference(changes)) if changes else {}
+    return Prepared(draft, changes, files, survey, hashes, ())
 
 
-def _write(actor: Actor, project: Project, prepared: _Prepared) -> None:
+def _unaffected(
+    overtaken: Prepared, draft: Snapshot, files: blobs.StoredFiles
+) -> list[indexing.Entry]:
+    """What need not be read again, so that quick saves elsewhere cannot starve a slow one."""
+    if overtaken.base.definitions.automations.keys() != draft.definitions.automations.keys():
+        return []
+    pairs = (overtaken.base.files, draft.files), (overtaken.files, files)
+    moved = {path for was, now in pairs for path, _ in was.tree.items() ^ now.tree.items()}
+    touches = overtaken.survey.definitions.touches
+    return [e for e in overtaken.survey.entries if not any(touches(e.name, p) for p in moved)]
+
+
+def _write(actor: Actor, project: Project, prepared: Prepared) -> None:
     tree = msgspec.json.encode(prepared.files.tree)
     blobs.store([tree, *(data for data in prepared.changes.values() if data is not None)])
     earlier = project.revisions.filter(number=project.revision).values_list("reviews", flat=True)

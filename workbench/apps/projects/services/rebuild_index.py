@@ -6,10 +6,12 @@ from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
 
 
-@transaction.atomic
 def rebuild_index(project: Project) -> None:
     """Derive every automation's rows from the files again. No file changes, so it has no actor."""
-    lock(project)
-    draft = newest_snapshot(project)
-    survey = indexing.survey(project, draft.definitions, draft.files, draft.files, afresh=True)
-    indexing.write_index(project, survey, indexing.hashes(survey, draft.files, draft.evidence))
+    while True:
+        draft = newest_snapshot(project)
+        survey = indexing.survey(None, draft.definitions, draft.files, draft.files)
+        hashes = indexing.hashes(survey, draft.files, draft.evidence)
+        with transaction.atomic():
+            if lock(project).revision == draft.number:
+                return indexing.write_index(project, survey, hashes)

@@ -10,7 +10,7 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.evidence import EvidenceState, describe
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
+from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import owner_of
 
@@ -21,7 +21,6 @@ _VERBS = {
 }
 
 
-@transaction.atomic
 def review_evidence(
     actor: Actor, project: Project, path: str, state: EvidenceState, digest: str
 ) -> None:
@@ -30,34 +29,50 @@ def review_evidence(
     require(actor, project, Right.REVIEW, assistant)
     if state not in _VERBS:
         raise Invalid(f"A review makes evidence one of: {', '.join(_VERBS)}.")
-    locked = lock(project)
-    draft = newest_snapshot(project)
+    while True:
+        draft = newest_snapshot(project)
+        if (subject := _subject(actor, project, draft, path, state, digest)) is None:
+            return
+        active = draft.evidence - {path} | ({path} if state == EvidenceState.ACTIVE else set())
+        survey = indexing.survey(project, draft.definitions, draft.files, [path])
+        hashes = indexing.hashes(survey, draft.files, active)
+        with transaction.atomic():
+            if (locked := lock(project)).revision == draft.number:
+                _add_revision(actor, locked, path, state)
+                indexing.write_index(project, survey, hashes)
+                audit.record(actor, f"evidence.{_VERBS[state]}", subject, project.pk)
+                announce(project.pk, Topic.FILES)
+                project.revision = locked.revision
+                return
+
+
+def _subject(
+    actor: Actor, project: Project, draft: Snapshot, path: str, state: EvidenceState, digest: str
+) -> str | None:
+    """What the audit log says of the review, or None if it would change nothing."""
     if not is_evidence(path) or path not in draft.files:
         raise NotFound(f"{project.name} has no evidence at {path}.")
     (found,) = describe(actor, project, draft, [path])
     if found.digest != digest:
         raise Conflict(f"{path} changed after you opened it. Read it again.", code="changed-since")
     if found.state == state:
-        return
-    subject = path
+        return None
     if state == EvidenceState.ACTIVE:
         if found.why_not:
             raise (Forbidden if found.evidence else Invalid)(found.why_not)
         if actor.name in found.authors:
-            subject += ", by its own author: the project has nobody else to review it"
-    before = project.revisions.get(number=draft.number)
+            return f"{path}, by its own author: the project has nobody else to review it"
+    return path
+
+
+def _add_revision(actor: Actor, locked: Project, path: str, state: EvidenceState) -> None:
+    before = locked.revisions.get(number=locked.revision)
     locked.revision += 1
     locked.save(update_fields=["revision", "updated_at"])
-    reviewed = project.revisions.create(
+    locked.revisions.create(
         number=locked.revision,
         author=actor.user,
         tree_id=before.tree_id,
         changed=[],
         reviews=before.reviews | {path: {"state": str(state), "by": actor.name}},
     )
-    project.revision = locked.revision
-    active = snapshot_of(reviewed).evidence
-    survey = indexing.survey(project, draft.definitions, draft.files, [path])
-    indexing.write_index(project, survey, indexing.hashes(survey, draft.files, active))
-    audit.record(actor, f"evidence.{_VERBS[state]}", subject, project.pk)
-    announce(project.pk, Topic.FILES)

@@ -1,4 +1,4 @@
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
@@ -10,7 +10,12 @@ from workbench.apps.projects.snapshots import Snapshot, numbered_snapshot
 
 
 def save_files(
-    actor: Actor, project: Project, base: int, changes: Changes, copied_from: Collection[str] = ()
+    actor: Actor,
+    project: Project,
+    base: int,
+    changes: Changes,
+    copied_from: Collection[str] = (),
+    also: Callable[[], None] = lambda: None,
 ) -> Saved:
     """Save edits made to revision `base`. Only a newer change to the same path conflicts."""
 
@@ -32,7 +37,7 @@ def save_files(
             raise EditConflict(draft.number, tuple(clashes))
         return changes
 
-    return edit_files(actor, project, edit, copied_from)
+    return edit_files(actor, project, edit, copied_from, also)
 
 
 def _last_authors(project: Project, since: int) -> dict[str, str]:

@@ -1,4 +1,4 @@
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -20,9 +20,13 @@ from workbench.core.model.definitions import Kind
 
 
 def add_documents(
-    actor: Actor, automation: Automation, documents: Sequence[Mapping[str, Any]], suite: str
+    actor: Actor,
+    automation: Automation,
+    documents: Sequence[Mapping[str, Any]],
+    suite: str,
+    also: Callable[[list[str]], None] = lambda ids: None,
 ) -> list[str]:
-    """Add whole cases in one save, and give their ids.
+    """Add whole cases in one save, and give their ids. `also` gets them in its transaction.
 
     One that the suite already has is not added again, and an id that is taken gets a number.
     """
@@ -51,7 +55,7 @@ def add_documents(
     # They may be made from an AI's cases, and all but a rule set's can be run for real.
     inside = f"{automation.folder}/" + ("tests/" if automation.kind == Kind.RULESET else "")
     sources = [each for each in newest_snapshot(project).files if each.startswith(inside)]
-    edit_files(actor, project, append, sources)
+    edit_files(actor, project, append, sources, lambda: also(ids))
     return ids
 
 

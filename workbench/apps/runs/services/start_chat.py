@@ -2,12 +2,11 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from django.db import transaction
 
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.runnable import choose_environment, runnable_draft
@@ -38,7 +37,7 @@ class Opening(msgspec.Struct, frozen=True):
 _PLAIN = Opening()
 
 
-@transaction.atomic
+@atomic_on_draft
 def start_chat(
     actor: Actor,
     automation: Automation,
@@ -48,8 +47,6 @@ def start_chat(
 ) -> Chat:
     """Open a conversation with the newest draft. Nothing is asked until something is said."""
     project = automation.project
-    # Locked, so that the hash is that of the revision that is pinned.
-    lock(project)
     draft = runnable_draft(actor, automation)
     if automation.kind != Kind.ASSISTANT:
         raise Invalid(f"{automation.name} is not an assistant.", code="not-an-assistant")

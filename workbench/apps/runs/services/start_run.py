@@ -1,10 +1,9 @@
 import msgspec
-from django.db import transaction
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Automation, Case, Project
 from workbench.apps.projects.queries import draft_problems
 from workbench.apps.runs.models import TestRun
@@ -19,7 +18,7 @@ _EVERYTHING = RunRequest()
 _MOST_IN = 500
 
 
-@transaction.atomic
+@atomic_on_draft
 def start_run(
     actor: Actor,
     project: Project,

@@ -1,9 +1,7 @@
-from django.db import transaction
-
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation
 from workbench.apps.runs.models import ACTIVE_JOB
 from workbench.apps.runs.runnable import choose_environment, runnable_draft
@@ -12,11 +10,10 @@ from workbench.apps.suggestions.models import Asking
 from workbench.core.rules.asking import NO_AI
 
 
-@transaction.atomic
+@atomic_on_draft
 def ask_for_tests(actor: Actor, automation: Automation, environment: str | None = None) -> Asking:
     """Have the project's model suggest tests. Asking again meanwhile joins the same request."""
     project = automation.project
-    lock(project)
     draft = runnable_draft(actor, automation)
     if not draft.definitions.ai:
         raise Invalid(NO_AI, code="no-ai-connection")

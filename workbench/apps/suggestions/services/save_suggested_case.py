@@ -1,6 +1,5 @@
 from collections.abc import Sequence
 
-from django.db import transaction
 from django.utils import timezone
 
 from workbench.apps.accounts.actor import Actor
@@ -30,11 +29,12 @@ def save_suggested_cases(actor: Actor, automation: Automation) -> list[str]:
     return _save(actor, automation, list(list_suggested_cases(actor, automation)))
 
 
-@transaction.atomic
 def _save(actor: Actor, automation: Automation, suggestions: Sequence[Suggestion]) -> list[str]:
-    ids = add_documents(actor, automation, [each.case or {} for each in suggestions], SUITE)
-    for suggestion, case_id in zip(suggestions, ids, strict=True):
-        suggestion.saved_as, suggestion.dismissed_at = case_id, timezone.now()
-    Suggestion.objects.bulk_update(suggestions, ["saved_as", "dismissed_at"], batch_size=200)
-    announce(automation.project_id, Topic.RUNS)
-    return ids
+    def mark_saved(ids: list[str]) -> None:
+        for suggestion, case_id in zip(suggestions, ids, strict=True):
+            suggestion.saved_as, suggestion.dismissed_at = case_id, timezone.now()
+        Suggestion.objects.bulk_update(suggestions, ["saved_as", "dismissed_at"], batch_size=200)
+        announce(automation.project_id, Topic.RUNS)
+
+    cases = [each.case or {} for each in suggestions]
+    return add_documents(actor, automation, cases, SUITE, mark_saved)

@@ -1,14 +1,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db import transaction
-
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, require_somewhere
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Project
 from workbench.apps.runs.inputs import inputs_text
 from workbench.apps.suggestions.items import find_item
@@ -17,7 +16,7 @@ from workbench.apps.suggestions.models import AI, Suggestion
 LONGEST_REASON = 2000
 
 
-@transaction.atomic
+@atomic_on_draft
 def suggest_test(
     actor: Actor,
     project: Project,
