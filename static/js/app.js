@@ -1,5 +1,6 @@
 import "./requests.js";
 import "./widgets.js";
+import "./writes.js";
 import "./edits.js";
 import "./live.js";
 import "./palette.js";

@@ -1,7 +1,8 @@
 // Every request carries the CSRF token, and none fails in silence.
 import { toast } from "./toast.js";
 
-export const OFFLINE = "The server cannot be reached. Nothing was changed; try again in a moment.";
+// For what only reads. writes.js finds out what became of a write.
+const OFFLINE = "The server cannot be reached. Try again in a moment.";
 
 export function csrfToken() {
   // The cookie outlives a sign-in in another tab; the page's own copy does not.

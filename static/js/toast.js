@@ -15,6 +15,7 @@ export function toast(message, tone = "good") {
   shelf.replaceChildren(item);
   if (dialog) dialog.scrollTop = 0;
   if (tone !== "bad") setTimeout(() => item.remove(), LINGER_MS);
+  return item;
 }
 
 document.addEventListener("toast", ({ detail }) => toast(detail.message ?? detail.value, detail.tone));

@@ -20,10 +20,22 @@ export function choose(dialog) {
   });
 }
 
-export async function confirmed(question, verb = "Continue") {
+/** What the button says that sends `sender`, which is a form or that button. */
+export function wordsOf(sender) {
+  const button = sender.matches("form") ? [...sender.elements].find((each) => each.type === "submit") : sender;
+  return button?.ariaLabel || button?.innerText.trim() || "Send";
+}
+
+export function press(sender, submitter) {
+  if (sender.matches("form")) sender.requestSubmit(submitter?.form === sender ? submitter : null);
+  else sender.click();
+}
+
+export async function confirmed(question, verb) {
   const dialog = document.getElementById("confirm");
   dialog.querySelector("h2").textContent = question;
   dialog.querySelector("[value=yes]").textContent = verb;
+  dialog.querySelector("[value=no]").textContent = /^cancel/i.test(verb) ? "Keep it going" : "Cancel";
   return (await choose(dialog)) === "yes";
 }
 
@@ -76,7 +88,7 @@ document.addEventListener("htmx:confirm", async (event) => {
   const { question, elt, issueRequest } = event.detail;
   if (!question) return;
   event.preventDefault();
-  if (await confirmed(question, elt.dataset.confirmVerb)) issueRequest(true);
+  if (await confirmed(question, elt.dataset.confirmVerb || wordsOf(elt))) issueRequest(true);
 });
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {

@@ -153,12 +153,12 @@ def test_taking_theirs_shows_their_text(page, shop):
 
 
 def test_edits_stay_when_the_server_cannot_be_reached(page, shop, tolerated):
-    tolerated += ["ERR_FAILED", "htmx:sendError", "htmx:afterRequest"]
+    tolerated += ["ERR_FAILED", "Response Status Error Code 409"]
     page.goto(shop.url("discount", rule="gold-customer"))
     page.get_by_label("Priority").fill("3")
     page.route("**/edit/draft", lambda route: route.abort(), times=1)
     page.keyboard.press("Control+s")
-    expect(page.locator(".toast")).to_contain_text("cannot be reached")
+    expect(page.locator(".toast")).to_contain_text("did not reach the server")
     save(page)
     assert "priority: 3" in shop.files()[RULES]
 

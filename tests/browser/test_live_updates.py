@@ -95,4 +95,4 @@ def test_a_request_that_fails_says_so(page, desk, tolerated):
 
     page.route("**/run", lambda route: route.abort())
     page.get_by_role("button", name="Run all").click()
-    expect(page.locator(".toast")).to_contain_text("cannot be reached")
+    expect(page.locator(".toast")).to_contain_text("did not reach the server")

@@ -25,10 +25,18 @@ def test_an_owner_changes_a_role_and_cannot_leave_the_project_ownerless(
     page.goto(desk.url())
     page.get_by_role("link", name="Settings").click()
     page.get_by_role("link", name="Members").click()
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.post_data))
+    for key in "End", "Home", "ArrowDown":
+        page.get_by_label("Role of mira").press(key)
     page.get_by_label("Role of mira").select_option("editor")
+    page.get_by_role("button", name="Save mira").click()
     expect(page.locator(".toast")).to_contain_text("mira is now editor")
+    assert sent == ["username=mira&role=editor"]
+    expect(page.get_by_role("button", name="Save mira")).to_be_hidden()
 
     page.get_by_label("Role of admin").select_option("viewer")
+    page.get_by_role("button", name="Save admin").click()
     expect(page.locator(".toast")).to_contain_text("needs an owner")
     expect(page.get_by_label("Role of admin")).to_have_value("owner")
 

@@ -29,6 +29,7 @@ def test_a_case_over_the_plan_is_refused_and_stays_in_the_editor(page, serve_fil
     shop = serve_files(SHOP | {CASES: SHOP[CASES] + more})
     page.goto(shop.url() + "settings?tab=plan")
     page.get_by_label("Plan", exact=True).select_option("free")
+    page.get_by_role("button", name="Change plan").click()
     expect(page.locator("#plan")).to_contain_text("5 of 5")
 
     page.goto(shop.url("discount", tab="tests"))

@@ -25,8 +25,10 @@ def _build() -> Any:
     from workbench.config.request_log import logged
     from workbench.config.turns import RefetchesTakeTurns
     from workbench.mcp.endpoint import PATHS, endpoint
+    from workbench.web.once import finishing_writes
     from workbench.web.sockets import websocket_urlpatterns
 
+    django = finishing_writes(django)
     if connection.vendor == "postgresql":
         django = RefetchesTakeTurns(django)
 

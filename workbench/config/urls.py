@@ -2,10 +2,12 @@ from django.urls import include, path
 
 from workbench.config.health import healthz
 from workbench.config.jwks import jwks
+from workbench.web.once import what_happened
 
 urlpatterns = [
     path("healthz", healthz),
     path(".well-known/jwks.json", jwks),
+    path("what-happened", what_happened),
     path("api/v1/", include("workbench.api.urls")),
     path("", include("workbench.web.urls")),
 ]

@@ -29,7 +29,8 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 def server_error(request: HttpRequest) -> HttpResponse:
     if full_disk.is_the_cause(sys.exception()):
         return refusal(request, full_disk.STATUS, "The disk is full", full_disk.MESSAGE)
-    message = "The server could not finish that. Try again; the server's log has the details."
+    advice = "Check what was done before you try again" if request.method == "POST" else "Try again"
+    message = f"The server could not finish that. {advice}; the server's log has the details."
     return refusal(request, 500, "Something went wrong", message)
 
 
