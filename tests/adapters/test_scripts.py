@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import sys
 import uuid
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 from tests.adapters.worlds import own_case, world_of
 from tests.core.projects import problems_of
 from tests.fixtures.loopback import loopback
-from workbench.adapters import isolation
+from workbench.adapters import isolation, landlock
 from workbench.adapters.policy import Policy
 from workbench.core.actions.trying import try_action
 
@@ -26,18 +27,31 @@ def script(code, case="", tier="soft", settings=None, action=None, **kwargs):
     return own_case(definition, case, {"actions/a/main.py": START + dedent(code)}, **kwargs)
 
 
-@pytest.fixture(params=["bubblewrap", "plain"])
-def either_isolation(request, monkeypatch):
-    if request.param == "plain":
-        monkeypatch.setattr(isolation, "bubblewrap", lambda: None)
-    else:
-        request.getfixturevalue("bubblewrap")
+@pytest.fixture(params=["bubblewrap", "only_landlock", "no_isolation"])
+def either_isolation(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def only_landlock(monkeypatch):
+    if not landlock.version():
+        pytest.skip("this kernel has no Landlock")
+    monkeypatch.setattr(isolation, "bubblewrap", lambda: None)
+    return "Landlock"
+
+
+@pytest.fixture
+def no_isolation(monkeypatch):
+    monkeypatch.setattr(isolation, "bubblewrap", lambda: None)
+    monkeypatch.setattr(landlock, "version", lambda: 0)
+    return "process limits only"
 
 
 @pytest.fixture
 def bubblewrap():
     if not isolation.bubblewrap():
         pytest.skip("bubblewrap does not work on this machine")
+    return "bubblewrap"
 
 
 def test_inputs_arrive_as_data_and_the_environment_is_empty(either_isolation, monkeypatch):
@@ -49,9 +63,7 @@ def test_inputs_arrive_as_data_and_the_environment_is_empty(either_isolation, mo
     ).observed
     assert (observed.context["text"], observed.context["here"], observed.errors) == (text, [], [])
     assert set(observed.context["env"]) <= {"HOME", "LANG", "PATH", "TMPDIR", "SHLVL", "_"}
-    assert observed.isolation.startswith(
-        "bubblewrap" if isolation.bubblewrap() else "process limits only"
-    )
+    assert observed.isolation.startswith(either_isolation)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +106,11 @@ def read(path):
         return b""
 
 
-def test_bubblewrap_hides_the_network_and_the_data_folder_and_stops_writes(bubblewrap, tmp_path):
+@pytest.mark.parametrize("means", ["bubblewrap", "only_landlock"])
+def test_isolation_hides_the_network_and_the_data_folder_and_stops_writes(means, request, tmp_path):
+    request.getfixturevalue(means)
+    if means == "only_landlock" and landlock.version() < landlock.TCP_SINCE:
+        pytest.skip("this kernel's Landlock knows no network")
     (tmp_path / "data").mkdir()
     (tmp_path / "data/secret").write_text("x")
     with loopback() as server:
@@ -121,6 +137,66 @@ def test_bubblewrap_hides_the_network_and_the_data_folder_and_stops_writes(bubbl
             "read": True,
             "write": False,
         }
+
+
+CAN = """
+def can(do):
+    try: do()
+    except OSError: return False
+    return True
+"""
+
+
+@pytest.mark.parametrize("oldest", [1, 3, 99])
+def test_under_landlock_a_read_only_script_changes_nothing_and_the_server_still_can(
+    only_landlock, tmp_path, monkeypatch, oldest
+):
+    version = min(oldest, landlock.version())
+    monkeypatch.setattr(landlock, "version", lambda: version)
+    (tmp_path / "kept").write_text("as it was")
+    code = f"""
+        os.chdir("{tmp_path}")
+        ways = [
+            lambda: open("kept", "a"), lambda: open("new", "w"), lambda: os.remove("kept"),
+            lambda: os.rename("kept", "moved"), lambda: os.mkdir("folder"),
+            lambda: os.symlink("kept", "link"), lambda: os.link("kept", Path.home() / "kept"),
+            lambda: subprocess.run(["touch", "child"], stderr=subprocess.DEVNULL),
+            *[lambda: os.truncate("kept", 0)] * {version >= landlock.TRUNCATE_SINCE},
+        ]
+        [can(each) for each in ways]
+        (Path.home() / "cache").write_text("its own")
+        print(json.dumps({{"read": Path("kept").read_text()}}), file=open("/dev/stdout", "w"))
+    """
+    observed = script(CAN + dedent(code), "", "read-only").observed
+    assert (observed.errors, observed.context) == ([], {"read": "as it was"})
+    assert [each.name for each in tmp_path.iterdir()] == ["kept"]
+    assert ("empty a file" in observed.isolation) == (version < landlock.TRUNCATE_SINCE)
+    (tmp_path / "kept").write_text("by the server")
+
+
+def test_under_landlock_a_script_with_no_network_reaches_no_socket_file(only_landlock, tmp_path):
+    if landlock.version() < 9:
+        pytest.skip("this kernel's Landlock knows no socket files")
+    with socket.socket(socket.AF_UNIX) as listening:
+        listening.bind(str(tmp_path / "s"))
+        listening.listen()
+        code = f"import socket; socket.socket(socket.AF_UNIX).connect('{tmp_path}/s')"
+        assert "PermissionError" in script(code).observed.errors[0]
+        assert script(code, settings={"network": True}).observed.errors == []
+
+
+def test_with_no_isolation_a_server_runs_nothing_and_no_hard_script_is_run_dry(
+    no_isolation, tmp_path
+):
+    code, expects = f"Path('{tmp_path}/ran').touch()", "expected: {errors: true}"
+    for refused in (
+        script(code, expects, "read-only", policy=Policy.for_server(True, {})),
+        script(code, expects, "hard", {"dryRun": True}),
+        script(code, expects, "irreversible", {"dryRun": True}),
+    ):
+        assert (refused.verdict, "bubblewrap" in refused.message) == ("error", True)
+    assert "main.py" in script(code, "", "irreversible").observed.preview
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_tree_afterwards_and_steps_that_share_it(tmp_path):
@@ -156,7 +232,7 @@ def test_a_dry_run_shows_the_command_and_runs_only_a_script_that_knows_how(tier)
     assert (ran.calls[0].how, ran.context) == ("dry-run", {"dry": "1"})
 
 
-def test_a_person_can_really_run_it(tmp_path):
+def test_a_person_can_really_run_it(either_isolation, tmp_path):
     action = {"tier": "irreversible", "script": {"command": ["./go.sh", str(tmp_path / "marker")]}}
     world, _ = world_of(
         {"actions/a/action.yaml": action, "actions/a/go.sh": '#!/bin/sh\ntouch "$1"\n'}

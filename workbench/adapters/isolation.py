@@ -7,15 +7,18 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import IO
 
+from workbench.adapters import landlock
 from workbench.core.model.effects import CannotRun
 
 MAX_MEMORY_MB = 1024
 MAX_WRITTEN_MB = 64
 MAX_PROCESSES = 128
+REMEDY = "That takes Linux with bubblewrap installed, or with Landlock switched on."
 _PROC = Path("/proc")
 
 # A fixed script: the command's words are its arguments, and the shell never reads them.
@@ -50,6 +53,10 @@ def bubblewrap() -> str | None:
     return None
 
 
+def can_isolate() -> bool:
+    return bool(bubblewrap() or landlock.version())
+
+
 def find_program(word: str) -> str:
     found = shutil.which(word) or (sys.executable if word in ("python", "python3") else None)
     if found is None:
@@ -77,22 +84,36 @@ class Isolated:
         self._mark = f"HOME={home}\0".encode()
         own = {"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8", **variables}
         words = ["/bin/sh", "-c", _LIMITED, "sh", *command]
+        covered = [path for path in hidden if path.exists()]
         self.isolation = (
-            "process limits only: without bubblewrap it can see this machine's files and network"
+            "process limits only: with neither bubblewrap nor Landlock, "
+            "it can change this machine's files and use its network"
         )
+        restrict = None
         if wrapper := bubblewrap():
-            covered = [path for path in hidden if path.exists()]
             words = [wrapper, *_view(folder, home, network, confined, covered), *words]
             lacks = {
                 "no network": not network,
                 "no view of the data folder": covered,
                 "no writing outside its scratch folder": confined,
             }
-            self.isolation = ", ".join(
-                ["bubblewrap", *(what for what, holds in lacks.items() if holds)]
+            self.isolation = _described("bubblewrap", lacks)
+        elif version := landlock.version():
+            restrict = partial(
+                landlock.restrict, home.parent, covered, network=network, confined=confined
             )
-        try:
-            self.process = subprocess.Popen(
+            lacks = {
+                "no TCP": not network and version >= landlock.TCP_SINCE,
+                "no reading in the data folder": covered,
+                "no writing outside its scratch folder": confined,
+                "though this kernel lets it empty a file": version < landlock.TRUNCATE_SINCE,
+            }
+            self.isolation = _described("Landlock", lacks)
+
+        def start() -> subprocess.Popen[bytes]:
+            if restrict:
+                restrict()
+            return subprocess.Popen(
                 words,
                 cwd=folder,
                 env=own | {"HOME": str(home), "TMPDIR": str(home)},
@@ -102,6 +123,14 @@ class Isolated:
                 start_new_session=True,
                 bufsize=0,
             )
+
+        try:
+            if restrict:
+                # Landlock binds the thread that asks for it, so this one is never used again.
+                with ThreadPoolExecutor(1) as thread:
+                    self.process = thread.submit(start).result()
+            else:
+                self.process = start()
         except (OSError, ValueError) as error:
             raise CannotRun(f"The command could not be started: {error}.") from None
 
@@ -132,6 +161,10 @@ class Isolated:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
         return code
+
+
+def _described(means: str, lacks: Mapping[str, object]) -> str:
+    return ", ".join([means, *(what for what, holds in lacks.items() if holds)])
 
 
 def _view(folder: Path, home: Path, network: bool, confined: bool, hidden: list[Path]) -> list[str]:

@@ -7,10 +7,12 @@ import tempfile
 import time
 from collections.abc import Mapping
 
-from workbench.adapters.isolation import MAX_PROCESSES, Isolated
+from workbench.adapters.isolation import MAX_PROCESSES, REMEDY, Isolated, can_isolate
 from workbench.adapters.policy import Policy
 from workbench.adapters.scratch import read_tree, scratch_folder
+from workbench.core.actions.tiers import dry_by_default
 from workbench.core.model.definitions import Action
+from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import ScriptRun
 from workbench.core.model.project import Files
 
@@ -31,9 +33,15 @@ def run_script(
     confined: bool,
 ) -> ScriptRun:
     assert action.script
+    if dry and dry_by_default(action) and not can_isolate():
+        raise CannotRun(
+            f"{action.name} is {action.tier}, and nothing here could keep its script from acting "
+            f"in a dry run, so it was not started. {REMEDY} Without dryRun: true, a dry run only "
+            "shows the command."
+        )
     with (
         scratch_folder(project_files, action.folder, start) as scratch,
-        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile(dir=scratch.home) as given,
     ):
         given.write(stdin)
         given.seek(0)
