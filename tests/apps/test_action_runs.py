@@ -7,9 +7,11 @@ from django.utils import timezone
 
 from tests.apps.test_recovery import Killed, die_after_first_call
 from tests.fixtures.marker import CASE, SCRIPT
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.services.members import change_role
+from workbench.apps.projects.services.secrets import remove_secret, set_secret
 from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.runs.models import ActionRun
 from workbench.apps.runs.request import RunRequest
@@ -215,3 +217,42 @@ def test_what_cannot_run_is_refused_at_once(queue, marked, owner):
         with pytest.raises(Invalid):
             queue(name, inputs)
     assert not ActionRun.objects.exists()
+
+
+def test_a_dry_run_lapses_when_a_secret_that_it_used_changes(
+    run, queue, work, marked, marker, owner
+):
+    set_secret(owner, marked, "SHOP", "first")
+    for change in (
+        lambda: set_secret(owner, marked, "SHOP", "second"),
+        lambda: remove_secret(owner, marked, "SHOP"),
+        lambda: set_secret(owner, marked, "SHOP", "again"),
+    ):
+        run("wipe")
+        change()
+        with pytest.raises(Conflict, match="dry run"):
+            run("wipe", dry=False, typed_name="wipe")
+    run("wipe")
+    set_secret(owner, marked, "UNRELATED", "other")
+    waiting = queue("wipe", dry=False, typed_name="wipe")
+    set_secret(owner, marked, "SHOP", "third")
+    work()
+    waiting.refresh_from_db()
+    assert "a secret changed" in waiting.message and not marker.appeared()
+
+
+@pytest.mark.parametrize("name", ["wipe", "renamed"])
+def test_a_tier_that_an_ai_lowered_holds_for_the_run_that_accepts_it(
+    run, marked, marker, owner, name
+):
+    def lower(draft):
+        old = "actions/wipe/action.yaml"
+        lowered = draft.files[old].replace(b"irreversible", b"read-only")
+        return {old: None} | {f"actions/{name}/action.yaml": lowered}
+
+    edit_files(Actor(owner.user, through_mcp=True), marked, lower)
+    seen = {each.path: each.digest for each in list_unaccepted(owner, marked)}
+    with pytest.raises(Conflict, match="dry run"):
+        run(name, dry=False, typed_name=name, accept=seen)
+    assert run(name, accept=seen).dry and not marker.appeared()
+    assert not run(name).dry and marker.appeared()

@@ -9,6 +9,7 @@ from workbench.apps.runs.queries.report import run_bundle
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.start_run import start_run
 from workbench.config.logs import MaskingFormatter
+from workbench.core.model.outside import MASK
 
 VALUE = "s3cret-t0ken"
 
@@ -68,8 +69,14 @@ def test_the_list_tells_what_is_set_and_who_uses_it(marked, owner):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("1ST", VALUE), ("A B", VALUE), ("A", " x "), ("A", "abc\ud800d")]
+    ("name", "value"), [("1ST", VALUE), ("A B", VALUE), ("A", "  "), ("A", "abc\ud800d")]
 )
 def test_a_bad_name_or_value_is_refused(project, owner, name, value):
     with pytest.raises(Invalid):
         set_secret(owner, project, name, value)
+
+
+def test_a_short_secret_is_masked_where_it_was_sent_and_garbles_no_log(marked, marker, owner, post):
+    set_secret(owner, marked, "SHOP", "x")
+    assert post().observed.context == {"heard": MASK}
+    assert MaskingFormatter().format(logging.makeLogRecord({"msg": "exit"})) == "exit"

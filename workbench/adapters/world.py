@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from workbench.adapters.policy import Policy
-from workbench.adapters.variables import NO_WORD, Secrets, Variables
+from workbench.adapters.variables import Secrets, Variables
 from workbench.core.model.cases import Actor
 from workbench.core.model.definitions import Action, Assistant, Tier
 from workbench.core.model.effects import CannotRun
@@ -62,12 +62,12 @@ class World:
         return self.variables.mask(text)
 
     def masked(self, value: Any) -> Any:
-        """What a model or an assistant said. A stand-in key such as "test" is a word there."""
+        """What a model or an assistant said."""
         if isinstance(value, dict):
             return {self.masked(key): self.masked(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.masked(item) for item in value]
-        return self.variables.mask(value, NO_WORD) if isinstance(value, str) else value
+        return self.variables.mask_speech(value) if isinstance(value, str) else value
 
     def run_script(
         self, action: Action, stdin: bytes, files: Mapping[str, str], *, dry: bool, confined: bool
@@ -84,27 +84,37 @@ class World:
         return replace(ran, stdout=self.mask(ran.stdout), stderr=self.mask(ran.stderr), files=after)
 
     def require_scripts(self) -> None:
+        from workbench.adapters.isolation import REMEDY, can_isolate
+
         if not self.policy.scripts:
             raise CannotRun(
                 "Scripts are off on this server. Its admin can set CASEWRIGHT_SCRIPTS=1."
             )
+        if not (self.policy.personal or can_isolate()):
+            raise CannotRun(f"This server runs no script, since it cannot isolate one. {REMEDY}")
 
     def preview(self, request: Request) -> str:
         endpoint = self.endpoint(request.connection, "http", lenient=True)
-        headers = endpoint.headers(request.body is not None).items()
-        lines = [
-            f"{request.method} {endpoint.url(request.target)}",
-            *(f"{name}: {f'Basic {MASK}' if v.startswith('Basic ') else v}" for name, v in headers),
-            *(["", request.body.decode()] if request.body else []),
-        ]
-        return self.mask("\n".join(lines))
+        connection = self.project.connection(request.connection, self.environment)
+        written = connection.settings.get("headers", {}) if connection else {}
+        address = self.variables.shown_address(endpoint.url(request.target), request.connection)
+        lines = [f"{request.method} {address}"]
+        for name, value in endpoint.headers(request.body is not None).items():
+            if value.startswith("Basic "):
+                value = f"Basic {MASK}"
+            elif name in written:
+                value = self.variables.shown_header(written[name].strip())
+            lines.append(f"{name}: {self.variables.mask_reply(value, request.connection)}")
+        return "\n".join(
+            [*lines, *(["", self.mask(request.body.decode())] if request.body else [])]
+        )
 
     def send(self, request: Request) -> Reply:
         self.permit(Use.REQUEST)
         with self.using(request.connection, "http") as endpoint:
             url, harmless = endpoint.url(request.target), self._only_reads(request)
             answer = endpoint.request(request.method, url, request.body, harmless=harmless)
-        return Reply(answer.status, self.mask(answer.text))
+        return Reply(answer.status, self.variables.mask_reply(answer.text, request.connection))
 
     def _only_reads(self, request: Request) -> bool:
         """A GET can set off a webhook, so every action that may have sent it must be read-only."""
@@ -177,7 +187,8 @@ class World:
         try:
             yield
         except CannotRun as failure:
-            reason = " ".join(self.mask(str(failure)).split())[:_LONGEST_MESSAGE]
+            said = self.variables.mask_reply(str(failure), connection)
+            reason = " ".join(said.split())[:_LONGEST_MESSAGE]
             raise CannotRun(f"The connection {connection} failed. {reason}") from None
 
     def endpoint(self, name: str, *kinds: str, lenient: bool = False) -> "Endpoint":

@@ -68,7 +68,6 @@ def test_a_credential_in_a_header_is_secret_even_if_not_ticked(send, files, stor
         {"url:value": "https://me:pw@127.0.0.1"},
         {"url:value": "http://["},
         {"parameters:value": "hot"},
-        {"key:value": "x"},
         {"name": "a b"},
         {"environment": "moon"},
         {"type": "smoke"},
@@ -130,3 +129,25 @@ def test_mcp_snippets_carry_a_new_ai_key_once(client, owner):
     )
     assert [each.is_ai for each in list_keys(owner)] == [True]
     assert key not in client.get("/account").text
+
+
+def test_a_stand_in_key_of_one_letter_can_be_saved(send, stored):
+    assert send("edit-connection", {**MODEL, "key:value": "x"}).status_code == 204
+    assert stored() == {"MODEL_KEY"}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("X-Tenant", "shipped", False),
+        ("X-Author", "shipped", False),
+        ("X-Pin", "1234", True),
+        ("X-Who", "Bearer abcdef", True),
+        ("X-Store", "postgres://me:pw@127.0.0.1/db", True),
+    ],
+)
+def test_an_unticked_header_is_secret_only_if_it_is_a_credential(
+    send, files, stored, name, value, is_secret
+):
+    send("edit-connection", {**CRM, "header.0.name": name, "header.0.value": value})
+    assert (bool(stored()), value not in files[FILE]) == (is_secret, is_secret)

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from django.conf import settings
 from django.db import connection
 
+from workbench.adapters.variables import SHORTEST
 from workbench.apps.projects.models import Project, Secret
 from workbench.config.logs import keep_out_of_logs
 from workbench.core.model.effects import CannotRun
@@ -47,7 +48,7 @@ class Vault:
         self._values: dict[str, str | None] = {}
         for name, stored in project.secrets.values_list("name", "sealed"):
             self._values[name] = _open(project.pk, name, stored, settings.SECRET_KEY)
-        keep_out_of_logs(self.values)
+        keep_out_of_logs(value for value in self.values if len(value) >= SHORTEST)
 
     @property
     def values(self) -> Iterable[str]:

@@ -8,7 +8,9 @@ from django.views.decorators.http import require_GET, require_POST
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, unseen
+from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.projects.unaccepted import list_unaccepted
+from workbench.apps.runs.held_tiers import with_held_tier
 from workbench.apps.runs.models import ActionRun
 from workbench.apps.runs.queries.action_runs import get_action_run, is_rehearsed
 from workbench.apps.runs.services.run_action import run_action
@@ -57,6 +59,7 @@ def run(request: HttpRequest, project: str, automation: str) -> HttpResponse:
         return _in_chat(request, place, inputs)
     if not isinstance(action, Action):
         return _in_sandbox(request, place, inputs)
+    written, action = action, _held(place, action)
     if form.get("tier") != action.tier:
         # What the person chose about a dry run was chosen for another tier.
         fault = f"{action.name} has become {action.tier} since you opened this. Nothing ran."
@@ -67,7 +70,7 @@ def run(request: HttpRequest, project: str, automation: str) -> HttpResponse:
     except Conflict as conflict:
         return _redrawn(request, place, inputs, conflict)
     accepted: dict[str, object] = {"reload-work": True} if "accept-path" in form else {}
-    if not (dry and needs_rehearsal(action)):
+    if not (dry and needs_rehearsal(written)):
         return events({"refresh": True, "close-dialog": True} | accepted)
     response = render(request, "trial/rehearsal.html", {"place": place, "run": started})
     response["HX-Trigger"] = events({"refresh": True} | accepted)["HX-Trigger"]
@@ -93,6 +96,10 @@ def _testable(request: HttpRequest, project: str, automation: str) -> Place:
     return place
 
 
+def _held(place: Place, action: Action) -> Action:
+    return with_held_tier(place.project, newest_snapshot(place.project), action)
+
+
 def _suggestion(place: Place, given: QueryDict) -> Suggestion | None:
     if not given.get("suggestion"):
         return None
@@ -116,12 +123,13 @@ def _draw(
     fields = place.loaded.reach(definition.name).declared
     context: dict[str, object] = {}
     if isinstance(definition, Action):
-        fields = definition.inputs
+        fields, action = definition.inputs, _held(place, definition)
         context = {
-            "action": definition,
-            "meaning": TIER_MEANINGS[definition.tier],
-            "dry": dry_by_default(definition) or "dry" in given,
-            "rehearses": needs_rehearsal(definition),
+            "action": action,
+            "lowered_to": definition.tier if definition.tier is not action.tier else "",
+            "meaning": TIER_MEANINGS[action.tier],
+            "dry": dry_by_default(action) or "dry" in given,
+            "rehearses": needs_rehearsal(action),
             "changes": list_unaccepted(place.actor, place.project, place.automation),
         }
     elif isinstance(definition, Assistant):

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from workbench.adapters.variables import names_in
+from workbench.adapters.variables import ADDRESSES, is_credential, names_in
 from workbench.core.formats.editing import edits
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import EditRefused, Path, Tree, find
@@ -17,19 +17,18 @@ from workbench.web.editors.forms.widgets import At, Field, Group, Widget
 from workbench.web.settings.connection_types import SETTINGS, TYPES, Setting
 
 BLANK_HEADERS = 2
-_CREDENTIAL = re.compile("auth|key|token|secret|pass|cookie|signature", re.IGNORECASE)
 _IN_QUERY = re.compile(r"(?<=[?&])([^=&#]+)=([^&#]+)")
 _OF_ANY_TYPE = ("timeout", "concurrency", "headers", "identity", "allowAiKeys")
 _ROWS = {"headers": "header", "env": "environment variable"}
-_ADDRESSES = ("url", "tokenUrl")
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
+_SIGNS_IN = re.compile(r"[\w+]+://[^/@]+@")
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
 
 
 class Header(Struct, frozen=True):
     name: str = ""
     value: str = ""
-    is_secret: bool = True
+    is_secret: bool = False
 
 
 @dataclass
@@ -105,7 +104,7 @@ class ConnectionForm:
         )
         shown.hint = setting.hint
         shown.kind = "area" if key == "body" else shown.kind
-        if key in _ADDRESSES:
+        if key in ADDRESSES:
             return self._address(shown)
         return self._concealed(shown, key) if setting.is_secret else shown
 
@@ -115,8 +114,7 @@ class ConnectionForm:
 
         def conceal(found: re.Match[str]) -> str:
             name, value = found.groups()
-            is_secret = _CREDENTIAL.search(name) or name.lower() in ("code", "sig")
-            return f"{name}={self._stored(name, value, '')}" if is_secret else found[0]
+            return f"{name}={self._stored(name, value, '')}" if is_credential(name) else found[0]
 
         def change(text: str, entered: str) -> str:
             _check_address(entered.strip())
@@ -155,7 +153,8 @@ class ConnectionForm:
                 continue
             if name.lower() in map(str.lower, wanted):
                 raise EditRefused(f"The {noun} {name} is there twice.")
-            if value and (f"header.{at}.secret" in posted or _CREDENTIAL.search(name)):
+            is_secret = f"header.{at}.secret" in posted or is_credential(name)
+            if value and (is_secret or _SCHEME.match(value) or _SIGNS_IN.match(value)):
                 value = self._stored(name, value, old.value)
             wanted[name] = (find(written, (old.name,)) or "") if value == old.value else value
         if not wanted and not before:

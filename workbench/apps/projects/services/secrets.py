@@ -21,8 +21,7 @@ from workbench.apps.projects.vault import seal
 from workbench.core.model.project import Project as Definitions
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
-# Masking anything shorter would garble every result that it happens to occur in.
-_SHORTEST, _LONGEST = 4, 16_000
+_LONGEST = 16_000
 
 
 class SecretUse(msgspec.Struct, frozen=True):
@@ -46,8 +45,8 @@ def set_secret(actor: Actor, project: Project, name: str, value: str) -> None:
         )
     # A pasted token often brings a line break along.
     value = value.strip()
-    if not _SHORTEST <= len(value) <= _LONGEST or storable(value) != value:
-        raise Invalid(f"A secret's value is text of {_SHORTEST} to {_LONGEST:,} characters.")
+    if not 0 < len(value) <= _LONGEST or storable(value) != value:
+        raise Invalid(f"A secret's value is text of 1 to {_LONGEST:,} characters.")
     sealed = seal(project, name, value)
     project.secrets.update_or_create(
         name=name, defaults={"sealed": sealed, "updated_by": actor.user}

@@ -5,12 +5,13 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from workbench.adapters.variables import names_in
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import memberships, require, unseen
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import as_id
-from workbench.apps.projects.snapshots import newest_snapshot
+from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_of
 from workbench.apps.runs.inputs import in_key_order, inputs_text
 from workbench.apps.runs.models import ActionRun
 from workbench.apps.runs.runnable import choose_environment
@@ -52,12 +53,32 @@ def is_rehearsed(
 
 def rehearsal_of(automation: Automation, inputs_json: str, environment: str | None) -> str:
     draft = newest_snapshot(automation.project)
+    content = Automation.objects.values_list("content_hash", flat=True).get(pk=automation.pk)
+    environment = choose_environment(draft.definitions, environment)
+    return _digest(automation, draft, content, inputs_json, environment)
+
+
+def has_its_secrets(run: ActionRun) -> bool:
+    """Whether the secrets that it uses are still those that it was started with."""
+    pinned = snapshot_of(run.revision)
+    now = _digest(run.automation, pinned, run.content_hash, run.inputs_json, run.environment)
+    return now == run.rehearsal
+
+
+def _digest(
+    automation: Automation, revision: Snapshot, content: str, inputs_json: str, environment: str
+) -> str:
+    action, definitions = revision.definitions.actions.get(automation.name), revision.definitions
+    http = action.http if action else None
+    connection = definitions.connection(http.connection, environment) if http else None
+    used = automation.project.secrets.filter(name__in=names_in(connection and connection.settings))
     parts = [
-        Automation.objects.values_list("content_hash", flat=True).get(pk=automation.pk),
+        content,
         in_key_order(inputs_json),
-        choose_environment(draft.definitions, environment),
-        # The connections say where the request goes, and are no part of the content hash.
-        draft.files.tree.get(PROJECT_FILE),
+        environment,
+        # Connections and their secrets say where the request goes, and are not in the content hash.
+        revision.files.tree.get(PROJECT_FILE),
+        *(bytes(each).hex() for each in used.order_by("name").values_list("sealed", flat=True)),
     ]
     return hashlib.sha256(to_json(parts)).hexdigest()
 

@@ -12,6 +12,7 @@ from workbench.apps.projects.models import Automation
 from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.projects.unaccepted import named, unaccepted_in
+from workbench.apps.runs.held_tiers import with_held_tier
 from workbench.apps.runs.inputs import inputs_text
 from workbench.apps.runs.models import ActionRun
 from workbench.apps.runs.queries.action_runs import is_rehearsed, rehearsal_of
@@ -38,7 +39,8 @@ def run_action(
     # Locked, so that all the checks below are of the revision that is pinned.
     lock(project)
     draft = runnable_draft(actor, automation)
-    action = _runnable_action(draft, automation)
+    # Before the diff is accepted, so that the run which accepts a lower tier keeps to the higher.
+    action = with_held_tier(project, draft, _runnable_action(draft, automation))
     environment = choose_environment(draft.definitions, environment)
     inputs_json = inputs_text(inputs)
     if accept:
