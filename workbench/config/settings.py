@@ -140,6 +140,8 @@ if REDIS_URL:
     }
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
+# Left to itself, Celery takes any certificate. Options in the address replace this.
+CELERY_BROKER_USE_SSL = REDIS_URL.startswith("rediss://") and {"ssl_cert_reqs": "required"}
 # An acknowledgement that Redis never got would hold a worker's place for ever, and a worker with
 # no place left never notices that Redis has gone. The sweeper sends dropped tasks again anyway.
 CELERY_BROKER_TRANSPORT_OPTIONS = (
