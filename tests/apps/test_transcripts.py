@@ -2,6 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, with_archive
 from tests.fixtures.loopback import completion, loopback
@@ -17,7 +18,9 @@ from tests.fixtures.transcripts import (
     row,
     user,
 )
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
+from workbench.apps.executions.references import case_from
 from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.services.secrets import set_secret
@@ -29,6 +32,7 @@ from workbench.apps.transcripts.services.import_transcripts import import_transc
 from workbench.apps.transcripts.services.pull_transcripts import pull_transcripts
 from workbench.apps.transcripts.services.save_tests import save_tests
 from workbench.core.assistants.transcripts import read_transcripts, summarize
+from workbench.core.assistants.transcripts.masking import CARD, IBAN
 from workbench.mcp.catalogue import call
 
 SUITE = "assistants/desk/tests/from-transcripts.yaml"
@@ -199,3 +203,42 @@ def test_what_users_wrote_stays_text(client, owner, project):
     key = queries.list_transcripts(owner, project).get().key
     pages += [client.get(url).text for url in (*PAGES, f"/p/shop/transcript?id={key}")]
     assert all("&lt;b&gt;bold" in page and "<b>bold" not in page for page in pages)
+
+
+def test_only_editors_and_owners_read_or_find_payment_details(
+    bring, project, owner, teammate, reviewer, viewer, client
+):
+    card, iban = "4111 1111 1111 1111", "DE89370400440532013000"
+    form = user("") | {"value": {"pan": 4111111111111111, "mail": "ann@corp.test"}}
+    said = [user(f"Pay account {card} or {iban} now"), bot(f"{FALLBACK} {iban}"), form, bot(card)]
+    bring(as_json([row("paid", *said)]))
+    key = queries.list_transcripts(owner, project).get().key
+    api = "/api/v1/projects/shop/transcript"
+    doors = [f"{api}{rest}" for rest in ("s", f"s/{key}", "-summary", "-tests")]
+    doors += [f"/p/shop/transcripts?tab={tab}" for tab in ("summary", "conversations", "tests")]
+    doors.append(f"{reverse('transcript', args=['shop'])}?id={key}")
+
+    def leaks(text):
+        return [each for each in (card, "4111111111111111", iban, "ann@") if each in text]
+
+    def finds(actor, search):
+        return queries.list_transcripts(actor, project, read_filter({"search": search})).count()
+
+    for actor, is_raw in (owner, True), (teammate, True), (reviewer, False), (viewer, False):
+        client.force_login(actor.user)
+        answers = [client.get(door) for door in doors]
+        assert {answer.status_code for answer in answers} == {200}
+        assert len(leaks("".join(answer.text for answer in answers))) == 4 * is_raw
+        assert [finds(actor, each) for each in ("pay account", "account 4", "de893")] == [
+            1,
+            is_raw,
+            is_raw,
+        ]
+    agent = Actor(owner.user, through_mcp=True)
+    for tool in ("list_transcripts", "summarize_transcripts", "tests_from_transcripts"):
+        told = repr(call(agent, tool, {}))
+        assert "Pay account" in told and not leaks(told)
+    told = repr(call(agent, "get_transcript", {"id": key, "activities": True}))
+    assert "Pay account" in told and not leaks(told)
+    copied = case_from(agent, project, key, None, "desk").case
+    assert copied.steps[0].input.message == f"Pay account {CARD} or {IBAN} now"

@@ -92,9 +92,10 @@ class TranscriptsView(APIView):
     @operation("listTranscripts", Page[Heading], parameters=[*FILTERS, *PAGING])
     def get(self, request: Request, name: str) -> Response:
         """The conversations, newest first."""
-        found = queries.list_transcripts(*_asker(request, name), _chosen(request))
+        actor, project = _asker(request, name)
+        found = queries.list_transcripts(actor, project, _chosen(request))
         rows, following = page_of(request, found)
-        return Response(Page([row.heading for row in rows], following))
+        return Response(Page(queries.headings_of(actor, project, rows), following))
 
     @operation("importTranscripts", Imported, body=TranscriptFiles)
     def post(self, request: Request, name: str) -> Response:

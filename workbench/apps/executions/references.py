@@ -19,7 +19,7 @@ from workbench.apps.runs.models import Chat
 from workbench.apps.runs.runnable import require_sound
 from workbench.apps.runs.services.save_chat import chat_case
 from workbench.apps.transcripts.models import Entry
-from workbench.apps.transcripts.queries import get_transcript
+from workbench.apps.transcripts.queries import transcript_for_case
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Assistant, Kind
 from workbench.core.testing.capture_real import capture_execution, capture_transcript
@@ -56,7 +56,7 @@ def case_from(
         case = chat_case(chat, case_id or f"chat-{chat.pk.hex[:8]}")
         return Copied(Source.CHAT, chat.automation, case)
     if Entry.objects.filter(project=project, key=storable(wanted)).exists():
-        transcript = get_transcript(actor, project, wanted)
+        transcript = transcript_for_case(actor, project, wanted)
         automation = _whose(actor, project, assistant, transcript.bot)
         require_sound(draft, automation)
         defined = draft.definitions.automations[automation.name]

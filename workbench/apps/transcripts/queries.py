@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from uuid import UUID
 
 import msgspec
@@ -11,12 +11,17 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, unseen
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import as_id, open_draft
+from workbench.apps.transcripts.access import sees_raw
 from workbench.apps.transcripts.filters import EVERY, Filter
 from workbench.apps.transcripts.models import Entry, Pull
+from workbench.apps.transcripts.storing import words_of
 from workbench.core.assistants.transcripts import (
+    Heading,
     Suggestions,
     Summary,
     Transcript,
+    conceal,
+    concealed,
     suggest_cases,
     summarize,
 )
@@ -28,7 +33,27 @@ def list_transcripts(actor: Actor, project: Project, chosen: Filter = EVERY) -> 
     """Newest first. Those that do not say when they took place come last."""
     require(actor, project, Right.READ)
     entries = chosen.narrow(Entry.objects.filter(project=project))
+    if (sought := storable(chosen.search.strip().casefold())) and not sees_raw(actor, project):
+        # Or a search would tell what is behind a mask, one digit at a time.
+        unseen_only = [
+            pk
+            for pk, packed in entries.values_list("pk", "body__packed").iterator()
+            if sought not in storable(words_of(concealed(unpack(packed, Transcript))))
+        ]
+        entries = entries.exclude(pk__in=unseen_only)
     return entries.order_by(F("started_at").desc(nulls_last=True), "key")
+
+
+def headings_of(actor: Actor, project: Project, entries: Iterable[Entry]) -> list[Heading]:
+    headings = [entry.heading for entry in entries]
+    if sees_raw(actor, project):
+        return headings
+    return [
+        msgspec.structs.replace(
+            each, question=conceal(each.question), outcome_reason=conceal(each.outcome_reason)
+        )
+        for each in headings
+    ]
 
 
 def get_entry(actor: Actor, project: Project, transcript_id: str) -> Entry:
@@ -41,7 +66,13 @@ def get_entry(actor: Actor, project: Project, transcript_id: str) -> Entry:
 def get_transcript(actor: Actor, project: Project, transcript_id: str) -> Transcript:
     body = get_entry(actor, project, transcript_id).body
     activities = unpack(body.packed_activities, list[Value])
-    return msgspec.structs.replace(unpack(body.packed, Transcript), activities=activities)
+    whole = msgspec.structs.replace(unpack(body.packed, Transcript), activities=activities)
+    return whole if sees_raw(actor, project) else concealed(whole)
+
+
+def transcript_for_case(actor: Actor, project: Project, transcript_id: str) -> Transcript:
+    """Never to be shown. A case puts stand-ins of its own where a reader gets a mask."""
+    return unpack(get_entry(actor, project, transcript_id).body.packed, Transcript)
 
 
 def summarize_transcripts(actor: Actor, project: Project, chosen: Filter = EVERY) -> Summary:

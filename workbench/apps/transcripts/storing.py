@@ -41,6 +41,12 @@ def fenced(names: Iterable[str]) -> str:
     return "\n".join(["", *(" ".join(name.splitlines()) for name in names), ""])
 
 
+def words_of(transcript: Transcript) -> str:
+    """What a search looks in."""
+    said = (text for turn in transcript.turns for text in (turn.message, *turn.replies))
+    return "\n".join([transcript.conversation_id, *said]).casefold()
+
+
 @transaction.atomic
 def _write(project: Project, bodies: list[Body]) -> tuple[int, int]:
     lock(project)
@@ -68,10 +74,9 @@ def _body(project: Project, user: User, transcript: Transcript) -> Body:
         packed_heading=pack(transcript.heading()),
         imported_by=user,
     )
-    said = (text for turn in transcript.turns for text in (turn.message, *turn.replies))
     return Body(
         entry=entry,
-        words="\n".join([transcript.conversation_id, *said]).casefold(),
+        words=words_of(transcript),
         packed=pack(msgspec.structs.replace(transcript, activities=[])),
         packed_activities=pack(transcript.activities),
     )

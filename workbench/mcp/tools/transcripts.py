@@ -50,7 +50,7 @@ class Some(Chosen, frozen=True):
 class One(Arguments, frozen=True):
     id: Annotated[str, Meta(description="As list_transcripts gives it.")]
     project: OptionalProject = None
-    activities: Annotated[bool, Meta(description="Also give the raw activities.")] = False
+    activities: Annotated[bool, Meta(description="Also give the activities.")] = False
 
 
 @tool("List transcripts", Right.READ)
@@ -60,7 +60,8 @@ def list_transcripts(caller: Caller, given: Some) -> Answer:
     project = find_project(caller.actor, given.project)
     found = queries.list_transcripts(caller.actor, project, given.filter())
     total = found.count()
-    shown = [row.heading for row in found[given.offset : given.offset + given.limit]]
+    rows = found[given.offset : given.offset + given.limit]
+    shown = queries.headings_of(caller.actor, project, rows)
     lines = (f"{each.id} {each.outcome}: {_quoted(each.question)}" for each in shown)
     text = listing(f"{len(shown)} of {total:,}. {_OTHERS_WORDS}", lines, given.limit)
     return Answer(text if total else _NONE, {"total": total, "transcripts": to_data(shown)})
@@ -100,7 +101,7 @@ def summarize_transcripts(caller: Caller, given: Chosen) -> Answer:
 @tool("Tests from transcripts", Right.READ)
 def tests_from_transcripts(caller: Caller, given: Some) -> Answer:
     """Make cases from the real conversations that went wrong, most frequent first, with duplicates
-    merged and e-mail addresses and phone numbers masked. Each fails against the bot that gave that
+    merged and contact and payment details masked. Each fails against the bot that gave that
     answer. Nothing is saved or run: add them to an assistant's tests with upsert_item."""
     project = find_project(caller.actor, given.project)
     found = queries.suggested_tests(caller.actor, project, given.filter())

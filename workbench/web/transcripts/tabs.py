@@ -68,7 +68,7 @@ def _conversations(
 ) -> dict[str, Any]:
     found = queries.list_transcripts(actor, project, chosen)
     page = Paginator(found, PAGE_SIZE).get_page(query.get("page"))
-    headings = (entry.heading for entry in page)
+    headings = queries.headings_of(actor, project, page)
     return {
         "page": page,
         "rows": [(heading, LOOKS[heading.outcome]) for heading in headings],

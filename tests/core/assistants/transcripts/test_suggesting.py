@@ -2,6 +2,7 @@ import pytest
 
 from tests.fixtures.transcripts import DAY, FALLBACK, bot, ended, row, topic, trace, user
 from workbench.core.assistants.transcripts import cases_yaml, mask, read_rows, suggest_cases
+from workbench.core.assistants.transcripts.masking import CARD, IBAN
 from workbench.core.formats.documents import case_document
 from workbench.core.formats.validation import validate
 
@@ -129,3 +130,32 @@ def test_phone_numbers_are_masked(number):
 )
 def test_other_numbers_stay(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("written", "stand_in"),
+    [
+        ("4111111111111111", CARD),
+        ("4111 1111 1111 1111", CARD),
+        ("5555-5555-5555-4444", CARD),
+        ("3782\u00a0822463\u00a010005", CARD),
+        ("4111 1111 1111 1112", CARD),
+        (" ".join("4242424242424242"), CARD),
+        ("４２" * 8, CARD),
+        ("DE89370400440532013000", IBAN),
+        ("de89 3704 0044 0532 0130 00", IBAN),
+        ("GB82 WEST 1234 5698 7654 32", IBAN),
+        ("GB83 WEST 1234 5698 7654 32", IBAN),
+        ("FR14 2004 1010 0505 0001 3M02 606", IBAN),
+        ("NO9386011117947", IBAN),
+    ],
+)
+def test_cards_and_ibans_are_masked_whatever_they_are_called(written, stand_in):
+    for text in ("{}", "My account number is {} and thanks", "order 17: {}, expires 12/29"):
+        masked = mask(text.format(written), "What is your account number?")
+        assert masked == text.format(stand_in) == mask(masked)
+
+
+def test_a_card_among_other_numbers_leaves_no_digit_of_its_own():
+    assert mask("17 4242 4242 4242 4242 12/29") == f"17 {CARD} 12/29"
+    assert mask("order 114-3941689-8772232 at 1767225600000 ms").startswith("order 114-3941689-")

@@ -1,6 +1,6 @@
 """Real conversations: reading them, summing them up, and making cases of the bad ones."""
 
-from workbench.core.assistants.transcripts.masking import mask
+from workbench.core.assistants.transcripts.masking import conceal, concealed, mask
 from workbench.core.assistants.transcripts.parsing import MAX_TRANSCRIPT_BYTES
 from workbench.core.assistants.transcripts.reading import Reading, read_rows, read_transcripts
 from workbench.core.assistants.transcripts.records import (
@@ -43,6 +43,8 @@ __all__ = [
     "Turn",
     "Window",
     "cases_yaml",
+    "conceal",
+    "concealed",
     "mask",
     "read_rows",
     "read_transcripts",

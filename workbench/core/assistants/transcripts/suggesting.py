@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from workbench.core.assistants.transcripts import phrases
-from workbench.core.assistants.transcripts.masking import EMAIL, PHONE, mask
+from workbench.core.assistants.transcripts.masking import EMAIL, IBAN, PHONE, mask
 from workbench.core.assistants.transcripts.records import (
     Outcome,
     Transcript,
@@ -29,7 +29,7 @@ from workbench.core.model.expectations import Expected, Plain
 
 # What differs from one run to the next: ids, times, amounts, links and contact details.
 _VOLATILE = re.compile(
-    rf"{re.escape(PHONE)}|{re.escape(EMAIL)}|https?://\S+|[!-~]{{0,40}}[\d\ufffd{{}}][!-~]*"
+    rf"{re.escape(PHONE)}|{re.escape(EMAIL)}|{IBAN}|https?://\S+|[!-~]{{0,40}}[\d\ufffd{{}}][!-~]*"
 )
 _SHORTEST, _LONGEST = 10, 120  # in bytes, so that a few Chinese characters are enough
 _STANDS_ALONE = 3  # words; "yes" and "A-17" mean something else after each question
