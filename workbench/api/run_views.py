@@ -18,6 +18,7 @@ from workbench.api.paging import PAGING, Page, page_of
 from workbench.api.run_shapes import CaseResult, NewRun, Run
 from workbench.api.wire import Shape, body_of
 from workbench.apps.accounts.errors import Conflict, Invalid
+from workbench.apps.accounts.fields import storable
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation_by_id, get_project
 from workbench.apps.releases.comments import comments_on_run
@@ -29,7 +30,7 @@ from workbench.apps.runs.queries.report import (
     run_report,
     untested_in,
 )
-from workbench.apps.runs.queries.results import list_results
+from workbench.apps.runs.queries.results import list_results, with_traces
 from workbench.apps.runs.queries.runs import get_run, list_runs
 from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.renew_identity import renew_identity
@@ -39,6 +40,7 @@ from workbench.core.testing.junit import junit_blocks
 from workbench.core.testing.spool import Spool
 
 _VERDICTS = [verdict.value for verdict in Verdict]
+_TRACE = OpenApiParameter("trace", bool, default=False, description="Also the long traces.")
 
 
 class ProjectRunsView(APIView):
@@ -68,7 +70,7 @@ class AutomationRunsView(APIView):
 
 
 class RunView(APIView):
-    @operation("getRun", Run, parameters=[OpenApiParameter("results", bool, default=True)])
+    @operation("getRun", Run, parameters=[OpenApiParameter("results", bool, default=True), _TRACE])
     def get(self, request: Request, id: str) -> HttpResponseBase:
         """The run with all its results so far. To poll a large one, pass `results=false`."""
         run = get_run(actor_of(request), id)
@@ -81,7 +83,11 @@ class ResultsView(APIView):
     @operation(
         "listResults",
         Page[CaseResult],
-        parameters=[*PAGING, OpenApiParameter("verdict", str, many=True, enum=_VERDICTS)],
+        parameters=[
+            *PAGING,
+            OpenApiParameter("verdict", str, many=True, enum=_VERDICTS),
+            OpenApiParameter("case", str, description="Only this case id, with its trace."),
+        ],
     )
     def get(self, request: Request, id: str) -> Response:
         """The run's results, failures first."""
@@ -90,8 +96,11 @@ class ResultsView(APIView):
         found = list_results(actor, run, verdicts)
         if set(verdicts) - set(_VERDICTS):
             raise Invalid(f"verdict must be one of {', '.join(_VERDICTS)}.")
+        if case_id := request.query_params.get("case"):
+            found = found.filter(case_id=storable(case_id))
         rows, following = page_of(request, found.select_related("detail"))
-        return Response(Page([each.report() for each in details_of(actor, run, rows)], following))
+        results = (with_traces(run, r) if case_id else r for r in details_of(actor, run, rows))
+        return Response(Page([each.report() for each in results], following))
 
 
 class CancelView(APIView):
@@ -139,8 +148,10 @@ class BundleView(APIView):
 def _with_results(request: Request, run: TestRun) -> Iterator[bytes]:
     """The counts stand first, and are those of the very results that follow."""
     verdicts: list[Verdict] = []
+    wants_traces = request.query_params.get("trace") == "true"
     with closing(Spool()) as spool:
-        for result in each_result(actor_of(request), run):
+        for stored in each_result(actor_of(request), run):
+            result = with_traces(run, stored) if wants_traces else stored
             spool.write((b"," if verdicts else b"") + to_json(result.report()))
             verdicts.append(result.verdict)
         head = replace(Run.of(request, run), counts=Counts.of(verdicts), untested=untested_in(run))

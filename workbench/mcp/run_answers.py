@@ -5,7 +5,7 @@ from typing import Any
 from workbench.apps.runs.models import WORST_FIRST, ActionRun, TestRun
 from workbench.apps.runs.queries.chats import turns_of
 from workbench.apps.runs.queries.report import details_of, untested_in
-from workbench.apps.runs.queries.results import list_results
+from workbench.apps.runs.queries.results import list_results, with_traces
 from workbench.apps.runs.queries.waiting import wait_for
 from workbench.apps.runs.services.renew_identity import renew_identity
 from workbench.apps.suggestions.models import Suggestion
@@ -13,10 +13,12 @@ from workbench.apps.suggestions.queries import chats_of, runs_of
 from workbench.core.language.codec import to_json
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import CaseResult, RowStatus, RunStatus, Verdict
+from workbench.core.model.trace import RuleOutcome, RuleTrace
 from workbench.mcp.chat_answers import about_turn, seen_in, turn_text, uses_line
 from workbench.mcp.tool import Answer, Caller, listing
 
 _MOST_FAILURES = 50
+_MOST_TRACED, _LONGEST_TRACE = 10, 250
 _MOST_WARNED = 20
 _MOST_TRIES = 5
 _MOST_CHARACTERS = 2000
@@ -50,7 +52,7 @@ def of_suite(caller: Caller, run: TestRun) -> Answer:
         "planned": run.planned,
         "counts": run.counts,
         "message": run.message,
-        "failures": [result.report() for result in failures],
+        "failures": [_failure(run, result, at) for at, result in enumerate(failures)],
         "failuresLeftOut": left_out,
         "warned": run.warned,
         "passedWithWarnings": [
@@ -66,6 +68,23 @@ def of_suite(caller: Caller, run: TestRun) -> Answer:
         heading = f"Observed ({run.scripted} scripted, {run.flaky} flaky):"
         more += listing(heading, lines) + "\n" if cases else ""
     return Answer(f"{text}\n{more}Run {run.pk}: {url}", data)
+
+
+def _failure(run: TestRun, result: CaseResult, position: int) -> dict[str, Any]:
+    """A long trace keeps the rules that matched or did something, then the first of the others."""
+    if position >= _MOST_TRACED:
+        return result.report()
+    report = with_traces(run, result).report()
+    for seen in filter(None, [report["observed"], *report.get("earlier", ())]):
+        if len(trace := seen.get("trace") or ()) > _LONGEST_TRACE:
+            ranked = sorted(range(len(trace)), key=lambda at: _is_idle(trace[at]))
+            seen["trace"] = [trace[at] for at in sorted(ranked[:_LONGEST_TRACE])]
+            seen["traceLeftOut"] = len(trace) - _LONGEST_TRACE
+    return report
+
+
+def _is_idle(rule: RuleTrace) -> bool:
+    return rule.outcome is not RuleOutcome.MATCHED and not (rule.changes or rule.notes)
 
 
 def _passed_with_warnings(caller: Caller, run: TestRun) -> list[CaseResult]:

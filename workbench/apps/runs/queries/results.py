@@ -2,6 +2,7 @@ from collections.abc import Iterable
 
 import msgspec
 from django.db.models import Q, QuerySet
+from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, NotFound
@@ -12,6 +13,7 @@ from workbench.apps.runs.queries.report import details_of
 from workbench.apps.runs.queries.runs import require_reader
 from workbench.core.language.codec import unpack
 from workbench.core.model.cases import Case
+from workbench.core.model.observation import Observation
 from workbench.core.model.project import Project as Definitions
 from workbench.core.model.results import CaseResult
 from workbench.core.testing.replay import explain
@@ -77,16 +79,21 @@ def get_result(actor: Actor, run: TestRun, position: int) -> OpenedResult:
     """One result in full, with its trace and the case as it was when it ran."""
     row = result_at(actor, run, position)
     definitions = snapshot_of(run.revision).definitions
-    result = _with_trace(definitions, details_of(actor, run, [row])[0])
+    result = with_traces(run, details_of(actor, run, [row])[0])
     return OpenedResult(row, result, definitions)
 
 
-def _with_trace(definitions: Definitions, result: CaseResult) -> CaseResult:
-    observed = result.observed
-    if observed is None or observed.trace is not None:
+def with_traces(run: TestRun, result: CaseResult) -> CaseResult:
+    """Each step of a rule set's result gets its trace, made again if it was not stored."""
+    definitions = snapshot_of(run.revision).definitions
+
+    def traced(seen: Observation) -> Observation:
+        return replace(seen, trace=explain(definitions, result.automation, seen))
+
+    if result.observed is None or result.automation not in definitions.rulesets:
         return result
-    trace = explain(definitions, result.automation, observed)
-    return msgspec.structs.replace(result, observed=msgspec.structs.replace(observed, trace=trace))
+    earlier = tuple(map(traced, result.earlier))
+    return replace(result, observed=traced(result.observed), earlier=earlier)
 
 
 def _case_of(row: Result) -> Case:

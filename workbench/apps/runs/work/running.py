@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from django.db import Error as DatabaseError
 from django.db.models import F
+from msgspec.structs import replace
 
 from workbench.apps.projects.bulk import insert_rows
 from workbench.apps.projects.snapshots import snapshot_of
@@ -30,14 +31,16 @@ from workbench.apps.runs.work.leases import Lease
 from workbench.core.language.codec import pack, unpack
 from workbench.core.model.cases import Case
 from workbench.core.model.effects import SignInLapsed
-from workbench.core.model.observation import total_usage
+from workbench.core.model.observation import Observation, total_usage
+from workbench.core.model.project import Project as Definitions
 from workbench.core.model.results import CaseResult, Repeats, Verdict
 from workbench.core.testing.conversations import with_predecessors
 from workbench.core.testing.pacing import waits
 from workbench.core.testing.runner import RunOptions, run_suite, skipped
 
-# Past this many cases no trace is stored: one is rebuilt when somebody opens the result.
-TRACED_CASES = 200
+# A trace is stored only for a run's first cases, and only if it is short. Any other is made again
+# when somebody asks for it.
+TRACED_CASES, TRACED_RULES = 200, 100
 _BATCH_SECONDS = 0.1
 _LONGEST_BATCH_SECONDS = 2
 _SKIP_REASONS: dict[str, str] = {
@@ -103,16 +106,31 @@ def _results(
         repeat=request.repeat,
         fail_fast=request.fail_fast,
         concurrency=request.concurrency,
-        trace=trace,
+        trace=trace and _rule_count(revision.definitions, target.automation.name) <= TRACED_RULES,
     )
     starter = Starter(run.started_by, run.by_ai, run)
     world = world_for(run.project, revision, target.automation.name, run.environment, starter)
     cancelled = _watch_for_cancel(run, chunk.chunk)
     results = run_suite(revision.definitions, cases, options, cancelled, world)
     return (
-        discreet(revision.definitions, case, without_secrets(result, world))
+        _slimmed(discreet(revision.definitions, case, without_secrets(result, world)))
         for result, case in zip(results, cases, strict=True)
     )
+
+
+def _rule_count(definitions: Definitions, name: str) -> int:
+    reach = definitions.reach(name)
+    return len(reach.rules) + sum(len(table.rows) for _, table in reach.lookups)
+
+
+def _slimmed(result: CaseResult) -> CaseResult:
+    """A loop makes a long trace of few rules, and an expectation may have asked for one."""
+
+    def slim(seen: Observation) -> Observation:
+        return replace(seen, trace=None) if len(seen.trace or ()) > TRACED_RULES else seen
+
+    observed = result.observed and slim(result.observed)
+    return replace(result, observed=observed, earlier=tuple(map(slim, result.earlier)))
 
 
 def _watch_for_cancel(run: TestRun, chunk: Chunk) -> Callable[[], bool]:
