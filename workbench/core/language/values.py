@@ -4,6 +4,7 @@ import json
 from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
+from itertools import islice
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -97,19 +98,20 @@ def as_text(value: Value) -> str:
 
 def show(value: Value, limit: int = 200) -> str:
     """A value for people. Text is quoted, so that "10" and 10 can be told apart."""
-    text = _shown(value)
+    text = _shown(value, limit)
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def _shown(value: Value) -> str:
+def _shown(value: Value, most: int | None = None) -> str:
+    """With `most`, only that many of its first characters are right."""
     match value:
         case Decimal():
             return number_text(value)
         case str():
-            return _quoted(value)
+            return _quoted(value[:most])
         case bool():
             return "true" if value else "false"
         case None:
@@ -117,7 +119,8 @@ def _shown(value: Value) -> str:
         case date():
             return time_text(value)
         case list() | tuple():
-            return "[" + ", ".join(map(_shown, value)) + "]"
+            return "[" + ", ".join(_shown(item, most) for item in value[:most]) + "]"
         case dict():
-            return "{" + ", ".join(f"{key}: {_shown(item)}" for key, item in value.items()) + "}"
+            pairs = islice(value.items(), most)
+            return "{" + ", ".join(f"{key}: {_shown(item, most)}" for key, item in pairs) + "}"
     return str(value)

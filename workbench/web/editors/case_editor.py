@@ -6,12 +6,12 @@ from pathlib import PurePosixPath
 from django.http import QueryDict
 
 from workbench.apps.runs.queries.cases import find_cases
-from workbench.core.formats.editing import documents
+from workbench.core.formats.editing import documents, eliding
 from workbench.core.formats.editing.outline import read
 from workbench.core.formats.editing.tree import EditRefused, Tree, find
 from workbench.core.model.problems import Problem
 from workbench.web.editors import case_files
-from workbench.web.editors.drafts import Draft, open_part
+from workbench.web.editors.drafts import Draft, open_part, original_of
 from workbench.web.editors.forms import case, conversation, fields
 from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.widgets import At, Group, Line, Widget
@@ -34,6 +34,7 @@ class CaseEditor(ScenarioEditor):
             self.draft = self.draft.but(file=case_files.suite_file(self.place, suite))
 
     def before_saving(self) -> None:
+        eliding.require_intact(self.draft.text, original_of(self.place, self.draft))
         if self.obstacle():
             return
         if not self.case_id:

@@ -7,7 +7,7 @@ import msgspec
 
 from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.projects.queries import open_draft
-from workbench.core.formats.editing import documents
+from workbench.core.formats.editing import documents, eliding
 from workbench.core.formats.editing.encoding import open_text
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import is_defaults
@@ -51,6 +51,7 @@ class View(StrEnum):
 class Draft(msgspec.Struct, frozen=True):
     """`text` is the file's, or for a case that of its document `part`. A new case has no part yet.
 
+    A case's very large values stay on the server, and `whole_text` puts them back.
     `revision` is the one that the text was read from, and `digest` is of the text as it was then.
     `opened` names the part of the form that is unfolded or highlighted.
     """
@@ -111,9 +112,20 @@ def _subject_of(place: Place, path: str) -> Subject:
 
 
 def open_part(whole: Draft, position: int) -> Draft:
-    document = documents.locate(whole.text, position)
-    text = whole.text[document.start : document.end]
+    text = eliding.elide(_part(whole.text, position))
     return whole.but(subject=Subject.CASE, text=text, digest=digest_of(text), part=position)
+
+
+def _part(text: str, position: int) -> str:
+    document = documents.locate(text, position)
+    return text[document.start : document.end]
+
+
+def original_of(place: Place, draft: Draft) -> str:
+    """A case as it was opened, with the large values that its draft leaves out."""
+    if draft.part is None:
+        return ""
+    return _part(open_text(files_at(place, draft.revision).get(draft.file, b"")), draft.part)
 
 
 def files_at(place: Place, revision: int) -> Files:
@@ -132,4 +144,5 @@ def whole_text(place: Place, draft: Draft) -> tuple[str, int]:
         whole = documents.add(before, draft.text)
         return whole, whole.count("\n") - draft.text.removesuffix("\n").count("\n") - 1
     above = documents.locate(before, draft.part).line - 1
-    return documents.replace(before, draft.part, draft.text), above
+    own = eliding.restore(draft.text, _part(before, draft.part))
+    return documents.replace(before, draft.part, own), above
