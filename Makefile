@@ -4,18 +4,22 @@ HOST ?= 127.0.0.1
 PORT ?= 8000
 export CASEWRIGHT_DATA ?= $(CURDIR)/.data
 
-.PHONY: run install test test-scaled lint format bench wheel check-package screenshots lock
+.PHONY: run install chromium test test-scaled lint format bench wheel check-package screenshots lock
 
 run: install
 	@$(BIN)/casewright serve --host $(HOST) --port $(PORT)
 
 install: .venv/installed
 
-test: .venv/installed-dev .venv/peers/with-axe-4.10.3
+# Downloads one, if the machine has none.
+chromium: .venv/installed-dev
+	@$(BIN)/python -m tests.fixtures.chromium
+
+test: chromium .venv/peers/with-axe-4.10.3
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
 
 # The tests that touch a database or a server, on a PostgreSQL and a Redis that it starts.
-test-scaled: .venv/installed-dev .venv/peers/with-axe-4.10.3
+test-scaled: chromium .venv/peers/with-axe-4.10.3
 	$(BIN)/python -m tests.scaled -n auto --maxprocesses 4 $(ARGS)
 
 lint: .venv/installed-dev
@@ -39,7 +43,7 @@ wheel: .venv/installed-dev
 check-package: .venv/installed-dev
 	$(BIN)/pytest tests/check_package.py $(ARGS)
 
-screenshots: .venv/installed-dev
+screenshots: chromium
 	$(BIN)/pytest tests/browser/take_screenshots.py
 
 # Pins the newest versions that pyproject.toml allows.

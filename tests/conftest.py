@@ -6,6 +6,7 @@ import uuid
 
 import pytest
 
+from tests.fixtures.chromium import report_left_out
 from tests.fixtures.marker import marker_in
 from tests.fixtures.server import Server
 from tests.fixtures.services import Postgres
@@ -21,6 +22,10 @@ def pytest_configure():
     if settings.REDIS_URL:
         # Test processes share that Redis, and their projects have the same numbers.
         settings.CHANNEL_LAYERS["default"]["CONFIG"]["prefix"] = uuid.uuid4().hex
+
+
+def pytest_terminal_summary(terminalreporter):
+    report_left_out(terminalreporter)
 
 
 def _actor(name):

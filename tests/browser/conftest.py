@@ -1,23 +1,13 @@
 """Real Chromium against a real `casewright serve`. A console error fails its test."""
 
-import os
-import shutil
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.fixtures.chromium import launch
 from tests.fixtures.desk import DESK
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 # Only there to keep a failure from hanging: every wait is for a condition.
 PATIENCE_MS = 30_000
 # Pages answer a conflict or a faulty form with these, and Chromium logs each.
@@ -60,14 +50,9 @@ class ServedProject:
 # Not for the session: Playwright runs an event loop, and Django refuses queries inside one.
 @pytest.fixture(scope="module")
 def browser():
-    path = os.environ.get("CASEWRIGHT_CHROMIUM") or next(
-        filter(None, map(shutil.which, BROWSERS)), ""
-    )
-    if not path:
-        pytest.fail("These tests need Chromium: put it on PATH or set CASEWRIGHT_CHROMIUM.", False)
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield launch(playwright)
 
 
 @pytest.fixture
