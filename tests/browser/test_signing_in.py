@@ -72,3 +72,24 @@ def test_a_key_made_on_the_account_page_works_until_it_is_revoked(server, page):
     page.get_by_role("dialog").get_by_role("button", name="Revoke").click()
     expect(page.locator("#keys")).not_to_contain_text("nightly job")
     assert server.request("GET", "projects", headers=key).status == 401
+
+
+def test_a_forgotten_password_is_replaced_after_a_link_and_the_name_has_no_case(
+    server, desk, open_page
+):
+    user, page = f"rita-{desk.name}", open_page()
+    server.add_member(desk.name, user, "viewer")
+    for password in ("the one that is forgotten", PASSWORD):
+        page.goto(server.signin_link(user))
+        page.goto(f"{server.url}/account")
+        page.get_by_label("New password").fill(password)
+        page.get_by_label("Once more").fill(password)
+        page.get_by_role("button", name="Save password").click()
+        expect(page.get_by_label("Current password")).to_be_visible()
+        page.context.clear_cookies()
+
+    page.goto(desk.url())
+    page.get_by_label("Username").fill(user.capitalize())
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_label(f"Account: {user}")).to_be_visible()

@@ -19,6 +19,7 @@ from workbench.apps.projects.queries import get_automation_by_id, get_project, l
 from workbench.web.access import actor_of, address_of, page
 from workbench.web.accounts.ci_snippets import ci_snippets
 from workbench.web.accounts.mcp_snippets import mcp_snippets
+from workbench.web.accounts.signin import BY_LINK, came_by_link
 
 _KINDS = {**{each.value: each for each in KeyAccess}, "ai": KeyAccess.FULL, "ci": KeyAccess.FULL}
 
@@ -36,9 +37,11 @@ def change_password(request: HttpRequest) -> HttpResponse:
     try:
         if form.get("new") != form.get("again"):
             raise Invalid("The two new passwords differ.")
-        set_password(actor, form.get("new", ""), form.get("current", ""))
+        new, current = form.get("new", ""), form.get("current", "")
+        set_password(actor, new, current, by_link=came_by_link(request))
     except Invalid as error:
         return _show(request, "accounts/account.html", fault=error.message)
+    request.session.pop(BY_LINK, None)
     update_session_auth_hash(request, actor.user)
     messages.success(request, "Password saved")
     return redirect("account")
@@ -99,4 +102,4 @@ def _show(
     request: HttpRequest, template: str, project: Project | None = None, **extra: object
 ) -> HttpResponse:
     context = keys_context(actor_of(request), address_of(request), project)
-    return render(request, template, context | extra)
+    return render(request, template, context | {"by_link": came_by_link(request)} | extra)

@@ -1,5 +1,7 @@
 """Signing in, by password or by a one-time link, and out again."""
 
+import time
+
 from django.contrib.auth import login, logout
 from django.contrib.auth.forms import AuthenticationForm
 from django.http import HttpRequest, HttpResponse
@@ -9,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from workbench.apps.accounts.models import User
+from workbench.apps.accounts.names import find_user
 from workbench.apps.accounts.services.signin_attempts import TooManyAttempts, begin_attempt, forgive
 from workbench.apps.accounts.services.signin_links import redeem_signin_link
 from workbench.config.logs import note_user
@@ -17,6 +20,9 @@ from workbench.config.proxies import visitor_of
 # A one-time link is opened from a terminal, so the page that was asked for waits in a cookie.
 WANTED = "casewright_next"
 WANTED_SECONDS = 3600
+# When this session came in by a link. It lapses, since screens are left open.
+BY_LINK = "by_link_at"
+BY_LINK_SECONDS = 3600
 
 
 @never_cache
@@ -24,13 +30,16 @@ WANTED_SECONDS = 3600
 def sign_in(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
         return _enter(request) if request.user.is_authenticated else _ask(request)
+    name = request.POST.get("username", "")
     try:
-        begin_attempt(request.POST.get("username", ""), visitor_of(request))
+        begin_attempt(name, visitor_of(request))
     except TooManyAttempts as refusal:
         response = _ask(request, refusal.message)
         response.status_code, response["Retry-After"] = refusal.status, refusal.seconds
         return response
-    form = AuthenticationForm(request, request.POST)
+    user, entered = find_user(name), request.POST.copy()
+    entered["username"] = user.username if user else name
+    form = AuthenticationForm(request, entered)
     if not form.is_valid():
         return _ask(request, "That name and password do not match.")
     _admit(request, form.get_user())
@@ -42,6 +51,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
     if user := redeem_signin_link(token):
         _admit(request, user)
+        request.session[BY_LINK] = time.time()
     elif not request.user.is_authenticated:
         return _ask(request, "That link has been used or has expired. Each link works once.")
     return _enter(request)
@@ -51,6 +61,11 @@ def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
 def sign_out(request: HttpRequest) -> HttpResponse:
     logout(request)
     return redirect("signin")
+
+
+def came_by_link(request: HttpRequest) -> bool:
+    """Whether the password may be replaced without the old one."""
+    return bool(time.time() - request.session.get(BY_LINK, 0) < BY_LINK_SECONDS)
 
 
 def _admit(request: HttpRequest, user: User) -> None:

@@ -6,6 +6,7 @@ from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.accounts.models import User
+from workbench.apps.accounts.names import namesakes
 
 
 @transaction.atomic
@@ -19,7 +20,7 @@ def create_user(name: str, password: str) -> User:
         raise Invalid(" ".join(error.messages)) from None
     taken = Conflict(f"The name {user.username} is taken. Choose another.", code="taken")
     # Admin beside admin would be mistaken for them in an approval or the audit log.
-    if User.objects.filter(username__iexact=user.username).exists():
+    if namesakes(user.username):
         raise taken
     user.set_password(password)
     try:

@@ -7,10 +7,11 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 
 
-def set_password(actor: Actor, new: str, current: str = "") -> None:
+def set_password(actor: Actor, new: str, current: str = "", *, by_link: bool = False) -> None:
+    """`by_link`: a one-time link has just shown who this is, so the old password is not needed."""
     actor.require_in_person("set a password")
     user = actor.user
-    if user.has_usable_password() and not user.check_password(current):
+    if user.has_usable_password() and not by_link and not user.check_password(current):
         raise Invalid("That is not your current password.")
     try:
         validate_password(new, user)

@@ -1,7 +1,6 @@
 """Slows the guessing of passwords. The count is in the database, so every process shares it."""
 
 import math
-import unicodedata
 from datetime import timedelta
 
 from django.utils import timezone
@@ -9,6 +8,7 @@ from django.utils.crypto import salted_hmac
 
 from workbench.apps.accounts.errors import Refusal
 from workbench.apps.accounts.models import SigninAttempt
+from workbench.apps.accounts.names import find_user, folded
 
 WINDOW = timedelta(minutes=15)
 MOST_PER_ACCOUNT = 10
@@ -49,5 +49,7 @@ def forgive(name: str) -> None:
 
 def _account(name: str) -> str:
     """Not the name itself: people type their password there by mistake."""
-    spelled = unicodedata.normalize("NFKC", name.strip()).encode(errors="replace")
+    # Every spelling that reaches a user shares that user's count, and no other user's.
+    user = find_user(name)
+    spelled = (user.username if user else folded(name)).encode(errors="replace")
     return salted_hmac("casewright sign-in", spelled, algorithm="sha256").hexdigest()

@@ -9,6 +9,7 @@ from django.db import Error as DatabaseError
 
 from workbench.apps.accounts.errors import NotFound, Refusal
 from workbench.apps.accounts.models import User
+from workbench.apps.accounts.names import find_user
 
 _COULD_NOT_START = 3
 
@@ -41,7 +42,7 @@ class ServerCommand(BaseCommand):
 
 
 def user_named(name: str) -> User:
-    user = User.objects.filter(username=name, is_active=True).first()
-    if user is None:
+    user = find_user(name)
+    if user is None or not user.is_active:
         raise NotFound(f"There is no user named {name}. `manage add_member` makes one.")
     return user

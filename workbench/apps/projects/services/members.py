@@ -6,7 +6,7 @@ from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
 from workbench.apps.accounts.fields import storable
-from workbench.apps.accounts.models import User
+from workbench.apps.accounts.names import find_user
 from workbench.apps.accounts.rights import Right, Role
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
@@ -17,13 +17,13 @@ from workbench.apps.projects.models import Member, Project
 @transaction.atomic
 def add_member(actor: Actor, project: Project, username: str, role: str) -> Member:
     _begin(actor, project)
-    user = User.objects.filter(username=storable(username), is_active=True).first()
-    if user is None:
+    user = find_user(username)
+    if user is None or not user.is_active:
         raise Invalid(f"There is no user named {username}.")
     member, is_new = project.members.get_or_create(user=user, defaults={"role": role_named(role)})
     if not is_new:
-        raise Conflict(f"{username} is already {member.role} of {project.name}.")
-    _finish(actor, project, "member.add", f"{username} as {role}")
+        raise Conflict(f"{user.username} is already {member.role} of {project.name}.")
+    _finish(actor, project, "member.add", f"{user.username} as {role}")
     return member
 
 
