@@ -85,3 +85,10 @@ def test_a_new_project_starts_from_a_file_after_two_that_will_not_do(page, serve
     pick(page, "parcels.dmn", MODEL)
     button.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("parcels")
+
+
+def test_the_preview_says_that_a_word_is_no_number(page, serve_files):
+    page.goto(serve_files(SHOP).url())
+    page.get_by_role("button", name="Import").click()
+    pick(page, "more.csv", b"weight,expected.fee\n2,4\nabc,6\n")
+    expect(page.locator("#import .notice.warn")).to_contain_text('"abc" is not a number')

@@ -356,3 +356,21 @@ def test_sheets_whose_names_come_to_the_same_file_each_keep_their_own():
             sheet.append(row)
     found, cases, _ = imported(workbook)
     assert (len(found.files), len(cases)) == (3, 6)
+
+
+@pytest.mark.parametrize("as_workbook", [False, True])
+def test_a_cell_that_is_not_of_its_declared_type_is_listed_and_its_case_skipped(as_workbook):
+    rows = [
+        ["order.total", "bought", "expected.refund"],
+        ["abc", "", 1],
+        [2, "soon", 1],
+        [2, "", 1],
+    ]
+    text = "".join(",".join(map(str, row)) + "\n" for row in rows).encode()
+    name, data = ("a.xlsx", saved(book(rows))) if as_workbook else ("a.csv", text)
+    done = import_cases(name, data, PROJECT)
+    assert [(each.line, each.why) for each in done.left_out] == [
+        (2, '"abc" is not a number such as 12.50.'),
+        (3, '"soon" is not a date such as 2026-01-31.'),
+    ]
+    assert "mended: 2." in done.made[0]

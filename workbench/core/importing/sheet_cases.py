@@ -25,6 +25,7 @@ from workbench.core.importing.headings import Headings, Meaning, Use
 from workbench.core.importing.pages import Page, cell_name
 from workbench.core.importing.records import LeftOut
 from workbench.core.language.faults import BadValue
+from workbench.core.language.intake import convert
 from workbench.core.language.times import time_text
 from workbench.core.language.values import ValueType
 
@@ -154,7 +155,7 @@ class CaseWriter:
                 elif column in ("caseId", *_JOINED):
                     own.setdefault(column, []).append(unguarded(text))
                 else:
-                    case[at] = self._written(text, row, at)
+                    case[at] = self._checked(self._written(text, row, at), at)
             except BadValue as fault:
                 self._leave(row, f"The cell {cell_name((row.number, at))}", f"{fault}.")
                 if column not in ("caseId", "description", "tags"):
@@ -182,6 +183,13 @@ class CaseWriter:
         self.taken.add(found)
         return found
 
+    def _checked(self, written: str, at: int) -> str:
+        """What is not of its column's declared type would only be found by a run."""
+        column = self._columns[at]
+        if column.kind and column.kind is not ValueType.STRING:
+            convert(_plain(column).value(written), column.kind, column.zone)
+        return written
+
     def _written(self, text: str, row: SheetRow, at: int) -> str:
         """The one spelling that reads back as the cell's value, whatever else its column holds."""
         column = self._columns[at]
@@ -205,7 +213,7 @@ class CaseWriter:
             return time_text(value)
         if not isinstance(value, str):
             return text
-        plain = replace(column, cells=tuple, delimiter=",")
+        plain = _plain(column)
         for spelling in (guarded(value), f"'{value}", f'="{value}"'):
             try:
                 if spelling and spelling == spelling.strip() and plain.value(spelling) == value:
@@ -213,3 +221,8 @@ class CaseWriter:
             except BadValue:
                 continue
         return text
+
+
+def _plain(column: Column) -> Column:
+    """The column as the written file has it, with no other cell to settle a doubt."""
+    return replace(column, cells=tuple, delimiter=",")
