@@ -1,5 +1,6 @@
 // An editor is a form that sends its draft and its fields, and is drawn again from the answer.
-import { setQuery } from "../js/navigation.js";
+import { reloadWork, setQuery } from "../js/navigation.js";
+import { load } from "../js/requests.js";
 import { confirmed } from "../js/widgets.js";
 import { remember, twinOf } from "./focus.js";
 import { SourceView } from "./source.js";
@@ -14,10 +15,18 @@ class Editor {
     this.source = new SourceView(form, () => this.touch());
     this.queue = Promise.resolve();
     this.waiting = new Set();
+    this.heardOf = 0;
+    form.send = (command) => this.send(command);
     form.save = () => this.send("save").then(() => !("dirty" in form.dataset));
     form.addEventListener("input", ({ target }) => target.closest(".source") || this.touch(target));
     form.addEventListener("change", ({ target }) => "redraws" in target.dataset && this.chosen(target));
     form.addEventListener("click", (event) => this.click(event.target.closest("button")));
+    // Edits that were begun meanwhile rest on the old text, so the new one must not take its place.
+    form.addEventListener("htmx:beforeSwap", (event) => {
+      if (event.detail.requestConfig?.parameters.do !== "follow" || !this.hasEdits) return;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    });
     form.addEventListener("toggle", ({ target }) => {
       if (target.open) target.querySelector(":scope > .menu-items")?.scrollIntoView({ block: "nearest" });
     }, true);
@@ -44,6 +53,27 @@ class Editor {
     this.form.dataset.dirty = "";
     this.touched = true;
     if (field?.name) this.typed?.set(field, twinOf(this.form, field));
+  }
+
+  get hasEdits() {
+    return "dirty" in this.form.dataset || "unsaved" in this.form.elements.draft.dataset;
+  }
+
+  /** The project is at this revision. If the file has changed, show the new text or, over edits, say so. */
+  hear(newest) {
+    const { form } = this;
+    this.queue = this.queue.then(async () => {
+      const { draft } = form.elements;
+      const { file, revision } = draft.dataset;
+      if (!file || !form.isConnected || newest <= Math.max(revision, this.heardOf)) return;
+      const notice = await load(`${form.dataset.newerUrl}?${new URLSearchParams({ file, revision })}`, { quiet: true });
+      if (notice === null || !form.isConnected) return;
+      this.heardOf = newest;
+      if (notice && !this.hasEdits) await this.exchange("follow");
+      if (!notice || form.elements.draft !== draft || form.querySelector("[data-clash]")) return;
+      form.querySelector("[data-newer]")?.remove();
+      form.querySelector(".toolbar").insertAdjacentHTML("afterend", notice);
+    }).catch(reportError);
   }
 
   /** Arrows choose each option on the way, and one of those could drop what the step holds. */
@@ -128,6 +158,17 @@ function start() {
 // What has been deleted has no edits left to ask about.
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
   if ("dropsEdits" in elt.dataset && xhr.status < 300) delete elt.form.dataset.dirty;
+});
+document.addEventListener("refreshed", () => {
+  const newest = Number(document.getElementById("tabs").dataset.revision);
+  for (const form of document.querySelectorAll("form.editor")) editors.get(form)?.hear(newest);
+  if (document.querySelector("#work [data-drawn-at]")?.dataset.drawnAt < newest) reloadWork();
+});
+document.addEventListener("click", ({ target }) => target.closest("dialog a[data-nav]")?.closest("dialog").close());
+document.addEventListener("file-made", ({ detail: { field, name } }) => {
+  const select = document.getElementById(field);
+  select?.add(new Option(name, name, true, true));
+  for (const type of ["input", "change"]) select?.dispatchEvent(new Event(type, { bubbles: true }));
 });
 document.addEventListener("htmx:load", start);
 start();

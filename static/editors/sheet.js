@@ -1,10 +1,9 @@
 // A grid moves like a spreadsheet: Enter and the arrows go up and down, and a block can be pasted.
-import { toast } from "../js/toast.js";
 
-function cellAt(from, down, across = 0) {
+function cellAt(from, down) {
   const cell = from.closest("td, th");
   const row = cell.closest("table").rows[cell.parentElement.rowIndex + down];
-  return row?.cells[cell.cellIndex + across]?.querySelector("input, textarea");
+  return row?.cells[cell.cellIndex]?.querySelector("input, textarea");
 }
 
 document.addEventListener("keydown", (event) => {
@@ -21,16 +20,10 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("paste", (event) => {
   const { target } = event;
   if (!target.matches?.(".sheet :is(input, .sheet-long):not([readonly])")) return;
-  const rows = event.clipboardData.getData("text/plain").replace(/\r?\n$/, "").split(/\r?\n/).map((row) => row.split("\t"));
-  if (rows.length === 1 && rows[0].length === 1) return;
+  const block = event.clipboardData.getData("text/plain");
+  if (!/[\t\r\n]/.test(block.replace(/\r?\n$/, ""))) return;
   event.preventDefault();
-  const pairs = rows.flatMap((row, down) => row.map((value, across) => [cellAt(target, down, across), value]));
-  if (pairs.some(([cell]) => !cell)) {
-    toast("That block does not fit here. Add rows or columns first, or paste it in the CSV view.", "bad");
-    return;
-  }
-  for (const [cell, value] of pairs) {
-    cell.value = value;
-    cell.dispatchEvent(new Event("input", { bubbles: true }));
-  }
+  // The server places it, since it may reach past this page of rows, or past the last.
+  target.dispatchEvent(new Event("input", { bubbles: true }));
+  target.form.send(`${target.name.replace("cell", "paste")} ${block}`);
 });

@@ -51,11 +51,12 @@ export async function navigate(address) {
 
 /** Redraws the editor from the newest draft, unless that would cost someone their edits. */
 export async function reloadWork() {
-  const visit = visits;
+  // A visit that was already under way replaces this element, and what it shows must stay.
+  const [visit, work] = [visits, document.getElementById("work")];
   const html = unsaved().length ? null : await load(location.href);
-  if (html === null || visit !== visits || unsaved().length) return;
+  if (html === null || visit !== visits || !work.isConnected || unsaved().length) return;
   const fresh = new DOMParser().parseFromString(html, "text/html");
-  fill(document.getElementById("work"), fresh.getElementById("work").innerHTML);
+  fill(work, fresh.getElementById("work").innerHTML);
 }
 
 document.addEventListener("click", async (event) => {

@@ -10,6 +10,9 @@ ROWS = [
     ["< 18", "-", "-", '"Declined"', "{expr: null}", ""],
     ["-", 'not("Low", "")', ">= 50000", '"Referred"', "0.09", "To an underwriter"],
 ]  # fmt: skip
+UNFINISHED = (
+    "inputs:\n  Amount: {type: Number}\nrules:\n  - name: offer\n    then:\n      - warn: Later\n"
+)
 FILES = {
     "project.yaml": "format: 1\nname: loans\n",
     RULES: """inputs:
@@ -52,3 +55,35 @@ def test_a_decision_table_is_edited_as_a_grid_and_its_policy_in_the_rule(page, s
     save(page)
     assert "Status: [Approved, Referred, Declined]" in loans.files()[RULES]
     assert "aggregate" not in loans.files()[RULES]
+
+
+def test_a_table_is_made_in_its_step_filled_by_a_paste_and_missed_when_deleted(page, serve_files):
+    loans = serve_files({"project.yaml": FILES["project.yaml"], RULES: UNFINISHED})
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(loans.url("loans", rule="offer"))
+    page.get_by_label("Step", exact=True).select_option("lookup")
+    page.get_by_role("button", name="Make a table").click()
+    page.get_by_role("dialog").get_by_label("Name").fill("offers")
+    page.get_by_role("button", name="Create table").click()
+    page.get_by_role("link", name="Open offers.csv").click()
+    page.locator("#unsaved [value=save]").click()
+
+    page.get_by_label("Amount, line 2").click()
+    rows = ["Amount\tset.result", *(f"{n}\t{n * 2}" for n in range(60)), "abc\t0"]
+    page.evaluate("(text) => navigator.clipboard.writeText(text)", "\r\n".join(rows) + "\r\n")
+    page.keyboard.press("Control+v")
+    expect(page.get_by_label("set.result, line 4", exact=True)).to_have_value("4")
+    save(page)
+    assert loans.files()[TABLE] == "\n".join(rows).replace("\t", ",") + "\n"
+    assert "lookup: offers.csv" in loans.files()[RULES]
+
+    page.goto(loans.url())
+    page.get_by_role("link", name=f"{TABLE}:62").click()
+    expect(page.locator("tr[data-opened]").get_by_label("Amount")).to_have_value("abc")
+
+    page.get_by_label("More actions").click()
+    page.get_by_role("button", name="Delete offers.csv").click()
+    expect(page.get_by_role("dialog")).to_contain_text("offers.csv is used by loans")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    page.locator("[data-problems] li", has_text="no table").get_by_role("link", name="Line").click()
+    expect(page.locator(".CodeMirror .is-chosen")).to_contain_text("lookup: offers.csv")

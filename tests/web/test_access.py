@@ -112,6 +112,7 @@ OF_A_PROJECT = {
     "change-role": (OWNERS, "post", {"username": "ted", "role": "viewer"}),
     "remove-member": (OWNERS, "post", {"username": "ted"}),
     "editors:edit": (EDITORS, "post", {"draft": EDITED, "do": "save", "source": "rules: []"}),
+    "editors:newer": (READERS, "get", {"file": RULES, "revision": "0"}),
     "editors:check": (READERS, "post", {"draft": EDITED}),
     "editors:accept-actual": (EDITORS, "post", {"run": "{run}", "case": "wrong", "row": "0"}),
     "editors:duplicate-case": (EDITORS, "post", {"draft": OPEN_CASE}),

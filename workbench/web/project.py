@@ -30,6 +30,8 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
     problems = draft_problems(actor, row)
     every = standings(actor, row)
     owners = [(each.automation.folder + "/", each.automation.name) for each in every]
+    # A file that the project shares opens in any automation's editor.
+    other = every[0].automation.name if every else None
     unaccepted = unaccepted_paths(actor, row)
     context = {
         "project": row,
@@ -41,7 +43,7 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
         "has_cases": any(each.automation.case_count for each in every),
         "problem_count": len(problems),
         "problems": [
-            (problem, next((name for at, name in owners if problem.file.startswith(at)), None))
+            (problem, next((name for at, name in owners if problem.file.startswith(at)), other))
             for problem in problems[:LISTED_PROBLEMS]
         ],
         "runs": list_runs(actor, row)[:RECENT_RUNS],

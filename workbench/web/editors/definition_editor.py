@@ -48,7 +48,10 @@ class DefinitionEditor(FormEditor):
         again = type(self)(self.place, super().reopened(saved))
         # Someone else's change, kept in the same save, may have moved what is open.
         if saved.text != self.draft.text and not again.obstacle():
-            again.show_asked(self.address())
+            address = self.address()
+            if address.get("rule") or address.get("invariant"):
+                again.draft = again.draft.but(opened="")
+            again.show_asked(address)
         return again.draft
 
     def address(self) -> Mapping[str, str]:

@@ -23,10 +23,11 @@ from workbench.web.editors.evidence_editor import EvidenceEditor
 from workbench.web.editors.grid_editor import GridEditor
 from workbench.web.editors.languages import language_of
 from workbench.web.editors.named_editor import ActionSetsEditor, ConditionsEditor
+from workbench.web.editors.named_uses import deletion_question
 from workbench.web.editors.project_editor import ProjectEditor
 from workbench.web.editors.review import review_in
 from workbench.web.editors.rules_editor import RulesEditor
-from workbench.web.editors.saving import Clash
+from workbench.web.editors.saving import Clash, change_since
 from workbench.web.place import Place
 
 _EDITORS: dict[Subject, type[Editor]] = {
@@ -63,9 +64,17 @@ def shows_form(editor: Editor) -> bool:
 
 
 def draw(
-    request: HttpRequest, editor: Editor, *, inside: bool = False, clash: Clash | None = None
+    request: HttpRequest,
+    editor: Editor,
+    *,
+    inside: bool = False,
+    clash: Clash | None = None,
+    line: int = 0,
 ) -> str:
-    """With `inside`, only what goes in the form element, which stays on the page."""
+    """With `inside`, only what goes in the form element, which stays on the page.
+
+    `line` is the one to point at in the text.
+    """
     place, draft = editor.place, editor.draft
     above = whole_text(place, draft)[1]
     stored = list(draft_problems(place.actor, place.project))
@@ -100,7 +109,12 @@ def draw(
         "problems_json": json.dumps(marks(problems)),
         "troubled": troubled(place, elsewhere),
         "clash": clash,
-        "address": json.dumps({**editor.address(), "view": "yaml" if wants_yaml else ""}),
+        "newer": not (clash or draft.is_new) and change_since(place, draft.file, draft.revision),
+        "deletion_question": deletion_question(place, draft.file),
+        "line": line,
+        "address": json.dumps(
+            {**editor.address(), "view": "yaml" if wants_yaml else "", "line": ""}
+        ),
         **(editor.context(problems) if is_form else {}),
     }
     return render_to_string(

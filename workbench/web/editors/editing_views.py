@@ -8,7 +8,7 @@ from workbench.apps.projects.services.check_files import check_files
 from workbench.core.formats.editing.encoding import close_text, with_line_feeds
 from workbench.core.formats.editing.tree import EditRefused
 from workbench.core.language.wording import count
-from workbench.web.editors import saving
+from workbench.web.editors import following, saving
 from workbench.web.editors.drafts import View, open_file, unpack, whole_text
 from workbench.web.editors.drawing import draw, editor_of, marks, shows_form, within
 from workbench.web.editors.editor import Editor
@@ -20,8 +20,10 @@ from workbench.web.place import Place, find_place
 @require_POST
 @in_place
 def edit(request: HttpRequest, place: Place) -> HttpResponse:
-    editor = _filled(request, place)
     verb, _, which = (command := request.POST.get("do", "")).partition(" ")
+    if verb == "follow":
+        return following.follow(request, place, unpack(request.POST.get("draft", "")))
+    editor = _filled(request, place)
     if editor.refused:
         return HttpResponse(draw(request, editor, inside=True), status=422)
     if verb in ("save", "keep-both", "keep-mine"):

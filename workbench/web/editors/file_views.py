@@ -18,7 +18,7 @@ from workbench.web.editors import assistant_starters
 from workbench.web.editors.action_starters import first_text
 from workbench.web.editors.case_files import checked_name, tests_folder
 from workbench.web.editors.drawing import tab_of
-from workbench.web.editors.replies import done, in_place
+from workbench.web.editors.replies import announce, done, in_place
 from workbench.web.named import number
 from workbench.web.place import Place
 
@@ -82,7 +82,10 @@ def new_file(request: HttpRequest, place: Place) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @in_place
 def new_table(request: HttpRequest, place: Place) -> HttpResponse:
-    """A table to look things up in or, with `?of=cases`, a table of cases."""
+    """A table to look things up in or, with `?of=cases`, a table of cases.
+
+    With `?for=`, that field of the open form chooses it, and the page stays where it is.
+    """
     require(place.actor, place.project, Right.EDIT, place.automation)
     of_cases = request.GET.get("of") == "cases"
     inputs = list(place.definition.inputs)
@@ -109,6 +112,9 @@ def new_table(request: HttpRequest, place: Place) -> HttpResponse:
         edit_files(place.actor, place.project, create)
     except EditRefused as refusal:
         return render(request, "editors/new_table.html", {**context, "fault": refusal}, status=422)
+    if field := request.GET.get("for"):
+        made = {"close-dialog": True, "file-made": {"field": field, "name": f"{name}.csv"}}
+        return announce(HttpResponse(status=204), f"Added {name}.csv", also=made)
     return done(f"Added {name}.csv", place.url(tab=tab_of(place, path), file=path))
 
 

@@ -87,6 +87,9 @@ class GridEditor(Editor):
         if verb == "add-row":
             at = grid.add_row()
             self.draft = self.draft.but(page=(at - grid.header - 1) // PAGE + 1)
+        elif verb == "paste":
+            block = with_line_feeds("".join(name.split(" ", 3)[3:]))
+            grid.paste(at, number(second, -1), block, as_text=self.holds_cases)
         elif verb == "duplicate-row":
             grid.duplicate_row(at)
         elif verb == "move-row":

@@ -16,6 +16,7 @@ from workbench.web.editors.drafts import Draft, Subject, View, digest_of, open_f
 from workbench.web.editors.drawing import draw, editor_of, troubled
 from workbench.web.editors.editor import Editor
 from workbench.web.editors.grid_editor import GridEditor
+from workbench.web.editors.named_uses import deletion_question
 from workbench.web.editors.review import review_in
 from workbench.web.named import number
 from workbench.web.place import Place
@@ -54,9 +55,20 @@ def _file_pane(request: HttpRequest, place: Place, path: str) -> str:
         editor = _as_asked(request, place, open_file(place, path))
     except (NotFound, EditRefused) as refusal:
         return _absent(request, place, str(refusal), path if path in place.files else "")
+    if line := number(request.GET.get("line")):
+        return _at_line(request, editor, line)
     if not editor.obstacle():
         editor.show_asked(request.GET.dict())
     return draw(request, editor)
+
+
+def _at_line(request: HttpRequest, editor: Editor, line: int) -> str:
+    """A grid shows that line's row, and any other file its text."""
+    if isinstance(editor, GridEditor):
+        editor.show_line(line)
+    elif editor.template:
+        editor.draft = editor.draft.but(view=View.YAML)
+    return draw(request, editor, line=line)
 
 
 def _case_pane(request: HttpRequest, place: Place, case_id: str) -> str:
@@ -69,16 +81,14 @@ def _case_pane(request: HttpRequest, place: Place, case_id: str) -> str:
             continue
         editor = _as_asked(request, place, whole)
         if row and isinstance(editor, GridEditor):
-            editor.show_line(row.line)
-            return draw(request, editor)
+            return _at_line(request, editor, row.line)
         guess = documents.position_at(open_text(place.files[path]), row.line) if row else None
         position = case_files.position_of(whole.text, case_id, guess)
         if position is not None:
             draft = open_part(whole, position).but(opened=case_id)
             return draw(request, _as_asked(request, place, draft))
         if row:
-            editor.draft = editor.draft.but(opened=str(row.line))
-            return draw(request, editor)
+            return _at_line(request, editor, row.line)
     return _case_list(request, place, f"There is no case named “{case_id}”.")
 
 
@@ -104,5 +114,6 @@ def _case_list(request: HttpRequest, place: Place, notice: str = "") -> str:
 
 
 def _absent(request: HttpRequest, place: Place, message: str, file: str) -> str:
-    context = {"place": place, "message": message, "file": file}
+    question = deletion_question(place, file)
+    context = {"place": place, "message": message, "file": file, "deletion_question": question}
     return render_to_string("editors/absent.html", context, request)

@@ -1,7 +1,7 @@
 """The plumbing that the editors' views share."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -27,10 +27,15 @@ def in_place(view: Callable[[HttpRequest, Place], HttpResponse]) -> Callable[...
 
 
 def announce(
-    response: HttpResponse, message: str, *, go_to: str = "", tone: str = "good"
+    response: HttpResponse,
+    message: str,
+    *,
+    go_to: str = "",
+    tone: str = "good",
+    also: Mapping[str, object] | None = None,
 ) -> HttpResponse:
     """Tell the page that the project's files have changed."""
-    events: dict[str, object] = {"toast": {"message": message, "tone": tone}}
+    events: dict[str, object] = {"toast": {"message": message, "tone": tone}, **(also or {})}
     if go_to:
         events |= {"close-dialog": True, "navigate": {"url": go_to}}
     # After the swap, by when a renamed case is in the address that the page refreshes from.

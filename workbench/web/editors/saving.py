@@ -30,6 +30,29 @@ class Clash(Struct, frozen=True):
     diffs: list[Diff]
 
 
+class Change(Struct, frozen=True):
+    """The last save of a file. `is_own` if it was by the person who is looking."""
+
+    author: str
+    verb: str
+    name: str
+    is_own: bool
+
+
+def change_since(place: Place, path: str, revision: int) -> Change | None:
+    saves = place.project.revisions.filter(number__gt=revision, number__lte=place.revision)
+    newest_first = saves.order_by("-number").values_list("changed", "author__username", "by_ai")
+    for paths, author, by_ai in newest_first if revision < place.revision else ():
+        if path in paths:
+            return Change(
+                author=f"{author}’s AI" if by_ai else author,
+                verb="changed" if path in place.files else "deleted",
+                name=path.rpartition("/")[2],
+                is_own=author == place.actor.name and not by_ai,
+            )
+    return None
+
+
 def save(place: Place, draft: Draft) -> Saved:
     """Raises EditConflict if the file has changed since the draft was opened."""
     if draft.is_new:

@@ -9,12 +9,14 @@ from workbench.web.editors import (
     evidence,
     exporting,
     file_views,
+    following,
 )
 
 app_name = "editors"
 urlpatterns = [
     path("draft", editing_views.edit, name="edit"),
     path("check", editing_views.check, name="check"),
+    path("newer", following.newer, name="newer"),
     path("accept-actual", accept.accept_actual, name="accept-actual"),
     path("duplicate-case", case_views.duplicate_case, name="duplicate-case"),
     path("delete-case", case_views.delete_case, name="delete-case"),

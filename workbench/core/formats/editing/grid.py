@@ -11,6 +11,8 @@ from workbench.core.formats.text import FileFault
 _QUOTED = re.compile(r' *"((?:[^"]|"")*+)"(.*)', re.DOTALL)
 # Neither a signed amount, nor ="007", which is how spreadsheets keep a code as text.
 _FORMULA = re.compile(r'(?!="[^"]*"\Z|[-+][\d\s.,%$€£]*\Z)[-+=@]')
+# A spreadsheet quotes a copied cell that holds a tab or a line break. Other quotes are the cell's.
+_COPIED = re.compile(r'(?:"((?:[^"\t\n]|"")*+[\t\n](?:[^"]|"")*+)"|([^\t\n]*))([\t\n])')
 
 
 class Grid:
@@ -56,6 +58,31 @@ class Grid:
         if column >= len(self._rows[row]):
             self._check_column(column)
         self._put(row, column, f"'{value}" if as_text and _FORMULA.match(value) else value)
+
+    def paste(self, row: int, column: int, block: str, as_text: bool = False) -> None:
+        """Cells copied from a spreadsheet. Rows are added for them, and under headings columns."""
+        self._check_column(column)
+        if row != self.header:
+            self._check_row(row)
+        copied = _copied(block)
+        width, wanted = self.width, column + max(map(len, copied))
+        if wanted > width and row != self.header:
+            raise EditRefused(
+                f"That block is {wanted - column} columns wide, and there is room for "
+                f"{width - column}. Add columns first, or paste it with its headings over these."
+            )
+        headings = [cell.strip().casefold() for cell in self.cells(self.header)[column:wanted]]
+        if row != self.header and [cell.strip().casefold() for cell in copied[0]] == headings:
+            del copied[0]
+        width = max(width, wanted)
+        for at, cells in enumerate(copied, row):
+            if at == len(self._rows):
+                self._rows.append([""] * width)
+                self._intended.append([""] * width)
+            if len(self._rows[at]) < column + len(cells):
+                self._put(at, column + len(cells) - 1, "")
+            for across, value in enumerate(cells, column):
+                self.set(at, across, value, as_text)
 
     def add_row(self) -> int:
         width = self.width
@@ -126,6 +153,14 @@ def _split(text: str, delimiter: str) -> list[list[str]]:
             break
         rows += [[]] if match[2] == "\n" else []
     return rows
+
+
+def _copied(block: str) -> list[list[str]]:
+    rows: list[list[str]] = [[]]
+    for quoted, bare, end in _COPIED.findall(block.removesuffix("\n") + "\n"):
+        rows[-1].append(quoted.replace('""', '"') or bare)
+        rows += [[]] if end == "\n" else []
+    return rows[:-1]
 
 
 def _value(written: str) -> str:

@@ -60,7 +60,9 @@ def lines(at: At, step: dict[str, Tree], words: Vocabulary) -> list[Line]:
         return text if find(read(text), order) else fields.blank_entry(order, [], _KEYS)(text)
 
     hit.change = change
-    head = Line([fields.pick(at / "lookup", step["lookup"], "Table", words.tables), hit])
+    table = fields.pick(at / "lookup", step["lookup"], "Table", words.tables)
+    table.beside = "editors/table_links.html"
+    head = Line([table, hit])
     if hit.value == Hit.COLLECT or "aggregate" in step:
         ways = {"list": "as a list", **{str(how): label for how, label in _AGGREGATES.items()}}
         aggregate = step.get("aggregate")

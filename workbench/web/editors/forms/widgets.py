@@ -22,7 +22,7 @@ class Effect(IntEnum):
 class Field:
     """`kind` is text, password, area, select, radio or check.
 
-    `change` takes the document and what was typed.
+    `change` takes the document and what was typed. `beside` is a template that follows a select.
     """
 
     kind: str
@@ -37,6 +37,7 @@ class Field:
     style: str = ""
     hint: str = ""
     fault: str = ""
+    beside: str = ""
 
     @property
     def redraws(self) -> bool:
