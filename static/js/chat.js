@@ -3,6 +3,7 @@ import { setQuery } from "./navigation.js";
 
 const byId = (id) => document.getElementById(id);
 let sent = "";
+let addressed = null;
 
 function toTheEnd() {
   if (byId("chat-log")?.dataset.chat || sent) byId("work").scrollTop = byId("work").scrollHeight;
@@ -25,16 +26,21 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, requestConfig } }
   if (elt.id !== "chat") return;
   sent = requestConfig.formData.get("do") === "say" ? byId("message").value : "";
   if (sent) byId("message").value = "";
+  // So that a reload finds the turn, even in a conversation that this message begins.
+  addressed = new URLSearchParams(location.search).get("chat");
+  setQuery("chat", sent && !byId("afresh")?.hidden ? "latest" : byId("chat-log").dataset.chat);
   byId("pending").textContent = sent;
   byId("pending").hidden = !sent;
   byId("chat-setup").open = false;
   toTheEnd();
 });
 
-document.addEventListener("htmx:afterRequest", ({ detail: { requestConfig, successful } }) => {
+document.addEventListener("htmx:afterRequest", ({ detail: { requestConfig, successful, xhr } }) => {
   if (requestConfig.elt.id !== "chat" || !requestConfig.elt.isConnected) return;
   if (!successful || byId("unsaid")) byId("message").value ||= sent;
   sent = "";
+  // With no status it was cut off, as by a reload, and may well be going on.
+  if (!successful && xhr.status) setQuery("chat", addressed);
   if (!successful) return;
   setQuery("chat", byId("chat-log").dataset.chat);
   (document.querySelector("#chat-log .waiting .input") ?? byId("message")).focus({ preventScroll: true });

@@ -49,7 +49,7 @@ def test_another_model_makes_a_green_run_stale(assistant_on, owner, work, old, n
 
 
 def test_approving_one_call_does_not_approve_another(assistant_on, owner):
-    wishes = (completion(calls=[("refund", {"amount": amount})]) for amount in (10, 100, 100))
+    wishes = (completion(calls=[("refund", {"amount": amount})]) for amount in (10, 100))
     with loopback(lambda seen: next(wishes, completion("Done"))) as server:
         chat = start_chat(owner, assistant_on(server), Opening())
         assert say(owner, chat, "Refund me").observed.waiting.inputs == {"amount": 10}

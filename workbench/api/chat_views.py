@@ -33,7 +33,7 @@ class NewChat(Shape, frozen=True):
 
 
 class NewTurn(Shape, frozen=True):
-    """Without a `message`, the turn that is waiting is taken again with these entries."""
+    """Without a `message`, the turn that is waiting goes on from these entries."""
 
     message: str = ""
     answers: list[dict[str, Any]] = []

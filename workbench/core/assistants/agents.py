@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 from workbench.core.assistants.loop import check_not_empty, too_many_steps
 from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import Turn, TurnOver
-from workbench.core.language.values import Context, Value, as_text, show
+from workbench.core.language.codec import pack, unpack
+from workbench.core.language.conditions import Record
+from workbench.core.language.values import Context, Value, as_text, same, show
 from workbench.core.model.channels import Channel, in_full, in_part, untold
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import AgentChannel
@@ -16,6 +18,13 @@ _TURN_OVER = {"error": "The turn is over."}
 _SPEAKER = "The agent"
 _KEYS = ("call", "inputs", "ask", "prompt", "reply", "topics", "citations")
 _ABOUT_CALLS = re.compile("call|tool|function|action", re.IGNORECASE)
+
+
+class _Heard(Record, frozen=True, omit_defaults=True):
+    """A line of the agent's, and those that followed it unasked when the turn ended there."""
+
+    line: Context
+    ahead: list[Context] = []
 
 
 class AgentTalk:
@@ -36,7 +45,7 @@ class AgentTalk:
             self.channel.close()
 
     def take(self, turn: Turn, toolbox: Toolbox) -> None:
-        channel = self._ready(turn.assistant.max_steps)
+        most, heard = turn.assistant.max_steps, [unpack(each, _Heard) for each in turn.heard]
         turn.saw(untold(Channel.TOPICS))
         said: Context = {
             "message": turn.message,
@@ -46,12 +55,20 @@ class AgentTalk:
             "tools": toolbox.tools.for_agents,
         }
         self.told.append([])
-        self.is_cut_short = True
-        for _ in range(turn.assistant.max_steps):
+        for at in range(most):
             self.told[-1].append(said)
-            channel.send(said)
-            line = channel.receive()
-            self.is_cut_short = not _ends_turn(line)
+            if at < len(heard):
+                line = heard[at].line
+            else:
+                if at == len(heard):
+                    channel = self._ready(most)
+                    self.is_cut_short = True
+                    _catch_up(channel, self.told[-1], [each.line for each in heard], most)
+                else:
+                    channel.send(said)
+                line = channel.receive()
+                self.is_cut_short = not _ends_turn(line)
+                turn.heard.append(pack(_Heard(line)))
             _hear(line, turn, toolbox)
             if _ends_turn(line):
                 check_not_empty(turn, _SPEAKER)
@@ -65,7 +82,9 @@ class AgentTalk:
             try:
                 said = _answer(line, toolbox)
             except TurnOver as over:
-                for each in filter(_is_call, channel.ahead()):
+                ahead = heard[at].ahead if at < len(heard) else channel.ahead()
+                turn.heard[at] = pack(_Heard(line, ahead))
+                for each in filter(_is_call, ahead):
                     toolbox.refuse(each["call"], _inputs(each), over)
                 raise
         raise too_many_steps(turn)
@@ -73,11 +92,38 @@ class AgentTalk:
     def _ready(self, most: int) -> AgentChannel:
         if self.channel is None:
             self.channel = self.start()
-            for lines in self.told:
+            for lines in self.told[:-1]:
                 _finish_turn(self.channel, lines, most)
         elif self.is_cut_short:
             _finish_turn(self.channel, [], most)
         return self.channel
+
+
+def _catch_up(channel: AgentChannel, told: list[Context], heard: list[Context], most: int) -> None:
+    """Begins a turn, and brings a new process to where an earlier one waited. No tool is run.
+
+    It may word its requests anew, repeat a look-up or leave one out. Each gets the answer that the
+    earlier request of that tool got, with the inputs that were really used if they differ.
+    """
+    channel.send(told[0])
+    if not heard:
+        return
+    exchanges, reached = list(zip(heard, told[1:], strict=True)), 0
+    for _ in range(most):
+        line = channel.receive()
+        alike = [at for at, each in enumerate(heard) if each.get("call") == line.get("call")]
+        if not alike or not (_is_call(line) or line.get("ask") is not None):
+            break
+        at = next((each for each in alike if each >= reached), alike[-1])
+        earlier, answer = exchanges[at]
+        is_reworded = _is_call(line) and not same(_inputs(line), _inputs(earlier))
+        channel.send(answer | {"inputs": _inputs(earlier)} if is_reworded else answer)
+        if (reached := max(reached, at + 1)) == len(heard):
+            return
+    raise CannotRun(
+        f"The agent was started again to go on, and wrote {show(line)} before it came back to "
+        f"{heard[-1].get('call') or 'its question'}. The turn still waits, so you can try again."
+    )
 
 
 def _ends_turn(line: Context) -> bool:

@@ -1,6 +1,6 @@
 """A conversation with an assistant of any kind, turn by turn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from time import monotonic
 from typing import Protocol
@@ -99,7 +99,10 @@ def _note(heard: RemoteTurn, turn: Turn) -> None:
 
 
 class Conversation:
-    """Nothing is started until a turn needs it. `resume` is an earlier one's, to go on from."""
+    """Nothing is started until a turn needs it. `resume` is an earlier one's, to go on from.
+
+    `heard` is what its first turn had been told when it stopped to wait for the user.
+    """
 
     def __init__(
         self,
@@ -108,6 +111,7 @@ class Conversation:
         case: Case,
         outside: Outside | None,
         resume: Value = None,
+        heard: Sequence[str] = (),
     ) -> None:
         self.project = project
         self.assistant = assistant
@@ -117,6 +121,8 @@ class Conversation:
         self._returned: list[str] = list(resume["returned"]) if resume else []
         self._earlier = resume["talk"] if resume else None
         self._talk: Talk | None = None
+        self._replayed = list(heard)
+        self.heard: list[str] = []  # in the last turn
         self._hole: Sight | None = None  # a rule read what a stub never gave, in any turn so far
         self.events: list[Event] = []  # all of the last turn's, whatever `debug` keeps
         # The first tool whose stub left a model without an output, and that output.
@@ -140,6 +146,8 @@ class Conversation:
         """Raises only Halt, with what had been observed."""
         turn = Turn(self.project, self.assistant, step, effects.now())
         turn.is_enough, self.events = is_enough, turn.events
+        turn.heard, self._replayed = self._replayed, []
+        self.heard = turn.heard
         toolbox = Toolbox(turn, effects, self._returned)
         try:
             if not turn.errors:

@@ -74,15 +74,16 @@ class Guarded:
     def _fill_gaps(self, action: Action, inputs: Context) -> tuple[str, ...]:
         """The required inputs that are still missing. An answer never overrides the model."""
         required = [key for key, field in action.inputs.items() if field.required]
-        gaps = tuple(key for key in required if read(inputs, key) is None)
-        answer = gaps and self.turn.answer(action.name, _needs(action, gaps), by_key_only=True)
-        if answer:
+        while gaps := tuple(key for key in required if read(inputs, key) is None):
+            answer = self.turn.answer(action.name, _needs(action, gaps), by_key_only=True)
+            if answer is None:
+                break
             given = answer.value if isinstance(answer.value, dict) else {gaps[0]: answer.value}
             given = take_context(given, self.turn.project.zone)
             for key in action.inputs:
                 if read(inputs, key) is None and (value := read(given, key)) is not None:
                     write(inputs, key, value)
-        return tuple(key for key in gaps if read(inputs, key) is None)
+        return gaps
 
 
 def _needs(action: Action, keys: tuple[str, ...]) -> str:

@@ -7,7 +7,7 @@ from workbench.core.assistants.prompting import fenced_object, system_prompt
 from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.tools import ASK, SEARCH
 from workbench.core.assistants.turn import Turn, TurnOver
-from workbench.core.language.codec import to_json
+from workbench.core.language.codec import pack, to_json, unpack
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import ScriptedTurn
 from workbench.core.model.channels import Channel, untold
@@ -54,9 +54,13 @@ class ModelTalk:
         opening = [{"role": "system", "content": system}] if system else []
         self.history.append({"role": "user", "content": turn.message})
         try:
-            for _ in range(turn.assistant.max_steps):
+            for at in range(turn.assistant.max_steps):
                 turn.prompts.append([*opening, *_alternating(self.history)])
-                answer = self._respond(turn, toolbox, turn.prompts[-1])
+                if at < len(turn.heard):
+                    answer = unpack(turn.heard[at], Completion)
+                else:
+                    answer = self._respond(turn, toolbox, turn.prompts[-1])
+                    turn.heard.append(pack(answer))
                 turn.usages.append(answer.usage)
                 turn.events.append(
                     Event(EventKind.MODEL, data=[call.name for call in answer.calls])

@@ -1,7 +1,7 @@
 """One turn of a conversation, while it happens."""
 
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Iterable
+from datetime import datetime, tzinfo
 from time import monotonic
 from typing import Any
 
@@ -74,6 +74,9 @@ class Turn:
         self.prompts: list[Value] = []
         self.details: dict[str, Any] = {}
         self.seen: Seen = {}
+        # Each response of the model or the agent, packed. Those that are here before the turn is
+        # taken were given before it waited, and are not asked for again.
+        self.heard: list[str] = []
         # Whether a draft of this turn's observation already settles what the case expects.
         self.is_enough: Callable[[Observation], bool] | None = None
         self._answers, self._approvals = list(step.answers), list(step.approvals)
@@ -129,9 +132,7 @@ class Turn:
         return found.value is True
 
     def _first(self, entries: list[Response], facts: Context) -> Response | None:
-        scope = FixedScope(facts, self.project.zone, self.moment)
-        fitting = (e for e in entries if e.when is None or compile_condition(e.when, {})(scope))
-        return next(fitting, None)
+        return first_fitting(entries, facts, self.project.zone, self.moment)
 
     def observed(self, environment: str) -> Observation:
         debug = self.assistant.environments.get(environment, {}).get("debug", {})
@@ -175,6 +176,14 @@ class Turn:
             return take(json_in(reply or ""), self.project.zone)
         except BadValue:
             return None
+
+
+def first_fitting(
+    entries: Iterable[Response], facts: Context, zone: tzinfo, moment: datetime
+) -> Response | None:
+    scope = FixedScope(facts, zone, moment)
+    fitting = (e for e in entries if e.when is None or compile_condition(e.when, {})(scope))
+    return next(fitting, None)
 
 
 def _names_a_key(answer: Response) -> bool:

@@ -11,7 +11,7 @@ from workbench.core.assistants.tools import Tools
 from workbench.core.expectations.calls import called, is_named
 from workbench.core.expectations.wording import has_part
 from workbench.core.formats.cases import read_case
-from workbench.core.formats.documents import case_document, literal_document
+from workbench.core.formats.documents import case_document, literal_document, mock_document
 from workbench.core.language.codec import from_json
 from workbench.core.language.conditions import Record
 from workbench.core.model.cases import AiMock, Case, Mock, ModelMock, ScriptedTurn
@@ -86,14 +86,20 @@ def capture_chat(
     case_id: str,
     picks: ChatPicks,
     pinned: Sequence[str] = (),
+    typed: Sequence[Mock] | None = None,
 ) -> Case:
     """A new case that passes on these observations, one for each step of `case`.
 
-    `pinned` are the tools whose calls must have the same inputs again.
+    `pinned` are the tools whose calls must have the same inputs again. `typed` are the mocks
+    as they have been edited since: one that is new or changed is kept, though it answered nothing.
     """
     _check_picks(picks, pinned, observations)
     mocks = _needed_mocks(project, case, observations)
-    if picks.scripted and not case.is_scripted:
+    if typed is not None:
+        idle = [mock_document(mock) for mock in case.mocks if mock not in mocks]
+        live = [mock for mock in mocks if mock not in case.mocks]
+        mocks = [mock for mock in typed if mock_document(mock) not in idle] + live
+    if picks.scripted and not any(isinstance(mock, ModelMock) for mock in mocks):
         mocks.append(ModelMock(tuple(_script(project, case, observations[-1]))))
     steps = tuple(replace(step, expected=Expected()) for step in case.steps)
     draft = Case(

@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from workbench.core.assistants.conversing import Conversation
+from workbench.core.assistants.turn import first_fitting
+from workbench.core.language.conditions import AllOf, Clause, Literal, Operator
 from workbench.core.language.values import Value
 from workbench.core.model.cases import Case, CaseStep, Fixtures
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.observation import Observation
+from workbench.core.model.observation import Observation, State
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import Project
 from workbench.core.model.results import RowStatus
@@ -22,7 +24,12 @@ from workbench.core.testing.sandbox import Sandbox
 
 class Chat:
     def __init__(
-        self, project: Project, case: Case, outside: Outside | None, resume: Value = None
+        self,
+        project: Project,
+        case: Case,
+        outside: Outside | None,
+        resume: Value = None,
+        heard: Sequence[str] = (),
     ) -> None:
         if problems := project.problems_of(case.automation):
             raise CannotRun(f"Fix this first: {problems[0]}")
@@ -34,7 +41,7 @@ class Chat:
         self.turns: list[Observation] = []  # for a rubric's judge
         self.conversation = None
         if isinstance(automation, Assistant):
-            self.conversation = Conversation(project, automation, case, outside, resume)
+            self.conversation = Conversation(project, automation, case, outside, resume, heard)
 
     def say(self, step: CaseStep, trace: bool = False) -> Observation:
         def is_enough(so_far: Observation) -> bool:
@@ -53,14 +60,42 @@ class Chat:
 
 
 def continue_chat(
-    project: Project, case: Case, earlier: Sequence[Observation], outside: Outside | None
+    project: Project,
+    case: Case,
+    earlier: Sequence[Observation],
+    outside: Outside | None,
+    waited: Observation | None = None,
 ) -> Observation:
-    """The case's last step, in a process that did not take the earlier ones."""
+    """The case's last step, in a process that did not take the earlier ones.
+
+    `waited` is that step as far as it got before it stopped for the user. It is executed again over
+    the responses that it had, in the same sandbox, so it comes to the very call that was shown.
+    """
+    heard = waited.resume.get("heard", ()) if waited else ()
+    if waited and not heard and not waited.scripted:
+        raise CannotRun("This turn began before an upgrade, and cannot go on. Send it again.")
     last = next((each for each in reversed(earlier) if each.resume), None)
     if last:
         case = replace(case, fixtures=Fixtures(last.records, last.files))
-    with closing(Chat(project, case, outside, last and last.resume)) as chat:
+    with closing(Chat(project, case, outside, last and last.resume, heard)) as chat:
         chat.sandbox.used.update(int(at) for at in (last.resume["used"] if last else ()))
         observed = chat.say(case.steps[-1])
         state = chat.conversation.resume if chat.conversation else {}
+        if chat.conversation and observed.waiting:
+            state["heard"] = chat.conversation.heard
     return replace(observed, resume=state | {"used": list(chat.sandbox.used.elements())})
+
+
+def decided(project: Project, step: CaseStep, waited: Observation, given: CaseStep) -> CaseStep:
+    """A step that waited, with the answers and approvals that were given to it.
+
+    Where a call was shown, only the first approval that fits it is kept: another would decide a
+    call that nobody has seen.
+    """
+    approvals, shown = given.approvals, waited.waiting
+    if shown and waited.as_of and waited.lifecycle_state is State.APPROVAL_REQUIRED:
+        facts = {"capability": shown.key, "inputs": shown.inputs}
+        found = first_fitting(approvals, facts, project.zone, waited.as_of)
+        of_the_tool = AllOf((Clause("capability", Operator.EQUALS, Literal(shown.key)),))
+        approvals = (replace(found, when=found.when or of_the_tool),) if found else ()
+    return replace(step, answers=step.answers + given.answers, approvals=step.approvals + approvals)

@@ -11,7 +11,15 @@ from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, unseen
 from workbench.apps.runs.models import Chat
-from workbench.apps.runs.queries.chats import Turn, get_chat, list_chats, turns_of
+from workbench.apps.runs.queries.chats import (
+    Reconnection,
+    Turn,
+    connection_now,
+    get_chat,
+    list_chats,
+    turns_of,
+    turns_so_far,
+)
 from workbench.apps.runs.services import say as saying
 from workbench.apps.runs.services.start_chat import start_chat
 from workbench.core.formats.nodes import parse_value
@@ -57,7 +65,10 @@ def chat_context(request: HttpRequest, place: Place) -> dict[str, object]:
         environment = place.loaded.default_environment
     own = list_chats(place.actor, place.project, place.automation)
     latest, chat = own.filter(started_by=place.actor.user, by_ai=False).first(), None
-    if query.get("chat", "new") != "new":
+    # The page's address says so while a first turn is on its way, and no id is known.
+    if query.get("chat") == "latest":
+        chat = latest
+    elif query.get("chat", "new") != "new":
         chat = named_chat(place, query)
     elif latest and not (query.get("chat") or query.get("case")):
         is_current = latest.content_hash == place.automation.content_hash
@@ -94,12 +105,12 @@ def say(request: HttpRequest, project: str, automation: str) -> HttpResponse:
 
 
 def _going_on(place: Place, form: QueryDict) -> Chat | None:
-    """Another speaker, context, mock or environment makes another conversation."""
+    """Another speaker, context, mock, environment or bot makes another conversation."""
     if not form.get("chat") or form.get("afresh"):
         return None
     chat = named_chat(place, form)
-    is_own = _is_own(place, chat)
-    return chat if is_own and form.get("env", chat.environment) == chat.environment else None
+    is_same = _is_own(place, chat) and form.get("env", chat.environment) == chat.environment
+    return chat if is_same and connection_now(chat) is not Reconnection.LOST else None
 
 
 def _is_own(place: Place, chat: Chat) -> bool:
@@ -140,9 +151,9 @@ def _answer(place: Place, waiting: Waiting, form: QueryDict) -> Value:
 
 
 def _drawn(place: Place, chat: Chat | None) -> dict[str, object]:
-    turns = turns_of(place.actor, chat) if chat else []
+    turns, underway = turns_so_far(place.actor, chat) if chat else ([], None)
     observations = observed_in(turns)
-    failed = turns[-1] if turns and turns[-1].error else None
+    failed = turns[-1] if turns and turns[-1].error and not underway else None
     return {
         "place": place,
         "project": place.project,
@@ -150,6 +161,9 @@ def _drawn(place: Place, chat: Chat | None) -> dict[str, object]:
         "turns": conversation.turns_of(observations),
         "shown": _digest(observations),
         "failed": failed,
+        "underway": underway,
+        "pending": underway and not underway.is_resumed and underway.step.input.message,
+        "is_cut_off": chat is not None and connection_now(chat) is Reconnection.LOST,
         "unfinished": conversation.turns_of(
             [failed.observed] if failed and failed.observed else []
         ),

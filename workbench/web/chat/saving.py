@@ -29,6 +29,7 @@ from workbench.core.testing.capture_chat import (
 from workbench.web.access import page
 from workbench.web.bench.save_test import show_saved
 from workbench.web.chat.pane import find_assistant, named_chat, observed_in
+from workbench.web.chat.setup import read_opening
 from workbench.web.place import Place
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
@@ -65,7 +66,10 @@ def save(request: HttpRequest, project: str, automation: str) -> HttpResponse:
     ticked = {name: tuple(filter(str.strip, form.getlist(name))) for name in _LISTS}
     picks = ChatPicks(**ticked, scripted="scripted" in form)
     pinned = tuple(form.getlist("pinned"))
-    saved = save_chat(place.actor, chat, form.get("case-id", "").strip(), picks, pinned=pinned)
+    # The Runner's setup comes along, if the dialog was opened over it.
+    mocks = (read_opening(form).mocks or []) if "roles" in form else None
+    case_id = form.get("case-id", "").strip()
+    saved = save_chat(place.actor, chat, case_id, picks, pinned=pinned, mocks=mocks)
     # Running it would use the other side's real tools once more.
     if not is_remote:
         wanted = RunRequest(cases=(saved.case_id,), environment=chat.environment)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from msgspec.structs import replace
@@ -16,18 +17,24 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.outside import Starter, world_for
-from workbench.apps.runs.queries.chats import Turn, stored_turns, turns_of
+from workbench.apps.runs.queries.chats import (
+    Reconnection,
+    Turn,
+    connection_now,
+    stored_turns,
+    turns_of,
+)
 from workbench.apps.runs.work.leases import TERM, renewing
 from workbench.core.formats.cases import read_case
 from workbench.core.language.codec import pack
-from workbench.core.language.conditions import AllOf, Clause, Literal, Operator
-from workbench.core.model.cases import CaseStep, Response
+from workbench.core.model.cases import CaseStep
 from workbench.core.model.effects import CannotRun, Halt
-from workbench.core.model.observation import State
-from workbench.core.testing.chatting import continue_chat
+from workbench.core.model.observation import Observation, State
+from workbench.core.testing.chatting import continue_chat, decided
 
 MOST_TURNS = 100
 LONGEST_MESSAGE = 100_000
+_CUT_OFF = "The server stopped before the assistant had answered."
 
 Entries = Sequence[Mapping[str, Any]]
 
@@ -35,7 +42,7 @@ Entries = Sequence[Mapping[str, Any]]
 def say(
     actor: Actor, chat: Chat, message: str = "", answers: Entries = (), approvals: Entries = ()
 ) -> Turn:
-    """With no message, the answers and approvals are for the last turn, which is taken again."""
+    """With no message, the answers and approvals are for the last turn, which goes on from them."""
     _require_starter(actor, chat)
     if not (message.strip() or answers or approvals):
         raise Invalid("Write a message first.")
@@ -47,21 +54,22 @@ def say(
         earlier = [turn for turn in stored if not turn.error]
         if len(stored) >= MOST_TURNS:
             raise Invalid(f"A chat has at most {MOST_TURNS} turns. Start a new one.")
-        waiting = None
+        _follow_connection(chat)
+        waiting = waited = None
         if not message.strip():
             waiting = _waiting(earlier)
             earlier.pop()
-            step = replace(
-                waiting.step,
-                answers=waiting.step.answers + step.answers,
-                approvals=waiting.step.approvals + _for_what_was_shown(step.approvals, waiting),
-            )
+            waited = waiting.observed
+            assert waited is not None
+            step = decided(snapshot_of(chat.revision).definitions, waiting.step, waited, step)
         number = stored[-1].number + 1 if stored else 1
-        turn = _take(actor, chat, earlier, Turn(number, step))
+        begun = Turn(number, step, error=_CUT_OFF, is_underway=True, is_resumed=bool(waiting))
+        chat.turns.create(number=number, packed=pack(begun))
+        turn = _take(actor, chat, earlier, Turn(number, step), waited)
         if waiting and not turn.error:
             turn = replace(turn, number=waiting.number)
-        chat.turns.update_or_create(number=turn.number, defaults={"packed": pack(turn)})
-        if waiting and not turn.error:
+        with transaction.atomic():
+            chat.turns.filter(number=turn.number).update(packed=pack(turn))
             chat.turns.filter(number__gt=turn.number).delete()
     if chat.suggestion_id:
         announce(chat.project_id, Topic.RUNS, chat.suggestion_id)
@@ -77,26 +85,10 @@ def answer(actor: Actor, chat: Chat, value: Any) -> Turn:
     key = observed.waiting.key
     if observed.lifecycle_state is State.APPROVAL_REQUIRED:
         return say(actor, chat, approvals=[{"when": {"capability": key}, "value": value}])
-    # A live model invents its keys, and may choose another when it is asked again.
+    # A live model invents its keys, and may choose another when this is run as a case.
     is_fixed = observed.waiting.missing or observed.scripted
     when = {"when": {"questionKey": key}} if is_fixed else {}
     return say(actor, chat, answers=[{**when, "value": value}])
-
-
-def _for_what_was_shown(approvals: tuple[Response, ...], turn: Turn) -> tuple[Response, ...]:
-    """The turn is taken again, and a live model may then want something else. That needs asking."""
-    assert turn.observed is not None
-    shown = turn.observed.waiting
-    if shown is None or turn.observed.lifecycle_state is not State.APPROVAL_REQUIRED:
-        return approvals
-    same_inputs = Clause("inputs", Operator.EQUALS, Literal(shown.inputs))
-    return tuple(
-        replace(
-            each,
-            when=AllOf((*(each.when.parts if isinstance(each.when, AllOf) else ()), same_inputs)),
-        )
-        for each in approvals
-    )
 
 
 def _require_starter(actor: Actor, chat: Chat) -> None:
@@ -119,7 +111,21 @@ def _step(chat: Chat, message: str, answers: Entries, approvals: Entries) -> Cas
     return replace(step, input=replace(chat.case.steps[0].input, message=message))
 
 
-def _take(actor: Actor, chat: Chat, earlier: list[Turn], turn: Turn) -> Turn:
+def _follow_connection(chat: Chat) -> None:
+    """Nothing is ever sent to an address that has since been corrected."""
+    newest = chat.project.revisions.defer("changed").latest("number")
+    found = connection_now(chat)
+    if found is Reconnection.LOST:
+        message = "The assistant's connection has changed since this chat began. Start a new one."
+        raise Conflict(message, code="changed-since")
+    if found is Reconnection.FOLLOWS:
+        chat.revision = newest
+        chat.save(update_fields=["revision"])
+
+
+def _take(
+    actor: Actor, chat: Chat, earlier: list[Turn], turn: Turn, waited: Observation | None
+) -> Turn:
     pinned, newest = snapshot_of(chat.revision), newest_snapshot(chat.project)
     # A chat can stay open for days, and evidence that was withdrawn meanwhile has no place in it.
     revision = replace(pinned, evidence=pinned.evidence & newest.evidence)
@@ -127,7 +133,8 @@ def _take(actor: Actor, chat: Chat, earlier: list[Turn], turn: Turn) -> Turn:
     world = world_for(chat.project, revision, case.automation, chat.environment, Starter.of(actor))
     seen = [each.observed for each in earlier if each.observed]
     try:
-        return replace(turn, observed=continue_chat(revision.definitions, case, seen, world))
+        observed = continue_chat(revision.definitions, case, seen, world, waited)
+        return replace(turn, observed=observed)
     except Halt as halt:
         missing = halt.missing_mock if isinstance(halt, CannotRun) else None
         error = world.mask(str(halt))
