@@ -98,7 +98,15 @@ def test_the_strip_is_newest_first_in_as_many_queries_for_many_as_for_few(marked
 
     kinds, queries = add_and_list(1)
     assert kinds == ["action", "suggestion", "suite"]
-    assert add_and_list(5) == (kinds * 4, queries)
+    assert add_and_list(5) == (kinds * 6, queries)
+
+
+def test_a_suggestion_stays_whatever_has_run_since(marked, owner, ai):
+    suggestion = suggest_test(ai, marked, "tool", "post", NOTE)
+    for _ in range(4):
+        start_run(owner, marked)
+    *runs, last = strip_entries(owner, marked, 3)
+    assert (len(runs), last.item) == (3, suggestion)
 
 
 def test_the_projects_model_suggests_tests_and_none_is_run(marked, marker, owner, work):

@@ -14,6 +14,8 @@ from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.suggestions.models import Asking, Sighting, Suggestion
 from workbench.apps.suggestions.queries import list_suggestions
 
+MOST_SUGGESTIONS = 200
+
 
 class EntryKind(StrEnum):
     SUITE = "suite"
@@ -33,18 +35,37 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 def strip_entries(actor: Actor, project: Project, limit: int = 20) -> list[Entry]:
-    """The newest `limit`, newest first. An asking that went well is there as its suggestions."""
-    entries = [Entry(EntryKind.SUITE, run) for run in list_runs(actor, project)[:limit]]
+    """The newest `limit` runs and what waits for a person, newest first.
+
+    An asking that went well is there as its suggestions.
+    """
+    runs = [Entry(EntryKind.SUITE, run) for run in list_runs(actor, project)[:limit]]
     if has_any(project, ActionRun):
-        entries += (Entry(EntryKind.ACTION, r) for r in list_action_runs(actor, project)[:limit])
+        runs += (Entry(EntryKind.ACTION, r) for r in list_action_runs(actor, project)[:limit])
+    entries = _newest_first(runs)[:limit]
     if has_any(project, Asking):
         entries += (Entry(EntryKind.ASKING, asking) for asking in _askings(project, limit))
     if has_any(project, Suggestion):
-        newest = list(list_suggestions(actor, project)[:limit])
-        sightings = Sighting.objects.filter(user=actor.user, suggestion__in=newest)
+        waiting = list_suggestions(actor, project)
+        # Generated cases come by the hundred, and must not take the others' places.
+        listed = [
+            *waiting.filter(fingerprint="")[:MOST_SUGGESTIONS],
+            *waiting.exclude(fingerprint="")[:limit],
+        ]
+        sightings = Sighting.objects.filter(user=actor.user, suggestion__in=listed)
         seen = set(sightings.values_list("suggestion_id", flat=True))
-        entries += (Entry(EntryKind.SUGGESTION, each, each.pk not in seen) for each in newest)
-    return sorted(entries, key=lambda entry: entry.at, reverse=True)[:limit]
+        entries += (Entry(EntryKind.SUGGESTION, each, each.pk not in seen) for each in listed)
+    return _newest_first(entries)
+
+
+def unlisted_suggestions(actor: Actor, project: Project, entries: list[Entry]) -> int:
+    """How many wait their turn behind those that are listed."""
+    listed = sum(entry.kind is EntryKind.SUGGESTION for entry in entries)
+    return listed and max(list_suggestions(actor, project).count() - listed, 0)
+
+
+def _newest_first(entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.at, reverse=True)
 
 
 def _askings(project: Project, limit: int) -> list[Asking]:

@@ -15,7 +15,7 @@ from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.runs.queries.standing import Standing, standings
 from workbench.apps.suggestions.models import Suggestion
 from workbench.apps.suggestions.queries import list_suggested_cases
-from workbench.apps.suggestions.strip import strip_entries
+from workbench.apps.suggestions.strip import strip_entries, unlisted_suggestions
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import Verdict
 from workbench.web.access import page
@@ -118,6 +118,7 @@ def _strip(place: Place) -> Context:
     tried = (run for run in since if isinstance(run, ActionRun) and not run.is_active)
     return {
         "entries": entries,
+        "unlisted": unlisted_suggestions(place.actor, place.project, entries),
         "waiting_cases": list_suggested_cases(place.actor, place.automation).count()
         if has_any(place.project, Suggestion)
         else 0,
