@@ -3,7 +3,8 @@ import { toast } from "./toast.js";
 import { navigate } from "./navigation.js";
 
 const FIELD = "input:not([type=hidden], [type=radio]), textarea, select";
-let copies = 0;
+// Parts that were added before a reload come back with their numbers.
+let copies = Date.now();
 
 const edited = (element) => element.dispatchEvent(new Event("input", { bubbles: true }));
 
@@ -54,6 +55,27 @@ document.addEventListener("click", ({ target }) => {
   if (button?.matches("[data-add-part]")) addPart(button);
   else if (button?.matches("[data-remove-part]")) removePart(button);
   else if (button?.matches("[data-supply-mock]")) supplyMock(button);
+});
+
+// A run is saved with the mocks that answered it, so one that was typed since is tried first.
+document.addEventListener("input", ({ target }) => {
+  if (target.closest("[data-mocks]")) target.closest("#runner, #whatif")?.toggleAttribute("data-untried", true);
+});
+document.addEventListener("click", (event) => {
+  const dialog = event.target.closest("[data-open-dialog]")?.dataset.openDialog;
+  const form = document.getElementById({ "save-run": "runner", "save-modified": "whatif" }[dialog]);
+  if (!form?.hasAttribute("data-untried")) return;
+  event.stopPropagation();
+  form.dataset.thenOpen = dialog;
+  form.requestSubmit();
+}, true);
+document.addEventListener("htmx:afterRequest", ({ detail: { requestConfig: { elt }, successful } }) => {
+  if (!elt.matches("#runner, #whatif")) return;
+  const { thenOpen } = elt.dataset;
+  delete elt.dataset.thenOpen;
+  if (!successful) return;
+  delete elt.dataset.untried;
+  document.getElementById(thenOpen)?.showModal();
 });
 
 document.addEventListener("input", ({ target }) => {

@@ -4,6 +4,7 @@ import "./scenario.js";
 import "./strip.js";
 import "./tree.js";
 import "./trial.js";
+import "./typed.js";
 import { reloadWork, setQuery } from "./navigation.js";
 import { arrowThrough } from "./widgets.js";
 

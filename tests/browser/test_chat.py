@@ -1,7 +1,9 @@
+import threading
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.fixtures.helpdesk import helpdesk, model
+from tests.fixtures.helpdesk import REFUND, helpdesk, model, rewording
 from tests.fixtures.loopback import loopback
 
 
@@ -102,3 +104,68 @@ def test_an_open_run_page_renews_its_starters_identity(page, serve_files, server
             page.goto(run["url"])
         assert renewal.value.status == 204
         expect(page.get_by_text("Keep this page open")).to_be_visible()
+
+
+def test_a_decision_is_for_the_call_on_screen_and_a_typed_mock_is_saved(page, desk, served_model):
+    served_model.answer = rewording()
+    more = "  note: {type: String}\noutputs:\n  receipt: {type: String}\n"
+    desk.put({"actions/refund/action.yaml": REFUND + more})
+    speak_as_support(page, desk)
+    log = page.get_by_role("log")
+    send(page, "Refund A-17")
+    log.get_by_role("button", name="Reject").click()
+    expect(log).to_contain_text("the call was rejected")
+    send(page, "Refund it after all")
+    log.get_by_role("button", name="Approve").click()
+    expect(log.locator(".reply")).to_have_text("It is refunded.")
+    expect(log.locator(".exchange")).to_contain_text(["wording 1", "wording 2"])
+    assert len(served_model.seen) == 3
+
+    log.get_by_role("button", name="Mock its answer").click()
+    page.keyboard.type("R-77")
+    page.get_by_role("textbox", name="Message").fill("Not sent yet")
+    page.get_by_role("link", name="Definition").click()
+    expect(page.locator("#chat")).to_have_count(0)
+    page.get_by_role("link", name="Runner").click()
+    expect(page.get_by_role("textbox", name="Message")).to_have_value("Not sent yet")
+    page.get_by_role("button", name="Save as test").click()
+    page.get_by_label("Name of the case").fill("second-time")
+    page.get_by_role("button", name="Save and run").click()
+    expect(page.locator("#outcome .cause")).to_contain_text("Passed")
+    assert "receipt: R-77" in desk.files()["assistants/helper/tests/saved.yaml"]
+
+
+def test_a_corrected_connection_is_used_and_a_reload_shows_the_turn(
+    page, desk, served_model, tolerated
+):
+    tolerated += ["htmx:afterRequest", "htmx:sendError", "htmx:sendAbort"]
+    asked, may_answer = threading.Event(), threading.Event()
+
+    def slow(seen):
+        asked.set()
+        may_answer.wait(60)
+        return model(seen)
+
+    log = page.get_by_role("log")
+    for name, reply in ("helper", "there."), ("far", "from afar."):
+        original = desk.files()["project.yaml"]
+        page.goto(desk.url(name, tab="runner", chat="new"))
+        send(page, "Hello")
+        expect(log.locator(".reply")).to_contain_text(reply)
+        before = len(served_model.seen)
+        with loopback(slow) as corrected:
+            desk.put({"project.yaml": original.replace(served_model.url, corrected.url)})
+            page.reload()
+            send(page, "Are you there?")
+            assert asked.wait(30)
+            page.reload()
+            expect(page.locator("#underway")).to_contain_text("Are you there?")
+            may_answer.set()
+            # The model is told the conversation again; the bot's stays at its old address.
+            expect(log.locator(".reply")).to_have_count(2 if name == "helper" else 1)
+            expect(page.locator("#underway")).to_have_count(0)
+            expect(page.locator("#panel-result")).to_contain_text("Are you there?")
+        assert len(served_model.seen) == before
+        desk.put({"project.yaml": original})
+        asked.clear()
+        may_answer.clear()

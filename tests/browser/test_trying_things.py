@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.fixtures.desk import CASES
+from tests.fixtures.desk import CASES, RULES
 
 SAVED = "rulesets/refunds/tests/saved.yaml"
 
@@ -47,6 +47,7 @@ def test_what_if_can_move_the_clock(page, desk):
     page.locator("#whatif").get_by_label("Run as of").fill("2020-06-01T00:30")
     page.keyboard.press("Control+Enter")
     expect(flip(page, "summer-bonus").get_by_role("cell")).to_have_text(["not matched", "matched"])
+    expect(flip(page, "Run as of")).to_contain_text("2020-06-01 00:30")
 
 
 def test_a_run_saved_as_a_test_passes_and_checks_what_was_ticked(page, desk, tolerated):
@@ -140,3 +141,93 @@ def test_leaving_unsaved_edits_asks_first_even_for_back(page, desk):
     question.get_by_role("button", name="Save and leave").click()
     expect(page.locator("#runner")).to_be_visible()
     assert "total: 123" in "".join(desk.files().values())
+
+
+def test_compare_neither_saves_the_case_nor_loses_what_was_typed(page, desk):
+    before = desk.files()
+    page.goto(desk.url("refunds", tab="tests", case="gold", panel="whatif"))
+    in_case, whatif = (
+        page.locator("#work").get_by_label("total", exact=True),
+        page.locator("#whatif"),
+    )
+    whatif.get_by_label("tier").select_option("basic")
+    whatif.get_by_label("paymentId").fill("p7")
+    in_case.fill("300")
+    page.get_by_role("button", name="Compare").click()
+    expect(flip(page, "refund").get_by_role("cell")).to_have_text(["100", "50"])
+    expect(flip(page, "Mock of pay").get_by_role("cell")).to_contain_text(["p1", "p7"])
+    expect(in_case).to_have_value("300")
+    assert desk.files() == before
+
+    page.keyboard.press("Control+s")
+    expect(whatif.get_by_label("total", exact=True)).to_have_value("300")
+    expect(whatif.get_by_label("tier")).to_have_value("basic")
+    expect(whatif.get_by_label("paymentId")).to_have_value("p7")
+
+
+def test_the_runner_keeps_what_was_typed_and_saves_a_mock_typed_after_the_run(page, desk):
+    page.goto(desk.url("refunds", tab="runner"))
+    runner = page.locator("#runner")
+    runner.get_by_label("tier").select_option("gold")
+    runner.get_by_label("total").fill("12.50")
+    runner.get_by_role("button", name="Add an item to lines").click()
+    runner.get_by_label("sku").fill("A-17")
+    runner.get_by_role("button", name="Add another input").click()
+    page.keyboard.type("coupon")
+    runner.get_by_label("Value of the input").fill("SPRING")
+    page.get_by_role("link", name="Definition").click()
+    expect(runner).to_have_count(0)
+    declared = desk.files()[RULES].replace("inputs:\n", "inputs:\n  coupon: {type: String}\n")
+    desk.put({RULES: declared})
+    page.get_by_role("link", name="Runner").click()
+    for _ in range(2):
+        for key, value in {
+            "tier": "gold",
+            "total": "12.50",
+            "sku": "A-17",
+            "coupon": "SPRING",
+        }.items():
+            expect(runner.get_by_label(key)).to_have_value(value)
+        page.reload()
+
+    page.get_by_role("button", name="Run once").click()
+    page.get_by_role("button", name="Mock its answer").click()
+    page.keyboard.type("p42")
+    page.get_by_role("button", name="Save as test").click()
+    save_as(page, "mocked")
+    has_passed(page, "mocked")
+    assert all(part in desk.files()[SAVED] for part in ("p42", "A-17", "SPRING"))
+
+
+def test_what_if_names_the_table_rows_and_a_traced_row_is_a_link(page, serve_files):
+    rates = serve_files(
+        {
+            "project.yaml": "format: 1\nname: post\n",
+            "rulesets/post/ruleset.yaml": "inputs: {zone: {type: String}}\n"
+            "rules:\n  - {name: price, then: [{lookup: rates.csv}]}\n",
+            "rulesets/post/rates.csv": "zone,set.price\nnear,5\nfar,9\n",
+        }
+    )
+    page.goto(rates.url("post", tab="runner"))
+    page.locator("#runner").get_by_label("zone").fill("near")
+    page.get_by_role("button", name="Run once").click()
+    expect(page.locator("#panel-result")).to_contain_text("Completed")
+    page.get_by_role("tab", name="What if").click()
+    page.locator("#whatif").get_by_label("zone").fill("far")
+    page.get_by_role("button", name="Compare").click()
+    expect(flip(page, "rates.csv").get_by_role("cell")).to_have_text(["line 2", "line 3"])
+    page.get_by_role("tab", name="Trace").click()
+    page.get_by_role("link", name="Open this row").click()
+    expect(page).to_have_url(re.compile("rates.csv&line=2"))
+    expect(page.locator("#work .editor-title")).to_have_text("rates.csv")
+
+
+def test_a_suggestion_outlasts_thirty_runs(page, desk, server):
+    wish = {"type": "ruleset", "name": "refunds", "inputs": {"tier": "gold"}}
+    assert server.api("POST", f"projects/{desk.name}/suggestions", wish)[0] == 201
+    for _ in range(31):
+        server.api("POST", f"projects/{desk.name}/test-runs", {"cases": ["gold"]})
+    page.goto(desk.url("refunds"))
+    expect(page.locator("#entries > .entry, #entries > details")).to_have_count(31)
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#entries .suggestion")).to_have_count(0)

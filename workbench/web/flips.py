@@ -2,16 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import tzinfo
 
 import msgspec
 
+from workbench.core.formats.documents import mock_document
 from workbench.core.language.keys import overlap
-from workbench.core.language.values import Value, show
+from workbench.core.language.times import wall_clock
+from workbench.core.language.values import Value, same, show
+from workbench.core.model.cases import Mock
 from workbench.core.model.observation import Observation
+from workbench.core.model.trace import RuleOutcome
 from workbench.core.testing.impact import PEOPLE, Replayed
 from workbench.core.testing.whatif import Comparison
 
 CAUSES = "You changed"
+Mocks = tuple[Mock, ...]
 
 
 class Flip(msgspec.Struct, frozen=True):
@@ -26,7 +32,9 @@ class FlipGroup(msgspec.Struct, frozen=True):
     flips: list[Flip]
 
 
-def flips_of(comparison: Comparison, judged: bool) -> list[FlipGroup]:
+def flips_of(
+    comparison: Comparison, mocks: tuple[Mocks, Mocks], zone: tzinfo, judged: bool
+) -> list[FlipGroup]:
     before, after = comparison.baseline.observed, comparison.modified.observed
     if before is None or after is None:
         return []
@@ -38,9 +46,10 @@ def flips_of(comparison: Comparison, judged: bool) -> list[FlipGroup]:
     given = [Flip(key, _text(c.before), _text(c.after)) for key, own, c in values if own]
     written = [Flip(key, _text(c.before), _text(c.after)) for key, own, c in values if not own]
     groups = [
-        FlipGroup("values", CAUSES, given),
+        FlipGroup("values", CAUSES, [*given, *_mocks(*mocks), *_clock(before, after, zone)]),
         FlipGroup("statuses", "Expectations", list(_expectations(comparison)) if judged else []),
         FlipGroup("words", "Rules", list(_rules(before, after))),
+        FlipGroup("words", "Table rows", list(_rows(before, after))),
         FlipGroup("values", "Values", written),
         FlipGroup("values", "Calls", list(_calls(before, after))),
         FlipGroup("words", "Errors and warnings", list(_messages(before, after))),
@@ -86,6 +95,47 @@ def _text(value: Value) -> str:
 def _was_given(key: str, observed: Observation) -> bool:
     """No rule or call had a hand in this key."""
     return not any(overlap(key, written) for written in observed.writers)
+
+
+def _mocks(before: Mocks, after: Mocks) -> Iterator[Flip]:
+    def by_name(mocks: Mocks) -> dict[str, list[Value]]:
+        found: dict[str, list[Value]] = {}
+        for mock in mocks:
+            (_, name), *answer = mock_document(mock).items()
+            found.setdefault(f"Mock of {name}", []).append(dict(answer))
+        return found
+
+    was, now = by_name(before), by_name(after)
+    for name in was | now:
+        if not same(was.get(name), now.get(name)):
+            texts = ("; ".join(map(_text, side.get(name, ()))) or "none" for side in (was, now))
+            yield Flip(name, *texts)
+
+
+def _clock(before: Observation, after: Observation, zone: tzinfo) -> Iterator[Flip]:
+    if before.as_of and after.as_of and before.as_of != after.as_of:
+        moments = (wall_clock(each, zone) for each in (before.as_of, after.as_of))
+        yield Flip("Run as of", *(f"{each:%Y-%m-%d %H:%M:%S}" for each in moments))
+
+
+def _rows(before: Observation, after: Observation) -> Iterator[Flip]:
+    """For each table, the lines that matched."""
+
+    def by_table(observed: Observation) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for each in observed.trace or ():
+            if each.outcome is RuleOutcome.MATCHED and not each.file.endswith("/ruleset.yaml"):
+                found.setdefault(each.rule.rpartition(":")[0], []).append(each.line)
+        return found
+
+    def text(lines: list[int]) -> str:
+        listed = ", ".join(map(str, lines))
+        return f"line{'s' * (len(lines) > 1)} {listed}" if lines else "no row"
+
+    was, now = by_table(before), by_table(after)
+    for table in was | now:
+        if was.get(table) != now.get(table):
+            yield Flip(table, text(was.get(table, [])), text(now.get(table, [])))
 
 
 def _rules(before: Observation, after: Observation) -> Iterator[Flip]:

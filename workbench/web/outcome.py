@@ -61,6 +61,11 @@ class Firing(msgspec.Struct, frozen=True):
         return _acted(self.trace)
 
     @property
+    def owner(self) -> str:
+        """The rule set in whose folder its file is."""
+        return self.trace.file.partition("/")[2].partition("/")[0]
+
+    @property
     def rule(self) -> str:
         return self.trace.rule.removeprefix(f"{self.ruleset}/")
 

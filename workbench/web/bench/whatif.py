@@ -1,9 +1,10 @@
 """What if: a case beside a changed copy of it, with only the flips shown. Nothing is stored."""
 
 from hashlib import sha256
+from urllib.parse import urlsplit
 
 import msgspec
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
@@ -66,7 +67,8 @@ def seed(request: HttpRequest, project: str, automation: str) -> HttpResponse:
     place, case_id = find_sandbox(request, project, automation), request.GET.get("case", "")
     document = saved_document(place, case_id)
     baseline = Baseline(_form(place, document), len(document.get("steps", ())), case_id=case_id)
-    return render(request, "workbench/whatif.html", {"place": place, "baseline": baseline})
+    context = {"place": place, "baseline": baseline, "keeps_edits": _is_beside_a_case(request)}
+    return render(request, "workbench/whatif.html", context)
 
 
 @page
@@ -81,11 +83,13 @@ def compare(request: HttpRequest, project: str, automation: str) -> HttpResponse
     found = what_if(place.actor, place.automation, baseline, modified, form.get("env") or None)
     if observed := found.modified.observed:
         modified = msgspec.structs.replace(modified, as_of=observed.as_of)
-    groups = flips_of(found, judged=bool(saved))
+    mocks = (baseline.mocks, modified.mocks)
+    groups = flips_of(found, mocks, place.loaded.zone, judged=bool(saved))
     context = {
         "place": place,
         "project": place.project,
         "comparison": found,
+        "keeps_edits": _is_beside_a_case(request),
         "groups": groups,
         "live": live_answers(found.baseline) or live_answers(found.modified),
         "flipped": any(group.title != CAUSES for group in groups),
@@ -93,6 +97,12 @@ def compare(request: HttpRequest, project: str, automation: str) -> HttpResponse
         "save": save_form(place, modified, found.modified, place.revision),
     }
     return render(request, "workbench/comparison.html", context)
+
+
+def _is_beside_a_case(request: HttpRequest) -> bool:
+    """An edited rule is saved so that it is tried. What if never writes to a case."""
+    address = urlsplit(request.headers.get("HX-Current-URL", ""))
+    return QueryDict(address.query).get("tab") == "tests"
 
 
 def _form(place: Place, document: Context) -> ScenarioForm:
