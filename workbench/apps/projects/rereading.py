@@ -61,6 +61,7 @@ def _vocabulary_hash(definitions: Definitions, name: str) -> str:
         _reader_version(),
         automation.folder,
         list(automation.tools) if isinstance(automation, Assistant) else None,
+        sorted(reach.automations) if isinstance(automation, Assistant) else None,
         [definitions.is_remote(name, each) for each in definitions.environments],
         (words.is_strict, words.is_sound),
         (_bare(reach.declared), _bare(reach.outputs)),
