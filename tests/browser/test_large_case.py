@@ -38,4 +38,10 @@ def test_a_case_with_a_huge_input_opens_small_and_keeps_it_through_edits(
 
     page.click("#run-case")
     expect(page.locator("#outcome")).to_contain_text("Passed")
+    page.click("#show-whatif")
+    whatif = page.locator("#whatif")
+    whatif.get_by_label("total", exact=True).fill("11")
     assert len(page.content()) < 300_000
+    page.click("#compare")
+    expect(page.locator("#comparison")).to_contain_text("11")
+    expect(page.locator("#comparison")).not_to_contain_text("kept as it is")

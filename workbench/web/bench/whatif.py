@@ -15,14 +15,14 @@ from workbench.apps.runs.services.what_if import what_if
 from workbench.core.formats.layout import is_defaults
 from workbench.core.formats.writing import case_document
 from workbench.core.language.codec import pack
-from workbench.core.language.values import Context
+from workbench.core.language.values import Context, Value
 from workbench.web.access import page
 from workbench.web.bench.save_test import save_form
 from workbench.web.flips import CAUSES, flips_of
 from workbench.web.outcome import live_answers, present
 from workbench.web.place import Place, find_sandbox
 from workbench.web.scenario.form import ScenarioForm, read_scenario, scenario_form
-from workbench.web.scenario.values import carried
+from workbench.web.scenario.values import abridged, carried, unabridged
 
 SUPPLIED = ("input", "mocks", "asOf", "allowLiveAi")
 
@@ -78,7 +78,9 @@ def compare(request: HttpRequest, project: str, automation: str) -> HttpResponse
     saved = form.get("case", "")
     document = saved_document(place, saved) if saved else carried(form.get("baseline", ""), dict)
     baseline = draft_case(place.actor, place.automation, document)
-    varied = _varied(document, read_scenario(form, "whatif"))
+    held: dict[str, Value] = {}
+    _shown(document, held)
+    varied = _varied(document, unabridged(read_scenario(form, "whatif"), held))
     modified = draft_case(place.actor, place.automation, varied)
     found = what_if(place.actor, place.automation, baseline, modified, form.get("env") or None)
     if observed := found.modified.observed:
@@ -106,7 +108,14 @@ def _is_beside_a_case(request: HttpRequest) -> bool:
 
 
 def _form(place: Place, document: Context) -> ScenarioForm:
-    return scenario_form(place.loaded, place.automation.name, scenario_of(document), "whatif")
+    return scenario_form(place.loaded, place.automation.name, _shown(document, {}), "whatif")
+
+
+def _shown(document: Context, held: dict[str, Value]) -> Context:
+    scenario = scenario_of(document)
+    if context := scenario.get("input", {}).get("context"):
+        scenario["input"] = scenario["input"] | {"context": abridged(context, held)}
+    return scenario
 
 
 def _varied(document: Context, scenario: Context) -> Context:

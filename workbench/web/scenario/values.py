@@ -8,9 +8,10 @@ from typing import TypeVar
 import msgspec
 
 from workbench.apps.accounts.errors import Invalid
+from workbench.core.formats.editing.eliding import LARGE_CASE, note_for
 from workbench.core.formats.nodes import parse_value
-from workbench.core.language.codec import unpack
-from workbench.core.language.values import Value, as_text
+from workbench.core.language.codec import pack, unpack
+from workbench.core.language.values import Context, Value, as_text
 
 T = TypeVar("T")
 
@@ -41,6 +42,25 @@ def _flow(value: Value) -> str:
 
 def _key(key: str) -> str:
     return key if key.isidentifier() and parse_value(key) == key else _flow(key)
+
+
+def abridged(context: Context, held: dict[str, Value]) -> Context:
+    """With a note in place of each very large value, which goes into `held`."""
+    found = dict(context)
+    for key, value in context.items():
+        if len(packed := pack(value)) <= LARGE_CASE:
+            continue
+        found[key] = abridged(value, held) if isinstance(value, dict) else value
+        if len(pack(found[key])) > LARGE_CASE:
+            found[key] = note = note_for(packed)
+            held[note] = value
+    return found
+
+
+def unabridged(value: Value, held: dict[str, Value]) -> Value:
+    if isinstance(value, dict):
+        return {key: unabridged(item, held) for key, item in value.items()}
+    return held.get(value, value) if isinstance(value, str) else value
 
 
 def carried(text: str, shape: type[T]) -> T:
