@@ -68,7 +68,9 @@ def test_a_version_that_has_failed_since_is_held_back(owner, project, work):
     first = release_all(owner, project)
     start_run(owner, project)
     work()
-    assert make_release(owner, project) == first
+    with pytest.raises(Shut, match="publish it again and confirm"):
+        make_release(owner, project)
+    assert release_all(owner, project) == first and first.red == ["discount"]
     set_gate(owner, project, require_tests=True)
     with pytest.raises(Shut, match=r"discount is published, but .* 1 failed") as refused:
         make_release(owner, project)

@@ -11,7 +11,6 @@ from workbench.apps.releases.services.ask_for_review import ask_to_promote
 from workbench.apps.releases.services.decide import decide
 from workbench.apps.releases.services.make_release import make_release
 from workbench.apps.releases.services.promote import promote
-from workbench.apps.releases.services.publish import publish
 from workbench.apps.releases.services.run_release import run_release
 from workbench.apps.releases.services.set_gate import set_environment_rule
 from workbench.apps.runs.request import RunRequest
@@ -22,7 +21,6 @@ def blocks(actor, release, environment):
 
 
 def test_a_release_holds_only_published_versions(owner, project, automation):
-    publish(owner, automation)
     with pytest.raises(Shut, match="shipping is not published"):
         make_release(owner, project)
     first = release_all(owner, project)
@@ -46,7 +44,7 @@ def test_it_goes_through_the_environments_in_order_and_back(owner, project):
     rewrite(owner, project, RULES, b"0.1", b"0.2")
     second = release_all(owner, project)
     promote(owner, second, "dev")
-    assert [change.path for change in changes_in_release(owner, second, "tst")] == [RULES]
+    assert [change.path for change in changes_in_release(owner, second, first)] == [RULES]
     assert not promote(owner, second, "tst").is_rollback
     assert promote(owner, first, "tst").is_rollback
     serving = {name: each and each.release.number for name, each in served(owner, project).items()}

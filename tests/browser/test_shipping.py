@@ -125,3 +125,70 @@ def test_an_edit_is_proven_reviewed_shipped_executed_and_becomes_a_test(
     expect(phone.locator("#outdated")).to_be_visible()
     expect(phone.get_by_role("button", name="Reject")).to_have_count(0)
     expect(desk.locator("#moved")).to_be_visible()
+
+
+def test_red_is_confirmed_a_draft_is_left_out_and_a_bad_release_stays_rolled_back(
+    server, serve_files, page, page_of
+):
+    shop = serve_files(FILES | {CASES: SHOP[CASES], "rulesets/half/ruleset.yaml": b"rules: ["})
+    project, releases = f"projects/{shop.name}", f"{shop.url()}releases"
+    server.api("PATCH", project, {"environments": {"dev": {"requireApproval": True}}})
+    names = [f"{each}-of-{shop.name}" for each in ("rita", "rob")]
+    for name in names:
+        server.add_member(shop.name, name, "reviewer")
+    rita, rob = map(page_of, names)
+
+    def approve(reviewer):
+        press(page, "Ask for approval")
+        page.get_by_role("link", name="Open the review").wait_for()
+        reviewer.goto(f"{server.url}/inbox")
+        reviewer.locator("#to-review a").click()
+        press(reviewer, "Approve")
+        expect(reviewer.locator("#review")).to_contain_text("Approved")
+
+    def ship(number, reviewer):
+        page.goto(f"{releases}?automation=discount")
+        press(page, "Run all cases")
+        expect(page.locator("#publishing")).to_contain_text("discount is red")
+        press(page, "Publish anyway…")
+        press(page, "Publish it red")
+        expect(page.locator("#versions")).to_contain_text(f"Version {number}")
+        expect(page.locator("#versions")).to_contain_text("Published red, confirmed by admin")
+        page.goto(releases)
+        expect(page.locator("#next-step")).to_contain_text("It leaves out half")
+        press(page, f"Make release {number}")
+        expect(page.locator(f"#release-{number}")).to_contain_text("Left out: half")
+        approve(reviewer)
+        press(page, f"Promote release {number} to dev")
+        expect(page.get_by_role("dialog")).to_contain_text("published red: discount")
+        press(page, "Promote")
+        expect(page.locator("#environment-1 .served")).to_have_text(f"Release {number}")
+
+    ship(1, rita)
+    first = rita.url
+    shop.put({RULES: SHOP[RULES].decode().replace("0.1", "0.9")})
+    ship(2, rob)
+    second = rob.url
+    rob.goto(first)
+    expect(rob.locator("#changes-title")).to_contain_text("dev had no release yet")
+
+    # The one who approved release 1 may review no longer.
+    server.add_member(shop.name, names[0], "viewer")
+    rob.goto(first)
+    expect(rob.get_by_role("button", name="Approve")).to_be_enabled()
+    page.reload()
+    page.get_by_role("link", name="Roll back to release 1…").click()
+    approve(rob)
+    press(page, "Roll back to release 1 in dev")
+    press(page, "Roll back")
+    expect(page.locator("#environment-1 .served")).to_have_text("Release 1")
+    page.goto(releases)
+    expect(page.locator("#next-step")).to_contain_text("dev was rolled back from release 2")
+    expect(page.get_by_role("button", name="Promote release 2 to dev")).to_have_count(0)
+
+    rob.goto(second)
+    expect(rob.locator("#changes-title")).to_contain_text("release 1, then in dev")
+    press(rob, "Withdraw approval")
+    expect(rob.locator("#review")).to_contain_text("Rejected")
+    status, refusal = server.api("POST", f"{project}/releases/2/promote", {"environment": "dev"})
+    assert status == 409 and "needs-approval" in str(refusal)

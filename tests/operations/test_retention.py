@@ -116,7 +116,7 @@ def test_no_gate_changes(seed, owner, reviewer, project, shipping, run):
     release = release_all(owner, project)
     promote(owner, release, "dev")
     set_gate(owner, project, require_tests=True)
-    project.environment_rules.create(environment="tst", require_green_before=True)
+    project.environment_rules.filter(environment="tst").update(require_green_before=True)
     for _ in range(12):
         verdict = chance.choice(["passed", "passed", "failed", "error"])
         made = run(chance.choice(["dev", "tst"]), verdict)

@@ -33,7 +33,19 @@ def test_a_project_publishes_what_is_proven_and_says_why_not_the_rest(command, f
     assert codes(answer) == [("discount", "not-green")]
     (version,) = answer["versions"]
     assert (version["automation"], version["certifyingRunId"]) == ("shipping", run["id"])
-    assert codes(command("release", folder, "--json", expect=1)) == [(None, "unpublished")]
+    assert "Left out, as never published: discount" in command("release", folder)
+
+
+def test_red_content_takes_a_confirmation_where_tests_are_not_required(command, folder, demand):
+    demand(requireTests=False)
+    command("test", folder, "--remote", expect=1)
+    refusal = command("publish", folder, expect=1)
+    assert "red: discount is red: 1 failed" in refusal and "--confirm-red" in refusal
+    versions = command("publish", folder, "--confirm-red", "--json")["versions"]
+    recorded = [(each["red"], each["redConfirmedBy"]) for each in versions]
+    assert recorded == [("discount is red: 1 failed.", "admin"), (None, None)]
+    assert "discount, version 1, published red" in command("release", folder)
+    assert "published red: discount" in command("promote", folder, "--env", "dev")
 
 
 def test_nobody_publishes_what_they_have_not_seen(command, folder, name, edit_on_server, demand):
@@ -60,7 +72,7 @@ def test_asking_for_a_review_prints_its_link_and_publishes_nothing(command, fold
     (review,) = command("publish", folder, "--ask-review", "--note", "A tenth", "--json")["reviews"]
     assert (review["automation"], review["note"]) == ("discount", "A tenth")
     assert f"{server.url}/reviews/{review['id']}" in command("publish", folder, "--ask-review")
-    command("release", folder, expect=1)
+    assert command("release", folder, "--json")["leftOut"] == ["discount"]
 
 
 def test_release_promote_test_and_roll_back(command, folder, server, demand):

@@ -152,3 +152,21 @@ def test_a_human_step_waits_for_those_who_may_answer_it(client, teammate, review
     assert Inbox.of(reviewer).count == 0
     answer_step(teammate, execution, {}, Inbox.of(teammate).steps[0].step)
     assert Inbox.of(teammate).count == 0
+
+
+def test_a_request_gives_way_to_a_newer_release_but_a_rollback_does_not(
+    teammate, reviewer, project
+):
+    releases = [release_all(teammate, project)]
+    for old, new in (b"0.1", b"0.2"), (b"0.2", b"0.3"), (b"0.3", b"0.4"):
+        rewrite(teammate, project, RULES, old, new)
+        releases.append(release_all(teammate, project))
+    first, second, third, fourth = releases
+    ask_to_promote(teammate, first, "dev")
+    asked = ask_to_promote(teammate, second, "dev")
+    assert Inbox.of(reviewer).reviews == [asked]
+    for release in first, third:
+        promote(teammate, release, "dev")
+    assert Inbox.of(reviewer).reviews == []
+    asked = [ask_to_promote(teammate, release, "dev") for release in (first, fourth)]
+    assert Inbox.of(reviewer).reviews == asked

@@ -29,7 +29,10 @@ def reasons_of(reasons: Iterable[Reason]) -> list[GateReason]:
 
 
 class Gate(Shape, frozen=True):
-    """`seal` names the content and its connections. `published`: the draft is some version."""
+    """`seal` names the content and its connections. `published`: the draft is some version.
+
+    `red` is what fails, where tests are not required. Publishing then takes `confirmRed`.
+    """
 
     open: bool
     reasons: list[GateReason]
@@ -39,6 +42,7 @@ class Gate(Shape, frozen=True):
     latest_version: int | None
     certifying_run_id: UUID | None
     review_id: UUID | None
+    red: str | None
 
     @classmethod
     def of(cls, gate: Decided) -> "Gate":
@@ -51,6 +55,7 @@ class Gate(Shape, frozen=True):
             latest_version=gate.latest.number if gate.latest else None,
             certifying_run_id=gate.certifying.run_id if gate.certifying else None,
             review_id=gate.review.pk if gate.review else None,
+            red=gate.red.message if gate.red else None,
         )
 
 
@@ -61,13 +66,23 @@ class SeenContent(Shape, frozen=True):
     note: str = ""
 
 
+class NewVersion(SeenContent, frozen=True):
+    """`confirmRed` publishes a draft whose tests fail, where tests are not required."""
+
+    confirm_red: bool = False
+
+
 class Version(Shape, frozen=True):
+    """`red` is what was failing, if `redConfirmedBy` published it all the same."""
+
     number: int
     content_hash: str
     certifying_run_id: UUID | None
     revision: int
     published_by: str
     published_at: datetime
+    red: str | None
+    red_confirmed_by: str | None
     note: str
 
     @classmethod
@@ -79,16 +94,20 @@ class Version(Shape, frozen=True):
             revision=row.revision.number,
             published_by=row.published_by.username,
             published_at=row.created_at,
+            red=row.red or None,
+            red_confirmed_by=row.red_confirmed_by.username if row.red_confirmed_by else None,
             note=row.note,
         )
 
 
 class Release(Shape, frozen=True):
-    """`versions` has each automation's version number."""
+    """`versions` has each automation's version number, and `red` names those published red."""
 
     number: int
     revision: int
     versions: dict[str, int]
+    left_out: list[str]
+    red: list[str]
     created_by: str
     created_at: datetime
     note: str
@@ -100,6 +119,8 @@ class Release(Shape, frozen=True):
             number=row.number,
             revision=row.revision.number,
             versions=dict(versions),
+            left_out=row.left_out,
+            red=row.red,
             created_by=row.created_by.username,
             created_at=row.created_at,
             note=row.note,

@@ -7,7 +7,7 @@ from rest_framework.views import APIView
 from workbench.api.authentication import actor_of
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.release_shapes import Gate, Given, Promotion, Release, SeenContent, Version
+from workbench.api.release_shapes import Gate, Given, NewVersion, Promotion, Release, Version
 from workbench.api.wire import Shape, body_of, whole_number
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.queries import get_automation_by_id, get_project
@@ -51,13 +51,15 @@ class VersionsView(APIView):
         rows, following = page_of(request, found)
         return Response(Page([Version.of(row) for row in rows], following))
 
-    @operation("publish", Version, body=SeenContent, status=201)
+    @operation("publish", Version, body=NewVersion, status=201)
     def post(self, request: Request, id: str) -> Response:
         """Publish the draft; 409 with the `reasons` if the gate is shut."""
         actor = actor_of(request)
-        automation, seen = get_automation_by_id(actor, id), body_of(request, SeenContent)
+        automation, seen = get_automation_by_id(actor, id), body_of(request, NewVersion)
         await_verification(actor, automation)
-        version = publish(actor, automation, seal=seen.content_hash, note=seen.note)
+        version = publish(
+            actor, automation, seal=seen.content_hash, note=seen.note, confirm_red=seen.confirm_red
+        )
         return Response(Version.of(version), 201)
 
 
@@ -71,7 +73,7 @@ class ReleasesView(APIView):
 
     @operation("makeRelease", Release, body=NewRelease, status=201)
     def post(self, request: Request, name: str) -> Response:
-        """Snapshot the draft; 409 with the `reasons` unless every automation is published."""
+        """Snapshot the draft, less what was never published; or 409 with the `reasons`."""
         actor = actor_of(request)
         project = get_project(actor, name)
         number = make_release(actor, project, body_of(request, NewRelease).note).number

@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import memberships
-from workbench.apps.releases.approvals import decisions_on
+from workbench.apps.releases.approvals import SUPERSEDED, decisions_on
 from workbench.apps.releases.comments import with_cases
 from workbench.apps.releases.models import Comment, Decision, Promotion, Review, Version
 from workbench.apps.releases.seals import OF_THE_DRAFT
@@ -68,7 +68,7 @@ def _deciding(decisions: tuple[Decision, ...]) -> Decision:
 
 
 def _open_requests(actor: Actor) -> QuerySet[Review]:
-    """Until the draft moves on or is published, or the environment is given any release."""
+    """Until the draft moves on or is published, or the request is superseded or overtaken."""
     since = {"created_at__gte": OuterRef("created_at")}
     published = Version.objects.filter(automation=OuterRef("automation"), **since)
     promoted = Promotion.objects.filter(
@@ -78,7 +78,7 @@ def _open_requests(actor: Actor) -> QuerySet[Review]:
     mine = Q(asked_by=actor.user) | Q(revision__author=actor.user, release=None)
     same = {name: OuterRef(name) for name in ("content_hash", "connections_hash")}
     of_draft = OF_THE_DRAFT & Q(automation__removed_at=None) & ~Exists(published.filter(**same))
-    of_release = Q(release__isnull=False) & ~Exists(promoted)
+    of_release = Q(release__isnull=False) & ~Exists(promoted) & ~SUPERSEDED
     theirs = memberships(actor).values("project")
     reviews = Review.objects.filter(mine, of_draft | of_release, project__in=theirs)
     return reviews.select_related("project", "automation", "release")

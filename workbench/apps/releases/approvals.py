@@ -4,11 +4,40 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef, Q
+from django.utils import timezone
 
 from workbench.apps.accounts.rights import REVIEWING_ROLES
-from workbench.apps.releases.models import Decision, Review
+from workbench.apps.releases.models import Decision, EnvironmentRule, Promotion, Review
 from workbench.apps.releases.reasons import Code, Reason
+
+_THERE = {"environment": OuterRef("environment"), "release__project": OuterRef("project")}
+_SINCE = {"created_at__gte": OuterRef("created_at")}
+_NEWER = {"release__number__gt": OuterRef("release__number"), **_THERE, **_SINCE}
+_SERVED = Promotion.objects.filter(release=OuterRef("release"), **_THERE)
+_LISTED = EnvironmentRule.objects.filter(
+    project=OuterRef("project"), environment=OuterRef("environment"), is_removed=False
+)
+# Of reviews: the release went there after it was asked for.
+PROMOTED = Q(Exists(_SERVED.filter(**_SINCE)))
+# A newer release went there or was asked for, or the environment is gone. A request to roll back
+# does not give way to a mere request.
+SUPERSEDED = Q(release__isnull=False) & (
+    Q(Exists(Promotion.objects.filter(**_NEWER)))
+    | (Q(Exists(Review.objects.filter(**_NEWER))) & ~Exists(_SERVED))
+    | ~Exists(_LISTED)
+)
+
+
+def is_closed(review: Review) -> bool:
+    """Whether a request for a promotion has run its course, and is in nobody's inbox."""
+    return Review.objects.filter(PROMOTED | SUPERSEDED, pk=review.pk).exists()
+
+
+def reopen(review: Review) -> None:
+    """Its decisions stand, so that asking again sheds no rejection."""
+    review.created_at = timezone.now()
+    review.save(update_fields=["created_at"])
 
 
 def decisions_on(reviews: Iterable[Review]) -> dict[UUID, tuple[Decision, ...]]:

@@ -9,9 +9,9 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.models import Automation, Revision
-from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_of
+from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.releases.models import Release, Version
-from workbench.apps.releases.queries import released_in
+from workbench.apps.releases.releasing import held_files
 
 
 class FileChange(msgspec.Struct, frozen=True):
@@ -43,20 +43,24 @@ def changes_since_version(
         present = (side for side in sides if automation.name in side.automations)
         return any(side.touches(automation.name, path) for side in present)
 
-    return Changes(base, _differing(before, after, matters))
+    old = before.active_files if before else StoredFiles({})
+    return Changes(base, _differing(old, after.active_files, matters))
 
 
-def changes_in_release(actor: Actor, release: Release, environment: str) -> tuple[FileChange, ...]:
+def changes_in_release(
+    actor: Actor, release: Release, base: Release | None
+) -> tuple[FileChange, ...]:
     require(actor, release.project, Right.READ)
-    serving = released_in(release.project, environment)
-    before = snapshot_of(serving.revision) if serving else None
-    return _differing(before, snapshot_of(release.revision), lambda path: True)
+    old, new = (
+        StoredFiles(held_files(snapshot_of(each.revision), each.left_out) if each else {})
+        for each in (base, release)
+    )
+    return _differing(old, new, lambda path: True)
 
 
 def _differing(
-    before: Snapshot | None, after: Snapshot, matters: Callable[[str], bool]
+    old: StoredFiles, new: StoredFiles, matters: Callable[[str], bool]
 ) -> tuple[FileChange, ...]:
-    old, new = before.active_files if before else StoredFiles({}), after.active_files
     return tuple(
         FileChange(path, old.get(path), new.get(path))
         for path in sorted(old.tree.keys() | new.tree.keys())

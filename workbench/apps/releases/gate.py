@@ -16,7 +16,7 @@ from workbench.apps.projects.unaccepted import Unaccepted, named, unaccepted_in
 from workbench.apps.releases.approvals import approvals_in, decisions_on, lacking_approval
 from workbench.apps.releases.links import project_page, releases_of, workbench_of
 from workbench.apps.releases.models import Decision, Review, Version
-from workbench.apps.releases.proof import proofs
+from workbench.apps.releases.proof import proofs, reds
 from workbench.apps.releases.reasons import Code, Reason, Shut
 from workbench.apps.releases.safety import lacking_safety
 from workbench.apps.releases.seals import OF_THE_DRAFT, seal_of
@@ -37,6 +37,8 @@ class Gate(msgspec.Struct, frozen=True):
     is_published: bool
     # Verify has found no error in this content. It is asked only where tests are required.
     is_verified: bool = False
+    # What publishing has to confirm. Only where tests are not required: elsewhere it is a reason.
+    red: Reason | None = None
 
     @property
     def open(self) -> bool:
@@ -77,6 +79,7 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
     with_people = Version.objects.select_related("published_by", "revision")
     latest = {each.automation_id: each for each in with_people.filter(pk__in=newest)}
     published = set(versions.filter(OF_THE_DRAFT).values_list("automation", flat=True))
+    red = {} if project.require_tests else reds(automations, published)
     asked = Review.objects.filter(OF_THE_DRAFT, automation__in=automations)
     reviews = {each.automation_id: each for each in asked.select_related("asked_by")}
     decided = decisions_on(reviews.values())
@@ -105,15 +108,22 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
             automation=automation,
             reasons=tuple(reasons),
             run=proof.latest,
-            certifying=None if proof.reasons else proof.latest,
+            certifying=None if proof.reasons or automation.pk in red else proof.latest,
             review=review,
             approvals=approvals_in(decisions),
             latest=latest.get(automation.pk),
             is_published=automation.pk in published,
             is_verified=project.require_tests and lack is None,
+            red=None
+            if _is_confirmed(latest.get(automation.pk), automation)
+            else red.get(automation.pk),
         )
 
     return [one(automation) for automation in automations]
+
+
+def _is_confirmed(latest: Version | None, automation: Automation) -> bool:
+    return latest is not None and bool(latest.red) and seal_of(latest) == seal_of(automation)
 
 
 def _is_only_declared(automation: Automation, draft: Snapshot) -> bool:

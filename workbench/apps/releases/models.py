@@ -20,6 +20,8 @@ class Version(models.Model):
         TestRun, models.RESTRICT, null=True, related_name="+", help_text="Null: none was green."
     )
     published_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    red = AnyText(blank=True, default="", help_text="What was failing, as it was confirmed.")
+    red_confirmed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     note = AnyText(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -30,12 +32,13 @@ class Version(models.Model):
 
 
 class Release(models.Model):
-    """A revision of the whole project in which every automation is at a published version."""
+    """A revision of the project in which each automation is at a version, or is left out."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="releases")
     number = models.PositiveIntegerField()
     revision = models.ForeignKey(Revision, models.RESTRICT, related_name="+")
     versions = models.ManyToManyField(Version, related_name="releases")
+    left_out = models.JSONField(default=list, help_text="Names. Their files never run from it.")
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     note = AnyText(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -44,6 +47,11 @@ class Release(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["project", "number"], name="one_release_per_number")
         ]
+
+    @property
+    def red(self) -> list[str]:
+        """The automations in it that were published red."""
+        return sorted(each.automation.name for each in self.versions.all() if each.red)
 
 
 class Promotion(models.Model):
@@ -55,15 +63,17 @@ class Promotion(models.Model):
     certifying_runs = models.ManyToManyField(TestRun, related_name="+")
     promoted_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    ended_at = models.DateTimeField(null=True, help_text="When its environment was removed.")
 
 
 class EnvironmentRule(models.Model):
-    """What an environment asks of a release. Without a row it asks nothing."""
+    """What an environment asks of a release. The row outlives its place in project.yaml."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="environment_rules")
     environment = AnyText()
     require_approval = models.BooleanField(default=False)
     require_green_before = models.BooleanField(default=False)
+    is_removed = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
@@ -84,6 +94,7 @@ class Review(models.Model):
     environment = AnyText(blank=True)
     asked_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     note = AnyText(blank=True)
+    # For a promotion, when it was last asked for.
     created_at = models.DateTimeField(auto_now_add=True)
 
     @property

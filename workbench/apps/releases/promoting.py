@@ -35,6 +35,11 @@ class WayIn(msgspec.Struct, frozen=True):
     def open(self) -> bool:
         return not self.reasons
 
+    @property
+    def tried_in(self) -> str:
+        """Where its green run has to be, if one is asked for."""
+        return self.before or self.environment
+
 
 def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
     project = release.project
@@ -49,20 +54,27 @@ def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
     page, what = project_page(project, "releases"), f"release {release.number}"
     reasons: list[Reason] = []
     runs: tuple[TestRun, ...] = ()
+    if rule is None or rule.is_removed:
+        message = f"{environment} is no longer an environment of {project.name}."
+        return WayIn(release, environment, before, (Reason(Code.REMOVED, message),), review, (), ())
     if before and not release.promotions.filter(environment=before).exists():
         message = f"Release {release.number} has not been in {before}. Promote it there first."
         reasons.append(Reason(Code.OUT_OF_ORDER, message, page))
-    elif before and rule and rule.require_green_before:
+    elif before and rule.require_green_before:
         is_return = release.promotions.filter(environment=environment).exists()
         runs, unproven = _proof_in(release, before, page, is_return)
         reasons += unproven
-    elif rule and rule.require_green_before and _skips_its_run(release, environment):
+    elif rule.require_green_before and _skips_its_run(release, environment):
         message = (
             f"Release {release.number} has no environment before {environment}, so it cannot have "
             "the green run that is asked for. Make a new release."
         )
         reasons.append(Reason(Code.OUT_OF_ORDER, message, page))
-    if rule and rule.require_approval:
+    elif rule.require_green_before and not release.promotions.filter(environment=environment):
+        # It has come to be the first. That must not shed its rule, so the run is its own.
+        runs, unproven = _proof_in(release, environment, page, is_return=False)
+        reasons += unproven
+    if rule.require_approval:
         reasons += lacking_approval(f"{what} for {environment}", review, decisions, page)
     return WayIn(
         release, environment, before, tuple(reasons), review, approvals_in(decisions), runs

@@ -1,11 +1,11 @@
-"""What the test runs say of an automation's draft. A filtered run never says anything."""
+"""What the test runs say of an automation's draft. A filtered run proves nothing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 import msgspec
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from workbench.apps.projects.models import Automation
 from workbench.apps.releases.links import workbench_of
@@ -58,13 +58,41 @@ def failures(automations: Sequence[Automation]) -> dict[UUID, list[Reason]]:
     return found
 
 
+def reds(automations: Sequence[Automation], published: Collection[UUID]) -> dict[UUID, Reason]:
+    """Those that a run found wanting, and that no full run has shown to be mended since.
+
+    An edit is no such showing, unless it is back to what is `published`. A filtered run of this
+    very content counts against it, and never for it.
+    """
+    tested = {each.pk: each for each in automations if each.case_count}
+    ran = Target.objects.filter(automation__in=tested, run__release=None)
+    ran = ran.filter(OF_THE_DRAFT | ~Q(automation__in=published))
+    wanting = Q(failed__gt=0) | Q(error__gt=0) | Q(soft__gt=0) | Q(incomplete__gt=0)
+    whole = Q(run__is_full=True) & (wanting | Q(run__status=RunStatus.FINISHED, skipped=0))
+    found = {pk: each[0] for pk, each in failures(automations).items()}
+    for each in newest_per(ran.filter(whole | (OF_THE_DRAFT & wanting)), "automation"):
+        if each.failed or each.error or each.soft or each.incomplete:
+            automation = tested[each.automation_id]
+            message = f"{automation.name} is red: {_not_passed(each)}."
+            if not each.vouches_for(automation):
+                message = (
+                    f"{automation.name} was red before its last change ({_not_passed(each)}), "
+                    "and has had no full run since."
+                )
+            found[each.automation_id] = Reason(Code.RED, message, each.run.path)
+    return {pk: Reason(Code.RED, each.message, each.path) for pk, each in found.items()}
+
+
 def shortfall(target: Target) -> str:
     """Completes "The run …"."""
     if target.run.status != RunStatus.FINISHED:
         return f"was {target.run.status}"
+    return f"is not green: {_not_passed(target) or 'it has no result for some cases'}"
+
+
+def _not_passed(target: Target) -> str:
     others = ((getattr(target, v.value), v.value) for v in Verdict if v is not Verdict.PASSED)
-    found = ", ".join(f"{count:,} {verdict}" for count, verdict in others if count)
-    return f"is not green: {found or 'it has no result for some cases'}"
+    return ", ".join(f"{count:,} {verdict}" for count, verdict in others if count)
 
 
 def is_scripted_only(target: Target, kind: str) -> bool:

@@ -1,4 +1,6 @@
-from django.db.models import Max, QuerySet
+from datetime import datetime
+
+from django.db.models import Max, Q, QuerySet
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
@@ -7,6 +9,7 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.snapshots import newest_snapshot
+from workbench.apps.releases.environments import strictest_rules
 from workbench.apps.releases.models import EnvironmentRule, Promotion, Release, Version
 
 _MOST_RELEASES = 2**31
@@ -14,7 +17,9 @@ _MOST_RELEASES = 2**31
 
 def list_versions(actor: Actor, automation: Automation) -> QuerySet[Version]:
     require(actor, automation.project, Right.READ, automation)
-    return automation.versions.select_related("published_by", "revision").order_by("-number")
+    return automation.versions.select_related(
+        "published_by", "red_confirmed_by", "revision"
+    ).order_by("-number")
 
 
 def list_releases(actor: Actor, project: Project) -> QuerySet[Release]:
@@ -31,9 +36,9 @@ def get_release(actor: Actor, project: Project, number: int) -> Release:
 
 
 def served(actor: Actor, project: Project) -> dict[str, Promotion | None]:
-    """In promotion order. An environment that left project.yaml but still serves comes last."""
+    """In promotion order. One whose removal has yet to take effect comes last."""
     require(actor, project, Right.READ)
-    all_of = Promotion.objects.filter(release__project=project)
+    all_of = Promotion.objects.filter(release__project=project, ended_at=None)
     newest = all_of.values("environment").annotate(newest=Max("pk")).values("newest")
     found = Promotion.objects.filter(pk__in=newest).select_related("release", "promoted_by")
     none_yet = dict.fromkeys(newest_snapshot(project).definitions.environments)
@@ -42,7 +47,17 @@ def served(actor: Actor, project: Project) -> dict[str, Promotion | None]:
 
 def released_in(project: Project, environment: str) -> Release | None:
     there = Promotion.objects.filter(release__project=project, environment=storable(environment))
-    newest = there.select_related("release__revision", "release__project").order_by("-pk").first()
+    return _newest(there.filter(ended_at=None))
+
+
+def released_before(project: Project, environment: str, moment: datetime) -> Release | None:
+    there = Promotion.objects.filter(release__project=project, environment=environment)
+    return _newest(there.filter(Q(ended_at=None) | Q(ended_at__gt=moment), created_at__lt=moment))
+
+
+def _newest(promotions: QuerySet[Promotion]) -> Release | None:
+    with_release = promotions.select_related("release__revision", "release__project")
+    newest = with_release.order_by("-pk").first()
     return newest.release if newest else None
 
 
@@ -50,6 +65,7 @@ def environment_rules(actor: Actor, project: Project) -> list[EnvironmentRule]:
     require(actor, project, Right.READ)
     rules = {rule.environment: rule for rule in project.environment_rules.all()}
     return [
-        rules.get(name) or EnvironmentRule(project=project, environment=name)
+        rules.get(name)
+        or EnvironmentRule(project=project, environment=name, **strictest_rules(project))
         for name in newest_snapshot(project).definitions.environments
     ]

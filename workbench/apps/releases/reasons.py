@@ -20,10 +20,12 @@ class Code(StrEnum):
     VERIFY_ERROR = "verify-error"
     NEEDS_APPROVAL = "needs-approval"
     NEEDS_SAFETY = "needs-safety"
+    RED = "red"
     UNPUBLISHED = "unpublished"
     HELD_BACK = "held-back"
     EMPTY = "empty"
     OUT_OF_ORDER = "out-of-order"
+    REMOVED = "removed"
     CHANGED = "changed"
 
 

@@ -1,37 +1,64 @@
 """Whether the draft may be made a release, and if not, why."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+
+import msgspec
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.analyses.basis import seals_in
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import draft_problems
-from workbench.apps.projects.snapshots import newest_snapshot
+from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_of
 from workbench.apps.releases.gate import gates
 from workbench.apps.releases.links import project_page, releases_of
-from workbench.apps.releases.models import Version
-from workbench.apps.releases.proof import failures
+from workbench.apps.releases.models import Release, Version
+from workbench.apps.releases.proof import failures, reds
 from workbench.apps.releases.reasons import Code, Reason
 from workbench.apps.releases.safety import found_broken
 from workbench.apps.releases.seals import OF_THE_DRAFT
 from workbench.apps.releases.verifying import lacking_verification
 
 
-def versions_of_draft(project: Project) -> dict[Automation, Version | None]:
-    """For each automation, the newest version that its draft is the same as."""
+class Contents(msgspec.Struct, frozen=True):
+    """What a release of the draft would hold."""
+
+    # For each automation, the newest version that its draft is the same as.
+    versions: dict[Automation, Version | None]
+    # The names of those that were never published, and that nothing published uses.
+    left_out: list[str]
+
+
+def contents_of_draft(project: Project) -> Contents:
     automations = list(project.automations.present().order_by("name"))
-    same = Version.objects.filter(OF_THE_DRAFT, automation__in=automations).order_by("number")
-    found = {version.automation_id: version for version in same}
-    return {automation: found.get(automation.pk) for automation in automations}
+    versions = Version.objects.filter(automation__in=automations)
+    found = {each.automation_id: each for each in versions.filter(OF_THE_DRAFT).order_by("number")}
+    published = set(versions.values_list("automation__name", flat=True))
+    needed = published.union(*map(newest_snapshot(project).definitions.uses, published))
+    # With nothing published there is nothing to release, and each one says so.
+    held = {each: found.get(each.pk) for each in automations if each.name in needed or not needed}
+    return Contents(held, [each.name for each in automations if each not in held])
 
 
-def release_reasons(actor: Actor, project: Project) -> tuple[Reason, ...]:
-    if problems := draft_problems(actor, project):
-        first = problems[0]
-        message = f"The draft has a problem. {first.file}, line {first.line}: {first.message}"
-        return (Reason(Code.PROBLEMS, message, project_page(project, "")),)
-    versions = versions_of_draft(project)
-    if not versions:
+def is_released(project: Project, contents: Contents, release: Release) -> bool:
+    """Whether another release would differ from this one only in what it leaves out."""
+    draft, released = newest_snapshot(project), snapshot_of(release.revision)
+    return held_files(draft, contents.left_out) == held_files(released, release.left_out)
+
+
+def held_files(snapshot: Snapshot, left_out: Collection[str]) -> dict[str, str]:
+    """Each path that a release can run, and its digest."""
+    tree = snapshot.active_files.tree
+    return {path: digest for path, digest in tree.items() if not _belongs(path, left_out)}
+
+
+def release_reasons(actor: Actor, project: Project, contents: Contents) -> tuple[Reason, ...]:
+    for first in draft_problems(actor, project):
+        if not _belongs(first.file, contents.left_out) or any(
+            first in each.problems for each in contents.versions
+        ):
+            message = f"The draft has a problem. {first.file}, line {first.line}: {first.message}"
+            return (Reason(Code.PROBLEMS, message, project_page(project, "")),)
+    if not (versions := contents.versions):
         message = f"{project.name} has no automation to release."
         return (Reason(Code.EMPTY, message, project_page(project, "")),)
     unpublished = tuple(
@@ -39,15 +66,40 @@ def release_reasons(actor: Actor, project: Project) -> tuple[Reason, ...]:
         for each, version in versions.items()
         if version is None
     )
-    return unpublished or _unaccepted(actor, project) + _held_back(project, list(versions))
+    return unpublished or (
+        _unaccepted(actor, project, versions)
+        + _held_back(project, list(versions))
+        + _unconfirmed(project, [each for each, v in versions.items() if v and not v.red])
+    )
 
 
-def _unaccepted(actor: Actor, project: Project) -> tuple[Reason, ...]:
+def _belongs(path: str, names: Collection[str]) -> bool:
+    parts = path.split("/", 2)
+    return len(parts) == 3 and parts[1] in names
+
+
+def _unaccepted(actor: Actor, project: Project, held: Collection[Automation]) -> tuple[Reason, ...]:
     """An AI's comment changes no hash, yet a live execution would stop at the file that has it."""
     if not project.marks.filter(accepted_in=None).exists():
         return ()
-    reasons = (reason for gate in gates(actor, project) for reason in gate.reasons)
+    of_held = (gate for gate in gates(actor, project) if gate.automation in held)
+    reasons = (reason for gate in of_held for reason in gate.reasons)
     return tuple(dict.fromkeys(each for each in reasons if each.code is Code.UNACCEPTED))
+
+
+def _unconfirmed(project: Project, automations: Sequence[Automation]) -> tuple[Reason, ...]:
+    """Else publishing before the run would get round the confirmation."""
+    red = {} if project.require_tests else reds(automations, [each.pk for each in automations])
+    return tuple(
+        Reason(
+            Code.HELD_BACK,
+            f"{each.name} is published, but held back. {red[each.pk].message} "
+            "Mend it, or publish it again and confirm that.",
+            releases_of(each),
+        )
+        for each in automations
+        if each.pk in red
+    )
 
 
 def _held_back(project: Project, automations: Sequence[Automation]) -> tuple[Reason, ...]:

@@ -10,13 +10,14 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import REVIEWING_ROLES, Right
 from workbench.apps.projects.access import memberships, require, rights_in, unseen
 from workbench.apps.projects.queries import as_id
-from workbench.apps.releases.approvals import decisions_on
+from workbench.apps.releases.approvals import PROMOTED, SUPERSEDED, decisions_on
 from workbench.apps.releases.authors import written_by
 from workbench.apps.releases.gate import gate_of
-from workbench.apps.releases.models import Decision, Promotion, Review, Version
+from workbench.apps.releases.models import Decision, Release, Review, Version
 from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.proof import full_runs
-from workbench.apps.releases.reasons import Reason, besides_approval
+from workbench.apps.releases.queries import released_before, released_in
+from workbench.apps.releases.reasons import Code, Reason, besides_approval
 from workbench.apps.releases.seals import OF_THE_DRAFT, hashes_of
 from workbench.apps.runs.models import Target
 
@@ -27,7 +28,7 @@ class ReviewState(StrEnum):
     WAITING = "waiting"
     APPROVED = "approved"
     REJECTED = "rejected"
-    # The draft has moved on.
+    # The draft has moved on, or a newer release has taken its place.
     OUTDATED = "outdated"
     # It was published, or promoted.
     DONE = "done"
@@ -57,16 +58,37 @@ def review_standing(actor: Actor, review: Review) -> ReviewStanding:
     decisions = decisions_on([review])[review.pk]
     is_current = Review.objects.filter(_CURRENT, pk=review.pk).exists()
     reasons: tuple[Reason, ...] = ()
-    run = None
+    run, state = None, _state(review, decisions, is_current)
     if review.release:
         reasons = way_in(actor, review.release, review.environment).reasons
+        lacks = any(reason.code is Code.NEEDS_APPROVAL for reason in reasons)
+        is_served = released_in(review.project, review.environment) == review.release
+        if state is ReviewState.DONE and lacks and not is_served:
+            # It was there once, but to go back it needs an approval again.
+            state = _decided(decisions)
     elif review.automation:
         reasons = gate_of(review.automation).reasons if is_current else ()
         ran = full_runs().filter(automation=review.automation, **hashes_of(review))
         run = ran.select_related("run").order_by("-pk").first()
-    state = _state(review, decisions, is_current)
     refusal = _refusal(actor, review, is_current)
     return ReviewStanding(review, state, decisions, refusal, besides_approval(reasons), run)
+
+
+def replaced_by(standing: ReviewStanding) -> Release | None:
+    """What a promotion is compared with. Once it is closed, that is what its reviewer saw."""
+    review = standing.review
+    if standing.state not in (ReviewState.DONE, ReviewState.OUTDATED):
+        return released_in(review.project, review.environment)
+    assert review.release is not None
+    since = {"created_at__gte": review.created_at}
+    there = review.release.promotions.filter(environment=review.environment, **since)
+    decisions, moment = review.decisions.filter(**since), review.created_at
+    if promotion := there.order_by("pk").first():
+        decisions = decisions.filter(created_at__lt=promotion.created_at)
+        moment = promotion.created_at
+    if approval := decisions.filter(approved=True).order_by("-pk").first():
+        moment = approval.created_at
+    return released_before(review.project, review.environment, moment)
 
 
 def awaiting(actor: Actor) -> list[Review]:
@@ -74,7 +96,7 @@ def awaiting(actor: Actor) -> list[Review]:
     if Right.REVIEW not in actor.ceiling:
         return []
     theirs = memberships(actor).filter(role__in=REVIEWING_ROLES).values("project")
-    current = _visible(actor).filter(_CURRENT, project__in=theirs).exclude(_DONE)
+    current = _visible(actor).filter(_CURRENT, project__in=theirs).exclude(_DONE | SUPERSEDED)
     if actor.scope:
         current = current.filter(automation=actor.scope)
     asked = list(current.order_by("created_at"))
@@ -85,23 +107,18 @@ def awaiting(actor: Actor) -> list[Review]:
 
 
 _CURRENT = Q(release__isnull=False) | (OF_THE_DRAFT & Q(automation__removed_at=None))
-_DONE = Q(
-    Exists(
-        Version.objects.filter(
-            automation=OuterRef("automation"),
-            content_hash=OuterRef("content_hash"),
-            connections_hash=OuterRef("connections_hash"),
-            created_at__gte=OuterRef("created_at"),
+_DONE = (
+    Q(
+        Exists(
+            Version.objects.filter(
+                automation=OuterRef("automation"),
+                content_hash=OuterRef("content_hash"),
+                connections_hash=OuterRef("connections_hash"),
+                created_at__gte=OuterRef("created_at"),
+            )
         )
     )
-) | Q(
-    Exists(
-        Promotion.objects.filter(
-            release=OuterRef("release"),
-            environment=OuterRef("environment"),
-            created_at__gte=OuterRef("created_at"),
-        )
-    )
+    | PROMOTED
 )
 
 
@@ -115,8 +132,12 @@ def _visible(actor: Actor) -> QuerySet[Review]:
 def _state(review: Review, decisions: tuple[Decision, ...], is_current: bool) -> ReviewState:
     if Review.objects.filter(_DONE, pk=review.pk).exists():
         return ReviewState.DONE
-    if not is_current:
+    if not is_current or Review.objects.filter(SUPERSEDED, pk=review.pk).exists():
         return ReviewState.OUTDATED
+    return _decided(decisions)
+
+
+def _decided(decisions: tuple[Decision, ...]) -> ReviewState:
     if not decisions:
         return ReviewState.WAITING
     return ReviewState.APPROVED if all(d.approved for d in decisions) else ReviewState.REJECTED

@@ -21,7 +21,7 @@ _DIFFERS = (
 )
 
 
-def publish(path: Path, *, ask_review: bool, note: str, as_json: bool) -> None:
+def publish(path: Path, *, ask_review: bool, confirm_red: bool, note: str, as_json: bool) -> None:
     root = find_project(path)
     scope, files = scope_of(root, path), read_folder(root)
     if not (scope.automation or scope.path or path.samefile(root)):
@@ -43,10 +43,11 @@ def publish(path: Path, *, ask_review: bool, note: str, as_json: bool) -> None:
             if ask_review and gate["published"] and not scope.automation:
                 continue
             route = f"automations/{gate['id']}/{'reviews' if ask_review else 'versions'}"
+            body: Json = {"contentHash": gate["seal"], "note": note}
+            if confirm_red and not ask_review:
+                body["confirmRed"] = True
             try:
-                answer = client.call(
-                    "POST", route, Json, {"contentHash": gate["seal"], "note": note}
-                )
+                answer = client.call("POST", route, Json, body)
                 done.append({**answer, "automation": gate["name"]})
             except RemoteError as error:
                 reasons += ({"automation": gate["name"], **each} for each in reasons_in(error))
@@ -86,6 +87,9 @@ def _show(done: list[Json], reasons: list[Json], ask_review: bool) -> None:
     for each in done:
         if ask_review:
             say(f"The review of {each['automation']} ({each['state']}): {each['url']}")
+        elif each.get("red"):
+            published = f"{each['automation']} is published red, as version {each['number']}."
+            say(f"{published} {each['red']}", "yellow")
         else:
             say(f"{each['automation']} is published as version {each['number']}.", "green")
     for name in dict.fromkeys(reason["automation"] for reason in reasons):
@@ -93,6 +97,8 @@ def _show(done: list[Json], reasons: list[Json], ask_review: bool) -> None:
         show_reasons(heading, [reason for reason in reasons if reason["automation"] == name])
     if any(reason["code"] == "needs-approval" for reason in reasons):
         say("Add --ask-review to get a link for a reviewer.")
+    if any(reason["code"] == "red" for reason in reasons):
+        say("Mend it and run all its cases, or add --confirm-red, which the version records.")
     if any(reason["code"] == "verify-error" for reason in reasons):
         say("`casewright verify` shows each error, with its fix. Mend them, and upload.")
     if any(reason["code"] == "not-verified" for reason in reasons):

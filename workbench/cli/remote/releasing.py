@@ -25,7 +25,10 @@ def release(path: Path, *, note: str, as_json: bool) -> None:
         return
     say(f"Release {made['number']} of {name} holds:", "green", bold=True)
     for automation, version in made["versions"].items():
-        say(f"  {automation}, version {version}")
+        red = ", published red" if automation in made.get("red", ()) else ""
+        say(f"  {automation}, version {version}{red}")
+    if left_out := made.get("leftOut"):
+        say(f"Left out, as never published: {', '.join(left_out)}", "yellow")
 
 
 def promote(
@@ -45,6 +48,8 @@ def promote(
             answer = client.call("POST", f"{route}/promote", Json, body)
         verb = "is rolled back to" if answer["rollback"] else "serves"
         line = f"{environment} {verb} release {number}."
+        if red := client.call("GET", route, Json).get("red"):
+            line += f" It holds what was published red: {', '.join(red)}."
     if as_json:
         print_json(answer)
     else:

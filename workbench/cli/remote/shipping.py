@@ -23,6 +23,10 @@ def register(app: typer.Typer) -> None:
 def publish(
     path: Annotated[Path, typer.Argument(help="An automation's folder, or the project.")] = Path(),
     ask_review: AskReview = False,
+    confirm_red: Annotated[
+        bool,
+        typer.Option("--confirm-red", help="Publish though tests fail, where none are required."),
+    ] = False,
     note: Note = "",
     as_json: AsJson = False,
 ) -> None:
@@ -30,11 +34,13 @@ def publish(
     from workbench.cli.remote import publishing
 
     with failing_clearly(as_json):
-        publishing.publish(path, ask_review=ask_review, note=note, as_json=as_json)
+        publishing.publish(
+            path, ask_review=ask_review, confirm_red=confirm_red, note=note, as_json=as_json
+        )
 
 
 def release(path: InProject = Path(), note: Note = "", as_json: AsJson = False) -> None:
-    """Make a release of the whole project. Every automation has to be published."""
+    """Make a release of the project. It leaves out what was never published."""
     from workbench.cli.remote import releasing
 
     with failing_clearly(as_json):

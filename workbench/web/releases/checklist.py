@@ -32,6 +32,8 @@ class Stage(StrEnum):
     READY = "ready"
     # Open only because the project does not require tests. It must not look green.
     UNGUARDED = "unguarded"
+    # The same, and publishing it takes a confirmation.
+    FAILING = "failing"
     IN_REVIEW = "in-review"
     BLOCKED = "blocked"
 
@@ -59,6 +61,8 @@ class Check(msgspec.Struct, frozen=True):
 
 
 def stage_of(gate: Gate) -> Stage:
+    if gate.red and gate.open:
+        return Stage.FAILING
     if gate.is_published:
         return Stage.PUBLISHED
     if gate.open:

@@ -21,7 +21,7 @@ from workbench.apps.releases.queries import (
     list_versions,
 )
 from workbench.apps.releases.reasons import Code, besides_approval
-from workbench.apps.releases.releasing import release_reasons
+from workbench.apps.releases.releasing import contents_of_draft, is_released, release_reasons
 from workbench.apps.releases.reviews import get_review, review_standing
 from workbench.apps.runs.models import ACTIVE, TestRun
 from workbench.apps.runs.queries.runs import list_runs
@@ -70,24 +70,35 @@ def _whole(request: HttpRequest, actor: Actor, project: Project) -> Context:
     newest, typed = made.first(), request.GET.get("release")
     chosen = release_numbered(actor, project, typed) if typed else None
     active = list(_under_way(actor, project))
-    reasons = release_reasons(actor, project)
-    is_released = newest is not None and newest.revision.number == project.revision
+    contents = contents_of_draft(project)
+    reasons = release_reasons(actor, project, contents)
+    is_releasable = not reasons and not (newest and is_released(project, contents, newest))
     stops = pipeline(actor, project, newest, chosen, active)
+    next_stop = next((stop for stop in stops if stop.offer), None)
+    retreat = next((stop for stop in stops if stop.left), None)
+    # What a release leaves out is the next step only when there is no other.
+    is_idle = not (reasons or is_releasable or next_stop or retreat)
+    owed = [each for each in pending if is_idle or each.automation in contents.versions]
+    ready = [
+        each for each in pending if each.open and not each.red and (each in owed or each.certifying)
+    ]
     return {
         "gates": pending + [each for each in every if each.is_published],
-        "pending": pending,
-        "ready": [each for each in pending if each.open],
-        "unproven": [each for each in pending if stage_of(each) is Stage.UNGUARDED],
-        "unrun": [each for each in pending if needs_run(each.reasons)],
+        "pending": owed,
+        "left_out": contents.left_out,
+        "ready": ready,
+        "unproven": [each for each in ready if stage_of(each) is Stage.UNGUARDED],
+        "unrun": [each for each in owed if needs_run(each.reasons)],
         "running": next((run for run in active if run.release is None), None),
         "remote": open_draft(actor, project).definitions.remote_assistants(),
         "obstacles": [reason for reason in reasons if reason.code is not Code.UNPUBLISHED],
-        "is_releasable": not reasons and not is_released,
+        "is_releasable": is_releasable,
         "next_number": newest.number + 1 if newest else 1,
         "newest": newest,
         "chosen": chosen,
         "stops": stops,
-        "next_stop": next((stop for stop in stops if stop.offer), None),
+        "next_stop": next_stop,
+        "retreat": retreat,
         "page": Paginator(made, PAGE_SIZE).get_page(request.GET.get("page")),
     }
 
@@ -105,6 +116,7 @@ def _one(request: HttpRequest, actor: Actor, automation: Automation) -> Context:
         "automation": automation,
         "gate": found,
         "has_moved": seen is not None and seen != found.seal,
+        "is_pending": not found.is_published or found.red is not None,
         "checks": checklist(found),
         "needs_run": needs_run(found.reasons),
         "obstacles": besides_approval(found.reasons),

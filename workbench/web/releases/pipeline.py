@@ -8,6 +8,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Refusal
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.releases.approvals import is_closed
 from workbench.apps.releases.models import Promotion, Release
 from workbench.apps.releases.promoting import WayIn, way_in
 from workbench.apps.releases.queries import served
@@ -32,7 +33,10 @@ class Offer(msgspec.Struct, frozen=True):
 
     @property
     def needs_asking(self) -> bool:
-        return self.way.review is None and needs_only(self.way.reasons, Code.NEEDS_APPROVAL)
+        review = self.way.review
+        return needs_only(self.way.reasons, Code.NEEDS_APPROVAL) and (
+            review is None or is_closed(review)
+        )
 
 
 class Stop(msgspec.Struct, frozen=True):
@@ -40,6 +44,8 @@ class Stop(msgspec.Struct, frozen=True):
     serving: Promotion | None
     offer: Offer | None
     back: WayIn | None
+    # The release that it was rolled back from, for as long as there is no newer one to offer.
+    left: Release | None
 
 
 def pipeline(
@@ -54,20 +60,28 @@ def pipeline(
     for environment, serving in served(actor, project).items():
         there = serving.release if serving else None
         is_newer = upstream and (there is None or upstream.number > there.number)
-        wanted = chosen or (upstream if is_newer else None)
+        left = upstream if is_newer and _was_left(upstream, serving) else None
+        wanted = chosen or (upstream if is_newer and not left else None)
         way = _way(actor, wanted, environment) if wanted != there else None
         offer = _offer(way, there, active) if way else None
         back = None if chosen else _way(actor, _before(there, environment), environment)
-        stops.append(Stop(environment, serving, offer, back))
+        stops.append(Stop(environment, serving, offer, back, left))
         upstream = there
     return stops
 
 
+def _was_left(release: Release | None, serving: Promotion | None) -> bool:
+    if release is None or serving is None:
+        return False
+    return bool(release.promotions.filter(environment=serving.environment).exists())
+
+
 def _offer(way: WayIn, there: Release | None, active: Sequence[TestRun]) -> Offer:
     number = way.release.number
-    runs = (run for run in active if (run.release, run.environment) == (number, way.before))
+    runs = (run for run in active if (run.release, run.environment) == (number, way.tried_in))
     definitions = snapshot_of(way.release.revision).definitions
-    remote = definitions.remote_assistants(way.before) if way.before else []
+    remote = definitions.remote_assistants(way.tried_in)
+    remote = [name for name in remote if name not in way.release.left_out]
     return Offer(way, there is not None and number < there.number, next(runs, None), remote)
 
 

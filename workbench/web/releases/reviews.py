@@ -13,10 +13,15 @@ from workbench.apps.projects.models import Automation
 from workbench.apps.projects.queries import get_automation, get_project
 from workbench.apps.releases.changes import changes_in_release, changes_since_version
 from workbench.apps.releases.gate import gate
-from workbench.apps.releases.models import Release, Review
+from workbench.apps.releases.models import Release
 from workbench.apps.releases.promoting import way_in
-from workbench.apps.releases.queries import released_in
-from workbench.apps.releases.reviews import ReviewStanding, get_review, review_standing
+from workbench.apps.releases.reviews import (
+    ReviewStanding,
+    ReviewState,
+    get_review,
+    replaced_by,
+    review_standing,
+)
 from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_to_promote
 from workbench.apps.releases.services.decide import decide
 from workbench.core.model.definitions import Kind
@@ -38,7 +43,7 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
     standing = review_standing(actor, review)
     unfolded = request.GET.get("file", "")
     if review.release:
-        subject = _promotion(actor, review, review.release, unfolded)
+        subject = _promotion(actor, standing, review.release, unfolded)
     else:
         assert review.automation is not None
         subject = _change(actor, standing, review.automation, unfolded)
@@ -102,16 +107,18 @@ def _change(
     }
 
 
-def _promotion(actor: Actor, review: Review, release: Release, unfolded: str) -> Context:
+def _promotion(actor: Actor, standing: ReviewStanding, release: Release, unfolded: str) -> Context:
+    review = standing.review
     way = way_in(actor, release, review.environment)
-    serving = released_in(release.project, review.environment)
+    serving = replaced_by(standing)
     kept = set(serving.versions.all()) if serving else set()
     versions = release.versions.select_related("automation").order_by("automation__name")
     return {
         "release": release,
+        "is_over": standing.state in (ReviewState.DONE, ReviewState.OUTDATED),
         "way": way,
         "serving": serving,
-        "diffs": file_diffs(changes_in_release(actor, release, review.environment), unfolded),
+        "diffs": file_diffs(changes_in_release(actor, release, serving), unfolded),
         "versions": [(version, version not in kept) for version in versions],
         "is_rollback": serving is not None and release.number < serving.number,
         "replayed": _replayable(each.automation for each in versions if each not in kept),

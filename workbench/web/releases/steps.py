@@ -25,7 +25,8 @@ from workbench.web.releases.page import release_numbered
 def publish_one(request: HttpRequest, project: str, automation: str) -> HttpResponse:
     actor = actor_of(request)
     row = get_automation(actor, get_project(actor, project), automation)
-    version = publish(actor, row, seal=request.POST.get("seal"), note=request.POST.get("note", ""))
+    seal, note = request.POST.get("seal"), request.POST.get("note", "")
+    version = publish(actor, row, seal=seal, note=note, confirm_red="confirm_red" in request.POST)
     messages.success(request, f"Published {row.name} as version {version.number}")
     return go_to(request, releases_of(row))
 
@@ -51,7 +52,8 @@ def publish_ready(request: HttpRequest, project: str) -> HttpResponse:
 def release(request: HttpRequest, project: str) -> HttpResponse:
     actor = actor_of(request)
     made = make_release(actor, get_project(actor, project), request.POST.get("note", ""))
-    messages.success(request, f"Made release {made.number}")
+    without = f", without {', '.join(made.left_out)}" if made.left_out else ""
+    messages.success(request, f"Made release {made.number}{without}")
     return go_to(request, reverse("releases", args=[project]))
 
 

@@ -48,6 +48,7 @@ STATUSES = {
     "promoted": ("tag", "Promoted", "accent"),
     "ready": ("upload", "Ready", "good"),
     "unguarded": ("upload", "Unproven", "warn"),
+    "failing": ("circle-x", "Failing", "bad"),
     "in-review": ("users", "In review", "accent"),
     "blocked": ("lock", "Blocked", "warn"),
     "met": ("circle-check", "Met", "good"),

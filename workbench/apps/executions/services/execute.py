@@ -95,7 +95,7 @@ def _serving(automation: Automation, environment: str) -> Release:
             code="not-released",
         )
     definitions = snapshot_of(release.revision).definitions
-    if name not in definitions.automations:
+    if name not in definitions.automations or name in release.left_out:
         raise Conflict(
             f"{environment} serves release {release.number}, which does not have {name}. "
             "Publish it, make a release and promote it there.",

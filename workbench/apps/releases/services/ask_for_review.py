@@ -7,10 +7,12 @@ from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Automation, Project
+from workbench.apps.releases.approvals import is_closed, reopen
 from workbench.apps.releases.gate import gate_of
 from workbench.apps.releases.models import Release, Review
 from workbench.apps.releases.notes import checked_note
 from workbench.apps.releases.promoting import way_in
+from workbench.apps.releases.queries import released_in
 from workbench.apps.releases.reasons import Code, Shut
 from workbench.apps.releases.seals import hashes_of
 
@@ -42,8 +44,13 @@ def ask_to_promote(actor: Actor, release: Release, environment: str, note: str =
     _require_part(actor, release.project, None)
     lock(release.project)
     way = way_in(actor, release, environment)
+    if gone := [reason for reason in way.reasons if reason.code is Code.REMOVED]:
+        raise Shut(gone)
     if way.review:
-        return way.review
+        if not is_closed(way.review) or released_in(release.project, way.environment) == release:
+            return way.review
+        reopen(way.review)
+        return _ask(actor, way.review, note)
     review = Review(
         project=release.project,
         revision=release.revision,
@@ -61,7 +68,7 @@ def _require_part(actor: Actor, project: Project, automation: Automation | None)
 
 def _ask(actor: Actor, review: Review, note: str) -> Review:
     review.asked_by, review.note = actor.user, checked_note(note)
-    review.save(force_insert=True)
+    review.save()
     audit.record(actor, "review.ask", review.subject, review.project_id)
     announce(review.project_id, Topic.RELEASES)
     return review

@@ -7,10 +7,13 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import lock
+from workbench.apps.releases.approvals import is_closed, reopen
 from workbench.apps.releases.models import Decision, Review
 from workbench.apps.releases.notes import checked_note
 from workbench.apps.releases.reasons import Code, Reason, Shut
-from workbench.apps.releases.reviews import OWN_CHANGE, review_standing
+from workbench.apps.releases.reviews import OWN_CHANGE, ReviewState, review_standing
+
+_UNDECIDED = (ReviewState.WAITING, ReviewState.REJECTED)
 
 
 @transaction.atomic
@@ -25,6 +28,9 @@ def decide(actor: Actor, review: Review, approved: bool, note: str = "") -> Deci
         raise Shut([Reason(Code.CHANGED, standing.refusal, review.path)])
     if approved and standing.reasons:
         raise Shut(standing.reasons)
+    if approved and review.release and standing.state in _UNDECIDED and is_closed(review):
+        # This approves going back to it, which has yet to be done.
+        reopen(review)
     decision = review.decisions.create(
         reviewer=actor.user, approved=approved, note=checked_note(note)
     )

@@ -10,7 +10,7 @@ from workbench.apps.projects.models import Project
 from workbench.apps.releases.models import Release
 from workbench.apps.releases.notes import checked_note
 from workbench.apps.releases.reasons import Shut
-from workbench.apps.releases.releasing import release_reasons, versions_of_draft
+from workbench.apps.releases.releasing import contents_of_draft, release_reasons
 
 
 @transaction.atomic
@@ -18,18 +18,20 @@ def make_release(actor: Actor, project: Project, note: str = "") -> Release:
     """Snapshot the draft. Releasing the same revision again gives the same release."""
     require(actor, project, Right.PUBLISH)
     locked = lock(project)
-    if reasons := release_reasons(actor, locked):
+    contents = contents_of_draft(locked)
+    if reasons := release_reasons(actor, locked, contents):
         raise Shut(reasons)
     newest = locked.releases.select_related("revision").order_by("-number").first()
-    if newest and newest.revision.number == locked.revision:
+    if newest and (newest.revision.number, newest.left_out) == (locked.revision, contents.left_out):
         return newest
     release = locked.releases.create(
         number=newest.number + 1 if newest else 1,
         revision=locked.revisions.get(number=locked.revision),
+        left_out=contents.left_out,
         created_by=actor.user,
         note=checked_note(note),
     )
-    release.versions.set([version for version in versions_of_draft(locked).values() if version])
+    release.versions.set([version for version in contents.versions.values() if version])
     audit.record(actor, "release.create", f"release {release.number}", project.pk)
     announce(project.pk, Topic.RELEASES)
     return release

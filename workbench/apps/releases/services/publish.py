@@ -6,17 +6,22 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import lock
-from workbench.apps.projects.models import Automation
-from workbench.apps.releases.gate import gate_of
+from workbench.apps.projects.models import Automation, Project
+from workbench.apps.releases.gate import Gate, gate_of
 from workbench.apps.releases.models import Version
 from workbench.apps.releases.notes import checked_note
-from workbench.apps.releases.reasons import Shut
+from workbench.apps.releases.reasons import Reason, Shut
 from workbench.apps.releases.seals import hashes_of, seal_of
 
 
 @transaction.atomic
 def publish(
-    actor: Actor, automation: Automation, *, seal: str | None = None, note: str = ""
+    actor: Actor,
+    automation: Automation,
+    *,
+    seal: str | None = None,
+    note: str = "",
+    confirm_red: bool = False,
 ) -> Version:
     """Freeze the draft as the next version. The same content again gives the same one."""
     require(actor, automation.project, Right.PUBLISH, automation)
@@ -25,6 +30,20 @@ def publish(
     gate.require_seal(seal)
     if not gate.open:
         raise Shut(gate.reasons)
+    if gate.red and not confirm_red:
+        message = f"{gate.red.message} Publishing it takes a confirmation."
+        raise Shut([Reason(gate.red.code, message, gate.red.path)])
+    version = _version_of(actor, project, gate, note)
+    if gate.red:
+        version.red, version.red_confirmed_by = gate.red.message, actor.user
+        version.save(update_fields=["red", "red_confirmed_by"])
+        subject = f"{automation.name} version {version.number}"
+        audit.record(actor, "version.confirm-red", subject, project.pk)
+    announce(project.pk, Topic.RELEASES)
+    return version
+
+
+def _version_of(actor: Actor, project: Project, gate: Gate, note: str) -> Version:
     if gate.latest and seal_of(gate.latest) == gate.seal:
         if gate.certifying and not gate.latest.certifying_run_id:
             gate.latest.certifying_run = gate.certifying.run
@@ -39,8 +58,6 @@ def publish(
         note=checked_note(note),
         **hashes_of(gate.automation),
     )
-    audit.record(
-        actor, "version.publish", f"{automation.name} version {version.number}", project.pk
-    )
-    announce(project.pk, Topic.RELEASES)
+    subject = f"{gate.automation.name} version {version.number}"
+    audit.record(actor, "version.publish", subject, project.pk)
     return version

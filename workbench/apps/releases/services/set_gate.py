@@ -9,6 +9,7 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
+from workbench.apps.releases.environments import strictest_rules
 from workbench.apps.releases.gate import gates
 from workbench.apps.releases.verifying import start_verifying
 from workbench.apps.runs.runnable import choose_environment
@@ -51,7 +52,9 @@ def set_environment_rule(
     environment = choose_environment(definitions, environment)
     if require_green_before and environment == definitions.default_environment:
         raise Invalid(f"{environment} is the first environment, so none comes before it.")
-    rule, _ = project.environment_rules.get_or_create(environment=environment)
+    rule, _ = project.environment_rules.get_or_create(
+        environment=environment, defaults=strictest_rules(project)
+    )
     wanted = {"require_approval": require_approval, "require_green_before": require_green_before}
     _switch(actor, project, rule, wanted, f" in {environment}")
 
