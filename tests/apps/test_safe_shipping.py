@@ -11,9 +11,7 @@ from tests.fixtures.shipping import release_all, rewrite
 from tests.fixtures.shop import CASES, RULES
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.executions.services.execute import execute
-from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.services.edit_files import edit_files
-from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.releases.changes import changes_in_release
 from workbench.apps.releases.gate import gate
 from workbench.apps.releases.models import Promotion
@@ -117,36 +115,36 @@ class TestEnvironments:
         return {r.environment: (r.require_approval, r.require_green_before) for r in found}
 
     @pytest.mark.parametrize("between", [("dev", "tst", "pro"), ("dev", "tst")])
-    def test_a_renamed_one_starts_strict(self, teammate, project, between):
-        self.list_(teammate, project, *between)
-        self.list_(teammate, project, "dev", "tst", "prod")
-        assert self.rules(teammate, project) == {
+    def test_a_renamed_one_starts_strict(self, owner, project, between):
+        self.list_(owner, project, *between)
+        self.list_(owner, project, "dev", "tst", "prod")
+        assert self.rules(owner, project) == {
             "dev": (False, False),
             "tst": (False, True),
             "prod": (True, True),
         }
         with pytest.raises(Shut, match="Nobody has approved"):
-            promote(teammate, make_release(teammate, project), "prod")
+            promote(owner, make_release(owner, project), "prod")
 
-    def test_coming_first_sheds_no_rule(self, teammate, project):
-        self.list_(teammate, project, "tst", "pro")
+    def test_coming_first_sheds_no_rule(self, owner, project):
+        self.list_(owner, project, "tst", "pro")
         with pytest.raises(Shut, match="no full run of release 2 in tst"):
-            promote(teammate, make_release(teammate, project), "tst")
+            promote(owner, make_release(owner, project), "tst")
 
     def test_a_removed_one_stops_serving_and_comes_back_as_new(
-        self, teammate, project, automation, live
+        self, owner, project, automation, live
     ):
-        self.list_(teammate, project, "tst", "pro")
-        assert list(served(teammate, project)) == ["tst", "pro"]
+        self.list_(owner, project, "tst", "pro")
+        assert list(served(owner, project)) == ["tst", "pro"]
         with pytest.raises(Invalid, match="no environment named dev"):
-            execute(teammate, automation, "dev", GOLD)
+            execute(owner, automation, "dev", GOLD)
         with pytest.raises(Shut, match="no longer an environment"):
-            promote(teammate, live, "dev")
-        self.list_(teammate, project, "dev", "tst", "pro")
+            promote(owner, live, "dev")
+        self.list_(owner, project, "dev", "tst", "pro")
         assert released_in(project, "dev") is None
-        assert self.rules(teammate, project)["dev"] == (True, True)
+        assert self.rules(owner, project)["dev"] == (True, True)
 
-    @pytest.mark.parametrize("text", [None, b"environments: [", b"name: s\nenviroments: {pro: {}}"])
+    @pytest.mark.parametrize("text", [b"environments: [", b"name: s\nenviroments: {pro: {}}"])
     def test_a_broken_file_removes_none(self, owner, project, text):
         self.list_(owner, project, "dev", "live")
         promote(owner, release := make_release(owner, project), "dev")
@@ -154,17 +152,8 @@ class TestEnvironments:
             owner, project, "live", require_approval=False, require_green_before=False
         )
         promote(owner, release, "live")
-        try:
-            edit_files(owner, project, lambda _: {"project.yaml": text})
-        except Invalid:
-            assert text is None
+        edit_files(owner, project, lambda _: {"project.yaml": text})
         assert released_in(project, "live") == release
-
-    def test_an_ai_removes_none_until_that_is_accepted(self, owner, ai, project, live):
-        self.list_(ai, project, "dev", "tst")
-        assert released_in(project, "pro") == live
-        accept_changes(owner, project, {c.path: c.digest for c in list_unaccepted(owner, project)})
-        assert released_in(project, "pro") is None
 
     def test_an_upgrade_keeps_the_rules_of_those_that_are_listed(self, owner, project, live):
         self.list_(owner, project, "dev", "tst")

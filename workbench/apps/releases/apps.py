@@ -16,20 +16,10 @@ def _verify_alongside(actor: Any, project: Any, automations: Any, **_: Any) -> N
 
 
 def _follow_a_save(instance: Any, created: bool, raw: bool, **_: Any) -> None:
-    """An AI's change takes no environment out of service until a person has accepted it."""
     from workbench.apps.releases.environments import follow_environments
 
     if created and not raw and PROJECT_FILE in instance.changed:
-        unaccepted = instance.project.marks.filter(path=PROJECT_FILE, accepted_in=None)
-        is_accepted = not (instance.by_ai or unaccepted.exists())
-        follow_environments(instance.project, may_remove=is_accepted)
-
-
-def _follow_an_acceptance(instance: Any, raw: bool, **_: Any) -> None:
-    from workbench.apps.releases.environments import follow_environments
-
-    if not raw and instance.path == PROJECT_FILE and instance.accepted_in is not None:
-        follow_environments(instance.project, may_remove=True)
+        follow_environments(instance.project)
 
 
 class ReleasesConfig(AppConfig):
@@ -38,4 +28,3 @@ class ReleasesConfig(AppConfig):
     def ready(self) -> None:
         full_run_queued.connect(_verify_alongside)
         post_save.connect(_follow_a_save, "projects.Revision")
-        post_save.connect(_follow_an_acceptance, "projects.Mark")

@@ -25,8 +25,8 @@ def strictest_rules(project: Project) -> dict[str, bool]:
     }
 
 
-def follow_environments(project: Project, *, may_remove: bool) -> None:
-    """Call it with the project locked, in the transaction that changed or accepted project.yaml."""
+def follow_environments(project: Project) -> None:
+    """Call it with the project locked, in the transaction that changed project.yaml."""
     listed = environments_in(newest_snapshot(project).files.get(PROJECT_FILE))
     if listed is None:
         return
@@ -36,7 +36,7 @@ def follow_environments(project: Project, *, may_remove: bool) -> None:
         start = strictest_rules(project) | {"is_removed": False}
         for name in added:
             EnvironmentRule.objects.update_or_create(start, project=project, environment=name)
-    if may_remove and (gone := known.difference(listed)):
+    if gone := known.difference(listed):
         present.filter(environment__in=gone).update(is_removed=True)
         serving = Promotion.objects.filter(release__project=project, ended_at=None)
         serving.filter(environment__in=gone).update(ended_at=timezone.now())

@@ -36,7 +36,7 @@ def get_release(actor: Actor, project: Project, number: int) -> Release:
 
 
 def served(actor: Actor, project: Project) -> dict[str, Promotion | None]:
-    """In promotion order. One whose removal has yet to take effect comes last."""
+    """In promotion order. While project.yaml has a problem, those that it hides come last."""
     require(actor, project, Right.READ)
     all_of = Promotion.objects.filter(release__project=project, ended_at=None)
     newest = all_of.values("environment").annotate(newest=Max("pk")).values("newest")
