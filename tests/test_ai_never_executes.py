@@ -236,7 +236,7 @@ class Stage:
         api, caller = self.server.api, self.automations["caller"]
         self.ids["reviews"] = api("POST", f"automations/{caller}/reviews", {})[1]["id"]
         for each in self.automations.values():
-            api("POST", f"automations/{each}/versions", {})
+            api("POST", f"automations/{each}/versions", {"confirmRed": True})
         api("POST", f"{self.home}/releases", {})
         api("POST", f"{self.home}/releases/1/promote", {"environment": "dev"})
         live = SHIPPING["POST rulesets/<id>/executions"]

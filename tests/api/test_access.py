@@ -45,6 +45,7 @@ DRAFT = {
 }
 TRY = {"context": {"tier": "gold", "total": 1}}
 TO_DEV = {"environment": "dev"}
+CONFIRMED = {"confirmRed": True}
 SUGGESTION = {"type": "ruleset", "name": "discount", "inputs": {"tier": "gold"}}
 REVIEW = {
     "path": EVIDENCE,
@@ -67,7 +68,7 @@ ROUTES = {
     ("PATCH", "projects/<name>"): ({"owner"}, 200, {"requireTests": True}),
     ("GET", "automations/<id>/gate"): (READ_ONE, 200, None),
     ("GET", "automations/<id>/versions"): (READ_ONE, 200, None),
-    ("POST", "automations/<id>/versions"): ({"owner", "editor", "scoped"}, 201, None),
+    ("POST", "automations/<id>/versions"): ({"owner", "editor", "scoped"}, 201, CONFIRMED),
     ("POST", "automations/<id>/reviews"): ({"owner", "editor", "reviewer", "scoped"}, 201, None),
     ("GET", "reviews/<id>"): (READ_ONE, 200, None),
     ("POST", "reviews/<id>/approve"): ({"reviewer"}, 200, None),

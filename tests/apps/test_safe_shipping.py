@@ -11,9 +11,10 @@ from tests.fixtures.shipping import release_all, rewrite
 from tests.fixtures.shop import CASES, RULES
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.executions.services.execute import execute
+from workbench.apps.projects.services.create_project import create_project
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.releases.changes import changes_in_release
-from workbench.apps.releases.gate import gate
+from workbench.apps.releases.gate import gate, gates
 from workbench.apps.releases.models import Promotion
 from workbench.apps.releases.queries import environment_rules, released_in, served
 from workbench.apps.releases.reasons import Shut
@@ -88,6 +89,18 @@ class TestLeavingOut:
         publish(owner, shipping)
         second = make_release(owner, project)
         assert (second.number, second.revision, second.left_out) == (2, release.revision, ["half"])
+
+    def test_the_example_ships_on_a_first_visit_without_its_assistant(self, owner, work):
+        example = create_project(owner, "desk", example="support-desk")
+        start_run(owner, example)
+        work()
+        for each in gates(owner, example):
+            if each.open:
+                publish(owner, each.automation)
+        release = make_release(owner, example)
+        assistant = example.automations.get(kind="assistant").name
+        assert example.require_tests and assistant in release.left_out
+        assert promote(owner, release, "dev")
 
     def test_what_a_published_one_uses_is_not_left_out(self, owner, project, automation):
         rewrite(owner, project, RULES, b"    then:\n", b"    then:\n      - run: shipping\n")

@@ -8,7 +8,7 @@ from workbench.apps.analyses.services.cancel_analysis import cancel_analysis
 from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.releases.gate import gate
 from workbench.apps.releases.reasons import Shut
-from workbench.apps.releases.releasing import release_reasons
+from workbench.apps.releases.releasing import contents_of_draft, release_reasons
 from workbench.apps.releases.services.publish import publish
 from workbench.apps.releases.services.set_gate import set_gate
 from workbench.apps.runs.services.start_run import start_run
@@ -81,5 +81,5 @@ def test_a_version_in_which_verify_finds_an_error_is_held_back(owner, fees, run,
     publish(owner, fees)
     set_gate(owner, fees.project, require_tests=True)
     work()
-    (reason,) = release_reasons(owner, fees.project)
+    (reason,) = release_reasons(owner, fees.project, contents_of_draft(fees.project))
     assert reason.code == "held-back" and "Verify finds 1 error" in reason.message
