@@ -14,6 +14,7 @@ from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.releases.reasons import Code, Shut
 from workbench.apps.releases.services.make_release import make_release
 from workbench.apps.releases.services.promote import promote
+from workbench.apps.releases.services.publish import publish
 from workbench.apps.releases.services.set_gate import set_environment_rule, set_gate
 from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.start_run import start_run
@@ -100,3 +101,13 @@ def test_a_version_need_not_be_proved_again_to_be_released(owner, project, work)
     work()
     append(owner, project, RULES, b"# Only a comment.\n")
     assert make_release(owner, project).number == 2
+
+
+def test_a_break_takes_a_confirmation_where_safety_is_not_required(owner, project, automation):
+    release_all(owner, project)
+    checked(owner, automation, [broken()])
+    for attempt in (lambda: make_release(owner, project), lambda: publish(owner, automation)):
+        with pytest.raises(Shut, match="capped of discount was found broken"):
+            attempt()
+    assert "was found broken" in publish(owner, automation, confirm_red=True).red
+    make_release(owner, project)

@@ -18,7 +18,7 @@ from workbench.apps.releases.links import project_page, releases_of, workbench_o
 from workbench.apps.releases.models import Decision, Review, Version
 from workbench.apps.releases.proof import proofs, reds
 from workbench.apps.releases.reasons import Code, Reason, Shut
-from workbench.apps.releases.safety import lacking_safety
+from workbench.apps.releases.safety import broken_as_red, lacking_safety
 from workbench.apps.releases.seals import OF_THE_DRAFT, seal_of
 from workbench.apps.releases.verifying import lacking_verification
 from workbench.apps.runs.models import Target
@@ -37,7 +37,7 @@ class Gate(msgspec.Struct, frozen=True):
     is_published: bool
     # Verify has found no error in this content. It is asked only where tests are required.
     is_verified: bool = False
-    # What publishing has to confirm. Only where tests are not required: elsewhere it is a reason.
+    # What publishing has to confirm. A failure of what is required is a reason instead.
     red: Reason | None = None
 
     @property
@@ -86,6 +86,7 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
     draft = newest_snapshot(project)
     unaccepted = unaccepted_in(project, draft)
     unsafe = lacking_safety(project, automations, draft) if project.require_safety else {}
+    to_confirm = broken_as_red(project, automations, draft) | red
     unverified = lacking_verification(automations) if project.require_tests else {}
 
     def one(automation: Automation) -> Gate:
@@ -116,7 +117,7 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
             is_verified=project.require_tests and lack is None,
             red=None
             if _is_confirmed(latest.get(automation.pk), automation)
-            else red.get(automation.pk),
+            else to_confirm.get(automation.pk),
         )
 
     return [one(automation) for automation in automations]

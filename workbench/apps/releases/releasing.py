@@ -14,7 +14,7 @@ from workbench.apps.releases.links import project_page, releases_of
 from workbench.apps.releases.models import Release, Version
 from workbench.apps.releases.proof import failures, reds
 from workbench.apps.releases.reasons import Code, Reason
-from workbench.apps.releases.safety import found_broken
+from workbench.apps.releases.safety import broken_as_red, found_broken
 from workbench.apps.releases.seals import OF_THE_DRAFT
 from workbench.apps.releases.verifying import lacking_verification
 
@@ -90,6 +90,7 @@ def _unaccepted(actor: Actor, project: Project, held: Collection[Automation]) ->
 def _unconfirmed(project: Project, automations: Sequence[Automation]) -> tuple[Reason, ...]:
     """Else publishing before the run would get round the confirmation."""
     red = {} if project.require_tests else reds(automations, [each.pk for each in automations])
+    red = broken_as_red(project, automations, newest_snapshot(project)) | red
     return tuple(
         Reason(
             Code.HELD_BACK,

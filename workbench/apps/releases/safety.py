@@ -55,6 +55,16 @@ def found_broken(
     return {each.pk: _reason(each, text) for each in automations if (text := first(each.name))}
 
 
+def broken_as_red(
+    project: Project, automations: Sequence[Automation], draft: Snapshot
+) -> dict[UUID, Reason]:
+    """Where safety is not required a break shuts nothing, but it takes a confirmation."""
+    if project.require_safety:
+        return {}
+    broken = found_broken(project, automations, draft, seals_in(project))
+    return {pk: Reason(Code.RED, each.message, each.path) for pk, each in broken.items()}
+
+
 def _finished(project: Project) -> QuerySet[Analysis]:
     return Analysis.objects.filter(
         project=project, kind=AnalysisKind.SAFETY, status=AnalysisStatus.FINISHED
