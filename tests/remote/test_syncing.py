@@ -96,3 +96,41 @@ def test_a_download_names_what_an_ai_changed(command, folder, name, server):
     )
     assert command("download", name, "--json")["unaccepted"] == [RULES]
     assert f"before you run them:\n  {RULES}" in command("download", name)
+
+
+def test_what_git_ignores_stays_here_and_is_named(command, folder, name, on_server, tmp_path):
+    nested = "rulesets/shipping/local/notes.txt"
+    (folder / nested).parent.mkdir()
+    for path in ("secrets.env", "sample.env", nested):
+        (folder / path).write_text("TOKEN=1")
+    command("upload", folder)
+    command("download", name, tmp_path / "clone")
+
+    (tmp_path / ".gitignore").write_text("*.env\n")
+    (folder / ".gitignore").write_text("!sample.env\n")
+    (folder / "rulesets/.gitignore").write_text("local/\n")
+    left_out = command("upload", folder, "--dry-run", "--json")["leftOut"]
+    assert left_out == ["rulesets/shipping/local/", "secrets.env"]
+    said = command("upload", folder)
+    assert "Left out" in said and "Earlier revisions still hold" in said
+    assert [on_server(p) for p in ("secrets.env", nested, "sample.env")] == [None, None, "TOKEN=1"]
+    assert "up to date" in command("upload", folder)
+    command("download", name, tmp_path / "clone", "--force")
+    assert (tmp_path / "clone/secrets.env").exists()
+
+    (folder / ".gitignore").write_text("project.yaml\n")
+    assert "!project.yaml" in command("upload", folder, expect=3)
+
+
+def test_an_ignored_file_of_the_servers_own_stays_there_and_takes_no_secret_back(
+    command, folder, name, edit_on_server, on_server
+):
+    (folder / ".gitignore").write_text("*.env\n")
+    command("upload", folder)
+    edit_on_server({"made.env": "TOKEN="})
+    command("download", name, folder)
+    for _ in range(2):
+        assert "up to date" in command("upload", folder)
+    (folder / "made.env").write_text("TOKEN=real")
+    assert command("upload", folder, "--json")["leftOut"] == ["made.env"]
+    assert on_server("made.env") is None

@@ -117,7 +117,12 @@ class _Reached:
 
 
 def _bundle_writer(request: Request, target: Target) -> "BundleWriter":
+    from workbench.cli.ignoring import Ignored
     from workbench.core.testing.bundle import BundleWriter
 
-    more = read_folder(request.cases_root) if request.cases_root else {}
-    return BundleWriter(target.files | {f"cases-root/{p}": data for p, data in more.items()})
+    root = request.cases_root
+    more = read_folder(root, leaves_out=Ignored(root)) if root else {}
+    left_out = list(filter(Ignored(target.root), target.files))
+    return BundleWriter(
+        target.files | {f"cases-root/{p}": data for p, data in more.items()}, left_out
+    )

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import typer
 
+from workbench.cli.ignoring import Ignored
 from workbench.cli.output import Exit, print_json, say
 from workbench.cli.remote import credentials, disk, syncing
 from workbench.cli.remote.client import Client, Draft
@@ -24,6 +25,9 @@ def download(name: str, folder: Path | None, *, force: bool, dry_run: bool, as_j
         syncing.tree_of(draft.files),
     )
     files = {path: _place(folder, path) for path in agreed.keys() | there.keys()}
+    # Git could not bring an ignored file back, so none is ever removed.
+    is_ignored = Ignored(folder)
+    files = {path: file for path, file in files.items() if path in there or not is_ignored(path)}
     here = syncing.tree_of({path: f.read_bytes() for path, f in files.items() if f.is_file()})
 
     changes, kept, conflicts = [], [], []
@@ -40,7 +44,8 @@ def download(name: str, folder: Path | None, *, force: bool, dry_run: bool, as_j
     written = not (dry_run or conflicts)
     if written:
         _apply(folder, files, changes, draft)
-        syncing.agree(folder, client.url, name, draft)
+        received = [each.path for each in changes if is_ignored(each.path)]
+        syncing.agree(folder, client.url, name, draft, received)
     if as_json:
         print_json(
             {

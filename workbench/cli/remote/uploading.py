@@ -8,15 +8,26 @@ from workbench.cli.output import Exit, print_json, say, stop_on_problems
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, Draft, project_path
 from workbench.cli.remote.errors import RemoteError
-from workbench.cli.remote.syncing import Change
-from workbench.core.formats.folder import find_project, read_folder
+from workbench.cli.remote.syncing import Change, Kind
+from workbench.core.formats.folder import find_project
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.validation import validate
+from workbench.core.model.project import PROJECT_FILE
 
 
 def upload(path: Path, *, force: bool, dry_run: bool, as_json: bool) -> None:
     folder = find_project(path)
-    files = read_folder(folder)
+    shared = syncing.read_shared(folder)
+    files, left_out = shared.files, shared.left_out
+    if PROJECT_FILE in left_out:
+        raise RemoteError(
+            f"Nothing was uploaded: .gitignore leaves out {PROJECT_FILE}. Write its secrets as "
+            f"${{NAME}}, then add the line !{PROJECT_FILE} to {folder / '.gitignore'}."
+        )
+    if left_out and not as_json:
+        say("Left out, since .gitignore names them:", bold=True)
+        for each in left_out:
+            say(f"  {each}")
     checked = validate(files)
     stop_on_problems(checked.problems, as_json)
     name = checked.project.name
@@ -37,6 +48,11 @@ def upload(path: Path, *, force: bool, dry_run: bool, as_json: bool) -> None:
     if sent:
         draft = _send(client, name, draft, files, has_changes=bool(changes))
         syncing.agree(folder, client.url, name, draft)
+    withdrawn = [
+        each.path
+        for each in changes
+        if sent and each.change is Kind.REMOVED and (folder / each.path).is_file()
+    ]
     revision = draft.revision if draft else None
     awaiting = _awaiting_review(client, name) if sent and any(map(is_evidence, files)) else []
     if as_json:
@@ -48,6 +64,7 @@ def upload(path: Path, *, force: bool, dry_run: bool, as_json: bool) -> None:
                 "created": sent and is_new,
                 "changes": changes,
                 "drift": drift,
+                "leftOut": left_out,
                 "awaitingReview": awaiting,
             }
         )
@@ -64,6 +81,11 @@ def upload(path: Path, *, force: bool, dry_run: bool, as_json: bool) -> None:
         else:
             state = "was made" if is_new else "was updated" if changes else "is up to date"
             say(f"{name} {state} on {client.url}, at revision {revision}.")
+        if withdrawn:
+            say(
+                f"Earlier revisions still hold {', '.join(withdrawn)}. Replace any secret in them.",
+                "yellow",
+            )
         if awaiting:
             say("This evidence awaits review, and reaches no model until it is promoted:", "yellow")
             for each in awaiting:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from workbench.core.formats.layout import KINDS, is_yaml
@@ -26,15 +26,20 @@ def find_project(path: str | os.PathLike[str]) -> Path:
     raise ProblemsError([Problem("", 0, message)])
 
 
-def read_folder(root: str | os.PathLike[str], everything: bool = True) -> dict[str, bytes]:
+def read_folder(
+    root: str | os.PathLike[str],
+    everything: bool = True,
+    leaves_out: Callable[[str], bool] = lambda path: False,
+) -> dict[str, bytes]:
     """Every file that is not hidden; without `everything`, only those that loading can need.
 
     A file that is too large is cut just past the limit, which loading then refuses.
+    `leaves_out` is asked of each file, and of each folder with a / after its path.
     """
     root = Path(root)
     files = {}
     try:
-        for name, path in _walk(str(root), "", (), everything):
+        for name, path in _walk(str(root), "", (), everything, leaves_out):
             with open(path, "rb") as stream:  # noqa: PTH123 - a Path for each file costs more
                 too_large = os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES
                 files[name] = stream.read(MAX_FILE_BYTES + 1 if too_large else -1)
@@ -45,7 +50,11 @@ def read_folder(root: str | os.PathLike[str], everything: bool = True) -> dict[s
 
 
 def _walk(
-    folder: str, prefix: str, above: tuple[str, ...], everything: bool
+    folder: str,
+    prefix: str,
+    above: tuple[str, ...],
+    everything: bool,
+    leaves_out: Callable[[str], bool],
 ) -> Iterator[tuple[str, str]]:
     """Each file's path in the project, and on the disk."""
     real = os.path.realpath(folder)
@@ -55,7 +64,10 @@ def _walk(
         name, path = entry.name, entry.path
         # A DirEntry knows its kind without asking the disk, but raises on links that loop.
         kind = Path(path) if entry.is_symlink() else entry
-        if kind.is_dir():
+        is_folder = kind.is_dir()
+        if leaves_out(prefix + name + "/" * is_folder):
+            continue
+        if is_folder:
             wanted = everything or name in KINDS or misspelt(name, KINDS)
             if name == "tests" and not wanted:  # to report cases that were put there
                 yield from (
@@ -64,7 +76,7 @@ def _walk(
                     if is_yaml(file.name) and Path(file).is_file()
                 )
             if wanted and not Path(path, "pyvenv.cfg").exists():
-                yield from _walk(path, f"{prefix}{name}/", (*above, real), True)
+                yield from _walk(path, f"{prefix}{name}/", (*above, real), True, leaves_out)
         elif (everything or is_yaml(name)) and (kind.is_file() or not Path(path).exists()):
             yield prefix + name, path  # a broken link is reported when it is opened
 

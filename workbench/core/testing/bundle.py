@@ -18,10 +18,13 @@ from workbench.core.testing.spool import Spool
 
 
 class BundleWriter:
-    """The project's files lie at the top, so `casewright test` works in the unpacked folder."""
+    """The project's files lie at the top, so `casewright test` works in the unpacked folder.
 
-    def __init__(self, files: Files) -> None:
-        self._files = files
+    Those that are `left_out` are only named, in environment.json.
+    """
+
+    def __init__(self, files: Files, left_out: Sequence[str] = ()) -> None:
+        self._files, self._left_out = files, left_out
         self._project = load_project(files)
         self._automations: set[str] = set()
         self._traces = Spool()
@@ -46,6 +49,7 @@ class BundleWriter:
             "casewright": version("casewright"),
             "python": platform.python_version(),
             "contentHashes": {name: content_hash(project, files, name) for name in names},
+            **({"leftOut": self._left_out} if self._left_out else {}),
         }
         with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as bundle:
             _pour(bundle, "run.json", self.run.blocks(report))
@@ -53,7 +57,7 @@ class BundleWriter:
             _pour(bundle, "traces.jsonl", self._traces.blocks())
             if comments:
                 bundle.writestr("comments.json", to_json(comments))
-            own = set(bundle.namelist())
+            own = {*bundle.namelist(), *self._left_out}
             for path in sorted(files):
                 if path not in own:
                     bundle.writestr(path, files[path])
