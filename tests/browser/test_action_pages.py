@@ -46,6 +46,7 @@ def test_a_refused_connection_keeps_what_was_typed(page, desk, tolerated):
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Name", exact=True).fill("model")
     dialog.get_by_label("API key").fill("sk-very-private")
+    expect(dialog.locator("[name='header.0.secret']")).not_to_be_checked()
     dialog.get_by_role("button", name="Save connection").click()
     expect(dialog.get_by_role("alert")).to_contain_text("Not saved")
     dialog.get_by_role("textbox", name="Model").fill("small")

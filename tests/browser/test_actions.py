@@ -151,3 +151,17 @@ def test_the_tree_offers_a_first_action_and_the_menu_leads_to_settings(page, ser
     page.locator(".topbar summary.crumb").click()
     page.get_by_role("link", name="Settings").click()
     expect(page).to_have_url(re.compile("/settings"))
+
+
+def test_a_tier_that_an_ai_lowered_holds_until_the_change_is_accepted(page, tools):
+    path = "actions/wipe/action.yaml"
+    rewrite_as_ai(tools, path, TOOLS[path].replace("irreversible", "read-only"))
+    dialog = open_dialog(page, tools, "wipe")
+    expect(dialog.locator(".dialog-head")).to_contain_text("irreversible")
+    expect(dialog).not_to_contain_text("It only looks")
+    expect(dialog).to_contain_text("lowered the tier to read-only")
+    expect(dialog.get_by_role("checkbox")).to_be_disabled()
+    dialog.get_by_role("button", name="Accept and dry run").click()
+    expect(shown(newest_run(page), "preview")).to_contain_text("run.py")
+    expect(newest_run(page)).not_to_contain_text("exit")
+    expect(open_dialog(page, tools, "wipe")).to_contain_text("It only looks")

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, with_archive
 from tests.fixtures.loopback import loopback
 from tests.fixtures.shop import SHOP
-from tests.fixtures.transcripts import DAY
+from tests.fixtures.transcripts import DAY, as_json, bot, row, user
 
 
 def as_text(files):
@@ -44,3 +44,15 @@ def test_a_pull_fills_the_page_by_itself(page, server, serve_files):
         page.get_by_role("button", name="Pull", exact=True).click()
         expect(page.get_by_text("4 conversations added")).to_be_visible()
         expect(page.get_by_role("link", name="Escalated 1 25%")).to_be_visible()
+
+
+def test_a_viewer_reads_no_card_number(page, page_of, server, serve_files):
+    project, said = serve_files(as_text(with_archive(SHOP))), "Charge 4111 1111 1111 1111 please"
+    export = as_json([row("paid", user(said), bot("Done."))]).decode()
+    server.api("POST", f"projects/{project.name}/transcripts", {"files": {"day.json": export}})
+    server.add_member(project.name, "vera", "viewer")
+    for reader, shown in (page, said), (page_of("vera"), "Charge •••••• please"):
+        reader.goto(f"{project.url()}transcripts?tab=conversations")
+        reader.get_by_role("link", name=shown).click()
+        expect(reader.locator(".by-user")).to_contain_text(shown)
+    assert "4111" not in reader.content()

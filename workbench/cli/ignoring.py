@@ -72,7 +72,7 @@ def _read(file: Path, base: Path) -> Iterator[_Rule]:
         raise ProblemsError([Problem("", 0, f"{file} cannot be read: {error.strerror}.")]) from None
     # PowerShell's > writes UTF-16.
     encoding = "utf-16" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig"
-    for line in data.decode(encoding, errors="replace").splitlines():
+    for line in re.split(r"\r?\n", data.decode(encoding, errors="replace")):
         only_folders = line.rstrip().endswith("/")
         written = line.rstrip().removesuffix("/") if only_folders else line
         with suppress(ValueError, re.error):  # git passes over a malformed line too
