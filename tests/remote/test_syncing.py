@@ -118,6 +118,9 @@ def test_what_git_ignores_stays_here_and_is_named(command, folder, name, on_serv
     command("download", name, tmp_path / "clone", "--force")
     assert (tmp_path / "clone/secrets.env").exists()
 
+    differences = command("publish", folder, "--json", expect=1)["differences"]
+    assert differences == []
+
     (folder / ".gitignore").write_text("project.yaml\n")
     assert "!project.yaml" in command("upload", folder, expect=3)
 

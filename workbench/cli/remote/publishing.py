@@ -11,7 +11,7 @@ from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.gates import reasons_in, show_reasons
 from workbench.cli.remote.scope import Json, Scope, automations_in, scope_of
 from workbench.cli.remote.syncing import Change
-from workbench.core.formats.folder import find_project, read_folder
+from workbench.core.formats.folder import find_project
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.validation import validate
 
@@ -23,7 +23,7 @@ _DIFFERS = (
 
 def publish(path: Path, *, ask_review: bool, confirm_red: bool, note: str, as_json: bool) -> None:
     root = find_project(path)
-    scope, files = scope_of(root, path), read_folder(root)
+    scope, files = scope_of(root, path), syncing.read_shared(root).files
     if not (scope.automation or scope.path or path.samefile(root)):
         raise RemoteError(f"{path} is in no automation. Name one's folder, or the project's.")
     only = {scope.automation} if scope.automation else None
