@@ -43,10 +43,10 @@ class Reader:
             own = replace(self, problems=[])
             return read(own), own.problems
 
-        found: tuple[T, list[Problem]]
-        found = self.recall([self.file, *also], repr((self.zone, given)), with_problems)
-        self.problems += found[1]
-        return found[0]
+        made: T
+        made, problems = self.recall([self.file, *also], repr((self.zone, given)), with_problems)
+        self.problems += problems
+        return made
 
     def problem(self, line: int, message: str) -> None:
         self.problems.append(Problem(self.file, line, message))

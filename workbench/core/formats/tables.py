@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
@@ -40,7 +40,7 @@ class _Layout(NamedTuple):
     keys: Headings
     outputs: Headings
     holder: str  # what stands before each output's key
-    types: dict[str, tuple[ValueType, Sequence[Value]]]  # of the declared keys, with their values
+    types: Mapping[str, tuple[ValueType, Sequence[Value]]]  # of the declared keys
     loose: tuple[str, ...]
 
 

@@ -1,11 +1,9 @@
-from django.db import transaction
-
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.approvals import is_closed, reopen
 from workbench.apps.releases.gate import gate_of
@@ -17,7 +15,7 @@ from workbench.apps.releases.reasons import Code, Shut
 from workbench.apps.releases.seals import hashes_of
 
 
-@transaction.atomic
+@atomic_on_draft
 def ask_for_review(
     actor: Actor, automation: Automation, *, seal: str | None = None, note: str = ""
 ) -> Review:
@@ -39,10 +37,9 @@ def ask_for_review(
     return _ask(actor, review, note)
 
 
-@transaction.atomic
+@atomic_on_draft
 def ask_to_promote(actor: Actor, release: Release, environment: str, note: str = "") -> Review:
     _require_part(actor, release.project, None)
-    lock(release.project)
     way = way_in(actor, release, environment)
     if gone := [reason for reason in way.reasons if reason.code is Code.REMOVED]:
         raise Shut(gone)

@@ -1,11 +1,9 @@
-from django.db import transaction
-
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Project
 from workbench.apps.releases.models import Release
 from workbench.apps.releases.notes import checked_note
@@ -13,7 +11,7 @@ from workbench.apps.releases.reasons import Shut
 from workbench.apps.releases.releasing import contents_of_draft, release_reasons
 
 
-@transaction.atomic
+@atomic_on_draft
 def make_release(actor: Actor, project: Project, note: str = "") -> Release:
     """Snapshot the draft. Releasing the same revision again gives the same release."""
     require(actor, project, Right.PUBLISH)

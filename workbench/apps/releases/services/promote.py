@@ -1,24 +1,21 @@
-from django.db import transaction
-
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.releases.models import Promotion, Release
 from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.queries import released_in
 from workbench.apps.releases.reasons import Shut
 
 
-@transaction.atomic
+@atomic_on_draft
 def promote(actor: Actor, release: Release, environment: str) -> Promotion:
     """Serve the release there from now on. Rolling back is promoting an older one."""
     project = release.project
     require(actor, project, Right.PUBLISH)
-    lock(project)
     if not environment:
         raise Invalid("Name the environment to promote to.")
     way = way_in(actor, release, environment)

@@ -1,11 +1,9 @@
-from django.db import transaction
-
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.gate import Gate, gate_of
 from workbench.apps.releases.models import Version
@@ -14,7 +12,7 @@ from workbench.apps.releases.reasons import Reason, Shut
 from workbench.apps.releases.seals import hashes_of, seal_of
 
 
-@transaction.atomic
+@atomic_on_draft
 def publish(
     actor: Actor,
     automation: Automation,

@@ -73,7 +73,7 @@ def _split(text: str) -> tuple[str, list[_Elided]]:
         elided = list(_large(text, outline(text), ())) if len(text) > LARGE_CASE else []
     except EditRefused:
         elided = []
-    parts, at = [], 0
+    parts, at = list[str](), 0
     for each in elided:
         parts += text[at : each.start], f' "{each.note}"'
         at = each.end
