@@ -213,3 +213,16 @@ def test_neither_a_caller_nor_an_answer_sets_what_it_should_not(api, make_projec
     assert remote.seen == []
     assert api("POST", answer, {"step": 1, "outputs": {"ok": "true"}})["context"]["ok"] is True
     assert counted(remote) == {"/ship/A": 1}
+
+
+def test_the_example_says_which_secret_a_message_needs(api, make_project, owner):
+    project = make_project("desk", example="support-desk")
+    serve(owner, project)
+    route = f"rulesets/{project.automations.get(name='refund-policy').pk}/executions"
+    order = {"orderId": "A", "total": 900, "daysSinceDelivery": 1, "reason": "damaged"}
+    sent = {"environment": "dev", "context": order | {"tier": "gold"}}
+    waiting = api("POST", route, sent, expect=202)["waiting"]
+    assert waiting["outputs"]["approved"]["required"] and waiting["expiresAt"]
+    sent["context"]["message"] = "It came in pieces."
+    [error] = api("POST", route, sent, expect=500)["errors"]
+    assert "needs MODEL_URL" in error and "Settings" in error

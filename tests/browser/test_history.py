@@ -34,3 +34,26 @@ def test_a_step_that_declares_outputs_asks_for_exactly_those(server, page_of):
     page.get_by_label("Limit").fill("750")
     page.get_by_role("button", name="Answer and continue").click()
     expect(page.get_by_role("row", name="payout")).to_contain_text("750")
+
+
+def test_a_blank_yes_or_no_is_asked_for_and_impact_names_a_new_payment(server, page_of):
+    name, execute = serve_claims(server, {"actions/pay/action.yaml": "tier: irreversible\n"})
+    waiting = execute(900)
+    page = page_of("admin")
+    page.goto(f"{server.url}/executions/{waiting}")
+    page.get_by_label("Limit").fill("750")
+    page.get_by_role("button", name="Answer and continue").click()
+    expect(page.get_by_label("Yes")).to_be_focused()
+    assert server.api("GET", f"executions/{waiting}")[1]["status"] == "waiting"
+    page.get_by_label("Yes").check()
+    page.get_by_role("button", name="Answer and continue").click()
+    expect(page.get_by_role("row", name="payout")).to_contain_text("750")
+
+    draft = server.api("GET", f"projects/{name}/files")[1]
+    paying = CLAIMS[RULES].replace("then: [{call: standing", "then: [{call: pay}, {call: standing")
+    saved = {"revision": draft["revision"], "files": draft["files"] | {RULES: paying}}
+    assert server.api("PUT", f"projects/{name}/files", saved)[0] < 300
+    page.goto(f"{server.url}/p/{name}/claims/?tab=publish")
+    found = page.locator("[data-impact]")
+    expect(found).to_contain_text("1 would end differently")
+    expect(found.locator("tbody tr")).to_have_text(["call paynot called{}"])

@@ -70,6 +70,7 @@ def test_a_person_answers_with_typed_fields_and_only_once(client, owner, project
     assert "Manager approved" in client.get(waiting.path).text
     url = f"{waiting.path}/answer"
     assert "Fill in: Limit, Manager approved" in client.post(url, {"step": "2"}).text
+    assert "Fill in: Manager approved" in client.post(url, {"step": 2, "answer.limit": 5}).text
     assert "is not a number" in client.post(url, YES | {"answer.limit": "lots"}).text
     assert fresh(waiting).status == "waiting"
     assert client.post(url, YES).url == waiting.path

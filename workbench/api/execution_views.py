@@ -66,12 +66,13 @@ class Output(Shape, frozen=True):
 
 
 class HumanStep(Shape, frozen=True):
-    """If it declares `outputs`, an answer must keep to them."""
+    """If it declares `outputs`, an answer must keep to them. None counts after `expiresAt`."""
 
     step: int
     name: str
     prompt: str
     outputs: dict[str, Output] | UnsetType = UNSET
+    expires_at: datetime | UnsetType = UNSET
 
     @classmethod
     def of(cls, execution: models.Execution) -> "HumanStep | None":
@@ -83,7 +84,7 @@ class HumanStep(Shape, frozen=True):
             key: Output(each.type, each.description, each.required, each.values, each.min, each.max)
             for key, each in declared.items()
         }
-        return cls(step.step, step.name, step.prompt, outputs or UNSET)
+        return cls(step.step, step.name, step.prompt, outputs or UNSET, execution.due_at or UNSET)
 
 
 class Execution(Shape, frozen=True):

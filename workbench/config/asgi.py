@@ -36,11 +36,14 @@ def _build() -> Any:
         await (endpoint if scope["path"] in PATHS else django)(scope, receive, send)
 
     sockets = SameOrigin(AuthMiddlewareStack(URLRouter(websocket_urlpatterns)))
+    served: Any = http
     if "daphne.server" in sys.modules:
         from workbench.config.body_limit import limit_bodies
+        from workbench.config.draining import Draining
 
         limit_bodies()
-    return behind_proxies(ProtocolTypeRouter({"http": logged(http), "websocket": sockets}))
+        served = Draining(http)
+    return behind_proxies(ProtocolTypeRouter({"http": logged(served), "websocket": sockets}))
 
 
 application = _build()

@@ -62,6 +62,8 @@ class _Server(Server):  # type: ignore[misc]
     def _adopt(self) -> None:
         os.set_blocking(self._listener.fileno(), False)
         reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)
+        # The reactor has a copy. Ours would keep callers queueing once it has stopped listening.
+        self._listener.close()
         # By then the reactor handles signals, so whoever has seen the link can stop us cleanly.
         reactor.callLater(0, self._ready)
 

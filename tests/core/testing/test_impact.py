@@ -74,7 +74,6 @@ def test_it_is_replayed_at_the_recorded_time():
     ("old", "new", "amount", "reason"),
     [
         ("{key: customer}", "c-2", 50, "call standing with"),
-        ("greaterOrEqual: 500", "greaterOrEqual: 200", 300, "ask a person (manager)"),
         ("Pay this large claim?", "Refuse this claim?", 900, "Refuse this claim?"),
         ("{set: {payout: {key: amount}}}", "{call: standing, with: {customer: c-1}}", 50, "call"),
     ],
@@ -83,6 +82,30 @@ def test_an_effect_that_was_never_recorded_cannot_be_told(old, new, amount, reas
     found = replayed(old, new, amount)
     assert found.ending is Ending.CANNOT_TELL
     assert reason in found.reason
+
+
+def test_a_person_whom_the_original_never_asked_is_a_difference():
+    found = replayed("greaterOrEqual: 500", "greaterOrEqual: 200", 300)
+    assert found.ending is Ending.DIFFERENT and "ask a person (manager)" in found.reason
+    assert [(c.path, c.before, c.after) for c in found.changes] == [("people", [], ["manager"])]
+
+
+@pytest.mark.parametrize(
+    ("before", "paid"), [("{set: {n: 1}}", []), ("{call: pay, with: {sum: 5}}", [{"sum": 5}])]
+)
+def test_a_payment_that_the_original_never_made_is_a_difference(before, paid):
+    def paying(step):
+        rules = f"rules: [{{name: pay, then: [{step}, {{set: {{done: true}}}}]}}]"
+        return loaded({RULES: rules, "actions/pay/action.yaml": "tier: irreversible\n"})
+
+    released, draft = paying(before), paying("{call: pay, with: {sum: 9}}")
+    sandbox = Sandbox(released, THEN, (ActionMock("pay", {}),))
+    seen = execute_ruleset(released, released.rulesets["claims"], {}, sandbox)
+    found = replay_over(draft, released, "claims", seen)
+    assert found.ending is Ending.DIFFERENT
+    assert [(c.path, c.before, c.after) for c in found.changes] == [
+        ("calls.pay", paid, [{"sum": 9}])
+    ]
 
 
 def test_a_blocked_call_is_no_answer():

@@ -89,6 +89,7 @@ def take(execution: Execution) -> Claim:
 def settle(execution: Execution, row: QuerySet[Execution], status: Status, **fields: Any) -> bool:
     """Leave it in a status in which no process works on it."""
     finished_at = None if status in OPEN else timezone.now()
-    is_changed = bool(row.update(status=status, due_at=None, finished_at=finished_at, **fields))
+    fields = {"due_at": None, "finished_at": finished_at, **fields}
+    is_changed = bool(row.update(status=status, **fields))
     announce(execution.project_id, Topic.EXECUTIONS)
     return is_changed

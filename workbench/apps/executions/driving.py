@@ -2,10 +2,12 @@
 
 import logging
 from contextlib import suppress
+from datetime import timedelta
 from time import perf_counter_ns
 from typing import Any
 
 from django.db import OperationalError
+from django.utils import timezone
 from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
@@ -77,6 +79,7 @@ def _halted(halt: Halt, claim: Claim) -> tuple[Observation, Status, dict[str, An
         "waiting_step": claim.steps + 1,
         "waiting_name": halt.name,
         "waiting_prompt": halt.prompt,
+        "due_at": halt.timeout and timezone.now() + timedelta(seconds=halt.timeout),
     }
     observed = replace(halt.observed, lifecycle_state=State.QUESTION, errors=[])
     return observed, Status.WAITING, waiting

@@ -26,6 +26,7 @@ _UNDECIDED = {
     Status.ERROR: "It stopped with an error",
     Status.INTERRUPTED: "It was interrupted",
     Status.CANCELLED: "It was cancelled",
+    Status.TIMED_OUT: "Nobody answered it in time",
 }
 
 

@@ -1,4 +1,4 @@
-"""What becomes of an execution whose process died."""
+"""What becomes of an execution whose process died, or whose human step nobody answered in time."""
 
 import logging
 
@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 from msgspec.structs import replace
 
-from workbench.apps.executions.claims import journal_of, locked, row_of, settle
+from workbench.apps.executions.claims import NOT_WAITING, journal_of, locked, row_of, settle
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.language.codec import pack
@@ -17,6 +17,7 @@ from workbench.core.testing.replay import Replay
 
 log = logging.getLogger(__name__)
 
+_TIMED = (Status.RUNNING, Status.WAITING)
 _STALLED = (
     "The server stopped while no effect was under way. Resume it, or send the request again with "
     "its Idempotency-Key: what was done is not done again."
@@ -25,7 +26,7 @@ _STALLED = (
 
 def sweep_executions() -> None:
     """Only what is overdue, even after a restart: the web process may outlive a worker."""
-    overdue = Execution.objects.filter(status=Status.RUNNING, due_at__lte=timezone.now())
+    overdue = Execution.objects.filter(status__in=_TIMED, due_at__lte=timezone.now())
     for execution in list(overdue):
         try:
             notice_lapse(execution)
@@ -35,7 +36,7 @@ def sweep_executions() -> None:
 
 def has_lapsed(execution: Execution) -> bool:
     due = execution.due_at
-    return execution.status == Status.RUNNING and due is not None and due <= timezone.now()
+    return execution.status in _TIMED and due is not None and due <= timezone.now()
 
 
 @transaction.atomic
@@ -43,6 +44,13 @@ def notice_lapse(execution: Execution) -> None:
     """An intent takes the same lock, so none can slip in between the look and the verdict."""
     execution = locked(execution)
     if not has_lapsed(execution):
+        return
+    if execution.status == Status.WAITING:
+        message = (
+            f"Nobody answered {execution.waiting_name} in time, so nothing after it was done. "
+            "What it had done was not undone. Start another to ask again."
+        )
+        settle(execution, row_of(execution), Status.TIMED_OUT, message=message, **NOT_WAITING)
         return
     status, message = Status.STALLED, _STALLED
     if unanswered := execution.effects.filter(packed_answer="").first():

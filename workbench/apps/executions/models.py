@@ -22,6 +22,7 @@ class Status(models.TextChoices):
     ERROR = "error"  # an effect could not be had
     INTERRUPTED = "interrupted"  # its process died inside an effect
     CANCELLED = "cancelled"
+    TIMED_OUT = "timed-out"  # nobody answered a human step in time
 
 
 OPEN = (Status.RUNNING, Status.WAITING, Status.STALLED)
@@ -49,7 +50,9 @@ class Execution(models.Model):
     waiting_name = AnyText(blank=True)
     waiting_prompt = AnyText(blank=True)
     claims = models.PositiveIntegerField(default=1, help_text="Only the newest claim may write.")
-    due_at = models.DateTimeField(null=True, help_text="When that claim lapses, unless renewed.")
+    due_at = models.DateTimeField(
+        null=True, help_text="When that claim lapses unless renewed, or its human step times out."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
 

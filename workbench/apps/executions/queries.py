@@ -82,6 +82,7 @@ def waiting_for(actor: Actor) -> list[WaitingStep]:
     roles = [role for role, rights in OF_ROLE.items() if Right.ANSWER in rights]
     projects = memberships(actor).filter(role__in=roles).values("project")
     found = Execution.objects.filter(status=Status.WAITING, project__in=projects)
+    found = found.exclude(due_at__lte=timezone.now())
     if actor.scope:
         found = found.filter(automation=actor.scope)
     rows = found.select_related(*_RELATED).defer("packed_observed").order_by("created_at")

@@ -1,5 +1,7 @@
 """Rules and their steps in files."""
 
+import re
+from decimal import Decimal
 from typing import Any
 
 from workbench.core.formats.condition_shapes import OPERAND, WHEN, for_key
@@ -14,6 +16,7 @@ from workbench.core.formats.shapes import (
     NUMBER,
     PHRASE,
     PROSE,
+    TEXT,
     VALUE,
     Form,
     Shape,
@@ -65,6 +68,31 @@ def MESSAGE(node: Node, reader: Reader, name: str) -> Operand:
     if is_null(node):
         raise wrong(node, name, "a message")
     return OPERAND.read(node, reader, name)
+
+
+_SECONDS_IN = {
+    spelling: seconds
+    for unit, short, seconds in (
+        ("second", "sec", 1),
+        ("minute", "min", 60),
+        ("hour", "hr", 3600),
+        ("day", "d", 86_400),
+        ("week", "wk", 604_800),
+    )
+    for spelling in (unit, f"{unit}s", short, f"{short}s", unit[0])
+}
+_LONGEST_WAIT = 366 * _SECONDS_IN["day"]
+
+
+@shape({"type": ["string", "number"], "examples": ["30 minutes", "3 days"]})
+def WAIT(node: Node, reader: Reader, name: str) -> int:
+    """In seconds. A bare number is seconds, as every other timeout is."""
+    text = TEXT.read(node, reader, name).strip().lower()
+    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*([a-z]*)", text)
+    seconds = Decimal(found[1]) * _SECONDS_IN.get(found[2] or "s", 0) if found else 0
+    if not 1 <= seconds <= _LONGEST_WAIT:
+        raise wrong(node, name, "a time from a second to a year, such as 30 minutes or 3 days")
+    return round(seconds)
 
 
 def _call(values: dict[str, Any], node: Map, reader: Reader) -> Step:
@@ -135,7 +163,7 @@ STEPS = list_of(
             "set": _step("set", SetStep, ASSIGNMENTS),
             "append": _step("append", AppendStep, ASSIGNMENTS),
             "call": _form("call", reference("action"), {"with": ASSIGNMENTS}).build(_call),
-            "human": _step("human", HumanStep, NAME, prompt=MESSAGE, outputs=FIELDS),
+            "human": _step("human", HumanStep, NAME, prompt=MESSAGE, outputs=FIELDS, timeout=WAIT),
             "run": _step("run", RunStep, reference("rule set")),
             "do": _step("do", DoStep, reference("action set")),
             "lookup": _form("lookup", NAME, _LOOKUP_OPTIONS).build(_lookup),

@@ -40,6 +40,8 @@ class SignInLapsed(Halt):
 class Suspended(Halt):
     """It waits for a person. It goes on by executing again, over its journal and their answer."""
 
+    timeout: int | None = None  # the engine attaches the step's
+
     def __init__(self, name: str, prompt: str) -> None:
         super().__init__(f"It waits for a person at {name}.")
         self.name = name

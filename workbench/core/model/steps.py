@@ -58,6 +58,7 @@ class HumanStep(Variant, frozen=True):
     prompt: Operand | None = None
     line: int = 0
     outputs: dict[str, Field] = {}
+    timeout: int | None = None  # the seconds for which a live execution waits
 
 
 class RunStep(Variant, frozen=True):

@@ -9,8 +9,8 @@ from workbench.core.language.keys import overlap, read, write
 from workbench.core.language.logic import Getter, compile_operand
 from workbench.core.language.values import Context, as_text, show
 from workbench.core.model.definitions import Mode, Rule, RuleSet
-from workbench.core.model.effects import CannotRun
-from workbench.core.model.fields import Fields, conform, conform_answer
+from workbench.core.model.effects import CannotRun, Suspended
+from workbench.core.model.fields import conform, conform_answer
 from workbench.core.model.observation import How
 from workbench.core.model.project import Project
 from workbench.core.model.steps import (
@@ -73,7 +73,7 @@ class _Compiler:
             case CallStep(action, inputs):
                 return _call(action, _getters(inputs))
             case HumanStep(name, prompt):
-                return _human(name, compile_operand(prompt) if prompt else None, step.outputs)
+                return _human(name, compile_operand(prompt) if prompt else None, step)
             case RunStep(name):
                 return _run(self.project.rulesets[name])
             case DoStep(name):
@@ -171,11 +171,15 @@ def _call(name: str, values: list[tuple[str, Getter]]) -> Act:
     return act
 
 
-def _human(name: str, prompt: Getter | None, declared: Fields) -> Act:
+def _human(name: str, prompt: Getter | None, step: HumanStep) -> Act:
     def act(run: Execution) -> None:
-        answer = run.effects.ask_person(name, _message(run, prompt) if prompt else "")
+        try:
+            answer = run.effects.ask_person(name, _message(run, prompt) if prompt else "")
+        except Suspended as suspended:
+            suspended.timeout = step.timeout
+            raise
         outputs = dict(answer.outputs)
-        if faults := conform_answer(outputs, declared, run.zone):
+        if faults := conform_answer(outputs, step.outputs, run.zone):
             raise CannotRun(f"Nobody can give this answer at {name}: {'; '.join(faults)}.")
         run.journal.append(answer)
         run.note(f"Asked a person at {name} ({answer.how})")

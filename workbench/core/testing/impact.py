@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.core.language.conditions import Record
 from workbench.core.language.values import Context, Value, same, show
-from workbench.core.model.definitions import Action
+from workbench.core.model.definitions import Action, Tier
 from workbench.core.model.effects import CannotRun, Halt
 from workbench.core.model.observation import AiAnswer, Call, Entry, How, HumanAnswer, Observation
 from workbench.core.model.project import Project
@@ -34,7 +34,15 @@ class Replayed(Record, frozen=True):
     ending: Ending
     changes: tuple[Change, ...] = ()
     after: Observation | None = None
-    reason: str = ""  # why it cannot tell
+    reason: str = ""  # why it cannot tell, or why `after` is only as far as it got
+
+
+class _Departs(CannotRun):
+    """The draft does what the original did not. Whatever would come of it, that differs."""
+
+    def __init__(self, doing: str, entry: Entry) -> None:
+        super().__init__(f"The draft would {doing}. The original did not, so the rest is unknown.")
+        self.entry = entry
 
 
 class _Recorded(Replay):
@@ -50,7 +58,10 @@ class _Recorded(Replay):
     def call(self, action: Action, inputs: Context) -> Call:
         with suppress(CannotRun):
             return super().call(action, inputs)
-        raise _unrecorded(f"call {action.name} with {show(inputs, _SHOWN)}")
+        doing = f"call {action.name} with {show(inputs, _SHOWN)}"
+        if action.tier is Tier.READ_ONLY:
+            raise _unrecorded(doing)
+        raise _Departs(doing, Call(action.name, inputs, None, None, action.tier, How.LIVE))
 
     def ask_model(self, key: str, question: str, value: Value) -> AiAnswer:
         for answer, about in self.answers:
@@ -61,7 +72,10 @@ class _Recorded(Replay):
     def ask_person(self, name: str, prompt: str) -> HumanAnswer:
         with suppress(CannotRun):
             return self._take(HumanAnswer, name, lambda e: (e.name, e.prompt) == (name, prompt))
-        raise _unrecorded(f"ask a person ({name}) {show(prompt, _SHOWN)}")
+        doing = f"ask a person ({name}) {show(prompt, _SHOWN)}"
+        if any(isinstance(each, HumanAnswer) and each.name == name for each in self.entries):
+            raise _unrecorded(doing)
+        raise _Departs(doing, HumanAnswer(name, prompt, {}, How.LIVE))
 
 
 class _Listening(Replay):
@@ -85,6 +99,8 @@ def replay_over(draft: Project, released: Project, name: str, recorded: Observat
     effects = _Recorded(recorded.journal, recorded.as_of, listening.about)
     try:
         after = execute_ruleset(draft, draft.rulesets[name], recorded.input, effects)
+    except _Departs as departure:
+        return _departed(recorded, departure)
     except Halt as halt:
         return Replayed(Ending.CANNOT_TELL, reason=str(halt))
     found = diff(_decision(recorded), _decision(after))
@@ -93,6 +109,18 @@ def replay_over(draft: Project, released: Project, name: str, recorded: Observat
         changes.append(Change(PEOPLE, _people(recorded), _people(after)))
     differs = any(each.path != "rules" for each in changes)
     return Replayed(Ending.DIFFERENT if differs else Ending.SAME, tuple(changes), after)
+
+
+def _departed(recorded: Observation, departure: _Departs) -> Replayed:
+    """Only that one effect is compared: the rest of the draft never ran."""
+    assert departure.observed
+    entry = departure.entry
+    after = replace(departure.observed, journal=[*departure.observed.journal, entry], errors=[])
+    change = Change(PEOPLE, _people(recorded), _people(after))
+    if isinstance(entry, Call):
+        was, now = ([c.inputs for c in o.calls if c.name == entry.name] for o in (recorded, after))
+        change = Change(f"calls.{entry.name}", was, now)
+    return Replayed(Ending.DIFFERENT, (change,), after, str(departure))
 
 
 def _unrecorded(doing: str) -> CannotRun:

@@ -61,6 +61,11 @@ class Live:
     def ask_model(self, key: str, question: str, value: Value) -> AiAnswer:
         if self.past.entries:
             return self.past.ask_model(key, question, value)
+        if self.project.ai is None:
+            raise CannotRun(
+                f"A rule asks the AI about {key}, and this release names no model to ask. Put "
+                "`ai: NAME` in project.yaml, naming a model's connection, and release again."
+            )
         outside = self.outside_for(None)
         self.journal.intend(f"ai: {key}", {"question": question, "value": value})
         matches, _ = yes_or_no(self.project, outside, question, value)

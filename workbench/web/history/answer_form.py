@@ -64,11 +64,12 @@ def read_answer(form: QueryDict, questions: list[Question], zone: tzinfo) -> Con
                 write(outputs, question.key, _value(question, text, zone))
             except BadValue as fault:
                 raise Invalid(f"{_label(question.key)}: {fault}.") from None
+    blank = [each for each in questions if each.is_open and read(outputs, each.key) is None]
+    says_nothing = len(blank) == sum(each.is_open for each in questions)
     wanted = [
         _label(each.key)
-        for each in questions
-        if (_is_required(each) and read(outputs, each.key) is None)
-        or (each.is_open and not each.is_declared and not outputs)
+        for each in blank
+        if _is_required(each) or (says_nothing and not each.is_declared)
     ]
     if wanted:
         raise Invalid(f"The rules need an answer to go on. Fill in: {', '.join(wanted)}.")
@@ -76,7 +77,13 @@ def read_answer(form: QueryDict, questions: list[Question], zone: tzinfo) -> Con
 
 
 def _is_required(question: Question) -> bool:
-    return question.is_declared and question.field is not None and question.field.required
+    """Rules take a blank yes or no, or a blank verdict, for a refusal that nobody gave."""
+    field = question.field
+    if not question.is_open or field is None:
+        return False
+    if question.is_declared:
+        return field.required or field.type is ValueType.BOOLEAN
+    return field.type is ValueType.BOOLEAN or bool(field.values or question.compared_with)
 
 
 def _value(question: Question, text: str, zone: tzinfo) -> Value:

@@ -30,6 +30,7 @@ class Shift(msgspec.Struct, frozen=True):
     execution: Execution
     given: str
     groups: list[FlipGroup]
+    is_partial: bool
 
 
 @page
@@ -82,7 +83,10 @@ def impact_fragment(request: HttpRequest, project: str, automation: str) -> Http
         "unknown": found.ending(Ending.CANNOT_TELL),
         "shifts": [
             Shift(
-                each.execution, in_a_line(flatten(seen.input)), flips_in_replay(seen, each.replayed)
+                each.execution,
+                in_a_line(flatten(seen.input)),
+                flips_in_replay(seen, each.replayed),
+                bool(each.replayed.reason),
             )
             for each in different[: None if "all" in request.GET else SHIFTS_AT_FIRST]
             if (seen := each.execution.observed)

@@ -38,15 +38,16 @@ rules:
   - name: large-refund
     when: {key: refund, greaterThan: 500}
     then:
-      - {human: manager-review, prompt: Approve this refund?}
+      - human: manager-review
+        prompt: Approve this refund?
+        timeout: 3 days
+        outputs:
+          approved: {type: Boolean, required: true}
 
-  # Anything but a clear yes is a no.
   - name: not-approved
     when:
       - {key: refund, greaterThan: 500}
-      - any:
-          - {key: approved, isNull: true}
-          - {key: approved, equals: false}
+      - {key: approved, equals: false}
     then:
       - set: {decision: declined}
       - stop: true

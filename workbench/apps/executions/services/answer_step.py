@@ -10,6 +10,7 @@ from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.executions.access import require_answer
 from workbench.apps.executions.claims import locked, take
 from workbench.apps.executions.driving import drive
+from workbench.apps.executions.lapses import notice_lapse
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.inputs import inputs_text
@@ -30,6 +31,8 @@ def answer_step(
         taken = take_context(from_json(inputs_text(outputs)), zone)
     except BadValue as fault:
         raise Invalid(f"The answer {fault}.") from None
+    # Apart from the answer's transaction, which a refusal rolls back. The sweeper may be behind.
+    notice_lapse(execution)
     with transaction.atomic():
         execution = locked(execution)
         if execution.status != Status.WAITING or execution.waiting_step != step:
@@ -55,6 +58,8 @@ def _why_not(execution: Execution, step: int) -> str:
         if effect.step == step and effect.answered_by:
             who = effect.answered_by.username
             return f"{who} has already answered {effect.name}, so this answer was not used."
+    if execution.status == Status.TIMED_OUT:
+        return f"This answer came too late, and was not used. {execution.message}"
     if execution.status == Status.WAITING:
         return f"It waits at step {execution.waiting_step} ({execution.waiting_name}), not {step}."
     return f"It waits for nobody: its status is {execution.status}. This answer was not used."

@@ -25,7 +25,7 @@ VERBS = {
     "set": Verb("Set", "Set a key", "pencil", {"": ""}),
     "append": Verb("Add to list", "Add to a list", "list", {"": ""}),
     "call": Verb("Call", "Call an action", "zap", "", ("with",)),
-    "human": Verb("Ask a person", "Ask a person", "user", "", ("prompt", "outputs")),
+    "human": Verb("Ask a person", "Ask a person", "user", "", ("prompt", "timeout", "outputs")),
     "run": Verb("Run", "Run another rule set", "workflow", ""),
     "do": Verb("Do", "Do an action set", "layers", ""),
     "lookup": Verb("Look up", "Look up in a table", "table", "", lookups.OPTIONS),
@@ -100,7 +100,15 @@ class Steps:
         if name == "human":
             who = fields.entry(place, value, "Name of the step", fields.TEXT, style="wide")
             prompt = operands.operand(at / "prompt", step.get("prompt", ""), "Prompt", fields.TEXT)
-            return [Line([who]), Line(prompt)]
+            wait = fields.entry(
+                at / "timeout",
+                step.get("timeout"),
+                "Timeout",
+                fields.TEXT,
+                order=(name, *VERBS[name].extras),
+                placeholder="3 days",
+            )
+            return [Line([who]), Line(prompt), Line([Words("Time out after"), wait])]
         if name == "lookup":
             defaults = self._pairs(
                 at / "default", step.get("default"), "Default", "keys", "to", False
