@@ -53,5 +53,7 @@ def test_a_human_step_is_given_its_outputs(page, shop):
     page.get_by_label("Name", exact=True).last.fill("approved")
     page.get_by_label("Required").check()
     page.get_by_label("Type", exact=True).select_option("Boolean")
+    page.get_by_label("Timeout").fill("2 days")
     save(page)
+    assert "timeout: 2 days" in shop.files()[RULES]
     assert "approved: {type: Boolean, required: true}" in shop.files()[RULES]

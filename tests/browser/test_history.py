@@ -37,7 +37,8 @@ def test_a_step_that_declares_outputs_asks_for_exactly_those(server, page_of):
 
 
 def test_a_blank_yes_or_no_is_asked_for_and_impact_names_a_new_payment(server, page_of):
-    name, execute = serve_claims(server, {"actions/pay/action.yaml": "tier: irreversible\n"})
+    pay = "tier: irreversible\noutputs: {receipt: {type: String}}\n"
+    name, execute = serve_claims(server, {"actions/pay/action.yaml": pay})
     waiting = execute(900)
     page = page_of("admin")
     page.goto(f"{server.url}/executions/{waiting}")
@@ -53,7 +54,7 @@ def test_a_blank_yes_or_no_is_asked_for_and_impact_names_a_new_payment(server, p
     paying = CLAIMS[RULES].replace("then: [{call: standing", "then: [{call: pay}, {call: standing")
     saved = {"revision": draft["revision"], "files": draft["files"] | {RULES: paying}}
     assert server.api("PUT", f"projects/{name}/files", saved)[0] < 300
-    page.goto(f"{server.url}/p/{name}/claims/?tab=publish")
+    page.goto(f"{server.url}/p/{name}/releases?automation=claims")
     found = page.locator("[data-impact]")
     expect(found).to_contain_text("1 would end differently")
     expect(found.locator("tbody tr")).to_have_text(["call paynot called{}"])

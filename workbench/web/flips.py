@@ -72,6 +72,11 @@ def flips_in_replay(before: Observation, replayed: Replayed) -> list[FlipGroup]:
         if change.path == PEOPLE
     ]
     calls = list(_calls(before, after))
+    if replayed.reason:  # the draft got only so far, and what it had not done yet is no difference
+        paths = {change.path for change in replayed.changes}
+        calls = [each for each in calls if f"calls.{each.name}" in paths]
+        found = [FlipGroup("values", "Calls", calls), FlipGroup("words", "People", people)]
+        return [group for group in found if group.flips]
     if not calls and any(change.path.startswith("calls") for change in replayed.changes):
         calls = [Flip("order", _sequence(before), _sequence(after))]
     groups = [

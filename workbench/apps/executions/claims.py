@@ -1,6 +1,7 @@
 """A process's claim on an execution. No effect begins without one that is still good."""
 
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Any
 
 from django.db import transaction
@@ -9,10 +10,14 @@ from django.utils import timezone
 
 from workbench.apps.executions.models import OPEN, Execution, Status
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.projects.vault import seal
+from workbench.apps.runs.inputs import SEALED_AS
 from workbench.apps.runs.work.leases import TERM, renewing
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context
 from workbench.core.model.observation import Entry
+from workbench.core.testing.secret_inputs import Masker
 
 NOT_WAITING: dict[str, Any] = {"waiting_step": None, "waiting_name": "", "waiting_prompt": ""}
 
@@ -27,8 +32,17 @@ class Claim:
     def __init__(self, execution: Execution) -> None:
         self.execution = execution
         self.number = execution.claims
-        self.done = journal_of(execution)
-        self.steps = len(self.done)
+        self.steps = 0
+
+    @cached_property
+    def masker(self) -> Masker:
+        return masker_of(self.execution)
+
+    def read_journal(self) -> list[Entry]:
+        """What was done before this claim. New lines follow it."""
+        done = journal_of(self.execution)
+        self.steps = len(done)
+        return done
 
     def kept_alive(self) -> AbstractContextManager[None]:
         return renewing(self._renew)
@@ -39,12 +53,15 @@ class Claim:
             if not self._renew():
                 raise ClaimLost
             self.steps += 1
-            self.execution.effects.create(step=self.steps, name=name, packed_inputs=pack(inputs))
+            asked = pack(self.masker.inputs_of(name, inputs))
+            self.execution.effects.create(step=self.steps, name=name, packed_inputs=asked)
 
     def answer(self, entry: Entry) -> None:
         """Even without the claim: what happened is better than a guess."""
         line = self.execution.effects.filter(step=self.steps)
-        line.update(packed_answer=pack(entry), answered_at=timezone.now())
+        line.update(**answer_fields(self.execution, self.masker, entry))
+        if self.masker:  # the sweeper may have ended it meanwhile
+            line.exclude(execution__status__in=OPEN).update(sealed_answer=None)
 
     def end(self, status: Status, **fields: Any) -> None:
         if not settle(self.execution, self._row(), status, **fields):
@@ -72,8 +89,27 @@ def fresh(execution: Execution) -> Execution:
 
 
 def journal_of(execution: Execution) -> list[Entry]:
-    answers = (effect.answer for effect in execution.effects.order_by("step"))
+    answers = (effect.real_answer() for effect in execution.effects.order_by("step"))
     return [answer for answer in answers if answer is not None]
+
+
+def masker_of(execution: Execution) -> Masker:
+    """One that knows the secrets which the execution has met so far. Raises CannotRun."""
+    released = snapshot_of(execution.release.revision).definitions
+    masker = Masker(released, execution.automation.name)
+    if masker:
+        masker.input(execution.real_input())
+        for entry in journal_of(execution):
+            masker.mask(entry)
+    return masker
+
+
+def answer_fields(execution: Execution, masker: Masker, entry: Entry) -> dict[str, Any]:
+    return {
+        "packed_answer": pack(masker.mask(entry)),
+        "sealed_answer": seal(execution.project, SEALED_AS, pack(entry)) if masker else None,
+        "answered_at": timezone.now(),
+    }
 
 
 def take(execution: Execution) -> Claim:
@@ -87,9 +123,14 @@ def take(execution: Execution) -> Claim:
 
 
 def settle(execution: Execution, row: QuerySet[Execution], status: Status, **fields: Any) -> bool:
-    """Leave it in a status in which no process works on it."""
+    """Leave it in a status in which no process works on it. One that is over keeps no secret."""
     finished_at = None if status in OPEN else timezone.now()
     fields = {"due_at": None, "finished_at": finished_at, **fields}
+    forgets = finished_at is not None and execution.sealed_inputs is not None
+    if forgets:
+        fields["sealed_inputs"] = None
     is_changed = bool(row.update(status=status, **fields))
+    if forgets and is_changed:
+        execution.effects.update(sealed_answer=None)
     announce(execution.project_id, Topic.EXECUTIONS)
     return is_changed

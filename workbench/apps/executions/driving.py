@@ -17,7 +17,7 @@ from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.outside import Starter, world_for
 from workbench.core.language.codec import pack
 from workbench.core.model.definitions import Action
-from workbench.core.model.effects import Halt, Suspended
+from workbench.core.model.effects import CannotRun, Halt, Suspended
 from workbench.core.model.observation import Observation, State, milliseconds_since
 from workbench.core.model.outside import Outside
 from workbench.core.rules.engine import execute_ruleset
@@ -39,6 +39,8 @@ def drive(actor: Actor, claim: Claim) -> Execution:
         except (ClaimLost, OperationalError):
             # A database that is busy or away may recover: the claim lapses, and a retry goes on.
             raise
+        except CannotRun as unreadable:
+            status, fields = Status.ERROR, {"message": str(unreadable)}
         except Exception:
             log.exception("Execution %s broke", claim.execution.pk)
             status, fields = Status.INTERRUPTED, {"message": _FAULT}
@@ -57,18 +59,23 @@ def _execute(actor: Actor, claim: Claim) -> tuple[Status, dict[str, Any]]:
         starter = Starter.of(actor)
         return world_for(execution.project, released, user, execution.environment, starter)
 
-    effects = Live(definitions, execution.as_of, claim.done, claim, outside_for)
+    given, masker = execution.real_input(), claim.masker
+    effects = Live(definitions, execution.as_of, claim.read_journal(), claim, outside_for)
     start = perf_counter_ns()
     try:
-        observed = execute_ruleset(
-            definitions, definitions.rulesets[name], execution.input, effects
-        )
+        # No trace can be made later from an input that is masked.
+        ruleset = definitions.rulesets[name]
+        observed = execute_ruleset(definitions, ruleset, given, effects, trace=bool(masker))
         status, fields = Status(observed.lifecycle_state.value), dict[str, Any]()
     except Halt as halt:
         observed, status, fields = _halted(halt, claim)
     earlier = (execution.observed and execution.observed.duration_ms) or 0
     observed = replace(observed, duration_ms=earlier + milliseconds_since(start))
-    return status, fields | {"packed_observed": pack(observed)}
+    packed = pack(masker.mask(observed))
+    texts = {
+        key: masker.mask(fields[key]) for key in ("message", "waiting_prompt") if key in fields
+    }
+    return status, fields | texts | {"packed_observed": packed}
 
 
 def _halted(halt: Halt, claim: Claim) -> tuple[Observation, Status, dict[str, Any]]:

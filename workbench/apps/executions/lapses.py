@@ -1,16 +1,24 @@
 """What becomes of an execution whose process died, or whose human step nobody answered in time."""
 
 import logging
+from contextlib import suppress
 
 from django.db import transaction
 from django.utils import timezone
 from msgspec.structs import replace
 
-from workbench.apps.executions.claims import NOT_WAITING, journal_of, locked, row_of, settle
+from workbench.apps.executions.claims import (
+    NOT_WAITING,
+    journal_of,
+    locked,
+    masker_of,
+    row_of,
+    settle,
+)
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.language.codec import pack
-from workbench.core.model.effects import Halt
+from workbench.core.model.effects import CannotRun, Halt
 from workbench.core.model.observation import Observation
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.replay import Replay
@@ -60,7 +68,9 @@ def notice_lapse(execution: Execution) -> None:
             "effect. It was not repeated, and nothing after it was done. "
             "Check before you start another."
         )
-    observed = pack(replace(_so_far(execution), errors=[message]))
+    observed = execution.packed_observed
+    with suppress(CannotRun):  # its secrets cannot be read, which it says when it is resumed
+        observed = pack(replace(masker_of(execution).mask(_so_far(execution)), errors=[message]))
     settle(execution, row_of(execution), status, message=message, packed_observed=observed)
 
 
@@ -69,7 +79,7 @@ def _so_far(execution: Execution) -> Observation:
     ruleset = definitions.rulesets[execution.automation.name]
     effects = Replay(journal_of(execution), execution.as_of)
     try:
-        return execute_ruleset(definitions, ruleset, execution.input, effects)
+        return execute_ruleset(definitions, ruleset, execution.real_input(), effects)
     except Halt as halt:
         observed = halt.observed
     assert observed

@@ -8,6 +8,7 @@ from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.models import ApiKey, User
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.models import Release
+from workbench.apps.runs.inputs import opened
 from workbench.core.language.codec import from_json, unpack
 from workbench.core.language.values import Context
 from workbench.core.model.observation import Entry, Observation
@@ -43,6 +44,8 @@ class Execution(models.Model):
     key = models.ForeignKey(ApiKey, models.PROTECT, null=True, related_name="+")
     idempotency_key = models.CharField(max_length=255, blank=True)
     input_text = models.TextField(default="{}", help_text="JSON, as the caller gave it.")
+    sealed_inputs = models.BinaryField(null=True, help_text="With its secrets, until it is over.")
+    sealed_digest = models.BinaryField(null=True, help_text="Of the inputs, if any is secret.")
     as_of = models.DateTimeField(help_text="Its one reading of the clock.")
     packed_observed = models.TextField(blank=True)
     message = AnyText(blank=True, help_text="Why it stopped, if the rules did not end it.")
@@ -80,7 +83,14 @@ class Execution(models.Model):
 
     @property
     def input(self) -> Context:
+        """With its secrets masked, like all else that is stored."""
         given: Context = from_json(self.input_text)
+        return given
+
+    def real_input(self) -> Context:
+        """To go on with, while it is open. Raises CannotRun."""
+        sealed = self.sealed_inputs
+        given: Context = from_json(opened(self.project_id, sealed)) if sealed else self.input
         return given
 
     @cached_property
@@ -103,6 +113,7 @@ class Effect(models.Model):
     name = AnyText(help_text="The action, the key of an ai clause, or the human step.")
     packed_inputs = models.TextField(default="{}")
     packed_answer = models.TextField(blank=True)
+    sealed_answer = models.BinaryField(null=True, help_text="With its secrets, until the end.")
     answered_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     answered_at = models.DateTimeField(null=True)
@@ -118,3 +129,10 @@ class Effect(models.Model):
     def answer(self) -> Entry | None:
         shape: Any = Entry
         return unpack(self.packed_answer, shape) if self.packed_answer else None
+
+    def real_answer(self) -> Entry | None:
+        if not self.sealed_answer:
+            return self.answer
+        shape: Any = Entry
+        entry: Entry = unpack(opened(self.execution.project_id, self.sealed_answer), shape)
+        return entry

@@ -22,7 +22,9 @@ from workbench.apps.transcripts.models import Entry
 from workbench.apps.transcripts.queries import transcript_for_case
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Assistant, Kind
+from workbench.core.model.problems import ProblemsError
 from workbench.core.testing.capture_real import capture_execution, capture_transcript
+from workbench.core.testing.secret_inputs import has_secrets
 
 _IN_A_LINK = re.compile(r"(?:/executions/|/chats/|[?&](?:id|chat)=)([0-9a-f-]+)")
 
@@ -81,8 +83,18 @@ def _of_execution(draft: Snapshot, execution: Execution, case_id: str) -> Case:
     released, now = snapshot_of(release.revision).definitions, draft.definitions.reach(name)
     lost = set(released.reach(name).rules).difference(now.rules)
     kept = set(execution.observed.rules) - lost
+    try:
+        case = capture_execution(released, name, execution.observed, case_id, kept)
+    except ProblemsError:
+        if not has_secrets(released, name):
+            raise
+        raise Conflict(
+            "Its decision rests on a secret input, which was not kept. Try it in the Runner with "
+            "a made-up value, and save that as a test.",
+            code="secret-not-kept",
+        ) from None
     return msgspec.structs.replace(
-        capture_execution(released, name, execution.observed, case_id, kept),
+        case,
         description=f"A live execution of release {release.number} in {execution.environment}.",
         tags=("from-history",),
         metadata={"execution": str(execution.pk)},

@@ -26,6 +26,16 @@ def seal(project: Project, name: str, value: str) -> bytes:
     )
 
 
+def unseal(project_id: int, name: str, stored: bytes | memoryview) -> str | None:
+    """None if the server's key has changed."""
+    return _open(project_id, name, stored, settings.SECRET_KEY)
+
+
+def resealed(project: Project, name: str, stored: bytes | memoryview, old_key: str) -> bytes:
+    value = _open(project.pk, name, stored, old_key)
+    return bytes(stored) if value is None else seal(project, name, value)
+
+
 def reseal(old_key: str) -> None:
     """Bring every secret from under another server's key to under this one's."""
     for secret in Secret.objects.select_related("project"):

@@ -38,6 +38,7 @@ from workbench.core.model.definitions import (
     Simulation,
     Tier,
 )
+from workbench.core.model.fields import Field, declared_keys, field_at
 
 INVARIANT = Form(
     "an invariant",
@@ -122,10 +123,26 @@ _DEBUG: Shape[Any] = Form(
         ("enabled", "includeRuntimeLog", "includeCapabilityTrace", "includePromptTrace"), FLAG
     ),
 ).record(dict)
+
+
+@shape(FIELDS.schema)
+def _SAID_ALOUD(node: Node, reader: Reader, name: str) -> dict[str, Field]:
+    fields = FIELDS.read(node, reader, name)
+    for key in declared_keys(fields):
+        if (field := field_at(fields, key)) and field.secret:
+            reader.problem(
+                field.line,
+                f"{key} cannot be secret: an assistant's inputs go to its model, and stay in its "
+                "chats. Keep the value in a connection's secret, or pass an id in its place.",
+            )
+    return fields
+
+
 ASSISTANT = Form(
     "an assistant",
     _COMMON
     | {
+        "inputs": _SAID_ALOUD,
         "connection": reference("connection"),
         "instructions": PROSE,
         "tools": list_of(reference("capability")),

@@ -53,6 +53,9 @@ def _field(values: dict[str, Any], node: Map, reader: Reader) -> Field:
         if key in values and kind not in fits:
             reader.problem(node.lines[key], f"{key} is for a {' or '.join(fits)}, not a {kind}.")
             del values[key]
+    if values.get("secret") and kind is ValueType.BOOLEAN:
+        message = "A Boolean cannot be secret: the rules that matched would give it away."
+        reader.problem(node.lines["secret"], f"{message} Remove `secret`.")
     values |= {key: typed(node.entries[key], key) for key in ("min", "max") if key in values}
     low, high = values.get("min"), values.get("max")
     if low is not None and high is not None and low > high:
@@ -75,6 +78,7 @@ FIELD = Form(
         "max": VALUE,
         "from": one_of("ai"),
         "untrusted": FLAG,
+        "secret": FLAG,
         "items": Shape(lambda *args: FIELDS.read(*args), _FIELDS_REF),
     },
     required=("type",),

@@ -25,6 +25,7 @@ class Field(Record, frozen=True):
     untrusted: bool = False
     items: "dict[str, Field]" = {}
     line: int = 0
+    secret: bool = False
 
 
 Fields = Mapping[str, Field]

@@ -4,19 +4,26 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 
 from msgspec.structs import replace
 
+from workbench.core.expectations.masks import is_masked
 from workbench.core.language.conditions import Record
-from workbench.core.language.values import Context, Value, same, show
-from workbench.core.model.definitions import Action, Tier
+from workbench.core.language.keys import flatten, overlap
+from workbench.core.language.values import Context, Value, ValueType, same, show
+from workbench.core.model.definitions import Action, Rule, Tier
 from workbench.core.model.effects import CannotRun, Halt
+from workbench.core.model.fields import Fields
 from workbench.core.model.observation import AiAnswer, Call, Entry, How, HumanAnswer, Observation
 from workbench.core.model.project import Project
+from workbench.core.model.reach import reach_of
+from workbench.core.model.steps import CallStep, Step
 from workbench.core.model.trace import Change
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.diff import diff
 from workbench.core.testing.replay import Replay
+from workbench.core.testing.secret_inputs import has_secrets, plain_key
 
 PEOPLE = "people"
 _SHOWN = 200
@@ -90,6 +97,16 @@ class _Listening(Replay):
 
 def replay_over(draft: Project, released: Project, name: str, recorded: Observation) -> Replayed:
     """`recorded` is what the rule set did as it was in `released`, and it ran to its end."""
+    if has_secrets(released, name):
+        if key := _needed_secret(draft, released, name, recorded):
+            reason = f"It depends on {key}, which is secret and was not kept."
+            return Replayed(Ending.CANNOT_TELL, reason=reason)
+        if _replay(released, released, name, recorded).ending is not Ending.SAME:
+            return Replayed(Ending.CANNOT_TELL, reason="It depends on a secret that was not kept.")
+    return _replay(draft, released, name, recorded)
+
+
+def _replay(draft: Project, released: Project, name: str, recorded: Observation) -> Replayed:
     if recorded.as_of is None:
         return Replayed(Ending.CANNOT_TELL, reason="Its clock was not recorded.")
     listening = _Listening(recorded.journal, recorded.as_of)
@@ -109,6 +126,45 @@ def replay_over(draft: Project, released: Project, name: str, recorded: Observat
         changes.append(Change(PEOPLE, _people(recorded), _people(after)))
     differs = any(each.path != "rules" for each in changes)
     return Replayed(Ending.DIFFERENT if differs else Ending.SAME, tuple(changes), after)
+
+
+def _needed_secret(draft: Project, released: Project, name: str, recorded: Observation) -> str:
+    """A masked key that the rules do more with than hand on. Its mask would mislead them."""
+    outputs = (each.outputs or {} for each in recorded.journal if not isinstance(each, AiAnswer))
+    contexts = (recorded.input, recorded.context, *outputs)
+    masked = {key for each in contexts for key, value in flatten(each).items() if is_masked(value)}
+    for project in released, draft:
+        looked_at = project.once(("looked at", name), partial(_looked_at, project, name))
+        for key in sorted(masked):
+            if any(overlap(key, each) for each in looked_at):
+                return key
+    return ""
+
+
+def _looked_at(project: Project, name: str) -> set[str]:
+    """The keys that are read or checked, and not just handed to an action that takes any text."""
+
+    def checked(fields: Fields) -> set[str]:
+        return {k for k, f in fields.items() if f.type is not ValueType.STRING or f.values}
+
+    def reading(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        return tuple(without_copies(s) if isinstance(s, CallStep) else s for s in steps)
+
+    def without_copies(step: CallStep) -> CallStep:
+        strict = checked(project.actions[step.action].inputs)
+        return replace(
+            step, inputs=tuple(p for p in step.inputs if p[0] in strict or not plain_key(p[1]))
+        )
+
+    def rule_reading(rule: Rule) -> Rule:
+        return replace(rule, then=reading(rule.then), otherwise=reading(rule.otherwise))
+
+    whole = project.reach(name)
+    used = (project.rulesets[n] for n in (name, *whole.automations) if n in project.rulesets)
+    rulesets = {r.name: replace(r, rules=tuple(map(rule_reading, r.rules))) for r in used}
+    action_sets = {each: reading(project.action_sets[each]) for each in whole.action_sets}
+    reach = reach_of(name, {**project.automations, **rulesets}, project.conditions, action_sets)
+    return reach.reads | checked(whole.declared) | checked(whole.outputs)
 
 
 def _departed(recorded: Observation, departure: _Departs) -> Replayed:

@@ -21,6 +21,7 @@ from workbench.core.testing.conversations import Chain, chains
 from workbench.core.testing.judge import conclude, despite_stubs, judge
 from workbench.core.testing.pacing import in_threads, waits, width
 from workbench.core.testing.rubrics import grade
+from workbench.core.testing.secret_inputs import without_secret_inputs
 from workbench.core.testing.tokens import with_fresh_token
 
 _BLANK_FILE = "This file has no case in it. Write one, or delete the file."
@@ -33,6 +34,7 @@ class RunOptions(Record, frozen=True):
     fail_fast: bool = False
     concurrency: int | None = None
     trace: bool = False
+    masked: bool = True  # off for whoever executes a suite's observations again
 
 
 def run_suite(
@@ -51,6 +53,8 @@ def run_suite(
         if stopped:
             return [skipped(case, stopped[0]) for case in chain]
         results = _run_chain(project, chain, options, outside)
+        if options.masked:
+            results = [without_secret_inputs(project, result) for result in results]
         if options.fail_fast:
             failed = (result.case_id for result in results if result.verdict.is_failure)
             stopped.extend(f"--fail-fast stopped the run after {name}" for name in failed)

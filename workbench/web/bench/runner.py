@@ -6,6 +6,8 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
 from workbench.apps.accounts.errors import NotFound
+from workbench.apps.projects.vault import seal, unseal
+from workbench.apps.runs.inputs import SEALED_AS
 from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context
@@ -20,7 +22,7 @@ from workbench.web.scenario.form import read_scenario, scenario_form
 from workbench.web.scenario.values import carried
 
 # The last inputs wait in the session while their author goes off to change a rule.
-REMEMBERED = "runner"
+REMEMBERED = "sealed-runner"
 REMEMBERED_BYTES = 50_000
 
 
@@ -49,15 +51,18 @@ def run_once(request: HttpRequest, project: str, automation: str) -> HttpRespons
 
 
 def remember(request: HttpRequest, place: Place, document: Context) -> None:
+    """Sealed, since sessions are stored and an input may be secret."""
     if len(packed := pack(document)) < REMEMBERED_BYTES:
-        request.session[REMEMBERED] = [str(place.automation.pk), packed]
+        sealed = seal(place.project, SEALED_AS, packed)
+        request.session[REMEMBERED] = [str(place.automation.pk), sealed.hex()]
 
 
 def _seed(request: HttpRequest, place: Place) -> Context:
     if analysis := request.GET.get("analysis"):
         return witness_document(place, analysis, request.GET.get("witness", ""))
-    owner, packed = request.session.get(REMEMBERED, ("", ""))
-    if owner == str(place.automation.pk):
+    owner, sealed = request.session.get(REMEMBERED, ("", ""))
+    is_its_own = owner == str(place.automation.pk)
+    if is_its_own and (packed := unseal(place.project.pk, SEALED_AS, bytes.fromhex(sealed))):
         return carried(packed, dict)
     try:
         return scenario_of(saved_document(place, request.GET["case"]))

@@ -36,6 +36,7 @@ STATUSES = {
     "interrupted": ("octagon-alert", "Interrupted", "bad"),
     "waiting": ("clock", "Waiting", "accent"),
     "completed": ("circle-check", "Completed", "good"),
+    "timed-out": ("clock", "Timed out", "bad"),
     "stalled": ("triangle-alert", "Stalled", "warn"),
     "ran": ("circle-check", "Ran", "good"),
     "dry-run": ("eye", "Dry run", "quiet"),

@@ -2,20 +2,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
 
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.executions.access import require_answer
-from workbench.apps.executions.claims import locked, take
+from workbench.apps.executions.claims import answer_fields, locked, masker_of, take
 from workbench.apps.executions.driving import drive
 from workbench.apps.executions.lapses import notice_lapse
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.inputs import inputs_text
-from workbench.core.language.codec import BadValue, from_json, pack
+from workbench.core.language.codec import BadValue, from_json
 from workbench.core.language.intake import take_context
+from workbench.core.model.effects import CannotRun
 from workbench.core.model.fields import conform_answer
 from workbench.core.model.observation import How, HumanAnswer
 
@@ -41,13 +41,12 @@ def answer_step(
         declared = definitions.reach(execution.automation.name).answers.get(name, {})
         if faults := conform_answer(taken, declared, zone):
             raise Invalid(f"{name} still waits, as this answer does not fit: {'; '.join(faults)}.")
-        execution.effects.create(
-            step=step,
-            name=name,
-            packed_answer=pack(HumanAnswer(name, execution.waiting_prompt, taken, How.LIVE)),
-            answered_by=actor.user,
-            answered_at=timezone.now(),
-        )
+        entry = HumanAnswer(name, execution.waiting_prompt, taken, How.LIVE)
+        try:
+            answered = answer_fields(execution, masker_of(execution), entry)
+        except CannotRun as unreadable:
+            raise Conflict(str(unreadable), code="secret-unreadable") from None
+        execution.effects.create(step=step, name=name, answered_by=actor.user, **answered)
         claim = take(execution)
         audit.record(actor, "execution.answer", f"{name}: {execution.pk}", execution.project_id)
     return drive(actor, claim)

@@ -19,10 +19,17 @@ from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.releases.models import Release
 from workbench.apps.releases.queries import released_in
-from workbench.apps.runs.inputs import in_key_order, inputs_text
+from workbench.apps.runs.inputs import (
+    in_key_order,
+    inputs_text,
+    is_digest_of,
+    masked_text,
+    sealed_fields,
+)
 from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.work.leases import TERM
 from workbench.core.model.problems import ProblemsError
+from workbench.core.testing.secret_inputs import Masker
 
 # Longer than a claim lasts, so that one retry outwaits a process that has died.
 PATIENCE_SECONDS = TERM.total_seconds() * 1.5
@@ -50,7 +57,7 @@ def execute(
                 raise
         else:
             return drive(actor, Claim(execution))
-    if (earlier.environment, in_key_order(earlier.input_text)) != (environment, in_key_order(text)):
+    if earlier.environment != environment or not _was_given(earlier, text):
         raise Conflict(
             "That Idempotency-Key was used with another environment or context, so nothing was "
             "done. Send the same body again, or use a new key.",
@@ -59,10 +66,18 @@ def execute(
     return _follow(actor, earlier)
 
 
+def _was_given(execution: Execution, text: str) -> bool:
+    if execution.sealed_digest:
+        return is_digest_of(execution.project_id, execution.sealed_digest, text)
+    return in_key_order(execution.input_text) == in_key_order(text)
+
+
 def _start(
     actor: Actor, automation: Automation, environment: str, text: str, key: str
 ) -> Execution:
     release, now = _serving(automation, environment), timezone.now()
+    masker = Masker(snapshot_of(release.revision).definitions, automation.name)
+    masked, sealed = masked_text(masker, text), sealed_fields(automation.project, masker, text)
     with transaction.atomic():
         execution = Execution.objects.create(
             project=automation.project,
@@ -72,9 +87,10 @@ def _start(
             started_by=actor.user,
             key=actor.key,
             idempotency_key=key,
-            input_text=text,
+            input_text=masked,
             as_of=now.replace(microsecond=0),
             due_at=now + TERM,
+            **sealed,
         )
         subject = f"{automation.name} in {environment}: {execution.pk}"
         audit.record(actor, "execution.start", subject, automation.project_id)

@@ -18,7 +18,7 @@ from workbench.apps.accounts.models import User
 from workbench.apps.operations.backups import tables
 from workbench.apps.operations.backups.archive import Manifest, damaged, read_archive, too_new
 from workbench.apps.operations.backups.backing_up import back_up
-from workbench.apps.operations.backups.settling import known_now, settle
+from workbench.apps.operations.backups.settling import known_now, reseal_inputs, settle
 from workbench.apps.projects.vault import reseal
 from workbench.apps.runs.models import Pulse
 from workbench.config.data_folder import data_folder
@@ -57,6 +57,7 @@ def restore(file: Path, confirm: Callable[[Manifest], None], keep_waiting: bool)
             with tables.staging(unpacked) as source:
                 tables.replace_rows(models, source, live)
             reseal(key)
+            reseal_inputs(key)
             interrupted = settle(known, keep_waiting)
     return Restored(manifest.made_at, interrupted, replaced, was_damaged=wreck is not None)
 

@@ -1,10 +1,12 @@
 """Time went on after a backup. What was open in it may have happened since, so it is closed."""
 
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 import msgspec
 from django.apps import apps
+from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db.models import F, Q
 from django.utils import timezone
@@ -12,7 +14,9 @@ from django.utils import timezone
 from workbench.apps.accounts.models import ApiKey, SigninAttempt, SigninLink
 from workbench.apps.executions import claims
 from workbench.apps.executions.models import OPEN, Effect, Execution, Status
-from workbench.apps.projects.models import Invitation
+from workbench.apps.projects.models import Invitation, Project
+from workbench.apps.projects.vault import resealed
+from workbench.apps.runs.inputs import SEALED_AS
 from workbench.apps.runs.models import ACTIVE, ACTIVE_JOB, ActionRun, Chat, Job, JobStatus, TestRun
 from workbench.apps.runs.work.progress import interrupt
 
@@ -50,8 +54,26 @@ def settle(known: Known, keep_waiting: bool) -> int:
         ApiKey.objects.filter(prefix=prefix).update(revoked_at=revoked_at)
     # The one real run that a dry run stands for may have been made.
     ActionRun.objects.filter(~Q(rehearsal="")).update(rehearsal="")
+    ActionRun.objects.exclude(sealed_digest=None).update(sealed_inputs=None, sealed_digest=None)
     Chat.objects.exclude(busy_until=None).update(busy_until=None)
     return _close_runs() + _close_jobs() + _close_executions(known, keep_waiting)
+
+
+def reseal_inputs(old_key: str) -> None:
+    """Brings the secret inputs that are still needed under this server's key."""
+    if old_key == settings.SECRET_KEY:
+        return
+    sealed: list[tuple[Any, str, str]] = [
+        (Execution, "project", "sealed_inputs"),
+        (Execution, "project", "sealed_digest"),
+        (Effect, "execution__project", "sealed_answer"),
+    ]
+    projects = Project.objects.in_bulk()
+    for model, owner, column in sealed:
+        rows = model.objects.exclude(**{column: None}).values_list("pk", owner, column)
+        for pk, project, stored in rows:
+            anew = resealed(projects[project], SEALED_AS, stored, old_key)
+            model.objects.filter(pk=pk).update(**{column: anew})
 
 
 def _close_runs() -> int:

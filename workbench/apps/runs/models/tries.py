@@ -41,6 +41,8 @@ class ActionRun(Job, WithInputs):
     # Not a foreign key: suggestions know of runs, and not the other way round.
     suggestion_id = models.UUIDField(null=True, db_index=True)
     packed_observation = models.TextField(blank=True)
+    sealed_inputs = models.BinaryField(null=True, help_text="With its secrets, until it is over.")
+    sealed_digest = models.BinaryField(null=True, help_text="Of the inputs, if any is secret.")
 
     class Meta:
         indexes = [models.Index(fields=["project", "-created_at"], name="action_run_newest_first")]

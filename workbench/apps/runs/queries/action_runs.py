@@ -12,11 +12,12 @@ from workbench.apps.projects.access import memberships, require, unseen
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import as_id
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_of
-from workbench.apps.runs.inputs import in_key_order, inputs_text
+from workbench.apps.runs.inputs import in_key_order, inputs_text, is_digest_of, masked_text
 from workbench.apps.runs.models import ActionRun
 from workbench.apps.runs.runnable import choose_environment
 from workbench.core.language.codec import to_json
 from workbench.core.model.project import PROJECT_FILE
+from workbench.core.testing.secret_inputs import Masker
 
 
 def get_action_run(actor: Actor, run_id: UUID | str) -> ActionRun:
@@ -46,9 +47,15 @@ def is_rehearsed(
     that ended in an error counts too: a request that timed out may have had its effect.
     """
     runs = list_action_runs(actor, automation.project, automation)
-    same = rehearsal_of(automation, inputs_text(inputs), environment)
+    project, given = automation.project, inputs_text(inputs)
+    masked = masked_text(Masker(newest_snapshot(project).definitions, automation.name), given)
+    same = rehearsal_of(automation, masked, environment)
     last = runs.filter(started_by=actor.user, rehearsal=same).first()
-    return last is not None and last.dry and last.succeeded
+    if last is None or not last.dry or not last.succeeded:
+        return False
+    # A page may ask with the masked inputs of the dry run. Nothing can be run with those.
+    sealed = last.sealed_digest
+    return not sealed or masked == given or is_digest_of(project.pk, sealed, given)
 
 
 def rehearsal_of(automation: Automation, inputs_json: str, environment: str | None) -> str:

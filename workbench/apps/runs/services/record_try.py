@@ -9,12 +9,13 @@ from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.models import Automation
-from workbench.apps.runs.inputs import inputs_text
+from workbench.apps.runs.inputs import inputs_text, masked_text
 from workbench.apps.runs.models import ActionRun, JobStatus
 from workbench.apps.runs.runnable import choose_environment, require_person, runnable_draft
 from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
 from workbench.core.language.codec import from_json, pack
 from workbench.core.model.results import Verdict
+from workbench.core.testing.secret_inputs import Masker, without_secret_inputs
 
 
 def record_try(
@@ -27,11 +28,13 @@ def record_try(
     """Run a rule set once in the sandbox, and keep what happened for others to read."""
     require_person(actor, automation)
     project, inputs_json = automation.project, inputs_text(inputs)
-    environment = choose_environment(runnable_draft(actor, automation).definitions, environment)
+    definitions = runnable_draft(actor, automation).definitions
+    environment = choose_environment(definitions, environment)
     case = draft_case(actor, automation, {"input": {"context": from_json(inputs_json)}})
     content_hash = Automation.objects.get(pk=automation.pk).content_hash
     tried = sandbox_run(actor, automation, case, environment)
-    observed, could_not_run = tried.result.observed, tried.result.verdict is Verdict.ERROR
+    result = without_secret_inputs(definitions, tried.result)
+    observed, could_not_run = result.observed, result.verdict is Verdict.ERROR
     with transaction.atomic():
         run = ActionRun.objects.create(
             project=project,
@@ -39,12 +42,12 @@ def record_try(
             revision=project.revisions.get(number=tried.revision),
             started_by=actor.user,
             environment=environment,
-            inputs_json=inputs_json,
+            inputs_json=masked_text(Masker(definitions, automation.name), inputs_json),
             dry=False,
             content_hash=content_hash,
             suggestion_id=suggestion_id,
             status=(JobStatus.ERROR if could_not_run else JobStatus.FINISHED).value,
-            message=tried.result.message if could_not_run else "",
+            message=result.message if could_not_run else "",
             packed_observation=pack(observed) if observed else "",
             finished_at=timezone.now(),
         )

@@ -13,13 +13,14 @@ from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.projects.unaccepted import named, unaccepted_in
 from workbench.apps.runs.held_tiers import with_held_tier
-from workbench.apps.runs.inputs import inputs_text
+from workbench.apps.runs.inputs import inputs_text, masked_text, sealed_fields
 from workbench.apps.runs.models import ActionRun
 from workbench.apps.runs.queries.action_runs import is_rehearsed, rehearsal_of
 from workbench.apps.runs.runnable import choose_environment, require_person, runnable_draft
 from workbench.apps.runs.work.jobs import offer
 from workbench.core.actions.tiers import dry_by_default, needs_rehearsal
 from workbench.core.model.definitions import Action
+from workbench.core.testing.secret_inputs import Masker
 
 
 @transaction.atomic
@@ -42,7 +43,8 @@ def run_action(
     # Before the diff is accepted, so that the run which accepts a lower tier keeps to the higher.
     action = with_held_tier(project, draft, _runnable_action(draft, automation))
     environment = choose_environment(draft.definitions, environment)
-    inputs_json = inputs_text(inputs)
+    masker, given = Masker(draft.definitions, action.name), inputs_text(inputs)
+    inputs_json, sealed = masked_text(masker, given), sealed_fields(project, masker, given)
     if accept:
         accept_changes(actor, project, accept)
     if changes := unaccepted_in(project, draft, action.name):
@@ -73,6 +75,7 @@ def run_action(
         content_hash=Automation.objects.get(pk=automation.pk).content_hash,
         rehearsal=rehearsal_of(automation, inputs_json, environment),
         suggestion_id=suggestion_id,
+        **sealed,
     )
     audit.record(actor, "action.dry-run" if dry else "action.run", str(run.pk), project.pk)
     offer(run)

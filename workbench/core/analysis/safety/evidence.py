@@ -34,7 +34,8 @@ class Evidence:
 
     def result(self, case: Case) -> CaseResult:
         if case.case_id not in self._results:
-            options = RunOptions(self.outside.environment if self.outside else None, concurrency=1)
+            environment = self.outside.environment if self.outside else None
+            options = RunOptions(environment, concurrency=1, masked=False)
             ran = run_suite(self.project, self._chains[case.case_id], options, outside=self.outside)
             self._results |= {each.case_id: each for each in ran}
         return self._results[case.case_id]

@@ -9,7 +9,18 @@ from workbench.core.language.values import ValueType
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Words
 
-_KEYS = ("type", "description", "required", "values", "min", "max", "items", "from", "untrusted")
+_KEYS = (
+    "type",
+    "description",
+    "required",
+    "values",
+    "min",
+    "max",
+    "items",
+    "from",
+    "untrusted",
+    "secret",
+)
 _NEW: Tree = {"type": "String"}
 _RANGED = (ValueType.NUMBER, ValueType.DATE, ValueType.DATE_TIME)
 _STRINGS = replace(fields.LIST, doubt=typed.doubt_of_list)
@@ -59,7 +70,9 @@ def _declaration(at: At, declared: dict[str, Tree], noun: str) -> list[Line | Gr
         low, high = (optional(key, key.title(), fields.VALUE, width) for key in ("min", "max"))
         parts += [low, Words("to"), high]
     untrusted, from_ai = typed.is_true(declared.get("untrusted")), declared.get("from") == "ai"
-    marks = [mark for mark, on in (("untrusted", untrusted), ("from AI", from_ai)) if on]
+    secret = typed.is_true(declared.get("secret"))
+    flags = ("untrusted", untrusted), ("from AI", from_ai), ("secret", secret)
+    marks = [mark for mark, on in flags if on]
     parts += [Words(mark, "badge") for mark in marks]
     required = fields.check(at / "required", declared.get("required"), "Required", _KEYS)
     required.style = "push"
@@ -70,6 +83,12 @@ def _declaration(at: At, declared: dict[str, Tree], noun: str) -> list[Line | Gr
             "Mark as trusted" if untrusted else "Mark as a stranger’s text",
             "triangle-alert",
             fields.switch(at / "untrusted", on=not untrusted, order=_KEYS),
+        ),
+        Button(
+            at.id("secret"),
+            "Store it as it is" if secret else "Mark as secret, and store it masked",
+            "key-round",
+            fields.switch(at / "secret", on=not secret, order=_KEYS),
         ),
         Button(
             at.id("from"),

@@ -106,7 +106,7 @@ class Steps:
                 "Timeout",
                 fields.TEXT,
                 order=(name, *VERBS[name].extras),
-                placeholder="3 days",
+                placeholder="never, or e.g. 3 days",
             )
             return [Line([who]), Line(prompt), Line([Words("Time out after"), wait])]
         if name == "lookup":
