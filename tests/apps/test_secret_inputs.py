@@ -17,6 +17,7 @@ from workbench.apps.executions.services.execute import execute
 from workbench.apps.operations.backups.settling import reseal_inputs
 from workbench.apps.runs.models import ResultDetail
 from workbench.apps.runs.queries.action_runs import is_rehearsed
+from workbench.apps.runs.queries.results import get_result
 from workbench.apps.runs.services.record_try import record_try
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.start_run import start_run
@@ -179,3 +180,23 @@ def test_tries_and_results_are_stored_masked(owner, project, pay, remote, work):
     assert run.results.get().verdict == "passed"
     details = str(list(ResultDetail.objects.filter(result__run=run).values()))
     assert MASK in details and IN_A_CASE not in details
+
+
+def test_a_long_trace_tells_the_row_that_the_real_value_matched(make_project, owner, work):
+    files = {
+        "project.yaml": "format: 1\nname: bins\n",
+        "rulesets/bank/ruleset.yaml": (
+            "inputs: {pin: {type: Number, secret: true}}\n"
+            "rules: [{name: find, then: [{lookup: banks.csv}]}]\n"
+        ),
+        "rulesets/bank/banks.csv": "pin,set.bank\n" + "".join(f"{n},b{n}\n" for n in range(300)),
+        "rulesets/bank/tests/a.yaml": (
+            "caseId: a\ninput: {context: {pin: 250}}\nexpected: {errors: false}\n"
+        ),
+    }
+    project = make_project("bins", {path: text.encode() for path, text in files.items()})
+    run = start_run(owner, project, project.automations.get())
+    work()
+    observed = get_result(owner, run, run.results.get().position).result.observed
+    assert observed.input == {"pin": MASK}
+    assert [(each.line, each.outcome) for each in observed.trace[1:]] == [(252, "matched")]

@@ -66,7 +66,8 @@ class Draining:
 
     async def _drain(self) -> None:
         self._is_stopping = True
-        for port in [each for each in reactor.getReaders() if isinstance(each, tcp.Port)]:
+        ports: list[Any] = [each for each in reactor.getReaders() if isinstance(each, tcp.Port)]
+        for port in ports:
             port.stopListening()
         signal.signal(signal.SIGINT, self._force)
         if self._live:

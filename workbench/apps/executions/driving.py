@@ -22,6 +22,7 @@ from workbench.core.model.observation import Observation, State, milliseconds_si
 from workbench.core.model.outside import Outside
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.live import Live
+from workbench.core.testing.secret_inputs import without_idle_rows
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ def _execute(actor: Actor, claim: Claim) -> tuple[Status, dict[str, Any]]:
         observed, status, fields = _halted(halt, claim)
     earlier = (execution.observed and execution.observed.duration_ms) or 0
     observed = replace(observed, duration_ms=earlier + milliseconds_since(start))
-    packed = pack(masker.mask(observed))
+    packed = pack(masker.mask(without_idle_rows(observed)))
     texts = {
         key: masker.mask(fields[key]) for key in ("message", "waiting_prompt") if key in fields
     }

@@ -27,6 +27,7 @@ from workbench.core.model.project import Project
 from workbench.core.model.reach import all_steps
 from workbench.core.model.results import CaseResult
 from workbench.core.model.steps import AppendStep, CallStep, LookupStep, SetStep, Step
+from workbench.core.model.trace import RuleOutcome
 from workbench.core.testing.replay import explain
 
 T = TypeVar("T")
@@ -36,6 +37,7 @@ T = TypeVar("T")
 _LONG = 7
 # What is left of a value that a message cut short, if it is to count as that value.
 _SHORTEST_STUMP, _LONGEST_STUMP = 4, 1000
+_LONG_TRACE = 100
 # The fields of records that hold names from the definitions, or measures, and never data.
 _NOT_DATA = frozenset(
     {"automation", "suite", "case_id", "tags", "file", "name", "key", "path", "kind", "expectation"}
@@ -67,6 +69,16 @@ def without_secret_inputs(project: Project, result: CaseResult) -> CaseResult:
     return masker.mask(replace(result, earlier=earlier, observed=observed))
 
 
+def without_idle_rows(observed: Observation) -> Observation:
+    """For a trace that must be stored. Rows that did not match would be most of a long one."""
+    trace = observed.trace or ()
+    if len(trace) <= _LONG_TRACE:
+        return observed
+    idle = (RuleOutcome.NOT_MATCHED, RuleOutcome.NOT_REACHED)
+    rows_out = (t for t in trace if not (t.outcome in idle and t.file.lower().endswith(".csv")))
+    return replace(observed, trace=tuple(rows_out))
+
+
 def plain_key(operand: Operand) -> str | None:
     """The key that an operand hands on untouched, if that is all that it does."""
     if isinstance(operand, KeyRef):
@@ -93,7 +105,7 @@ class _Spellings:
                 self._lengths.setdefault(each[:_LONG], set()).add(len(each))
 
     def masked(self, text: str, short_too: bool) -> str:
-        pieces, end = [], 0
+        pieces, end = list[str](), 0
         for at in range(len(text)):
             if at >= end and (length := self._length_at(text, at, short_too)):
                 pieces += text[end:at], MASK

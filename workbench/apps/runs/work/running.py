@@ -37,6 +37,7 @@ from workbench.core.model.results import CaseResult, Repeats, Verdict
 from workbench.core.testing.conversations import with_predecessors
 from workbench.core.testing.pacing import waits
 from workbench.core.testing.runner import RunOptions, run_suite, skipped
+from workbench.core.testing.secret_inputs import has_secrets, without_idle_rows
 
 # A trace is stored only for a run's first cases, and only if it is short. Any other is made again
 # when somebody asks for it.
@@ -111,9 +112,10 @@ def _results(
     starter = Starter(run.started_by, run.by_ai, run)
     world = world_for(run.project, revision, target.automation.name, run.environment, starter)
     cancelled = _watch_for_cancel(run, chunk.chunk)
+    is_masked = has_secrets(revision.definitions, target.automation.name)
     results = run_suite(revision.definitions, cases, options, cancelled, world)
     return (
-        _slimmed(discreet(revision.definitions, case, without_secrets(result, world)))
+        _slimmed(discreet(revision.definitions, case, without_secrets(result, world)), is_masked)
         for result, case in zip(results, cases, strict=True)
     )
 
@@ -123,10 +125,12 @@ def _rule_count(definitions: Definitions, name: str) -> int:
     return len(reach.rules) + sum(len(table.rows) for _, table in reach.lookups)
 
 
-def _slimmed(result: CaseResult) -> CaseResult:
+def _slimmed(result: CaseResult, is_masked: bool) -> CaseResult:
     """A loop makes a long trace of few rules, and an expectation may have asked for one."""
 
     def slim(seen: Observation) -> Observation:
+        if is_masked:  # no trace can be made again from a masked input
+            return without_idle_rows(seen)
         return replace(seen, trace=None) if len(seen.trace or ()) > TRACED_RULES else seen
 
     observed = result.observed and slim(result.observed)
