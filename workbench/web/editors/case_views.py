@@ -21,6 +21,8 @@ from workbench.web.place import Place
 @in_place
 def duplicate_case(request: HttpRequest, place: Place) -> HttpResponse:
     draft = unpack(request.POST.get("draft", ""))
+    if draft.part is None:
+        raise EditRefused("Open a saved case to duplicate it.")
     alike = list_cases(place.actor, place.automation).filter(case_id__startswith=draft.opened)
     name = unused(f"{draft.opened}-copy", set(alike.values_list("case_id", flat=True)))
 
