@@ -2,12 +2,10 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
-
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation
 from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.snapshots import Snapshot
@@ -23,7 +21,7 @@ from workbench.core.model.definitions import Action
 from workbench.core.testing.secret_inputs import Masker
 
 
-@transaction.atomic
+@atomic_on_draft
 def run_action(
     actor: Actor,
     automation: Automation,
@@ -37,8 +35,6 @@ def run_action(
     """Queue one run of an action. `accept` is the diff that was shown: each path and its digest."""
     project = automation.project
     require_person(actor, automation)
-    # Locked, so that all the checks below are of the revision that is pinned.
-    lock(project)
     draft = runnable_draft(actor, automation)
     # Before the diff is accepted, so that the run which accepts a lower tier keeps to the higher.
     action = with_held_tier(project, draft, _runnable_action(draft, automation))
