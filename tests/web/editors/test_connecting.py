@@ -83,7 +83,7 @@ def test_identity_and_ai_keys_are_ticked_on_and_off(send, files):
         {"name": "../up"},
         {"type": "dataverse"},
         {"model:value": ""},
-        {"key:value": "x"},
+        {"key:value": "x" * 16_001},
         {"type": "existing", "connection": "gone"},
         {"type": "http", "url:value": "http://127.0.0.1", "body:value": '{"open": '},
     ],
