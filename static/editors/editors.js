@@ -113,7 +113,10 @@ class Editor {
     this.typed = new Map();
     this.touched = false;
     this.source.flush();
+    // Text typed during a merge would take the merged text's place, and drop the other's change.
+    form.inert = command.startsWith("keep-both");
     const leaving = () => {
+      form.inert = false;
       refocus = remember(form, command, button, thenFocus);
       this.source.detach();
     };
@@ -130,6 +133,7 @@ class Editor {
       // The page has already said that the server cannot be reached, and the edits are still here.
     } finally {
       form.ariaBusy = null;
+      form.inert = false;
       form.removeEventListener("htmx:beforeSwap", leaving);
       form.removeEventListener("htmx:afterSwap", arrived);
     }

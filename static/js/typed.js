@@ -23,6 +23,8 @@ function frozen(form) {
     else field.setAttribute("value", value);
   });
   copy.querySelector("#chat-log")?.replaceChildren();
+  // A browser writes its session storage to disk.
+  if (form.id !== "whatif") for (const row of copy.querySelectorAll("[data-secret]")) row.remove();
   return copy.outerHTML;
 }
 

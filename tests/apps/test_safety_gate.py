@@ -43,6 +43,14 @@ def test_it_is_shut_until_this_content_is_checked(owner, project, automation, wh
     assert "changed after its safety was checked" in why(automation)
 
 
+def test_a_check_by_an_earlier_edition_does_not_count(owner, automation, why, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("workbench.apps.analyses.basis._SAFETY_EDITION", "1")
+        checked(owner, automation)
+        assert why(automation) == ""
+    assert "or Casewright changed after" in why(automation)
+
+
 def test_the_latest_decides_on_what_is_unmet_or_not_decided(owner, automation, why):
     checked(owner, automation)
     checked(owner, automation, obligations=[UNMET])

@@ -135,7 +135,13 @@ def test_two_people_save_the_same_file_and_lose_nothing(page, page_of, server, s
     expect(other.locator(".clash")).to_contain_text("admin changed ruleset.yaml")
     expect(other.locator(".diff .added")).to_contain_text(["priority: 3", "Checked by Eve"])
     expect(other.locator(".CodeMirror")).to_contain_text("# Checked by Eve")
-    other.get_by_role("button", name="Keep both").click()
+    held = []
+    other.route("**/edit/draft", lambda route: held.append(route), times=1)
+    with other.expect_request("**/edit/draft"):
+        other.get_by_role("button", name="Keep both").click()
+    other.evaluate("document.querySelector('.CodeMirror').CodeMirror.focus()")
+    other.keyboard.type("# typed while the two are merged")
+    held[0].continue_()
     saved(other)
     text = shop.files()[RULES]
     assert "priority: 3" in text and "# Checked by Eve" in text

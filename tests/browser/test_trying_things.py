@@ -231,3 +231,13 @@ def test_a_suggestion_outlasts_thirty_runs(page, desk, server):
     expect(page.locator("#entries > .entry, #entries > details")).to_have_count(31)
     page.get_by_role("button", name="Dismiss").click()
     expect(page.locator("#entries .suggestion")).to_have_count(0)
+
+
+def test_the_browser_stores_no_input_that_is_declared_secret(page, desk):
+    card = "inputs:\n  card: {type: String, secret: true}\n"
+    desk.put({RULES: desk.files()[RULES].replace("inputs:\n", card)})
+    page.goto(desk.url("refunds", tab="runner"))
+    page.locator("#runner").get_by_label("card").fill("41114111")
+    page.locator("#runner").get_by_label("total").fill("12.75")
+    stored = page.evaluate("JSON.stringify(sessionStorage)")
+    assert ("12.75" in stored, "41114111" in stored) == (True, False)

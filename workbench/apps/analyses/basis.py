@@ -12,6 +12,8 @@ from workbench.core.model.project import Project as Definitions
 
 # Each automation's content hash and connections hash, by its name.
 Seals = Mapping[str, str]
+# Raise it when a check that held might no longer hold, so that stored checks go stale.
+_SAFETY_EDITION = "2"
 
 
 def seals_in(project: Project) -> Seals:
@@ -32,6 +34,7 @@ def basis_of(kind: AnalysisKind, name: str, draft: Snapshot, seals: Seals) -> st
         if kind is AnalysisKind.SAFETY:
             # An action's own cases and connection meet its obligations, and no caller hashes them.
             parts += (seals.get(used) for used in rests_on(draft.definitions, name))
+            parts.append(_SAFETY_EDITION)
         elif kind is AnalysisKind.VERIFY:
             parts += _sources(name, draft)
     return digest_of(msgspec.json.encode(parts))
