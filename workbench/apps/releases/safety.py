@@ -30,7 +30,7 @@ def lacking_safety(
         if current := _current(own[automation.pk], name, draft, seals):
             return _shortfall(name, current)
         if automation.pk in ever:
-            return f"{name}, something that it uses, or Casewright changed after its safety was checked."
+            return f"{name}, what it uses, or Casewright changed after its safety was checked."
         return f"The safety of {name} has not been checked."
 
     lacking = {each.pk: _reason(each, message) for each in automations if (message := lack(each))}
