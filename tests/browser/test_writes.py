@@ -1,0 +1,178 @@
+"""Every button that writes, with a double click and a lost reply. It acts once, and the page gets
+the very reply that was lost. A route that no button on this walk reaches fails the build."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.fixtures.archive import EXPORT, SHIPPED
+from tests.fixtures.claims import serve_claims
+from tests.fixtures.held import HeldProject, held_model
+from tests.fixtures.helpdesk import model
+from tests.fixtures.loopback import loopback
+from tests.fixtures.parcels import MODEL
+from tests.fixtures.presser import Presser
+from tests.fixtures.shop import SHOP
+from tests.fixtures.showroom import Showroom
+from tests.fixtures.tools import TOOLS
+from tests.web.test_access import OF_A_PROJECT, routes
+
+READS = {name for name, (_, method, _) in OF_A_PROJECT.items() if method == "get"}
+READS |= {"home", "account", "inbox", "inbox-count", "signin-link"}
+# Sent by scripts, and harmless to repeat.
+NO_BUTTON = {"editors:check", "mark-seen", "renew-identity"}
+# Their buttons need a dead process, or pass in a moment. tests/web/test_once.py repeats them.
+NOT_STAGED = {"resume-execution", "cancel-analysis"}
+# These take away what other buttons need, so they wait for the end.
+LAST = {"signout", "password", "editors:delete", "editors:delete-file", "editors:delete-case"}
+LAST |= {"remove-secret"}
+LAST |= {"remove-member", "change-role", "remove-connection", "switch-gate", "delete-transcript"}
+# These are on show for a moment, unless the walk holds their work.
+PASSING = {"cancel-run", "cancel-analysis", "dismiss-asking"}
+# Below the project. Each is searched for buttons, also in its menus and dialogs.
+PAGES = (
+    "",
+    "unaccepted",
+    "releases?automation=discount",
+    "transcripts?tab=tests",
+    "settings?tab=connections",
+    "settings?tab=members",
+    "refund-policy/?tab=definition",
+    "refund-policy/?tab=tests&case=day-30-is-still-in-time",
+    "newsletter/?tab=safety",
+    "support/?tab=definition",
+)
+
+
+@pytest.fixture
+def tolerated():
+    return ["ERR_CONNECTION_RESET", "status of 4", "Response Status Error Code 4", "WebSocket"]
+
+
+def appears(selector):
+    return lambda page: expect(page.locator(selector).first).to_be_attached()
+
+
+def types(selector, text):
+    return lambda page: page.locator(selector).first.fill(text)
+
+
+def choose_a_model(page):
+    page.get_by_role("button", name="Import").first.click()
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Choose files").click()
+    chooser.value.set_files({"name": "parcels.dmn", "mimeType": "text/xml", "buffer": MODEL})
+    expect(page.locator("#import-now")).to_be_visible()
+
+
+def try_things(walk, project):
+    walk.visit(f"{project}discount/?tab=tests&case=gold&panel=whatif", only={"what-if"})
+    runner, save = f"{project}discount/?tab=runner&case=gold", "[data-open-dialog^=save]"
+    walk.visit(runner, only={"run-once"})
+    walk.visit(runner, "#runner [data-run]", save, only={"save-test"})
+    chat, says = f"{project}helper/?tab=runner", types("#message", "Can I return boots?")
+    walk.visit(chat, says, only={"say"})
+    walk.visit(chat, says, "#send", appears("#chat-log .reply"), only={"save-chat"})
+    edits = types(".editor [name='f.instructions:value']", "Be brief.")
+    walk.visit(f"{project}helper/?tab=definition", edits, only={"editors:edit"})
+    walk.visit(project, choose_a_model, only={"import-files"})
+
+
+def look_everywhere(walk, site, shown):
+    project = f"{site}/p/{shown.name}/"
+    walk.visit(site, but=LAST)
+    walk.visit(f"{site}/executions/{shown.waiting}", only={"answer-execution"})
+    for path in (
+        "account",
+        f"reviews/{shown.review}",
+        f"executions/{shown.finished}",
+        f"runs/{shown.red_run}/results/1",
+        f"runs/{shown.red_run}",
+    ):
+        walk.visit(f"{site}/{path}", but=LAST | PASSING)
+    walk.visit(f"{project}newsletter/?tab=safety", only={"save-counterexample"})
+    try_things(walk, project)
+    walk.values["name"] = "SPARE"
+    walk.visit(f"{project}settings?tab=connections", only={"set-secret"})
+    del walk.values["name"]
+    for path in PAGES:
+        walk.visit(project + path, but=LAST | PASSING)
+    asking = appears("button[name=asking]")
+    walk.visit(f"{project}refund-policy/", asking, only={"dismiss-asking"})
+
+
+def ship(walk, server, project):
+    server.api("PATCH", f"projects/{project.name}", {"requireTests": False})
+    walk.visit(project.url() + "releases?automation=wipe", only={"publish"})
+    case = "caseId: two\ninput: {context: {count: 1}}\nexpected: {errors: false}\n"
+    project.put({"rulesets/double/tests/cases.yaml": case})
+    project.run("double")
+    walk.visit(project.url() + "releases", only={"publish-ready"})
+    # So that the release is of a revision that has not been run.
+    project.put({"actions/report/run.py": "print('{}')\n"})
+    for route in "make-release", "promote":
+        walk.visit(project.url() + "releases", only={route})
+    for rule, route in ("requireApproval", "ask-promotion"), ("requireGreenBefore", "run-release"):
+        server.api("PATCH", f"projects/{project.name}", {"environments": {"prod": {rule: True}}})
+        walk.visit(project.url() + "releases", only={route})
+
+
+def accept(walk, shop):
+    shop.run("discount")
+    walk.visit(shop.url("discount", tab="tests", case="wrong"), only={"editors:accept-actual"})
+
+
+def act_for_real(walk, project):
+    rehearse = "button:has-text('Test…')", "#run-test", types("#typed-name", "wipe")
+    walk.visit(project.url("wipe"), *rehearse, only={"run-test"})
+    assert ("run-test", "Run") in walk.pressed
+
+
+def leave(walk, site, shown):
+    project = f"{site}/p/{shown.name}/"
+    for path in (
+        f"transcript?id={SHIPPED}",
+        "discount/?tab=tests&case=basic",
+        "refund-policy/?tab=definition&file=rulesets/refund-policy/restocking-fees.csv",
+        "discount/?tab=definition",
+        "settings?tab=connections",
+        "settings?tab=gate",
+        "settings?tab=members",
+    ):
+        walk.visit(project + path, but=PASSING | {"signout"})
+    walk.page.get_by_role("button", name="Make a link").click()
+    link = walk.page.locator("#invitation-link").inner_text()
+    walk.visit(f"{site}/account", only={"password"})
+    walk.visit(f"{site}/account", only={"signout"})
+    walk.values["username"] = shown.owner
+    walk.visit(f"{site}/signin")
+    walk.page.context.clear_cookies()
+    walk.values["username"] = f"guest-of-{shown.name}"
+    walk.visit(link)
+
+
+def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, tmp_path):
+    pressed, upload = {}, tmp_path / "day.json"
+    upload.write_bytes(EXPORT)
+    admin = Presser(page, pressed, upload)
+    tools = serve_files(
+        TOOLS | {"project.yaml": "format: 1\nname: tools\nenvironments: {dev: {}, prod: {}}\n"}
+    )
+    act_for_real(admin, tools)
+    ship(admin, server, tools)
+    accept(admin, serve_files(SHOP))
+    _, execute = serve_claims(server)
+    admin.visit(f"{server.url}/executions/{execute(900)}", only={"cancel-execution"})
+    with held_model() as held:
+        admin.visit(
+            f"{server.url}/runs/{HeldProject(server, held).half_run()}", only={"cancel-run"}
+        )
+    with loopback(model) as served:
+        shown = Showroom(server, served.url)
+        owner = Presser(page_of(shown.owner), pressed, upload)
+        look_everywhere(owner, server.url, shown)
+        admin.visit(f"{server.url}/p/{shown.name}/settings?tab=plan", only={"choose-plan"})
+        page.close()
+        leave(owner, server.url, shown)
+
+    reached = {name for name, _ in pressed}
+    assert sorted(routes().keys() - READS - NO_BUTTON - NOT_STAGED - reached) == []
