@@ -1,6 +1,5 @@
 """What a page says and does when the network lets it down, or its scripts come late."""
 
-
 import pytest
 from playwright.sync_api import expect
 
