@@ -181,6 +181,7 @@ def test_every_route_socket_and_tool_is_known():
         ".well-known/jwks.json",
         "api/v1/",
         "healthz",
+        "what-happened",  # gives an earlier write's reply again, and does nothing itself
     ]
 
 

@@ -13,11 +13,13 @@ import sys
 import pytest
 import urllib3
 
+from tests.fixtures.loopback import loopback
 from tests.fixtures.server import CASEWRIGHT, Server, clean_environment, eventually
 from tests.fixtures.services import Redis, free_port
 from tests.fixtures.tls_proxy import certificate_for_localhost, tls_proxy
 from workbench.apps.runs.work.sweeper import sweep
 from workbench.config import logs
+from workbench.config.serving import is_behind_a_proxy
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,23 @@ def site(tmp_path_factory):
 def ask(site, path, headers, source="127.0.0.1"):
     with urllib3.PoolManager(source_address=(source, 0), retries=False, timeout=90) as pool:
         return pool.request("GET", site.url + path, headers=headers)
+
+
+def test_behind_a_proxy_it_counts_as_open_to_a_network(site):
+    with loopback() as private:
+        settings = f"format: 1\nname: p\nconnections: {{m: {{type: openai, url: '{private.url}', model: m}}}}"
+        name = site.new_project({"project.yaml": settings.encode()})
+        answer = site.api("POST", f"projects/{name}/connection-tests", {"connection": "m"})[1]
+    assert ("CASEWRIGHT_ALLOW_HOSTS" in str(answer), private.seen) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("public", "is_behind"),
+    [("", False), ("http://localhost:8000", False), ("https://cases.example", True)],
+)
+def test_a_public_address_elsewhere_means_a_proxy(settings, public, is_behind):
+    settings.PUBLIC_URL, settings.TRUSTED_PROXIES = public, []
+    assert is_behind_a_proxy() is is_behind
 
 
 def line_of(site, answer):

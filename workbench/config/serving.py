@@ -5,6 +5,7 @@ import ipaddress
 import os
 import socket
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from channels.layers import get_channel_layer
 from channels.routing import get_default_application
@@ -23,6 +24,12 @@ from workbench.config.supervisor import Supervisor
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
+def is_behind_a_proxy() -> bool:
+    """Then other people reach it, wherever it listens."""
+    public = urlsplit(settings.PUBLIC_URL or "").hostname
+    return bool(settings.TRUSTED_PROXIES) or public not in (None, "localhost", "127.0.0.1", "::1")
+
+
 def serve(listener: socket.socket, host: str, announce: Callable[[str, str | None], None]) -> None:
     """Serve until SIGINT or SIGTERM. `announce` is given the address and a sign-in link."""
     prepare_database()
@@ -30,7 +37,8 @@ def serve(listener: socket.socket, host: str, announce: Callable[[str, str | Non
     _take_address(host, listener.getsockname()[1])
     _forget_worker()
 
-    settings.ON_LOOPBACK = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+    is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+    settings.ON_LOOPBACK = is_local and not is_behind_a_proxy()
     supervisor = Supervisor(_forget_worker, ["--on-loopback"] if settings.ON_LOOPBACK else [])
     if not settings.REDIS_URL:
         bus.routes.task = supervisor.send_task
