@@ -83,6 +83,27 @@ def test_a_press_before_the_scripts_have_loaded_counts(server, page):
     eventually(lambda: server.api("GET", f"executions/{execution}")[1]["status"] == "cancelled")
 
 
+def test_reject_pressed_before_the_scripts_have_loaded_rejects(server, serve_files, page_of):
+    shop, held = serve_files(SHOP), []
+    reviewer = f"reviewer-of-{shop.name}"
+    server.add_member(shop.name, reviewer, "reviewer")
+    listed = server.api("GET", f"projects/{shop.name}/automations")[1]["results"]
+    review = server.api("POST", f"automations/{listed[0]['id']}/reviews", {})[1]["id"]
+    page = page_of(reviewer)
+    page.route("**/htmx.min.js", lambda route: held.append(route))
+    page.goto(f"{server.url}/reviews/{review}", wait_until="commit")
+    page.get_by_label("Note on your decision").fill("Too generous")
+    page.get_by_role("button", name="Reject").dblclick()
+    assert page.evaluate("window.htmx") is None
+    held.pop().continue_()
+    page.unroute("**/htmx.min.js")
+
+    expect(page.locator("#review")).to_contain_text("Rejected")
+    expect(page).to_have_url(f"{server.url}/reviews/{review}")
+    decisions = server.api("GET", f"reviews/{review}")[1]["decisions"]
+    assert [(each["approved"], each["note"]) for each in decisions] == [(False, "Too generous")]
+
+
 def test_a_button_that_saving_redraws_keeps_its_click(page, project):
     page.goto(project.url("support", tab="definition"))
     page.locator("[name='f.instructions:value']").fill("Be brief.")
