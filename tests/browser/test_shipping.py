@@ -192,3 +192,20 @@ def test_red_is_confirmed_a_draft_is_left_out_and_a_bad_release_stays_rolled_bac
     expect(rob.locator("#review")).to_contain_text("Rejected")
     status, refusal = server.api("POST", f"{project}/releases/2/promote", {"environment": "dev"})
     assert status == 409 and "needs-approval" in str(refusal)
+
+    def release(number):
+        shop.put({"rulesets/half/ruleset.yaml": f"rules: [ # {number}"})
+        assert server.api("POST", f"{project}/releases", {})[1]["number"] == number
+        return f"{project}/releases/{number}"
+
+    # A request leaves the Inbox when a newer release is asked for, or goes there unasked.
+    to_review, dev = rob.locator("#to-review a"), {"environment": "dev"}
+    for number in 3, 4:
+        server.api("POST", f"{release(number)}/reviews", dev)
+        rob.goto(f"{server.url}/inbox")
+        expect(to_review).to_have_text([re.compile(f"release {number}", re.IGNORECASE)])
+    server.api("PATCH", project, {"environments": {"dev": {"requireApproval": False}}})
+    assert server.api("POST", f"{release(5)}/promote", dev)[0] < 300
+    rob.reload()
+    expect(rob.get_by_role("heading", name="Inbox")).to_be_visible()
+    expect(to_review).to_have_count(0)
