@@ -5,7 +5,10 @@ import uuid
 
 import pytest
 from django.db import connection
+from django.urls import reverse
 
+from tests.fixtures.shipping import release_all
+from workbench.apps.accounts.services.keys import create_key
 from workbench.apps.projects import indexing, parsing, snapshots
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.evidence import EvidenceState
@@ -16,6 +19,13 @@ from workbench.apps.projects.services.review_evidence import review_evidence
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.projects.tree_cache import TreeCache
+from workbench.apps.releases import authors, promoting
+from workbench.apps.releases.gate import gate_of
+from workbench.apps.releases.reasons import Shut
+from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_to_promote
+from workbench.apps.releases.services.decide import decide
+from workbench.apps.releases.services.promote import promote
+from workbench.apps.releases.services.set_gate import set_environment_rule
 from workbench.apps.runs.services.add_documents import add_documents
 from workbench.apps.runs.services.start_run import start_run
 from workbench.core.formats import loading, tables, vocabulary
@@ -66,11 +76,23 @@ def reads(db, monkeypatch):
     watch(tables, "read_sheet")
     watch(loading, "_defined")
     watch(indexing, "read_cases")
+    watch(promoting, "read_cases")
     watch(indexing, "cached_content_hash")
     watch(lookups, "literals_of")
     watch(reach, "formulas_of")
     watch(vocabulary, "_compared_in")
     return taken
+
+
+@pytest.fixture
+def restart(reads, monkeypatch):
+    def forget():
+        monkeypatch.setattr(snapshots, "_definitions", TreeCache(1_000_000, 12))
+        parsing._parts.clear()
+        authors._shared_part.cache_clear()
+        reads.clear()
+
+    return forget
 
 
 @pytest.mark.parametrize(
@@ -91,7 +113,7 @@ def test_a_save_parses_only_what_it_changed(rates, owner, reads, changes, sheets
     assert sheets or not {"literals_of", "formulas_of"} & set(reads)
 
 
-def test_no_service_parses_in_a_transaction(make_project, owner, reads, monkeypatch):
+def test_no_service_parses_in_a_transaction(make_project, owner, reads, restart):
     project = make_project("rates", start())
     assert reads.count("read_sheet") == 1
     evidence = "assistants/helper/evidence/e.json"
@@ -112,12 +134,59 @@ def test_no_service_parses_in_a_transaction(make_project, owner, reads, monkeypa
         lambda: rebuild_index(project),
         lambda: start_run(owner, project, row),
     ):
-        # As after a restart.
-        monkeypatch.setattr(snapshots, "_definitions", TreeCache(1_000_000, 12))
-        parsing._parts.clear()
-        reads.clear()
+        restart()
         service()
         assert reads.count("read_sheet") == 1
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["roll back", "promote", "ask", "decide release", "decide draft", "rule", "patch", "publish"],
+)
+def test_no_step_of_shipping_parses_in_a_transaction(
+    make_project, owner, reviewer, client, request, step
+):
+    settings = b"format: 1\nname: rates\nenvironments: {dev: {}, prod: {}}\n"
+    project = make_project("rates", start() | {"project.yaml": settings})
+    set_environment_rule(owner, project, "prod", require_green_before=True)
+    old = release_all(owner, project)
+    promote(owner, old, "dev")
+    of_release = ask_to_promote(owner, old, "prod")
+    save_files(owner, project, 1, {TABLE: b"sku,set.price\nB7,70\n"})
+    promote(owner, release_all(owner, project), "dev")
+    save_files(owner, project, 2, {TABLE: b"sku,set.price\nB8,80\n", OTHER: b"rules: []\n#\n"})
+    of_draft = ask_for_review(owner, project.automations.get(name="r"))
+    ready = [f"{gate_of(each).seal} {each.name}" for each in project.automations.all()]
+    client.force_login(owner.user)
+
+    def promote_unproven():
+        with pytest.raises(Shut, match="no full run"):
+            promote(owner, old, "prod")
+
+    def publish_ready():
+        client.post(reverse("publish-ready", args=["rates"]), {"ready": ready})
+        assert project.automations.get(name="r").versions.count() == 3
+
+    def patch():
+        rule = {"environments": {"prod": {"requireApproval": True}}}
+        key = {"X-API-KEY": create_key(owner).secret}
+        answer = client.patch("/api/v1/projects/rates", rule, "application/json", headers=key)
+        assert answer.status_code == 200
+
+    # Only now, so that a failure is this step's own.
+    reads, restart = map(request.getfixturevalue, ["reads", "restart"])
+    restart()
+    {
+        "roll back": lambda: promote(owner, old, "dev"),
+        "promote": promote_unproven,
+        "ask": lambda: ask_to_promote(owner, old, "prod"),
+        "decide release": lambda: decide(reviewer, of_release, False),
+        "decide draft": lambda: decide(reviewer, of_draft, True),
+        "rule": lambda: set_environment_rule(owner, project, "prod", require_approval=True),
+        "patch": patch,
+        "publish": publish_ready,
+    }[step]()
+    assert "read_sheet" in reads
 
 
 def test_a_save_that_is_overtaken_keeps_both_and_does_not_start_over(rates, owner, reads):

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from django.db import transaction
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -12,6 +11,7 @@ from workbench.api.openapi import operation
 from workbench.api.release_shapes import Given
 from workbench.api.wire import Shape, body_of
 from workbench.apps.accounts.actor import Actor
+from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import get_project
 from workbench.apps.projects.services.set_plan import may_set_plan, set_plan
@@ -84,7 +84,7 @@ class ProjectView(APIView):
         return Response(ProjectSettings.of(actor, project))
 
 
-@transaction.atomic
+@atomic_on_draft
 def _change(actor: Actor, project: Project, change: ProjectChange) -> None:
     # The admin need not be an owner.
     only_plan = change.plan is not None and change == ProjectChange(plan=change.plan)

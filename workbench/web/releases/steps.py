@@ -1,14 +1,16 @@
 """The buttons of the Releases page: publish, release, run, promote and roll back."""
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
+from workbench.apps.projects.locking import atomic_on_draft
+from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import get_automation, get_project
 from workbench.apps.releases.links import releases_of
 from workbench.apps.releases.services.make_release import make_release
@@ -41,10 +43,14 @@ def publish_ready(request: HttpRequest, project: str) -> HttpResponse:
     shown = [each.partition(" ") for each in request.POST.getlist("ready")]
     if not shown:
         raise Invalid("Nothing is ready to publish.")
-    with transaction.atomic():
-        for seal, _, name in shown:
-            publish(actor, get_automation(actor, row, name), seal=seal)
+    _publish_all(actor, row, shown)
     return _done(f"Published {shown[0][2] if len(shown) == 1 else f'{len(shown)} automations'}")
+
+
+@atomic_on_draft
+def _publish_all(actor: Actor, project: Project, shown: list[tuple[str, str, str]]) -> None:
+    for seal, _, name in shown:
+        publish(actor, get_automation(actor, project, name), seal=seal)
 
 
 @page

@@ -37,9 +37,15 @@ def ask_for_review(
     return _ask(actor, review, note)
 
 
-@atomic_on_draft
 def ask_to_promote(actor: Actor, release: Release, environment: str, note: str = "") -> Review:
     _require_part(actor, release.project, None)
+    # This look parses the release, so that the one under the lock need not.
+    way_in(actor, release, environment)
+    return _ask_to_promote(actor, release, environment, note)
+
+
+@atomic_on_draft
+def _ask_to_promote(actor: Actor, release: Release, environment: str, note: str) -> Review:
     way = way_in(actor, release, environment)
     if gone := [reason for reason in way.reasons if reason.code is Code.REMOVED]:
         raise Shut(gone)

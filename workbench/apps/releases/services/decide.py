@@ -1,12 +1,10 @@
-from django.db import transaction
-
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Forbidden
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.releases.approvals import is_closed, reopen
 from workbench.apps.releases.models import Decision, Review
 from workbench.apps.releases.notes import checked_note
@@ -16,11 +14,16 @@ from workbench.apps.releases.reviews import OWN_CHANGE, ReviewState, review_stan
 _UNDECIDED = (ReviewState.WAITING, ReviewState.REJECTED)
 
 
-@transaction.atomic
 def decide(actor: Actor, review: Review, approved: bool, note: str = "") -> Decision:
     """Approve or reject. The rest of the gate holds for approving: nobody vouches for a red run."""
     require(actor, review.project, Right.REVIEW, review.automation)
-    lock(review.project)
+    # This look parses what is under review, so that the one under the lock need not.
+    review_standing(actor, review)
+    return _decide(actor, review, approved, note)
+
+
+@atomic_on_draft
+def _decide(actor: Actor, review: Review, approved: bool, note: str) -> Decision:
     standing = review_standing(actor, review)
     if standing.refusal == OWN_CHANGE:
         raise Forbidden(OWN_CHANGE, code="own-change")

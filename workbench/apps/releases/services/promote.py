@@ -11,13 +11,19 @@ from workbench.apps.releases.queries import released_in
 from workbench.apps.releases.reasons import Shut
 
 
-@atomic_on_draft
 def promote(actor: Actor, release: Release, environment: str) -> Promotion:
     """Serve the release there from now on. Rolling back is promoting an older one."""
-    project = release.project
-    require(actor, project, Right.PUBLISH)
+    require(actor, release.project, Right.PUBLISH)
     if not environment:
         raise Invalid("Name the environment to promote to.")
+    # This look parses the release, so that the one under the lock need not.
+    way_in(actor, release, environment)
+    return _promote(actor, release, environment)
+
+
+@atomic_on_draft
+def _promote(actor: Actor, release: Release, environment: str) -> Promotion:
+    project = release.project
     way = way_in(actor, release, environment)
     serving = released_in(project, environment)
     if serving == release:

@@ -1,4 +1,4 @@
-from django.db import models, transaction
+from django.db import models
 
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
@@ -6,7 +6,7 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.projects.locking import lock
+from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.releases.environments import strictest_rules
@@ -15,7 +15,7 @@ from workbench.apps.releases.verifying import start_verifying
 from workbench.apps.runs.runnable import choose_environment
 
 
-@transaction.atomic
+@atomic_on_draft
 def set_gate(
     actor: Actor,
     project: Project,
@@ -38,7 +38,7 @@ def set_gate(
         start_verifying(actor, (g.automation for g in gates(actor, project) if g.certifying))
 
 
-@transaction.atomic
+@atomic_on_draft
 def set_environment_rule(
     actor: Actor,
     project: Project,
@@ -48,7 +48,7 @@ def set_environment_rule(
     require_green_before: bool | None = None,
 ) -> None:
     require(actor, project, Right.ADMINISTER)
-    definitions = newest_snapshot(lock(project)).definitions
+    definitions = newest_snapshot(project).definitions
     environment = choose_environment(definitions, environment)
     if require_green_before and environment == definitions.default_environment:
         raise Invalid(f"{environment} is the first environment, so none comes before it.")
