@@ -11,6 +11,7 @@ from tests.fixtures.helpdesk import model
 from tests.fixtures.loopback import loopback
 from tests.fixtures.parcels import MODEL
 from tests.fixtures.presser import Presser
+from tests.fixtures.server import eventually
 from tests.fixtures.shop import SHOP
 from tests.fixtures.showroom import Showroom
 from tests.fixtures.tools import TOOLS
@@ -20,8 +21,6 @@ READS = {name for name, (_, method, _) in OF_A_PROJECT.items() if method == "get
 READS |= {"home", "account", "inbox", "inbox-count", "signin-link"}
 # Sent by scripts, and harmless to repeat.
 NO_BUTTON = {"editors:check", "mark-seen", "renew-identity"}
-# Their buttons need a dead process, or pass in a moment. tests/web/test_once.py repeats them.
-NOT_STAGED = {"resume-execution", "cancel-analysis"}
 # These take away what other buttons need, so they wait for the end.
 LAST = {"signout", "password", "editors:delete", "editors:delete-file", "editors:delete-case"}
 LAST |= {"remove-secret"}
@@ -41,6 +40,17 @@ PAGES = (
     "newsletter/?tab=safety",
     "support/?tab=definition",
 )
+# Leaves an execution as a server does that dies before the first effect.
+STALL = """\
+from workbench.apps.executions.models import Execution
+row = Execution.objects.filter(pk="{}")
+row.get().effects.all().delete()
+row.update(status="stalled", finished_at=None)
+"""
+EFFECTS = """\
+from workbench.apps.executions.models import Execution
+print(*Execution.objects.get(pk="{}").effects.values_list("name", flat=True))
+"""
 
 
 @pytest.fixture
@@ -91,6 +101,8 @@ def look_everywhere(walk, site, shown):
         walk.visit(f"{site}/{path}", but=LAST | PASSING)
     walk.visit(f"{project}newsletter/?tab=safety", only={"save-counterexample"})
     try_things(walk, project)
+    # Before Settings, where the walk may take away the project's AI.
+    walk.visit(f"{project}refund-policy/", only={"suggest-tests"})
     walk.values["name"] = "SPARE"
     walk.visit(f"{project}settings?tab=connections", only={"set-secret"})
     del walk.values["name"]
@@ -125,6 +137,28 @@ def act_for_real(walk, project):
     rehearse = "button:has-text('Test…')", "#run-test", types("#typed-name", "wipe")
     walk.visit(project.url("wipe"), *rehearse, only={"run-test"})
     assert ("run-test", "Run") in walk.pressed
+
+
+def resume(walk, server, execution):
+    server.manage("shell", "-c", STALL.format(execution))
+    walk.visit(f"{server.url}/executions/{execution}", only={"resume-execution"})
+    expect(walk.page.locator("#execution .page-title")).to_contain_text("Completed")
+    assert server.manage("shell", "-v0", "-c", EFFECTS.format(execution)) == "standing"
+
+
+def cancel_a_check(walk, serve_files, held):
+    slow = {
+        "actions/slow/action.yaml": "tier: soft\nhttp: {connection: bot, path: /}\n"
+        "inputs: {word: {type: String}}\n",
+        "actions/slow/tests/own.yaml": "caseId: own\ninput: {context: {word: held-check}}\n"
+        "expected: {lifecycleState: completed}\n",
+    }
+    safety = serve_files(held.files() | slow).url("slow", tab="safety")
+    walk.page.goto(safety)
+    walk.page.get_by_role("button", name="Check safety").click()
+    eventually(lambda: held.times_asked("held-check"))
+    walk.visit(safety, only={"cancel-analysis"})
+    expect(walk.page.locator("#stopped-safety")).to_contain_text("Cancelled")
 
 
 def leave(walk, site, shown):
@@ -162,7 +196,9 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
     accept(admin, serve_files(SHOP))
     _, execute = serve_claims(server)
     admin.visit(f"{server.url}/executions/{execute(900)}", only={"cancel-execution"})
+    resume(admin, server, execute(50))
     with held_model() as held:
+        cancel_a_check(admin, serve_files, held)
         admin.visit(
             f"{server.url}/runs/{HeldProject(server, held).half_run()}", only={"cancel-run"}
         )
@@ -175,4 +211,4 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
         leave(owner, server.url, shown)
 
     reached = {name for name, _ in pressed}
-    assert sorted(routes().keys() - READS - NO_BUTTON - NOT_STAGED - reached) == []
+    assert sorted(routes().keys() - READS - NO_BUTTON - reached) == []
