@@ -190,10 +190,14 @@ def test_who_may_publish(shipping, run, ai, reviewer, outsider, teammate):
 
 
 def test_all_gates_take_as_many_queries_as_one(owner, top, django_assert_max_num_queries):
+    gates(owner, top.project)
+    with django_assert_max_num_queries(13) as for_three:
+        assert len(gates(owner, top.project)) == 3
+    few = len(for_three)
     more = {f"rulesets/r{n}/ruleset.yaml": b"rules: []" for n in range(30)}
     edit_files(owner, top.project, lambda draft: more)
     gates(owner, top.project)
-    with django_assert_max_num_queries(11):
+    with django_assert_max_num_queries(few):
         assert len(gates(owner, top.project)) == 33
 
 
