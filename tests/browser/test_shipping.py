@@ -48,6 +48,7 @@ def signed_out_phone(server, open_page, user):
     phone.get_by_label("Once more").fill(PASSWORD)
     press(phone, "Save password")
     expect(phone.get_by_text("Password saved")).to_be_visible()
+    phone.goto("about:blank")  # or its inbox would ask again with no sign-in
     phone.context.clear_cookies()
     return phone
 

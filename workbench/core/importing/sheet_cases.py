@@ -154,6 +154,8 @@ class CaseWriter:
                     )
                 elif column in ("caseId", *_JOINED):
                     own.setdefault(column, []).append(unguarded(text))
+                elif column == "asOf":  # loading the written file checks it
+                    case[at] = self._written(text, row, at)
                 else:
                     case[at] = self._checked(self._written(text, row, at), at)
             except BadValue as fault:

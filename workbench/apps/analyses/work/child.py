@@ -26,12 +26,14 @@ from workbench.apps.analyses.work.messages import (
 from workbench.core.formats.loading import load_project
 from workbench.core.language.codec import pack
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.outside import Outside
+from workbench.core.model.outside import AgentChannel, Outside, RemoteChannel
 from workbench.core.model.problems import ProblemsError
 
 _BETWEEN_STEPS = 0.2
 _PROTOCOL = frozenset(name for name in vars(Outside) if not name.startswith("_"))
-_OF_A_CHANNEL = frozenset({"send", "receive", "close", "resume"})
+_OF_A_CHANNEL = frozenset(
+    name for each in (AgentChannel, RemoteChannel) for name in vars(each) if name[0] != "_"
+)
 
 
 class Worker:
