@@ -127,9 +127,13 @@ def analyse(order: Order, worker: Worker) -> object:
 def main() -> None:
     pipe = Connection(int(sys.argv[1]))
     try:
-        order = pipe.recv()
+        files: dict[str, bytes] = {}
+        while isinstance(order := pipe.recv(), dict):
+            files |= order
     except (EOFError, OSError):
         return
+    if files:
+        order.files.update(files)
     worker = Worker(pipe)
     try:
         ended = Ended(pack(analyse(order, worker)))

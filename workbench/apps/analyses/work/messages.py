@@ -9,7 +9,7 @@ import msgspec
 class Order(msgspec.Struct, frozen=True):
     kind: str
     name: str
-    files: dict[str, bytes]
+    files: dict[str, bytes]  # sent ahead in batches, and filled in on arrival
     evidence: frozenset[str]
     environment: str
     now: datetime

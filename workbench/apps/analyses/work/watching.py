@@ -3,6 +3,7 @@
 import subprocess
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from multiprocessing.connection import Connection, Pipe
@@ -13,6 +14,7 @@ from workbench.apps.analyses.kinds import AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.work.messages import Ended, Order, Reply, Request, Step
 from workbench.apps.analyses.work.worlds import Worlds
+from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.config import children
@@ -23,6 +25,7 @@ _LOOK_SECONDS = 0.2
 _ANNOUNCE_SECONDS = 1
 # Anyone who may read can ask for it, and a request waits for it.
 LONGEST_VERIFY = 120
+_FILES_AT_ONCE = 100
 
 
 class Stopped(Exception):
@@ -36,7 +39,7 @@ def run_apart(analysis: Analysis, now: datetime) -> Ended:
     pipe, theirs = Pipe()
     lock = threading.Lock()
 
-    def send(message: Order | Reply) -> None:
+    def send(message: Order | Reply | dict[str, bytes]) -> None:
         # If it has died, the next read says so.
         with lock, suppress(OSError):
             pipe.send(message)
@@ -46,6 +49,8 @@ def run_apart(analysis: Analysis, now: datetime) -> Ended:
         with theirs:
             child = _start(theirs.fileno())
         try:
+            for batch in _batches(analysis):
+                send(batch)
             send(order)
             return _follow(analysis, pipe, worlds)
         finally:
@@ -54,12 +59,19 @@ def run_apart(analysis: Analysis, now: datetime) -> Ended:
             worlds.close()
 
 
+def _batches(analysis: Analysis) -> Iterator[dict[str, bytes]]:
+    """The files go first, a few at a time, so that the worker never holds a large suite whole."""
+    entries = list(snapshot_of(analysis.revision).files.tree.items())
+    for start in range(0, len(entries), _FILES_AT_ONCE):
+        yield StoredFiles(dict(entries[start : start + _FILES_AT_ONCE])).read_all()
+
+
 def _order(analysis: Analysis, now: datetime) -> Order:
     revision = snapshot_of(analysis.revision)
     return Order(
         kind=str(analysis.kind),
         name=analysis.automation.name,
-        files=revision.files.read_all(),
+        files={},
         evidence=revision.evidence,
         environment=analysis.environment,
         now=now,
