@@ -20,7 +20,7 @@ from workbench.core.expectations.kind import (
     Topic,
     register,
 )
-from workbench.core.expectations.masks import HIDDEN, masks_in, sways_clause
+from workbench.core.expectations.masks import MASKED, masks_in, sways_clause
 from workbench.core.expectations.slips import missing_index
 from workbench.core.expectations.wording import is_in_name
 from workbench.core.formats.condition_shapes import matcher
@@ -292,7 +292,7 @@ class CallsWith(OfCalls):
                 doubts = list(unreported(call, "inputs"))
                 for clause in expectation.inputs:
                     if sways_clause(clause, read(call.inputs, clause.key), scope):
-                        doubts.append(Sight(Extent.PART, HIDDEN.why))
+                        doubts.append(MASKED)
                 yield from (Sight(Extent.NONE, d.why) if is_counted else d for d in doubts)
 
     def claim(self, expectation: Calls, run: Run) -> Claim:

@@ -174,7 +174,7 @@ def subject_of(expectation: AnyExpectation) -> str:
 
 def decide(expectation: AnyExpectation, run: Run) -> Finding:
     """The finding, if it would be the same whatever went unseen. Otherwise it cannot be judged."""
-    kind = KINDS[expectation.check]
+    kind = kind_of(expectation)
     found = kind.judge(expectation, run)
     if found.status not in (RowStatus.PASS, RowStatus.FAIL):
         return found

@@ -30,10 +30,14 @@ from workbench.core.model.outside import AgentChannel, Outside, RemoteChannel
 from workbench.core.model.problems import ProblemsError
 
 _BETWEEN_STEPS = 0.2
-_PROTOCOL = frozenset(name for name in vars(Outside) if not name.startswith("_"))
-_OF_A_CHANNEL = frozenset(
-    name for each in (AgentChannel, RemoteChannel) for name in vars(each) if name[0] != "_"
-)
+
+
+def _members(*protocols: type) -> frozenset[str]:
+    return frozenset(name for each in protocols for name in vars(each) if not name.startswith("_"))
+
+
+_PROTOCOL = _members(Outside)
+_OF_A_CHANNEL = _members(AgentChannel, RemoteChannel)
 
 
 class Worker:
