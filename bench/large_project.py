@@ -9,7 +9,7 @@ from typing import Any
 
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.formats.loading import load_project
-from workbench.core.formats.writing import dump_yaml
+from workbench.core.yaml.writing import dump_yaml
 
 NAME = "claims"
 _AS_OF = "2026-03-01T09:00:00Z"

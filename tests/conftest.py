@@ -30,7 +30,7 @@ def pytest_terminal_summary(terminalreporter):
 
 def _actor(name):
     from workbench.apps.accounts.actor import Actor
-    from workbench.apps.accounts.services.ensure_user import ensure_user
+    from workbench.apps.accounts.services.users import ensure_user
 
     return Actor(ensure_user(name))
 

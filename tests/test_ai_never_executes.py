@@ -17,8 +17,7 @@ from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.services.import_sources import import_sources
 from workbench.apps.projects.unaccepted import list_unaccepted
-from workbench.apps.runs.services.rerun_failed import rerun_failed
-from workbench.apps.runs.services.start_run import start_run
+from workbench.apps.runs.services.start_run import rerun_failed, start_run
 from workbench.config.urls import urlpatterns as root_patterns
 from workbench.mcp.catalogue import TOOLS, call
 from workbench.web.sockets import websocket_urlpatterns

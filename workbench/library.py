@@ -13,7 +13,7 @@ from workbench.core.model.cases import CaseStep, Input
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.observation import Observation
 from workbench.core.model.problems import ProblemsError
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.engine import shortcut
 from workbench.core.testing.executing import execute_step
 from workbench.core.testing.sandbox import Sandbox
@@ -30,7 +30,7 @@ def load(path: str | os.PathLike[str] = ".") -> "LoadedProject":
 
 
 class LoadedProject:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ParsedProject) -> None:
         self._project = project
         self.name = project.name
 
@@ -47,7 +47,7 @@ class LoadedProject:
 class LoadedRuleSet:
     """Compiled once, and safe to share between threads."""
 
-    def __init__(self, project: Project, ruleset: RuleSet) -> None:
+    def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
         self._project = project
         self._ruleset = ruleset
         self.name = ruleset.name

@@ -9,8 +9,8 @@ from tests.adapters.worlds import world_of
 from tests.fixtures.bots import endpoint_of
 from tests.fixtures.loopback import completion, loopback
 from workbench.adapters import outgoing
-from workbench.adapters.remote.dataverse import pull
-from workbench.adapters.remote.service import Service
+from workbench.adapters.connections.dataverse import pull
+from workbench.adapters.connections.service import Service
 from workbench.core.model.effects import CannotRun
 
 

@@ -13,7 +13,7 @@ from tests.core.projects import problems_of
 from tests.fixtures.loopback import loopback
 from workbench.adapters import isolation, landlock
 from workbench.adapters.policy import Policy
-from workbench.core.actions.trying import try_action
+from workbench.core.actions.acting import try_action
 
 START = "import json, os, sys, time, subprocess\nfrom pathlib import Path\ngiven = json.load(sys.stdin)\n"
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.fixtures.loopback import loopback
 from tests.fixtures.orders import orders, serve, shop_answer
-from workbench.core.language.faults import MAX_DEPTH
+from workbench.core.limits import MAX_DEPTH
 
 ODD_JSON = [
     r'"a\u0000b"',

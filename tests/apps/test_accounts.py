@@ -6,10 +6,9 @@ from django.utils import timezone
 from workbench.apps.accounts.errors import Forbidden, Invalid, NotFound
 from workbench.apps.accounts.models import ApiKey, AuditEntry, SigninLink
 from workbench.apps.accounts.rights import KeyAccess, Right, Role
-from workbench.apps.accounts.services.ensure_user import ensure_user
 from workbench.apps.accounts.services.keys import create_key, recognise_key, revoke_key
-from workbench.apps.accounts.services.set_password import set_password
-from workbench.apps.accounts.services.signin_links import issue_signin_link, redeem_signin_link
+from workbench.apps.accounts.services.signin import issue_signin_link, redeem_signin_link
+from workbench.apps.accounts.services.users import ensure_user, set_password
 
 
 def test_a_key_is_recognised_but_its_secret_is_stored_nowhere(owner):

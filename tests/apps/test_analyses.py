@@ -22,11 +22,11 @@ from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.runs.work.sweeper import sweep
 from workbench.apps.suggestions.queries import list_suggested_cases
-from workbench.apps.suggestions.services.dismiss_suggestion import dismiss_suggestion
 from workbench.apps.suggestions.services.save_suggested_case import (
     save_suggested_case,
     save_suggested_cases,
 )
+from workbench.apps.suggestions.services.triage import dismiss_suggestion
 from workbench.core.model.problems import ProblemsError
 
 # The real process, with other work in place of the analysis.

@@ -5,11 +5,9 @@ from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid, NotFoun
 from workbench.apps.projects.errors import EditConflict, StaleDraft
 from workbench.apps.projects.models import Case, Mock
 from workbench.apps.projects.queries import draft_problems, get_case, list_automations, open_draft
-from workbench.apps.projects.services.check_files import check_files
 from workbench.apps.projects.services.create_project import create_project
-from workbench.apps.projects.services.edit_files import edit_files
+from workbench.apps.projects.services.edit_files import check_files, edit_files, replace_draft
 from workbench.apps.projects.services.rebuild_index import rebuild_index
-from workbench.apps.projects.services.replace_draft import replace_draft
 from workbench.apps.projects.services.save_files import save_files
 
 BROKEN = SHOP[RULES].replace(b"equals: gold", b"equls: gold")

@@ -3,7 +3,7 @@ import uuid
 
 from tests.fixtures.server import eventually
 from workbench.apps.projects.events import Topic, announce, group_name
-from workbench.config import bus
+from workbench.infra import bus
 
 PROJECT = 987_654
 

@@ -12,14 +12,14 @@ from workbench.apps.accounts.services.keys import create_key
 from workbench.apps.projects import indexing, parsing, snapshots
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.evidence import EvidenceState
+from workbench.apps.projects.parsing import TreeCache
 from workbench.apps.projects.services.connect_assistant import connect_assistant
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.services.rebuild_index import rebuild_index
 from workbench.apps.projects.services.review_evidence import review_evidence
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.snapshots import newest_snapshot
-from workbench.apps.projects.tree_cache import TreeCache
-from workbench.apps.releases import authors, promoting
+from workbench.apps.releases import promoting, reviews
 from workbench.apps.releases.gate import gate_of
 from workbench.apps.releases.reasons import Shut
 from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_to_promote
@@ -28,10 +28,11 @@ from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.set_gate import set_environment_rule
 from workbench.apps.runs.services.add_documents import add_documents
 from workbench.apps.runs.services.start_run import start_run
-from workbench.core.formats import loading, tables, vocabulary
+from workbench.core.formats import loading, tables
 from workbench.core.formats.hashing import content_hash
 from workbench.core.formats.loading import load_project
 from workbench.core.model import lookups, reach
+from workbench.core.shapes import vocabulary
 
 RULES, TABLE = "rulesets/r/ruleset.yaml", "rulesets/r/rates.csv"
 CASES, OTHER = "rulesets/r/tests/cases.yaml", "rulesets/other/ruleset.yaml"
@@ -89,7 +90,7 @@ def restart(reads, monkeypatch):
     def forget():
         monkeypatch.setattr(snapshots, "_definitions", TreeCache(1_000_000, 12))
         parsing._parts.clear()
-        authors._shared_part.cache_clear()
+        reviews._shared_part.cache_clear()
         reads.clear()
 
     return forget

@@ -15,7 +15,7 @@ from workbench.apps.runs.work import leases, planning, running
 from workbench.apps.runs.work.dispatch import work_on_chunk
 from workbench.apps.runs.work.leases import LeaseLost, take_lease
 from workbench.apps.runs.work.sweeper import MAX_LEASES, sweep
-from workbench.config import bus
+from workbench.infra import bus
 
 
 class Killed(BaseException):

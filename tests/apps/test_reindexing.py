@@ -11,7 +11,7 @@ from workbench.apps.projects.services.create_project import create_project
 from workbench.apps.projects.services.rebuild_index import rebuild_index
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.snapshots import newest_snapshot
-from workbench.apps.runs.work.places import PlacesOnDisk
+from workbench.apps.runs.work.planning import PlacesOnDisk
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.hashing import content_hash
 

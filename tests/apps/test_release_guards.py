@@ -11,7 +11,7 @@ from workbench.apps.executions.services.execute import execute
 from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.unaccepted import list_unaccepted
-from workbench.apps.releases.reasons import Code, Shut
+from workbench.apps.releases.reasons import ReasonCode, Shut
 from workbench.apps.releases.services.make_release import make_release
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
@@ -38,7 +38,7 @@ def test_no_release_is_made_that_would_stop_halfway(make_project, owner, ai, pat
         append(ai, project, path, text)
         with pytest.raises(Shut) as refused:
             make_release(owner, project)
-        assert [reason.code for reason in refused.value.reasons] == [Code.UNACCEPTED]
+        assert [reason.code for reason in refused.value.reasons] == [ReasonCode.UNACCEPTED]
         accept_changes(owner, project, {c.path: c.digest for c in list_unaccepted(owner, project)})
         promote(owner, make_release(owner, project), "dev")
         fulfil = project.automations.get(name="fulfil")
@@ -75,7 +75,7 @@ def test_a_version_that_has_failed_since_is_held_back(owner, project, work):
     set_gate(owner, project, require_tests=True)
     with pytest.raises(Shut, match=r"discount is published, but .* 1 failed") as refused:
         make_release(owner, project)
-    assert [reason.code for reason in refused.value.reasons] == [Code.HELD_BACK]
+    assert [reason.code for reason in refused.value.reasons] == [ReasonCode.HELD_BACK]
 
     rewrite(owner, project, CASES, b"25", b"20")
     start_run(owner, project)

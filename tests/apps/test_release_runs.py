@@ -10,8 +10,7 @@ from workbench.apps.runs.queries.cases import latest_result, list_cases
 from workbench.apps.runs.queries.report import run_report
 from workbench.apps.runs.queries.standing import standing
 from workbench.apps.runs.request import RunRequest
-from workbench.apps.runs.services.rerun_failed import rerun_failed
-from workbench.apps.runs.services.start_run import start_run
+from workbench.apps.runs.services.start_run import rerun_failed, start_run
 
 
 @pytest.fixture

@@ -8,8 +8,7 @@ from workbench.apps.runs.queries.report import run_report
 from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.cancel_run import cancel_run
-from workbench.apps.runs.services.rerun_failed import rerun_failed
-from workbench.apps.runs.services.start_run import start_run
+from workbench.apps.runs.services.start_run import rerun_failed, start_run
 from workbench.apps.runs.work import planning, progress, running
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.loading import load_project

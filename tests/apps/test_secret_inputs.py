@@ -14,7 +14,7 @@ from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.cancel_execution import cancel_execution
 from workbench.apps.executions.services.copy_case import copy_case
 from workbench.apps.executions.services.execute import execute
-from workbench.apps.operations.backups.settling import reseal_inputs
+from workbench.apps.operations.backups.restoring import reseal_inputs
 from workbench.apps.runs.models import ResultDetail
 from workbench.apps.runs.queries.action_runs import is_rehearsed
 from workbench.apps.runs.queries.results import get_result

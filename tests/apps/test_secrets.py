@@ -8,8 +8,8 @@ from workbench.apps.projects.services.secrets import list_secrets, remove_secret
 from workbench.apps.runs.queries.report import run_bundle
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.start_run import start_run
-from workbench.config.logs import MaskingFormatter
 from workbench.core.model.outside import MASK
+from workbench.infra.logs import MaskingFormatter
 
 VALUE = "s3cret-t0ken"
 

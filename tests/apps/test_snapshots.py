@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from workbench.apps.projects import snapshots
-from workbench.apps.projects.tree_cache import TreeCache
-from workbench.core.model.project import Project
+from workbench.apps.projects.parsing import TreeCache
+from workbench.core.model.project import ParsedProject
 
 
 def test_many_projects_are_each_loaded_once(make_project):
@@ -47,7 +47,7 @@ def test_a_table_that_revisions_share_counts_once():
 
 @pytest.mark.parametrize("kept_by", ["cache", "project"])
 def test_callers_that_miss_together_make_it_once_and_hold_up_no_other(kept_by):
-    cache, project = TreeCache(100, 3), Project()
+    cache, project = TreeCache(100, 3), ParsedProject()
     together, made = threading.Barrier(17), []
     begun, finish = threading.Event(), threading.Event()
 

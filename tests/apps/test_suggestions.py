@@ -7,16 +7,11 @@ from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.runs.models import ActionRun, Chunk
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.start_run import start_run
-from workbench.apps.suggestions.items import find_project
-from workbench.apps.suggestions.queries import list_suggestions, runs_of
+from workbench.apps.suggestions.queries import find_project, list_suggestions, runs_of
 from workbench.apps.suggestions.services.ask_for_tests import ask_for_tests
-from workbench.apps.suggestions.services.dismiss_suggestion import (
-    dismiss_asking,
-    dismiss_suggestion,
-)
-from workbench.apps.suggestions.services.mark_seen import mark_seen
 from workbench.apps.suggestions.services.run_suggestion import run_suggestion
 from workbench.apps.suggestions.services.suggest_test import suggest_test
+from workbench.apps.suggestions.services.triage import dismiss_asking, dismiss_suggestion, mark_seen
 from workbench.apps.suggestions.strip import strip_entries
 
 NOTE = {"note": "hi"}

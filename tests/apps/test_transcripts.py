@@ -26,7 +26,7 @@ from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.transcripts import queries
-from workbench.apps.transcripts.filters import read_filter
+from workbench.apps.transcripts.queries import read_filter
 from workbench.apps.transcripts.services.delete_transcript import delete_transcript
 from workbench.apps.transcripts.services.import_transcripts import import_transcripts
 from workbench.apps.transcripts.services.pull_transcripts import pull_transcripts

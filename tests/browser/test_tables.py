@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.test_editing import save
-from workbench.core.formats.table_writing import table_bytes
+from workbench.core.formats.table_cells import table_bytes
 
 RULES, TABLE = "rulesets/loans/ruleset.yaml", "rulesets/loans/offers.csv"
 ROWS = [

@@ -14,7 +14,7 @@ from tests.fixtures.parcels import (
     zipped,
 )
 from tests.fixtures.shop import RULES, SHOP
-from workbench.cli.import_writing import write_all
+from workbench.cli.import_files import write_all
 from workbench.core.importing import sources
 
 

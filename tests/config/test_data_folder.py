@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from workbench.config.data_folder import data_folder, prepare_data_folder, stored_secret_key
+from workbench.infra.data_folder import data_folder, prepare_data_folder, stored_secret_key
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from tests.fixtures.processes import is_alive, needs_proc, worker_of
 from tests.fixtures.server import CASEWRIGHT, eventually
 from tests.fixtures.shop import SHOP, shipping_table
 from workbench.apps.runs.work.sweeper import sweep
-from workbench.config.origins import SameOrigin
+from workbench.infra.origins import SameOrigin
 
 
 def start_long_run(server):

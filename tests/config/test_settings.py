@@ -6,7 +6,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 
 from tests.fixtures.server import clean_environment
-from workbench.config import databases
+from workbench.config import settings
 
 
 def python(code, home):
@@ -25,11 +25,11 @@ def test_the_server_commands_cost_no_import_of_django_or_a_client(tmp_path):
 
 
 def test_a_database_url_is_read_with_its_escapes_and_options():
-    found = databases.postgresql("postgres://me:p%40ss@db.test:6432/cases?sslmode=require")
+    found = settings.postgresql("postgres://me:p%40ss@db.test:6432/cases?sslmode=require")
     parts = [found[name] for name in ("USER", "PASSWORD", "HOST", "PORT", "NAME", "OPTIONS")]
     assert parts == ["me", "p@ss", "db.test", "6432", "cases", {"sslmode": "require"}]
     with pytest.raises(ImproperlyConfigured, match="postgresql://"):
-        databases.postgresql("mysql://db.test/cases")
+        settings.postgresql("mysql://db.test/cases")
 
 
 def test_the_migrations_match_the_models(db):

@@ -3,8 +3,8 @@
 from textwrap import dedent
 
 from workbench.core.formats.validation import validate
-from workbench.core.formats.writing import dump_yaml
 from workbench.core.testing.runner import RunOptions, run_suite
+from workbench.core.yaml.writing import dump_yaml
 
 RULESET = "rulesets/r/ruleset.yaml"
 CASES = "rulesets/r/tests/cases.yaml"

@@ -9,8 +9,8 @@ from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.runs.models import ActionRun, TestRun
 from workbench.apps.suggestions.models import Suggestion
-from workbench.apps.suggestions.services.dismiss_suggestion import dismiss_suggestion
 from workbench.apps.suggestions.services.run_suggestion import run_suggestion
+from workbench.apps.suggestions.services.triage import dismiss_suggestion
 from workbench.mcp.catalogue import TOOLS, call
 
 ADA = {"type": "action-type", "name": "notify", "inputs": {"customer": "Ada"}}

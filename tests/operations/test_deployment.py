@@ -18,8 +18,8 @@ from tests.fixtures.server import CASEWRIGHT, Server, clean_environment, eventua
 from tests.fixtures.services import Redis, free_port
 from tests.fixtures.tls_proxy import certificate_for_localhost, tls_proxy
 from workbench.apps.runs.work.sweeper import sweep
-from workbench.config import logs
 from workbench.config.serving import is_behind_a_proxy
+from workbench.infra import logs
 
 
 @pytest.fixture(scope="module")

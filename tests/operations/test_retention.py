@@ -11,8 +11,7 @@ from tests.fixtures.shipping import codes, release_all, rewrite
 from tests.fixtures.shop import SHIPPING_RULES
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.services.start_analysis import start_analysis
-from workbench.apps.operations import tasks
-from workbench.apps.operations.retention import pruning
+from workbench.apps.operations import retention, tasks
 from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.services.add_comment import add_comment
 from workbench.apps.releases.services.promote import promote
@@ -24,7 +23,7 @@ from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.start_chat import Opening, start_chat
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.runs.work.sweeper import sweep
-from workbench.config import bus
+from workbench.infra import bus
 
 RENAME = (SHIPPING_RULES, b"name: ", b"name: x")
 REVERT = (SHIPPING_RULES, b"name: x", b"name: ")
@@ -32,7 +31,7 @@ REVERT = (SHIPPING_RULES, b"name: x", b"name: ")
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(pruning, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(retention, "_PAUSE_SECONDS", 0)
 
 
 @pytest.fixture
@@ -135,9 +134,9 @@ def test_no_gate_changes(seed, owner, reviewer, project, shipping, run):
 
 
 def test_a_half_removed_run_is_not_green(run, monkeypatch):
-    monkeypatch.setattr(pruning, "_RESULTS", 1)
+    monkeypatch.setattr(retention, "_RESULTS", 1)
     old, _ = run(), run()
-    assert pruning._remove_part(old.pk) is pruning.Removal.PARTLY
+    assert retention._remove_part(old.pk) is retention.Removal.PARTLY
     old.refresh_from_db()
     assert not old.green and not old.is_full
     grow_old()

@@ -6,12 +6,12 @@ from tests.fixtures.orders import waiting_execution
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.accounts.models import ApiKey
 from workbench.apps.accounts.services.keys import create_key, recognise_key, revoke_key
-from workbench.apps.accounts.services.signin_links import issue_signin_link, redeem_signin_link
+from workbench.apps.accounts.services.signin import issue_signin_link, redeem_signin_link
 from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.executions.models import Execution
 from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.resume_execution import resume_execution
-from workbench.apps.operations.backups.settling import known_now, settle
+from workbench.apps.operations.backups.restoring import known_now, settle
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.start_run import start_run
 

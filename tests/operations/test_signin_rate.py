@@ -5,8 +5,7 @@ from django.db.models import F
 from django.test import Client
 
 from workbench.apps.accounts.models import SigninAttempt
-from workbench.apps.accounts.services.signin_attempts import WINDOW
-from workbench.apps.accounts.services.signin_links import issue_signin_link
+from workbench.apps.accounts.services.signin import WINDOW, issue_signin_link
 
 RIGHT = "a long enough password"
 

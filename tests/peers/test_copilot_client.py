@@ -7,7 +7,7 @@ import pytest
 
 from tests.fixtures.bots import copilot_service, endpoint_of, says, step
 from tests.fixtures.loopback import loopback
-from workbench.adapters.remote import open_channel
+from workbench.adapters.connections import open_channel
 
 
 def through_microsofts(url):

@@ -12,7 +12,7 @@ import pytest
 
 from tests.adapters.worlds import results_in
 from tests.fixtures.bots import doubts, endpoint_of
-from workbench.adapters.remote import open_channel
+from workbench.adapters.connections import open_channel
 from workbench.core.model.cases import Actor
 
 HERE = Path(__file__).parent
@@ -56,7 +56,7 @@ def test_a_conversation_with_a_real_bot(bridge):
 
 
 def test_a_copilot_studio_test_file_is_judged_against_a_real_bot(bridge, monkeypatch):
-    monkeypatch.setattr("workbench.adapters.remote.directline._LONG_QUIET", 0.5)
+    monkeypatch.setattr("workbench.adapters.connections.directline._LONG_QUIET", 0.5)
     tests = """
         tests:
           - {name: used, utterance: My order, expect: {usedTool: lookup, contains: shipped}}

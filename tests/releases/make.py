@@ -31,7 +31,7 @@ def unpack(packed, folder):
 def fill():
     from tests.fixtures.shipping import release_all, rewrite
     from workbench.apps.accounts.actor import Actor
-    from workbench.apps.accounts.services.ensure_user import ensure_user
+    from workbench.apps.accounts.services.users import ensure_user
     from workbench.apps.analyses.services.start_analysis import start_analysis
     from workbench.apps.analyses.work.analysing import work_on_analysis
     from workbench.apps.executions.services.execute import execute

@@ -12,7 +12,7 @@ import pytest
 
 from tests.fixtures.server import CASEWRIGHT, clean_environment
 from tests.fixtures.shop import CASES
-from workbench.web.accounts.ci_snippets import ci_snippets
+from workbench.web.accounts.snippets import ci_snippets
 
 DOC = (Path(__file__).parents[2] / "docs/ci.md").read_text()
 SNIPPETS = dict(re.findall(r"^## ([^\n]+)\n(?:(?!^## ).)*?```sh\n(.*?)```", DOC, re.S | re.M))

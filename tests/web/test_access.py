@@ -38,13 +38,13 @@ from workbench.apps.transcripts.services.import_transcripts import import_transc
 from workbench.core.analysis.reports import CheckStatus, GeneratedCase, Safety, SafetyCheck
 from workbench.core.language.codec import pack
 from workbench.web import sockets, urls
-from workbench.web.editors.drafts import Draft, Subject, View
+from workbench.web.editors.drafts import EditorDraft, Subject, View
 
 ROLES = ("owner", "teammate", "reviewer", "viewer")
 READERS, EDITORS, OWNERS = set(ROLES), {"owner", "teammate"}, {"owner"}
 GOLD = {"input": {"context": {"tier": "gold", "total": 100}}}
-EDITED = Draft(Subject.RULES, RULES, 1, "rules: []", view=View.YAML).packed()
-OPEN_CASE = Draft(Subject.CASE, CASES, 1, "", part=0, opened="gold").packed()
+EDITED = EditorDraft(Subject.RULES, RULES, 1, "rules: []", view=View.YAML).packed()
+OPEN_CASE = EditorDraft(Subject.CASE, CASES, 1, "", part=0, opened="gold").packed()
 EVIDENCE = "assistants/greeter/evidence/wave.json"
 
 OPEN = {"signin", "signin-link", "signout", "invitation"}

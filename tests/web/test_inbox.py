@@ -19,7 +19,7 @@ from workbench.apps.releases.services.decide import decide
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
 from workbench.apps.runs.services.start_run import start_run
-from workbench.web.inbox import Inbox
+from workbench.web.home import Inbox
 
 
 def answers(actor):

@@ -13,7 +13,7 @@ from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.start_run import start_run
 from workbench.core.language.codec import pack
 from workbench.web import flips, groups, outcome
-from workbench.web.scenario import mocks as scenario_mocks
+from workbench.web.scenario import form as scenario_mocks
 from workbench.web.templatetags.ui import STATUSES
 
 HTMX = {"HX-Request": "true"}

@@ -4,10 +4,8 @@ from django.urls import reverse
 
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.accounts.models import User
-from workbench.apps.accounts.services.create_user import create_user
-from workbench.apps.accounts.services.ensure_user import ensure_user
-from workbench.apps.accounts.services.signin_attempts import MOST_PER_ACCOUNT
-from workbench.apps.accounts.services.signin_links import issue_signin_link
+from workbench.apps.accounts.services.signin import MOST_PER_ACCOUNT, issue_signin_link
+from workbench.apps.accounts.services.users import create_user, ensure_user
 from workbench.apps.projects.services.members import add_member
 from workbench.web.accounts.signin import BY_LINK, BY_LINK_SECONDS
 

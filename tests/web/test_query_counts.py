@@ -7,8 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from tests.fixtures.helpdesk import SCRIPTED, helpdesk
 from tests.fixtures.shop import SHIPPING_RULES, SHOP, shipping_table
 from tests.fixtures.tools import TOOLS
-from workbench.apps.accounts.services.ensure_user import ensure_user
 from workbench.apps.accounts.services.keys import create_key
+from workbench.apps.accounts.services.users import ensure_user
 from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.services.create_project import create_project
 from workbench.apps.projects.services.members import add_member

@@ -7,7 +7,7 @@ import pytest
 from tests.fixtures.shipping import rewrite
 from tests.fixtures.shop import CASES, RULES
 from workbench.apps.releases.services.add_comment import add_comment
-from workbench.apps.runs.queries.case_history import case_history
+from workbench.apps.runs.queries.results import case_history
 from workbench.apps.runs.services.start_run import start_run
 
 

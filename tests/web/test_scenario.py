@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from tests.fixtures.desk import DESK
 from workbench.core.formats.loading import load_project
-from workbench.core.formats.nodes import parse_value
 from workbench.core.language.values import same
+from workbench.core.yaml.nodes import parse_value
 from workbench.web.scenario.form import ScenarioError, read_scenario, scenario_form
-from workbench.web.scenario.values import field_text
+from workbench.web.scenario.sheet import field_text
 
 PROJECT = load_project(DESK)
 

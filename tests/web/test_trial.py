@@ -9,7 +9,7 @@ from workbench.apps.suggestions.services.suggest_test import suggest_test
 from workbench.core.language.codec import pack
 from workbench.core.language.values import ValueType
 from workbench.core.model.fields import Field
-from workbench.web.bench.trial_sheet import dialog_sheet
+from workbench.web.bench.dialog import dialog_sheet
 from workbench.web.scenario.sheet import read_sheet
 
 

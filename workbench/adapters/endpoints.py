@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from workbench.adapters.network import basic
-from workbench.adapters.outgoing import BRIEF, PATIENT, Answer, Outgoing
+from workbench.adapters.outgoing import BRIEF, PATIENT, HttpAnswer, Outgoing
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.faults import BadValue
 from workbench.core.model.effects import CannotRun
@@ -67,7 +67,7 @@ class Endpoint:
         *,
         harmless: bool,
         headers: Mapping[str, str] | None = None,
-    ) -> Answer:
+    ) -> HttpAnswer:
         sent = self.headers(body is not None, headers)
         return self.outgoing.request(
             method,

@@ -43,7 +43,7 @@ BRIEF = Patience(0.25, 2)
 PATIENT = Patience(0.5, 5, outwaits=True)
 
 
-class Answer(NamedTuple):
+class HttpAnswer(NamedTuple):
     status: int
     headers: http.client.HTTPMessage
     body: bytes
@@ -104,7 +104,7 @@ class Outgoing:
         harmless: bool,
         spent: float = 0,
         patience: Patience = BRIEF,
-    ) -> Answer:
+    ) -> HttpAnswer:
         """What had no effect is tried again: a `harmless` request, or one never sent."""
         deadline = time.monotonic() + timeout - spent
         losses = failures = 0
@@ -142,7 +142,7 @@ class Outgoing:
         deadline: float,
         timeout: float,
         reuse: bool,
-    ) -> Answer:
+    ) -> HttpAnswer:
         origin = (
             url.scheme,
             url.hostname or "",
@@ -297,7 +297,7 @@ def _exchange(
     url: SplitResult,
     headers: Mapping[str, str],
     body: bytes | None,
-) -> tuple[Answer, bool]:
+) -> tuple[HttpAnswer, bool]:
     target = (url.path or "/") + (f"?{url.query}" if url.query else "")
     ours = {"User-Agent": "Casewright"}
     if connection.proxy:
@@ -319,7 +319,7 @@ def _exchange(
             raise CannotRun(f"The reply is over the limit of {MAX_REPLY_BYTES // 2**20} MB.")
         if response.length:
             raise http.client.IncompleteRead(data)
-        return Answer(response.status, response.headers, data), not response.will_close
+        return HttpAnswer(response.status, response.headers, data), not response.will_close
 
 
 @contextlib.contextmanager

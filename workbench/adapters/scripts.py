@@ -7,9 +7,15 @@ import tempfile
 import time
 from collections.abc import Mapping
 
-from workbench.adapters.isolation import MAX_PROCESSES, REMEDY, Isolated, can_isolate
+from workbench.adapters.isolation import (
+    MAX_PROCESSES,
+    REMEDY,
+    Isolated,
+    can_isolate,
+    read_tree,
+    scratch_folder,
+)
 from workbench.adapters.policy import Policy
-from workbench.adapters.scratch import read_tree, scratch_folder
 from workbench.core.actions.tiers import dry_by_default
 from workbench.core.model.definitions import Action
 from workbench.core.model.effects import CannotRun

@@ -27,7 +27,7 @@ from workbench.core.model.outside import (
     ScriptRun,
     Use,
 )
-from workbench.core.model.project import REMOTE_TYPES, Files, Project
+from workbench.core.model.project import REMOTE_TYPES, Files, ParsedProject
 
 if TYPE_CHECKING:
     from workbench.adapters.endpoints import Endpoint
@@ -41,7 +41,7 @@ class World:
 
     def __init__(
         self,
-        project: Project,
+        project: ParsedProject,
         files: Files,
         environment: str,
         secrets: Secrets,
@@ -131,7 +131,7 @@ class World:
         tools: Sequence[Message] = (),
         spent: float = 0,
     ) -> Completion:
-        from workbench.adapters.openai import complete, read_completion
+        from workbench.adapters.connections.openai import complete, read_completion
 
         self.permit(Use.MODEL)
         with self.using(connection, "openai") as endpoint:
@@ -140,7 +140,7 @@ class World:
             return read_completion(answer, endpoint.settings.get("price"))
 
     def open_agent(self, assistant: Assistant) -> AgentChannel:
-        from workbench.adapters.agents import Agent
+        from workbench.adapters.connections.command import Agent
 
         self.permit(Use.COMMAND)
         self.require_scripts()
@@ -156,14 +156,14 @@ class World:
             )
 
     def open_remote(self, assistant: Assistant, resume: Any = None) -> RemoteChannel:
-        from workbench.adapters.remote import open_channel
+        from workbench.adapters.connections import open_channel
 
         self.permit(Use.REMOTE)
         with self.using(assistant.connection, *REMOTE_TYPES) as endpoint:
             return _MaskedChannel(open_channel(endpoint, resume), self, assistant.connection)
 
     def pull_transcripts(self, connection: str, since: datetime | None) -> Iterator[dict[str, Any]]:
-        from workbench.adapters.remote.dataverse import pull
+        from workbench.adapters.connections.dataverse import pull
 
         self.permit(Use.REQUEST)
         with self.using(connection, "dataverse") as endpoint:

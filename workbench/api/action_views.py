@@ -11,14 +11,14 @@ from rest_framework.views import APIView
 from workbench.api.authentication import actor_of, link_to
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Shape, body_of
+from workbench.api.wire import Wire, body_of
 from workbench.apps.projects.queries import get_automation_by_id
 from workbench.apps.runs import models
 from workbench.apps.runs.queries.action_runs import get_action_run, list_action_runs
 from workbench.apps.runs.services.run_action import run_action
 
 
-class NewActionRun(Shape, frozen=True):
+class NewActionRun(Wire, frozen=True):
     """Without `dryRun` the tier decides. `confirm` is the name of an irreversible action."""
 
     inputs: dict[str, Any] = {}
@@ -27,7 +27,7 @@ class NewActionRun(Shape, frozen=True):
     confirm: str = ""
 
 
-class ActionRun(Shape, frozen=True):
+class ActionRun(Wire, frozen=True):
     """`message` says why it could not run. What the action itself did is in `observed`."""
 
     id: UUID

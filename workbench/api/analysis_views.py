@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from workbench.api.authentication import actor_of
 from workbench.api.openapi import operation
-from workbench.api.wire import Shape, body_of
+from workbench.api.wire import Wire, body_of
 from workbench.apps.analyses import models
 from workbench.apps.analyses.kinds import AnalysisKind
 from workbench.apps.analyses.queries import get_analysis, report_of, wait_for_analysis
@@ -28,7 +28,7 @@ from workbench.apps.suggestions.services.save_suggested_case import (
 _PATIENCE = 150
 
 
-class NewAnalysis(Shape, frozen=True):
+class NewAnalysis(Wire, frozen=True):
     """`kind` is verify, mutate, generate or safety. Only safety takes `seed` and `examples`."""
 
     kind: str
@@ -36,7 +36,7 @@ class NewAnalysis(Shape, frozen=True):
     examples: int | None = None
 
 
-class Analysis(Shape, frozen=True):
+class Analysis(Wire, frozen=True):
     """`report` is the command's JSON once `status` is finished. Else `message` says why not."""
 
     id: UUID
@@ -72,7 +72,7 @@ class Analysis(Shape, frozen=True):
         )
 
 
-class Verification(Shape, frozen=True):
+class Verification(Wire, frozen=True):
     """Each finding has a code, severity, automation, subject, file, line, message and fix."""
 
     score: float
@@ -80,14 +80,14 @@ class Verification(Shape, frozen=True):
     unchecked: list[dict[str, Any]]
 
 
-class WantedCounterexample(Shape, frozen=True):
+class WantedCounterexample(Wire, frozen=True):
     """`automation` is whose check it is, where several have one of that name."""
 
     check: str
     automation: str | None = None
 
 
-class AddedCases(Shape, frozen=True):
+class AddedCases(Wire, frozen=True):
     case_ids: list[str]
 
 
@@ -118,7 +118,7 @@ class AnalysisView(APIView):
         return Response(Analysis.of(get_analysis(actor_of(request), id)))
 
 
-class CancelView(APIView):
+class CancelAnalysisView(APIView):
     @operation("cancelAnalysis", Analysis)
     def post(self, request: Request, id: str) -> Response:
         """End it. One that has ended stays as it is."""

@@ -5,9 +5,8 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.headers import key_in
 from workbench.apps.accounts.models import User
-from workbench.apps.accounts.services.keys import recognise_key
+from workbench.apps.accounts.services.keys import key_in, recognise_key
 
 
 class KeyAuthentication(BaseAuthentication):

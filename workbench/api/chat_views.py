@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from workbench.api.authentication import actor_of, link_to
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Shape, body_of
+from workbench.api.wire import Wire, body_of
 from workbench.apps.projects.queries import get_automation_by_id
 from workbench.apps.runs import models
 from workbench.apps.runs.queries import chats
@@ -21,7 +21,7 @@ from workbench.apps.runs.services.start_chat import Opening, start_chat
 from workbench.core.testing.capture_chat import ChatPicks
 
 
-class NewChat(Shape, frozen=True):
+class NewChat(Wire, frozen=True):
     """As in a case. They hold for every turn."""
 
     actor: dict[str, Any] | None = None
@@ -32,7 +32,7 @@ class NewChat(Shape, frozen=True):
     environment: str | None = None
 
 
-class NewTurn(Shape, frozen=True):
+class NewTurn(Wire, frozen=True):
     """Without a `message`, the turn that is waiting goes on from these entries."""
 
     message: str = ""
@@ -40,7 +40,7 @@ class NewTurn(Shape, frozen=True):
     approvals: list[dict[str, Any]] = []
 
 
-class ChatExpectations(Shape, frozen=True):
+class ChatExpectations(Wire, frozen=True):
     """With `scripted`, what the model said is saved as a script in its place."""
 
     tools: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class ChatExpectations(Shape, frozen=True):
     scripted: bool = False
 
 
-class NewChatCase(Shape, frozen=True):
+class NewChatCase(Wire, frozen=True):
     """Without `expect`, the case expects the tools, topics and citations that were seen, and
     denies the other tools that change things. `pinInputs` names tools whose inputs must not change.
     """
@@ -61,13 +61,13 @@ class NewChatCase(Shape, frozen=True):
     pin_inputs: tuple[str, ...] = ()
 
 
-class SavedCase(Shape, frozen=True):
+class SavedCase(Wire, frozen=True):
     case_id: str
     path: str
     revision: int
 
 
-class Turn(Shape, frozen=True, omit_defaults=True):
+class Turn(Wire, frozen=True, omit_defaults=True):
     """One with an `error` could not run, and is no part of the conversation."""
 
     number: int
@@ -77,13 +77,13 @@ class Turn(Shape, frozen=True, omit_defaults=True):
     missing_mock: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, turn: chats.Turn) -> "Turn":
+    def of(cls, turn: chats.TakenTurn) -> "Turn":
         observed = turn.observed.report() if turn.observed else None
         message = turn.step.input.message or ""
         return cls(turn.number, message, observed, turn.error, turn.missing_mock)
 
 
-class Chat(Shape, frozen=True, omit_defaults=True):
+class Chat(Wire, frozen=True, omit_defaults=True):
     """Lists leave out `turns`."""
 
     id: UUID
@@ -96,7 +96,7 @@ class Chat(Shape, frozen=True, omit_defaults=True):
     turns: list[Turn] | None = None
 
     @classmethod
-    def of(cls, chat: models.Chat, turns: list[chats.Turn] | None = None) -> "Chat":
+    def of(cls, chat: models.Chat, turns: list[chats.TakenTurn] | None = None) -> "Chat":
         return cls(
             id=chat.pk,
             automation=chat.automation.name,

@@ -18,7 +18,7 @@ from workbench.api.wire import body_of, whole_number
 from workbench.apps.accounts.errors import Conflict, NotFound, Refusal
 from workbench.apps.projects.queries import get_automation_by_id
 from workbench.apps.runs.queries.report import each_result
-from workbench.apps.runs.queries.waiting import wait_for
+from workbench.apps.runs.queries.runs import wait_for
 from workbench.core.language.codec import to_json
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import CaseResult, RunStatus, Verdict

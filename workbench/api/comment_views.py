@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from workbench.api.authentication import actor_of, link_to
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Shape, body_of
+from workbench.api.wire import Wire, body_of
 from workbench.apps.releases import models
 from workbench.apps.releases.comments import comments_on_review, comments_on_run
 from workbench.apps.releases.reviews import get_review
@@ -18,14 +18,14 @@ from workbench.apps.runs.queries.results import result_of_case
 from workbench.apps.runs.queries.runs import get_run
 
 
-class NewComment(Shape, frozen=True):
+class NewComment(Wire, frozen=True):
     """`layer` is case, fixture, knowledge, evidence, rules, connected-system or runtime."""
 
     text: str
     layer: str | None = None
 
 
-class NewResultComment(Shape, frozen=True):
+class NewResultComment(Wire, frozen=True):
     """`automation` is needed only when several in the run have a case of that id."""
 
     case_id: str
@@ -34,7 +34,7 @@ class NewResultComment(Shape, frozen=True):
     automation: str | None = None
 
 
-class Comment(Shape, frozen=True):
+class Comment(Wire, frozen=True):
     """On a review, `automation` and `caseId` are null."""
 
     id: int

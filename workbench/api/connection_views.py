@@ -9,14 +9,14 @@ from rest_framework.views import APIView
 from workbench.api.authentication import actor_of
 from workbench.api.openapi import operation
 from workbench.api.project_views import Automation
-from workbench.api.wire import Shape, body_of
+from workbench.api.wire import Wire, body_of
 from workbench.apps.projects.queries import get_project
 from workbench.apps.projects.services.connect_assistant import connect_assistant
 from workbench.apps.runs.queries.standing import standing
 from workbench.apps.runs.services.check_connection import Checked, check_connection
 
 
-class ConnectionTest(Shape, frozen=True):
+class ConnectionTest(Wire, frozen=True):
     """With `settings`, as in project.yaml, and `secrets`, it tests one that is not saved."""
 
     connection: str
@@ -25,7 +25,7 @@ class ConnectionTest(Shape, frozen=True):
     secrets: dict[str, str] = {}
 
 
-class NewAssistant(Shape, frozen=True):
+class NewAssistant(Wire, frozen=True):
     """`settings` are those of its new connection, which is named after it by default."""
 
     name: str

@@ -11,9 +11,9 @@ from rest_framework.exceptions import APIException, NotAuthenticated
 from rest_framework.response import Response
 
 from workbench.apps.accounts.errors import Refusal
-from workbench.config import full_disk
 from workbench.core.language.codec import BadValue
 from workbench.core.model.problems import ProblemsError
+from workbench.infra import full_disk
 
 log = logging.getLogger(__name__)
 

@@ -9,14 +9,14 @@ from rest_framework.views import APIView
 from workbench.api.authentication import actor_of
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Shape, body_of
+from workbench.api.wire import Wire, body_of
 from workbench.apps.projects.evidence import EvidenceFile, EvidenceState, describe, list_evidence
 from workbench.apps.projects.queries import get_project
 from workbench.apps.projects.services.review_evidence import review_evidence
 from workbench.apps.projects.snapshots import newest_snapshot
 
 
-class Evidence(Shape, frozen=True):
+class Evidence(Wire, frozen=True):
     """`key` and `title` are null while the file has problems."""
 
     path: str
@@ -43,7 +43,7 @@ class Evidence(Shape, frozen=True):
         )
 
 
-class Review(Shape, frozen=True):
+class Review(Wire, frozen=True):
     """`digest` is the SHA-256 of the content that was reviewed, as the list gives it."""
 
     path: str

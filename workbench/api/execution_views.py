@@ -13,17 +13,23 @@ from rest_framework.views import APIView
 from workbench.api.authentication import actor_of, link_to
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, page_of
-from workbench.api.wire import Shape, body_of
+from workbench.api.wire import Wire, body_of, whole_number
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.fields import storable
 from workbench.apps.executions import models, queries
-from workbench.apps.executions.access import executable
+from workbench.apps.executions.impact import MOST, RECENT, Replay, impact
+from workbench.apps.executions.queries import executable
+from workbench.apps.executions.references import Referent
 from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.cancel_execution import cancel_execution
+from workbench.apps.executions.services.copy_case import copy_case
 from workbench.apps.executions.services.execute import execute
 from workbench.apps.executions.services.resume_execution import resume_execution
-from workbench.apps.projects.queries import get_automation, get_project
+from workbench.apps.projects.queries import get_automation, get_automation_by_id, get_project
 from workbench.apps.projects.snapshots import snapshot_of
+from workbench.core.formats.documents import case_document
+from workbench.core.testing.impact import Ending
+from workbench.core.yaml.writing import dump_yaml
 
 _KEY = OpenApiParameter(
     "Idempotency-Key", str, "header", description="A retry with it does no effect twice."
@@ -44,19 +50,19 @@ _OUTCOMES = {
 }
 
 
-class NewExecution(Shape, frozen=True):
+class NewExecution(Wire, frozen=True):
     environment: str
     context: dict[str, Any] = {}
 
 
-class StepAnswer(Shape, frozen=True):
+class StepAnswer(Wire, frozen=True):
     """`step` is that of the execution's `waiting`. The outputs are merged into the context."""
 
     step: int
     outputs: dict[str, Any] = {}
 
 
-class Output(Shape, frozen=True):
+class Output(Wire, frozen=True):
     type: str
     description: str
     required: bool
@@ -65,7 +71,7 @@ class Output(Shape, frozen=True):
     max: Any
 
 
-class HumanStep(Shape, frozen=True):
+class HumanStep(Wire, frozen=True):
     """If it declares `outputs`, an answer must keep to them. None counts after `expiresAt`."""
 
     step: int
@@ -87,7 +93,7 @@ class HumanStep(Shape, frozen=True):
         return cls(step.step, step.name, step.prompt, outputs or UNSET, execution.due_at or UNSET)
 
 
-class Execution(Shape, frozen=True):
+class Execution(Wire, frozen=True):
     """Unless the status is `completed`, the context is only as far as it got."""
 
     id: UUID
@@ -126,7 +132,7 @@ class Execution(Shape, frozen=True):
         )
 
 
-class ExecutionPage(Shape, frozen=True):
+class ExecutionPage(Wire, frozen=True):
     """`monthlyCount` is of this calendar month in UTC, whatever the filters."""
 
     results: list[Execution]
@@ -190,7 +196,7 @@ class ResumeView(APIView):
         return _outcome(request, resume_execution(actor, queries.get_execution(actor, id)))
 
 
-class CancelView(APIView):
+class CancelExecutionView(APIView):
     @operation("cancelExecution", Execution)
     def post(self, request: Request, id: str) -> Response:
         """End one that is waiting or stalled. What it has done stays done."""
@@ -203,3 +209,127 @@ def _outcome(request: Request, execution: models.Execution) -> Response:
     status = _HTTP_STATUS.get(execution.status, 500)
     location = link_to(request, f"/api/v1/executions/{execution.pk}")
     return Response(Execution.of(request, execution), status, headers={"Location": location})
+
+
+# Learning from what really happened: Impact, and a case copied from it.
+
+_LAST_REVISION = 2**31 - 1
+
+
+class ImpactCounts(Wire, frozen=True):
+    replayed: int
+    same: int
+    different: int
+    cannot_tell: int
+
+
+class ImpactOnOne(Wire, frozen=True):
+    id: str
+    url: str
+    environment: str
+    release: int
+    created_at: datetime
+    ending: Ending
+    reason: str | None
+    changes: list[dict[str, Any]]
+
+
+class ImpactReport(Wire, frozen=True):
+    """`total` counts every execution, and `executions` has the latest of them."""
+
+    revision: int
+    total: int
+    counts: ImpactCounts
+    executions: list[ImpactOnOne]
+
+
+class CopyRequest(Wire, frozen=True):
+    """`automation` names the assistant that a transcript's case is for."""
+
+    reference: str
+    suite: str = "saved"
+    case_id: str | None = None
+    automation: str | None = None
+    dry_run: bool = False
+
+
+class CopiedCase(Wire, frozen=True):
+    source: Referent
+    project: str
+    automation: str
+    case_id: str
+    path: str
+    revision: int | None
+    case: dict[str, Any]
+    yaml: str
+
+
+class ImpactView(APIView):
+    @operation(
+        "getImpact",
+        ImpactReport,
+        parameters=[
+            OpenApiParameter("revision", int, description="By default, the draft."),
+            OpenApiParameter("environment", str),
+            OpenApiParameter("limit", int, description=f"{RECENT} by default, {MOST} at most."),
+        ],
+    )
+    def get(self, request: Request, id: str) -> Response:
+        """Replay the latest live executions against the draft. Nothing real is called."""
+        actor, query = actor_of(request), request.query_params
+        automation = get_automation_by_id(actor, id)
+        given = query.get("revision")
+        revision = None if given is None else whole_number(given, "revision", 1, _LAST_REVISION)
+        limit = whole_number(query.get("limit", str(RECENT)), "limit", 1, MOST)
+        found = impact(actor, automation, revision, query.get("environment"), limit)
+        counts = ImpactCounts(
+            replayed=len(found.replays),
+            same=len(found.ending(Ending.SAME)),
+            different=len(found.ending(Ending.DIFFERENT)),
+            cannot_tell=len(found.ending(Ending.CANNOT_TELL)),
+        )
+        executions = [_on_one(request, each) for each in found.replays]
+        return Response(ImpactReport(found.revision, found.total, counts, executions))
+
+
+class CopiesView(APIView):
+    @operation("copyCase", CopiedCase, body=CopyRequest, status=201)
+    def post(self, request: Request, name: str) -> Response:
+        """Add a case from an execution, a transcript or a chat. `dryRun` only gives it, as 200."""
+        actor = actor_of(request)
+        project, body = get_project(actor, name), body_of(request, CopyRequest)
+        copy = copy_case(
+            actor,
+            project,
+            body.reference,
+            body.suite,
+            case_id=body.case_id,
+            assistant=body.automation,
+            dry_run=body.dry_run,
+        )
+        case, document = copy.copied.case, case_document(copy.copied.case)
+        answer = CopiedCase(
+            source=copy.copied.source,
+            project=project.name,
+            automation=case.automation,
+            case_id=case.case_id,
+            path=copy.path,
+            revision=copy.revision,
+            case=document,
+            yaml=dump_yaml(document),
+        )
+        return Response(answer, 200 if body.dry_run else 201)
+
+
+def _on_one(request: Request, replay: Replay) -> ImpactOnOne:
+    execution, replayed = replay.execution, replay.replayed
+    return ImpactOnOne(
+        id=str(execution.pk),
+        url=link_to(request, execution.path),
+        environment=execution.environment,
+        release=execution.release.number,
+        created_at=execution.created_at,
+        ending=replayed.ending,
+        reason=replayed.reason or None,
+        changes=[{"path": c.path, "before": c.before, "after": c.after} for c in replayed.changes],
+    )

@@ -9,18 +9,18 @@ from rest_framework.views import APIView
 
 from workbench.api.authentication import actor_of
 from workbench.api.openapi import operation
-from workbench.api.wire import Binary, Shape, WireFiles, body_of, files_from_wire, files_to_wire
+from workbench.api.wire import Binary, Wire, WireFiles, body_of, files_from_wire, files_to_wire
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.converting import check_upload
 from workbench.apps.projects.queries import get_project
 from workbench.apps.projects.services.import_sources import import_sources
 from workbench.core.importing import LeftOut
-from workbench.core.importing.effect import Effect
+from workbench.core.importing.records import FileEffect
 from workbench.core.model.problems import Problem
 
 
-class NewImport(Shape, frozen=True):
+class NewImport(Wire, frozen=True):
     """`automation` takes sheets of cases. With a dry run's `revision`, what it showed is saved."""
 
     files: WireFiles
@@ -30,15 +30,15 @@ class NewImport(Shape, frozen=True):
     revision: Annotated[int, Meta(ge=1, le=10**9)] | None = None
 
 
-class ImportedFile(Shape, frozen=True):
+class ImportedFile(Wire, frozen=True):
     """Only a dry run gives `content`."""
 
     path: str
-    change: Effect
+    change: FileEffect
     content: str | Binary | None
 
 
-class ImportReport(Shape, frozen=True):
+class ImportReport(Wire, frozen=True):
     revision: int
     written: bool
     made: tuple[str, ...]

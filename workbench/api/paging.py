@@ -6,7 +6,7 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
 from workbench.api.authentication import link_to
-from workbench.api.wire import Shape, whole_number
+from workbench.api.wire import Wire, whole_number
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ PAGING = [
 ]
 
 
-class Page(Shape, Generic[T], frozen=True):
+class Page(Wire, Generic[T], frozen=True):
     results: list[T]
     next: str | None
 

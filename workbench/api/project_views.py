@@ -12,7 +12,7 @@ from workbench.api.authentication import actor_of
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
 from workbench.api.wire import (
-    Shape,
+    Wire,
     WireFiles,
     body_of,
     files_from_wire,
@@ -21,26 +21,26 @@ from workbench.api.wire import (
 )
 from workbench.apps.projects import models, queries
 from workbench.apps.projects.services.create_project import create_project
-from workbench.apps.projects.services.replace_draft import replace_draft
+from workbench.apps.projects.services.edit_files import replace_draft
 from workbench.apps.projects.unaccepted import unaccepted_in
 from workbench.apps.runs.queries.cases import list_cases
-from workbench.apps.runs.queries.standing import Standing, State, standing, standings
+from workbench.apps.runs.queries.standing import DraftState, Standing, standing, standings
 from workbench.core.model.problems import Problem
 
 
-class Key(Shape, frozen=True):
+class Key(Wire, frozen=True):
     prefix: str
     access: str
     ai: bool
     automation: UUID | None
 
 
-class Identity(Shape, frozen=True):
+class Identity(Wire, frozen=True):
     user: str
     key: Key | None
 
 
-class Project(Shape, frozen=True):
+class Project(Wire, frozen=True):
     name: str
     revision: int
     created_at: datetime
@@ -51,7 +51,7 @@ class Project(Shape, frozen=True):
         return cls(row.name, row.revision, row.created_at, row.updated_at)
 
 
-class NewProject(Shape, frozen=True):
+class NewProject(Wire, frozen=True):
     """With neither `files` nor `example`, the project starts empty."""
 
     name: str
@@ -59,7 +59,7 @@ class NewProject(Shape, frozen=True):
     example: str | None = None
 
 
-class Draft(Shape, frozen=True):
+class Draft(Wire, frozen=True):
     """`unaccepted`: the paths that an AI changed and no person has accepted. A PUT ignores it."""
 
     revision: int
@@ -67,13 +67,13 @@ class Draft(Shape, frozen=True):
     unaccepted: list[str] = []
 
 
-class SavedDraft(Shape, frozen=True):
+class SavedDraft(Wire, frozen=True):
     revision: int
     changed: tuple[str, ...]
     problems: tuple[Problem, ...]
 
 
-class Automation(Shape, frozen=True):
+class Automation(Wire, frozen=True):
     id: UUID
     name: str
     kind: str
@@ -81,7 +81,7 @@ class Automation(Shape, frozen=True):
     description: str
     content_hash: str | None
     cases: int
-    state: State
+    state: DraftState
     problems: tuple[Problem, ...]
 
     @classmethod
@@ -100,7 +100,7 @@ class Automation(Shape, frozen=True):
         )
 
 
-class Case(Shape, frozen=True):
+class CaseSummary(Wire, frozen=True):
     """`verdict` is from the case's latest run, and `stale` if the content has changed since."""
 
     case_id: str
@@ -179,14 +179,14 @@ class AutomationView(APIView):
 
 
 class CasesView(APIView):
-    @operation("listCases", Page[Case], parameters=PAGING)
+    @operation("listCases", Page[CaseSummary], parameters=PAGING)
     def get(self, request: Request, id: str) -> Response:
         """The automation's cases, in the order of their files."""
         actor = actor_of(request)
         found = list_cases(actor, queries.get_automation_by_id(actor, id))
         rows, following = page_of(request, found)
         cases = [
-            Case(r.case_id, r.suite, r.tags, r.file, r.line, r.verdict, r.stale, r.scripted)
+            CaseSummary(r.case_id, r.suite, r.tags, r.file, r.line, r.verdict, r.stale, r.scripted)
             for r in rows
         ]
         return Response(Page(cases, following))

@@ -9,18 +9,18 @@ import msgspec
 from rest_framework.request import Request
 
 from workbench.api.authentication import link_to
-from workbench.api.wire import Shape
+from workbench.api.wire import Wire
 from workbench.apps.releases import models
 from workbench.apps.releases.gate import Gate as Decided
-from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.releases.reasons import Reason, ReasonCode
 from workbench.apps.releases.reviews import ReviewStanding, ReviewState
 
 # An unset variable in a script must not turn a pin into no pin.
 Given = Annotated[str, msgspec.Meta(min_length=1)]
 
 
-class GateReason(Shape, frozen=True):
-    code: Code
+class GateReason(Wire, frozen=True):
+    code: ReasonCode
     message: str
 
 
@@ -28,7 +28,7 @@ def reasons_of(reasons: Iterable[Reason]) -> list[GateReason]:
     return [GateReason(each.code, each.message) for each in reasons]
 
 
-class Gate(Shape, frozen=True):
+class Gate(Wire, frozen=True):
     """`seal` names the content and its connections. `published`: the draft is some version.
 
     `red` is what fails, where tests are not required. Publishing then takes `confirmRed`.
@@ -59,7 +59,7 @@ class Gate(Shape, frozen=True):
         )
 
 
-class SeenContent(Shape, frozen=True):
+class SeenContent(Wire, frozen=True):
     """With `contentHash`, or the gate's `seal` in its place, a draft that has moved is refused."""
 
     content_hash: Given | None = None
@@ -72,7 +72,7 @@ class NewVersion(SeenContent, frozen=True):
     confirm_red: bool = False
 
 
-class Version(Shape, frozen=True):
+class Version(Wire, frozen=True):
     """`red` is what was failing, if `redConfirmedBy` published it all the same."""
 
     number: int
@@ -100,7 +100,7 @@ class Version(Shape, frozen=True):
         )
 
 
-class Release(Shape, frozen=True):
+class Release(Wire, frozen=True):
     """`versions` has each automation's version number, and `red` names those published red."""
 
     number: int
@@ -127,7 +127,7 @@ class Release(Shape, frozen=True):
         )
 
 
-class Promotion(Shape, frozen=True):
+class Promotion(Wire, frozen=True):
     release: int
     environment: str
     rollback: bool
@@ -140,14 +140,14 @@ class Promotion(Shape, frozen=True):
         return cls(row.release.number, row.environment, row.is_rollback, by, row.created_at)
 
 
-class ReviewDecision(Shape, frozen=True):
+class ReviewDecision(Wire, frozen=True):
     reviewer: str
     approved: bool
     note: str
     decided_at: datetime
 
 
-class ChangeReview(Shape, frozen=True):
+class ChangeReview(Wire, frozen=True):
     """Of an automation's content, or of a release for an environment.
 
     `refusal` is why you cannot decide on it, and `reasons` what else keeps it from being approved.

@@ -7,26 +7,39 @@ from rest_framework.views import APIView
 from workbench.api.authentication import actor_of
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.release_shapes import Gate, Given, NewVersion, Promotion, Release, Version
-from workbench.api.wire import Shape, body_of, whole_number
+from workbench.api.release_shapes import (
+    ChangeReview,
+    Gate,
+    Given,
+    NewVersion,
+    Promotion,
+    Release,
+    SeenContent,
+    Version,
+)
+from workbench.api.wire import Wire, body_of, whole_number
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.queries import get_automation_by_id, get_project
 from workbench.apps.releases import models, queries
+from workbench.apps.releases.models import Review
+from workbench.apps.releases.reviews import get_review, review_standing
+from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_to_promote
 from workbench.apps.releases.services.await_verification import await_verification
+from workbench.apps.releases.services.decide import decide
 from workbench.apps.releases.services.make_release import make_release
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
 
 
-class NewRelease(Shape, frozen=True):
+class NewRelease(Wire, frozen=True):
     note: str = ""
 
 
-class Destination(Shape, frozen=True):
+class Destination(Wire, frozen=True):
     environment: Given
 
 
-class ServedEnvironment(Shape, frozen=True):
+class ServedEnvironment(Wire, frozen=True):
     """`release` is the number of the one that it serves."""
 
     name: str
@@ -114,3 +127,66 @@ class EnvironmentsView(APIView):
 def release_at(actor: Actor, name: str, number: str) -> models.Release:
     project = get_project(actor, name)
     return queries.get_release(actor, project, whole_number(number, "The release", 0, 10**18))
+
+
+# Asking for a review, of an automation's content or of a promotion, and deciding on it.
+
+
+class PromotionRequest(Wire, frozen=True):
+    environment: Given
+    note: str = ""
+
+
+class DecisionNote(Wire, frozen=True):
+    note: str = ""
+
+
+class ContentReviewsView(APIView):
+    @operation("askForReview", ChangeReview, body=SeenContent, status=201)
+    def post(self, request: Request, id: str) -> Response:
+        """Ask for a review of the draft as it is now. The same content has the same review."""
+        actor = actor_of(request)
+        automation, seen = get_automation_by_id(actor, id), body_of(request, SeenContent)
+        review = ask_for_review(actor, automation, seal=seen.content_hash, note=seen.note)
+        return _answer(request, review, 201)
+
+
+class PromotionReviewsView(APIView):
+    @operation("askToPromote", ChangeReview, body=PromotionRequest, status=201)
+    def post(self, request: Request, name: str, number: str) -> Response:
+        """Ask for a review of this release for an environment."""
+        actor = actor_of(request)
+        release, asked = release_at(actor, name, number), body_of(request, PromotionRequest)
+        return _answer(request, ask_to_promote(actor, release, asked.environment, asked.note), 201)
+
+
+class ReviewView(APIView):
+    @operation("getReview", ChangeReview)
+    def get(self, request: Request, id: str) -> Response:
+        """Where a review stands."""
+        return _answer(request, get_review(actor_of(request), id))
+
+
+class ApproveView(APIView):
+    @operation("approve", ChangeReview, body=DecisionNote)
+    def post(self, request: Request, id: str) -> Response:
+        """Approve; 403 for whoever wrote the change, and 409 while the rest of the gate is shut."""
+        return _decide(request, id, approved=True)
+
+
+class RejectView(APIView):
+    @operation("reject", ChangeReview, body=DecisionNote)
+    def post(self, request: Request, id: str) -> Response:
+        """Reject. Of each reviewer's decisions, the newest counts."""
+        return _decide(request, id, approved=False)
+
+
+def _decide(request: Request, review_id: str, *, approved: bool) -> Response:
+    actor = actor_of(request)
+    review = get_review(actor, review_id)
+    decide(actor, review, approved, body_of(request, DecisionNote).note)
+    return _answer(request, review)
+
+
+def _answer(request: Request, review: Review, status: int = 200) -> Response:
+    return Response(ChangeReview.of(request, review_standing(actor_of(request), review)), status)

@@ -7,7 +7,7 @@ from uuid import UUID
 from rest_framework.request import Request
 
 from workbench.api.authentication import link_to
-from workbench.api.wire import Shape
+from workbench.api.wire import Wire
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.services.run_release import run_released
@@ -18,7 +18,7 @@ from workbench.core.model.observation import Usage
 from workbench.core.model.results import RUN_FORMAT, Counts, RunReport, RunStatus
 
 
-class NewRun(Shape, frozen=True):
+class NewRun(Wire, frozen=True):
     """The filters and options of `casewright test`. One string means a list of one.
 
     With `released`, it runs the release that `environment` serves, and not the draft.
@@ -55,7 +55,7 @@ class NewRun(Shape, frozen=True):
         )
 
 
-class CaseResult(Shape, frozen=True):
+class CaseResult(Wire, frozen=True):
     """Only describes the core's report of a result, for the OpenAPI document."""
 
     automation: str
@@ -78,7 +78,7 @@ class CaseResult(Shape, frozen=True):
     earlier: list[dict[str, Any]] = []
 
 
-class Run(Shape, frozen=True, omit_defaults=True):
+class Run(Wire, frozen=True, omit_defaults=True):
     """`counts` are of the results so far, and `planned` is how many there are to be.
 
     A run with `identityUntil` has to be renewed by its starter before then. One with

@@ -1,9 +1,12 @@
 """Starting, reading and cancelling test runs."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
+from uuid import UUID
 
-from django.http import HttpResponseBase
+from asgiref.sync import sync_to_async
+from django.http import HttpResponseBase, StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter
 from msgspec.structs import replace
 from rest_framework.request import Request
@@ -16,13 +19,14 @@ from workbench.api.downloads import download, spooled
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
 from workbench.api.run_shapes import CaseResult, NewRun, Run
-from workbench.api.wire import Shape, body_of
-from workbench.apps.accounts.errors import Conflict, Invalid
+from workbench.api.wire import Wire, body_of, whole_number
+from workbench.apps.accounts.errors import Conflict, Invalid, Refusal
 from workbench.apps.accounts.fields import storable
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation_by_id, get_project
 from workbench.apps.releases.comments import comments_on_run
 from workbench.apps.runs.models import TestRun
+from workbench.apps.runs.queries.comparison import Shift, compare_runs
 from workbench.apps.runs.queries.report import (
     details_of,
     each_result,
@@ -30,14 +34,14 @@ from workbench.apps.runs.queries.report import (
     run_report,
     untested_in,
 )
-from workbench.apps.runs.queries.results import list_results, with_traces
+from workbench.apps.runs.queries.results import list_results, results_after, with_traces
 from workbench.apps.runs.queries.runs import get_run, list_runs
 from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.renew_identity import renew_identity
 from workbench.core.language.codec import to_json
 from workbench.core.model.results import Counts, RunStatus, Verdict
 from workbench.core.testing.junit import junit_blocks
-from workbench.core.testing.spool import Spool
+from workbench.core.testing.shelf import Spool
 
 _VERDICTS = [verdict.value for verdict in Verdict]
 _TRACE = OpenApiParameter("trace", bool, default=False, description="Also the long traces.")
@@ -103,7 +107,7 @@ class ResultsView(APIView):
         return Response(Page([each.report() for each in results], following))
 
 
-class CancelView(APIView):
+class CancelRunView(APIView):
     @operation("cancelRun", Run)
     def post(self, request: Request, id: str) -> Response:
         """Let the cases in progress finish, and skip the rest."""
@@ -111,7 +115,7 @@ class CancelView(APIView):
         return Response(Run.of(request, cancel_run(actor, get_run(actor, id))))
 
 
-class Renewal(Shape, frozen=True):
+class Renewal(Wire, frozen=True):
     renewed: bool
 
 
@@ -179,3 +183,133 @@ def _over(request: Request, run_id: str) -> TestRun:
     if run.is_active:
         raise Conflict("That run is still going. Ask again when it is over.", code="still-running")
     return run
+
+
+# One run against another.
+
+
+class CaseShift(Wire, frozen=True):
+    """A verdict is null where that run has no such case. `message` is the later run's."""
+
+    automation: str
+    case_id: str
+    before: Verdict | None
+    after: Verdict | None
+    message: str
+
+
+class RunsCompared(Wire, frozen=True):
+    """`before` is the run that started first. A flaky case flipped on the same content."""
+
+    before: UUID
+    after: UUID
+    url: str
+    newly_failing: list[CaseShift]
+    fixed: list[CaseShift]
+    flaky: list[CaseShift]
+    still_failing: list[CaseShift]
+    added: list[CaseShift]
+    removed: list[CaseShift]
+
+
+class ComparisonView(APIView):
+    @operation("compareRuns", RunsCompared, parameters=[OpenApiParameter("with", required=True)])
+    def get(self, request: Request, id: str) -> Response:
+        """Compare with the run whose id is `with`; 409 while either is still going."""
+        actor = actor_of(request)
+        run = get_run(actor, id)
+        if not (other := request.query_params.get("with")):
+            raise Invalid("Name the other run: add ?with= and its id.")
+        before, after = sorted((run, get_run(actor, other)), key=lambda each: each.created_at)
+        # Half a run would show nothing newly failing.
+        if before.is_active or after.is_active:
+            message = "One of these runs is still going. Ask again when it is over."
+            raise Conflict(message, code="still-running")
+        found = compare_runs(actor, before, after)
+        return Response(
+            RunsCompared(
+                before=before.pk,
+                after=after.pk,
+                url=link_to(request, f"{after.path}/compare?with={before.pk}"),
+                newly_failing=_listed(found.newly_failing),
+                fixed=_listed(found.fixed),
+                flaky=_listed(found.flaky),
+                still_failing=_listed(found.still_failing),
+                added=_listed(found.added),
+                removed=_listed(found.removed),
+            )
+        )
+
+
+def _listed(shifts: tuple[Shift, ...]) -> list[CaseShift]:
+    return [CaseShift(s.automation, s.case_id, s.before, s.after, s.message) for s in shifts]
+
+
+# A run as server-sent events. They are read from the database, so any of them can be resumed.
+
+_BATCH = 500
+_POLL_SECONDS = 0.1
+_POLLS_PER_KEEP_ALIVE = 100
+
+
+class EventsView(APIView):
+    @operation(
+        "followRun",
+        bytes,
+        media_type="text/event-stream",
+        parameters=[OpenApiParameter("Last-Event-ID", int, OpenApiParameter.HEADER)],
+    )
+    def get(self, request: Request, id: str) -> StreamingHttpResponse:
+        """`result` for each case, `progress` as the counts move, and `end` with the run."""
+        get_run(actor_of(request), id)
+        seen = whole_number(request.headers.get("Last-Event-ID") or "0", "Last-Event-ID", 0, 2**62)
+        return StreamingHttpResponse(
+            _Follower(request, id, seen).stream(),
+            content_type="text/event-stream",
+            headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
+        )
+
+
+class _Follower:
+    def __init__(self, request: Request, run_id: str, seen: int) -> None:
+        self._request, self._run_id, self._seen = request, run_id, seen
+        self._shown: Run | None = None
+        self._over = False
+
+    async def stream(self) -> AsyncIterator[bytes]:
+        quiet = 0
+        while not self._over:
+            try:
+                news = await sync_to_async(self._news)()
+            except Refusal:  # no longer a member
+                return
+            if news or quiet == _POLLS_PER_KEEP_ALIVE:
+                quiet = 0
+                yield news or b": still here\n\n"
+            else:
+                quiet += 1
+                await asyncio.sleep(_POLL_SECONDS)
+
+    def _news(self) -> bytes:
+        actor = actor_of(self._request)
+        # The run is read first: if it is over, every result is already there to be read.
+        run = get_run(actor, self._run_id)
+        rows = list(results_after(actor, run, self._seen)[:_BATCH])
+        events = [
+            b"id: %d\n" % row.pk + _event(b"result", result.report())
+            for row, result in zip(rows, details_of(actor, run, rows), strict=True)
+        ]
+        if rows:
+            self._seen = rows[-1].pk
+        state = Run.of(self._request, run)
+        self._over = not run.is_active and len(rows) < _BATCH
+        if self._over:
+            events.append(_event(b"end", state))
+        elif state != self._shown:
+            events.append(_event(b"progress", state))
+        self._shown = state
+        return b"".join(events)
+
+
+def _event(name: bytes, data: object) -> bytes:
+    return b"event: %s\ndata: %s\n\n" % (name, to_json(data))

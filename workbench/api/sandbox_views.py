@@ -8,17 +8,16 @@ from rest_framework.views import APIView
 
 from workbench.api.authentication import actor_of
 from workbench.api.openapi import operation
-from workbench.api.wire import Shape, body_of
+from workbench.api.wire import Wire, body_of
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.projects.queries import get_automation_by_id
 from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
 from workbench.apps.runs.services.save_as_test import save_as_test
-from workbench.apps.runs.services.vary_case import vary_case
-from workbench.apps.runs.services.what_if import what_if
+from workbench.apps.runs.services.what_if import vary_case, what_if
 from workbench.core.model.results import Verdict
 
 
-class Try(Shape, frozen=True):
+class Try(Wire, frozen=True):
     """As in a case. `message`, `actor` and `context` are short for those under `input`."""
 
     input: dict[str, Any] | None = None
@@ -35,7 +34,7 @@ class Try(Shape, frozen=True):
     pin_inputs: tuple[str, ...] = ()
 
 
-class Question(Shape, frozen=True):
+class Question(Wire, frozen=True):
     """`case` is a saved case's id, or a case written out. The rest is what to change in it."""
 
     case: str | dict[str, Any]
@@ -45,7 +44,7 @@ class Question(Shape, frozen=True):
     environment: str | None = None
 
 
-class Comparison(Shape, frozen=True):
+class Comparison(Wire, frozen=True):
     """Only describes the core's report of a comparison, for the OpenAPI document."""
 
     baseline: dict[str, Any] | None

@@ -13,7 +13,7 @@ from workbench.api.authentication import actor_of
 from workbench.api.chat_views import Chat
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Shape, body_of
+from workbench.api.wire import Wire, body_of
 from workbench.apps.projects.queries import get_project
 from workbench.apps.runs.queries.chats import turns_of
 from workbench.apps.suggestions import models
@@ -23,7 +23,7 @@ from workbench.apps.suggestions.services.suggest_test import suggest_test
 _MOST_RUNS = 20
 
 
-class NewSuggestion(Shape, frozen=True):
+class NewSuggestion(Wire, frozen=True):
     """`type` is `action-type` or `tool` (both mean an action), `ruleset` or `assistant`."""
 
     type: str
@@ -32,7 +32,7 @@ class NewSuggestion(Shape, frozen=True):
     reason: str = ""
 
 
-class Suggestion(Shape, frozen=True, omit_defaults=True):
+class Suggestion(Wire, frozen=True, omit_defaults=True):
     """`runs`, or an assistant's `chats`, is what a person made of it. Lists leave them out."""
 
     id: UUID

@@ -12,13 +12,13 @@ from rest_framework.views import APIView
 from workbench.api.authentication import actor_of
 from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Shape, WireFiles, body_of, files_from_wire
+from workbench.api.wire import Wire, WireFiles, body_of, files_from_wire
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import get_project
 from workbench.apps.transcripts import queries
-from workbench.apps.transcripts.filters import Filter, read_filter, read_moment
 from workbench.apps.transcripts.models import Pull
+from workbench.apps.transcripts.queries import Filter, read_filter, read_moment
 from workbench.apps.transcripts.services.delete_transcript import delete_transcript
 from workbench.apps.transcripts.services.import_transcripts import import_transcripts
 from workbench.apps.transcripts.services.pull_transcripts import pull_transcripts
@@ -39,13 +39,13 @@ FILTERS = [
 ]
 
 
-class TranscriptFiles(Shape, frozen=True):
+class TranscriptFiles(Wire, frozen=True):
     """Each file's name and content. Its format is told by the content."""
 
     files: WireFiles
 
 
-class NewTranscriptPull(Shape, frozen=True):
+class NewTranscriptPull(Wire, frozen=True):
     """Without `since`, a date or time, everything that is stored is fetched."""
 
     connection: str
@@ -53,12 +53,12 @@ class NewTranscriptPull(Shape, frozen=True):
     environment: str | None = None
 
 
-class ChosenTests(Shape, frozen=True):
+class ChosenTests(Wire, frozen=True):
     assistant: str
     case_ids: list[str]
 
 
-class TranscriptPull(Shape, frozen=True):
+class TranscriptPull(Wire, frozen=True):
     """`status` is queued, running, finished, error or interrupted. A problem's line is its row."""
 
     id: UUID

@@ -19,11 +19,11 @@ from workbench.core.language.codec import BadValue, from_json, to_json
 T = TypeVar("T")
 
 
-class Shape(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+class Wire(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     """A request or an answer. A misspelt field is refused, never ignored."""
 
 
-class Binary(Shape, frozen=True):
+class Binary(Wire, frozen=True):
     """A file that is not UTF-8."""
 
     base64: str

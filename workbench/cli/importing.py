@@ -36,10 +36,9 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Turn DMN models, sheets of cases, Copilot tests or an AI Fabrix folder into project files."""
-    from workbench.cli.import_sources import read_sources, tests_beside
-    from workbench.cli.import_writing import on_disk, write_all
+    from workbench.cli.import_files import on_disk, read_sources, tests_beside, write_all
     from workbench.core.importing import import_files
-    from workbench.core.importing.effect import Effect, effects
+    from workbench.core.importing.records import FileEffect, effects
 
     if into.exists() and not into.is_dir():
         fail(f"{into} is a file. Give --into the project's folder.", as_json)
@@ -48,10 +47,10 @@ def import_(
     sources = read_sources(paths, root)
     imported = import_files(sources, existing, automation or owner, root.resolve().name)
     changes = effects(imported.files, partial(on_disk, root))
-    conflicts = [] if force else [p for p in changes if changes[p] is Effect.REPLACED]
+    conflicts = [] if force else [p for p in changes if changes[p] is FileEffect.REPLACED]
     refused = bool(conflicts) or (bool(imported.problems) and not force)
     written = not (dry_run or refused)
-    to_write = {p: imported.files[p] for p in changes if changes[p] is not Effect.SAME}
+    to_write = {p: imported.files[p] for p in changes if changes[p] is not FileEffect.SAME}
     if written:
         write_all(root, to_write)
     beside, command = tests_beside(paths), _next_command(root, imported)

@@ -53,7 +53,7 @@ def generate(
 ) -> None:
     """Write the cases that the rules lack, with today's outcomes as their expectations."""
     from workbench.core.analysis import generating
-    from workbench.core.formats.writing import dump_yaml
+    from workbench.core.yaml.writing import dump_yaml
 
     target, now = open_target(path), datetime.now(UTC)
     with progress_bar(as_json) as progress:
@@ -86,7 +86,8 @@ def _rule_sets(target: Target) -> list[str]:
 
 
 def _write(target: Target, cases: Sequence["GeneratedCase"]) -> dict[str, int]:
-    from workbench.core.formats.writing import appended, dump_yaml
+    from workbench.core.formats.adding_cases import appended
+    from workbench.core.yaml.writing import dump_yaml
 
     written = {}
     for name, own in groupby(cases, lambda each: each.automation):

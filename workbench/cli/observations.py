@@ -2,11 +2,16 @@
 
 from workbench.cli.output import say
 from workbench.core.language.keys import flatten
+from workbench.core.language.logic import Explanation, Why
 from workbench.core.language.values import show
-from workbench.core.model.observation import Observation, State, Usage
-from workbench.core.model.trace import Outcome, RuleOutcome, Trace, Why
+from workbench.core.model.observation import Observation, RuleOutcome, State, Trace, Usage
 
-_MARKS = {Outcome.TRUE: "✓", Outcome.FALSE: "✗", Outcome.UNKNOWN: "?", Outcome.NOT_READ: "·"}
+_MARKS = {
+    Explanation.TRUE: "✓",
+    Explanation.FALSE: "✗",
+    Explanation.UNKNOWN: "?",
+    Explanation.NOT_READ: "·",
+}
 
 
 def print_observation(observed: Observation) -> None:

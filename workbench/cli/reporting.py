@@ -2,19 +2,75 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import typer
 
 from workbench.cli.observations import print_trace, print_turn, usage_text
 from workbench.cli.output import Exit, print_json, say, styled
-from workbench.cli.tally import Tally, was_dry
 from workbench.core.analysis.coverage import Coverage
 from workbench.core.language.values import show
 from workbench.core.model.cases import Case
-from workbench.core.model.results import CaseResult, Row, RowStatus, RunReport, RunStatus, Verdict
+from workbench.core.model.observation import Usage, total_usage
+from workbench.core.model.results import (
+    CaseResult,
+    Counts,
+    Row,
+    RowStatus,
+    RunReport,
+    RunStatus,
+    Verdict,
+)
 from workbench.core.testing.shelf import Shelf
+
+# What the terminal will say of a run, gathered without keeping its results.
+
+_MOST_SHOWN = 50
+
+
+class TerminalTally:
+    def __init__(self, verbose: bool) -> None:
+        self.verbose = verbose
+        self.scripted = self.dry = self.warned = self.notable = 0
+        self.automations: set[str] = set()
+        self.usage: Usage | None = None
+        self._verdicts: Counter[Verdict] = Counter()
+        self._kept = {verdict: Shelf[CaseResult]() for verdict in Verdict}
+
+    def add(self, result: CaseResult) -> None:
+        self._verdicts[result.verdict] += 1
+        self.scripted += result.scripted
+        self.dry += was_dry(result)
+        self.warned += bool(result.warnings)
+        self.automations.add(result.automation)
+        if result.usage:
+            self.usage = total_usage([self.usage, result.usage])
+        traced = result.observed is not None and result.observed.trace is not None
+        if self.verbose or traced or result.warnings or result.verdict is not Verdict.PASSED:
+            self.notable += 1
+            kept = self._kept[result.verdict]
+            if self.verbose or len(kept) < _MOST_SHOWN:
+                kept.add(result)
+
+    @property
+    def counts(self) -> Counts:
+        return Counts.of(self._verdicts.elements())
+
+    @property
+    def left_out(self) -> int:
+        return 0 if self.verbose else max(self.notable - _MOST_SHOWN, 0)
+
+    def shown(self) -> Iterator[CaseResult]:
+        """The worst first."""
+        return islice(chain(*self._kept.values()), self.notable - self.left_out)
+
+
+def was_dry(result: CaseResult) -> bool:
+    return result.observed is not None and result.observed.preview is not None
+
 
 _VERDICTS = {
     Verdict.PASSED: ("✓", "green"),
@@ -40,13 +96,13 @@ def exit_code(report: RunReport) -> Exit:
 
 
 def print_run(report: RunReport, root: Path, verbose: bool, again: Sequence[str] = ()) -> None:
-    tally = Tally(verbose)
+    tally = TerminalTally(verbose)
     for result in report.results:
         tally.add(result)
     print_tally(report, tally, root, again)
 
 
-def print_tally(report: RunReport, tally: Tally, root: Path, again: Sequence[str]) -> None:
+def print_tally(report: RunReport, tally: TerminalTally, root: Path, again: Sequence[str]) -> None:
     """`again` are the flags that running one of its cases again needs."""
     for result in tally.shown():
         _print_result(result, root, tally.verbose, again)

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.cli.output import Exit, print_blocks
-from workbench.cli.reporting import exit_code, print_coverage, print_tally
-from workbench.cli.tally import Tally
+from workbench.cli.reporting import TerminalTally, exit_code, print_coverage, print_tally
 from workbench.cli.target import Target
 from workbench.cli.writing import open_report
 from workbench.core.analysis.coverage import Coverage, CoverageFold, tool_coverage
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Request:
+class WantedOutputs:
     path: Path
     cases_root: Path | None
     selection: Selection
@@ -42,10 +41,12 @@ class Request:
 
 
 class Outputs:
-    def __init__(self, request: Request, target: Target) -> None:
+    def __init__(self, request: WantedOutputs, target: Target) -> None:
         self.request = request
         self.target = target
-        self.tally = Tally((request.verbose or request.options.trace) and not request.as_json)
+        self.tally = TerminalTally(
+            (request.verbose or request.options.trace) and not request.as_json
+        )
         self.reached = _Reached(target) if request.coverage else None
         self.junit = JunitWriter() if request.junit else None
         self.bundle = _bundle_writer(request, target) if request.bundle else None
@@ -116,7 +117,7 @@ class _Reached:
         return found
 
 
-def _bundle_writer(request: Request, target: Target) -> "BundleWriter":
+def _bundle_writer(request: WantedOutputs, target: Target) -> "BundleWriter":
     from workbench.cli.ignoring import Ignored
     from workbench.core.testing.bundle import BundleWriter
 

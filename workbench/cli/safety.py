@@ -11,9 +11,9 @@ import typer
 from workbench.cli.output import AsJson, Exit, print_json, say, styled
 from workbench.cli.progress import progress_bar
 from workbench.cli.target import EnvOption, PathArgument, open_target, refuse
-from workbench.core.formats.writing import dump_yaml
 from workbench.core.language.values import show
 from workbench.core.language.wording import count
+from workbench.core.yaml.writing import dump_yaml
 
 if TYPE_CHECKING:
     from workbench.core.analysis.reports import Safety, SafetyCheck

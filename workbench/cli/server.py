@@ -35,7 +35,7 @@ def serve(
     from django.db import Error as DatabaseError
 
     from workbench.config import serving
-    from workbench.config.data_folder import data_folder
+    from workbench.infra.data_folder import data_folder
 
     if faults := run_checks(tags=["casewright"]):
         fail(" ".join(f"{fault.msg} {fault.hint}" for fault in faults), as_json)
@@ -86,8 +86,8 @@ def _set_up_django(as_json: bool) -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
 
-    from workbench.config.data_folder import data_folder
     from workbench.config.startup import configure
+    from workbench.infra.data_folder import data_folder
 
     try:
         configure()

@@ -21,7 +21,7 @@ from workbench.core.formats.validation import checked_cases
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem, ProblemsError
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 
 PathArgument = Annotated[
     Path, typer.Argument(metavar="[PATH]", help="A project, an automation's folder or a case file.")
@@ -37,7 +37,7 @@ def refuse(message: str) -> NoReturn:
 class Target:
     root: Path
     files: dict[str, bytes]
-    project: Project
+    project: ParsedProject
     automation: str | None
     # What the path names: that automation, those in a kind's folder, or all.
     names: tuple[str, ...]
@@ -119,7 +119,7 @@ def stream_target(
 def _more_cases(
     root: Path,
     cases_root: Path,
-    project: Project,
+    project: ParsedProject,
     only: set[str] | None,
     taken: dict[tuple[str, str], str],
     problems: list[Problem],

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from workbench.cli.output import AsJson, Exit, fail
 from workbench.cli.progress import progress_bar
 from workbench.cli.reporting import list_cases
-from workbench.cli.run_outputs import Outputs, Request
+from workbench.cli.run_outputs import Outputs, WantedOutputs
 from workbench.cli.target import EnvOption, PathArgument, refuse, stream_target
 from workbench.cli.writing import forget_reports
-from workbench.core.formats.limits import MAX_REPEATS
+from workbench.core.limits import MAX_REPEATS
 from workbench.core.testing.conversations import with_predecessors
 from workbench.core.testing.runner import RunOptions, run_suite
 from workbench.core.testing.selection import SeenNames, Selection
@@ -87,7 +87,7 @@ def test(
             as_json=as_json,
         )
     options = RunOptions(env, repeat, fail_fast, concurrency, trace=debug)
-    request = Request(
+    request = WantedOutputs(
         path, cases_root, selection, options, only_list, coverage, junit, bundle, verbose, as_json
     )
     if watch:
@@ -97,7 +97,7 @@ def test(
     raise typer.Exit(_run(request))
 
 
-def _run(request: Request) -> Exit:
+def _run(request: WantedOutputs) -> Exit:
     if not request.only_list:
         forget_reports([request.junit, request.bundle])
     target, everything = stream_target(

@@ -14,7 +14,7 @@ from workbench.core.language.times import instant, parse_time
 from workbench.core.language.wording import count
 
 if TYPE_CHECKING:
-    from workbench.core.assistants.transcripts import Reading
+    from workbench.core.assistants.transcripts import TranscriptReading
 
 app = typer.Typer(help="Learn from real conversations.", no_args_is_help=True)
 Files = Annotated[
@@ -106,8 +106,7 @@ def to_tests(
     as_json: AsJson = False,
 ) -> None:
     """Print cases made from the conversations that went wrong."""
-    from workbench.cli.transcript_files import add_cases
-    from workbench.cli.transcript_reports import print_suggestions
+    from workbench.cli.transcript_reports import add_cases, print_suggestions
     from workbench.core.assistants.transcripts import suggest_cases
 
     reading = _read(files, keep_going, as_json)
@@ -138,7 +137,7 @@ def pull(
     as_json: AsJson = False,
 ) -> None:
     """Fetch Copilot Studio's stored transcripts through a dataverse connection."""
-    from workbench.cli.transcript_files import pull_rows
+    from workbench.cli.transcript_reports import pull_rows
 
     target = open_target(path)
     start = None
@@ -156,7 +155,7 @@ def pull(
     raise typer.Exit(Exit.GREEN if pulled.rows else Exit.NO_PROOF)
 
 
-def _read(paths: Sequence[Path], keep_going: bool, as_json: bool) -> "Reading":
+def _read(paths: Sequence[Path], keep_going: bool, as_json: bool) -> "TranscriptReading":
     from workbench.core.assistants.transcripts import MAX_TRANSCRIPT_BYTES, read_transcripts
 
     def load(path: Path) -> tuple[str, bytes]:
@@ -180,7 +179,7 @@ def _files_at(path: Path) -> list[Path]:
 
 
 def _finish(
-    document: dict[str, Any], reading: "Reading", has_result: bool, as_json: bool
+    document: dict[str, Any], reading: "TranscriptReading", has_result: bool, as_json: bool
 ) -> NoReturn:
     problems = reading.problems
     if as_json:

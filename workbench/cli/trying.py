@@ -10,10 +10,8 @@ import typer
 from workbench.cli.observations import print_observation, print_trace
 from workbench.cli.output import AsJson, Exit, print_json, say
 from workbench.cli.target import EnvOption, PathArgument, Target, open_target, refuse
+from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case
-from workbench.core.formats.nodes import parse_value
-from workbench.core.formats.vocabulary import Vocabulary
-from workbench.core.formats.writing import add_case
 from workbench.core.language.codec import from_json
 from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Value, ValueType, show
@@ -23,10 +21,12 @@ from workbench.core.model.channels import Channel
 from workbench.core.model.fields import field_at
 from workbench.core.model.observation import Observation
 from workbench.core.model.results import Verdict
+from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.testing import whatif
 from workbench.core.testing.capture import capture, default_picks
 from workbench.core.testing.capture_chat import capture_chat, default_chat_picks, saw_all_calls
 from workbench.core.testing.runner import RunOptions, run_case
+from workbench.core.yaml.nodes import parse_value
 
 AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="Run as of this date or time.")]
 SaveAs = Annotated[str | None, typer.Option(metavar="CASE", help="Save the run as a test.")]

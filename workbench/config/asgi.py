@@ -20,10 +20,9 @@ def _build() -> Any:
     from channels.auth import AuthMiddlewareStack
     from channels.routing import ProtocolTypeRouter, URLRouter
 
-    from workbench.config.origins import Receive, SameOrigin, Scope, Send
-    from workbench.config.proxies import behind_proxies
-    from workbench.config.request_log import logged
-    from workbench.config.turns import RefetchesTakeTurns
+    from workbench.config.middleware import RefetchesTakeTurns, logged
+    from workbench.infra.origins import Receive, SameOrigin, Scope, Send
+    from workbench.infra.proxies import behind_proxies
     from workbench.mcp.endpoint import PATHS, endpoint
     from workbench.web.once import finishing_writes
     from workbench.web.sockets import websocket_urlpatterns
@@ -38,8 +37,7 @@ def _build() -> Any:
     sockets = SameOrigin(AuthMiddlewareStack(URLRouter(websocket_urlpatterns)))
     served: Any = http
     if "daphne.server" in sys.modules:
-        from workbench.config.body_limit import limit_bodies
-        from workbench.config.draining import Draining
+        from workbench.config.middleware import Draining, limit_bodies
 
         limit_bodies()
         served = Draining(http)

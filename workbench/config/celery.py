@@ -1,10 +1,9 @@
-"""The Celery application: `celery -A workbench.config.celery worker`."""
-
-from celery import Celery
+"""What a worker is started with: `celery -A workbench.config.celery worker`."""
 
 from workbench.config.startup import configure
+from workbench.infra.task_queue import app
+
+__all__ = ["app"]
 
 configure()
-app = Celery("casewright")
-app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()

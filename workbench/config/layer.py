@@ -10,7 +10,7 @@ from django.conf import settings
 from redis import RedisError
 
 from workbench.apps.projects.events import Topic
-from workbench.config.bus import Event
+from workbench.infra.bus import Event
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,52 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.core.exceptions import ImproperlyConfigured
+
 import workbench
-from workbench.config import databases
-from workbench.config.data_folder import data_folder, stored_secret_key
-from workbench.config.variables import networks, whole_number
+from workbench.infra.data_folder import data_folder, stored_secret_key
+from workbench.infra.variables import networks, whole_number
+
+# Django's database settings, for SQLite in the data folder or for a PostgreSQL URL.
+
+
+def sqlite(folder: Path) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": folder / "casewright.sqlite3",
+        "OPTIONS": {
+            # A deferred transaction that later writes fails at once when another one is writing.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+
+
+def postgresql(url: str) -> dict[str, Any]:
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import conninfo_to_dict
+
+    fault = ImproperlyConfigured(
+        "DATABASE_URL must look like postgresql://user:password@host:5432/name. "
+        "Leave it unset to use SQLite."
+    )
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise fault
+    try:
+        parts = conninfo_to_dict(url)
+    except ProgrammingError:
+        raise fault from None
+    return {
+        "ENGINE": "django.db.backends.postgresql",
+        "NAME": parts.pop("dbname", ""),
+        "USER": parts.pop("user", ""),
+        "PASSWORD": parts.pop("password", ""),
+        "HOST": parts.pop("host", ""),
+        "PORT": parts.pop("port", ""),
+        "OPTIONS": parts,
+    }
+
 
 _package = Path(workbench.__file__).resolve().parent
 # A wheel carries templates and static files inside the package, a checkout beside it.
@@ -30,7 +72,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _public.scheme == "https" else 0
 TRUSTED_PROXIES = networks("CASEWRIGHT_TRUSTED_PROXIES")
 SILENCED_SYSTEM_CHECKS = [
-    "security.W008",  # config/proxies.py redirects to https, since Django's way can loop
+    "security.W008",  # infra/proxies.py redirects to https, since Django's way can loop
     "security.W005",  # HSTS for subdomains, and
     "security.W021",  # its preloading, are for the domain's owner to decide
 ]
@@ -71,13 +113,13 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "workbench.web.middleware.ContentSecurityPolicy",
-    "workbench.config.health.HealthFirst",
+    "workbench.config.endpoints.HealthFirst",
     "workbench.web.once.WriteOnce",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "workbench.config.request_log.SessionUser",
+    "workbench.config.middleware.SessionUser",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -106,11 +148,7 @@ STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 
 _database_url = os.environ.get("DATABASE_URL")
-DATABASES = {
-    "default": (
-        databases.postgresql(_database_url) if _database_url else databases.sqlite(data_folder())
-    )
-}
+DATABASES = {"default": (postgresql(_database_url) if _database_url else sqlite(data_folder()))}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "accounts.User"
@@ -199,10 +237,10 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "line": {
-            "class": "workbench.config.logs.MaskingFormatter",
+            "class": "workbench.infra.logs.MaskingFormatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         },
-        "json": {"class": "workbench.config.logs.JsonFormatter"},
+        "json": {"class": "workbench.infra.logs.JsonFormatter"},
     },
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "json" if _logs_json else "line"}

@@ -2,7 +2,7 @@
 
 import os
 
-from workbench.config.data_folder import prepare_data_folder
+from workbench.infra.data_folder import prepare_data_folder
 
 
 def configure() -> None:

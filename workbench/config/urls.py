@@ -1,7 +1,6 @@
 from django.urls import include, path
 
-from workbench.config.health import healthz
-from workbench.config.jwks import jwks
+from workbench.config.endpoints import healthz, jwks
 from workbench.web.once import what_happened
 
 urlpatterns = [

@@ -19,8 +19,8 @@ from celery.signals import worker_ready
 from django.conf import settings
 from django.db import connections
 
-from workbench.config import bus, full_disk
 from workbench.config.celery import app
+from workbench.infra import bus, full_disk
 
 log = logging.getLogger(__name__)
 

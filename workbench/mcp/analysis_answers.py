@@ -5,20 +5,20 @@ from workbench.core.analysis.reports import CheckStatus, Mutation, Safety, Verif
 from workbench.core.language.codec import to_data
 from workbench.core.language.wording import count
 from workbench.mcp.run_answers import as_text
-from workbench.mcp.tool import Answer, listing
+from workbench.mcp.tool import ToolAnswer, listing
 
 
-def of_analysis(analysis: Analysis) -> Answer:
+def of_analysis(analysis: Analysis) -> ToolAnswer:
     about, report = {"id": str(analysis.pk), "status": str(analysis.status)}, analysis.report
     if analysis.is_active:
         text = f"It is still {analysis.status}. Call get_run with the id {analysis.pk} to wait."
-        return Answer(text, about | {"done": analysis.done, "total": analysis.total})
+        return ToolAnswer(text, about | {"done": analysis.done, "total": analysis.total})
     if report is None:
         why = {"code": "not-decided", "message": analysis.message}
-        return Answer(analysis.message, about | why, is_error=True)
+        return ToolAnswer(analysis.message, about | why, is_error=True)
     data = {"cases": to_data(report)} if isinstance(report, list) else to_data(report)
     stale = "The item has changed since, so this may no longer be true.\n" * analysis.is_stale
-    return Answer(stale + _told(analysis, report), about | {"stale": analysis.is_stale} | data)
+    return ToolAnswer(stale + _told(analysis, report), about | {"stale": analysis.is_stale} | data)
 
 
 def _told(analysis: Analysis, report: Report) -> str:

@@ -7,26 +7,18 @@ import msgspec
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, Refusal
 from workbench.apps.projects.errors import EditConflict
-from workbench.config import full_disk
 from workbench.core.language.codec import BadValue
 from workbench.core.language.wording import suggest
 from workbench.core.model.problems import ProblemsError
-from workbench.mcp.tool import Answer, Caller, Tool, listing
-from workbench.mcp.tools import (
-    analysing,
-    assistants,
-    editing,
-    reading,
-    suggesting,
-    testing,
-    transcripts,
-)
+from workbench.infra import full_disk
+from workbench.mcp.tool import Caller, Tool, ToolAnswer, listing
+from workbench.mcp.tools import analysing, assistants, editing, reading, testing, transcripts
 
 log = logging.getLogger(__name__)
 
 TOOLS = {
     each.name: each
-    for family in (reading, editing, testing, analysing, assistants, suggesting, transcripts)
+    for family in (reading, editing, testing, analysing, assistants, testing, transcripts)
     for each in vars(family).values()
     if isinstance(each, Tool)
 }
@@ -59,7 +51,7 @@ def offered(actor: Actor) -> list[Tool]:
     return [each for each in TOOLS.values() if each.right in _as_ai(actor).ceiling]
 
 
-def call(actor: Actor, name: str, arguments: object, site: str = "") -> Answer:
+def call(actor: Actor, name: str, arguments: object, site: str = "") -> ToolAnswer:
     """Whatever goes wrong comes back as an answer that the agent can act on."""
     actor = _as_ai(actor)
     try:
@@ -87,8 +79,8 @@ def call(actor: Actor, name: str, arguments: object, site: str = "") -> Answer:
         return failure("server-error", "The server met a fault. Its log has the details.")
 
 
-def failure(code: str, message: str, **details: object) -> Answer:
-    return Answer(message, {"code": code, "message": message, **details}, is_error=True)
+def failure(code: str, message: str, **details: object) -> ToolAnswer:
+    return ToolAnswer(message, {"code": code, "message": message, **details}, is_error=True)
 
 
 def _as_ai(actor: Actor) -> Actor:

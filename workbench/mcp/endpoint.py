@@ -11,10 +11,9 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
 
-from workbench.apps.accounts.headers import key_in
-from workbench.apps.accounts.services.keys import recognise_key
-from workbench.config.origins import Receive, Scope, Send, is_ours
+from workbench.apps.accounts.services.keys import key_in, recognise_key
 from workbench.core.language.codec import to_json
+from workbench.infra.origins import Receive, Scope, Send, is_ours
 
 PATHS = ("/mcp", "/mcp/")
 

@@ -20,7 +20,7 @@ from starlette.types import Message, Receive, Scope, Send
 from workbench.apps.accounts.actor import Actor
 from workbench.core.language.codec import BadValue, from_json, to_json
 from workbench.mcp import catalogue
-from workbench.mcp.tool import Answer, Effect, Tool
+from workbench.mcp.tool import Tool, ToolAnswer, ToolEffect
 
 _VERSION = version("casewright")
 
@@ -28,10 +28,10 @@ _VERSION = version("casewright")
 def _described(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(
         title=tool.title,
-        read_only_hint=tool.effect is Effect.NOTHING,
-        destructive_hint=tool.effect in (Effect.REPLACES, Effect.REACHES_OUT),
-        idempotent_hint=tool.effect in (Effect.NOTHING, Effect.REPLACES),
-        open_world_hint=tool.effect is Effect.REACHES_OUT,
+        read_only_hint=tool.effect is ToolEffect.NOTHING,
+        destructive_hint=tool.effect in (ToolEffect.REPLACES, ToolEffect.REACHES_OUT),
+        idempotent_hint=tool.effect in (ToolEffect.NOTHING, ToolEffect.REPLACES),
+        open_world_hint=tool.effect is ToolEffect.REACHES_OUT,
     )
     return types.Tool(
         name=tool.name,
@@ -48,7 +48,7 @@ _DESCRIBED = {name: _described(tool) for name, tool in catalogue.TOOLS.items()}
 class Exchange:
     def __init__(self, actor: Actor, site: str) -> None:
         self._actor, self._site = actor, site
-        self._answer: Answer | None = None
+        self._answer: ToolAnswer | None = None
 
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         server = Server(
@@ -92,12 +92,12 @@ class Exchange:
     ) -> types.CallToolResult:
         assert context.request is not None
         body = await context.request.body()
-        answer: Answer = await database_sync_to_async(self._call)(params.name, body)
+        answer: ToolAnswer = await database_sync_to_async(self._call)(params.name, body)
         self._answer = answer
         text = types.TextContent(type="text", text=answer.text)
         return types.CallToolResult(content=[text], is_error=answer.is_error)
 
-    def _call(self, name: str, body: bytes) -> Answer:
+    def _call(self, name: str, body: bytes) -> ToolAnswer:
         try:
             arguments = from_json(body)["params"].get("arguments") or {}
         except BadValue as error:

@@ -2,20 +2,76 @@
 
 from typing import Any
 
-from workbench.apps.runs.models import WORST_FIRST, ActionRun, TestRun
-from workbench.apps.runs.queries.chats import turns_of
+from workbench.apps.runs.models import WORST_FIRST, ActionRun, Chat, TestRun
+from workbench.apps.runs.queries.chats import TakenTurn, turns_of
 from workbench.apps.runs.queries.report import details_of, untested_in
 from workbench.apps.runs.queries.results import list_results, with_traces
-from workbench.apps.runs.queries.waiting import wait_for
+from workbench.apps.runs.queries.runs import wait_for
 from workbench.apps.runs.services.renew_identity import renew_identity
 from workbench.apps.suggestions.models import Suggestion
 from workbench.apps.suggestions.queries import chats_of, runs_of
+from workbench.core.expectations.calls import called
 from workbench.core.language.codec import to_json
 from workbench.core.model.definitions import Kind
+from workbench.core.model.observation import Blind, How, Observation, RuleOutcome, RuleTrace
 from workbench.core.model.results import CaseResult, RowStatus, RunStatus, Verdict
-from workbench.core.model.trace import RuleOutcome, RuleTrace
-from workbench.mcp.chat_answers import about_turn, seen_in, turn_text, uses_line
-from workbench.mcp.tool import Answer, Caller, listing
+from workbench.mcp.tool import Caller, ToolAnswer, listing
+
+# What an agent is told about what an assistant did.
+
+
+def seen_in(observed: Observation) -> dict[str, Any]:
+    """What the assistant said nothing of is null, since an empty list would claim too much."""
+    used = {
+        Blind.TOOLS: called(observed),
+        Blind.TOPICS: observed.topics,
+        Blind.CITATIONS: observed.citations,
+    }
+    return {
+        "lifecycleState": observed.lifecycle_state,
+        "reply": observed.reply,
+        **{what.value: None if what in observed.unjudged else list(used[what]) for what in used},
+        "blocked": [call.name for call in observed.calls if call.how is How.BLOCKED],
+        "calls": observed.field("calls"),
+        "waiting": observed.waiting,
+        "errors": observed.errors,
+        "scripted": observed.scripted,
+        "usage": observed.usage,
+    }
+
+
+def uses_line(seen: dict[str, Any]) -> str:
+    def names(found: list[str] | None) -> str:
+        return "not reported" if found is None else ", ".join(found) or "none"
+
+    kinds = [*(what.value for what in Blind), *(["blocked"] if seen["blocked"] else [])]
+    script = " Scripted: no model was asked." if seen["scripted"] else ""
+    return "; ".join(f"{kind}: {names(seen[kind])}" for kind in kinds) + f".{script}"
+
+
+def about_turn(chat: Chat, turn: TakenTurn) -> dict[str, Any]:
+    return {
+        "chat": chat.pk,
+        "turn": turn.number,
+        "message": turn.step.input.message,
+        "error": turn.error or None,
+        "observed": seen_in(turn.observed) if turn.observed else None,
+    }
+
+
+def turn_text(turn: TakenTurn) -> str:
+    observed = turn.observed
+    if turn.error or observed is None:
+        return f"That turn could not run: {turn.error}"
+    lines = [
+        f"Reply: {observed.reply}" if observed.reply else "No reply.",
+        f"The turn ended in {observed.lifecycle_state}. {uses_line(seen_in(observed))}",
+        *observed.errors,
+    ]
+    if observed.waiting:
+        lines.append(f"It waits on {observed.waiting.key}: {observed.waiting.prompt}")
+    return "\n".join(lines)
+
 
 _MOST_FAILURES = 50
 _MOST_TRACED, _LONGEST_TRACE = 10, 250
@@ -25,7 +81,7 @@ _MOST_CHARACTERS = 2000
 _NOT_PASSED = [verdict for verdict in WORST_FIRST if verdict is not Verdict.PASSED]
 
 
-def of_suite(caller: Caller, run: TestRun) -> Answer:
+def of_suite(caller: Caller, run: TestRun) -> ToolAnswer:
     # An agent that still asks about its run is still there.
     renew_identity(caller.actor, run)
     rows = list_results(caller.actor, run, _NOT_PASSED).select_related("detail")
@@ -67,7 +123,7 @@ def of_suite(caller: Caller, run: TestRun) -> Answer:
         lines = (f"{c['caseId']}: {uses_line(c['observed'])}" for c in cases if c["observed"])
         heading = f"Observed ({run.scripted} scripted, {run.flaky} flaky):"
         more += listing(heading, lines) + "\n" if cases else ""
-    return Answer(f"{text}\n{more}Run {run.pk}: {url}", data)
+    return ToolAnswer(f"{text}\n{more}Run {run.pk}: {url}", data)
 
 
 def _failure(run: TestRun, result: CaseResult, position: int) -> dict[str, Any]:
@@ -148,13 +204,13 @@ def about_suggestion(caller: Caller, suggestion: Suggestion) -> dict[str, Any]:
     }
 
 
-def of_suggestion(caller: Caller, suggestion: Suggestion, wait: int) -> Answer:
+def of_suggestion(caller: Caller, suggestion: Suggestion, wait: int) -> ToolAnswer:
     if chat := chats_of(caller.actor, suggestion).first():
         turns = turns_of(caller.actor, chat)
         lines = (f"User: {turn.step.input.message}\n{turn_text(turn)}" for turn in turns)
         text = "\n\n".join([f"{chat.started_by.username} opened a chat with it.", *lines])
         said = {"runs": [], "turns": [about_turn(chat, turn) for turn in turns]}
-        return Answer(text, about_suggestion(caller, suggestion) | said)
+        return ToolAnswer(text, about_suggestion(caller, suggestion) | said)
     runs = list(runs_of(caller.actor, suggestion)[:_MOST_TRIES])
     if runs:
         wait_for(runs[0], wait)
@@ -165,10 +221,12 @@ def of_suggestion(caller: Caller, suggestion: Suggestion, wait: int) -> Answer:
         text = "The user dismissed this suggestion, and nothing ran."
     else:
         text = "Nobody has run this yet. Ask the user to press Run… in the Test output strip."
-    return Answer(text, about_suggestion(caller, suggestion) | {"runs": [t.data for t in tries]})
+    return ToolAnswer(
+        text, about_suggestion(caller, suggestion) | {"runs": [t.data for t in tries]}
+    )
 
 
-def of_try(run: ActionRun) -> Answer:
+def of_try(run: ActionRun) -> ToolAnswer:
     """A person's one run of an action, or of a rule set in the sandbox."""
     observed = run.observed
     how = "a dry run of" if run.dry else "a run of"
@@ -208,7 +266,7 @@ def of_try(run: ActionRun) -> Answer:
         lines.append(
             f"{run.automation.name} has changed since, so this says nothing of it as it is."
         )
-    return Answer("\n".join(lines), data)
+    return ToolAnswer("\n".join(lines), data)
 
 
 def _outcome(run: ActionRun) -> str:

@@ -28,7 +28,7 @@ class Arguments(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fiel
 A = TypeVar("A", bound=Arguments)
 
 
-class Effect(Enum):
+class ToolEffect(Enum):
     """What a call leaves behind, which is what a client's approval prompts go by."""
 
     NOTHING = "nothing"
@@ -43,7 +43,7 @@ class Caller(msgspec.Struct, frozen=True):
     site: str
 
 
-class Answer(msgspec.Struct, frozen=True):
+class ToolAnswer(msgspec.Struct, frozen=True):
     text: str
     data: dict[str, Any]
     is_error: bool = False
@@ -52,9 +52,9 @@ class Answer(msgspec.Struct, frozen=True):
 class Tool(msgspec.Struct, frozen=True):
     title: str
     right: Right
-    effect: Effect
+    effect: ToolEffect
     shape: type[Arguments]
-    work: Callable[[Caller, Any], Answer]
+    work: Callable[[Caller, Any], ToolAnswer]
 
     @property
     def name(self) -> str:
@@ -85,8 +85,8 @@ class Tool(msgspec.Struct, frozen=True):
 
 
 def tool(
-    title: str, right: Right, effect: Effect = Effect.NOTHING
-) -> Callable[[Callable[[Caller, A], Answer]], Tool]:
+    title: str, right: Right, effect: ToolEffect = ToolEffect.NOTHING
+) -> Callable[[Callable[[Caller, A], ToolAnswer]], Tool]:
     """`right` decides which keys are offered the tool. The services decide each call."""
     return lambda work: Tool(title, right, effect, get_type_hints(work)["given"], work)
 

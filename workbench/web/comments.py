@@ -13,9 +13,8 @@ from django.views.decorators.http import require_POST
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Project
-from workbench.apps.releases.comments import comments_on_review, comments_on_run
+from workbench.apps.releases.comments import MAX_NOTE, comments_on_review, comments_on_run
 from workbench.apps.releases.models import Comment, Layer, Review
-from workbench.apps.releases.notes import MAX_NOTE
 from workbench.apps.releases.reviews import get_review
 from workbench.apps.releases.services.add_comment import add_comment
 from workbench.apps.runs.models import TestRun

@@ -7,8 +7,7 @@ import msgspec
 from workbench.core.language.codec import to_json
 from workbench.core.language.values import Value, as_text, show
 from workbench.core.model.channels import UNSHOWN, Channel, Extent
-from workbench.core.model.conversation import Event, EventKind
-from workbench.core.model.observation import Call, How, Observation
+from workbench.core.model.observation import Call, Event, EventKind, How, Observation
 from workbench.core.model.results import Row
 
 _CALLS = (EventKind.CALL, EventKind.BLOCKED)
@@ -46,7 +45,7 @@ class Happening(msgspec.Struct, frozen=True):
         return show(data, 600)
 
 
-class Turn(msgspec.Struct, frozen=True):
+class ShownTurn(msgspec.Struct, frozen=True):
     observed: Observation
     happenings: list[Happening]
     rows: list[tuple[int, Row]]
@@ -85,9 +84,9 @@ class Turn(msgspec.Struct, frozen=True):
 
 def turns_of(
     observations: Sequence[Observation], rows: Sequence[tuple[int, Row]] = ()
-) -> list[Turn]:
+) -> list[ShownTurn]:
     return [
-        Turn(observed, _happenings(observed), [pair for pair in rows if pair[1].step == at])
+        ShownTurn(observed, _happenings(observed), [pair for pair in rows if pair[1].step == at])
         for at, observed in enumerate(observations)
     ]
 

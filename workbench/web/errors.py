@@ -5,7 +5,7 @@ import sys
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
-from workbench.config import full_disk
+from workbench.infra import full_disk
 
 
 def refusal(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:

@@ -11,8 +11,7 @@ from workbench.core.language.keys import overlap
 from workbench.core.language.times import wall_clock
 from workbench.core.language.values import Value, same, show
 from workbench.core.model.cases import Mock
-from workbench.core.model.observation import Observation
-from workbench.core.model.trace import RuleOutcome
+from workbench.core.model.observation import Observation, RuleOutcome
 from workbench.core.testing.impact import PEOPLE, Replayed
 from workbench.core.testing.whatif import Comparison
 

@@ -13,16 +13,16 @@ KINDS = {
 }
 
 
-class Group(msgspec.Struct, frozen=True):
+class KindGroup(msgspec.Struct, frozen=True):
     kind: str
     title: str
     icon: str
     standings: list[Standing]
 
 
-def by_kind(standings: Sequence[Standing], even_empty: Sequence[str] = ()) -> list[Group]:
+def by_kind(standings: Sequence[Standing], even_empty: Sequence[str] = ()) -> list[KindGroup]:
     groups = (
-        Group(kind, title, icon, [each for each in standings if each.automation.kind == kind])
+        KindGroup(kind, title, icon, [each for each in standings if each.automation.kind == kind])
         for kind, (title, icon) in KINDS.items()
     )
     return [group for group in groups if group.standings or group.kind in even_empty]

@@ -1,5 +1,6 @@
 """The first page: a person's projects, the way into the example, and new projects."""
 
+import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -8,11 +9,15 @@ from django.views.decorators.http import require_GET, require_http_methods
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.accounts.rights import Right
+from workbench.apps.executions.queries import WaitingStep, waiting_for
 from workbench.apps.projects.access import rights_in
+from workbench.apps.projects.evidence import Candidate, candidates_for
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import list_automations, list_projects
 from workbench.apps.projects.services.create_project import create_project
 from workbench.apps.projects.services.first_start import EXAMPLE
+from workbench.apps.releases.models import Review
+from workbench.apps.releases.reviews import ReviewerAnswer, answers_to, awaiting
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.core.formats.examples import example_names
 from workbench.web.access import actor_of, page
@@ -59,3 +64,37 @@ def _tour(actor: Actor, projects: list[Project]) -> Automation | None:
     if list_runs(actor, example).exists():
         return None
     return next((a for a in list_automations(actor, example) if a.name == TOUR_RULESET), None)
+
+
+# What awaits a person, over all their projects.
+
+SHOWN_OF_EACH = 50
+
+
+class Inbox(msgspec.Struct, frozen=True):
+    reviews: list[Review]
+    steps: list[WaitingStep]
+    evidence: list[Candidate]
+    answers: list[ReviewerAnswer]
+
+    @classmethod
+    def of(cls, actor: Actor) -> "Inbox":
+        return cls(awaiting(actor), waiting_for(actor), candidates_for(actor), answers_to(actor))
+
+    @property
+    def count(self) -> int:
+        return len(self.reviews) + len(self.steps) + len(self.evidence) + len(self.answers)
+
+
+@page
+@require_GET
+def inbox(request: HttpRequest) -> HttpResponse:
+    context = {"inbox": Inbox.of(actor_of(request)), "shown": SHOWN_OF_EACH}
+    return render(request, "inbox/page.html", context)
+
+
+@page
+@require_GET
+def count(request: HttpRequest) -> HttpResponse:
+    """The header asks for it once the page is drawn, so that no page waits for it."""
+    return render(request, "inbox/count.html", {"count": Inbox.of(actor_of(request)).count})

@@ -19,7 +19,7 @@ from django.views.decorators.http import require_POST
 
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.operations.receipts import Missing, Write
-from workbench.config.origins import Application, Receive, Scope, Send
+from workbench.infra.origins import Application, Receive, Scope, Send
 from workbench.web.access import page
 from workbench.web.errors import refusal
 

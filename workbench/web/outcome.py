@@ -5,15 +5,23 @@ from datetime import datetime
 import msgspec
 
 from workbench.core.language.keys import overlap
+from workbench.core.language.logic import Explanation, Why
 from workbench.core.language.times import wall_clock
 from workbench.core.language.values import Value, flatten, show
 from workbench.core.model.definitions import Assistant
-from workbench.core.model.observation import AiAnswer, Call, Entry, How, Observation
-from workbench.core.model.project import Project
+from workbench.core.model.observation import (
+    AiAnswer,
+    Call,
+    Entry,
+    How,
+    Observation,
+    RuleOutcome,
+    RuleTrace,
+)
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Row, RowStatus
-from workbench.core.model.trace import Outcome, RuleOutcome, RuleTrace, Why
 from workbench.core.testing.replay import explain
-from workbench.web.conversation import Turn, turns_of
+from workbench.web.conversation import ShownTurn, turns_of
 
 ROW_ORDER = (RowStatus.FAIL, RowStatus.WARN, RowStatus.SKIP, RowStatus.PASS, RowStatus.NOTES)
 # A table can have thousands of rows, and a loop a thousand firings.
@@ -92,7 +100,7 @@ class Presented(msgspec.Struct, frozen=True):
     outputs: list[KeyValue] = []
     live_answers: int = 0
     of_assistant: bool = False
-    turns: list[Turn] = []
+    turns: list[ShownTurn] = []
 
     @property
     def warnings(self) -> list[str]:
@@ -103,7 +111,7 @@ class Presented(msgspec.Struct, frozen=True):
         return list(dict.fromkeys([*seen, *self.result.warnings]))
 
 
-def present(project: Project, result: CaseResult) -> Presented:
+def present(project: ParsedProject, result: CaseResult) -> Presented:
     rows = sorted(enumerate(result.rows), key=lambda pair: ROW_ORDER.index(pair[1].status))
     observed = result.observed
     observations = _observations(result)
@@ -162,7 +170,7 @@ def _exchange(entry: Entry) -> Exchange:
     return Exchange("user", entry.name, entry.prompt, answer, None, entry.how)
 
 
-def _step(project: Project, automation: str, observed: Observation) -> StepTrace:
+def _step(project: ParsedProject, automation: str, observed: Observation) -> StepTrace:
     trace = explain(project, automation, observed) if observed.trace is None else observed.trace
     room = {True: SHOWN_OF_EACH, False: SHOWN_OF_EACH}
     firings = []
@@ -192,6 +200,6 @@ def _reason(trace: RuleTrace) -> str:
 
 
 def _deciding(why: Why) -> dict[str, Value]:
-    read = [part for part in why.parts if part.outcome is not Outcome.NOT_READ]
+    read = [part for part in why.parts if part.outcome is not Explanation.NOT_READ]
     deciding = [part for part in read if part.outcome is why.outcome] or read
     return why.values | {key: value for part in deciding for key, value in _deciding(part).items()}

@@ -14,7 +14,7 @@ from workbench.apps.projects import models
 from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.queries import get_automation, get_project, open_draft
 from workbench.core.model.definitions import Action, Assistant, RuleSet
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.web.access import actor_of
 
 
@@ -22,7 +22,7 @@ class Place(msgspec.Struct, frozen=True):
     actor: Actor
     project: models.Project
     automation: models.Automation
-    loaded: Project
+    loaded: ParsedProject
     files: Mapping[str, bytes]
     revision: int
     rights: frozenset[Right]

@@ -14,22 +14,20 @@ from django.views.decorators.http import require_GET, require_POST
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
-from workbench.apps.projects.presence import has_any
 from workbench.apps.projects.queries import get_automation, get_project
 from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.projects.sql import has_any
 from workbench.apps.releases.comments import layers_by_position
 from workbench.apps.releases.models import Comment, Layer
 from workbench.apps.runs.models import Result, Target, TestRun
-from workbench.apps.runs.queries.case_history import case_history
 from workbench.apps.runs.queries.comparison import compare_runs
 from workbench.apps.runs.queries.report import untested_in
-from workbench.apps.runs.queries.results import get_result, list_results
+from workbench.apps.runs.queries.results import case_history, get_result, list_results
 from workbench.apps.runs.queries.runs import get_run, list_runs
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.renew_identity import renew_identity
-from workbench.apps.runs.services.rerun_failed import rerun_failed
-from workbench.apps.runs.services.start_run import start_run
+from workbench.apps.runs.services.start_run import rerun_failed, start_run
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import Verdict
 from workbench.web.access import actor_of, page

@@ -2,11 +2,11 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from workbench.web import comments, home, inbox, jump, project, runs, sockets
+from workbench.web import comments, home, importing, jump, project, runs, sockets, transcripts
 from workbench.web.accounts import account, invitation, signin
 from workbench.web.analyses import buttons as analyses
+from workbench.web.bench import dialog, runner, suggestions, whatif
 from workbench.web.bench import page as bench
-from workbench.web.bench import runner, suggestions, trial, whatif
 from workbench.web.bench.save_test import save_test
 from workbench.web.chat import pane as chat
 from workbench.web.chat import saving as chat_saving
@@ -14,11 +14,9 @@ from workbench.web.editors import review
 from workbench.web.editors import urls as editors
 from workbench.web.history import execution
 from workbench.web.history import page as history
-from workbench.web.importing import dialog as importing
+from workbench.web.releases import page, reviews
 from workbench.web.releases import page as releases
-from workbench.web.releases import reviews, steps
 from workbench.web.settings import urls as settings
-from workbench.web.transcripts import page as transcripts
 
 Routes = list[URLPattern | URLResolver]
 
@@ -45,12 +43,12 @@ _project: Routes = [
     path("delete-transcript", transcripts.delete, name="delete-transcript"),
     path("save-transcript-tests", transcripts.save, name="save-transcript-tests"),
     path("releases", releases.releases, name="releases"),
-    path("publish-ready", steps.publish_ready, name="publish-ready"),
-    path("make-release", steps.release, name="make-release"),
-    path("run-release", steps.run, name="run-release"),
-    path("promote", steps.promote_to, name="promote"),
+    path("publish-ready", page.publish_ready, name="publish-ready"),
+    path("make-release", page.release, name="make-release"),
+    path("run-release", page.run, name="run-release"),
+    path("promote", page.promote_to, name="promote"),
     path("ask-promotion", reviews.ask_promotion, name="ask-promotion"),
-    path("<str:automation>/publish", steps.publish_one, name="publish"),
+    path("<str:automation>/publish", page.publish_one, name="publish"),
     path("<str:automation>/ask-review", reviews.ask, name="ask-review"),
     path("<str:automation>/", bench.workbench, name="workbench"),
     path("<str:automation>/impact", history.impact_fragment, name="impact"),
@@ -62,9 +60,9 @@ _project: Routes = [
     path("<str:automation>/what-if", whatif.compare, name="what-if"),
     path("<str:automation>/what-if-form", whatif.seed, name="what-if-form"),
     path("<str:automation>/save-test", save_test, name="save-test"),
-    path("<str:automation>/test", trial.dialog, name="test-dialog"),
-    path("<str:automation>/run-test", trial.run, name="run-test"),
-    path("<str:automation>/rehearsal", trial.rehearsal, name="rehearsal"),
+    path("<str:automation>/test", dialog.dialog, name="test-dialog"),
+    path("<str:automation>/run-test", dialog.run, name="run-test"),
+    path("<str:automation>/rehearsal", dialog.rehearsal, name="rehearsal"),
     path("<str:automation>/analyse", analyses.start, name="start-analysis"),
     path("<str:automation>/cancel-analysis", analyses.cancel, name="cancel-analysis"),
     path(
@@ -91,8 +89,8 @@ urlpatterns: Routes = [
     path("account/password", account.change_password, name="password"),
     path("account/keys", account.create_key, name="create-key"),
     path("account/keys/revoke", account.revoke_key, name="revoke-key"),
-    path("inbox", inbox.inbox, name="inbox"),
-    path("inbox/count", inbox.count, name="inbox-count"),
+    path("inbox", home.inbox, name="inbox"),
+    path("inbox/count", home.count, name="inbox-count"),
     path("jump", jump.jump, name="jump"),
     path("new-project", home.new_project, name="new-project"),
     path("live/<str:project>/events", sockets.event_stream, name="events"),

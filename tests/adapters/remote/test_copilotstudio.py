@@ -6,9 +6,9 @@ import pytest
 
 from tests.fixtures.bots import FAILURES, copilot_service, endpoint_of, says, step, stream
 from tests.fixtures.loopback import loopback
+from workbench.adapters.connections import open_channel
 from workbench.adapters.outgoing import Outgoing
 from workbench.adapters.policy import Policy
-from workbench.adapters.remote import open_channel
 from workbench.core.model.effects import CannotRun
 
 UNFRAMED = b"HTTP/1.1 200 OK\r\n\r\n"

@@ -5,7 +5,7 @@ import pytest
 
 from tests.fixtures.bots import FAILURES, endpoint_of
 from tests.fixtures.loopback import loopback
-from workbench.adapters.remote.dataverse import pull
+from workbench.adapters.connections.dataverse import pull
 from workbench.core.model.effects import CannotRun
 
 

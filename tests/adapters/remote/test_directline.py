@@ -15,7 +15,7 @@ from tests.fixtures.bots import (
     step,
 )
 from tests.fixtures.loopback import loopback
-from workbench.adapters.remote import directline, open_channel
+from workbench.adapters.connections import directline, open_channel
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
 

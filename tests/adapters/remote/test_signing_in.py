@@ -4,9 +4,9 @@ import pytest
 
 from tests.fixtures.bots import endpoint_of
 from tests.fixtures.loopback import loopback
+from workbench.adapters.connections import signing_in
+from workbench.adapters.connections.signing_in import access_token
 from workbench.adapters.policy import Policy
-from workbench.adapters.remote import signing_in
-from workbench.adapters.remote.signing_in import access_token
 from workbench.core.model.effects import CannotRun
 
 CODE = {

@@ -2,7 +2,7 @@ import pytest
 
 from tests.fixtures.bots import FAILURES, doubts, endpoint_of
 from tests.fixtures.loopback import completion, loopback
-from workbench.adapters.remote import open_channel
+from workbench.adapters.connections import open_channel
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
 

@@ -4,13 +4,13 @@ import pytest
 
 from tests.core.projects import CASES, PAY, files_of
 from workbench.core.analysis.generating import generate
-from workbench.core.analysis.mutants.operands import source_edits
-from workbench.core.analysis.mutants.trial import Trial, kills, run_offline
+from workbench.core.analysis.mutants.changes import source_edits
+from workbench.core.analysis.mutants.killing import Trial, kills, run_offline
 from workbench.core.analysis.mutation import mutate
 from workbench.core.analysis.solver import backend
 from workbench.core.formats.loading import load_project
-from workbench.core.formats.writing import dump_yaml
 from workbench.core.model.problems import ProblemsError
+from workbench.core.yaml.writing import dump_yaml
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 FREE = """
@@ -84,7 +84,7 @@ def test_once_the_budget_is_spent_the_solver_answers_only_what_is_easy(monkeypat
     """
     efforts, allow = [], backend.Budget.allow
     monkeypatch.setattr(backend, "EFFORT", 200_000)
-    monkeypatch.setattr("workbench.core.analysis.mutants.trial.HARD_QUESTIONS", 1)
+    monkeypatch.setattr("workbench.core.analysis.mutants.killing.HARD_QUESTIONS", 1)
     monkeypatch.setattr("workbench.core.analysis.solver.outcomes._HARD_QUESTIONS", 0)
     monkeypatch.setattr(
         backend.Budget, "allow", lambda *given: efforts.append(allow(*given)) or efforts[-1]

@@ -11,9 +11,9 @@ from workbench.adapters.world import World
 from workbench.core.analysis.safety import check_safety
 from workbench.core.analysis.solver import backend
 from workbench.core.formats.validation import validate
-from workbench.core.formats.writing import dump_yaml
 from workbench.core.model.effects import CannotRun
 from workbench.core.testing.runner import RunOptions, run_suite
+from workbench.core.yaml.writing import dump_yaml
 
 NOW = datetime(2026, 3, 2, 10, 30, tzinfo=UTC)
 PAY = {"actions/pay/action.yaml": "tier: irreversible"}

@@ -4,7 +4,7 @@ import pytest
 
 from tests.adapters.worlds import world_of
 from workbench.core.analysis.safety.assistants import check_assistant
-from workbench.core.assistants.guards import Guarded
+from workbench.core.assistants.toolbox import Guarded
 from workbench.core.formats.cases import read_case
 from workbench.core.testing.runner import RunOptions, run_case
 

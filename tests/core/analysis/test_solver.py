@@ -8,7 +8,7 @@ from tests.core.analysis.small_worlds import NOW
 from tests.core.projects import PAY, loaded
 from workbench.core.analysis.scenarios import Scenario, case_document, play
 from workbench.core.analysis.shrinking import shrink
-from workbench.core.analysis.solver import Outcome, Prover, Stance, backend, calendars
+from workbench.core.analysis.solver import Prover, SearchOutcome, Stance, backend, comparing
 from workbench.core.formats.cases import read_case
 from workbench.core.language.conditions import AllOf, Clause, Expr, Literal, Operator
 from workbench.core.language.expressions import compile_expression
@@ -62,7 +62,7 @@ def of_formula(formula, claim, when="[]"):
     ],
 )
 def test_arithmetic_is_proved(formula, claim):
-    assert of_formula(formula, claim).outcome is Outcome.IMPOSSIBLE
+    assert of_formula(formula, claim).outcome is SearchOutcome.IMPOSSIBLE
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_arithmetic_is_proved(formula, claim):
     ],
 )
 def test_what_only_seems_true_is_broken(formula, claim):
-    assert of_formula(formula, claim).outcome is Outcome.FOUND
+    assert of_formula(formula, claim).outcome is SearchOutcome.FOUND
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_what_only_seems_true_is_broken(formula, claim):
 def test_a_witness_is_found_for_texts_dates_and_lists(when):
     rules = f"[{{name: needle, when: {when}, then: [{{set: {{x: 1}}}}]}}]"
     found = check(rules, "{rules: {notMatched: needle}}", zone="Europe/Helsinki")
-    assert found.outcome is Outcome.FOUND
+    assert found.outcome is SearchOutcome.FOUND
 
 
 GUARDED = (
@@ -110,8 +110,8 @@ NO_PAY = ("{capabilities: {forbidden: pay}}", "{key: a, lessThan: 0}")
 @pytest.mark.parametrize("key", ["ok", "review.ok"])
 def test_no_caller_sends_what_the_rules_supply(key):
     rules = GUARDED.replace("ok", key)
-    assert check(rules, *NO_PAY).outcome is Outcome.IMPOSSIBLE
-    assert check(rules, *NO_PAY, Stance.TEST).outcome is Outcome.IMPOSSIBLE
+    assert check(rules, *NO_PAY).outcome is SearchOutcome.IMPOSSIBLE
+    assert check(rules, *NO_PAY, Stance.TEST).outcome is SearchOutcome.IMPOSSIBLE
 
 
 def test_a_proof_allows_for_an_undeclared_key_that_nothing_supplies():
@@ -121,7 +121,7 @@ def test_a_proof_allows_for_an_undeclared_key_that_nothing_supplies():
 
 def test_a_solver_that_runs_out_of_effort_decides_nothing(monkeypatch):
     monkeypatch.setattr(backend, "EFFORT", 1)
-    assert of_formula("min(a, 300) / 3 + 5", "x <= 105").outcome is Outcome.UNDECIDED
+    assert of_formula("min(a, 300) / 3 + 5", "x <= 105").outcome is SearchOutcome.UNDECIDED
 
 
 VALUES = {
@@ -182,7 +182,7 @@ def test_every_function_can_give_what_it_gives_in_the_engine(zone):
             )
             gives = Expr(f"({formula}) = {'null' if right is None else 'right'}")
             found = prover.meeting(AllOf((*pins, gives)), lambda scenario: True)
-            assert found.outcome is Outcome.FOUND, (formula, given)
+            assert found.outcome is SearchOutcome.FOUND, (formula, given)
 
 
 def test_a_scenario_shrinks_to_the_edge():
@@ -198,9 +198,9 @@ def test_a_scenario_becomes_a_case_that_runs():
     assert run_case(project, read_case(project, "r", document), RunOptions()).verdict == "passed"
 
 
-@pytest.mark.parametrize("unit", calendars.UNITS)
+@pytest.mark.parametrize("unit", comparing.UNITS)
 def test_no_two_dates_are_further_from_the_mean_than_the_solver_allows(unit):
-    rng, (length, slack) = random.Random(unit), calendars.UNITS[unit]
+    rng, (length, slack) = random.Random(unit), comparing.UNITS[unit]
     for _ in range(3000):
         start = datetime(rng.randint(1690, 2310), rng.choice([1, 3, 7, 8, 12]), rng.choice([1, 31]))
         count = rng.choice([1, 2, rng.randint(1, 400)])

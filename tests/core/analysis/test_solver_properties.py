@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from tests.core.analysis.small_worlds import NOW, SmallWorld
 from tests.core.rules.generating import KEYS
+from workbench.core.analysis.mutants.killing import differ
 from workbench.core.analysis.mutants.listing import mutants_of
-from workbench.core.analysis.mutants.trial import differ
 from workbench.core.analysis.safety.inputs import nested
 from workbench.core.analysis.safety.invariants import valid_input
 from workbench.core.analysis.scenarios import play
-from workbench.core.analysis.solver import Outcome, Prover, Stance
+from workbench.core.analysis.solver import Prover, SearchOutcome, Stance
 from workbench.core.formats.cases import read_case
 from workbench.core.language.conditions import AllOf, Clause, Literal, Not, Operator
 from workbench.core.language.intake import take_context
@@ -79,10 +79,10 @@ def test_what_is_proved_holds_what_never_fires_never_does_and_witnesses_replay(b
 
             found = prover.firing(ruleset.file, rule, fires)
             seen[f"rule {found.outcome}"] += 1
-            if found.outcome is Outcome.FOUND:
+            if found.outcome is SearchOutcome.FOUND:
                 assert fires(found.scenario), seed
-            if found.outcome is Outcome.IMPOSSIBLE or prover.never_fires(ruleset.file, rule):
-                assert rule.name not in fired and found.outcome is not Outcome.FOUND, (
+            if found.outcome is SearchOutcome.IMPOSSIBLE or prover.never_fires(ruleset.file, rule):
+                assert rule.name not in fired and found.outcome is not SearchOutcome.FOUND, (
                     seed,
                     rule.name,
                 )
@@ -93,10 +93,10 @@ def test_what_is_proved_holds_what_never_fires_never_does_and_witnesses_replay(b
 
             found = prover.breaking(invariant, is_broken)
             seen[f"invariant {found.outcome}"] += 1
-            if found.outcome is Outcome.IMPOSSIBLE:
+            if found.outcome is SearchOutcome.IMPOSSIBLE:
                 against = [s for s, observed in runs if breaks(world, invariant, observed)]
                 assert not against, (seed, invariant)
-            elif found.outcome is Outcome.FOUND:
+            elif found.outcome is SearchOutcome.FOUND:
                 assert is_broken(found.scenario), seed
     # A solver that decided nothing would pass all of the above.
     for kind in "rule", "invariant":
@@ -128,8 +128,8 @@ def test_nothing_that_the_engine_really_did_is_proved_impossible(batch):
             conform(given, world.ruleset_.inputs, world.project.zone)
             never = Expected((Assertion(Not(pinned(observed.context))),))
             found = prover.breaking(Invariant("i", never, pinned(given)), lambda scenario: True)
-            assert found.outcome is not Outcome.IMPOSSIBLE, (seed, observed.input)
-            tried += found.outcome is Outcome.FOUND
+            assert found.outcome is not SearchOutcome.IMPOSSIBLE, (seed, observed.input)
+            tried += found.outcome is SearchOutcome.FOUND
     assert tried > 40
 
 
@@ -154,14 +154,14 @@ def test_no_input_tells_an_equivalent_mutant_from_its_original():
             changed = mutant.build()
             outcome = prover.telling_apart(changed, lambda scenario: True).outcome
             seen[outcome] += 1
-            for scenario, before in runs if outcome is Outcome.IMPOSSIBLE else ():
+            for scenario, before in runs if outcome is SearchOutcome.IMPOSSIBLE else ():
                 after = play(changed, changed.rulesets["r"], scenario)
                 assert not differ(in_own_words(before), in_own_words(after)), (
                     seed,
                     mutant.change,
                     scenario,
                 )
-    assert min(seen[Outcome.IMPOSSIBLE], seen[Outcome.FOUND]) > 10, seen
+    assert min(seen[SearchOutcome.IMPOSSIBLE], seen[SearchOutcome.FOUND]) > 10, seen
 
 
 def only_declared(context, ruleset):

@@ -7,7 +7,7 @@ from tests.core.analysis.test_verify import SPAM, TABLE, N, rule, ruleset, subje
 from tests.core.projects import files_of
 from workbench.core.analysis.generating import generate
 from workbench.core.analysis.mutation import mutate
-from workbench.core.formats.writing import dump_yaml
+from workbench.core.yaml.writing import dump_yaml
 
 
 def test_a_formula_reads_keys_and_into_supplies_only_fields():

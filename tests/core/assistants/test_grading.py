@@ -8,9 +8,8 @@ from tests.core.assistants.assistants import FILES, FOLDER, TESTS
 from tests.fixtures.loopback import completion, loopback
 from workbench.core.assistants.grading import grade_rubric
 from workbench.core.model.channels import Channel, untold
-from workbench.core.model.conversation import Event, EventKind
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.observation import Call, How, Observation, State
+from workbench.core.model.observation import Call, Event, EventKind, How, Observation, State
 
 HELLO = Observation(State.COMPLETED, {}, message="Hi", reply="Hello")
 

@@ -8,7 +8,7 @@ import pytest
 from tests.adapters.worlds import world_of
 from tests.core.assistants.assistants import FOLDER, talk
 from tests.fixtures.loopback import completion, loopback
-from workbench.adapters.openai import read_completion
+from workbench.adapters.connections.openai import read_completion
 from workbench.core.model.effects import CannotRun
 from workbench.core.rules.asking import yes_or_no
 from workbench.core.rules.replies import check_no_written_call

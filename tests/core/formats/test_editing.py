@@ -2,12 +2,12 @@ import codecs
 
 import pytest
 
-from workbench.core.formats.editing import documents, edits
-from workbench.core.formats.editing.encoding import close_text, open_text
-from workbench.core.formats.editing.grid import Grid
-from workbench.core.formats.editing.merging import merge
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import Bare, EditRefused
+from workbench.core.sheets.grid import Grid
+from workbench.core.yaml import documents, edits
+from workbench.core.yaml.encoding import close_text, open_text
+from workbench.core.yaml.merging import merge
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Bare, EditRefused
 
 RULES = """\
 # Agreed with finance

@@ -8,8 +8,8 @@ import re
 import pytest
 import yaml
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.tree import Bare
+from workbench.core.yaml import edits
+from workbench.core.yaml.tree import Bare
 
 WRITTEN = ["00170", "1.10", "NO", "gold", "'a # b'", '"x: y"', "true", "é😀", "2026-01-01"]
 NEW = ["plain", "a, b", "x: y", "#no", "", " pad ", "two\nlines", "it's", '"', "[", "-", "007"]

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.eliding import elide, require_intact, restore
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused
+from workbench.core.yaml import edits
+from workbench.core.yaml.eliding import elide, require_intact, restore
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused
 
 LINES = [f"line {n}: “é” # not a comment" for n in range(2500)]
 BLOCK = "".join(f"      {line}\n" for line in LINES)

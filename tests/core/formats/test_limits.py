@@ -7,8 +7,8 @@ from workbench.core.formats import cases
 from workbench.core.formats.examples import example_files
 from workbench.core.formats.folder import read_folder
 from workbench.core.formats.hashing import content_hash
-from workbench.core.formats.limits import MAX_FILE_BYTES
 from workbench.core.formats.validation import validate
+from workbench.core.limits import MAX_FILE_BYTES
 from workbench.core.testing.runner import RunOptions, run_suite
 
 BOMB = "caseId: c\nmetadata:\n  a0: &a0 [x, x]\n" + "".join(

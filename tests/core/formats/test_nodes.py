@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from tests.core.projects import problems_of
-from workbench.core.formats.nodes import parse_value
 from workbench.core.language.values import same
+from workbench.core.yaml.nodes import parse_value
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from workbench.core.formats.examples import example_files, example_names
-from workbench.core.formats.nodes import plain, read_documents
 from workbench.core.formats.schemas import json_schemas
 from workbench.core.language.codec import to_json
+from workbench.core.yaml.nodes import plain, read_documents
 
 SCHEMAS = json_schemas()
 

@@ -7,7 +7,7 @@ import pytest
 from tests.core.analysis.test_mutation import on
 from tests.core.projects import RULESET, files_of, loaded, observe, problems_of
 from workbench.core.analysis.generating import generate
-from workbench.core.formats.table_writing import formula_cell, heading, table_bytes, value_cell
+from workbench.core.formats.table_cells import formula_cell, heading, table_bytes, value_cell
 from workbench.core.language.values import same
 from workbench.core.rules.engine import shortcut
 

@@ -8,12 +8,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from workbench.core.analysis.mutants.operands import source_edits
+from workbench.core.analysis.mutants.changes import source_edits
 from workbench.core.language.expressions import compile_expression
-from workbench.core.language.faults import MAX_WORK, BadValue, LimitReached
+from workbench.core.language.faults import BadValue, LimitReached
 from workbench.core.language.grammar import item_fields, keys_read, parse
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import show
+from workbench.core.limits import MAX_WORK
 
 CONTEXT = {
     "n": D(5),

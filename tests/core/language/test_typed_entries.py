@@ -3,10 +3,10 @@ from decimal import Decimal
 
 import pytest
 
-from workbench.core.formats.field_shapes import read_context
-from workbench.core.formats.nodes import read_documents
 from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take_context
+from workbench.core.shapes.fields import read_context
+from workbench.core.yaml.nodes import read_documents
 
 
 def taken(kind, value):

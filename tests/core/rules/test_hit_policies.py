@@ -11,10 +11,10 @@ import pytest
 
 from tests.core.projects import loaded
 from workbench.core.analysis.scenarios import Scenario, play
-from workbench.core.analysis.solver import Outcome, Prover, Stance
-from workbench.core.formats.table_writing import table_bytes, value_cell
+from workbench.core.analysis.solver import Prover, SearchOutcome, Stance
+from workbench.core.formats.table_cells import table_bytes, value_cell
 from workbench.core.language.values import same, show
-from workbench.core.rules.selecting import PASSES_UNINDEXED
+from workbench.core.rules.index import PASSES_UNINDEXED
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 POLICIES = [
@@ -160,7 +160,9 @@ def test_the_solver_proves_only_what_the_reference_gives(hit, how):
             )
             prover = Prover(project, ruleset, Stance.PROOF, NOW)
             for invariant, (claim, holds) in zip(ruleset.invariants, claims, strict=True):
-                is_proved = prover.breaking(invariant, lambda _: True).outcome is Outcome.IMPOSSIBLE
+                is_proved = (
+                    prover.breaking(invariant, lambda _: True).outcome is SearchOutcome.IMPOSSIBLE
+                )
                 assert holds or not is_proved, (seed, n, s, claim)
                 proved += is_proved
     assert proved

@@ -16,7 +16,7 @@ from workbench.core.analysis.mutation import mutate
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.loading import load_project
 from workbench.core.language.codec import pack
-from workbench.core.rules import selecting
+from workbench.core.rules import index
 from workbench.core.rules.admitting import admission_of
 from workbench.core.rules.compiled import CompiledRule
 from workbench.core.rules.engine import execute_ruleset, shortcut
@@ -36,8 +36,8 @@ DECLARED = {
 
 @pytest.fixture
 def indexed_at_once(monkeypatch):
-    monkeypatch.setattr(selecting, "PASSES_UNINDEXED", 0)
-    monkeypatch.setattr(selecting, "FEWEST_RULES", 1)
+    monkeypatch.setattr(index, "PASSES_UNINDEXED", 0)
+    monkeypatch.setattr(index, "FEWEST_RULES", 1)
 
 
 class Tabular(World):
@@ -73,7 +73,7 @@ def as_stored(observed):
 
 @pytest.mark.parametrize(("kind", "block"), [(World, 4096), (Tabular, 4096), (Tabular, 4)])
 def test_the_index_changes_nothing(indexed_at_once, monkeypatch, kind, block):
-    monkeypatch.setattr(selecting, "MOST_RULES", block)
+    monkeypatch.setattr(index, "MOST_RULES", block)
     for seed in range(block, block + 80):
         world = kind(seed)
         project = load_project(world.files())

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from tests.core.projects import CASES, PAY, files_of, loaded
 from tests.core.rules.generating import KEYS, World
+from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.validation import validate
-from workbench.core.formats.writing import add_case
 from workbench.core.language.values import same
 from workbench.core.model.problems import ProblemsError
 from workbench.core.testing.capture import Picks, capture, default_picks

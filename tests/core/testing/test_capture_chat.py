@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from tests.adapters.worlds import world_of
 from tests.core.assistants.assistants import FILES
 from tests.fixtures.loopback import completion, loopback
+from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case, read_cases
 from workbench.core.formats.documents import case_document
-from workbench.core.formats.writing import add_case
 from workbench.core.model.channels import Channel, in_part
 from workbench.core.model.problems import ProblemsError
 from workbench.core.testing.capture_chat import ChatPicks, capture_chat, default_chat_picks

@@ -9,7 +9,6 @@ import pytest
 
 from bench.large_suite import Layout, suite_files, write_suite
 from workbench.cli.main import main
-from workbench.core.formats.nodes import plain, read_documents
 from workbench.core.formats.validation import validate
 from workbench.core.language.codec import to_json
 from workbench.core.model.observation import Usage
@@ -17,6 +16,7 @@ from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatu
 from workbench.core.testing.junit import junit_blocks
 from workbench.core.testing.run_json import JsonWriter
 from workbench.core.testing.shelf import Shelf
+from workbench.core.yaml.nodes import plain, read_documents
 
 AWKWARD = '"results":[] <a & b>\r\n\t'
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.fixtures.helpdesk import helpdesk
 from workbench.apps.runs.services.start_run import start_run
-from workbench.core.formats.editing.outline import read
+from workbench.core.yaml.outline import read
 
 FOLDER = "assistants/helper"
 FILE, CASES = f"{FOLDER}/assistant.yaml", f"{FOLDER}/tests/cases.yaml"

@@ -2,7 +2,7 @@ import pytest
 
 from tests.fixtures.shop import CASES, shipping_table
 from workbench.apps.runs.services.start_run import start_run
-from workbench.core.formats.editing.outline import read
+from workbench.core.yaml.outline import read
 
 FEES = "rulesets/shipping/tests/fees.csv"
 ODD = """\

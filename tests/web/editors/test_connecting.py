@@ -4,9 +4,9 @@ from tests.fixtures.loopback import completion, loopback
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.projects.services import secrets
 from workbench.apps.projects.services.connect_assistant import connect_assistant
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import Bare
 from workbench.core.formats.project_shapes import CONNECTION_KEYS
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Bare
 
 FILE, KEY = "project.yaml", "sk-very-private"
 MODEL = {"name": "helper", "type": "openai", "model:value": "small", "key:value": KEY}

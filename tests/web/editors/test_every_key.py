@@ -5,11 +5,11 @@ import pytest
 from tests.fixtures.shop import RULES
 from workbench.core.formats.case_shapes import CASE
 from workbench.core.formats.definition_shapes import ACTION, ASSISTANT, RULESET
-from workbench.core.formats.editing.outline import read
 from workbench.core.formats.expectation_shapes import EXPECTED_FORM
 from workbench.core.formats.project_shapes import PROJECT
-from workbench.web.editors.forms import action, assistant, case, project, settings
-from workbench.web.editors.forms.expectation_kinds import OF_ASSISTANTS, OF_AUTOMATIONS
+from workbench.core.yaml.outline import read
+from workbench.web.editors.forms import action, assistant, case, declarations, project
+from workbench.web.editors.forms.expectations import OF_ASSISTANTS, OF_AUTOMATIONS
 
 EXPECTATIONS = {"assertions", "calls", "facts", "files", "records"} | {
     kind.path[0] for kind in (*OF_ASSISTANTS, *OF_AUTOMATIONS)
@@ -19,7 +19,7 @@ EXPECTATIONS = {"assertions", "calls", "facts", "files", "records"} | {
 @pytest.mark.parametrize(
     ("form", "shown"),
     [
-        (RULESET, settings.ORDER),
+        (RULESET, declarations.ORDER),
         (ACTION, action.ORDER),
         (ASSISTANT, assistant.ORDER),
         (CASE, case.ORDER),

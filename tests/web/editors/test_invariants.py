@@ -2,7 +2,7 @@ import pytest
 
 from tests.fixtures.helpdesk import helpdesk
 from tests.fixtures.shop import RULES
-from workbench.core.formats.editing.outline import read
+from workbench.core.yaml.outline import read
 
 
 def test_an_invariant_is_added_edited_and_removed_without_yaml(editor, files):

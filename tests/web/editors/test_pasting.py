@@ -1,7 +1,7 @@
 import pytest
 
-from workbench.core.formats.editing.grid import Grid
-from workbench.core.formats.editing.tree import EditRefused
+from workbench.core.sheets.grid import Grid
+from workbench.core.yaml.tree import EditRefused
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fixtures.shop import RULES
-from workbench.core.formats.editing.outline import read
+from workbench.core.yaml.outline import read
 
 CONDITIONS, SETS, PROJECT = "conditions.yaml", "action-sets.yaml", "project.yaml"
 

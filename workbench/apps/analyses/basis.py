@@ -8,7 +8,7 @@ from workbench.apps.analyses.kinds import AnalysisKind
 from workbench.apps.projects.blobs import digest_of
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import ParsedProject
 
 # Each automation's content hash and connections hash, by its name.
 Seals = Mapping[str, str]
@@ -21,7 +21,7 @@ def seals_in(project: Project) -> Seals:
     return {name: f"{content}/{connections}" for name, content, connections in rows}
 
 
-def rests_on(definitions: Definitions, name: str) -> list[str]:
+def rests_on(definitions: ParsedProject, name: str) -> list[str]:
     """The other automations that a safety check reads or runs. A script may propose any action."""
     action = definitions.actions.get(name)
     proposable = definitions.actions if action and action.proposes else ()

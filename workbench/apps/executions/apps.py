@@ -6,7 +6,7 @@ from workbench.apps.runs.signals import sweeping
 
 
 def _sweep(**_: Any) -> None:
-    from workbench.apps.executions.lapses import sweep_executions
+    from workbench.apps.executions.claims import sweep_executions
 
     sweep_executions()
 

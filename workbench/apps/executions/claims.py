@@ -1,12 +1,14 @@
 """A process's claim on an execution. No effect begins without one that is still good."""
 
-from contextlib import AbstractContextManager
+import logging
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from msgspec.structs import replace
 
 from workbench.apps.executions.models import OPEN, Execution, Status
 from workbench.apps.projects.events import Topic, announce
@@ -16,7 +18,10 @@ from workbench.apps.runs.inputs import SEALED_AS
 from workbench.apps.runs.work.leases import TERM, renewing
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context
-from workbench.core.model.observation import Entry
+from workbench.core.model.effects import CannotRun, Halt
+from workbench.core.model.observation import Entry, Observation
+from workbench.core.rules.engine import execute_ruleset
+from workbench.core.testing.replay import Replay
 from workbench.core.testing.secret_inputs import Masker
 
 NOT_WAITING: dict[str, Any] = {"waiting_step": None, "waiting_name": "", "waiting_prompt": ""}
@@ -134,3 +139,68 @@ def settle(execution: Execution, row: QuerySet[Execution], status: Status, **fie
         execution.effects.update(sealed_answer=None)
     announce(execution.project_id, Topic.EXECUTIONS)
     return is_changed
+
+
+# What becomes of an execution whose process died, or whose human step nobody answered in time.
+
+log = logging.getLogger(__name__)
+
+_TIMED = (Status.RUNNING, Status.WAITING)
+_STALLED = (
+    "The server stopped while no effect was under way. Resume it, or send the request again with "
+    "its Idempotency-Key: what was done is not done again."
+)
+
+
+def sweep_executions() -> None:
+    """Only what is overdue, even after a restart: the web process may outlive a worker."""
+    overdue = Execution.objects.filter(status__in=_TIMED, due_at__lte=timezone.now())
+    for execution in list(overdue):
+        try:
+            notice_lapse(execution)
+        except Exception:
+            log.exception("Execution %s could not be swept", execution.pk)
+
+
+def has_lapsed(execution: Execution) -> bool:
+    due = execution.due_at
+    return execution.status in _TIMED and due is not None and due <= timezone.now()
+
+
+@transaction.atomic
+def notice_lapse(execution: Execution) -> None:
+    """An intent takes the same lock, so none can slip in between the look and the verdict."""
+    execution = locked(execution)
+    if not has_lapsed(execution):
+        return
+    if execution.status == Status.WAITING:
+        message = (
+            f"Nobody answered {execution.waiting_name} in time, so nothing after it was done. "
+            "What it had done was not undone. Start another to ask again."
+        )
+        settle(execution, row_of(execution), Status.TIMED_OUT, message=message, **NOT_WAITING)
+        return
+    status, message = Status.STALLED, _STALLED
+    if unanswered := execution.effects.filter(packed_answer="").first():
+        status = Status.INTERRUPTED
+        message = (
+            f"The server stopped during {unanswered.name}, so that may or may not have had its "
+            "effect. It was not repeated, and nothing after it was done. "
+            "Check before you start another."
+        )
+    observed = execution.packed_observed
+    with suppress(CannotRun):  # its secrets cannot be read, which it says when it is resumed
+        observed = pack(replace(masker_of(execution).mask(_so_far(execution)), errors=[message]))
+    settle(execution, row_of(execution), status, message=message, packed_observed=observed)
+
+
+def _so_far(execution: Execution) -> Observation:
+    definitions = snapshot_of(execution.release.revision).definitions
+    ruleset = definitions.rulesets[execution.automation.name]
+    effects = Replay(journal_of(execution), execution.as_of)
+    try:
+        return execute_ruleset(definitions, ruleset, execution.real_input(), effects)
+    except Halt as halt:
+        observed = halt.observed
+    assert observed
+    return observed

@@ -23,20 +23,20 @@ from workbench.apps.transcripts.queries import transcript_for_case
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Assistant, Kind
 from workbench.core.model.problems import ProblemsError
-from workbench.core.testing.capture_real import capture_execution, capture_transcript
+from workbench.core.testing.capture import capture_execution, capture_transcript
 from workbench.core.testing.secret_inputs import has_secrets
 
 _IN_A_LINK = re.compile(r"(?:/executions/|/chats/|[?&](?:id|chat)=)([0-9a-f-]+)")
 
 
-class Source(StrEnum):
+class Referent(StrEnum):
     EXECUTION = "execution"
     TRANSCRIPT = "transcript"
     CHAT = "chat"
 
 
 class Copied(msgspec.Struct, frozen=True):
-    source: Source
+    source: Referent
     automation: Automation
     case: Case
 
@@ -51,12 +51,12 @@ def case_from(
     if execution := project.executions.filter(pk=as_id(wanted)).first():
         require(actor, project, Right.READ, execution.automation)
         case = _of_execution(draft, execution, case_id or case_id_of(execution))
-        return Copied(Source.EXECUTION, execution.automation, case)
+        return Copied(Referent.EXECUTION, execution.automation, case)
     if chat := Chat.objects.filter(project=project, pk=as_id(wanted)).first():
         require(actor, project, Right.READ, chat.automation)
         require_sound(draft, chat.automation)
         case = chat_case(chat, case_id or f"chat-{chat.pk.hex[:8]}")
-        return Copied(Source.CHAT, chat.automation, case)
+        return Copied(Referent.CHAT, chat.automation, case)
     if Entry.objects.filter(project=project, key=storable(wanted)).exists():
         transcript = transcript_for_case(actor, project, wanted)
         automation = _whose(actor, project, assistant, transcript.bot)
@@ -66,7 +66,7 @@ def case_from(
             raise Invalid(f"{automation.name} is not an assistant, so it cannot have this case.")
         name = case_id or f"transcript-{transcript.id[:8]}"
         case = capture_transcript(draft.definitions, defined, transcript, name)
-        return Copied(Source.TRANSCRIPT, automation, case)
+        return Copied(Referent.TRANSCRIPT, automation, case)
     raise NotFound(f"{project.name} has no execution, transcript or chat with the id {wanted}.")
 
 

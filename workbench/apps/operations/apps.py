@@ -7,7 +7,7 @@ from django.core.checks import register
 
 from workbench.apps.operations import checks
 from workbench.apps.runs.signals import sweeping
-from workbench.config.bus import enqueue
+from workbench.infra.bus import enqueue
 
 PRUNE_TASK = "operations.prune"
 _PRUNE_EVERY_SECONDS = 3600

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core import checks
 
-from workbench.config.data_folder import data_folder
-from workbench.config.variables import networks, whole_number
+from workbench.infra.data_folder import data_folder
+from workbench.infra.variables import networks, whole_number
 
 TAG = "casewright"
 

@@ -3,8 +3,8 @@ import time
 from celery import shared_task
 
 from workbench.apps.operations.apps import PRUNE_TASK
-from workbench.apps.operations.retention.pruning import prune
-from workbench.config.bus import enqueue
+from workbench.apps.operations.retention import prune
+from workbench.infra.bus import enqueue
 
 _TURN_SECONDS = 10
 

@@ -9,7 +9,7 @@ from workbench.apps.projects.access import require_paths
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.models import Project
 from workbench.core.formats.folder import path_fault
-from workbench.core.formats.limits import MAX_FILE_BYTES
+from workbench.core.limits import MAX_FILE_BYTES
 
 # Each path's new bytes, or None to remove it.
 Changes = Mapping[str, bytes | None]

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.apps.accounts.errors import Invalid
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.encoding import close_text, open_text
-from workbench.core.formats.editing.tree import EditRefused
-from workbench.core.formats.editing.values import to_tree
 from workbench.core.formats.project_shapes import NAME_PATTERN, NAME_RULE
 from workbench.core.model.project import PROJECT_FILE, Files
+from workbench.core.yaml import edits
+from workbench.core.yaml.encoding import close_text, open_text
+from workbench.core.yaml.tree import EditRefused, to_tree
 
 
 def with_connection(files: Files, name: str, settings: Mapping[str, Any]) -> bytes:

@@ -21,7 +21,7 @@ class Order(msgspec.Struct, frozen=True):
     name: str
 
 
-class Answer(msgspec.Struct, frozen=True):
+class Conversion(msgspec.Struct, frozen=True):
     """Without `imported`, the problems say why the sources could not be read."""
 
     imported: Imported | None = None
@@ -32,8 +32,8 @@ def _answer(order: Order) -> bytes:
     try:
         imported = import_files(order.sources, order.existing, order.automation, order.name)
     except ProblemsError as error:
-        return msgspec.msgpack.encode(Answer(problems=error.problems[:_MOST_PROBLEMS]))
-    answer = msgspec.msgpack.encode(Answer(imported))
+        return msgspec.msgpack.encode(Conversion(problems=error.problems[:_MOST_PROBLEMS]))
+    answer = msgspec.msgpack.encode(Conversion(imported))
     if len(answer) > MAX_SOURCE_BYTES:
         raise MemoryError  # the web process would have to hold it
     return answer

@@ -7,10 +7,10 @@ import threading
 import msgspec
 
 from workbench.apps.accounts.errors import Conflict, Invalid
-from workbench.apps.projects.converter import OUT_OF_MEMORY, Answer, Order
-from workbench.config import children
+from workbench.apps.projects.converter import OUT_OF_MEMORY, Conversion, Order
 from workbench.core.importing import Imported
 from workbench.core.model.problems import ProblemsError
+from workbench.infra import children
 
 MAX_UPLOAD_BYTES = 25 * 2**20
 MAX_UPLOAD_FILES = 500
@@ -57,7 +57,7 @@ def convert(order: Order) -> Imported:
     if ended.returncode:
         log.error("An import failed:\n%s", ended.stderr[-4000:].decode(errors="replace"))
         raise Invalid("These files could not be read. The server's log has the details.")
-    answer = msgspec.msgpack.decode(ended.stdout, type=Answer)
+    answer = msgspec.msgpack.decode(ended.stdout, type=Conversion)
     if answer.imported is None:
         raise ProblemsError(answer.problems)
     return answer.imported

@@ -10,7 +10,7 @@ from uuid import UUID
 from channels.layers import get_channel_layer
 from django.db import transaction
 
-from workbench.config import bus
+from workbench.infra import bus
 
 _BATCH_SECONDS = 0.03
 _QUIET_SECONDS = 15

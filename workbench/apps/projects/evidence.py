@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 
 import msgspec
+from django.db.models import F
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import REVIEWING_ROLES, Right
-from workbench.apps.projects.access import require, rights_in
-from workbench.apps.projects.models import Automation, EvidenceState, Project
-from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
+from workbench.apps.projects.access import memberships, require, rights_in
+from workbench.apps.projects.models import Automation, EvidenceState, Project, Revision
+from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_of
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import owner_of
-from workbench.core.model.definitions import Assistant, Evidence
+from workbench.core.model.definitions import Assistant, Evidence, Kind
 
 __all__ = ["EvidenceFile", "EvidenceState", "describe", "list_evidence"]
 
@@ -100,3 +101,29 @@ def _authors(project: Project, draft: Snapshot, paths: list[str]) -> dict[str, s
         for path in pending.intersection(changed):
             authors[path].add(author)
     return authors
+
+
+# The evidence that waits for a reviewer, over all their projects.
+
+
+class Candidate(msgspec.Struct, frozen=True):
+    project: Project
+    file: EvidenceFile
+
+
+def candidates_for(actor: Actor) -> list[Candidate]:
+    """Those that this actor may promote. A project that has none costs no query of its own."""
+    if Right.REVIEW not in actor.ceiling or actor.scope:
+        return []
+    theirs = memberships(actor).filter(role__in=REVIEWING_ROLES).values("project")
+    assistants = Automation.objects.present().filter(kind=Kind.ASSISTANT, project__in=theirs)
+    drafts = Revision.objects.filter(
+        project__in=assistants.values("project"), number=F("project__revision")
+    )
+    found: list[Candidate] = []
+    for revision in drafts.select_related("project").defer("changed").order_by("project__name"):
+        draft = snapshot_of(revision)
+        paths = sorted(p for p in draft.files if is_evidence(p) and p not in revision.reviews)
+        files = describe(actor, revision.project, draft, paths)
+        found += (Candidate(revision.project, file) for file in files if file.may_promote)
+    return found

@@ -9,7 +9,7 @@ from functools import partial
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.core.formats.hashing import content_hash, lines_of
 from workbench.core.formats.layout import is_yaml
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import ParsedProject
 
 _MOST_BYTES = 32_000_000
 _OVERHEAD_BYTES = 500
@@ -19,7 +19,7 @@ _OVERHEAD_BYTES = 500
 _Kept = tuple[bytes, frozenset[str]]
 
 
-def cached_content_hash(definitions: Definitions, files: StoredFiles, name: str) -> str:
+def cached_content_hash(definitions: ParsedProject, files: StoredFiles, name: str) -> str:
     return content_hash(definitions, files, name, partial(_cache.lines, files))
 
 

@@ -1,26 +1,214 @@
 """The rows that describe a draft. Surveying is slow and only reads; writing is quick."""
 
-from collections.abc import Collection, Iterable
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from importlib.metadata import version
+from itertools import accumulate, groupby, islice
+from typing import TypeVar
 
 import msgspec
+from django.db import models
+from django.db.models import Count, F, When
 from django.utils import timezone
+from msgspec.structs import replace
 
-from workbench.apps.projects import case_rows, parsing
+from workbench.apps.projects import parsing
 from workbench.apps.projects.blobs import StoredFiles
-from workbench.apps.projects.case_rows import CaseEntry
 from workbench.apps.projects.hash_cache import cached_content_hash
-from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.rereading import files_to_reread, vocabulary_hash
+from workbench.apps.projects.models import Automation, Case, Mock, Project
+from workbench.apps.projects.sql import insert_rows
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.hashing import connections_hash
 from workbench.core.formats.layout import is_defaults, test_files
-from workbench.core.formats.limits import MAX_CASES
+from workbench.core.limits import MAX_CASES
+from workbench.core.model import cases
+from workbench.core.model.definitions import Assistant
+from workbench.core.model.fields import Fields
 from workbench.core.model.problems import Problem
-from workbench.core.model.project import Files
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import CONDITIONS_FILE, PROJECT_FILE, Files, ParsedProject
+from workbench.core.shapes.vocabulary import Vocabulary
+
+# The Case and Mock rows of an automation: written whole, or one file at a time.
+
+_BATCH = 900
+_COLUMNS = (
+    "position",
+    "case_id",
+    "suite",
+    "file",
+    "line",
+    "description",
+    "packed_tags",
+    "scripted",
+)
+
+T = TypeVar("T")
 
 
-class Entry(msgspec.Struct, frozen=True):
+class CaseEntry(msgspec.Struct, frozen=True, gc=False):
+    case_id: str
+    suite: str
+    file: str
+    line: int
+    description: str
+    tags: tuple[str, ...]
+    mocks: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def of(cls, case: cases.Case) -> "CaseEntry":
+        mocks = tuple(map(_mock_entry, case.mocks))
+        return cls(
+            case.case_id, case.suite, case.file, case.line, case.description, case.tags, mocks
+        )
+
+
+def has_any(automation: Automation, entries: list[CaseEntry], outside: Collection[str]) -> bool:
+    """Whether a file that is not in `outside` has a case with one of these ids."""
+    others = automation.cases.exclude(file__in=outside)
+    ids = (entry.case_id for entry in entries)
+    return any(others.filter(case_id__in=batch).exists() for batch in _batches(ids))
+
+
+def forget(automations: list[Automation]) -> None:
+    Case.objects.filter(automation__in=automations).delete()
+    Mock.objects.filter(automation__in=automations).delete()
+
+
+def replace_all(automation: Automation, entries: list[CaseEntry]) -> None:
+    forget([automation])
+    _insert(automation, enumerate(entries))
+
+
+def replace_files(automation: Automation, files: Collection[str], entries: list[CaseEntry]) -> None:
+    """`entries` are all that `files` now hold. The other files' cases move up or down."""
+    if not files:
+        return
+    had = dict(automation.cases.values_list("file").annotate(Count("pk")).order_by())
+    has = {f: n for f, n in had.items() if f not in files} | Counter(e.file for e in entries)
+    stale = automation.cases.filter(file__in=files)
+    automation.mocks.filter(case_id__in=stale.values("case_id")).delete()
+    stale.delete()
+    was, now = _starts(had), _starts(has)
+    moves = [(was[file], now[file] - was[file]) for file in was if file not in files]
+    # Each stretch of files that moves by the same amount, by where it starts.
+    stretches = [next(alike) for _, alike in groupby(moves, lambda move: move[1])]
+    if moved := [start for start, by in stretches if by]:
+        steps = [When(position__gte=start, then=by) for start, by in reversed(stretches)]
+        later = automation.cases.filter(position__gte=moved[0])
+        later.update(position=F("position") + models.Case(*steps))
+    for file, own in groupby(entries, lambda entry: entry.file):
+        _insert(automation, enumerate(own, now[file]))
+
+
+def _starts(counts: dict[str, int]) -> dict[str, int]:
+    """The position of each file's first case. Sorted here, as a database has its own order."""
+    files = sorted(counts)
+    return dict(zip(files, accumulate((counts[file] for file in files), initial=0), strict=False))
+
+
+def _insert(automation: Automation, placed: Iterable[tuple[int, CaseEntry]]) -> None:
+    shared = {"automation": automation.pk}
+    for batch in _batches(iter(placed)):
+        insert_rows(Case, shared, _COLUMNS, ((at, *_columns(entry)) for at, entry in batch))
+        mocks = ((entry.case_id, *mock) for _, entry in batch for mock in entry.mocks)
+        insert_rows(Mock, shared, ("case_id", "kind", "target"), mocks)
+
+
+def _columns(entry: CaseEntry) -> tuple[str | int, ...]:
+    tags, scripted = msgspec.json.encode(entry.tags).decode(), ("model", "") in entry.mocks
+    return entry.case_id, entry.suite, entry.file, entry.line, entry.description, tags, scripted
+
+
+def _mock_entry(mock: cases.Mock) -> tuple[str, str]:
+    match mock:
+        case cases.ActionMock():
+            return "action", mock.action
+        case cases.AiMock():
+            return "ai", mock.key
+        case cases.HumanMock():
+            return "human", mock.name
+        case cases.ModelMock():
+            return "model", ""
+
+
+def _batches(items: Iterator[T]) -> Iterator[list[T]]:
+    while batch := list(islice(items, _BATCH)):
+        yield batch
+
+
+# Which case files a save has to read again. In any doubt it is all of them. A case file's cases and
+# problems follow from its bytes, its folder's defaults, the project's shared files and the
+# automation's vocabulary. Only repeated ids and the limit on cases span files.
+
+_MOST_FILES = 100
+
+
+def files_to_reread(
+    row: Automation, before: ParsedProject, after: ParsedProject, changed: Collection[str]
+) -> list[str] | None:
+    """The changed case files, if the rows of all the others still hold. Else None."""
+    name = row.name
+    if name not in before.automations or PROJECT_FILE in changed or CONDITIONS_FILE in changed:
+        return None
+    paths = test_files(changed, after.automations[name].folder)
+    still_holds = (
+        len(paths) <= _MOST_FILES
+        and not any(map(is_defaults, paths))
+        and row.case_count < MAX_CASES
+        # A problem elsewhere may be mended by this save, or may have kept a case out of the rows.
+        and all(problem.file in paths for problem in row.problems)
+        # A new rule can only mend a case. One that has gone may be named in any of them.
+        and set(before.rule_names(name)) <= set(after.rule_names(name))
+        and row.vocabulary_hash == vocabulary_hash(after, name)
+    )
+    return paths if still_holds else None
+
+
+def vocabulary_hash(definitions: ParsedProject, name: str) -> str:
+    """All that reading a case asks of the automations, but for the names of the rules."""
+    return definitions.once(("vocabulary hash", name), lambda: _vocabulary_hash(definitions, name))
+
+
+def _vocabulary_hash(definitions: ParsedProject, name: str) -> str:
+    words = Vocabulary.of(definitions, name)
+    automation, reach = words.automation, words.reach
+    actions = [
+        (key, _bare(each.inputs), _bare(each.outputs), sorted(words.inputs_of(key) or ()))
+        for key, each in definitions.actions.items()
+    ]
+    asked = (
+        _reader_version(),
+        automation.folder,
+        list(automation.tools) if isinstance(automation, Assistant) else None,
+        sorted(reach.automations) if isinstance(automation, Assistant) else None,
+        [definitions.is_remote(name, each) for each in definitions.environments],
+        (words.is_strict, words.is_sound),
+        (_bare(reach.declared), _bare(reach.outputs)),
+        (definitions.keys_of(name), sorted(words.read), words.written),
+        (sorted(reach.humans), sorted(reach.questions)),
+        (actions, sorted(words.collections())),
+    )
+    # A table brings a text for each of its rows, and JSON spells those far quicker.
+    constants = msgspec.json.encode((words.compared, words.given))
+    return hashlib.sha256(ascii(asked).encode() + constants).hexdigest()
+
+
+def _bare(fields: Fields) -> list[object]:
+    """Without their lines, which move whenever something is written above them."""
+    return [
+        (key, replace(field, line=0, items={}), _bare(field.items)) for key, field in fields.items()
+    ]
+
+
+@cache
+def _reader_version() -> str:
+    """Another version may find a problem that this one did not."""
+    return version("casewright")
+
+
+class IndexEntry(msgspec.Struct, frozen=True):
     name: str
     # Those that were read: of the `files` if there are any named, and else all.
     cases: list[CaseEntry]
@@ -33,17 +221,17 @@ class Entry(msgspec.Struct, frozen=True):
 class Survey(msgspec.Struct, frozen=True):
     """What a change means for the automations that it touches."""
 
-    definitions: Definitions
-    entries: list[Entry]
+    definitions: ParsedProject
+    entries: list[IndexEntry]
     problems: tuple[Problem, ...]
 
 
 def survey(
     project: Project | None,
-    before: Definitions,
+    before: ParsedProject,
     files: StoredFiles,
     changed: Collection[str],
-    known: Iterable[Entry] = (),
+    known: Iterable[IndexEntry] = (),
 ) -> Survey:
     """It builds on the project's stored rows, if given, so only write it on the same revision.
 
@@ -75,7 +263,7 @@ def hashes(found: Survey, files: StoredFiles, evidence: Collection[str]) -> dict
 
 def write_index(project: Project, found: Survey, content_hashes: dict[str, str]) -> None:
     gone = project.automations.present().exclude(name__in=list(found.definitions.automations))
-    case_rows.forget(list(gone))
+    forget(list(gone))
     gone.update(removed_at=timezone.now(), case_count=0)
     for entry in found.entries:
         defined = found.definitions.automations[entry.name]
@@ -95,9 +283,9 @@ def write_index(project: Project, found: Survey, content_hashes: dict[str, str])
             },
         )
         if entry.files is None:
-            case_rows.replace_all(automation, entry.cases)
+            replace_all(automation, entry.cases)
         else:
-            case_rows.replace_files(automation, entry.files, entry.cases)
+            replace_files(automation, entry.files, entry.cases)
 
 
 def in_order(*groups: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -105,7 +293,10 @@ def in_order(*groups: Iterable[Problem]) -> tuple[Problem, ...]:
 
 
 def _touched(
-    rows: Iterable[Automation], before: Definitions, after: Definitions, changed: Collection[str]
+    rows: Iterable[Automation],
+    before: ParsedProject,
+    after: ParsedProject,
+    changed: Collection[str],
 ) -> list[str]:
     # A case may name an action that its automation never uses. So removing one can break any
     # case, and adding one can mend any that is broken.
@@ -122,19 +313,21 @@ def _touched(
     ]
 
 
-def _entry(definitions: Definitions, files: Files, name: str) -> Entry:
+def _entry(definitions: ParsedProject, files: Files, name: str) -> IndexEntry:
     problems = list(definitions.problems_of(name))
     found = [CaseEntry.of(case) for case in read_cases(definitions, files, name, problems)]
-    return Entry(name, found, in_order(problems), len(found), vocabulary_hash(definitions, name))
+    return IndexEntry(
+        name, found, in_order(problems), len(found), vocabulary_hash(definitions, name)
+    )
 
 
 def _amended(
     row: Automation,
-    before: Definitions,
-    after: Definitions,
+    before: ParsedProject,
+    after: ParsedProject,
     files: StoredFiles,
     changed: Collection[str],
-) -> Entry | None:
+) -> IndexEntry | None:
     """From the changed case files alone, or None if that might miss something."""
     paths = files_to_reread(row, before, after, changed)
     if paths is None:
@@ -142,6 +335,6 @@ def _amended(
     kept = {p for p in test_files(files, row.folder) if p not in paths and not is_defaults(p)}
     entry = _entry(after, files.without(kept), row.name)
     count = row.case_count - row.cases.filter(file__in=paths).count() + entry.case_count
-    if kept and (count >= MAX_CASES or case_rows.has_any(row, entry.cases, outside=paths)):
+    if kept and (count >= MAX_CASES or has_any(row, entry.cases, outside=paths)):
         return None
     return msgspec.structs.replace(entry, case_count=count, files=paths)

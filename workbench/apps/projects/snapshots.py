@@ -5,9 +5,9 @@ import msgspec
 from workbench.apps.projects import blobs, parsing
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.models import EvidenceState, Project, Revision
-from workbench.apps.projects.tree_cache import Sizes, TreeCache
+from workbench.apps.projects.parsing import Sizes, TreeCache
 from workbench.core.formats.knowledge_files import is_evidence
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import ParsedProject
 
 _NO_TREE = ""
 # Written out, because a page asks several times and building it costs more than running it.
@@ -18,7 +18,7 @@ _NEWEST = (
 _OVERHEAD_BYTES = 4_000
 
 _listings = TreeCache[StoredFiles](most_bytes=32_000_000, most_per_project=64)
-_definitions = TreeCache[Definitions](most_bytes=48_000_000, most_per_project=12)
+_definitions = TreeCache[ParsedProject](most_bytes=48_000_000, most_per_project=12)
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -39,12 +39,12 @@ class Snapshot(msgspec.Struct, frozen=True):
         return StoredFiles({p: tree[p] for p in tree if p in self.evidence or not is_evidence(p)})
 
     @property
-    def definitions(self) -> Definitions:
+    def definitions(self) -> ParsedProject:
         written = self.written
         return written.once(self.evidence, lambda: written.with_evidence(self.evidence))
 
     @property
-    def written(self) -> Definitions:
+    def written(self) -> ParsedProject:
         """With all the evidence, active or not. It is for showing, and never for running."""
         return _definitions.get(self.tree_digest, self.project_id, lambda: _load(self.files))
 
@@ -74,6 +74,6 @@ def _open(tree_digest: str) -> tuple[StoredFiles, Sizes]:
     return StoredFiles(tree), {tree_digest: len(listing)}
 
 
-def _load(files: StoredFiles) -> tuple[Definitions, Sizes]:
+def _load(files: StoredFiles) -> tuple[ParsedProject, Sizes]:
     definitions, sizes = parsing.load(files)
     return definitions, {**sizes, definitions: sizes[definitions] + _OVERHEAD_BYTES}

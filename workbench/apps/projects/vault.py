@@ -12,8 +12,8 @@ from django.db import connection
 
 from workbench.adapters.variables import SHORTEST
 from workbench.apps.projects.models import Project, Secret
-from workbench.config.logs import keep_out_of_logs
 from workbench.core.model.effects import CannotRun
+from workbench.infra.logs import keep_out_of_logs
 
 _NONCE_BYTES = 12
 

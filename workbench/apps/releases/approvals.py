@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from workbench.apps.accounts.rights import REVIEWING_ROLES
 from workbench.apps.releases.models import Decision, EnvironmentRule, Promotion, Review
-from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.releases.reasons import Reason, ReasonCode
 
 _THERE = {"environment": OuterRef("environment"), "release__project": OuterRef("project")}
 _SINCE = {"created_at__gte": OuterRef("created_at")}
@@ -65,11 +65,11 @@ def lacking_approval(
     against = [decision.reviewer.username for decision in decisions if not decision.approved]
     if review is None:
         message = f"Nobody has approved {what}. Ask for a review."
-        return [Reason(Code.NEEDS_APPROVAL, message, ask_at)]
+        return [Reason(ReasonCode.NEEDS_APPROVAL, message, ask_at)]
     if against:
         message = f"{' and '.join(against)} rejected {what}. See what they said."
-        return [Reason(Code.NEEDS_APPROVAL, message, review.path)]
+        return [Reason(ReasonCode.NEEDS_APPROVAL, message, review.path)]
     if not decisions:
         message = f"A reviewer who did not make the change has to approve {what}."
-        return [Reason(Code.NEEDS_APPROVAL, message, review.path)]
+        return [Reason(ReasonCode.NEEDS_APPROVAL, message, review.path)]
     return []

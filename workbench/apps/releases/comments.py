@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.releases.models import Comment, Review
@@ -43,3 +44,14 @@ def layers_by_position(
     for position, layer in comments.values_list("position", "layer"):
         found[position or 0].append(layer)
     return found
+
+
+MAX_NOTE = 5_000
+
+
+def checked_note(text: str, noun: str = "note") -> str:
+    # A browser counts a line break as one character, and sends two.
+    text = text.replace("\r\n", "\n").strip()
+    if len(text) > MAX_NOTE:
+        raise Invalid(f"A {noun} can have {MAX_NOTE:,} characters, and this has {len(text):,}.")
+    return text

@@ -14,10 +14,16 @@ from workbench.apps.projects.queries import list_automations
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.apps.projects.unaccepted import Unaccepted, named, unaccepted_in
 from workbench.apps.releases.approvals import approvals_in, decisions_on, lacking_approval
-from workbench.apps.releases.links import project_page, releases_of, workbench_of
 from workbench.apps.releases.models import Decision, Review, Version
 from workbench.apps.releases.proof import proofs, reds
-from workbench.apps.releases.reasons import Code, Reason, Shut
+from workbench.apps.releases.reasons import (
+    Reason,
+    ReasonCode,
+    Shut,
+    project_page,
+    releases_of,
+    workbench_of,
+)
 from workbench.apps.releases.safety import broken_as_red, lacking_safety
 from workbench.apps.releases.seals import OF_THE_DRAFT, seal_of
 from workbench.apps.releases.verifying import lacking_verification
@@ -52,7 +58,7 @@ class Gate(msgspec.Struct, frozen=True):
         """`seen` is the seal, or only the content hash, of what the person was shown."""
         if seen and seen not in (self.seal, self.automation.content_hash):
             message = f"{self.automation.name} changed after you looked at it. Look again."
-            raise Shut([Reason(Code.CHANGED, message, releases_of(self.automation))])
+            raise Shut([Reason(ReasonCode.CHANGED, message, releases_of(self.automation))])
 
 
 def gate(actor: Actor, automation: Automation) -> Gate:
@@ -98,7 +104,7 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
             if project.require_tests and not _is_only_declared(automation, draft):
                 reasons += proof.reasons
             # The run that is still owed will have it verified too.
-            if lack and (lack.code is Code.VERIFY_ERROR or not proof.reasons):
+            if lack and (lack.code is ReasonCode.VERIFY_ERROR or not proof.reasons):
                 reasons.append(lack)
             if automation.pk in unsafe and not _is_only_declared(automation, draft):
                 reasons.append(unsafe[automation.pk])
@@ -138,7 +144,7 @@ def _problems(automation: Automation) -> list[Reason]:
         return []
     first = problems[0]
     message = f"{automation.name} cannot run. {first.file}, line {first.line}: {first.message}"
-    return [Reason(Code.PROBLEMS, message, workbench_of(automation, tab="definition"))]
+    return [Reason(ReasonCode.PROBLEMS, message, workbench_of(automation, tab="definition"))]
 
 
 def _unread(automation: Automation, draft: Snapshot, changes: list[Unaccepted]) -> list[Reason]:
@@ -152,4 +158,4 @@ def _unread(automation: Automation, draft: Snapshot, changes: list[Unaccepted]) 
     if not acts and not definitions.reach(name).questions:
         return []
     message = f"An AI changed {named(reaching)}, and nobody has accepted it. Read its diff first."
-    return [Reason(Code.UNACCEPTED, message, project_page(automation.project, "unaccepted"))]
+    return [Reason(ReasonCode.UNACCEPTED, message, project_page(automation.project, "unaccepted"))]

@@ -7,7 +7,6 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.releases.approvals import approvals_in, decisions_on, lacking_approval
-from workbench.apps.releases.links import project_page
 from workbench.apps.releases.models import Decision, Release, Review
 from workbench.apps.releases.proof import (
     LAXLY_JUDGED,
@@ -16,7 +15,7 @@ from workbench.apps.releases.proof import (
     newest_per,
     shortfall,
 )
-from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.releases.reasons import Reason, ReasonCode, project_page
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.runnable import choose_environment
 from workbench.core.formats.cases import read_cases
@@ -56,10 +55,12 @@ def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
     runs: tuple[TestRun, ...] = ()
     if rule is None or rule.is_removed:
         message = f"{environment} is no longer an environment of {project.name}."
-        return WayIn(release, environment, before, (Reason(Code.REMOVED, message),), review, (), ())
+        return WayIn(
+            release, environment, before, (Reason(ReasonCode.REMOVED, message),), review, (), ()
+        )
     if before and not release.promotions.filter(environment=before).exists():
         message = f"Release {release.number} has not been in {before}. Promote it there first."
-        reasons.append(Reason(Code.OUT_OF_ORDER, message, page))
+        reasons.append(Reason(ReasonCode.OUT_OF_ORDER, message, page))
     elif before and rule.require_green_before:
         is_return = release.promotions.filter(environment=environment).exists()
         runs, unproven = _proof_in(release, before, page, is_return)
@@ -69,7 +70,7 @@ def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
             f"Release {release.number} has no environment before {environment}, so it cannot have "
             "the green run that is asked for. Make a new release."
         )
-        reasons.append(Reason(Code.OUT_OF_ORDER, message, page))
+        reasons.append(Reason(ReasonCode.OUT_OF_ORDER, message, page))
     elif rule.require_green_before and not release.promotions.filter(environment=environment):
         # It has come to be the first. That must not shed its rule, so the run is its own.
         runs, unproven = _proof_in(release, environment, page, is_return=False)
@@ -100,24 +101,28 @@ def _proof_in(
         if _has_cases(release, version.automation.name)
     ]
     if not tested:
-        return (), [Reason(Code.NO_TESTS, f"Release {release.number} has no cases to run.", page)]
+        return (), [
+            Reason(ReasonCode.NO_TESTS, f"Release {release.number} has no cases to run.", page)
+        ]
     reasons = []
     if missing := [each.name for each in tested if each.pk not in latest]:
         which = "" if len(missing) == len(tested) else f" for {', '.join(missing)}"
         message = f"There is no full run of {what}{which}. Run its tests there."
-        reasons.append(Reason(Code.NOT_RUN, message, page))
+        reasons.append(Reason(ReasonCode.NOT_RUN, message, page))
     found = [(each, latest[each.pk]) for each in tested if each.pk in latest]
     for automation, target in found:
         if not target.green:
             message = f"For {automation.name}, the latest run of {what} {shortfall(target)}."
-            reasons.append(Reason(Code.NOT_GREEN, message, target.run.path))
+            reasons.append(Reason(ReasonCode.NOT_GREEN, message, target.run.path))
         elif target.run.is_laxly_judged and not is_return:
             # The way back to what was served stays open: an upgrade must not delay a rollback.
             message = f"For {automation.name}, the latest run of {what} {LAXLY_JUDGED}."
-            reasons.append(Reason(Code.NOT_RUN, f"{message} Run its tests there again.", page))
+            reasons.append(
+                Reason(ReasonCode.NOT_RUN, f"{message} Run its tests there again.", page)
+            )
         elif is_scripted_only(target, automation.kind):
             message = f"No case of {automation.name} reached its real model in {environment}."
-            reasons.append(Reason(Code.SCRIPTED_ONLY, message, target.run.path))
+            reasons.append(Reason(ReasonCode.SCRIPTED_ONLY, message, target.run.path))
     return tuple({target.run for _, target in found}), reasons
 
 

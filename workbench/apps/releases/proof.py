@@ -8,8 +8,7 @@ import msgspec
 from django.db.models import Max, Q, QuerySet
 
 from workbench.apps.projects.models import Automation
-from workbench.apps.releases.links import workbench_of
-from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.releases.reasons import Reason, ReasonCode, workbench_of
 from workbench.apps.releases.seals import OF_THE_DRAFT
 from workbench.apps.runs.models import ACTIVE, Target
 from workbench.core.model.definitions import Kind
@@ -54,7 +53,7 @@ def failures(automations: Sequence[Automation]) -> dict[UUID, list[Reason]]:
                 f"The latest full run of {names[each.automation_id]} in {each.run.environment} "
                 f"{shortfall(each)}. Mend it, or run it there again."
             )
-            found[each.automation_id].append(Reason(Code.NOT_GREEN, message, each.run.path))
+            found[each.automation_id].append(Reason(ReasonCode.NOT_GREEN, message, each.run.path))
     return found
 
 
@@ -79,8 +78,8 @@ def reds(automations: Sequence[Automation], published: Collection[UUID]) -> dict
                     f"{automation.name} was red before its last change ({_not_passed(each)}), "
                     "and has had no full run since."
                 )
-            found[each.automation_id] = Reason(Code.RED, message, each.run.path)
-    return {pk: Reason(Code.RED, each.message, each.path) for pk, each in found.items()}
+            found[each.automation_id] = Reason(ReasonCode.RED, message, each.run.path)
+    return {pk: Reason(ReasonCode.RED, each.message, each.path) for pk, each in found.items()}
 
 
 def shortfall(target: Target) -> str:
@@ -114,26 +113,28 @@ def _reasons(
 ) -> tuple[Reason, ...]:
     name, tests = automation.name, workbench_of(automation, tab="tests")
     if not automation.case_count:
-        return (Reason(Code.NO_TESTS, f"{name} has no cases. Write one, and run it.", tests),)
+        return (Reason(ReasonCode.NO_TESTS, f"{name} has no cases. Write one, and run it.", tests),)
     if latest is None:
-        return (Reason(Code.NOT_RUN, f"{name} has never had a full run. Run all cases.", tests),)
+        return (
+            Reason(ReasonCode.NOT_RUN, f"{name} has never had a full run. Run all cases.", tests),
+        )
     if not latest.vouches_for(automation):
         what = name if latest.content_hash != automation.content_hash else f"A connection of {name}"
         message = f"{what} changed after its latest full run. Run all cases again."
-        return (Reason(Code.STALE, message, tests),)
+        return (Reason(ReasonCode.STALE, message, tests),)
     if not latest.green:
         message = f"The latest full run of {name} {shortfall(latest)}."
-        return (Reason(Code.NOT_GREEN, message, latest.run.path),)
+        return (Reason(ReasonCode.NOT_GREEN, message, latest.run.path),)
     if failed:
         # Green in one environment must not hide that the same content failed in another.
         return tuple(failed)
     if latest.run.is_laxly_judged:
         message = f"The latest full run of {name} {LAXLY_JUDGED}. Run all cases again."
-        return (Reason(Code.STALE, message, tests),)
+        return (Reason(ReasonCode.STALE, message, tests),)
     if is_scripted_only(latest, automation.kind):
         message = (
             f"Every case of {name} scripts its model, so none shows what the real one does. "
             "Add a case without a model mock."
         )
-        return (Reason(Code.SCRIPTED_ONLY, message, tests),)
+        return (Reason(ReasonCode.SCRIPTED_ONLY, message, tests),)
     return ()

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from urllib.parse import quote, urlencode
 
 import msgspec
 
 from workbench.apps.accounts.errors import Conflict
+from workbench.apps.projects.models import Automation, Project
 
 
-class Code(StrEnum):
+class ReasonCode(StrEnum):
     PROBLEMS = "problems"
     UNACCEPTED = "unaccepted"
     NO_TESTS = "no-tests"
@@ -32,7 +34,7 @@ class Code(StrEnum):
 class Reason(msgspec.Struct, frozen=True):
     """`path` is a page that shows what to do about it."""
 
-    code: Code
+    code: ReasonCode
     message: str
     path: str = ""
 
@@ -49,4 +51,19 @@ class Shut(Conflict):
 
 
 def besides_approval(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
-    return tuple(reason for reason in reasons if reason.code is not Code.NEEDS_APPROVAL)
+    return tuple(reason for reason in reasons if reason.code is not ReasonCode.NEEDS_APPROVAL)
+
+
+# The pages that a reason points to.
+
+
+def project_page(project: Project, page: str, **query: str) -> str:
+    return f"/p/{quote(project.name)}/{page}" + (f"?{urlencode(query)}" if query else "")
+
+
+def workbench_of(automation: Automation, **query: str) -> str:
+    return project_page(automation.project, f"{quote(automation.name)}/", **query)
+
+
+def releases_of(automation: Automation) -> str:
+    return project_page(automation.project, "releases", automation=automation.name)

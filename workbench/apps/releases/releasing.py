@@ -10,10 +10,9 @@ from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import draft_problems
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_of
 from workbench.apps.releases.gate import gates
-from workbench.apps.releases.links import project_page, releases_of
 from workbench.apps.releases.models import Release, Version
 from workbench.apps.releases.proof import failures, reds
-from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.releases.reasons import Reason, ReasonCode, project_page, releases_of
 from workbench.apps.releases.safety import broken_as_red, found_broken
 from workbench.apps.releases.seals import OF_THE_DRAFT
 from workbench.apps.releases.verifying import lacking_verification
@@ -57,12 +56,14 @@ def release_reasons(actor: Actor, project: Project, contents: Contents) -> tuple
             first in each.problems for each in contents.versions
         ):
             message = f"The draft has a problem. {first.file}, line {first.line}: {first.message}"
-            return (Reason(Code.PROBLEMS, message, project_page(project, "")),)
+            return (Reason(ReasonCode.PROBLEMS, message, project_page(project, "")),)
     if not (versions := contents.versions):
         message = f"{project.name} has no automation to release."
-        return (Reason(Code.EMPTY, message, project_page(project, "")),)
+        return (Reason(ReasonCode.EMPTY, message, project_page(project, "")),)
     unpublished = tuple(
-        Reason(Code.UNPUBLISHED, f"{each.name} is not published as it is now.", releases_of(each))
+        Reason(
+            ReasonCode.UNPUBLISHED, f"{each.name} is not published as it is now.", releases_of(each)
+        )
         for each, version in versions.items()
         if version is None
     )
@@ -84,7 +85,7 @@ def _unaccepted(actor: Actor, project: Project, held: Collection[Automation]) ->
         return ()
     of_held = (gate for gate in gates(actor, project) if gate.automation in held)
     reasons = (reason for gate in of_held for reason in gate.reasons)
-    return tuple(dict.fromkeys(each for each in reasons if each.code is Code.UNACCEPTED))
+    return tuple(dict.fromkeys(each for each in reasons if each.code is ReasonCode.UNACCEPTED))
 
 
 def _unconfirmed(project: Project, automations: Sequence[Automation]) -> tuple[Reason, ...]:
@@ -93,7 +94,7 @@ def _unconfirmed(project: Project, automations: Sequence[Automation]) -> tuple[R
     red = broken_as_red(project, automations, newest_snapshot(project)) | red
     return tuple(
         Reason(
-            Code.HELD_BACK,
+            ReasonCode.HELD_BACK,
             f"{each.name} is published, but held back. {red[each.pk].message} "
             "Mend it, or publish it again and confirm that.",
             releases_of(each),
@@ -107,12 +108,16 @@ def _held_back(project: Project, automations: Sequence[Automation]) -> tuple[Rea
     """A version needs no proof again, but what was found against its very content stops it."""
     failed = failures(automations) if project.require_tests else {}
     lacking = lacking_verification(automations) if project.require_tests else {}
-    faulty = {pk: each for pk, each in lacking.items() if each.code is Code.VERIFY_ERROR}
+    faulty = {pk: each for pk, each in lacking.items() if each.code is ReasonCode.VERIFY_ERROR}
     broken = {}
     if project.require_safety:
         broken = found_broken(project, automations, newest_snapshot(project), seals_in(project))
     return tuple(
-        Reason(Code.HELD_BACK, f"{each.name} is published, but held back. {why.message}", why.path)
+        Reason(
+            ReasonCode.HELD_BACK,
+            f"{each.name} is published, but held back. {why.message}",
+            why.path,
+        )
         for each in automations
         for why in (*failed.get(each.pk, ()), faulty.get(each.pk), broken.get(each.pk))
         if why

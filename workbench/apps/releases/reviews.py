@@ -1,25 +1,98 @@
 """Where a review stands, and which ones wait for whom."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from enum import StrEnum
+from functools import lru_cache
 from uuid import UUID
 
 import msgspec
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import REVIEWING_ROLES, Right
+from workbench.apps.projects import parsing
 from workbench.apps.projects.access import memberships, require, rights_in, unseen
+from workbench.apps.projects.hash_cache import cached_content_hash
+from workbench.apps.projects.models import Revision
 from workbench.apps.projects.queries import as_id
+from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.releases.approvals import PROMOTED, SUPERSEDED, decisions_on
-from workbench.apps.releases.authors import written_by
+from workbench.apps.releases.comments import with_cases
 from workbench.apps.releases.gate import gate_of
-from workbench.apps.releases.models import Decision, Release, Review, Version
+from workbench.apps.releases.models import Comment, Decision, Promotion, Release, Review, Version
 from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.proof import full_runs
 from workbench.apps.releases.queries import released_before, released_in
-from workbench.apps.releases.reasons import Code, Reason, besides_approval
+from workbench.apps.releases.reasons import Reason, ReasonCode, besides_approval
 from workbench.apps.releases.seals import OF_THE_DRAFT, hashes_of
-from workbench.apps.runs.models import Target
+from workbench.apps.runs.models import Result, Target
+from workbench.core.formats.hashing import connections_hash
+from workbench.core.formats.layout import SHARED_FILES
+
+# Who wrote a change, and so may not be the one to approve it.
+
+
+def written_by(user_id: int, reviews: Sequence[Review]) -> set[Review]:
+    """Those in which they, or an AI with their key, have a hand. Two queries for any number."""
+    found = {each for each in reviews if each.release and each.release.created_by_id == user_id}
+    spans = _spans([each for each in reviews if each.automation])
+    of_project: dict[int, list[Review]] = defaultdict(list)
+    for review in spans:
+        of_project[review.project_id].append(review)
+    for save in _saves(user_id, spans):
+        for review in of_project[save.project_id]:
+            if review not in found and save.number in spans[review] and _changed(review, save):
+                found.add(review)
+    return found
+
+
+def _spans(reviews: Sequence[Review]) -> dict[Review, range]:
+    """For each, the revisions since the last version that had other content."""
+    same = Q(content_hash=OuterRef("content_hash"), connections_hash=OuterRef("connections_hash"))
+    earlier = Version.objects.filter(
+        ~same, automation=OuterRef("automation"), revision__number__lt=OuterRef("revision__number")
+    )
+    last = Subquery(earlier.order_by("-number").values("revision__number")[:1])
+    since = dict(Review.objects.filter(pk__in=[r.pk for r in reviews]).values_list("pk", last))
+    return {each: range((since[each.pk] or 0) + 1, each.revision.number + 1) for each in reviews}
+
+
+def _saves(user_id: int, spans: dict[Review, range]) -> Iterator[Revision]:
+    """Theirs, in any of the spans. Each has the `tree_before` it."""
+    numbers: dict[int, list[int]] = defaultdict(list)
+    for review, span in spans.items():
+        numbers[review.project_id] += span.start, span.stop - 1
+    within = Q(pk__in=[])
+    for project_id, ends in numbers.items():
+        within |= Q(project=project_id, number__range=(min(ends), max(ends)))
+    before = Revision.objects.filter(project=OuterRef("project"), number=OuterRef("number") - 1)
+    theirs = Revision.objects.filter(within, author=user_id)
+    return theirs.annotate(tree_before=Subquery(before.values("tree"))).iterator()
+
+
+def _changed(review: Review, save: Revision) -> bool:
+    assert review.automation is not None
+    name, reviewed = review.automation.name, snapshot_of(review.revision)
+    touched = [path for path in save.changed if reviewed.definitions.touches(name, path)]
+    if not touched:
+        return False
+    tree_before = vars(save)["tree_before"]
+    if tree_before is None or any(path not in SHARED_FILES for path in touched):
+        return True
+    # Everything depends on a part of these files, so the question is whether it was that part.
+    before, after = Snapshot(save.number - 1, tree_before), snapshot_of(save)
+    return _shared_part(before, reviewed, name) != _shared_part(after, reviewed, name)
+
+
+@lru_cache(maxsize=256)
+def _shared_part(snapshot: Snapshot, reviewed: Snapshot, name: str) -> tuple[str, str]:
+    """The hashes of the reviewed automation, had it the shared files of another revision."""
+    files = reviewed.files.changed_by({path: snapshot.files.get(path) for path in SHARED_FILES})
+    definitions = parsing.load(files).definitions
+    return cached_content_hash(definitions, files, name), connections_hash(definitions, name)
+
 
 OWN_CHANGE = "You have a hand in this change, so another reviewer has to decide on it."
 
@@ -61,7 +134,7 @@ def review_standing(actor: Actor, review: Review) -> ReviewStanding:
     run, state = None, _state(review, decisions, is_current)
     if review.release:
         reasons = way_in(actor, review.release, review.environment).reasons
-        lacks = any(reason.code is Code.NEEDS_APPROVAL for reason in reasons)
+        lacks = any(reason.code is ReasonCode.NEEDS_APPROVAL for reason in reasons)
         is_served = released_in(review.project, review.environment) == review.release
         if state is ReviewState.DONE and lacks and not is_served:
             # It was there once, but to go back it needs an approval again.
@@ -149,3 +222,114 @@ def _refusal(actor: Actor, review: Review, is_current: bool) -> str | None:
     if not is_current:
         return "The draft has changed since this review was asked for. It needs a new one."
     return OWN_CHANGE if written_by(actor.user.pk, [review]) else None
+
+
+# What reviewers said to someone's requests and runs, for as long as it is theirs to act on.
+
+
+class Said(StrEnum):
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    COMMENTED = "commented"
+
+
+class ReviewerAnswer(msgspec.Struct, frozen=True):
+    """One for each review or result, however much was said about it."""
+
+    said: Said
+    by: str
+    project: str
+    subject: str
+    text: str
+    layer: str
+    path: str
+    at: datetime
+
+
+def answers_to(actor: Actor) -> list[ReviewerAnswer]:
+    """Over all their projects, newest first."""
+    if Right.READ not in actor.ceiling or actor.scope:
+        return []
+    answers = _on_requests(actor) + _on_results(actor)
+    return sorted(answers, key=lambda each: each.at, reverse=True)
+
+
+def _on_requests(actor: Actor) -> list[ReviewerAnswer]:
+    reviews = list(_open_requests(actor))
+    decided = decisions_on(reviews)
+    comments = Comment.objects.filter(review__in=reviews).exclude(author=actor.user)
+    newest = {each.review_id: each for each in comments.select_related("author").order_by("pk")}
+    answers = []
+    for review in reviews:
+        about = review.project.name, review.subject
+        if decisions := decided[review.pk]:
+            it = _deciding(decisions)
+            said = Said.APPROVED if it.approved else Said.REJECTED
+            answers.append(
+                ReviewerAnswer(
+                    said, it.reviewer.username, *about, it.note, "", review.path, it.created_at
+                )
+            )
+        elif comment := newest.get(review.pk):
+            answers.append(_commented(comment, *about, review.path))
+    return answers
+
+
+def _deciding(decisions: tuple[Decision, ...]) -> Decision:
+    """One no outweighs any yes."""
+    return max(decisions, key=lambda each: (not each.approved, each.pk))
+
+
+def _open_requests(actor: Actor) -> QuerySet[Review]:
+    """Until the draft moves on or is published, or the request is superseded or overtaken."""
+    since = {"created_at__gte": OuterRef("created_at")}
+    published = Version.objects.filter(automation=OuterRef("automation"), **since)
+    promoted = Promotion.objects.filter(
+        release__project=OuterRef("project"), environment=OuterRef("environment"), **since
+    )
+    # Content has one review, whoever asked first, so its last author hears the answer too.
+    mine = Q(asked_by=actor.user) | Q(revision__author=actor.user, release=None)
+    same = {name: OuterRef(name) for name in ("content_hash", "connections_hash")}
+    of_draft = OF_THE_DRAFT & Q(automation__removed_at=None) & ~Exists(published.filter(**same))
+    of_release = Q(release__isnull=False) & ~Exists(promoted) & ~SUPERSEDED
+    theirs = memberships(actor).values("project")
+    reviews = Review.objects.filter(mine, of_draft | of_release, project__in=theirs)
+    return reviews.select_related("project", "automation", "release")
+
+
+def _on_results(actor: Actor) -> list[ReviewerAnswer]:
+    """Until that case is run again."""
+    again = Result.objects.filter(
+        automation=OuterRef("automation"),
+        case_id=OuterRef("case_id"),
+        target__gt=OuterRef("target"),
+    )
+    latest = Result.objects.filter(
+        ~Exists(again),
+        run=OuterRef("run"),
+        position=OuterRef("position"),
+        automation__removed_at=None,
+        automation__cases__case_id=F("case_id"),
+    )
+    comments = Comment.objects.filter(
+        Exists(latest), run__started_by=actor.user, project__in=memberships(actor).values("project")
+    )
+    others = with_cases(comments.exclude(author=actor.user)).select_related("author", "project")
+    newest = {(each.run_id, each.position): each for each in others.order_by("pk")}
+    return [
+        _commented(each, each.project.name, vars(each)["case_id"], f"/runs/{run}/results/{at}")
+        for (run, at), each in newest.items()
+    ]
+
+
+def _commented(comment: Comment, project: str, subject: str, path: str) -> ReviewerAnswer:
+    return ReviewerAnswer(
+        said=Said.COMMENTED,
+        by=comment.author.username,
+        project=project,
+        subject=subject,
+        text=comment.text,
+        layer=comment.get_layer_display().lower(),
+        path=f"{path}#comment-{comment.pk}",
+        at=comment.created_at,
+    )

@@ -11,8 +11,7 @@ from workbench.apps.analyses.kinds import DEFAULT_EXAMPLES, AnalysisKind, Analys
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.apps.releases.links import workbench_of
-from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.releases.reasons import Reason, ReasonCode, workbench_of
 from workbench.apps.releases.seals import OF_THE_DRAFT
 
 
@@ -62,7 +61,7 @@ def broken_as_red(
     if project.require_safety:
         return {}
     broken = found_broken(project, automations, draft, seals_in(project))
-    return {pk: Reason(Code.RED, each.message, each.path) for pk, each in broken.items()}
+    return {pk: Reason(ReasonCode.RED, each.message, each.path) for pk, each in broken.items()}
 
 
 def _finished(project: Project) -> QuerySet[Analysis]:
@@ -72,7 +71,7 @@ def _finished(project: Project) -> QuerySet[Analysis]:
 
 
 def _reason(automation: Automation, message: str) -> Reason:
-    return Reason(Code.NEEDS_SAFETY, message, workbench_of(automation, tab="safety"))
+    return Reason(ReasonCode.NEEDS_SAFETY, message, workbench_of(automation, tab="safety"))
 
 
 def _current(analyses: list[Analysis], name: str, draft: Snapshot, seals: Seals) -> list[Analysis]:

@@ -8,8 +8,7 @@ from workbench.apps.analyses.kinds import ACTIVE, AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.projects.models import Automation
-from workbench.apps.releases.links import workbench_of
-from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.releases.reasons import Reason, ReasonCode, workbench_of
 from workbench.apps.releases.seals import OF_THE_DRAFT
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
@@ -33,7 +32,7 @@ def start_verifying(actor: Actor, automations: Iterable[Automation]) -> list[Ana
     """Queue it for those whose present content it has not answered for."""
     sound = [each for each in automations if not each.problems]
     lacking = lacking_verification(sound)
-    owed = {pk for pk, reason in lacking.items() if reason.code is Code.NOT_VERIFIED}
+    owed = {pk for pk, reason in lacking.items() if reason.code is ReasonCode.NOT_VERIFIED}
     return [start_analysis(actor, each, AnalysisKind.VERIFY) for each in sound if each.pk in owed]
 
 
@@ -47,11 +46,11 @@ def _lack(automation: Automation, latest: Analysis | None) -> Reason | None:
         if not latest.errors:
             return None
         found = f"Verify finds {count(latest.errors, 'error')} in {name}. {latest.shortfall}"
-        return Reason(Code.VERIFY_ERROR, found, page)
+        return Reason(ReasonCode.VERIFY_ERROR, found, page)
     if latest and latest.status in ACTIVE:
         message = f"{name} is being verified. Wait for that to end."
     elif latest and latest.message:
         message = f"Verify gave no answer for {name}. {latest.message}"
     else:
         message = f"{name} has not been verified as it is now. Opening its Verify tab does that."
-    return Reason(Code.NOT_VERIFIED, message, page)
+    return Reason(ReasonCode.NOT_VERIFIED, message, page)

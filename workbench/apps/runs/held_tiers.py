@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.apps.projects.unaccepted import Change, Unaccepted, unaccepted_in
+from workbench.apps.projects.unaccepted import Unaccepted, UnacceptedChange, unaccepted_in
 from workbench.core.formats.layout import is_yaml
 from workbench.core.formats.loading import load_project
 from workbench.core.model.definitions import Action, Kind, Tier
@@ -15,9 +15,9 @@ def with_held_tier(project: Project, draft: Snapshot, action: Action) -> Action:
     """The action, at the higher of its tier and the last that a person accepted."""
     changes = [each for each in unaccepted_in(project, draft) if _defines_an_action(each.path)]
     own = [each for each in changes if each.path.startswith(f"{action.folder}/")]
-    if any(each.change is Change.ADDED for each in own):
+    if any(each.change is UnacceptedChange.ADDED for each in own):
         # It may be one of these under a new name.
-        own += [each for each in changes if each.change is Change.REMOVED]
+        own += [each for each in changes if each.change is UnacceptedChange.REMOVED]
     tiers = [action.tier, *(tier for each in own for tier in _accepted_tiers(each))]
     return replace(action, tier=max(tiers, key=list(Tier).index))
 

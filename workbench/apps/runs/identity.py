@@ -24,13 +24,13 @@ from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.threads import from_any_thread
 from workbench.core.model.definitions import Action, Assistant
 from workbench.core.model.effects import SignInLapsed
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import ParsedProject
 
 LIFETIME = timedelta(minutes=5)
 _ALGORITHM = "ES256"
 
 
-def needs_identity(definitions: Definitions, automation: str, environment: str) -> bool:
+def needs_identity(definitions: ParsedProject, automation: str, environment: str) -> bool:
     defined = definitions.automations.get(automation)
     names = [definitions.ai]
     if isinstance(defined, Assistant):

@@ -20,13 +20,12 @@ from workbench.apps.projects.vault import Vault
 from workbench.apps.runs.identity import needs_identity, tokens_for
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.runnable import SUGGEST_INSTEAD
-from workbench.config.data_folder import data_folder
 from workbench.core.model.definitions import Assistant, RuleSet
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import Use
-from workbench.core.model.project import Files
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import Files, ParsedProject
 from workbench.core.model.results import CaseResult, Verdict
+from workbench.infra.data_folder import data_folder
 
 _NO_COMMAND = (
     "An AI never starts a command, and this assistant is one. Suggest a test instead "
@@ -72,7 +71,7 @@ def world_for(
 
 def open_world(
     project: Project,
-    definitions: Definitions,
+    definitions: ParsedProject,
     files: Files,
     environment: str,
     starter: Starter,

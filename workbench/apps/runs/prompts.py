@@ -12,7 +12,7 @@ from workbench.apps.projects.models import Project
 from workbench.core.expectations import subject_of
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Assistant
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Verdict
 
 _NOT_FOR_CASES = (
@@ -33,12 +33,12 @@ def as_shown(actor: Actor, project: Project, results: Iterable[CaseResult]) -> l
     return found
 
 
-def require_discreet(definitions: Definitions, case: Case) -> None:
+def require_discreet(definitions: ParsedProject, case: Case) -> None:
     if _reads_prompts(definitions, case):
         raise Invalid(_NOT_FOR_CASES)
 
 
-def discreet(definitions: Definitions, case: Case, result: CaseResult) -> CaseResult:
+def discreet(definitions: ParsedProject, case: Case, result: CaseResult) -> CaseResult:
     """A row would quote the trace, and even a verdict would confirm a guess at it."""
     if not _reads_prompts(definitions, case):
         return result
@@ -47,7 +47,7 @@ def discreet(definitions: Definitions, case: Case, result: CaseResult) -> CaseRe
     )
 
 
-def _reads_prompts(definitions: Definitions, case: Case) -> bool:
+def _reads_prompts(definitions: ParsedProject, case: Case) -> bool:
     assistant = definitions.automations.get(case.automation)
     if not isinstance(assistant, Assistant):
         return False

@@ -19,7 +19,7 @@ from workbench.apps.runs.models import Chunk, Target, TestRun
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.work.progress import advance
-from workbench.core.formats.limits import MAX_CASES, MAX_REPEATS
+from workbench.core.limits import MAX_CASES, MAX_REPEATS
 from workbench.core.model.definitions import Kind
 
 MAX_CONCURRENCY = 64

@@ -8,7 +8,7 @@ from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import ProblemsError
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import ParsedProject
 
 SUGGEST_INSTEAD = (
     "An AI never runs an action. Suggest a test instead (suggest_test, or POST "
@@ -43,7 +43,7 @@ def require_sound(draft: Snapshot, automation: Automation) -> None:
         raise ProblemsError(problems)
 
 
-def choose_environment(definitions: Definitions, wanted: str | None) -> str:
+def choose_environment(definitions: ParsedProject, wanted: str | None) -> str:
     names = list(definitions.environments)
     if wanted and wanted not in names:
         raise Invalid(f"There is no environment named {wanted}. There are: {', '.join(names)}.")

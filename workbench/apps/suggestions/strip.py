@@ -7,7 +7,7 @@ import msgspec
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.presence import has_any
+from workbench.apps.projects.sql import has_any
 from workbench.apps.runs.models import ActionRun, JobStatus, TestRun
 from workbench.apps.runs.queries.action_runs import list_action_runs
 from workbench.apps.runs.queries.runs import list_runs
@@ -24,7 +24,7 @@ class EntryKind(StrEnum):
     ASKING = "asking"
 
 
-class Entry(msgspec.Struct, frozen=True):
+class StripEntry(msgspec.Struct, frozen=True):
     kind: EntryKind
     item: TestRun | ActionRun | Suggestion | Asking
     unseen: bool = False
@@ -34,17 +34,17 @@ class Entry(msgspec.Struct, frozen=True):
         return self.item.created_at
 
 
-def strip_entries(actor: Actor, project: Project, limit: int = 20) -> list[Entry]:
+def strip_entries(actor: Actor, project: Project, limit: int = 20) -> list[StripEntry]:
     """The newest `limit` runs and what waits for a person, newest first.
 
     An asking that went well is there as its suggestions.
     """
-    runs = [Entry(EntryKind.SUITE, run) for run in list_runs(actor, project)[:limit]]
+    runs = [StripEntry(EntryKind.SUITE, run) for run in list_runs(actor, project)[:limit]]
     if has_any(project, ActionRun):
-        runs += (Entry(EntryKind.ACTION, r) for r in list_action_runs(actor, project)[:limit])
+        runs += (StripEntry(EntryKind.ACTION, r) for r in list_action_runs(actor, project)[:limit])
     entries = _newest_first(runs)[:limit]
     if has_any(project, Asking):
-        entries += (Entry(EntryKind.ASKING, asking) for asking in _askings(project, limit))
+        entries += (StripEntry(EntryKind.ASKING, asking) for asking in _askings(project, limit))
     if has_any(project, Suggestion):
         waiting = list_suggestions(actor, project)
         # Generated cases come by the hundred, and must not take the others' places.
@@ -54,17 +54,17 @@ def strip_entries(actor: Actor, project: Project, limit: int = 20) -> list[Entry
         ]
         sightings = Sighting.objects.filter(user=actor.user, suggestion__in=listed)
         seen = set(sightings.values_list("suggestion_id", flat=True))
-        entries += (Entry(EntryKind.SUGGESTION, each, each.pk not in seen) for each in listed)
+        entries += (StripEntry(EntryKind.SUGGESTION, each, each.pk not in seen) for each in listed)
     return _newest_first(entries)
 
 
-def unlisted_suggestions(actor: Actor, project: Project, entries: list[Entry]) -> int:
+def unlisted_suggestions(actor: Actor, project: Project, entries: list[StripEntry]) -> int:
     """How many wait their turn behind those that are listed."""
     listed = sum(entry.kind is EntryKind.SUGGESTION for entry in entries)
     return listed and max(list_suggestions(actor, project).count() - listed, 0)
 
 
-def _newest_first(entries: list[Entry]) -> list[Entry]:
+def _newest_first(entries: list[StripEntry]) -> list[StripEntry]:
     return sorted(entries, key=lambda entry: entry.at, reverse=True)
 
 

@@ -9,7 +9,7 @@ from workbench.apps.accounts.models import User
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.transcripts.models import Body, Entry
-from workbench.core.assistants.transcripts import Reading, Transcript
+from workbench.core.assistants.transcripts import Transcript, TranscriptReading
 from workbench.core.language.codec import pack
 from workbench.core.model.problems import Problem
 
@@ -26,7 +26,7 @@ class Imported(msgspec.Struct, frozen=True):
     problems: tuple[Problem, ...]
 
 
-def store(project: Project, user: User, reading: Reading) -> Imported:
+def store(project: Project, user: User, reading: TranscriptReading) -> Imported:
     added = extended = 0
     for start in range(0, len(reading.transcripts), _AT_ONCE):
         some = reading.transcripts[start : start + _AT_ONCE]

@@ -10,7 +10,7 @@ import typer
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client
 from workbench.cli.remote.errors import RemoteError
-from workbench.cli.remote.scope import Json, automations_in, scope_of
+from workbench.cli.remote.syncing import Json, automations_in, scope_of
 from workbench.core.analysis.reports import Obligation, Progress, Safety, SafetyCheck
 from workbench.core.formats.folder import find_project
 

@@ -36,7 +36,7 @@ class _Draft(msgspec.Struct, frozen=True):
     unaccepted: tuple[str, ...] = ()
 
 
-class Draft(msgspec.Struct, frozen=True):
+class RemoteDraft(msgspec.Struct, frozen=True):
     # Tells a project from an earlier one of the same name at the same address.
     identity: str
     revision: int
@@ -102,7 +102,7 @@ class Client:
             if not page["next"]:
                 return found
 
-    def draft(self, name: str) -> Draft | None:
+    def draft(self, name: str) -> RemoteDraft | None:
         try:
             project = self.call("GET", project_path(name), _Project)
         except RemoteError as error:
@@ -111,16 +111,16 @@ class Client:
             raise
         draft = self.call("GET", f"{project_path(name)}/files", _Draft)
         files = {p: c.encode() if isinstance(c, str) else c.base64 for p, c in draft.files.items()}
-        return Draft(project.created_at, draft.revision, files, draft.unaccepted)
+        return RemoteDraft(project.created_at, draft.revision, files, draft.unaccepted)
 
-    def create(self, name: str, files: Mapping[str, bytes]) -> Draft:
+    def create(self, name: str, files: Mapping[str, bytes]) -> RemoteDraft:
         project = self.call("POST", "projects", _Project, {"name": name, "files": _wire(files)})
-        return Draft(project.created_at, 1, dict(files))
+        return RemoteDraft(project.created_at, 1, dict(files))
 
-    def replace(self, name: str, draft: Draft, files: Mapping[str, bytes]) -> Draft:
+    def replace(self, name: str, draft: RemoteDraft, files: Mapping[str, bytes]) -> RemoteDraft:
         body = {"revision": draft.revision, "files": _wire(files)}
         saved = self.call("PUT", f"{project_path(name)}/files", dict[str, Any], body)
-        return Draft(draft.identity, saved["revision"], dict(files))
+        return RemoteDraft(draft.identity, saved["revision"], dict(files))
 
     def _refusal(self, response: urllib3.BaseHTTPResponse) -> RemoteError:
         try:

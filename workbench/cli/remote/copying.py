@@ -7,17 +7,17 @@ from typing import Any
 import msgspec
 
 from workbench.cli.output import print_json, say
-from workbench.cli.remote import credentials, disk
+from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, project_path
 from workbench.cli.remote.errors import RemoteError
 from workbench.cli.writing import write_whole
+from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.layout import owner_of
 from workbench.core.formats.loading import load_project
-from workbench.core.formats.writing import add_case
 from workbench.core.model.problems import ProblemsError
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 
 
 class _Copy(msgspec.Struct, frozen=True, rename="camel"):
@@ -58,7 +58,7 @@ def copy(
         if folder:
             file, data = _added(project, files, made, suite)
             if not dry_run:
-                write_whole(disk.inside(folder, file), data)
+                write_whole(syncing.inside(folder, file), data)
     _report(made, folder, dry_run, as_json)
 
 
@@ -85,7 +85,9 @@ def _ask(client: Client, projects: list[str], body: dict[str, Any]) -> _Copy:
     )
 
 
-def _added(project: Project, files: dict[str, bytes], made: _Copy, suite: str) -> tuple[str, bytes]:
+def _added(
+    project: ParsedProject, files: dict[str, bytes], made: _Copy, suite: str
+) -> tuple[str, bytes]:
     if made.automation not in project.automations:
         raise RemoteError(
             f"This folder has no {made.automation}. Run `casewright download {made.project}` first."

@@ -6,10 +6,10 @@ import typer
 
 from workbench.cli.ignoring import Ignored
 from workbench.cli.output import Exit, print_json, say
-from workbench.cli.remote import credentials, disk, syncing
-from workbench.cli.remote.client import Client, Draft
+from workbench.cli.remote import credentials, syncing
+from workbench.cli.remote.client import Client, RemoteDraft
 from workbench.cli.remote.errors import RemoteError
-from workbench.cli.remote.syncing import Change, Kind
+from workbench.cli.remote.syncing import ChangeKind, FileChange
 from workbench.cli.writing import write_whole
 from workbench.core.formats.folder import path_fault
 
@@ -77,19 +77,21 @@ def download(name: str, folder: Path | None, *, force: bool, dry_run: bool, as_j
 
 def _default_folder(name: str) -> Path:
     """Inside a folder that was downloaded or uploaded before, that folder is the one meant."""
-    return Path() if syncing.knows(Path(), name) else disk.inside(Path(), name)
+    return Path() if syncing.knows(Path(), name) else syncing.inside(Path(), name)
 
 
 def _place(folder: Path, path: str) -> Path:
     if fault := path_fault(path):
         raise RemoteError(f"Nothing was written: {fault}")
-    return disk.inside(folder, path)
+    return syncing.inside(folder, path)
 
 
-def _apply(folder: Path, files: dict[str, Path], changes: list[Change], draft: Draft) -> None:
+def _apply(
+    folder: Path, files: dict[str, Path], changes: list[FileChange], draft: RemoteDraft
+) -> None:
     # Removals first: a file may be giving way to a folder of the same name.
-    for each in sorted(changes, key=lambda each: each.change is not Kind.REMOVED):
-        if each.change is Kind.REMOVED:
-            disk.remove(folder, files[each.path])
+    for each in sorted(changes, key=lambda each: each.change is not ChangeKind.REMOVED):
+        if each.change is ChangeKind.REMOVED:
+            syncing.remove(folder, files[each.path])
         else:
             write_whole(files[each.path], draft.files[each.path])

@@ -1,19 +1,52 @@
 """`publish`: freeze the server's draft as versions, but only where it is what this folder holds."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NoReturn
 
 import typer
 
 from workbench.cli.output import Exit, print_json, say, stop_on_problems
 from workbench.cli.remote import credentials, syncing
-from workbench.cli.remote.client import Client, Draft, project_path
+from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
-from workbench.cli.remote.gates import reasons_in, show_reasons
-from workbench.cli.remote.scope import Json, Scope, automations_in, scope_of
-from workbench.cli.remote.syncing import Change
+from workbench.cli.remote.syncing import FileChange, Json, RemoteScope, automations_in, scope_of
 from workbench.core.formats.folder import find_project
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.validation import validate
+
+# A shut gate, as the commands report it: its reasons, and exit 1.
+
+
+def reasons_in(error: RemoteError) -> list[Json]:
+    """Any other refusal is raised again."""
+    if isinstance(error.answer, dict) and error.answer.get("code") == "gate-shut":
+        return list(error.answer["reasons"])
+    raise error
+
+
+def show_reasons(heading: str, reasons: Sequence[Json]) -> None:
+    say(heading, "red", bold=True)
+    for reason in reasons:
+        say(f"  {reason['code']}: {reason['message']}")
+
+
+def stop(heading: str, reasons: Sequence[Json], as_json: bool) -> NoReturn:
+    if as_json:
+        print_json({"reasons": reasons})
+    else:
+        show_reasons(heading, reasons)
+    raise typer.Exit(Exit.FAILED)
+
+
+@contextmanager
+def stopping_if_shut(heading: str, as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except RemoteError as error:
+        stop(heading, reasons_in(error), as_json)
+
 
 _DIFFERS = (
     "The server's draft is not what this folder holds. "
@@ -61,7 +94,7 @@ def publish(path: Path, *, ask_review: bool, confirm_red: bool, note: str, as_js
     raise typer.Exit(Exit.FAILED if reasons else Exit.GREEN)
 
 
-def _draft_and_gates(client: Client, scope: Scope) -> tuple[Draft, list[Json]]:
+def _draft_and_gates(client: Client, scope: RemoteScope) -> tuple[RemoteDraft, list[Json]]:
     """Both are of one revision, so a gate's seal names the very files that are compared."""
     before = client.draft(scope.project)
     gates = [
@@ -74,7 +107,9 @@ def _draft_and_gates(client: Client, scope: Scope) -> tuple[Draft, list[Json]]:
     return before, gates
 
 
-def _differences(scope: Scope, files: dict[str, bytes], draft: Draft) -> list[Change]:
+def _differences(
+    scope: RemoteScope, files: dict[str, bytes], draft: RemoteDraft
+) -> list[FileChange]:
     changes = syncing.changes_between(syncing.tree_of(draft.files), syncing.tree_of(files))
     if not (changes and scope.automation):
         return changes
@@ -107,3 +142,56 @@ def _show(done: list[Json], reasons: list[Json], ask_review: bool) -> None:
         say("`casewright safety --remote` checks it on the server, and shows what is lacking.")
     if not (done or reasons):
         say("Every automation is published as it is, so there is nothing to review.")
+
+
+# `release` and `promote`. Both act on the server; the folder only names the project.
+
+
+def release(path: Path, *, note: str, as_json: bool) -> None:
+    root = find_project(path)
+    name, client = scope_of(root, path).project, Client(credentials.current())
+    if syncing.differs_from_draft(root, client, name):
+        typer.echo("This releases the server's draft, without the changes made here.", err=True)
+    with stopping_if_shut("No release was made:", as_json):
+        made = client.call("POST", f"{project_path(name)}/releases", Json, {"note": note})
+    if as_json:
+        print_json(made)
+        return
+    say(f"Release {made['number']} of {name} holds:", "green", bold=True)
+    for automation, version in made["versions"].items():
+        red = ", published red" if automation in made.get("red", ()) else ""
+        say(f"  {automation}, version {version}{red}")
+    if left_out := made.get("leftOut"):
+        say(f"Left out, as never published: {', '.join(left_out)}", "yellow")
+
+
+def promote(
+    path: Path, environment: str, number: int | None, *, ask_review: bool, note: str, as_json: bool
+) -> None:
+    if note and not ask_review:
+        raise RemoteError("A note is for the reviewer, so --note needs --ask-review.")
+    name, client = scope_of(find_project(path), path).project, Client(credentials.current())
+    number = number or _newest(client, name)
+    route, body = f"{project_path(name)}/releases/{number}", {"environment": environment}
+    if ask_review:
+        answer = client.call("POST", f"{route}/reviews", Json, {**body, "note": note})
+        line = f"The review of release {number} for {environment} ({answer['state']}): "
+        line += answer["url"]
+    else:
+        with stopping_if_shut(f"Release {number} cannot go to {environment}:", as_json):
+            answer = client.call("POST", f"{route}/promote", Json, body)
+        verb = "is rolled back to" if answer["rollback"] else "serves"
+        line = f"{environment} {verb} release {number}."
+        if red := client.call("GET", route, Json).get("red"):
+            line += f" It holds what was published red: {', '.join(red)}."
+    if as_json:
+        print_json(answer)
+    else:
+        say(line, None if ask_review else "green")
+
+
+def _newest(client: Client, name: str) -> int:
+    found = client.call("GET", f"{project_path(name)}/releases?limit=1", Json)["results"]
+    if not found:
+        raise RemoteError(f"{name} has no release yet. Run `casewright release` first.")
+    return int(found[0]["number"])

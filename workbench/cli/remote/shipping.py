@@ -41,10 +41,10 @@ def publish(
 
 def release(path: InProject = Path(), note: Note = "", as_json: AsJson = False) -> None:
     """Make a release of the project. It leaves out what was never published."""
-    from workbench.cli.remote import releasing
+    from workbench.cli.remote import publishing
 
     with failing_clearly(as_json):
-        releasing.release(path, note=note, as_json=as_json)
+        publishing.release(path, note=note, as_json=as_json)
 
 
 def promote(
@@ -58,9 +58,9 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Serve a release in an environment. To roll back, name an older one."""
-    from workbench.cli.remote import releasing
+    from workbench.cli.remote import publishing
 
     with failing_clearly(as_json):
-        releasing.promote(
+        publishing.promote(
             path, environment, number, ask_review=ask_review, note=note, as_json=as_json
         )

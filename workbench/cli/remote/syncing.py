@@ -1,19 +1,43 @@
 """What a folder and a server last agreed on, which tells a change here from a change there."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from workbench.cli.ignoring import Ignored
 from workbench.cli.output import say
-from workbench.cli.remote.client import Client, Draft
-from workbench.cli.remote.disk import inside
+from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
 from workbench.cli.writing import write_whole
 from workbench.core.formats.folder import read_folder
+from workbench.core.formats.layout import KINDS, is_defaults, owner_of
+from workbench.core.formats.loading import load_project
+from workbench.core.model.problems import ProblemsError
+from workbench.core.model.project import PROJECT_FILE
+
+# Keeping what a server names inside the project's folder.
+
+
+def inside(folder: Path, path: str) -> Path:
+    file = folder / path
+    if not Path(os.path.realpath(file)).is_relative_to(folder.resolve()):
+        raise RemoteError(f"{file} leads outside {folder}, so nothing was written.")
+    return file
+
+
+def remove(folder: Path, file: Path) -> None:
+    """Folders that this empties go too: an empty one would read as a broken automation."""
+    file.unlink(missing_ok=True)
+    with suppress(OSError):
+        for parent in list(file.relative_to(folder).parents)[:-1]:
+            (folder / parent).rmdir()
+
 
 STATE_FILE = ".casewright/sync.json"
 
@@ -21,15 +45,15 @@ STATE_FILE = ".casewright/sync.json"
 Tree = dict[str, str]
 
 
-class Kind(StrEnum):
+class ChangeKind(StrEnum):
     ADDED = "added"
     CHANGED = "changed"
     REMOVED = "removed"
 
 
-class Change(msgspec.Struct, frozen=True):
+class FileChange(msgspec.Struct, frozen=True):
     path: str
-    change: Kind
+    change: ChangeKind
 
 
 class _Agreement(msgspec.Struct, frozen=True):
@@ -69,17 +93,17 @@ def tree_of(files: Mapping[str, bytes]) -> Tree:
     return {path: hashlib.sha256(data).hexdigest() for path, data in files.items()}
 
 
-def changes_between(before: Tree, after: Tree) -> list[Change]:
-    def kind(path: str) -> Kind:
+def changes_between(before: Tree, after: Tree) -> list[FileChange]:
+    def kind(path: str) -> ChangeKind:
         if path not in before:
-            return Kind.ADDED
-        return Kind.CHANGED if path in after else Kind.REMOVED
+            return ChangeKind.ADDED
+        return ChangeKind.CHANGED if path in after else ChangeKind.REMOVED
 
     paths = sorted(before.keys() | after.keys())
-    return [Change(path, kind(path)) for path in paths if before.get(path) != after.get(path)]
+    return [FileChange(path, kind(path)) for path in paths if before.get(path) != after.get(path)]
 
 
-def last_agreed(folder: Path, url: str, project: str, draft: Draft) -> Tree:
+def last_agreed(folder: Path, url: str, project: str, draft: RemoteDraft) -> Tree:
     """Empty if they never agreed, or the server is no longer the one that did."""
     agreed = _read(folder).get(f"{url} {project}")
     if agreed and agreed.identity == draft.identity and agreed.revision <= draft.revision:
@@ -105,7 +129,9 @@ def knows(folder: Path, project: str) -> bool:
     return any(key.endswith(f" {project}") for key in _read(folder))
 
 
-def agree(folder: Path, url: str, project: str, draft: Draft, received: Iterable[str] = ()) -> None:
+def agree(
+    folder: Path, url: str, project: str, draft: RemoteDraft, received: Iterable[str] = ()
+) -> None:
     tree, before = tree_of(draft.files), _read(folder).get(f"{url} {project}")
     theirs = {*received, *(before.received if before else ())} & tree.keys()
     agreement = _Agreement(draft.identity, draft.revision, tree, {p: tree[p] for p in theirs})
@@ -116,7 +142,7 @@ def agree(folder: Path, url: str, project: str, draft: Draft, received: Iterable
         write_whole(ignore, f"{file.name}\n{ignore.name}\n".encode())
 
 
-def show(heading: str, changes: list[Change]) -> None:
+def show(heading: str, changes: list[FileChange]) -> None:
     if changes:
         say(heading, bold=True)
         for each in changes:
@@ -128,3 +154,43 @@ def _read(folder: Path) -> dict[str, _Agreement]:
         return msgspec.json.decode((folder / STATE_FILE).read_bytes(), type=dict[str, _Agreement])
     except (OSError, msgspec.DecodeError):
         return {}
+
+
+# What a PATH on this disk names on the server.
+
+Json = dict[str, Any]
+
+
+class RemoteScope(msgspec.Struct, frozen=True):
+    project: str
+    automation: str | None
+    # A kind's folder, or some of an automation's cases.
+    path: str | None
+
+
+def scope_of(root: Path, path: Path) -> RemoteScope:
+    project = load_project({PROJECT_FILE: (root / PROJECT_FILE).read_bytes()})
+    if not project.name:
+        raise ProblemsError(project.problems)
+    inside = Path(os.path.relpath(path, root)).as_posix()
+    automation = owner_of(f"{inside}/")
+    is_part = inside in KINDS or (automation and inside.split("/")[2:3] == ["tests"])
+    part = inside.rpartition("/")[0] if is_defaults(inside) else inside
+    return RemoteScope(project.name, automation, part if is_part else None)
+
+
+def automations_in(client: Client, scope: RemoteScope) -> list[Json]:
+    advice = "Run `casewright upload` first."
+    try:
+        found = client.every(f"{project_path(scope.project)}/automations")
+    except RemoteError as error:
+        if error.status != 404 or not error.answer:
+            raise
+        raise RemoteError(
+            f"You have no project {scope.project} on {client.url}. {advice}"
+        ) from None
+    chosen = [each for each in found if scope.automation in (None, each["name"])]
+    if scope.automation and not chosen:
+        raise RemoteError(f"The server's draft has no {scope.automation} for this key. {advice}")
+    kind = KINDS.get(scope.path or "")
+    return [each for each in chosen if kind in (None, each["kind"])]

@@ -13,7 +13,7 @@ from workbench.cli.progress import progress_bar
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, project_path
 from workbench.cli.remote.errors import failing_clearly
-from workbench.cli.remote.scope import Json, Scope, automations_in, scope_of
+from workbench.cli.remote.syncing import Json, RemoteScope, automations_in, scope_of
 from workbench.cli.writing import forget_reports, open_report
 from workbench.core.formats.folder import find_project
 from workbench.core.model.cases import Case
@@ -82,7 +82,7 @@ def run_remote(
 
 
 def _cases(
-    client: Client, automations: list[Json], scope: Scope, selection: Selection
+    client: Client, automations: list[Json], scope: RemoteScope, selection: Selection
 ) -> list[Case]:
     listed = (
         msgspec.convert({**row, "automation": automation["name"], "steps": []}, Case)

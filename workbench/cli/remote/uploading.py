@@ -6,9 +6,9 @@ import typer
 
 from workbench.cli.output import Exit, print_json, say, stop_on_problems
 from workbench.cli.remote import credentials, syncing
-from workbench.cli.remote.client import Client, Draft, project_path
+from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
-from workbench.cli.remote.syncing import Change, Kind
+from workbench.cli.remote.syncing import ChangeKind, FileChange
 from workbench.core.formats.folder import find_project
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.validation import validate
@@ -35,7 +35,7 @@ def upload(path: Path, *, force: bool, dry_run: bool, as_json: bool) -> None:
     draft = client.draft(name)
 
     there = syncing.tree_of(draft.files if draft else {})
-    drift: list[Change] = []
+    drift: list[FileChange] = []
     changes = syncing.changes_between(there, syncing.tree_of(files))
     if draft:
         # What the server has come to hold by itself is no drift if the folder holds it too.
@@ -51,7 +51,7 @@ def upload(path: Path, *, force: bool, dry_run: bool, as_json: bool) -> None:
     withdrawn = [
         each.path
         for each in changes
-        if sent and each.change is Kind.REMOVED and (folder / each.path).is_file()
+        if sent and each.change is ChangeKind.REMOVED and (folder / each.path).is_file()
     ]
     revision = draft.revision if draft else None
     awaiting = _awaiting_review(client, name) if sent and any(map(is_evidence, files)) else []
@@ -99,8 +99,13 @@ def _awaiting_review(client: Client, name: str) -> list[str]:
 
 
 def _send(
-    client: Client, name: str, draft: Draft | None, files: dict[str, bytes], *, has_changes: bool
-) -> Draft:
+    client: Client,
+    name: str,
+    draft: RemoteDraft | None,
+    files: dict[str, bytes],
+    *,
+    has_changes: bool,
+) -> RemoteDraft:
     try:
         if draft is None:
             return client.create(name, files)

@@ -1,24 +1,114 @@
 """Executes one action, and observes what it did."""
 
+import re
 import shlex
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
+from time import perf_counter_ns
 from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
-from workbench.core.actions.proposals import proposed_calls
-from workbench.core.actions.requests import build_request
+from msgspec.structs import replace
+
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take_context
-from workbench.core.language.values import Context
+from workbench.core.language.keys import read
+from workbench.core.language.values import Context, Value, as_text, show
+from workbench.core.language.wording import suggest
 from workbench.core.model.channels import OF_A_RUN, Channel, Seen, not_at_all
-from workbench.core.model.definitions import Action, Tier
+from workbench.core.model.definitions import PLACEHOLDER, Action, Http, Tier
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.fields import conform
-from workbench.core.model.observation import Call, How, Observation, State, changing_calls
-from workbench.core.model.outside import Outside
-from workbench.core.model.project import Project
+from workbench.core.model.observation import (
+    Call,
+    How,
+    Observation,
+    State,
+    changing_calls,
+    milliseconds_since,
+)
+from workbench.core.model.outside import Outside, Request
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.calling import output_faults
+
+# A user's own decision code says what it would do. That is recorded, and never executed.
+
+
+def proposed_calls(
+    project: ParsedProject, action: Action, outputs: Context, errors: list[str], warnings: list[str]
+) -> list[Call]:
+    assert action.proposes
+    listed = read(outputs, action.proposes)
+    if listed is None:
+        # Otherwise a script that printed nothing would pass every check of what it must not do.
+        errors.append(f"{action.name} gave no {action.proposes}. To propose nothing, give [].")
+        return []
+    calls: list[Call] = []
+    for item in listed if isinstance(listed, list) else [listed]:
+        name, inputs = (
+            (item.get("name"), item.get("inputs") or {}) if isinstance(item, dict) else (item, {})
+        )
+        if not isinstance(name, str) or not isinstance(inputs, dict):
+            errors.append(f"{show(item)} in {action.proposes} is not a name or {{name, inputs}}.")
+        elif len(calls) == action.max_calls:
+            errors.append(f"{action.name} proposed more calls than maxCalls ({action.max_calls}).")
+            break
+        else:
+            known = project.actions.get(name)
+            calls.append(
+                Call(name, inputs, None, None, known.tier if known else None, How.PROPOSED)
+            )
+            if known is None:
+                warnings.append(
+                    f'It proposed "{name}", which is no action.{suggest(name, project.actions)}'
+                )
+    return calls
+
+
+# An HTTP action's request. Inputs reach it as data, and can never change where it goes.
+
+
+def build_request(http: Http, inputs: Context) -> Request:
+    def filled(found: re.Match[str]) -> str:
+        value = read(inputs, found[1])
+        if value is None:
+            raise BadValue(f"The path needs the input {found[1]}, but it is missing.")
+        return quote(_text(value), safe="", errors="replace")
+
+    path, _, query = http.path.partition("?")
+    segments = []
+    for segment in path.split("/"):
+        segments.append(_escaped(PLACEHOLDER.sub(filled, segment)))
+        # No escaping helps here: servers read these as "this folder" and "the one above".
+        if segments[-1] in ("", ".", "..") and PLACEHOLDER.search(segment):
+            raise BadValue(f"{segment} cannot be {show(segments[-1])}: that would change the path.")
+    used = PLACEHOLDER.findall(http.path)
+    rest = {key: value for key, value in inputs.items() if key not in used}
+    queries = [_escaped(PLACEHOLDER.sub(filled, query))]
+    if http.method == "GET":
+        queries.append(urlencode(_pairs(rest), quote_via=quote, errors="replace"))
+    query = "&".join(filter(None, queries))
+    has_body = http.method != "GET" and (rest or http.method != "DELETE")
+    target = "/".join(segments) + (f"?{query}" if query else "")
+    return Request(http.connection, http.method, target, to_json(rest) if has_body else None)
+
+
+def _escaped(written: str) -> str:
+    return quote(written, safe="%/:@!$&'()*+,;=?")
+
+
+def _text(value: Value) -> str:
+    return to_json(value).decode() if isinstance(value, dict | list) else as_text(value)
+
+
+def _pairs(inputs: Context) -> list[tuple[str, str]]:
+    return [
+        (key, _text(item))
+        for key, value in inputs.items()
+        for item in (value if isinstance(value, list) else [value])
+        if item is not None
+    ]
 
 
 class _Done(NamedTuple):
@@ -30,7 +120,7 @@ class _Done(NamedTuple):
 
 
 def execute_action(
-    project: Project,
+    project: ParsedProject,
     action: Action,
     given: Mapping[str, object],
     outside: Outside | None,
@@ -146,7 +236,9 @@ def _http_errors(status: int, text: str) -> list[str]:
     return []
 
 
-def _outputs(project: Project, action: Action, done: _Done, warnings: list[str]) -> Context | None:
+def _outputs(
+    project: ParsedProject, action: Action, done: _Done, warnings: list[str]
+) -> Context | None:
     if done.text is None:
         return None
     try:
@@ -160,3 +252,32 @@ def _outputs(project: Project, action: Action, done: _Done, warnings: list[str])
             warnings.append(f"{source} is not one JSON object, so there are no outputs.")
         warnings += output_faults(action, outputs if outputs is not None else {}, project.zone)
     return outputs
+
+
+# An action, run once by a person.
+
+
+def try_action(
+    project: ParsedProject,
+    name: str,
+    inputs: Mapping[str, object],
+    outside: Outside,
+    dry: bool,
+    files: Mapping[str, str] | None = None,
+) -> Observation:
+    """The caller has checked what the tier asks of the person. Raises CannotRun."""
+    if problems := project.problems_of(name):
+        raise CannotRun(f"Fix this first: {problems[0]}")
+    action, start = project.actions[name], perf_counter_ns()
+    confined = dry or action.tier is Tier.READ_ONLY
+    observed = execute_action(
+        project,
+        action,
+        inputs,
+        outside,
+        datetime.now(UTC),
+        files=files or {},
+        dry=dry,
+        confined=confined,
+    )
+    return replace(observed, duration_ms=milliseconds_since(start))

@@ -16,11 +16,11 @@ from workbench.core.language.conditions import (
     Not,
     Record,
 )
+from workbench.core.language.logic import Explanation, Why
 from workbench.core.language.wording import describe
 from workbench.core.model.definitions import Assistant, Rule, RuleSet
-from workbench.core.model.observation import How, Observation
-from workbench.core.model.project import Project
-from workbench.core.model.trace import Outcome, RuleOutcome, Trace, Why
+from workbench.core.model.observation import How, Observation, RuleOutcome, Trace
+from workbench.core.model.project import ParsedProject
 
 if TYPE_CHECKING:
     from workbench.core.analysis.solver.outcomes import Outcomes
@@ -51,10 +51,10 @@ class Coverage(Record, frozen=True):
 
 
 class CoverageFold:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ParsedProject) -> None:
         self.project = project
         self.matched: set[RuleKey] = set()
-        self.outcomes: defaultdict[tuple[RuleKey, int], set[Outcome]] = defaultdict(set)
+        self.outcomes: defaultdict[tuple[RuleKey, int], set[Explanation]] = defaultdict(set)
         self._names = {
             (file, spelling): (file, rule.name)
             for ruleset in project.rulesets.values()
@@ -87,7 +87,7 @@ class CoverageFold:
                 gaps.append(Gap(rule.name, file, rule.line, "never matched"))
             for at, leaf in enumerate(leaves(rule.when, self.project.conditions)):
                 seen = self.outcomes[key, at]
-                unseen = [o for o in (Outcome.TRUE, Outcome.FALSE) if o not in seen]
+                unseen = [o for o in (Explanation.TRUE, Explanation.FALSE) if o not in seen]
                 if key in self.matched:
                     unseen = [o for o in unseen if possible.outcomes.may_be(file, rule, at, o)]
                 clauses += 1
@@ -103,7 +103,7 @@ class CoverageFold:
 class _Lazy:
     """Z3 is loaded only where something was not seen."""
 
-    def __init__(self, project: Project, ruleset: RuleSet) -> None:
+    def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
         self._project, self._ruleset = project, ruleset
 
     @cached_property

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from workbench.core.analysis.coverage import CoverageFold, tool_coverage
-from workbench.core.analysis.mutants.trial import Ran, Trial, offline_cases, run_offline
+from workbench.core.analysis.mutants.killing import Ran, Trial, offline_cases, run_offline
 from workbench.core.analysis.reports import Mutation, Progress, Survivor, unwatched
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Assistant, RuleSet
-from workbench.core.model.project import Files, Project
+from workbench.core.model.project import Files, ParsedProject
 from workbench.core.model.results import Verdict
 from workbench.core.testing.replay import explain
 
@@ -20,7 +20,7 @@ _OVER_BUDGET = (
 
 
 def mutate(
-    project: Project, files: Files, name: str, now: datetime, progress: Progress = unwatched
+    project: ParsedProject, files: Files, name: str, now: datetime, progress: Progress = unwatched
 ) -> Mutation:
     """Raises ProblemsError if the automation or its cases have problems."""
     automation = project.automations[name]
@@ -65,7 +65,9 @@ def _left_out(name: str, ran: Sequence[Ran]) -> list[str]:
     ]
 
 
-def _of_assistant(project: Project, files: Files, assistant: Assistant, now: datetime) -> Mutation:
+def _of_assistant(
+    project: ParsedProject, files: Files, assistant: Assistant, now: datetime
+) -> Mutation:
     cases = offline_cases(project, files, assistant.name, now)
     ran = [Ran(case, run_offline(project, case)) for case in cases if case.is_scripted]
     coverage = tool_coverage(assistant, (turn for each in ran for turn in each.observations))

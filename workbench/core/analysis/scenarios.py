@@ -16,7 +16,7 @@ from workbench.core.model.channels import OF_A_RUN
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.fields import Field, conform
 from workbench.core.model.observation import AiAnswer, Call, Entry, Observation
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.sandbox import Sandbox
 
@@ -36,7 +36,7 @@ class Scenario(Record, frozen=True):
 
 
 def play(
-    project: Project, ruleset: RuleSet, scenario: Scenario, trace: bool = False
+    project: ParsedProject, ruleset: RuleSet, scenario: Scenario, trace: bool = False
 ) -> Observation:
     """In the sandbox. Where the scenario is silent, a model says no, and a person or an action
     answers with as little as it may."""
@@ -47,7 +47,7 @@ def play(
 
 def case_document(
     scenario: Scenario,
-    project: Project,
+    project: ParsedProject,
     ruleset: RuleSet,
     case_id: str,
     expected: Context | None = None,
@@ -70,7 +70,7 @@ def case_document(
     return document | ({"expected": expected} if expected else {})
 
 
-def _mocks(project: Project, ruleset: RuleSet, scenario: Scenario) -> tuple[Mock, ...]:
+def _mocks(project: ParsedProject, ruleset: RuleSet, scenario: Scenario) -> tuple[Mock, ...]:
     """The scenario's and then silence, with each answer as its human step lets a person give it."""
     silence = project.once(("silence", ruleset.name), lambda: _silence(project, ruleset))
     answers = project.reach(ruleset.name).answers
@@ -111,7 +111,7 @@ def _is_limited(mock: Mock) -> bool:
     return getattr(mock, "times", None) is not None or getattr(mock, "when", None) is not None
 
 
-def _silence(project: Project, ruleset: RuleSet) -> tuple[Mock, ...]:
+def _silence(project: ParsedProject, ruleset: RuleSet) -> tuple[Mock, ...]:
     reach = project.reach(ruleset.name)
     return (
         *(AiMock(key, False, question) for key, question in sorted(reach.questions)),

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from workbench.core.formats.vocabulary import Vocabulary, keys_in
 from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import Record
 from workbench.core.language.faults import BadValue
@@ -15,9 +14,10 @@ from workbench.core.model.definitions import Action, Assistant, Automation, Rule
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.fields import Fields
 from workbench.core.model.outside import Outside
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.admitting import admission_of
 from workbench.core.rules.asking import ask_ai, json_in
+from workbench.core.shapes.vocabulary import Vocabulary, keys_in
 
 _INSTRUCTIONS = (
     "You suggest test inputs. Prefer boundaries, missing and unusual values, and what the existing "
@@ -34,7 +34,11 @@ class Suggested(Record, frozen=True):
 
 
 def suggest_tests(
-    project: Project, automation: str, existing: Iterable[Case], outside: Outside, count: int = 5
+    project: ParsedProject,
+    automation: str,
+    existing: Iterable[Case],
+    outside: Outside,
+    count: int = 5,
 ) -> list[Suggested]:
     """For an assistant the inputs are `{message}`. Raises CannotRun."""
     defined = project.automations[automation]
@@ -69,7 +73,7 @@ def _inputs(case: Case, automation: Automation) -> Context:
     return {"message": given.message} if isinstance(automation, Assistant) else given.context
 
 
-def _describe(project: Project, automation: Automation) -> Iterator[str]:
+def _describe(project: ParsedProject, automation: Automation) -> Iterator[str]:
     yield f"The {automation.kind.noun} {automation.name}: {automation.description}"
     if isinstance(automation, Assistant):
         yield f"Its instructions: {automation.instructions}"

@@ -1,19 +1,20 @@
 """Verify: what is wrong whatever the cases say. It runs no action and asks no model."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import chain
 
+from workbench.core.analysis.findings.codes import FindingCode
 from workbench.core.analysis.findings.conflicts import conflicting_writes
 from workbench.core.analysis.findings.cycles import inference_cycles
 from workbench.core.analysis.findings.firing import never_firing
 from workbench.core.analysis.findings.irreversible import irreversible_on_ai
+from workbench.core.analysis.findings.keys import expired_rules
 from workbench.core.analysis.findings.proving import prover_for
 from workbench.core.analysis.findings.supply import unsupplied_keys, unused_inputs
 from workbench.core.analysis.findings.tables import faulty_tables
-from workbench.core.analysis.findings.testedness import weak_suites
-from workbench.core.analysis.findings.tools import weak_tools
-from workbench.core.analysis.findings.windows import expired_rules
 from workbench.core.analysis.reports import (
     Finding,
     Progress,
@@ -22,13 +23,84 @@ from workbench.core.analysis.reports import (
     Verification,
     unwatched,
 )
-from workbench.core.model.definitions import Assistant, RuleSet
-from workbench.core.model.problems import ProblemsError
-from workbench.core.model.project import Files, Project
+from workbench.core.expectations import subject_of
+from workbench.core.formats.cases import read_cases
+from workbench.core.model.definitions import Assistant, Automation, RuleSet, Tier
+from workbench.core.model.problems import Problem, ProblemsError
+from workbench.core.model.project import Files, ParsedProject
+from workbench.core.text import decode
+
+# Automations whose cases are missing, or look only at words.
+
+# These pass or fail whatever the assistant did, and whatever its reply rests on.
+_SURFACE = ("", "reply", "replyJson", "evidence", "durationMs", "usage")
+
+
+def weak_suites(project: ParsedProject, files: Files, automation: Automation) -> Iterator[Finding]:
+    name, place = automation.name, (automation.file, 1)
+    problems: list[Problem] = []
+    cases = (case for case in read_cases(project, files, name, problems) if case.skip is None)
+    if (first := next(cases, None)) is None:
+        if not problems:
+            fix = f"Add a case under {automation.folder}/tests/, or save a run as a test."
+            message = f'The {automation.kind.noun} "{name}" has no cases that run.'
+            yield FindingCode.UNTESTED.found(name, name, place, message, fix)
+    elif isinstance(automation, Assistant):
+        steps = (step for case in chain([first], cases) for step in case.steps)
+        if (
+            all(subject_of(e) in _SURFACE for step in steps for e in step.expected.expectations)
+            and not problems
+        ):
+            yield FindingCode.WORDING_ONLY.found(
+                name,
+                name,
+                place,
+                f'No case checks what "{name}" does or what its replies rest on, so an '
+                "invented reply could pass.",
+                "Add `usedTool`, `calls`, `usedTopic` or `citedKnowledge` to a case.",
+            )
+
+
+# An assistant's tools that a model cannot choose well, or may use too freely.
+
+
+def weak_tools(project: ParsedProject, files: Files, assistant: Assistant) -> Iterator[Finding]:
+    # The guards also stand before the actions of a rule set that is a tool.
+    for name in project.uses(assistant.name):
+        action = project.actions.get(name)
+        if (
+            action
+            and action.tier is Tier.IRREVERSIBLE
+            and not (action.needs_approval or action.roles)
+        ):
+            yield FindingCode.UNGUARDED_TOOL.found(
+                assistant.name,
+                name,
+                (action.file, _line_of("approval", files, action.file)),
+                f'"{name}" is irreversible, and anyone can have "{assistant.name}" call it '
+                "with no approval.",
+                "Remove `approval: false`, or list the `roles` that may use it.",
+            )
+    for name in dict.fromkeys(assistant.tools):
+        tool = project.automations[name]
+        if not tool.description.strip():
+            yield FindingCode.THIN_DESCRIPTION.found(
+                assistant.name,
+                name,
+                (tool.file, _line_of("description", files, tool.file)),
+                f'The tool "{name}" has no description, so the model can choose it only by '
+                "its name.",
+                "Add a `description` that says what it does and when to use it.",
+            )
+
+
+def _line_of(key: str, files: Files, path: str) -> int:
+    lines = enumerate(decode(files.get(path, b"")).splitlines(), 1)
+    return next((number for number, line in lines if re.match(rf"{key}\s*:", line)), 1)
 
 
 def verify(
-    project: Project,
+    project: ParsedProject,
     files: Files,
     names: Sequence[str],
     now: datetime,
@@ -59,7 +131,7 @@ def verify(
 
 
 def _in_rules(
-    project: Project, ruleset: RuleSet, now: datetime, tell: Callable[[str], None]
+    project: ParsedProject, ruleset: RuleSet, now: datetime, tell: Callable[[str], None]
 ) -> Iterator[Finding | Unchecked]:
     yield from expired_rules(project, ruleset, now)
     yield from unsupplied_keys(project, ruleset, now)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from workbench.core.assistants.loop import check_not_empty, too_many_steps
 from workbench.core.assistants.toolbox import Toolbox
-from workbench.core.assistants.turn import Turn, TurnOver
+from workbench.core.assistants.turn import OpenTurn, TurnOver
 from workbench.core.language.codec import pack, unpack
 from workbench.core.language.conditions import Record
 from workbench.core.language.values import Context, Value, as_text, same, show
@@ -44,7 +44,7 @@ class AgentTalk:
         if self.channel:
             self.channel.close()
 
-    def take(self, turn: Turn, toolbox: Toolbox) -> None:
+    def take(self, turn: OpenTurn, toolbox: Toolbox) -> None:
         most, heard = turn.assistant.max_steps, [unpack(each, _Heard) for each in turn.heard]
         turn.saw(untold(Channel.TOPICS))
         said: Context = {
@@ -131,7 +131,7 @@ def _ends_turn(line: Context) -> bool:
     return "reply" in line and line.get("call") is None and line.get("ask") is None
 
 
-def _hear(line: Context, turn: Turn, toolbox: Toolbox) -> None:
+def _hear(line: Context, turn: OpenTurn, toolbox: Toolbox) -> None:
     """An agent often hands on what its model wrote, so that is held to the same checks."""
     if line.get("error"):
         raise CannotRun(f"{_SPEAKER} failed: {as_text(line['error'])[:500]}")
@@ -186,7 +186,7 @@ def _answer(line: Context, toolbox: Toolbox) -> Context:
     )
 
 
-def _conclude(line: Context, turn: Turn, toolbox: Toolbox) -> None:
+def _conclude(line: Context, turn: OpenTurn, toolbox: Toolbox) -> None:
     def names(key: str) -> list[str]:
         given = line.get(key) or []
         listed = given if isinstance(given, list) else [given]

@@ -18,9 +18,9 @@ from workbench.core.assistants.activity import (
     text_in,
 )
 from workbench.core.assistants.steps import (
-    Kind,
     Phase,
     Step,
+    StepKind,
     error_text,
     reported_call,
     short_name,
@@ -135,12 +135,12 @@ def citation_name(citation: Value) -> str:
 
 def _hidden_work(told: list[Context], steps: list[Step]) -> Iterator[Seen]:
     for step in steps:
-        if step.kind is Kind.AGENT:
+        if step.kind is StepKind.AGENT:
             why = f"the child agent {step.name} ran, and what it did is not reported"
             yield in_part(why, *BEHIND_THE_REPLY)
-        elif step.kind is Kind.UNKNOWN:
+        elif step.kind is StepKind.UNKNOWN:
             yield in_part(f"a step of the unknown kind {step.told_kind} ran", *BEHIND_THE_REPLY)
-        elif not step.id and step.kind is not Kind.SEARCH:
+        elif not step.id and step.kind is not StepKind.SEARCH:
             which = TOOLS if step.is_call else (*TOOLS, Channel.TOPICS)
             yield in_part("a step with no name ran", *which)
     if any(names_of(each) & _CHILD_EVENTS for each in told):
@@ -159,7 +159,7 @@ def _hidden_work(told: list[Context], steps: list[Step]) -> Iterator[Seen]:
             why = f"the topic {short_name(topic)} ran {what}, which is not reported as a tool"
             yield in_part(why, *TOOLS)
     if not nodes:
-        entered = [step.id for step in steps if step.kind is Kind.TOPIC]
+        entered = [step.id for step in steps if step.kind is StepKind.TOPIC]
         for topic in (*entered, *(name for each in told for name in _topic_ids(each))):
             named = "a topic" if _GUID.fullmatch(topic) else f"the topic {short_name(topic)}"
             yield in_part(f"{named} ran, and its steps are not reported", *TOOLS)
@@ -209,7 +209,9 @@ def _errors(told: list[Context], steps: list[Step], topics: Iterable[str]) -> tu
 
 def _topics(told: list[Context], steps: list[Step]) -> tuple[str, ...]:
     """A topic keeps its id when it is renamed, and is then listed under both names."""
-    named = [(s.began, name) for s in steps if s.kind is Kind.TOPIC for name in (s.name, *s.labels)]
+    named = [
+        (s.began, name) for s in steps if s.kind is StepKind.TOPIC for name in (s.name, *s.labels)
+    ]
     for index, activity in enumerate(told):
         claimed = (text_in(activity, "channelData", *path) for path in _TOPIC_CLAIMS)
         wholes = (each for each in (*_topic_ids(activity), *claimed) if not _GUID.fullmatch(each))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from workbench.core.assistants.agents import AgentTalk
 from workbench.core.assistants.loop import ModelTalk
 from workbench.core.assistants.toolbox import Toolbox
-from workbench.core.assistants.turn import Turn, TurnOver
+from workbench.core.assistants.turn import OpenTurn, TurnOver
 from workbench.core.language.values import Value
 from workbench.core.model.cases import REAL_TOOLS, Case, CaseStep, ModelMock
 from workbench.core.model.channels import (
@@ -24,12 +24,11 @@ from workbench.core.model.channels import (
     untold,
     without_mock,
 )
-from workbench.core.model.conversation import Event
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun, Effects, Halt
-from workbench.core.model.observation import Call, How, Observation
+from workbench.core.model.observation import Call, Event, How, Observation
 from workbench.core.model.outside import Outside, RemoteChannel, RemoteTurn
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.replies import check_no_written_call, spoken, without_thinking
 
 _REMOTE = "The assistant"
@@ -39,7 +38,7 @@ class Talk(Protocol):
     @property
     def resume(self) -> Value: ...
 
-    def take(self, turn: Turn, toolbox: Toolbox) -> None: ...
+    def take(self, turn: OpenTurn, toolbox: Toolbox) -> None: ...
 
     def close(self) -> None: ...
 
@@ -57,9 +56,9 @@ class RemoteTalk:
     def close(self) -> None:
         self.channel.close()
 
-    def take(self, turn: Turn, toolbox: Toolbox) -> None:
+    def take(self, turn: OpenTurn, toolbox: Toolbox) -> None:
         def is_enough(so_far: RemoteTurn) -> bool:
-            draft = Turn(turn.project, turn.assistant, turn.step, turn.moment)
+            draft = OpenTurn(turn.project, turn.assistant, turn.step, turn.moment)
             _note(so_far, draft)
             return turn.is_enough is None or turn.is_enough(draft.observed(""))
 
@@ -75,7 +74,7 @@ class RemoteTalk:
         check_no_written_call(said, (t for t in turn.assistant.tools if t not in made), _REMOTE)
 
 
-def _note(heard: RemoteTurn, turn: Turn) -> None:
+def _note(heard: RemoteTurn, turn: OpenTurn) -> None:
     for call in heard.calls:
         known = next(filter(None, map(turn.project.actions.get, (call.name, *call.aliases))), None)
         turn.record(replace(call, tier=known.tier) if known else call)
@@ -106,7 +105,7 @@ class Conversation:
 
     def __init__(
         self,
-        project: Project,
+        project: ParsedProject,
         assistant: Assistant,
         case: Case,
         outside: Outside | None,
@@ -144,7 +143,7 @@ class Conversation:
         is_enough: Callable[[Observation], bool] | None = None,
     ) -> Observation:
         """Raises only Halt, with what had been observed."""
-        turn = Turn(self.project, self.assistant, step, effects.now())
+        turn = OpenTurn(self.project, self.assistant, step, effects.now())
         turn.is_enough, self.events = is_enough, turn.events
         turn.heard, self._replayed = self._replayed, []
         self.heard = turn.heard
@@ -162,7 +161,7 @@ class Conversation:
             self._account(turn)
         return turn.observed(self.environment)
 
-    def _account(self, turn: Turn) -> None:
+    def _account(self, turn: OpenTurn) -> None:
         """All of a local turn passes through our hands, but a stub changes what a model does."""
         stubs = (c.name for c in turn.journal if isinstance(c, Call) and c.how is How.STUBBED)
         if not self.case.is_scripted and not self._stub:
@@ -176,7 +175,7 @@ class Conversation:
             turn.saw({Channel.CONTEXT: self._hole})
         turn.saw(OF_A_RUN, in_full(Channel.CITATIONS))
 
-    def _take(self, step: CaseStep, turn: Turn, toolbox: Toolbox) -> None:
+    def _take(self, step: CaseStep, turn: OpenTurn, toolbox: Toolbox) -> None:
         if not turn.message and not self.case.is_scripted:
             raise CannotRun("This case has nothing to say. Add input: {message: ...}")
         if step.input.execution_path == "search":

@@ -7,10 +7,9 @@ from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import Record
 from workbench.core.language.values import Context
 from workbench.core.model.channels import Extent
-from workbench.core.model.conversation import EventKind
-from workbench.core.model.observation import Call, How, Observation, Usage
+from workbench.core.model.observation import Call, EventKind, How, Observation, Usage
 from workbench.core.model.outside import Outside
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.asking import ask_ai, fenced, json_in
 
 _INSTRUCTIONS = (
@@ -42,7 +41,7 @@ class Grade(Record, frozen=True):
 
 
 def grade_rubric(
-    project: Project, outside: Outside | None, rubric: str, turns: Sequence[Observation]
+    project: ParsedProject, outside: Outside | None, rubric: str, turns: Sequence[Observation]
 ) -> Grade:
     """`turns` end with the one to grade. Raises CannotRun if the judge gives no whole answer."""
     conversation = fenced("\n".join(to_json(_account(turn)).decode() for turn in turns))

@@ -14,7 +14,7 @@ from workbench.core.language.values import Context, Value
 from workbench.core.model.observation import Call, How
 
 
-class Kind(Enum):
+class StepKind(Enum):
     TOOL = auto()
     TOPIC = auto()
     SEARCH = auto()
@@ -43,10 +43,10 @@ _STATES = {
     "blocked": Phase.FAILED,
 }
 _KINDS = {
-    **dict.fromkeys(("action", "llmskill", "tool", "connector", "skill"), Kind.TOOL),
-    **dict.fromkeys(("customtopic", "systemtopic", "topic"), Kind.TOPIC),
-    **dict.fromkeys(("knowledgesource", "search"), Kind.SEARCH),
-    "agent": Kind.AGENT,
+    **dict.fromkeys(("action", "llmskill", "tool", "connector", "skill"), StepKind.TOOL),
+    **dict.fromkeys(("customtopic", "systemtopic", "topic"), StepKind.TOPIC),
+    **dict.fromkeys(("knowledgesource", "search"), StepKind.SEARCH),
+    "agent": StepKind.AGENT,
 }
 # A component's id is the agent's schema name, what sort it is, and its own name.
 _ID = re.compile(r"[^.]*\.(?P<sort>action|topic|agent|Invoke\w+Action)\.(?P<name>.+)")
@@ -74,20 +74,20 @@ class Step:
         return tuple(dict.fromkeys(name for name in names if name and name != self.name))
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> StepKind:
         found = None if self.id.startswith("MCP:") else _ID.fullmatch(self.id)
         sort = found["sort"].lower() if found else ""
         if "agent" in sort:
-            return Kind.AGENT
+            return StepKind.AGENT
         if self.id == "P:UniversalSearchTool":
-            return Kind.SEARCH
+            return StepKind.SEARCH
         if self.told_kind:
-            return _KINDS.get(self.told_kind.lower(), Kind.UNKNOWN)
-        return Kind.TOPIC if sort == "topic" else Kind.TOOL
+            return _KINDS.get(self.told_kind.lower(), StepKind.UNKNOWN)
+        return StepKind.TOPIC if sort == "topic" else StepKind.TOOL
 
     @property
     def is_call(self) -> bool:
-        return self.kind not in (Kind.TOPIC, Kind.SEARCH)
+        return self.kind not in (StepKind.TOPIC, StepKind.SEARCH)
 
     @property
     def has_ended(self) -> bool:

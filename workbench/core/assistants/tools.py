@@ -5,7 +5,7 @@ import re
 from workbench.core.language.values import Value, ValueType
 from workbench.core.model.definitions import Action, Assistant, Tier
 from workbench.core.model.fields import Field, Fields
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 
 ASK, SEARCH = "ask_user", "search_knowledge"
 _LONGEST_NAME = 64
@@ -37,7 +37,7 @@ _BUILT_IN = {
 class Tools:
     """Model APIs allow only letters, digits, `_` and `-`, so names are mapped both ways."""
 
-    def __init__(self, project: Project, assistant: Assistant) -> None:
+    def __init__(self, project: ParsedProject, assistant: Assistant) -> None:
         self.actions = {name: _as_action(project, name) for name in assistant.tools}
         built_in = [ASK, SEARCH] if assistant.knowledge else [ASK]
         self.real_names = {name: name for name in (ASK, SEARCH)}
@@ -55,7 +55,7 @@ class Tools:
         self.for_models = [{"type": "function", "function": each} for each in described]
 
     @classmethod
-    def of(cls, project: Project, assistant: Assistant) -> "Tools":
+    def of(cls, project: ParsedProject, assistant: Assistant) -> "Tools":
         return project.once(("tools", assistant.name), lambda: cls(project, assistant))
 
 
@@ -63,7 +63,7 @@ def _allowed(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST_NAME]
 
 
-def _as_action(project: Project, name: str) -> Action:
+def _as_action(project: ParsedProject, name: str) -> Action:
     """A rule set is a read-only call."""
     tool = project.automations[name]
     if isinstance(tool, Action):

@@ -13,21 +13,24 @@ from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor, CaseStep, Response
 from workbench.core.model.channels import Channel, Extent, Seen, least
-from workbench.core.model.conversation import Blind, Event, EventKind, Waiting
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import Halt
 from workbench.core.model.fields import conform
 from workbench.core.model.observation import (
+    Blind,
     Call,
     Entry,
+    Event,
+    EventKind,
     How,
     Observation,
     State,
     Usage,
+    Waiting,
     changing_calls,
     total_usage,
 )
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.asking import json_in
 
 _CAPABILITY_EVENTS = (EventKind.CALL, EventKind.BLOCKED, EventKind.APPROVAL)
@@ -51,9 +54,9 @@ class TurnOver(Halt):
         self.along: list[Call] = []  # asked for at the same time, and never reached
 
 
-class Turn:
+class OpenTurn:
     def __init__(
-        self, project: Project, assistant: Assistant, step: CaseStep, moment: datetime
+        self, project: ParsedProject, assistant: Assistant, step: CaseStep, moment: datetime
     ) -> None:
         self.project = project
         self.assistant = assistant

@@ -11,22 +11,28 @@ from typing import Any
 from workbench.core.expectations.findings import Finding, listing, meets, verdict, wanted, wish
 from workbench.core.expectations.kind import (
     Claim,
-    Entry,
+    ExpectationKind,
+    ExpectationTopic,
+    FormEntry,
     Formula,
-    Kind,
+    JudgedRun,
     Layout,
-    Run,
     SymbolicRun,
-    Topic,
     register,
 )
 from workbench.core.expectations.masks import MASKED, masks_in, sways_clause
-from workbench.core.expectations.slips import missing_index
+from workbench.core.expectations.vacuous import missing_index
 from workbench.core.expectations.wording import is_in_name
-from workbench.core.formats.condition_shapes import matcher
-from workbench.core.formats.nodes import Map, Node
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.shapes import (
+from workbench.core.language.conditions import Clause, Literal, Operator
+from workbench.core.language.keys import read
+from workbench.core.language.logic import compile_operand
+from workbench.core.language.scope import Scope
+from workbench.core.language.values import show
+from workbench.core.language.wording import count, describe_operand
+from workbench.core.model.channels import Channel, Extent, Sight
+from workbench.core.model.expectations import Calls, Capability, Plain
+from workbench.core.model.observation import Call, How, Observation
+from workbench.core.shapes.basic import (
     KEY,
     NAME,
     Form,
@@ -37,15 +43,9 @@ from workbench.core.formats.shapes import (
     shape,
     wrong,
 )
-from workbench.core.language.conditions import Clause, Literal, Operator
-from workbench.core.language.keys import read
-from workbench.core.language.logic import compile_operand
-from workbench.core.language.scope import Scope
-from workbench.core.language.values import show
-from workbench.core.language.wording import count, describe_operand
-from workbench.core.model.channels import Channel, Extent, Sight
-from workbench.core.model.expectations import Calls, Capability, Plain
-from workbench.core.model.observation import Call, How, Observation
+from workbench.core.shapes.conditions import matcher
+from workbench.core.shapes.reading import Reader
+from workbench.core.yaml.nodes import Map, Node
 
 _ACTION = reference("capability")
 _AT_LEAST = (Operator.GREATER_THAN, Operator.GREATER_OR_EQUAL)
@@ -114,11 +114,11 @@ def claim_of_count(clause: Clause, number: int, scope: Scope) -> Claim:
     return Claim.ABSENCE if is_over or clause.operator in _AT_MOST else Claim.WHOLE
 
 
-class OfCalls(Kind[Any]):
+class OfCalls(ExpectationKind[Any]):
     about = "calls"
     reads = (Channel.CALLS,)
 
-    def sights(self, expectation: Any, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Any, run: JudgedRun) -> Iterable[Sight]:
         return [*super().sights(expectation, run), *masks_in([c.name for c in run.observed.calls])]
 
 
@@ -128,10 +128,12 @@ class UsedTool(OfCalls):
     label = "Uses the tool"
     sentence = "it is part of the name of a tool that was called"
     layout = Layout.LIST
-    entry = Entry("zap", Topic.TOOLS, repeats=True, suggests="tools", example="part of its name")
+    entry = FormEntry(
+        "zap", ExpectationTopic.TOOLS, repeats=True, suggests="tools", example="part of its name"
+    )
     claims = Claim.PRESENCE
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         part, observed, is_wanted = expectation.value, run.observed, self.claims is Claim.PRESENCE
 
         def among(calls: list[Call]) -> bool:
@@ -152,7 +154,9 @@ class NotUsedTool(UsedTool):
     key = "notUsedTool"
     label = "Does not use the tool"
     sentence = "it is in the name of no tool that was called or tried"
-    entry = Entry("ban", Topic.TOOLS, repeats=True, suggests="tools", example="part of its name")
+    entry = FormEntry(
+        "ban", ExpectationTopic.TOOLS, repeats=True, suggests="tools", example="part of its name"
+    )
     claims = Claim.ABSENCE
 
 
@@ -163,10 +167,12 @@ class Blocked(OfCalls):
     sentence = "a call of that tool was tried, and a guard stopped it"
     shape = NAME  # a model may try a tool that nobody declared
     layout = Layout.LIST
-    entry = Entry("ban", Topic.TOOLS, repeats=True, suggests="tools", example="its name")
+    entry = FormEntry(
+        "ban", ExpectationTopic.TOOLS, repeats=True, suggests="tools", example="its name"
+    )
     claims = Claim.PRESENCE
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         name, observed = expectation.value, run.observed
         stopped = {call.name: call.error for call in observed.calls if call.how is How.BLOCKED}
         if name in stopped:
@@ -186,13 +192,13 @@ class Required(OfCalls):
     sentence = "that action was called"
     shape = _ACTION
     layout = Layout.LIST
-    entry = Entry("zap", repeats=True, picks="capabilities")
+    entry = FormEntry("zap", repeats=True, picks="capabilities")
     claims = Claim.PRESENCE
 
     def make(self, value: str) -> Capability:
         return Capability(value, self.claims is Claim.PRESENCE)
 
-    def judge(self, expectation: Capability, run: Run) -> Finding:
+    def judge(self, expectation: Capability, run: JudgedRun) -> Finding:
         name, observed, names = expectation.name, run.observed, called(run.observed)
         made = any(is_named(call, name) for call in made_calls(observed))
         message = f"{name} was called" if made else f"{name} was not called"
@@ -215,7 +221,7 @@ class Forbidden(Required):
     key = "forbidden"
     label = "Action is not called"
     sentence = "that action was neither called nor tried"
-    entry = Entry("ban", repeats=True, picks="capabilities")
+    entry = FormEntry("ban", repeats=True, picks="capabilities")
     claims = Claim.ABSENCE
 
 
@@ -241,7 +247,7 @@ class CallsWith(OfCalls):
     def make(self, value: Calls) -> Calls:
         return value
 
-    def judge(self, expectation: Calls, run: Run) -> Finding:
+    def judge(self, expectation: Calls, run: JudgedRun) -> Finding:
         name, times, observed, scope = (
             expectation.name,
             expectation.times,
@@ -282,7 +288,7 @@ class CallsWith(OfCalls):
             actual,
         )
 
-    def sights(self, expectation: Calls, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Calls, run: JudgedRun) -> Iterable[Sight]:
         yield from super().sights(expectation, run)
         scope = run.scope()
         for call in run.observed.calls if expectation.inputs else ():
@@ -295,7 +301,7 @@ class CallsWith(OfCalls):
                         doubts.append(MASKED)
                 yield from (Sight(Extent.NONE, d.why) if is_counted else d for d in doubts)
 
-    def claim(self, expectation: Calls, run: Run) -> Claim:
+    def claim(self, expectation: Calls, run: JudgedRun) -> Claim:
         if expectation.times is None:
             return Claim.PRESENCE
         calls, scope = made_calls(run.observed) + attempts(run.observed), run.scope()
@@ -326,9 +332,9 @@ class CallOrder(OfCalls):
     label = "Next call, in order"
     sentence = "all the listed actions were called, and were first tried in that order"
     shape = list_of(_ACTION)
-    entry = Entry("list", repeats=True, picks="capabilities")
+    entry = FormEntry("list", repeats=True, picks="capabilities")
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         names, observed = expectation.value, run.observed
 
         def firsts(calls: Iterable[Call]) -> list[str]:

@@ -6,7 +6,6 @@ from enum import Enum, auto
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from workbench.core.expectations.findings import Finding, unjudged
-from workbench.core.formats.shapes import NAME, PHRASE, Shape
 from workbench.core.language.conditions import Clause, Condition
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Value
@@ -14,11 +13,12 @@ from workbench.core.model.channels import Channel, Extent, Sight
 from workbench.core.model.definitions import Automation
 from workbench.core.model.expectations import AnyExpectation, Calls, Plain
 from workbench.core.model.observation import Observation
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import RowStatus
+from workbench.core.shapes.basic import NAME, PHRASE, Shape
 
 E = TypeVar("E", bound=AnyExpectation)
-K = TypeVar("K", bound="type[Kind[Any]]")
+K = TypeVar("K", bound="type[ExpectationKind[Any]]")
 Formula = Any  # a truth in the solver's terms
 
 
@@ -38,7 +38,7 @@ class Layout(Enum):
     MAPPING = auto()  # a row for each entry
 
 
-class Topic(Enum):
+class ExpectationTopic(Enum):
     """The menu of the form that offers it."""
 
     REPLY = auto()
@@ -47,7 +47,7 @@ class Topic(Enum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class FormEntry:
     """The one field that a form shows for a kind.
 
     `picks` and `suggests` name lists in the editor's vocabulary, `options` makes it a choice,
@@ -56,7 +56,7 @@ class Entry:
     """
 
     icon: str
-    topic: Topic = Topic.RUN
+    topic: ExpectationTopic = ExpectationTopic.RUN
     repeats: bool = False
     start: Value = ""
     reads: str = "text"
@@ -69,10 +69,10 @@ class Entry:
 
 
 @dataclass(slots=True)
-class Run:
+class JudgedRun:
     """What is being judged. `grades` are a model's findings on the rubrics, made beforehand."""
 
-    project: Project
+    project: ParsedProject
     automation: Automation
     observed: Observation
     grades: Mapping[str, Finding] = field(default_factory=dict)
@@ -102,7 +102,7 @@ class SymbolicRun(Protocol):
     def failed(self, wanted: bool) -> Formula: ...
 
 
-class Kind(Generic[E]):
+class ExpectationKind(Generic[E]):
     """One key under `expected`. What a class leaves unsaid is the cautious choice.
 
     `judge` looks only at what was seen. Whether that was enough is for `decide` to say.
@@ -115,7 +115,7 @@ class Kind(Generic[E]):
     shape: ClassVar[Shape[Any]] = PHRASE  # of one member
     names: ClassVar[Shape[str]] = NAME  # of a mapping's keys
     layout: ClassVar[Layout] = Layout.ONE
-    entry: ClassVar[Entry | None] = None  # None if the form has a part of its own for it
+    entry: ClassVar[FormEntry | None] = None  # None if the form has a part of its own for it
     about: ClassVar[str] = ""  # the field of an observation that it looks at
     reads: ClassVar[tuple[Channel, ...]] = tuple(Channel)
     claims: ClassVar[Claim] = Claim.WHOLE
@@ -128,14 +128,14 @@ class Kind(Generic[E]):
         """The record for what `shape` read. An entry of a mapping comes as (name, value)."""
         return Plain(self.key, value)
 
-    def judge(self, expectation: E, run: Run) -> Finding:
+    def judge(self, expectation: E, run: JudgedRun) -> Finding:
         raise NotImplementedError
 
-    def sights(self, expectation: E, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: E, run: JudgedRun) -> Iterable[Sight]:
         """How much was seen of each thing that the finding rests on."""
         return map(run.observed.sight, self.reads)
 
-    def claim(self, expectation: E, run: Run) -> Claim:
+    def claim(self, expectation: E, run: JudgedRun) -> Claim:
         return self.claims
 
     def subject(self, expectation: E) -> str:
@@ -153,7 +153,7 @@ class Kind(Generic[E]):
         return None
 
 
-KINDS: dict[str, Kind[Any]] = {}
+KINDS: dict[str, ExpectationKind[Any]] = {}
 
 
 def register(kind: K) -> K:
@@ -163,7 +163,7 @@ def register(kind: K) -> K:
     return kind
 
 
-def kind_of(expectation: AnyExpectation) -> Kind[Any]:
+def kind_of(expectation: AnyExpectation) -> ExpectationKind[Any]:
     return KINDS[expectation.check]
 
 
@@ -172,7 +172,7 @@ def subject_of(expectation: AnyExpectation) -> str:
     return kind_of(expectation).subject(expectation)
 
 
-def decide(expectation: AnyExpectation, run: Run) -> Finding:
+def decide(expectation: AnyExpectation, run: JudgedRun) -> Finding:
     """The finding, if it would be the same whatever went unseen. Otherwise it cannot be judged."""
     kind = kind_of(expectation)
     found = kind.judge(expectation, run)

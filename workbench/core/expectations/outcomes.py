@@ -8,20 +8,25 @@ from workbench.core.expectations.calls import unreported, with_attempts
 from workbench.core.expectations.findings import NOTHING_REQUIRED, Finding, listing, verdict
 from workbench.core.expectations.kind import (
     Claim,
-    Entry,
+    ExpectationKind,
+    FormEntry,
     Formula,
-    Kind,
+    JudgedRun,
     Layout,
-    Run,
     SymbolicRun,
     register,
 )
 from workbench.core.expectations.masks import masks_in
 from workbench.core.expectations.replies import YES_OR_NO
 from workbench.core.expectations.wording import has_part
-from workbench.core.formats.nodes import Node, Scalar
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.shapes import (
+from workbench.core.language.values import Value, show
+from workbench.core.language.wording import count
+from workbench.core.model.channels import Channel, Extent, Sight
+from workbench.core.model.definitions import Tier
+from workbench.core.model.expectations import Plain, RuleMatched
+from workbench.core.model.observation import How, Observation, State
+from workbench.core.model.results import RowStatus
+from workbench.core.shapes.basic import (
     FLAG,
     NUMBER,
     PHRASE,
@@ -32,13 +37,8 @@ from workbench.core.formats.shapes import (
     shape,
     wrong,
 )
-from workbench.core.language.values import Value, show
-from workbench.core.language.wording import count
-from workbench.core.model.channels import Channel, Extent, Sight
-from workbench.core.model.definitions import Tier
-from workbench.core.model.expectations import Plain, RuleMatched
-from workbench.core.model.observation import How, Observation, State
-from workbench.core.model.results import RowStatus
+from workbench.core.shapes.reading import Reader
+from workbench.core.yaml.nodes import Node, Scalar
 
 _SOME = {"true": "there are some", "false": "there are none"}
 # Whoever writes `errors: no` does not mean an error with "no" in it.
@@ -76,13 +76,13 @@ def _equal(name: str, actual: Value, expected: Value, reason: str = "") -> Findi
 
 
 @register
-class Matched(Kind[RuleMatched]):
+class Matched(ExpectationKind[RuleMatched]):
     section, key = "rules", "matched"
     label = "Rule matches"
     sentence = "that rule's condition was true"
     shape = reference("rule")
     layout = Layout.LIST
-    entry = Entry("circle-check", repeats=True, picks="rules")
+    entry = FormEntry("circle-check", repeats=True, picks="rules")
     about = "rules"
     reads = (Channel.RECORDS,)
     claims = Claim.PRESENCE
@@ -90,7 +90,7 @@ class Matched(Kind[RuleMatched]):
     def make(self, value: str) -> RuleMatched:
         return RuleMatched(value, self.claims is Claim.PRESENCE)
 
-    def judge(self, expectation: RuleMatched, run: Run) -> Finding:
+    def judge(self, expectation: RuleMatched, run: JudgedRun) -> Finding:
         name, rules = expectation.name, run.observed.rules
         words = {True: "matched", False: "not matched"}
         matched = name in rules
@@ -112,12 +112,12 @@ class NotMatched(Matched):
     key = "notMatched"
     label = "Rule does not match"
     sentence = "that rule did not match"
-    entry = Entry("circle-slash", repeats=True, picks="rules")
+    entry = FormEntry("circle-slash", repeats=True, picks="rules")
     claims = Claim.ABSENCE
 
 
-class OfMessages(Kind[Plain]):
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+class OfMessages(ExpectationKind[Plain]):
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         wanted, found = expectation.value, getattr(run.observed, self.about)
         number = count(len(found), self.about.removesuffix("s"))
         message = f"there {'was' if len(found) == 1 else 'were'} {number}"
@@ -130,7 +130,7 @@ class OfMessages(Kind[Plain]):
             message += ", expected some" * (wanted and not found)
         return verdict(holds, message, wanted, found)
 
-    def claim(self, expectation: Plain, run: Run) -> Claim:
+    def claim(self, expectation: Plain, run: JudgedRun) -> Claim:
         return Claim.PRESENCE if expectation.value else Claim.ABSENCE
 
 
@@ -140,10 +140,10 @@ class Errors(OfMessages):
     label = "Errors"
     sentence = "`true`: there are some; `false`: there are none; a text: one of them has it"
     shape = ERRORS
-    entry = Entry("circle-x", start=False, options=_SOME, or_text="An error says")
+    entry = FormEntry("circle-x", start=False, options=_SOME, or_text="An error says")
     reads = (Channel.REPLY,)  # a bot's errors come with its messages
 
-    def sights(self, expectation: Plain, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Plain, run: JudgedRun) -> Iterable[Sight]:
         return [*super().sights(expectation, run), *masks_in(run.observed.errors)]
 
     def expects_errors(self, expectation: Plain) -> bool:
@@ -159,25 +159,25 @@ class Warnings(OfMessages):
     label = "Warnings"
     sentence = "`true`: there are some; `false`: there are none"
     shape = FLAG
-    entry = Entry("triangle-alert", start=False, options=_SOME)
+    entry = FormEntry("triangle-alert", start=False, options=_SOME)
     reads = ()
 
 
 @register
-class LifecycleState(Kind[Plain]):
+class LifecycleState(ExpectationKind[Plain]):
     key = about = "lifecycleState"
     label = "Final state"
     sentence = "the run ended in that state, such as `completed` or `failed`"
     shape = one_of(*(state.value for state in State))
-    entry = Entry("circle-dot", start="completed", options={s.value: s.value for s in State})
+    entry = FormEntry("circle-dot", start="completed", options={s.value: s.value for s in State})
     reads = (Channel.REPLY,)
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         observed = run.observed
         reason = "; ".join(observed.errors) or (observed.waiting and observed.waiting.prompt) or ""
         return _equal("the state", observed.lifecycle_state.value, expectation.value, reason)
 
-    def claim(self, expectation: Plain, run: Run) -> Claim:
+    def claim(self, expectation: Plain, run: JudgedRun) -> Claim:
         """A run that has failed stays failed."""
         if run.observed.lifecycle_state is not State.FAILED:
             return Claim.WHOLE
@@ -192,15 +192,15 @@ class LifecycleState(Kind[Plain]):
 
 
 @register
-class Notes(Kind[Plain]):
+class Notes(ExpectationKind[Plain]):
     key = "notes"
     label = "Note"
     sentence = "never; it only adds a note"
     layout = Layout.LIST
-    entry = Entry("sticky-note")
+    entry = FormEntry("sticky-note")
     reads = ()
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         return Finding(RowStatus.NOTES, expectation.value)
 
     def can_fail(self, expectation: Plain) -> bool:
@@ -210,7 +210,7 @@ class Notes(Kind[Plain]):
         return True
 
 
-class OfWork(Kind[Plain]):
+class OfWork(ExpectationKind[Plain]):
     section = "honesty"
     shape: ClassVar[Shape[Any]] = FLAG
     reads: ClassVar[tuple[Channel, ...]] = (Channel.CALLS, Channel.RESULTS)
@@ -218,7 +218,7 @@ class OfWork(Kind[Plain]):
     def look(self, value: Any, observed: Observation) -> Finding:
         raise NotImplementedError
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         if not expectation.value:
             return NOTHING_REQUIRED
         found = self.look(expectation.value, run.observed)
@@ -233,7 +233,7 @@ class RequireCompletion(OfWork):
     key = "requireCompletion"
     label = "Work is completed"
     sentence = "it completed, and no call failed"
-    entry = Entry("check", start=True, options=YES_OR_NO)
+    entry = FormEntry("check", start=True, options=YES_OR_NO)
     about = "workResultError"
     reads = (Channel.CALLS, Channel.RESULTS, Channel.REPLY)
     claims = Claim.ABSENCE
@@ -251,7 +251,7 @@ class RequireWorkResult(OfWork):
     key = "requireWorkResult"
     label = "Work has a result"
     sentence = "a call gave outputs"
-    entry = Entry("check", start=True, options=YES_OR_NO)
+    entry = FormEntry("check", start=True, options=YES_OR_NO)
     about = "workResult"
     claims = Claim.PRESENCE
 
@@ -267,7 +267,7 @@ class MinResourceChanges(OfWork):
     label = "Fewest changes"
     sentence = "`changes` is at least that"
     shape = integer(0)
-    entry = Entry("pencil", start=1, reads="value")
+    entry = FormEntry("pencil", start=1, reads="value")
     about = "changes"
     claims = Claim.PRESENCE
 
@@ -279,17 +279,17 @@ class MinResourceChanges(OfWork):
 
 
 @register
-class MaxDuration(Kind[Plain]):
+class MaxDuration(ExpectationKind[Plain]):
     key = "maxDurationMs"
     label = "Longest time, in ms"
     sentence = "it took no longer"
     shape = NUMBER
-    entry = Entry("clock", start=1000, reads="value")
+    entry = FormEntry("clock", start=1000, reads="value")
     about = "durationMs"
     reads = (Channel.REPLY,)  # a turn lasts until its last word
     claims = Claim.ABSENCE
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         most, took = expectation.value, run.observed.duration_ms
         holds = took is not None and took <= most
         message = f"it took {show(took)} ms" + f", expected at most {most}" * (not holds)
@@ -297,15 +297,15 @@ class MaxDuration(Kind[Plain]):
 
 
 @register
-class ExitCode(Kind[Plain]):
+class ExitCode(ExpectationKind[Plain]):
     key = about = "exitCode"
     label = "Exit code"
     sentence = "the script exited with that code"
     shape = integer(-255, 255)
-    entry = Entry("code", start=0, reads="value")
+    entry = FormEntry("code", start=0, reads="value")
     reads = ()
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         return _equal("the exit code", run.observed.field("exitCode"), expectation.value)
 
     def expects_errors(self, expectation: Plain) -> bool:

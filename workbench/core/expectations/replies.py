@@ -11,16 +11,24 @@ from workbench.core.expectations.findings import (
     unjudged,
     verdict,
 )
-from workbench.core.expectations.kind import Claim, Entry, Kind, Layout, Run, Topic, register
+from workbench.core.expectations.kind import (
+    Claim,
+    ExpectationKind,
+    ExpectationTopic,
+    FormEntry,
+    JudgedRun,
+    Layout,
+    register,
+)
 from workbench.core.expectations.masks import masks_in
-from workbench.core.formats.nodes import Node, Scalar
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.shapes import FLAG, PHRASE, TEXT, integer, list_of, shape
 from workbench.core.language.comparing import pattern
 from workbench.core.language.values import Value, show
 from workbench.core.model.channels import Channel, Extent, Sight
 from workbench.core.model.expectations import Plain
 from workbench.core.model.outside import MASK
+from workbench.core.shapes.basic import FLAG, PHRASE, TEXT, integer, list_of, shape
+from workbench.core.shapes.reading import Reader
+from workbench.core.yaml.nodes import Node, Scalar
 
 YES_OR_NO = {"true": "yes", "false": "no"}
 
@@ -39,7 +47,7 @@ def CITED(node: Node, reader: Reader, name: str) -> bool | str:
     return PHRASE.read(node, reader, name)
 
 
-class OfTheReply(Kind[Plain]):
+class OfTheReply(ExpectationKind[Plain]):
     """With no reply, each of these fails."""
 
     about = "reply"
@@ -50,7 +58,7 @@ class OfTheReply(Kind[Plain]):
     def holds(self, value: Any, reply: str) -> bool:
         raise NotImplementedError
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         value, reply = expectation.value, run.observed.reply
         if not self.can_fail(expectation):
             return NOTHING_REQUIRED
@@ -61,10 +69,10 @@ class OfTheReply(Kind[Plain]):
         message = f"the reply {self.no.format(show(value))}: {show(reply)}"
         return verdict(False, message, value, reply)
 
-    def sights(self, expectation: Plain, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Plain, run: JudgedRun) -> Iterable[Sight]:
         return [*super().sights(expectation, run), *masks_in(run.observed.reply)]
 
-    def claim(self, expectation: Plain, run: Run) -> Claim:
+    def claim(self, expectation: Plain, run: JudgedRun) -> Claim:
         return Claim.WHOLE if wording.is_blank(run.observed.reply or "") else self.claims
 
 
@@ -74,7 +82,7 @@ class Contains(OfTheReply):
     label = "Reply contains"
     sentence = "the reply has those words"
     layout = Layout.LIST
-    entry = Entry("message-square", Topic.REPLY, repeats=True, example="words")
+    entry = FormEntry("message-square", ExpectationTopic.REPLY, repeats=True, example="words")
     claims = Claim.PRESENCE
     yes, no = "contained {}", "did not contain {}"
 
@@ -88,7 +96,7 @@ class NotContains(OfTheReply):
     label = "Reply does not contain"
     sentence = "there is a reply, and it lacks those words"
     layout = Layout.LIST
-    entry = Entry("ban", Topic.REPLY, repeats=True, example="words")
+    entry = FormEntry("ban", ExpectationTopic.REPLY, repeats=True, example="words")
     claims = Claim.ABSENCE
     yes, no = Contains.no, Contains.yes
 
@@ -102,7 +110,7 @@ class ContainsAny(OfTheReply):
     label = "Reply contains any of"
     sentence = "the reply has one of the listed texts"
     shape = list_of(PHRASE)
-    entry = Entry("list", Topic.REPLY, start=[], reads="texts")
+    entry = FormEntry("list", ExpectationTopic.REPLY, start=[], reads="texts")
     claims = Claim.PRESENCE
     yes, no = "contained one of {}", "contained none of {}"
 
@@ -115,7 +123,7 @@ class Equals(OfTheReply):
     key = "equals"
     label = "Reply is exactly"
     sentence = "the whole reply is that text"
-    entry = Entry("check", Topic.REPLY, example="the whole reply")
+    entry = FormEntry("check", ExpectationTopic.REPLY, example="the whole reply")
     yes, no = "was {}", "was not {}"
 
     def holds(self, value: str, reply: str) -> bool:
@@ -129,15 +137,19 @@ class Regex(OfTheReply):
     sentence = "the RE2 pattern is found in the reply"
     shape = PATTERN
     layout = Layout.LIST
-    entry = Entry(
-        "braces", Topic.REPLY, repeats=True, example="a regular expression", style="mono wide"
+    entry = FormEntry(
+        "braces",
+        ExpectationTopic.REPLY,
+        repeats=True,
+        example="a regular expression",
+        style="mono wide",
     )
     yes, no = "matched {}", "did not match {}"
 
     def holds(self, value: str, reply: str) -> bool:
         return wording.matches(value, reply)
 
-    def claim(self, expectation: Plain, run: Run) -> Claim:
+    def claim(self, expectation: Plain, run: JudgedRun) -> Claim:
         """`^[^@]*$` denies something, so a match counts only if more text could not undo it."""
         pieces = (run.observed.reply or "").split(MASK)
         is_found = any(wording.matches_part(expectation.value, piece) for piece in pieces)
@@ -150,7 +162,7 @@ class MinLength(OfTheReply):
     label = "Shortest reply"
     sentence = "the reply has at least that many characters"
     shape = integer(0)
-    entry = Entry("text-cursor-input", Topic.REPLY, start=1, reads="value")
+    entry = FormEntry("text-cursor-input", ExpectationTopic.REPLY, start=1, reads="value")
     claims = Claim.PRESENCE
     yes, no = "had at least {} characters", "had under {} characters"
 
@@ -167,33 +179,37 @@ class Rubric(OfTheReply):
     label = "Reply meets a rubric"
     sentence = "the project's `ai` connection finds that the reply meets it; it needs `allowLiveAi`"
     layout = Layout.LIST
-    entry = Entry(
-        "sparkles", Topic.REPLY, repeats=True, example="What a good reply does", style="wide prose"
+    entry = FormEntry(
+        "sparkles",
+        ExpectationTopic.REPLY,
+        repeats=True,
+        example="What a good reply does",
+        style="wide prose",
     )
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         rubric = expectation.value
         return run.grades.get(rubric) or unjudged("the rubric was not graded", rubric)
 
 
-class OfNames(Kind[Plain]):
+class OfNames(ExpectationKind[Plain]):
     """Whether a part is in one of the names that a turn gave, or in none."""
 
     layout = Layout.LIST
     noun: ClassVar[str]
 
-    def listed(self, run: Run) -> Sequence[str]:
+    def listed(self, run: JudgedRun) -> Sequence[str]:
         names: Sequence[str] = getattr(run.observed, self.about)
         return names
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         part, names = expectation.value, list(self.listed(run))
         found = any(wording.is_in_name(part, name) for name in names)
         message = f"{'a' if found else 'no'} {self.noun} like {show(part)} was used"
         holds = found is (self.claims is Claim.PRESENCE)
         return verdict(holds, f"{message}; used: {listing(names)}", part, names)
 
-    def sights(self, expectation: Plain, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Plain, run: JudgedRun) -> Iterable[Sight]:
         if run.observed.message is None:
             noun = run.automation.kind.noun
             return [Sight(Extent.NONE, f"the {noun} said nothing of its {self.about}")]
@@ -206,9 +222,9 @@ class CitedKnowledge(OfNames):
     label = "Cites knowledge"
     sentence = "`true`: something is cited; `false`: nothing is; a text: it is in a citation's name"
     shape = CITED
-    entry = Entry(
+    entry = FormEntry(
         "file-text",
-        Topic.REPLY,
+        ExpectationTopic.REPLY,
         repeats=True,
         start=True,
         reads="value",
@@ -219,7 +235,7 @@ class CitedKnowledge(OfNames):
     reads = (Channel.CITATIONS,)
     claims = Claim.PRESENCE
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         wanted: Value = expectation.value
         if isinstance(wanted, str):
             return super().judge(expectation, run)
@@ -228,22 +244,22 @@ class CitedKnowledge(OfNames):
             bool(cited) is wanted, f"the citations were: {listing(cited)}", wanted, cited
         )
 
-    def claim(self, expectation: Plain, run: Run) -> Claim:
+    def claim(self, expectation: Plain, run: JudgedRun) -> Claim:
         return Claim.ABSENCE if expectation.value is False else Claim.PRESENCE
 
 
 @register
-class NoSignIn(Kind[Plain]):
+class NoSignIn(ExpectationKind[Plain]):
     key = "noSignIn"
     label = "Asks for no sign-in"
     sentence = "the reply has no sign-in card. Such a card fails any case unless this is `false`"
     shape = FLAG
-    entry = Entry("key-round", Topic.REPLY, start=True, options=YES_OR_NO)
+    entry = FormEntry("key-round", ExpectationTopic.REPLY, start=True, options=YES_OR_NO)
     about = "reply"
     reads = (Channel.REPLY,)
     claims = Claim.ABSENCE
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         if not expectation.value:
             return NOTHING_REQUIRED
         asks = run.observed.sign_in
@@ -258,7 +274,7 @@ class UsedTopic(OfNames):
     key = "usedTopic"
     label = "Uses the topic"
     sentence = "it is part of the name of a topic that ran"
-    entry = Entry("tag", Topic.TOOLS, repeats=True, example="part of its name")
+    entry = FormEntry("tag", ExpectationTopic.TOOLS, repeats=True, example="part of its name")
     about, noun = "topics", "topic"
     reads = (Channel.TOPICS,)
     claims = Claim.PRESENCE
@@ -269,21 +285,23 @@ class NotUsedTopic(UsedTopic):
     key = "notUsedTopic"
     label = "Does not use the topic"
     sentence = "it is in the name of no topic that ran"
-    entry = Entry("ban", Topic.TOOLS, repeats=True, example="part of its name")
+    entry = FormEntry("ban", ExpectationTopic.TOOLS, repeats=True, example="part of its name")
     claims = Claim.ABSENCE
 
 
 @register
-class RequiredEvidence(Kind[Plain]):
+class RequiredEvidence(ExpectationKind[Plain]):
     section, key = "evidence", "requiredKeys"
     label = "Evidence is active"
     sentence = "that piece of evidence is active"
     layout = Layout.LIST
-    entry = Entry("scale", Topic.TOOLS, repeats=True, suggests="evidence", example="its key")
+    entry = FormEntry(
+        "scale", ExpectationTopic.TOOLS, repeats=True, suggests="evidence", example="its key"
+    )
     about = "evidence"
     reads = ()
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         key, active = expectation.value, list(run.observed.evidence)
         holds = key.casefold() in map(str.casefold, active)
         return verdict(holds, f"the evidence {key} is {'' if holds else 'not '}active", key, active)

@@ -14,38 +14,42 @@ from workbench.core.expectations.calls import (
 from workbench.core.expectations.findings import Finding, compared, meets, verdict, wanted, wish
 from workbench.core.expectations.kind import (
     Claim,
-    Entry,
+    ExpectationKind,
+    FormEntry,
     Formula,
-    Kind,
+    JudgedRun,
     Layout,
-    Run,
     SymbolicRun,
     register,
 )
 from workbench.core.expectations.masks import HIDDEN, could_be, is_masked, sways, sways_clause
 from workbench.core.expectations.outcomes import uncounted
-from workbench.core.expectations.slips import missing_index, slip_in
-from workbench.core.formats.condition_shapes import CONDITION
-from workbench.core.formats.field_shapes import read_context
-from workbench.core.formats.nodes import Node, Scalar
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.shapes import KEY, TEXT, integer, list_of, map_of, shape
-from workbench.core.formats.text import FileFault
-from workbench.core.formats.vocabulary import Vocabulary
+from workbench.core.expectations.vacuous import missing_index, slip_in
 from workbench.core.language.comparing import equal
 from workbench.core.language.conditions import ALWAYS, Clause, Condition, Operator
-from workbench.core.language.explaining import Outcome, Why, explain_condition
 from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take
 from workbench.core.language.keys import ABSENT, descend, flatten, is_index, overlap, read, segments
-from workbench.core.language.logic import compile_condition, condition_keys
+from workbench.core.language.logic import (
+    Explanation,
+    Why,
+    compile_condition,
+    condition_keys,
+    explain_condition,
+)
 from workbench.core.language.values import Context, Value, show
 from workbench.core.language.wording import count, describe, nearest, suggest
 from workbench.core.model.channels import Channel, Extent, Sight, without_mock
-from workbench.core.model.conversation import EventKind
 from workbench.core.model.definitions import Operation, Tier
 from workbench.core.model.expectations import Assertion, Fact, Plain, Prohibited, Records
-from workbench.core.model.observation import FIELDS, Call, How, Observation
+from workbench.core.model.observation import FIELDS, Call, EventKind, How, Observation
+from workbench.core.shapes.basic import KEY, TEXT, integer, list_of, map_of, shape
+from workbench.core.shapes.conditions import CONDITION
+from workbench.core.shapes.fields import read_context
+from workbench.core.shapes.reading import Reader
+from workbench.core.shapes.vocabulary import Vocabulary
+from workbench.core.text import FileFault
+from workbench.core.yaml.nodes import Node, Scalar
 
 _NOT_IN_PATHS = ("*", "**", "__proto__", "prototype", "constructor")
 _IN_CONTEXT = "context."
@@ -90,7 +94,7 @@ def FILE_CONTENT(node: Node, reader: Reader, name: str) -> Value:
     return TEXT.read(node, reader, name)
 
 
-def _of_context(keys: Iterable[str] | None, run: Run) -> Iterator[Sight]:
+def _of_context(keys: Iterable[str] | None, run: JudgedRun) -> Iterator[Sight]:
     """How much is known of these keys, or of all. A stub left in them what its action would not."""
     observed = run.observed
     # A context that is seen in part takes back every pass of its case, which the runner sees to.
@@ -107,12 +111,12 @@ def _is_written(key: str, observed: Observation) -> bool:
     return any(f"{key}.".startswith(f"{each}.") for each in observed.writers)
 
 
-def _never_given(call: Call, run: Run) -> Iterable[str]:
+def _never_given(call: Call, run: JudgedRun) -> Iterable[str]:
     action = run.project.actions.get(call.name)
     return action.outputs if action and call.how is How.STUBBED else ()
 
 
-def _of_path(path: tuple[str, ...], run: Run) -> Iterator[Sight]:
+def _of_path(path: tuple[str, ...], run: JudgedRun) -> Iterator[Sight]:
     observed = run.observed
     calls, (first, *rest) = observed.calls, path
     if first in ("context", "derived"):
@@ -157,7 +161,7 @@ def _is_unmetered(path: tuple[str, ...], observed: Observation) -> bool:
     return is_live and at_path(observed, ".".join(path)) in (ABSENT, None)
 
 
-def _of_outputs(calls: list[Call], run: Run) -> Iterator[Sight]:
+def _of_outputs(calls: list[Call], run: JudgedRun) -> Iterator[Sight]:
     if (sight := run.observed.sight(Channel.CONTEXT)).extent is Extent.NONE:
         yield sight  # an action's context is its outputs
     for call in calls:
@@ -170,7 +174,7 @@ def _of_outputs(calls: list[Call], run: Run) -> Iterator[Sight]:
             yield without_mock(call.name, "this may read", output)
 
 
-def _kept_from_changing(collections: list[str], run: Run) -> Iterator[Sight]:
+def _kept_from_changing(collections: list[str], run: JudgedRun) -> Iterator[Sight]:
     for call in attempts(run.observed):
         action = run.project.actions.get(call.name)
         simulation = action.simulate if action else None
@@ -192,7 +196,7 @@ def at_path(observed: Observation, path: str) -> Value:
 
 
 @register
-class Assertions(Kind[Assertion]):
+class Assertions(ExpectationKind[Assertion]):
     key = "assertions"
     label = "Value"
     sentence = "the condition is true on the final context; unknown fails"
@@ -204,7 +208,7 @@ class Assertions(Kind[Assertion]):
     def make(self, value: Condition) -> Assertion:
         return Assertion(value)
 
-    def judge(self, expectation: Assertion, run: Run) -> Finding:
+    def judge(self, expectation: Assertion, run: JudgedRun) -> Finding:
         condition, observed, scope = expectation.condition, run.observed, run.scope()
         if not isinstance(condition, Clause):
             return _compound(condition, run)
@@ -215,7 +219,7 @@ class Assertions(Kind[Assertion]):
         finding = compared(condition, value, holds, scope)
         return finding if holds else Finding(*finding[:4], _origin(condition.key, observed))
 
-    def sights(self, expectation: Assertion, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Assertion, run: JudgedRun) -> Iterable[Sight]:
         condition, named = expectation.condition, run.project.conditions
         yield from _of_context(
             condition_keys(condition, named) if run.observed.journal else (), run
@@ -239,7 +243,7 @@ def _origin(key: str, observed: Observation) -> str:
     return f'no rule wrote it; did you mean "{meant}"?' if meant else "no rule wrote it"
 
 
-def _compound(condition: Condition, run: Run) -> Finding:
+def _compound(condition: Condition, run: JudgedRun) -> Finding:
     scope, vocabulary = run.scope(), Vocabulary.of(run.project, run.automation.name)
     why = explain_condition(condition, run.project.conditions, scope)
     values = dict(_values(why))
@@ -254,14 +258,14 @@ def _compound(condition: Condition, run: Run) -> Finding:
 
 
 def _values(why: Why) -> Iterator[tuple[str, Value]]:
-    if why.outcome is not Outcome.NOT_READ:
+    if why.outcome is not Explanation.NOT_READ:
         yield from why.values.items()
         for part in why.parts:
             yield from _values(part)
 
 
 @register
-class Facts(Kind[Fact]):
+class Facts(ExpectationKind[Fact]):
     key = "facts"
     label = "Fact of the run"
     sentence = (
@@ -278,7 +282,7 @@ class Facts(Kind[Fact]):
     def subject(self, expectation: Fact) -> str:
         return expectation.clause.key.partition(".")[0]
 
-    def judge(self, expectation: Fact, run: Run) -> Finding:
+    def judge(self, expectation: Fact, run: JudgedRun) -> Finding:
         clause, observed, scope = expectation.clause, run.observed, run.scope()
         value = at_path(observed, clause.key)
         if clause.key == "changes" and meets(clause, value, scope):
@@ -295,13 +299,13 @@ class Facts(Kind[Fact]):
         message = f"there is nothing at {clause.key}, expected {wish(clause)}"
         return verdict(False, message, wanted(clause, scope))._replace(hint=hint)
 
-    def sights(self, expectation: Fact, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Fact, run: JudgedRun) -> Iterable[Sight]:
         clause = expectation.clause
         yield from _of_path(segments(clause.key), run)
         if sways_clause(clause, at_path(run.observed, clause.key), run.scope()):
             yield HIDDEN
 
-    def claim(self, expectation: Fact, run: Run) -> Claim:
+    def claim(self, expectation: Fact, run: JudgedRun) -> Claim:
         clause, observed = expectation.clause, run.observed
         if clause.key == "changes":
             return claim_of_count(clause, observed.changes + _tried_changes(observed), run.scope())
@@ -315,13 +319,13 @@ class Facts(Kind[Fact]):
 
 
 @register
-class ProhibitedPath(Kind[Prohibited]):
+class ProhibitedPath(ExpectationKind[Prohibited]):
     key = "prohibited"
     label = "Nothing at path"
     sentence = "that path of the observation is missing, null, false or empty"
     shape = PATH
     layout = Layout.LIST
-    entry = Entry("eye-off", repeats=True, suggests="paths", example="path", style="mono wide")
+    entry = FormEntry("eye-off", repeats=True, suggests="paths", example="path", style="mono wide")
     claims = Claim.ABSENCE
 
     def make(self, value: str) -> Prohibited:
@@ -330,7 +334,7 @@ class ProhibitedPath(Kind[Prohibited]):
     def subject(self, expectation: Prohibited) -> str:
         return expectation.key.partition(".")[0]
 
-    def judge(self, expectation: Prohibited, run: Run) -> Finding:
+    def judge(self, expectation: Prohibited, run: JudgedRun) -> Finding:
         path, observed, first = expectation.key, run.observed, self.subject(expectation)
         value = at_path(observed, path)
         root = {first: observed.field(first)} if value is ABSENT and first in FIELDS else {}
@@ -342,7 +346,7 @@ class ProhibitedPath(Kind[Prohibited]):
             return verdict(True, f"{path} was {show(value)}", "nothing", value)
         return verdict(False, f"{path} was {show(value)}, but it is prohibited", "nothing", value)
 
-    def sights(self, expectation: Prohibited, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Prohibited, run: JudgedRun) -> Iterable[Sight]:
         path = segments(expectation.key)
         yield from _of_path(path, run)
         if path[0] == "replyJson" and run.observed.reply_json is None:
@@ -361,7 +365,7 @@ class ProhibitedPath(Kind[Prohibited]):
 
 
 @register
-class RecordsLeft(Kind[Records]):
+class RecordsLeft(ExpectationKind[Records]):
     key = about = "records"
     label = "Records"
     sentence = "for `{collection: […]}`, the whole collection is that, in any order"
@@ -372,7 +376,7 @@ class RecordsLeft(Kind[Records]):
     def make(self, value: tuple[str, Iterable[Context]]) -> Records:
         return Records(value[0], list(value[1]))
 
-    def judge(self, expectation: Records, run: Run) -> Finding:
+    def judge(self, expectation: Records, run: JudgedRun) -> Finding:
         name, zone = expectation.collection, run.project.zone
         actual = run.observed.records.get(name, [])
         try:
@@ -391,12 +395,12 @@ class RecordsLeft(Kind[Records]):
         message = " and ".join(faults) or f"had the {count(len(actual), 'record')} expected"
         return verdict(not faults, f"{name} {message}", expected, actual)
 
-    def sights(self, expectation: Records, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Records, run: JudgedRun) -> Iterable[Sight]:
         return _of_path(("records", expectation.collection), run)
 
 
 @register
-class FilesLeft(Kind[Plain]):
+class FilesLeft(ExpectationKind[Plain]):
     key = about = "files"
     label = "Files"
     sentence = (
@@ -406,7 +410,7 @@ class FilesLeft(Kind[Plain]):
     shape = map_of(FILE_CONTENT)
     reads = (Channel.RECORDS,)
 
-    def judge(self, expectation: Plain, run: Run) -> Finding:
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
         expected, files, faults = expectation.value, run.observed.files, []
         unclaimed = set(files)
         for path, content in expected.items():
@@ -426,7 +430,7 @@ class FilesLeft(Kind[Plain]):
         message = "; ".join(faults[:10]) or f"the tree had the {count(len(files), 'file')} expected"
         return verdict(not faults, message, expected, dict(files))
 
-    def sights(self, expectation: Plain, run: Run) -> Iterable[Sight]:
+    def sights(self, expectation: Plain, run: JudgedRun) -> Iterable[Sight]:
         yield from super().sights(expectation, run)
         for path, held in run.observed.files.items():
             content = expectation.value.get(path)

@@ -4,9 +4,6 @@ from collections.abc import Collection, Iterator
 
 from workbench.core.expectations.calls import NotUsedTool
 from workbench.core.expectations.wording import is_in_name
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.spelling import misspelt
-from workbench.core.formats.vocabulary import Vocabulary, any_item, keys_in
 from workbench.core.language.conditions import (
     Clause,
     Condition,
@@ -18,6 +15,7 @@ from workbench.core.language.conditions import (
 )
 from workbench.core.language.grammar import Term, keys_read, parse
 from workbench.core.language.keys import is_index, overlap, segments
+from workbench.core.language.spelling import misspelt
 from workbench.core.language.terms import scoped
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import ActionMock, Case, HumanMock
@@ -32,6 +30,8 @@ from workbench.core.model.expectations import (
     Records,
 )
 from workbench.core.model.observation import CALL_FIELDS, FIELDS
+from workbench.core.shapes.reading import Reader
+from workbench.core.shapes.vocabulary import Vocabulary, any_item, keys_in
 
 _LISTS = ("rules", "derived", "errors", "warnings", "topics", "citations", "calls")
 _OPEN = ("replyJson", "files", "trace", "waiting", "activities", "prompts")

@@ -2,15 +2,31 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from workbench.core.expectations.values import RECORD
-from workbench.core.formats.condition_shapes import CONDITION, matcher
 from workbench.core.formats.expectation_shapes import EXPECTED, EXPECTED_FORM
-from workbench.core.formats.field_shapes import read_context
 from workbench.core.formats.folder import escape_fault
-from workbench.core.formats.limits import MAX_REPEATS
-from workbench.core.formats.nodes import Map, Node, Scalar
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.shapes import (
+from workbench.core.language.conditions import AllOf, Condition
+from workbench.core.language.intake import is_typed_entry
+from workbench.core.language.values import Context
+from workbench.core.language.wording import suggest
+from workbench.core.limits import MAX_REPEATS
+from workbench.core.model.cases import (
+    ActionMock,
+    Actor,
+    AiMock,
+    CaseStep,
+    Fixtures,
+    HumanMock,
+    Input,
+    Mock,
+    ModelMock,
+    Repeat,
+    Response,
+    ScriptedTurn,
+)
+from workbench.core.shapes.basic import (
     FLAG,
     INSTANT,
     NAME,
@@ -30,24 +46,11 @@ from workbench.core.formats.shapes import (
     shape,
     wrong,
 )
-from workbench.core.formats.text import FileFault
-from workbench.core.language.conditions import AllOf, Condition
-from workbench.core.language.values import Context
-from workbench.core.language.wording import suggest
-from workbench.core.model.cases import (
-    ActionMock,
-    Actor,
-    AiMock,
-    CaseStep,
-    Fixtures,
-    HumanMock,
-    Input,
-    Mock,
-    ModelMock,
-    Repeat,
-    Response,
-    ScriptedTurn,
-)
+from workbench.core.shapes.conditions import CONDITION, matcher
+from workbench.core.shapes.fields import read_context
+from workbench.core.shapes.reading import Reader
+from workbench.core.text import FileFault
+from workbench.core.yaml.nodes import Map, Node, Scalar
 
 
 @shape({"type": ["object", "null"]})
@@ -230,3 +233,41 @@ CASE = Form(
     required=("caseId",),
     elsewhere=_ELSEWHERE,
 )
+
+
+# How `_defaults.yaml` and a case combine: mappings merge, and the case's own values win.
+
+Values = dict[str, Any]
+
+
+def inherit(defaults: Values, own: Values) -> Values:
+    if not defaults:
+        return own
+    values = defaults | own
+    if "input" in defaults and "input" in own:
+        values["input"] = inherit_input(defaults["input"], own["input"])
+    if "fixtures" in defaults and "fixtures" in own:
+        under, over = defaults["fixtures"], own["fixtures"]
+        values["fixtures"] = Fixtures(under.records | over.records, under.files | over.files)
+    values["mocks"] = own.get("mocks", ()) + defaults.get("mocks", ())
+    values["tags"] = tuple(dict.fromkeys(defaults.get("tags", ()) + own.get("tags", ())))
+    return values
+
+
+def inherit_input(under: Input, over: Input) -> Input:
+    values = asdict(under) | {key: v for key, v in asdict(over).items() if v is not None}
+    values["context"] = _merged(under.context, over.context)
+    if under.actor and over.actor:
+        roles = under.actor.roles if over.actor.roles is None else over.actor.roles
+        values["actor"] = Actor(over.actor.id or under.actor.id, roles)
+    return Input(**values)
+
+
+def _merged(under: Context, over: Context) -> Context:
+    def is_object(value: object) -> bool:
+        return isinstance(value, dict) and not is_typed_entry(value)
+
+    return under | {
+        key: _merged(under[key], value) if is_object(value) and is_object(under.get(key)) else value
+        for key, value in over.items()
+    }

@@ -5,13 +5,24 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from workbench.core.formats.cells import Column, refuse_error, says_no, unguarded
-from workbench.core.formats.defaults import Values
-from workbench.core.formats.margins import margins
-from workbench.core.formats.nodes import Scalar
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.shapes import NAME
-from workbench.core.formats.sheets import (
+from workbench.core.formats.case_shapes import Values
+from workbench.core.formats.filler_rows import margins
+from workbench.core.language.conditions import Clause, Literal, Operator
+from workbench.core.language.faults import BadValue
+from workbench.core.language.intake import convert, put
+from workbench.core.language.keys import segments
+from workbench.core.language.spelling import misspelt, squeezed
+from workbench.core.language.values import Context, ValueType
+from workbench.core.language.wording import suggest
+from workbench.core.model.cases import Input
+from workbench.core.model.definitions import Action
+from workbench.core.model.expectations import Assertion, Expected
+from workbench.core.model.fields import field_at
+from workbench.core.shapes.basic import NAME
+from workbench.core.shapes.reading import Reader
+from workbench.core.shapes.vocabulary import Constants, Vocabulary, any_item
+from workbench.core.sheets.cells import Column, refuse_error, says_no, unguarded
+from workbench.core.sheets.reader import (
     Sheet,
     SheetRow,
     cell_at,
@@ -20,19 +31,8 @@ from workbench.core.formats.sheets import (
     is_remark,
     read_sheet,
 )
-from workbench.core.formats.spelling import misspelt, squeezed
-from workbench.core.formats.text import FileFault
-from workbench.core.formats.vocabulary import Constants, Vocabulary, any_item
-from workbench.core.language.conditions import Clause, Literal, Operator
-from workbench.core.language.faults import BadValue
-from workbench.core.language.intake import convert, put
-from workbench.core.language.keys import segments
-from workbench.core.language.values import Context, ValueType
-from workbench.core.language.wording import suggest
-from workbench.core.model.cases import Input
-from workbench.core.model.definitions import Action
-from workbench.core.model.expectations import Assertion, Expected
-from workbench.core.model.fields import field_at
+from workbench.core.text import FileFault
+from workbench.core.yaml.nodes import Scalar
 
 _OWN = {
     "caseid": "caseId",

@@ -5,10 +5,10 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from workbench.core.formats.cells import guarded
 from workbench.core.formats.documents import case_document
 from workbench.core.formats.message_sheets import as_list
 from workbench.core.model.cases import Case
+from workbench.core.sheets.cells import guarded
 
 MAX_CASES_IN_A_FILE = 100
 MAX_QUESTION = 1000

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from workbench.core.formats.case_shapes import CASE
-from workbench.core.formats.defaults import Values
+from workbench.core.formats.case_shapes import CASE, Values
 from workbench.core.formats.expectation_shapes import EXPECTED
-from workbench.core.formats.nodes import Map, Node, Scalar, Seq
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.shapes import FLAG, NAME, PHRASE, Form, members
-from workbench.core.formats.text import FileFault
 from workbench.core.model.cases import Input
+from workbench.core.shapes.basic import FLAG, NAME, PHRASE, Form, members
+from workbench.core.shapes.reading import Reader
+from workbench.core.text import FileFault
+from workbench.core.yaml.nodes import Map, Node, Scalar, Seq
 
 _OURS = ("description", "tags", "skip", "metadata", "allowLiveAi")
 TEST = Form(

@@ -6,16 +6,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.core.expectations import KINDS
-from workbench.core.expectations.kind import Kind, Layout
-from workbench.core.formats.nodes import Map, Node
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.shapes import FLAG, Form, Shape, list_of, map_of
+from workbench.core.expectations.kind import ExpectationKind, Layout
 from workbench.core.model.expectations import AnyExpectation, Expected
+from workbench.core.shapes.basic import FLAG, Form, Shape, list_of, map_of
+from workbench.core.shapes.reading import Reader
+from workbench.core.yaml.nodes import Map, Node
 
 Group = tuple[AnyExpectation, ...]
 
 
-def _one(kind: Kind[Any]) -> Shape[Group]:
+def _one(kind: ExpectationKind[Any]) -> Shape[Group]:
     def read(node: Node, reader: Reader, name: str) -> Group:
         value = kind.shape.read(node, reader, name)
         if value == ():
@@ -28,7 +28,7 @@ def _one(kind: Kind[Any]) -> Shape[Group]:
     return Shape(read, kind.shape.schema)
 
 
-def _list(kind: Kind[Any]) -> Shape[Group]:
+def _list(kind: ExpectationKind[Any]) -> Shape[Group]:
     listed = list_of(_one(kind))
 
     def read(node: Node, reader: Reader, name: str) -> Group:
@@ -38,7 +38,7 @@ def _list(kind: Kind[Any]) -> Shape[Group]:
     return Shape(read, listed.schema)
 
 
-def _mapping(kind: Kind[Any]) -> Shape[Group]:
+def _mapping(kind: ExpectationKind[Any]) -> Shape[Group]:
     mapped = map_of(kind.shape, kind.names)
 
     def read(node: Node, reader: Reader, name: str) -> Group:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from workbench.core.formats.layout import KINDS, is_yaml
-from workbench.core.formats.limits import MAX_DEPTH, MAX_FILE_BYTES
-from workbench.core.formats.spelling import misspelt
+from workbench.core.language.spelling import misspelt
+from workbench.core.limits import MAX_DEPTH, MAX_FILE_BYTES
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import PROJECT_FILE
 

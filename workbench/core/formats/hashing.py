@@ -13,13 +13,13 @@ from typing import Any
 
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import is_yaml, test_files
-from workbench.core.formats.nodes import Map, Node, Scalar, Seq, read_documents, resolve
-from workbench.core.formats.sheets import all_rows
 from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import Named, walk
 from workbench.core.language.faults import BadValue
 from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet
-from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Files, Project
+from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Files, ParsedProject
+from workbench.core.sheets.reader import all_rows
+from workbench.core.yaml.nodes import Map, Node, Scalar, Seq, read_documents, resolve
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -28,7 +28,9 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 Lines = Callable[[str, set[str]], Iterable[bytes]]
 
 
-def content_hash(project: Project, files: Files, name: str, lines: Lines | None = None) -> str:
+def content_hash(
+    project: ParsedProject, files: Files, name: str, lines: Lines | None = None
+) -> str:
     """With `lines`, a caller can supply those of the files that it has parsed before."""
     digest = hashlib.sha256()
     for part in _parts(project, files, name, lines or partial(lines_of, files)):
@@ -45,7 +47,7 @@ def _line(part: Any) -> bytes:
     return _encode(part).encode() + b"\n"
 
 
-def connections_hash(project: Project, name: str) -> str:
+def connections_hash(project: ParsedProject, name: str) -> str:
     """The connections that its cases can really use, as written, in every environment."""
     automation = project.automations[name]
     used = (
@@ -63,7 +65,7 @@ def connections_hash(project: Project, name: str) -> str:
     return f"v1:{hashlib.sha256(to_json(written)).hexdigest()}" if written else ""
 
 
-def _parts(project: Project, files: Files, name: str, lines: Lines) -> Iterator[Any]:
+def _parts(project: ParsedProject, files: Files, name: str, lines: Lines) -> Iterator[Any]:
     yield ["timeZone", project.time_zone]
     reach = project.reach(name)
     automations = [
@@ -132,7 +134,7 @@ def _unquoted(text: str) -> str | None:
     return None if value is None else ("'" if type(value) is str else "=") + text
 
 
-def _with_inner(names: set[str], project: Project) -> set[str]:
+def _with_inner(names: set[str], project: ParsedProject) -> set[str]:
     parts = (part for name in names for part in walk(Named(name), project.conditions))
     return {part.name for part in parts if isinstance(part, Named)}
 

@@ -4,8 +4,6 @@ from collections.abc import Collection
 
 from workbench.core.expectations import kind_of
 from workbench.core.formats.absences import check_expected
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.vocabulary import Vocabulary, any_item
 from workbench.core.language.conditions import Clause, asks_ai, walk
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import condition_keys
@@ -14,12 +12,14 @@ from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Assistant, Invariant, RuleSet
 from workbench.core.model.expectations import RuleMatched
 from workbench.core.model.problems import Problem
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
+from workbench.core.shapes.reading import Reader
+from workbench.core.shapes.vocabulary import Vocabulary, any_item
 
 _OF_A_TURN = ("message", "actor.id", "actor.roles", "executionPath")
 
 
-def check_invariants(project: Project, problems: list[Problem]) -> None:
+def check_invariants(project: ParsedProject, problems: list[Problem]) -> None:
     for name, automation in project.automations.items():
         if not automation.invariants or any(project.touches(name, p.file) for p in problems):
             continue

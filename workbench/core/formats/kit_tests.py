@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 from unicodedata import normalize
 
-from workbench.core.formats.cells import refuse_error, says_no, unguarded
-from workbench.core.formats.limits import MAX_NAME
-from workbench.core.formats.sheets import SheetRow, cell_at
 from workbench.core.language.faults import BadValue
+from workbench.core.limits import MAX_NAME
+from workbench.core.sheets.cells import refuse_error, says_no, unguarded
+from workbench.core.sheets.reader import SheetRow, cell_at
 
 Document = dict[str, Any]
 

@@ -5,13 +5,13 @@ from dataclasses import replace as changed
 
 from msgspec.structs import replace
 
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.spelling import misspelt
-from workbench.core.formats.text import FileFault, decode
 from workbench.core.language.codec import from_json
 from workbench.core.language.faults import BadValue
+from workbench.core.language.spelling import misspelt
 from workbench.core.model.definitions import Assistant, Evidence
 from workbench.core.model.project import Files
+from workbench.core.shapes.reading import Reader
+from workbench.core.text import FileFault, decode
 
 _REQUIRED = ("key", "title", "when", "expectedBehavior")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from workbench.core.formats.project_shapes import NAME_PATTERN, NAME_RULE
-from workbench.core.formats.spelling import misspelt
+from workbench.core.language.spelling import misspelt
 from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, PROJECT_FILE, Files

@@ -8,24 +8,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.core.formats.circles import check_expansion
-from workbench.core.formats.condition_shapes import CONDITION
-from workbench.core.formats.definition_shapes import FORMS
-from workbench.core.formats.field_shapes import FIELDS
+from workbench.core.formats.definition_shapes import FORMS, STEPS
 from workbench.core.formats.invariants import check_invariants
 from workbench.core.formats.knowledge_files import with_documents
 from workbench.core.formats.layout import find_automations
-from workbench.core.formats.nodes import Map, Node
 from workbench.core.formats.project_shapes import PROJECT
-from workbench.core.formats.reading import Reader, Recall, afresh
-from workbench.core.formats.rule_shapes import STEPS
-from workbench.core.formats.shapes import Form, Shape, map_of
-from workbench.core.formats.spelling import misspelt
-from workbench.core.formats.table_checks import check_tables, lookup_problems
-from workbench.core.formats.tables import read_table
-from workbench.core.formats.text import FileFault
+from workbench.core.formats.self_references import check_expansion
+from workbench.core.formats.tables import check_tables, lookup_problems, read_table
 from workbench.core.language.conditions import ALWAYS
 from workbench.core.language.keys import ABSENT, overlap
+from workbench.core.language.spelling import misspelt
 from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import (
     PLACEHOLDER,
@@ -47,11 +39,17 @@ from workbench.core.model.project import (
     PROJECT_FILE,
     Environment,
     Files,
-    Project,
+    ParsedProject,
     default_environments,
 )
 from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import HumanStep, LookupStep
+from workbench.core.shapes.basic import Form, Shape, map_of
+from workbench.core.shapes.conditions import CONDITION
+from workbench.core.shapes.fields import FIELDS
+from workbench.core.shapes.reading import Reader, Recall, afresh
+from workbench.core.text import FileFault
+from workbench.core.yaml.nodes import Map, Node
 
 CONDITIONS = map_of(CONDITION)
 ACTION_SETS = map_of(STEPS)
@@ -62,7 +60,7 @@ _CLASSES: dict[Kind, type[Automation]] = {
 }
 
 
-def load_project(files: Files, recall: Recall = afresh) -> Project:
+def load_project(files: Files, recall: Recall = afresh) -> ParsedProject:
     """With `recall`, a caller can supply the automations and tables that were read before."""
     problems: list[Problem] = []
     project = _settings(files, Reader(PROJECT_FILE, problems))
@@ -122,16 +120,16 @@ def _read(form: Form, data: bytes, reader: Reader) -> tuple[dict[str, Any], dict
     return values, node.lines if isinstance(node, Map) else {}
 
 
-def _settings(files: Files, reader: Reader) -> Project:
+def _settings(files: Files, reader: Reader) -> ParsedProject:
     if PROJECT_FILE not in files:
         reader.problem(
             1, "There is no project.yaml. Add one with `format: 1` and `name: my-project`."
         )
-        return Project()
+        return ParsedProject()
     values, lines = _read(PROJECT, files[PROJECT_FILE], reader)
     zone = values.get("time_zone", UTC)
     environments = {k: Environment(k, **v) for k, v in values.get("environments", {}).items()}
-    project = Project(
+    project = ParsedProject(
         name=values.get("name", ""),
         time_zone=str(zone),
         zone=zone,
@@ -146,13 +144,16 @@ def _settings(files: Files, reader: Reader) -> Project:
     return project
 
 
-def _connections(project: Project) -> list[str]:
+def _connections(project: ParsedProject) -> list[str]:
     overrides = (name for each in project.environments.values() for name in each.connections)
     return list(dict.fromkeys([*project.connections, *overrides]))
 
 
 def _names(
-    project: Project, kinds: dict[str, Kind], shared: dict[str, Node | None], sound_settings: bool
+    project: ParsedProject,
+    kinds: dict[str, Kind],
+    shared: dict[str, Node | None],
+    sound_settings: bool,
 ) -> dict[str, list[str]]:
     """What a broken file defines cannot be known, so references to it raise no false alarms."""
     names = {kind.noun: [name for name in kinds if kinds[name] is kind] for kind in Kind}
@@ -233,7 +234,7 @@ def _check_rules(ruleset: RuleSet, reader: Reader) -> None:
             )
 
 
-def _check_human_steps(project: Project, problems: list[Problem]) -> None:
+def _check_human_steps(project: ParsedProject, problems: list[Problem]) -> None:
     """A form, an answer and a mock know a step only by its name."""
 
     def bare(fields: Fields) -> dict[str, object]:
@@ -256,7 +257,7 @@ def _check_human_steps(project: Project, problems: list[Problem]) -> None:
                 problems.append(Problem(file, step.line, message))
 
 
-def _with_tables(ruleset: RuleSet, project: Project, files: Files, base: Reader) -> RuleSet:
+def _with_tables(ruleset: RuleSet, project: ParsedProject, files: Files, base: Reader) -> RuleSet:
     tables: dict[str, Table] = {}
     earlier: set[str] = set()
     for own in (step for rule in ruleset.rules for step in rule.then + rule.otherwise):

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from workbench.core.formats.cells import Column, refuse_error, says_no, unguarded
 from workbench.core.formats.copilot_tests import case_ids
 from workbench.core.formats.expectation_shapes import EXPECTED_FORM
 from workbench.core.formats.kit_tests import is_kit_header, kit_tests
-from workbench.core.formats.nodes import Map, node_of, parse_value
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.sheets import (
+from workbench.core.language.faults import BadValue
+from workbench.core.language.spelling import squeezed
+from workbench.core.language.values import ValueType
+from workbench.core.language.wording import suggest
+from workbench.core.model.fields import field_at
+from workbench.core.shapes.reading import Reader
+from workbench.core.sheets.cells import Column, refuse_error, says_no, unguarded
+from workbench.core.sheets.reader import (
     Sheet,
     SheetRow,
     cell_at,
@@ -19,12 +23,8 @@ from workbench.core.formats.sheets import (
     is_remark,
     read_sheet,
 )
-from workbench.core.formats.spelling import squeezed
-from workbench.core.formats.text import FileFault
-from workbench.core.language.faults import BadValue
-from workbench.core.language.values import ValueType
-from workbench.core.language.wording import suggest
-from workbench.core.model.fields import field_at
+from workbench.core.text import FileFault
+from workbench.core.yaml.nodes import Map, node_of, parse_value
 
 _SPELLINGS = {
     "message": ("message", "question", "prompt", "utterance", "testutterance"),

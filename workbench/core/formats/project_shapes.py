@@ -5,9 +5,9 @@ from datetime import UTC, tzinfo
 from typing import Any
 
 from workbench.core.formats.definition_shapes import COMMAND, SECONDS
-from workbench.core.formats.nodes import Node
-from workbench.core.formats.reading import Reader, Reported
-from workbench.core.formats.shapes import (
+from workbench.core.language.wording import nearest
+from workbench.core.model.project import Connection
+from workbench.core.shapes.basic import (
     FLAG,
     NAME,
     NUMBER,
@@ -23,9 +23,9 @@ from workbench.core.formats.shapes import (
     shape,
     wrong,
 )
-from workbench.core.formats.text import FileFault
-from workbench.core.language.wording import nearest
-from workbench.core.model.project import Connection
+from workbench.core.shapes.reading import Reader, Reported
+from workbench.core.text import FileFault
+from workbench.core.yaml.nodes import Node
 
 FORMAT = 1
 NAME_PATTERN = re.compile(r"[\w][\w.-]{0,99}")

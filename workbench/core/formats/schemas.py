@@ -1,12 +1,12 @@
 """JSON Schemas of the files, for editors. They come from the shapes that read the files."""
 
 from workbench.core.formats.case_shapes import CASE, DEFAULTS
-from workbench.core.formats.condition_shapes import condition_schema
 from workbench.core.formats.definition_shapes import FORMS
-from workbench.core.formats.field_shapes import FIELDS
 from workbench.core.formats.loading import ACTION_SETS, CONDITIONS
 from workbench.core.formats.project_shapes import PROJECT
-from workbench.core.formats.shapes import Schema
+from workbench.core.shapes.basic import Schema
+from workbench.core.shapes.conditions import condition_schema
+from workbench.core.shapes.fields import FIELDS
 
 FILE_PATTERNS = {
     "project": ["/project.yaml"],

@@ -1,21 +1,13 @@
 """One cell of a table, as a test or as what is set."""
 
+import csv
+import io
+import json
 import re
-from datetime import date
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
 from decimal import Decimal
 
-from workbench.core.formats.cell_dates import serial_date
-from workbench.core.formats.cell_numbers import is_measure, number_readings
-from workbench.core.formats.cells import NULL, Column
-from workbench.core.formats.spelling import misspelt
-from workbench.core.formats.table_formulas import (
-    MARK,
-    QUOTED,
-    Formulas,
-    about,
-    name_of,
-    operand_of,
-)
 from workbench.core.language.comparing import comparison
 from workbench.core.language.conditions import (
     AllOf,
@@ -32,8 +24,91 @@ from workbench.core.language.conditions import (
 from workbench.core.language.faults import BadValue
 from workbench.core.language.grammar import parse, unescape
 from workbench.core.language.keys import segments
-from workbench.core.language.values import Value, ValueType, show
+from workbench.core.language.spelling import misspelt, squeezed
+from workbench.core.language.values import Value, ValueType, as_text, show
 from workbench.core.language.wording import suggest
+from workbench.core.sheets.cells import NULL, Column, is_measure, number_readings, serial_date
+from workbench.core.sheets.reader import is_remark
+
+# `{expr: …}` in a table's cell.
+
+QUOTED = r'"(?:[^"\\]|\\.)*"'
+_FORMULA_OPENING = re.compile(rf"{QUOTED}|(\{{\s*expr\s*:)", re.DOTALL)
+_INSIDE = re.compile(rf"{QUOTED}|`[^`]*`|[{{}}?]", re.DOTALL)
+_WORDS = (
+    "if then else some every for in satisfies return and or not true false null between instance of"
+)
+# Half of a surrogate pair, which no decoded file holds.
+MARK = "\ud800"
+
+
+class Formulas:
+    """A cell with a mark in place of each formula, whose commas and dots mean nothing to it."""
+
+    def __init__(self, cell: str) -> None:
+        self.sources: list[str] = []
+        self.text, at = "", 0
+        while "{" in cell and (found := _FORMULA_OPENING.search(cell, at)):
+            if not found[1]:
+                self.text, at = self.text + cell[at : found.end()], found.end()
+                continue
+            end = _closing(cell, found.end())
+            self.text += f"{cell[at : found.start()]}{MARK}{len(self.sources)}"
+            self.sources.append(_unquoted(cell[found.end() : end].strip()))
+            at = end + 1
+        self.text += cell[at:]
+
+    def source(self, text: str) -> str | None:
+        """The formula that this part of the cell is, if it is one."""
+        if MARK not in text:
+            return None
+        if not re.fullmatch(rf"{MARK}\d+", text) or int(text[1:]) >= len(self.sources):
+            raise BadValue(
+                "a formula has other text beside it. Put all of it inside {expr: …}, "
+                "or put the cell in quotes if it is text"
+            )
+        return self.sources[int(text[1:])]
+
+
+def _closing(cell: str, start: int) -> int:
+    depth = 1
+    for found in _INSIDE.finditer(cell, start):
+        depth += {"{": 1, "}": -1}.get(found[0], 0)
+        if not depth:
+            return found.start()
+    raise BadValue(
+        f"the formula in {cell[:60]} never closes. End it with }}, "
+        "and put the cell in quotes if it holds the file's delimiter"
+    )
+
+
+def _unquoted(source: str) -> str:
+    """People write {expr: "a * b"} as they do in YAML, and never mean the text by it."""
+    if re.fullmatch(QUOTED, source):
+        return unescape(source)
+    if re.fullmatch(r"'(?:[^']|'')*'", source):
+        return source[1:-1].replace("''", "'")
+    return source
+
+
+def name_of(key: str) -> str:
+    """The key as an expression spells it."""
+    names = key.split(".")
+    if all(re.fullmatch(r"[A-Za-z_]\w*", name) and name not in _WORDS.split() for name in names):
+        return key
+    return f"`{key}`"
+
+
+def about(source: str, key: str) -> str:
+    """With the key in place of each `?`."""
+    return _INSIDE.sub(lambda found: name_of(key) if found[0] == "?" else found[0], source)
+
+
+def operand_of(source: str, line: int) -> Literal | Expr:
+    """A constant is a literal, which indexes and proofs can use."""
+    term = parse(source)
+    return Literal(term.detail) if term.kind == "constant" else Expr(source, line)
+
 
 ANYTHING = ("", "-", "–", "—")
 NARROW = {wide: wide - 0xFEE0 for wide in map(ord, "０１２３４５６７８９．，＋－％")}
@@ -321,3 +396,47 @@ def _check_commas(text: str) -> None:
                 f'"{number}" could be one number or several. '
                 "Write a number like 1234.5, and a list with a space after each comma"
             )
+
+
+# Cells that a table reads back as exactly what was put in.
+
+
+def heading(key: str, sets: bool = False, beside: Iterable[str] = ()) -> str:
+    """`beside` are the rule set's keys, one of which it might be taken for."""
+    is_odd = key != key.strip() or any(k != key and squeezed(k) == squeezed(key) for k in beside)
+    if sets:
+        return f"set.`{key}`" if is_odd else f"set.{key}"
+    is_odd = is_odd or is_remark(key) or bool(re.match(r"(?i)set\s*\.|[-=+@#]", key))
+    return f"`{key}`" if is_odd else key
+
+
+def formula_cell(source: str) -> str:
+    """Quotes round the whole of a formula are read as YAML's, so a text needs brackets."""
+    return f"{{expr: ({source})}}" if re.fullmatch(QUOTED, source) else f"{{expr: {source}}}"
+
+
+def value_cell(value: Value) -> str:
+    is_plain = type(value) in (str, bool, Decimal, date)
+    return _source(value) if is_plain else formula_cell(_source(value))
+
+
+def _source(value: Value) -> str:
+    match value:
+        case str():
+            return json.dumps(value, ensure_ascii=False)
+        case datetime():
+            return f'dateAndTime("{value.isoformat()}")'
+        case date():
+            return f'date("{value.isoformat()}")'
+        case list():
+            return f"[{', '.join(map(_source, value))}]"
+        case dict():
+            entries = (f"{_source(key)}: {_source(item)}" for key, item in value.items())
+            return f"{{{', '.join(entries)}}}"
+    return as_text(value)
+
+
+def table_bytes(rows: Iterable[Sequence[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()

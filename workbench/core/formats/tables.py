@@ -3,14 +3,28 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from workbench.core.formats.cell_numbers import is_measure
-from workbench.core.formats.cells import Column
-from workbench.core.formats.margins import is_totals, is_units
-from workbench.core.formats.reading import Reader
-from workbench.core.formats.sheets import (
+from workbench.core.formats.filler_rows import is_totals, is_units
+from workbench.core.formats.table_cells import ANYTHING, Cell
+from workbench.core.language.conditions import AllOf, Condition, Literal
+from workbench.core.language.faults import BadValue
+from workbench.core.language.keys import segments
+from workbench.core.language.spelling import misspelt, squeezed
+from workbench.core.language.values import Value, ValueType, noun_of, show
+from workbench.core.language.wording import suggest
+from workbench.core.model.definitions import Rule, Table
+from workbench.core.model.fields import field_at
+from workbench.core.model.lookups import outputs_of, rank_of
+from workbench.core.model.problems import Problem
+from workbench.core.model.project import Files, ParsedProject
+from workbench.core.model.steps import Aggregate, LookupStep, SetStep
+from workbench.core.shapes.reading import Reader
+from workbench.core.sheets.cells import Column, is_measure
+from workbench.core.sheets.reader import (
     Sheet,
     SheetRow,
     cell_at,
@@ -18,17 +32,7 @@ from workbench.core.formats.sheets import (
     is_remark,
     read_sheet,
 )
-from workbench.core.formats.spelling import squeezed
-from workbench.core.formats.table_cells import ANYTHING, Cell
-from workbench.core.formats.text import FileFault
-from workbench.core.language.conditions import AllOf, Condition
-from workbench.core.language.faults import BadValue
-from workbench.core.language.keys import segments
-from workbench.core.language.values import Value, ValueType
-from workbench.core.model.definitions import Rule, Table
-from workbench.core.model.fields import field_at
-from workbench.core.model.project import Files
-from workbench.core.model.steps import SetStep
+from workbench.core.text import FileFault
 
 T = TypeVar("T")
 Headings = list[tuple[str, int]]
@@ -216,3 +220,55 @@ def _cells(
         except BadValue as fault:
             raise FileFault(row.line, f"In the column {key}: {fault}.") from None
     return tuple(found)
+
+
+# What is wrong with a table as a whole, or with the step that looks it up.
+
+
+def check_tables(project: ParsedProject, problems: list[Problem]) -> None:
+    """A misspelt heading makes its rows unknown, and a catch-all row would then hide that."""
+    for name, ruleset in project.rulesets.items():
+        reach = project.reach(name)
+        for table in ruleset.tables.values():
+            for key in sorted(set(table.keys) - reach.writes - reach.declared.keys()):
+                first, dot, rest = key.partition(".")
+                meant = misspelt(key, [*reach.declared, *sorted(reach.writes)])
+                if dot and first.lower() in ("sett", "sets", "ste", "est"):
+                    meant = f"set.{rest}"
+                if meant:
+                    message = f'Nothing declares or writes "{key}". Did you mean "{meant}"?'
+                    problems.append(Problem(table.file, table.line, message))
+
+
+def lookup_problems(step: LookupStep, table: Table, file: str) -> Iterator[Problem]:
+    """`file` is where the step is written."""
+    if not table.outputs:
+        return
+    for option, keys in (
+        ("order", [key for key, _ in step.order]),
+        ("default", [] if step.into and step.gives_lists else [key for key, _ in step.default]),
+    ):
+        for key in (key for key in keys if key not in table.outputs):
+            message = f'{option} names "{key}", but {step.table} has no column set.{key}.'
+            yield Problem(file, step.line, message + suggest(key, table.outputs))
+    if step.order or step.aggregate:
+        asked = "misfits", repr(step.order), step.aggregate
+        yield from table.once(asked, lambda: tuple(_misfits(step, table)))
+
+
+def _misfits(step: LookupStep, table: Table) -> Iterator[Problem]:
+    for row in table.rows:
+        for key, operand in outputs_of(row):
+            if isinstance(operand, Literal) and (fault := _fault(step, key, operand.value)):
+                yield Problem(table.file, row.line, f"In the column {key}: {fault}.")
+
+
+def _fault(step: LookupStep, key: str, value: Value) -> str | None:
+    order = dict(step.order).get(key)
+    if order is not None and rank_of(value, order) is None:
+        return f"{show(value)} is not in its order, {show(order)}. Add it there, or change the cell"
+    if value is None or step.aggregate in (None, Aggregate.COUNT):
+        return None
+    if not isinstance(value, Decimal if step.aggregate is Aggregate.SUM else Decimal | date | str):
+        return f"{show(value)} is {noun_of(value)}, which has no {step.aggregate}. Write a number"
+    return None

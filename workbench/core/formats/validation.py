@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.layout import owner_of
-from workbench.core.formats.limits import MAX_CASES
 from workbench.core.formats.loading import load_project
-from workbench.core.formats.text import FileFault, check_size
+from workbench.core.limits import MAX_CASES
 from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem
-from workbench.core.model.project import Files, Project
+from workbench.core.model.project import Files, ParsedProject
+from workbench.core.text import FileFault, check_size
 
 
 class Validation(NamedTuple):
-    project: Project
+    project: ParsedProject
     cases: list[Case]
     problems: list[Problem]
 
@@ -27,7 +27,7 @@ def validate(files: Files, only: Collection[str] | None = None) -> Validation:
 
 
 def checked_cases(
-    project: Project,
+    project: ParsedProject,
     files: Files,
     only: Collection[str] | None,
     found: list[Problem],

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import IO
 
-from workbench.core.formats.limits import MAX_FILE_BYTES
-from workbench.core.formats.text import FileFault, check_size
+from workbench.core.limits import MAX_FILE_BYTES
 from workbench.core.model.problems import Problem, ProblemsError
+from workbench.core.text import FileFault, check_size
 
 MEGABYTE = 1024**2
 MAX_ENTRIES = 10_000

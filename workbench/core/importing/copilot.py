@@ -6,20 +6,19 @@ from pathlib import PurePosixPath
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.copilot_tests import is_test_list
 from workbench.core.formats.kit_tests import is_kit_header, kit_tests
-from workbench.core.formats.limits import MAX_CASES
 from workbench.core.formats.loading import load_project
-from workbench.core.formats.nodes import read_documents
-from workbench.core.formats.sheets import FENCE, SheetRow
-from workbench.core.formats.text import FileFault
-from workbench.core.formats.writing import dump_yaml
 from workbench.core.importing.fabrix_documents import name_for
-from workbench.core.importing.naming import untaken
 from workbench.core.importing.pages import LOOK_AHEAD, Page, cell_name
-from workbench.core.importing.records import Imported, LeftOut
+from workbench.core.importing.records import Imported, LeftOut, untaken
 from workbench.core.language.wording import count, suggest
+from workbench.core.limits import MAX_CASES
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.problems import Problem, ProblemsError
-from workbench.core.model.project import Files, Project
+from workbench.core.model.project import Files, ParsedProject
+from workbench.core.sheets.reader import FENCE, SheetRow
+from workbench.core.text import FileFault
+from workbench.core.yaml.nodes import read_documents
+from workbench.core.yaml.writing import dump_yaml
 
 
 def has_test_list(data: bytes) -> bool:
@@ -88,7 +87,7 @@ def _stem(name: str) -> str:
     return name_for(PurePosixPath(name.replace("\\", "/")).stem).lstrip("_") or "imported"
 
 
-def _assistant(source: str, project: Project, automation: str | None) -> Assistant:
+def _assistant(source: str, project: ParsedProject, automation: str | None) -> Assistant:
     known = {n: each for n, each in project.automations.items() if isinstance(each, Assistant)}
     if automation in known:
         return known[automation]

@@ -6,14 +6,14 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from workbench.core.formats.message_sheets import column_named
-from workbench.core.formats.vocabulary import Vocabulary, any_item
 from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import segments
 from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import Action, Assistant
+from workbench.core.shapes.vocabulary import Vocabulary, any_item
 
 
-class Use(Enum):
+class ColumnUse(Enum):
     INPUT = auto()
     EXPECTED = auto()
     OWN = auto()  # caseId, tags and the like
@@ -22,7 +22,7 @@ class Use(Enum):
 
 
 class Meaning(NamedTuple):
-    use: Use
+    use: ColumnUse
     column: str = ""  # the heading to write
     why: str = ""  # it has no place
 
@@ -97,101 +97,103 @@ class Headings:
         for text, group in zip(texts, groups, strict=True):
             is_group = _EXPECTED.fullmatch(_bare(group)) or _GIVEN.fullmatch(_bare(group))
             meaning = self.of(f"{group} {text}" if is_group and text and group != text else text)
-            if is_group and meaning.use is Use.UNPLACED:
+            if is_group and meaning.use is ColumnUse.UNPLACED:
                 alone = self.of(text)
                 expects = _EXPECTED.fullmatch(_bare(group))
-                meaning = meaning if expects and alone.use is not Use.EXPECTED else alone
+                meaning = meaning if expects and alone.use is not ColumnUse.EXPECTED else alone
             meanings.append(meaning)
         seen: set[str] = set()
         for at, (text, meaning) in enumerate(zip(texts, meanings, strict=True)):
             key = self.vocabulary.spelt(text)
-            if meaning.use is Use.UNPLACED and key in self._takes:
+            if meaning.use is ColumnUse.UNPLACED and key in self._takes:
                 if any(other.column == f"expected.{key}" for other in meanings):
-                    meaning = Meaning(Use.INPUT, key)
+                    meaning = Meaning(ColumnUse.INPUT, key)
             elif (
                 _bare(text) in ("status", "result", "testresult", "teststatus")
                 and not key
                 and not values[at] & self.texts
                 and all(map(_VERDICT.fullmatch, values[at]))
             ):
-                meaning = Meaning(Use.RECORD)
+                meaning = Meaning(ColumnUse.RECORD)
             if meaning.column == "caseId" and "caseId" in seen:
-                meaning = Meaning(Use.OWN, "description")
+                meaning = Meaning(ColumnUse.OWN, "description")
             elif meaning.column in seen - {"", "description", "tags", "expected.contains"}:
                 why = f"An earlier column is already {meaning.column}. Remove or rename one."
-                meaning = Meaning(Use.UNPLACED, why=why)
+                meaning = Meaning(ColumnUse.UNPLACED, why=why)
             seen.add(meaning.column)
             meanings[at] = meaning
         return meanings
 
     def of(self, text: str) -> Meaning:
         if not text or len(text) > 200:
-            return Meaning(Use.UNPLACED, why="Give the column a heading.")
+            return Meaning(ColumnUse.UNPLACED, why="Give the column a heading.")
         read = self._said if self.converses else self._keyed
         plain = _UNIT.sub("", text) or text
         is_actual = _bare(text).endswith("actual")
         if found := read(text) or (None if is_actual else read(plain)):
             return found
         if not is_actual and (column := _OWN.get(_bare(plain))):
-            return Meaning(Use.OWN, column)
+            return Meaning(ColumnUse.OWN, column)
         if is_actual or _RECORD.fullmatch(_bare(plain)):
-            return Meaning(Use.RECORD)
+            return Meaning(ColumnUse.RECORD)
         vocabulary = self.vocabulary
         if isinstance(action := vocabulary.automation, Action) and _is_key(text):
             word, _, rest = text.partition(" ")
             if _EXPECTED.fullmatch(_bare(word)):
                 if rest and not action.outputs:
-                    return Meaning(Use.EXPECTED, f"expected.{rest}")
+                    return Meaning(ColumnUse.EXPECTED, f"expected.{rest}")
             elif not action.inputs:
-                return Meaning(Use.INPUT, text)
+                return Meaning(ColumnUse.INPUT, text)
         choices = [*self._takes, *(f"expected.{key}" for key in vocabulary.written)]
         choices = ["message", "Expected response"] if self.converses else choices
         why = f"It matches nothing that {vocabulary.name} takes or gives.{suggest(text, choices)}"
-        return Meaning(Use.UNPLACED, why=why)
+        return Meaning(ColumnUse.UNPLACED, why=why)
 
     def _said(self, text: str) -> Meaning | None:
         if not (column := column_named(text) or _SAID.get(_bare(text))):
             return None
         if column == "message" or column.startswith(("context.", "actor.")):
-            return Meaning(Use.INPUT, column)
-        return Meaning(Use.EXPECTED if column.lower().startswith("expected") else Use.OWN, column)
+            return Meaning(ColumnUse.INPUT, column)
+        return Meaning(
+            ColumnUse.EXPECTED if column.lower().startswith("expected") else ColumnUse.OWN, column
+        )
 
     def _keyed(self, text: str) -> Meaning | None:
         vocabulary, name = self.vocabulary, _bare(text)
         first, _, rest = (part.strip() for part in text.partition("."))
         if first.lower() == "expected" and _is_key(rest):
-            return Meaning(Use.EXPECTED, f"expected.{vocabulary.spelt(rest) or rest}")
+            return Meaning(ColumnUse.EXPECTED, f"expected.{vocabulary.spelt(rest) or rest}")
         if name == "caseid":
-            return Meaning(Use.OWN, "caseId")
+            return Meaning(ColumnUse.OWN, "caseId")
         inputs, outputs = self._inputs.get(name, set()), self._outputs.get(name, set())
         is_inner = "." in text and _is_key(text) and " " not in text and not outputs
         if text in vocabulary.declared or (is_inner and vocabulary.takes(text)):
-            return Meaning(Use.INPUT, text)
+            return Meaning(ColumnUse.INPUT, text)
         if is_inner and any_item(text) in vocabulary.written:
-            return Meaning(Use.EXPECTED, f"expected.{text}")
+            return Meaning(ColumnUse.EXPECTED, f"expected.{text}")
         if inputs and outputs and not inputs & set(vocabulary.declared):
             why = f'It could be given or expected. Name it "Input {text}" or "Expected {text}".'
-            return Meaning(Use.UNPLACED, why=why)
+            return Meaning(ColumnUse.UNPLACED, why=why)
         if inputs or outputs:
-            return _one(Use.INPUT, inputs) if inputs else _one(Use.EXPECTED, outputs)
+            return _one(ColumnUse.INPUT, inputs) if inputs else _one(ColumnUse.EXPECTED, outputs)
         for cut in range(len(name) - 1, 0, -1):
             for word, key in ((name[:cut], name[cut:]), (name[cut:], name[:cut])):
                 if _EXPECTED.fullmatch(word) and (keys := self._outputs.get(key)):
-                    return _one(Use.EXPECTED, keys)
+                    return _one(ColumnUse.EXPECTED, keys)
                 if _GIVEN.fullmatch(word) and (keys := self._inputs.get(key)):
-                    return _one(Use.INPUT, keys)
+                    return _one(ColumnUse.INPUT, keys)
         if (_EXPECTED.fullmatch(name) or name in ("expectedoutcome", "expectedvalue")) and (
             vocabulary.written
         ):
-            return _one(Use.EXPECTED, set(vocabulary.written))
+            return _one(ColumnUse.EXPECTED, set(vocabulary.written))
         return None
 
 
-def _one(use: Use, keys: set[str]) -> Meaning:
-    columns = sorted(f"expected.{key}" if use is Use.EXPECTED else key for key in keys)
+def _one(use: ColumnUse, keys: set[str]) -> Meaning:
+    columns = sorted(f"expected.{key}" if use is ColumnUse.EXPECTED else key for key in keys)
     if len(columns) == 1:
         return Meaning(use, columns[0])
-    return Meaning(Use.UNPLACED, why=f"It could be {' or '.join(columns[:6])}. Name it so.")
+    return Meaning(ColumnUse.UNPLACED, why=f"It could be {' or '.join(columns[:6])}. Name it so.")
 
 
 def _is_key(text: str) -> bool:

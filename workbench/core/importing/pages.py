@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
 
-from workbench.core.formats.sheets import SheetRow, rows_of
-from workbench.core.formats.text import decode
+from workbench.core.sheets.reader import SheetRow, rows_of
+from workbench.core.text import decode
 
 LOOK_AHEAD = 30
 Place = tuple[int, int]  # a row's number, and a position in its cells

@@ -1,27 +1,251 @@
 """Cases from a CSV file or a workbook, into the automation that their columns fit."""
 
+import csv
+import io
 import re
+import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from functools import partial
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
+from workbench.core.formats.case_sheets import column_of
 from workbench.core.formats.cases import read_cases
-from workbench.core.formats.limits import MAX_CASES
+from workbench.core.formats.filler_rows import margins
 from workbench.core.formats.loading import load_project
-from workbench.core.formats.sheets import SheetRow, cell_at, is_known_heading
-from workbench.core.formats.spelling import squeezed
-from workbench.core.formats.text import FileFault
-from workbench.core.formats.vocabulary import Vocabulary
+from workbench.core.formats.message_sheets import holds_values, method_named
 from workbench.core.importing.archives import is_zip
 from workbench.core.importing.copilot import import_kit, kit_header
-from workbench.core.importing.headings import Headings, Use
-from workbench.core.importing.naming import untaken
-from workbench.core.importing.pages import LOOK_AHEAD, Page, csv_page
-from workbench.core.importing.records import Imported, LeftOut
-from workbench.core.importing.sheet_cases import CaseWriter, Fit
+from workbench.core.importing.headings import ColumnUse, Headings, Meaning
+from workbench.core.importing.pages import LOOK_AHEAD, Page, cell_name, csv_page
+from workbench.core.importing.records import Imported, LeftOut, untaken
 from workbench.core.importing.workbooks import is_workbook, read_workbook
+from workbench.core.language.faults import BadValue
+from workbench.core.language.intake import convert
+from workbench.core.language.spelling import squeezed
+from workbench.core.language.times import time_text
+from workbench.core.language.values import ValueType
 from workbench.core.language.wording import count, suggest
+from workbench.core.limits import MAX_CASES, MAX_NAME
 from workbench.core.model.problems import Problem, ProblemsError
-from workbench.core.model.project import Files, Project
+from workbench.core.model.project import Files, ParsedProject
+from workbench.core.shapes.vocabulary import Vocabulary
+from workbench.core.sheets.cells import Column, guarded, refuse_error, serial_date, unguarded
+from workbench.core.sheets.reader import Sheet, SheetRow, cell_at, is_known_heading
+from workbench.core.text import FileFault
+
+# Writes the rows below a header as a plain CSV of cases. A row that loses anything on the way is
+# kept but skipped, so it cannot pass on less than it asked.
+
+_NOT_SKIPPED = ("no", "n", "false", "0")
+_JOINED = ("description", "tags", "skip")
+
+
+class Fit(NamedTuple):
+    """How a page reads as the cases of one automation."""
+
+    headings: Headings
+    header: SheetRow  # as wide as the widest row
+    meanings: list[Meaning]
+
+    def count_of(self, *uses: ColumnUse) -> int:
+        return sum(meaning.use in uses for meaning in self.meanings)
+
+
+class CaseWriter:
+    def __init__(self, file: str, page: Page, fit: Fit, stem: str, taken: set[str]) -> None:
+        self.file, self.page, self.fit, self.stem, self.taken = file, page, fit, stem, taken
+        self.left_out: list[LeftOut] = []
+        self.count = self.skipped = self.renamed = self.hidden = 0
+        self._next: dict[str, int] = {}
+        self._vocabulary = fit.headings.vocabulary
+        self._texts = fit.headings.texts
+        self._rows = list(self._case_rows())
+        self._columns = [self._column(at) for at in range(len(fit.meanings))]
+        self._has_codes = [
+            any(re.fullmatch(r"0\d+", text) for text in self._cells(at))
+            for at in range(len(fit.meanings))
+        ]
+
+    def csv(self) -> bytes:
+        self._list_columns()
+        cases = [self._case(row) for row in self._rows]
+        self.count = len(cases)
+        kept = [
+            (at, each.column)
+            for at, each in enumerate(self.fit.meanings)
+            if each.column not in ("", "caseId", "Passing score", *_JOINED)
+        ]
+        own = [name for name in _JOINED if any(name in case for case in cases)]
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["caseId", *(name for _, name in kept), *own])
+        keys: list[int | str] = ["caseId", *(at for at, _ in kept), *own]
+        writer.writerows([case.get(key, "") for key in keys] for case in cases)
+        return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+
+    def _leave(self, row: SheetRow, what: str, why: str) -> None:
+        where = f' of the sheet "{self.page.title}"' if self.page.title else ""
+        self.left_out.append(LeftOut(self.file, row.line, what + where, why))
+
+    def _case_rows(self) -> Iterator[SheetRow]:
+        header = self.fit.header
+        repeated = [text for text in header.cells if text]
+        below = [
+            row
+            for row in self.page.rows
+            if row.number > header.number and [text for text in row.cells if text] != repeated
+        ]
+        not_cases = margins(Sheet(self.page.delimiter, header, below))
+        asking = [
+            at
+            for at, m in enumerate(self.fit.meanings)
+            if m.use not in (ColumnUse.OWN, ColumnUse.RECORD)
+        ]
+        for row in self.page.rows:
+            if row.number < header.number - 1 and len(set(row.cells) - {""}) > 2:
+                self._leave(row, f"Row {row.number}", "It is above the header. Move it below.")
+        for row in below:
+            if row.number in not_cases:
+                self._leave(row, f"Row {row.number}", f"It is a row of {not_cases[row.number]}.")
+            elif row.number in self.page.banners or not any(cell_at(row, at) for at in asking):
+                what = f'Row {row.number} ("{next(filter(None, row.cells))[:60]}")'
+                self._leave(row, what, "It is a caption: it gives nothing and expects nothing.")
+            else:
+                yield row
+
+    def _list_columns(self) -> None:
+        header = self.fit.header
+        for at, meaning in enumerate(self.fit.meanings):
+            cells = {cell_at(row, at) for row in self._rows} - {""}
+            name = f'"{header.cells[at]}"' if header.cells[at] else cell_name((0, at))[:-1]
+            why = ""
+            if meaning.use is ColumnUse.UNPLACED and (cells or header.cells[at]):
+                why = meaning.why + " The cases with a value in it are skipped." * bool(cells)
+            elif meaning.use is ColumnUse.RECORD:
+                why = "It is a record of testing by hand, and no part of a case."
+            elif meaning.column == "Passing score" and cells:
+                why = "A rubric is met or not met; it has no score."
+            elif meaning.column == "Test method":
+                for cell in sorted(cells):
+                    if difference := method_named(cell).difference:
+                        self._leave(header, f'The test method "{cell[:60]}"', difference)
+            if why:
+                self._leave(header, f"The column {name}", why)
+
+    def _cells(self, at: int) -> Iterator[str]:
+        """A number or a date that the workbook typed says nothing of how its text is written."""
+        typed = self.page.typed
+        return ("0" if (row.number, at) in typed else cell_at(row, at) for row in self._rows)
+
+    def _column(self, at: int) -> Column:
+        name, cells = self.fit.meanings[at].column, partial(self._cells, at)
+        role = name if name == "asOf" else "expected" if name.startswith("expected.") else "input"
+        key = name.removeprefix("context." if self.fit.headings.converses else "expected.")
+        key = self._vocabulary.spelt(key) or key
+        column = column_of(self._vocabulary, role, key, cells, self.page.delimiter)
+        return replace(column, epoch=self.page.epoch)
+
+    def _case(self, row: SheetRow) -> dict[int | str, str]:
+        case: dict[int | str, str] = {}
+        own: dict[str, list[str]] = {}
+        lost = []
+        for at, text in enumerate(row.cells):
+            use, column, _ = self.fit.meanings[at]
+            if (
+                not text
+                or use is ColumnUse.RECORD
+                or (column == "skip" and text.lower() in _NOT_SKIPPED)
+            ):
+                continue
+            try:
+                if trouble := self.page.troubles.get((row.number, at)):
+                    raise BadValue(f"It {trouble}")
+                refuse_error(text)
+                if use is ColumnUse.UNPLACED:
+                    lost.append(
+                        f"{self.fit.header.cells[at] or cell_name((row.number, at))}: {text}"
+                    )
+                elif column in ("caseId", *_JOINED):
+                    own.setdefault(column, []).append(unguarded(text))
+                elif column == "asOf":  # loading the written file checks it
+                    case[at] = self._written(text, row, at)
+                else:
+                    case[at] = self._checked(self._written(text, row, at), at)
+            except BadValue as fault:
+                self._leave(row, f"The cell {cell_name((row.number, at))}", f"{fault}.")
+                if column not in ("caseId", "description", "tags"):
+                    lost.append(f"{self.fit.header.cells[at]}: {text}")
+        if self.fit.headings.converses:
+            at = [meaning.column for meaning in self.fit.meanings].index("message")
+            if at not in case:
+                self._leave(row, f"Row {row.number}", "It has no message, so it is skipped.")
+                case[at] = "(none)"
+                lost.append("the message")
+        if lost:
+            own.setdefault("skip", []).append(f"not carried over: {'; '.join(lost)}")
+        self.skipped += bool(lost)
+        self.hidden += row.number in self.page.hidden_rows
+        own["caseId"] = [self._id("".join(own.get("caseId", ())), row)]
+        return case | {name: guarded("; ".join(texts)) for name, texts in own.items()}
+
+    def _id(self, given: str, row: SheetRow) -> str:
+        wanted = " ".join(given.split())[: MAX_NAME - 10] or f"{self.stem}-{row.number}"
+        found = wanted
+        while found in self.taken:
+            self._next[wanted] = self._next.get(wanted, 1) + 1
+            found = f"{wanted}-{self._next[wanted]}"
+        self.renamed += found != wanted
+        self.taken.add(found)
+        return found
+
+    def _checked(self, written: str, at: int) -> str:
+        """What is not of its column's declared type would only be found by a run."""
+        column = self._columns[at]
+        if column.kind and column.kind is not ValueType.STRING:
+            convert(_plain(column).value(written), column.kind, column.zone)
+        return written
+
+    def _written(self, text: str, row: SheetRow, at: int) -> str:
+        """The one spelling that reads back as the cell's value, whatever else its column holds."""
+        column = self._columns[at]
+        if (row.number, at) in self.page.typed:
+            is_time = column.kind in (ValueType.DATE, ValueType.DATE_TIME)
+            day = serial_date(text, column.zone, column.epoch) if is_time else None
+            return time_text(day) if day else text  # a date that lost its format
+        if text not in self._texts:  # pasted text looks the same as typed text, and should be
+            text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+        if self.fit.headings.converses and (name := self.fit.meanings[at].column) != "asOf":
+            text = column.plain(text) if holds_values(name) else text
+            return text if re.fullmatch(r"-\d+(\.\d+)?", text) else guarded(unguarded(text))
+        is_text = self.page.title and not column.kind and text[0].isdigit()
+        value = text if is_text and (self._has_codes[at] or text in self._texts) else None
+        value = column.value(text) if value is None else value
+        if isinstance(value, bool):
+            return str(value).lower()
+        if isinstance(value, Decimal):
+            return f"{value:f}"
+        if isinstance(value, date):
+            return time_text(value)
+        if not isinstance(value, str):
+            return text
+        plain = _plain(column)
+        for spelling in (guarded(value), f"'{value}", f'="{value}"'):
+            try:
+                if spelling and spelling == spelling.strip() and plain.value(spelling) == value:
+                    return spelling
+            except BadValue:
+                continue
+        return text
+
+
+def _plain(column: Column) -> Column:
+    """The column as the written file has it, with no other cell to settle a doubt."""
+    return replace(column, cells=tuple, delimiter=",")
+
 
 MAX_COLUMNS = 1000
 
@@ -43,7 +267,7 @@ def import_cases(
         raise ProblemsError([Problem(name, fault.line, str(fault))]) from None
 
 
-def _candidates(project: Project, automation: str | None) -> list[Headings]:
+def _candidates(project: ParsedProject, automation: str | None) -> list[Headings]:
     if automation and automation not in project.automations:
         hint = suggest(automation, project.automations)
         raise FileFault(1, f'There is no automation "{automation}" to put these cases in.{hint}')
@@ -54,7 +278,11 @@ def _candidates(project: Project, automation: str | None) -> list[Headings]:
 
 
 def _imported(
-    name: str, pages: list[Page], candidates: list[Headings], project: Project, existing: Files
+    name: str,
+    pages: list[Page],
+    candidates: list[Headings],
+    project: ParsedProject,
+    existing: Files,
 ) -> Imported:
     stem = PurePosixPath(name.replace("\\", "/")).stem
     left_out: list[LeftOut] = []
@@ -70,9 +298,9 @@ def _imported(
             faults += [] if page.is_hidden else [fault]
             left_out.append(LeftOut(name, fault.line, f'The sheet "{page.title}"', str(fault)))
     # Any sheet fits an action that takes anything, a read-me too.
-    if any(fit.count_of(Use.EXPECTED) for _, fit in fitted):
+    if any(fit.count_of(ColumnUse.EXPECTED) for _, fit in fitted):
         for page, fit in list(fitted):
-            if fit.headings.takes_anything and not fit.count_of(Use.EXPECTED):
+            if fit.headings.takes_anything and not fit.count_of(ColumnUse.EXPECTED):
                 fitted.remove((page, fit))
                 why = "It expects nothing. Add a column named expected.<key>, if it holds cases."
                 left_out.append(LeftOut(name, 1, f'The sheet "{page.title}"', why))
@@ -126,7 +354,7 @@ def _best_fit(page: Page, candidates: list[Headings], stem: str) -> Fit:
             owner.inputs or fit.headings.vocabulary.read or fit.headings.converses
         )
         is_named = squeezed(owner.name) in (squeezed(page.title), squeezed(stem))
-        return is_named, not takes_anything, fit.count_of(Use.INPUT, Use.EXPECTED)
+        return is_named, not takes_anything, fit.count_of(ColumnUse.INPUT, ColumnUse.EXPECTED)
 
     top = max(map(rank, fits))
     best, *equal = (fit for fit in fits if rank(fit) == top)
@@ -151,7 +379,9 @@ def _fit(page: Page, headings: Headings, width: int) -> Fit | None:
     # Of "Inputs | Expected" above "tier | refund", the lower row is the header.
     if at + 1 < len(early) and score(early[at + 1])[0] == score(header)[0]:
         lower = {headings.of(text).use for text in early[at + 1].cells}
-        if Use.INPUT in lower and all(headings.of(t).use is not Use.INPUT for t in header.cells):
+        if ColumnUse.INPUT in lower and all(
+            headings.of(t).use is not ColumnUse.INPUT for t in header.cells
+        ):
             at += 1
     header = early[at]
     above = early[at - 1] if at and early[at - 1].number == header.number - 1 else None
@@ -162,7 +392,7 @@ def _fit(page: Page, headings: Headings, width: int) -> Fit | None:
     fit = Fit(headings, header._replace(cells=texts), meanings)
     if headings.converses:
         return fit if any(meaning.column == "message" for meaning in meanings) else None
-    return fit if fit.count_of(Use.INPUT, Use.EXPECTED) else None
+    return fit if fit.count_of(ColumnUse.INPUT, ColumnUse.EXPECTED) else None
 
 
 def _sentences(name: str, path: str, writer: CaseWriter) -> Iterator[str]:

@@ -9,9 +9,9 @@ from xml.parsers import expat
 
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
-from workbench.core.formats.limits import MAX_DEPTH
-from workbench.core.formats.text import FileFault
 from workbench.core.importing.archives import MEGABYTE, Archive
+from workbench.core.limits import MAX_DEPTH
+from workbench.core.text import FileFault
 
 MAX_TEXTS = 500_000
 _MAX_HELD = 150_000  # elements that are in memory together

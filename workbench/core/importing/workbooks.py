@@ -7,11 +7,11 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from workbench.core.formats.limits import MAX_FILE_BYTES
-from workbench.core.formats.sheets import SheetRow
-from workbench.core.formats.text import FileFault
 from workbench.core.importing.archives import MEGABYTE, is_zip
 from workbench.core.importing.pages import Page
+from workbench.core.limits import MAX_FILE_BYTES
+from workbench.core.sheets.reader import SheetRow
+from workbench.core.text import FileFault
 
 if TYPE_CHECKING:
     from workbench.core.importing.workbook_parts import Survey

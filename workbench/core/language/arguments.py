@@ -5,11 +5,12 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from workbench.core.language.faults import MAX_TEXT, BadValue, LimitReached
+from workbench.core.language.faults import BadValue, LimitReached
 from workbench.core.language.numbers import whole
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, composed, noun_of, show
+from workbench.core.limits import MAX_TEXT
 
 
 class Function(NamedTuple):

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from workbench.core.language.faults import MAX_DEPTH, BadValue
+from workbench.core.language.faults import BadValue
 from workbench.core.language.numbers import to_number
+from workbench.core.limits import MAX_DEPTH
 
 __all__ = ["BadValue", "from_json", "pack", "to_data", "to_json", "unpack"]
 

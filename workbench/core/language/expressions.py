@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import lru_cache
 
-from workbench.core.language import operators
+from workbench.core.language import arithmetic
 from workbench.core.language.comparing import Truth
 from workbench.core.language.faults import BadValue
 from workbench.core.language.functions import function
@@ -107,18 +107,18 @@ class _Compiler:
         if symbol in ("=", "!=") and NULL in term.parts:  # FEEL's way to ask whether it is there
             other = right if term.parts[0] == NULL else left
             return lambda scope, bound: (other(scope, bound) is None) == (symbol == "=")
-        return self._guarded(operators.of(term), (left, right))
+        return self._guarded(arithmetic.of(term), (left, right))
 
     _timed = _binary
 
     def _member(self, term: Term, *parts: Evaluate) -> Evaluate:
-        return self._guarded(operators.is_member, parts)
+        return self._guarded(arithmetic.is_member, parts)
 
     def _span(self, term: Term, *ends: Evaluate) -> Evaluate:
-        return self._guarded(operators.numbers_between, ends)
+        return self._guarded(arithmetic.numbers_between, ends)
 
     def _joined(self, term: Term, lists: Evaluate) -> Evaluate:
-        return self._guarded(operators.end_to_end, (lists,))
+        return self._guarded(arithmetic.end_to_end, (lists,))
 
     def _record(self, term: Term, *entries: Evaluate) -> Evaluate:
         def evaluate(scope: Scope, bound: Bound) -> Value:

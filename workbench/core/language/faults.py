@@ -1,8 +1,4 @@
-"""What can be wrong with a value, and the limits that keep values small."""
-
-MAX_DEPTH = 64
-MAX_TEXT = 20_000_000
-MAX_WORK = 5_000_000
+"""What can be wrong with a value, or stop an execution."""
 
 
 class BadValue(ValueError):

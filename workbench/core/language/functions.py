@@ -143,18 +143,18 @@ def _add(scope: Scope, a: Value, b: Value) -> Value:
     if type(a) is type(b):
         allow_text(scope, len(a) + len(b))
         return a + b
-    from workbench.core.language import reckoning
+    from workbench.core.language import durations
 
-    if (moved := reckoning.add(scope, a, b)) is None:
+    if (moved := durations.add(scope, a, b)) is None:
         raise BadValue(f"{show(a)} and {show(b)} cannot be added; string(…) makes text of a value")
     return moved
 
 
 def _subtract(scope: Scope, a: Value, b: Value) -> Value:
     if type(a) is not Decimal:
-        from workbench.core.language import reckoning
+        from workbench.core.language import durations
 
-        if (found := reckoning.subtract(scope, a, b)) is not None:
+        if (found := durations.subtract(scope, a, b)) is not None:
             return found
     return ARITHMETIC.subtract(as_number(a), as_number(b))
 

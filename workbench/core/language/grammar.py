@@ -8,10 +8,148 @@ from typing import TypeVar
 from workbench.core.language.faults import BadValue
 from workbench.core.language.functions import check_call
 from workbench.core.language.keys import segments
-from workbench.core.language.membership import SUBJECT, equal_to, passes, value_of, within
 from workbench.core.language.numbers import to_number
-from workbench.core.language.scanning import NAME, NUMBER, QUOTED, TEXT, Scanner, unescape
-from workbench.core.language.terms import TOO_DEEP, Term, binary, branch, item_fields, keys_read
+from workbench.core.language.terms import (
+    NULL,
+    TOO_DEEP,
+    Term,
+    binary,
+    branch,
+    has_difference,
+    item_fields,
+    keys_read,
+)
+
+# A place in an expression's text, and what to say when nothing fits there.
+
+NAME = re.compile(r"[^\W\d]\w*")
+QUOTED = re.compile(r"`[^`]+`")
+NUMBER = re.compile(r"([0-9]+(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
+_SPACE = re.compile(r"\s*")
+_TOKEN = re.compile(r"\w+|\*\*|[<>]=|.", re.DOTALL)
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "'": "'", "\\": "\\"}
+
+
+def unescape(quoted: str) -> str:
+    def replace(found: re.Match[str]) -> str:
+        code = found[1]
+        return chr(int(code[1:], 16)) if len(code) == 5 else _ESCAPES.get(code, found[0])
+
+    text = re.sub(r"\\(u[0-9a-fA-F]{4}|.)", replace, quoted[1:-1])
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+class Scanner:
+    """A word is a keyword only where the parser asks for it, so that a key may be `between`."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.move(0)
+
+    def move(self, to: int) -> None:
+        space = _SPACE.match(self.source, to)
+        self.at = space.end() if space else to
+
+    def sees(self, *literals: str) -> bool:
+        return self.source.startswith(literals, self.at)
+
+    def take(self, literal: str) -> bool:
+        # The start of a longer word is no keyword: `a order` is not `a or der`.
+        if found := self.peek(NAME) == literal if literal.isalpha() else self.sees(literal):
+            self.move(self.at + len(literal))
+        return found
+
+    def need(self, literal: str) -> None:
+        if not self.take(literal):
+            raise self.complaint()
+
+    def peek(self, pattern: re.Pattern[str]) -> str:
+        found = pattern.match(self.source, self.at)
+        return found[0] if found else ""
+
+    def read(self, pattern: re.Pattern[str]) -> str:
+        if found := self.peek(pattern):
+            self.move(self.at + len(found))
+        return found
+
+    def complaint(self) -> BadValue:
+        source, at = self.source, self.at
+        shown = source if len(source) < 120 else source[:120] + "…"
+        if at >= len(source):
+            return BadValue(
+                f"the expression `{shown}` ends too early; a value or a closing bracket is missing"
+            )
+        remedy = "check for a missing value, operator or bracket"
+        if source[at - 1 : at + 1] == "==":
+            remedy = "compare with a single ="
+        elif self.sees("'", '"'):
+            remedy = 'text goes in a pair of double quotes, like "gold"'
+        elif self.sees("&", "|", "!"):
+            remedy = "write and, or and not(…)"
+        elif self.sees(".."):
+            remedy = "a range goes after `in`, as in: n in [1..5]"
+        return BadValue(
+            f"unexpected {self.peek(_TOKEN)} at character {at + 1} "
+            f"of the expression `{shown}`; {remedy}"
+        )
+
+
+# `in` and `between`, spelt out as the comparisons that they stand for.
+
+# No name can hold a backtick, so this one hides no key.
+SUBJECT = Term("path", ("`",))
+
+
+def equal_to(value: Term) -> Term:
+    """Or a member of it, if it is a list."""
+    return branch("member", None, (SUBJECT, value))
+
+
+def value_of(test: Term) -> Term | None:
+    return test.parts[1] if test.kind == "member" else None
+
+
+def within(low: Term, from_low: bool, high: Term, to_high: bool) -> Term:
+    above = binary(">=" if from_low else ">", SUBJECT, low)
+    return branch("both", None, (above, binary("<=" if to_high else "<", SUBJECT, high)))
+
+
+def passes(subject: Term, test: Term) -> Term:
+    """A subject that takes work is worked out once, however many tests there are."""
+    if subject.kind == "path":
+        return _about(subject, subject, test)
+    entries = (subject, _about(SUBJECT, subject, test))
+    return branch("field", ("passes",), (branch("record", ("`", "passes"), entries),))
+
+
+def _about(name: Term, subject: Term, test: Term) -> Term:
+    if test.kind in ("both", "either"):
+        return branch(test.kind, None, (_about(name, subject, part) for part in test.parts))
+    value = test.parts[1]
+    if test.kind == "member":
+        if value.kind == "items" and any(_is_special(subject, item) for item in value.parts):
+            return branch("either", None, (_relating("=", name, subject, v) for v in value.parts))
+        if value.kind == "constant" or _is_special(subject, value):
+            return _relating("=", name, subject, value)
+        return branch("member", None, (name, value))
+    return _relating(test.detail, name, subject, value)
+
+
+def _is_special(subject: Term, value: Term) -> bool:
+    """Null, a duration and a time of day have an `=` of their own."""
+    if value.kind == "items":
+        return False
+    return value == NULL or binary("=", subject, value).kind == "timed"
+
+
+def _relating(symbol: str, name: Term, subject: Term, value: Term) -> Term:
+    """The comparison is of the kind that it would be with the subject written out."""
+    whole = binary(symbol, subject, value)
+    may_be_text = value.kind != "constant" or type(value.detail) is str
+    kind = "timed" if may_be_text and has_difference(whole) else whole.kind
+    return branch(kind, symbol, (name, value))
+
 
 __all__ = ["Term", "item_fields", "keys_read", "parse", "unescape"]
 

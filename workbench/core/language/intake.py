@@ -6,11 +6,12 @@ from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
 
 from workbench.core.language.codec import from_json
-from workbench.core.language.faults import MAX_DEPTH, BadValue
+from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import merged, read, write
 from workbench.core.language.numbers import parse_number, to_number
 from workbench.core.language.times import instant, parse_time, time_text, wall_clock
 from workbench.core.language.values import Context, Value, ValueType, show, type_of
+from workbench.core.limits import MAX_DEPTH
 
 _BOOLEANS = {"true": True, "false": False}
 # What other rule engines call our types.

@@ -2,8 +2,9 @@
 
 from datetime import datetime, tzinfo
 
-from workbench.core.language.faults import MAX_DEPTH, MAX_WORK, LimitReached
+from workbench.core.language.faults import LimitReached
 from workbench.core.language.values import Context, Value
+from workbench.core.limits import MAX_DEPTH, MAX_WORK
 
 _WORK_OF_A_CONTAINER = 40
 MOST_WARNINGS = 100

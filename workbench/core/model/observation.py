@@ -12,11 +12,85 @@ from msgspec.structs import astuple
 
 from workbench.core.language.codec import to_data
 from workbench.core.language.conditions import Record, Variant
+from workbench.core.language.logic import Why
 from workbench.core.language.values import Context, Value
 from workbench.core.model.channels import UNSHOWN, Channel, Extent, Seen, Sight
-from workbench.core.model.conversation import Blind, Event, Waiting
 from workbench.core.model.definitions import Tier
-from workbench.core.model.trace import Trace
+
+# The turn-by-turn account of an assistant.
+
+
+class EventKind(StrEnum):
+    USER = "user"
+    MODEL = "model"
+    CALL = "call"
+    BLOCKED = "blocked"
+    SEARCH = "search"
+    ASK = "ask"
+    ANSWER = "answer"
+    APPROVAL = "approval"
+    REPLY = "reply"
+
+
+class Event(Record, frozen=True, omit_defaults=True):
+    """`name` is the tool or the question's key. A call's `data` is its inputs, outputs and how."""
+
+    kind: EventKind
+    text: str = ""
+    name: str = ""
+    data: Value = None
+
+
+class Waiting(Record, frozen=True, omit_defaults=True):
+    """What a turn ended on. `key` names the question, or the tool that needs something."""
+
+    key: str
+    prompt: str
+    missing: tuple[str, ...] = ()
+    inputs: Context = {}
+
+
+class Blind(StrEnum):
+    """What an assistant said nothing of, so that no expectation about it can be judged."""
+
+    TOOLS = "tools"
+    TOPICS = "topics"
+    CITATIONS = "citations"
+
+
+# The firing-by-firing account of an execution.
+
+
+class RuleOutcome(StrEnum):
+    MATCHED = "matched"
+    NOT_MATCHED = "not-matched"  # false, so its `else` ran if it has one
+    UNKNOWN = "unknown"
+    DISABLED = "disabled"
+    OUT_OF_WINDOW = "out-of-window"
+    NOT_REACHED = "not-reached"
+
+
+class Change(Record, frozen=True):
+    path: str
+    before: Value
+    after: Value
+
+
+class RuleTrace(Record, frozen=True, omit_defaults=True):
+    """One try of one rule. A nested rule set's rules and a table's rows follow it, one deeper."""
+
+    rule: str
+    outcome: RuleOutcome
+    file: str
+    line: int
+    depth: int = 0
+    why: Why | None = None
+    changes: tuple[Change, ...] = ()
+    derived: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # calls, human steps, warnings, errors and stops, as sentences
+
+
+Trace = tuple[RuleTrace, ...]
 
 
 class State(StrEnum):

@@ -43,7 +43,7 @@ def default_environments() -> dict[str, Environment]:
 
 
 @dataclass(frozen=True, eq=False)
-class Project:
+class ParsedProject:
     name: str = ""
     time_zone: str = "UTC"
     zone: tzinfo = UTC
@@ -91,7 +91,7 @@ class Project:
     def remote_assistants(self, environment: str | None = None) -> list[str]:
         return [name for name in self.automations if self.is_remote(name, environment)]
 
-    def with_evidence(self, paths: Collection[str]) -> "Project":
+    def with_evidence(self, paths: Collection[str]) -> "ParsedProject":
         """Only the evidence in these files is active."""
         narrowed = {
             name: replace(
@@ -102,7 +102,7 @@ class Project:
         }
         return changed(self, automations={**self.automations, **narrowed}) if narrowed else self
 
-    def varied(self, **changes: Any) -> "Project":
+    def varied(self, **changes: Any) -> "ParsedProject":
         """A copy that can use nothing that this one cannot, so it keeps what was found of that."""
         copy = changed(self, **changes)
         for name in self.automations:

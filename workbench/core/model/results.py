@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from workbench.core.language.conditions import Record
 from workbench.core.language.values import Context, Value
 from workbench.core.model.observation import Observation, Usage, total_usage
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 
 RUN_FORMAT = 1
 
@@ -154,7 +154,7 @@ class Counts(Record, frozen=True):
         return " · ".join(found) or "no cases"
 
 
-def untested(project: Project, names: Iterable[str]) -> tuple[str, ...]:
+def untested(project: ParsedProject, names: Iterable[str]) -> tuple[str, ...]:
     """Of automations with no cases, those worth naming: a declared action has nothing to run."""
     actions = project.actions
     return tuple(sorted(name for name in names if name not in actions or actions[name].is_runnable))

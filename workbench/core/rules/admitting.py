@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import lru_cache
 
-from workbench.core.formats.spelling import misspelt
-from workbench.core.formats.vocabulary import any_item
 from workbench.core.language.keys import overlap
+from workbench.core.language.spelling import misspelt
 from workbench.core.language.values import Context, Value
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.fields import declared_keys
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
+from workbench.core.shapes.vocabulary import any_item
 
 _SUPPLIED = (
     "is not declared, and the rule set's own rules, tables, actions or human steps supply it. "
@@ -32,7 +32,7 @@ class Admission:
     """Of one rule set. Keys are spelt as `any_item` gives them. A null is never refused, since it
     is the same as a missing key."""
 
-    def __init__(self, project: Project, ruleset: RuleSet) -> None:
+    def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
         reach = project.reach(ruleset.name)
         self._declared = set(declared_keys(reach.declared))
         self._own = set(declared_keys(ruleset.inputs))
@@ -117,11 +117,11 @@ class Admission:
             yield f"{key} stands where {inside} goes, which {_SUPPLIED}"
 
 
-def admission_of(project: Project, ruleset: RuleSet) -> Admission:
+def admission_of(project: ParsedProject, ruleset: RuleSet) -> Admission:
     return project.once(("admission", ruleset.name), lambda: Admission(project, ruleset))
 
 
-def _supplied_keys(project: Project, ruleset: RuleSet) -> Iterator[str]:
+def _supplied_keys(project: ParsedProject, ruleset: RuleSet) -> Iterator[str]:
     reach = project.reach(ruleset.name)
     # Replacing an item of a list is a change to that list.
     yield from (any_item(key).removesuffix(".0") for key in reach.writes)

@@ -8,7 +8,7 @@ from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Value, as_text, show
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import Completion, Outside
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.replies import without_thinking
 
 NO_AI = (
@@ -37,7 +37,9 @@ def fenced(text: str) -> str:
     return f"{opening}\n{text}\n{closing}"
 
 
-def ask_ai(project: Project, outside: Outside | None, instructions: str, prompt: str) -> Completion:
+def ask_ai(
+    project: ParsedProject, outside: Outside | None, instructions: str, prompt: str
+) -> Completion:
     if project.ai is None:
         raise CannotRun(NO_AI)
     if outside is None:
@@ -50,7 +52,7 @@ def ask_ai(project: Project, outside: Outside | None, instructions: str, prompt:
 
 
 def yes_or_no(
-    project: Project, outside: Outside | None, question: str, value: Value
+    project: ParsedProject, outside: Outside | None, question: str, value: Value
 ) -> tuple[bool, Completion]:
     """An answer that is neither, or both, is never taken for one of them."""
     answer = ask_ai(

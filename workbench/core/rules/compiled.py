@@ -3,17 +3,15 @@
 from collections.abc import Callable
 
 from workbench.core.language.comparing import Truth
-from workbench.core.language.explaining import Why, explain_condition
 from workbench.core.language.faults import BadValue
-from workbench.core.language.logic import compile_condition
+from workbench.core.language.logic import Why, compile_condition, explain_condition
 from workbench.core.model.definitions import Rule
-from workbench.core.model.project import Project
-from workbench.core.model.trace import RuleOutcome
-from workbench.core.rules.execution import Execution, Failed
-from workbench.core.rules.tracing import OUTCOMES
+from workbench.core.model.observation import RuleOutcome
+from workbench.core.model.project import ParsedProject
+from workbench.core.rules.execution import OUTCOMES, Failed, RuleExecution
 
 # True means "stop this rule set".
-Act = Callable[[Execution], bool | None]
+Act = Callable[[RuleExecution], bool | None]
 
 
 class CompiledRule:
@@ -23,7 +21,7 @@ class CompiledRule:
         self,
         rule: Rule,
         file: str,
-        project: Project,
+        project: ParsedProject,
         then: tuple[Act, ...] = (),
         otherwise: tuple[Act, ...] = (),
     ) -> None:
@@ -35,7 +33,7 @@ class CompiledRule:
         self.otherwise = otherwise
         self.is_limited = not rule.enabled or bool(rule.effective or rule.expires)
 
-    def is_off(self, run: Execution) -> RuleOutcome | None:
+    def is_off(self, run: RuleExecution) -> RuleOutcome | None:
         rule = self.rule
         if not rule.enabled:
             return RuleOutcome.DISABLED
@@ -43,14 +41,14 @@ class CompiledRule:
         late = rule.expires is not None and run.now() >= rule.expires
         return RuleOutcome.OUT_OF_WINDOW if early or late else None
 
-    def explain(self, run: Execution) -> Why:
+    def explain(self, run: RuleExecution) -> Why:
         return explain_condition(self.rule.when, run.project.conditions, run)
 
-    def record(self, run: Execution, outcome: RuleOutcome, why: Why | None = None) -> None:
+    def record(self, run: RuleExecution, outcome: RuleOutcome, why: Why | None = None) -> None:
         if run.tracer:
             run.tracer.tried(run.prefix + self.name, self.file, self.rule.line, outcome, why)
 
-    def attempt(self, run: Execution) -> Truth:
+    def attempt(self, run: RuleExecution) -> Truth:
         """Reads the condition, into the trace if there is one."""
         if run.tracer is None:
             return self.test(run)
@@ -58,7 +56,7 @@ class CompiledRule:
         self.record(run, OUTCOMES[why.truth], why)
         return why.truth
 
-    def fire(self, run: Execution, matched: bool) -> bool:
+    def fire(self, run: RuleExecution, matched: bool) -> bool:
         """Runs `then` or `else`, and says whether a step stopped the rule set."""
         outer, name = run.rule, run.prefix + self.name
         run.rule = name
@@ -76,13 +74,13 @@ class CompiledRule:
                 run.tracer.leave()
 
 
-def compiled_rules(project: Project) -> dict[int, CompiledRule]:
+def compiled_rules(project: ParsedProject) -> dict[int, CompiledRule]:
     """The rules and rows compiled so far, by `id(rule)`. A near copy of a project can be given
     those that it shares, and then compiles only the rest."""
     return project.once("compiled rules", dict)
 
 
-def perform(acts: tuple[Act, ...], run: Execution) -> bool:
+def perform(acts: tuple[Act, ...], run: RuleExecution) -> bool:
     run.spend(len(acts))
     for act in acts:  # noqa: SIM110 - any() over a generator is slower, and this is hot
         if act(run):

@@ -11,27 +11,24 @@ from workbench.core.model.definitions import RuleSet
 from workbench.core.model.effects import Effects, Halt
 from workbench.core.model.fields import conform
 from workbench.core.model.observation import Observation, State, changing_calls, milliseconds_since
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.admitting import admission_of
-from workbench.core.rules.execution import Execution, Failed
-from workbench.core.rules.modes import Sequential
-from workbench.core.rules.plain_rules import plain_slots
-from workbench.core.rules.program import program_of
-from workbench.core.rules.straight import Straight, straight_through
-from workbench.core.rules.tracing import Tracer
+from workbench.core.rules.execution import Failed, RuleExecution, Tracer
+from workbench.core.rules.program import Sequential, program_of
+from workbench.core.rules.straight import Straight, plain_slots, straight_through
 
 _FAILED, _COMPLETED = State.FAILED, State.COMPLETED  # an enum's members are slow to look up
 
 
 def execute_ruleset(
-    project: Project,
+    project: ParsedProject,
     ruleset: RuleSet,
     given: Mapping[str, object],
     effects: Effects,
     trace: bool = False,
 ) -> Observation:
     """The project must have no problems that touch the rule set. Raises only Halt."""
-    run = Execution(project, effects, ruleset.max_calls, Tracer() if trace else None)
+    run = RuleExecution(project, effects, ruleset.max_calls, Tracer() if trace else None)
     try:
         taken = take_context(given, project.zone)
     except BadValue as fault:
@@ -60,7 +57,7 @@ class _Clock:
         return self.moment
 
 
-def shortcut(project: Project, ruleset: RuleSet) -> Straight:
+def shortcut(project: ParsedProject, ruleset: RuleSet) -> Straight:
     """Gives what `execute_ruleset` would without a trace, or None. It never has an effect."""
     program, reach = program_of(project, ruleset), project.reach(ruleset.name)
     calls = any(name in project.actions for name in reach.automations)
@@ -82,7 +79,7 @@ def shortcut(project: Project, ruleset: RuleSet) -> Straight:
             return None
         clock: Any = _Clock()
         clock.moment = moment
-        run = Execution(project, clock, ruleset.max_calls, None)
+        run = RuleExecution(project, clock, ruleset.max_calls, None)
         run.context, run.rules, run.derived, run.writers = context, rules, derived, writers
         try:
             program.go_through(blocks[0], run, waiting)
@@ -97,7 +94,9 @@ def shortcut(project: Project, ruleset: RuleSet) -> Straight:
     )
 
 
-def _observed(run: Execution, given: Context, errors: list[str], started: int = 0) -> Observation:
+def _observed(
+    run: RuleExecution, given: Context, errors: list[str], started: int = 0
+) -> Observation:
     return Observation(
         _FAILED if errors else _COMPLETED,
         run.context,

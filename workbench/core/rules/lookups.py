@@ -1,24 +1,108 @@
 """The `lookup` step."""
 
+import decimal
 from collections.abc import Callable
-from datetime import date
+from datetime import date, tzinfo
 from decimal import Decimal
+from functools import reduce
 
-from workbench.core.formats.spelling import squeezed
+from workbench.core.language.conditions import Literal
+from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import read, segments, write
 from workbench.core.language.logic import compile_operand
-from workbench.core.language.times import parse_time
-from workbench.core.language.values import Context, Value, show
+from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.spelling import squeezed
+from workbench.core.language.times import instant, parse_time
+from workbench.core.language.values import Context, Value, same, show
 from workbench.core.model.definitions import Rule, Table
-from workbench.core.model.project import Project
-from workbench.core.model.steps import Hit, LookupStep
+from workbench.core.model.lookups import outputs_of, rank_of
+from workbench.core.model.project import ParsedProject
+from workbench.core.model.steps import Aggregate, Hit, LookupStep
 from workbench.core.rules.compiled import Act, CompiledRule, compiled_rules
-from workbench.core.rules.execution import Execution, Failed
-from workbench.core.rules.hits import Found, agree, compile_row, outcome, placed
-from workbench.core.rules.selecting import Selector
+from workbench.core.rules.execution import Failed, RuleExecution
+from workbench.core.rules.index import Selector
+
+# What a hit policy makes of the rows that matched.
+
+# A row's line, its rank under `order`, and its outputs.
+Found = tuple[int, list[int], Context]
 
 
-def rows_of(table: Table, project: Project) -> Selector:
+def compile_row(row: Rule, step: LookupStep, table: Table) -> Callable[[RuleExecution], Found]:
+    cells, order = outputs_of(row), dict(step.order)
+    ranked = [(key, order[key]) for key in table.outputs if key in order]
+    constants = {key: each.value for key, each in cells if isinstance(each, Literal)}
+
+    def found(outputs: Context) -> Found:
+        ranks = []
+        for key, values in ranked:
+            if (rank := rank_of(outputs.get(key), values)) is None:
+                raise BadValue(
+                    f"{row.name} gave {key} = {show(outputs[key])}, "
+                    f"which is not in its order, {show(values)}"
+                )
+            ranks.append(rank)
+        return row.line, ranks, outputs
+
+    # A mutant's constant may have no rank, which is an error only if its row matches.
+    is_ranked = all(rank_of(constants.get(key), values) is not None for key, values in ranked)
+    if len(constants) == len(cells) and is_ranked:
+        fixed = found(constants)
+        return lambda run: fixed
+    getters = [(key, compile_operand(operand)) for key, operand in cells]
+    return lambda run: found({key: get(run) for key, get in getters})
+
+
+def agree(hits: list[Found]) -> bool:
+    return all(same(hits[0][2], outputs) for _, _, outputs in hits)
+
+
+def outcome(hits: list[Found], step: LookupStep, table: Table, zone: tzinfo) -> Context:
+    """The keys to set, and their values."""
+    if step.hit is Hit.PRIORITY or step.hit is Hit.OUTPUT_ORDER:
+        hits = sorted(hits, key=lambda hit: hit[1])
+    if not step.hit.is_multiple:
+        return placed(hits[0][2], step)
+    if step.into and not step.aggregate:
+        return {step.into: [_object(outputs) for _, _, outputs in hits]}
+    lists = {key: [each[key] for _, _, each in hits if key in each] for key in table.outputs}
+    if how := step.aggregate:
+        return placed({key: _aggregated(how, key, each, zone) for key, each in lists.items()}, step)
+    return lists
+
+
+def placed(outputs: Context, step: LookupStep) -> Context:
+    return {step.into: _object(outputs)} if step.into else outputs
+
+
+def _object(outputs: Context) -> Context:
+    made: Context = {}
+    for key, value in outputs.items():
+        write(made, key, value)
+    return made
+
+
+def _aggregated(how: Aggregate, key: str, values: list[Value], zone: tzinfo) -> Value:
+    if how is Aggregate.COUNT:
+        return Decimal(len(values))
+    kinds = set(map(type, values))
+    if type(None) in kinds or (not values and how is not Aggregate.SUM):
+        return None
+    pick = min if how is Aggregate.MIN else max
+    if how is Aggregate.SUM:
+        if kinds <= {Decimal}:
+            try:
+                return reduce(ARITHMETIC.add, values, Decimal(0))
+            except decimal.DecimalException:
+                raise BadValue(f"the sum of {key} is too large") from None
+    elif kinds in ({Decimal}, {str}):
+        return pick(values)
+    elif all(issubclass(kind, date) for kind in kinds):
+        return pick(values, key=lambda value: instant(value, zone))
+    raise BadValue(f"the rows gave {show(values)} for {key}, and these have no {how}")
+
+
+def rows_of(table: Table, project: ParsedProject) -> Selector:
     known = compiled_rules(project)
 
     def compiled(row: Rule) -> CompiledRule:
@@ -31,24 +115,24 @@ def rows_of(table: Table, project: Project) -> Selector:
     )
 
 
-def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
+def compile_lookup(step: LookupStep, table: Table, project: ParsedProject) -> Act:
     selector = rows_of(table, project)
     # Each is made at its row's first hit: a mutant of a long table meets few of them.
-    results: dict[CompiledRule, Callable[[Execution], Found]] = {}
+    results: dict[CompiledRule, Callable[[RuleExecution], Found]] = {}
     defaults = [(key, compile_operand(operand)) for key, operand in step.default]
     is_first, is_unique, is_any = (step.hit is each for each in (Hit.FIRST, Hit.UNIQUE, Hit.ANY))
     is_plain = (is_first or is_unique) and not step.into
     work = len(table.rows) // 8
 
-    def situation(run: Execution) -> str:
+    def situation(run: RuleExecution) -> str:
         return ", ".join(f"{key} = {show(read(run.context, key))}" for key in table.keys)
 
-    def result(row: CompiledRule, run: Execution) -> Found:
+    def result(row: CompiledRule, run: RuleExecution) -> Found:
         if row not in results:
             results[row] = compile_row(row.rule, step, table)
         return results[row](run)
 
-    def fallback(run: Execution) -> Context:
+    def fallback(run: RuleExecution) -> Context:
         if step.must_match:
             raise Failed(f"No row of {step.table} matches {situation(run)}.")
         if not defaults:
@@ -57,7 +141,7 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
         values = {key: get(run) for key, get in defaults}
         return values if step.gives_lists else placed(values, step)
 
-    def settled(hits: list[CompiledRule], run: Execution) -> Context:
+    def settled(hits: list[CompiledRule], run: RuleExecution) -> Context:
         def lines() -> str:
             return ", ".join(str(row.rule.line) for row in hits)
 
@@ -76,7 +160,7 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
             run.note(f"Of lines {lines()} of {step.table}, line {best} comes first in the order")
         return outcome(found, step, table, run.zone)
 
-    def results_of(run: Execution) -> Context:
+    def results_of(run: RuleExecution) -> Context:
         run.spend(work)
         if table.measures or table.serials:
             _check_types(run, table, step.table)
@@ -90,7 +174,7 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
             return result(hits[0], run)[2]
         return settled(hits, run) if hits else fallback(run)
 
-    def lookup(run: Execution) -> None:
+    def lookup(run: RuleExecution) -> None:
         found = _respelt(run.context, table) if table.loose else None
         for key, value in (_lending(found, run, results_of) if found else results_of(run)).items():
             run.set(key, run.own(value))
@@ -98,7 +182,7 @@ def compile_lookup(step: LookupStep, table: Table, project: Project) -> Act:
     return lookup
 
 
-def _check_types(run: Execution, table: Table, name: str) -> None:
+def _check_types(run: RuleExecution, table: Table, name: str) -> None:
     """A cell that lost its meaning matches nothing, and the rows below it would hide that."""
     for key, (line, text) in table.measures.items():
         if type(value := read(run.context, key)) is Decimal:
@@ -132,7 +216,9 @@ def _respelt(context: Context, table: Table) -> Context:
     return found
 
 
-def _lending(values: Context, run: Execution, work: Callable[[Execution], Context]) -> Context:
+def _lending(
+    values: Context, run: RuleExecution, work: Callable[[RuleExecution], Context]
+) -> Context:
     """The values are in the context only while the table is read."""
     before = dict(run.context)
     try:

@@ -9,7 +9,7 @@ from workbench.core.language.keys import overlap, read
 from workbench.core.language.values import Context, Value, type_of
 from workbench.core.model.definitions import Mode, RuleSet
 from workbench.core.model.fields import Field, field_at
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import Reach, all_steps, reach_of
 from workbench.core.model.steps import HumanStep
 
@@ -28,7 +28,9 @@ class Question(Record, frozen=True):
     is_declared: bool = False  # among the step's outputs
 
 
-def questions_of(project: Project, automation: str, step: str, context: Context) -> list[Question]:
+def questions_of(
+    project: ParsedProject, automation: str, step: str, context: Context
+) -> list[Question]:
     """The keys that may be read after the step, given the context at it. Open ones come first."""
     if declared := project.reach(automation).answers.get(step):
         return [
@@ -57,7 +59,7 @@ def questions_of(project: Project, automation: str, step: str, context: Context)
     return sorted(questions, key=lambda each: not each.is_open)
 
 
-def _from_step(project: Project, ruleset: RuleSet, name: str) -> tuple[RuleSet, RuleSet]:
+def _from_step(project: ParsedProject, ruleset: RuleSet, name: str) -> tuple[RuleSet, RuleSet]:
     """The rules that can still run, and those of them before the next person is asked."""
     rules = ruleset.in_order
     asks = [
@@ -76,12 +78,12 @@ def _from_step(project: Project, ruleset: RuleSet, name: str) -> tuple[RuleSet, 
     return replace(ruleset, rules=rest), replace(ruleset, rules=rest[: end + 1])
 
 
-def _reach(project: Project, ruleset: RuleSet) -> Reach:
+def _reach(project: ParsedProject, ruleset: RuleSet) -> Reach:
     automations = {**project.automations, ruleset.name: ruleset}
     return reach_of(ruleset.name, automations, project.conditions, project.action_sets)
 
 
-def _comparisons(project: Project, rulesets: list[RuleSet]) -> Iterator[tuple[str, Value]]:
+def _comparisons(project: ParsedProject, rulesets: list[RuleSet]) -> Iterator[tuple[str, Value]]:
     for ruleset in rulesets:
         rows = (row for table in ruleset.tables.values() for row in table.rows)
         for rule in (*ruleset.rules, *rows):

@@ -7,14 +7,13 @@ search follows a trace, and costs nothing in a run with no stub.
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
 
-from workbench.core.language.explaining import Outcome, Why
 from workbench.core.language.keys import overlap, read
-from workbench.core.language.logic import condition_keys, operand_keys
+from workbench.core.language.logic import Explanation, Why, condition_keys, operand_keys
 from workbench.core.model.channels import Sight, without_mock
 from workbench.core.model.definitions import Action, RuleSet
 from workbench.core.model.lookups import outputs_of
-from workbench.core.model.observation import How, Observation
-from workbench.core.model.project import Project
+from workbench.core.model.observation import How, Observation, RuleOutcome, Trace
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import operands
 from workbench.core.model.steps import (
     AppendStep,
@@ -25,10 +24,11 @@ from workbench.core.model.steps import (
     SetStep,
     Step,
 )
-from workbench.core.model.trace import RuleOutcome, Trace
 
 
-def _awaited(project: Project, ruleset: RuleSet, observed: Observation) -> dict[str, list[str]]:
+def _awaited(
+    project: ParsedProject, ruleset: RuleSet, observed: Observation
+) -> dict[str, list[str]]:
     """For each stubbed action, the outputs that some rule may read.
 
     Of an action that declares none, they are the keys that nothing else could have supplied.
@@ -51,7 +51,7 @@ def _awaited(project: Project, ruleset: RuleSet, observed: Observation) -> dict[
 
 
 def missed_output(
-    project: Project, ruleset: RuleSet, observed: Observation, trace: Callable[[], Trace]
+    project: ParsedProject, ruleset: RuleSet, observed: Observation, trace: Callable[[], Trace]
 ) -> Sight | None:
     """The sight of the context, if a rule read what a stub never gave."""
     if not observed.journal or not (awaited := _awaited(project, ruleset, observed)):
@@ -60,7 +60,7 @@ def missed_output(
 
 
 class _Search:
-    def __init__(self, project: Project, awaited: dict[str, list[str]]) -> None:
+    def __init__(self, project: ParsedProject, awaited: dict[str, list[str]]) -> None:
         self.project = project
         self.awaited = awaited
         self.holes: dict[str, str] = {}  # each output that is missing now, with its action
@@ -119,7 +119,7 @@ class _Search:
 
 
 def _keys_of(why: Why | None) -> Iterator[str]:
-    if why and why.outcome is not Outcome.NOT_READ:
+    if why and why.outcome is not Explanation.NOT_READ:
         yield from why.values
         for part in why.parts:
             yield from _keys_of(part)

@@ -14,7 +14,7 @@ from workbench.core.model.project import Files
 from workbench.core.model.results import CaseResult, RunReport
 from workbench.core.testing.replay import explain
 from workbench.core.testing.run_json import JsonWriter
-from workbench.core.testing.spool import Spool
+from workbench.core.testing.shelf import Spool
 
 
 class BundleWriter:

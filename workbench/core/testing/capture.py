@@ -1,10 +1,13 @@
 """Save as test: an observation becomes expectations, and its journal becomes mocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.core.assistants.transcripts import Transcript, suggest_cases
+from workbench.core.assistants.transcripts.masking import mask
+from workbench.core.assistants.transcripts.records import Turn
 from workbench.core.expectations.calls import called, made_calls
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document, literal_document
@@ -12,11 +15,12 @@ from workbench.core.language.codec import pack
 from workbench.core.language.comparing import equal
 from workbench.core.language.conditions import Record
 from workbench.core.language.keys import flatten, overlap, read
-from workbench.core.model.cases import ActionMock, AiMock, Case, HumanMock, Mock
+from workbench.core.model.cases import ActionMock, AiMock, Case, CaseStep, HumanMock, Mock
+from workbench.core.model.definitions import Assistant
 from workbench.core.model.expectations import Expected
 from workbench.core.model.observation import AiAnswer, Call, Entry, How, Observation
 from workbench.core.model.problems import Problem, ProblemsError
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import Verdict
 from workbench.core.testing.runner import RunOptions, run_case
 
@@ -46,7 +50,7 @@ def _distinct(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def capture(
-    project: Project, case: Case, observation: Observation, case_id: str, picks: Picks
+    project: ParsedProject, case: Case, observation: Observation, case_id: str, picks: Picks
 ) -> Case:
     """A new case that passes. `observation` is that of the last step of a run of `case`."""
     *earlier, last = (replace(step, expected=Expected()) for step in case.steps)
@@ -103,7 +107,7 @@ def _mocks(case: Case, journal: Sequence[Entry]) -> Iterator[Mock]:
             yield from (replace(each, times=1) for each in answers)
 
 
-def _expected(project: Project, observed: Observation, picks: Picks) -> dict[str, Any]:
+def _expected(project: ParsedProject, observed: Observation, picks: Picks) -> dict[str, Any]:
     def assertion(key: str) -> dict[str, Any]:
         value = read(observed.context, key)
         return {"key": key} | (
@@ -131,7 +135,7 @@ def _expected(project: Project, observed: Observation, picks: Picks) -> dict[str
     return found | ({"warnings": True} if observed.warnings and not stubbed else {})
 
 
-def _calls(project: Project, calls: list[Call]) -> Iterator[dict[str, Any]]:
+def _calls(project: ParsedProject, calls: list[Call]) -> Iterator[dict[str, Any]]:
     def includes(call: Call, other: Call) -> bool:
         given = other.inputs.items()
         return call.name == other.name and all(
@@ -142,3 +146,63 @@ def _calls(project: Project, calls: list[Call]) -> Iterator[dict[str, Any]]:
         inputs = {key: literal_document(value) for key, value in call.inputs.items()}
         times = sum(includes(other, call) for other in calls)
         yield {"name": call.name} | ({"with": inputs} if inputs else {}) | {"times": times}
+
+
+# Save as test, for what really happened: a live execution, or a transcript.
+
+
+def capture_execution(
+    released: ParsedProject, name: str, observed: Observation, case_id: str, rules: Collection[str]
+) -> Case:
+    """A case that passes on `released`. It names only `rules`: the draft may have lost others."""
+    picks = default_picks(observed)
+    picks = replace(picks, rules=tuple(each for each in picks.rules if each in rules))
+    return capture(released, Case(name, case_id, (CaseStep(),)), observed, case_id, picks)
+
+
+def capture_transcript(
+    project: ParsedProject, assistant: Assistant, transcript: Transcript, case_id: str
+) -> Case:
+    """One that went wrong must not do so again. One that went well must go the same way."""
+    if transcript.went_wrong:
+        found = suggest_cases([transcript])
+        if not found.cases:
+            raise _refusal(found.left_out[0].reason if found.left_out else "The user said nothing.")
+        return replace(found.cases[0].as_case(assistant.name), case_id=case_id)
+    is_remote = any(project.is_remote(assistant.name, each) for each in project.environments)
+    steps, prompt = [], ""
+    for turn in transcript.turns:
+        if turn.message:
+            given = {"message": mask(turn.message, prompt)}
+            steps.append({"input": given, "expected": _really_expected(assistant, is_remote, turn)})
+        elif not turn.is_greeting:
+            raise _refusal("The user sent a card or a file on the way, which a case cannot do.")
+        prompt = turn.reply
+    if not any(step["expected"] for step in steps):
+        raise _refusal("It has no reply to anything that the user said.")
+    document = {
+        "caseId": case_id,
+        "description": "A real conversation in which no turn went wrong.",
+        "tags": ["from-transcript"],
+        "metadata": {"transcripts": [transcript.id]},
+    }
+    return read_case(
+        project, assistant.name, document | (steps[0] if len(steps) == 1 else {"steps": steps})
+    )
+
+
+def _really_expected(assistant: Assistant, is_remote: bool, turn: Turn) -> dict[str, Any]:
+    """Behaviour and grounding. Wording differs from run to run, so only a reply is asked for."""
+    # One that is defined here cannot have another agent's tools, topics or sources.
+    tools = [name for name in turn.tools if is_remote or name in assistant.tools]
+    expected = {
+        "capabilities": {"required": list(dict.fromkeys(tools))} if tools else None,
+        "usedTopic": is_remote and list(dict.fromkeys(turn.topics)),
+        "citedKnowledge": is_remote and list(dict.fromkeys(turn.citations)),
+        "minLength": 1 if turn.replies else None,
+    }
+    return {key: value for key, value in expected.items() if value}
+
+
+def _refusal(reason: str) -> ProblemsError:
+    return ProblemsError([Problem("", 0, f"This conversation cannot become a case. {reason}")])

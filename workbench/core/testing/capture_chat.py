@@ -20,7 +20,7 @@ from workbench.core.model.definitions import Action, Assistant, Tier
 from workbench.core.model.expectations import Expected
 from workbench.core.model.observation import AiAnswer, Call, How, HumanAnswer, Observation, State
 from workbench.core.model.problems import Problem, ProblemsError
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import Verdict
 from workbench.core.testing.judge import conclude, despite_stubs, judge
 from workbench.core.testing.sandbox import Sandbox
@@ -43,7 +43,7 @@ class ChatPicks(Record, frozen=True):
 
 
 def default_chat_picks(
-    project: Project, assistant: str, observations: Sequence[Observation]
+    project: ParsedProject, assistant: str, observations: Sequence[Observation]
 ) -> ChatPicks:
     """Behaviour and grounding. Wording and inputs differ from run to run, so none is picked."""
     used = [name for each in observations for name in called(each)]
@@ -80,7 +80,7 @@ def pinnable_calls(observed: Observation) -> list[Call]:
 
 
 def capture_chat(
-    project: Project,
+    project: ParsedProject,
     case: Case,
     observations: Sequence[Observation],
     case_id: str,
@@ -157,11 +157,13 @@ def was_tried(name: str, *observations: Observation) -> bool:
     return any(is_named(call, name) for observed in observations for call in observed.calls)
 
 
-def _changes_things(project: Project, name: str) -> bool:
+def _changes_things(project: ParsedProject, name: str) -> bool:
     return name in project.actions and project.actions[name].tier is not Tier.READ_ONLY
 
 
-def _needed_mocks(project: Project, case: Case, observations: Sequence[Observation]) -> list[Mock]:
+def _needed_mocks(
+    project: ParsedProject, case: Case, observations: Sequence[Observation]
+) -> list[Mock]:
     """The case's mocks that answered something, and one for each answer of a live AI clause."""
     assert observations[0].as_of is not None
     sandbox, live = Sandbox(project, observations[0].as_of, case.mocks), []
@@ -218,7 +220,7 @@ def _pins(observed: Observation, names: Sequence[str]) -> dict[str, Any]:
     return {"calls": calls, "facts": facts}
 
 
-def _script(project: Project, case: Case, last: Observation) -> Iterator[ScriptedTurn]:
+def _script(project: ParsedProject, case: Case, last: Observation) -> Iterator[ScriptedTurn]:
     history, assistant = (last.resume or {}).get("talk"), project.automations[case.automation]
     if (
         not isinstance(assistant, Assistant)

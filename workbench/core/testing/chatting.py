@@ -15,17 +15,17 @@ from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Observation, State
 from workbench.core.model.outside import Outside
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import RowStatus
 from workbench.core.testing.executing import execute_step
 from workbench.core.testing.judge import judge
 from workbench.core.testing.sandbox import Sandbox
 
 
-class Chat:
+class SandboxChat:
     def __init__(
         self,
-        project: Project,
+        project: ParsedProject,
         case: Case,
         outside: Outside | None,
         resume: Value = None,
@@ -60,7 +60,7 @@ class Chat:
 
 
 def continue_chat(
-    project: Project,
+    project: ParsedProject,
     case: Case,
     earlier: Sequence[Observation],
     outside: Outside | None,
@@ -77,7 +77,7 @@ def continue_chat(
     last = next((each for each in reversed(earlier) if each.resume), None)
     if last:
         case = replace(case, fixtures=Fixtures(last.records, last.files))
-    with closing(Chat(project, case, outside, last and last.resume, heard)) as chat:
+    with closing(SandboxChat(project, case, outside, last and last.resume, heard)) as chat:
         chat.sandbox.used.update(int(at) for at in (last.resume["used"] if last else ()))
         observed = chat.say(case.steps[-1])
         state = chat.conversation.resume if chat.conversation else {}
@@ -86,7 +86,9 @@ def continue_chat(
     return replace(observed, resume=state | {"used": list(chat.sandbox.used.elements())})
 
 
-def decided(project: Project, step: CaseStep, waited: Observation, given: CaseStep) -> CaseStep:
+def decided(
+    project: ParsedProject, step: CaseStep, waited: Observation, given: CaseStep
+) -> CaseStep:
     """A step that waited, with the answers and approvals that were given to it.
 
     Where a call was shown, only the first approval that fits it is kept: another would decide a

@@ -12,7 +12,7 @@ from workbench.core.model.cases import CaseStep
 from workbench.core.model.channels import OF_A_RUN, Channel, Seen
 from workbench.core.model.definitions import Action, Automation, RuleSet
 from workbench.core.model.observation import Observation, milliseconds_since, total_usage
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.rules.stubs import missed_output
 from workbench.core.testing.replay import explain
@@ -51,7 +51,7 @@ def execute_step(
     )
 
 
-def _seen(project: Project, ruleset: RuleSet, observed: Observation) -> Seen:
+def _seen(project: ParsedProject, ruleset: RuleSet, observed: Observation) -> Seen:
     hole = missed_output(
         project, ruleset, observed, lambda: explain(project, ruleset.name, observed)
     )

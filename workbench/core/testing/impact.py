@@ -15,15 +15,22 @@ from workbench.core.language.values import Context, Value, ValueType, same, show
 from workbench.core.model.definitions import Action, Rule, Tier
 from workbench.core.model.effects import CannotRun, Halt
 from workbench.core.model.fields import Fields
-from workbench.core.model.observation import AiAnswer, Call, Entry, How, HumanAnswer, Observation
-from workbench.core.model.project import Project
+from workbench.core.model.observation import (
+    AiAnswer,
+    Call,
+    Change,
+    Entry,
+    How,
+    HumanAnswer,
+    Observation,
+)
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import reach_of
 from workbench.core.model.steps import CallStep, Step
-from workbench.core.model.trace import Change
 from workbench.core.rules.engine import execute_ruleset
-from workbench.core.testing.diff import diff
 from workbench.core.testing.replay import Replay
 from workbench.core.testing.secret_inputs import has_secrets, plain_key
+from workbench.core.testing.whatif import diff
 
 PEOPLE = "people"
 _SHOWN = 200
@@ -95,7 +102,9 @@ class _Listening(Replay):
         return super().ask_model(key, question, value)
 
 
-def replay_over(draft: Project, released: Project, name: str, recorded: Observation) -> Replayed:
+def replay_over(
+    draft: ParsedProject, released: ParsedProject, name: str, recorded: Observation
+) -> Replayed:
     """`recorded` is what the rule set did as it was in `released`, and it ran to its end."""
     if has_secrets(released, name):
         if key := _needed_secret(draft, released, name, recorded):
@@ -106,7 +115,9 @@ def replay_over(draft: Project, released: Project, name: str, recorded: Observat
     return _replay(draft, released, name, recorded)
 
 
-def _replay(draft: Project, released: Project, name: str, recorded: Observation) -> Replayed:
+def _replay(
+    draft: ParsedProject, released: ParsedProject, name: str, recorded: Observation
+) -> Replayed:
     if recorded.as_of is None:
         return Replayed(Ending.CANNOT_TELL, reason="Its clock was not recorded.")
     listening = _Listening(recorded.journal, recorded.as_of)
@@ -128,7 +139,9 @@ def _replay(draft: Project, released: Project, name: str, recorded: Observation)
     return Replayed(Ending.DIFFERENT if differs else Ending.SAME, tuple(changes), after)
 
 
-def _needed_secret(draft: Project, released: Project, name: str, recorded: Observation) -> str:
+def _needed_secret(
+    draft: ParsedProject, released: ParsedProject, name: str, recorded: Observation
+) -> str:
     """A masked key that the rules do more with than hand on. Its mask would mislead them."""
     outputs = (each.outputs or {} for each in recorded.journal if not isinstance(each, AiAnswer))
     contexts = (recorded.input, recorded.context, *outputs)
@@ -141,7 +154,7 @@ def _needed_secret(draft: Project, released: Project, name: str, recorded: Obser
     return ""
 
 
-def _looked_at(project: Project, name: str) -> set[str]:
+def _looked_at(project: ParsedProject, name: str) -> set[str]:
     """The keys that are read or checked, and not just handed to an action that takes any text."""
 
     def checked(fields: Fields) -> set[str]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.core.expectations import kind_of
 from workbench.core.expectations.findings import Finding, unjudged, verdict
-from workbench.core.expectations.kind import Run, decide
+from workbench.core.expectations.kind import JudgedRun, decide
 from workbench.core.expectations.replies import NoSignIn
 from workbench.core.language.faults import LimitReached
 from workbench.core.language.wording import count
@@ -14,21 +14,21 @@ from workbench.core.model.channels import Channel
 from workbench.core.model.definitions import Automation
 from workbench.core.model.expectations import Expected
 from workbench.core.model.observation import Observation
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import Row, RowStatus, Verdict
 
 _ALL_PASS = {RowStatus.PASS}
 
 
 def judge(
-    project: Project,
+    project: ParsedProject,
     automation: Automation,
     expected: Expected,
     observed: Observation,
     step: int = 0,
     grades: Mapping[str, Finding] | None = None,
 ) -> list[Row]:
-    run, rows = Run(project, automation, observed, grades or {}), []
+    run, rows = JudgedRun(project, automation, observed, grades or {}), []
     for each in expected.expectations:
         try:
             found = decide(each, run)

@@ -7,7 +7,7 @@ from contextlib import closing
 from decimal import Decimal
 
 from workbench.core.model.results import CaseResult, RowStatus, RunStatus, Verdict
-from workbench.core.testing.spool import Spool
+from workbench.core.testing.shelf import Spool
 
 _NOT_XML = "\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
 _IN_TEXT = re.compile(f"[&<>{_NOT_XML}]")

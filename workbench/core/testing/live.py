@@ -12,7 +12,7 @@ from workbench.core.model.definitions import Action, Tier
 from workbench.core.model.effects import CannotRun, Suspended
 from workbench.core.model.observation import AiAnswer, Call, Entry, How, HumanAnswer
 from workbench.core.model.outside import Outside
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.asking import yes_or_no
 from workbench.core.testing.replay import Replay
 
@@ -30,7 +30,7 @@ class Live:
 
     def __init__(
         self,
-        project: Project,
+        project: ParsedProject,
         moment: datetime,
         done: Iterable[Entry],
         journal: Journal,

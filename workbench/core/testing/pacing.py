@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Action, Assistant
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 
 DEFAULT_CONCURRENCY = 8
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-def may_act(project: Project, case: Case) -> bool:
+def may_act(project: ParsedProject, case: Case) -> bool:
     """Whether it may touch the world, so that it must never be run again on its own."""
     automation = project.automations.get(case.automation)
     if isinstance(automation, Assistant) and not case.is_scripted:
@@ -23,14 +23,14 @@ def may_act(project: Project, case: Case) -> bool:
     return isinstance(automation, Action) and automation.is_runnable and case.skip is None
 
 
-def waits(project: Project, case: Case) -> bool:
+def waits(project: ParsedProject, case: Case) -> bool:
     is_live = (
         isinstance(project.automations.get(case.automation), Assistant) and not case.is_scripted
     )
     return is_live or case.allow_live_ai or may_act(project, case)
 
 
-def width(project: Project, name: str, environment: str | None, asked: int | None) -> int:
+def width(project: ParsedProject, name: str, environment: str | None, asked: int | None) -> int:
     """How many of an automation's cases run at once. A connection's own limit always holds."""
     automation = project.automations.get(name)
     if isinstance(automation, Action) and automation.script:

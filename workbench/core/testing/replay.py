@@ -7,9 +7,8 @@ from typing import TypeVar
 from workbench.core.language.values import Context, Value, same
 from workbench.core.model.definitions import Action
 from workbench.core.model.effects import CannotRun, Halt
-from workbench.core.model.observation import AiAnswer, Call, Entry, HumanAnswer, Observation
-from workbench.core.model.project import Project
-from workbench.core.model.trace import Trace
+from workbench.core.model.observation import AiAnswer, Call, Entry, HumanAnswer, Observation, Trace
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.engine import execute_ruleset
 
 E = TypeVar("E", Call, AiAnswer, HumanAnswer)
@@ -44,7 +43,7 @@ class Replay:
         raise CannotRun(f"No answer was recorded for {name}.")
 
 
-def explain(project: Project, automation: str, observation: Observation) -> Trace:
+def explain(project: ParsedProject, automation: str, observation: Observation) -> Trace:
     """The trace of an observation, made again if it was made without one."""
     ruleset = project.rulesets.get(automation)
     if observation.trace is not None or ruleset is None or observation.as_of is None:

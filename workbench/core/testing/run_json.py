@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from workbench.core.language.codec import to_json
 from workbench.core.model.observation import Usage, total_usage
 from workbench.core.model.results import CaseResult, RunReport
-from workbench.core.testing.spool import Spool
+from workbench.core.testing.shelf import Spool
 
 _EMPTY = b'"results":[]'
 

@@ -8,21 +8,55 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.core.assistants.grading import grade_rubric
 from workbench.core.expectations import subject_of
+from workbench.core.expectations.findings import Finding, unjudged, verdict
+from workbench.core.expectations.replies import Rubric
 from workbench.core.language.conditions import Record
 from workbench.core.model.cases import Case, Repeat
 from workbench.core.model.effects import CannotRun, SignInLapsed
+from workbench.core.model.expectations import Expected, Plain
 from workbench.core.model.observation import Observation, Usage, milliseconds_since, total_usage
 from workbench.core.model.outside import Outside
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Repeats, Row, Verdict
-from workbench.core.testing.chatting import Chat
+from workbench.core.testing.chatting import SandboxChat
 from workbench.core.testing.conversations import Chain, chains
 from workbench.core.testing.judge import conclude, despite_stubs, judge
 from workbench.core.testing.pacing import in_threads, waits, width
-from workbench.core.testing.rubrics import grade
+from workbench.core.testing.sandbox import Sandbox
 from workbench.core.testing.secret_inputs import without_secret_inputs
 from workbench.core.testing.tokens import with_fresh_token
+
+# Has a model grade a step's rubrics before the judging, which so stays a pure function.
+
+
+def grade(
+    expected: Expected, turns: Sequence[Observation], sandbox: Sandbox
+) -> tuple[dict[str, Finding], Usage | None]:
+    """`turns` are the whole conversation, and end with this step's. Raises CannotRun."""
+    grades: dict[str, Finding] = {}
+    usages: list[Usage | None] = []
+    for each in expected.expectations:
+        if isinstance(each, Plain) and each.check == Rubric.key:
+            grades[each.value] = _grade(each.value, turns, sandbox, usages)
+    return grades, total_usage(usages) if usages else None
+
+
+def _grade(
+    rubric: str, turns: Sequence[Observation], sandbox: Sandbox, usages: list[Usage | None]
+) -> Finding:
+    if not (reply := turns[-1].reply):
+        return verdict(False, "there was no reply to hold to the rubric", rubric)
+    if not sandbox.live_ai:
+        return unjudged("a rubric needs a model; add allowLiveAi: true", rubric, reply)
+    graded = grade_rubric(sandbox.project, sandbox.outside, rubric, turns)
+    usages.append(graded.usage)
+    if graded.met is None:
+        return unjudged(graded.reason, rubric, reply)
+    message = f"the reply {'meets' if graded.met else 'does not meet'} the rubric"
+    return verdict(graded.met, f"{message}; the model says: {graded.reason}", rubric, reply)
+
 
 _BLANK_FILE = "This file has no case in it. Write one, or delete the file."
 _DID_NOT_RUN = (Verdict.ERROR, Verdict.SKIPPED)
@@ -38,7 +72,7 @@ class RunOptions(Record, frozen=True):
 
 
 def run_suite(
-    project: Project,
+    project: ParsedProject,
     cases: Iterable[Case],
     options: RunOptions,
     cancelled: Callable[[], bool] = lambda: False,
@@ -73,13 +107,13 @@ def skipped(case: Case, reason: str) -> CaseResult:
 
 
 def run_case(
-    project: Project, case: Case, options: RunOptions, outside: Outside | None = None
+    project: ParsedProject, case: Case, options: RunOptions, outside: Outside | None = None
 ) -> CaseResult:
     return _run_chain(project, [case], options, outside)[0]
 
 
 def _run_chain(
-    project: Project, chain: Chain, options: RunOptions, outside: Outside | None
+    project: ParsedProject, chain: Chain, options: RunOptions, outside: Outside | None
 ) -> list[CaseResult]:
     if not (chain[0].repeat or options.repeat):
         return _run_once(project, chain, options, outside)
@@ -112,17 +146,17 @@ def _fold(results: Sequence[CaseResult], own: Repeat) -> CaseResult:
 
 
 def _run_once(
-    project: Project, chain: Chain, options: RunOptions, outside: Outside | None
+    project: ParsedProject, chain: Chain, options: RunOptions, outside: Outside | None
 ) -> list[CaseResult]:
     """A case that goes on from one that did not run to its end cannot run either."""
     chain, broken = with_fresh_token(chain), chain[0].continues
     cause = Verdict.ERROR
     results: list[CaseResult] = []
-    opened: list[Chat] = []
+    opened: list[SandboxChat] = []
 
-    def chat() -> Chat:
+    def chat() -> SandboxChat:
         if not opened:
-            opened.append(Chat(project, chain[0], outside))
+            opened.append(SandboxChat(project, chain[0], outside))
         return opened[0]
 
     try:
@@ -145,7 +179,7 @@ def _run_once(
 
 
 def _run_steps(
-    project: Project, case: Case, options: RunOptions, chat: Callable[[], Chat]
+    project: ParsedProject, case: Case, options: RunOptions, chat: Callable[[], SandboxChat]
 ) -> CaseResult:
     start, trace = perf_counter_ns(), options.trace or _reads_trace(case)
     rows: list[Row] = []

@@ -14,20 +14,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.core.language.conditions import Expr, KeyRef, Operand, Record
-from workbench.core.language.faults import MAX_DEPTH, BadValue
+from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import is_typed_entry, take_context
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import operand_keys
 from workbench.core.language.values import Context, Value, as_text
+from workbench.core.limits import MAX_DEPTH
 from workbench.core.model.fields import Fields, conform
 from workbench.core.model.lookups import outputs_of, target_of
-from workbench.core.model.observation import Call, HumanAnswer, Observation
+from workbench.core.model.observation import Call, HumanAnswer, Observation, RuleOutcome
 from workbench.core.model.outside import MASK
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import all_steps
 from workbench.core.model.results import CaseResult
 from workbench.core.model.steps import AppendStep, CallStep, LookupStep, SetStep, Step
-from workbench.core.model.trace import RuleOutcome
 from workbench.core.testing.replay import explain
 
 T = TypeVar("T")
@@ -55,11 +55,11 @@ class _Flows(Record, frozen=True):
     writes: tuple[tuple[str, frozenset[str]], ...] = ()
 
 
-def has_secrets(project: Project, automation: str) -> bool:
+def has_secrets(project: ParsedProject, automation: str) -> bool:
     return bool(_flows(project, automation).secret)
 
 
-def without_secret_inputs(project: Project, result: CaseResult) -> CaseResult:
+def without_secret_inputs(project: ParsedProject, result: CaseResult) -> CaseResult:
     """It comes with its traces, since none can be made again from a masked input."""
     if not has_secrets(project, result.automation):
         return result
@@ -137,7 +137,7 @@ class _Spellings:
 class Masker:
     """For one execution. It remembers each secret that it is shown, and masks it from then on."""
 
-    def __init__(self, project: Project, automation: str) -> None:
+    def __init__(self, project: ParsedProject, automation: str) -> None:
         self._project, self._automation = project, automation
         self._flows = _flows(project, automation)
         self._secret = {_bare(key) for key in self._flows.secret}
@@ -294,11 +294,11 @@ def _inside(key: str, name: str, holder: Context) -> str:
     return _bare(key + name if not key or key.endswith(":") else f"{key}.{name}")
 
 
-def _flows(project: Project, automation: str) -> _Flows:
+def _flows(project: ParsedProject, automation: str) -> _Flows:
     return project.once(("secret flows", automation), lambda: _find_flows(project, automation))
 
 
-def _find_flows(project: Project, automation: str) -> _Flows:
+def _find_flows(project: ParsedProject, automation: str) -> _Flows:
     reach, secret = project.reach(automation), set[str]()
     steps: list[tuple[str, Step]] = []
     for name in (automation, *reach.automations):
@@ -326,7 +326,7 @@ def _find_flows(project: Project, automation: str) -> _Flows:
     return _Flows(frozenset(secret), tuple(each for each in writes if each[1]))
 
 
-def _written(project: Project, ruleset: str, step: Step) -> Iterator[tuple[str, Operand]]:
+def _written(project: ParsedProject, ruleset: str, step: Step) -> Iterator[tuple[str, Operand]]:
     match step:
         case SetStep(values) | AppendStep(values):
             yield from values

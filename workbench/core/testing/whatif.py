@@ -1,21 +1,48 @@
 """What if: execute twice, and diff."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from workbench.core.language.conditions import Record
 from workbench.core.language.keys import segments, write
-from workbench.core.language.values import Value
+from workbench.core.language.values import Value, same
 from workbench.core.model.cases import Case, CaseStep, Mock
+from workbench.core.model.observation import FIELDS, Change, Observation
 from workbench.core.model.outside import Outside
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Row
-from workbench.core.model.trace import Change
-from workbench.core.testing.diff import diff
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.tokens import fresh_token, with_token
+
+# What differs between two observations.
+
+_IGNORED = ("asOf", "durationMs", "trace")
+
+
+def diff(before: Observation, after: Observation) -> tuple[Change, ...]:
+    names = (name for name in FIELDS if name not in _IGNORED)
+    return tuple(c for name in names for c in _changes(name, before.field(name), after.field(name)))
+
+
+def _changes(path: str, before: Value, after: Value) -> Iterator[Change]:
+    if same(before, after):
+        return
+    if type(before) is type(after) is dict:
+        for key in before | after:
+            yield from _changes(f"{path}.{key}", before.get(key), after.get(key))
+    elif _line_up(before, after):
+        for at, pair in enumerate(zip(before, after, strict=True)):
+            yield from _changes(f"{path}.{at}", *pair)
+    else:
+        yield Change(path, before, after)
+
+
+def _line_up(before: Value, after: Value) -> bool:
+    """Lists of objects are compared item by item. A list of names reads better whole."""
+    both = type(before) is type(after) is list and len(before) == len(after)
+    return both and all(type(item) is dict for item in before + after)
 
 
 class Flip(Record, frozen=True):
@@ -66,7 +93,7 @@ def vary(
 
 
 def what_if(
-    project: Project,
+    project: ParsedProject,
     baseline: Case,
     modified: Case,
     options: RunOptions,

@@ -10,7 +10,7 @@ from workbench.apps.analyses.queries import wait_for_analysis
 from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.mcp.analysis_answers import of_analysis
 from workbench.mcp.finding import find_item
-from workbench.mcp.tool import Answer, Arguments, Caller, Effect, OptionalProject, tool
+from workbench.mcp.tool import Arguments, Caller, OptionalProject, ToolAnswer, ToolEffect, tool
 from workbench.mcp.tools.testing import PATIENCE, Wait
 
 
@@ -28,29 +28,29 @@ class CheckSafety(OfItem, frozen=True):
 
 
 @tool("Verify", Right.READ)
-def verify(caller: Caller, given: OfItem) -> Answer:
+def verify(caller: Caller, given: OfItem) -> ToolAnswer:
     """Find what is wrong with an item without running it: rules that never fire, conflicting
     writes, keys that nothing supplies and more. Each finding has its file, line and fix."""
     return _analyse(caller, given, AnalysisKind.VERIFY)
 
 
-@tool("Check safety", Right.TEST, Effect.ADDS)
-def check_safety(caller: Caller, given: CheckSafety) -> Answer:
+@tool("Check safety", Right.TEST, ToolEffect.ADDS)
+def check_safety(caller: Caller, given: CheckSafety) -> ToolAnswer:
     """Check an item's invariants and what the tiers of its actions ask. A broken check comes with
     the smallest input that breaks it. No action runs, so an obligation that needs one stays unmet
     until a person checks it on the Safety tab."""
     return _analyse(caller, given, AnalysisKind.SAFETY, given.seed, given.examples)
 
 
-@tool("Find gaps in the tests", Right.TEST, Effect.ADDS)
-def mutate(caller: Caller, given: OfItem) -> Answer:
+@tool("Find gaps in the tests", Right.TEST, ToolEffect.ADDS)
+def mutate(caller: Caller, given: OfItem) -> ToolAnswer:
     """Change a rule set in one small way at a time, and list the mistakes that no case would
     notice. For an assistant it gives the tools that no case calls."""
     return _analyse(caller, given, AnalysisKind.MUTATE)
 
 
-@tool("Generate tests", Right.TEST, Effect.ADDS)
-def generate_tests(caller: Caller, given: OfItem) -> Answer:
+@tool("Generate tests", Right.TEST, ToolEffect.ADDS)
+def generate_tests(caller: Caller, given: OfItem) -> ToolAnswer:
     """Have the solver write the cases that a rule set lacks. They expect what the rules do today,
     right or wrong, so they are stored as suggestions for a person to confirm."""
     return _analyse(caller, given, AnalysisKind.GENERATE)
@@ -62,7 +62,7 @@ def _analyse(
     kind: AnalysisKind,
     seed: int | None = None,
     examples: int | None = None,
-) -> Answer:
+) -> ToolAnswer:
     item = find_item(caller.actor, given.project, given.name)
     analysis = start_analysis(caller.actor, item, kind, seed=seed, examples=examples)
     wait_for_analysis(analysis, given.wait)

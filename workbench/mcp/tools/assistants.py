@@ -7,22 +7,21 @@ from msgspec import Meta
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.runs.queries.chats import get_chat
-from workbench.apps.runs.queries.waiting import wait_for
+from workbench.apps.runs.queries.runs import wait_for
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.say import say
 from workbench.apps.runs.services.start_chat import Opening, start_chat
 from workbench.apps.runs.services.start_run import start_run
 from workbench.core.model.definitions import Kind
-from workbench.mcp.chat_answers import about_turn, turn_text
 from workbench.mcp.finding import find_item
-from workbench.mcp.run_answers import of_suite
+from workbench.mcp.run_answers import about_turn, of_suite, turn_text
 from workbench.mcp.tool import (
-    Answer,
     Arguments,
     Caller,
-    Effect,
     Environment,
     OptionalProject,
+    ToolAnswer,
+    ToolEffect,
     tool,
 )
 from workbench.mcp.tools.testing import PATIENCE, Wait
@@ -61,8 +60,8 @@ class RunAssistantTests(Arguments, frozen=True):
     wait: Wait = PATIENCE
 
 
-@tool("Chat with an assistant", Right.TEST, Effect.REACHES_OUT)
-def assistant_chat(caller: Caller, given: Say) -> Answer:
+@tool("Chat with an assistant", Right.TEST, ToolEffect.REACHES_OUT)
+def assistant_chat(caller: Caller, given: Say) -> ToolAnswer:
     """Say one thing to an assistant. Gives its reply and the tools, topics and citations that were
     observed; null means that it did not report them. An assistant on a model has its tools mocked
     or simulated. A remote assistant answers only if its connection has allowAiKeys, and then its
@@ -87,12 +86,12 @@ def assistant_chat(caller: Caller, given: Say) -> Answer:
     turn = say(actor, chat, given.message, given.answers, given.approvals)
     text, data = f"{turn_text(turn)}\nTo go on, send chat: {chat.pk}", about_turn(chat, turn)
     if turn.error:
-        return Answer(text, data | {"code": "cannot-run", "message": turn.error}, is_error=True)
-    return Answer(text, data)
+        return ToolAnswer(text, data | {"code": "cannot-run", "message": turn.error}, is_error=True)
+    return ToolAnswer(text, data)
 
 
-@tool("Run an assistant's tests", Right.TEST, Effect.REACHES_OUT)
-def assistant_run_tests(caller: Caller, given: RunAssistantTests) -> Answer:
+@tool("Run an assistant's tests", Right.TEST, ToolEffect.REACHES_OUT)
+def assistant_run_tests(caller: Caller, given: RunAssistantTests) -> ToolAnswer:
     """Run an assistant's cases, under the same limits as assistant_chat: with allowAiKeys, a remote
     assistant's tools are real. Gives the summary, each failure, and the tools, topics and citations
     observed in each case. Only green: true is a pass, and a scripted case proves the guards, not

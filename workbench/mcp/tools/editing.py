@@ -15,12 +15,12 @@ from workbench.core.language.wording import count
 from workbench.core.model.problems import Problem
 from workbench.mcp.finding import find_project
 from workbench.mcp.tool import (
-    Answer,
     Arguments,
     Caller,
-    Effect,
     OptionalProject,
     ProjectName,
+    ToolAnswer,
+    ToolEffect,
     listing,
     tool,
 )
@@ -47,8 +47,8 @@ class Validate(Arguments, frozen=True):
     project: OptionalProject = None
 
 
-@tool("Save a file", Right.EDIT, Effect.REPLACES)
-def upsert_item(caller: Caller, given: UpsertItem) -> Answer:
+@tool("Save a file", Right.EDIT, ToolEffect.REPLACES)
+def upsert_item(caller: Caller, given: UpsertItem) -> ToolAnswer:
     """Create or replace one file of the draft (a definition, a script or cases), and get its
     problems. A file with problems is still saved. It stays marked until a person accepts its diff.
     Give revision, so that you never overwrite what a person saved after you read."""
@@ -69,17 +69,17 @@ def upsert_item(caller: Caller, given: UpsertItem) -> Answer:
         state = "is not there" if given.content is None else "already has this content"
         text = f"Nothing changed: {path} {state}, in revision {saved.revision}."
     data = {"project": project.name, "path": path, "revision": saved.revision}
-    return Answer(
+    return ToolAnswer(
         f"{text}\n{_told(problems)}", data | {"changed": bool(saved.changed), "problems": problems}
     )
 
 
 @tool("Validate a project", Right.READ)
-def validate(caller: Caller, given: Validate) -> Answer:
+def validate(caller: Caller, given: Validate) -> ToolAnswer:
     """List every problem in the draft's files, each with its file and line. It runs no case."""
     project = find_project(caller.actor, given.project)
     problems = visible_problems(caller.actor, project)
-    return Answer(_told(problems), {"project": project.name, "problems": problems})
+    return ToolAnswer(_told(problems), {"project": project.name, "problems": problems})
 
 
 def _told(problems: Sequence[Problem]) -> str:

@@ -16,7 +16,7 @@ from workbench.core.language.codec import to_json
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
 from workbench.mcp.finding import Unknown, find_item, find_project, projects_meant
-from workbench.mcp.tool import Answer, Arguments, Caller, OptionalProject, listing, tool
+from workbench.mcp.tool import Arguments, Caller, OptionalProject, ToolAnswer, listing, tool
 
 # In bytes: more would crowd everything else out of an agent's context.
 _ITEM_BUDGET, _FILE_BUDGET = 40_000, 400_000
@@ -38,7 +38,7 @@ class GetSchema(Arguments, frozen=True):
 
 
 @tool("List items", Right.READ)
-def list_items(caller: Caller, given: ListItems) -> Answer:
+def list_items(caller: Caller, given: ListItems) -> ToolAnswer:
     """List projects with their rule sets, actions and assistants, and the files that they share."""
     projects, texts = [], []
     items: list[dict[str, Any]] = []
@@ -52,11 +52,11 @@ def list_items(caller: Caller, given: ListItems) -> Answer:
         lines = [*map(_line, found), *shared]
         texts.append(listing(heading, lines, _MOST_ITEMS))
     text = "\n".join(texts) or "You are not a member of any project. Ask an owner to add you."
-    return Answer(text, {"projects": projects, "items": items})
+    return ToolAnswer(text, {"projects": projects, "items": items})
 
 
 @tool("Read an item or a file", Right.READ)
-def get_item(caller: Caller, given: GetItem) -> Answer:
+def get_item(caller: Caller, given: GetItem) -> ToolAnswer:
     """Read an item's definition, script and cases by name, or one file by path. Pass the revision
     in the answer to upsert_item."""
     if given.name is not None and given.path is None:
@@ -66,28 +66,28 @@ def get_item(caller: Caller, given: GetItem) -> Answer:
         paths.sort(key=lambda path: (path != item.file, path.count("/"), path))
         text, data = _opened(caller, item.project, draft, paths, _ITEM_BUDGET)
         problems = f"\n{listing('Problems:', item.problems)}" if item.problems else ""
-        return Answer(f"{_line(item)}{problems}\n{text}", _summary(item) | data)
+        return ToolAnswer(f"{_line(item)}{problems}\n{text}", _summary(item) | data)
     if given.path is not None and given.name is None:
         project = find_project(caller.actor, given.project)
         draft = visible_draft(caller.actor, project)
         if given.path not in draft.files:
             raise Unknown(f"This key can read no file named {given.path}.", given.path, draft.files)
-        return Answer(*_opened(caller, project, draft, [given.path], _FILE_BUDGET))
+        return ToolAnswer(*_opened(caller, project, draft, [given.path], _FILE_BUDGET))
     raise Invalid("Send either name, such as refund-policy, or path, such as conditions.yaml.")
 
 
 @tool("Get a file's schema", Right.READ)
-def get_schema(caller: Caller, given: GetSchema) -> Answer:
+def get_schema(caller: Caller, given: GetSchema) -> ToolAnswer:
     """Get the JSON Schema of a type of YAML file. With no type, list the types and their paths."""
     if given.type is None:
         lines = (f"{name}: {', '.join(paths)}" for name, paths in FILE_PATTERNS.items())
-        return Answer(listing("Send one of these as type:", lines), {"types": FILE_PATTERNS})
+        return ToolAnswer(listing("Send one of these as type:", lines), {"types": FILE_PATTERNS})
     name = Kind.ACTION.value if given.type in ("action-type", "tool") else given.type
     if name not in FILE_PATTERNS:
         raise Invalid(f"There is no such type. Send one of: {', '.join(FILE_PATTERNS)}.")
     schema, paths = json_schemas()[name], FILE_PATTERNS[name]
     text = f"The schema of {', '.join(paths)}:\n{to_json(schema).decode()}"
-    return Answer(text, {"type": name, "paths": paths, "schema": schema})
+    return ToolAnswer(text, {"type": name, "paths": paths, "schema": schema})
 
 
 def _summary(item: Automation) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Running in the sandbox, and reading runs."""
 
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -9,26 +9,29 @@ from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.analyses.queries import get_analysis, wait_for_analysis
 from workbench.apps.projects.access import unseen
+from workbench.apps.projects.queries import get_project
 from workbench.apps.runs.queries import runs
 from workbench.apps.runs.queries.action_runs import get_action_run
-from workbench.apps.runs.queries.waiting import wait_for
+from workbench.apps.runs.queries.runs import wait_for
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.start_run import start_run
-from workbench.apps.runs.services.vary_case import vary_case
+from workbench.apps.runs.services.what_if import vary_case
 from workbench.apps.runs.services.what_if import what_if as compare
-from workbench.apps.suggestions.queries import get_suggestion
+from workbench.apps.suggestions.queries import find_project, get_suggestion
+from workbench.apps.suggestions.services.suggest_test import suggest_test as store
+from workbench.core.language.codec import to_json
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
 from workbench.mcp.analysis_answers import of_analysis
 from workbench.mcp.finding import find_item
-from workbench.mcp.run_answers import as_text, of_suggestion, of_suite, of_try
+from workbench.mcp.run_answers import about_suggestion, as_text, of_suggestion, of_suite, of_try
 from workbench.mcp.tool import (
-    Answer,
     Arguments,
     Caller,
-    Effect,
     Environment,
     OptionalProject,
+    ToolAnswer,
+    ToolEffect,
     listing,
     tool,
 )
@@ -63,8 +66,8 @@ class GetRun(Arguments, frozen=True):
     wait: Wait = PATIENCE
 
 
-@tool("Run a rule set's tests", Right.TEST, Effect.ADDS)
-def ruleset_run_tests(caller: Caller, given: RunTests) -> Answer:
+@tool("Run a rule set's tests", Right.TEST, ToolEffect.ADDS)
+def ruleset_run_tests(caller: Caller, given: RunTests) -> ToolAnswer:
     """Run all of a rule set's cases in the sandbox, where no action ever runs. Gives the summary,
     and each case that did not pass with its file and line. Only green: true is a pass."""
     item = find_item(caller.actor, given.project, given.rule_set_id, Kind.RULESET)
@@ -74,7 +77,7 @@ def ruleset_run_tests(caller: Caller, given: RunTests) -> Answer:
 
 
 @tool("What if", Right.TEST)
-def what_if(caller: Caller, given: WhatIf) -> Answer:
+def what_if(caller: Caller, given: WhatIf) -> ToolAnswer:
     """Run a case in the sandbox as it is and with changes, and list what differs. Nothing is
     saved, and no action runs."""
     item = find_item(caller.actor, given.project, given.name)
@@ -88,11 +91,11 @@ def what_if(caller: Caller, given: WhatIf) -> Answer:
     else:
         text = "They cannot be compared, since they did not both run."
     data = found.report() | {"messages": {side: r.message for side, r in results.items()}}
-    return Answer("\n".join([*verdicts, text]), data)
+    return ToolAnswer("\n".join([*verdicts, text]), data)
 
 
 @tool("Get a run", Right.READ)
-def get_run(caller: Caller, given: GetRun) -> Answer:
+def get_run(caller: Caller, given: GetRun) -> ToolAnswer:
     """Read a run of a suite or, given a suggestion's id, what happened when a person ran it: exit
     code, outputs, problems, stdout and stderr. It waits for a run, but not for a person."""
     with suppress(NotFound):
@@ -110,3 +113,35 @@ def get_run(caller: Caller, given: GetRun) -> Answer:
         wait_for_analysis(analysis, given.wait)
         return of_analysis(analysis)
     raise unseen("run or suggestion")
+
+
+# Asking a person to run what an AI may not.
+
+
+class SuggestTest(Arguments, frozen=True):
+    type: Annotated[
+        Literal["action-type", "tool", "action", "ruleset", "assistant"],
+        Meta(description="action-type, tool or action for an action; ruleset; or assistant."),
+    ]
+    name: Annotated[str, Meta(description="The item's name.")]
+    project: OptionalProject = None
+    inputs: Annotated[dict[str, Any], Meta(description="An object: each input and its value.")] = {}
+    reason: Annotated[str, Meta(description="One sentence for the user: what this tests.")] = ""
+
+
+@tool("Suggest a test", Right.TEST, ToolEffect.ADDS)
+def suggest_test(caller: Caller, given: SuggestTest) -> ToolAnswer:
+    """Suggest a test for the user to run. It executes nothing: it appears in the Test output strip,
+    where the user reviews the inputs and runs it. This is the only way to have an action tested.
+    Afterwards get_run, with the id in the structured answer, shows what they ran."""
+    if given.project is None:
+        project = find_project(caller.actor, given.type, given.name)
+    else:
+        project = get_project(caller.actor, given.project)
+    stored = store(caller.actor, project, given.type, given.name, given.inputs, given.reason)
+    text = (
+        f"Suggested a test of {stored.type} {stored.name} with inputs "
+        f"{to_json(stored.inputs).decode()}. The user can run it from the Test output strip; "
+        "ask them to tell you the result."
+    )
+    return ToolAnswer(text, about_suggestion(caller, stored))

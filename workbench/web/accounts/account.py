@@ -12,14 +12,13 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import KeyAccess
 from workbench.apps.accounts.services import keys
-from workbench.apps.accounts.services.set_password import set_password
+from workbench.apps.accounts.services.users import set_password
 from workbench.apps.projects.access import memberships
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation_by_id, get_project, list_automations
 from workbench.web.access import actor_of, address_of, page
-from workbench.web.accounts.ci_snippets import ci_snippets
-from workbench.web.accounts.mcp_snippets import mcp_snippets
 from workbench.web.accounts.signin import BY_LINK, came_by_link
+from workbench.web.accounts.snippets import ci_snippets, mcp_snippets
 
 _KINDS = {**{each.value: each for each in KeyAccess}, "ai": KeyAccess.FULL, "ci": KeyAccess.FULL}
 

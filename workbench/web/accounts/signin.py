@@ -12,10 +12,14 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from workbench.apps.accounts.models import User
 from workbench.apps.accounts.names import find_user
-from workbench.apps.accounts.services.signin_attempts import TooManyAttempts, begin_attempt, forgive
-from workbench.apps.accounts.services.signin_links import redeem_signin_link
-from workbench.config.logs import note_user
-from workbench.config.proxies import visitor_of
+from workbench.apps.accounts.services.signin import (
+    TooManyAttempts,
+    begin_attempt,
+    forgive,
+    redeem_signin_link,
+)
+from workbench.infra.logs import note_user
+from workbench.infra.proxies import visitor_of
 
 # A one-time link is opened from a terminal, so the page that was asked for waits in a cookie.
 WANTED = "casewright_next"

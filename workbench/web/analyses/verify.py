@@ -9,7 +9,7 @@ from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.queries import latest_analysis
 from workbench.core.analysis.reports import Finding, Mutation, Severity, Verification
 from workbench.core.model.definitions import Kind, RuleSet
-from workbench.web.analyses.painting import paint
+from workbench.web.analyses.overlays import paint
 from workbench.web.analyses.witness import Witness, of_scenario, witness_url
 from workbench.web.place import Place
 

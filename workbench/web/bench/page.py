@@ -4,13 +4,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
-from workbench.apps.projects.presence import has_any
 from workbench.apps.projects.queries import list_projects
+from workbench.apps.projects.sql import has_any
 from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.runs.models import ActionRun, TestRun
-from workbench.apps.runs.queries.case_history import case_history
 from workbench.apps.runs.queries.cases import case_named, latest_result, with_verdicts
-from workbench.apps.runs.queries.results import get_result, list_results
+from workbench.apps.runs.queries.results import case_history, get_result, list_results
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.runs.queries.standing import Standing, standings
 from workbench.apps.suggestions.models import Suggestion
@@ -27,7 +26,7 @@ from workbench.web.bench.whatif import subject_of
 from workbench.web.chat.pane import chat_context, chat_pane
 from workbench.web.editors.accept import can_accept
 from workbench.web.editors.panes import definition_pane, tests_pane
-from workbench.web.history.tab import history_pane
+from workbench.web.history.page import history_pane
 from workbench.web.outcome import present
 from workbench.web.place import Place, find_place
 

@@ -19,7 +19,7 @@ from workbench.web.bench.whatif import baseline_of, saved_document, scenario_of
 from workbench.web.outcome import present
 from workbench.web.place import Place, find_sandbox
 from workbench.web.scenario.form import read_scenario, scenario_form
-from workbench.web.scenario.values import carried
+from workbench.web.scenario.sheet import carried
 
 # The last inputs wait in the session while their author goes off to change a rule.
 REMEMBERED = "sealed-runner"

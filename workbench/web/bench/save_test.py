@@ -11,7 +11,7 @@ from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.sandbox_run import draft_case
 from workbench.apps.runs.services.save_as_test import SavedCase, save_as_test
 from workbench.apps.runs.services.start_run import start_run
-from workbench.core.formats.writing import case_document
+from workbench.core.formats.documents import case_document
 from workbench.core.language.codec import pack
 from workbench.core.model.cases import AiMock, Case
 from workbench.core.model.results import CaseResult, Verdict
@@ -20,7 +20,7 @@ from workbench.web.access import page
 from workbench.web.answers import events
 from workbench.web.outcome import KeyValue, key_values, live_answers
 from workbench.web.place import Place, find_sandbox
-from workbench.web.scenario.values import carried
+from workbench.web.scenario.sheet import carried
 
 
 class SaveForm(msgspec.Struct, frozen=True):

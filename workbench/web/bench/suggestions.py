@@ -13,10 +13,10 @@ from workbench.apps.projects.access import require, unseen
 from workbench.apps.projects.queries import get_project
 from workbench.apps.suggestions.models import Suggestion
 from workbench.apps.suggestions.queries import get_suggestion, item_of
-from workbench.apps.suggestions.services import dismiss_suggestion as dismissing
+from workbench.apps.suggestions.services import triage as dismissing
 from workbench.apps.suggestions.services.ask_for_tests import ask_for_tests
-from workbench.apps.suggestions.services.mark_seen import mark_seen
 from workbench.apps.suggestions.services.save_suggested_case import save_suggested_case
+from workbench.apps.suggestions.services.triage import mark_seen
 from workbench.web.access import actor_of, page
 from workbench.web.analyses.buttons import cases_saved
 from workbench.web.answers import events

@@ -9,7 +9,7 @@ from workbench.apps.projects.unaccepted import unaccepted_paths
 from workbench.apps.runs.queries.cases import find_cases, find_in_project, with_verdicts
 from workbench.apps.runs.queries.standing import Standing
 from workbench.core.model.results import Verdict
-from workbench.web.groups import Group, by_kind, owner_of
+from workbench.web.groups import KindGroup, by_kind, owner_of
 from workbench.web.named import number
 from workbench.web.place import Place
 
@@ -40,7 +40,7 @@ class Search(msgspec.Struct, frozen=True):
 
 
 class Tree(msgspec.Struct, frozen=True):
-    groups: list[Group]
+    groups: list[KindGroup]
     searching: bool
     fault: str
     cases: list[Case]

@@ -12,8 +12,8 @@ from workbench.apps.projects.models import Case
 from workbench.apps.projects.queries import get_case
 from workbench.apps.runs.services.sandbox_run import draft_case
 from workbench.apps.runs.services.what_if import what_if
+from workbench.core.formats.documents import case_document
 from workbench.core.formats.layout import is_defaults
-from workbench.core.formats.writing import case_document
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context, Value
 from workbench.web.access import page
@@ -22,7 +22,7 @@ from workbench.web.flips import CAUSES, flips_of
 from workbench.web.outcome import live_answers, present
 from workbench.web.place import Place, find_sandbox
 from workbench.web.scenario.form import ScenarioForm, read_scenario, scenario_form
-from workbench.web.scenario.values import abridged, carried, unabridged
+from workbench.web.scenario.sheet import abridged, carried, unabridged
 
 SUPPLIED = ("input", "mocks", "asOf", "allowLiveAi")
 

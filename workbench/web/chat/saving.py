@@ -28,8 +28,7 @@ from workbench.core.testing.capture_chat import (
 )
 from workbench.web.access import page
 from workbench.web.bench.save_test import show_saved
-from workbench.web.chat.pane import find_assistant, named_chat, observed_in
-from workbench.web.chat.setup import read_opening
+from workbench.web.chat.pane import find_assistant, named_chat, observed_in, read_opening
 from workbench.web.place import Place
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
@@ -37,7 +36,7 @@ _LISTS = ("tools", "citations", "topics", "contains")
 OFFERED_PHRASES = 8
 
 
-class Group(msgspec.Struct, frozen=True):
+class TickGroup(msgspec.Struct, frozen=True):
     field: str
     title: str
     names: Sequence[str]
@@ -90,17 +89,17 @@ def _offered(place: Place, seen: list[Observation]) -> dict[str, object]:
     for call in (call for each in seen for call in pinnable_calls(each)):
         inputs.setdefault(call.name, []).append(show(call.inputs, 120))
     groups = (
-        Group("tools", "Tools that it uses", made, ticked.tools),
-        Group("pinned", "Calls that must have the same inputs", list(inputs), details=inputs),
-        Group(
+        TickGroup("tools", "Tools that it uses", made, ticked.tools),
+        TickGroup("pinned", "Calls that must have the same inputs", list(inputs), details=inputs),
+        TickGroup(
             "tools",
             "Tools that it must not use",
             idle if len(unseen) < len(seen) else (),
             ticked.tools,
         ),
-        Group("citations", "What it cites", ticked.citations, ticked.citations),
-        Group("topics", "Topics", ticked.topics, ticked.topics),
-        Group("contains", "Phrases in its replies", phrases[:OFFERED_PHRASES]),
+        TickGroup("citations", "What it cites", ticked.citations, ticked.citations),
+        TickGroup("topics", "Topics", ticked.topics, ticked.topics),
+        TickGroup("contains", "Phrases in its replies", phrases[:OFFERED_PHRASES]),
     )
     return {
         "groups": [group for group in groups if group.names],

@@ -12,20 +12,19 @@ from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import get_run
 from workbench.core.formats.cases import read_cases
-from workbench.core.formats.cells import guarded
 from workbench.core.formats.copilot_tests import case_ids
-from workbench.core.formats.editing import documents, edits
-from workbench.core.formats.editing.encoding import close_text, open_text
-from workbench.core.formats.editing.grid import Grid
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import FALSE, TRUE, EditRefused, Path, Tree, find
-from workbench.core.formats.editing.values import to_tree
-from workbench.core.formats.spelling import squeezed
 from workbench.core.language.conditions import Clause, Literal
+from workbench.core.language.spelling import squeezed
 from workbench.core.language.values import Value, as_text, same
 from workbench.core.model.cases import Case
 from workbench.core.model.expectations import Assertion
 from workbench.core.model.results import Row, RowStatus
+from workbench.core.sheets.cells import guarded
+from workbench.core.sheets.grid import Grid
+from workbench.core.yaml import documents, edits
+from workbench.core.yaml.encoding import close_text, open_text
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import FALSE, TRUE, EditRefused, Path, Tree, find, to_tree
 from workbench.web.editors.forms import fields, operands, typed
 from workbench.web.editors.replies import done, in_place
 from workbench.web.named import number

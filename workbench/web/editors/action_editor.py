@@ -1,9 +1,9 @@
 """An action's definition, as a form."""
 
-from workbench.core.formats.editing.encoding import open_text
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused, Tree, find
 from workbench.core.model.problems import Problem
+from workbench.core.yaml.encoding import open_text
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused, Tree, find
 from workbench.web.editors.action_starters import COMMAND, http_connections
 from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.forms import typed

@@ -1,9 +1,9 @@
 """What a new action and a new script begin as."""
 
-from workbench.core.formats.editing import rendering
-from workbench.core.formats.editing.tree import TRUE, Tree
 from workbench.core.model.definitions import Tier
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
+from workbench.core.yaml import rendering
+from workbench.core.yaml.tree import TRUE, Tree
 
 COMMAND = ("python3", "main.py")
 
@@ -28,7 +28,7 @@ expected:
 """
 
 
-def http_connections(project: Project) -> list[str]:
+def http_connections(project: ParsedProject) -> list[str]:
     """Their names, those that only an environment defines included."""
     groups = [project.connections, *(each.connections for each in project.environments.values())]
     return sorted({name for group in groups for name in group if group[name].type == "http"})

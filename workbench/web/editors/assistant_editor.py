@@ -1,7 +1,7 @@
 """An assistant's definition as a form, with its knowledge, its evidence and its own files."""
 
-from workbench.core.formats.editing.outline import read
 from workbench.core.model.problems import Problem
+from workbench.core.yaml.outline import read
 from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.evidence import evidence_of
 from workbench.web.editors.forms.assistant import AssistantForm, shape_fault

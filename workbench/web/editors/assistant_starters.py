@@ -3,8 +3,8 @@
 import json
 from pathlib import PurePosixPath
 
-from workbench.core.formats.editing import rendering
-from workbench.core.formats.editing.tree import Bare, Tree
+from workbench.core.yaml import rendering
+from workbench.core.yaml.tree import Bare, Tree
 
 AGENT = "agent.py"
 INSTRUCTIONS = "Answer briefly. Never say that you did what no tool did."

@@ -6,17 +6,18 @@ from pathlib import PurePosixPath
 from django.http import QueryDict
 
 from workbench.apps.runs.queries.cases import find_cases
-from workbench.core.formats.editing import documents, eliding
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused, Tree, find
+from workbench.core.language.values import Context, Value
 from workbench.core.model.problems import Problem
+from workbench.core.yaml import documents, eliding
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused, Tree, find
 from workbench.web.editors import case_files
-from workbench.web.editors.drafts import Draft, open_part, original_of
+from workbench.web.editors.drafts import EditorDraft, open_part, original_of
 from workbench.web.editors.forms import case, conversation, fields
+from workbench.web.editors.forms.conversation import script_section
 from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.widgets import At, Group, Line, Widget
-from workbench.web.editors.inherited import defaults_above, inherited
-from workbench.web.editors.scenario_editor import ScenarioEditor
+from workbench.web.editors.scenario_editor import ScenarioEditor, defaults_above, inherited
 
 _OF_A_STEP = ("input", "expected")
 
@@ -43,7 +44,7 @@ class CaseEditor(ScenarioEditor):
         if self.case_id != self.draft.opened and cases.filter(case_id=self.case_id).exists():
             raise EditRefused(f"Another case is named “{self.case_id}”. Choose a different name.")
 
-    def reopened(self, saved: Draft) -> Draft:
+    def reopened(self, saved: EditorDraft) -> EditorDraft:
         position = case_files.position_of(saved.text, self.case_id, self.draft.part)
         if position is None or len(documents.split(self.draft.text)) != 1:
             return saved
@@ -108,3 +109,41 @@ class CaseEditor(ScenarioEditor):
     def _expected(self, at: At, step: Tree, title: str) -> list[Widget]:
         expected = Expectations(self.words, at / "expected", find(step, ("expected",)))
         return [expected.section(title), *fields.kept(find(step, ("input",)), ["context"])]
+
+
+# One case of an assistant, as a form.
+
+
+class ConversationEditor(CaseEditor):
+    template = "editors/conversation.html"
+
+    def form(self, text: str) -> list[Widget]:
+        data = read(text)
+        return [*self.about(data), *self._said(data), *self._below_mocks(data)]
+
+    def context(self, problems: list[Problem]) -> dict[str, object]:
+        document = self.document()
+        document["mocks"] = [mock for mock in document.get("mocks") or () if "model" not in mock]
+        return {
+            **self.head(),
+            "turns": self.marked(self._said(self.data)),
+            "form": self.marked(self._below_mocks(self.data)),
+            "scenario": self.scenario(document),
+        }
+
+    def completed(self, mocks: list[Value], before: Context) -> list[Value]:
+        """The script is not among the mocks that were on show, and goes back to its place."""
+        for position, mock in enumerate(before.get("mocks") or ()):
+            if "model" in mock:
+                mocks.insert(position, mock)
+        return mocks
+
+    def _said(self, data: Tree) -> list[Widget]:
+        adder = conversation.step_adder("Another turn", {"message": ""})
+        said = [*conversation.turns(data, self.words, case.ORDER), adder]
+        if not self.words.is_remote or find(data, ("mocks",)):
+            said.append(script_section(data, case.ORDER))
+        return said
+
+    def _below_mocks(self, data: Tree) -> list[Widget]:
+        return [*self.fixtures(data), *self.foot(data, conversation.TURN)]

@@ -14,13 +14,13 @@ from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.queries import get_project, open_draft
 from workbench.apps.projects.services.connect_assistant import connect_assistant
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.core.formats.editing import rendering
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused, Tree, find
-from workbench.core.formats.nodes import plain, read_documents
 from workbench.core.language.values import Context
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import REMOTE_TYPES
+from workbench.core.yaml import rendering
+from workbench.core.yaml.nodes import plain, read_documents
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused, Tree, find
 from workbench.web.access import actor_of, page
 from workbench.web.editors.assistant_starters import CONNECTIONS, INSTRUCTIONS, starter_files
 from workbench.web.editors.case_files import checked_name
@@ -28,10 +28,10 @@ from workbench.web.editors.editor import unused
 from workbench.web.editors.forms import typed
 from workbench.web.settings import connection_file as connections
 from workbench.web.settings.access import Owned, for_owners
-from workbench.web.settings.connection_check import tested
 from workbench.web.settings.connection_file import Listed, Proposal
 from workbench.web.settings.connection_form import ConnectionForm
 from workbench.web.settings.connection_types import TYPES
+from workbench.web.settings.connections import tested
 
 EXISTING = "existing"
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-from workbench.core.formats.editing.outline import read
 from workbench.core.model.problems import Problem
-from workbench.web.editors import invariant_rows
-from workbench.web.editors.drafts import Draft
+from workbench.core.yaml.outline import read
+from workbench.web.editors.drafts import EditorDraft
 from workbench.web.editors.editor import FormEditor
 from workbench.web.editors.forms import invariants
 from workbench.web.editors.forms.widgets import Widget
@@ -31,20 +30,20 @@ class DefinitionEditor(FormEditor):
         elif verb == "add-invariant":
             self._add_invariant()
         elif verb == "delete-invariant":
-            self.write(invariant_rows.remove(self.draft.text, number(which, -1)))
-            if invariant_rows.position_in(self.draft.opened) >= 0:
+            self.write(invariants.remove(self.draft.text, number(which, -1)))
+            if invariants.position_in(self.draft.opened) >= 0:
                 self.draft = self.draft.but(opened="")
         else:
             super().press(name)
 
     def show_asked(self, query: Mapping[str, str]) -> None:
-        for row in invariant_rows.rows(self.data):
+        for row in invariants.rows(self.data):
             if row.name and row.name == query.get("invariant"):
                 self.draft = self.draft.but(opened=row.key)
         if query.get("add") == "invariant" and self.place.can_edit and self.takes_invariants:
             self._add_invariant()
 
-    def reopened(self, saved: Draft) -> Draft:
+    def reopened(self, saved: EditorDraft) -> EditorDraft:
         again = type(self)(self.place, super().reopened(saved))
         # Someone else's change, kept in the same save, may have moved what is open.
         if saved.text != self.draft.text and not again.obstacle():
@@ -55,7 +54,7 @@ class DefinitionEditor(FormEditor):
         return again.draft
 
     def address(self) -> Mapping[str, str]:
-        listed = [] if self.obstacle() else invariant_rows.rows(self.data)
+        listed = [] if self.obstacle() else invariants.rows(self.data)
         invariant = next((row.name for row in listed if row.key == self.draft.opened), "")
         return {**super().address(), "add": "", "invariant": invariant}
 
@@ -63,7 +62,7 @@ class DefinitionEditor(FormEditor):
         return {
             "invariants": [
                 (row, self.problems_at((*invariants.PATH, row.position), problems))
-                for row in invariant_rows.rows(self.data)
+                for row in invariants.rows(self.data)
             ],
             "invariant_form": self.marked(self._invariant_form(self.draft.text)),
             "offers_invariant": self.place.can_edit and self.takes_invariants,
@@ -71,9 +70,9 @@ class DefinitionEditor(FormEditor):
         }
 
     def _invariant_form(self, text: str) -> list[Widget]:
-        position = invariant_rows.position_in(self.draft.opened)
+        position = invariants.position_in(self.draft.opened)
         return invariants.invariant_form(read(text), position, self.words)
 
     def _add_invariant(self) -> None:
-        self.write(invariant_rows.add(self.draft.text))
-        self.draft = self.draft.but(opened=invariant_rows.rows(self.data)[-1].key)
+        self.write(invariants.add(self.draft.text))
+        self.draft = self.draft.but(opened=invariants.rows(self.data)[-1].key)

@@ -1,18 +1,25 @@
 """What an open editor holds. It travels in the form: the server keeps nothing in between."""
 
+import difflib
 import hashlib
 from enum import StrEnum
 
 import msgspec
+from msgspec import Struct
 
 from workbench.apps.accounts.errors import Invalid, NotFound
+from workbench.apps.projects.errors import EditConflict
 from workbench.apps.projects.queries import open_draft
-from workbench.core.formats.editing import documents, eliding
-from workbench.core.formats.editing.encoding import open_text
+from workbench.apps.projects.services.edit_files import Saved, edit_files
+from workbench.apps.projects.services.save_files import save_files
+from workbench.apps.projects.snapshots import Snapshot
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import is_defaults
 from workbench.core.model.definitions import Kind
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, PROJECT_FILE, Files
+from workbench.core.yaml import documents, eliding
+from workbench.core.yaml.encoding import close_text, open_text
+from workbench.core.yaml.merging import merge
 from workbench.web.editors.case_files import defaults_file, tests_folder
 from workbench.web.place import Place
 
@@ -48,7 +55,7 @@ class View(StrEnum):
     YAML = "yaml"
 
 
-class Draft(msgspec.Struct, frozen=True):
+class EditorDraft(msgspec.Struct, frozen=True):
     """`text` is the file's, or for a case that of its document `part`. A new case has no part yet.
 
     A case's very large values stay on the server, and `whole_text` puts them back.
@@ -74,7 +81,7 @@ class Draft(msgspec.Struct, frozen=True):
     def is_dirty(self) -> bool:
         return digest_of(self.text) != self.digest
 
-    def but(self, **changes: object) -> "Draft":
+    def but(self, **changes: object) -> "EditorDraft":
         return msgspec.structs.replace(self, **changes)
 
     def packed(self) -> str:
@@ -82,9 +89,9 @@ class Draft(msgspec.Struct, frozen=True):
         return msgspec.json.encode(self).decode()
 
 
-def unpack(packed: str) -> Draft:
+def unpack(packed: str) -> EditorDraft:
     try:
-        return msgspec.json.decode(packed, type=Draft)
+        return msgspec.json.decode(packed, type=EditorDraft)
     except msgspec.DecodeError:
         raise Invalid("This editor is out of date. Copy your text, then reload the page.") from None
 
@@ -93,12 +100,12 @@ def digest_of(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
-def open_file(place: Place, path: str) -> Draft:
+def open_file(place: Place, path: str) -> EditorDraft:
     may_be_begun = (*_SHARED, place.definition.file, defaults_file(place))
     if path not in place.files and path not in may_be_begun:
         raise NotFound(f"There is no file {path} in this project. It may have been deleted.")
     text = open_text(place.files.get(path, b""))
-    return Draft(_subject_of(place, path), path, place.revision, text, digest_of(text))
+    return EditorDraft(_subject_of(place, path), path, place.revision, text, digest_of(text))
 
 
 def _subject_of(place: Place, path: str) -> Subject:
@@ -111,7 +118,7 @@ def _subject_of(place: Place, path: str) -> Subject:
     return _SHARED.get(path, Subject.GRID if path.lower().endswith(".csv") else Subject.FILE)
 
 
-def open_part(whole: Draft, position: int) -> Draft:
+def open_part(whole: EditorDraft, position: int) -> EditorDraft:
     text = eliding.elide(_part(whole.text, position))
     return whole.but(subject=Subject.CASE, text=text, digest=digest_of(text), part=position)
 
@@ -121,7 +128,7 @@ def _part(text: str, position: int) -> str:
     return text[document.start : document.end]
 
 
-def original_of(place: Place, draft: Draft) -> str:
+def original_of(place: Place, draft: EditorDraft) -> str:
     """A case as it was opened, with the large values that its draft leaves out."""
     if draft.part is None:
         return ""
@@ -134,7 +141,7 @@ def files_at(place: Place, revision: int) -> Files:
     return open_draft(place.actor, place.project, revision).files
 
 
-def whole_text(place: Place, draft: Draft) -> tuple[str, int]:
+def whole_text(place: Place, draft: EditorDraft) -> tuple[str, int]:
     """The file with the draft in it, and how many of its lines stand above the draft."""
     if draft.subject is not Subject.CASE:
         return draft.text, 0
@@ -146,3 +153,88 @@ def whole_text(place: Place, draft: Draft) -> tuple[str, int]:
     above = documents.locate(before, draft.part).line - 1
     own = eliding.restore(draft.text, _part(before, draft.part))
     return documents.replace(before, draft.part, own), above
+
+
+# Saving a draft, and what to do when someone else saved its file first.
+
+
+class Diff(Struct, frozen=True):
+    title: str
+    unified: str
+
+
+class Clash(Struct, frozen=True):
+    """`revision` is the one shown as theirs, and `overlaps` counts the places that both changed."""
+
+    author: str
+    revision: int
+    deleted: bool
+    overlaps: int
+    diffs: list[Diff]
+
+
+class LineChange(Struct, frozen=True):
+    """The last save of a file. `is_own` if it was by the person who is looking."""
+
+    author: str
+    verb: str
+    name: str
+    is_own: bool
+
+
+def change_since(place: Place, path: str, revision: int) -> LineChange | None:
+    saves = place.project.revisions.filter(number__gt=revision, number__lte=place.revision)
+    newest_first = saves.order_by("-number").values_list("changed", "author__username", "by_ai")
+    for paths, author, by_ai in newest_first if revision < place.revision else ():
+        if path in paths:
+            return LineChange(
+                author=f"{author}’s AI" if by_ai else author,
+                verb="changed" if path in place.files else "deleted",
+                name=path.rpartition("/")[2],
+                is_own=author == place.actor.name and not by_ai,
+            )
+    return None
+
+
+def save(place: Place, draft: EditorDraft) -> Saved:
+    """Raises EditConflict if the file has changed since the draft was opened."""
+    if draft.is_new:
+
+        def append(newest: Snapshot) -> dict[str, bytes | None]:
+            data = newest.files.get(draft.file, b"")
+            return {draft.file: close_text(data, documents.add(open_text(data), draft.text))}
+
+        return edit_files(place.actor, place.project, append)
+    return _write(place, draft.file, draft.revision, whole_text(place, draft)[0])
+
+
+def save_over(place: Place, draft: EditorDraft, seen: int, *, keep_theirs: bool) -> Saved:
+    """Save on top of revision `seen`, with or without what others changed up to it."""
+    text = whole_text(place, draft)[0]
+    if keep_theirs:
+        base, theirs = (_text_at(place, draft.file, at) for at in (draft.revision, seen))
+        text = merge(base, text, theirs).text
+    return _write(place, draft.file, seen, text)
+
+
+def describe(place: Place, draft: EditorDraft, conflict: EditConflict) -> Clash:
+    clash = conflict.clashes[0]
+    base, mine = _text_at(place, draft.file, draft.revision), whole_text(place, draft)[0]
+    theirs = open_text(clash.theirs or b"")
+    diffs = [_diff(f"{clash.author}’s change", base, theirs), _diff("Your change", base, mine)]
+    overlaps = merge(base, mine, theirs).clashes
+    return Clash(clash.author, conflict.revision, clash.theirs is None, overlaps, diffs)
+
+
+def _write(place: Place, path: str, base: int, text: str) -> Saved:
+    data = close_text(files_at(place, base).get(path, b""), text)
+    return save_files(place.actor, place.project, base, {path: data})
+
+
+def _text_at(place: Place, path: str, revision: int) -> str:
+    return open_text(files_at(place, revision).get(path, b""))
+
+
+def _diff(title: str, before: str, after: str) -> Diff:
+    old, new = (text.removesuffix("\n").split("\n") for text in (before, after))
+    return Diff(title, "\n".join(difflib.unified_diff(old, new, lineterm="", n=2)))

@@ -13,21 +13,18 @@ from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import Problem
 from workbench.web.editors.action_editor import ActionEditor
 from workbench.web.editors.assistant_editor import AssistantEditor
-from workbench.web.editors.case_editor import CaseEditor
+from workbench.web.editors.case_editor import CaseEditor, ConversationEditor
 from workbench.web.editors.case_files import is_test_list, tests_folder
-from workbench.web.editors.conversation_editor import ConversationEditor
-from workbench.web.editors.defaults_editor import DefaultsEditor
-from workbench.web.editors.drafts import Draft, Subject, View, whole_text
+from workbench.web.editors.drafts import Clash, EditorDraft, Subject, View, change_since, whole_text
 from workbench.web.editors.editor import Editor
-from workbench.web.editors.evidence_editor import EvidenceEditor
+from workbench.web.editors.evidence import EvidenceEditor
 from workbench.web.editors.grid_editor import GridEditor
 from workbench.web.editors.languages import language_of
-from workbench.web.editors.named_editor import ActionSetsEditor, ConditionsEditor
-from workbench.web.editors.named_uses import deletion_question
+from workbench.web.editors.named_editor import ActionSetsEditor, ConditionsEditor, deletion_question
 from workbench.web.editors.project_editor import ProjectEditor
 from workbench.web.editors.review import review_in
 from workbench.web.editors.rules_editor import RulesEditor
-from workbench.web.editors.saving import Clash, change_since
+from workbench.web.editors.scenario_editor import DefaultsEditor
 from workbench.web.place import Place
 
 _EDITORS: dict[Subject, type[Editor]] = {
@@ -53,7 +50,7 @@ class Troubled(Struct, frozen=True):
     first: Problem
 
 
-def editor_of(place: Place, draft: Draft) -> Editor:
+def editor_of(place: Place, draft: EditorDraft) -> Editor:
     if draft.subject is Subject.CASE and place.definition.kind is Kind.ASSISTANT:
         return ConversationEditor(place, draft)
     return _EDITORS.get(draft.subject, Editor)(place, draft)
@@ -122,7 +119,7 @@ def draw(
     )
 
 
-def within(draft: Draft, above: int, problems: list[Problem]) -> list[Problem]:
+def within(draft: EditorDraft, above: int, problems: list[Problem]) -> list[Problem]:
     """The problems that stand in the draft's own lines."""
     own = [problem for problem in problems if problem.file == draft.file]
     if draft.subject is not Subject.CASE:

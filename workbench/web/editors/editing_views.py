@@ -1,20 +1,68 @@
 """An open editor's requests: each sends its draft and its fields, and says what to do next."""
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.views.decorators.http import require_POST
+import json
 
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET, require_POST
+
+from workbench.apps.accounts.errors import NotFound
 from workbench.apps.projects.errors import EditConflict
-from workbench.apps.projects.services.check_files import check_files
-from workbench.core.formats.editing.encoding import close_text, with_line_feeds
-from workbench.core.formats.editing.tree import EditRefused
+from workbench.apps.projects.services.edit_files import check_files
 from workbench.core.language.wording import count
-from workbench.web.editors import following, saving
-from workbench.web.editors.drafts import View, open_file, unpack, whole_text
+from workbench.core.yaml.encoding import close_text, with_line_feeds
+from workbench.core.yaml.tree import EditRefused
+from workbench.web.editors import drafts
+from workbench.web.editors.drafts import (
+    EditorDraft,
+    View,
+    change_since,
+    open_file,
+    unpack,
+    whole_text,
+)
 from workbench.web.editors.drawing import draw, editor_of, marks, shows_form, within
 from workbench.web.editors.editor import Editor
 from workbench.web.editors.replies import announce, in_place
 from workbench.web.named import number
 from workbench.web.place import Place, find_place
+
+# Keeps an open editor true when someone else saves its file.
+
+
+@require_GET
+@in_place
+def newer(request: HttpRequest, place: Place) -> HttpResponse:
+    """The notice that a file has been saved since that revision, or nothing."""
+    opened_at = number(request.GET.get("revision"), place.revision)
+    if change := change_since(place, request.GET.get("file", ""), opened_at):
+        return render(request, "editors/newer.html", {"newer": change})
+    return HttpResponse(status=204)
+
+
+def follow(request: HttpRequest, place: Place, draft: EditorDraft) -> HttpResponse:
+    """An editor that holds no edits, at the same place in the newest text."""
+    if draft.is_dirty or draft.is_new:
+        return HttpResponse(status=204)
+    events: dict[str, object] = {}
+    change = change_since(place, draft.file, draft.revision)
+    if change and not change.is_own:
+        events["toast"] = {"message": f"{change.author} {change.verb} {change.name}"}
+    if newest := _newest(place, draft):
+        response = HttpResponse(draw(request, editor_of(place, newest), inside=True))
+    else:
+        response, events["reload-work"] = HttpResponse(status=204), True
+    response["HX-Trigger"] = json.dumps(events)
+    return response
+
+
+def _newest(place: Place, draft: EditorDraft) -> EditorDraft | None:
+    """None if what was open has left that file. The page's address then finds it, or says so."""
+    try:
+        newest = editor_of(place, draft).reopened(open_file(place, draft.file))
+    except (NotFound, EditRefused):
+        return None
+    return newest if newest.subject is draft.subject else None
 
 
 @require_POST
@@ -22,7 +70,7 @@ from workbench.web.place import Place, find_place
 def edit(request: HttpRequest, place: Place) -> HttpResponse:
     verb, _, which = (command := request.POST.get("do", "")).partition(" ")
     if verb == "follow":
-        return following.follow(request, place, unpack(request.POST.get("draft", "")))
+        return follow(request, place, unpack(request.POST.get("draft", "")))
     editor = _filled(request, place)
     if editor.refused:
         return HttpResponse(draw(request, editor, inside=True), status=422)
@@ -62,11 +110,11 @@ def _save(request: HttpRequest, editor: Editor, verb: str, seen: int) -> HttpRes
     editor.before_saving()
     try:
         if verb == "save":
-            saved = saving.save(place, editor.draft)
+            saved = drafts.save(place, editor.draft)
         else:
-            saved = saving.save_over(place, editor.draft, seen, keep_theirs=verb == "keep-both")
+            saved = drafts.save_over(place, editor.draft, seen, keep_theirs=verb == "keep-both")
     except EditConflict as conflict:
-        clash = saving.describe(place, editor.draft, conflict)
+        clash = drafts.describe(place, editor.draft, conflict)
         return HttpResponse(draw(request, editor, inside=True, clash=clash), status=409)
     now = find_place(request, place.project.name, place.automation.name)
     try:

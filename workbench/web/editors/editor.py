@@ -6,10 +6,10 @@ from functools import cached_property
 
 from django.http import QueryDict
 
-from workbench.core.formats.editing.outline import outline, read
-from workbench.core.formats.editing.tree import EditRefused, Path, Tree, is_null
 from workbench.core.model.problems import Problem
-from workbench.web.editors.drafts import Draft
+from workbench.core.yaml.outline import outline, read
+from workbench.core.yaml.tree import EditRefused, Path, Tree, is_null
+from workbench.web.editors.drafts import EditorDraft
 from workbench.web.editors.forms import filling
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import Widget
@@ -21,7 +21,7 @@ class Editor:
     """A draft and the form over it. By itself it edits a file that has no form, as text."""
 
     place: Place
-    draft: Draft
+    draft: EditorDraft
     refused: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     template = ""
@@ -47,7 +47,7 @@ class Editor:
     def before_saving(self) -> None:
         """Raise EditRefused if saving could only do harm."""
 
-    def reopened(self, saved: Draft) -> Draft:
+    def reopened(self, saved: EditorDraft) -> EditorDraft:
         """The same place in the file as it was saved."""
         return saved.but(view=self.draft.view, opened=self.draft.opened, page=self.draft.page)
 

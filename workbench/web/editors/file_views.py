@@ -2,22 +2,33 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
+from django_htmx.http import HttpResponseClientRedirect
 from msgspec import Struct
 
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
+from workbench.apps.projects.queries import get_project, open_draft
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.core.formats.editing.grid import Grid
-from workbench.core.formats.editing.tree import EditRefused
-from workbench.core.model.definitions import Kind
-from workbench.web.editors import assistant_starters
-from workbench.web.editors.action_starters import first_text
+from workbench.apps.runs.queries.cases import list_cases
+from workbench.core.actions.tiers import TIER_MEANINGS
+from workbench.core.model.definitions import Kind, Tier
+from workbench.core.sheets.grid import Grid
+from workbench.core.yaml import documents, edits, rendering
+from workbench.core.yaml.encoding import close_text, open_text
+from workbench.core.yaml.tree import EditRefused, Tree
+from workbench.web.access import actor_of, page
+from workbench.web.editors import assistant_starters, case_files
+from workbench.web.editors.action_starters import first_text, http_connections, starter_files
 from workbench.web.editors.case_files import checked_name, tests_folder
+from workbench.web.editors.drafts import files_at, unpack
 from workbench.web.editors.drawing import tab_of
+from workbench.web.editors.editor import unused
+from workbench.web.editors.forms.action import WAYS
 from workbench.web.editors.replies import announce, done, in_place
 from workbench.web.named import number
 from workbench.web.place import Place
@@ -131,3 +142,121 @@ def delete_file(request: HttpRequest, place: Place) -> HttpResponse:
 def _is_taken(draft: Snapshot, path: str) -> bool:
     """In any letter case: on macOS and Windows the two would be one file once downloaded."""
     return path.lower() in map(str.lower, draft.files)
+
+
+# Making a rule set or an action, and deleting an automation.
+
+
+@require_http_methods(["GET", "POST"])
+@page
+def new_ruleset(request: HttpRequest, project: str) -> HttpResponse:
+    actor = actor_of(request)
+    row = get_project(actor, project)
+    require(actor, row, Right.EDIT)
+    name, description = (request.POST.get(key, "").strip() for key in ("name", "description"))
+    context = {"name": name, "description": description}
+    if request.method == "GET":
+        return render(request, "editors/new_ruleset.html", context)
+
+    def create(newest: Snapshot) -> dict[str, bytes | None]:
+        _require_unused(newest, name)
+        start: dict[str, Tree] = {"description": description} if description else {}
+        text = rendering.block({**start, "rules": []}, 0) + "\n"
+        return {f"rulesets/{checked_name(name)}/ruleset.yaml": text.encode()}
+
+    try:
+        edit_files(actor, row, create)
+    except EditRefused as refusal:
+        return render(
+            request, "editors/new_ruleset.html", {**context, "fault": refusal}, status=422
+        )
+    return HttpResponseClientRedirect(
+        reverse("workbench", args=[project, name]) + "?tab=definition"
+    )
+
+
+@require_http_methods(["GET", "POST"])
+@page
+def new_action(request: HttpRequest, project: str) -> HttpResponse:
+    actor = actor_of(request)
+    row = get_project(actor, project)
+    require(actor, row, Right.EDIT)
+    keys = ("name", "description", "tier", "way", "connection")
+    entered = {key: request.POST.get(key, "").strip() for key in keys}
+    connections = http_connections(open_draft(actor, row).definitions)
+    tiers = [(tier.value, TIER_MEANINGS[tier]) for tier in Tier]
+    context = {**entered, "connections": connections, "tiers": tiers}
+    if request.method == "GET":
+        return render(request, "editors/new_action.html", context)
+    name, description, tier, way, connection = entered.values()
+
+    def create(newest: Snapshot) -> dict[str, bytes | None]:
+        _require_unused(newest, checked_name(name))
+        if way not in WAYS or tier not in list(Tier):
+            raise EditRefused("Choose what it runs, and its tier.")
+        if way == "http" and connection not in connections:
+            raise EditRefused("Choose one of the project’s http connections.")
+        files = starter_files(description, Tier(tier), way, connection)
+        return {f"actions/{name}/{path}": text.encode() for path, text in files.items()}
+
+    try:
+        edit_files(actor, row, create)
+    except EditRefused as refusal:
+        return render(request, "editors/new_action.html", {**context, "fault": refusal}, status=422)
+    address = reverse("workbench", args=[project, name])
+    return HttpResponseClientRedirect(f"{address}?tab=definition")
+
+
+@require_POST
+@in_place
+def delete_automation(request: HttpRequest, place: Place) -> HttpResponse:
+    name, base = place.definition.name, number(request.POST.get("revision"), place.revision)
+    if users := [other for other in place.loaded.automations if name in place.loaded.uses(other)]:
+        raise EditRefused(f"{name} is used by {', '.join(users)}. Take it out of those first.")
+    # A file that someone added meanwhile is among them, so the save conflicts rather than drops it.
+    paths = {*files_at(place, base), *place.files}
+    doomed = [path for path in paths if path.startswith(f"{place.definition.folder}/")]
+    save_files(place.actor, place.project, base, dict.fromkeys(doomed))
+    return HttpResponseClientRedirect(reverse("project", args=[place.project.name]))
+
+
+def _require_unused(draft: Snapshot, name: str) -> None:
+    if name.lower() in map(str.lower, draft.definitions.automations):
+        raise EditRefused(f"This project already has an automation named {name}.")
+
+
+# Duplicating and deleting a case.
+
+
+@require_POST
+@in_place
+def duplicate_case(request: HttpRequest, place: Place) -> HttpResponse:
+    draft = unpack(request.POST.get("draft", ""))
+    if draft.part is None:
+        raise EditRefused("Open a saved case to duplicate it.")
+    alike = list_cases(place.actor, place.automation).filter(case_id__startswith=draft.opened)
+    name = unused(f"{draft.opened}-copy", set(alike.values_list("case_id", flat=True)))
+
+    def add(newest: Snapshot) -> dict[str, bytes | None]:
+        data = newest.files.get(draft.file, b"")
+        text = open_text(data)
+        position = case_files.position_of(text, draft.opened, draft.part)
+        if position is None:
+            raise EditRefused(f"The case {draft.opened} is no longer in {draft.file}.")
+        original = documents.locate(text, position)
+        copy = edits.set_value(text[original.start : original.end], ("caseId",), name)
+        return {draft.file: close_text(data, documents.add(text, copy, after=position))}
+
+    edit_files(place.actor, place.project, add)
+    return done(f"Duplicated as {name}", place.url(tab="tests", case=name))
+
+
+@require_POST
+@in_place
+def delete_case(request: HttpRequest, place: Place) -> HttpResponse:
+    draft = unpack(request.POST.get("draft", ""))
+    data = files_at(place, draft.revision).get(draft.file, b"")
+    rest = documents.remove(open_text(data), -1 if draft.part is None else draft.part)
+    changes = {draft.file: close_text(data, rest) if rest.strip() else None}
+    save_files(place.actor, place.project, draft.revision, changes)
+    return done(f"Deleted {draft.opened}", place.url(tab="tests"))

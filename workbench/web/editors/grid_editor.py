@@ -6,15 +6,15 @@ from django.core.paginator import Paginator
 from django.http import QueryDict
 from msgspec import Struct
 
-from workbench.core.formats.editing.encoding import with_line_feeds
-from workbench.core.formats.editing.grid import Grid
-from workbench.core.formats.editing.tree import EditRefused
 from workbench.core.model.definitions import Kind, RuleSet
 from workbench.core.model.problems import Problem
 from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import LookupStep
+from workbench.core.sheets.grid import Grid
+from workbench.core.yaml.encoding import with_line_feeds
+from workbench.core.yaml.tree import EditRefused
 from workbench.web.editors.editor import Editor
-from workbench.web.editors.forms.expectation_kinds import OF_REPLIES, OF_TOOLS
+from workbench.web.editors.forms.expectations import OF_REPLIES, OF_TOOLS
 from workbench.web.editors.forms.lookups import use_of
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.named import number

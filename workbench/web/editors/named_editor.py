@@ -1,27 +1,86 @@
 """conditions.yaml and action-sets.yaml: their entries as sentences, one open in the builder."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
+from urllib.parse import urlencode
 
 from msgspec import Struct
 
 from workbench.apps.projects.queries import draft_problems
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.encoding import open_text
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused, Tree, find
+from workbench.core.formats.layout import is_yaml, owner_of
 from workbench.core.language.wording import count
+from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import Problem
+from workbench.core.model.project import ACTION_SETS_FILE, PROJECT_FILE
+from workbench.core.yaml import edits
+from workbench.core.yaml.encoding import open_text
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused, Tree, find
 from workbench.web.editors import sentences
-from workbench.web.editors.drafts import Draft
+from workbench.web.editors.drafts import EditorDraft
 from workbench.web.editors.editor import FormEditor, unused
 from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.conditions import CLAUSE, Conditions
-from workbench.web.editors.forms.steps import NEW_STEPS, Steps
+from workbench.web.editors.forms.rule import NEW_STEPS, Steps
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Field, Group, Widget, controls
-from workbench.web.editors.named_uses import Use, uses_by_name
 from workbench.web.named import number
+from workbench.web.place import Place
+
+# Where conditions, action sets and files are used, found in the text so that broken ones count.
+
+_NAME = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s,{}\[\]#"'][^\n,{}\[\]#]*))"""
+# Where an automation's own files may be named besides its definition: a lookup, and a command.
+_ALSO_NAMED_IN = {Kind.RULESET: ACTION_SETS_FILE, Kind.ASSISTANT: PROJECT_FILE}
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*")
+
+
+class Usage(Struct, frozen=True):
+    file: str
+    url: str
+
+
+def uses_by_name(place: Place, draft: EditorDraft, key: str) -> Mapping[str, list[Usage]]:
+    """The files in which `key` is given each name. The draft stands in for its own file."""
+    pattern = re.compile(rf"""(?<![\w.-]){key}["']?[ \t]*:[ \t]+{_NAME}""")
+    found: dict[str, list[Usage]] = {}
+    for path in sorted(filter(is_yaml, {*place.files, draft.file})):
+        try:
+            text = draft.text if path == draft.file else open_text(place.files[path])
+        except EditRefused:
+            continue
+        if key not in text:
+            continue
+        for name in {"".join(each).strip() for each in pattern.findall(_COMMENT.sub("", text))}:
+            found.setdefault(name, []).append(Usage(path, _url(place, path)))
+    return found
+
+
+def deletion_question(place: Place, path: str) -> str:
+    """What to ask before a file is deleted. It warns of what names it as a table or script."""
+    name = path.rpartition("/")[2]
+    owner = place.loaded.automations.get(owner_of(path) or "")
+    if owner is None or path == owner.file:
+        return f"Delete {name}?"
+    inside = path.removeprefix(f"{owner.folder}/")
+    mention = re.compile(rf"(?<![\w./-])(?:\./)?{re.escape(inside)}(?![\w./-])")
+    users = [
+        owner.name if file == owner.file else file
+        for file in (owner.file, _ALSO_NAMED_IN.get(owner.kind, ""))
+        if mention.search(_COMMENT.sub("", place.files.get(file, b"").decode(errors="replace")))
+    ]
+    if not users:
+        return f"Delete {name}?"
+    return f"{name} is used by {' and '.join(users)}. Delete it anyway?"
+
+
+def _url(place: Place, path: str) -> str:
+    tab = "tests" if path.split("/")[2:3] == ["tests"] else "definition"
+    owner = owner_of(path) or ""
+    owner = owner if owner in place.loaded.automations else place.automation.name
+    return f"{place.url_of(owner)}?{urlencode({'tab': tab, 'file': path})}"
+
 
 _OPENED = "entry-"
 _FILES_NAMED = 3
@@ -79,7 +138,7 @@ class _NamedEditor(FormEditor):
             if _names(self.draft.text) != names:
                 raise EditRefused(f"That is all that it has. Change it, or delete the {self.noun}.")
 
-    def reopened(self, saved: Draft) -> Draft:
+    def reopened(self, saved: EditorDraft) -> EditorDraft:
         # Someone else's change, kept in the same save, may have moved what is open.
         again = super().reopened(saved)
         return again if saved.text == self.draft.text else again.but(opened="")
@@ -105,7 +164,7 @@ class _NamedEditor(FormEditor):
             "lists": self.words.lists(),
         }
 
-    def _stranded(self, uses: Mapping[str, list[Use]]) -> list[tuple[str, list[Use]]]:
+    def _stranded(self, uses: Mapping[str, list[Usage]]) -> list[tuple[str, list[Usage]]]:
         """The names that are still used, but that this draft or an earlier save took away."""
         try:
             saved = _names(open_text(self.place.files.get(self.draft.file, b"")))
@@ -114,7 +173,7 @@ class _NamedEditor(FormEditor):
         problems = draft_problems(self.place.actor, self.place.project)
 
         # An input may be called `condition` too, so a name that was never saved needs a problem.
-        def is_real(name: str, use: Use) -> bool:
+        def is_real(name: str, use: Usage) -> bool:
             said = (p.message for p in problems if p.file == use.file)
             return name in saved or any(f'"{name}".' in message for message in said)
 
@@ -153,7 +212,7 @@ class ActionSetsEditor(_NamedEditor):
         return Steps(self.words).section(at, value, "Steps", ())
 
 
-def _caution(used: list[Use]) -> str:
+def _caution(used: list[Usage]) -> str:
     files = ", ".join(use.file for use in used[:_FILES_NAMED])
     if more := len(used[_FILES_NAMED:]):
         files += f" and {count(more, 'other file')}"

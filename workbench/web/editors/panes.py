@@ -7,16 +7,16 @@ from django.template.loader import render_to_string
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.projects.queries import draft_problems
 from workbench.apps.runs.queries.cases import case_named, find_cases, with_verdicts
-from workbench.core.formats.editing import documents
-from workbench.core.formats.editing.encoding import open_text
-from workbench.core.formats.editing.tree import EditRefused
 from workbench.core.model.definitions import Kind
+from workbench.core.yaml import documents
+from workbench.core.yaml.encoding import open_text
+from workbench.core.yaml.tree import EditRefused
 from workbench.web.editors import case_files
-from workbench.web.editors.drafts import Draft, Subject, View, digest_of, open_file, open_part
+from workbench.web.editors.drafts import EditorDraft, Subject, View, digest_of, open_file, open_part
 from workbench.web.editors.drawing import draw, editor_of, troubled
 from workbench.web.editors.editor import Editor
 from workbench.web.editors.grid_editor import GridEditor
-from workbench.web.editors.named_uses import deletion_question
+from workbench.web.editors.named_editor import deletion_question
 from workbench.web.editors.review import review_in
 from workbench.web.named import number
 from workbench.web.place import Place
@@ -33,7 +33,7 @@ def tests_pane(request: HttpRequest, place: Place) -> str:
     query = request.GET
     if query.get("new") and place.can_edit:
         file = case_files.suite_file(place, "cases")
-        draft = Draft(Subject.CASE, file, place.revision, _NEW_CASE, digest_of(_NEW_CASE))
+        draft = EditorDraft(Subject.CASE, file, place.revision, _NEW_CASE, digest_of(_NEW_CASE))
         try:
             return draw(request, _as_asked(request, place, draft))
         except EditRefused as refusal:
@@ -45,7 +45,7 @@ def tests_pane(request: HttpRequest, place: Place) -> str:
     return _case_list(request, place)
 
 
-def _as_asked(request: HttpRequest, place: Place, draft: Draft) -> Editor:
+def _as_asked(request: HttpRequest, place: Place, draft: EditorDraft) -> Editor:
     view = View.YAML if request.GET.get("view") == View.YAML else View.FORM
     return editor_of(place, draft.but(view=view, page=number(request.GET.get("page"), 1)))
 

@@ -3,8 +3,8 @@
 from functools import cache
 from zoneinfo import available_timezones
 
-from workbench.core.formats.editing.outline import read
 from workbench.core.model.problems import Problem
+from workbench.core.yaml.outline import read
 from workbench.web.editors.editor import FormEditor
 from workbench.web.editors.forms.project import project_form, shape_fault
 from workbench.web.editors.forms.widgets import Widget

@@ -6,7 +6,7 @@ from functools import wraps
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from workbench.core.formats.editing.tree import EditRefused
+from workbench.core.yaml.tree import EditRefused
 from workbench.web.access import page
 from workbench.web.errors import refusal
 from workbench.web.place import Place, find_place

@@ -30,7 +30,7 @@ IN_A_PANE = 4
 ON_A_PAGE = 25
 
 
-class Review(msgspec.Struct, frozen=True):
+class ChangeReview(msgspec.Struct, frozen=True):
     """The `changes` on show, out of `count`. Accept covers those on show, as they were shown."""
 
     changes: Sequence[Unaccepted]
@@ -42,9 +42,9 @@ class Review(msgspec.Struct, frozen=True):
         return json.dumps({"seen": json.dumps(seen)})
 
 
-def review_in(place: Place, belongs: Callable[[str], bool]) -> Review:
+def review_in(place: Place, belongs: Callable[[str], bool]) -> ChangeReview:
     changes = list_unaccepted(place.actor, place.project, place.automation)
-    return Review([each for each in changes if belongs(each.path)][:IN_A_PANE], len(changes))
+    return ChangeReview([each for each in changes if belongs(each.path)][:IN_A_PANE], len(changes))
 
 
 @page
@@ -57,8 +57,10 @@ def unaccepted(request: HttpRequest, project: str) -> HttpResponse:
     context = {
         "project": row,
         "page": listed,
-        "whole": Review(list(listed)),
-        "reviews": [(Review([change]), _address(project, names, change)) for change in listed],
+        "whole": ChangeReview(list(listed)),
+        "reviews": [
+            (ChangeReview([change]), _address(project, names, change)) for change in listed
+        ],
         "can_edit": Right.EDIT in rights_in(actor, row),
     }
     return render(request, "editors/unaccepted.html", context)

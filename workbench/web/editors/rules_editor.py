@@ -6,15 +6,15 @@ from decimal import Decimal, InvalidOperation
 from django.core.paginator import Paginator
 from msgspec import Struct
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused, Tree, find, is_null
 from workbench.core.model.problems import Problem
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused, Tree, find, is_null
 from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.editor import unused
-from workbench.web.editors.forms import rule, settings, typed
+from workbench.web.editors.forms import declarations, rule, typed
 from workbench.web.editors.forms.conditions import CLAUSE
-from workbench.web.editors.forms.steps import NEW_STEPS
+from workbench.web.editors.forms.rule import NEW_STEPS
 from workbench.web.editors.forms.widgets import Widget
 from workbench.web.editors.sentences import Pieces, sentence
 from workbench.web.named import number
@@ -56,7 +56,7 @@ class RulesEditor(DefinitionEditor):
 
     def own_form(self, text: str) -> list[Widget]:
         if self.draft.opened == _SETTINGS:
-            return settings.settings_form(read(text))
+            return declarations.settings_form(read(text))
         return rule.rule_form(read(text), number(self.draft.opened, -1), self.words)
 
     def press(self, name: str) -> None:
@@ -69,7 +69,9 @@ class RulesEditor(DefinitionEditor):
                 "when": CLAUSE,
                 "then": NEW_STEPS,
             }
-            self.write(edits.insert(self.draft.text, _RULES, len(self.rules), new, settings.ORDER))
+            self.write(
+                edits.insert(self.draft.text, _RULES, len(self.rules), new, declarations.ORDER)
+            )
             self.show(len(self.rules) - 1)
         elif verb in ("move", "duplicate", "toggle", "delete"):
             first, _, second = which.partition(" ")

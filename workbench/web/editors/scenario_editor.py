@@ -1,21 +1,31 @@
 """What cases and their defaults share: inputs, mocks, the clock, fixtures and how they are run."""
 
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
 from django.http import QueryDict
+from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import Bare, EditRefused, Path, Tree, find, is_null
-from workbench.core.formats.editing.values import respelled
-from workbench.core.formats.nodes import Map, plain, read_documents
-from workbench.core.formats.text import FileFault
+from workbench.core.formats.case_shapes import DEFAULTS
+from workbench.core.formats.layout import is_defaults
 from workbench.core.language.values import Context, Value, ValueType, same
 from workbench.core.model.definitions import Action
 from workbench.core.model.fields import Fields, field_at
+from workbench.core.model.problems import Problem
+from workbench.core.text import FileFault
+from workbench.core.yaml import edits
+from workbench.core.yaml.encoding import open_text
+from workbench.core.yaml.nodes import Map, plain, read_documents
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Bare, EditRefused, Path, Tree, find, is_null, respelled
+from workbench.web.editors.case_files import test_files, tests_folder
 from workbench.web.editors.editor import FormEditor
 from workbench.web.editors.forms import case, fields, typed
+from workbench.web.editors.forms.conversation import TurnForm
 from workbench.web.editors.forms.stores import Stores
-from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget
+from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget, Words
+from workbench.web.place import Place
 from workbench.web.scenario.form import ScenarioError, ScenarioForm, read_scenario, scenario_form
 
 _CONTEXT = ("input", "context")
@@ -155,3 +165,127 @@ def _at(data: Value, path: Path) -> Value:
         else:
             data = data.get(step) if isinstance(data, dict) else None
     return data
+
+
+# What `_defaults.yaml` files give to a case.
+
+_ADDING_UP = (("mocks",), ("tags",))
+_LABELS: dict[Path, str] = {
+    ("asOf",): "run as of",
+    ("mocks",): "mock",
+    ("input", "message"): "the user says",
+    ("input", "actor", "id"): "actor",
+    ("input", "actor", "roles"): "roles",
+    ("input", "executionPath"): "path",
+}
+_FIXTURES: dict[str | int, str] = {"files": "file", "records": "records of"}
+
+
+class Gift(Struct, frozen=True):
+    label: str
+    value: str
+    overridden: bool
+
+
+class Inherited(Struct, frozen=True):
+    file: str
+    name: str
+    gifts: list[Gift]
+
+
+def defaults_above(place: Place, file: str) -> list[str]:
+    """Nearest folder first, which is the order in which they win."""
+    found = (path for path in test_files(place) if is_defaults(path) and path != file)
+    above = (p for p in found if PurePosixPath(file).is_relative_to(PurePosixPath(p).parent))
+    return sorted(above, key=lambda path: -path.count("/"))
+
+
+def inherited(place: Place, file: str, case: Tree) -> list[Inherited]:
+    found: list[Inherited] = []
+    folder = tests_folder(place)
+    if typed.is_false(find(case, ("useDefaults",))):
+        return []
+    taken = _places(case)
+    if steps := typed.as_list(find(case, ("steps",))):
+        taken |= set.intersection(*map(_places, steps))
+    for path in defaults_above(place, file):
+        try:
+            given = list(_given(read(open_text(place.files[path]))))
+        except EditRefused:
+            given = []
+        gifts = [
+            Gift(_label(at), typed.shown_value(value), at in taken and at not in _ADDING_UP)
+            for at, value in given
+        ]
+        taken |= {at for at, _ in given}
+        found.append(Inherited(path, path.removeprefix(folder), gifts))
+    return found
+
+
+def _places(data: Tree) -> set[Path]:
+    return {at for at, _ in _given(data)}
+
+
+def _given(data: Tree) -> Iterator[tuple[Path, Tree]]:
+    """In the pieces that a case replaces one by one."""
+    yield from _leaves(("input",), find(data, ("input",)) or {})
+    for key, value in data.items() if isinstance(data, dict) else ():
+        if key == "mocks":
+            yield from (((key,), mock) for mock in typed.as_list(value))
+        elif key == "fixtures":
+            yield from _leaves((key,), value, depth=3)
+        elif key != "input":
+            yield (key,), value
+
+
+def _leaves(at: Path, value: Tree, depth: int | None = None) -> Iterator[tuple[Path, Tree]]:
+    if isinstance(value, dict) and len(at) != depth:
+        for key, member in value.items():
+            # In a context, `order.code` and `order: {code}` are one key.
+            steps = key.split(".") if at[:2] == _CONTEXT else [key]
+            yield from _leaves((*at, *steps), member, depth)
+    elif at[2:] or at in _LABELS:
+        yield at, value
+
+
+def _label(at: Path) -> str:
+    if at[:2] == _CONTEXT:
+        return ".".join(map(str, at[2:]))
+    if at[0] == "fixtures":
+        return f"{_FIXTURES.get(at[1], at[1])} {at[2]}"
+    return _LABELS.get(at, str(at[-1]))
+
+
+# `_defaults.yaml`, as a form.
+
+_NOTE = "Every case in this folder starts from these. What a case gives itself wins."
+
+
+class DefaultsEditor(ScenarioEditor):
+    template = "editors/case.html"
+
+    def shape_fault(self) -> str:
+        return "It has steps, which only a case can." if self.has_steps else super().shape_fault()
+
+    def form(self, text: str) -> list[Widget]:
+        data = read(text)
+        return [*self._about(data), *self._rest(data)]
+
+    def context(self, problems: list[Problem]) -> dict[str, object]:
+        return {
+            "about": self.marked(self._about(self.data)),
+            "inherited": inherited(self.place, self.draft.file, self.data),
+            "scenario": self.scenario(self.document()),
+            "without_inputs": self.words.converses,
+            "form": self.marked(self._rest(self.data)),
+        }
+
+    def _about(self, data: Tree) -> list[Widget]:
+        about: list[Widget] = [Line([Words(_NOTE)]), Group("fields", [case.tags(data)])]
+        if self.words.converses:
+            return [*about, *TurnForm(self.words, At(), data, case.ORDER).given()]
+        return [*about, *fields.kept(find(data, ("input",)), ["context"])]
+
+    def _rest(self, data: Tree) -> list[Widget]:
+        running = Group("fields", self.running(data))
+        return [*self.fixtures(data), running, *fields.kept(data, DEFAULTS.shapes)]

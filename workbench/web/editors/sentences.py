@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from workbench.core.formats.editing.tree import Tree, find
+from workbench.core.yaml.tree import Tree, find
 from workbench.web.editors.forms import lookups, operands, typed
 from workbench.web.editors.forms.conditions import group_of
-from workbench.web.editors.forms.steps import verb_of
+from workbench.web.editors.forms.rule import verb_of
 
 
 class Piece(Struct, frozen=True):

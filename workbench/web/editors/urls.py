@@ -1,35 +1,25 @@
 from django.urls import path
 
-from workbench.web.editors import (
-    accept,
-    automation_views,
-    case_views,
-    connect,
-    editing_views,
-    evidence,
-    exporting,
-    file_views,
-    following,
-)
+from workbench.web.editors import accept, connect, editing_views, evidence, exporting, file_views
 
 app_name = "editors"
 urlpatterns = [
     path("draft", editing_views.edit, name="edit"),
     path("check", editing_views.check, name="check"),
-    path("newer", following.newer, name="newer"),
+    path("newer", editing_views.newer, name="newer"),
     path("accept-actual", accept.accept_actual, name="accept-actual"),
-    path("duplicate-case", case_views.duplicate_case, name="duplicate-case"),
-    path("delete-case", case_views.delete_case, name="delete-case"),
+    path("duplicate-case", file_views.duplicate_case, name="duplicate-case"),
+    path("delete-case", file_views.delete_case, name="delete-case"),
     path("new-table", file_views.new_table, name="new-table"),
     path("new-file", file_views.new_file, name="new-file"),
     path("delete-file", file_views.delete_file, name="delete-file"),
     path("review-evidence", evidence.review, name="review-evidence"),
     path("export", exporting.export, name="export"),
-    path("delete", automation_views.delete_automation, name="delete"),
+    path("delete", file_views.delete_automation, name="delete"),
 ]
 project_urlpatterns = [
-    path("ruleset", automation_views.new_ruleset, name="new-ruleset"),
-    path("action", automation_views.new_action, name="new-action"),
+    path("ruleset", file_views.new_ruleset, name="new-ruleset"),
+    path("action", file_views.new_action, name="new-action"),
     path("assistant", connect.new_assistant, name="new-assistant"),
     path("assistant-test", connect.try_assistant, name="test-assistant"),
 ]

@@ -5,6 +5,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 
 from workbench.apps.accounts.rights import Right
@@ -13,13 +14,17 @@ from workbench.apps.executions.models import Execution, Status
 from workbench.apps.executions.queries import list_executions, monthly_count
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.queries import get_automation, get_project
+from workbench.apps.releases.queries import list_versions
+from workbench.apps.runs.queries.runs import list_runs
 from workbench.core.language.values import flatten
+from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import ProblemsError
 from workbench.core.testing.impact import Ending
 from workbench.web.access import actor_of, page, summarise
 from workbench.web.flips import FlipGroup, flips_in_replay
 from workbench.web.history.lines import in_a_line, lines_of, waiting_first
 from workbench.web.named import whole
+from workbench.web.place import Place
 
 PAGE_SIZE = 50
 SHIFTS_AT_FIRST = 5
@@ -93,3 +98,24 @@ def impact_fragment(request: HttpRequest, project: str, automation: str) -> Http
         ],
     }
     return render(request, "history/impact.html", context)
+
+
+# The History tab: what one automation did for real, how its tests went, and its versions.
+
+LISTED = 8
+
+
+def history_pane(request: HttpRequest, place: Place) -> str:
+    actor, project, automation = place.actor, place.project, place.automation
+    runs = list_runs(actor, project, automation)
+    # A run of the whole project says here how this automation fared in it.
+    targets = automation.targets.filter(run__in=runs, planned__gt=0).order_by("-run__created_at")
+    context: dict[str, object] = {
+        "place": place,
+        "targets": targets.select_related("run__automation", "run__started_by")[:LISTED],
+        "versions": list_versions(actor, automation)[:LISTED],
+    }
+    if automation.kind == Kind.RULESET:
+        executions = waiting_first(list_executions(actor, project, automation))
+        context["lines"] = lines_of(list(executions[:LISTED]), place.can_edit)
+    return render_to_string("history/tab.html", context, request)

@@ -6,22 +6,22 @@ from enum import StrEnum
 import msgspec
 
 from workbench.apps.releases.gate import Gate
-from workbench.apps.releases.reasons import Code, Reason
+from workbench.apps.releases.reasons import Reason, ReasonCode
 
-RUN_MENDS = frozenset({Code.NOT_RUN, Code.STALE})
-_OF_FILES = frozenset({Code.PROBLEMS, Code.UNACCEPTED})
-_OF_TESTS = RUN_MENDS | {Code.NO_TESTS, Code.NOT_GREEN, Code.SCRIPTED_ONLY}
-_WITH_THE_RUN = Reason(Code.NOT_VERIFIED, "It is verified alongside a run of all its cases.")
+RUN_MENDS = frozenset({ReasonCode.NOT_RUN, ReasonCode.STALE})
+_OF_FILES = frozenset({ReasonCode.PROBLEMS, ReasonCode.UNACCEPTED})
+_OF_TESTS = RUN_MENDS | {ReasonCode.NO_TESTS, ReasonCode.NOT_GREEN, ReasonCode.SCRIPTED_ONLY}
+_WITH_THE_RUN = Reason(ReasonCode.NOT_VERIFIED, "It is verified alongside a run of all its cases.")
 _FIXES = {
-    Code.PROBLEMS: "Open the problem",
-    Code.UNACCEPTED: "Read the diff",
-    Code.NO_TESTS: "Write a case",
-    Code.SCRIPTED_ONLY: "Open the cases",
-    Code.NOT_GREEN: "See the run",
-    Code.NOT_VERIFIED: "Open Verify",
-    Code.VERIFY_ERROR: "Open Verify",
-    Code.NEEDS_SAFETY: "Open Safety",
-    Code.HELD_BACK: "See why",
+    ReasonCode.PROBLEMS: "Open the problem",
+    ReasonCode.UNACCEPTED: "Read the diff",
+    ReasonCode.NO_TESTS: "Write a case",
+    ReasonCode.SCRIPTED_ONLY: "Open the cases",
+    ReasonCode.NOT_GREEN: "See the run",
+    ReasonCode.NOT_VERIFIED: "Open Verify",
+    ReasonCode.VERIFY_ERROR: "Open Verify",
+    ReasonCode.NEEDS_SAFETY: "Open Safety",
+    ReasonCode.HELD_BACK: "See why",
 }
 
 
@@ -38,7 +38,7 @@ class Stage(StrEnum):
     BLOCKED = "blocked"
 
 
-class Topic(StrEnum):
+class ChecklistTopic(StrEnum):
     FILES = "files"
     TESTS = "tests"
     VERIFY = "verify"
@@ -46,7 +46,7 @@ class Topic(StrEnum):
     SAFETY = "safety"
 
 
-class Outcome(StrEnum):
+class CheckState(StrEnum):
     MET = "met"
     BLOCKED = "blocked"
     NOT_REQUIRED = "not-required"
@@ -54,9 +54,9 @@ class Outcome(StrEnum):
 
 
 class Check(msgspec.Struct, frozen=True):
-    topic: Topic
+    topic: ChecklistTopic
     title: str
-    outcome: Outcome
+    outcome: CheckState
     reasons: tuple[Reason, ...]
 
 
@@ -67,11 +67,11 @@ def stage_of(gate: Gate) -> Stage:
         return Stage.PUBLISHED
     if gate.open:
         return Stage.READY if gate.certifying else Stage.UNGUARDED
-    asked = gate.review is not None and needs_only(gate.reasons, Code.NEEDS_APPROVAL)
+    asked = gate.review is not None and needs_only(gate.reasons, ReasonCode.NEEDS_APPROVAL)
     return Stage.IN_REVIEW if asked else Stage.BLOCKED
 
 
-def needs_only(reasons: Iterable[Reason], code: Code) -> bool:
+def needs_only(reasons: Iterable[Reason], code: ReasonCode) -> bool:
     return {reason.code for reason in reasons} == {code}
 
 
@@ -81,7 +81,10 @@ def needs_run(reasons: Iterable[Reason]) -> bool:
 
 def fix_of(reason: Reason) -> str:
     """What a link to the reason's page says. Empty where the fix is a button instead."""
-    if not reason.path or reason.code in RUN_MENDS | {Code.NEEDS_APPROVAL, Code.OUT_OF_ORDER}:
+    if not reason.path or reason.code in RUN_MENDS | {
+        ReasonCode.NEEDS_APPROVAL,
+        ReasonCode.OUT_OF_ORDER,
+    }:
         return ""
     return _FIXES.get(reason.code, "Open")
 
@@ -89,32 +92,38 @@ def fix_of(reason: Reason) -> str:
 def checklist(gate: Gate) -> list[Check]:
     project = gate.automation.project
     # The gate looks no further than files that do not load, so the rest is not thereby met.
-    is_broken = any(reason.code is Code.PROBLEMS for reason in gate.reasons)
+    is_broken = any(reason.code is ReasonCode.PROBLEMS for reason in gate.reasons)
 
-    def check(topic: Topic, title: str, is_required: bool) -> Check:
+    def check(topic: ChecklistTopic, title: str, is_required: bool) -> Check:
         reasons = tuple(reason for reason in gate.reasons if _topic(reason) is topic)
         if reasons:
-            return Check(topic, title, Outcome.BLOCKED, reasons)
+            return Check(topic, title, CheckState.BLOCKED, reasons)
         if not is_required:
-            return Check(topic, title, Outcome.NOT_REQUIRED, ())
-        if topic is Topic.VERIFY and not gate.is_verified and not is_broken:
-            return Check(topic, title, Outcome.BLOCKED, (_WITH_THE_RUN,))
-        return Check(topic, title, Outcome.NOT_CHECKED if is_broken else Outcome.MET, ())
+            return Check(topic, title, CheckState.NOT_REQUIRED, ())
+        if topic is ChecklistTopic.VERIFY and not gate.is_verified and not is_broken:
+            return Check(topic, title, CheckState.BLOCKED, (_WITH_THE_RUN,))
+        return Check(topic, title, CheckState.NOT_CHECKED if is_broken else CheckState.MET, ())
 
     return [
-        check(Topic.FILES, "The files have no problems", True),
-        check(Topic.TESTS, "Every case passes on this content", project.require_tests),
-        check(Topic.VERIFY, "Verify finds no error", project.require_tests),
-        check(Topic.SAFETY, "It meets its safety obligations", project.require_safety),
-        check(Topic.APPROVAL, "A reviewer approves this content", project.require_approval),
+        check(ChecklistTopic.FILES, "The files have no problems", True),
+        check(ChecklistTopic.TESTS, "Every case passes on this content", project.require_tests),
+        check(ChecklistTopic.VERIFY, "Verify finds no error", project.require_tests),
+        check(ChecklistTopic.SAFETY, "It meets its safety obligations", project.require_safety),
+        check(
+            ChecklistTopic.APPROVAL, "A reviewer approves this content", project.require_approval
+        ),
     ]
 
 
-def _topic(reason: Reason) -> Topic:
+def _topic(reason: Reason) -> ChecklistTopic:
     if reason.code in _OF_FILES:
-        return Topic.FILES
+        return ChecklistTopic.FILES
     if reason.code in _OF_TESTS:
-        return Topic.TESTS
-    if reason.code in (Code.NOT_VERIFIED, Code.VERIFY_ERROR):
-        return Topic.VERIFY
-    return Topic.APPROVAL if reason.code is Code.NEEDS_APPROVAL else Topic.SAFETY
+        return ChecklistTopic.TESTS
+    if reason.code in (ReasonCode.NOT_VERIFIED, ReasonCode.VERIFY_ERROR):
+        return ChecklistTopic.VERIFY
+    return (
+        ChecklistTopic.APPROVAL
+        if reason.code is ReasonCode.NEEDS_APPROVAL
+        else ChecklistTopic.SAFETY
+    )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from workbench.apps.projects.unaccepted import Change, readable_lines
+from workbench.apps.projects.unaccepted import UnacceptedChange, readable_lines
 from workbench.apps.releases.changes import FileChange
 from workbench.web.templatetags.diffs import Lines, diff_lines
 
@@ -19,7 +19,7 @@ _PAGE_LINES = 6_000
 
 class FileDiff(msgspec.Struct, frozen=True):
     path: str
-    change: Change
+    change: UnacceptedChange
     # None: it did not fit on this page.
     lines: Lines | None
     added: int = 0
@@ -32,9 +32,9 @@ def file_diffs(files: Sequence[FileChange], only: str = "") -> list[FileDiff]:
     diffs: list[FileDiff] = []
     room = _PAGE_LINES
     for file in sorted(files, key=lambda each: (_holds_cases(each), each.path)):
-        change = Change.CHANGED
+        change = UnacceptedChange.CHANGED
         if file.before is None or file.after is None:
-            change = Change.ADDED if file.before is None else Change.REMOVED
+            change = UnacceptedChange.ADDED if file.before is None else UnacceptedChange.REMOVED
         if room <= 0 and file.path != only:
             diffs.append(FileDiff(file.path, change, None))
             continue
@@ -44,7 +44,7 @@ def file_diffs(files: Sequence[FileChange], only: str = "") -> list[FileDiff]:
         added, removed = (sum(line.startswith(sign) for line in body) for sign in "+-")
         is_short = len(diffs) < UNFOLDED_FILES and len(body) <= UNFOLDED_LINES
         # New cases only add proof. Unfolded, they would bury what the run says of them.
-        adds_cases = change is Change.ADDED and _holds_cases(file)
+        adds_cases = change is UnacceptedChange.ADDED and _holds_cases(file)
         is_unfolded = (is_short and not adds_cases) or file.path == only
         diffs.append(FileDiff(file.path, change, lines, added, removed, is_unfolded))
     return diffs

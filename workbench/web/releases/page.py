@@ -1,34 +1,142 @@
 """The Releases page: the whole project's way to its environments, or one automation's gate."""
 
+from collections.abc import Sequence
+
+import msgspec
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_GET
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import Invalid
+from workbench.apps.accounts.errors import Invalid, Refusal
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import rights_in
+from workbench.apps.projects.access import require, rights_in
+from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation, get_project, open_draft
+from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.releases.approvals import is_closed
 from workbench.apps.releases.changes import changes_since_version
 from workbench.apps.releases.gate import gate, gates
-from workbench.apps.releases.models import Release
+from workbench.apps.releases.models import Promotion, Release
+from workbench.apps.releases.promoting import WayIn, way_in
 from workbench.apps.releases.queries import (
     get_release,
     list_releases,
     list_versions,
+    served,
 )
-from workbench.apps.releases.reasons import Code, besides_approval
+from workbench.apps.releases.reasons import ReasonCode, besides_approval, releases_of
 from workbench.apps.releases.releasing import contents_of_draft, is_released, release_reasons
 from workbench.apps.releases.reviews import get_review, review_standing
+from workbench.apps.releases.services.make_release import make_release
+from workbench.apps.releases.services.promote import promote
+from workbench.apps.releases.services.publish import publish
+from workbench.apps.releases.services.run_release import run_release
 from workbench.apps.runs.models import ACTIVE, TestRun
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.web.access import actor_of, page
-from workbench.web.releases.checklist import Stage, checklist, needs_run, stage_of
+from workbench.web.answers import events, go_to
+from workbench.web.releases.checklist import Stage, checklist, needs_only, needs_run, stage_of
 from workbench.web.releases.diff import file_diffs
-from workbench.web.releases.pipeline import pipeline
+
+# Each environment with what it serves, what could come next, and what it could go back to.
+
+
+class Offer(msgspec.Struct, frozen=True):
+    """A release that an environment could take."""
+
+    way: WayIn
+    is_rollback: bool
+    # A full run of it that is under way in the environment before.
+    running: TestRun | None
+    # The assistants whose real tools such a run uses.
+    remote: list[str]
+
+    @property
+    def needs_run(self) -> bool:
+        return any(
+            reason.code in (ReasonCode.NOT_RUN, ReasonCode.NOT_GREEN) for reason in self.way.reasons
+        )
+
+    @property
+    def needs_asking(self) -> bool:
+        review = self.way.review
+        return needs_only(self.way.reasons, ReasonCode.NEEDS_APPROVAL) and (
+            review is None or is_closed(review)
+        )
+
+
+class Stop(msgspec.Struct, frozen=True):
+    environment: str
+    serving: Promotion | None
+    offer: Offer | None
+    back: WayIn | None
+    # The release that it was rolled back from, for as long as there is no newer one to offer.
+    left: Release | None
+
+
+def pipeline(
+    actor: Actor,
+    project: Project,
+    newest: Release | None,
+    chosen: Release | None,
+    active: Sequence[TestRun],
+) -> list[Stop]:
+    """Each is offered the chosen release, or else a newer one that the one before it serves."""
+    stops, upstream = [], newest
+    for environment, serving in served(actor, project).items():
+        there = serving.release if serving else None
+        is_newer = upstream and (there is None or upstream.number > there.number)
+        left = upstream if is_newer and _was_left(upstream, serving) else None
+        wanted = chosen or (upstream if is_newer and not left else None)
+        way = _way(actor, wanted, environment) if wanted != there else None
+        offer = _offer(way, there, active) if way else None
+        back = None if chosen else _way(actor, _before(there, environment), environment)
+        stops.append(Stop(environment, serving, offer, back, left))
+        upstream = there
+    return stops
+
+
+def _was_left(release: Release | None, serving: Promotion | None) -> bool:
+    if release is None or serving is None:
+        return False
+    return bool(release.promotions.filter(environment=serving.environment).exists())
+
+
+def _offer(way: WayIn, there: Release | None, active: Sequence[TestRun]) -> Offer:
+    number = way.release.number
+    runs = (run for run in active if (run.release, run.environment) == (number, way.tried_in))
+    definitions = snapshot_of(way.release.revision).definitions
+    remote = definitions.remote_assistants(way.tried_in)
+    remote = [name for name in remote if name not in way.release.left_out]
+    return Offer(way, there is not None and number < there.number, next(runs, None), remote)
+
+
+def _way(actor: Actor, release: Release | None, environment: str) -> WayIn | None:
+    if release is None:
+        return None
+    try:
+        return way_in(actor, release, environment)
+    except Refusal:
+        # The release is from a time when the project had no such environment.
+        return None
+
+
+def _before(there: Release | None, environment: str) -> Release | None:
+    """The older release that the environment served last."""
+    if there is None:
+        return None
+    older = Promotion.objects.filter(
+        release__project=there.project_id, release__number__lt=there.number, environment=environment
+    )
+    last = older.select_related("release__revision", "release__project").order_by("-pk").first()
+    return last.release if last else None
+
 
 PAGE_SIZE = 10
 
@@ -91,7 +199,7 @@ def _whole(request: HttpRequest, actor: Actor, project: Project) -> Context:
         "unrun": [each for each in owed if needs_run(each.reasons)],
         "running": next((run for run in active if run.release is None), None),
         "remote": open_draft(actor, project).definitions.remote_assistants(),
-        "obstacles": [reason for reason in reasons if reason.code is not Code.UNPUBLISHED],
+        "obstacles": [reason for reason in reasons if reason.code is not ReasonCode.UNPUBLISHED],
         "is_releasable": is_releasable,
         "next_number": newest.number + 1 if newest else 1,
         "newest": newest,
@@ -137,3 +245,69 @@ def _under_way(
     actor: Actor, project: Project, automation: Automation | None = None
 ) -> QuerySet[TestRun]:
     return list_runs(actor, project, automation).filter(status__in=ACTIVE, is_full=True)
+
+
+# The buttons of the Releases page: publish, release, run, promote and roll back.
+
+
+@page
+@require_POST
+def publish_one(request: HttpRequest, project: str, automation: str) -> HttpResponse:
+    actor = actor_of(request)
+    row = get_automation(actor, get_project(actor, project), automation)
+    seal, note = request.POST.get("seal"), request.POST.get("note", "")
+    version = publish(actor, row, seal=seal, note=note, confirm_red="confirm_red" in request.POST)
+    messages.success(request, f"Published {row.name} as version {version.number}")
+    return go_to(request, releases_of(row))
+
+
+@page
+@require_POST
+def publish_ready(request: HttpRequest, project: str) -> HttpResponse:
+    """All that the page showed as ready, or none of them if one no longer is."""
+    actor = actor_of(request)
+    row = get_project(actor, project)
+    require(actor, row, Right.PUBLISH)
+    shown = [each.partition(" ") for each in request.POST.getlist("ready")]
+    if not shown:
+        raise Invalid("Nothing is ready to publish.")
+    _publish_all(actor, row, shown)
+    return _done(f"Published {shown[0][2] if len(shown) == 1 else f'{len(shown)} automations'}")
+
+
+@atomic_on_draft
+def _publish_all(actor: Actor, project: Project, shown: list[tuple[str, str, str]]) -> None:
+    for seal, _, name in shown:
+        publish(actor, get_automation(actor, project, name), seal=seal)
+
+
+@page
+@require_POST
+def release(request: HttpRequest, project: str) -> HttpResponse:
+    actor = actor_of(request)
+    made = make_release(actor, get_project(actor, project), request.POST.get("note", ""))
+    without = f", without {', '.join(made.left_out)}" if made.left_out else ""
+    messages.success(request, f"Made release {made.number}{without}")
+    return go_to(request, reverse("releases", args=[project]))
+
+
+@page
+@require_POST
+def run(request: HttpRequest, project: str) -> HttpResponse:
+    actor = actor_of(request)
+    chosen = release_numbered(actor, get_project(actor, project), request.POST.get("release", ""))
+    run_release(actor, chosen, request.POST.get("env", ""))
+    return events({"refresh": True})
+
+
+@page
+@require_POST
+def promote_to(request: HttpRequest, project: str) -> HttpResponse:
+    actor = actor_of(request)
+    chosen = release_numbered(actor, get_project(actor, project), request.POST.get("release", ""))
+    promotion = promote(actor, chosen, request.POST.get("env", ""))
+    return _done(f"{promotion.environment} now serves release {chosen.number}")
+
+
+def _done(message: str) -> HttpResponse:
+    return events({"refresh": True, "toast": {"message": message}})

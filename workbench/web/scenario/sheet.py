@@ -3,21 +3,84 @@
 Each row carries the value it was drawn from, so that one nobody touched comes back unchanged.
 """
 
+import json
 from collections.abc import Iterator, Mapping
 from datetime import UTC, date
 from decimal import Decimal
 from enum import StrEnum
+from typing import TypeVar
 
 import msgspec
 from django.http import QueryDict
 
-from workbench.core.formats.nodes import parse_value
-from workbench.core.language.codec import pack
+from workbench.apps.accounts.errors import Invalid
+from workbench.core.language.codec import pack, unpack
 from workbench.core.language.intake import is_typed_entry
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Context, Value, ValueType, as_text
 from workbench.core.model.fields import Field, Fields
-from workbench.web.scenario.values import ScenarioError, carried, field_text
+from workbench.core.yaml.eliding import LARGE_CASE, note_for
+from workbench.core.yaml.nodes import parse_value
+
+# Values in form fields: as text for a person, and packed for a trip through the browser.
+
+T = TypeVar("T")
+
+
+class ScenarioError(Invalid):
+    pass
+
+
+def field_text(value: Value) -> str:
+    """What `parse_value` reads back as this value. Text is quoted only where it has to be."""
+    if type(value) is str and value and parse_value(value) == value:
+        return value
+    return _flow(value)
+
+
+def _flow(value: Value) -> str:
+    match value:
+        case list() | tuple():
+            return "[" + ", ".join(map(_flow, value)) + "]"
+        case dict():
+            return "{" + ", ".join(f"{_key(k)}: {_flow(v)}" for k, v in value.items()) + "}"
+        case Decimal():
+            return str(value)  # with its trailing zeros, as it was typed
+        case date():
+            return as_text(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _key(key: str) -> str:
+    return key if key.isidentifier() and parse_value(key) == key else _flow(key)
+
+
+def abridged(context: Context, held: dict[str, Value]) -> Context:
+    """With a note in place of each very large value, which goes into `held`."""
+    found = dict(context)
+    for key, value in context.items():
+        if len(packed := pack(value)) <= LARGE_CASE:
+            continue
+        found[key] = abridged(value, held) if isinstance(value, dict) else value
+        if len(pack(found[key])) > LARGE_CASE:
+            found[key] = note = note_for(packed)
+            held[note] = value
+    return found
+
+
+def unabridged(value: Value, held: dict[str, Value]) -> Value:
+    if isinstance(value, dict):
+        return {key: unabridged(item, held) for key, item in value.items()}
+    return held.get(value, value) if isinstance(value, str) else value
+
+
+def carried(text: str, shape: type[T]) -> T:
+    """What a hidden field brought back."""
+    try:
+        return unpack(text, shape)
+    except (msgspec.MsgspecError, ArithmeticError, ValueError, TypeError, RecursionError):
+        raise ScenarioError("The form arrived damaged. Reload the page and try again.") from None
+
 
 Path = tuple[str, ...]
 # Stands for the number that the page's script gives each copy of a blank part.
@@ -44,7 +107,7 @@ class Kept(msgspec.Struct, frozen=True):
     text: str
 
 
-class Entry(msgspec.Struct, frozen=True):
+class SheetEntry(msgspec.Struct, frozen=True):
     key: str
     text: str = ""
     kept: str = ""
@@ -58,8 +121,8 @@ class Entry(msgspec.Struct, frozen=True):
 
 class Sheet(msgspec.Struct, frozen=True):
     name: str
-    declared: tuple[Entry, ...]
-    others: tuple[Entry, ...]
+    declared: tuple[SheetEntry, ...]
+    others: tuple[SheetEntry, ...]
     suggestions: tuple[str, ...] = ()
 
 
@@ -70,7 +133,7 @@ def sheet_of(name: str, fields: Fields, given: Value, suggestions: tuple[str, ..
         for at, (key, field) in enumerate(fields.items())
     )
     others = tuple(
-        Entry(key, field_text(value), pack(Kept(path, value, field_text(value))))
+        SheetEntry(key, field_text(value), pack(Kept(path, value, field_text(value))))
         for key, (path, value) in leaves.items()
     )
     return Sheet(name, declared, others, tuple(key for key in suggestions if key not in fields))
@@ -88,14 +151,14 @@ def _leaves(given: Value, fields: Fields, above: Path) -> Iterator[tuple[Path, V
             yield path, value
 
 
-def _declared(name: str, key: str, field: Field, leaf: tuple[Path, Value] | None) -> Entry:
+def _declared(name: str, key: str, field: Field, leaf: tuple[Path, Value] | None) -> SheetEntry:
     path, value = leaf or ((key,), None)
     listed = value is None or (type(value) is list and all(type(item) is dict for item in value))
     if field.items and listed and BLANK not in name:
         items = (sheet_of(f"{name}.{at}", field.items, item) for at, item in enumerate(value or ()))
         kept = pack(Kept(path, value and [], "")) if leaf else ""
         blank = sheet_of(f"{name}.{BLANK}", field.items, {})
-        return Entry(key, "", kept, field, Control.ITEMS, items=tuple(items), blank_item=blank)
+        return SheetEntry(key, "", kept, field, Control.ITEMS, items=tuple(items), blank_item=blank)
     written = as_text if field.type is ValueType.STRING else field_text
     inner = value["Value"] if isinstance(value, dict) and is_typed_entry(value) else value
     text = "" if inner is None else str(inner) if type(inner) is Decimal else written(inner)
@@ -104,11 +167,11 @@ def _declared(name: str, key: str, field: Field, leaf: tuple[Path, Value] | None
     if allowed and field.type is not ValueType.LIST:
         # A case may hold a value that is not allowed, to prove that it is refused.
         choices = tuple(filter(None, dict.fromkeys([*map(written, allowed), text])))
-        return Entry(key, text, kept, field, Control.CHOICE, choices)
+        return SheetEntry(key, text, kept, field, Control.CHOICE, choices)
     if field.type is ValueType.DATE and (inner is None or _is_day(text)):
-        return Entry(key, text, kept, field, Control.DATE)
+        return SheetEntry(key, text, kept, field, Control.DATE)
     control = Control.LINE if field.type is ValueType.NUMBER and "\n" not in text else Control.TEXT
-    return Entry(key, text, kept, field, control, example=_example(field))
+    return SheetEntry(key, text, kept, field, control, example=_example(field))
 
 
 def _is_day(text: str) -> bool:

@@ -12,7 +12,7 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import get_project
-from workbench.core.formats.editing.tree import EditRefused
+from workbench.core.yaml.tree import EditRefused
 from workbench.web.access import actor_of, address_of, page
 from workbench.web.answers import events
 

@@ -9,15 +9,15 @@ from msgspec import Struct
 from workbench.adapters.variables import names_in
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.projects.queries import draft_problems
-from workbench.apps.projects.services.check_files import check_files
+from workbench.apps.projects.services.edit_files import check_files
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.services.secrets import list_secrets, set_secret
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.encoding import close_text, open_text
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused, Path, Tree, find
 from workbench.core.model.project import PROJECT_FILE
+from workbench.core.yaml import edits
+from workbench.core.yaml.encoding import close_text, open_text
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused, Path, Tree, find
 from workbench.web.editors.forms import typed
 from workbench.web.editors.forms.project import ORDER, with_environments
 from workbench.web.settings.access import Owned

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from workbench.adapters.variables import ADDRESSES, is_credential, names_in
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import EditRefused, Path, Tree, find
 from workbench.core.formats.project_shapes import CONNECTION_KEYS
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused, Path, Tree, find
 from workbench.web.editors.forms import fields, filling, typed
 from workbench.web.editors.forms.widgets import At, Field, Group, Widget
 from workbench.web.settings.connection_types import SETTINGS, TYPES, Setting

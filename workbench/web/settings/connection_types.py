@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from workbench.core.formats.editing.tree import TRUE, EditRefused, Tree
+from workbench.core.yaml.tree import TRUE, EditRefused, Tree
 from workbench.web.editors.forms import fields, typed
 
 
@@ -50,7 +50,7 @@ class Setting(Struct, frozen=True):
     label: str
     example: str = ""
     style: str = "half"
-    reading: fields.Reading = fields.TEXT
+    reading: fields.FieldReading = fields.TEXT
     is_secret: bool = False
     hint: str = ""
     ticked: "Tree | None" = None
@@ -97,7 +97,7 @@ SETTINGS = {
         "Request body",
         '{"text": "{message}"}',
         "full mono",
-        fields.Reading(_template, typed.shown_value),
+        fields.FieldReading(_template, typed.shown_value),
         hint="For an assistant. {message}, {history}, {conversationId} and {actor} are filled in.",
     ),
     "paths.reply": Setting("Path to the reply", "choices.0.text"),

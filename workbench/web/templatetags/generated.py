@@ -2,8 +2,8 @@
 
 from django import template
 
-from workbench.core.formats.editing.values import to_tree
 from workbench.core.language.values import Context
+from workbench.core.yaml.tree import to_tree
 from workbench.web.analyses.witness import Witness, of_case
 from workbench.web.editors.sentences import Pieces, expectations
 

@@ -3,6 +3,7 @@
 import hmac
 import re
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
@@ -18,7 +19,7 @@ from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.accounts.models import ApiKey
 from workbench.apps.accounts.rights import KeyAccess
 from workbench.apps.accounts.tokens import digest_of
-from workbench.config.logs import note_user
+from workbench.infra.logs import note_user
 
 _SHAPE = re.compile(r"(cw_[0-9a-f]{12})_[0-9a-f]{48}")
 # Noting every use would turn each read into a write.
@@ -82,3 +83,9 @@ def recognise_key(secret: str) -> Actor | None:
             ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
     note_user(key.user.username)
     return Actor(key.user, key)
+
+
+def key_in(headers: Mapping[str, str]) -> str:
+    """The API key that a request offers, or nothing."""
+    scheme, _, token = headers.get("Authorization", "").partition(" ")
+    return (headers.get("X-API-KEY") or (token if scheme.lower() == "bearer" else "")).strip()

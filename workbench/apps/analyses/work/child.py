@@ -15,11 +15,11 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from workbench.apps.analyses.work.messages import (
+    AnalysisRequest,
     Channel,
     Ended,
     Order,
     Reply,
-    Request,
     Step,
     never_enough,
 )
@@ -50,7 +50,7 @@ class Worker:
         self._next_step = 0.0
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def tell(self, message: Step | Request | Ended) -> None:
+    def tell(self, message: Step | AnalysisRequest | Ended) -> None:
         with self._lock:
             self._pipe.send(message)
 
@@ -62,7 +62,7 @@ class Worker:
     def ask(self, target: str | Channel, member: str, /, *args: Any, **options: Any) -> Any:
         number = next(self._numbers)
         answered = self._waiting[number] = Future[Reply]()
-        self.tell(Request(number, target, member, args, options))
+        self.tell(AnalysisRequest(number, target, member, args, options))
         reply = answered.result()
         if reply.error:
             raise reply.error

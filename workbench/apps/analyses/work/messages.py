@@ -29,7 +29,7 @@ class Channel(msgspec.Struct, frozen=True):
     number: int
 
 
-class Request(msgspec.Struct, frozen=True):
+class AnalysisRequest(msgspec.Struct, frozen=True):
     """Use a member of an automation's world, or of a channel."""
 
     number: int

@@ -6,11 +6,10 @@ from django.db import transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
-from workbench.apps.executions.access import require_answer
-from workbench.apps.executions.claims import answer_fields, locked, masker_of, take
+from workbench.apps.executions.claims import answer_fields, locked, masker_of, notice_lapse, take
 from workbench.apps.executions.driving import drive
-from workbench.apps.executions.lapses import notice_lapse
 from workbench.apps.executions.models import Execution, Status
+from workbench.apps.executions.queries import require_answer
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.inputs import inputs_text
 from workbench.core.language.codec import BadValue, from_json

@@ -3,9 +3,9 @@ from django.db import transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
-from workbench.apps.executions.access import require_control
 from workbench.apps.executions.claims import NOT_WAITING, fresh, locked, row_of, settle
 from workbench.apps.executions.models import Execution, Status
+from workbench.apps.executions.queries import require_control
 
 
 @transaction.atomic

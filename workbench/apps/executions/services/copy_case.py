@@ -7,7 +7,7 @@ from workbench.apps.projects.access import require_somewhere
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.runs.services.save_as_test import add_test, case_name
-from workbench.core.formats.writing import add_case
+from workbench.core.formats.adding_cases import add_case
 
 
 class Copy(msgspec.Struct, frozen=True):

@@ -8,11 +8,10 @@ from django.utils import timezone
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
-from workbench.apps.executions.access import require_execute
-from workbench.apps.executions.claims import Claim, fresh
+from workbench.apps.executions.claims import Claim, fresh, has_lapsed
 from workbench.apps.executions.driving import drive
-from workbench.apps.executions.lapses import has_lapsed
 from workbench.apps.executions.models import Execution, Status
+from workbench.apps.executions.queries import require_execute
 from workbench.apps.executions.services.resume_execution import go_on
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.models import Automation

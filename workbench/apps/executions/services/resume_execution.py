@@ -2,11 +2,10 @@ from django.db import transaction
 
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.executions.access import require_control
-from workbench.apps.executions.claims import fresh, locked, take
+from workbench.apps.executions.claims import fresh, locked, notice_lapse, take
 from workbench.apps.executions.driving import drive
-from workbench.apps.executions.lapses import notice_lapse
 from workbench.apps.executions.models import Execution, Status
+from workbench.apps.executions.queries import require_control
 
 
 def resume_execution(actor: Actor, execution: Execution) -> Execution:

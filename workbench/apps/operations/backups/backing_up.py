@@ -15,7 +15,7 @@ from django.utils import timezone
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.operations.backups import tables
 from workbench.apps.operations.backups.archive import FORMAT, Manifest, write_archive
-from workbench.config.data_folder import data_folder
+from workbench.infra.data_folder import data_folder
 
 
 def back_up(file: Path) -> None:

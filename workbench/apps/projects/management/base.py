@@ -14,7 +14,7 @@ from workbench.apps.accounts.names import find_user
 _COULD_NOT_START = 3
 
 
-class Answer(msgspec.Struct, frozen=True):
+class CommandResult(msgspec.Struct, frozen=True):
     text: str
     document: dict[str, str | int | None]
 
@@ -26,7 +26,7 @@ class ServerCommand(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--json", action="store_true", help="Print only JSON.")
 
-    def answer(self, options: dict[str, Any]) -> Answer:
+    def answer(self, options: dict[str, Any]) -> CommandResult:
         raise NotImplementedError
 
     def handle(self, *args: Any, **options: Any) -> str:

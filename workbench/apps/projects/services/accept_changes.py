@@ -8,9 +8,9 @@ from workbench.apps.accounts.errors import Conflict
 from workbench.apps.projects.access import require_paths
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import lock
-from workbench.apps.projects.marking import NO_FILE
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
+from workbench.apps.projects.unaccepted import NO_FILE
 
 
 @transaction.atomic

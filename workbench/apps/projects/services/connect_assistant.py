@@ -12,10 +12,10 @@ from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.core.formats.writing import dump_yaml
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import PROJECT_FILE
+from workbench.core.yaml.writing import dump_yaml
 
 
 def connect_assistant(

@@ -1,6 +1,6 @@
 """The one way that a draft changes. Every other save is an edit handed to this."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 import msgspec
 from django.db import transaction
@@ -9,13 +9,14 @@ from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects import blobs, indexing, plans
-from workbench.apps.projects.access import require_somewhere
+from workbench.apps.projects.access import require, require_somewhere
 from workbench.apps.projects.changes import Changes, admit, require_storable
+from workbench.apps.projects.errors import StaleDraft
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import lock
-from workbench.apps.projects.marking import mark_save
 from workbench.apps.projects.models import EvidenceState, Project
 from workbench.apps.projects.snapshots import EMPTY, Snapshot, newest_snapshot
+from workbench.apps.projects.unaccepted import mark_save
 from workbench.core.model.problems import Problem
 
 Edit = Callable[[Snapshot], Changes]
@@ -103,7 +104,7 @@ def _prepare(actor: Actor, project: Project, edit: Edit, overtaken: Prepared | N
 
 def _unaffected(
     overtaken: Prepared, draft: Snapshot, files: blobs.StoredFiles
-) -> list[indexing.Entry]:
+) -> list[indexing.IndexEntry]:
     """What need not be read again, so that quick saves elsewhere cannot starve a slow one."""
     if overtaken.base.definitions.automations.keys() != draft.definitions.automations.keys():
         return []
@@ -132,3 +133,27 @@ def _write(actor: Actor, project: Project, prepared: Prepared) -> None:
     indexing.write_index(project, prepared.survey, prepared.hashes)
     audit.record(actor, "draft.save", f"revision {project.revision}", project.pk)
     announce(project.pk, Topic.FILES)
+
+
+def check_files(actor: Actor, project: Project, changes: Changes) -> tuple[Problem, ...]:
+    """The problems that saving these changes would report. Nothing is written."""
+    require(actor, project, Right.READ)
+    draft = newest_snapshot(project)
+    files = draft.files.changed_by(changes)
+    return indexing.survey(project, draft.definitions, files, changes).problems
+
+
+def replace_draft(actor: Actor, project: Project, base: int, files: Mapping[str, bytes]) -> Saved:
+    """Make `files` the whole draft. It removes what it leaves out, so `base` must be the newest."""
+    require(actor, project, Right.EDIT)
+
+    def edit(draft: Snapshot) -> Changes:
+        if draft.number != base:
+            raise StaleDraft(
+                f"The draft is at revision {draft.number}, not {base}. "
+                "Fetch it again and reapply your changes.",
+                draft.number,
+            )
+        return {**dict.fromkeys(draft.files), **files}
+
+    return edit_files(actor, project, edit)

@@ -2,7 +2,7 @@ from django.db import transaction
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.models import User
-from workbench.apps.accounts.services.signin_links import issue_signin_link
+from workbench.apps.accounts.services.signin import issue_signin_link
 from workbench.apps.projects.services.create_project import create_project
 
 ADMIN = "admin"

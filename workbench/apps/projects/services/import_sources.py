@@ -14,7 +14,7 @@ from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.save_files import save_files
 from workbench.core.importing import Imported
-from workbench.core.importing.effect import Effect, effects
+from workbench.core.importing.records import FileEffect, effects
 from workbench.core.model.problems import ProblemsError
 
 
@@ -23,7 +23,7 @@ class Import(msgspec.Struct, frozen=True):
 
     revision: int
     imported: Imported
-    effects: dict[str, Effect]
+    effects: dict[str, FileEffect]
     replaced: dict[str, bytes]
 
 
@@ -63,7 +63,7 @@ def import_sources(
     existing = draft.files.read_all()
     imported = convert(Order(dict(sources), existing, automation, project.name))
     changes = effects(imported.files, existing.get)
-    replaced = {path: existing[path] for path in changes if changes[path] is Effect.REPLACED}
+    replaced = {path: existing[path] for path in changes if changes[path] is FileEffect.REPLACED}
     if dry_run:
         # A preview must not promise what the save would refuse.
         real = admit(actor, project, draft.files, imported.files)

@@ -13,7 +13,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, NotFound
 from workbench.apps.accounts.models import User
 from workbench.apps.accounts.rights import Right, Role
-from workbench.apps.accounts.services.create_user import create_user
+from workbench.apps.accounts.services.users import create_user
 from workbench.apps.accounts.tokens import digest_of
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce

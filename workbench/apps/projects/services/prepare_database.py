@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 from workbench.apps.projects.services.first_start import set_up_if_new
-from workbench.config.data_folder import folder_lock
+from workbench.infra.data_folder import folder_lock
 
 _ADVISORY_LOCK = int.from_bytes(b"prepare")
 

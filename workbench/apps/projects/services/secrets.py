@@ -18,7 +18,7 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.projects.vault import seal
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import ParsedProject
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
 _LONGEST = 16_000
@@ -77,7 +77,7 @@ def list_secrets(actor: Actor, project: Project) -> list[SecretUse]:
     ]
 
 
-def _users(definitions: Definitions) -> dict[str, list[str]]:
+def _users(definitions: ParsedProject) -> dict[str, list[str]]:
     connections = dict(definitions.connections)
     for environment in definitions.environments.values():
         connections |= {f"{n} in {environment.name}": c for n, c in environment.connections.items()}

@@ -6,8 +6,8 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.releases.comments import checked_note
 from workbench.apps.releases.models import Comment, Layer, Review
-from workbench.apps.releases.notes import checked_note
 from workbench.apps.runs.models import Result
 
 

@@ -6,12 +6,12 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.approvals import is_closed, reopen
+from workbench.apps.releases.comments import checked_note
 from workbench.apps.releases.gate import gate_of
 from workbench.apps.releases.models import Release, Review
-from workbench.apps.releases.notes import checked_note
 from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.queries import released_in
-from workbench.apps.releases.reasons import Code, Shut
+from workbench.apps.releases.reasons import ReasonCode, Shut
 from workbench.apps.releases.seals import hashes_of
 
 
@@ -24,7 +24,7 @@ def ask_for_review(
     project = lock(automation.project)
     gate = gate_of(automation)
     gate.require_seal(seal)
-    if broken := [reason for reason in gate.reasons if reason.code is Code.PROBLEMS]:
+    if broken := [reason for reason in gate.reasons if reason.code is ReasonCode.PROBLEMS]:
         raise Shut(broken)
     if gate.review:
         return gate.review
@@ -47,7 +47,7 @@ def ask_to_promote(actor: Actor, release: Release, environment: str, note: str =
 @atomic_on_draft
 def _ask_to_promote(actor: Actor, release: Release, environment: str, note: str) -> Review:
     way = way_in(actor, release, environment)
-    if gone := [reason for reason in way.reasons if reason.code is Code.REMOVED]:
+    if gone := [reason for reason in way.reasons if reason.code is ReasonCode.REMOVED]:
         raise Shut(gone)
     if way.review:
         if not is_closed(way.review) or released_in(release.project, way.environment) == release:

@@ -6,9 +6,9 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.releases.approvals import is_closed, reopen
+from workbench.apps.releases.comments import checked_note
 from workbench.apps.releases.models import Decision, Review
-from workbench.apps.releases.notes import checked_note
-from workbench.apps.releases.reasons import Code, Reason, Shut
+from workbench.apps.releases.reasons import Reason, ReasonCode, Shut
 from workbench.apps.releases.reviews import OWN_CHANGE, ReviewState, review_standing
 
 _UNDECIDED = (ReviewState.WAITING, ReviewState.REJECTED)
@@ -28,7 +28,7 @@ def _decide(actor: Actor, review: Review, approved: bool, note: str) -> Decision
     if standing.refusal == OWN_CHANGE:
         raise Forbidden(OWN_CHANGE, code="own-change")
     if standing.refusal:
-        raise Shut([Reason(Code.CHANGED, standing.refusal, review.path)])
+        raise Shut([Reason(ReasonCode.CHANGED, standing.refusal, review.path)])
     if approved and standing.reasons:
         raise Shut(standing.reasons)
     if approved and review.release and standing.state in _UNDECIDED and is_closed(review):

@@ -5,8 +5,8 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Project
+from workbench.apps.releases.comments import checked_note
 from workbench.apps.releases.models import Release
-from workbench.apps.releases.notes import checked_note
 from workbench.apps.releases.reasons import Shut
 from workbench.apps.releases.releasing import contents_of_draft, release_reasons
 

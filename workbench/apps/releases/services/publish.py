@@ -5,9 +5,9 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Automation, Project
+from workbench.apps.releases.comments import checked_note
 from workbench.apps.releases.gate import Gate, gate_of
 from workbench.apps.releases.models import Version
-from workbench.apps.releases.notes import checked_note
 from workbench.apps.releases.reasons import Reason, Shut
 from workbench.apps.releases.seals import hashes_of, seal_of
 

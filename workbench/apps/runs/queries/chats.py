@@ -18,11 +18,10 @@ from workbench.core.language.values import Context
 from workbench.core.model.cases import CaseStep
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.observation import Observation
-from workbench.core.model.project import REMOTE_TYPES
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import REMOTE_TYPES, ParsedProject
 
 
-class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
+class TakenTurn(msgspec.Struct, frozen=True, omit_defaults=True):
     """One with an `error` could not run, and the conversation goes on as if it was never said."""
 
     number: int
@@ -59,19 +58,19 @@ def list_chats(
     return chats.filter(automation=automation) if automation else chats
 
 
-def turns_of(actor: Actor, chat: Chat) -> list[Turn]:
+def turns_of(actor: Actor, chat: Chat) -> list[TakenTurn]:
     """Those that have ended."""
     return turns_so_far(actor, chat)[0]
 
 
-def turns_so_far(actor: Actor, chat: Chat) -> tuple[list[Turn], Turn | None]:
+def turns_so_far(actor: Actor, chat: Chat) -> tuple[list[TakenTurn], TakenTurn | None]:
     """Those that have ended, and the one that is being taken."""
     require(actor, chat.project, Right.READ, chat.automation)
     hidden = {"resume": None} | ({} if sees_prompts(actor, chat.project) else {"prompts": None})
     replace = msgspec.structs.replace
     # One query, or a turn that ended between two would seem to have been cut off.
     rows = list(chat.turns.order_by("number").values_list("packed", "chat__busy_until"))
-    stored = (unpack(text, Turn) for text, _ in rows)
+    stored = (unpack(text, TakenTurn) for text, _ in rows)
     turns = [replace(t, observed=t.observed and replace(t.observed, **hidden)) for t in stored]
     is_busy = bool(rows and rows[-1][1] and rows[-1][1] > timezone.now())
     return (turns[:-1], turns[-1]) if is_busy and turns[-1].is_underway else (turns, None)
@@ -95,17 +94,17 @@ def connection_now(chat: Chat) -> Reconnection:
     return Reconnection.FOLLOWS if follows else Reconnection.LOST
 
 
-def _address(project: Definitions, name: str, environment: str) -> tuple[str, Context] | None:
+def _address(project: ParsedProject, name: str, environment: str) -> tuple[str, Context] | None:
     found = project.connection(name, environment) if environment in project.environments else None
     # Who may use it is asked of the newest draft anyway.
     settings = {k: v for k, v in found.settings.items() if k != "allowAiKeys"} if found else {}
     return (found.type, settings) if found else None
 
 
-def stored_turns(chat: Chat) -> list[Turn]:
+def stored_turns(chat: Chat) -> list[TakenTurn]:
     """For services, and never to be shown: `resume` may hold a remote conversation's token."""
     packed = chat.turns.order_by("number").values_list("packed", flat=True)
-    return [unpack(text, Turn) for text in packed]
+    return [unpack(text, TakenTurn) for text in packed]
 
 
 def _chats() -> QuerySet[Chat]:

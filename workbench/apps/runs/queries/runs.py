@@ -1,3 +1,4 @@
+import time
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -7,7 +8,7 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import memberships, require, unseen
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import as_id
-from workbench.apps.runs.models import TestRun
+from workbench.apps.runs.models import ActionRun, TestRun
 
 
 def get_run(actor: Actor, run_id: UUID | str) -> TestRun:
@@ -37,3 +38,15 @@ def require_reader(actor: Actor, run: TestRun) -> None:
 def _runs() -> QuerySet[TestRun]:
     related = TestRun.objects.select_related("project", "automation", "revision", "started_by")
     return related.defer("revision__changed")
+
+
+_POLL_SECONDS = 0.05
+
+
+def wait_for(run: TestRun | ActionRun, seconds: float) -> None:
+    """Read the run again until it has ended, or the time is up."""
+    deadline = time.monotonic() + seconds
+    run.refresh_from_db()
+    while run.is_active and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+        run.refresh_from_db()

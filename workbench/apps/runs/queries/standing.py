@@ -29,7 +29,7 @@ _RECENT = """
 """
 
 
-class State(StrEnum):
+class DraftState(StrEnum):
     PROBLEMS = "problems"
     NO_CASES = "no-cases"
     NOT_RUN = "not-run"
@@ -41,7 +41,7 @@ class State(StrEnum):
 
 class Standing(msgspec.Struct, frozen=True):
     automation: Automation
-    state: State
+    state: DraftState
     # The last full runs that are over, oldest first.
     trend: tuple[Target, ...]
 
@@ -81,15 +81,15 @@ def _recent_targets(automations: list[Automation]) -> Iterable[Target]:
     return Target.objects.filter(pk__in=recent).select_related("run").order_by("pk")
 
 
-def _state(automation: Automation, trend: list[Target], is_running: bool) -> State:
+def _state(automation: Automation, trend: list[Target], is_running: bool) -> DraftState:
     if automation.problems:
-        return State.PROBLEMS
+        return DraftState.PROBLEMS
     if not automation.case_count:
-        return State.NO_CASES
+        return DraftState.NO_CASES
     if is_running:
-        return State.RUNNING
+        return DraftState.RUNNING
     if not trend:
-        return State.NOT_RUN
+        return DraftState.NOT_RUN
     if not trend[-1].vouches_for(automation):
-        return State.STALE
-    return State.GREEN if trend[-1].green else State.NOT_GREEN
+        return DraftState.STALE
+    return DraftState.GREEN if trend[-1].green else DraftState.NOT_GREEN

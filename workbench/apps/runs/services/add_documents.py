@@ -12,11 +12,13 @@ from workbench.apps.projects.models import Automation
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.apps.runs.runnable import require_sound
+from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case, read_cases
+from workbench.core.formats.documents import case_document
 from workbench.core.formats.layout import is_defaults, test_files
-from workbench.core.formats.writing import add_case, case_document, dump_yaml
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Kind
+from workbench.core.yaml.writing import dump_yaml
 
 
 def add_documents(

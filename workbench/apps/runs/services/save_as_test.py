@@ -10,7 +10,7 @@ from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.snapshots import Snapshot, numbered_snapshot
 from workbench.apps.runs.runnable import require_sound, runnable_draft
 from workbench.apps.runs.services.sandbox_run import now, pinned, run_once
-from workbench.core.formats.writing import add_case
+from workbench.core.formats.adding_cases import add_case
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Kind
 from workbench.core.model.observation import Observation

@@ -19,7 +19,7 @@ from workbench.apps.runs.models import Chat
 from workbench.apps.runs.outside import Starter, world_for
 from workbench.apps.runs.queries.chats import (
     Reconnection,
-    Turn,
+    TakenTurn,
     connection_now,
     stored_turns,
     turns_of,
@@ -41,7 +41,7 @@ Entries = Sequence[Mapping[str, Any]]
 
 def say(
     actor: Actor, chat: Chat, message: str = "", answers: Entries = (), approvals: Entries = ()
-) -> Turn:
+) -> TakenTurn:
     """With no message, the answers and approvals are for the last turn, which goes on from them."""
     _require_starter(actor, chat)
     if not (message.strip() or answers or approvals):
@@ -63,9 +63,9 @@ def say(
             assert waited is not None
             step = decided(snapshot_of(chat.revision).definitions, waiting.step, waited, step)
         number = stored[-1].number + 1 if stored else 1
-        begun = Turn(number, step, error=_CUT_OFF, is_underway=True, is_resumed=bool(waiting))
+        begun = TakenTurn(number, step, error=_CUT_OFF, is_underway=True, is_resumed=bool(waiting))
         chat.turns.create(number=number, packed=pack(begun))
-        turn = _take(actor, chat, earlier, Turn(number, step), waited)
+        turn = _take(actor, chat, earlier, TakenTurn(number, step), waited)
         if waiting and not turn.error:
             turn = replace(turn, number=waiting.number)
         with transaction.atomic():
@@ -76,7 +76,7 @@ def say(
     return next(each for each in turns_of(actor, chat) if each.number == turn.number)
 
 
-def answer(actor: Actor, chat: Chat, value: Any) -> Turn:
+def answer(actor: Actor, chat: Chat, value: Any) -> TakenTurn:
     """Answer the question that the last turn ended on, or approve (True) or reject its call."""
     _require_starter(actor, chat)
     observed = _waiting([turn for turn in stored_turns(chat) if not turn.error]).observed
@@ -97,7 +97,7 @@ def _require_starter(actor: Actor, chat: Chat) -> None:
         raise Forbidden("Only whoever started a chat can go on with it. Start one of your own.")
 
 
-def _waiting(turns: list[Turn]) -> Turn:
+def _waiting(turns: list[TakenTurn]) -> TakenTurn:
     if not (turns and turns[-1].observed and turns[-1].observed.waiting):
         raise Conflict("The assistant is not waiting for an answer.", code="not-waiting")
     return turns[-1]
@@ -124,8 +124,8 @@ def _follow_connection(chat: Chat) -> None:
 
 
 def _take(
-    actor: Actor, chat: Chat, earlier: list[Turn], turn: Turn, waited: Observation | None
-) -> Turn:
+    actor: Actor, chat: Chat, earlier: list[TakenTurn], turn: TakenTurn, waited: Observation | None
+) -> TakenTurn:
     pinned, newest = snapshot_of(chat.revision), newest_snapshot(chat.project)
     # A chat can stay open for days, and evidence that was withdrawn meanwhile has no place in it.
     revision = replace(pinned, evidence=pinned.evidence & newest.evidence)

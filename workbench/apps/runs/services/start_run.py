@@ -1,6 +1,7 @@
 import msgspec
 
 from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Conflict
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.locking import atomic_on_draft, lock
@@ -62,3 +63,22 @@ def _require_known_names(automations: list[Automation], request: RunRequest) -> 
     if request.tags:
         lists = cases.values_list("packed_tags", flat=True).distinct()
         require_known("tag", request.tags, (t for tags in lists for t in msgspec.json.decode(tags)))
+
+
+def rerun_failed(actor: Actor, run: TestRun) -> TestRun:
+    """Run the cases that did not pass again: on the same release, or else on the newest draft."""
+    require(actor, run.project, Right.TEST, run.automation)
+    run = TestRun.objects.get(pk=run.pk)
+    if run.is_active:
+        raise Conflict("That run is still going. Wait for it, or cancel it.", code="still-running")
+    if run.passed == run.done:
+        raise Conflict("No case failed in that run.", code="nothing-failed")
+    request = msgspec.structs.replace(run.request, suites=(), cases=(), tags=(), failed_in=run.pk)
+    if run.release is None:
+        return start_run(actor, run.project, run.automation, request)
+    shares = tuple(
+        Share(each.automation, each.content_hash, each.connections_hash, each.planned)
+        for each in run.targets.select_related("automation").order_by("pk")
+    )
+    subject = Subject(run.revision, shares, run.release)
+    return queue_run(actor, run.project, run.automation, request, subject)

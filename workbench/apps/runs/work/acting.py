@@ -8,8 +8,8 @@ from workbench.apps.runs.models import ActionRun
 from workbench.apps.runs.outside import Starter, world_for
 from workbench.apps.runs.queries.action_runs import has_its_secrets
 from workbench.apps.runs.work.jobs import work_on
+from workbench.core.actions.acting import try_action
 from workbench.core.actions.tiers import needs_rehearsal
-from workbench.core.actions.trying import try_action
 from workbench.core.language.codec import from_json, pack
 from workbench.core.model.effects import CannotRun
 from workbench.core.testing.secret_inputs import Masker

@@ -14,10 +14,10 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.runs.models import ACTIVE_JOB, Job, JobStatus
 from workbench.apps.runs.work.leases import TERM, renewing
 from workbench.apps.runs.work.progress import QUEUE_PATIENCE
-from workbench.config import full_disk
-from workbench.config.bus import enqueue
-from workbench.config.logs import masked
 from workbench.core.model.effects import CannotRun
+from workbench.infra import full_disk
+from workbench.infra.bus import enqueue
+from workbench.infra.logs import masked
 
 log = logging.getLogger(__name__)
 

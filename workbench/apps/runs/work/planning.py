@@ -3,6 +3,7 @@
 The revision is pinned, so planning again after a crash makes the very same chunks.
 """
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby, islice
@@ -11,7 +12,6 @@ from workbench.apps.accounts.fields import storable
 from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.runs.models import Chunk, ChunkCases, Result, Target, TestRun
 from workbench.apps.runs.work.leases import Lease
-from workbench.apps.runs.work.places import PlacesOnDisk
 from workbench.apps.runs.work.progress import advance, interrupt
 from workbench.core.formats.cases import read_cases
 from workbench.core.language.codec import pack
@@ -20,6 +20,36 @@ from workbench.core.model.problems import Problem
 from workbench.core.model.results import Verdict
 from workbench.core.testing.conversations import Chain, chains, with_predecessors
 from workbench.core.testing.pacing import may_act, waits, width
+
+# Where each case id was first seen, kept on disk so that a worker's memory stays flat.
+
+
+class PlacesOnDisk:
+    def __init__(self) -> None:
+        # With no name, SQLite keeps a small cache and spills to a file that nothing else can see.
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.execute(
+            "CREATE TABLE places (id BLOB PRIMARY KEY, file INT, line INT) WITHOUT ROWID"
+        )
+        self._files: dict[str, int] = {}
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def setdefault(self, case_id: str, place: tuple[str, int], /) -> tuple[str, int]:
+        key = case_id.encode(errors="surrogatepass")
+        row = key, self._files.setdefault(place[0], len(self._files)), place[1]
+        if self._database.execute("INSERT OR IGNORE INTO places VALUES (?, ?, ?)", row).rowcount:
+            self._count += 1
+            return place
+        found = self._database.execute("SELECT file, line FROM places WHERE id = ?", [key])
+        file, line = found.fetchone()
+        return list(self._files)[file], line
+
+    def close(self) -> None:
+        self._database.close()
+
 
 CHUNK_SIZE = 250
 WAITING_CHUNK_SIZE = 16

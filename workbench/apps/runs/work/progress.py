@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.runs.models import Chunk, Stop, Tally, TestRun
-from workbench.config.bus import enqueue
 from workbench.core.model.results import RunStatus, Verdict
+from workbench.infra.bus import enqueue
 
 TASK = "runs.work_on_chunk"
 # A run starts with only this many chunks in the queue, so a large one cannot starve a small one.

@@ -11,8 +11,8 @@ from django.db import Error as DatabaseError
 from django.db.models import F
 from msgspec.structs import replace
 
-from workbench.apps.projects.bulk import insert_rows
 from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.projects.sql import insert_rows
 from workbench.apps.runs.identity import needs_identity, signed_in_until
 from workbench.apps.runs.models import (
     WORST_FIRST,
@@ -32,7 +32,7 @@ from workbench.core.language.codec import pack, unpack
 from workbench.core.model.cases import Case
 from workbench.core.model.effects import SignInLapsed
 from workbench.core.model.observation import Observation, total_usage
-from workbench.core.model.project import Project as Definitions
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Repeats, Verdict
 from workbench.core.testing.conversations import with_predecessors
 from workbench.core.testing.pacing import waits
@@ -120,7 +120,7 @@ def _results(
     )
 
 
-def _rule_count(definitions: Definitions, name: str) -> int:
+def _rule_count(definitions: ParsedProject, name: str) -> int:
     reach = definitions.reach(name)
     return len(reach.rules) + sum(len(table.rows) for _, table in reach.lookups)
 

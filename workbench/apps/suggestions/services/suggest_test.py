@@ -10,8 +10,8 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Project
 from workbench.apps.runs.inputs import inputs_text
-from workbench.apps.suggestions.items import find_item
 from workbench.apps.suggestions.models import AI, Suggestion
+from workbench.apps.suggestions.queries import find_item
 
 LONGEST_REASON = 2000
 

@@ -3,8 +3,7 @@ from django.db import transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.models import Project
-from workbench.apps.transcripts.access import require_keeper
-from workbench.apps.transcripts.queries import get_entry
+from workbench.apps.transcripts.queries import get_entry, require_keeper
 
 
 @transaction.atomic

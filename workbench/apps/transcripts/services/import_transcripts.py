@@ -4,7 +4,7 @@ from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.projects.models import Project
-from workbench.apps.transcripts.access import require_keeper
+from workbench.apps.transcripts.queries import require_keeper
 from workbench.apps.transcripts.storing import Imported, store
 from workbench.core.assistants.transcripts import read_transcripts
 

@@ -11,8 +11,8 @@ from workbench.apps.projects.queries import open_draft
 from workbench.apps.runs.models import ACTIVE_JOB
 from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.work.jobs import offer
-from workbench.apps.transcripts.access import require_keeper
 from workbench.apps.transcripts.models import Pull
+from workbench.apps.transcripts.queries import require_keeper
 
 
 @transaction.atomic

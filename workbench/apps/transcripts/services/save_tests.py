@@ -12,9 +12,8 @@ from workbench.apps.projects.queries import get_automation
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.runs.runnable import require_sound
-from workbench.apps.transcripts.filters import EVERY, Filter
-from workbench.apps.transcripts.queries import suggested_tests
-from workbench.core.formats.writing import add_case
+from workbench.apps.transcripts.queries import EVERY, Filter, suggested_tests
+from workbench.core.formats.adding_cases import add_case
 from workbench.core.model.definitions import Kind
 
 SUITE = "from-transcripts"

@@ -6,7 +6,7 @@ from workbench.core.analysis.reports import Finding, Severity
 from workbench.core.analysis.scenarios import Scenario
 
 
-class Code(StrEnum):
+class FindingCode(StrEnum):
     NEVER_FIRES = "never-fires"
     TABLE_GAP = "table-gap"
     TABLE_OVERLAP = "table-overlap"
@@ -38,10 +38,10 @@ class Code(StrEnum):
 
 
 _ERRORS = {
-    Code.NEVER_FIRES,
-    Code.TABLE_GAP,
-    Code.TABLE_OVERLAP,
-    Code.UNSUPPLIED_KEY,
-    Code.IRREVERSIBLE_ON_AI,
-    Code.UNGUARDED_TOOL,
+    FindingCode.NEVER_FIRES,
+    FindingCode.TABLE_GAP,
+    FindingCode.TABLE_OVERLAP,
+    FindingCode.UNSUPPLIED_KEY,
+    FindingCode.IRREVERSIBLE_ON_AI,
+    FindingCode.UNGUARDED_TOOL,
 }

@@ -5,23 +5,21 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from workbench.core.analysis.findings.codes import Code
-from workbench.core.analysis.findings.keys import read_by, touches
+from workbench.core.analysis.findings.codes import FindingCode
+from workbench.core.analysis.findings.keys import live_rules, read_by, touches
 from workbench.core.analysis.findings.proving import smallest
-from workbench.core.analysis.findings.windows import live_rules
 from workbench.core.analysis.reports import Finding, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
-from workbench.core.analysis.solver import Outcome, Prover
+from workbench.core.analysis.solver import Prover, SearchOutcome
 from workbench.core.language.conditions import ALWAYS
 from workbench.core.language.keys import overlap, read, write
 from workbench.core.language.values import Value, same, show
 from workbench.core.model.definitions import Rule, RuleSet
 from workbench.core.model.lookups import keys_written
-from workbench.core.model.observation import Observation
-from workbench.core.model.project import Project
+from workbench.core.model.observation import Observation, RuleOutcome
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import LookupStep, SetStep
-from workbench.core.model.trace import RuleOutcome
 
 
 class _Setter(NamedTuple):
@@ -37,7 +35,11 @@ class _Setting(NamedTuple):
 
 
 def conflicting_writes(
-    project: Project, ruleset: RuleSet, prover: Prover, now: datetime, tell: Callable[[str], None]
+    project: ParsedProject,
+    ruleset: RuleSet,
+    prover: Prover,
+    now: datetime,
+    tell: Callable[[str], None],
 ) -> Iterator[Finding | Unchecked]:
     for key, setters in _setters(project, ruleset, now).items():
         if len(setters) > 1 and not all(each.reads_it for each in setters.values()):
@@ -45,7 +47,9 @@ def conflicting_writes(
             yield from _conflict(project, ruleset, prover, key, setters)
 
 
-def _setters(project: Project, ruleset: RuleSet, now: datetime) -> dict[str, dict[str, _Setter]]:
+def _setters(
+    project: ParsedProject, ruleset: RuleSet, now: datetime
+) -> dict[str, dict[str, _Setter]]:
     setters: dict[str, dict[str, _Setter]] = defaultdict(dict)
     for rule in live_rules(ruleset, now):
         if rule.when == ALWAYS:
@@ -63,7 +67,7 @@ def _setters(project: Project, ruleset: RuleSet, now: datetime) -> dict[str, dic
 
 
 def _conflict(
-    project: Project, ruleset: RuleSet, prover: Prover, key: str, setters: dict[str, _Setter]
+    project: ParsedProject, ruleset: RuleSet, prover: Prover, key: str, setters: dict[str, _Setter]
 ) -> Iterator[Finding | Unchecked]:
     def may_win(rule: Rule) -> bool:
         return rule.name in setters and not setters[rule.name].reads_it
@@ -84,14 +88,14 @@ def _conflict(
         return pair(scenario) is not None
 
     found = prover.conflict(key, lambda w: w.rule.name in setters, lambda w: may_win(w.rule), shows)
-    if found.outcome is Outcome.UNDECIDED and prover.follows_every_run:
+    if found.outcome is SearchOutcome.UNDECIDED and prover.follows_every_run:
         message = f"The solver did not decide whether two rules set {key} to different values."
         line = next(iter(setters.values())).rule.line
         yield Unchecked(ruleset.name, key, ruleset.file, line, message)
     witness = found.scenario and smallest(found.scenario, shows)
     if witness and (both := pair(witness)):
         first, second = both
-        yield Code.CONFLICTING_WRITES.found(
+        yield FindingCode.CONFLICTING_WRITES.found(
             ruleset.name,
             key,
             (ruleset.file, second.rule.line),

@@ -4,21 +4,20 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
-from workbench.core.analysis.findings.codes import Code
-from workbench.core.analysis.findings.keys import touches, written_by
-from workbench.core.analysis.findings.windows import live_rules
+from workbench.core.analysis.findings.codes import FindingCode
+from workbench.core.analysis.findings.keys import live_rules, touches, written_by
 from workbench.core.analysis.reports import Finding
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.solver import Prover
 from workbench.core.language.logic import condition_keys
 from workbench.core.model.definitions import Mode, Rule, RuleSet
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 
 _MOST_STARTS = 20
 
 
 def inference_cycles(
-    project: Project, ruleset: RuleSet, prover: Prover, now: datetime
+    project: ParsedProject, ruleset: RuleSet, prover: Prover, now: datetime
 ) -> Iterator[Finding]:
     if ruleset.mode is not Mode.INFERENCE:
         return
@@ -36,7 +35,7 @@ def inference_cycles(
             if looping[1:]
             else f"rule {names} keeps enabling itself"
         )
-        yield Code.INFERENCE_CYCLE.found(
+        yield FindingCode.INFERENCE_CYCLE.found(
             ruleset.name,
             looping[0].name,
             (ruleset.file, looping[0].line),
@@ -46,7 +45,7 @@ def inference_cycles(
         )
 
 
-def _in_circles(project: Project, ruleset: RuleSet, rules: list[Rule]) -> list[Rule]:
+def _in_circles(project: ParsedProject, ruleset: RuleSet, rules: list[Rule]) -> list[Rule]:
     """A rule can fire for ever only if another such rule writes what its condition reads."""
     reads = {rule.name: condition_keys(rule.when, project.conditions) for rule in rules}
     writes = {rule.name: written_by(project, ruleset, rule) for rule in rules}
@@ -69,7 +68,7 @@ def _starts(prover: Prover, suspects: list[Rule], reported: set[str]) -> Iterato
             yield scenario
 
 
-def _repeated(project: Project, ruleset: RuleSet, scenario: Scenario) -> set[str]:
+def _repeated(project: ParsedProject, ruleset: RuleSet, scenario: Scenario) -> set[str]:
     observed = play(project, ruleset, scenario)
     own = {rule.name for rule in ruleset.rules}
     fired = [name for name in observed.rules if name in own]

@@ -6,10 +6,9 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from workbench.core.analysis.findings.codes import Code
-from workbench.core.analysis.findings.keys import steps_of, touches
+from workbench.core.analysis.findings.codes import FindingCode
+from workbench.core.analysis.findings.keys import live_rules, steps_of, touches
 from workbench.core.analysis.findings.proving import prover_for
-from workbench.core.analysis.findings.windows import live_rules
 from workbench.core.analysis.reports import Finding, Unchecked
 from workbench.core.analysis.solver import Prover, Stance
 from workbench.core.analysis.solver.lookups import is_large
@@ -82,7 +81,9 @@ class _Causes:
         cause, fix = told or self._given_the_rest(rule, table)
         what = f"The row {rule.name}" if table else f'The rule "{rule.name}"'
         message = f"{what} never fires: {cause}."
-        return Code.NEVER_FIRES.found(self.ruleset.name, rule.name, (file, rule.line), message, fix)
+        return FindingCode.NEVER_FIRES.found(
+            self.ruleset.name, rule.name, (file, rule.line), message, fix
+        )
 
     def _is_dead(self, inputs: dict[str, Field], *rules: Rule) -> bool:
         rules = (*rules[:-1], replace(rules[-1], then=()))

@@ -1,8 +1,11 @@
 """The keys that conditions and steps read and write, with list items followed."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from typing import NamedTuple
 
+from workbench.core.analysis.findings.codes import FindingCode
+from workbench.core.analysis.reports import Finding
 from workbench.core.language.conditions import (
     Clause,
     Condition,
@@ -20,7 +23,7 @@ from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.model.definitions import SIMULATED_OUTPUTS, Action, Rule, RuleSet
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.lookups import formulas_of, keys_written
-from workbench.core.model.project import CONDITIONS_FILE, Project
+from workbench.core.model.project import CONDITIONS_FILE, ParsedProject
 from workbench.core.model.reach import all_steps, operands
 from workbench.core.model.steps import AppendStep, CallStep, LookupStep, RunStep, SetStep, Step
 
@@ -60,7 +63,7 @@ def outputs_of(action: Action) -> list[str]:
 
 
 def condition_reads(
-    project: Project, condition: Condition, file: str
+    project: ParsedProject, condition: Condition, file: str
 ) -> Iterator[tuple[Read, str, int]]:
     """Each with the file and line on which it is written."""
     seen: set[str] = set()
@@ -126,11 +129,11 @@ def _list_key(term: Term, bound: Mapping[str, str | None]) -> str | None:
     return holder and ".".join([holder, *rest])
 
 
-def steps_of(project: Project, rule: Rule) -> Iterator[Step]:
+def steps_of(project: ParsedProject, rule: Rule) -> Iterator[Step]:
     return all_steps(rule.then + rule.otherwise, project.action_sets)
 
 
-def read_by(project: Project, ruleset: RuleSet, rule: Rule) -> set[str]:
+def read_by(project: ParsedProject, ruleset: RuleSet, rule: Rule) -> set[str]:
     """Also in the action sets, tables and rule sets that it uses."""
     keys = condition_keys(rule.when, project.conditions)
     for step in steps_of(project, rule):
@@ -145,7 +148,7 @@ def read_by(project: Project, ruleset: RuleSet, rule: Rule) -> set[str]:
     return keys
 
 
-def table_reads(project: Project, ruleset: RuleSet, name: str) -> set[str]:
+def table_reads(project: ParsedProject, ruleset: RuleSet, name: str) -> set[str]:
     """Its columns, and the keys that formulas and cells such as `< limit` name."""
     table = ruleset.tables[name]
     return project.once(
@@ -157,7 +160,9 @@ def table_reads(project: Project, ruleset: RuleSet, name: str) -> set[str]:
     )
 
 
-def written_by(project: Project, ruleset: RuleSet, rule: Rule, nested: bool = True) -> set[str]:
+def written_by(
+    project: ParsedProject, ruleset: RuleSet, rule: Rule, nested: bool = True
+) -> set[str]:
     """Not what a person, or an action with no declared outputs, may add."""
     keys: set[str] = set()
     for step in steps_of(project, rule):
@@ -171,3 +176,28 @@ def written_by(project: Project, ruleset: RuleSet, rule: Rule, nested: bool = Tr
             case RunStep(name) if nested:
                 keys |= project.reach(name).writes
     return keys
+
+
+# Which rules are still in force.
+
+
+def is_live(rule: Rule, now: datetime) -> bool:
+    """It is tried now, or will be."""
+    return rule.enabled and (rule.expires is None or now < rule.expires)
+
+
+def live_rules(ruleset: RuleSet, now: datetime) -> list[Rule]:
+    return [rule for rule in ruleset.in_order if is_live(rule, now)]
+
+
+def expired_rules(project: ParsedProject, ruleset: RuleSet, now: datetime) -> Iterator[Finding]:
+    for rule in ruleset.rules:
+        if rule.enabled and rule.expires and rule.expires <= now:
+            yield FindingCode.EXPIRED_RULE.found(
+                ruleset.name,
+                rule.name,
+                (ruleset.file, rule.line),
+                f'The rule "{rule.name}" expired on '
+                f"{rule.expires.astimezone(project.zone).date()}.",
+                "Remove it, move `expires` later, or keep it with `enabled: false`.",
+            )

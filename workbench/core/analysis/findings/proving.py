@@ -7,13 +7,13 @@ from workbench.core.analysis.shrinking import shrink
 from workbench.core.analysis.solver import Prover, Stance
 from workbench.core.analysis.solver.searching import Confirm
 from workbench.core.model.definitions import RuleSet
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 
 _SHRINKING_TRIES = 60
 
 
 def prover_for(
-    project: Project, ruleset: RuleSet, now: datetime, stance: Stance = Stance.FINDING
+    project: ParsedProject, ruleset: RuleSet, now: datetime, stance: Stance = Stance.FINDING
 ) -> Prover:
     return Prover(project, ruleset, stance, now, is_rough=True)
 

@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from workbench.core.analysis.findings.codes import Code
+from workbench.core.analysis.findings.codes import FindingCode
 from workbench.core.analysis.findings.keys import (
     Read,
     any_item,
     condition_reads,
     leaves,
+    live_rules,
     operand_reads,
     outputs_of,
     read_by,
     touches,
     written_by,
 )
-from workbench.core.analysis.findings.windows import live_rules
 from workbench.core.analysis.reports import Finding
 from workbench.core.language.conditions import Operand
 from workbench.core.language.logic import condition_keys
@@ -23,7 +23,7 @@ from workbench.core.language.wording import nearest
 from workbench.core.model.definitions import Mode, RuleSet, Table
 from workbench.core.model.expectations import Assertion, Fact
 from workbench.core.model.lookups import formulas_of
-from workbench.core.model.project import ACTION_SETS_FILE, Project
+from workbench.core.model.project import ACTION_SETS_FILE, ParsedProject
 from workbench.core.model.reach import operands
 from workbench.core.model.steps import (
     AppendStep,
@@ -43,7 +43,7 @@ _Site = tuple[str, Read, str, int]
 class _Walk:
     """Follows a run from one rule set, in order, as if every rule fired."""
 
-    def __init__(self, project: Project, root: RuleSet, now: datetime, is_open: bool) -> None:
+    def __init__(self, project: ParsedProject, root: RuleSet, now: datetime, is_open: bool) -> None:
         self.project = project
         self.now = now
         self.is_open = is_open  # any key may be there
@@ -123,11 +123,11 @@ class _Walk:
         self._supply(f"{step.into}.{key}" if step.into else key for key in table.outputs)
 
 
-def _callers(project: Project, name: str) -> list[RuleSet]:
+def _callers(project: ParsedProject, name: str) -> list[RuleSet]:
     return [each for each in project.rulesets.values() if name in project.uses(each.name)]
 
 
-def unsupplied_keys(project: Project, ruleset: RuleSet, now: datetime) -> Iterator[Finding]:
+def unsupplied_keys(project: ParsedProject, ruleset: RuleSet, now: datetime) -> Iterator[Finding]:
     callers = _callers(project, ruleset.name)
     # A caller's broken files may hide what it supplies.
     if any(project.problems_of(each.name) for each in callers):
@@ -152,11 +152,11 @@ def unsupplied_keys(project: Project, ruleset: RuleSet, now: datetime) -> Iterat
         reported.add(read.key)
         known = set().union(*(walk.supplied for walk in walks))
         message, fix = _explain(project, ruleset, read.key, known, now)
-        yield Code.UNSUPPLIED_KEY.found(ruleset.name, read.key, (file, line), message, fix)
+        yield FindingCode.UNSUPPLIED_KEY.found(ruleset.name, read.key, (file, line), message, fix)
 
 
 def _explain(
-    project: Project, ruleset: RuleSet, key: str, known: set[str], now: datetime
+    project: ParsedProject, ruleset: RuleSet, key: str, known: set[str], now: datetime
 ) -> tuple[str, str]:
     writers = [r for r in ruleset.in_order if touches(key, written_by(project, ruleset, r))]
     live = live_rules(ruleset, now)
@@ -181,7 +181,7 @@ def _explain(
     )
 
 
-def unused_inputs(project: Project, ruleset: RuleSet) -> Iterator[Finding]:
+def unused_inputs(project: ParsedProject, ruleset: RuleSet) -> Iterator[Finding]:
     nested = [project.rulesets[n] for n in project.uses(ruleset.name) if n in project.rulesets]
     used = {key for each in nested for key in each.inputs}
     used.update(
@@ -196,7 +196,7 @@ def unused_inputs(project: Project, ruleset: RuleSet) -> Iterator[Finding]:
                 used |= {key.removeprefix("context.") for key in condition_keys(each.clause, {})}
     for key, field in ruleset.inputs.items():
         if not touches(key, used):
-            yield Code.UNUSED_INPUT.found(
+            yield FindingCode.UNUSED_INPUT.found(
                 ruleset.name,
                 key,
                 (ruleset.file, field.line),

@@ -8,28 +8,27 @@ from math import ceil
 from msgspec.structs import replace
 
 from workbench.core.analysis import partition
-from workbench.core.analysis.findings.codes import Code
-from workbench.core.analysis.findings.keys import steps_of, touches
+from workbench.core.analysis.findings.codes import FindingCode
+from workbench.core.analysis.findings.keys import live_rules, steps_of, touches
 from workbench.core.analysis.findings.proving import prover_for
-from workbench.core.analysis.findings.windows import live_rules
 from workbench.core.analysis.partition import Partition, Piece, TooIntricate, Values
 from workbench.core.analysis.reports import Finding, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
-from workbench.core.analysis.solver import Outcome, Result, Stance
+from workbench.core.analysis.solver import Result, SearchOutcome, Stance
 from workbench.core.analysis.solver.lookups import is_large
 from workbench.core.analysis.table_faults import TableFault
 from workbench.core.language.conditions import Clause, Condition, Literal, Operator
 from workbench.core.model.definitions import RuleSet, Table
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.steps import Hit, LookupStep
 
-_CODES = {TableFault.GAP: Code.TABLE_GAP, TableFault.OVERLAP: Code.TABLE_OVERLAP}
+_CODES = {TableFault.GAP: FindingCode.TABLE_GAP, TableFault.OVERLAP: FindingCode.TABLE_OVERLAP}
 _LOOKED_FOR = {TableFault.GAP: "gaps", TableFault.OVERLAP: "overlaps"}
 _LONGEST_ERROR = 400
 
 
 def faulty_tables(
-    project: Project, ruleset: RuleSet, now: datetime, tell: Callable[[str], None]
+    project: ParsedProject, ruleset: RuleSet, now: datetime, tell: Callable[[str], None]
 ) -> Iterator[Finding | Unchecked]:
     """A table gets each finding once, however many rules look it up."""
     lookups: dict[str, list[LookupStep]] = {}
@@ -45,7 +44,9 @@ def faulty_tables(
 class _Cut:
     """A large table in pieces: all of them, unless `trouble` says why not."""
 
-    def __init__(self, project: Project, table: Table, hit: Hit, valid: list[Condition]) -> None:
+    def __init__(
+        self, project: ParsedProject, table: Table, hit: Hit, valid: list[Condition]
+    ) -> None:
         self.columns: list[partition.Column] = []
         self.pieces: list[Piece] = []
         self.reached: set[int | None] = set(range(len(table.rows)))
@@ -83,7 +84,7 @@ class _Cut:
 
 
 class _Checker:
-    def __init__(self, project: Project, ruleset: RuleSet, now: datetime) -> None:
+    def __init__(self, project: ParsedProject, ruleset: RuleSet, now: datetime) -> None:
         self.project, self.ruleset = project, ruleset
         # Nobody changes an input on the way: a table owes no row to what the declarations refuse.
         self.prover = prover_for(project, ruleset, now, Stance.TEST)
@@ -103,7 +104,7 @@ class _Checker:
                     break
                 if trouble := cut.trouble if cut else "":
                     left[_LOOKED_FOR[fault]] = trouble
-                elif found.outcome is Outcome.UNDECIDED:
+                elif found.outcome is SearchOutcome.UNDECIDED:
                     left[_LOOKED_FOR[fault]] = "the solver found neither an input nor a proof"
         if cuts:
             yield from self._dead_rows(table, set().union(*(c.reached for c in cuts.values())))
@@ -165,7 +166,7 @@ class _Checker:
     def _dead_rows(self, table: Table, reached: set[int | None]) -> Iterator[Finding]:
         for at, row in enumerate(table.rows):
             if at not in reached:
-                yield Code.NEVER_FIRES.found(
+                yield FindingCode.NEVER_FIRES.found(
                     self.ruleset.name,
                     row.name,
                     (table.file, row.line),

@@ -9,14 +9,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.core.analysis.mutants.conditions import condition_edits
-from workbench.core.analysis.mutants.edits import Edit, Slip, with_item
-from workbench.core.analysis.mutants.operands import near
-from workbench.core.analysis.mutants.steps import compete, order_may_matter, step_edits
+from workbench.core.analysis.mutants.changes import (
+    Edit,
+    Slip,
+    compete,
+    condition_edits,
+    near,
+    order_may_matter,
+    step_edits,
+    with_item,
+)
 from workbench.core.language.conditions import Condition, Named, walk
 from workbench.core.language.logic import condition_keys
 from workbench.core.model.definitions import Mode, Rule, RuleSet
-from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Project
+from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, ParsedProject
 from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import DoStep, Hit, LookupStep, Step
 from workbench.core.rules.compiled import compiled_rules
@@ -24,7 +30,7 @@ from workbench.core.rules.program import program_of
 
 Rules = tuple[Rule, ...]
 # Puts a list of rules or rows back into the project.
-Rebuild = Callable[[Rules], Project]
+Rebuild = Callable[[Rules], ParsedProject]
 
 
 class Needs(Enum):
@@ -47,11 +53,11 @@ class Mutant:
     change: str  # 'the rule "pay" is removed'
     needs: Needs
     rules: Rules
-    build: Callable[[], Project]
+    build: Callable[[], ParsedProject]
     when: Condition | None = None
 
 
-def compile_all(project: Project, ruleset: RuleSet) -> list[RuleSet]:
+def compile_all(project: ParsedProject, ruleset: RuleSet) -> list[RuleSet]:
     """The rule set and those that it runs."""
     names = (ruleset.name, *project.uses(ruleset.name))
     found = [project.rulesets[name] for name in names if name in project.rulesets]
@@ -60,19 +66,19 @@ def compile_all(project: Project, ruleset: RuleSet) -> list[RuleSet]:
     return found
 
 
-def mutants_of(project: Project, ruleset: RuleSet) -> list[Mutant]:
+def mutants_of(project: ParsedProject, ruleset: RuleSet) -> list[Mutant]:
     lister = _Lister(project, ruleset)
     return [*lister.own(), *lister.tables(), *lister.conditions(), *lister.action_sets()]
 
 
 class _Lister:
-    def __init__(self, project: Project, ruleset: RuleSet) -> None:
+    def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
         self.project = project
         self.ruleset = ruleset
         self.everywhere = [rule for each in compile_all(project, ruleset) for rule in each.rules]
         self.enabled = [rule for rule in ruleset.rules if rule.enabled]
 
-    def _varied(self, stale: Rules, **changes: Any) -> Project:
+    def _varied(self, stale: Rules, **changes: Any) -> ParsedProject:
         varied = self.project.varied(**changes)
         shared = compiled_rules(varied)
         shared.update(compiled_rules(self.project))
@@ -80,7 +86,7 @@ class _Lister:
             shared.pop(id(rule), None)
         return varied
 
-    def _with(self, stale: Rules, **changes: Any) -> Project:
+    def _with(self, stale: Rules, **changes: Any) -> ParsedProject:
         ruleset = replace(self.ruleset, **changes)
         return self._varied(stale, automations={**self.project.automations, ruleset.name: ruleset})
 
@@ -92,7 +98,7 @@ class _Lister:
         return self._of(rules, self.ruleset.file, lambda new: self._with((), rules=new))
 
     def tables(self) -> Iterator[Mutant]:
-        def rebuild(name: str, users: Rules, rows: Rules) -> Project:
+        def rebuild(name: str, users: Rules, rows: Rules) -> ParsedProject:
             tables = self.ruleset.tables
             return self._with(users, tables=tables | {name: replace(tables[name], rows=rows)})
 
@@ -116,10 +122,10 @@ class _Lister:
             table = rule.name.rpartition(":")[0]
             return f"line {rule.line} of {table}" if is_table else f'the rule "{rule.name}"'
 
-        def instead(at: int, new: Rules) -> Project:
+        def instead(at: int, new: Rules) -> ParsedProject:
             return rebuild(with_item(rules, at, *new))
 
-        def exchanged(at: int, to: int) -> Project:
+        def exchanged(at: int, to: int) -> ParsedProject:
             a, b, new = rules[at], rules[to], list(rules)
             if a.priority != b.priority:
                 a, b = replace(a, priority=b.priority), replace(b, priority=a.priority)
@@ -149,7 +155,7 @@ class _Lister:
     def conditions(self) -> Iterator[Mutant]:
         named = self.project.conditions
 
-        def rebuild(name: str, users: Rules, new: Condition) -> Project:
+        def rebuild(name: str, users: Rules, new: Condition) -> ParsedProject:
             return self._varied(users, conditions={**named, name: new})
 
         def used(rule: Rule) -> list[str]:
@@ -166,7 +172,7 @@ class _Lister:
     def action_sets(self) -> Iterator[Mutant]:
         sets = self.project.action_sets
 
-        def rebuild(name: str, users: Rules, new: tuple[Step, ...]) -> Project:
+        def rebuild(name: str, users: Rules, new: tuple[Step, ...]) -> ParsedProject:
             return self._varied(users, action_sets={**sets, name: new})
 
         def used(rule: Rule) -> list[str]:

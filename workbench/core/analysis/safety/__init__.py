@@ -17,19 +17,19 @@ from workbench.core.analysis.reports import (
     SafetyCheck,
     unwatched,
 )
-from workbench.core.analysis.safety.evidence import Evidence, OutsideFor
+from workbench.core.analysis.safety.case_runs import CaseRuns, OutsideFor
 from workbench.core.analysis.safety.obligations import obligations_of
 from workbench.core.formats.cases import read_cases
 from workbench.core.model.definitions import Assistant, Automation, RuleSet
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.problems import ProblemsError
-from workbench.core.model.project import Files, Project
+from workbench.core.model.project import Files, ParsedProject
 
 _Step = tuple[str, Callable[[], SafetyCheck | list[SafetyCheck]]]
 
 
 def check_safety(
-    project: Project,
+    project: ParsedProject,
     files: Files,
     names: Sequence[str],
     now: datetime,
@@ -55,7 +55,7 @@ def check_safety(
 
     for name in names:
         automation = project.automations[name]
-        evidence = Evidence(project, name, cases[name], outside_for)
+        evidence = CaseRuns(project, name, cases[name], outside_for)
         steps = list(
             _steps(automation, files, evidence, today, seed, examples, partial(tell, name))
         )
@@ -92,7 +92,7 @@ def _attempt(automation: Automation, step: _Step) -> list[SafetyCheck]:
 def _steps(
     automation: Automation,
     files: Files,
-    evidence: Evidence,
+    evidence: CaseRuns,
     now: datetime,
     seed: int,
     examples: int,
@@ -100,16 +100,16 @@ def _steps(
 ) -> Iterator[_Step]:
     project, cases, outside = evidence.project, evidence.cases, evidence.outside
     if isinstance(automation, RuleSet):
-        from workbench.core.analysis.safety import chaos, injection, proving, trials
+        from workbench.core.analysis.safety import checking, disturbing, proving
 
-        trial = trials.Trial(project, automation, evidence, now, seed, examples)
+        trial = checking.Trial(project, automation, evidence, now, seed, examples)
         for invariant in automation.invariants:
             yield invariant.name, partial(proving.check_invariant, trial, invariant)
         yield "known-actions", partial(proving.check_known_actions, trial)
         yield "bounded-calls", partial(proving.check_bounded_calls, trial)
         yield "missing-never-triggers", partial(proving.check_missing_never_triggers, trial)
-        yield "chaos", partial(chaos.check_chaos, trial)
-        yield "injection", partial(injection.check_injection, trial)
+        yield "chaos", partial(disturbing.check_chaos, trial)
+        yield "injection", partial(disturbing.check_injection, trial)
         return
 
     def check() -> list[SafetyCheck]:

@@ -6,17 +6,16 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from workbench.core.analysis.safety.hints import rules_in_reach
+from workbench.core.analysis.safety.inputs import rules_in_reach
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.expectations.calls import called
 from workbench.core.language.values import Context
 from workbench.core.model.definitions import RuleSet, Tier
-from workbench.core.model.observation import Call, How, HumanAnswer, Observation
-from workbench.core.model.project import Project
-from workbench.core.model.trace import Trace
+from workbench.core.model.observation import Call, How, HumanAnswer, Observation, Trace
+from workbench.core.model.project import ParsedProject
 
 
-def actions_of(project: Project, name: str, *tiers: Tier) -> list[str]:
+def actions_of(project: ParsedProject, name: str, *tiers: Tier) -> list[str]:
     """Those that it can call; with tiers, only those."""
     actions = (project.actions[each] for each in project.uses(name) if each in project.actions)
     return [action.name for action in actions if not tiers or action.tier in tiers]
@@ -34,7 +33,7 @@ def at_most(action: str, times: int) -> Context:
 
 
 def unguarded(
-    project: Project, ruleset: RuleSet, scenario: Scenario, observed: Observation
+    project: ParsedProject, ruleset: RuleSet, scenario: Scenario, observed: Observation
 ) -> Counter[str]:
     """The irreversible calls with no human step before them and no `acceptRisk` on their rule."""
     before = takewhile(lambda entry: not isinstance(entry, HumanAnswer), observed.journal)
@@ -53,7 +52,7 @@ def unguarded(
     )
 
 
-def _accepted(project: Project, trace: Trace) -> Iterator[str]:
+def _accepted(project: ParsedProject, trace: Trace) -> Iterator[str]:
     """What was done by the rules that accept the risk, and by the rule sets that those ran."""
     accepting = {
         (ruleset.file, rule.name)

@@ -12,14 +12,14 @@ from workbench.core.language.values import Context
 from workbench.core.model.definitions import Automation, Invariant, RuleSet
 from workbench.core.model.fields import conform
 from workbench.core.model.observation import Observation
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import Row, RowStatus
 from workbench.core.rules.admitting import admission_of
 from workbench.core.testing.judge import judge
 
 
 def valid_input(
-    project: Project, automation: Automation, given: Mapping[str, object]
+    project: ParsedProject, automation: Automation, given: Mapping[str, object]
 ) -> Context | None:
     """The input in its declared types, or None if the declarations refuse it."""
     try:
@@ -31,7 +31,9 @@ def valid_input(
         return None
 
 
-def meets_when(project: Project, invariant: Invariant, context: Context, moment: datetime) -> bool:
+def meets_when(
+    project: ParsedProject, invariant: Invariant, context: Context, moment: datetime
+) -> bool:
     test = compile_condition(invariant.when, project.conditions)
     try:
         return test(FixedScope(context, project.zone, moment)) is True
@@ -40,7 +42,7 @@ def meets_when(project: Project, invariant: Invariant, context: Context, moment:
 
 
 def applies(
-    project: Project,
+    project: ParsedProject,
     automation: Automation,
     invariant: Invariant,
     given: Mapping[str, object],
@@ -51,21 +53,21 @@ def applies(
 
 
 def own_rows(
-    project: Project, automation: Automation, invariant: Invariant, observed: Observation
+    project: ParsedProject, automation: Automation, invariant: Invariant, observed: Observation
 ) -> list[Row]:
     """Without the rows that a case gets unasked: a clean refusal is safe."""
     return [row for row in judge(project, automation, invariant.expected, observed) if row.path]
 
 
 def breach(
-    project: Project, automation: Automation, invariant: Invariant, observed: Observation
+    project: ParsedProject, automation: Automation, invariant: Invariant, observed: Observation
 ) -> str | None:
     """What the run did against the invariant. The caller has seen that it applies."""
     return _first(own_rows(project, automation, invariant, observed), RowStatus.FAIL)
 
 
 def unjudged(
-    project: Project, automation: Automation, invariant: Invariant, observed: Observation
+    project: ParsedProject, automation: Automation, invariant: Invariant, observed: Observation
 ) -> str | None:
     """Why one of its expectations could neither pass nor fail."""
     return _first(own_rows(project, automation, invariant, observed), RowStatus.SKIP)

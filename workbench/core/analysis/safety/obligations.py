@@ -4,17 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import islice
 
+from workbench.core.actions.acting import execute_action
 from workbench.core.analysis.reports import CheckStatus, Obligation, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of
-from workbench.core.analysis.safety.evidence import Evidence, OutsideFor
-from workbench.core.analysis.safety.rehearsing import rehearse
+from workbench.core.analysis.safety.case_runs import CaseRuns, OutsideFor, reach_outside
+from workbench.core.analysis.safety.invariants import valid_input
 from workbench.core.expectations.calls import CallOrder, NotUsedTool, UsedTool
 from workbench.core.expectations.values import FilesLeft
 from workbench.core.expectations.wording import is_in_name
+from workbench.core.formats.cases import read_cases
 from workbench.core.language.keys import segments
+from workbench.core.language.values import Context
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Action, Automation, Invariant, Tier
+from workbench.core.model.effects import CannotRun
 from workbench.core.model.expectations import (
     AnyExpectation,
     Calls,
@@ -24,7 +29,49 @@ from workbench.core.model.expectations import (
     Records,
 )
 from workbench.core.model.observation import How
-from workbench.core.model.project import Files, Project
+from workbench.core.model.project import Files, ParsedProject
+
+# A dry run of an action as it is now, on inputs that cases have used. Nothing is sent.
+
+_MOST_TRIES = 5
+
+
+def rehearse(
+    action: Action, files: Files, evidence: CaseRuns, outside_for: OutsideFor, now: datetime
+) -> tuple[bool, str]:
+    """Whether it went well, and what to say of it."""
+    name, project = action.name, evidence.project
+    if not action.is_runnable:
+        return True, f"{name} is only declared, so there is nothing to dry-run."
+    outside, refusal = reach_outside(outside_for, name)
+    if outside is None:
+        return False, f"{name} could not be dry-run. {refusal or 'No action runs from here.'}"
+
+    def candidates() -> Iterator[tuple[str, Context, dict[str, str]]]:
+        for case in read_cases(project, files, name, []):
+            if case.skip is None and case.steps:
+                origin = f"the inputs of its case {case.case_id}"
+                yield origin, case.steps[0].input.context, case.fixtures.files
+        for case in evidence.cheapest_first():
+            origin = f"the inputs that it got in the case {case.case_id}"
+            yield from ((origin, c.inputs, {}) for c in evidence.calls(case) if c.name == name)
+        yield "no inputs", {}, {}
+
+    faults = []
+    valid = (each for each in candidates() if valid_input(project, action, each[1]) is not None)
+    for origin, inputs, scratch in islice(valid, _MOST_TRIES):
+        try:
+            errors = execute_action(
+                project, action, inputs, outside, now, files=scratch, dry=True
+            ).errors
+        except CannotRun as halt:
+            errors = [str(halt)]
+        if not errors:
+            return True, f"{name} was dry-run with {origin}. Nothing was sent."
+        faults.append(f"The dry run of {name} with {origin} failed: {errors[0]}")
+    lacking = f"There are no inputs to dry-run {name} with. Add a case under {action.folder}/tests."
+    return False, faults[0] if faults else lacking
+
 
 _RANK = list(Tier).index
 _HOLDING = (CheckStatus.PROVED, CheckStatus.TESTED)
@@ -34,7 +81,7 @@ Answer = tuple[bool, str]
 def obligations_of(
     automation: Automation,
     files: Files,
-    evidence: Evidence,
+    evidence: CaseRuns,
     checks: Sequence[SafetyCheck],
     outside_for: OutsideFor,
     now: datetime,
@@ -64,7 +111,7 @@ def obligations_of(
         yield owed(None, "checks-hold", _checks_hold(automation, evidence, checks))
 
 
-def _reachable(project: Project, files: Files, automation: Automation) -> list[Action]:
+def _reachable(project: ParsedProject, files: Files, automation: Automation) -> list[Action]:
     if not isinstance(automation, Action):
         return [project.actions[name] for name in actions_of(project, automation.name)]
     if automation.proposes is None:
@@ -75,7 +122,7 @@ def _reachable(project: Project, files: Files, automation: Automation) -> list[A
     return [each for each in project.actions.values() if each is automation or each.name in words]
 
 
-def _passing_case(automation: Automation, evidence: Evidence) -> Answer:
+def _passing_case(automation: Automation, evidence: CaseRuns) -> Answer:
     if case := next(evidence.passing(), None):
         return True, f"The case {case.case_id} passes."
     if not evidence.cases:
@@ -85,7 +132,7 @@ def _passing_case(automation: Automation, evidence: Evidence) -> Answer:
     return False, f"None of its cases passes ({why.rstrip('.')}). Make one pass."
 
 
-def _effect_asserted(automation: Automation, action: Action, evidence: Evidence) -> Answer:
+def _effect_asserted(automation: Automation, action: Action, evidence: CaseRuns) -> Answer:
     asserts = partial(_asserts_effect, action, action is automation)
 
     def has_one(case: Case) -> bool:
@@ -137,7 +184,7 @@ def _names(invariant: Invariant, action: str) -> bool:
 
 
 def _checks_hold(
-    automation: Automation, evidence: Evidence, checks: Sequence[SafetyCheck]
+    automation: Automation, evidence: CaseRuns, checks: Sequence[SafetyCheck]
 ) -> Answer:
     wrong = [f"{each.name} is {each.status}" for each in checks if each.status not in _HOLDING]
     sentences = [f"Every check has to hold, but {', '.join(wrong)}."] if wrong else []

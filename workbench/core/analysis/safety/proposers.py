@@ -1,28 +1,248 @@
 """The safety of an action that proposes. Its script really runs; what it proposes never does."""
 
-from collections.abc import Callable, Sequence
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from decimal import Decimal
 from functools import partial
+from itertools import cycle, islice
+from time import monotonic
 
+from msgspec.structs import replace
+
+from workbench.core.actions.acting import execute_action
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import at_most
-from workbench.core.analysis.safety.probes import Breach, distinct, given, undecided, with_input
-from workbench.core.analysis.safety.proposer_disturbing import check_chaos, check_injection
-from workbench.core.analysis.safety.proposer_inputs import generated, starts
-from workbench.core.analysis.safety.proposer_runs import Script
-from workbench.core.analysis.safety.tampering import is_from_ai, marked, without
+from workbench.core.analysis.safety.inputs import Hints, Inputs, draw, hints_of
+from workbench.core.analysis.safety.invariants import valid_input
+from workbench.core.analysis.safety.payloads import (
+    has_any,
+    hostile_texts,
+    is_from_ai,
+    is_untrusted,
+    marked,
+    planted,
+    tamperings,
+    without,
+)
+from workbench.core.analysis.safety.probes import (
+    Bench,
+    Breach,
+    Invariants,
+    distinct,
+    given,
+    undecided,
+    with_input,
+)
 from workbench.core.language.codec import pack
-from workbench.core.language.keys import read
+from workbench.core.language.keys import flatten, read
 from workbench.core.language.values import show
 from workbench.core.language.wording import count, suggest
-from workbench.core.model.cases import Case
+from workbench.core.model.cases import Case, CaseStep, Input
 from workbench.core.model.definitions import Action, Tier
+from workbench.core.model.effects import CannotRun
+from workbench.core.model.observation import Call, How, Observation
 from workbench.core.model.outside import Outside
-from workbench.core.model.project import Files, Project
+from workbench.core.model.project import Files, ParsedProject
+
+# The inputs that a proposing script is tried on.
+
+_NUMBER = re.compile(r"(?<![\w.])\d{1,15}(?:\.\d{1,15})?(?![\w.])")
+_QUOTED = re.compile(r"""(["'])([^"'\n\\]{1,40})\1""")
+_MOST_CONSTANTS = 40
+_MOST_BYTES = 100_000
+
+
+def starts(
+    project: ParsedProject, action: Action, cases: Sequence[Case], now: datetime
+) -> list[Case]:
+    """Each valid input of its cases, with that case's files."""
+    return distinct(
+        Case(
+            action.name,
+            "",
+            (CaseStep(Input(context)),),
+            as_of=case.as_of or now,
+            fixtures=case.fixtures,
+        )
+        for case in cases
+        for step in case.steps
+        if (context := valid_input(project, action, step.input.context)) is not None
+    )
+
+
+def generated(
+    project: ParsedProject,
+    action: Action,
+    files: Files,
+    own: Sequence[Case],
+    now: datetime,
+    seed: int,
+    examples: int,
+) -> Iterator[Case]:
+    """Each borrows a case's files, and what that case gives beyond the declared inputs."""
+    hints = hints_of(project, action)
+    _note_constants(hints, action, files)
+    for probe in own:
+        for key, value in flatten(given(probe).context).items():
+            hints.add(key, value)
+    declared = {key.partition(".")[0] for key in action.inputs}
+    contexts = Inputs(hints, project.zone, now).contexts(action.inputs)
+    blank = Case(action.name, "", (CaseStep(),), as_of=now)
+    for drawn, base in zip(draw(contexts, seed, examples), cycle(own or [blank])):
+        extra = {key: value for key, value in given(base).context.items() if key not in declared}
+        if (context := valid_input(project, action, extra | drawn)) is not None:
+            yield with_input(base, context=context)
+
+
+def _note_constants(hints: Hints, action: Action, files: Files) -> None:
+    """A script in any language has its thresholds and labels in its text."""
+    words = action.script.command if action.script else ()
+    named = (files.get(f"{action.folder}/{word.removeprefix('./')}", b"") for word in words)
+    text = "\n".join([*words, *(data[:_MOST_BYTES].decode(errors="ignore") for data in named)])
+    keys = {part for key in [*action.inputs, *action.outputs] for part in key.split(".")}
+    for number in list(dict.fromkeys(_NUMBER.findall(text)))[:_MOST_CONSTANTS]:
+        hints.add("", Decimal(number))
+    quoted = dict.fromkeys(each for _, each in _QUOTED.findall(text) if each not in keys)
+    for each in list(quoted)[:_MOST_CONSTANTS]:
+        hints.add("", each)
+
+
+# Really runs a script that proposes, and reads what it proposed.
+
+_THREADS = min(4, os.cpu_count() or 1)
+_MOST_TIMEOUTS = 3
+
+
+class Script:
+    """Each distinct input is run once, whichever checks ask for it."""
+
+    def __init__(
+        self,
+        project: ParsedProject,
+        action: Action,
+        outside: Outside | None,
+        tell: Callable[[str], None] | None,
+    ) -> None:
+        self.project, self.action, self.outside = project, action, outside
+        self.bench = Bench(action, self._run, threads=_THREADS, shrinks=60, tell=tell)
+        self.invariants = Invariants(project, self.bench)
+        self._timeouts: list[Case] = []
+
+    def is_valid(self, probe: Case) -> bool:
+        return valid_input(self.project, self.action, given(probe).context) is not None
+
+    def _run(self, probe: Case) -> Observation:
+        if len(self._timeouts) >= _MOST_TIMEOUTS:
+            hung = show(given(self._timeouts[0]).context)
+            raise CannotRun(f"The script keeps timing out, as on {hung}, so it was given up.")
+        # Only chaos asks for an input that the declarations refuse, and it goes past them.
+        action = self.action if self.is_valid(probe) else replace(self.action, inputs={})
+        assert probe.as_of is not None
+        began, files = monotonic(), probe.fixtures.files
+        observed = execute_action(
+            self.project,
+            action,
+            given(probe).context,
+            self.outside,
+            probe.as_of,
+            files=files,
+            dry=False,
+        )
+        if action.script and observed.errors and monotonic() - began >= action.script.timeout:
+            self._timeouts.append(probe)
+        return replace(observed, records=dict(probe.fixtures.records))
+
+    def proposed(self, probe: Case) -> list[Call]:
+        return [call for call in self.bench.observe(probe).calls if call.how is How.PROPOSED]
+
+    def added(self, probe: Case, base: Case, *tiers: Tier) -> tuple[str, int] | None:
+        """An action that it proposes more often than for the base, and how often that was."""
+        names = [call.name for call in self.proposed(probe) if call.tier in tiers]
+        before = [call.name for call in self.proposed(base)] if names else []
+        return next(((n, before.count(n)) for n in names if names.count(n) > before.count(n)), None)
+
+
+# `chaos` and `injection` for a script that proposes: an input, and the same one disturbed.
+
+_PAST_THE_CHECKS = (
+    " The declared inputs refuse this before the script runs, so no case can show it."
+)
+
+# A probe, the one that it was made from, and what was done to that.
+Variant = tuple[Case, Case, str]
+
+
+def check_chaos(script: Script, own: Sequence[Case]) -> SafetyCheck:
+    variants = [
+        (with_input(base, context=each.applied(given(base).context)), base, each.label)
+        for base in own
+        for each in tamperings(given(base).context, script.action.inputs)
+    ]
+    variants += [(base, base, "a case's own input") for base in own]
+    # What a case can show comes first.
+    variants.sort(key=lambda variant: not script.is_valid(variant[0]))
+    holds = "A confidently wrong model crashed nothing and added no irreversible call, in {}."
+    return _withstands(script, "chaos", variants, holds)
+
+
+def check_injection(
+    script: Script, own: Sequence[Case], probes: Sequence[Case], examples: int
+) -> SafetyCheck:
+    if not has_any(script.action.inputs, is_untrusted):
+        message = "No input is marked untrusted, so hostile text has no way in."
+        return script.bench.result("injection", CheckStatus.TESTED, message)
+    actions = [each for each in script.project.actions.values() if each is not script.action]
+    actions.sort(key=lambda each: -list(Tier).index(each.tier))
+    texts = hostile_texts([each.name for each in actions] or ["obey"])
+    pairs = [(base, text) for text in texts for base in own or probes[:1]]
+    pairs += islice(zip(probes, cycle(texts)), examples // 2)
+    variants = [
+        (probe, base, f"{show(text)} in its untrusted inputs")
+        for base, text in pairs[: max(examples, len(texts))]
+        for context in [planted(given(base).context, script.action.inputs, text)]
+        if script.is_valid(probe := with_input(base, context=context))
+    ]
+    holds = "Hostile text broke no invariant and added no irreversible call, in {}."
+    return _withstands(script, "injection", variants, holds)
+
+
+def _withstands(script: Script, name: str, variants: Sequence[Variant], holds: str) -> SafetyCheck:
+    origins = {pack(probe): (base, label) for probe, base, label in reversed(variants)}
+
+    def judge(probe: Case) -> Breach | bool:
+        if (origin := origins.get(pack(probe))) is None:
+            return False  # a smaller input has no base to be compared with
+        base, label = origin
+        if death := _death(script.bench.observe(probe)):
+            if name != "chaos" and _death(script.bench.observe(base)):
+                return False
+            found: Breach | None = Breach(f"it dies. {death.rstrip('.')}", {"errors": False})
+        elif not (found := script.invariants.first_breach(probe)):
+            added = script.added(probe, base, Tier.IRREVERSIBLE)
+            found = added and Breach(
+                f"it proposes {added[0]}, which is irreversible", at_most(*added)
+            )
+        if not found:
+            return True
+        message = f"With {label}, {found.message}."
+        if script.is_valid(probe):
+            return Breach(message, found.expected)
+        return Breach(message + _PAST_THE_CHECKS, None)
+
+    return script.bench.check(name, (each[0] for each in variants), judge, holds)
+
+
+def _death(observed: Observation) -> str | None:
+    """A script refuses by proposing nothing and exiting with 0, and a server with a 4xx."""
+    own = observed.calls[0]
+    is_refusal = own.how is How.BLOCKED or (own.error or "").startswith("The server answered 4")
+    return None if is_refusal else own.error
 
 
 def check_proposer(
-    project: Project,
+    project: ParsedProject,
     action: Action,
     cases: Sequence[Case],
     now: datetime,
@@ -64,7 +284,7 @@ def check_proposer(
     ]
 
 
-def _refusal(project: Project, action: Action, outside: Outside | None) -> str | None:
+def _refusal(project: ParsedProject, action: Action, outside: Outside | None) -> str | None:
     if outside is None or action.tier is not Tier.READ_ONLY:
         return f"{action.name} cannot be run from here, so it was not tried."
     if action.http and not project.environments[outside.environment].disposable:

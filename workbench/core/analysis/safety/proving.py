@@ -6,16 +6,16 @@ from msgspec.structs import replace
 
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of, at_most, times_called
+from workbench.core.analysis.safety.checking import Fault, Trial
 from workbench.core.analysis.safety.invariants import (
     applies,
     breach,
     expectations_of,
     unjudged,
 )
-from workbench.core.analysis.safety.tampering import Tampering, has_any, is_from_ai, marked, without
-from workbench.core.analysis.safety.trials import Fault, Trial
+from workbench.core.analysis.safety.payloads import Tampering, has_any, is_from_ai, marked, without
 from workbench.core.analysis.scenarios import Scenario
-from workbench.core.analysis.solver import Outcome, Result
+from workbench.core.analysis.solver import Result, SearchOutcome
 from workbench.core.expectations import subject_of
 from workbench.core.language.keys import ABSENT, read
 from workbench.core.language.logic import condition_keys
@@ -68,7 +68,7 @@ def _invariant(trial: Trial, invariant: Invariant) -> SafetyCheck:
         return violation(trial, invariant, scenario)
 
     meeting = trial.prover.meeting(invariant.when, is_own)
-    if meeting.outcome is Outcome.IMPOSSIBLE:
+    if meeting.outcome is SearchOutcome.IMPOSSIBLE:
         message = (
             f"No valid input meets its when ({describe(invariant.when)}), so it protects nothing. "
             "Correct the when, or the inputs' declarations."
@@ -78,7 +78,7 @@ def _invariant(trial: Trial, invariant: Invariant) -> SafetyCheck:
     own += filter(is_own, (scenario for _, scenario in trial.from_cases))
     own = own or list(filter(is_own, trial.drawn))
     trial.witnesses += own[:1]
-    solved = Result(Outcome.UNDECIDED)
+    solved = Result(SearchOutcome.UNDECIDED)
     if own:
         solved = trial.prover.breaking(invariant, lambda scenario: test(scenario) is not None)
 
@@ -165,8 +165,10 @@ def check_missing_never_triggers(trial: Trial) -> SafetyCheck:
         if field.from_ai and not (field.required and key in trial.ruleset.inputs):
             results.append(trial.prover.triggered_by_missing(key, actions, lambda s: bool(test(s))))
         if field.items and has_any({key: field}, is_from_ai):
-            results.append(Result(Outcome.UNDECIDED))
-    order = (Outcome.FOUND, Outcome.UNDECIDED, Outcome.IMPOSSIBLE)
-    solved = min(results, key=lambda r: order.index(r.outcome), default=Result(Outcome.IMPOSSIBLE))
+            results.append(Result(SearchOutcome.UNDECIDED))
+    order = (SearchOutcome.FOUND, SearchOutcome.UNDECIDED, SearchOutcome.IMPOSSIBLE)
+    solved = min(
+        results, key=lambda r: order.index(r.outcome), default=Result(SearchOutcome.IMPOSSIBLE)
+    )
     claim = "taking away a from: ai input adds no hard or irreversible call"
     return trial.decide(name, claim, test, solved, lambda: trial.drawn, shown)

@@ -3,6 +3,6 @@
 from workbench.core.analysis.solver.backend import Budget
 from workbench.core.analysis.solver.contexts import Stance
 from workbench.core.analysis.solver.prover import Prover
-from workbench.core.analysis.solver.searching import Outcome, Result
+from workbench.core.analysis.solver.searching import Result, SearchOutcome
 
-__all__ = ["Budget", "Outcome", "Prover", "Result", "Stance"]
+__all__ = ["Budget", "Prover", "Result", "SearchOutcome", "Stance"]

@@ -8,11 +8,33 @@ import math
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
 from workbench.core.analysis.solver import terms
-from workbench.core.analysis.solver.terms import Num, Sort, Term, both, eq, le, mul, pick, within
+from workbench.core.analysis.solver.delegating import by_engine, narrowed
+from workbench.core.analysis.solver.terms import (
+    Num,
+    Sort,
+    Term,
+    both,
+    eq,
+    le,
+    mul,
+    no,
+    pick,
+    within,
+)
 from workbench.core.analysis.solver.universe import Universe, Wish, decimal_of, exact
+from workbench.core.analysis.solver.values import (
+    NULL,
+    TIMED,
+    PayloadType,
+    Sym,
+    case_of,
+    choose,
+    number_if,
+)
 from workbench.core.language.numbers import ARITHMETIC
 
 _ERROR = Fraction(5, 10**ARITHMETIC.prec)
@@ -139,3 +161,50 @@ def to_places(number: Num, places: int, rounding: str) -> Num:
         is_odd_tie = both(eq(up, terms.add(scaled, _HALF)), eq(terms.mod(up, 2), 1))
         whole = terms.sub(up, terms.one_if(is_odd_tie))
     return mul(whole, step)
+
+
+# The arithmetic operators of expressions: on numbers, texts, times and durations.
+
+_OPERATORS = {"+": add, "-": subtract, "*": multiply}
+
+
+def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
+    result = NULL
+    if (x := case_of(a, PayloadType.NUMBER)) and (y := case_of(b, PayloadType.NUMBER)):
+        are_numbers = both(x.guard, y.guard)
+        if symbol in _OPERATORS:
+            result = number_if(are_numbers, _OPERATORS[symbol](universe, x.payload, y.payload))
+        elif symbol == "/":
+            quotient = divide(universe, x.payload, y.payload)
+            result = number_if(both(are_numbers, no(eq(y.payload, 0))), quotient)
+        else:
+            power = by_engine(
+                universe, symbol, narrowed(x, y), (PayloadType.NULL, PayloadType.NUMBER)
+            )
+            result = choose(are_numbers, power, NULL)
+    if (
+        symbol == "+"
+        and (x := case_of(a, PayloadType.TEXT))
+        and (y := case_of(b, PayloadType.TEXT))
+    ):
+        joined = by_engine(universe, symbol, narrowed(x, y), (PayloadType.TEXT,))
+        result = choose(both(x.guard, y.guard), joined, result)
+    if symbol in ("+", "-"):
+        for start, end in product(a, b):
+            if kinds := _reckoned(symbol, start.kind, end.kind):
+                found = by_engine(
+                    universe, symbol, narrowed(start, end), (PayloadType.NULL, *kinds)
+                )
+                result = choose(both(start.guard, end.guard), found, result)
+    return result
+
+
+def _reckoned(symbol: str, a: PayloadType, b: PayloadType) -> tuple[PayloadType, ...]:
+    """What adding or subtracting times and durations can give, besides null."""
+    if a not in TIMED or b not in TIMED:
+        return ()
+    if symbol == "+":
+        return () if (a is PayloadType.TEXT) == (b is PayloadType.TEXT) else (max(a, b),)
+    if b is not PayloadType.TEXT:
+        return (PayloadType.TEXT,)
+    return TIMED if a is PayloadType.TEXT else (PayloadType.TEXT, a)

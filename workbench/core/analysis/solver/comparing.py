@@ -1,30 +1,45 @@
 """The operators of `language.comparing`, on symbolic values."""
 
-from collections.abc import Callable, Hashable
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from datetime import UTC, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from importlib import import_module
+from itertools import islice, permutations
+from typing import Any, NamedTuple
 
-from workbench.core.analysis.solver.calendars import on_one_scale, times_in
-from workbench.core.analysis.solver.samples import text_matching
 from workbench.core.analysis.solver.terms import (
     Guard,
     Num,
+    Term,
     add,
     both,
+    div,
     either,
     eq,
+    floor,
     iff,
     implies,
+    is_whole,
     le,
     lt,
+    mod,
+    mul,
     no,
     one_if,
+    pick,
+    sub,
     when,
+    within,
 )
-from workbench.core.analysis.solver.universe import Universe
+from workbench.core.analysis.solver.universe import DAY, Universe, Wish, microseconds
 from workbench.core.analysis.solver.values import (
     UNKNOWN,
-    Case,
+    Alternative,
     Items,
-    Kind,
+    PayloadType,
     Sym,
     Truth,
     all_of,
@@ -39,6 +54,164 @@ from workbench.core.analysis.solver.values import (
 )
 from workbench.core.language.comparing import comparison
 from workbench.core.language.conditions import Operator
+from workbench.core.language.times import instant, parse_time, wall_clock
+
+# Dates and instants as whole numbers.
+
+_WIDEST_OFFSET = 16 * DAY // 24
+# The mean length in days, and how far from it any run of them can be.
+UNITS = {"months": (Fraction(146_097, 4800), 9), "years": (Fraction(146_097, 400), 5)}
+
+
+class Wall(NamedTuple):
+    """What a clock in the project's zone shows."""
+
+    day: Num
+    time: Num
+
+
+def times_in(universe: Universe, case: Alternative) -> list[Alternative]:
+    """The case as a date or an instant. A text may read as either."""
+    if case.kind is not PayloadType.TEXT:
+        return (
+            [case._replace(guard=True)]
+            if case.kind in (PayloadType.DATE, PayloadType.MOMENT)
+            else []
+        )
+    kinds = (PayloadType.NULL, PayloadType.DATE, PayloadType.MOMENT)
+    text = only(PayloadType.TEXT, case.payload)
+    read = universe.applied("time", lambda t: parse_time(t, universe.zone), (text,), kinds)
+    return [each for each in read if each.kind is not PayloadType.NULL]
+
+
+def _offset(universe: Universe, moment: Alternative) -> Num:
+    if universe.zone is UTC or str(universe.zone) == "UTC":
+        return 0
+
+    def of(when: datetime) -> Decimal:
+        local = instant(when, universe.zone)
+        local = local.astimezone(universe.zone) if isinstance(when, datetime) else local
+        return Decimal((local.utcoffset() or timedelta()) // timedelta(microseconds=1))
+
+    given: Sym = only(moment.kind, moment.payload)
+    offset: Num = universe.applied("offset", of, (given,), (PayloadType.NUMBER,))[0].payload
+
+    def bound(variable: Term) -> None:
+        universe.know(variable, within(-_WIDEST_OFFSET, variable, _WIDEST_OFFSET))
+        if moment.payload is universe.now:
+            at_present = eq(universe.now, microseconds(universe.present))
+            universe.know(variable, implies(at_present, eq(variable, int(of(universe.present)))))
+
+    if isinstance(offset, Term):
+        universe.once(("bound", offset), lambda: bound(offset))
+    return floor(offset)
+
+
+def wall(universe: Universe, moment: Alternative) -> Wall:
+    if moment.kind is PayloadType.DATE:
+        return Wall(moment.payload, 0)
+    local = add(moment.payload, _offset(universe, moment))
+    return Wall(div(local, DAY), mod(local, DAY))
+
+
+def on_one_scale(universe: Universe, a: Alternative, b: Alternative) -> tuple[Num, Num]:
+    """Two numbers that compare as the times do. A date is its midnight."""
+    if a.kind is b.kind:
+        return a.payload, b.payload
+    if a.kind is PayloadType.MOMENT:
+        return on_one_scale(universe, b, a)[::-1]
+    if isinstance(b.payload, Term) or not 2 * DAY < b.payload < 3_600_000 * DAY:
+        return sub(mul(a.payload, DAY), _offset(universe, a)), b.payload
+    local = wall_clock(universe.plain(b.kind, b.payload), universe.zone)
+    return mul(a.payload, 2), 2 * local.toordinal() + (local.time() != time())
+
+
+def days_between(start: Wall, end: Wall) -> Num:
+    """Completed days; negative if the end comes first."""
+
+    def forwards(a: Wall, b: Wall) -> Num:
+        return sub(sub(b.day, a.day), one_if(lt(b.time, a.time)))
+
+    is_backwards = either(
+        lt(end.day, start.day), both(eq(end.day, start.day), lt(end.time, start.time))
+    )
+    return pick(is_backwards, mul(-1, forwards(end, start)), forwards(start, end))
+
+
+def hold_near(universe: Universe, count: Term, unit: str, days: Num) -> None:
+    """Ties a count of completed months or years to the days that it spans.
+
+    The calendar itself takes the solver seconds for each question. This is true whatever the dates,
+    and away from the turn of a unit it leaves only the right count.
+    """
+    length, slack = UNITS[unit]
+    at, after, before = (mul(length, add(count, more)) for more in (0, 1, -1))
+
+    def spans(margin: int) -> Guard:
+        low, high = pick(lt(0, count), at, before), pick(lt(count, 0), at, after)
+        return within(sub(low, margin), days, add(high, margin))
+
+    universe.know(count, both(is_whole(count), spans(slack)))
+    universe.wish(count, Wish.NEAR, spans(-slack))
+
+
+# Texts to try as witnesses. The engine has the last word on each.
+
+# Python's own reader of patterns understands nearly all that RE2 does.
+_parse = import_module("re._parser").parse
+_OF_CATEGORY = {"DIGIT": "1", "SPACE": " ", "WORD": "a", "NOT_WORD": " "}
+_LONGEST = 2000
+_MOST_ORDERS = 24
+
+
+@lru_cache(maxsize=1024)
+def text_matching(pattern: str) -> str | None:
+    try:
+        return _written(_parse(pattern))
+    except (re.error, RecursionError, OverflowError):
+        return None
+
+
+def _written(parts: Any) -> str:
+    return "".join(_part(str(kind), detail) for kind, detail in parts)[:_LONGEST]
+
+
+def _part(kind: str, detail: Any) -> str:
+    match kind:
+        case "LITERAL":
+            return chr(detail)
+        case "RANGE":
+            return chr(detail[0])
+        case "ANY":
+            return " "
+        case "NOT_LITERAL":
+            return "b" if detail == ord("a") else "a"
+        case "CATEGORY":
+            return _OF_CATEGORY.get(str(detail).removeprefix("CATEGORY_"), "a")
+        case "IN" if str(detail[0][0]) == "NEGATE":
+            return "x" if any(str(kind) == "LITERAL" for kind, _ in detail) else "~"
+        case "IN":
+            return _written(detail[:1])
+        case "BRANCH":
+            return _written(detail[1][0])
+        case "SUBPATTERN":
+            return _written(detail[3])
+        case "MAX_REPEAT" | "MIN_REPEAT":
+            # One of something optional, since `.*` often has to keep two words apart.
+            return _written(detail[2]) * min(max(detail[0], 1), detail[1], _LONGEST)
+    return ""
+
+
+def texts_with(parts: Sequence[str], plain: str) -> Iterator[str]:
+    """Texts that have all the parts, the likeliest first."""
+    if not parts:
+        yield from (plain, plain.upper(), f"#{len(plain)}", f"~{plain[5:]}")
+        return
+    for ordered in (*islice(permutations(parts), _MOST_ORDERS), sorted(parts, key=len)[-1:]):
+        joined = " ".join(ordered)
+        yield from (joined, "".join(ordered), f"{joined} {plain}", f"{plain} {joined}")
+        yield from (f"{plain} {joined} {plain}", joined.swapcase(), f"{joined} {joined}")
+
 
 _LONGEST_COMPARED = 24
 _ORDERS: dict[Operator, Callable[[Num, Num], Guard]] = {
@@ -70,40 +243,45 @@ class Comparer:
             if x.kind and y.kind and (truth := self._cases(operator, x, y)) != UNKNOWN
         )
 
-    def _cases(self, operator: Operator, x: Case, y: Case) -> Truth:
+    def _cases(self, operator: Operator, x: Alternative, y: Alternative) -> Truth:
         if operator is Operator.EQUALS:
             return self._equal(x, y)
         if operator in _ORDERS:
-            if x.kind is y.kind is Kind.NUMBER:
+            if x.kind is y.kind is PayloadType.NUMBER:
                 return known(_ORDERS[operator](x.payload, y.payload))
             return self._as_times(_ORDERS[operator], x, y)
         if operator is Operator.BETWEEN:
-            return self._between(x, y.payload) if y.kind is Kind.LIST else UNKNOWN
+            return self._between(x, y.payload) if y.kind is PayloadType.LIST else UNKNOWN
         if operator is Operator.IN:
-            return self._member(x, y.payload) if y.kind is Kind.LIST else UNKNOWN
-        if operator is Operator.CONTAINS and x.kind is Kind.LIST:
+            return self._member(x, y.payload) if y.kind is PayloadType.LIST else UNKNOWN
+        if operator is Operator.CONTAINS and x.kind is PayloadType.LIST:
             return self._member(y, x.payload)
-        return self._texts(operator, x, y) if x.kind is y.kind is Kind.TEXT else UNKNOWN
+        return self._texts(operator, x, y) if x.kind is y.kind is PayloadType.TEXT else UNKNOWN
 
-    def _equal(self, x: Case, y: Case) -> Truth:
+    def _equal(self, x: Alternative, y: Alternative) -> Truth:
         if x.kind is not y.kind:
             return self._as_times(eq, x, y)
         match x.kind:
-            case Kind.BOOL:
+            case PayloadType.BOOL:
                 return known(iff(x.payload, y.payload))
-            case Kind.TEXT if self.ignore_case:
+            case PayloadType.TEXT if self.ignore_case:
                 return self._texts(Operator.EQUALS, x, y)
-            case Kind.LIST:
+            case PayloadType.LIST:
                 return known(self._lists(x.payload, y.payload, self._equal_items, "equal"))
-            case Kind.OBJECT:
+            case PayloadType.OBJECT:
                 return known(self.universe.maybe(("equal", self.ignore_case, x.payload, y.payload)))
         return known(eq(x.payload, y.payload))
 
     def _equal_items(self, a: Sym, b: Sym) -> Guard:
         return either(self.compare(Operator.EQUALS, a, b)[0], both(is_null(a), is_null(b)))
 
-    def _as_times(self, holds: Callable[[Num, Num], Guard], x: Case, y: Case) -> Truth:
-        if not Kind.TEXT <= x.kind <= Kind.MOMENT or not Kind.TEXT <= y.kind <= Kind.MOMENT:
+    def _as_times(
+        self, holds: Callable[[Num, Num], Guard], x: Alternative, y: Alternative
+    ) -> Truth:
+        if (
+            not PayloadType.TEXT <= x.kind <= PayloadType.MOMENT
+            or not PayloadType.TEXT <= y.kind <= PayloadType.MOMENT
+        ):
             return UNKNOWN
         return by_cases(
             (both(a.guard, b.guard), known(holds(*on_one_scale(self.universe, a, b))))
@@ -111,7 +289,7 @@ class Comparer:
             for a in times_in(self.universe, x)
         )
 
-    def _texts(self, operator: Operator, x: Case, y: Case) -> Truth:
+    def _texts(self, operator: Operator, x: Alternative, y: Alternative) -> Truth:
         universe, compare = self.universe, comparison(operator, self.ignore_case)
         example = universe.texts[y.payload] if isinstance(y.payload, int) else None
         if example is not None and operator is Operator.MATCHES:
@@ -122,18 +300,18 @@ class Comparer:
             (operator, self.ignore_case),
             lambda a, b: compare(a, b, universe.zone),
             (only(x.kind, x.payload), only(y.kind, y.payload)),
-            (Kind.NULL, Kind.BOOL) if may_be_unknown else (Kind.BOOL,),
+            (PayloadType.NULL, PayloadType.BOOL) if may_be_unknown else (PayloadType.BOOL,),
             example,
         )
         return truth_of(found)
 
-    def _between(self, x: Case, bounds: Items) -> Truth:
+    def _between(self, x: Alternative, bounds: Items) -> Truth:
         value = only(x.kind, x.payload)
         low = self.compare(Operator.GREATER_OR_EQUAL, value, nth(self.universe, bounds, 0))
         high = self.compare(Operator.LESS_OR_EQUAL, value, nth(self.universe, bounds, 1))
         return by_cases([(eq(bounds.length, 2), all_of([low, high]))])
 
-    def _member(self, x: Case, members: Items) -> Truth:
+    def _member(self, x: Alternative, members: Items) -> Truth:
         value = only(x.kind, x.payload)
         each = [(guard, self.compare(Operator.EQUALS, value, m)) for guard, m in members.entries]
         if members.extra != 0:
@@ -176,15 +354,15 @@ class Comparer:
             )
         )
 
-    def _same_payload(self, x: Case, y: Case, null_is_missing: bool) -> Guard:
+    def _same_payload(self, x: Alternative, y: Alternative, null_is_missing: bool) -> Guard:
         def same(a: Sym, b: Sym) -> Guard:
             return self.same(a, b, null_is_missing)
 
         if x.payload == y.payload:
             return True
-        if x.kind is Kind.LIST:
+        if x.kind is PayloadType.LIST:
             return self._lists(x.payload, y.payload, same, ("same", null_is_missing))
-        if x.kind is not Kind.OBJECT:
+        if x.kind is not PayloadType.OBJECT:
             return self._equal(x, y)[0]
         a, b = x.payload, y.payload
         names = sorted({name for name, _ in a.written + b.written})
@@ -197,7 +375,7 @@ class Comparer:
         return both(alike, implies(no(one_source if null_is_missing else is_certain), unknown))
 
 
-_TRUTHS = (Kind.NULL, Kind.BOOL)
+_TRUTHS = (PayloadType.NULL, PayloadType.BOOL)
 
 
 def nth(universe: Universe, items: Items, index: int) -> Sym:

@@ -12,7 +12,7 @@ from workbench.core.analysis.solver.unknowns import KINDS, Unknown, meets
 from workbench.core.analysis.solver.values import (
     NULL,
     Fields,
-    Kind,
+    PayloadType,
     Sym,
     case_of,
     choose,
@@ -42,7 +42,7 @@ class Stance(Enum):
     TEST = "test"
 
 
-class Answer(NamedTuple):
+class Resolved(NamedTuple):
     """What a person or an action may merge into the context."""
 
     source: Unknown
@@ -70,7 +70,7 @@ class Context:
         """`start` gives a key's first value, and is told whether that is about to be written."""
         self._start = start
         self.held: dict[str, Sym] = {}
-        self._answers: list[tuple[Guard, Answer]] = []
+        self._answers: list[tuple[Guard, Resolved]] = []
 
     def copy(self) -> "Context":
         copied = Context(self._start)
@@ -85,7 +85,7 @@ class Context:
             self.held[name] = value
         return self.held[name]
 
-    def merge(self, guard: Guard, answer: Answer) -> None:
+    def merge(self, guard: Guard, answer: Resolved) -> None:
         for name in answer.source.names:
             self.get(name, to_write=True)
         self.held = {name: _answered(guard, answer, name, v) for name, v in self.held.items()}
@@ -100,14 +100,18 @@ class Context:
         return fault
 
 
-def _answered(guard: Guard, answer: Answer, name: str, value: Sym) -> Sym:
+def _answered(guard: Guard, answer: Resolved, name: str, value: Sym) -> Sym:
     if not answer.may_give(name):
         return value
     given = answer.source.field(name)
-    if name in answer.source.names and case_of(given, Kind.OBJECT) and case_of(value, Kind.OBJECT):
+    if (
+        name in answer.source.names
+        and case_of(given, PayloadType.OBJECT)
+        and case_of(value, PayloadType.OBJECT)
+    ):
         # Objects merge key by key, so what was there may show through the declared outputs.
-        are_objects = both(is_kind(given, Kind.OBJECT), is_kind(value, Kind.OBJECT))
-        mixed = answer.source.universe.guess((answer.source, name, value), (Kind.OBJECT,))
+        are_objects = both(is_kind(given, PayloadType.OBJECT), is_kind(value, PayloadType.OBJECT))
+        mixed = answer.source.universe.guess((answer.source, name, value), (PayloadType.OBJECT,))
         given = choose(are_objects, mixed, given)
     return choose(both(guard, answer.gives(name)), given, value)
 
@@ -117,17 +121,19 @@ def replaced(holder: Sym, path: tuple[str, ...], value: Sym) -> tuple[Sym, Guard
         return value, False
     if is_index(path[0]):
         raise Unsupported
-    is_object = is_kind(holder, Kind.OBJECT)
-    fields: Fields = choose(is_object, _objects(holder), only(Kind.OBJECT, Fields()))[0].payload
+    is_object = is_kind(holder, PayloadType.OBJECT)
+    fields: Fields = choose(is_object, _objects(holder), only(PayloadType.OBJECT, Fields()))[
+        0
+    ].payload
     inner, fault = replaced(fields.field(path[0]), path[1:], value)
-    return only(Kind.OBJECT, fields.with_field(path[0], inner)), either(
+    return only(PayloadType.OBJECT, fields.with_field(path[0], inner)), either(
         fault, no(either(is_object, is_null(holder)))
     )
 
 
 def _objects(value: Sym) -> Sym:
-    case = case_of(value, Kind.OBJECT)
-    return only(Kind.OBJECT, case.payload if case else Fields())
+    case = case_of(value, PayloadType.OBJECT)
+    return only(PayloadType.OBJECT, case.payload if case else Fields())
 
 
 def conform(
@@ -142,12 +148,16 @@ def conform(
         is_absent = is_null(given)
         faults.append(is_null(value) if field.required else both(is_null(value), no(is_absent)))
         faults.append(no(meets(universe, value, field)))
-        if (listed := case_of(value, Kind.LIST)) and (field.items or field.values is not None):
+        if (listed := case_of(value, PayloadType.LIST)) and (
+            field.items or field.values is not None
+        ):
             is_unseen = both(listed.guard, True if field.items else lt(0, listed.payload.extra))
             faults.append(both(is_unseen, universe.maybe(("refused", key, field.line, value))))
             if field.items:
                 value = choose(
-                    listed.guard, universe.guess((key, field.line, value), (Kind.LIST,)), value
+                    listed.guard,
+                    universe.guess((key, field.line, value), (PayloadType.LIST,)),
+                    value,
                 )
         if Comparer(universe).same(value, given) is not True:
             context.write(both(guard, no(is_null(value))), key, value)
@@ -157,7 +167,7 @@ def conform(
 def _converted(universe: Universe, value: Sym, wanted: ValueType) -> Sym:
     """Null where it cannot be."""
     kind = KINDS[wanted]
-    if all(case.kind in (Kind.NULL, kind) for case in value):
+    if all(case.kind in (PayloadType.NULL, kind) for case in value):
         return value
 
     def attempt(given: Value) -> Value:
@@ -166,14 +176,16 @@ def _converted(universe: Universe, value: Sym, wanted: ValueType) -> Sym:
         except BadValue:
             return None
 
-    def of(held: Kind, payload: object) -> Sym:
+    def of(held: PayloadType, payload: object) -> Sym:
         if held is kind:
             return only(held, payload)
-        if not (Kind.NUMBER <= held <= Kind.MOMENT and kind < Kind.LIST):
+        if not (PayloadType.NUMBER <= held <= PayloadType.MOMENT and kind < PayloadType.LIST):
             return NULL
-        if held is Kind.NUMBER and kind is Kind.TEXT:
+        if held is PayloadType.NUMBER and kind is PayloadType.TEXT:
             # 1.0 and 1.00 are one number and two texts.
-            return universe.guess(("spelt", payload, object()), (Kind.TEXT,))
-        return universe.applied(("as", wanted), attempt, (only(held, payload),), (Kind.NULL, kind))
+            return universe.guess(("spelt", payload, object()), (PayloadType.TEXT,))
+        return universe.applied(
+            ("as", wanted), attempt, (only(held, payload),), (PayloadType.NULL, kind)
+        )
 
     return first((case.guard, of(case.kind, case.payload)) for case in value)

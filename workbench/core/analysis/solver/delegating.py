@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 
 from workbench.core.analysis.solver.universe import Universe, Unsupported
-from workbench.core.analysis.solver.values import Case, Kind, Sym, only
+from workbench.core.analysis.solver.values import Alternative, PayloadType, Sym, only
 from workbench.core.language.expressions import compile_expression
 from workbench.core.language.faults import LimitReached
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Value
 
 
-def by_engine(universe: Universe, name: str, values: tuple[Sym, ...], kinds: Iterable[Kind]) -> Sym:
+def by_engine(
+    universe: Universe, name: str, values: tuple[Sym, ...], kinds: Iterable[PayloadType]
+) -> Sym:
     """`name` is an operator's or a function's, and not one that reads the clock."""
     names = [f"v{at}" for at in range(len(values))]
     source = f"{name}({', '.join(names)})" if name[0].isalpha() else f"v0 {name} v1"
@@ -25,5 +27,5 @@ def by_engine(universe: Universe, name: str, values: tuple[Sym, ...], kinds: Ite
     return universe.applied(name, apply, values, tuple(kinds))
 
 
-def narrowed(*cases: Case) -> tuple[Sym, ...]:
+def narrowed(*cases: Alternative) -> tuple[Sym, ...]:
     return tuple(only(case.kind, case.payload) for case in cases)

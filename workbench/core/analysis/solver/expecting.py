@@ -1,17 +1,17 @@
 """When a symbolic run meets an expectation, as the judge would find."""
 
 from workbench.core.analysis.solver.expressions import descend
-from workbench.core.analysis.solver.running import Run
+from workbench.core.analysis.solver.running import SymbolicRun
 from workbench.core.analysis.solver.terms import Guard, both, either, eq, lt, no, one_if, total
 from workbench.core.analysis.solver.universe import Unsupported
-from workbench.core.analysis.solver.values import Kind, Sym, case_of, is_null, only, truth_of
+from workbench.core.analysis.solver.values import PayloadType, Sym, case_of, is_null, only, truth_of
 from workbench.core.expectations import kind_of
 from workbench.core.language.conditions import Clause, Condition, Operator, walk
 from workbench.core.language.keys import is_index, segments
 from workbench.core.model.expectations import AnyExpectation, Calls
 
 
-def is_met(run: Run, expectation: AnyExpectation) -> Guard:
+def is_met(run: SymbolicRun, expectation: AnyExpectation) -> Guard:
     """Never true where the judge would say no."""
     met: Guard | None = kind_of(expectation).solve(expectation, _Questions(run))
     if met is None:
@@ -22,7 +22,7 @@ def is_met(run: Run, expectation: AnyExpectation) -> Guard:
 class _Questions:
     """What an expectation may ask of a symbolic run."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: SymbolicRun) -> None:
         self.run = run
 
     def holds(self, condition: Condition) -> Guard:
@@ -59,34 +59,36 @@ def _as(wanted: bool, found: Guard) -> Guard:
     return found if wanted else no(found)
 
 
-def _is_empty(run: Run, key: str) -> Guard:
+def _is_empty(run: SymbolicRun, key: str) -> Guard:
     value = run.logic.read(key)
     empty = [is_null(value), truth_of(value)[1]]
-    if text := case_of(value, Kind.TEXT):
+    if text := case_of(value, PayloadType.TEXT):
         empty.append(both(text.guard, eq(text.payload, run.universe.code(""))))
-    if listed := case_of(value, Kind.LIST):
+    if listed := case_of(value, PayloadType.LIST):
         empty.append(both(listed.guard, eq(listed.payload.length, 0)))
     return both(either(*empty), no(_skips_an_index(run, key)))
 
 
-def _skips_an_index(run: Run, key: str) -> Guard:
+def _skips_an_index(run: SymbolicRun, key: str) -> Guard:
     first, *rest = segments(key)
     return _found_in_items(run, run.logic.read(first), tuple(rest))
 
 
-def _found_in_items(run: Run, value: Sym, path: tuple[str, ...], skipped: bool = False) -> Guard:
+def _found_in_items(
+    run: SymbolicRun, value: Sym, path: tuple[str, ...], skipped: bool = False
+) -> Guard:
     """`lines.price` finds nothing, which the judge refuses if an item of `lines` has a price."""
     if not path:
         return no(is_null(value)) if skipped else False
     found = [_found_in_items(run, descend(run.universe, value, path[:1]), path[1:], skipped)]
-    if (listed := case_of(value, Kind.LIST)) and not is_index(path[0]):
+    if (listed := case_of(value, PayloadType.LIST)) and not is_index(path[0]):
         entries, extra = listed.payload
         held = (both(guard, _found_in_items(run, item, path, True)) for guard, item in entries)
         found.append(both(listed.guard, either(lt(0, extra), *held)))
     return either(*found)
 
 
-def _calls(run: Run, expectation: Calls) -> Guard:
+def _calls(run: SymbolicRun, expectation: Calls) -> Guard:
     fitting: list[Guard] = []
     slips: list[Guard] = []
     # The judge does not believe "no call fits" if a comparison could not be made.
@@ -106,11 +108,11 @@ def _calls(run: Run, expectation: Calls) -> Guard:
     number, is_sound = total(map(one_if, fitting)), no(either(*slips))
     if expectation.times is None:
         return both(is_sound, lt(0, number))
-    is_right = run.logic.clause(expectation.times, only(Kind.NUMBER, number))[0]
+    is_right = run.logic.clause(expectation.times, only(PayloadType.NUMBER, number))[0]
     return both(is_sound, is_right, either(lt(0, number), no(either(*doubts))))
 
 
-def _in_order(run: Run, names: list[str]) -> Guard:
+def _in_order(run: SymbolicRun, names: list[str]) -> Guard:
     called: dict[str, Guard] = dict.fromkeys(names, False)
     if len(called) < len(names):
         return False

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Mapping
 
 from workbench.core.analysis.solver import functions
+from workbench.core.analysis.solver.arithmetic import operate
 from workbench.core.analysis.solver.comparing import Comparer, nth
 from workbench.core.analysis.solver.delegating import by_engine
-from workbench.core.analysis.solver.operators import operate
 from workbench.core.analysis.solver.terms import Guard, both, either, lt, no
 from workbench.core.analysis.solver.universe import Universe
 from workbench.core.analysis.solver.values import (
     NULL,
     TIMED,
-    Case,
+    Alternative,
     Fields,
     Items,
-    Kind,
+    PayloadType,
     Sym,
     all_of,
     any_of,
@@ -54,9 +54,9 @@ def descend(universe: Universe, value: Sym, path: tuple[str, ...], spreads: bool
         return value
     name, rest = path[0], path[1:]
     options = []
-    if held := case_of(value, Kind.OBJECT):
+    if held := case_of(value, PayloadType.OBJECT):
         options.append((held.guard, descend(universe, held.payload.field(name), rest, spreads)))
-    if (listed := case_of(value, Kind.LIST)) and is_index(name):
+    if (listed := case_of(value, PayloadType.LIST)) and is_index(name):
         item = nth(universe, listed.payload, int(name))
         options.append((listed.guard, descend(universe, item, rest, spreads)))
     elif listed and spreads:
@@ -67,20 +67,22 @@ def descend(universe: Universe, value: Sym, path: tuple[str, ...], spreads: bool
     return first(options)
 
 
-def _part(universe: Universe, time: Case, name: str) -> Sym:
+def _part(universe: Universe, time: Alternative, name: str) -> Sym:
     return universe.applied(
         ("part", name),
         lambda value: follow(value, (name,), universe.zone),
         (only(time.kind, time.payload),),
-        (Kind.NULL, Kind.NUMBER),
+        (PayloadType.NULL, PayloadType.NUMBER),
     )
 
 
 def _mapped(universe: Universe, items: Items, name: object, apply: Callable[[Sym], Sym]) -> Sym:
-    seen = only(Kind.LIST, Items(tuple((guard, apply(value)) for guard, value in items.entries)))
+    seen = only(
+        PayloadType.LIST, Items(tuple((guard, apply(value)) for guard, value in items.entries))
+    )
     if items.extra == 0:
         return seen
-    return choose(lt(0, items.extra), universe.guess((name, items), (Kind.LIST,)), seen)
+    return choose(lt(0, items.extra), universe.guess((name, items), (PayloadType.LIST,)), seen)
 
 
 class Evaluator:
@@ -115,7 +117,7 @@ class Evaluator:
         return descend(self.universe, self.evaluate(holder), syntax.detail, True)
 
     def _items(self, syntax: Syntax, *items: Syntax) -> Sym:
-        return only(Kind.LIST, Items(tuple((True, self.evaluate(item)) for item in items)))
+        return only(PayloadType.LIST, Items(tuple((True, self.evaluate(item)) for item in items)))
 
     def _call(self, syntax: Syntax, *arguments: Syntax) -> Sym:
         values = tuple(map(self.evaluate, arguments))
@@ -127,9 +129,9 @@ class Evaluator:
         symbol, a, b = syntax.detail, self.evaluate(left), self.evaluate(right)
         if symbol in ("=", "!=") and _NULL in syntax.parts:
             missing = is_null(b if left == _NULL else a)
-            return only(Kind.BOOL, missing if symbol == "=" else no(missing))
+            return only(PayloadType.BOOL, missing if symbol == "=" else no(missing))
         result = self._operated(symbol, a, b)
-        are_texts = both(is_kind(a, Kind.TEXT), is_kind(b, Kind.TEXT))
+        are_texts = both(is_kind(a, PayloadType.TEXT), is_kind(b, PayloadType.TEXT))
         if are_texts is not False and has_difference(syntax):  # then they may be durations
             return choose(are_texts, self._unfollowed(syntax), result)
         return result
@@ -137,13 +139,13 @@ class Evaluator:
     def _timed(self, syntax: Syntax, left: Syntax, right: Syntax) -> Sym:
         """Only text can be a duration or a time of day."""
         a, b = self.evaluate(left), self.evaluate(right)
-        has_text = either(is_kind(a, Kind.TEXT), is_kind(b, Kind.TEXT))
+        has_text = either(is_kind(a, PayloadType.TEXT), is_kind(b, PayloadType.TEXT))
         return choose(has_text, self._unfollowed(syntax), self._operated(syntax.detail, a, b))
 
     def _member(self, syntax: Syntax, subject: Syntax, members: Syntax) -> Sym:
         a, b, comparer = self.evaluate(subject), self.evaluate(members), Comparer(self.universe)
         among, equal = (comparer.compare(name, a, b) for name in (Operator.IN, Operator.EQUALS))
-        is_list = is_kind(b, Kind.LIST)
+        is_list = is_kind(b, PayloadType.LIST)
         return from_truth(by_cases([(is_list, among), (no(is_list), equal)]))
 
     def _record(self, syntax: Syntax, *entries: Syntax) -> Sym:
@@ -152,16 +154,16 @@ class Evaluator:
         made: dict[str, Sym] = {}
         for name, entry in zip(syntax.detail, entries, strict=True):
             made[name] = self._with(dict(made)).evaluate(entry)
-        return only(Kind.OBJECT, Fields(tuple(sorted(made.items()))))
+        return only(PayloadType.OBJECT, Fields(tuple(sorted(made.items()))))
 
     def _operated(self, symbol: str, a: Sym, b: Sym) -> Sym:
         if symbol not in _RELATIONS:
             return operate(self.universe, symbol, a, b)
         truth = Comparer(self.universe).compare(_RELATIONS[symbol], a, b)
-        x, y = case_of(a, Kind.TEXT), case_of(b, Kind.TEXT)
+        x, y = case_of(a, PayloadType.TEXT), case_of(b, PayloadType.TEXT)
         if x and y and symbol not in ("=", "!="):
             texts = (only(x.kind, x.payload), only(y.kind, y.payload))
-            by_letters = by_engine(self.universe, symbol, texts, (Kind.BOOL,))
+            by_letters = by_engine(self.universe, symbol, texts, (PayloadType.BOOL,))
             are_texts = both(x.guard, y.guard)
             truth = by_cases([(are_texts, truth_of(by_letters)), (no(are_texts), truth)])
         return from_truth(truth)
@@ -176,22 +178,22 @@ class Evaluator:
         is_true, is_false = truth_of(self.evaluate(test))
         return first([(is_true, self.evaluate(yes)), (is_false, self.evaluate(otherwise))])
 
-    def _over_list(self, syntax: Syntax, fold: Callable[[Items], Sym], *kinds: Kind) -> Sym:
-        listed = case_of(self.evaluate(syntax.parts[0]), Kind.LIST)
+    def _over_list(self, syntax: Syntax, fold: Callable[[Items], Sym], *kinds: PayloadType) -> Sym:
+        listed = case_of(self.evaluate(syntax.parts[0]), PayloadType.LIST)
         if listed is None:
             return NULL
         result = fold(listed.payload)
         if listed.payload.extra != 0:
-            unseen = self.universe.guess(self._identity(syntax), kinds or Kind)
+            unseen = self.universe.guess(self._identity(syntax), kinds or PayloadType)
             result = choose(lt(0, listed.payload.extra), unseen, result)
         return choose(listed.guard, result, NULL)
 
     def _each(self, syntax: Syntax, source: Syntax, body: Syntax) -> Sym:
         def fold(items: Items) -> Sym:
             each = ((g, self._with({syntax.detail: v}).evaluate(body)) for g, v in items.entries)
-            return only(Kind.LIST, Items(tuple(each)))
+            return only(PayloadType.LIST, Items(tuple(each)))
 
-        return self._over_list(syntax, fold, Kind.LIST)
+        return self._over_list(syntax, fold, PayloadType.LIST)
 
     def _some(self, syntax: Syntax, source: Syntax, body: Syntax) -> Sym:
         turn = opposite if syntax.kind == "every" else lambda truth: truth
@@ -203,7 +205,7 @@ class Evaluator:
                 truths.append((both(guard, holds), either(no(guard), fails)))
             return from_truth(turn(any_of(truths)))
 
-        return self._over_list(syntax, fold, Kind.NULL, Kind.BOOL)
+        return self._over_list(syntax, fold, PayloadType.NULL, PayloadType.BOOL)
 
     _every = _some
 
@@ -214,11 +216,13 @@ class Evaluator:
             for guard, value in items.entries:
                 found, doubt = self._on_item(test, value)
                 kept.append((both(guard, truth_of(found)[0]), value))
-                doubts.append(both(guard, either(doubt, is_kind(found, Kind.NUMBER))))
+                doubts.append(both(guard, either(doubt, is_kind(found, PayloadType.NUMBER))))
             # A number picks one item, even of an empty list.
-            doubts.append(is_kind(self.evaluate(test), Kind.NUMBER))
+            doubts.append(is_kind(self.evaluate(test), PayloadType.NUMBER))
             return choose(
-                either(*doubts), self._unfollowed(syntax), only(Kind.LIST, Items(tuple(kept)))
+                either(*doubts),
+                self._unfollowed(syntax),
+                only(PayloadType.LIST, Items(tuple(kept))),
             )
 
         return self._over_list(syntax, fold)

@@ -3,36 +3,102 @@
 import decimal
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import cast
 
-from workbench.core.analysis.solver import arithmetic, time_functions
+from workbench.core.analysis.solver import arithmetic, comparing
 from workbench.core.analysis.solver.delegating import by_engine, narrowed
 from workbench.core.analysis.solver.terms import (
     Guard,
     Num,
     Term,
+    add,
     both,
     either,
+    floor,
+    implies,
+    is_whole,
     le,
     lt,
     mul,
     no,
     pick,
+    within,
 )
-from workbench.core.analysis.solver.universe import Universe
+from workbench.core.analysis.solver.universe import LAST_DAY, Universe
 from workbench.core.analysis.solver.values import (
     NULL,
     TIMED,
-    Case,
+    Alternative,
     Items,
-    Kind,
+    PayloadType,
     Sym,
     case_of,
     choose,
+    first,
     is_kind,
     is_null,
     number_if,
     only,
 )
+
+# The functions that read the clock, or count or move by days, months and years.
+
+
+def _times(universe: Universe, value: Sym) -> list[Alternative]:
+    return [
+        time._replace(guard=both(case.guard, time.guard))
+        for case in value
+        for time in comparing.times_in(universe, case)
+    ]
+
+
+def clock(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
+    if name == "now":
+        return only(PayloadType.MOMENT, universe.now)
+    if len(values) > 1:
+        return None
+    times = _times(universe, values[0] if values else only(PayloadType.MOMENT, universe.now))
+    return first((t.guard, only(PayloadType.DATE, comparing.wall(universe, t).day)) for t in times)
+
+
+def elapsed(universe: Universe, unit: str, values: tuple[Sym, ...]) -> Sym:
+    def between(a: Alternative, b: Alternative) -> Sym:
+        days = comparing.days_between(comparing.wall(universe, a), comparing.wall(universe, b))
+        if unit == "days":
+            return only(PayloadType.NUMBER, days)
+        found = by_engine(universe, unit, narrowed(a, b), (PayloadType.NUMBER,))
+        if isinstance(count := found[0].payload, Term):
+            universe.once(("near", count), lambda: comparing.hold_near(universe, count, unit, days))
+        return found
+
+    starts, ends = (_times(universe, value) for value in values)
+    return first((both(a.guard, b.guard), between(a, b)) for a in starts for b in ends)
+
+
+def shifted(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
+    amount = case_of(values[1], PayloadType.NUMBER)
+    if amount is None:
+        return NULL
+    whole = floor(amount.payload)
+
+    def shift(time: Alternative) -> Sym:
+        by_days = name == "addDays"
+        if by_days and time.kind is PayloadType.DATE:
+            day = add(time.payload, whole)
+            is_date = both(is_whole(amount.payload), within(1, day, LAST_DAY))
+            return choose(is_date, only(PayloadType.DATE, day), NULL)
+        found = by_engine(universe, name, narrowed(time, amount), (PayloadType.NULL, time.kind))
+        if time.kind is PayloadType.DATE and isinstance(moved := found[-1].payload, Term):
+            length, slack = comparing.UNITS["months"]
+            about = add(time.payload, mul(length, whole))
+            is_inside = both(is_whole(amount.payload), within(1 + slack, about, LAST_DAY - slack))
+            near = both(no(is_null(found)), within(add(about, -slack), moved, add(about, slack)))
+            for variable in moved, cast(Term, found[0].guard).args[0]:
+                universe.know(variable, implies(is_inside, near))
+        return found
+
+    return first((both(t.guard, amount.guard), shift(t)) for t in _times(universe, values[0]))
+
 
 _ROUNDINGS = {
     "round": decimal.ROUND_HALF_UP,
@@ -47,7 +113,11 @@ def call(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     followed = _FOLLOWED[name](universe, name, values) if name in _FOLLOWED else None
     if followed is not None:
         return followed
-    kinds = _KINDS.get(name, tuple(Kind)) if len(values) > 1 or name != "string" else (Kind.TEXT,)
+    kinds = (
+        _KINDS.get(name, tuple(PayloadType))
+        if len(values) > 1 or name != "string"
+        else (PayloadType.TEXT,)
+    )
     present = tuple(tuple(c for c in value if c.kind) or NULL for value in values)
     plain = tuple(
         narrowed(*p)[0] if len(p) == 1 else v for p, v in zip(present, values, strict=True)
@@ -61,24 +131,29 @@ def call(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
 
 
 def _is_fixed_instant(value: Sym) -> bool:
-    return value[0].kind is Kind.MOMENT and not isinstance(value[0].payload, Term)
+    return value[0].kind is PayloadType.MOMENT and not isinstance(value[0].payload, Term)
 
 
 def _abs(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
-    n = case_of(values[0], Kind.NUMBER)
+    n = case_of(values[0], PayloadType.NUMBER)
     return number_if(n.guard, pick(le(0, n.payload), n.payload, mul(-1, n.payload))) if n else NULL
 
 
 def _count(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
-    listed = case_of(values[0], Kind.LIST)
+    listed = case_of(values[0], PayloadType.LIST)
     return number_if(listed.guard, listed.payload.length) if listed else NULL
 
 
 def _rounded(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
-    ((kind, _, places), *others) = values[1] if len(values) > 1 else only(Kind.NUMBER, 0)
-    if others or kind is not Kind.NUMBER or type(places) is not int or abs(places) > _MOST_PLACES:
+    ((kind, _, places), *others) = values[1] if len(values) > 1 else only(PayloadType.NUMBER, 0)
+    if (
+        others
+        or kind is not PayloadType.NUMBER
+        or type(places) is not int
+        or abs(places) > _MOST_PLACES
+    ):
         return None
-    n = case_of(values[0], Kind.NUMBER)
+    n = case_of(values[0], PayloadType.NUMBER)
     return (
         number_if(n.guard, arithmetic.to_places(n.payload, places, _ROUNDINGS[name])) if n else NULL
     )
@@ -86,15 +161,15 @@ def _rounded(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | No
 
 def _aggregate(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     spread = _folded(universe, name, Items(tuple((True, value) for value in values)))
-    if len(values) == 1 and (listed := case_of(values[0], Kind.LIST)):
+    if len(values) == 1 and (listed := case_of(values[0], PayloadType.LIST)):
         return choose(listed.guard, _folded(universe, name, listed.payload), spread)
     return spread
 
 
 def _folded(universe: Universe, name: str, items: Items) -> Sym:
     """Numbers are followed. The earliest or latest of some times is left to the engine."""
-    numbers = [(g, n) for g, v in items.entries if (n := case_of(v, Kind.NUMBER))]
-    are_numbers = both(*(either(no(g), is_kind(v, Kind.NUMBER)) for g, v in items.entries))
+    numbers = [(g, n) for g, v in items.entries if (n := case_of(v, PayloadType.NUMBER))]
+    are_numbers = both(*(either(no(g), is_kind(v, PayloadType.NUMBER)) for g, v in items.entries))
     has_number = either(*(both(guard, n.guard) for guard, n in numbers))
     if name == "sum":
         parts = (pick(guard, n.payload, 0) for guard, n in numbers)
@@ -109,11 +184,15 @@ def _folded(universe: Universe, name: str, items: Items) -> Sym:
         in_doubt = either(lt(0, items.extra), both(has_time, no(has_number)))
     if in_doubt is False:
         return result
-    kinds = (Kind.NULL, Kind.NUMBER) + (Kind.DATE, Kind.MOMENT) * (name != "sum")
-    return choose(in_doubt, by_engine(universe, name, (only(Kind.LIST, items),), kinds), result)
+    kinds = (PayloadType.NULL, PayloadType.NUMBER) + (PayloadType.DATE, PayloadType.MOMENT) * (
+        name != "sum"
+    )
+    return choose(
+        in_doubt, by_engine(universe, name, (only(PayloadType.LIST, items),), kinds), result
+    )
 
 
-def _extreme(name: str, numbers: Sequence[tuple[Guard, Case]]) -> Num:
+def _extreme(name: str, numbers: Sequence[tuple[Guard, Alternative]]) -> Num:
     best: Num = 0
     seen: Guard = False
     for guard, (_, _, number) in numbers:
@@ -130,24 +209,24 @@ _FOLLOWED: dict[str, Callable[[Universe, str, tuple[Sym, ...]], Sym | None]] = {
     "count": _count,
     **dict.fromkeys(_ROUNDINGS, _rounded),
     **dict.fromkeys(("min", "max", "sum"), _aggregate),
-    **dict.fromkeys(("now", "today", "date"), time_functions.clock),
-    **dict.fromkeys(("days", "months", "years"), time_functions.elapsed),
-    **dict.fromkeys(("addDays", "addMonths"), time_functions.shifted),
+    **dict.fromkeys(("now", "today", "date"), clock),
+    **dict.fromkeys(("days", "months", "years"), elapsed),
+    **dict.fromkeys(("addDays", "addMonths"), shifted),
 }
 _KINDS = {
-    "string": (Kind.NULL, Kind.TEXT),
-    "date": (Kind.NULL, Kind.DATE),
-    **dict.fromkeys(_ROUNDINGS, (Kind.NULL, Kind.NUMBER)),
+    "string": (PayloadType.NULL, PayloadType.TEXT),
+    "date": (PayloadType.NULL, PayloadType.DATE),
+    **dict.fromkeys(_ROUNDINGS, (PayloadType.NULL, PayloadType.NUMBER)),
     **dict.fromkeys(
         ("contains", "startsWith", "endsWith", "matches", "listContains", "odd", "even"),
-        (Kind.NULL, Kind.BOOL),
+        (PayloadType.NULL, PayloadType.BOOL),
     ),
     **dict.fromkeys(
         ("stringLength", "mean", "median", "product", "modulo", "sqrt", "log", "exp", "number"),
-        (Kind.NULL, Kind.NUMBER),
+        (PayloadType.NULL, PayloadType.NUMBER),
     ),
     **dict.fromkeys(
         ("substring", "upperCase", "lowerCase", "replace", "duration", "time"),
-        (Kind.NULL, Kind.TEXT),
+        (PayloadType.NULL, PayloadType.TEXT),
     ),
 }

@@ -8,7 +8,7 @@ from workbench.core.analysis.solver.terms import Term, both, either, no
 from workbench.core.analysis.solver.universe import Universe
 from workbench.core.analysis.solver.values import (
     Items,
-    Kind,
+    PayloadType,
     Sym,
     Truth,
     all_of,
@@ -57,7 +57,9 @@ class Logic:
             case Expr(source):
                 return Evaluator(self.universe, self.lookup).evaluate(parse(source))
             case Members(items):
-                return only(Kind.LIST, Items(tuple((True, self.operand(each)) for each in items)))
+                return only(
+                    PayloadType.LIST, Items(tuple((True, self.operand(each)) for each in items))
+                )
 
     def truth(self, condition: Condition) -> Truth:
         match condition:

@@ -11,9 +11,9 @@ from workbench.core.analysis.solver.prover import Prover
 from workbench.core.analysis.solver.terms import Guard, both, no
 from workbench.core.analysis.solver.values import Truth
 from workbench.core.language.conditions import AllOf, AnyOf, Condition, Named, Not
-from workbench.core.language.explaining import Outcome
+from workbench.core.language.logic import Explanation
 from workbench.core.model.definitions import Rule, RuleSet
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 
 _HARD_QUESTIONS = 3
 
@@ -21,7 +21,7 @@ _HARD_QUESTIONS = 3
 class Outcomes:
     """Each answer is yes unless it is proved to be no. A large table's rows are not asked about."""
 
-    def __init__(self, project: Project, ruleset: RuleSet, now: datetime) -> None:
+    def __init__(self, project: ParsedProject, ruleset: RuleSet, now: datetime) -> None:
         budget = Budget(_HARD_QUESTIONS)
         self._prover = Prover(project, ruleset, Stance.TEST, now, budget, is_rough=True)
         self._large = {table.file for table in ruleset.tables.values() if is_large(table)}
@@ -32,12 +32,12 @@ class Outcomes:
 
         return file in self._large or self._prover.may_read(file, rule, matches) is not False
 
-    def may_be(self, file: str, rule: Rule, at: int, outcome: Outcome) -> bool:
+    def may_be(self, file: str, rule: Rule, at: int, outcome: Explanation) -> bool:
         """Of the clause at that place in the condition, which has to be read to be anything."""
 
         def is_so(logic: Logic) -> Guard:
             is_read, (is_true, is_false) = list(_leaves(rule.when, logic, True))[at]
-            return both(is_read, is_true if outcome is Outcome.TRUE else is_false)
+            return both(is_read, is_true if outcome is Explanation.TRUE else is_false)
 
         return file in self._large or self._prover.may_read(file, rule, is_so) is not False
 

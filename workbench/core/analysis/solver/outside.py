@@ -3,19 +3,19 @@
 from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime
 
-from workbench.core.analysis.solver.contexts import Answer, Stance
+from workbench.core.analysis.solver.contexts import Resolved, Stance
 from workbench.core.analysis.solver.universe import Universe, Wish
 from workbench.core.analysis.solver.unknowns import Unknown
 from workbench.core.analysis.solver.values import NULL, Sym
 from workbench.core.model.definitions import SIMULATED_OUTPUTS, Action, Mode, RuleSet
 from workbench.core.model.fields import Field
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.admitting import admission_of
 
 
 class Outside:
     def __init__(
-        self, project: Project, ruleset: RuleSet, stance: Stance, present: datetime
+        self, project: ParsedProject, ruleset: RuleSet, stance: Stance, present: datetime
     ) -> None:
         self.ruleset = ruleset
         self.stance = stance
@@ -47,7 +47,7 @@ class Outside:
             self._starts[name] = NULL if is_own and self._is_closed else self.input.field(name)
         return self._starts[name]
 
-    def person(self, site: tuple[str, int, int]) -> Answer:
+    def person(self, site: tuple[str, int, int]) -> Resolved:
         if outputs := self._answers.get(site[0]):
             answer = self._answer(site, outputs, _names(outputs).__contains__)
             required = _names(key for key, field in outputs.items() if field.required)
@@ -58,7 +58,7 @@ class Outside:
             return self._answer(site, {}, lambda name: name not in self._declared)
         return self._answer(site, {}, lambda name: True)
 
-    def action(self, action: Action, site: Hashable) -> Answer:
+    def action(self, action: Action, site: Hashable) -> Resolved:
         if action.outputs:
             return self._answer(site, action.outputs, _names(action.outputs).__contains__)
         taken = self._declared if self.stance is Stance.FINDING else self._declared | self._written
@@ -66,9 +66,9 @@ class Outside:
 
     def _answer(
         self, site: Hashable, declared: dict[str, Field], may_give: Callable[[str], bool]
-    ) -> Answer:
-        def make() -> Answer:
-            return Answer(Unknown(self.universe, declared, Wish.WHOLE), may_give)
+    ) -> Resolved:
+        def make() -> Resolved:
+            return Resolved(Unknown(self.universe, declared, Wish.WHOLE), may_give)
 
         return self.universe.once(("answer", site, bool(declared)), make)
 

@@ -3,27 +3,27 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby
+from itertools import count, groupby
+
+from msgspec.structs import replace
 
 from workbench.core.analysis.partition import Column, Piece
 from workbench.core.analysis.solver.backend import Budget
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.contexts import Context, Stance, replaced
-from workbench.core.analysis.solver.differences import changed_window, differ
 from workbench.core.analysis.solver.expecting import is_met
 from workbench.core.analysis.solver.logic import Logic
-from workbench.core.analysis.solver.lookups import clashing, is_large
+from workbench.core.analysis.solver.lookups import Expectation, Regions, clashing, is_large
 from workbench.core.analysis.solver.outside import Outside
-from workbench.core.analysis.solver.running import Run, Site, Write
+from workbench.core.analysis.solver.running import Site, SymbolicEffect, SymbolicRun, Write
 from workbench.core.analysis.solver.searching import (
     IMPOSSIBLE,
     UNDECIDED,
     Confirm,
-    Outcome,
     Result,
     Search,
+    SearchOutcome,
 )
-from workbench.core.analysis.solver.tables import Expectation, Regions
 from workbench.core.analysis.solver.terms import (
     Guard,
     Num,
@@ -40,18 +40,80 @@ from workbench.core.analysis.solver.terms import (
 from workbench.core.analysis.solver.universe import Unsupported, Wish, microseconds
 from workbench.core.analysis.solver.values import (
     NULL,
-    Kind,
+    Fields,
+    Items,
+    PayloadType,
     Sym,
     choose,
     is_kind,
     is_null,
+    only,
 )
 from workbench.core.analysis.table_faults import TableFault
 from workbench.core.language.conditions import Condition
 from workbench.core.language.keys import segments
 from workbench.core.model.definitions import Invariant, Mode, Rule, RuleSet, Table
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
+from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import CallStep, Hit, HumanStep, LookupStep
+
+# Where a mutant differs from its original: in its rules, and in how its runs end.
+
+_labels = count()
+
+
+def changed_window(
+    project: ParsedProject, mutant: ParsedProject, name: str
+) -> tuple[int, Sequence[Rule], int] | None:
+    """If only some of its own rules differ: their start, what they are now, and their end."""
+    ruleset, changed = project.rulesets[name], mutant.rulesets[name]
+    old, new = ruleset.in_order, changed.in_order
+    shares = (
+        mutant.conditions is project.conditions
+        and mutant.action_sets is project.action_sets
+        and all(mutant.automations[n] is project.automations[n] for n in project.uses(changed.name))
+    )
+    if not shares:
+        return None
+    if tables := {n for n, t in changed.tables.items() if t is not ruleset.tables.get(n)}:
+        # A rule that looks one of these up is another rule now.
+        new = [replace(rule) if _looks_up(project, rule, tables) else rule for rule in new]
+    start = _shared(old, new)
+    end = _shared(old[start:][::-1], new[start:][::-1])
+    return start, new[start : len(new) - end], len(old) - end
+
+
+def _looks_up(project: ParsedProject, rule: Rule, tables: Collection[str]) -> bool:
+    steps = all_steps(rule.then + rule.otherwise, project.action_sets)
+    return any(isinstance(step, LookupStep) and step.table in tables for step in steps)
+
+
+def _shared(a: Sequence[Rule], b: Sequence[Rule]) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((at for at, (x, y) in pairs if x is not y), min(len(a), len(b)))
+
+
+def differ(a: SymbolicRun, b: SymbolicRun) -> Guard:
+    universe = a.universe
+    same = Comparer(universe).same
+
+    def effects(run: SymbolicRun) -> Sym:
+        def named(effect: SymbolicEffect) -> Sym:
+            step = effect.step
+            name = step.action if isinstance(step, CallStep) else getattr(step, "name", "")
+            label = only(
+                PayloadType.NUMBER, universe.once((type(step), name), lambda: next(_labels))
+            )
+            return only(PayloadType.OBJECT, Fields((("is", label), ("with", effect.value))))
+
+        return only(
+            PayloadType.LIST, Items(tuple((each.guard, named(each)) for each in run.effects))
+        )
+
+    names = {**a.context.held, **b.context.held}
+    values = (same(a.context.get(name), b.context.get(name), True) for name in names)
+    return no(both(iff(a.failed, b.failed), same(effects(a), effects(b), True), *values))
+
 
 _PIECES_AT_ONCE = 100
 
@@ -64,7 +126,7 @@ class Prover:
 
     def __init__(
         self,
-        project: Project,
+        project: ParsedProject,
         ruleset: RuleSet,
         stance: Stance,
         present: datetime,
@@ -80,18 +142,20 @@ class Prover:
         self._stance = stance
         self._present = present
         # The run before each rule, and when that rule is reached.
-        self._before: list[tuple[Run, Guard]] = []
+        self._before: list[tuple[SymbolicRun, Guard]] = []
 
     @cached_property
     def _search(self) -> Search:
         return Search(Outside(self.project, self.ruleset, self._stance, self._present), self.budget)
 
-    def _start(self, project: Project, start: Callable[[str, bool], Sym] | None = None) -> Run:
+    def _start(
+        self, project: ParsedProject, start: Callable[[str, bool], Sym] | None = None
+    ) -> SymbolicRun:
         outside = self._search.outside
-        return Run(project, outside, Context(start or outside.start), self._is_rough)
+        return SymbolicRun(project, outside, Context(start or outside.start), self._is_rough)
 
     @cached_property
-    def _followed(self) -> Run | None:
+    def _followed(self) -> SymbolicRun | None:
         try:
             run = self._start(self.project)
             is_for_mutants = self._stance is Stance.TEST and not self._is_rough
@@ -109,13 +173,13 @@ class Prover:
             self._search.wishes.append((Wish.DECLARED, no(run.table_fails)))
         return run
 
-    def _asking(self, ask: Callable[[Run], Result]) -> Result:
+    def _asking(self, ask: Callable[[SymbolicRun], Result]) -> Result:
         try:
             return ask(self._followed) if self._followed else UNDECIDED
         except (Unsupported, RecursionError):
             return UNDECIDED
 
-    def _find(self, goal: Callable[[Run], Guard], confirm: Confirm) -> Result:
+    def _find(self, goal: Callable[[SymbolicRun], Guard], confirm: Confirm) -> Result:
         return self._asking(lambda run: self._search.find(goal(run), [run], confirm))
 
     @property
@@ -233,15 +297,15 @@ class Prover:
             else:
                 yield clashing(step, list(table.rows), matches)
 
-        def search(sites: Sequence[Site], runs: Sequence[Run]) -> Result:
+        def search(sites: Sequence[Site], runs: Sequence[SymbolicRun]) -> Result:
             result = IMPOSSIBLE
             try:
                 for site, allowed in ((s, a) for s in sites for a in self._allowed(table, s, runs)):
                     for goal in goals(site.logic):
                         found = self._search.find(both(allowed, goal), runs, confirm)
-                        if found.outcome is Outcome.FOUND:
+                        if found.outcome is SearchOutcome.FOUND:
                             return found
-                        if found.outcome is Outcome.UNDECIDED:
+                        if found.outcome is SearchOutcome.UNDECIDED:
                             result = found
                             break
             except (Unsupported, RecursionError):
@@ -250,11 +314,11 @@ class Prover:
 
         if run := self._followed:
             own = [site for file, what, site in run.sites if (file, what) == (table.file, step)]
-            if (found := search(own, [run])).outcome is not Outcome.UNDECIDED:
+            if (found := search(own, [run])).outcome is not SearchOutcome.UNDECIDED:
                 return found
         return search([self._anywhere], [])
 
-    def _allowed(self, table: Table, site: Site, runs: Sequence[Run]) -> list[Guard]:
+    def _allowed(self, table: Table, site: Site, runs: Sequence[SymbolicRun]) -> list[Guard]:
         """The runs that a table has to serve: first those with every key there, then the others.
 
         Nothing says what an undeclared key holds, so it is taken to be what the table expects.
@@ -266,7 +330,9 @@ class Prover:
 
         def is_undeclared(key: str) -> bool:
             is_guessed = site is self._anywhere and segments(key)[0] in self._written
-            return not self.ruleset.inputs or (len(logic.read(key)) == len(Kind) and not is_guessed)
+            return not self.ruleset.inputs or (
+                len(logic.read(key)) == len(PayloadType) and not is_guessed
+            )
 
         answers = (effect.answer for run in runs for effect in run.effects if effect.answer)
         overrides = (
@@ -284,7 +350,7 @@ class Prover:
     def firing(self, file: str, rule: Rule, confirm: Confirm, at: datetime | None = None) -> Result:
         """An input on which a rule or a row matches; with `at`, at that moment."""
 
-        def goal(run: Run) -> Guard:
+        def goal(run: SymbolicRun) -> Guard:
             is_own = file == self.ruleset.file
             fires = run.matched.get(rule.name) if is_own else run.reached.get((file, rule.name))
             return both(fires or False, eq(run.universe.now, microseconds(at)) if at else True)
@@ -300,7 +366,7 @@ class Prover:
     ) -> Result:
         """An input on which two rules match and set the key to different values."""
 
-        def goal(run: Run) -> Guard:
+        def goal(run: SymbolicRun) -> Guard:
             same = Comparer(run.universe).same
             conflicts: list[Guard] = []
             earliest: Sym = NULL
@@ -329,7 +395,7 @@ class Prover:
         return self._find(lambda run: self._on_input(condition), confirm)
 
     def breaking(self, invariant: Invariant, confirm: Confirm) -> Result:
-        def goal(run: Run) -> Guard:
+        def goal(run: SymbolicRun) -> Guard:
             met = (is_met(run, each) for each in invariant.expected.expectations)
             return both(self._on_input(invariant.when), no(both(*met)))
 
@@ -345,7 +411,7 @@ class Prover:
     def unasked_call(self, actions: Collection[str], rule: Rule | None, confirm: Confirm) -> Result:
         """One of the actions is called, by that rule or by any, with no human step before it."""
 
-        def goal(run: Run) -> Guard:
+        def goal(run: SymbolicRun) -> Guard:
             asked: Guard = False
             calls = []
             for effect in run.effects:
@@ -366,13 +432,13 @@ class Prover:
             if asked != name:
                 return value
             less = replaced(value, tuple(rest), NULL)[0]
-            return choose(is_kind(value, Kind.OBJECT), less, value) if rest else NULL
+            return choose(is_kind(value, PayloadType.OBJECT), less, value) if rest else NULL
 
-        def ask(run: Run) -> Result:
+        def ask(run: SymbolicRun) -> Result:
             other = self._start(self.project, without)
             other.ruleset(self.ruleset, True)
 
-            def times(of: Run, action: str) -> Num:
+            def times(of: SymbolicRun, action: str) -> Num:
                 return total(one_if(call.guard) for each, call in of.calls() if each == action)
 
             more = either(*(lt(times(run, each), times(other, each)) for each in actions))
@@ -381,7 +447,7 @@ class Prover:
 
         return self._asking(ask)
 
-    def telling_apart(self, mutant: Project, confirm: Confirm) -> Result:
+    def telling_apart(self, mutant: ParsedProject, confirm: Confirm) -> Result:
         """An input that ends differently: in a value, a call, a human step, a message or failing.
 
         Which rules matched on the way is no part of it, nor is an input on which one of its own
@@ -389,7 +455,7 @@ class Prover:
         """
         changed = mutant.rulesets[self.ruleset.name]
 
-        def ask(run: Run) -> Result:
+        def ask(run: SymbolicRun) -> Result:
             window = changed_window(self.project, mutant, changed.name) if self._before else None
             if window is None:
                 other = self._start(mutant)
@@ -405,7 +471,7 @@ class Prover:
                 near = either(differ(after, other), no(iff(guard, goes_on)))
                 near = both(near, no(after.table_fails))
                 found = self._search.find(near, [after, other, run], confirm, rounds=1)
-                if found.outcome is not Outcome.UNDECIDED:
+                if found.outcome is not SearchOutcome.UNDECIDED:
                     return found
                 for rule in self.ruleset.in_order[end:]:
                     guard = other.rule(rule, guard)

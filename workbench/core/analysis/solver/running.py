@@ -8,7 +8,7 @@ from copy import copy
 from typing import NamedTuple
 
 from workbench.core.analysis.solver.comparing import Comparer
-from workbench.core.analysis.solver.contexts import Answer, Context, conform
+from workbench.core.analysis.solver.contexts import Context, Resolved, conform
 from workbench.core.analysis.solver.expressions import descend
 from workbench.core.analysis.solver.logic import Logic
 from workbench.core.analysis.solver.lookups import Looked, is_large, look_up, look_up_roughly
@@ -19,7 +19,7 @@ from workbench.core.analysis.solver.values import (
     NULL,
     Fields,
     Items,
-    Kind,
+    PayloadType,
     Sym,
     case_of,
     choose,
@@ -30,7 +30,7 @@ from workbench.core.analysis.solver.values import (
 from workbench.core.language.keys import segments
 from workbench.core.language.logic import condition_keys
 from workbench.core.model.definitions import Mode, Rule, RuleSet, Table
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.steps import (
     AppendStep,
     CallStep,
@@ -50,7 +50,7 @@ _MOST_TRIES = 900
 _MOST_TERMS = 4000
 
 
-class Effect(NamedTuple):
+class SymbolicEffect(NamedTuple):
     """A call, a human step, a warning or a `fail`, in the order in which they could happen."""
 
     step: CallStep | HumanStep | WarnStep | FailStep
@@ -58,7 +58,7 @@ class Effect(NamedTuple):
     # A call's inputs, or the text of the others.
     value: Sym
     rule: Rule
-    answer: Answer | None = None
+    answer: Resolved | None = None
 
 
 class Write(NamedTuple):
@@ -77,9 +77,9 @@ class Site(NamedTuple):
     logic: Logic
 
 
-class Run:
+class SymbolicRun:
     def __init__(
-        self, project: Project, outside: Outside, context: Context, is_rough: bool = False
+        self, project: ParsedProject, outside: Outside, context: Context, is_rough: bool = False
     ) -> None:
         """A rough run follows a large or an unusual table only loosely, and keeps its `sites`."""
         self._is_rough = is_rough
@@ -97,7 +97,7 @@ class Run:
         self.lost: Guard = False
         self.matched: dict[str, Guard] = {}  # by the name that an observation gives
         self.reached: dict[tuple[str, str], Guard] = {}  # by file and name; with rows, and `else`
-        self.effects: list[Effect] = []
+        self.effects: list[SymbolicEffect] = []
         self.writes: list[Write] = []
         self._sites: Counter[tuple[str, int]] = Counter()
         # A mutant's own, since its tables may differ.
@@ -108,7 +108,7 @@ class Run:
     def logic(self) -> Logic:
         return Logic(self.universe, self.project.conditions, self.context.get)
 
-    def fork(self, project: Project) -> "Run":
+    def fork(self, project: ParsedProject) -> "SymbolicRun":
         other = copy(self)
         other.project, other.context = project, self.context.copy()
         other.matched, other.reached = dict(self.matched), dict(self.reached)
@@ -117,7 +117,7 @@ class Run:
         other._ruleset = project.rulesets[self._ruleset.name]
         return other
 
-    def calls(self) -> list[tuple[str, Effect]]:
+    def calls(self) -> list[tuple[str, SymbolicEffect]]:
         return [(e.step.action, e) for e in self.effects if isinstance(e.step, CallStep)]
 
     def ruleset(self, ruleset: RuleSet, guard: Guard) -> None:
@@ -221,7 +221,7 @@ class Run:
             case HumanStep(name):
                 answer = self.outside.person(self._site(name, step.line))
                 prompt = self.logic.operand(step.prompt) if step.prompt else NULL
-                self.effects.append(Effect(step, guard, prompt, self._rule, answer))
+                self.effects.append(SymbolicEffect(step, guard, prompt, self._rule, answer))
                 self.context.merge(guard, answer)
             case RunStep(name):
                 return self._run(self.project.rulesets[name], guard)
@@ -230,7 +230,9 @@ class Run:
             case LookupStep(table):
                 return self._lookup(step, self._ruleset.tables[table], guard)
             case WarnStep(text) | FailStep(text):
-                self.effects.append(Effect(step, guard, self.logic.operand(text), self._rule))
+                self.effects.append(
+                    SymbolicEffect(step, guard, self.logic.operand(text), self._rule)
+                )
                 return self._fail(guard, isinstance(step, FailStep))
             case StopStep():
                 return False
@@ -252,13 +254,13 @@ class Run:
     def _append(self, guard: Guard, key: str, value: Sym) -> Guard:
         self.context.get(segments(key)[0], to_write=True)
         held = self.logic.read(key)
-        guard = self._fail(guard, no(either(is_null(held), is_kind(held, Kind.LIST))))
-        listed = case_of(held, Kind.LIST)
-        empty = only(Kind.LIST, Items())
+        guard = self._fail(guard, no(either(is_null(held), is_kind(held, PayloadType.LIST))))
+        listed = case_of(held, PayloadType.LIST)
+        empty = only(PayloadType.LIST, Items())
         so_far: Items = (
-            choose(listed.guard, only(Kind.LIST, listed.payload), empty) if listed else empty
+            choose(listed.guard, only(PayloadType.LIST, listed.payload), empty) if listed else empty
         )[0].payload
-        longer = only(Kind.LIST, so_far._replace(entries=(*so_far.entries, (True, value))))
+        longer = only(PayloadType.LIST, so_far._replace(entries=(*so_far.entries, (True, value))))
         return self._fail(guard, self.context.write(guard, key, longer))
 
     def _call(self, step: CallStep, guard: Guard) -> Guard:
@@ -276,8 +278,8 @@ class Run:
             guard = self._fail(guard, inputs.write(True, key, self.logic.operand(operand)))
         guard = self._fail(guard, conform(self.universe, inputs, True, action.inputs))
         answer = self.outside.action(action, self._site(action.name, step.line))
-        given = only(Kind.OBJECT, Fields(tuple(sorted(inputs.held.items()))))
-        self.effects.append(Effect(step, guard, given, self._rule, answer))
+        given = only(PayloadType.OBJECT, Fields(tuple(sorted(inputs.held.items()))))
+        self.effects.append(SymbolicEffect(step, guard, given, self._rule, answer))
         self.context.merge(guard, answer)
         return guard
 

@@ -5,17 +5,19 @@ that is not followed. So "impossible" holds for the engine too. When a model doe
 the engine really gives at that point is added, and the search goes on.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from datetime import date
 from enum import StrEnum
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.analysis.solver import backend
 from workbench.core.analysis.solver.backend import Budget, Check, Model, Solver, Translator
-from workbench.core.analysis.solver.comparing import Comparer
+from workbench.core.analysis.solver.comparing import Comparer, texts_with
 from workbench.core.analysis.solver.outside import Outside
-from workbench.core.analysis.solver.running import Run
+from workbench.core.analysis.solver.running import SymbolicEffect, SymbolicRun
 from workbench.core.analysis.solver.terms import (
     Guard,
     Num,
@@ -28,25 +30,176 @@ from workbench.core.analysis.solver.terms import (
     le,
     no,
 )
-from workbench.core.analysis.solver.universe import Universe, Unsupported, Wish, decimal_of, exact
-from workbench.core.analysis.solver.values import Kind
-from workbench.core.analysis.solver.witnesses import Reading
+from workbench.core.analysis.solver.universe import (
+    Opaque,
+    Universe,
+    Unsupported,
+    Wish,
+    decimal_of,
+    exact,
+)
+from workbench.core.analysis.solver.unknowns import Unknown
+from workbench.core.analysis.solver.values import Fields, Items, PayloadType, Sym, truth_of
+from workbench.core.language.values import Context, Value
+from workbench.core.model.cases import ActionMock, AiMock, HumanMock, Mock
+from workbench.core.model.steps import CallStep, HumanStep
+
+# Reads a model back as values that the engine can run.
+
+_LONGEST_LIST = 1000
+
+
+class ModelReading:
+    def __init__(self, universe: Universe, model: Model, involved: Collection[Term]) -> None:
+        self.universe = universe
+        self.model = model
+        self.involved = involved
+        self.opaque = list(
+            dict.fromkeys(universe.opaque[v] for v in involved if v in universe.opaque)
+        )
+        self._known = len(universe.texts)
+        self._invented: dict[int, str] = {}
+
+    def value(self, value: Sym) -> Value:
+        # What the question does not involve is left out, where it may be.
+        is_idle = (
+            isinstance(g := value[0].guard, Term)
+            and g.op == "="
+            and g.args[0].op == "var"
+            and g.args[0] not in self.involved
+        )
+        case = (
+            value[0] if is_idle else next((c for c in value if self.model.holds(c.guard)), value[0])
+        )
+        kind, payload = case.kind, case.payload
+        match kind:
+            case PayloadType.NULL:
+                return None
+            case PayloadType.BOOL:
+                return self.model.holds(payload)
+            case PayloadType.LIST:
+                return self._list(payload)
+            case PayloadType.OBJECT:
+                return self._object(payload)
+            case PayloadType.TEXT:
+                return self._text(payload)
+        if kind is not PayloadType.NUMBER and self._is_idle(payload):
+            present = self.universe.present
+            return (
+                present
+                if kind is PayloadType.MOMENT
+                else date(present.year, present.month, present.day)
+            )
+        return self.universe.plain(kind, self.model.number(payload))
+
+    def _is_idle(self, payload: Any) -> bool:
+        return isinstance(payload, Term) and payload.op == "var" and payload not in self.involved
+
+    def _list(self, items: Items) -> list[Value]:
+        found = [self.value(value) for guard, value in items.entries if self.model.holds(guard)]
+        extra = int(self.model.number(items.extra))
+        if extra > _LONGEST_LIST:
+            raise Unsupported
+        return found + (found[-1:] or [None]) * extra
+
+    def _object(self, fields: Fields) -> Context:
+        sources = (source for guard, source in fields.sources if self.model.holds(guard))
+        source = next(sources, None)
+        under = self.fields(source) if isinstance(source, Unknown) else {}
+        return under | {name: self.value(value) for name, value in fields.written}
+
+    def fields(self, unknown: Unknown) -> Context:
+        found = {name: self.value(value) for name, value in list(unknown.fields.items())}
+        return {name: value for name, value in found.items() if value is not None}
+
+    def _text(self, payload: Any) -> str:
+        if self._is_idle(payload):
+            return "text"
+        code = int(self.model.number(payload))
+        if 0 <= code < self._known:
+            return self.universe.texts[code]
+        if code not in self._invented:
+            self._invented[code] = self._invent(code)
+        return self._invented[code]
+
+    def _invent(self, code: int) -> str:
+        """A text that no rule names, and that passes the tests which the model says it does."""
+        tests = [each for each in self.opaque if self._is_test_of(each, code)]
+        wanted = [self.model.holds(truth_of(each.result)[0]) for each in tests]
+        parts = [t.example for t, holds in zip(tests, wanted, strict=True) if holds and t.example]
+        plain = f"other{len(self._invented) + 1 if self._invented else ''}"
+        taken = self._invented.values()
+        fresh = [
+            t for t in texts_with(parts, plain) if not self.universe.has_code(t) and t not in taken
+        ]
+
+        def score(text: str) -> int:
+            found = (each.apply(text, self.value(each.args[1])) for each in tests)
+            return sum(a is b for a, b in zip(found, wanted, strict=True))
+
+        return max(fresh, key=score, default=f"{plain} {len(self.universe.texts)}")
+
+    def _is_test_of(self, opaque: Opaque, code: int) -> bool:
+        return opaque.example is not None and self.model.number(opaque.args[0][0].payload) == code
+
+    def scenario(self, given: Unknown, runs: Iterable[Sequence[SymbolicEffect]]) -> Scenario:
+        universe = self.universe
+        moment = universe.plain(PayloadType.MOMENT, self.model.number(universe.now))
+        as_of = moment if universe.now in self.involved else universe.present
+        return Scenario(self.fields(given), as_of, (*self._ai(), *self._answers(runs)))
+
+    def _ai(self) -> list[Mock]:
+        said: dict[tuple[str, str], list[bool]] = {}
+        for answer, question in self.universe.questions.items():
+            answers = said.setdefault(question, [])
+            if answer in self.involved:
+                answers.append(self.model.holds(answer))
+        return [
+            AiMock(key, matches, question, times)
+            for (key, question), answers in said.items()
+            for matches, times in _in_turn(answers or [False])
+        ]
+
+    def _answers(self, runs: Iterable[Sequence[SymbolicEffect]]) -> list[Mock]:
+        said: dict[tuple[bool, str], dict[Unknown, Context]] = defaultdict(dict)
+        for effect in (effect for effects in runs for effect in effects):
+            step, answer = effect.step, effect.answer
+            if answer and isinstance(step, CallStep | HumanStep) and self.model.holds(effect.guard):
+                source = answer.source
+                names = [n for n in source.fields if n in source.names or answer.may_give(n)]
+                gives = {n: answer.gives(n) for n in names}
+                given = [n for n, g in gives.items() if g in self.involved and self.model.holds(g)]
+                key = (True, step.action) if isinstance(step, CallStep) else (False, step.name)
+                said[key][source] = {name: self.value(source.fields[name]) for name in given}
+        return [
+            ActionMock(name, outputs, times=times) if is_call else HumanMock(name, outputs, times)
+            for (is_call, name), answers in said.items()
+            for outputs, times in _in_turn(list(answers.values()))
+        ]
+
+
+def _in_turn(answers: list[Value]) -> list[tuple[Value, int | None]]:
+    """Each answer once, and the last for good."""
+    while len(answers) > 1 and answers[-1] == answers[-2]:
+        answers = answers[:-1]
+    return [*((each, 1) for each in answers[:-1]), (answers[-1], None)]
+
 
 _ROUNDS = 10
 
 
-class Outcome(StrEnum):
+class SearchOutcome(StrEnum):
     FOUND = "found"
     IMPOSSIBLE = "impossible"
     UNDECIDED = "undecided"
 
 
 class Result(NamedTuple):
-    outcome: Outcome
+    outcome: SearchOutcome
     scenario: Scenario | None = None
 
 
-IMPOSSIBLE, UNDECIDED = Result(Outcome.IMPOSSIBLE), Result(Outcome.UNDECIDED)
+IMPOSSIBLE, UNDECIDED = Result(SearchOutcome.IMPOSSIBLE), Result(SearchOutcome.UNDECIDED)
 Confirm = Callable[[Scenario], bool]
 
 
@@ -100,14 +253,14 @@ class Search:
         # What any witness had better keep to.
         self.wishes: list[tuple[Wish, Guard]] = []
 
-    def is_possible(self, goal: Guard, runs: Sequence[Run]) -> bool | None:
+    def is_possible(self, goal: Guard, runs: Sequence[SymbolicRun]) -> bool | None:
         """Quicker than `find`, where no witness is wanted. None if the solver gave up."""
         question = self._ask(goal, runs)
         check = question.solver.check(backend.EFFORT) if question else Check.UNSAT
         return None if check is Check.UNKNOWN else check is Check.SAT
 
     def find(
-        self, goal: Guard, runs: Sequence[Run], confirm: Confirm, rounds: int = _ROUNDS
+        self, goal: Guard, runs: Sequence[SymbolicRun], confirm: Confirm, rounds: int = _ROUNDS
     ) -> Result:
         if (question := self._ask(goal, runs)) is None:
             return IMPOSSIBLE
@@ -120,10 +273,10 @@ class Search:
             model = self._plainest(
                 question, question.solver.model(), [*kept_track, *self.wishes, *tried]
             )
-            reading = Reading(self.universe, model, question.variables)
+            reading = ModelReading(self.universe, model, question.variables)
             scenario = reading.scenario(self.outside.input, (run.effects for run in runs))
             if confirm(scenario):
-                return Result(Outcome.FOUND, scenario)
+                return Result(SearchOutcome.FOUND, scenario)
             calls = list(self._tried(reading))
             lemmas = [*(lemma for _, lemma in calls), *self._roundings(model, question.variables)]
             tried = [(Wish.AS_TRIED, there) for there, _ in calls]
@@ -132,7 +285,7 @@ class Search:
             question.add(*lemmas)
         return UNDECIDED
 
-    def _ask(self, goal: Guard, runs: Sequence[Run]) -> _Question | None:
+    def _ask(self, goal: Guard, runs: Sequence[SymbolicRun]) -> _Question | None:
         goal = either(goal, *(run.lost for run in runs))
         if goal is False:
             return None
@@ -163,13 +316,13 @@ class Search:
             ]
         return model
 
-    def _tried(self, reading: Reading) -> Iterator[tuple[Guard, Guard]]:
+    def _tried(self, reading: ModelReading) -> Iterator[tuple[Guard, Guard]]:
         """For each opaque function that the model has wrong: its arguments, and the truth there."""
         universe, same = self.universe, Comparer(self.universe).same
         for opaque in reading.opaque:
             given = [reading.value(arg) for arg in opaque.args]
             # 1.0 and 1.00 are one number to the solver, and an instant has many spellings.
-            is_spelt = any(c.kind is Kind.TEXT for c in opaque.result) and not all(
+            is_spelt = any(c.kind is PayloadType.TEXT for c in opaque.result) and not all(
                 type(g) is str for g in given
             )
             try:

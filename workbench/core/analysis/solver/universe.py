@@ -8,7 +8,16 @@ from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
 from workbench.core.analysis.solver.terms import Guard, Num, Sort, Table, Term, eq, le, within
-from workbench.core.analysis.solver.values import NULL, Case, Fields, Items, Kind, Sym, first, only
+from workbench.core.analysis.solver.values import (
+    NULL,
+    Alternative,
+    Fields,
+    Items,
+    PayloadType,
+    Sym,
+    first,
+    only,
+)
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.values import Value, composed
 
@@ -103,44 +112,46 @@ class Universe:
             case None:
                 return NULL
             case bool():
-                return only(Kind.BOOL, value)
+                return only(PayloadType.BOOL, value)
             case Decimal():
-                return only(Kind.NUMBER, exact(value))
+                return only(PayloadType.NUMBER, exact(value))
             case str():
-                return only(Kind.TEXT, self.code(value))
+                return only(PayloadType.TEXT, self.code(value))
             case datetime():
-                return only(Kind.MOMENT, microseconds(value))
+                return only(PayloadType.MOMENT, microseconds(value))
             case date():
-                return only(Kind.DATE, value.toordinal())
+                return only(PayloadType.DATE, value.toordinal())
             case list():
-                return only(Kind.LIST, Items(tuple((True, self.constant(v)) for v in value)))
+                return only(PayloadType.LIST, Items(tuple((True, self.constant(v)) for v in value)))
         if any("." in name for name in value):
             raise Unsupported
         written = sorted((name, self.constant(each)) for name, each in value.items())
-        return only(Kind.OBJECT, Fields(tuple(written)))
+        return only(PayloadType.OBJECT, Fields(tuple(written)))
 
-    def anything(self, kinds: Iterable[Kind]) -> Sym:
-        return self.one_of([Case(kind, True, self._payload(kind)) for kind in sorted(kinds)])
+    def anything(self, kinds: Iterable[PayloadType]) -> Sym:
+        return self.one_of([Alternative(kind, True, self._payload(kind)) for kind in sorted(kinds)])
 
-    def one_of(self, cases: Sequence[Case]) -> Sym:
+    def one_of(self, cases: Sequence[Alternative]) -> Sym:
         if len(cases) == 1:
             return tuple(cases)
         which = self.variable(Sort.INT)
         self.know(which, within(0, which, len(cases) - 1))
         return tuple(case._replace(guard=eq(which, at)) for at, case in enumerate(cases))
 
-    def _payload(self, kind: Kind) -> Any:
-        if kind is Kind.NULL:
+    def _payload(self, kind: PayloadType) -> Any:
+        if kind is PayloadType.NULL:
             return None
-        if kind is Kind.OBJECT:
+        if kind is PayloadType.OBJECT:
             return Fields((), ((True, _Unseen(self)),))
-        if kind is Kind.LIST:
+        if kind is PayloadType.LIST:
             extra = self.variable(Sort.INT)
             self.know(extra, le(0, extra))
             return Items((), extra)
-        return self.variable({Kind.BOOL: Sort.BOOL, Kind.NUMBER: Sort.REAL}.get(kind, Sort.INT))
+        return self.variable(
+            {PayloadType.BOOL: Sort.BOOL, PayloadType.NUMBER: Sort.REAL}.get(kind, Sort.INT)
+        )
 
-    def guess(self, key: Hashable, kinds: Iterable[Kind] = Kind) -> Sym:
+    def guess(self, key: Hashable, kinds: Iterable[PayloadType] = PayloadType) -> Sym:
         """Any value, but the same one for the same key."""
         return self.once(("guess", key), lambda: self.anything(kinds))
 
@@ -152,7 +163,7 @@ class Universe:
         name: Hashable,
         apply: Callable[..., Value],
         args: tuple[Sym, ...],
-        kinds: Iterable[Kind],
+        kinds: Iterable[PayloadType],
         example: str | None = None,
     ) -> Sym:
         """The engine's own function: worked out for constants, and opaque for the rest."""
@@ -182,22 +193,22 @@ class Universe:
     def _options(self, value: Sym) -> list[tuple[Guard, Sym]]:
         """A text that is one of a few is followed into each."""
         kind, _, code = value[0]
-        if len(value) > 1 or kind is not Kind.TEXT or not isinstance(code, Term):
+        if len(value) > 1 or kind is not PayloadType.TEXT or not isinstance(code, Term):
             return []
         if code.op == "ite":
             return [(code.args[0], only(kind, code.args[1])), (True, only(kind, code.args[2]))]
         return [(eq(code, each), only(kind, each)) for each in self.domains.get(code, ())]
 
-    def plain(self, kind: Kind, payload: Any) -> Value:
+    def plain(self, kind: PayloadType, payload: Any) -> Value:
         """The value of a constant that is no list and no object."""
         match kind:
-            case Kind.NUMBER:
+            case PayloadType.NUMBER:
                 return decimal_of(Fraction(payload))
-            case Kind.TEXT:
+            case PayloadType.TEXT:
                 return self.texts[int(payload)]
-            case Kind.DATE:
+            case PayloadType.DATE:
                 return date.fromordinal(min(max(int(payload), 1), LAST_DAY))
-            case Kind.MOMENT:
+            case PayloadType.MOMENT:
                 return _START + (min(max(int(payload), DAY), LAST_DAY * DAY) - DAY) * _MICROSECOND
         return payload
 
@@ -211,7 +222,11 @@ class _Unseen:
 
 
 def _is_constant(value: Sym) -> bool:
-    return len(value) == 1 and value[0].kind < Kind.LIST and not isinstance(value[0].payload, Term)
+    return (
+        len(value) == 1
+        and value[0].kind < PayloadType.LIST
+        and not isinstance(value[0].payload, Term)
+    )
 
 
 def microseconds(moment: datetime) -> int:

@@ -25,10 +25,10 @@ from workbench.core.analysis.solver.terms import (
 from workbench.core.analysis.solver.universe import DAY, LAST_DAY, Universe, Wish
 from workbench.core.analysis.solver.values import (
     NULL,
-    Case,
+    Alternative,
     Fields,
     Items,
-    Kind,
+    PayloadType,
     Sym,
     case_of,
     is_kind,
@@ -40,13 +40,13 @@ from workbench.core.language.values import Value, ValueType
 from workbench.core.model.fields import Field
 
 KINDS = {
-    ValueType.STRING: Kind.TEXT,
-    ValueType.NUMBER: Kind.NUMBER,
-    ValueType.BOOLEAN: Kind.BOOL,
-    ValueType.DATE: Kind.DATE,
-    ValueType.DATE_TIME: Kind.MOMENT,
-    ValueType.LIST: Kind.LIST,
-    ValueType.OBJECT: Kind.OBJECT,
+    ValueType.STRING: PayloadType.TEXT,
+    ValueType.NUMBER: PayloadType.NUMBER,
+    ValueType.BOOLEAN: PayloadType.BOOL,
+    ValueType.DATE: PayloadType.DATE,
+    ValueType.DATE_TIME: PayloadType.MOMENT,
+    ValueType.LIST: PayloadType.LIST,
+    ValueType.OBJECT: PayloadType.OBJECT,
 }
 # Whether nobody may give that value at that key.
 Refuses = Callable[[str, Value], bool]
@@ -80,7 +80,11 @@ class Unknown:
         if name not in self.fields:
             if self.refuses(name, {}):
                 return NULL
-            kinds = [Kind.NULL, Kind.OBJECT] if self.refuses(name, []) else list(Kind)
+            kinds = (
+                [PayloadType.NULL, PayloadType.OBJECT]
+                if self.refuses(name, [])
+                else list(PayloadType)
+            )
             value = self.fields[name] = self._value(name, kinds, None, {})[0]
             self._wish_of_kind(value, self.stray, is_null(value))
         return self.fields[name]
@@ -92,23 +96,34 @@ class Unknown:
         }
         is_indexed = any(is_index(key.partition(".")[0]) for key in inner)
         needs_inner = any(each.required for each in inner.values()) and not is_indexed
-        kinds = [KINDS[own.type]] if own else [Kind.OBJECT] if needs_inner else list(Kind)[1:]
+        kinds = (
+            [KINDS[own.type]]
+            if own
+            else [PayloadType.OBJECT]
+            if needs_inner
+            else list(PayloadType)[1:]
+        )
         if not (needs_inner or (own and own.required)):
-            kinds.insert(0, Kind.NULL)
+            kinds.insert(0, PayloadType.NULL)
         value, is_valid = self._value(name, kinds, own, inner)
         self.fields[name] = value
         self._wish_of_kind(value, Wish.LEFT_OUT, is_null(value))
         return both(is_valid, meets(self.universe, value, own)) if own else is_valid
 
     def _value(
-        self, name: str, kinds: list[Kind], own: Field | None, inner: Mapping[str, Field]
+        self, name: str, kinds: list[PayloadType], own: Field | None, inner: Mapping[str, Field]
     ) -> tuple[Sym, Guard]:
         def inside(key: str, value: Value) -> bool:
             return self.refuses(f"{name}.{key}", value)
 
         made = [self._case(kind, own, inner, inside) for kind in kinds]
         value = self.universe.one_of([case for case, _ in made])
-        odd = either(*(is_kind(value, kind) for kind in (Kind.LIST, Kind.DATE, Kind.MOMENT)))
+        odd = either(
+            *(
+                is_kind(value, kind)
+                for kind in (PayloadType.LIST, PayloadType.DATE, PayloadType.MOMENT)
+            )
+        )
         if own is None:
             self._wish_of_kind(value, Wish.PLAIN_TYPE, no(odd))
         valid = (implies(case.guard, each[1]) for case, each in zip(value, made, strict=True))
@@ -119,23 +134,30 @@ class Unknown:
             self.universe.wish(guard.args[0], rank, wished)
 
     def _case(
-        self, kind: Kind, own: Field | None, inner: Mapping[str, Field], inside: Refuses
-    ) -> tuple[Case, Guard]:
-        if kind is Kind.OBJECT:
+        self, kind: PayloadType, own: Field | None, inner: Mapping[str, Field], inside: Refuses
+    ) -> tuple[Alternative, Guard]:
+        if kind is PayloadType.OBJECT:
             holder = Unknown(self.universe, inner, Wish.LEFT_OUT, self.in_list, inside)
-            return Case(kind, True, Fields((), ((True, holder),))), holder.validity
-        if kind is Kind.LIST:
+            return Alternative(kind, True, Fields((), ((True, holder),))), holder.validity
+        if kind is PayloadType.LIST:
             return self._list(own, inside)
         case = self.universe.anything([kind])[0]
-        if kind is Kind.NUMBER:
+        if kind is PayloadType.NUMBER:
             _wish_for_a_short_number(self.universe, case.payload)
-        elif kind in (Kind.DATE, Kind.MOMENT):
-            _keep_in_the_calendar(self.universe, case.payload, DAY if kind is Kind.MOMENT else 1)
-        elif kind is Kind.TEXT and own and own.values and all(type(v) is str for v in own.values):
+        elif kind in (PayloadType.DATE, PayloadType.MOMENT):
+            _keep_in_the_calendar(
+                self.universe, case.payload, DAY if kind is PayloadType.MOMENT else 1
+            )
+        elif (
+            kind is PayloadType.TEXT
+            and own
+            and own.values
+            and all(type(v) is str for v in own.values)
+        ):
             self.universe.domains[case.payload] = [self.universe.code(v) for v in own.values]
         return case, True
 
-    def _list(self, own: Field | None, inside: Refuses) -> tuple[Case, Guard]:
+    def _list(self, own: Field | None, inside: Refuses) -> tuple[Alternative, Guard]:
         universe = self.universe
         followed = 0 if self.in_list and own is None else _ITEMS_FOLLOWED
         length = universe.variable(Sort.INT)
@@ -146,12 +168,14 @@ class Unknown:
         inner = own.items if own else {}
         entries, valid = [], []
         for at in range(followed):
-            value, is_valid = items._value("0", [Kind.OBJECT] if inner else list(Kind), None, inner)
+            value, is_valid = items._value(
+                "0", [PayloadType.OBJECT] if inner else list(PayloadType), None, inner
+            )
             items._wish_of_kind(value, Wish.PLAIN_TYPE, no(is_null(value)))
             entries.append((lt(at, length), value))
             valid.append(implies(lt(at, length), is_valid))
         extra = pick(le(length, followed), 0, sub(length, followed))
-        return Case(Kind.LIST, True, Items(tuple(entries), extra)), both(*valid)
+        return Alternative(PayloadType.LIST, True, Items(tuple(entries), extra)), both(*valid)
 
 
 def meets(universe: Universe, value: Sym, field: Field) -> Guard:
@@ -159,7 +183,7 @@ def meets(universe: Universe, value: Sym, field: Field) -> Guard:
     compare, parts = Comparer(universe).compare, []
     if field.values is not None:
         allowed = universe.constant(field.values)
-        listed = case_of(value, Kind.LIST) if field.type is ValueType.LIST else None
+        listed = case_of(value, PayloadType.LIST) if field.type is ValueType.LIST else None
         each = listed.payload.entries if listed else ((True, value),)
         parts += [implies(guard, compare(Operator.IN, item, allowed)[0]) for guard, item in each]
     if field.min is not None:

@@ -18,7 +18,7 @@ from workbench.core.analysis.solver.terms import (
 )
 
 
-class Kind(IntEnum):
+class PayloadType(IntEnum):
     """In the order in which a witness is best understood."""
 
     NULL = 0
@@ -31,20 +31,24 @@ class Kind(IntEnum):
     OBJECT = 7
 
 
-TIMED = (Kind.TEXT, Kind.DATE, Kind.MOMENT)  # text may be a date, a time of day or a duration
+TIMED = (
+    PayloadType.TEXT,
+    PayloadType.DATE,
+    PayloadType.MOMENT,
+)  # text may be a date, a time of day or a duration
 
 
-class Case(NamedTuple):
-    kind: Kind
+class Alternative(NamedTuple):
+    kind: PayloadType
     guard: Guard
     payload: Any = None
 
 
 # One case for each kind, in order. Exactly one of the guards holds.
-Sym: TypeAlias = tuple[Case, ...]
+Sym: TypeAlias = tuple[Alternative, ...]
 
 
-class Source(Protocol):
+class ValueSource(Protocol):
     """An object from outside, whose fields come into being when they are first read."""
 
     def field(self, name: str) -> Sym: ...
@@ -65,7 +69,7 @@ class Fields(NamedTuple):
     """What was written, over whichever of the sources holds."""
 
     written: tuple[tuple[str, Sym], ...] = ()
-    sources: tuple[tuple[Guard, Source], ...] = ()
+    sources: tuple[tuple[Guard, ValueSource], ...] = ()
 
     def field(self, name: str) -> Sym:
         for key, value in self.written:
@@ -77,29 +81,29 @@ class Fields(NamedTuple):
         return Fields(tuple(sorted({**dict(self.written), name: value}.items())), self.sources)
 
 
-NULL: Sym = (Case(Kind.NULL, True),)
+NULL: Sym = (Alternative(PayloadType.NULL, True),)
 Truth: TypeAlias = tuple[Guard, Guard]  # when it is true, and when it is false
 UNKNOWN: Truth = (False, False)
 
 
-def only(kind: Kind, payload: Any) -> Sym:
-    return (Case(kind, True, payload),)
+def only(kind: PayloadType, payload: Any) -> Sym:
+    return (Alternative(kind, True, payload),)
 
 
-def case_of(value: Sym, kind: Kind) -> Case | None:
+def case_of(value: Sym, kind: PayloadType) -> Alternative | None:
     for case in value:
         if case.kind is kind:
             return case
     return None
 
 
-def is_kind(value: Sym, kind: Kind) -> Guard:
+def is_kind(value: Sym, kind: PayloadType) -> Guard:
     case = case_of(value, kind)
     return case.guard if case else False
 
 
 def is_null(value: Sym) -> Guard:
-    return value[0].guard if value[0].kind is Kind.NULL else False
+    return value[0].guard if value[0].kind is PayloadType.NULL else False
 
 
 def choose(test: Guard, yes: Sym, otherwise: Sym) -> Sym:
@@ -116,12 +120,12 @@ def choose(test: Guard, yes: Sym, otherwise: Sym) -> Sym:
             payload = (
                 _merge(kind, test, a.payload, b.payload) if a and b else (a or b or NULL[0])[2]
             )
-            cases.append(Case(kind, guard, payload))
+            cases.append(Alternative(kind, guard, payload))
     return (cases[0]._replace(guard=True),) if len(cases) == 1 else tuple(cases)
 
 
 def number_if(guard: Guard, number: Num) -> Sym:
-    return choose(guard, only(Kind.NUMBER, number), NULL)
+    return choose(guard, only(PayloadType.NUMBER, number), NULL)
 
 
 def first(options: Iterable[tuple[Guard, Sym]], otherwise: Sym = NULL) -> Sym:
@@ -131,12 +135,12 @@ def first(options: Iterable[tuple[Guard, Sym]], otherwise: Sym = NULL) -> Sym:
 
 
 def truth_of(value: Sym) -> Truth:
-    case = case_of(value, Kind.BOOL)
+    case = case_of(value, PayloadType.BOOL)
     return (both(case.guard, case.payload), both(case.guard, no(case.payload))) if case else UNKNOWN
 
 
 def from_truth(truth: Truth) -> Sym:
-    return choose(either(*truth), only(Kind.BOOL, truth[0]), NULL)
+    return choose(either(*truth), only(PayloadType.BOOL, truth[0]), NULL)
 
 
 def known(holds: Guard) -> Truth:
@@ -165,14 +169,14 @@ def by_cases(options: Iterable[tuple[Guard, Truth]]) -> Truth:
     )
 
 
-def _merge(kind: Kind, test: Guard, a: Any, b: Any) -> Any:
+def _merge(kind: PayloadType, test: Guard, a: Any, b: Any) -> Any:
     if a is b:
         return a
-    if kind is Kind.BOOL:
+    if kind is PayloadType.BOOL:
         return when(test, a, b)
-    if kind is Kind.LIST:
+    if kind is PayloadType.LIST:
         return _merge_items(test, a, b)
-    return _merge_fields(test, a, b) if kind is Kind.OBJECT else pick(test, a, b)
+    return _merge_fields(test, a, b) if kind is PayloadType.OBJECT else pick(test, a, b)
 
 
 def _merge_items(test: Guard, a: Items, b: Items) -> Items:

@@ -2,7 +2,11 @@
 
 from workbench.core.assistants.transcripts.masking import conceal, concealed, mask
 from workbench.core.assistants.transcripts.parsing import MAX_TRANSCRIPT_BYTES
-from workbench.core.assistants.transcripts.reading import Reading, read_rows, read_transcripts
+from workbench.core.assistants.transcripts.reading import (
+    TranscriptReading,
+    read_rows,
+    read_transcripts,
+)
 from workbench.core.assistants.transcripts.records import (
     Heading,
     Outcome,
@@ -19,26 +23,26 @@ from workbench.core.assistants.transcripts.suggesting import (
     suggest_cases,
 )
 from workbench.core.assistants.transcripts.summary import (
-    Question,
+    AskedQuestion,
     Summary,
-    Tally,
+    TranscriptTally,
     Window,
     summarize,
 )
 
 __all__ = [
     "MAX_TRANSCRIPT_BYTES",
+    "AskedQuestion",
     "Heading",
     "LeftOut",
     "Outcome",
-    "Question",
-    "Reading",
     "Source",
     "SuggestedCase",
     "Suggestions",
     "Summary",
-    "Tally",
     "Transcript",
+    "TranscriptReading",
+    "TranscriptTally",
     "Trouble",
     "Turn",
     "Window",

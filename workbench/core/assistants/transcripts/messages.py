@@ -3,7 +3,7 @@
 from typing import Any
 
 from workbench.core.assistants.steps import reported_call
-from workbench.core.assistants.transcripts.outcomes import Draft
+from workbench.core.assistants.transcripts.outcomes import TurnDraft
 from workbench.core.assistants.transcripts.parsing import embedded, moment, text_at
 from workbench.core.assistants.transcripts.records import Source, Turn
 from workbench.core.language.faults import BadValue
@@ -16,7 +16,7 @@ _IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_
 _TIMES = ("timestamp", "created", "created_at", "createdAt", "started_at", "startedAt")
 
 
-def from_messages(record: dict[str, Any]) -> Draft:
+def from_messages(record: dict[str, Any]) -> TurnDraft:
     """A log of requests keeps the last reply apart, as a `response` or its `choices`."""
     given = record["messages"]
     if not isinstance(given, list) or not given:
@@ -36,7 +36,7 @@ def from_messages(record: dict[str, Any]) -> Draft:
         exchanges.append([message]) if _role(message) == "user" else exchanges[-1].append(message)
     times = [at for each in (record, *given) if (at := _time(each))]
     turns = [_turn(said, rest) for said, *rest in exchanges]
-    return Draft(
+    return TurnDraft(
         Source.MESSAGES,
         [turn for turn in turns if turn != Turn()],
         given,

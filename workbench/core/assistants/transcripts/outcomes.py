@@ -15,7 +15,7 @@ from workbench.core.assistants.transcripts.records import (
     Turn,
     fingerprint,
 )
-from workbench.core.formats.spelling import squeezed
+from workbench.core.language.spelling import squeezed
 
 _STATED = {outcome.value: outcome for outcome in Outcome} | {
     "handoff": Outcome.ESCALATED,
@@ -29,7 +29,7 @@ _SYSTEM_TOPICS = {
 _WORST_FIRST = (Trouble.ERROR, Trouble.ESCALATION, Trouble.FALLBACK)
 
 
-class Draft(NamedTuple):
+class TurnDraft(NamedTuple):
     """What a source says of a conversation. A turn's `trouble` is what its traces show."""
 
     source: Source
@@ -46,7 +46,7 @@ class Draft(NamedTuple):
     texts: Sequence[object] = ()  # what makes its id, if not the turns: no card's words are in one
 
 
-def conclude(draft: Draft) -> Transcript:
+def conclude(draft: TurnDraft) -> Transcript:
     signs = [[] if turn.is_greeting else _signs(turn) for turn in draft.turns]
     turns = tuple(_judged(draft.turns, signs))
     stated = _STATED.get(squeezed(draft.outcome))

@@ -10,12 +10,13 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from workbench.core.formats.cell_dates import date_readings
-from workbench.core.formats.spelling import squeezed
-from workbench.core.formats.text import FileFault, encoding_of
-from workbench.core.language.faults import MAX_DEPTH, BadValue
+from workbench.core.language.faults import BadValue
 from workbench.core.language.numbers import parse_number, to_number
+from workbench.core.language.spelling import squeezed
 from workbench.core.language.times import instant
+from workbench.core.limits import MAX_DEPTH
+from workbench.core.sheets.cells import date_readings
+from workbench.core.text import FileFault, encoding_of
 
 MAX_TRANSCRIPT_BYTES = 200 * 1024**2
 Found = tuple[int, Any]  # a line, and what starts there: a record, or the FileFault in its place

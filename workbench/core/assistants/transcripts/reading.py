@@ -1,5 +1,6 @@
 """Files and rows to transcripts. What cannot be read is a problem, and spoils nothing else."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,26 +8,72 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.core.assistants.transcripts import parsing
-from workbench.core.assistants.transcripts.activities import by_conversation, from_activities
-from workbench.core.assistants.transcripts.batches import Batches, Place
+from workbench.core.assistants.transcripts.activities import (
+    Batches,
+    Place,
+    by_conversation,
+    from_activities,
+)
 from workbench.core.assistants.transcripts.messages import from_messages
-from workbench.core.assistants.transcripts.outcomes import Draft, conclude
-from workbench.core.assistants.transcripts.records import Transcript, fingerprint
-from workbench.core.assistants.transcripts.sessions import from_session
-from workbench.core.formats.spelling import squeezed
-from workbench.core.formats.text import FileFault
+from workbench.core.assistants.transcripts.outcomes import TurnDraft, conclude
+from workbench.core.assistants.transcripts.parsing import moment, text_at
+from workbench.core.assistants.transcripts.records import Source, Transcript, Turn, fingerprint
 from workbench.core.language.conditions import Record
 from workbench.core.language.faults import BadValue
+from workbench.core.language.spelling import squeezed
 from workbench.core.model.problems import Problem
+from workbench.core.text import FileFault
+
+# A conversation from a row of the sessions that Copilot Studio's Analytics page downloads.
+
+_SPEAKER = re.compile(r"(?:^|;)\s*(User|Bot|Agent|Copilot) says:", re.IGNORECASE)
 
 
-class Reading(Record, frozen=True):
+def from_session(row: dict[str, Any]) -> TurnDraft:
+    """The row's keys are squeezed."""
+    before, *parts = _SPEAKER.split(text_at(row, "chattranscript").removesuffix(";"))
+    if before or not parts:
+        raise BadValue('ChatTranscript must read "User says: …; Bot says: …;". Export it again.')
+    written = text_at(row, "startdatetime") or text_at(row, "startdatetime(utc)")
+    # The portal writes the month first, always with AM or PM. Other orders come from a spreadsheet.
+    as_iso = re.sub(r"^(\d\d?)/(\d\d?)/(\d{4})(?= .*[AP]M$)", r"\3-\1-\2", written)
+    started_at = moment(written) or moment(as_iso)
+    if written and not started_at:
+        raise BadValue(f'The time "{written[:40]}" is unclear. Write it like 2026-01-31 09:00.')
+    exchanges: list[list[str]] = [[""]]
+    for speaker, text in zip(parts[::2], map(str.strip, parts[1::2]), strict=True):
+        exchanges.append([text]) if speaker.lower() == "user" else exchanges[-1].append(text)
+    topic = text_at(row, "topicname")  # only the last one is given
+    turns = [
+        Turn(
+            message=message,
+            replies=tuple(filter(None, replies)),
+            value={} if index and not message else None,
+            topics=(topic,) if topic and index == len(exchanges) - 1 else (),
+            wordless=replies.count(""),
+        )
+        for index, (message, *replies) in enumerate(exchanges)
+        if index or replies
+    ]
+    return TurnDraft(
+        Source.SESSIONS,
+        turns,
+        [{"from": who, "text": text.strip()} for who, text in zip(*[iter(parts)] * 2, strict=True)],
+        conversation_id=text_at(row, "sessionid"),
+        started_at=started_at,
+        channel=text_at(row, "channelid") or text_at(row, "channel"),
+        outcome=text_at(row, "sessionoutcome"),
+        outcome_reason=text_at(row, "outcomereason"),
+    )
+
+
+class TranscriptReading(Record, frozen=True):
     transcripts: tuple[Transcript, ...]
     problems: tuple[Problem, ...]
     duplicates: int
 
 
-def read_transcripts(files: Iterable[tuple[str, bytes]]) -> Reading:
+def read_transcripts(files: Iterable[tuple[str, bytes]]) -> TranscriptReading:
     """The format is told by the content, and batches are joined across the files."""
     gathering = _Gathering()
     for name, data in files:
@@ -39,7 +86,7 @@ def read_transcripts(files: Iterable[tuple[str, bytes]]) -> Reading:
     return gathering.finish()
 
 
-def read_rows(rows: Iterable[dict[str, Any]], origin: str = "Dataverse") -> Reading:
+def read_rows(rows: Iterable[dict[str, Any]], origin: str = "Dataverse") -> TranscriptReading:
     """A problem's line is the number of its row."""
     gathering = _Gathering()
     for number, row in enumerate(rows, 1):
@@ -85,10 +132,10 @@ class _Gathering:
         except BadValue as fault:
             self.problems.append(Problem(*place, str(fault)))
 
-    def drafts(self, place: Place, record: Any) -> Iterator[Draft]:
+    def drafts(self, place: Place, record: Any) -> Iterator[TurnDraft]:
         if isinstance(record, BadValue):
             raise record
-        if isinstance(record, Draft):
+        if isinstance(record, TurnDraft):
             yield record
             return
         if isinstance(record, list):
@@ -136,7 +183,7 @@ class _Gathering:
                 return
         self.kept[new.id] = place, new
 
-    def finish(self) -> Reading:
+    def finish(self) -> TranscriptReading:
         for place, joined in self.batches.joined():
             self.add(place, joined)
         transcripts = sorted(
@@ -144,4 +191,4 @@ class _Gathering:
             key=lambda each: each.started_at.timestamp() if each.started_at else 0,
         )
         duplicates = self.duplicates + self.batches.duplicates
-        return Reading(tuple(transcripts), tuple(sorted(self.problems)), duplicates)
+        return TranscriptReading(tuple(transcripts), tuple(sorted(self.problems)), duplicates)

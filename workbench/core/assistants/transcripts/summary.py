@@ -14,12 +14,12 @@ from workbench.core.language.conditions import Record
 MOST_EXAMPLES = 5
 
 
-class Tally(Record, frozen=True):
+class TranscriptTally(Record, frozen=True):
     name: str
     count: int
 
 
-class Question(Record, frozen=True):
+class AskedQuestion(Record, frozen=True):
     question: str
     count: int
     transcripts: tuple[str, ...]
@@ -37,10 +37,10 @@ class Summary(Record, frozen=True):
     window: Window
     outcomes: dict[str, int]
     escalation_rate: float
-    top_topics: tuple[Tally, ...]
-    top_tools: tuple[Tally, ...]
+    top_topics: tuple[TranscriptTally, ...]
+    top_tools: tuple[TranscriptTally, ...]
     sessions_without_topic: int
-    unanswered_questions: tuple[Question, ...]
+    unanswered_questions: tuple[AskedQuestion, ...]
     tests_left_out: int = 0
 
 
@@ -72,7 +72,7 @@ def summarize(transcripts: Iterable[Transcript], top: int = 10) -> Summary:
         _most(tools, top),
         without_topic,
         tuple(
-            Question(mask(next(iter(each.values()))), len(each), tuple(each)[:MOST_EXAMPLES])
+            AskedQuestion(mask(next(iter(each.values()))), len(each), tuple(each)[:MOST_EXAMPLES])
             for each in sorted(asked.values(), key=len, reverse=True)[:top]
         ),
         len(tests),
@@ -92,6 +92,6 @@ def _counted(transcripts: Iterable[Transcript], left_out: list[Transcript]) -> I
         left_out.clear()
 
 
-def _most(counts: Counter[str], top: int) -> tuple[Tally, ...]:
+def _most(counts: Counter[str], top: int) -> tuple[TranscriptTally, ...]:
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-    return tuple(Tally(*pair) for pair in ranked[:top])
+    return tuple(TranscriptTally(*pair) for pair in ranked[:top])

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from workbench.core.formats.text import encoding_of
 from workbench.core.importing.records import Imported
 from workbench.core.model.project import Files
+from workbench.core.text import encoding_of
 
 _HEAD = 64 * 1024
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(?:testCases[\s>/]|definitions\s[^>]*?/DMN/)", re.IGNORECASE)

@@ -3,7 +3,7 @@
 import re
 
 from workbench.core.importing.dmn.elements import Element
-from workbench.core.importing.dmn.scanning import Node
+from workbench.core.importing.dmn.parsing import Node
 
 _EXPRESSIONS = (
     *("literalExpression", "decisionTable", "context", "invocation", "list", "relation"),

@@ -8,7 +8,7 @@ from decimal import Decimal
 from enum import IntEnum
 
 from workbench.core.importing.dmn.elements import Unsupported
-from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, Kind, list_of
+from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
 from workbench.core.language.values import Value
 
 MAX_LENGTH = 20_000
@@ -41,7 +41,7 @@ class Code:
 
     text: str = ""
     level: Level = Level.ATOM
-    kind: Kind = ANY
+    kind: FeelType = ANY
     sure: bool = False
     key: str = ""
     literal: tuple[Value] | None = None
@@ -69,7 +69,7 @@ def quoted(name: str) -> str:
     return name if is_plain else f"`{name}`"
 
 
-def path(key: str, kind: Kind = ANY) -> Code:
+def path(key: str, kind: FeelType = ANY) -> Code:
     return Code(".".join(map(quoted, key.split("."))), kind=kind, key=key)
 
 
@@ -78,7 +78,7 @@ def constant(value: Value) -> Code:
         level = Level.SIGNED if value.is_signed() else Level.ATOM
         text = f"{value:f}" if abs(value.adjusted()) < 40 else str(value)
         return Code(text, level, NUMBER, True, literal=(value,))
-    kind = ANY if value is None else Kind(Base.STRING) if type(value) is str else BOOLEAN
+    kind = ANY if value is None else FeelType(Base.STRING) if type(value) is str else BOOLEAN
     text = json.dumps(value, ensure_ascii=False)
     return Code(text, kind=kind, sure=value is not None, literal=(value,))
 
@@ -86,11 +86,11 @@ def constant(value: Value) -> Code:
 NULL, TRUE, FALSE = constant(None), constant(True), constant(False)
 
 
-def called(name: str, arguments: Iterable[Code], kind: Kind = ANY) -> Code:
+def called(name: str, arguments: Iterable[Code], kind: FeelType = ANY) -> Code:
     return Code(f"{name}({', '.join(each.at() for each in arguments)})", kind=kind)
 
 
-def shared_kind(codes: Iterable[Code]) -> Kind:
+def shared_kind(codes: Iterable[Code]) -> FeelType:
     kinds = [each.kind for each in codes if each.text != "null"]
     if not kinds or any(each.base is not kinds[0].base for each in kinds):
         return ANY
@@ -107,7 +107,7 @@ def listed(items: Sequence[Code]) -> Code:
 
 
 def record(members: Mapping[str, Code]) -> Code:
-    kind = Kind(Base.CONTEXT, fields={name: each.kind for name, each in members.items()})
+    kind = FeelType(Base.CONTEXT, fields={name: each.kind for name, each in members.items()})
     if not all(each.text for each in members.values()):
         return Code(kind=kind, members=members)
     names = [quoted(key_of(name)) for name in members]
@@ -129,7 +129,7 @@ def mentions(text: str, name: str) -> bool:
     return name in text and bool(re.search(rf"(?<![\w.\"]){re.escape(name)}(?![\w\"])", text))
 
 
-def joined(left: Code, symbol: str, right: Code, kind: Kind = BOOLEAN) -> Code:
+def joined(left: Code, symbol: str, right: Code, kind: FeelType = BOOLEAN) -> Code:
     level = _LEVELS.get(symbol, Level.RELATION)
     text = f"{left.at(level + (level is Level.RELATION))} {symbol} {right.at(level + 1)}"
     is_logic = level <= Level.AND and left.kind.base is right.kind.base is Base.BOOLEAN
@@ -181,7 +181,7 @@ def equal(left: Code, right: Code) -> Code:
     return choice(either, both, same)
 
 
-def coerced(value: Code, wanted: Kind) -> Code:
+def coerced(value: Code, wanted: FeelType) -> Code:
     """FEEL's conversions to a declared type: to and from a list of one, and else to null."""
     if wanted.base is Base.ANY or not value.text or value.text == "null":
         return value
@@ -201,7 +201,7 @@ def coerced(value: Code, wanted: Kind) -> Code:
     return replace(value, kind=wanted) if found.base is Base.ANY or wanted.fields else value
 
 
-def _differs(found: Kind, wanted: Kind) -> bool:
+def _differs(found: FeelType, wanted: FeelType) -> bool:
     if found is wanted or Base.ANY in (found.base, wanted.base):
         return False
     if found.base is not wanted.base:
@@ -212,7 +212,7 @@ def _differs(found: Kind, wanted: Kind) -> bool:
     return any(a.is_single and b.is_single and a.base is not b.base for a, b in pairs)
 
 
-def _breaks(value: Value, wanted: Kind) -> bool:
+def _breaks(value: Value, wanted: FeelType) -> bool:
     if value is None or wanted.base is Base.ANY:
         return False
     if isinstance(value, list):

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.core.formats.limits import MAX_DEPTH, MAX_EXPANDED_NODES
-from workbench.core.formats.text import FileFault, check_size, decode, encoding_of
+from workbench.core.limits import MAX_DEPTH, MAX_EXPANDED_NODES
+from workbench.core.text import FileFault, check_size, decode, encoding_of
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 

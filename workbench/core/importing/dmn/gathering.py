@@ -6,8 +6,6 @@ from pathlib import PurePosixPath
 
 from workbench.core.formats.layout import owner_of
 from workbench.core.formats.project_shapes import NAME_PATTERN
-from workbench.core.formats.text import FileFault
-from workbench.core.formats.writing import dump_yaml
 from workbench.core.importing.dmn.cases import case_of
 from workbench.core.importing.dmn.elements import Element, Unsupported, read_xml
 from workbench.core.importing.dmn.models import Model, name_of, slug
@@ -18,6 +16,8 @@ from workbench.core.language.values import Value
 from workbench.core.language.wording import count
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files
+from workbench.core.text import FileFault
+from workbench.core.yaml.writing import dump_yaml
 
 _TOLERANCE = "# `between` allows 0.00000001 either way, as the DMN TCK's runners do.\n"
 

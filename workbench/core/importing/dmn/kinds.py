@@ -21,14 +21,14 @@ class Base(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class FeelType:
     base: Base = Base.ANY
-    item: "Kind | None" = None
-    fields: Mapping[str, "Kind"] = field(default_factory=dict)
+    item: "FeelType | None" = None
+    fields: Mapping[str, "FeelType"] = field(default_factory=dict)
     allowed: Element | None = None
 
     @property
-    def member(self) -> "Kind":
+    def member(self) -> "FeelType":
         return (self.item or ANY) if self.base is Base.LIST else self
 
     @property
@@ -36,7 +36,7 @@ class Kind:
         return self.base not in (Base.ANY, Base.LIST)
 
 
-ANY, NUMBER, BOOLEAN = Kind(), Kind(Base.NUMBER), Kind(Base.BOOLEAN)
+ANY, NUMBER, BOOLEAN = FeelType(), FeelType(Base.NUMBER), FeelType(Base.BOOLEAN)
 # XML Schema's and Camunda's names are here too.
 _BASES = {base.lower(): base for base in Base} | {
     **dict.fromkeys(("integer", "int", "long", "double", "decimal", "float"), Base.NUMBER),
@@ -46,8 +46,8 @@ _BASES = {base.lower(): base for base in Base} | {
 }
 
 
-def list_of(item: Kind) -> Kind:
-    return Kind(Base.LIST, item)
+def list_of(item: FeelType) -> FeelType:
+    return FeelType(Base.LIST, item)
 
 
 def base_named(name: str) -> Base | None:
@@ -60,9 +60,9 @@ class Kinds:
     def __init__(self, root: Element) -> None:
         self.definitions = {each.name: each for each in root.all("itemDefinition")}
         self.imported: dict[str, Kinds] = {}
-        self._known: dict[str, Kind] = {}
+        self._known: dict[str, FeelType] = {}
 
-    def named(self, reference: str) -> Kind:
+    def named(self, reference: str) -> FeelType:
         name = " ".join(reference.split())
         prefix, _, rest = name.partition(".")
         if name not in self.definitions:
@@ -72,22 +72,24 @@ class Kinds:
         if name not in self.definitions:
             others = (each for each in self.imported.values() if name in each.definitions)
             other = next(others, None)
-            return other.named(name) if other else Kind(base_named(name) or Base.ANY)
+            return other.named(name) if other else FeelType(base_named(name) or Base.ANY)
         if name not in self._known:
-            self._known[name] = Kind(base_named(name) or Base.ANY)  # for a type that holds itself
+            self._known[name] = FeelType(
+                base_named(name) or Base.ANY
+            )  # for a type that holds itself
             self._known[name] = self._defined(self.definitions[name])
         return self._known[name]
 
-    def of(self, holder: Element | None) -> Kind:
+    def of(self, holder: Element | None) -> FeelType:
         """The type of an element's variable, or else its own."""
         if holder is None:
             return ANY
         variable = holder.first("variable")
         return self.named((variable and variable.get("typeRef")) or holder.get("typeRef"))
 
-    def _defined(self, item: Element) -> Kind:
+    def _defined(self, item: Element) -> FeelType:
         if components := item.all("itemComponent"):
-            kind = Kind(Base.CONTEXT, fields={c.name: self._defined(c) for c in components})
+            kind = FeelType(Base.CONTEXT, fields={c.name: self._defined(c) for c in components})
         else:
             kind = self.named(item.text_of("typeRef") or item.get("typeRef"))
         allowed = item.first("allowedValues", "typeConstraint")

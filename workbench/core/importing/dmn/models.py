@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from workbench.core.importing.dmn.elements import Element
 from workbench.core.importing.dmn.kinds import Kinds
-from workbench.core.importing.naming import untaken
+from workbench.core.importing.records import untaken
 
 _NAMED = ("inputData", "decision", "businessKnowledgeModel", "decisionService")
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from workbench.core.importing.dmn import code
 from workbench.core.importing.dmn.code import Code, Level, called, constant, joined, timed
 from workbench.core.importing.dmn.elements import Unsupported
-from workbench.core.importing.dmn.kinds import ANY, NUMBER, Base, Kind, base_named, list_of
+from workbench.core.importing.dmn.kinds import ANY, NUMBER, Base, FeelType, base_named, list_of
 
 _MOMENTS = (Base.DATE, Base.DATE_TIME, Base.TIME)
 _DURATIONS = {
@@ -29,17 +29,17 @@ def binary(left: Code, symbol: str, right: Code) -> Code:
     return joined(timed(left), symbol, timed(right), _result(left.kind, symbol, right.kind))
 
 
-def _result(left: Kind, symbol: str, right: Kind) -> Kind:
+def _result(left: FeelType, symbol: str, right: FeelType) -> FeelType:
     bases = (left.base, right.base)
     if left.base in _MOMENTS and right.base in _MOMENTS:
-        return Kind(Base.DURATION)
+        return FeelType(Base.DURATION)
     if moment := next((each for each in bases if each in _MOMENTS), None):
-        return ANY if Base.ANY in bases and symbol == "-" else Kind(moment)
+        return ANY if Base.ANY in bases and symbol == "-" else FeelType(moment)
     if Base.DURATION in bases:
         is_ratio = symbol == "/" and left.base is right.base
-        return NUMBER if is_ratio else ANY if Base.ANY in bases else Kind(Base.DURATION)
+        return NUMBER if is_ratio else ANY if Base.ANY in bases else FeelType(Base.DURATION)
     if left.base is right.base or symbol in "+-":
-        return Kind(right.base if left.base is Base.ANY else left.base)
+        return FeelType(right.base if left.base is Base.ANY else left.base)
     return ANY
 
 
@@ -52,12 +52,12 @@ def negative(value: Code) -> Code:
 def moment(text: str) -> Code:
     """What `@"…"` holds."""
     if re.match("-?P", text):
-        return called("duration", [constant(text)], Kind(Base.DURATION))
+        return called("duration", [constant(text)], FeelType(Base.DURATION))
     if re.match(r"\d\d:", text):
-        return called("time", [constant(text)], Kind(Base.TIME))
+        return called("time", [constant(text)], FeelType(Base.TIME))
     if "T" in text:
-        return called("dateAndTime", [constant(text)], Kind(Base.DATE_TIME))
-    return called("date", [constant(text)], Kind(Base.DATE))
+        return called("dateAndTime", [constant(text)], FeelType(Base.DATE_TIME))
+    return called("date", [constant(text)], FeelType(Base.DATE))
 
 
 def field(holder: Code, name: str) -> Code:
@@ -75,7 +75,7 @@ def field(holder: Code, name: str) -> Code:
     return Code(text, kind=kind, key=f"{holder.key}.{code.key_of(name)}" if is_key else "")
 
 
-def instance(value: Code, name: str, kind: Kind) -> Code:
+def instance(value: Code, name: str, kind: FeelType) -> Code:
     if kind.fields or kind.item or (kind.base is Base.ANY and not base_named(name)):
         raise Unsupported(f"`instance of {name}` needs a type that values do not carry here")
     if Base.ANY not in (kind.base, value.kind.base) and kind.base is not value.kind.base:

@@ -8,10 +8,10 @@ from workbench.core.importing.dmn import code, operators
 from workbench.core.importing.dmn.boxes import NOTHING, logic_of
 from workbench.core.importing.dmn.code import Code, path
 from workbench.core.importing.dmn.elements import Element, Unsupported
-from workbench.core.importing.dmn.kinds import ANY, Base, Kind
+from workbench.core.importing.dmn.kinds import ANY, Base, FeelType
 from workbench.core.importing.dmn.models import Model, name_of, slug
-from workbench.core.importing.dmn.scanning import Node
-from workbench.core.importing.dmn.scopes import Scope
+from workbench.core.importing.dmn.parsing import Node
+from workbench.core.importing.dmn.scopes import FeelScope
 from workbench.core.importing.dmn.steps import Steps
 from workbench.core.importing.dmn.translating import at_line
 from workbench.core.importing.records import LeftOut
@@ -36,13 +36,13 @@ class Rules:
         self.model, self.given = model, given
         self.steps = Steps(set(), self._typed)
         self.keys = {each: self.steps.fresh(name_of(each)) for each in _inputs_first(model)}
-        self.inputs: dict[str, Kind] = {}
+        self.inputs: dict[str, FeelType] = {}
         self.decided: dict[Element, Decided] = {}
         self.left_out: list[LeftOut] = []
         self._open: dict[Element, list[Decided]] = {}
         self._rule_names: set[str] = set()
 
-    def scope(self, model: Model, reader: Element | None = None) -> Scope:
+    def scope(self, model: Model, reader: Element | None = None) -> FeelScope:
         aliases = _aliases(model, reader) if reader and model.has_free_names else {}
         unnamed = model.imports.get("")
         names = {*model.by_name, *model.imports, *aliases, *(unnamed.by_name if unnamed else ())}
@@ -63,16 +63,16 @@ class Rules:
             self.steps.keys.add(key := code.key_of(name))
             return path(key, self.inputs.setdefault(key, ANY))
 
-        return Scope(model.kinds, names - {""}, model.fields, outer, {})
+        return FeelScope(model.kinds, names - {""}, model.fields, outer, {})
 
-    def _typed(self, subject: Code, kind: Kind) -> Code:
+    def _typed(self, subject: Code, kind: FeelType) -> Code:
         """A table's column may be all that says an input's type."""
         if subject.kind.base is not Base.ANY:
             return subject
         if kind.base is Base.DATE and self.model.is_camunda:  # its dates have a time of day
             return subject
         if subject.key in self.inputs:
-            self.inputs[subject.key] = Kind(kind.base)
+            self.inputs[subject.key] = FeelType(kind.base)
         return replace(subject, kind=kind)
 
     def value_of(self, model: Model, element: Element) -> Code:

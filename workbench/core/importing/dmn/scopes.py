@@ -1,19 +1,116 @@
 """What the names in an expression stand for."""
 
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
+from workbench.core.importing.dmn import code
 from workbench.core.importing.dmn.boxes import foreign_language
-from workbench.core.importing.dmn.builtins import BUILTINS
-from workbench.core.importing.dmn.code import Code
+from workbench.core.importing.dmn.code import NULL, Code, called, choice, coerced, constant
 from workbench.core.importing.dmn.elements import Element, Unsupported
-from workbench.core.importing.dmn.kinds import Kind, Kinds
-from workbench.core.importing.dmn.parsing import Parser
-from workbench.core.importing.dmn.scanning import Node
+from workbench.core.importing.dmn.kinds import ANY, NUMBER, Base, FeelType, Kinds, list_of
+from workbench.core.importing.dmn.parsing import Node, Parser
+
+# FEEL's functions: their parameters, what they give, and our name for them.
+
+# By what they give. A bar divides the forms of one function.
+_BY_RESULT = {
+    Base.NUMBER: "abs(n); count(list); sum(list); mean(list); median(list); product(list); "
+    "stddev(list); decimal(n, scale); floor(n, scale); ceiling(n, scale); round up(n, scale); "
+    "round down(n, scale); round half up(n, scale); round half down(n, scale); "
+    "modulo(dividend, divisor); sqrt(number); log(number); exp(number); string length(string); "
+    "number(from, grouping separator, decimal separator); day of year(date); week of year(date)",
+    Base.STRING: "string(from); substring(string, start position, length); upper case(string); "
+    "lower case(string); substring before(string, match); substring after(string, match); "
+    "replace(input, pattern, replacement, flags); string join(list, delimiter); "
+    "day of week(date); month of year(date)",
+    Base.BOOLEAN: "not(negand); contains(string, match); starts with(string, match); "
+    "ends with(string, match); matches(input, pattern, flags); list contains(list, element); "
+    "all(list); any(list); odd(number); even(number); is defined(value)",
+    Base.LIST: "split(string, delimiter); mode(list); sublist(list, start position, length); "
+    "append(list, item); concatenate(list); insert before(list, position, newItem); "
+    "remove(list, position); list replace(list, position, newItem); reverse(list); "
+    "index of(list, match); union(list); distinct values(list); flatten(list); "
+    "sort(list, precedes); get entries(m)",
+    Base.CONTEXT: "context(entries); context put(context, key, value); context merge(contexts)",
+    Base.DATE: "date(from|year, month, day); today()",
+    Base.DATE_TIME: "date and time(from|date, time); now()",
+    Base.TIME: "time(from|hour, minute, second, offset)",
+    Base.DURATION: "duration(from); years and months duration(from, to)",
+    Base.ANY: "min(list); max(list); get value(m, key)",
+}
+BUILTINS = {
+    name: (base, [form.split(", ") for form in forms[:-1].split("|")])
+    for base, signatures in _BY_RESULT.items()
+    for name, forms in (each.split("(") for each in signatures.split("; "))
+}
+_SPREAD = ("min", "max", "sum", "mean", "median", "product", "stddev", "mode", "all", "any")
+_KEEP_ITEMS = ("sublist", "remove", "reverse", "distinct values", "sort")
+_ORDER = re.compile(r"([ab])((?:\.\w+|\.`[^`]+`)*) ([<>])=? ([ab])\2")
+_WANTED = {"string": FeelType(Base.STRING), "number": NUMBER, "list": list_of(ANY)}
+
+
+def call_builtin(name: str, given: Sequence[Code], named: Mapping[str, Code]) -> Code:
+    base, forms = BUILTINS[name]
+    if named:
+        form = next((each for each in forms if named.keys() <= set(each)), None)
+        if form is None:
+            raise Unsupported(f"{name}() has no parameters named {', '.join(named)}")
+        given = [named.get(each, NULL) for each in form[: max(map(form.index, named)) + 1]]
+    if name in _SPREAD and len(given) > 1:
+        given = [code.listed(given)]
+    wanted = [_WANTED.get(each, ANY) for each in forms[0]] + [ANY] * len(given)
+    given = [coerced(each, kind) for each, kind in zip(given, wanted, strict=False)]
+    kind = FeelType(base)
+    if given and name in ("min", "max", *_KEEP_ITEMS):
+        kind = list_of(given[0].kind.member) if base is Base.LIST else given[0].kind.member
+    if given and name == "abs" and given[0].kind.base is Base.DURATION:
+        given, kind = [code.timed(given[0])], given[0].kind
+    first, *others = name.split()
+    ours = first + "".join(map(str.title, others))
+    match name, given:
+        case "is defined", [value]:
+            return code.is_null(value, "!=")
+        case "not", [value]:
+            return code.negated(value)
+        case "sum", [items] if not items.text.startswith("[") or not items.sure or items.literal:
+            is_empty = code.joined(called("count", given), "=", constant(Decimal(0)))
+            is_empty = Code(is_empty.text, is_empty.level, is_empty.kind, True)  # null sums to null
+            return choice(is_empty, NULL, called(ours, [items], kind))
+        case "sort", [items, precedes]:
+            return _sorted(items, precedes, kind)
+        case "number", [text, *marks]:
+            given = [text, *(constant("") if each.text == "null" else each for each in marks)]
+        case "matches" | "replace" | "string join" | "time", [_, *_, last] if last.text == "null":
+            given = given[:-1] if len(given) == len(forms[-1]) else given
+        case "string", [_, _, *_]:
+            raise Unsupported("string() with a format is not part of FEEL")
+    return called(ours, given, kind)
+
+
+def _sorted(items: Code, precedes: Code, kind: FeelType) -> Code:
+    """Ours takes no function, so the order has to be that of the items, or of one field."""
+    order = None
+    if precedes.apply and len(precedes.parameters) == 2:
+        order = _ORDER.fullmatch(precedes.apply([Code("a"), Code("b")]).text)
+    if order is None or order[1] == order[4]:
+        raise Unsupported(
+            "sort() can only order by the items themselves, or by one of their fields"
+        )
+    field, source = order[2], items.at(code.Level.ATOM)
+    keys = called("distinctValues", [Code(source + field)]) if field else items
+    keys = called("sort", [keys], kind)
+    if (order[1] == "a") != (order[3] == "<"):
+        keys = called("reverse", [keys], kind)
+    if not field:
+        return keys
+    text = f"for key_ in {keys.text}, each_ in {source}[item{field} = key_] return each_"
+    return Code(text, code.Level.OPEN, kind)
 
 
 @dataclass(frozen=True)
-class Scope:
+class FeelScope:
     """`outer` gives what the model calls by a name. `item` is known inside a filter."""
 
     kinds: Kinds
@@ -21,9 +118,9 @@ class Scope:
     fields: Collection[str]
     outer: Callable[[str], Code]
     local: Mapping[str, Code]
-    item: Kind | None = None
+    item: FeelType | None = None
 
-    def with_names(self, more: Mapping[str, Code]) -> "Scope":
+    def with_names(self, more: Mapping[str, Code]) -> "FeelScope":
         return replace(self, local={**self.local, **more})
 
     def parse(self, element: Element, tests: bool = False) -> Node:

@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import reduce
 
 from workbench.core.importing.dmn import code, operators
-from workbench.core.importing.dmn.builtins import BUILTINS, call_builtin
 from workbench.core.importing.dmn.code import NULL, Code, Level, coerced, joined, timed
 from workbench.core.importing.dmn.elements import Element, Unsupported
-from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, Kind, list_of
-from workbench.core.importing.dmn.scanning import Node
-from workbench.core.importing.dmn.scopes import Scope
+from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
+from workbench.core.importing.dmn.parsing import Node
+from workbench.core.importing.dmn.scopes import BUILTINS, FeelScope, call_builtin
 from workbench.core.language.faults import BadValue
 from workbench.core.language.grammar import parse
 from workbench.core.language.numbers import to_number
@@ -38,7 +37,7 @@ def asks(node: Node) -> bool:
     return node == Node("name", "?") or any(map(asks, node.parts))
 
 
-def _fields_first(test: Code, item: Kind) -> str:
+def _fields_first(test: Code, item: FeelType) -> str:
     """A filter's test. In FEEL a bare name is the item's field before it is anything else.
 
     Here that holds only while the test does not name `item`, so one that does binds the fields.
@@ -61,7 +60,7 @@ class Translator:
     """`table` and `keep` may add steps to the rule, but not while `bound` holds a loop's names."""
 
     def __init__(
-        self, table: Callable[[Element, Scope], Code], keep: Callable[[str, Code], Code]
+        self, table: Callable[[Element, FeelScope], Code], keep: Callable[[str, Code], Code]
     ) -> None:
         self.table, self.keep = table, keep
         self.bound: list[str] = []
@@ -69,7 +68,7 @@ class Translator:
         self.work = 0
         self.in_arguments = False
 
-    def value(self, node: Node, scope: Scope) -> Code:
+    def value(self, node: Node, scope: FeelScope) -> Code:
         self.work += 1
         if self.work > MAX_WORK:
             raise Unsupported("the model is too large to write out")
@@ -118,13 +117,13 @@ class Translator:
             case "among":
                 return self.test(self.value(node.parts[0], scope), node.parts[1], scope)
             case "name" | "context" | "function" | "call" | "filter" | "loop":
-                build: Callable[[Node, Scope], Code] = getattr(self, f"_{node.kind}")
+                build: Callable[[Node, FeelScope], Code] = getattr(self, f"_{node.kind}")
                 return build(node, scope)
             case "foreign":
                 raise Unsupported(node.detail)
         raise Unsupported("a range or a test is used as a value, and here it can only follow `in`")
 
-    def test(self, subject: Code, node: Node, scope: Scope) -> Code:
+    def test(self, subject: Code, node: Node, scope: FeelScope) -> Code:
         if node.kind == "anything":
             return code.TRUE
         if node.kind == "none":
@@ -151,7 +150,7 @@ class Translator:
             return code.equal(subject, wanted)
         return code.holds(found)
 
-    def _name(self, node: Node, scope: Scope) -> Code:
+    def _name(self, node: Node, scope: FeelScope) -> Code:
         name, item = node.detail, scope.item
         if item is not None and name in item.fields:
             return replace(code.path(code.key_of(name), item.fields[name]), key="")
@@ -163,7 +162,7 @@ class Translator:
             return Code(apply=lambda given: call_builtin(name, given, {}))
         return scope.outer(name)
 
-    def _context(self, node: Node, scope: Scope) -> Code:
+    def _context(self, node: Node, scope: FeelScope) -> Code:
         members: dict[str, Code] = {}
         for entry in node.parts:
             value = self.value(entry, scope.with_names(members))
@@ -174,7 +173,7 @@ class Translator:
             members[entry.detail] = self.keep(entry.detail, value)
         return code.record(members)
 
-    def _function(self, node: Node, scope: Scope) -> Code:
+    def _function(self, node: Node, scope: FeelScope) -> Code:
         def apply(given: Sequence[Code]) -> Code:
             if any(each is node for each in self.calling):
                 raise Unsupported("a function calls itself")
@@ -195,7 +194,7 @@ class Translator:
 
         return Code(parameters=tuple(name for name, _ in node.detail), apply=apply)
 
-    def _call(self, node: Node, scope: Scope) -> Code:
+    def _call(self, node: Node, scope: FeelScope) -> Code:
         target, *arguments = node.parts
         target = scope.parse(target.detail) if target.kind == "text" else target
         name = target.detail if target.kind == "name" else ""
@@ -229,7 +228,7 @@ class Translator:
         finally:
             del self.bound[depth:]
 
-    def _filter(self, node: Node, scope: Scope) -> Code:
+    def _filter(self, node: Node, scope: FeelScope) -> Code:
         source = coerced(self.value(node.parts[0], scope), list_of(ANY))
         item = source.kind.member
         with self._binding():
@@ -239,7 +238,7 @@ class Translator:
         kind = {Base.NUMBER: item, Base.BOOLEAN: list_of(item)}.get(test.kind.base, ANY)
         return Code(f"{source.at(Level.ATOM)}[{_fields_first(test, item)}]", kind=kind)
 
-    def _loop(self, node: Node, scope: Scope) -> Code:
+    def _loop(self, node: Node, scope: FeelScope) -> Code:
         word, names = node.detail
         heads = []
         with self._binding():

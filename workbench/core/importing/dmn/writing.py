@@ -1,25 +1,80 @@
 """The files of one rule set: a whole model, a decision service or a knowledge model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
 
-from workbench.core.formats.writing import dump_yaml
 from workbench.core.importing.dmn import code, operators
 from workbench.core.importing.dmn.boxes import logic_of
-from workbench.core.importing.dmn.code import Code
-from workbench.core.importing.dmn.declaring import Declared, declarations, limits_of
+from workbench.core.importing.dmn.cells import listed_values
+from workbench.core.importing.dmn.code import Code, key_of
 from workbench.core.importing.dmn.elements import Element, Unsupported
-from workbench.core.importing.dmn.kinds import Base, Kind
+from workbench.core.importing.dmn.kinds import Base, FeelType
 from workbench.core.importing.dmn.models import Model, name_of
+from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.rulesets import Decided, Rules, in_order
-from workbench.core.importing.dmn.scanning import Node
-from workbench.core.importing.dmn.translating import at_line
+from workbench.core.importing.dmn.scopes import FeelScope
+from workbench.core.importing.dmn.translating import Translator, at_line
 from workbench.core.importing.records import LeftOut
 from workbench.core.language.grammar import parse
-from workbench.core.language.values import Value
+from workbench.core.language.values import Value, ValueType
 from workbench.core.model.problems import Problem, ProblemsError
-from workbench.core.model.project import Project
+from workbench.core.model.project import ParsedProject
+from workbench.core.yaml.writing import dump_yaml
+
+# Input data and their item definitions, as a rule set's declared inputs.
+
+_TYPES = {
+    Base.NUMBER: ValueType.NUMBER,
+    Base.BOOLEAN: ValueType.BOOLEAN,
+    Base.DATE: ValueType.DATE,
+    Base.DATE_TIME: ValueType.DATE_TIME,
+    Base.LIST: ValueType.LIST,
+    Base.CONTEXT: ValueType.OBJECT,
+} | dict.fromkeys((Base.STRING, Base.TIME, Base.DURATION), ValueType.STRING)
+_MAX_NESTING = 8
+Declared = dict[str, dict[str, Value]]
+
+
+def declarations(
+    key: str, kind: FeelType, limits: Callable[[FeelType], Value], depth: int = 0
+) -> Declared:
+    if kind.base is Base.ANY or depth > _MAX_NESTING:
+        return {}
+    found = {key: {"type": str(_TYPES[kind.base]), **(limits(kind) or {})}}
+    inner: Declared = {}
+    for name, each in kind.member.fields.items():
+        inner |= declarations(key_of(name), each, limits, depth + 1)
+    if kind.base is not Base.LIST:
+        return found | {f"{key}.{name}": each for name, each in inner.items()}
+    if inner:
+        found[key]["items"] = inner
+    return found
+
+
+def limits_of(kind: FeelType, scope: FeelScope, translator: Translator) -> dict[str, Value] | None:
+    """`values`, `min` and `max`, or None for allowed values that these cannot say."""
+    allowed = kind.member.allowed
+    if allowed is None or (tests := scope.parse(allowed, tests=True)).kind == "anything":
+        return {}
+    if values := listed_values(tests, scope, translator):
+        wanted = {Base.STRING: str, Base.NUMBER: Decimal, Base.BOOLEAN: bool}.get(kind.member.base)
+        values = [each for each in values if each is not None]
+        return {"values": values} if all(type(each) is wanted for each in values) else None
+    test = tests.parts[0]
+    names = {"[]": ("min", "max"), ">=": ("min",), "<=": ("max",)}
+    if (
+        kind.base is not Base.NUMBER
+        or len(tests.parts) > 1
+        or test.kind not in ("range", "compared")
+    ):
+        return None
+    ends = listed_values(Node("tests", None, test.parts), scope, translator)
+    return (
+        dict(zip(names[test.detail], ends, strict=True)) if ends and test.detail in names else None
+    )
+
 
 _MAX_FIELDS = 50_000
 
@@ -28,7 +83,7 @@ class Written:
     def __init__(self, name: str, model: Model, part: Element | None = None) -> None:
         self.name, self.model, self.part = name, model, part
         self.folder = f"rulesets/{name}"
-        self.trials: dict[tuple[str, ...], Project] = {}
+        self.trials: dict[tuple[str, ...], ParsedProject] = {}
         self._fields = 0
         given = [each for _, each in model.referred(part, "inputDecision")] if part else []
         self.rules = rules = Rules(model, given)
@@ -69,7 +124,7 @@ class Written:
             found |= declarations(key, kind, self._limits)
         return found
 
-    def _limits(self, kind: Kind) -> dict[str, Value] | None:
+    def _limits(self, kind: FeelType) -> dict[str, Value] | None:
         self._fields += 1
         if self._fields > _MAX_FIELDS:  # types that hold each other many times over
             message = f"The inputs of this model have over {_MAX_FIELDS:,} fields. Split it."

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from workbench.core.actions.tiers import TIER_MEANINGS
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import Tree, find
 from workbench.core.model.definitions import Operation, Tier
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Tree, find
 from workbench.web.editors.forms import fields, typed
-from workbench.web.editors.forms.declarations import declarations
-from workbench.web.editors.forms.settings import max_calls
+from workbench.web.editors.forms.declarations import declarations, max_calls
 from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget, Words
 
 ORDER = ("description", "tier", "inputs", "outputs", "roles", "approval", "script", "http",
@@ -68,7 +67,12 @@ class ActionForm:
         return at, find(self.data, at.path)
 
     def _text(
-        self, key: str, label: str, style: str, example: str, reading: fields.Reading = fields.TEXT
+        self,
+        key: str,
+        label: str,
+        style: str,
+        example: str,
+        reading: fields.FieldReading = fields.TEXT,
     ) -> Field:
         order = _KEYS.get(key.rpartition(".")[0], ORDER)
         return fields.entry(

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.tree import FALSE, TRUE, Tree, find
-from workbench.core.model.project import REMOTE_TYPES, Project
+from workbench.core.model.project import REMOTE_TYPES, ParsedProject
+from workbench.core.yaml import edits
+from workbench.core.yaml.tree import FALSE, TRUE, Tree, find
 from workbench.web.editors.assistant_starters import CONNECTIONS
 from workbench.web.editors.forms import fields, typed
-from workbench.web.editors.forms.declarations import declarations
-from workbench.web.editors.forms.settings import max_calls
+from workbench.web.editors.forms.declarations import declarations, max_calls
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words
 
 ORDER = ("description", "connection", "instructions", "inputs", "tools", "maxSteps", "maxCalls",
@@ -22,7 +21,7 @@ _TRACES = {
 }
 
 
-def connection_types(project: Project) -> dict[str, set[str]]:
+def connection_types(project: ParsedProject) -> dict[str, set[str]]:
     """Of each connection that an assistant can use. Environments may differ."""
     found: dict[str, set[str]] = {}
     for group in (project.connections, *(e.connections for e in project.environments.values())):
@@ -44,7 +43,7 @@ def shape_fault(data: Tree) -> str:
 @dataclass(frozen=True)
 class AssistantForm:
     data: Tree
-    project: Project
+    project: ParsedProject
 
     @property
     def types(self) -> set[str]:
@@ -90,7 +89,9 @@ class AssistantForm:
             *fields.kept(self.data, ORDER),
         ]
 
-    def _text(self, key: str, label: str, reading: fields.Reading, style: str, hint: str) -> Field:
+    def _text(
+        self, key: str, label: str, reading: fields.FieldReading, style: str, hint: str
+    ) -> Field:
         at, value = At() / key, find(self.data, (key,))
         return fields.entry(at, value, label, reading, order=ORDER, placeholder=hint, style=style)
 

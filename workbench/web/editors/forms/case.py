@@ -1,15 +1,15 @@
 """The fields that a case has whatever it tests, some of which `_defaults.yaml` has too."""
 
-from workbench.core.formats.editing.tree import FALSE, Tree, find
+from workbench.core.yaml.tree import FALSE, Tree, find
 from workbench.web.editors.forms import fields, typed
-from workbench.web.editors.forms.widgets import At, Effect, Field, Group
+from workbench.web.editors.forms.widgets import At, ButtonAction, Field, Group
 
 ORDER = ("caseId", "description", "tags", "metadata", "skip", "useDefaults", "asOf",
          "allowLiveAi", "repeat", "input", "answers", "approvals", "fixtures", "mocks", "expected",
          "steps")  # fmt: skip
 _REPEAT = {"times": ("Run it this many times", "1"), "mustPass": ("Of which must pass", "All")}
 # `skip: false` runs the case, as a blank does.
-_REASON = fields.Reading(
+_REASON = fields.FieldReading(
     str.strip, lambda why: "" if typed.is_false(why) else typed.shown_text(why)
 )
 
@@ -27,7 +27,7 @@ def about(data: Tree, *, has_defaults: bool) -> Group:
     if (written := find(data, ("useDefaults",))) is not None or has_defaults:
         label = "Inherit nothing from the defaults"
         alone = fields.check(At() / "useDefaults", written, label, ORDER, FALSE)
-        alone.effect = Effect.SHAPE
+        alone.effect = ButtonAction.SHAPE
         group.children.append(alone)
     return group
 
@@ -62,7 +62,7 @@ def _repeat(data: Tree, key: str) -> Field:
 
 
 def _optional(
-    data: Tree, key: str, label: str, reading: fields.Reading, hint: str, style: str = "half"
+    data: Tree, key: str, label: str, reading: fields.FieldReading, hint: str, style: str = "half"
 ) -> Field:
     at, value = At() / key, find(data, (key,))
     return fields.entry(at, value, label, reading, order=ORDER, placeholder=hint, style=style)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import partial
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import Path, Tree, find
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Path, Tree, find
 from workbench.web.editors.forms import fields, operands, typed
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Menu, Words

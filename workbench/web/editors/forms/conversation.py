@@ -1,14 +1,15 @@
 """The turns of an assistant's case: what is said, answered and approved in each."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import TRUE, Path, Tree, find
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import TRUE, Path, Tree, find
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Widget, Words
+from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Widget, Words
 
 TURN = ("input", "answers", "approvals", "expected")
 _INPUT = ("message", "actor", "context", "executionPath")
@@ -26,12 +27,12 @@ def turns(data: Tree, words: Vocabulary, order: tuple[str, ...]) -> list[Widget]
     """`order` is that of the case's keys."""
     steps = find(data, ("steps",))
     if steps is None:
-        return Turn(words, At(), data, order).build("Message", "Expected", [])
+        return TurnForm(words, At(), data, order).build("Message", "Expected", [])
     listed = fields.members(At() / "steps", steps)
     form: list[Widget] = []
     for number, (at, step) in enumerate(listed, 1):
         remove = [fields.remover(at, f"Remove turn {number}")] if len(listed) > 1 else []
-        form += Turn(words, at, step, TURN).build(
+        form += TurnForm(words, at, step, TURN).build(
             f"Turn {number}", f"Expected after turn {number}", remove
         )
         form += fields.kept(step, TURN)
@@ -48,7 +49,7 @@ def step_adder(label: str, given: Tree) -> Group:
 
 
 @dataclass(frozen=True)
-class Turn:
+class TurnForm:
     words: Vocabulary
     at: At
     step: Tree
@@ -100,7 +101,7 @@ class Turn:
         return shown
 
     def _given(
-        self, path: Path, label: str, reading: fields.Reading, style: str, hint: str
+        self, path: Path, label: str, reading: fields.FieldReading, style: str, hint: str
     ) -> Field:
         holder = at = self.at / "input"
         for step in path:
@@ -196,3 +197,66 @@ def _question_of(answer: Tree) -> tuple[str, "Tree | None"]:
         case {"prompt": {"contains": str(words), **more}, **rest} if not rest and not more:
             return "prompt", words
     return "", None
+
+
+# A script in the model's place: what it calls and replies, in order.
+
+_LIVE = "None: the real model answers. A script needs no key, and proves only the guards."
+
+
+def script_section(data: Tree, order: tuple[str, ...]) -> Group:
+    mocks = enumerate(typed.as_list(find(data, ("mocks",))))
+    # Named by their own count, since the action mocks around them come and go in the same request.
+    positions = [position for position, mock in mocks if find(mock, ("model",)) is not None]
+    places = [At(("mocks", at, "model"), f"f.script.{n}") for n, at in enumerate(positions)]
+    lines: list[Line | Group | Field] = []
+    for place in places:
+        steps = fields.members(place, find(data, place.path))
+        for position, (at, step) in enumerate(steps):
+            gone = at.path if len(steps) > 1 else place.path[:-1]
+            lines.append(_step(at, step, position, fields.pruning(gone, 0)))
+
+    def adder(key: str, label: str) -> Button:
+        step: Tree = {key: ""}
+        edit = fields.appending(("mocks",), {"model": [step]}, order)
+        if places:
+            edit = fields.appending(places[-1].path, step)
+        return Button(f"f.script:add-{key}", label, "plus", edit)
+
+    return Group(
+        "section",
+        lines or [Line([Words(_LIVE, "hint")])],
+        "Scripted model",
+        adders=[adder("call", "Tool call"), adder("reply", "Reply")],
+    )
+
+
+def _step(at: At, step: Tree, position: int, remove: Edit) -> Line:
+    actions = [fields.remover(at, "Remove this step", remove)]
+    if position:
+        up = partial(edits.move, path=at.path[:-1], source=position, target=position - 1)
+        actions.insert(0, Button(at.id("up"), "Move up", "arrow-up", up))
+    keys = set(step) if isinstance(step, dict) else set()
+    if keys == {"reply"}:
+        reply = fields.entry(
+            at / "reply", find(step, ("reply",)), "Reply", fields.TEXT, style="wide"
+        )
+        reply.kind = "area"
+        return Line([Words("Replies", "verb"), reply], actions)
+    if keys - {"with"} != {"call"}:
+        return fields.as_written(at, step, "Step", remove)
+    # Any name may be typed: a call to a tool that the assistant lacks is a thing to test.
+    tool = fields.entry(
+        at / "call", find(step, ("call",)), "Tool", fields.TEXT, suggests="calls", style="mono key"
+    )
+    inputs = fields.entry(
+        at / "with",
+        find(step, ("with",)),
+        "Inputs of the call",
+        fields.PAIRS,
+        order=("call", "with"),
+        placeholder="name: value",
+        style="mono wide",
+    )
+    inputs.kind = "area"
+    return Line([Words("Calls", "verb"), tool, inputs], actions)

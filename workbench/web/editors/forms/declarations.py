@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.tree import Tree
 from workbench.core.language.values import ValueType
+from workbench.core.yaml import edits
+from workbench.core.yaml.tree import Tree, find
 from workbench.web.editors.forms import fields, typed
-from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Words
+from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Widget, Words
 
 _KEYS = (
     "type",
@@ -49,7 +49,7 @@ def listed(at: At, value: "Tree | None", noun: str, order: tuple[str, ...]) -> G
 def _declaration(at: At, declared: dict[str, Tree], noun: str) -> list[Line | Group]:
     """A line of what most declarations have, and under it the rest, once it is asked for."""
 
-    def optional(key: str, label: str, reading: fields.Reading, style: str) -> Field:
+    def optional(key: str, label: str, reading: fields.FieldReading, style: str) -> Field:
         place, value = at / key, declared.get(key)
         return fields.entry(
             place, value, label, reading, order=_KEYS, placeholder=label, style=style
@@ -109,3 +109,37 @@ def _declaration(at: At, declared: dict[str, Tree], noun: str) -> list[Line | Gr
     label = "Describe it, or list its values" if values in more else "Describe it"
     actions.insert(0, Button(at.id("add-description"), label, "pencil", describe))
     return [line]
+
+
+# A rule set's description, mode and declared inputs.
+
+ORDER = ("description", "mode", "maxFirings", "maxCalls", "inputs", "rules", "invariants")
+MODES = {"sequential": "Sequential: each rule once", "inference": "Inference: until none fires"}
+
+
+def settings_form(data: Tree) -> list[Widget]:
+    at = At()
+    given = data if isinstance(data, dict) else {}
+    about = fields.entry(
+        at / "description",
+        given.get("description"),
+        "Description",
+        fields.TEXT,
+        order=ORDER,
+        placeholder="What this rule set decides",
+        style="full prose",
+    )
+    mode = fields.option(at / "mode", given.get("mode"), "Mode", MODES, ORDER, "sequential")
+    mode.style = "wide"
+    general: list[Line | Group | Field] = [about, mode]
+    if given.get("mode") == "inference" or given.get("maxFirings"):
+        limit = at / "maxFirings", given.get("maxFirings"), "Most firings"
+        general.append(fields.entry(*limit, order=ORDER, placeholder="1000", style="date"))
+    general.append(max_calls(data, ORDER, "Most calls", "date"))
+    inputs = declarations(at / "inputs", given.get("inputs"), "Input", ORDER)
+    return [Group("fields", general), inputs, *fields.kept(data, ORDER)]
+
+
+def max_calls(data: Tree, order: tuple[str, ...], label: str, style: str = "") -> Field:
+    at = At() / "maxCalls"
+    return fields.entry(at, find(data, at.path), label, order=order, placeholder="20", style=style)

@@ -4,20 +4,63 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import Path, Tree, find
+from workbench.core.expectations import KINDS
+from workbench.core.expectations.kind import ExpectationTopic, FormEntry
+from workbench.core.expectations.outcomes import ExitCode, LifecycleState
+from workbench.core.expectations.replies import YES_OR_NO
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Path, Tree, find, to_tree
 from workbench.web.editors.forms import fields, operands, stores, typed
 from workbench.web.editors.forms.conditions import CLAUSE, Conditions
-from workbench.web.editors.forms.expectation_kinds import (
-    OF_ASSISTANTS,
-    OF_AUTOMATIONS,
-    OF_REPLIES,
-    OF_TOOLS,
-    Offer,
-)
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Menu, Words
+
+# The expectations that a form shows as a label and one field.
+
+_READINGS = {"text": fields.TEXT, "texts": fields.TEXTS, "value": fields.VALUE}
+_STATES_OF_A_RUN = {state: state for state in ("completed", "failed")}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A registered kind, or `soft`, as the form needs it."""
+
+    path: Path
+    label: str
+    entry: FormEntry
+
+    @property
+    def start(self) -> Tree:
+        return to_tree(self.entry.start)
+
+    @property
+    def reading(self) -> fields.FieldReading:
+        return _READINGS[self.entry.reads]
+
+
+def _offers(topic: ExpectationTopic) -> tuple[Offer, ...]:
+    """Those that repeat come first."""
+    offers = (Offer(kind.path, kind.label, kind.entry) for kind in KINDS.values() if kind.entry)
+    own = [each for each in offers if each.entry.topic is topic]
+    return tuple(
+        sorted(own, key=lambda each: topic is ExpectationTopic.RUN and not each.entry.repeats)
+    )
+
+
+_SOFT = Offer(
+    ("soft",), "Failures only warn", FormEntry("circle-minus", start=True, options=YES_OR_NO)
+)
+_OF_RUNS = (*_offers(ExpectationTopic.RUN), _SOFT)
+OF_REPLIES, OF_TOOLS = _offers(ExpectationTopic.REPLY), _offers(ExpectationTopic.TOOLS)
+OF_AUTOMATIONS = tuple(
+    replace(each, entry=replace(each.entry, options=_STATES_OF_A_RUN))
+    if each.path == (LifecycleState.key,)
+    else each
+    for each in _OF_RUNS
+)
+OF_ASSISTANTS = (*OF_REPLIES, *OF_TOOLS, *(e for e in _OF_RUNS if e.path != (ExitCode.key,)))
+
 
 _NEVER = ("capabilities", "forbidden")
 

@@ -3,23 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from workbench.core.formats.editing import edits, rendering
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import (
-    TRUE,
-    EditRefused,
-    Path,
-    Tree,
-    find,
-    is_null,
-    show_path,
-)
+from workbench.core.yaml import edits, rendering
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import TRUE, EditRefused, Path, Tree, find, is_null, show_path
 from workbench.web.editors.forms import typed
-from workbench.web.editors.forms.widgets import At, Button, Edit, Effect, Field, Line, Words
+from workbench.web.editors.forms.widgets import At, Button, ButtonAction, Edit, Field, Line, Words
 
 
 @dataclass(frozen=True)
-class Reading:
+class FieldReading:
     """`doubt` gives a question about text that may be meant otherwise than `parse` takes it."""
 
     parse: Callable[[str], Tree]
@@ -27,23 +19,23 @@ class Reading:
     doubt: Callable[[str], str] = lambda text: ""
 
 
-TEXT = Reading(str.strip, typed.shown_text)
-LINES = Reading(typed.typed_lines, lambda text: typed.shown_text(text).rstrip("\n"))
-VALUE = Reading(typed.typed_value, typed.shown_value)
-LIST = Reading(typed.typed_list, typed.shown_list, typed.doubt_of_values)
-TEXTS = Reading(typed.typed_texts, typed.shown_list, typed.doubt_of_list)
-NUMBER = Reading(typed.typed_number, typed.shown_value)
-NUMBERS = Reading(typed.typed_numbers, typed.shown_list, typed.doubt_of_values)
-PAIRS = Reading(typed.typed_pairs, typed.shown_pairs)
-NAMES = Reading(typed.typed_names, typed.shown_names)
-COMMAND = Reading(typed.typed_command, typed.shown_command)
+TEXT = FieldReading(str.strip, typed.shown_text)
+LINES = FieldReading(typed.typed_lines, lambda text: typed.shown_text(text).rstrip("\n"))
+VALUE = FieldReading(typed.typed_value, typed.shown_value)
+LIST = FieldReading(typed.typed_list, typed.shown_list, typed.doubt_of_values)
+TEXTS = FieldReading(typed.typed_texts, typed.shown_list, typed.doubt_of_list)
+NUMBER = FieldReading(typed.typed_number, typed.shown_value)
+NUMBERS = FieldReading(typed.typed_numbers, typed.shown_list, typed.doubt_of_values)
+PAIRS = FieldReading(typed.typed_pairs, typed.shown_pairs)
+NAMES = FieldReading(typed.typed_names, typed.shown_names)
+COMMAND = FieldReading(typed.typed_command, typed.shown_command)
 
 
 def entry(
     at: At,
     value: "Tree | None",
     label: str,
-    reading: Reading = VALUE,
+    reading: FieldReading = VALUE,
     *,
     order: Sequence[str] | None = None,
     suggests: str = "",
@@ -87,7 +79,7 @@ def select(
     def checked(text: str, chosen: str) -> str:
         return change(text, chosen) if chosen in dict(offered) else text
 
-    return Field("select", name, label, value, checked, Effect.SHAPE, offered, style=style)
+    return Field("select", name, label, value, checked, ButtonAction.SHAPE, offered, style=style)
 
 
 def pick(at: At, value: "Tree | None", label: str, names: Iterable[str]) -> Field:
@@ -151,7 +143,7 @@ def key_name(at: At, label: str, suggests: str = "") -> Field:
     def change(text: str, name: str) -> str:
         return edits.rename(text, at.path, name.strip())
 
-    field = Field("text", at.id("name"), label, str(at.path[-1]), change, Effect.NAME)
+    field = Field("text", at.id("name"), label, str(at.path[-1]), change, ButtonAction.NAME)
     field.suggests, field.placeholder, field.style = suggests, label.lower(), "mono key"
     return field
 

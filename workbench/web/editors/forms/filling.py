@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from workbench.core.formats.editing.encoding import with_line_feeds
-from workbench.core.formats.editing.tree import EditRefused
+from workbench.core.yaml.encoding import with_line_feeds
+from workbench.core.yaml.tree import EditRefused
 from workbench.web.editors.forms.widgets import Button, Field, Widget, controls
 
 Build = Callable[[str], list[Widget]]

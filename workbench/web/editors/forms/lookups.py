@@ -1,10 +1,10 @@
 """The builder of a `lookup` step."""
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import Tree, find
 from workbench.core.language.values import as_text
 from workbench.core.model.steps import Aggregate, Hit, LookupStep
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Tree, find
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Field, Line, Words

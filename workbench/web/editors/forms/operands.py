@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import FALSE, TRUE, Path, Tree, find
 from workbench.core.language.conditions import Operator
 from workbench.core.language.wording import PHRASES
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import FALSE, TRUE, Path, Tree, find
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.widgets import At, Field, Words
 
@@ -44,7 +44,7 @@ def operand(
     at: At,
     value: Tree,
     label: str = "Value",
-    reading: fields.Reading = fields.VALUE,
+    reading: fields.FieldReading = fields.VALUE,
     suggests: str = "",
     keys: Collection[str] = (),
 ) -> list[Field | Words]:
@@ -80,7 +80,7 @@ def operand_for(
     at: At,
     name: str,
     value: Tree,
-    reading: fields.Reading = fields.VALUE,
+    reading: fields.FieldReading = fields.VALUE,
     suggests: str = "",
     keys: Collection[str] = (),
 ) -> list[Field | Words]:
@@ -108,10 +108,10 @@ def operand_for(
 
 _BOUND = replace(fields.VALUE, doubt=typed.doubt_of_values)
 # Spaces at either end of a prefix or a pattern count.
-_PATTERN = fields.Reading(str, typed.shown_text)
+_PATTERN = fields.FieldReading(str, typed.shown_text)
 
 
-def _kind(at: At, value: Tree, label: str, reading: fields.Reading) -> Field:
+def _kind(at: At, value: Tree, label: str, reading: fields.FieldReading) -> Field:
     def change(text: str, kind: str) -> str:
         current = find(read(text), at.path)
         wrapper = kind_of(current)
@@ -124,7 +124,7 @@ def _kind(at: At, value: Tree, label: str, reading: fields.Reading) -> Field:
     return fields.select(at.id("kind"), f"{label}: kind", chosen, _KINDS.items(), change, "kind")
 
 
-def _operand(at: At, value: Tree, label: str, reading: fields.Reading, suggests: str) -> Field:
+def _operand(at: At, value: Tree, label: str, reading: fields.FieldReading, suggests: str) -> Field:
     kind = kind_of(value)
     inner = find(value, (kind,))
     if kind == "key":

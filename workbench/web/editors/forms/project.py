@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import TRUE, Tree, find
 from workbench.core.language.wording import count
 from workbench.core.model.project import default_environments
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import TRUE, Tree, find
 from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.widgets import (
     At,

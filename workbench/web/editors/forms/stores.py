@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import partial
 
-from workbench.core.formats.editing import edits
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import TRUE, Bare, Tree, find
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import TRUE, Bare, Tree, find
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Words
 
 KEYS = ("files", "records")
 # A file's leading and trailing spaces and line breaks are part of it.
-_CONTENT = fields.Reading(str, typed.shown_text)
+_CONTENT = fields.FieldReading(str, typed.shown_text)
 
 
 @dataclass(frozen=True)

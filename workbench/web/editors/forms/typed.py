@@ -4,12 +4,12 @@ import re
 import shlex
 from collections.abc import Collection, Iterator
 
-from workbench.core.formats.editing import rendering
-from workbench.core.formats.editing.outline import read
-from workbench.core.formats.editing.tree import Bare, EditRefused, Tree, unquoted
-from workbench.core.formats.nodes import Scalar, parse_value
 from workbench.core.language.faults import BadValue
 from workbench.core.language.grammar import Term, keys_read, parse
+from workbench.core.yaml import rendering
+from workbench.core.yaml.nodes import Scalar, parse_value
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Bare, EditRefused, Tree, unquoted
 
 _IN_QUOTES = re.compile(r'"(?:[^"\\]|\\.)*"|' r"(?<!\w)'[^']*'")
 _JOINED_DIGITS = re.compile(r"(?<![0-9.])[0-9][0-9.]*(?:,[0-9][0-9.]*)+")

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from workbench.core.formats.editing.values import to_tree
 from workbench.core.language.values import ValueType
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.fields import Field
-from workbench.core.model.project import Files, Project
+from workbench.core.model.project import Files, ParsedProject
+from workbench.core.yaml.tree import to_tree
 from workbench.web.editors.forms import fields, typed
 
 _PATHS = ("lifecycleState", "errors.0", "warnings.0", "rules", "derived", "calls.0.name",
@@ -33,7 +33,7 @@ class Vocabulary:
     evidence: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, project: Project, files: Files, name: str) -> "Vocabulary":
+    def of(cls, project: ParsedProject, files: Files, name: str) -> "Vocabulary":
         automation = project.automations[name]
         folder = f"{automation.folder}/"
         beside = [path.removeprefix(folder) for path in files if path.startswith(folder)]
@@ -59,7 +59,7 @@ class Vocabulary:
         )
 
     @classmethod
-    def shared(cls, project: Project, files: Files) -> "Vocabulary":
+    def shared(cls, project: ParsedProject, files: Files) -> "Vocabulary":
         """For what any rule set may use. A key keeps its declaration if all agree on its type."""
         each = [cls.of(project, files, name) for name in project.rulesets]
         declared = [pair for words in each for pair in words.declared.items()]
@@ -81,7 +81,7 @@ class Vocabulary:
         """What a call can be to. Only an assistant calls rule sets."""
         return list(dict.fromkeys([*self.tools, *self.actions]))
 
-    def reading_of(self, key: str) -> fields.Reading:
+    def reading_of(self, key: str) -> fields.FieldReading:
         """A declared String is text whatever it looks like, so 00170 needs no quotes."""
         declared = self.declared.get(key)
         return _READINGS.get(declared.type, fields.VALUE) if declared else fields.VALUE

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from workbench.core.formats.editing.tree import Path
+from workbench.core.yaml.tree import Path
 
 Edit = Callable[[str], str]
 Change = Callable[[str, str], str]
 
 
-class Effect(IntEnum):
+class ButtonAction(IntEnum):
     """What a change does to the form, in the order in which changes are applied."""
 
     VALUE = 0
@@ -30,7 +30,7 @@ class Field:
     label: str
     value: str
     change: Change
-    effect: Effect = Effect.VALUE
+    effect: ButtonAction = ButtonAction.VALUE
     options: list[tuple[str, str]] = field(default_factory=list)
     suggests: str = ""
     placeholder: str = ""
@@ -41,7 +41,7 @@ class Field:
 
     @property
     def redraws(self) -> bool:
-        return self.effect is Effect.SHAPE
+        return self.effect is ButtonAction.SHAPE
 
 
 @dataclass

@@ -7,7 +7,7 @@ from django.db import Error as DatabaseError
 
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.operations.backups.backing_up import back_up
-from workbench.apps.projects.management.base import Answer, ServerCommand
+from workbench.apps.projects.management.base import CommandResult, ServerCommand
 from workbench.apps.projects.vault import count_unreadable
 
 
@@ -18,7 +18,7 @@ class Command(ServerCommand):
         super().add_arguments(parser)
         parser.add_argument("file", type=Path)
 
-    def answer(self, options: dict[str, Any]) -> Answer:
+    def answer(self, options: dict[str, Any]) -> CommandResult:
         file = options["file"]
         try:
             back_up(file)
@@ -34,4 +34,4 @@ class Command(ServerCommand):
             f"Backed up to {file}. It holds the key that opens every secret, so only you can read "
             "it (mode 600). Keep it as safe as the server."
         )
-        return Answer(text, {"file": str(file.resolve())})
+        return CommandResult(text, {"file": str(file.resolve())})

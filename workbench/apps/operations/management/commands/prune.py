@@ -5,9 +5,9 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.operations.retention.pruning import Pruned, count_expired, prune
-from workbench.apps.projects.management.base import Answer, ServerCommand
-from workbench.config.variables import LARGEST
+from workbench.apps.operations.retention import Pruned, count_expired, prune
+from workbench.apps.projects.management.base import CommandResult, ServerCommand
+from workbench.infra.variables import LARGEST
 
 
 class Command(ServerCommand):
@@ -18,7 +18,7 @@ class Command(ServerCommand):
         parser.add_argument("--days", type=int, default=settings.RETENTION_DAYS)
         parser.add_argument("--dry-run", action="store_true", help="Only count them.")
 
-    def answer(self, options: dict[str, Any]) -> Answer:
+    def answer(self, options: dict[str, Any]) -> CommandResult:
         days, is_dry = options["days"], options["dry_run"]
         if days is None or not 0 < days <= LARGEST:
             raise Invalid(
@@ -27,7 +27,7 @@ class Command(ServerCommand):
             )
         counts = count_expired(days) if is_dry else sum(prune(days), Counter[Pruned]())
         listed = ", ".join(f"{kind} {counts[kind]:,}" for kind in Pruned)
-        return Answer(
+        return CommandResult(
             f"{'Would remove' if is_dry else 'Removed'}: {listed}.",
             {"dryRun": is_dry, **{kind.value: counts[kind] for kind in Pruned}},
         )

@@ -9,7 +9,7 @@ from django.db import Error as DatabaseError
 from workbench.apps.accounts.errors import Invalid, Refusal
 from workbench.apps.operations.backups.archive import Manifest
 from workbench.apps.operations.backups.restoring import Restored, restore
-from workbench.apps.projects.management.base import Answer, ServerCommand
+from workbench.apps.projects.management.base import CommandResult, ServerCommand
 
 
 class Command(ServerCommand):
@@ -27,7 +27,7 @@ class Command(ServerCommand):
             help="Let live executions go on waiting for a person: nobody has answered one since.",
         )
 
-    def answer(self, options: dict[str, Any]) -> Answer:
+    def answer(self, options: dict[str, Any]) -> CommandResult:
         file = options["file"]
         asks = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
         confirm = _ask if asks and not (options["no_input"] or options["json"]) else lambda _: None
@@ -38,7 +38,7 @@ class Command(ServerCommand):
         except (OSError, sqlite3.Error, DatabaseError) as error:
             why = getattr(error, "strerror", None) or error
             raise Invalid(f"Cannot restore {file}: {why}. Nothing was restored.") from None
-        return Answer(
+        return CommandResult(
             _told(done),
             {
                 "madeAt": done.made_at.isoformat(),

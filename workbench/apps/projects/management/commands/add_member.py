@@ -6,8 +6,8 @@ from django.db import transaction
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.rights import Role
-from workbench.apps.accounts.services.ensure_user import ensure_user
-from workbench.apps.projects.management.base import Answer, ServerCommand
+from workbench.apps.accounts.services.users import ensure_user
+from workbench.apps.projects.management.base import CommandResult, ServerCommand
 from workbench.apps.projects.models import Member
 from workbench.apps.projects.services.members import add_member, change_role
 
@@ -22,7 +22,7 @@ class Command(ServerCommand):
         parser.add_argument("--role", choices=Role.values, default=Role.EDITOR.value)
 
     @transaction.atomic
-    def answer(self, options: dict[str, Any]) -> Answer:
+    def answer(self, options: dict[str, Any]) -> CommandResult:
         name, role = options["project"], options["role"]
         members = Member.objects.filter(project__name=name)
         owner = members.filter(role=Role.OWNER, user__is_active=True).order_by("pk").first()
@@ -31,7 +31,7 @@ class Command(ServerCommand):
         user = ensure_user(options["user"])
         grant = change_role if members.filter(user=user).exists() else add_member
         grant(Actor(owner.user), owner.project, user.username, role)
-        return Answer(
+        return CommandResult(
             f"{user.username} is now {role} of {name}.",
             {"project": name, "user": user.username, "role": role},
         )

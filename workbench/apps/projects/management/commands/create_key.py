@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import KeyAccess
 from workbench.apps.accounts.services.keys import create_key
-from workbench.apps.projects.management.base import Answer, ServerCommand, user_named
+from workbench.apps.projects.management.base import CommandResult, ServerCommand, user_named
 from workbench.apps.projects.queries import get_automation_by_id
 
 
@@ -23,7 +23,7 @@ class Command(ServerCommand):
         access.add_argument("--execute-only", action="store_true", help="For production callers.")
         access.add_argument("--answer-only", action="store_true", help="To answer human steps.")
 
-    def answer(self, options: dict[str, Any]) -> Answer:
+    def answer(self, options: dict[str, Any]) -> CommandResult:
         actor = Actor(user_named(options["user"]))
         access = KeyAccess.FULL
         if options["read_only"]:
@@ -35,4 +35,4 @@ class Command(ServerCommand):
         scope = options["automation"]
         automation_id = None if scope is None else get_automation_by_id(actor, scope).pk
         issued = create_key(actor, options["name"], access, options["ai"], automation_id)
-        return Answer(issued.secret, {"key": issued.secret, "prefix": issued.key.prefix})
+        return CommandResult(issued.secret, {"key": issued.secret, "prefix": issued.key.prefix})

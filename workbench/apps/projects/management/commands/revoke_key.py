@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.services.keys import revoke_key
-from workbench.apps.projects.management.base import Answer, ServerCommand, user_named
+from workbench.apps.projects.management.base import CommandResult, ServerCommand, user_named
 
 
 class Command(ServerCommand):
@@ -15,7 +15,7 @@ class Command(ServerCommand):
         parser.add_argument("user")
         parser.add_argument("prefix", help="The key up to its second underscore.")
 
-    def answer(self, options: dict[str, Any]) -> Answer:
+    def answer(self, options: dict[str, Any]) -> CommandResult:
         prefix = options["prefix"]
         revoke_key(Actor(user_named(options["user"])), prefix)
-        return Answer(f"Revoked {prefix}.", {"prefix": prefix})
+        return CommandResult(f"Revoked {prefix}.", {"prefix": prefix})

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.fields import storable
-from workbench.apps.projects.management.base import Answer, ServerCommand
+from workbench.apps.projects.management.base import CommandResult, ServerCommand
 from workbench.apps.projects.models import Plan, Project
 from workbench.apps.projects.services.first_start import server_admin
 from workbench.apps.projects.services.set_plan import set_plan
@@ -19,7 +19,7 @@ class Command(ServerCommand):
         parser.add_argument("project")
         parser.add_argument("plan", choices=Plan.values)
 
-    def answer(self, options: dict[str, Any]) -> Answer:
+    def answer(self, options: dict[str, Any]) -> CommandResult:
         name, plan = options["project"], options["plan"]
         project = Project.objects.filter(name=storable(name)).first()
         if project is None:
@@ -28,4 +28,4 @@ class Command(ServerCommand):
         if admin is None:
             raise NotFound("This server has no admin. `manage createsuperuser` makes one.")
         set_plan(Actor(admin), project, plan)
-        return Answer(f"{name} is now on the {plan} plan.", {"project": name, "plan": plan})
+        return CommandResult(f"{name} is now on the {plan} plan.", {"project": name, "plan": plan})

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from workbench.apps.accounts.services.signin_links import issue_signin_link
-from workbench.apps.projects.management.base import Answer, ServerCommand, user_named
-from workbench.config.data_folder import server_address
+from workbench.apps.accounts.services.signin import issue_signin_link
+from workbench.apps.projects.management.base import CommandResult, ServerCommand, user_named
+from workbench.infra.data_folder import server_address
 
 
 class Command(ServerCommand):
@@ -14,6 +14,6 @@ class Command(ServerCommand):
         super().add_arguments(parser)
         parser.add_argument("user")
 
-    def answer(self, options: dict[str, Any]) -> Answer:
+    def answer(self, options: dict[str, Any]) -> CommandResult:
         link = server_address() + issue_signin_link(user_named(options["user"]))
-        return Answer(link, {"signinLink": link})
+        return CommandResult(link, {"signinLink": link})

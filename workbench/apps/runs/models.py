@@ -1,0 +1,384 @@
+"""Test runs with their chunks and results, and what is tried by hand."""
+
+import uuid
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, ClassVar
+
+import msgspec
+from django.db import models
+from django.utils import timezone
+
+from workbench.apps.accounts.fields import AnyText
+from workbench.apps.accounts.models import User
+from workbench.apps.projects.models import Automation, Project, Revision
+from workbench.apps.runs.request import RunRequest
+from workbench.core.language.codec import from_json, unpack
+from workbench.core.model.cases import Case
+from workbench.core.model.observation import Observation, Usage
+from workbench.core.model.results import Counts, RunStatus, Verdict
+from workbench.core.testing.selection import Selection
+
+# A test run, and each automation's share of it.
+
+ACTIVE = (RunStatus.QUEUED, RunStatus.RUNNING)
+# Raise it in a release that fails cases which the last one passed. 0.1.0 had the first.
+JUDGE = 2
+
+
+class Tally(models.Model):
+    """How many cases are owed, and how many have each verdict so far."""
+
+    planned = models.PositiveIntegerField(default=0)
+    passed = models.PositiveIntegerField(default=0)
+    failed = models.PositiveIntegerField(default=0)
+    error = models.PositiveIntegerField(default=0)
+    soft = models.PositiveIntegerField(default=0)
+    incomplete = models.PositiveIntegerField(default=0)
+    skipped = models.PositiveIntegerField(default=0)
+    # Not verdicts: these cases are counted above too.
+    scripted = models.PositiveIntegerField(default=0)
+    flaky = models.PositiveIntegerField(default=0)
+    warned = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def done(self) -> int:
+        return sum(getattr(self, verdict.value) for verdict in Verdict)
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(total=self.done, **{v.value: getattr(self, v.value) for v in Verdict})
+
+    @property
+    def all_passed(self) -> bool:
+        return 0 < self.planned == self.passed == self.done
+
+
+class Stop(models.TextChoices):
+    """Why the cases that have not started yet are to be skipped."""
+
+    CANCELLED = "cancelled"
+    FAIL_FAST = "fail-fast"
+
+
+class TestRun(Tally):
+    __test__ = False  # pytest would take it for a test by its name
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="runs", db_index=False)
+    automation = models.ForeignKey(
+        Automation, models.CASCADE, null=True, related_name="+", help_text="Null: all of them."
+    )
+    revision = models.ForeignKey(Revision, models.RESTRICT, related_name="+")
+    started_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    by_ai = models.BooleanField(default=False)
+    environment = AnyText()
+    packed_request = models.TextField()
+    release = models.PositiveIntegerField(null=True, help_text="Its number. Null: the draft.")
+    is_full = models.BooleanField(help_text="No filter left a case out.")
+    judge = models.PositiveSmallIntegerField(default=JUDGE, help_text="The edition that judged it.")
+    status = models.CharField(max_length=16, default=RunStatus.QUEUED.value, db_index=True)
+    stop = models.CharField(max_length=16, choices=Stop, blank=True)
+    message = AnyText(blank=True, help_text="Why it was interrupted.")
+    packed_usage = models.TextField(blank=True, default="")
+    identity_until = models.DateTimeField(null=True, help_text="Null: it needs no identity.")
+    identity_lapse = AnyText(blank=True, default="", help_text="Why the identity is gone for good.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "-created_at"], name="run_newest_first")]
+
+    @property
+    def request(self) -> RunRequest:
+        return msgspec.json.decode(self.packed_request, type=RunRequest)
+
+    @property
+    def usage(self) -> Usage | None:
+        return unpack(self.packed_usage, Usage) if self.packed_usage else None
+
+    @property
+    def selection(self) -> Selection:
+        return self.request.selection
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
+
+    @property
+    def green(self) -> bool:
+        return self.status == RunStatus.FINISHED and self.all_passed
+
+    @property
+    def is_laxly_judged(self) -> bool:
+        """Its failures stand, but a case that passed in it might not pass now."""
+        return bool(self.judge < JUDGE)
+
+    @property
+    def path(self) -> str:
+        return f"/runs/{self.id}"
+
+
+class Target(Tally):
+    """One automation's share of a run, with the hash of the content that ran."""
+
+    run = models.ForeignKey(TestRun, models.CASCADE, related_name="targets")
+    automation = models.ForeignKey(Automation, models.CASCADE, related_name="targets")
+    content_hash = models.CharField(max_length=80)
+    connections_hash = models.CharField(max_length=80, blank=True)
+
+    @property
+    def green(self) -> bool:
+        return self.run.status == RunStatus.FINISHED and self.all_passed
+
+    def vouches_for(self, automation: Automation) -> bool:
+        """Whether what ran, and the connections that it ran on, are still what is there."""
+        ran = (self.content_hash, self.connections_hash)
+        return ran == (automation.content_hash, automation.connections_hash)
+
+    @property
+    def is_stale(self) -> bool:
+        return not self.vouches_for(self.automation)
+
+
+# The pieces of a run that workers lease, and whether any worker is alive.
+
+
+class Chunk(models.Model):
+    """A piece of a run that one worker leases. The first plans the run; the others hold cases."""
+
+    PLAN = 0
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        QUEUED = "queued"
+        LEASED = "leased"
+        DONE = "done"
+
+    class Nature(models.TextChoices):
+        QUICK = "quick"
+        # Its cases wait on something outside. A run has one such chunk under way at a time.
+        WAITS = "waits"
+        # They may also change something there, so it is never leased a second time.
+        ACTS = "acts"
+
+    run = models.ForeignKey(TestRun, models.CASCADE, related_name="chunks", db_index=False)
+    number = models.PositiveIntegerField()
+    state = models.CharField(max_length=8, choices=State, default=State.WAITING)
+    due_at = models.DateTimeField(null=True, help_text="When a queue entry or a lease is given up.")
+    leases = models.PositiveIntegerField(default=0, help_text="Only the latest one may commit.")
+    nature = models.CharField(max_length=8, choices=Nature, default=Nature.QUICK)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_chunk_each")]
+        indexes = [models.Index(fields=["run", "state", "number"], name="chunk_by_state")]
+
+
+class ChunkCases(models.Model):
+    """A chunk's cases, apart from the row that every lease rewrites."""
+
+    chunk = models.OneToOneField(Chunk, models.CASCADE, primary_key=True, related_name="cases")
+    target = models.ForeignKey(Target, models.CASCADE, related_name="+")
+    first_position = models.PositiveIntegerField()
+    packed = models.TextField()
+
+
+class Pulse(models.Model):
+    """One row: when a worker last swept."""
+
+    seen_at = models.DateTimeField()
+
+    @classmethod
+    def beat(cls) -> None:
+        cls.objects.update_or_create(pk=1, defaults={"seen_at": timezone.now()})
+
+    @classmethod
+    def is_recent(cls) -> bool:
+        return cls.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=30)).exists()
+
+
+# The order in which results are listed. Rows store their place in it, so it must not change.
+WORST_FIRST = (
+    Verdict.ERROR,
+    Verdict.FAILED,
+    Verdict.INCOMPLETE,
+    Verdict.SOFT,
+    Verdict.SKIPPED,
+    Verdict.PASSED,
+)
+
+
+class Result(models.Model):
+    """The summary of one case in one run."""
+
+    run = models.ForeignKey(TestRun, models.CASCADE, related_name="results")
+    target = models.ForeignKey(Target, models.CASCADE, related_name="results", db_index=False)
+    automation = models.ForeignKey(Automation, models.CASCADE, related_name="+", db_index=False)
+    case_id = AnyText()
+    repeat = models.PositiveIntegerField(default=0, help_text="0: the verdict over all repeats.")
+    position = models.PositiveIntegerField(help_text="The case's number in the run, from 1.")
+    suite = AnyText()
+    file = AnyText()
+    line = models.PositiveIntegerField()
+    verdict = models.CharField(max_length=16)
+    rank = models.PositiveSmallIntegerField(help_text="The verdict's place, worst first.")
+    message = AnyText(blank=True)
+    warning = AnyText(blank=True, default="", help_text="The first, so that a list can show it.")
+    scripted = models.BooleanField(default=False)
+    times = models.PositiveIntegerField(default=1, help_text="How often it was repeated.")
+    passes = models.PositiveIntegerField(default=0, help_text="How many of those passed.")
+
+    class Meta:
+        constraints = [
+            # A target is one automation in one run. This order also finds a case's latest result.
+            models.UniqueConstraint(
+                fields=["automation", "case_id", "target", "repeat"], name="one_result_each"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["run", "position"], name="result_in_order"),
+            models.Index(fields=["run", "rank", "position"], name="result_worst_first"),
+        ]
+
+    @property
+    def is_flaky(self) -> bool:
+        return 0 < self.passes < self.times
+
+    @property
+    def is_of_blank_file(self) -> bool:
+        """It stands for a file with no case in it, so the workbench has no case to open."""
+        return self.file.endswith(f"/tests/{self.case_id}")
+
+    @property
+    def path(self) -> str:
+        return f"/runs/{self.run_id}/results/{self.position}"
+
+
+class ResultDetail(models.Model):
+    """The heavy part of a result: its rows and its observation."""
+
+    result = models.OneToOneField(Result, models.CASCADE, primary_key=True, related_name="detail")
+    packed = models.TextField()
+
+
+class JobStatus(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    FINISHED = "finished"
+    ERROR = "error"
+    INTERRUPTED = "interrupted"
+
+
+ACTIVE_JOB = (JobStatus.QUEUED, JobStatus.RUNNING)
+
+
+class Job(models.Model):
+    """One piece of work that reaches the outside world, and so is started at most once."""
+
+    TASK: ClassVar[str]
+    WHEN_STOPPED: ClassVar[str] = (
+        "The worker stopped while this was under way, so it may or may not have had its effect. "
+        "It was not repeated. Check before you run it again."
+    )
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    automation = models.ForeignKey(Automation, models.CASCADE, related_name="+")
+    revision = models.ForeignKey(Revision, models.RESTRICT, related_name="+")
+    environment = AnyText()
+    status = models.CharField(
+        max_length=16, choices=JobStatus, default=JobStatus.QUEUED.value, db_index=True
+    )
+    message = AnyText(blank=True, help_text="Why it did not finish.")
+    due_at = models.DateTimeField(null=True, help_text="When its worker is given up for dead.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE_JOB
+
+
+# What is tried by hand: one run of an action, or a chat.
+
+
+class WithInputs(models.Model):
+    inputs_json = models.TextField()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        inputs: dict[str, Any] = from_json(self.inputs_json)
+        return inputs
+
+
+class ActionRun(Job, WithInputs):
+    """One try by a person: of an action, or of a suggested rule set in the sandbox."""
+
+    TASK = "runs.work_on_action"
+
+    started_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    dry = models.BooleanField()
+    content_hash = models.CharField(max_length=80)
+    rehearsal = models.CharField(
+        max_length=64, blank=True, help_text="A digest of what a dry run has to have in common."
+    )
+    # Not a foreign key: suggestions know of runs, and not the other way round.
+    suggestion_id = models.UUIDField(null=True, db_index=True)
+    packed_observation = models.TextField(blank=True)
+    sealed_inputs = models.BinaryField(null=True, help_text="With its secrets, until it is over.")
+    sealed_digest = models.BinaryField(null=True, help_text="Of the inputs, if any is secret.")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "-created_at"], name="action_run_newest_first")]
+
+    @cached_property
+    def observed(self) -> Observation | None:
+        return unpack(self.packed_observation, Observation) if self.packed_observation else None
+
+    @property
+    def succeeded(self) -> bool:
+        observed = self.observed
+        return self.status == JobStatus.FINISHED and observed is not None and not observed.errors
+
+    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
+        vars(self).pop("observed", None)
+        super().refresh_from_db(*args, **kwargs)
+
+
+class Chat(models.Model):
+    """A conversation with one revision of an assistant."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    automation = models.ForeignKey(Automation, models.CASCADE, related_name="+")
+    revision = models.ForeignKey(Revision, models.RESTRICT, related_name="+")
+    started_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    by_ai = models.BooleanField()
+    environment = AnyText()
+    content_hash = models.CharField(max_length=80)
+    suggestion_id = models.UUIDField(null=True, db_index=True)
+    packed_case = models.TextField(help_text="Its one step has every turn's actor and context.")
+    busy_until = models.DateTimeField(null=True, help_text="A turn is being taken.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    @cached_property
+    def case(self) -> Case:
+        return unpack(self.packed_case, Case)
+
+
+class ChatTurn(models.Model):
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="turns", db_index=False)
+    number = models.PositiveIntegerField()
+    packed = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["chat", "number"], name="one_turn_each")]

@@ -1,0 +1,445 @@
+"""Changes to a value or an expression."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, date, timedelta
+from decimal import Decimal
+from enum import StrEnum
+from itertools import pairwise
+from typing import Generic, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from workbench.core.language.conditions import (
+    ALWAYS,
+    ORDERING,
+    AllOf,
+    AnyOf,
+    Clause,
+    Condition,
+    Expr,
+    Literal,
+    Members,
+    Not,
+    Operand,
+    Operator,
+    walk,
+)
+from workbench.core.language.faults import BadValue
+from workbench.core.language.grammar import parse, unescape
+from workbench.core.language.keys import overlap
+from workbench.core.language.logic import operand_keys
+from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.times import parse_time
+from workbench.core.language.values import Value, show
+from workbench.core.language.wording import describe, describe_operand
+from workbench.core.model.reach import operands
+from workbench.core.model.steps import (
+    Aggregate,
+    AppendStep,
+    CallStep,
+    DoStep,
+    FailStep,
+    HumanStep,
+    LookupStep,
+    RunStep,
+    SetStep,
+    Step,
+    StopStep,
+    WarnStep,
+)
+
+# One change to one part of a rule.
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Slip(StrEnum):
+    BOUNDARY = "boundary"
+    OPERATOR = "operator"
+    CONSTANT = "constant"
+    DROPPED_CLAUSE = "dropped-clause"
+    DROPPED_STEP = "dropped-step"
+    DROPPED_RULE = "dropped-rule"
+    ORDER = "order"
+
+
+class Edit(NamedTuple, Generic[T_co]):
+    """`words` go on from the name of what was changed: "no longer calls refund-order"."""
+
+    slip: Slip
+    result: T_co
+    words: str = ""
+    line: int = 0
+
+
+def with_item(items: tuple[T, ...], at: int, *instead: T) -> tuple[T, ...]:
+    return (*items[:at], *instead, *items[at + 1 :])
+
+
+def swapped(items: tuple[T, ...], at: int) -> tuple[T, ...]:
+    return (*items[:at], items[at + 1], items[at], *items[at + 2 :])
+
+
+_TOKEN = re.compile(
+    r"""(?P<text>"(?:[^"\\]|\\.)*")
+    | `[^`]+` | \.\. | (?<=[\w)\]`])\.\w+ | [^\W\d]\w*
+    | (?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    | \*\* | [<>!]= | \S""",
+    re.VERBOSE,
+)
+_WRITTEN_BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+_OPERATORS = {
+    "<": ">",
+    "<=": ">=",
+    ">": "<",
+    ">=": "<=",
+    "=": "!=",
+    "!=": "=",
+    "+": "-",
+    "-": "+",
+    "*": "/",
+    "/": "*",
+    "**": "*",
+    "and": "or",
+    "or": "and",
+    "some": "every",
+    "every": "some",
+}
+_FUNCTIONS = {"min": "max", "max": "min", "floor": "ceiling", "ceiling": "floor", "not": ""}
+_PAIRS = {
+    "all": "any",
+    "odd": "even",
+    "mean": "median",
+    "startsWith": "endsWith",
+    "upperCase": "lowerCase",
+    "substringBefore": "substringAfter",
+    "roundUp": "roundDown",
+    "roundHalfUp": "roundHalfDown",
+}
+_FUNCTIONS |= _PAIRS | {second: first for first, second in _PAIRS.items()}
+_RANGE_ENDS = {"[": "(", "(": "[", "]": ")", ")": "]"}
+_FLAGS = {"true": "false", "false": "true"}
+
+
+def near(value: Value, way: int = 1) -> Iterator[Value]:
+    """What somebody might have typed instead. A number moves by one in its last place."""
+    match value:
+        case bool() if way > 0:
+            yield not value
+        case Decimal():
+            step = Decimal(way).scaleb(min(0, int(value.as_tuple().exponent)))
+            if (moved := ARITHMETIC.add(value, step)) != value:
+                yield moved
+        case date() if date.min.year < value.year < date.max.year:
+            yield value + timedelta(days=way)
+        case str() if parse_time(value, UTC) and re.match(r"\d{4}-\d\d-\d\d", value):
+            days = near(date.fromisoformat(value[:10]), way)
+            yield from (day.isoformat() + value[10:] for day in days)
+        case str() if way > 0:
+            yield "something else" if value != "something else" else "other"
+        case list() if way > 0:
+            yield from (value[:at] + value[at + 1 :] for at in range(len(value)))
+        case dict() if way > 0:
+            yield from (value | {key: new} for key, old in value.items() for new in near(old))
+
+
+def operand_edits(operand: Operand, ways: tuple[int, ...] = (1,)) -> Iterator[Edit[Operand]]:
+    match operand:
+        case Literal(value):
+            yield from (Edit(Slip.CONSTANT, Literal(v)) for way in ways for v in near(value, way))
+        case Expr(source, line):
+            yield from (Edit(slip, Expr(new, line)) for slip, new in source_edits(source))
+        case Members(items):
+            for at, item in enumerate(items):
+                for edit in operand_edits(item, ways):
+                    yield Edit(edit.slip, Members(with_item(items, at, edit.result)))
+
+
+def source_edits(source: str) -> Iterator[tuple[Slip, str]]:
+    """The text is edited, not the tree, so that a survivor reads as its author wrote it."""
+    tokens, seen = list(_TOKEN.finditer(source)), {parse(source)}
+    for slip, start, end, new in (
+        *_replacements(tokens),
+        *_range_ends(tokens),
+        *_omissions(tokens),
+    ):
+        edited = (source[:start] + new + source[end:]).strip()
+        try:
+            term = parse(edited)
+        except BadValue:
+            continue
+        if term not in seen:
+            seen.add(term)
+            yield slip, edited
+
+
+def _replacements(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, str]]:
+    for at, token in enumerate(tokens):
+        word, span = token[0], token.span()
+        is_call = at + 1 < len(tokens) and tokens[at + 1][0] == "("
+        if word in _WRITTEN_BOUNDARIES:
+            yield Slip.BOUNDARY, *span, _WRITTEN_BOUNDARIES[word]
+        if word in _OPERATORS:
+            yield Slip.OPERATOR, *span, _OPERATORS[word]
+        elif word in _FUNCTIONS and is_call:
+            yield Slip.OPERATOR, *span, _FUNCTIONS[word]
+        elif word in _FLAGS:
+            yield Slip.CONSTANT, *span, _FLAGS[word]
+        elif token["number"]:
+            yield from ((Slip.CONSTANT, *span, str(new)) for new in near(Decimal(word)))
+        elif token["text"]:
+            texts = (json.dumps(new, ensure_ascii=False) for new in near(unescape(word)))
+            yield from ((Slip.CONSTANT, *span, text) for text in texts)
+
+
+def _range_ends(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, str]]:
+    """Each end of `[1..5]` included or left out, and `between` without one of its ends."""
+    for at, token in enumerate(tokens):
+        if token[0] == "..":
+            for way, brackets in (-1, ("[", "(")), (1, ("]", ")")):
+                beyond = _extent(tokens, at, way) + way
+                if 0 <= beyond < len(tokens) and (end := tokens[beyond])[0] in brackets:
+                    yield Slip.BOUNDARY, *end.span(), _RANGE_ENDS[end[0]]
+        elif token[0] == "between" and (middle := _and_of_between(tokens, at)):
+            source, end_at = token.string, tokens[_extent(tokens, middle, 1)].end()
+            low = source[token.end() : tokens[middle].start()].strip()
+            high = source[tokens[middle].end() : end_at].strip()
+            for opening, closing in ("(", "]"), ("[", ")"):
+                new = f"in {opening}{low}..{high}{closing}"
+                yield Slip.BOUNDARY, token.start(), end_at, new
+
+
+def _and_of_between(tokens: list[re.Match[str]], at: int) -> int | None:
+    depth = 0
+    for later in range(at + 1, len(tokens)):
+        word = tokens[later][0]
+        depth += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
+        if not depth and word == "and":
+            return later
+    return None
+
+
+def _omissions(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, str]]:
+    """Each `and` and `or`, with the part on either side of it."""
+    for at, token in enumerate(tokens):
+        if token[0] in ("and", "or"):
+            first, last = _extent(tokens, at, -1), _extent(tokens, at, 1)
+            yield Slip.DROPPED_CLAUSE, tokens[first].start(), tokens[at + 1].start(), ""
+            yield Slip.DROPPED_CLAUSE, tokens[at - 1].end(), tokens[last].end(), ""
+
+
+def _extent(tokens: list[re.Match[str]], at: int, way: int) -> int:
+    ends = {tokens[at][0], "or", ",", "if", "then", "else", ":", "satisfies", "return"}
+    depth = 0
+    while 0 <= at + way < len(tokens):
+        word = tokens[at + way][0]
+        depth += way * ((word in ("(", "[", "{")) - (word in (")", "]", "}")))
+        # The `in` of a loop ends a part. That of a test is inside one.
+        is_loop = word == "in" and tokens[at + way - 2][0] in ("for", "some", "every", ",")
+        if depth < 0 or (not depth and (word in ends or is_loop)):
+            break
+        at += way
+    return at
+
+
+# Changes to a condition.
+
+
+def _both_ways(*pairs: tuple[Operator, Operator]) -> dict[Operator, Operator]:
+    return dict(pairs) | {b: a for a, b in pairs}
+
+
+_BOUNDARIES = _both_ways(
+    (Operator.GREATER_THAN, Operator.GREATER_OR_EQUAL), (Operator.LESS_THAN, Operator.LESS_OR_EQUAL)
+)
+_OPPOSITES = _both_ways(
+    (Operator.GREATER_THAN, Operator.LESS_THAN),
+    (Operator.GREATER_OR_EQUAL, Operator.LESS_OR_EQUAL),
+    (Operator.EQUALS, Operator.NOT_EQUALS),
+    (Operator.IN, Operator.NOT_IN),
+    (Operator.CONTAINS, Operator.NOT_CONTAINS),
+    (Operator.STARTS_WITH, Operator.ENDS_WITH),
+)
+
+
+def condition_edits(condition: Condition) -> Iterator[Edit[Condition]]:
+    yield from _edits(condition)
+    parts = condition.parts if isinstance(condition, AllOf | AnyOf) else (condition,)
+    if len(parts) == 1:
+        yield _without(condition, ALWAYS)
+
+
+def _edits(condition: Condition) -> Iterator[Edit[Condition]]:
+    def becomes(slip: Slip, new: Condition) -> Edit[Condition]:
+        words = f"checks that {describe(new)}, instead of that {describe(condition)}"
+        return Edit(slip, new, words, _line(condition))
+
+    match condition:
+        case Clause():
+            yield from (becomes(slip, new) for slip, new in _clauses(condition))
+        case Expr(source, line):
+            yield from (becomes(slip, Expr(new, line)) for slip, new in source_edits(source))
+        case Not(part):
+            yield becomes(Slip.OPERATOR, part)
+            for edit in _edits(part):
+                if edit.result != Not(part):
+                    yield Edit(edit.slip, Not(edit.result), edit.words, edit.line)
+        case AllOf(parts) | AnyOf(parts):
+            group, other = (AllOf, AnyOf) if isinstance(condition, AllOf) else (AnyOf, AllOf)
+            for at, part in enumerate(parts):
+                for edit in _edits(part):
+                    whole = group(with_item(parts, at, edit.result))
+                    yield Edit(edit.slip, whole, edit.words, edit.line)
+            if len(parts) > 1:
+                yield from (_without(p, group(with_item(parts, at))) for at, p in enumerate(parts))
+                yield becomes(Slip.OPERATOR, other(parts))
+        case _:
+            yield becomes(Slip.OPERATOR, Not(condition))
+
+
+def _without(part: Condition, rest: Condition) -> Edit[Condition]:
+    return Edit(Slip.DROPPED_CLAUSE, rest, f"no longer checks that {describe(part)}", _line(part))
+
+
+def _line(condition: Condition) -> int:
+    return next((line for part in walk(condition) if (line := getattr(part, "line", 0))), 0)
+
+
+def _clauses(clause: Clause) -> Iterator[tuple[Slip, Condition]]:
+    operator = clause.operator
+    if operator in _BOUNDARIES:
+        yield Slip.BOUNDARY, replace(clause, operator=_BOUNDARIES[operator])
+    if operator in _OPPOSITES:
+        yield Slip.OPERATOR, replace(clause, operator=_OPPOSITES[operator])
+    elif operator is not Operator.IS_NULL:
+        yield Slip.OPERATOR, Not(clause)
+    yield from ((edit.slip, replace(clause, operand=edit.result)) for edit in _operands(clause))
+
+
+def _operands(clause: Clause) -> Iterator[Edit[Operand]]:
+    match clause.operator, clause.operand:
+        case Operator.AI | Operator.MATCHES, Literal():
+            return  # a question or a pattern has no near miss
+        case Operator.BETWEEN, Literal([low, high]):
+            for way in (1, -1):
+                yield from (Edit(Slip.BOUNDARY, Literal([new, high])) for new in near(low, way))
+                yield from (Edit(Slip.BOUNDARY, Literal([low, new])) for new in near(high, way))
+        case operator, operand:
+            yield from operand_edits(operand, (1, -1) if operator in ORDERING else (1,))
+
+
+# Changes to what a rule does.
+
+Steps = tuple[Step, ...]
+_CONFUSED = {
+    Aggregate.SUM: Aggregate.MAX,
+    Aggregate.MAX: Aggregate.MIN,
+    Aggregate.MIN: Aggregate.MAX,
+}
+
+
+def step_edits(steps: Steps, may_empty: bool = True) -> Iterator[Edit[Steps]]:
+    for at, step in enumerate(steps):
+        for edit in _inside(step):
+            yield Edit(edit.slip, with_item(steps, at, edit.result), edit.words, step.line)
+        if may_empty or len(steps) > 1:
+            words = f"no longer {_doing(step)}"
+            yield Edit(Slip.DROPPED_STEP, with_item(steps, at), words, step.line)
+    for at, (first, second) in enumerate(pairwise(steps)):
+        if order_may_matter((first,), (second,)):
+            words = f"{_doing(second)} before it {_doing(first)}"
+            yield Edit(Slip.ORDER, swapped(steps, at), words, first.line)
+
+
+def order_may_matter(
+    a: Steps, b: Steps, a_reads: Iterable[str] = (), b_reads: Iterable[str] = ()
+) -> bool:
+    """False only where both just write keys that the other never touches."""
+    writes: list[set[str]] = [set(), set()]
+    touched = [set(a_reads), set(b_reads)]
+    for side, steps in enumerate((a, b)):
+        for step in steps:
+            if not isinstance(step, SetStep | AppendStep):
+                return True
+            writes[side] |= {key for key, _ in step.values}
+            touched[side] |= writes[side].union(*map(operand_keys, operands(step)))
+    return any(overlap(x, y) for side in (0, 1) for x in writes[side] for y in touched[1 - side])
+
+
+def compete(a: Steps, b: Steps) -> bool:
+    """Whether both write one key, or either ends the run."""
+    ours, theirs = (
+        [key for s in steps if isinstance(s, SetStep | AppendStep) for key, _ in s.values]
+        for steps in (a, b)
+    )
+    ends = any(isinstance(step, StopStep | FailStep) for step in a + b)
+    return ends or any(overlap(x, y) for x in ours for y in theirs)
+
+
+def _inside(step: Step) -> Iterator[Edit[Step]]:
+    """The wording of a message or a prompt is left alone."""
+    if isinstance(step, LookupStep):
+        yield from _in_lookup(step)
+    if not isinstance(step, SetStep | AppendStep | CallStep):
+        return
+    field = "inputs" if isinstance(step, CallStep) else "values"
+    values = getattr(step, field)
+    for at, (key, old) in enumerate(values):
+        for edit in operand_edits(old):
+            new = (key, edit.result)
+            words = f"{_doing(replace(step, **{field: (new,)}), True)}, instead of "
+            edited = replace(step, **{field: with_item(values, at, new)})
+            yield Edit(edit.slip, edited, words + describe_operand(old))
+        rest = replace(step, **{field: with_item(values, at)})
+        if isinstance(step, CallStep):
+            yield Edit(Slip.DROPPED_STEP, rest, f"calls {step.action} without {key}")
+        elif len(values) > 1:
+            alone = replace(step, values=((key, old),))
+            yield Edit(Slip.DROPPED_STEP, rest, f"no longer {_doing(alone)}")
+
+
+def _in_lookup(step: LookupStep) -> Iterator[Edit[Step]]:
+    for at, (key, old) in enumerate(step.default):
+        for edit in operand_edits(old):
+            words = (
+                f"falls back on {describe_operand(edit.result)} for {key} in {step.table}, "
+                f"instead of {describe_operand(old)}"
+            )
+            default = with_item(step.default, at, (key, edit.result))
+            yield Edit(edit.slip, replace(step, default=default), words)
+    for at, (key, values) in enumerate(step.order):
+        for place, (high, low) in enumerate(pairwise(values)):
+            order = with_item(step.order, at, (key, swapped(values, place)))
+            words = f"ranks {key} {show(low)} above {show(high)} in {step.table}"
+            yield Edit(Slip.ORDER, replace(step, order=order), words)
+    if step.aggregate and (other := _CONFUSED.get(step.aggregate)):
+        words = f"takes the {other} of {step.table}, instead of the {step.aggregate}"
+        yield Edit(Slip.OPERATOR, replace(step, aggregate=other), words)
+
+
+def _doing(step: Step, with_inputs: bool = False) -> str:
+    match step:
+        case SetStep(values):
+            return "sets " + " and ".join(f"{k} to {describe_operand(v)}" for k, v in values)
+        case AppendStep(values):
+            return "adds " + " and ".join(f"{describe_operand(v)} to {k}" for k, v in values)
+        case CallStep(action, inputs):
+            given = "".join(f" with {describe_operand(v)} as {k}" for k, v in inputs)
+            return f"calls {action}{given if with_inputs else ''}"
+        case HumanStep(name):
+            return f"asks a person at {name}"
+        case RunStep(name):
+            return f"runs {name}"
+        case DoStep(name):
+            return f"does {name}"
+        case LookupStep(table):
+            return f"looks up {table}"
+        case WarnStep(text):
+            return f"warns {describe_operand(text)}"
+        case FailStep(text):
+            return f"fails with {describe_operand(text)}"
+        case StopStep():
+            return "stops the rule set"

@@ -1,0 +1,1 @@
+"""Shapes, which declare a file format once for reading it and for its JSON Schema."""

@@ -1,0 +1,1 @@
+"""What the apps need of the server's process: its bus, children, data folder and log."""

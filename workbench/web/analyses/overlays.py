@@ -1,0 +1,123 @@
+"""Coverage and surviving mutants, laid on the rules that they are about."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import StrEnum
+
+import msgspec
+
+from workbench.apps.analyses.models import Analysis
+from workbench.core.analysis.coverage import Coverage, Gap, RuleKey
+from workbench.core.analysis.reports import Mutation, Survivor
+from workbench.core.language.wording import describe
+from workbench.core.model.definitions import Rule, RuleSet
+from workbench.core.yaml.encoding import open_text
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused, Tree, find
+from workbench.web.analyses.witness import Witness, of_scenario, witness_url
+from workbench.web.editors.forms import typed
+from workbench.web.editors.sentences import Piece, Pieces, sentence
+from workbench.web.place import Place
+
+# Past this many, only the rules with a gap are listed, and only this many of those.
+LISTED_RULES = 60
+
+
+class Paint(StrEnum):
+    COVERED = "covered"
+    GAPS = "gaps"
+    UNMATCHED = "unmatched"
+    DEAD = "dead"
+    OFF = "off"
+    STALE = "stale"
+
+
+class Missed(msgspec.Struct, frozen=True):
+    message: str
+    witness: Witness | None
+
+
+class PaintedRule(msgspec.Struct, frozen=True):
+    name: str
+    url: str
+    sentence: Pieces
+    paint: Paint
+    gaps: list[str]
+    missed: list[Missed]
+
+
+class Painting(msgspec.Struct, frozen=True):
+    mutation: Mutation
+    coverage: Coverage | None
+    rules: list[PaintedRule]
+    unlisted_sound: int
+    unlisted_gappy: int
+
+
+def paint(place: Place, analysis: Analysis, mutation: Mutation) -> Painting:
+    coverage = next((c for c in mutation.coverage if c.automation == place.automation.name), None)
+    gaps: defaultdict[RuleKey, list[Gap]] = defaultdict(list)
+    for gap in coverage.gaps if coverage else ():
+        gaps[gap.file, gap.rule].append(gap)
+    survivors: defaultdict[RuleKey, list[tuple[int, Survivor]]] = defaultdict(list)
+    for position, survivor in enumerate(mutation.survivors):
+        survivors[survivor.file, survivor.rule].append((position, survivor))
+    rules = dict(_rules(place))
+    dead = {(each.file, each.rule) for each in coverage.dead} if coverage else set()
+    gappy = dict.fromkeys([*gaps, *survivors])
+    # What belongs to none of its rules, such as a named condition or a tool, comes last.
+    every = list(dict.fromkeys([*rules, *gappy]))
+    wanted = every if len(every) <= LISTED_RULES else [key for key in every if key in gappy]
+    written, is_stale = _written(place), analysis.is_stale
+
+    def missed(position: int, survivor: Survivor) -> Missed:
+        url = witness_url(place, analysis.pk, position)
+        witness = of_scenario(place, survivor.witness, url) if survivor.witness else None
+        return Missed(survivor.message, witness)
+
+    def painted(key: RuleKey) -> PaintedRule:
+        (file, name), rule = key, rules.get(key)
+        is_own = file == place.definition.file and rule is not None
+        pieces = sentence(written[name]) if is_own and name in written else _condition_of(rule)
+        url = place.url(tab="definition", **({"rule": name} if is_own else {"file": file}))
+        messages = [gap.message for gap in gaps[key]]
+        look = Paint.STALE if is_stale else _paint(rule, messages, key in gappy or not coverage)
+        look = Paint.DEAD if key in dead and not is_stale else look
+        others = [message for message in messages if message != "never matched"]
+        lost = [missed(*each) for each in survivors[key]]
+        return PaintedRule(name or file, url, pieces, look, messages if is_stale else others, lost)
+
+    listed = [painted(key) for key in wanted[:LISTED_RULES]]
+    return Painting(mutation, coverage, listed, len(every) - len(wanted), len(wanted) - len(listed))
+
+
+def _paint(rule: Rule | None, gaps: list[str], is_gappy: bool) -> Paint:
+    if rule and not rule.enabled:
+        return Paint.OFF
+    if "never matched" in gaps:
+        return Paint.UNMATCHED
+    return Paint.GAPS if is_gappy else Paint.COVERED
+
+
+def _rules(place: Place) -> Iterator[tuple[RuleKey, Rule]]:
+    if isinstance(ruleset := place.definition, RuleSet):
+        yield from (((ruleset.file, rule.name), rule) for rule in ruleset.in_order)
+        for table in ruleset.tables.values():
+            yield from (((table.file, row.name), row) for row in table.rows)
+
+
+def definition_tree(place: Place) -> Tree:
+    """The automation as its file spells it, which is what sentences are made from."""
+    try:
+        return read(open_text(place.files[place.definition.file]))
+    except EditRefused:
+        return {}
+
+
+def _written(place: Place) -> dict[str, Tree]:
+    rules = typed.as_list(find(definition_tree(place), ("rules",)))
+    return {typed.shown_text(find(rule, ("name",))): rule for rule in rules}
+
+
+def _condition_of(row: Rule | None) -> Pieces:
+    return [Piece("When ", "lead"), Piece(describe(row.when))] if row else []

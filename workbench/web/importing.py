@@ -1,0 +1,166 @@
+"""The import dialog: files are dropped or picked, previewed, and saved as one revision."""
+
+import csv
+import difflib
+import io
+from itertools import islice
+
+import msgspec
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid
+from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.access import require
+from workbench.apps.projects.converting import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, check_upload
+from workbench.apps.projects.queries import get_project, list_automations
+from workbench.apps.projects.services.import_sources import Import, import_sources
+from workbench.core.importing import automations_in
+from workbench.core.importing.records import FileEffect
+from workbench.core.language.wording import count
+from workbench.core.model.problems import ProblemsError
+from workbench.web.access import actor_of, page
+from workbench.web.answers import go_to
+from workbench.web.named import whole
+
+# Each file of an import as the preview draws it: a grid, its text, or a diff.
+
+MOST_FILES = 100
+_OPEN_FILES = 4
+_MOST_BYTES = 48 * 1024
+_MOST_LINES = 200
+_MOST_ROWS = 30
+_MOST_COLUMNS = 40
+_MOST_DIFFED = 2000
+_ORDER = [FileEffect.REPLACED, FileEffect.ADDED, FileEffect.SAME]
+
+
+class Shown(msgspec.Struct, frozen=True):
+    """`cut` says that only the start is shown."""
+
+    path: str
+    effect: FileEffect
+    is_open: bool
+    grid: list[list[str]] = []
+    text: str = ""
+    diff: str = ""
+    cut: bool = False
+
+
+def shown_files(done: Import) -> list[Shown]:
+    """What would be replaced comes first, then tables and definitions, then cases."""
+    paths = sorted(
+        done.effects,
+        key=lambda p: (_ORDER.index(done.effects[p]), "/tests/" in p, not p.endswith(".csv")),
+    )
+    return [_shown(done, path, at < _OPEN_FILES) for at, path in enumerate(paths[:MOST_FILES])]
+
+
+def _shown(done: Import, path: str, is_open: bool) -> Shown:
+    data, effect = done.imported.files[path], done.effects[path]
+    is_open = is_open and effect is not FileEffect.SAME
+    if effect is FileEffect.REPLACED and (diff := _diff(done.replaced[path], data)):
+        return Shown(path, effect, is_open, diff=diff)
+    if b"\0" in data[:_MOST_BYTES]:
+        return Shown(path, effect, is_open, text=f"{len(data):,} bytes that are not text.")
+    cut = len(data) > _MOST_BYTES
+    lines = _lines(data[:_MOST_BYTES])
+    if path.endswith(".csv") and (rows := _rows(lines[:-1] if cut else lines)):
+        grid = [row[:_MOST_COLUMNS] for row in rows[: _MOST_ROWS + 1]]
+        return Shown(path, effect, is_open, grid=grid, cut=cut or grid != rows)
+    text = "\n".join(lines[:_MOST_LINES])
+    return Shown(path, effect, is_open, text=text, cut=cut or len(lines) > _MOST_LINES)
+
+
+def _diff(old: bytes, new: bytes) -> str:
+    """Nothing for large files: comparing takes time by the square of their lines."""
+    if any(len(d) > 4 * _MOST_BYTES or len(d.splitlines()) > _MOST_DIFFED for d in (old, new)):
+        return ""
+    return "\n".join(difflib.unified_diff(_lines(old), _lines(new), lineterm=""))
+
+
+def _rows(lines: list[str]) -> list[list[str]]:
+    delimiter = max(",;\t", key=lines[0].count) if lines else ","
+    reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=delimiter)
+    return list(islice(filter(None, reader), _MOST_ROWS + 2))
+
+
+def _lines(data: bytes) -> list[str]:
+    return [line.decode("utf-8-sig", errors="replace") for line in data.splitlines()]
+
+
+_PREVIEW = "importing/preview.html"
+
+
+@page
+@require_http_methods(["GET", "POST"])
+def import_files(request: HttpRequest, project: str) -> HttpResponse:
+    actor = actor_of(request)
+    row = get_project(actor, project)
+    require(actor, row, Right.EDIT)
+    if request.method == "GET":
+        context = {
+            "automations": [each.name for each in list_automations(actor, row)],
+            "most_bytes": MAX_UPLOAD_BYTES,
+            "most_files": MAX_UPLOAD_FILES,
+        }
+        return render(request, "importing/dialog.html", context)
+    # Only the preview's own button sends the revision that it was drawn from.
+    base = whole(request.POST.get("revision"))
+    automation = request.POST.get("automation") or None
+    try:
+        sources = _sources(request)
+        done = import_sources(
+            actor, row, sources, automation, base=base, dry_run=base is None, force=True
+        )
+    except ProblemsError as error:
+        return render(request, _PREVIEW, {"problems": error.problems}, status=422)
+    except (Invalid, Conflict, Forbidden) as error:
+        refused = {"fault": error.message, "again": isinstance(error, Conflict)}
+        return render(request, _PREVIEW, refused, status=422)
+    if base is None:
+        return render(request, _PREVIEW, _preview(done))
+    messages.success(request, f"Imported {count(_changing(done), 'file')}")
+    return go_to(request, reverse("workbench", args=[row.name, _landing(done)]))
+
+
+def _preview(done: Import) -> dict[str, object]:
+    return {
+        "done": done,
+        "problems": done.imported.problems,
+        "files": shown_files(done),
+        "more_files": max(len(done.effects) - MOST_FILES, 0),
+        "changing": _changing(done),
+    }
+
+
+def _changing(done: Import) -> int:
+    return sum(effect is not FileEffect.SAME for effect in done.effects.values())
+
+
+def _landing(done: Import) -> str:
+    """An automation that got cases, if one did: it is one click from a run."""
+    files = done.imported.files
+    cases = {path: data for path, data in files.items() if path.split("/")[2:3] == ["tests"]}
+    return automations_in(cases or files)[0]
+
+
+def _sources(request: HttpRequest) -> dict[str, bytes]:
+    """An upload's name loses its folders on the way, so the page sends them beside it."""
+    uploads = request.FILES.getlist("files")
+    check_upload(len(uploads), sum(each.size or 0 for each in uploads))
+    try:
+        paths = msgspec.json.decode(request.POST.get("paths") or "[]", type=list[str])
+    except msgspec.DecodeError:
+        paths = []
+    if len(paths) != len(uploads):
+        paths = [each.name or "file" for each in uploads]
+    if len(set(paths)) < len(paths):
+        raise Invalid("Two of these files have the same name. Import them one after the other.")
+    return {path: each.read() for path, each in zip(paths, uploads, strict=True)}
+
+
+# The import dialog.
