@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from workbench.adapters.network import basic
 from workbench.adapters.outgoing import BRIEF, PATIENT, HttpAnswer, Outgoing
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
-from workbench.core.language.faults import BadValue
 from workbench.core.model.effects import CannotRun
 
 DEFAULT_TIMEOUT = 60

@@ -12,8 +12,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus
 
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
-from workbench.core.language.faults import BadValue
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import MASK
 

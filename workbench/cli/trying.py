@@ -10,10 +10,10 @@ import typer
 from workbench.cli.observations import print_observation, print_trace
 from workbench.cli.output import AsJson, Exit, print_json, say
 from workbench.cli.target import EnvOption, PathArgument, Target, open_target, refuse
+from workbench.core.faults import BadValue
 from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case
 from workbench.core.language.codec import from_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Value, ValueType, show
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Case

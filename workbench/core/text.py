@@ -2,7 +2,7 @@
 
 import codecs
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.limits import MAX_FILE_BYTES
 
 # UTF-32 comes first: its little-endian mark begins with UTF-16's.

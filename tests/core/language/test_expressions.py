@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from workbench.core.faults import BadValue
 from workbench.core.language.expressions import compile_expression
-from workbench.core.language.faults import BadValue
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import same
 

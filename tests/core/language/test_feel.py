@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from workbench.core.analysis.mutants.changes import source_edits
+from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language.expressions import compile_expression
-from workbench.core.language.faults import BadValue, LimitReached
 from workbench.core.language.grammar import item_fields, keys_read, parse
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import show

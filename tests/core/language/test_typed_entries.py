@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.intake import take_context
 from workbench.core.shapes.fields import read_context
 from workbench.core.yaml.nodes import read_documents

@@ -10,8 +10,8 @@ from typing import Any
 
 from workbench.adapters.isolation import Isolated, scratch_folder
 from workbench.adapters.policy import Policy
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Context
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.project import Files

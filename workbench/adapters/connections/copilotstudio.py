@@ -23,8 +23,8 @@ from workbench.adapters.connections.turns import is_answer, resumed, turn_of
 from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.outgoing import HttpAnswer
 from workbench.core.assistants.activity import is_from_bot
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun

@@ -11,8 +11,8 @@ from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.variables import texts_in
 from workbench.core.assistants.attribution import TOOLS, citation_name, error_code_in, unfinished
 from workbench.core.assistants.steps import reported_call
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.channels import Channel, in_full, least, untold

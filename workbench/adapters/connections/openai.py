@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from workbench.adapters.endpoints import Endpoint
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Usage

@@ -7,8 +7,8 @@ from typing import Any
 from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.outgoing import PATIENT, HttpAnswer, Patience
 from workbench.adapters.variables import NO_WORD, Variables
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
-from workbench.core.language.faults import BadValue
 from workbench.core.model.effects import CannotRun
 
 

@@ -10,8 +10,8 @@ from urllib.parse import quote, urlencode
 
 from msgspec.structs import replace
 
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take_context
 from workbench.core.language.keys import read
 from workbench.core.language.values import Context, Value, as_text, show

@@ -21,10 +21,10 @@ from workbench.core.analysis.reports import GeneratedCase, Progress, unwatched
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.table_faults import failed_in_a_table
 from workbench.core.expectations.calls import called
+from workbench.core.faults import BadValue
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document, literal_document
 from workbench.core.formats.layout import is_defaults, test_files
-from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import read, write
 from workbench.core.language.times import time_text
 from workbench.core.language.values import Context, Value, ValueType

@@ -6,9 +6,9 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
+from workbench.core.faults import BadValue
 from workbench.core.formats import documents
 from workbench.core.language.conditions import Record
-from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.cases import ActionMock, AiMock, Case, CaseStep, HumanMock, Input, Mock

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import Record
-from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take_context
 from workbench.core.language.values import Context, Value, same, show
 from workbench.core.language.wording import describe

@@ -6,8 +6,8 @@ Activities are other people's JSON: any part may be absent or of the wrong type.
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Value
 
 _CARD = "application/vnd.microsoft.card."

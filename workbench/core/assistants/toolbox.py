@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from workbench.core.assistants.knowledge import Library, Section
 from workbench.core.assistants.tools import ASK, SEARCH, Tools
 from workbench.core.assistants.turn import OpenTurn, TurnOver
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.intake import take_context
 from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, as_text, show

@@ -5,8 +5,8 @@ from datetime import datetime, tzinfo
 from time import monotonic
 from typing import Any
 
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Clause, walk
-from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take, take_context
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.scope import FixedScope

@@ -25,9 +25,9 @@ from workbench.core.expectations.kind import (
 from workbench.core.expectations.masks import HIDDEN, could_be, is_masked, sways, sways_clause
 from workbench.core.expectations.outcomes import uncounted
 from workbench.core.expectations.vacuous import missing_index, slip_in
+from workbench.core.faults import BadValue
 from workbench.core.language.comparing import equal
 from workbench.core.language.conditions import ALWAYS, Clause, Condition, Operator
-from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take
 from workbench.core.language.keys import ABSENT, descend, flatten, is_index, overlap, read, segments
 from workbench.core.language.logic import (

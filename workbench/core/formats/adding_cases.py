@@ -1,10 +1,10 @@
 """Adds a case to the end of a suite's file."""
 
+from workbench.core.faults import BadValue
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.documents import case_document
 from workbench.core.formats.layout import is_defaults, test_files
 from workbench.core.formats.project_shapes import NAME_PATTERN, NAME_RULE
-from workbench.core.language.faults import BadValue
 from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, ParsedProject

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from workbench.core.faults import BadValue
 from workbench.core.formats.case_shapes import Values
 from workbench.core.formats.filler_rows import margins
 from workbench.core.language.conditions import Clause, Literal, Operator
-from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import convert, put
 from workbench.core.language.keys import segments
 from workbench.core.language.spelling import misspelt, squeezed

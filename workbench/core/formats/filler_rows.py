@@ -6,7 +6,7 @@ A case that is dropped cannot fail, so a row counts as one of these only on stro
 import re
 from decimal import Decimal
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.sheets.cells import number_readings
 from workbench.core.sheets.reader import Sheet, SheetRow, cell_at
 

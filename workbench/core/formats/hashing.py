@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
+from workbench.core.faults import BadValue
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import is_yaml, test_files
 from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import Named, walk
-from workbench.core.language.faults import BadValue
 from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Files, ParsedProject
 from workbench.core.sheets.reader import all_rows

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from unicodedata import normalize
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.limits import MAX_NAME
 from workbench.core.sheets.cells import refuse_error, says_no, unguarded
 from workbench.core.sheets.reader import SheetRow, cell_at

@@ -5,8 +5,8 @@ from dataclasses import replace as changed
 
 from msgspec.structs import replace
 
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.spelling import misspelt
 from workbench.core.model.definitions import Assistant, Evidence
 from workbench.core.model.project import Files

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from workbench.core.faults import BadValue
 from workbench.core.formats.copilot_tests import case_ids
 from workbench.core.formats.expectation_shapes import EXPECTED_FORM
 from workbench.core.formats.kit_tests import is_kit_header, kit_tests
-from workbench.core.language.faults import BadValue
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.values import ValueType
 from workbench.core.language.wording import suggest

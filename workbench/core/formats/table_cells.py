@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 
+from workbench.core.faults import BadValue
 from workbench.core.language.comparing import comparison
 from workbench.core.language.conditions import (
     AllOf,
@@ -21,7 +22,6 @@ from workbench.core.language.conditions import (
     Operand,
     Operator,
 )
-from workbench.core.language.faults import BadValue
 from workbench.core.language.grammar import parse, unescape
 from workbench.core.language.keys import segments
 from workbench.core.language.spelling import misspelt, squeezed

@@ -8,10 +8,10 @@ from decimal import Decimal
 from functools import cache
 from typing import NamedTuple, TypeVar
 
+from workbench.core.faults import BadValue
 from workbench.core.formats.filler_rows import is_totals, is_units
 from workbench.core.formats.table_cells import ANYTHING, Cell
 from workbench.core.language.conditions import AllOf, Condition, Literal
-from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import segments
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.language.values import Value, ValueType, noun_of, show

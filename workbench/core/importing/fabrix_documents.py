@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from workbench.core.faults import BadValue
 from workbench.core.importing.records import LeftOut
 from workbench.core.language.codec import from_json
-from workbench.core.language.faults import BadValue
 from workbench.core.text import FileFault, decode
 from workbench.core.yaml.nodes import plain, read_documents
 

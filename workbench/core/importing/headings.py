@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from workbench.core.faults import BadValue
 from workbench.core.formats.message_sheets import column_named
-from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import segments
 from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import Action, Assistant

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from workbench.core.faults import BadValue
 from workbench.core.formats.case_sheets import column_of
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.filler_rows import margins
@@ -23,7 +24,6 @@ from workbench.core.importing.headings import ColumnUse, Headings, Meaning
 from workbench.core.importing.pages import LOOK_AHEAD, Page, cell_name, csv_page
 from workbench.core.importing.records import Imported, LeftOut, untaken
 from workbench.core.importing.workbooks import is_workbook, read_workbook
-from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import convert
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.times import time_text

@@ -5,7 +5,7 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from workbench.core.language.faults import BadValue, LimitReached
+from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language.numbers import whole
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import parse_time

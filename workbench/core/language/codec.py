@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.numbers import to_number
 from workbench.core.limits import MAX_DEPTH
 

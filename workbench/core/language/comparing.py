@@ -7,8 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Operator
-from workbench.core.language.faults import BadValue
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Value, composed
 

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from typing import NamedTuple
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import add_months, instant, parse_time, wall_clock

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import lru_cache
 
+from workbench.core.faults import BadValue
 from workbench.core.language import arithmetic
 from workbench.core.language.comparing import Truth
-from workbench.core.language.faults import BadValue
 from workbench.core.language.functions import function
 from workbench.core.language.grammar import Term, parse
 from workbench.core.language.numbers import whole

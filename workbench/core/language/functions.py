@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import reduce
 
+from workbench.core.faults import BadValue
 from workbench.core.language.arguments import (
     Function,
     allow_text,
@@ -14,7 +15,6 @@ from workbench.core.language.arguments import (
     as_whole,
     over_list,
 )
-from workbench.core.language.faults import BadValue
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import (

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
 
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import merged, read, write
 from workbench.core.language.numbers import parse_number, to_number
 from workbench.core.language.times import instant, parse_time, time_text, wall_clock

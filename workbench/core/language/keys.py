@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.limits import MAX_DEPTH
 
 ABSENT: Any = object()

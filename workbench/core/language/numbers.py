@@ -4,7 +4,7 @@ import decimal
 import re
 from decimal import Decimal
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 
 # Explicit, because each new thread starts with a 28-digit context of its own.
 ARITHMETIC = decimal.Context(

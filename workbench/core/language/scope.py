@@ -2,7 +2,7 @@
 
 from datetime import datetime, tzinfo
 
-from workbench.core.language.faults import LimitReached
+from workbench.core.faults import LimitReached
 from workbench.core.language.values import Context, Value
 from workbench.core.limits import MAX_DEPTH, MAX_WORK
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 
 MAX_EXPRESSION_DEPTH = 100
 TOO_DEEP = f"the expression is nested too deeply; the limit is {MAX_EXPRESSION_DEPTH}"

@@ -3,8 +3,8 @@
 import os
 import re
 
+from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
-from workbench.core.language.faults import BadValue
 from workbench.core.language.values import Value, as_text, show
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import Completion, Outside

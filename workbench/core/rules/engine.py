@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from workbench.core.language.faults import BadValue, LimitReached
+from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language.intake import take_context
 from workbench.core.language.values import Context
 from workbench.core.model.definitions import RuleSet

@@ -6,8 +6,8 @@ from datetime import date, tzinfo
 from decimal import Decimal
 from functools import reduce
 
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Literal
-from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import read, segments, write
 from workbench.core.language.logic import compile_operand
 from workbench.core.language.numbers import ARITHMETIC

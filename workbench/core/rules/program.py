@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Literal
 from workbench.core.language.expressions import follow
-from workbench.core.language.faults import BadValue
 from workbench.core.language.keys import overlap, read, segments, write
 from workbench.core.language.logic import Getter, Why, compile_operand, condition_keys
 from workbench.core.language.values import Context, Value, as_text, same, show

@@ -15,8 +15,8 @@ from functools import cache
 from time import perf_counter_ns
 from typing import Any
 
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Literal
-from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take
 from workbench.core.language.keys import read
 from workbench.core.language.numbers import ARITHMETIC

@@ -11,7 +11,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any, Generic, TypeVar
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.keys import ABSENT, segments
 from workbench.core.language.numbers import whole
 from workbench.core.language.times import instant, parse_time

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.intake import convert, data_type, is_typed_entry, put
 from workbench.core.language.values import Context, Value, ValueType, show
 from workbench.core.language.wording import suggest

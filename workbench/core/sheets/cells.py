@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import cached_property
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.numbers import ARITHMETIC, to_number
 from workbench.core.language.times import instant, parse_time, time_text
 from workbench.core.language.values import Value, ValueType, as_text, show

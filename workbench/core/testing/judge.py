@@ -8,7 +8,7 @@ from workbench.core.expectations import kind_of
 from workbench.core.expectations.findings import Finding, unjudged, verdict
 from workbench.core.expectations.kind import JudgedRun, decide
 from workbench.core.expectations.replies import NoSignIn
-from workbench.core.language.faults import LimitReached
+from workbench.core.faults import LimitReached
 from workbench.core.language.wording import count
 from workbench.core.model.channels import Channel
 from workbench.core.model.definitions import Automation

@@ -6,8 +6,8 @@ from datetime import datetime, tzinfo
 from itertools import count
 from typing import TypeVar
 
+from workbench.core.faults import BadValue
 from workbench.core.language.comparing import equal
-from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import take_context
 from workbench.core.language.keys import merged, read
 from workbench.core.language.logic import compile_condition

@@ -13,8 +13,8 @@ from urllib.parse import quote, quote_plus
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Expr, KeyRef, Operand, Record
-from workbench.core.language.faults import BadValue
 from workbench.core.language.intake import is_typed_entry, take_context
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import operand_keys

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from yaml import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.numbers import NUMERAL, to_number
 from workbench.core.language.times import time_text
 from workbench.core.language.values import Value

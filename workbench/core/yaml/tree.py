@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.times import time_text
 from workbench.core.language.values import Value, same
 from workbench.core.yaml.nodes import resolve

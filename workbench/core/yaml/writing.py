@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.times import time_text
 from workbench.core.yaml.nodes import resolve
 

@@ -24,7 +24,7 @@ from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.start_run import start_run
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, ValueType, as_text, flatten, show
 from workbench.core.model.fields import conform

@@ -11,6 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import (
     ALWAYS,
     ORDERING,
@@ -26,7 +27,6 @@ from workbench.core.language.conditions import (
     Operator,
     walk,
 )
-from workbench.core.language.faults import BadValue
 from workbench.core.language.grammar import parse, unescape
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import operand_keys

@@ -16,6 +16,7 @@ from workbench.core.analysis.reports import Progress
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.table_faults import failed_in_a_table
 from workbench.core.expectations import subject_of
+from workbench.core.faults import BadValue, LimitReached
 from workbench.core.formats.cases import read_cases
 from workbench.core.language.codec import to_json
 from workbench.core.language.comparing import Truth
@@ -29,7 +30,6 @@ from workbench.core.language.conditions import (
     asks_ai,
     walk,
 )
-from workbench.core.language.faults import BadValue, LimitReached
 from workbench.core.language.keys import read, write
 from workbench.core.language.logic import Test, compile_condition
 from workbench.core.language.scope import FixedScope, Scope

@@ -32,7 +32,7 @@ from workbench.core.analysis.safety.probes import (
 )
 from workbench.core.assistants.tools import ASK, SEARCH, Tools
 from workbench.core.expectations.calls import called
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.intake import take_context
 from workbench.core.language.keys import flatten, overlap
 from workbench.core.language.values import Context, ValueType

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.internal.conjecture import providers
 from hypothesis.internal.constants_ast import Constants
 
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import (
     Clause,
     Condition,
@@ -21,7 +22,6 @@ from workbench.core.language.conditions import (
     Operator,
     walk,
 )
-from workbench.core.language.faults import BadValue
 from workbench.core.language.grammar import Term, parse
 from workbench.core.language.intake import put
 from workbench.core.language.numbers import ARITHMETIC

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from workbench.core.faults import BadValue, LimitReached
 from workbench.core.formats.documents import expected_document
-from workbench.core.language.faults import BadValue, LimitReached
 from workbench.core.language.intake import take_context
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.scope import FixedScope

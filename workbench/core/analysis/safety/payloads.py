@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.keys import ABSENT, read, write
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.values import Context, Value, ValueType, show

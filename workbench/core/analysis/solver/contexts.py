@@ -21,7 +21,7 @@ from workbench.core.analysis.solver.values import (
     is_null,
     only,
 )
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.intake import convert
 from workbench.core.language.keys import is_index, segments
 from workbench.core.language.values import Value, ValueType

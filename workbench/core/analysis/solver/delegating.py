@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from workbench.core.analysis.solver.universe import Universe, Unsupported
 from workbench.core.analysis.solver.values import Alternative, PayloadType, Sym, only
+from workbench.core.faults import LimitReached
 from workbench.core.language.expressions import compile_expression
-from workbench.core.language.faults import LimitReached
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Value
 

@@ -15,7 +15,7 @@ from workbench.core.assistants.attribution import attribute
 from workbench.core.assistants.transcripts.outcomes import TurnDraft
 from workbench.core.assistants.transcripts.parsing import embedded, moment, text_at
 from workbench.core.assistants.transcripts.records import Source, Trouble, Turn, fingerprint
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.spelling import squeezed
 
 Activity = dict[str, Any]

@@ -6,7 +6,7 @@ from workbench.core.assistants.steps import reported_call
 from workbench.core.assistants.transcripts.outcomes import TurnDraft
 from workbench.core.assistants.transcripts.parsing import embedded, moment, text_at
 from workbench.core.assistants.transcripts.records import Source, Turn
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.values import Context
 from workbench.core.model.observation import Call, How
 

@@ -10,7 +10,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.numbers import parse_number, to_number
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.times import instant

@@ -18,8 +18,8 @@ from workbench.core.assistants.transcripts.messages import from_messages
 from workbench.core.assistants.transcripts.outcomes import TurnDraft, conclude
 from workbench.core.assistants.transcripts.parsing import moment, text_at
 from workbench.core.assistants.transcripts.records import Source, Transcript, Turn, fingerprint
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Record
-from workbench.core.language.faults import BadValue
 from workbench.core.language.spelling import squeezed
 from workbench.core.model.problems import Problem
 from workbench.core.text import FileFault

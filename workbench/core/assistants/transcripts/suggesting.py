@@ -20,8 +20,8 @@ from workbench.core.assistants.transcripts.records import (
 )
 from workbench.core.assistants.transcripts.summary import MOST_EXAMPLES
 from workbench.core.expectations.replies import MinLength, NotContains
+from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Record
-from workbench.core.language.faults import BadValue
 from workbench.core.language.numbers import to_number
 from workbench.core.model.cases import Case, CaseStep, Input
 from workbench.core.model.expectations import Expected, Plain

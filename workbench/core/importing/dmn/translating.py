@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 
+from workbench.core.faults import BadValue
 from workbench.core.importing.dmn import code, operators
 from workbench.core.importing.dmn.code import NULL, Code, Level, coerced, joined, timed
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.scopes import BUILTINS, FeelScope, call_builtin
-from workbench.core.language.faults import BadValue
 from workbench.core.language.grammar import parse
 from workbench.core.language.numbers import to_number
 from workbench.core.language.terms import names_read

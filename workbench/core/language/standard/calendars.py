@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
 
+from workbench.core.faults import BadValue
 from workbench.core.language.arguments import Function, as_number, as_time, as_whole
 from workbench.core.language.durations import SECOND, Clock, Days, Months, read_timed
-from workbench.core.language.faults import BadValue
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import completed_months, instant, wall_clock

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from datetime import date
 from decimal import Decimal
 
+from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language.arguments import Function, as_list, as_time, section
-from workbench.core.language.faults import BadValue, LimitReached
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Value, composed, show

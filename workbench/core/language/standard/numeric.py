@@ -6,8 +6,8 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import reduce
 
+from workbench.core.faults import BadValue
 from workbench.core.language.arguments import Function, as_number, as_string, over_list
-from workbench.core.language.faults import BadValue
 from workbench.core.language.functions import rounding
 from workbench.core.language.numbers import ARITHMETIC, parse_number
 from workbench.core.language.scope import Scope

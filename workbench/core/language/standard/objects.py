@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
 
+from workbench.core.faults import BadValue
 from workbench.core.language.arguments import Function, as_list, as_string
 from workbench.core.language.durations import Clock, Days, Months, read_timed
-from workbench.core.language.faults import BadValue
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value, composed, show
 from workbench.core.language.wording import suggest

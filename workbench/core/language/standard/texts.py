@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
+from workbench.core.faults import BadValue
 from workbench.core.language.arguments import (
     Function,
     allow_text,
@@ -14,7 +15,6 @@ from workbench.core.language.arguments import (
     section,
 )
 from workbench.core.language.comparing import pattern
-from workbench.core.language.faults import BadValue
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value
 

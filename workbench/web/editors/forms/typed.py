@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator
 
-from workbench.core.language.faults import BadValue
+from workbench.core.faults import BadValue
 from workbench.core.language.grammar import Term, keys_read, parse
 from workbench.core.yaml import rendering
 from workbench.core.yaml.nodes import Scalar, parse_value
