@@ -10,8 +10,9 @@ from workbench.core.analysis.scenarios import Scenario, case_document, play
 from workbench.core.analysis.shrinking import shrink
 from workbench.core.analysis.solver import Prover, SearchOutcome, Stance, backend, comparing
 from workbench.core.formats.cases import read_case
-from workbench.core.language.conditions import AllOf, Clause, Expr, Literal, Operator
+from workbench.core.language.conditions import AllOf, Clause, Expr, Literal
 from workbench.core.language.expressions import compile_expression
+from workbench.core.language.operators import Operator
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.times import add_months
 from workbench.core.testing.judge import judge

@@ -14,10 +14,11 @@ from workbench.core.analysis.safety.invariants import valid_input
 from workbench.core.analysis.scenarios import play
 from workbench.core.analysis.solver import Prover, SearchOutcome, Stance
 from workbench.core.formats.cases import read_case
-from workbench.core.language.conditions import AllOf, Clause, Literal, Not, Operator
+from workbench.core.language.conditions import AllOf, Clause, Literal, Not
 from workbench.core.language.intake import take_context
 from workbench.core.language.keys import flatten, read
 from workbench.core.language.logic import compile_condition
+from workbench.core.language.operators import Operator
 from workbench.core.language.scope import FixedScope
 from workbench.core.model.definitions import Invariant
 from workbench.core.model.expectations import Assertion, Expected

@@ -16,7 +16,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from workbench.core.language.conditions import (
-    ORDERING,
     AllOf,
     AnyOf,
     Clause,
@@ -24,12 +23,12 @@ from workbench.core.language.conditions import (
     Expr,
     Literal,
     Not,
-    Operator,
     walk,
 )
 from workbench.core.language.keys import write
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.operators import ORDERING, Operator
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value
 from workbench.core.model.definitions import Rule, Table

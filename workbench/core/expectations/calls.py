@@ -23,9 +23,10 @@ from workbench.core.expectations.kind import (
 from workbench.core.expectations.masks import MASKED, masks_in, sways_clause
 from workbench.core.expectations.vacuous import missing_index
 from workbench.core.expectations.wording import is_in_name
-from workbench.core.language.conditions import Clause, Literal, Operator
+from workbench.core.language.conditions import Clause, Literal
 from workbench.core.language.keys import read
 from workbench.core.language.logic import compile_operand
+from workbench.core.language.operators import Operator
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import show
 from workbench.core.language.wording import count, describe_operand

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from workbench.core.language.conditions import Clause, Literal, Operator
+from workbench.core.language.conditions import Clause, Literal
 from workbench.core.language.logic import compile_operand, value_check
+from workbench.core.language.operators import Operator
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value, as_text, noun_of, show, type_of
 from workbench.core.language.wording import predicate

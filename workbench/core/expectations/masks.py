@@ -17,11 +17,11 @@ from workbench.core.language.conditions import (
     Literal,
     Named,
     Not,
-    Operator,
 )
 from workbench.core.language.grammar import parse
 from workbench.core.language.keys import read, segments
 from workbench.core.language.logic import compile_condition, compile_operand, operand_keys
+from workbench.core.language.operators import Operator
 from workbench.core.language.paths import follow
 from workbench.core.language.scope import Scope
 from workbench.core.language.terms import NULL, Term, keys_read, scoped

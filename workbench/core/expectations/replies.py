@@ -21,7 +21,7 @@ from workbench.core.expectations.kind import (
     register,
 )
 from workbench.core.expectations.masks import masks_in
-from workbench.core.language.comparing import pattern
+from workbench.core.language.operators import pattern
 from workbench.core.language.values import Value, show
 from workbench.core.model.channels import Channel, Extent, Sight
 from workbench.core.model.expectations import Plain

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from workbench.core.language.conditions import Clause, Condition, Expr, Operator, walk
+from workbench.core.language.conditions import Clause, Condition, Expr, walk
 from workbench.core.language.grammar import item_fields, parse
 from workbench.core.language.keys import descend, is_index, segments
+from workbench.core.language.operators import Operator
 from workbench.core.language.spelling import misspelt
 from workbench.core.language.values import Context, Value
 from workbench.core.shapes.vocabulary import Vocabulary, keys_in

@@ -26,8 +26,7 @@ from workbench.core.expectations.masks import HIDDEN, could_be, is_masked, sways
 from workbench.core.expectations.outcomes import uncounted
 from workbench.core.expectations.vacuous import missing_index, slip_in
 from workbench.core.faults import BadValue
-from workbench.core.language.comparing import equal
-from workbench.core.language.conditions import ALWAYS, Clause, Condition, Operator
+from workbench.core.language.conditions import ALWAYS, Clause, Condition
 from workbench.core.language.intake import take
 from workbench.core.language.keys import ABSENT, descend, flatten, is_index, overlap, read, segments
 from workbench.core.language.logic import (
@@ -37,6 +36,7 @@ from workbench.core.language.logic import (
     condition_keys,
     explain_condition,
 )
+from workbench.core.language.operators import Operator, equal
 from workbench.core.language.values import Context, Value, show
 from workbench.core.language.wording import count, describe, nearest, suggest
 from workbench.core.model.channels import Channel, Extent, Sight, without_mock

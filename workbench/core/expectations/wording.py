@@ -6,7 +6,7 @@ from functools import lru_cache
 from html import unescape
 from unicodedata import category, normalize
 
-from workbench.core.language.comparing import pattern
+from workbench.core.language.operators import pattern
 
 _ALIKE = str.maketrans(
     dict.fromkeys("‘’‚‛′ʼʹ´‹›", "'")

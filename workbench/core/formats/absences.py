@@ -4,17 +4,10 @@ from collections.abc import Collection, Iterator
 
 from workbench.core.expectations.calls import NotUsedTool
 from workbench.core.expectations.wording import is_in_name
-from workbench.core.language.conditions import (
-    Clause,
-    Condition,
-    Expr,
-    Literal,
-    Operator,
-    asks_ai,
-    walk,
-)
+from workbench.core.language.conditions import Clause, Condition, Expr, Literal, asks_ai, walk
 from workbench.core.language.grammar import Term, keys_read, parse
 from workbench.core.language.keys import is_index, overlap, segments
+from workbench.core.language.operators import Operator
 from workbench.core.language.spelling import misspelt
 from workbench.core.language.terms import scoped
 from workbench.core.language.wording import suggest

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from workbench.core.faults import BadValue
 from workbench.core.formats.case_shapes import Values
 from workbench.core.formats.filler_rows import margins
-from workbench.core.language.conditions import Clause, Literal, Operator
+from workbench.core.language.conditions import Clause, Literal
 from workbench.core.language.intake import convert, put
 from workbench.core.language.keys import segments
+from workbench.core.language.operators import Operator
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.language.values import Context, ValueType
 from workbench.core.language.wording import suggest

@@ -19,8 +19,9 @@ from workbench.core.formats.case_sheets import read_case_sheet
 from workbench.core.formats.copilot_tests import is_test_list, read_test_list
 from workbench.core.formats.layout import is_defaults, is_yaml, suite_of, test_files
 from workbench.core.formats.message_sheets import read_message_sheet
-from workbench.core.language.conditions import Clause, Literal, Operator, walk
+from workbench.core.language.conditions import Clause, Literal, walk
 from workbench.core.language.logic import condition_keys
+from workbench.core.language.operators import Operator
 from workbench.core.language.wording import suggest
 from workbench.core.limits import MAX_CASES
 from workbench.core.model.cases import REAL_TOOLS, ActionMock, AiMock, Case, CaseStep, ModelMock

@@ -9,7 +9,6 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from workbench.core.faults import BadValue
-from workbench.core.language.comparing import comparison
 from workbench.core.language.conditions import (
     AllOf,
     AnyOf,
@@ -20,10 +19,10 @@ from workbench.core.language.conditions import (
     Literal,
     Not,
     Operand,
-    Operator,
 )
 from workbench.core.language.grammar import parse, unescape
 from workbench.core.language.keys import segments
+from workbench.core.language.operators import Operator, comparison
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.language.values import Value, ValueType, as_text, show
 from workbench.core.language.wording import suggest

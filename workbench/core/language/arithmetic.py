@@ -7,9 +7,8 @@ from typing import Any
 
 from workbench.core.faults import BadValue
 from workbench.core.language.arguments import as_list, as_whole
-from workbench.core.language.comparing import Comparison, Truth, comparison, ordered
-from workbench.core.language.conditions import Operator
 from workbench.core.language.functions import ARITHMETIC_OPERATORS
+from workbench.core.language.operators import Comparison, Operator, Truth, comparison, ordered
 from workbench.core.language.scope import Scope
 from workbench.core.language.terms import Term, has_difference
 from workbench.core.language.values import Value, composed, noun_of, show

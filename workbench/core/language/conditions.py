@@ -1,40 +1,11 @@
 """Conditions and operands as they were written. `logic` gives them their meaning."""
 
 from collections.abc import Iterator, Mapping
-from enum import StrEnum
 
 from msgspec import Struct
 
+from workbench.core.language.operators import Operator
 from workbench.core.language.values import Value
-
-
-class Operator(StrEnum):
-    EQUALS = "equals"
-    NOT_EQUALS = "notEquals"
-    GREATER_THAN = "greaterThan"
-    GREATER_OR_EQUAL = "greaterOrEqual"
-    LESS_THAN = "lessThan"
-    LESS_OR_EQUAL = "lessOrEqual"
-    BETWEEN = "between"
-    IN = "in"
-    NOT_IN = "notIn"
-    CONTAINS = "contains"
-    NOT_CONTAINS = "notContains"
-    STARTS_WITH = "startsWith"
-    ENDS_WITH = "endsWith"
-    MATCHES = "matches"
-    IS_NULL = "isNull"
-    AI = "ai"
-
-    @classmethod
-    def named(cls, name: str) -> "Operator | None":
-        return _OPERATORS.get(name.lower())
-
-
-_OPERATORS = {operator.lower(): operator for operator in Operator}
-ORDERING = frozenset(
-    {Operator.GREATER_THAN, Operator.GREATER_OR_EQUAL, Operator.LESS_THAN, Operator.LESS_OR_EQUAL}
-)
 
 
 class Record(Struct, frozen=True, rename="camel"):

@@ -7,10 +7,10 @@ from functools import lru_cache
 
 from workbench.core.faults import BadValue
 from workbench.core.language import arithmetic
-from workbench.core.language.comparing import Truth
 from workbench.core.language.functions import function
 from workbench.core.language.grammar import Term, parse
 from workbench.core.language.numbers import whole
+from workbench.core.language.operators import Truth
 from workbench.core.language.paths import follow
 from workbench.core.language.scope import Scope
 from workbench.core.language.terms import NULL, names_read, set_against_item

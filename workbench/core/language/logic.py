@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from enum import StrEnum
 
-from workbench.core.language.comparing import Truth, comparison
 from workbench.core.language.conditions import (
     AllOf,
     AnyOf,
@@ -16,13 +15,13 @@ from workbench.core.language.conditions import (
     Named,
     Not,
     Operand,
-    Operator,
     Record,
     walk,
 )
 from workbench.core.language.expressions import compile_expression
 from workbench.core.language.grammar import keys_read, parse
 from workbench.core.language.keys import ABSENT, read, reader
+from workbench.core.language.operators import Operator, Truth, comparison
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value, noun_of, show
 from workbench.core.language.wording import describe

@@ -15,8 +15,8 @@ from workbench.core.language.conditions import (
     Named,
     Not,
     Operand,
-    Operator,
 )
+from workbench.core.language.operators import Operator
 from workbench.core.language.values import show
 
 PHRASES = {

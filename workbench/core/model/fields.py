@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from datetime import tzinfo
 
 from workbench.core.faults import BadValue
-from workbench.core.language.comparing import comparison
-from workbench.core.language.conditions import Operator, Record
+from workbench.core.language.conditions import Record
 from workbench.core.language.intake import convert
 from workbench.core.language.keys import is_index, read, write
+from workbench.core.language.operators import Operator, comparison
 from workbench.core.language.values import Context, Value, ValueType, show
 
 _among = comparison(Operator.IN)

@@ -2,17 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from workbench.core.language.conditions import (
-    Clause,
-    Condition,
-    Literal,
-    Named,
-    Operand,
-    Operator,
-    walk,
-)
+from workbench.core.language.conditions import Clause, Condition, Literal, Named, Operand, walk
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import condition_keys, operand_keys
+from workbench.core.language.operators import Operator
 from workbench.core.language.values import Value
 from workbench.core.model.definitions import (
     SIMULATED_OUTPUTS,

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from workbench.core.faults import BadValue
-from workbench.core.language.comparing import Truth
 from workbench.core.language.logic import Why, compile_condition, explain_condition
+from workbench.core.language.operators import Truth
 from workbench.core.model.definitions import Rule
 from workbench.core.model.observation import RuleOutcome
 from workbench.core.model.project import ParsedProject

@@ -14,21 +14,11 @@ from itertools import accumulate
 from operator import xor
 from typing import Any, NamedTuple
 
-from workbench.core.language.comparing import Truth
-from workbench.core.language.conditions import (
-    ORDERING,
-    AllOf,
-    Clause,
-    Condition,
-    Expr,
-    Literal,
-    Named,
-    Operator,
-    walk,
-)
+from workbench.core.language.conditions import AllOf, Clause, Condition, Expr, Literal, Named, walk
 from workbench.core.language.keys import reader, write
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.operators import ORDERING, Operator, Truth
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Context, Value, composed
 from workbench.core.model.definitions import Rule

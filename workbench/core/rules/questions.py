@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from workbench.core.language.conditions import ALWAYS, Clause, Expr, Literal, Operator, Record, walk
+from workbench.core.language.conditions import ALWAYS, Clause, Expr, Literal, Record, walk
 from workbench.core.language.keys import overlap, read
+from workbench.core.language.operators import Operator
 from workbench.core.language.values import Context, Value, type_of
 from workbench.core.model.definitions import Mode, RuleSet
 from workbench.core.model.fields import Field, field_at

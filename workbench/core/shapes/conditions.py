@@ -3,10 +3,8 @@
 from decimal import Decimal
 from functools import partial
 
-from workbench.core.language.comparing import pattern
 from workbench.core.language.conditions import (
     ALWAYS,
-    ORDERING,
     AllOf,
     AnyOf,
     Clause,
@@ -18,10 +16,10 @@ from workbench.core.language.conditions import (
     Named,
     Not,
     Operand,
-    Operator,
 )
 from workbench.core.language.grammar import parse
 from workbench.core.language.keys import ABSENT
+from workbench.core.language.operators import ORDERING, Operator, pattern
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import ValueType
 from workbench.core.language.wording import nearest, suggest

@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from workbench.core.language.conditions import ORDERING, Clause, Condition, Literal, Operator, walk
+from workbench.core.language.conditions import Clause, Condition, Literal, walk
 from workbench.core.language.intake import is_typed_entry
 from workbench.core.language.keys import is_index, overlap
+from workbench.core.language.operators import ORDERING, Operator
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, as_text

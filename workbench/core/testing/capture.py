@@ -12,9 +12,9 @@ from workbench.core.expectations.calls import called, made_calls
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document, literal_document
 from workbench.core.language.codec import pack
-from workbench.core.language.comparing import equal
 from workbench.core.language.conditions import Record
 from workbench.core.language.keys import flatten, overlap, read
+from workbench.core.language.operators import equal
 from workbench.core.model.cases import ActionMock, AiMock, Case, CaseStep, HumanMock, Mock
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.expectations import Expected

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from workbench.core.assistants.conversing import Conversation
 from workbench.core.assistants.turn import first_fitting
-from workbench.core.language.conditions import AllOf, Clause, Literal, Operator
+from workbench.core.language.conditions import AllOf, Clause, Literal
+from workbench.core.language.operators import Operator
 from workbench.core.language.values import Value
 from workbench.core.model.cases import Case, CaseStep, Fixtures
 from workbench.core.model.definitions import Assistant

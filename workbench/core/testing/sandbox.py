@@ -7,10 +7,10 @@ from itertools import count
 from typing import TypeVar
 
 from workbench.core.faults import BadValue
-from workbench.core.language.comparing import equal
 from workbench.core.language.intake import take_context
 from workbench.core.language.keys import merged, read
 from workbench.core.language.logic import compile_condition
+from workbench.core.language.operators import equal
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Context, Value, same, show
 from workbench.core.model.cases import ActionMock, AiMock, Fixtures, HumanMock, Mock

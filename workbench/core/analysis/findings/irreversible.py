@@ -19,9 +19,10 @@ from workbench.core.analysis.findings.proving import smallest
 from workbench.core.analysis.reports import Finding, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.solver import Prover, SearchOutcome
-from workbench.core.language.conditions import ALWAYS, Clause, Condition, Operator, walk
+from workbench.core.language.conditions import ALWAYS, Clause, Condition, walk
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import condition_keys, operand_keys
+from workbench.core.language.operators import Operator
 from workbench.core.model.definitions import Mode, Rule, RuleSet, Tier
 from workbench.core.model.fields import Fields
 from workbench.core.model.lookups import keys_written

@@ -14,12 +14,12 @@ from workbench.core.language.conditions import (
     Members,
     Named,
     Operand,
-    Operator,
     walk,
 )
 from workbench.core.language.grammar import Term, parse
 from workbench.core.language.keys import is_index, overlap
 from workbench.core.language.logic import condition_keys, operand_keys
+from workbench.core.language.operators import Operator
 from workbench.core.model.definitions import SIMULATED_OUTPUTS, Action, Rule, RuleSet
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.lookups import formulas_of, keys_written

@@ -17,7 +17,8 @@ from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.solver import Result, SearchOutcome, Stance
 from workbench.core.analysis.solver.lookups import is_large
 from workbench.core.analysis.table_faults import TableFault
-from workbench.core.language.conditions import Clause, Condition, Literal, Operator
+from workbench.core.language.conditions import Clause, Condition, Literal
+from workbench.core.language.operators import Operator
 from workbench.core.model.definitions import RuleSet, Table
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.steps import Hit, LookupStep

@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import (
     ALWAYS,
-    ORDERING,
     AllOf,
     AnyOf,
     Clause,
@@ -24,13 +23,13 @@ from workbench.core.language.conditions import (
     Members,
     Not,
     Operand,
-    Operator,
     walk,
 )
 from workbench.core.language.grammar import parse, unescape
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import operand_keys
 from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.operators import ORDERING, Operator
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, show
 from workbench.core.language.wording import describe, describe_operand

@@ -19,19 +19,10 @@ from workbench.core.expectations import subject_of
 from workbench.core.faults import BadValue, LimitReached
 from workbench.core.formats.cases import read_cases
 from workbench.core.language.codec import to_json
-from workbench.core.language.comparing import Truth
-from workbench.core.language.conditions import (
-    ORDERING,
-    AllOf,
-    Clause,
-    Condition,
-    Literal,
-    Operator,
-    asks_ai,
-    walk,
-)
+from workbench.core.language.conditions import AllOf, Clause, Condition, Literal, asks_ai, walk
 from workbench.core.language.keys import read, write
 from workbench.core.language.logic import Test, compile_condition
+from workbench.core.language.operators import ORDERING, Operator, Truth
 from workbench.core.language.scope import FixedScope, Scope
 from workbench.core.language.values import Value
 from workbench.core.model.cases import ActionMock, AiMock, Case, HumanMock, Mock

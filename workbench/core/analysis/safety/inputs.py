@@ -19,12 +19,12 @@ from workbench.core.language.conditions import (
     Literal,
     Members,
     Operand,
-    Operator,
     walk,
 )
 from workbench.core.language.grammar import Term, parse
 from workbench.core.language.intake import put
 from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.operators import Operator
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Context, Value, ValueType, type_of
 from workbench.core.model.definitions import Automation, Rule

@@ -52,8 +52,7 @@ from workbench.core.analysis.solver.values import (
     shared_start,
     truth_of,
 )
-from workbench.core.language.comparing import comparison
-from workbench.core.language.conditions import Operator
+from workbench.core.language.operators import Operator, comparison
 from workbench.core.language.times import instant, parse_time, wall_clock
 
 # Dates and instants as whole numbers.

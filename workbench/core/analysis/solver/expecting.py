@@ -6,8 +6,9 @@ from workbench.core.analysis.solver.terms import Guard, both, either, eq, lt, no
 from workbench.core.analysis.solver.universe import Unsupported
 from workbench.core.analysis.solver.values import PayloadType, Sym, case_of, is_null, only, truth_of
 from workbench.core.expectations import kind_of
-from workbench.core.language.conditions import Clause, Condition, Operator, walk
+from workbench.core.language.conditions import Clause, Condition, walk
 from workbench.core.language.keys import is_index, segments
+from workbench.core.language.operators import Operator
 from workbench.core.model.expectations import AnyExpectation, Calls
 
 

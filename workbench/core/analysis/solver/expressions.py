@@ -29,9 +29,9 @@ from workbench.core.analysis.solver.values import (
     opposite,
     truth_of,
 )
-from workbench.core.language.conditions import Operator
 from workbench.core.language.grammar import Term as Syntax
 from workbench.core.language.keys import is_index
+from workbench.core.language.operators import Operator
 from workbench.core.language.paths import PROPERTIES, follow
 from workbench.core.language.terms import has_difference, names_read, scoped, set_against_item
 

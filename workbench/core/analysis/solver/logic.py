@@ -32,10 +32,10 @@ from workbench.core.language.conditions import (
     Named,
     Not,
     Operand,
-    Operator,
 )
 from workbench.core.language.grammar import parse
 from workbench.core.language.keys import segments
+from workbench.core.language.operators import Operator
 
 
 class Logic:

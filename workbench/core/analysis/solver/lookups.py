@@ -29,17 +29,10 @@ from workbench.core.analysis.solver.values import (
     is_null,
     only,
 )
-from workbench.core.language.conditions import (
-    Clause,
-    Condition,
-    Expr,
-    Literal,
-    Operand,
-    Operator,
-    walk,
-)
+from workbench.core.language.conditions import Clause, Condition, Expr, Literal, Operand, walk
 from workbench.core.language.grammar import parse
 from workbench.core.language.logic import condition_keys
+from workbench.core.language.operators import Operator
 from workbench.core.language.values import Value, same
 from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.lookups import keys_written, outputs_of, rank_of

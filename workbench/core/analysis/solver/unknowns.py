@@ -34,8 +34,8 @@ from workbench.core.analysis.solver.values import (
     is_kind,
     is_null,
 )
-from workbench.core.language.conditions import Operator
 from workbench.core.language.keys import is_index
+from workbench.core.language.operators import Operator
 from workbench.core.language.values import Value, ValueType
 from workbench.core.model.fields import Field
 

@@ -14,7 +14,7 @@ from workbench.core.language.arguments import (
     check_length,
     section,
 )
-from workbench.core.language.comparing import pattern
+from workbench.core.language.operators import pattern
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
-from workbench.core.language.conditions import Operator
+from workbench.core.language.operators import Operator
 from workbench.core.language.wording import PHRASES
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read

@@ -4,16 +4,45 @@ import operator
 from collections.abc import Callable
 from datetime import date, tzinfo
 from decimal import Decimal
+from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
 from workbench.core.faults import BadValue
-from workbench.core.language.conditions import Operator
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Value, composed
 
 Truth = bool | None
 Comparison = Callable[[Value, Value, tzinfo], Truth]
+
+
+class Operator(StrEnum):
+    EQUALS = "equals"
+    NOT_EQUALS = "notEquals"
+    GREATER_THAN = "greaterThan"
+    GREATER_OR_EQUAL = "greaterOrEqual"
+    LESS_THAN = "lessThan"
+    LESS_OR_EQUAL = "lessOrEqual"
+    BETWEEN = "between"
+    IN = "in"
+    NOT_IN = "notIn"
+    CONTAINS = "contains"
+    NOT_CONTAINS = "notContains"
+    STARTS_WITH = "startsWith"
+    ENDS_WITH = "endsWith"
+    MATCHES = "matches"
+    IS_NULL = "isNull"
+    AI = "ai"
+
+    @classmethod
+    def named(cls, name: str) -> "Operator | None":
+        return _OPERATORS.get(name.lower())
+
+
+_OPERATORS = {operator.lower(): operator for operator in Operator}
+ORDERING = frozenset(
+    {Operator.GREATER_THAN, Operator.GREATER_OR_EQUAL, Operator.LESS_THAN, Operator.LESS_OR_EQUAL}
+)
 
 
 def _instants(a: Value, b: Value, zone: tzinfo) -> tuple[date, date] | None:
