@@ -15,7 +15,6 @@ from workbench.api.openapi import operation
 from workbench.api.paging import PAGING, page_of
 from workbench.api.wire import Wire, body_of, whole_number
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.accounts.fields import storable
 from workbench.apps.executions import models, queries
 from workbench.apps.executions.impact import MOST, RECENT, Replay, impact
 from workbench.apps.executions.queries import executable
@@ -30,6 +29,7 @@ from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.formats.documents import case_document
 from workbench.core.testing.impact import Ending
 from workbench.core.yaml.writing import dump_yaml
+from workbench.infra.fields import storable
 
 _KEY = OpenApiParameter(
     "Idempotency-Key", str, "header", description="A retry with it does no effect twice."

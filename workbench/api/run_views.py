@@ -21,7 +21,6 @@ from workbench.api.paging import PAGING, Page, page_of
 from workbench.api.run_shapes import CaseResult, NewRun, Run
 from workbench.api.wire import Wire, body_of, whole_number
 from workbench.apps.accounts.errors import Conflict, Invalid, Refusal
-from workbench.apps.accounts.fields import storable
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation_by_id, get_project
 from workbench.apps.releases.comments import comments_on_run
@@ -42,6 +41,7 @@ from workbench.core.language.codec import to_json
 from workbench.core.model.results import Counts, RunStatus, Verdict
 from workbench.core.testing.junit import junit_blocks
 from workbench.core.testing.shelf import Spool
+from workbench.infra.fields import storable
 
 _VERDICTS = [verdict.value for verdict in Verdict]
 _TRACE = OpenApiParameter("trace", bool, default=False, description="Also the long traces.")

@@ -1,8 +1,8 @@
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
-from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.rights import KeyAccess
+from workbench.infra.fields import AnyText
 
 
 class User(AbstractUser):

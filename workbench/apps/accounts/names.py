@@ -2,8 +2,8 @@
 
 import unicodedata
 
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.models import User
+from workbench.infra.fields import storable
 
 
 def folded(name: str) -> str:

@@ -4,7 +4,6 @@ from typing import Any
 import msgspec
 from django.db import models
 
-from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.models import User
 from workbench.apps.analyses.basis import basis_of, seals_in
 from workbench.apps.analyses.kinds import AnalysisKind, AnalysisStatus
@@ -12,6 +11,7 @@ from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.runs.models import Job
 from workbench.core.analysis.reports import GeneratedCase, Mutation, Safety, Verification
 from workbench.core.language.codec import unpack
+from workbench.infra.fields import AnyText
 
 Report = Verification | Mutation | Safety | list[GeneratedCase]
 

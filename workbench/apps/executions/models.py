@@ -4,7 +4,6 @@ from typing import Any
 
 from django.db import models
 
-from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.models import ApiKey, User
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.models import Release
@@ -12,6 +11,7 @@ from workbench.apps.runs.inputs import opened
 from workbench.core.language.codec import from_json, unpack
 from workbench.core.language.values import Context
 from workbench.core.model.observation import Entry, Observation
+from workbench.infra.fields import AnyText
 
 
 class Status(models.TextChoices):

@@ -7,7 +7,6 @@ import msgspec
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.rights import Right
 from workbench.apps.executions.impact import undecided
 from workbench.apps.executions.models import Execution
@@ -25,6 +24,7 @@ from workbench.core.model.definitions import Assistant, Kind
 from workbench.core.model.problems import ProblemsError
 from workbench.core.testing.capture import capture_execution, capture_transcript
 from workbench.core.testing.secret_inputs import has_secrets
+from workbench.infra.fields import storable
 
 _IN_A_LINK = re.compile(r"(?:/executions/|/chats/|[?&](?:id|chat)=)([0-9a-f-]+)")
 

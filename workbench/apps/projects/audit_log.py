@@ -6,11 +6,11 @@ from django.db.models import Q, QuerySet
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.models import AuditEntry
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Project
+from workbench.infra.fields import storable
 
 
 class Via(StrEnum):

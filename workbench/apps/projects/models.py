@@ -5,10 +5,10 @@ from functools import cached_property
 import msgspec
 from django.db import models
 
-from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.models import User
 from workbench.apps.accounts.rights import Role
 from workbench.core.model.problems import Problem
+from workbench.infra.fields import AnyText
 
 
 class Plan(models.TextChoices):

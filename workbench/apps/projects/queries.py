@@ -6,7 +6,6 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import memberships, require, require_somewhere, unseen
 from workbench.apps.projects.blobs import StoredFiles
@@ -17,6 +16,7 @@ from workbench.core.formats.cases import read_cases
 from workbench.core.formats.layout import is_defaults
 from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem
+from workbench.infra.fields import storable
 
 
 def list_projects(actor: Actor) -> QuerySet[Project]:

@@ -5,8 +5,8 @@ from typing import Any, cast
 
 from django.db import connection, models
 
-from workbench.apps.accounts.fields import storable
 from workbench.apps.projects.models import Project
+from workbench.infra.fields import storable
 
 
 def insert_rows(

@@ -2,10 +2,10 @@ import uuid
 
 from django.db import models
 
-from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Automation, Project, Revision
 from workbench.apps.runs.models import TestRun
+from workbench.infra.fields import AnyText
 
 
 class Version(models.Model):

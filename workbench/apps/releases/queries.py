@@ -4,13 +4,13 @@ from django.db.models import Max, Q, QuerySet
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.releases.environments import strictest_rules
 from workbench.apps.releases.models import EnvironmentRule, Promotion, Release, Version
+from workbench.infra.fields import storable
 
 _MOST_RELEASES = 2**31
 

@@ -9,7 +9,6 @@ import msgspec
 from django.db import models
 from django.utils import timezone
 
-from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Automation, Project, Revision
 from workbench.apps.runs.request import RunRequest
@@ -18,6 +17,7 @@ from workbench.core.model.cases import Case
 from workbench.core.model.observation import Observation, Usage
 from workbench.core.model.results import Counts, RunStatus, Verdict
 from workbench.core.testing.selection import Selection
+from workbench.infra.fields import AnyText
 
 # A test run, and each automation's share of it.
 

@@ -2,13 +2,13 @@ import uuid
 
 from django.db import models
 
-from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Project
 from workbench.apps.runs.models import Job, WithInputs
 from workbench.core.language.codec import unpack
 from workbench.core.language.values import Context
 from workbench.core.model.definitions import Kind
+from workbench.infra.fields import AnyText
 
 AI = "ai"
 SOLVER = "solver"

@@ -2,13 +2,13 @@ import uuid
 
 from django.db import models
 
-from workbench.apps.accounts.fields import AnyText
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.runs.models import Job
 from workbench.core.assistants.transcripts import Heading
 from workbench.core.language.codec import unpack
 from workbench.core.model.problems import Problem
+from workbench.infra.fields import AnyText
 
 
 class Entry(models.Model):

@@ -7,7 +7,6 @@ from django.db.models import F, QuerySet
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Forbidden, Invalid, NotFound
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, rights_in, unseen
 from workbench.apps.projects.models import Project
@@ -27,6 +26,7 @@ from workbench.core.assistants.transcripts import (
 )
 from workbench.core.language.codec import unpack
 from workbench.core.language.values import Value
+from workbench.infra.fields import storable
 
 # Which of a project's transcripts are meant.
 

@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -124,7 +124,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("name", workbench.infra.fields.AnyText(blank=True)),
                 ("prefix", models.CharField(max_length=16, unique=True)),
                 ("digest", models.CharField(max_length=64)),
                 (
@@ -169,7 +169,7 @@ class Migration(migrations.Migration):
                 ("by_ai", models.BooleanField(default=False)),
                 ("project_id", models.BigIntegerField(db_index=True, null=True)),
                 ("action", models.CharField(max_length=64)),
-                ("subject", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("subject", workbench.infra.fields.AnyText(blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "key",

@@ -6,7 +6,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -22,12 +22,10 @@ class Migration(migrations.Migration):
             name="Analysis",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("environment", workbench.apps.accounts.fields.AnyText()),
+                ("environment", workbench.infra.fields.AnyText()),
                 (
                     "message",
-                    workbench.apps.accounts.fields.AnyText(
-                        blank=True, help_text="Why it did not finish."
-                    ),
+                    workbench.infra.fields.AnyText(blank=True, help_text="Why it did not finish."),
                 ),
                 (
                     "due_at",
@@ -80,12 +78,12 @@ class Migration(migrations.Migration):
                 ("examples", models.PositiveIntegerField(help_text="Only for safety.", null=True)),
                 ("done", models.PositiveIntegerField(default=0)),
                 ("total", models.PositiveIntegerField(default=0)),
-                ("doing", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("doing", workbench.infra.fields.AnyText(blank=True)),
                 ("packed_report", models.TextField(blank=True)),
                 ("packed_breaks", models.TextField(default="[]")),
                 (
                     "shortfall",
-                    workbench.apps.accounts.fields.AnyText(
+                    workbench.infra.fields.AnyText(
                         blank=True, help_text="What is unmet or not decided."
                     ),
                 ),

@@ -6,7 +6,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
             name="Execution",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("environment", workbench.apps.accounts.fields.AnyText()),
+                ("environment", workbench.infra.fields.AnyText()),
                 (
                     "status",
                     models.CharField(
@@ -51,7 +51,7 @@ class Migration(migrations.Migration):
                 ("packed_observed", models.TextField(blank=True)),
                 (
                     "message",
-                    workbench.apps.accounts.fields.AnyText(
+                    workbench.infra.fields.AnyText(
                         blank=True, help_text="Why it stopped, if the rules did not end it."
                     ),
                 ),
@@ -59,8 +59,8 @@ class Migration(migrations.Migration):
                     "waiting_step",
                     models.PositiveIntegerField(help_text="Its place in the journal.", null=True),
                 ),
-                ("waiting_name", workbench.apps.accounts.fields.AnyText(blank=True)),
-                ("waiting_prompt", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("waiting_name", workbench.infra.fields.AnyText(blank=True)),
+                ("waiting_prompt", workbench.infra.fields.AnyText(blank=True)),
                 (
                     "claims",
                     models.PositiveIntegerField(
@@ -132,7 +132,7 @@ class Migration(migrations.Migration):
                 ("step", models.PositiveIntegerField(help_text="The first is 1.")),
                 (
                     "name",
-                    workbench.apps.accounts.fields.AnyText(
+                    workbench.infra.fields.AnyText(
                         help_text="The action, the key of an ai clause, or the human step."
                     ),
                 ),

@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -19,11 +19,11 @@ class Migration(migrations.Migration):
             name="Automation",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("name", workbench.apps.accounts.fields.AnyText()),
+                ("name", workbench.infra.fields.AnyText()),
                 ("kind", models.CharField(max_length=16)),
-                ("folder", workbench.apps.accounts.fields.AnyText()),
-                ("file", workbench.apps.accounts.fields.AnyText()),
-                ("description", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("folder", workbench.infra.fields.AnyText()),
+                ("file", workbench.infra.fields.AnyText()),
+                ("description", workbench.infra.fields.AnyText(blank=True)),
                 ("content_hash", models.CharField(blank=True, max_length=80)),
                 ("case_count", models.PositiveIntegerField(default=0)),
                 ("packed_problems", models.TextField(default="[]")),
@@ -64,9 +64,9 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("case_id", workbench.apps.accounts.fields.AnyText()),
+                ("case_id", workbench.infra.fields.AnyText()),
                 ("kind", models.CharField(max_length=16)),
-                ("target", workbench.apps.accounts.fields.AnyText()),
+                ("target", workbench.infra.fields.AnyText()),
                 (
                     "automation",
                     models.ForeignKey(
@@ -139,11 +139,11 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("position", models.PositiveIntegerField()),
-                ("case_id", workbench.apps.accounts.fields.AnyText()),
-                ("suite", workbench.apps.accounts.fields.AnyText()),
-                ("file", workbench.apps.accounts.fields.AnyText()),
+                ("case_id", workbench.infra.fields.AnyText()),
+                ("suite", workbench.infra.fields.AnyText()),
+                ("file", workbench.infra.fields.AnyText()),
                 ("line", models.PositiveIntegerField()),
-                ("description", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("description", workbench.infra.fields.AnyText(blank=True)),
                 ("packed_tags", models.TextField(default="[]")),
                 (
                     "automation",

@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("path", workbench.apps.accounts.fields.AnyText()),
+                ("path", workbench.infra.fields.AnyText()),
                 (
                     "since",
                     models.PositiveIntegerField(help_text="The first revision that it covers."),

@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -44,9 +44,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "note",
-                    workbench.apps.accounts.fields.AnyText(
-                        blank=True, help_text="Whom it is meant for."
-                    ),
+                    workbench.infra.fields.AnyText(blank=True, help_text="Whom it is meant for."),
                 ),
                 ("digest", models.CharField(max_length=64, unique=True)),
                 ("expires_at", models.DateTimeField()),

@@ -5,13 +5,13 @@ from django.db import transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.names import find_user
 from workbench.apps.accounts.rights import Right, Role
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Member, Project
+from workbench.infra.fields import storable
 
 
 @transaction.atomic

@@ -11,7 +11,6 @@ from workbench.adapters.variables import names_in
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, NotFound
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
@@ -19,6 +18,7 @@ from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.projects.vault import seal
 from workbench.core.model.project import ParsedProject
+from workbench.infra.fields import storable
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
 _LONGEST = 16_000

@@ -6,7 +6,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -29,7 +29,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("number", models.PositiveIntegerField()),
-                ("note", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("note", workbench.infra.fields.AnyText(blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "created_by",
@@ -66,7 +66,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("environment", workbench.apps.accounts.fields.AnyText()),
+                ("environment", workbench.infra.fields.AnyText()),
                 ("is_rollback", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("certifying_runs", models.ManyToManyField(related_name="+", to="runs.testrun")),
@@ -94,8 +94,8 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("content_hash", models.CharField(blank=True, max_length=80)),
                 ("connections_hash", models.CharField(blank=True, max_length=80)),
-                ("environment", workbench.apps.accounts.fields.AnyText(blank=True)),
-                ("note", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("environment", workbench.infra.fields.AnyText(blank=True)),
+                ("note", workbench.infra.fields.AnyText(blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "asked_by",
@@ -151,7 +151,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("approved", models.BooleanField()),
-                ("note", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("note", workbench.infra.fields.AnyText(blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "reviewer",
@@ -200,7 +200,7 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
-                ("text", workbench.apps.accounts.fields.AnyText()),
+                ("text", workbench.infra.fields.AnyText()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "author",
@@ -250,7 +250,7 @@ class Migration(migrations.Migration):
                 ("number", models.PositiveIntegerField()),
                 ("content_hash", models.CharField(max_length=80)),
                 ("connections_hash", models.CharField(blank=True, max_length=80)),
-                ("note", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("note", workbench.infra.fields.AnyText(blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "automation",
@@ -302,7 +302,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("environment", workbench.apps.accounts.fields.AnyText()),
+                ("environment", workbench.infra.fields.AnyText()),
                 ("require_approval", models.BooleanField(default=False)),
                 ("require_green_before", models.BooleanField(default=False)),
                 (

@@ -2,7 +2,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -30,7 +30,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="version",
             name="red",
-            field=workbench.apps.accounts.fields.AnyText(
+            field=workbench.infra.fields.AnyText(
                 blank=True, default="", help_text="What was failing, as it was confirmed."
             ),
         ),

@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -37,7 +37,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("case_id", workbench.apps.accounts.fields.AnyText()),
+                ("case_id", workbench.infra.fields.AnyText()),
                 (
                     "repeat",
                     models.PositiveIntegerField(
@@ -48,15 +48,15 @@ class Migration(migrations.Migration):
                     "position",
                     models.PositiveIntegerField(help_text="The case's number in the run, from 1."),
                 ),
-                ("suite", workbench.apps.accounts.fields.AnyText()),
-                ("file", workbench.apps.accounts.fields.AnyText()),
+                ("suite", workbench.infra.fields.AnyText()),
+                ("file", workbench.infra.fields.AnyText()),
                 ("line", models.PositiveIntegerField()),
                 ("verdict", models.CharField(max_length=16)),
                 (
                     "rank",
                     models.PositiveSmallIntegerField(help_text="The verdict's place, worst first."),
                 ),
-                ("message", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("message", workbench.infra.fields.AnyText(blank=True)),
                 (
                     "automation",
                     models.ForeignKey(
@@ -136,7 +136,7 @@ class Migration(migrations.Migration):
                 ("skipped", models.PositiveIntegerField(default=0)),
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("by_ai", models.BooleanField(default=False)),
-                ("environment", workbench.apps.accounts.fields.AnyText()),
+                ("environment", workbench.infra.fields.AnyText()),
                 ("packed_request", models.TextField()),
                 ("is_full", models.BooleanField(help_text="No filter left a case out.")),
                 ("status", models.CharField(db_index=True, default="queued", max_length=16)),
@@ -150,9 +150,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "message",
-                    workbench.apps.accounts.fields.AnyText(
-                        blank=True, help_text="Why it was interrupted."
-                    ),
+                    workbench.infra.fields.AnyText(blank=True, help_text="Why it was interrupted."),
                 ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("finished_at", models.DateTimeField(null=True)),

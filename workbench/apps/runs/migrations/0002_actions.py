@@ -6,7 +6,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -30,7 +30,7 @@ class Migration(migrations.Migration):
             name="ActionRun",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("environment", workbench.apps.accounts.fields.AnyText()),
+                ("environment", workbench.infra.fields.AnyText()),
                 (
                     "status",
                     models.CharField(
@@ -48,9 +48,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "message",
-                    workbench.apps.accounts.fields.AnyText(
-                        blank=True, help_text="Why it did not finish."
-                    ),
+                    workbench.infra.fields.AnyText(blank=True, help_text="Why it did not finish."),
                 ),
                 (
                     "due_at",

@@ -6,7 +6,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -50,7 +50,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="testrun",
             name="identity_lapse",
-            field=workbench.apps.accounts.fields.AnyText(
+            field=workbench.infra.fields.AnyText(
                 blank=True, default="", help_text="Why the identity is gone for good."
             ),
         ),
@@ -74,7 +74,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("by_ai", models.BooleanField()),
-                ("environment", workbench.apps.accounts.fields.AnyText()),
+                ("environment", workbench.infra.fields.AnyText()),
                 ("content_hash", models.CharField(max_length=80)),
                 ("suggestion_id", models.UUIDField(db_index=True, null=True)),
                 (

@@ -2,7 +2,7 @@
 
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -14,7 +14,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="result",
             name="warning",
-            field=workbench.apps.accounts.fields.AnyText(
+            field=workbench.infra.fields.AnyText(
                 blank=True, default="", help_text="The first, so that a list can show it."
             ),
         ),

@@ -9,11 +9,11 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, UUIDFie
 from django.db.models.functions import Coalesce
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Case, Project
 from workbench.apps.runs.models import Result
+from workbench.infra.fields import storable
 
 NOT_RUN = "not-run"
 # `_latest`, written out: every workbench page needs it, and it is slow to build.

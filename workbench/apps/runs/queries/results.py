@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, NotFound
-from workbench.apps.accounts.fields import storable
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.snapshots import snapshot_of
@@ -19,6 +18,7 @@ from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult
 from workbench.core.testing.replay import explain
+from workbench.infra.fields import storable
 
 
 class OpenedResult(msgspec.Struct, frozen=True):

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby, islice
 
-from workbench.apps.accounts.fields import storable
 from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.runs.models import Chunk, ChunkCases, Result, Target, TestRun
 from workbench.apps.runs.work.leases import Lease
@@ -20,6 +19,7 @@ from workbench.core.model.problems import Problem
 from workbench.core.model.results import Verdict
 from workbench.core.testing.conversations import Chain, chains, with_predecessors
 from workbench.core.testing.pacing import may_act, waits, width
+from workbench.infra.fields import storable
 
 # Where each case id was first seen, kept on disk so that a worker's memory stays flat.
 

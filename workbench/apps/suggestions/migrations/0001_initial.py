@@ -6,7 +6,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
             name="Asking",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("environment", workbench.apps.accounts.fields.AnyText()),
+                ("environment", workbench.infra.fields.AnyText()),
                 (
                     "status",
                     models.CharField(
@@ -40,9 +40,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "message",
-                    workbench.apps.accounts.fields.AnyText(
-                        blank=True, help_text="Why it did not finish."
-                    ),
+                    workbench.infra.fields.AnyText(blank=True, help_text="Why it did not finish."),
                 ),
                 (
                     "due_at",
@@ -103,14 +101,12 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 (
                     "author",
-                    workbench.apps.accounts.fields.AnyText(
-                        help_text='"ai", or else its real source.'
-                    ),
+                    workbench.infra.fields.AnyText(help_text='"ai", or else its real source.'),
                 ),
                 ("by_ai", models.BooleanField(help_text="A user can be named ai too.")),
                 ("type", models.CharField(max_length=16)),
-                ("name", workbench.apps.accounts.fields.AnyText()),
-                ("reason", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("name", workbench.infra.fields.AnyText()),
+                ("reason", workbench.infra.fields.AnyText(blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("dismissed_at", models.DateTimeField(null=True)),
                 (

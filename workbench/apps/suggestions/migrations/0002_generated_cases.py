@@ -2,7 +2,7 @@
 
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="suggestion",
             name="saved_as",
-            field=workbench.apps.accounts.fields.AnyText(
+            field=workbench.infra.fields.AnyText(
                 blank=True, default="", help_text="The id of the case that it became."
             ),
         ),

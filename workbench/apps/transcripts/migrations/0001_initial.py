@@ -6,7 +6,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import workbench.apps.accounts.fields
+import workbench.infra.fields
 
 
 class Migration(migrations.Migration):
@@ -31,14 +31,14 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(null=True)),
                 ("outcome", models.CharField(max_length=16)),
                 ("went_wrong", models.BooleanField()),
-                ("bot", workbench.apps.accounts.fields.AnyText(blank=True)),
+                ("bot", workbench.infra.fields.AnyText(blank=True)),
                 (
                     "topics",
-                    workbench.apps.accounts.fields.AnyText(help_text="Each between line breaks."),
+                    workbench.infra.fields.AnyText(help_text="Each between line breaks."),
                 ),
                 (
                     "tools",
-                    workbench.apps.accounts.fields.AnyText(help_text="Each between line breaks."),
+                    workbench.infra.fields.AnyText(help_text="Each between line breaks."),
                 ),
                 (
                     "length",
@@ -80,7 +80,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "words",
-                    workbench.apps.accounts.fields.AnyText(
+                    workbench.infra.fields.AnyText(
                         help_text="All that was said, case-folded, for searching."
                     ),
                 ),
@@ -92,7 +92,7 @@ class Migration(migrations.Migration):
             name="Pull",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("environment", workbench.apps.accounts.fields.AnyText()),
+                ("environment", workbench.infra.fields.AnyText()),
                 (
                     "status",
                     models.CharField(
@@ -110,9 +110,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "message",
-                    workbench.apps.accounts.fields.AnyText(
-                        blank=True, help_text="Why it did not finish."
-                    ),
+                    workbench.infra.fields.AnyText(blank=True, help_text="Why it did not finish."),
                 ),
                 (
                     "due_at",
@@ -122,7 +120,7 @@ class Migration(migrations.Migration):
                 ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("finished_at", models.DateTimeField(null=True)),
-                ("connection", workbench.apps.accounts.fields.AnyText()),
+                ("connection", workbench.infra.fields.AnyText()),
                 ("since", models.DateTimeField(null=True)),
                 ("added", models.PositiveIntegerField(default=0)),
                 ("extended", models.PositiveIntegerField(default=0)),

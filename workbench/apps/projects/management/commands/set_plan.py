@@ -4,11 +4,11 @@ from django.core.management.base import CommandParser
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
-from workbench.apps.accounts.fields import storable
 from workbench.apps.projects.management.base import CommandResult, ServerCommand
 from workbench.apps.projects.models import Plan, Project
 from workbench.apps.projects.services.first_start import server_admin
 from workbench.apps.projects.services.set_plan import set_plan
+from workbench.infra.fields import storable
 
 
 class Command(ServerCommand):
