@@ -1,8 +1,6 @@
 """The import dialog: files are dropped or picked, previewed, and saved as one revision."""
 
-import csv
 import difflib
-import io
 from itertools import islice
 
 import msgspec
@@ -22,6 +20,7 @@ from workbench.core.importing import automations_in
 from workbench.core.importing.records import FileEffect
 from workbench.core.language.wording import count
 from workbench.core.model.problems import ProblemsError
+from workbench.core.sheets.reader import delimiter_of, raw_rows
 from workbench.web.access import actor_of, page
 from workbench.web.answers import go_to
 from workbench.web.named import whole
@@ -83,9 +82,9 @@ def _diff(old: bytes, new: bytes) -> str:
 
 
 def _rows(lines: list[str]) -> list[list[str]]:
-    delimiter = max(",;\t", key=lines[0].count) if lines else ","
-    reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=delimiter)
-    return list(islice(filter(None, reader), _MOST_ROWS + 2))
+    text = "\n".join(lines)
+    rows = (row.cells for row in raw_rows(text, delimiter_of(text)) if row.cells)
+    return list(islice(rows, _MOST_ROWS + 2))
 
 
 def _lines(data: bytes) -> list[str]:
@@ -161,6 +160,3 @@ def _sources(request: HttpRequest) -> dict[str, bytes]:
     if len(set(paths)) < len(paths):
         raise Invalid("Two of these files have the same name. Import them one after the other.")
     return {path: each.read() for path, each in zip(paths, uploads, strict=True)}
-
-
-# The import dialog.

@@ -22,7 +22,7 @@ def contexts(content, ruleset="rules: []", name="a.csv"):
     return [case.steps[0].input.context for case in cases]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_yaml_is_1_2_in_any_encoding(encoding, newline):
     text = (

@@ -8,7 +8,7 @@ from workbench.core.formats.project_shapes import NAME_PATTERN, NAME_RULE
 from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, ParsedProject
-from workbench.core.text import decode, encoding_of
+from workbench.core.text import decode, decoded
 from workbench.core.yaml.writing import dump_yaml
 
 
@@ -48,5 +48,4 @@ def appended(data: bytes, document: str) -> bytes:
         document = "\n" * (not before.endswith(("\n", "\r"))) + "---\n" + document
     if "\r\n" in before:
         document = document.replace("\n", "\r\n")
-    encoding = encoding_of(data)
-    return (before + document).encode("utf-8" if encoding == "cp1252" else encoding)
+    return decoded(data).encode(before + document)

@@ -8,14 +8,14 @@ from workbench.core.formats.copilot_tests import is_test_list
 from workbench.core.formats.kit_tests import is_kit_header, kit_tests
 from workbench.core.formats.loading import load_project
 from workbench.core.importing.fabrix_documents import name_for
-from workbench.core.importing.pages import LOOK_AHEAD, Page, cell_name
+from workbench.core.importing.pages import Page, cell_name
 from workbench.core.importing.records import Imported, LeftOut, untaken
 from workbench.core.language.wording import count, suggest
 from workbench.core.limits import MAX_CASES
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, ParsedProject
-from workbench.core.sheets.reader import FENCE, SheetRow
+from workbench.core.sheets.reader import FENCE, LOOK_AHEAD, SheetRow
 from workbench.core.text import FileFault
 from workbench.core.yaml.nodes import read_documents
 from workbench.core.yaml.writing import dump_yaml

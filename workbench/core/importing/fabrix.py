@@ -27,7 +27,7 @@ from workbench.core.importing.records import Imported, untaken
 from workbench.core.model.definitions import Tier
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import PROJECT_FILE, Files, ParsedProject
-from workbench.core.text import decode
+from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.writing import dump_yaml
 
 # Capabilities as declared actions. A name proves nothing, so the unknown is irreversible.
@@ -171,8 +171,8 @@ def with_connection(files: Files, settings: Document, role: str) -> tuple[str, d
     }
     if "temperature" in runtime:
         connection["parameters"] = {"temperature": runtime["temperature"]}
-    start = dump_yaml({"format": 1, "name": role}).encode()
-    text = decode(files.get(PROJECT_FILE, start)).replace("\r\n", "\n").rstrip("\n") + "\n"
+    original = files.get(PROJECT_FILE, dump_yaml({"format": 1, "name": role}).encode())
+    text = open_text(original).rstrip("\n") + "\n"
     if not re.search(r"(?m)^connections:", text):
         text += "connections:\n"
     if block := _BLOCK.search(text):
@@ -182,7 +182,7 @@ def with_connection(files: Files, settings: Document, role: str) -> tuple[str, d
     if name not in load_project({PROJECT_FILE: text.encode()}).connections:
         message = "The assistant needs a model. Add a connection of type openai, and import again."
         raise ProblemsError([Problem(PROJECT_FILE, 1, message)])
-    return name, {PROJECT_FILE: text.encode()}
+    return name, {PROJECT_FILE: close_text(original, text)}
 
 
 def assistant_for(

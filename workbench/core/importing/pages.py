@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import islice
 
-from workbench.core.sheets.reader import SheetRow, rows_of
+from workbench.core.sheets.reader import SheetRow, delimiter_of, rows_of
 from workbench.core.text import decode
 
-LOOK_AHEAD = 30
 Place = tuple[int, int]  # a row's number, and a position in its cells
 
 
@@ -26,15 +24,8 @@ class Page:
 
 
 def csv_page(data: bytes, recognises: Callable[[str], bool]) -> Page:
-    """The delimiter is the one that makes the best header of an early row."""
     text = decode(data)
-
-    def score(delimiter: str) -> tuple[int, int]:
-        rows = islice(rows_of(text, delimiter, strict=False), LOOK_AHEAD)
-        scores = ((sum(map(recognises, set(row.cells))), len(row.cells)) for row in rows)
-        return max(scores, default=(0, 0))
-
-    delimiter = max(",;\t|", key=score)
+    delimiter = delimiter_of(text, recognises)
     return Page("", list(rows_of(text, delimiter, strict=True)), delimiter)
 
 

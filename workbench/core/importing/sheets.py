@@ -21,7 +21,7 @@ from workbench.core.formats.message_sheets import holds_values, method_named
 from workbench.core.importing.archives import is_zip
 from workbench.core.importing.copilot import import_kit, kit_header
 from workbench.core.importing.headings import ColumnUse, Headings, Meaning
-from workbench.core.importing.pages import LOOK_AHEAD, Page, cell_name, csv_page
+from workbench.core.importing.pages import Page, cell_name, csv_page
 from workbench.core.importing.records import Imported, LeftOut, untaken
 from workbench.core.importing.workbooks import is_workbook, read_workbook
 from workbench.core.language.intake import convert
@@ -34,7 +34,7 @@ from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.sheets.cells import Column, guarded, refuse_error, serial_date, unguarded
-from workbench.core.sheets.reader import Sheet, SheetRow, cell_at, is_known_heading
+from workbench.core.sheets.reader import LOOK_AHEAD, Sheet, SheetRow, cell_at, is_known_heading
 from workbench.core.text import FileFault
 
 # Writes the rows below a header as a plain CSV of cases. A row that loses anything on the way is

@@ -1,10 +1,8 @@
 """A CSV file's cells, rows and columns. A cell that is not edited keeps its very characters."""
 
-import csv
-import io
 import re
 
-from workbench.core.sheets.reader import read_sheet
+from workbench.core.sheets.reader import raw_rows, read_sheet, written_cells
 from workbench.core.text import FileFault
 from workbench.core.yaml.tree import EditRefused
 
@@ -122,10 +120,7 @@ class Grid:
 
     def text(self) -> str:
         text = "\n".join(self.delimiter.join(row) for row in self._rows)
-        reader = csv.reader(
-            io.StringIO(text + "\n"), delimiter=self.delimiter, skipinitialspace=True
-        )
-        if [row or [""] for row in reader] != self._intended:
+        if [row.cells or [""] for row in raw_rows(text + "\n", self.delimiter)] != self._intended:
             raise EditRefused("The grid cannot change this file safely. Change it as text.")
         return text + self._ending
 
@@ -144,14 +139,12 @@ class Grid:
 
 
 def _split(text: str, delimiter: str) -> list[list[str]]:
-    mark = re.escape(delimiter)
-    cell = re.compile(rf'((?: *"(?:[^"]|"")*+")?[^{mark}\n]*)({mark}|\n|\Z)')
     rows: list[list[str]] = [[]]
-    for match in cell.finditer(text):
-        rows[-1].append(match[1])
-        if not match[2]:
+    for quoted, rest, end in map(re.Match.groups, written_cells(text, delimiter)):
+        rows[-1].append(quoted + rest)
+        if not end:
             break
-        rows += [[]] if match[2] == "\n" else []
+        rows += [[]] if end == "\n" else []
     return rows
 
 

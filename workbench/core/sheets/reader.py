@@ -1,4 +1,9 @@
-"""CSV as spreadsheets save it: any delimiter and encoding, a title above, blank rows."""
+"""The one reader of CSV, as spreadsheets save it: any delimiter, a title above, blank rows.
+
+`read_sheet` gives a header and the rows below it. It is made of `early_rows`, among which a header
+is sought, and `rows_of`, which trims what `raw_rows` splits. Other formats pick their own header
+from those.
+"""
 
 import csv
 import io
@@ -8,12 +13,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from workbench.core.language.spelling import squeezed
-from workbench.core.limits import MAX_FILE_BYTES
 from workbench.core.text import FileFault, decode
 
-csv.field_size_limit(MAX_FILE_BYTES)
+csv.field_size_limit(2**31 - 1)  # it is the whole file that has a limit
 _HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
-_LOOK_AHEAD = 30
+LOOK_AHEAD = 30  # rows, among which the header is
 FENCE = ["```"]  # what ends a table that was copied from a chat
 
 
@@ -42,14 +46,11 @@ def is_remark(heading: str) -> bool:
 def read_sheet(data: bytes, recognises: Callable[[str], bool] = is_known_heading) -> Sheet:
     """The header is the early row with the most headings that are recognised. Cells are trimmed."""
     text = decode(data)
-    hint = _HINT.match(text)
     candidates = []
-    for delimiter in hint[1] if hint else ",;\t|":
-        rows = islice(rows_of(text, delimiter, strict=False), bool(hint), _LOOK_AHEAD)
-        for row in rows:
-            score = sum(map(recognises, row.cells))
-            filled = sum(map(bool, row.cells))
-            candidates.append(((score, filled if score else filled > 1), delimiter, row))
+    for delimiter, row in early_rows(text):
+        score = sum(map(recognises, row.cells))
+        filled = sum(map(bool, row.cells))
+        candidates.append(((score, filled if score else filled > 1), delimiter, row))
     if not candidates:
         return Sheet(",", SheetRow(1, 1, []), [])
     _, delimiter, header = max(candidates, key=lambda found: (found[0], -found[2].number))
@@ -73,7 +74,38 @@ def _is_no_title(row: SheetRow, recognised: int, header: SheetRow) -> bool:
     return is_as_wide or recognised > 1 or any(map(is_known_heading, row.cells[1:]))
 
 
+def early_rows(text: str) -> Iterator[tuple[str, SheetRow]]:
+    """The rows that may be the header, under each delimiter that the file may have."""
+    hint = _HINT.match(text)
+    for delimiter in hint[1] if hint else ",;\t|":
+        for row in islice(rows_of(text, delimiter, strict=False), bool(hint), LOOK_AHEAD):
+            yield delimiter, row
+
+
+def delimiter_of(text: str, recognises: Callable[[str], bool] = is_known_heading) -> str:
+    """For a file whose header is not settled: the one that makes the best header of any row."""
+
+    def score(found: tuple[str, SheetRow]) -> tuple[int, int]:
+        return sum(map(recognises, set(found[1].cells))), len(found[1].cells)
+
+    return max(early_rows(text), key=score, default=(",",))[0]
+
+
 def rows_of(text: str, delimiter: str, strict: bool) -> Iterator[SheetRow]:
+    """The rows that are not blank, with their cells trimmed and no empty ones at the end."""
+    for row in raw_rows(text, delimiter, strict):
+        cells = row.cells
+        cells[:] = [cell.strip().strip("\u200b\ufeff") for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield row
+
+
+def raw_rows(
+    text: str, delimiter: str, strict: bool = False, skips_spaces: bool = True
+) -> Iterator[SheetRow]:
+    """Every row, one at a time. `strict` refuses a stray quote, which would swallow rows."""
     source = io.StringIO(text, newline=None)
     ended = False
     written: list[str] = []  # the lines of the row that is being read
@@ -85,9 +117,9 @@ def rows_of(text: str, delimiter: str, strict: bool) -> Iterator[SheetRow]:
             yield each
         ended = True
 
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=skips_spaces)
     line = 1
-    for number, raw in enumerate(reader, 1):
+    for number, cells in enumerate(reader, 1):
         if ended and strict:  # the reader only asks past the end from inside a quoted cell
             raise FileFault(
                 line, 'A quote (") opens in this row and never closes. Close or double it.'
@@ -95,20 +127,21 @@ def rows_of(text: str, delimiter: str, strict: bool) -> Iterator[SheetRow]:
         if len(written) > 1 and strict:
             _check_quotes("".join(written), delimiter, line)
         written.clear()
-        cells = [cell.strip().strip("\u200b\ufeff") for cell in raw]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield SheetRow(number, line, cells)
+        yield SheetRow(number, line, cells)
         line = reader.line_num + 1
+
+
+def written_cells(text: str, delimiter: str) -> Iterator[re.Match[str]]:
+    """Each cell as it is written: the part in quotes, the rest, and what ends it."""
+    mark = re.escape(delimiter)
+    return re.finditer(rf'( *"(?:[^"]|"")*+"|)([^{mark}\n]*)({mark}|\n|\Z)', text)
 
 
 def _check_quotes(row: str, delimiter: str, line: int) -> None:
     """A stray quote is closed by the next one, and the rows between would become one cell."""
-    mark = re.escape(delimiter)
-    for cell in re.finditer(rf'( *"(?:[^"]|"")*+")?([^{mark}\n]*)', row):
-        if cell[1] and "\n" in cell[1] and cell[2].strip():
-            last = line + row.count("\n", 0, cell.end())
+    for cell in written_cells(row, delimiter):
+        if "\n" in cell[1] and cell[2].strip():
+            last = line + row.count("\n", 0, cell.end(2))
             raise FileFault(
                 line,
                 f'A quote (") opens in this row and runs on to line {last}. Close or double it.',

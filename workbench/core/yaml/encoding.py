@@ -1,25 +1,17 @@
 """Between a file's bytes and the text that is edited, whose lines always end in a line feed."""
 
-import codecs
 import re
 from collections import Counter
 
-from workbench.core.text import FileFault, decode, encoding_of
+from workbench.core.text import FileFault, decode, decoded
 from workbench.core.yaml.merging import opcodes
 from workbench.core.yaml.tree import EditRefused
 
 _ENDING = re.compile(r"\r\n|\r|\n")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 def open_text(data: bytes) -> str:
-    return with_line_feeds(_decode(data)[2])
+    return with_line_feeds(_decode(data))
 
 
 def with_line_feeds(text: str) -> str:
@@ -28,25 +20,17 @@ def with_line_feeds(text: str) -> str:
 
 def close_text(original: bytes, text: str) -> bytes:
     """`text` in the encoding of `original`, each unchanged line with the ending that it had."""
-    mark, encoding, before = _decode(original)
+    before = _decode(original)
     if with_line_feeds(before) == text:
         return original
-    written = _with_endings(before, text)
-    try:
-        return mark + written.encode(encoding)
-    except UnicodeEncodeError:
-        # Windows-1252 has no room for it. The mark tells a spreadsheet that this is UTF-8.
-        return codecs.BOM_UTF8 + written.encode("utf-8", "replace")
+    return decoded(original).encode(_with_endings(before, text))
 
 
-def _decode(data: bytes) -> tuple[bytes, str, str]:
+def _decode(data: bytes) -> str:
     try:
-        text = decode(data)
+        return decode(data)
     except FileFault as fault:
         raise EditRefused(str(fault)) from None
-    marked = ((mark, encoding) for mark, encoding in _MARKS if data.startswith(mark))
-    mark, encoding = next(marked, None) or (b"", encoding_of(data))
-    return mark, encoding, text
 
 
 def _with_endings(before: str, text: str) -> str:

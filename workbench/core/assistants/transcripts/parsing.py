@@ -1,13 +1,10 @@
 """JSON and CSV as exports hold them, with the line on which each record starts."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
-from itertools import islice
 from typing import Any
 
 from workbench.core.faults import BadValue
@@ -16,7 +13,8 @@ from workbench.core.language.spelling import squeezed
 from workbench.core.language.times import instant
 from workbench.core.limits import MAX_DEPTH
 from workbench.core.sheets.cells import date_readings
-from workbench.core.text import FileFault, encoding_of
+from workbench.core.sheets.reader import SheetRow, early_rows, raw_rows
+from workbench.core.text import FileFault, decoded, refuse_binary
 
 MAX_TRANSCRIPT_BYTES = 200 * 1024**2
 Found = tuple[int, Any]  # a line, and what starts there: a record, or the FileFault in its place
@@ -26,7 +24,6 @@ _BETWEEN = re.compile(r"[\s,:\ufeff\x1a]*")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # half an emoji is common where a text was cut
 _TOO_DEEP = f"it is nested deeper than {MAX_DEPTH} levels"
 _WRAPPERS = ("value", "transcripts", "conversations", "rows", "data")
-_LOOK_AHEAD = 30
 _MOST_FAULTS = 100
 
 
@@ -37,12 +34,9 @@ def text_of_file(data: bytes) -> str:
         raise FileFault(1, f"This file is over {limit} MB. Export a shorter period.")
     if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         raise FileFault(1, "This is an archive or a workbook. Unpack it, or save it as CSV.")
-    try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise FileFault(line, "This cannot be read as text. Export it again, as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").removesuffix("\x1a")
+    text = decoded(data).text
+    refuse_binary(text[:2])  # further on, a zero is part of what somebody said
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def storable(value: Any, depth: int = 0) -> Any:
@@ -135,27 +129,23 @@ def is_utterance(record: Any) -> bool:
 
 def csv_records(text: str) -> Iterator[Found]:
     """Cells are not trimmed, since a batch may end inside a text."""
-    csv.field_size_limit(MAX_TRANSCRIPT_BYTES)
-    delimiter, above, header = _header(text)
-    reader = csv.reader(islice(io.StringIO(text), above + 1, None), delimiter=delimiter)
-    line = above + 2
-    for cells in reader:
-        if any(map(str.strip, cells[len(header) :])):
+    delimiter, header = _header(text)
+    names = header.cells
+    for _, line, cells in raw_rows(text, delimiter, skips_spaces=False):
+        if line <= header.line:
+            continue
+        if any(map(str.strip, cells[len(names) :])):
             yield line, FileFault(line, "This row has more cells than headings. Export it again.")
-        elif any(map(str.strip, cells)) and cells != header:
-            yield line, dict.fromkeys(header, "") | dict(zip(header, storable(cells), strict=False))
-        line = above + 2 + reader.line_num
+        elif any(map(str.strip, cells)) and cells != names:
+            yield line, dict.fromkeys(names, "") | dict(zip(names, storable(cells), strict=False))
 
 
-def _header(text: str) -> tuple[str, int, list[str]]:
-    for above, line in enumerate(text[:100_000].split("\n")[:_LOOK_AHEAD]):
-        splits = {
-            delimiter: next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            for delimiter in ",;\t|"
-        }
-        for delimiter, cells in splits.items():
-            if {"content", "chattranscript"} & set(map(squeezed, cells)):
-                return delimiter, above, cells
+def _header(text: str) -> tuple[str, SheetRow]:
+    start = text[:100_000]
+    for delimiter, row in sorted(early_rows(start), key=lambda found: found[1].line):
+        if {"content", "chattranscript"} & set(map(squeezed, row.cells)):
+            # As it is written: a column with no heading is no fault here.
+            return delimiter, next(r for r in raw_rows(start, delimiter) if r.line == row.line)
     raise FileFault(
         1,
         "This is no transcript. Give JSON, JSON lines, "

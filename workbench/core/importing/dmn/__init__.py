@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from workbench.core.importing.records import Imported
 from workbench.core.model.project import Files
-from workbench.core.text import encoding_of
 
 _HEAD = 64 * 1024
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(?:testCases[\s>/]|definitions\s[^>]*?/DMN/)", re.IGNORECASE)
@@ -15,7 +14,8 @@ def is_dmn(name: str, data: bytes) -> bool:
     """A model or a test file, by its name or its first lines. Nothing is parsed."""
     if re.search(r"\.dmn\d*(?:\.xml)?$", name.lower()):
         return True
-    head = data[:_HEAD].decode(encoding_of(data[:_HEAD]), "replace").lstrip("\ufeff \t\r\n")
+    # Its tags are ASCII in any encoding, once UTF-16's zeros are gone.
+    head = data[:_HEAD].replace(b"\0", b"").decode("ascii", "ignore").lstrip()
     return head.startswith("<") and bool(_ROOT.search(head)) and not name.lower().endswith(".bpmn")
 
 

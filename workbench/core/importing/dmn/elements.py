@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.core.limits import MAX_DEPTH, MAX_EXPANDED_NODES
-from workbench.core.text import FileFault, check_size, decode, encoding_of
+from workbench.core.text import FileFault, decode
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 
@@ -105,12 +104,8 @@ def read_xml(data: bytes) -> Element:
 
 def _text(data: bytes) -> str:
     """Expat knows few encodings, so it is given text. A declaration that is wrong is overruled."""
-    check_size(data)
-    text = None
-    if (declared := _DECLARED.match(data)) and encoding_of(data) != "utf-8":
-        with suppress(LookupError, ValueError):
-            text = data.decode(declared[1].decode())
-    text = text or decode(data)
+    declared = _DECLARED.match(data)
+    text = decode(data, declared[1].decode().lower() if declared else "")
     return (
         re.sub(r"\A(\s*)<\?xml\s[^>]*\?>", lambda found: "\n" * found[0].count("\n"), text) or " "
     )
