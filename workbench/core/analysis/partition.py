@@ -28,7 +28,7 @@ from workbench.core.language.conditions import (
 from workbench.core.language.keys import write
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.numbers import ARITHMETIC
-from workbench.core.language.operators import ORDERING, Operator
+from workbench.core.language.operators import Basis
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value
 from workbench.core.model.definitions import Rule, Table
@@ -263,17 +263,8 @@ def constants_of(leaf: Condition) -> list[Value] | None:
     """What it compares its key with, if that is all that it does."""
     if not isinstance(leaf, Clause) or not isinstance(leaf.operand, Literal) or leaf.ignore_case:
         return None
-    operator, value = leaf.operator, leaf.operand.value
-    if operator is Operator.IS_NULL:
-        return []
-    if operator in (Operator.IN, Operator.NOT_IN) and type(value) is list:
-        given = value
-    elif operator in (Operator.EQUALS, Operator.NOT_EQUALS) or operator in ORDERING:
-        given = [value]
-    else:
-        return None
-    kinds = _ORDERED if operator in ORDERING else (*_ORDERED, str, bool)
-    return given if all(type(each) in kinds for each in given) else None
+    spec = leaf.operator.spec
+    return None if spec.basis is Basis.TEXT else spec.constants(leaf.operand.value)
 
 
 def _test_of(cell: Condition) -> tuple[str, type | None, set[Value]] | None:

@@ -11,17 +11,6 @@ from workbench.core.language.values import Value, as_text, noun_of, show, type_o
 from workbench.core.language.wording import predicate
 from workbench.core.model.results import RowStatus
 
-_VERBS = {
-    "is missing": "it to be missing",
-    "is present": "it to be present",
-    "is ": "",
-    "contains": "it to contain",
-    "does not contain": "it not to contain",
-    "starts with": "it to start with",
-    "ends with": "it to end with",
-    "matches": "it to match",
-}
-
 
 class Finding(NamedTuple):
     status: RowStatus
@@ -65,9 +54,10 @@ def wanted(clause: Clause, scope: Scope) -> Value:
 
 def wish(clause: Clause) -> str:
     """What follows "expected": `100`, `at least 100`, `it to contain "x"`."""
-    said = predicate(clause)
-    verb = next((verb for verb in _VERBS if said.startswith(verb)), "")
-    return _VERBS.get(verb, "") + said[len(verb) :]
+    spec, said = clause.operator.spec, predicate(clause)
+    if clause.operator is Operator.IS_NULL:
+        return f"it to be {said.removeprefix('is ')}"
+    return spec.wish + said.removeprefix(spec.phrase) if spec.wish else said.removeprefix("is ")
 
 
 def compared(clause: Clause, value: Value, holds: bool, scope: Scope) -> Finding:

@@ -16,7 +16,7 @@ from workbench.core.language.conditions import (
     Not,
     Operand,
 )
-from workbench.core.language.operators import Operator
+from workbench.core.language.operators import OperandForm, Operator
 from workbench.core.language.times import time_text
 from workbench.core.language.values import Value, type_of
 from workbench.core.model.cases import (
@@ -83,7 +83,7 @@ def _operator_document(clause: Clause) -> Document:
     if (
         isinstance(operand, list)
         and isinstance(clause.operand, Literal)
-        and clause.operator in (Operator.IN, Operator.NOT_IN)
+        and clause.operator.spec.takes is OperandForm.LIST
     ):
         operand = [literal_document(item) for item in operand]
     return {clause.operator.value: operand} | ({"ignoreCase": True} if clause.ignore_case else {})

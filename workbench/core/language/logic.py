@@ -1,4 +1,7 @@
-"""Compiles conditions and operands to closures, in a logic of true, false and unknown (None)."""
+"""Compiles conditions and operands to closures, in a logic of true, false and unknown (None).
+
+`explain_condition` evaluates in the same way, and keeps the tree of reasons.
+"""
 
 from collections.abc import Callable, Mapping
 from enum import StrEnum
@@ -114,7 +117,7 @@ def value_check(clause: Clause) -> Callable[[Scope, Value], Truth]:
         compile_operand(clause.operand),
     )
     computed = isinstance(clause.operand, Members)
-    listed = computed and clause.operator is not Operator.BETWEEN
+    standing = clause.operator.spec.despite_missing
 
     def check(scope: Scope, value: Value) -> Truth:
         other = operand(scope)
@@ -125,7 +128,7 @@ def value_check(clause: Clause) -> Callable[[Scope, Value], Truth]:
         truth = compare(value, other, scope.zone)
         if computed and any(item is None for item in other):
             # A missing member might have been the one that matches.
-            return truth if not listed or truth is (clause.operator is Operator.IN) else None
+            return truth if truth in standing else None
         if truth is None:
             scope.warn(
                 f"`{describe(clause)}` is unknown: {show(value)} ({noun_of(value)}) "
@@ -155,9 +158,6 @@ def condition_keys(condition: Condition, named: Mapping[str, Condition]) -> set[
         elif isinstance(part, Expr):
             keys |= operand_keys(part)
     return keys
-
-
-# Evaluates a condition as `logic` does, and keeps the tree of reasons.
 
 
 class Explanation(StrEnum):

@@ -1,48 +1,25 @@
-"""What each operator means for two values that are there. None means "cannot be compared"."""
+"""The operators of clauses: all that is known of each is in its entry of `Operator`.
+
+The file reader, the schema, the engine, the index, the solver, mutants, sentences, forms and the
+manual read those entries, so a new operator is one more entry. What an entry leaves out costs
+speed or a proof, never a right answer.
+"""
 
 import operator
 from collections.abc import Callable
-from datetime import date, tzinfo
+from datetime import date, datetime, tzinfo
 from decimal import Decimal
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, Protocol, Self
 
 from workbench.core.faults import BadValue
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Value, composed
 
 Truth = bool | None
+# Of two values that are there. None means "cannot be compared". It never raises.
 Comparison = Callable[[Value, Value, tzinfo], Truth]
-
-
-class Operator(StrEnum):
-    EQUALS = "equals"
-    NOT_EQUALS = "notEquals"
-    GREATER_THAN = "greaterThan"
-    GREATER_OR_EQUAL = "greaterOrEqual"
-    LESS_THAN = "lessThan"
-    LESS_OR_EQUAL = "lessOrEqual"
-    BETWEEN = "between"
-    IN = "in"
-    NOT_IN = "notIn"
-    CONTAINS = "contains"
-    NOT_CONTAINS = "notContains"
-    STARTS_WITH = "startsWith"
-    ENDS_WITH = "endsWith"
-    MATCHES = "matches"
-    IS_NULL = "isNull"
-    AI = "ai"
-
-    @classmethod
-    def named(cls, name: str) -> "Operator | None":
-        return _OPERATORS.get(name.lower())
-
-
-_OPERATORS = {operator.lower(): operator for operator in Operator}
-ORDERING = frozenset(
-    {Operator.GREATER_THAN, Operator.GREATER_OR_EQUAL, Operator.LESS_THAN, Operator.LESS_OR_EQUAL}
-)
 
 
 def _instants(a: Value, b: Value, zone: tzinfo) -> tuple[date, date] | None:
@@ -147,21 +124,230 @@ def _searching(ignore_case: bool) -> Comparison:
     return search
 
 
-_COMPARISONS: dict[Operator, Comparison] = {
-    Operator.EQUALS: equal,
-    Operator.NOT_EQUALS: _opposite(equal),
-    Operator.GREATER_THAN: ordered(operator.gt),
-    Operator.GREATER_OR_EQUAL: _at_least,
-    Operator.LESS_THAN: ordered(operator.lt),
-    Operator.LESS_OR_EQUAL: _at_most,
-    Operator.BETWEEN: _between,
-    Operator.IN: _member,
-    Operator.NOT_IN: _opposite(_member),
-    Operator.CONTAINS: _contains,
-    Operator.NOT_CONTAINS: _opposite(_contains),
-    Operator.STARTS_WITH: _on_text(str.startswith),
-    Operator.ENDS_WITH: _on_text(str.endswith),
+def _not_compared(a: Value, b: Value, zone: tzinfo) -> Truth:
+    raise TypeError("isNull and ai compare no two values: `logic` reads them itself")
+
+
+class OperandForm(StrEnum):
+    """What is written after an operator, in the manual's words."""
+
+    VALUE = "any value"
+    ORDERED = "a number or a time"
+    BOUNDS = "`[low, high]`"
+    LIST = "a list"
+    TEXT = "text"
+    PATTERN = "an RE2 pattern"
+    FLAG = "`true` or `false`"
+    QUESTION = "a yes-or-no question"
+
+    @property
+    def joint(self) -> str:
+        """What a sentence puts between its members. Empty for an operand that is one value."""
+        return " and " if self is OperandForm.BOUNDS else ", " if self is OperandForm.LIST else ""
+
+
+class Basis(Enum):
+    """All that a clause's truth depends on. Indexes and partitions of tables rely on it."""
+
+    UNSTATED = auto()  # it is run for every value
+    TEXT = auto()  # it is run too, but is never unknown for two texts, so it hides no warning
+    EQUALITY = auto()  # which of its constants the value equals
+    ORDER = auto()  # where the value lies among its constants
+    PRESENCE = auto()  # whether there is a value
+
+
+_ORDERED = (Decimal, date, datetime)
+_CONSTANT_TYPES: dict[Basis, tuple[type, ...]] = {
+    Basis.TEXT: (str,),
+    Basis.EQUALITY: (*_ORDERED, str, bool),
+    Basis.ORDER: _ORDERED,
 }
+
+
+class Terms(Protocol):
+    """What the entries use of the module `solver.terms`. To use more of it, name it here."""
+
+    def lt(self, a: Any, b: Any) -> Any: ...
+    def le(self, a: Any, b: Any) -> Any: ...
+
+
+class Symbols(Protocol):
+    """What the solver can say of two symbolic values. Each is unknown for types it does not fit."""
+
+    @property
+    def terms(self) -> Terms: ...
+    def is_list(self, a: Any, /) -> bool: ...
+    def equal(self, a: Any, b: Any, /) -> Any: ...
+    def numbers(self, holds: Callable[[Any, Any], Any], a: Any, b: Any, /) -> Any: ...
+    def ordered(self, holds: Callable[[Any, Any], Any], a: Any, b: Any, /) -> Any: ...
+    def between(self, a: Any, bounds: Any, /) -> Any: ...
+    def member(self, a: Any, members: Any, /) -> Any: ...
+    def texts(self, operator: "Operator", a: Any, b: Any, /) -> Any: ...
+
+
+class OperatorSpec(NamedTuple):
+    """An operator's entry. Other operators are named as files spell them."""
+
+    phrase: str  # between the key and the operand, in a sentence
+    compare: Comparison
+    manual: str  # when it is true
+    example: tuple[str, str, str]  # in YAML: an operand, a value that meets it, one that does not
+    takes: OperandForm = OperandForm.VALUE
+    # After "expected". Without it, the phrase less its "is".
+    wish: str = ""
+    # For `ignoreCase`. Without it, `compare` is given both values in one letter case.
+    compare_any_case: Comparison | None = None
+    # The results that stand although a member of the operand, read from a key, is missing.
+    despite_missing: tuple[bool, ...] = ()
+    # True exactly where this one is false.
+    opposite: str = ""
+    basis: Basis = Basis.UNSTATED
+    # Without it or the opposite's, the solver takes any result to be possible until it has run
+    # `compare` on those very values.
+    solve: Callable[[Symbols, Any, Any], Any] | None = None
+    # Its mutants: the one that differs at the boundary, and the one written by mistake.
+    # Without the second, the mistake is the opposite, or a `not`.
+    boundary: str = ""
+    mistaken_for: str = ""
+
+    def constants(self, operand: Value) -> list[Value] | None:
+        """The constants in a literal operand, or None if `basis` does not hold for them."""
+        if self.basis is Basis.PRESENCE:
+            return []
+        given = operand if self.takes.joint else [operand]
+        types = _CONSTANT_TYPES.get(self.basis)
+        suits = types and type(given) is list and all(type(each) in types for each in given)
+        return given if suits else None
+
+
+class Operator(StrEnum):
+    """Its value is its spelling in files, stored records and content hashes."""
+
+    spec: OperatorSpec
+
+    def __new__(cls, spelling: str, spec: OperatorSpec) -> Self:
+        member = str.__new__(cls, spelling)
+        member._value_, member.spec = spelling, spec
+        return member
+
+    @classmethod
+    def named(cls, name: str) -> "Operator | None":
+        return _BY_LOWER_CASE.get(name.lower())
+
+    # fmt: off
+    EQUALS = "equals", OperatorSpec(
+        "is", equal,
+        "The value is the operand. Lists and objects are compared member by member.",
+        ("gold", "gold", "Gold"),
+        opposite="notEquals", basis=Basis.EQUALITY, solve=lambda s, a, b: s.equal(a, b),
+    )
+    NOT_EQUALS = "notEquals", OperatorSpec(
+        "is not", _opposite(equal),
+        "The value is another of the operand's type.",
+        ("gold", "silver", "gold"),
+        opposite="equals", basis=Basis.EQUALITY,
+    )
+    GREATER_THAN = "greaterThan", OperatorSpec(
+        "is more than", ordered(operator.gt),
+        "The value is greater, or later.",
+        ("100", "100.01", "100"),
+        takes=OperandForm.ORDERED, boundary="greaterOrEqual", mistaken_for="lessThan",
+        basis=Basis.ORDER, solve=lambda s, a, b: s.ordered(s.terms.lt, b, a),
+    )
+    GREATER_OR_EQUAL = "greaterOrEqual", OperatorSpec(
+        "is at least", _at_least,
+        "The value is greater, later or the same.",
+        ("100", "100", "99.99"),
+        takes=OperandForm.ORDERED, boundary="greaterThan", mistaken_for="lessOrEqual",
+        basis=Basis.ORDER, solve=lambda s, a, b: s.ordered(s.terms.le, b, a),
+    )
+    LESS_THAN = "lessThan", OperatorSpec(
+        "is less than", ordered(operator.lt),
+        "The value is less, or earlier.",
+        ("2026-03-01", "2026-02-28", "2026-03-01"),
+        takes=OperandForm.ORDERED, boundary="lessOrEqual", mistaken_for="greaterThan",
+        basis=Basis.ORDER, solve=lambda s, a, b: s.ordered(s.terms.lt, a, b),
+    )
+    LESS_OR_EQUAL = "lessOrEqual", OperatorSpec(
+        "is at most", _at_most,
+        "The value is less, earlier or the same.",
+        ("30", "30", "31"),
+        takes=OperandForm.ORDERED, boundary="lessThan", mistaken_for="greaterOrEqual",
+        basis=Basis.ORDER, solve=lambda s, a, b: s.ordered(s.terms.le, a, b),
+    )
+    BETWEEN = "between", OperatorSpec(
+        "is between", _between,
+        "The number or time lies between the two, both included.",
+        ("[18, 25]", "25", "26"),
+        takes=OperandForm.BOUNDS, despite_missing=(False,),
+        basis=Basis.ORDER, solve=lambda s, a, b: s.between(a, b),
+    )
+    IN = "in", OperatorSpec(
+        "is one of", _member,
+        "The value equals a member of the list.",
+        ("[DE, FR]", "FR", "US"),
+        takes=OperandForm.LIST, despite_missing=(True,), opposite="notIn",
+        basis=Basis.EQUALITY, solve=lambda s, a, b: s.member(a, b),
+    )
+    NOT_IN = "notIn", OperatorSpec(
+        "is none of", _opposite(_member),
+        "The value equals no member of the list.",
+        ("[DE, FR]", "US", "FR"),
+        takes=OperandForm.LIST, despite_missing=(False,), opposite="in", basis=Basis.EQUALITY,
+    )
+    CONTAINS = "contains", OperatorSpec(
+        "contains", _contains,
+        "The operand is part of the text, or a member of the list.",
+        ("late", "too late", "[later]"),
+        wish="it to contain", opposite="notContains", basis=Basis.TEXT,
+        solve=lambda s, a, b: s.member(b, a) if s.is_list(a) else s.texts(Operator.CONTAINS, a, b),
+    )
+    NOT_CONTAINS = "notContains", OperatorSpec(
+        "does not contain", _opposite(_contains),
+        "The operand is no part of the text, or no member of the list.",
+        ("late", "on time", "[late, lost]"),
+        wish="it not to contain", opposite="contains", basis=Basis.TEXT,
+    )
+    STARTS_WITH = "startsWith", OperatorSpec(
+        "starts with", _on_text(str.startswith),
+        "The text starts with the operand.",
+        ("INV", "INV-7", "7-INV"),
+        takes=OperandForm.TEXT, wish="it to start with", mistaken_for="endsWith",
+        basis=Basis.TEXT, solve=lambda s, a, b: s.texts(Operator.STARTS_WITH, a, b),
+    )
+    ENDS_WITH = "endsWith", OperatorSpec(
+        "ends with", _on_text(str.endswith),
+        "The text ends with the operand.",
+        (".pdf", "bill.pdf", "bill.pdf.exe"),
+        takes=OperandForm.TEXT, wish="it to end with", mistaken_for="startsWith",
+        basis=Basis.TEXT, solve=lambda s, a, b: s.texts(Operator.ENDS_WITH, a, b),
+    )
+    MATCHES = "matches", OperatorSpec(
+        "matches", _searching(ignore_case=False),
+        "The pattern is found anywhere in the text. `^` and `$` tie it to the ends.",
+        ("'[0-9]{4}$'", "order 2041", "2041 orders"),
+        takes=OperandForm.PATTERN, wish="it to match",
+        compare_any_case=_searching(ignore_case=True),
+        basis=Basis.TEXT, solve=lambda s, a, b: s.texts(Operator.MATCHES, a, b),
+    )
+    IS_NULL = "isNull", OperatorSpec(
+        "is missing", _not_compared,
+        "The key is null or missing; with `false`, it is neither. It is never unknown.",
+        ("true", "null", "0"),
+        takes=OperandForm.FLAG, basis=Basis.PRESENCE,
+    )
+    AI = "ai", OperatorSpec(
+        "gets a yes from the AI to", _not_compared,
+        "The model answers yes about the value.",
+        ("'Is it rude?'", "Get lost", "Thank you"),
+        takes=OperandForm.QUESTION,
+    )
+    # fmt: on
+
+
+_BY_LOWER_CASE = {each.lower(): each for each in Operator}
+BY_SPELLING = {str(each): each for each in Operator}
+IS_PRESENT = "is present"  # the phrase of `isNull: false`
 
 
 def _folded(value: Value) -> Value:
@@ -173,9 +359,7 @@ def _folded(value: Value) -> Value:
 
 
 def comparison(name: Operator, ignore_case: bool = False) -> Comparison:
-    if name is Operator.MATCHES:
-        return _searching(ignore_case)
-    compare = _COMPARISONS[name]
-    if ignore_case:
-        return lambda a, b, zone: compare(_folded(a), _folded(b), zone)
-    return compare
+    compare = name.spec.compare
+    if not ignore_case:
+        return compare
+    return name.spec.compare_any_case or (lambda a, b, zone: compare(_folded(a), _folded(b), zone))

@@ -16,27 +16,8 @@ from workbench.core.language.conditions import (
     Not,
     Operand,
 )
-from workbench.core.language.operators import Operator
+from workbench.core.language.operators import IS_PRESENT, Operator
 from workbench.core.language.values import show
-
-PHRASES = {
-    Operator.EQUALS: "is",
-    Operator.NOT_EQUALS: "is not",
-    Operator.GREATER_THAN: "is more than",
-    Operator.GREATER_OR_EQUAL: "is at least",
-    Operator.LESS_THAN: "is less than",
-    Operator.LESS_OR_EQUAL: "is at most",
-    Operator.BETWEEN: "is between",
-    Operator.IN: "is one of",
-    Operator.NOT_IN: "is none of",
-    Operator.CONTAINS: "contains",
-    Operator.NOT_CONTAINS: "does not contain",
-    Operator.STARTS_WITH: "starts with",
-    Operator.ENDS_WITH: "ends with",
-    Operator.MATCHES: "matches",
-    Operator.IS_NULL: "is missing",
-    Operator.AI: "gets a yes from the AI to",
-}
 
 
 def describe(condition: Condition, nested: bool = False) -> str:
@@ -59,13 +40,13 @@ def describe(condition: Condition, nested: bool = False) -> str:
 
 def predicate(clause: Clause) -> str:
     """What the clause says of its key: "is at least 100"."""
-    operator, operand = clause.operator, clause.operand
-    if operator is Operator.IS_NULL:
-        return "is missing" if operand == Literal(True) else "is present"
+    spec, operand = clause.operator.spec, clause.operand
+    if clause.operator is Operator.IS_NULL:
+        return spec.phrase if operand == Literal(True) else IS_PRESENT
     text = describe_operand(operand)
-    if operator in (Operator.BETWEEN, Operator.IN, Operator.NOT_IN) and (items := _items(operand)):
-        text = (" and " if operator is Operator.BETWEEN else ", ").join(items)
-    return f"{PHRASES[operator]} {text}" + (" in any letter case" if clause.ignore_case else "")
+    if spec.takes.joint and (items := _items(operand)):
+        text = spec.takes.joint.join(items)
+    return f"{spec.phrase} {text}" + (" in any letter case" if clause.ignore_case else "")
 
 
 def describe_operand(operand: Operand) -> str:

@@ -2,7 +2,8 @@
 
 For each key, one lookup gives the set of rules that its value leaves possible, as the bits of an
 integer. The sets are made by running each rule's own test on a value from each stretch between its
-constants, so the index has no idea of its own of what an operator means.
+constants, so the index knows no more of an operator than its `Basis`. A `Selector` goes through a
+list of rules by way of indexes, once the list is run often enough to repay them.
 """
 
 from bisect import bisect_left
@@ -18,7 +19,7 @@ from workbench.core.language.conditions import AllOf, Clause, Condition, Expr, L
 from workbench.core.language.keys import reader, write
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.numbers import ARITHMETIC
-from workbench.core.language.operators import ORDERING, Operator, Truth
+from workbench.core.language.operators import Basis, Truth
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Context, Value, composed
 from workbench.core.model.definitions import Rule
@@ -31,14 +32,6 @@ from workbench.core.rules.execution import RuleExecution
 # The sets take memory by the square of the rules, so a longer list gets several indexes.
 MOST_RULES = 4096
 _MOST_CONSTANTS = 500
-_LISTED = (Operator.IN, Operator.NOT_IN, Operator.BETWEEN)
-_ON_TEXT = (
-    Operator.CONTAINS,
-    Operator.NOT_CONTAINS,
-    Operator.STARTS_WITH,
-    Operator.ENDS_WITH,
-    Operator.MATCHES,
-)
 _NEIGHBOURS: dict[type, Callable[[Any], tuple[Value, Value]]] = {
     Decimal: lambda n: (ARITHMETIC.next_minus(n), ARITHMETIC.next_plus(n)),
     date: lambda day: (day - timedelta(1), day + timedelta(1)),
@@ -212,26 +205,18 @@ def _parts(condition: Condition, named: Mapping[str, Condition]) -> Iterator[_Pa
 
 def _on_one_key(condition: Condition, named: Mapping[str, Condition]) -> _Part | None:
     leaves = [part for part in walk(condition, named) if isinstance(part, Clause | Expr)]
-    clauses = [
-        leaf for leaf in leaves if isinstance(leaf, Clause) and leaf.operator is not Operator.AI
-    ]
+    clauses = [leaf for leaf in leaves if isinstance(leaf, Clause)]
     if len(clauses) < len(leaves) or len({clause.key for clause in clauses}) != 1:
         return None
     constants: list[Value] = []
     is_decided = True
     for clause in clauses:
-        if not isinstance(clause.operand, Literal):
-            return None
-        if clause.operator is Operator.IS_NULL:
-            continue
-        value = clause.operand.value
-        given = value if clause.operator in _LISTED and type(value) is list else [value]
-        if not all(_suits(clause.operator, each) for each in given) or (given is value) != (
-            clause.operator in _LISTED
-        ):
+        spec, operand = clause.operator.spec, clause.operand
+        given = spec.constants(operand.value) if isinstance(operand, Literal) else None
+        if given is None or not all(map(_has_neighbours, given)):
             return None
         constants += (composed(each) if type(each) is str else each for each in given)
-        is_decided &= not clause.ignore_case and clause.operator not in _ON_TEXT
+        is_decided &= not clause.ignore_case and spec.basis is not Basis.TEXT
     kinds = set(map(type, constants))
     if len(kinds) > 1:
         return None
@@ -244,19 +229,9 @@ def _on_one_key(condition: Condition, named: Mapping[str, Condition]) -> _Part |
     )
 
 
-def _suits(operator: Operator, constant: Value) -> bool:
-    if isinstance(constant, date) and not date.min.year < constant.year < date.max.year:
-        return False
-    if operator in ORDERING or operator is Operator.BETWEEN:
-        return type(constant) in _NEIGHBOURS
-    return (
-        type(constant) is str
-        if operator in _ON_TEXT
-        else type(constant) in (str, bool, *_NEIGHBOURS)
-    )
+def _has_neighbours(constant: Value) -> bool:
+    return not isinstance(constant, date) or date.min.year < constant.year < date.max.year
 
-
-# Goes through a list of rules by way of indexes, once it is run often enough to repay them.
 
 # Making an index costs about as much as this many passes without one. A mutant seldom gets there.
 PASSES_UNINDEXED = 12

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.core.language.conditions import ALWAYS, Clause, Expr, Literal, Record, walk
 from workbench.core.language.keys import overlap, read
-from workbench.core.language.operators import Operator
+from workbench.core.language.operators import Basis, OperandForm, Operator
 from workbench.core.language.values import Context, Value, type_of
 from workbench.core.model.definitions import Mode, RuleSet
 from workbench.core.model.fields import Field, field_at
@@ -14,8 +14,13 @@ from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import Reach, all_steps, reach_of
 from workbench.core.model.steps import HumanStep
 
-_OF_SEVERAL = (Operator.IN, Operator.NOT_IN, Operator.BETWEEN)
-_TELL_NO_TYPE = (Operator.IS_NULL, Operator.AI, Operator.CONTAINS, Operator.NOT_CONTAINS)
+# Those whose operand, or each member of it, is of the key's own type.
+_TELL_THE_TYPE = {
+    each
+    for each in Operator
+    if each.spec.basis in (Basis.EQUALITY, Basis.ORDER)
+    or each.spec.takes in (OperandForm.TEXT, OperandForm.PATTERN)
+}
 
 
 class Question(Record, frozen=True):
@@ -90,9 +95,8 @@ def _comparisons(project: ParsedProject, rulesets: list[RuleSet]) -> Iterator[tu
         for rule in (*ruleset.rules, *rows):
             for part in walk(rule.when, project.conditions):
                 match part:
-                    case Clause(key, operator, Literal(list(values))) if operator in _OF_SEVERAL:
-                        yield from ((key, each) for each in values)
-                    case Clause(key, operator, Literal(value)) if operator not in _TELL_NO_TYPE:
-                        yield key, value
+                    case Clause(key, operator, Literal(value)) if operator in _TELL_THE_TYPE:
+                        is_several = operator.spec.takes.joint and type(value) is list
+                        yield from ((key, each) for each in (value if is_several else [value]))
                     case Expr(source):  # a key that is a whole condition is a yes or a no
                         yield source.strip().removeprefix("not ").strip(), True

@@ -19,7 +19,7 @@ from workbench.core.language.conditions import (
 )
 from workbench.core.language.grammar import parse
 from workbench.core.language.keys import ABSENT
-from workbench.core.language.operators import ORDERING, Operator, pattern
+from workbench.core.language.operators import OperandForm, Operator, pattern
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import ValueType
 from workbench.core.language.wording import nearest, suggest
@@ -43,8 +43,6 @@ from workbench.core.yaml.nodes import Map, Node, Scalar, Seq, plain, with_codes,
 
 _OPERAND_KEYS = ("key", "expr", "value")
 _GROUPS = ("all", "any", "not", "condition", "expr")
-_ON_TEXT = (Operator.STARTS_WITH, Operator.ENDS_WITH, Operator.MATCHES)
-_EQUALS = Operator.EQUALS
 _REF: Schema = {"$ref": "#/$defs/condition"}
 
 
@@ -85,26 +83,26 @@ def for_key(key: str, node: Node, reader: Reader) -> Node:
     return without_codes(node) if kind is ValueType.NUMBER else node
 
 
-def _operand(operator: Operator, node: Node, reader: Reader, name: str) -> Operand:
-    if operator is _EQUALS:
-        return OPERAND.read(node, reader, name)
-    if operator is Operator.IS_NULL:
-        return Literal(FLAG.read(node, reader, name))
-    if operator is Operator.AI:
-        return Literal(PHRASE.read(node, reader, name))
-    if operator in _ON_TEXT and not isinstance(node, Map):
-        text = TEXT.read(node, reader, name)
-        if operator is Operator.MATCHES:
-            pattern(text)
-        return Literal(text)
-    if operator in ORDERING:
-        return _ordered(node, reader, name)
-    if operator is Operator.BETWEEN and not isinstance(node, Map):
-        return _bounds(node, reader, name)
-    if operator in (Operator.IN, Operator.NOT_IN) and not isinstance(node, Map):
-        if is_null(node):
-            raise wrong(node, name, "a list")
-        return _gathered([OPERAND.read(item, reader, name) for item in with_codes(members(node))])
+def _operand(form: OperandForm, node: Node, reader: Reader, name: str) -> Operand:
+    match form:
+        case OperandForm.FLAG:
+            return Literal(FLAG.read(node, reader, name))
+        case OperandForm.QUESTION:
+            return Literal(PHRASE.read(node, reader, name))
+        case OperandForm.ORDERED:
+            return _ordered(node, reader, name)
+        case OperandForm.TEXT | OperandForm.PATTERN if not isinstance(node, Map):
+            text = TEXT.read(node, reader, name)
+            if form is OperandForm.PATTERN:
+                pattern(text)
+            return Literal(text)
+        case OperandForm.BOUNDS if not isinstance(node, Map):
+            return _bounds(node, reader, name)
+        case OperandForm.LIST if not isinstance(node, Map):
+            if is_null(node):
+                raise wrong(node, name, "a list")
+            items = with_codes(members(node))
+            return _gathered([OPERAND.read(item, reader, name) for item in items])
     return OPERAND.read(node, reader, name)
 
 
@@ -132,7 +130,7 @@ def _gathered(items: list[Operand]) -> Operand:
     return Literal(literals) if len(literals) == len(items) else Members(tuple(items))
 
 
-_OPERANDS = {operator: Shape(partial(_operand, operator), {}) for operator in Operator}
+_OPERANDS = {each: Shape(partial(_operand, each.spec.takes), {}) for each in Operator}
 _BESIDE_A_KEY = (*Operator, "ignoreCase")
 
 

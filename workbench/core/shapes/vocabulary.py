@@ -10,7 +10,7 @@ from typing import NamedTuple
 from workbench.core.language.conditions import Clause, Condition, Literal, walk
 from workbench.core.language.intake import is_typed_entry
 from workbench.core.language.keys import is_index, overlap
-from workbench.core.language.operators import ORDERING, Operator
+from workbench.core.language.operators import Basis, Operator
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, as_text
@@ -23,13 +23,7 @@ from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import CallStep
 from workbench.core.shapes.reading import Reader
 
-_COMPARING = ORDERING | {
-    Operator.EQUALS,
-    Operator.NOT_EQUALS,
-    Operator.BETWEEN,
-    Operator.IN,
-    Operator.NOT_IN,
-}
+_COMPARING = {each for each in Operator if each.spec.basis in (Basis.EQUALITY, Basis.ORDER)}
 
 
 class Constants(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from workbench.core.language.operators import OperandForm
 from workbench.core.yaml.tree import Tree, find
 from workbench.web.editors.forms import lookups, operands, typed
 from workbench.web.editors.forms.conditions import group_of
@@ -91,7 +92,7 @@ def _expected_call(call: Tree) -> Pieces:
 def _how_often(times: "Tree | None") -> str:
     bound = ""
     if isinstance(times, dict) and len(times) == 1 and (found := operands.operator_of(times)):
-        bound, times = operands.OPERATORS[found[1]].removeprefix("is"), times[found[0]]
+        bound, times = operands.phrase_of(found[1]).removeprefix("is"), times[found[0]]
         bound = f" {bound.strip()}".rstrip()
     number = typed.shown_text(times)
     return bound + {"": "", "1": " once"}.get(number, f" {number} times")
@@ -130,13 +131,12 @@ def _condition(value: Tree, nested: bool = False) -> Pieces:
 
 
 def _predicate(name: str, value: Tree) -> Pieces:
-    phrase = "gets a yes from the AI to" if name == "ai" else operands.OPERATORS[name]
-    if name in ("isNull", operands.PRESENT):
+    phrase, form = operands.phrase_of(name), operands.form_of(name)
+    if form is OperandForm.FLAG:
         return [Piece(f" {phrase}")]
-    if name in ("between", "in", "notIn") and isinstance(value, list) and value:
-        members = _joined(([_operand(m)] for m in value), " and " if name == "between" else ", ")
-        return [Piece(f" {phrase} "), *members]
-    return [Piece(f" {phrase} "), _message(value) if name == "ai" else _operand(value)]
+    if form.joint and isinstance(value, list) and value:
+        return [Piece(f" {phrase} "), *_joined(([_operand(each)] for each in value), form.joint)]
+    return [Piece(f" {phrase} "), (_message if form is OperandForm.QUESTION else _operand)(value)]
 
 
 def _operand(value: Tree) -> Piece:

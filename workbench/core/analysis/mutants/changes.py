@@ -29,7 +29,7 @@ from workbench.core.language.grammar import parse, unescape
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import operand_keys
 from workbench.core.language.numbers import ARITHMETIC
-from workbench.core.language.operators import ORDERING, Operator
+from workbench.core.language.operators import BY_SPELLING, OperandForm
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, show
 from workbench.core.language.wording import describe, describe_operand
@@ -247,23 +247,6 @@ def _extent(tokens: list[re.Match[str]], at: int, way: int) -> int:
 # Changes to a condition.
 
 
-def _both_ways(*pairs: tuple[Operator, Operator]) -> dict[Operator, Operator]:
-    return dict(pairs) | {b: a for a, b in pairs}
-
-
-_BOUNDARIES = _both_ways(
-    (Operator.GREATER_THAN, Operator.GREATER_OR_EQUAL), (Operator.LESS_THAN, Operator.LESS_OR_EQUAL)
-)
-_OPPOSITES = _both_ways(
-    (Operator.GREATER_THAN, Operator.LESS_THAN),
-    (Operator.GREATER_OR_EQUAL, Operator.LESS_OR_EQUAL),
-    (Operator.EQUALS, Operator.NOT_EQUALS),
-    (Operator.IN, Operator.NOT_IN),
-    (Operator.CONTAINS, Operator.NOT_CONTAINS),
-    (Operator.STARTS_WITH, Operator.ENDS_WITH),
-)
-
-
 def condition_edits(condition: Condition) -> Iterator[Edit[Condition]]:
     yield from _edits(condition)
     parts = condition.parts if isinstance(condition, AllOf | AnyOf) else (condition,)
@@ -308,26 +291,26 @@ def _line(condition: Condition) -> int:
 
 
 def _clauses(clause: Clause) -> Iterator[tuple[Slip, Condition]]:
-    operator = clause.operator
-    if operator in _BOUNDARIES:
-        yield Slip.BOUNDARY, replace(clause, operator=_BOUNDARIES[operator])
-    if operator in _OPPOSITES:
-        yield Slip.OPERATOR, replace(clause, operator=_OPPOSITES[operator])
-    elif operator is not Operator.IS_NULL:
+    spec = clause.operator.spec
+    if spec.boundary:
+        yield Slip.BOUNDARY, replace(clause, operator=BY_SPELLING[spec.boundary])
+    if mistake := spec.mistaken_for or spec.opposite:
+        yield Slip.OPERATOR, replace(clause, operator=BY_SPELLING[mistake])
+    elif spec.takes is not OperandForm.FLAG:  # whose other operand says the same
         yield Slip.OPERATOR, Not(clause)
     yield from ((edit.slip, replace(clause, operand=edit.result)) for edit in _operands(clause))
 
 
 def _operands(clause: Clause) -> Iterator[Edit[Operand]]:
-    match clause.operator, clause.operand:
-        case Operator.AI | Operator.MATCHES, Literal():
+    match clause.operator.spec.takes, clause.operand:
+        case OperandForm.QUESTION | OperandForm.PATTERN, Literal():
             return  # a question or a pattern has no near miss
-        case Operator.BETWEEN, Literal([low, high]):
+        case OperandForm.BOUNDS, Literal([low, high]):
             for way in (1, -1):
                 yield from (Edit(Slip.BOUNDARY, Literal([new, high])) for new in near(low, way))
                 yield from (Edit(Slip.BOUNDARY, Literal([low, new])) for new in near(high, way))
-        case operator, operand:
-            yield from operand_edits(operand, (1, -1) if operator in ORDERING else (1,))
+        case form, operand:
+            yield from operand_edits(operand, (1, -1) if form is OperandForm.ORDERED else (1,))
 
 
 # Changes to what a rule does.

@@ -22,7 +22,7 @@ from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import AllOf, Clause, Condition, Literal, asks_ai, walk
 from workbench.core.language.keys import read, write
 from workbench.core.language.logic import Test, compile_condition
-from workbench.core.language.operators import ORDERING, Operator, Truth
+from workbench.core.language.operators import OperandForm, Operator, Truth
 from workbench.core.language.scope import FixedScope, Scope
 from workbench.core.language.values import Value
 from workbench.core.model.cases import ActionMock, AiMock, Case, HumanMock, Mock
@@ -37,8 +37,6 @@ from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.tokens import with_token
 
 # Inputs worth a try before the solver is asked: known ones, nudged towards the change.
-
-_OF_SEVERAL = (Operator.IN, Operator.NOT_IN, Operator.BETWEEN)
 
 
 def guesses(
@@ -101,10 +99,10 @@ def _changed(mutant: Mutant) -> list[Clause]:
 def _values(clause: Clause) -> list[Value]:
     if not isinstance(clause.operand, Literal) or clause.operator is Operator.AI:
         return []
-    value = clause.operand.value
-    if clause.operator in _OF_SEVERAL and type(value) is list:
+    value, form = clause.operand.value, clause.operator.spec.takes
+    if form.joint and type(value) is list:
         return value
-    if clause.operator in ORDERING:
+    if form is OperandForm.ORDERED:
         return [value, *near(value, 1), *near(value, -1)]
     return [value, not value] if type(value) is bool else [value]
 

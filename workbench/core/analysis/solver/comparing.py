@@ -1,15 +1,16 @@
-"""The operators of `language.comparing`, on symbolic values."""
+"""Comparisons of symbolic values, with the times as numbers and the trial texts that they need."""
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from itertools import islice, permutations
 from typing import Any, NamedTuple
 
+from workbench.core.analysis.solver import terms
 from workbench.core.analysis.solver.terms import (
     Guard,
     Num,
@@ -23,7 +24,6 @@ from workbench.core.analysis.solver.terms import (
     iff,
     implies,
     is_whole,
-    le,
     lt,
     mod,
     mul,
@@ -52,7 +52,7 @@ from workbench.core.analysis.solver.values import (
     shared_start,
     truth_of,
 )
-from workbench.core.language.operators import Operator, comparison
+from workbench.core.language.operators import BY_SPELLING, OperandForm, Operator, Terms, comparison
 from workbench.core.language.times import instant, parse_time, wall_clock
 
 # Dates and instants as whole numbers.
@@ -213,58 +213,50 @@ def texts_with(parts: Sequence[str], plain: str) -> Iterator[str]:
 
 
 _LONGEST_COMPARED = 24
-_ORDERS: dict[Operator, Callable[[Num, Num], Guard]] = {
-    Operator.GREATER_THAN: lambda a, b: lt(b, a),
-    Operator.GREATER_OR_EQUAL: lambda a, b: le(b, a),
-    Operator.LESS_THAN: lt,
-    Operator.LESS_OR_EQUAL: le,
-}
-_OPPOSITES = {
-    Operator.NOT_EQUALS: Operator.EQUALS,
-    Operator.NOT_IN: Operator.IN,
-    Operator.NOT_CONTAINS: Operator.CONTAINS,
-}
+_TRUTHS = (PayloadType.NULL, PayloadType.BOOL)
 
 
 class Comparer:
+    """The `Symbols` in which an operator's entry says how it is solved."""
+
+    terms: Terms = terms
+
     def __init__(self, universe: Universe, ignore_case: bool = False) -> None:
         self.universe = universe
         self.ignore_case = ignore_case
 
     def compare(self, operator: Operator, a: Sym, b: Sym) -> Truth:
         """Unknown where either is null."""
-        if operator in _OPPOSITES:
-            return opposite(self.compare(_OPPOSITES[operator], a, b))
+        spec = operator.spec
+        other = BY_SPELLING.get(spec.opposite)
+        if not spec.solve and other and other.spec.solve:
+            return opposite(self.compare(other, a, b))
+        solve = partial(spec.solve, self) if spec.solve else partial(self._tried, operator)
         return by_cases(
             (both(x.guard, y.guard), truth)
             for x in a
             for y in b
-            if x.kind and y.kind and (truth := self._cases(operator, x, y)) != UNKNOWN
+            if x.kind and y.kind and (truth := solve(x, y)) != UNKNOWN
         )
 
-    def _cases(self, operator: Operator, x: Alternative, y: Alternative) -> Truth:
-        if operator is Operator.EQUALS:
-            return self._equal(x, y)
-        if operator in _ORDERS:
-            if x.kind is y.kind is PayloadType.NUMBER:
-                return known(_ORDERS[operator](x.payload, y.payload))
-            return self._as_times(_ORDERS[operator], x, y)
-        if operator is Operator.BETWEEN:
-            return self._between(x, y.payload) if y.kind is PayloadType.LIST else UNKNOWN
-        if operator is Operator.IN:
-            return self._member(x, y.payload) if y.kind is PayloadType.LIST else UNKNOWN
-        if operator is Operator.CONTAINS and x.kind is PayloadType.LIST:
-            return self._member(y, x.payload)
-        return self._texts(operator, x, y) if x.kind is y.kind is PayloadType.TEXT else UNKNOWN
+    def is_list(self, x: Alternative) -> bool:
+        return x.kind is PayloadType.LIST
 
-    def _equal(self, x: Alternative, y: Alternative) -> Truth:
+    def numbers(self, holds: Callable[[Num, Num], Guard], x: Alternative, y: Alternative) -> Truth:
+        are_numbers = x.kind is y.kind is PayloadType.NUMBER
+        return known(holds(x.payload, y.payload)) if are_numbers else UNKNOWN
+
+    def ordered(self, holds: Callable[[Num, Num], Guard], x: Alternative, y: Alternative) -> Truth:
+        return (self.numbers if x.kind is PayloadType.NUMBER else self._as_times)(holds, x, y)
+
+    def equal(self, x: Alternative, y: Alternative) -> Truth:
         if x.kind is not y.kind:
             return self._as_times(eq, x, y)
         match x.kind:
             case PayloadType.BOOL:
                 return known(iff(x.payload, y.payload))
             case PayloadType.TEXT if self.ignore_case:
-                return self._texts(Operator.EQUALS, x, y)
+                return self.texts(Operator.EQUALS, x, y)
             case PayloadType.LIST:
                 return known(self._lists(x.payload, y.payload, self._equal_items, "equal"))
             case PayloadType.OBJECT:
@@ -288,30 +280,48 @@ class Comparer:
             for a in times_in(self.universe, x)
         )
 
-    def _texts(self, operator: Operator, x: Alternative, y: Alternative) -> Truth:
-        universe, compare = self.universe, comparison(operator, self.ignore_case)
-        example = universe.texts[y.payload] if isinstance(y.payload, int) else None
-        if example is not None and operator is Operator.MATCHES:
-            example = text_matching(example)
+    def texts(self, operator: Operator, x: Alternative, y: Alternative) -> Truth:
+        if not x.kind is y.kind is PayloadType.TEXT:
+            return UNKNOWN
+        is_pattern = operator.spec.takes is OperandForm.PATTERN
+        example = self.universe.texts[y.payload] if isinstance(y.payload, int) else None
         # Only a pattern that an input supplies can be a bad one.
-        may_be_unknown = operator is Operator.MATCHES and not isinstance(y.payload, int)
+        kinds = _TRUTHS if is_pattern and example is None else (PayloadType.BOOL,)
+        if is_pattern and example is not None:
+            example = text_matching(example)
+        return self._tried(operator, x, y, kinds, example)
+
+    def _tried(
+        self,
+        operator: Operator,
+        x: Alternative,
+        y: Alternative,
+        kinds: Sequence[PayloadType] = _TRUTHS,
+        example: str | None = None,
+    ) -> Truth:
+        """Any result, until the engine's own comparison has been run on the two values."""
+        universe, compare = self.universe, comparison(operator, self.ignore_case)
         found = universe.applied(
             (operator, self.ignore_case),
             lambda a, b: compare(a, b, universe.zone),
             (only(x.kind, x.payload), only(y.kind, y.payload)),
-            (PayloadType.NULL, PayloadType.BOOL) if may_be_unknown else (PayloadType.BOOL,),
+            kinds,
             example,
         )
         return truth_of(found)
 
-    def _between(self, x: Alternative, bounds: Items) -> Truth:
-        value = only(x.kind, x.payload)
+    def between(self, x: Alternative, y: Alternative) -> Truth:
+        if not self.is_list(y):
+            return UNKNOWN
+        value, bounds = only(x.kind, x.payload), y.payload
         low = self.compare(Operator.GREATER_OR_EQUAL, value, nth(self.universe, bounds, 0))
         high = self.compare(Operator.LESS_OR_EQUAL, value, nth(self.universe, bounds, 1))
         return by_cases([(eq(bounds.length, 2), all_of([low, high]))])
 
-    def _member(self, x: Alternative, members: Items) -> Truth:
-        value = only(x.kind, x.payload)
+    def member(self, x: Alternative, y: Alternative) -> Truth:
+        if not self.is_list(y):
+            return UNKNOWN
+        value, members = only(x.kind, x.payload), y.payload
         each = [(guard, self.compare(Operator.EQUALS, value, m)) for guard, m in members.entries]
         if members.extra != 0:
             unseen = self.universe.guess(("in", self.ignore_case, value, members.extra), _TRUTHS)
@@ -362,7 +372,7 @@ class Comparer:
         if x.kind is PayloadType.LIST:
             return self._lists(x.payload, y.payload, same, ("same", null_is_missing))
         if x.kind is not PayloadType.OBJECT:
-            return self._equal(x, y)[0]
+            return self.equal(x, y)[0]
         a, b = x.payload, y.payload
         names = sorted({name for name, _ in a.written + b.written})
         alike = both(*(same(a.field(name), b.field(name)) for name in names))
@@ -372,9 +382,6 @@ class Comparer:
         is_certain = both(one_source, *(no(is_null(a.field(n))) for n in names))
         unknown = self.universe.maybe(("same", null_is_missing, a, b))
         return both(alike, implies(no(one_source if null_is_missing else is_certain), unknown))
-
-
-_TRUTHS = (PayloadType.NULL, PayloadType.BOOL)
 
 
 def nth(universe: Universe, items: Items, index: int) -> Sym:

@@ -96,13 +96,15 @@ class Logic:
         if operator is Operator.AI:
             return by_cases([(no(is_null(value)), known(self._answer(clause, value, operand)))])
         truth = Comparer(self.universe, clause.ignore_case).compare(operator, value, operand)
-        if not isinstance(clause.operand, Members) or operator is Operator.BETWEEN:
+        if not isinstance(clause.operand, Members):
             return truth
         # A missing member might have been the one that matches.
         is_whole = both(*(no(is_null(member)) for _, member in operand[0].payload.entries))
-        if operator is Operator.IN:
-            return truth[0], both(is_whole, truth[1])
-        return both(is_whole, truth[0]), truth[1]
+        standing = operator.spec.despite_missing
+        return (
+            both(True in standing or is_whole, truth[0]),
+            both(False in standing or is_whole, truth[1]),
+        )
 
     def _answer(self, clause: Clause, value: Sym, question: Sym) -> Term:
         answer = self.universe.maybe(("ai", clause.key, question, value))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+from workbench.core.language.operators import OperandForm
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import Path, Tree, find
@@ -11,6 +12,7 @@ from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Menu, Words
 
 CLAUSE: Tree = {"key": "", "equals": ""}
+_MAY_BE_TEXT = (OperandForm.VALUE, OperandForm.LIST, OperandForm.TEXT, OperandForm.PATTERN)
 _JOINS = {"all": "All of these", "any": "Any of these"}
 _OTHERS: dict[str, tuple[str, str, Tree]] = {
     "named": ("Named condition", "tag", {"condition": ""}),
@@ -70,12 +72,11 @@ class Conditions:
         self, at: At, value: dict[str, Tree], written: str, name: str, remove: Edit
     ) -> Line:
         key = typed.shown_text(value["key"])
-        offered = [item for item in operands.OPERATORS.items() if item[0] != "ai" or self.allows_ai]
         operator = fields.select(
             at.id("operator"),
             "Operator",
             name,
-            offered,
+            operands.offered(self.allows_ai),
             lambda text, chosen: operands.operator_change(at.path, written, chosen, text),
             "operator",
         )
@@ -87,7 +88,7 @@ class Conditions:
         )
         line = Line([key_field, operator, *rest], _actions(at, remove))
         ignores = typed.is_true(value.get("ignoreCase"))
-        if ignores or name in {*operands.ON_TEXT, "equals", "notEquals", "in", "notIn"}:
+        if ignores or operands.form_of(name) in _MAY_BE_TEXT:
             label = "Match letter case" if ignores else "Ignore letter case"
             toggle = fields.switch(at / "ignoreCase", on=not ignores)
             line.actions.insert(0, Button(at.id("case"), label, "text-cursor-input", toggle))

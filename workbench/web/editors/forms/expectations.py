@@ -237,11 +237,10 @@ def _test(at: At, value: Tree) -> list[Field | Words]:
     def change(text: str, chosen: str) -> str:
         if written:
             return operands.operator_change(at.path, written, chosen, text)
-        key = "isNull" if chosen == operands.PRESENT else chosen
         fitted = operands.fitted_to(chosen, find(read(text), at.path))
-        return edits.replace(text, at.path, {key: fitted})
+        return edits.replace(text, at.path, {operands.key_of(chosen): fitted})
 
-    offered = [item for item in operands.OPERATORS.items() if item[0] != "ai"]
+    offered = operands.offered(allows_ai=False)
     operator = fields.select(at.id("operator"), "Operator", name, offered, change, "operator")
     if not written:
         return [operator, fields.entry(at, value, "Value", style="wide")]

@@ -4,8 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
-from workbench.core.language.operators import Operator
-from workbench.core.language.wording import PHRASES
+from workbench.core.language.operators import BY_SPELLING, IS_PRESENT, OperandForm, Operator
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import FALSE, TRUE, Path, Tree, find
@@ -13,25 +12,40 @@ from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.widgets import At, Field, Words
 
 PRESENT = "isNotNull"
-OPERATORS = {
-    **{operator.value: PHRASES[operator] for operator in Operator if operator.value != "isNull"},
-    "isNull": "is missing",
-    PRESENT: "is present",
-    "ai": "ask AI",
-}
-ON_TEXT = {"contains", "notContains", "startsWith", "endsWith", "matches"}
-_ON_LISTS = {"in", "notIn"}
-_BY_LOWER = {name.lower(): name for name in OPERATORS if name != PRESENT}
 _KINDS = {"value": "value", "key": "key", "expr": "formula"}
 
 
+def form_of(name: str) -> OperandForm:
+    """What follows an operator, in any letter case, or `PRESENT`. No name at all means equals."""
+    operator = Operator.IS_NULL if name == PRESENT else Operator.named(name)
+    return (operator or Operator.EQUALS).spec.takes
+
+
+def phrase_of(name: str) -> str:
+    return IS_PRESENT if name == PRESENT else BY_SPELLING[name].spec.phrase
+
+
+def offered(allows_ai: bool) -> list[tuple[str, str]]:
+    """The choices of a picker of operators."""
+    names = [str(each) for each in Operator if each is not Operator.AI]
+    names.insert(names.index(Operator.IS_NULL) + 1, PRESENT)
+    asking = [(str(Operator.AI), "ask AI")] if allows_ai else []
+    return [*((name, phrase_of(name)) for name in names), *asking]
+
+
 def operator_of(mapping: dict[str, Tree]) -> tuple[str, str] | None:
-    """The mapping's one operator: its key as written, and its name in `OPERATORS`."""
-    found = [key for key in mapping if key.lower() in _BY_LOWER]
+    """The mapping's one operator: its key as written, and its name in a picker."""
+    found = [(key, operator) for key in mapping if (operator := Operator.named(key))]
     if len(found) != 1:
         return None
-    name = _BY_LOWER[found[0].lower()]
-    return found[0], PRESENT if name == "isNull" and typed.is_false(mapping[found[0]]) else name
+    ((key, operator),) = found
+    is_present = operator is Operator.IS_NULL and typed.is_false(mapping[key])
+    return key, PRESENT if is_present else str(operator)
+
+
+def key_of(name: str) -> str:
+    """How a picker's choice is written."""
+    return str(Operator.IS_NULL) if name == PRESENT else name
 
 
 def kind_of(value: "Tree | None") -> str:
@@ -56,22 +70,23 @@ def operand(
 
 def operator_change(path: Path, written: str, name: str, text: str) -> str:
     """Swap the operator of the mapping at `path`, keeping as much of its operand as fits."""
-    key = "isNull" if name == PRESENT else name
+    key = key_of(name)
     fitted = fitted_to(name, find(read(text), (*path, written)), written)
     return edits.set_value(edits.rename(text, (*path, written), key), (*path, key), fitted)
 
 
 def fitted_to(name: str, value: "Tree | None", before: str = "") -> Tree:
-    if name in ("isNull", PRESENT):
-        return TRUE if name == "isNull" else FALSE
-    if value is None or before.lower() in ("isnull", "ai") or name == "ai":
+    form, former = form_of(name), form_of(before)
+    if form is OperandForm.FLAG:
+        return FALSE if name == PRESENT else TRUE
+    if value is None or former is OperandForm.FLAG or OperandForm.QUESTION in (form, former):
         value = ""
     listed = [member for member in typed.as_list(value) if member != ""]
-    if name == "between":
+    if form is OperandForm.BOUNDS:
         return [*listed, "", ""][:2]
-    if name in _ON_LISTS:
+    if form is OperandForm.LIST:
         return value if kind_of(value) else listed
-    if before.lower() in ("in", "notin", "between"):
+    if former.joint:
         return listed[0] if listed else ""
     return value
 
@@ -85,24 +100,25 @@ def operand_for(
     keys: Collection[str] = (),
 ) -> list[Field | Words]:
     """The fields that follow an operator."""
-    if name in ("isNull", PRESENT):
+    form = form_of(name)
+    if form is OperandForm.FLAG:
         return []
-    if name == "ai":
+    if form is OperandForm.QUESTION:
         question = "A yes-or-no question"
         return [fields.entry(at, value, question, fields.TEXT, style="wide prose")]
-    if name == "between" and isinstance(value, list) and len(value) == 2:
+    if form is OperandForm.BOUNDS and isinstance(value, list) and len(value) == 2:
         low, high = (
             fields.entry(at.inside(0), value[0], "From", _BOUND),
             fields.entry(at / 1, value[1], "To", _BOUND),
         )
         low.style = high.style = "short"
         return [low, Words("and"), high]
-    if name in _ON_LISTS:
+    if form is OperandForm.LIST:
         listing = {fields.TEXT: fields.TEXTS, fields.NUMBER: fields.NUMBERS}.get(
             reading, fields.LIST
         )
         return operand(at, value, "Values, with commas", listing)
-    is_text = name in ("startsWith", "endsWith", "matches")
+    is_text = form in (OperandForm.TEXT, OperandForm.PATTERN)
     return operand(at, value, "Value", _PATTERN if is_text else reading, suggests, keys)
 
 
