@@ -7,3 +7,7 @@ class BadValue(ValueError):
 
 class LimitReached(Exception):
     """An execution grew past a limit. The message names it."""
+
+
+class FunctionFailed(LimitReached):
+    """A plug-in's function broke. It ends the execution as a limit does: null would hide it."""

@@ -6,14 +6,58 @@ from decimal import Decimal
 from typing import Any
 
 from workbench.core.faults import BadValue
-from workbench.core.language.arguments import as_list, as_whole
-from workbench.core.language.functions import ARITHMETIC_OPERATORS
+from workbench.core.language.functions.arguments import allow_text, as_list, as_number, as_whole
+from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.operators import Comparison, Operator, Truth, comparison, ordered
 from workbench.core.language.scope import Scope
 from workbench.core.language.terms import Term, has_difference
 from workbench.core.language.values import Value, composed, noun_of, show
 
 Apply = Callable[[Scope, Value, Value], Value]
+
+
+def _add(scope: Scope, a: Value, b: Value) -> Value:
+    if type(a) is not str and type(b) is not str:
+        return ARITHMETIC.add(as_number(a), as_number(b))
+    if type(a) is type(b):
+        allow_text(scope, len(a) + len(b))
+        return a + b
+    from workbench.core.language import durations
+
+    if (moved := durations.add(scope, a, b)) is None:
+        raise BadValue(f"{show(a)} and {show(b)} cannot be added; string(…) makes text of a value")
+    return moved
+
+
+def _subtract(scope: Scope, a: Value, b: Value) -> Value:
+    if type(a) is not Decimal:
+        from workbench.core.language import durations
+
+        if (found := durations.subtract(scope, a, b)) is not None:
+            return found
+    return ARITHMETIC.subtract(as_number(a), as_number(b))
+
+
+def _divide(scope: Scope, a: Value, b: Value) -> Decimal:
+    if not as_number(b):
+        raise BadValue("it divides by zero")
+    return ARITHMETIC.divide(as_number(a), b)
+
+
+def _power(scope: Scope, a: Value, b: Value) -> Decimal:
+    base, exponent = as_number(a), as_number(b)
+    if not base and exponent < 0:
+        raise BadValue("it divides by zero")
+    return ARITHMETIC.power(base, exponent) if exponent else Decimal(1)
+
+
+_ARITHMETIC_OPERATORS: dict[str, Apply] = {
+    "+": _add,
+    "-": _subtract,
+    "*": lambda scope, a, b: ARITHMETIC.multiply(as_number(a), as_number(b)),
+    "/": _divide,
+    "**": _power,
+}
 
 
 def _ordering(holds: Callable[[Any, Any], bool]) -> Comparison:
@@ -50,7 +94,7 @@ def _relating(compare: Comparison) -> Apply:
 
 def of(term: Term) -> Apply:
     symbol, is_timed = term.detail, term.kind == "timed"
-    plain = ARITHMETIC_OPERATORS.get(symbol) or _relating(_RELATIONS[symbol])
+    plain = _ARITHMETIC_OPERATORS.get(symbol) or _relating(_RELATIONS[symbol])
     if not is_timed and not has_difference(term):
         return plain
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from workbench.core.faults import BadValue
 from workbench.core.language import arithmetic
-from workbench.core.language.functions import function
+from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.grammar import Term, parse
 from workbench.core.language.numbers import whole
 from workbench.core.language.operators import Truth
@@ -100,7 +100,7 @@ class _Compiler:
         return lambda scope, bound: [item(scope, bound) for item in items]
 
     def _call(self, term: Term, *arguments: Evaluate) -> Evaluate:
-        return self._guarded(function(term.detail).apply, arguments)
+        return self._guarded(FUNCTIONS[term.detail].apply, arguments)
 
     def _binary(self, term: Term, left: Evaluate, right: Evaluate) -> Evaluate:
         symbol = term.detail

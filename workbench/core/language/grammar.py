@@ -238,7 +238,7 @@ class _Parser(Scanner):
             low = self._operation(_TOTAL)
             self.need("and")
             return passes(subject, within(low, True, self._operation(_TOTAL), True))
-        from workbench.core.language.standard.objects import check_type
+        from workbench.core.language.functions.objects import check_type
 
         self.need("of")
         if not (name := self.read(NAME)):

@@ -1,9 +1,10 @@
-"""The tree that an expression parses to, and the names that it reads."""
+"""The tree that an expression parses to, and the names that it reads and calls."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from workbench.core.faults import BadValue
+from workbench.core.language.functions import FUNCTIONS, TIMED
 
 MAX_EXPRESSION_DEPTH = 100
 TOO_DEEP = f"the expression is nested too deeply; the limit is {MAX_EXPRESSION_DEPTH}"
@@ -38,7 +39,7 @@ def binary(symbol: str, left: Term, right: Term) -> Term:
 
 def _is_timed(term: Term) -> bool:
     if term.kind == "call":
-        return term.detail in ("duration", "time", "yearsAndMonthsDuration")
+        return FUNCTIONS[term.detail].gives in TIMED
     return term.kind == "timed" and term.detail in ("+", "-", "*", "/")
 
 
@@ -70,6 +71,12 @@ def keys_read(term: Term, bound: frozenset[str] = frozenset()) -> set[str]:
 def names_read(term: Term) -> set[str]:
     """The first part of each of those keys."""
     return {key.partition(".")[0] for key in keys_read(term)}
+
+
+def functions_called(term: Term) -> set[str]:
+    """The name of every function that a term calls, at any depth."""
+    own = {term.detail} if term.kind == "call" else set()
+    return own.union(*map(functions_called, term.parts))
 
 
 def set_against_item(term: Term, bound: frozenset[str] = frozenset()) -> set[str]:

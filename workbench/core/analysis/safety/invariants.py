@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from workbench.core.faults import BadValue, LimitReached
+from workbench.core.faults import BadValue, FunctionFailed, LimitReached
 from workbench.core.formats.documents import expected_document
 from workbench.core.language.intake import take_context
 from workbench.core.language.logic import compile_condition
@@ -37,6 +37,8 @@ def meets_when(
     test = compile_condition(invariant.when, project.conditions)
     try:
         return test(FixedScope(context, project.zone, moment)) is True
+    except FunctionFailed:
+        return True  # a broken function must not excuse a run from the invariant
     except LimitReached:
         return False
 

@@ -33,7 +33,13 @@ from workbench.core.language.grammar import Term as Syntax
 from workbench.core.language.keys import is_index
 from workbench.core.language.operators import Operator
 from workbench.core.language.paths import PROPERTIES, follow
-from workbench.core.language.terms import has_difference, names_read, scoped, set_against_item
+from workbench.core.language.terms import (
+    functions_called,
+    has_difference,
+    names_read,
+    scoped,
+    set_against_item,
+)
 
 Lookup = Callable[[str], Sym]
 
@@ -101,6 +107,8 @@ class Evaluator:
 
     def _identity(self, syntax: Syntax) -> tuple[object, ...]:
         """The same only for the same expression on the same values."""
+        if any(map(functions.may_vary, functions_called(syntax))):
+            return (object(),)
         names = sorted(_names_in(syntax))
         return (repr(syntax), *map(self.lookup, names))
 
@@ -120,10 +128,7 @@ class Evaluator:
         return only(PayloadType.LIST, Items(tuple((True, self.evaluate(item)) for item in items)))
 
     def _call(self, syntax: Syntax, *arguments: Syntax) -> Sym:
-        values = tuple(map(self.evaluate, arguments))
-        if syntax.detail == "not":
-            return from_truth(opposite(truth_of(values[0])))
-        return functions.call(self.universe, syntax.detail, values)
+        return functions.call(self.universe, syntax.detail, tuple(map(self.evaluate, arguments)))
 
     def _binary(self, syntax: Syntax, left: Syntax, right: Syntax) -> Sym:
         symbol, a, b = syntax.detail, self.evaluate(left), self.evaluate(right)

@@ -1,4 +1,8 @@
-"""The functions of expressions. What is not followed here is left to the engine."""
+"""Calls of functions, as their declarations allow.
+
+One whose `solve` names an operation here is followed. One that is pure is left to the engine. Any
+other may give any value of its type, and another at each call.
+"""
 
 import decimal
 from collections.abc import Callable, Sequence
@@ -35,13 +39,53 @@ from workbench.core.analysis.solver.values import (
     case_of,
     choose,
     first,
+    from_truth,
     is_kind,
     is_null,
     number_if,
     only,
+    opposite,
+    truth_of,
 )
+from workbench.core.language.functions import FUNCTIONS
+from workbench.core.language.functions import TIMED as TIMED_TEXT
 
-# The functions that read the clock, or count or move by days, months and years.
+_MOST_PLACES = 20
+_KINDS = {
+    "boolean": PayloadType.BOOL,
+    "number": PayloadType.NUMBER,
+    **dict.fromkeys(("text", *TIMED_TEXT), PayloadType.TEXT),
+    "date": PayloadType.DATE,
+    "dateTime": PayloadType.MOMENT,
+    "list": PayloadType.LIST,
+    "object": PayloadType.OBJECT,
+}
+
+
+def call(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
+    function = FUNCTIONS[name]
+    follow = _OPERATIONS.get(function.solve)
+    if follow and (followed := follow(universe, function.solve, values)):
+        return followed
+    kind = _KINDS.get(function.gives)
+    kinds = (PayloadType.NULL, kind) if kind else tuple(PayloadType)
+    if function.pure:
+        found = by_engine(universe, name, tuple(map(_present, values)), kinds)
+    else:
+        found = universe.anything(kinds)
+    return choose(either(*map(is_null, values)), NULL, found)
+
+
+def may_vary(name: str) -> bool:
+    """Whether two calls with the same values may differ within one run."""
+    function = FUNCTIONS[name]
+    return not function.pure and function.solve not in _OPERATIONS
+
+
+def _present(value: Sym) -> Sym:
+    """The value where it is not null, if it then has one type."""
+    cases = [case for case in value if case.kind]
+    return narrowed(*cases)[0] if len(cases) == 1 else value
 
 
 def _times(universe: Universe, value: Sym) -> list[Alternative]:
@@ -52,7 +96,7 @@ def _times(universe: Universe, value: Sym) -> list[Alternative]:
     ]
 
 
-def clock(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
+def _clock(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
     if name == "now":
         return only(PayloadType.MOMENT, universe.now)
     if len(values) > 1:
@@ -61,7 +105,7 @@ def clock(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
     return first((t.guard, only(PayloadType.DATE, comparing.wall(universe, t).day)) for t in times)
 
 
-def elapsed(universe: Universe, unit: str, values: tuple[Sym, ...]) -> Sym:
+def _elapsed(universe: Universe, unit: str, values: tuple[Sym, ...]) -> Sym:
     def between(a: Alternative, b: Alternative) -> Sym:
         days = comparing.days_between(comparing.wall(universe, a), comparing.wall(universe, b))
         if unit == "days":
@@ -75,7 +119,7 @@ def elapsed(universe: Universe, unit: str, values: tuple[Sym, ...]) -> Sym:
     return first((both(a.guard, b.guard), between(a, b)) for a in starts for b in ends)
 
 
-def shifted(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
+def _shifted(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     amount = case_of(values[1], PayloadType.NUMBER)
     if amount is None:
         return NULL
@@ -100,38 +144,16 @@ def shifted(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     return first((both(t.guard, amount.guard), shift(t)) for t in _times(universe, values[0]))
 
 
-_ROUNDINGS = {
-    "round": decimal.ROUND_HALF_UP,
-    "decimal": decimal.ROUND_HALF_EVEN,
-    "floor": decimal.ROUND_FLOOR,
-    "ceiling": decimal.ROUND_CEILING,
-}
-_MOST_PLACES = 20
-
-
-def call(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
-    followed = _FOLLOWED[name](universe, name, values) if name in _FOLLOWED else None
-    if followed is not None:
-        return followed
-    kinds = (
-        _KINDS.get(name, tuple(PayloadType))
-        if len(values) > 1 or name != "string"
-        else (PayloadType.TEXT,)
-    )
-    present = tuple(tuple(c for c in value if c.kind) or NULL for value in values)
-    plain = tuple(
-        narrowed(*p)[0] if len(p) == 1 else v for p, v in zip(present, values, strict=True)
-    )
-    if name == "string" and len(plain) == 1 and _is_fixed_instant(plain[0]):
+def _string(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
+    if len(values) > 1:
+        return None
+    value, kinds = _present(values[0]), (PayloadType.TEXT,)
+    if value[0].kind is PayloadType.MOMENT and not isinstance(value[0].payload, Term):
         # Its text has the offset that it was made with, and only the instant is kept here.
-        found = universe.guess(("spelt", plain[0]), kinds)
+        found = universe.guess(("spelt", value), kinds)
     else:
-        found = by_engine(universe, name, plain, kinds)
-    return choose(either(*map(is_null, values)), NULL, found)
-
-
-def _is_fixed_instant(value: Sym) -> bool:
-    return value[0].kind is PayloadType.MOMENT and not isinstance(value[0].payload, Term)
+        found = by_engine(universe, name, (value,), kinds)
+    return choose(is_null(values[0]), NULL, found)
 
 
 def _abs(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
@@ -144,7 +166,7 @@ def _count(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     return number_if(listed.guard, listed.payload.length) if listed else NULL
 
 
-def _rounded(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
+def _rounded(universe: Universe, way: str, values: tuple[Sym, ...]) -> Sym | None:
     ((kind, _, places), *others) = values[1] if len(values) > 1 else only(PayloadType.NUMBER, 0)
     if (
         others
@@ -154,9 +176,7 @@ def _rounded(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | No
     ):
         return None
     n = case_of(values[0], PayloadType.NUMBER)
-    return (
-        number_if(n.guard, arithmetic.to_places(n.payload, places, _ROUNDINGS[name])) if n else NULL
-    )
+    return number_if(n.guard, arithmetic.to_places(n.payload, places, way)) if n else NULL
 
 
 def _aggregate(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
@@ -204,29 +224,21 @@ def _extreme(name: str, numbers: Sequence[tuple[Guard, Alternative]]) -> Num:
     return best
 
 
-_FOLLOWED: dict[str, Callable[[Universe, str, tuple[Sym, ...]], Sym | None]] = {
+_ROUNDINGS = (
+    decimal.ROUND_HALF_UP,
+    decimal.ROUND_HALF_EVEN,
+    decimal.ROUND_FLOOR,
+    decimal.ROUND_CEILING,
+)
+# Each is handed its own name, and gives None for a call that it cannot follow.
+_OPERATIONS: dict[str, Callable[[Universe, str, tuple[Sym, ...]], Sym | None]] = {
     "abs": _abs,
     "count": _count,
+    "string": _string,
+    "not": lambda universe, name, values: from_truth(opposite(truth_of(values[0]))),
     **dict.fromkeys(_ROUNDINGS, _rounded),
     **dict.fromkeys(("min", "max", "sum"), _aggregate),
-    **dict.fromkeys(("now", "today", "date"), clock),
-    **dict.fromkeys(("days", "months", "years"), elapsed),
-    **dict.fromkeys(("addDays", "addMonths"), shifted),
-}
-_KINDS = {
-    "string": (PayloadType.NULL, PayloadType.TEXT),
-    "date": (PayloadType.NULL, PayloadType.DATE),
-    **dict.fromkeys(_ROUNDINGS, (PayloadType.NULL, PayloadType.NUMBER)),
-    **dict.fromkeys(
-        ("contains", "startsWith", "endsWith", "matches", "listContains", "odd", "even"),
-        (PayloadType.NULL, PayloadType.BOOL),
-    ),
-    **dict.fromkeys(
-        ("stringLength", "mean", "median", "product", "modulo", "sqrt", "log", "exp", "number"),
-        (PayloadType.NULL, PayloadType.NUMBER),
-    ),
-    **dict.fromkeys(
-        ("substring", "upperCase", "lowerCase", "replace", "duration", "time"),
-        (PayloadType.NULL, PayloadType.TEXT),
-    ),
+    **dict.fromkeys(("now", "date"), _clock),
+    **dict.fromkeys(("days", "months", "years"), _elapsed),
+    **dict.fromkeys(("addDays", "addMonths"), _shifted),
 }

@@ -1,9 +1,11 @@
-"""What the names in an expression stand for."""
+"""What the names in a FEEL expression stand for: FEEL's functions, and the model's own names."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cache
+from typing import NamedTuple
 
 from workbench.core.importing.dmn import code
 from workbench.core.importing.dmn.boxes import foreign_language
@@ -11,54 +13,44 @@ from workbench.core.importing.dmn.code import NULL, Code, called, choice, coerce
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, NUMBER, Base, FeelType, Kinds, list_of
 from workbench.core.importing.dmn.parsing import Node, Parser
+from workbench.core.language.functions import FUNCTIONS, SPREAD
 
-# FEEL's functions: their parameters, what they give, and our name for them.
-
-# By what they give. A bar divides the forms of one function.
-_BY_RESULT = {
-    Base.NUMBER: "abs(n); count(list); sum(list); mean(list); median(list); product(list); "
-    "stddev(list); decimal(n, scale); floor(n, scale); ceiling(n, scale); round up(n, scale); "
-    "round down(n, scale); round half up(n, scale); round half down(n, scale); "
-    "modulo(dividend, divisor); sqrt(number); log(number); exp(number); string length(string); "
-    "number(from, grouping separator, decimal separator); day of year(date); week of year(date)",
-    Base.STRING: "string(from); substring(string, start position, length); upper case(string); "
-    "lower case(string); substring before(string, match); substring after(string, match); "
-    "replace(input, pattern, replacement, flags); string join(list, delimiter); "
-    "day of week(date); month of year(date)",
-    Base.BOOLEAN: "not(negand); contains(string, match); starts with(string, match); "
-    "ends with(string, match); matches(input, pattern, flags); list contains(list, element); "
-    "all(list); any(list); odd(number); even(number); is defined(value)",
-    Base.LIST: "split(string, delimiter); mode(list); sublist(list, start position, length); "
-    "append(list, item); concatenate(list); insert before(list, position, newItem); "
-    "remove(list, position); list replace(list, position, newItem); reverse(list); "
-    "index of(list, match); union(list); distinct values(list); flatten(list); "
-    "sort(list, precedes); get entries(m)",
-    Base.CONTEXT: "context(entries); context put(context, key, value); context merge(contexts)",
-    Base.DATE: "date(from|year, month, day); today()",
-    Base.DATE_TIME: "date and time(from|date, time); now()",
-    Base.TIME: "time(from|hour, minute, second, offset)",
-    Base.DURATION: "duration(from); years and months duration(from, to)",
-    Base.ANY: "min(list); max(list); get value(m, key)",
-}
-BUILTINS = {
-    name: (base, [form.split(", ") for form in forms[:-1].split("|")])
-    for base, signatures in _BY_RESULT.items()
-    for name, forms in (each.split("(") for each in signatures.split("; "))
-}
-_SPREAD = ("min", "max", "sum", "mean", "median", "product", "stddev", "mode", "all", "any")
 _KEEP_ITEMS = ("sublist", "remove", "reverse", "distinct values", "sort")
 _ORDER = re.compile(r"([ab])((?:\.\w+|\.`[^`]+`)*) ([<>])=? ([ab])\2")
 _WANTED = {"string": FeelType(Base.STRING), "number": NUMBER, "list": list_of(ANY)}
+_BASES = {"any": Base.ANY, "text": Base.STRING, "object": Base.CONTEXT}
+
+
+class FeelFunction(NamedTuple):
+    """One of FEEL's functions: our name for it, what it gives, and each form's parameters."""
+
+    ours: str
+    base: Base
+    forms: list[list[str]]
+    spreads: bool = False
+
+
+@cache
+def feel_functions() -> dict[str, FeelFunction]:
+    """By FEEL's name. Plug-ins come last, so that none can take over a name."""
+    found = {"is defined": FeelFunction("isDefined", Base.BOOLEAN, [["value"]])}
+    for ours, function in FUNCTIONS.items():
+        if function.feel:
+            name, _, listed = function.feel.removesuffix(")").partition("(")
+            base = _BASES.get(function.gives) or Base(function.gives)
+            forms = [form.split(", ") for form in listed.split("|")]
+            found.setdefault(name, FeelFunction(ours, base, forms, function.takes == SPREAD))
+    return found
 
 
 def call_builtin(name: str, given: Sequence[Code], named: Mapping[str, Code]) -> Code:
-    base, forms = BUILTINS[name]
+    ours, base, forms, spreads = feel_functions()[name]
     if named:
         form = next((each for each in forms if named.keys() <= set(each)), None)
         if form is None:
             raise Unsupported(f"{name}() has no parameters named {', '.join(named)}")
         given = [named.get(each, NULL) for each in form[: max(map(form.index, named)) + 1]]
-    if name in _SPREAD and len(given) > 1:
+    if spreads and len(given) > 1:
         given = [code.listed(given)]
     wanted = [_WANTED.get(each, ANY) for each in forms[0]] + [ANY] * len(given)
     given = [coerced(each, kind) for each, kind in zip(given, wanted, strict=False)]
@@ -67,8 +59,6 @@ def call_builtin(name: str, given: Sequence[Code], named: Mapping[str, Code]) ->
         kind = list_of(given[0].kind.member) if base is Base.LIST else given[0].kind.member
     if given and name == "abs" and given[0].kind.base is Base.DURATION:
         given, kind = [code.timed(given[0])], given[0].kind
-    first, *others = name.split()
-    ours = first + "".join(map(str.title, others))
     match name, given:
         case "is defined", [value]:
             return code.is_null(value, "!=")
@@ -128,7 +118,9 @@ class FeelScope:
             raise Unsupported(f"it is written in {language}, not in FEEL")
         inner = (name for each in self.local.values() for name in each.kind.member.fields)
         parser = Parser(
-            element.text_of("text"), [*self.local, *self.names, *BUILTINS], [*self.fields, *inner]
+            element.text_of("text"),
+            [*self.local, *self.names, *feel_functions()],
+            [*self.fields, *inner],
         )
         parser.filters = int(self.item is not None)
         if parser.ended and not tests:

@@ -11,7 +11,7 @@ from workbench.core.importing.dmn.code import NULL, Code, Level, coerced, joined
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
 from workbench.core.importing.dmn.parsing import Node
-from workbench.core.importing.dmn.scopes import BUILTINS, FeelScope, call_builtin
+from workbench.core.importing.dmn.scopes import FeelScope, call_builtin, feel_functions
 from workbench.core.language.grammar import parse
 from workbench.core.language.numbers import to_number
 from workbench.core.language.terms import names_read
@@ -158,7 +158,7 @@ class Translator:
             return scope.local[name]
         if item is not None and name not in scope.names:
             return Code(code.quoted(code.key_of(name)))
-        if name in BUILTINS and name not in scope.names and self.in_arguments:
+        if name in feel_functions() and name not in scope.names and self.in_arguments:
             return Code(apply=lambda given: call_builtin(name, given, {}))
         return scope.outer(name)
 
@@ -206,11 +206,11 @@ class Translator:
             named = {n.detail: self.value(n, scope) for n in arguments if n.kind == "named"}
         finally:
             self.in_arguments = before
-        if name and not is_known and name not in BUILTINS:
+        if name and not is_known and name not in feel_functions():
             raise Unsupported(f"there is no function {name}() here")
         function = self.value(target, scope) if is_known or not name else NULL
         if function.apply is None:
-            if name in BUILTINS:
+            if name in feel_functions():
                 return call_builtin(name, given, named)
             raise Unsupported(f"{name or 'what is called'} is not known to be a function")
         wanted = function.parameters

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from workbench.core.faults import BadValue
-from workbench.core.language.arguments import (
-    Function,
+from workbench.core.language.functions import builtin
+from workbench.core.language.functions.arguments import (
     allow_text,
     as_list,
     as_string,
@@ -21,20 +21,80 @@ from workbench.core.language.values import Value
 _WORK_OF_A_MATCH = 10
 
 
-def _of_texts(apply: Callable[..., Value], count: int) -> Function:
-    return Function(count, count, lambda scope, *all_: apply(*(as_string(scope, v) for v in all_)))
+@builtin("stringLength(string: text) -> number", 'stringLength("café") = 4')
+def _length(scope: Scope, text: Value) -> Decimal:
+    """The number of characters."""
+    return Decimal(len(as_string(scope, text)))
 
 
-def _recased(change: Callable[[str], str]) -> Function:
+def _recasing(name: str, change: Callable[[str], str], example: str, partner: str) -> None:
+    summary = f"The text in {change.__name__} case."
+
+    @builtin(f"{name}(string: text) -> text", example, summary=summary, partner=partner)
     def apply(scope: Scope, text: Value) -> str:
         changed = change(as_string(scope, text))
         allow_text(scope, len(changed))
         return changed
 
-    return Function(1, 1, apply)
+
+_recasing("upperCase", str.upper, 'upperCase("Gold") = "GOLD"', "lowerCase")
+_recasing("lowerCase", str.lower, 'lowerCase("Gold") = "gold"', "upperCase")
 
 
+@builtin("contains(string: text, match: text) -> boolean", 'contains("refund", "fun")')
+def _contains(scope: Scope, text: Value, part: Value) -> bool:
+    """Whether the text has that part."""
+    return as_string(scope, text).find(as_string(scope, part)) >= 0
+
+
+@builtin(
+    "startsWith(string: text, match: text) -> boolean",
+    'startsWith("FI21", "FI")',
+    partner="endsWith",
+)
+def _starts_with(scope: Scope, text: Value, part: Value) -> bool:
+    """Whether the text starts with that part."""
+    return as_string(scope, text).startswith(as_string(scope, part))
+
+
+@builtin(
+    "endsWith(string: text, match: text) -> boolean",
+    'endsWith("a.pdf", ".pdf")',
+    partner="startsWith",
+)
+def _ends_with(scope: Scope, text: Value, part: Value) -> bool:
+    """Whether the text ends with that part."""
+    return as_string(scope, text).endswith(as_string(scope, part))
+
+
+@builtin(
+    "substringBefore(string: text, match: text) -> text",
+    'substringBefore("a-b-c", "-") = "a"',
+    partner="substringAfter",
+)
+def _substring_before(scope: Scope, text: Value, part: Value) -> str:
+    """What comes before the first match. Empty if there is none."""
+    text, part = as_string(scope, text), as_string(scope, part)
+    return text[: max(0, text.find(part))]
+
+
+@builtin(
+    "substringAfter(string: text, match: text) -> text",
+    'substringAfter("a-b-c", "-") = "b-c"',
+    partner="substringBefore",
+)
+def _substring_after(scope: Scope, text: Value, part: Value) -> str:
+    """What comes after the first match. Empty if there is none."""
+    text, part = as_string(scope, text), as_string(scope, part)
+    return text.partition(part)[2] if part else text
+
+
+@builtin(
+    "substring(string: text, start position: number, length: number?) -> text",
+    'substring("refund", 3, 3) = "fun"',
+)
 def _substring(scope: Scope, text: Value, start: Value, length: Value = None) -> str:
+    """The characters from a position on."""
     whole = as_string(scope, text)
     return whole[section(len(whole), start, length)]
 
@@ -51,7 +111,12 @@ def _pattern(scope: Scope, source: Value, flags: Value) -> Any:
     return pattern(f"(?{modes}){source}" if modes else source)
 
 
+@builtin(
+    "matches(input: text, pattern: text, flags: text?) -> boolean",
+    'matches("FI21", "^fi[0-9]+$", "i")',
+)
 def _matches(scope: Scope, text: Value, source: Value, flags: Value = "") -> bool:
+    """Whether the pattern is found anywhere in the text."""
     return _pattern(scope, source, flags).search(as_string(scope, text)) is not None
 
 
@@ -64,7 +129,12 @@ def _occurrences(scope: Scope, text: str, source: Value, flags: Value) -> Iterat
         yield found
 
 
+@builtin(
+    "replace(input: text, pattern: text, replacement: text, flags: text?) -> text",
+    'replace("a-b", "(.)-(.)", "$2$1") = "ba"',
+)
 def _replace(scope: Scope, text: Value, source: Value, new: Value, flags: Value = "") -> str:
+    """The text with every match replaced. `$1` stands for the first group."""
     text = as_string(scope, text)
     template = re.split(r"(\$[0-9]|\\[$\\])", as_string(scope, new))
     groups = _pattern(scope, source, flags).groups
@@ -84,7 +154,13 @@ def _replace(scope: Scope, text: Value, source: Value, new: Value, flags: Value 
     return _joined(scope, [*pieces, text[end:]], "")
 
 
+@builtin(
+    "split(string: text, pattern: text) -> list",
+    'split("a, b", ", *") = ["a", "b"]',
+    feel="split(string, delimiter)",
+)
 def _split(scope: Scope, text: Value, source: Value) -> list[str]:
+    """The pieces between the matches of a pattern."""
     text, pieces, end = as_string(scope, text), [], 0
     for found in _occurrences(scope, text, source, ""):
         pieces.append(text[end : found.start()])
@@ -97,23 +173,8 @@ def _joined(scope: Scope, texts: list[str], between: str) -> str:
     return between.join(texts)
 
 
+@builtin("stringJoin(list, delimiter: text?) -> text", 'stringJoin(["a", null, "b"], "-") = "a-b"')
 def _join(scope: Scope, items: Value, between: Value = "") -> str:
+    """The texts as one. Null items are left out."""
     texts = [as_string(scope, item) for item in as_list(scope, items) if item is not None]
     return _joined(scope, texts, as_string(scope, between))
-
-
-FUNCTIONS = {
-    "substring": Function(2, 3, _substring),
-    "stringLength": _of_texts(lambda text: Decimal(len(text)), 1),
-    "upperCase": _recased(str.upper),
-    "lowerCase": _recased(str.lower),
-    "substringBefore": _of_texts(lambda text, mark: text[: max(0, text.find(mark))], 2),
-    "substringAfter": _of_texts(lambda text, mark: text.partition(mark)[2] if mark else text, 2),
-    "contains": _of_texts(str.__contains__, 2),
-    "startsWith": _of_texts(str.startswith, 2),
-    "endsWith": _of_texts(str.endswith, 2),
-    "matches": Function(2, 3, _matches),
-    "replace": Function(3, 4, _replace),
-    "split": Function(2, 2, _split),
-    "stringJoin": Function(1, 2, _join),
-}

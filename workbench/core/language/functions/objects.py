@@ -5,8 +5,9 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from workbench.core.faults import BadValue
-from workbench.core.language.arguments import Function, as_list, as_string
 from workbench.core.language.durations import Clock, Days, Months, read_timed
+from workbench.core.language.functions import builtin
+from workbench.core.language.functions.arguments import as_list, as_string
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value, composed, show
 from workbench.core.language.wording import suggest
@@ -20,7 +21,7 @@ def _reads_as(*kinds: type) -> Callable[[Value], bool]:
     return lambda value: type(read_timed(value)) in kinds
 
 
-_TYPES: dict[str, Callable[[Value], bool]] = {
+INSTANCE_TESTS: dict[str, Callable[[Value], bool]] = {
     "number": _is(Decimal),
     "string": _is(str),
     "boolean": _is(bool),
@@ -35,12 +36,12 @@ _TYPES: dict[str, Callable[[Value], bool]] = {
     "yearsAndMonthsDuration": _reads_as(Months),
     "any": lambda value: True,
 }
-_SPELLINGS = {name.lower(): name for name in _TYPES}
+_SPELLINGS = {name.lower(): name for name in INSTANCE_TESTS}
 
 
 def check_type(name: str) -> str:
     if name.lower() not in _SPELLINGS:
-        raise BadValue(f'there is no type "{name[:80]}".{suggest(name[:80], _TYPES)}')
+        raise BadValue(f'there is no type "{name[:80]}".{suggest(name[:80], INSTANCE_TESTS)}')
     return _SPELLINGS[name.lower()]
 
 
@@ -51,11 +52,19 @@ def _object(scope: Scope, value: Value) -> dict[str, Value]:
     return value
 
 
+@builtin(
+    "getEntries(object) -> list",
+    'getEntries({a: 1}) = [{key: "a", value: 1}]',
+    feel="get entries(m)",
+)
 def _entries(scope: Scope, holder: Value) -> Value:
+    """Each key with its value."""
     return scope.own([{"key": k, "value": v} for k, v in _object(scope, holder).items()])
 
 
+@builtin("context(entries: list) -> object", 'context([{key: "a", value: 1}]) = {a: 1}')
 def _from_entries(scope: Scope, entries: Value) -> dict[str, Value]:
+    """The object with those entries. A key may come only once."""
     made, names = {}, set()
     for entry in as_list(scope, entries):
         if not _object(scope, entry).keys() >= {"key", "value"}:
@@ -74,27 +83,32 @@ def _spelt(scope: Scope, holder: Value, key: Value) -> str:
     return wanted if wanted in names else next(found, wanted)
 
 
+@builtin(
+    "getValue(object, key: text) -> any", 'getValue({a: 1}, "a") = 1', feel="get value(m, key)"
+)
 def _get(scope: Scope, holder: Value, key: Value) -> Value:
+    """The value under a key, or null."""
     name = _spelt(scope, holder, key)
     return holder.get(name)
 
 
+@builtin(
+    "contextPut(context: object, key: text, value: any) -> object",
+    'contextPut({a: 1}, "b", 2) = {a: 1, b: 2}',
+)
 def _put(scope: Scope, holder: Value, key: Value, value: Value) -> dict[str, Value]:
+    """The object with one key added or changed."""
     name = _spelt(scope, holder, key)
     return {**holder, name: scope.own(value)}
 
 
+@builtin("contextMerge(contexts: list) -> object", "contextMerge([{a: 1}, {a: 2}]) = {a: 2}")
 def _merge(scope: Scope, holders: Value) -> dict[str, Value]:
+    """The objects as one. The last value of a key wins."""
     return {k: v for each in as_list(scope, holders) for k, v in _object(scope, each).items()}
 
 
-FUNCTIONS = {
-    "getValue": Function(2, 2, _get),
-    "getEntries": Function(1, 1, _entries),
-    "context": Function(1, 1, _from_entries),
-    "contextPut": Function(3, 3, _put),
-    "contextMerge": Function(1, 1, _merge),
-    "instanceOf": Function(
-        2, 2, lambda scope, value, name: _TYPES[check_type(as_string(scope, name))](value)
-    ),
-}
+@builtin("instanceOf(value: any, type: text) -> boolean", 'instanceOf(1, "number")', feel="")
+def _is_instance(scope: Scope, value: Value, name: Value) -> bool:
+    """The same as `value instance of type`."""
+    return INSTANCE_TESTS[check_type(as_string(scope, name))](value)

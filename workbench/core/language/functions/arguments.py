@@ -1,9 +1,9 @@
-"""What a function is, and the checks that it makes of what it is given."""
+"""The checks that functions and operators make of what they are given."""
 
 from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
-from typing import NamedTuple
+from functools import wraps
 
 from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language.numbers import whole
@@ -11,12 +11,6 @@ from workbench.core.language.scope import Scope
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, composed, noun_of, show
 from workbench.core.limits import MAX_TEXT
-
-
-class Function(NamedTuple):
-    fewest: int
-    most: int | None
-    apply: Callable[..., Value]
 
 
 def as_number(value: Value) -> Decimal:
@@ -75,10 +69,13 @@ def section(size: int, start: Value, length: Value = None) -> slice:
     return slice(at, None if length is None else at + int(min(length, size)))
 
 
-def over_list(fold: Callable[[Scope, list[Value]], Value]) -> Function:
+def over_list(fold: Callable[[Scope, list[Value]], Value]) -> Callable[..., Value]:
+    """Takes one list, or several values. A null among them gives null."""
+
+    @wraps(fold)
     def apply(scope: Scope, *values: Value) -> Value:
         items = values[0] if len(values) == 1 and type(values[0]) is list else list(values)
         scope.spend(len(items))
         return None if any(item is None for item in items) else fold(scope, items)
 
-    return Function(1, None, apply)
+    return apply
