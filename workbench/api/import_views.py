@@ -1,4 +1,4 @@
-"""Importing DMN models, sheets of cases and role assistants into the draft."""
+"""Importing other tools' files into the draft."""
 
 from typing import Annotated
 
@@ -15,8 +15,7 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.converting import check_upload
 from workbench.apps.projects.queries import get_project
 from workbench.apps.projects.services.import_sources import import_sources
-from workbench.core.importing import LeftOut
-from workbench.core.importing.records import FileEffect
+from workbench.core.importing.records import FileEffect, LeftOut
 from workbench.core.model.problems import Problem
 
 

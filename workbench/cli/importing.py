@@ -1,4 +1,4 @@
-"""`import`: models, sheets of cases and role assistants become project files."""
+"""`import`: what other tools made becomes project files."""
 
 import shlex
 from functools import partial
@@ -10,12 +10,14 @@ import typer
 from workbench.cli.output import AsJson, Exit, fail, print_json, say, stop_on_problems
 from workbench.core.formats.folder import read_folder
 from workbench.core.formats.layout import KINDS, owner_of
+from workbench.core.importing import importable
 from workbench.core.language.wording import count
 from workbench.core.model.project import PROJECT_FILE
 
 if TYPE_CHECKING:
     from workbench.core.importing.records import Imported
 
+HELP = f"Turn {importable()} into project files."
 _MOST_LISTED = 40
 
 
@@ -35,10 +37,9 @@ def import_(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Turn DMN models, sheets of cases, Copilot tests or an AI Fabrix folder into project files."""
     from workbench.cli.import_files import on_disk, read_sources, tests_beside, write_all
-    from workbench.core.importing import import_files
     from workbench.core.importing.records import FileEffect, effects
+    from workbench.core.importing.sources import import_files
 
     if into.exists() and not into.is_dir():
         fail(f"{into} is a file. Give --into the project's folder.", as_json)

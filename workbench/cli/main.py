@@ -45,7 +45,7 @@ for command in (
     authoring.schema,
 ):
     app.command(rich_help_panel="On a folder")(command)
-app.command("import", rich_help_panel="On a folder")(importing.import_)
+app.command("import", help=importing.HELP, rich_help_panel="On a folder")(importing.import_)
 app.add_typer(transcripts.app, name="transcripts", rich_help_panel="On a folder")
 server.register(app)
 remote.register(app)

@@ -16,8 +16,9 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.converting import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, check_upload
 from workbench.apps.projects.queries import get_project, list_automations
 from workbench.apps.projects.services.import_sources import Import, import_sources
-from workbench.core.importing import automations_in
+from workbench.core.importing import importable
 from workbench.core.importing.records import FileEffect
+from workbench.core.importing.sources import automations_in
 from workbench.core.language.wording import count
 from workbench.core.model.problems import ProblemsError
 from workbench.core.sheets.reader import delimiter_of, raw_rows
@@ -103,6 +104,7 @@ def import_files(request: HttpRequest, project: str) -> HttpResponse:
     if request.method == "GET":
         context = {
             "automations": [each.name for each in list_automations(actor, row)],
+            "importable": importable(),
             "most_bytes": MAX_UPLOAD_BYTES,
             "most_files": MAX_UPLOAD_FILES,
         }

@@ -3,7 +3,8 @@ from xml.sax.saxutils import escape
 import pytest
 
 from workbench.core.formats.validation import validate
-from workbench.core.importing.dmn import import_dmn, is_dmn
+from workbench.core.importing.dmn import claims, convert
+from workbench.core.importing.records import ImportSource
 from workbench.core.model.problems import ProblemsError
 from workbench.core.testing.runner import RunOptions, run_case
 
@@ -54,7 +55,7 @@ def run(source, *cases, encoding="utf-8"):
         for given, wanted in cases
     )
     tests = f"<testCases><modelName>m.dmn</modelName>{body}</testCases>".encode()
-    imported = import_dmn({"m.dmn": source.encode(encoding), "t.xml": tests}, {})
+    imported = convert(ImportSource({"m.dmn": source.encode(encoding), "t.xml": tests}))
     project, found, problems = validate({"project.yaml": b"format: 1\nname: p", **imported.files})
     assert problems == []
     return [str(run_case(project, case, RunOptions()).verdict) for case in found], imported
@@ -146,7 +147,7 @@ def test_what_is_left_out_is_listed_and_never_passes(source):
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "shift_jis", "koi8-r"])
 def test_encodings(encoding):
     source = f'<?xml version="1.0" encoding="{encoding}"?>' + model(decision("R", text('"да"')))
-    assert is_dmn("export.xml", source.encode(encoding))
+    assert claims(ImportSource({"export.xml": source.encode(encoding)})) == ["export.xml"]
     assert run(source, ({}, "да"), encoding=encoding)[0] == ["passed"]
 
 
@@ -162,7 +163,7 @@ def test_encodings(encoding):
 )
 def test_bad_xml_is_refused(source, said):
     with pytest.raises(ProblemsError, match=said):
-        import_dmn({"m.dmn": source.encode()}, {})
+        convert(ImportSource({"m.dmn": source.encode()}))
 
 
 def test_an_annotation_is_kept_and_is_never_a_spreadsheet_formula():

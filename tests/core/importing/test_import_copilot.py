@@ -9,7 +9,7 @@ from tests.core.assistants.assistants import FILES, FOLDER, UNSET
 from tests.core.projects import files_of
 from workbench.core.formats.documents import case_document
 from workbench.core.formats.validation import validate
-from workbench.core.importing import import_files
+from workbench.core.importing.sources import import_files
 from workbench.core.model.problems import ProblemsError
 
 PROJECT = files_of(more=FILES | {"project.yaml": {"name": "p", "connections": UNSET}})

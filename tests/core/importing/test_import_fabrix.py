@@ -6,7 +6,8 @@ import yaml
 from tests.adapters.worlds import results_in
 from tests.core.projects import as_bytes
 from workbench.core.formats.validation import validate
-from workbench.core.importing.fabrix import import_fabrix, is_fabrix
+from workbench.core.importing.fabrix import claims, convert
+from workbench.core.importing.records import ImportSource
 from workbench.core.model.problems import ProblemsError
 
 ROOT = "repo/role-assistant/ra-buyer/"
@@ -47,8 +48,9 @@ FOLDER = {
 def imported(more=None, existing=None, beside=None):
     sources = {ROOT + path: text for path, text in (FOLDER | (more or {})).items()} | (beside or {})
     sources = {path: as_bytes(text) for path, text in sources.items()}
-    assert is_fabrix(sources)
-    found = import_fabrix(sources, existing or {})
+    source = ImportSource(sources, existing or {})
+    assert claims(source) == list(sources)
+    found = convert(source)
     project, cases, problems = validate((existing or {}) | found.files)
     assert problems == []
     return found, project, cases

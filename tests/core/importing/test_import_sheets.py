@@ -10,9 +10,9 @@ from openpyxl import Workbook
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from tests.core.projects import files_of, loaded
+from workbench.core.archives import read_zip
 from workbench.core.formats.copilot_export import export_cases
 from workbench.core.formats.validation import validate
-from workbench.core.importing.archives import read_zip
 from workbench.core.importing.sheets import import_cases
 from workbench.core.model.problems import ProblemsError
 from workbench.core.sheets.grid import Grid

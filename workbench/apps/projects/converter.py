@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import msgspec
 
-from workbench.core.importing import Imported, import_files
-from workbench.core.importing.sources import MAX_SOURCE_BYTES
+from workbench.core.importing.records import Imported
+from workbench.core.importing.sources import MAX_SOURCE_BYTES, import_files
 from workbench.core.model.problems import Problem, ProblemsError
 
 OUT_OF_MEMORY = 12

@@ -8,7 +8,7 @@ import msgspec
 
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.projects.converter import OUT_OF_MEMORY, Conversion, Order
-from workbench.core.importing import Imported
+from workbench.core.importing.records import Imported
 from workbench.core.model.problems import ProblemsError
 from workbench.infra import children
 

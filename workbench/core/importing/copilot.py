@@ -7,21 +7,25 @@ from workbench.core.formats.cases import read_cases
 from workbench.core.formats.copilot_tests import is_test_list
 from workbench.core.formats.kit_tests import is_kit_header, kit_tests
 from workbench.core.formats.loading import load_project
-from workbench.core.importing.fabrix_documents import name_for
-from workbench.core.importing.pages import Page, cell_name
-from workbench.core.importing.records import Imported, LeftOut, untaken
+from workbench.core.importing.records import Imported, ImportSource, LeftOut, name_for, untaken
 from workbench.core.language.wording import count, suggest
 from workbench.core.limits import MAX_CASES
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.sheets.reader import FENCE, LOOK_AHEAD, SheetRow
+from workbench.core.sheets.workbooks import Page, cell_name
 from workbench.core.text import FileFault
 from workbench.core.yaml.nodes import read_documents
 from workbench.core.yaml.writing import dump_yaml
 
 
-def has_test_list(data: bytes) -> bool:
+def claims(source: ImportSource) -> list[str]:
+    """The Kit's sheets are not among them: the importer of sheets hands those to `import_kit`."""
+    return [name for name, data in source.files.items() if _has_test_list(data)]
+
+
+def _has_test_list(data: bytes) -> bool:
     try:
         return b"utterance" in data.replace(b"\0", b"") and any(
             map(is_test_list, read_documents(data))
@@ -30,9 +34,10 @@ def has_test_list(data: bytes) -> bool:
         return False
 
 
-def import_test_list(name: str, data: bytes, existing: Files, automation: str | None) -> Imported:
+def convert(source: ImportSource) -> Imported:
     """It is copied as it is, so that its own tooling can go on reading it."""
-    assistant = _assistant(name, load_project(existing), automation)
+    ((name, data),) = source.files.items()
+    assistant = _assistant(name, load_project(source.existing), source.automation)
     path = f"{assistant.folder}/tests/{_stem(name)}.yaml"
     return Imported({path: data}, (f"The tests of {name} for {assistant.name}, in {path}.",))
 

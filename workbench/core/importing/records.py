@@ -1,9 +1,25 @@
-from collections.abc import Callable, Container
+"""What importers are given and give back, and the names of what they make."""
+
+import re
+from collections.abc import Callable, Container, Mapping
 from enum import StrEnum
 
 from workbench.core.language.conditions import Record
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import Files
+
+
+class ImportSource(Record, frozen=True):
+    """What an importer works on.
+
+    To `claims`, `files` are those with its suffixes and `others` the rest that are unclaimed. To
+    `convert`, they are those that it claimed: one, unless it converts them together.
+    """
+
+    files: Mapping[str, bytes]
+    existing: Files = {}  # the project, with what this import has made so far
+    automation: str | None = None  # whose cases the user says they are
+    others: Mapping[str, bytes] = {}
 
 
 class LeftOut(Record, frozen=True):
@@ -27,10 +43,9 @@ class Imported(Record, frozen=True):
     problems: tuple[Problem, ...] = ()
 
 
-# What an import does to each file of a project.
-
-
 class FileEffect(StrEnum):
+    """What an import does to a file of the project."""
+
     ADDED = "added"
     REPLACED = "replaced"
     SAME = "same"
@@ -46,7 +61,9 @@ def _effect(old: bytes | None, new: bytes) -> FileEffect:
     return FileEffect.SAME if old == new else FileEffect.REPLACED
 
 
-# Names for what an import makes, so that nothing takes the place of something else.
+def name_for(text: object) -> str:
+    """The nearest name that a folder or a file may have."""
+    return re.sub(r"[^\w.-]+", "-", str(text)).strip("-.")[:100] or "unnamed"
 
 
 def untaken(stem: str, taken: Container[str], suffix: str = "", first: int = 2) -> str:

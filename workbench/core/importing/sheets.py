@@ -18,13 +18,10 @@ from workbench.core.formats.cases import read_cases
 from workbench.core.formats.filler_rows import margins
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.message_sheets import holds_values, method_named
-from workbench.core.importing.archives import is_zip
 from workbench.core.importing.copilot import import_kit, kit_header
 from workbench.core.importing.headings import ColumnUse, Headings, Meaning
-from workbench.core.importing.pages import Page, cell_name, csv_page
-from workbench.core.importing.records import Imported, LeftOut, untaken
-from workbench.core.importing.workbooks import is_workbook, read_workbook
-from workbench.core.language.intake import convert
+from workbench.core.importing.records import Imported, ImportSource, LeftOut, untaken
+from workbench.core.language import intake
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.times import time_text
 from workbench.core.language.values import ValueType
@@ -35,11 +32,14 @@ from workbench.core.model.project import Files, ParsedProject
 from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.sheets.cells import Column, guarded, refuse_error, serial_date, unguarded
 from workbench.core.sheets.reader import LOOK_AHEAD, Sheet, SheetRow, cell_at, is_known_heading
+from workbench.core.sheets.workbooks import (
+    Page,
+    cell_name,
+    read_pages,
+)
 from workbench.core.text import FileFault
 
-# Writes the rows below a header as a plain CSV of cases. A row that loses anything on the way is
-# kept but skipped, so it cannot pass on less than it asked.
-
+MAX_COLUMNS = 1000
 _NOT_SKIPPED = ("no", "n", "false", "0")
 _JOINED = ("description", "tags", "skip")
 
@@ -56,6 +56,11 @@ class Fit(NamedTuple):
 
 
 class CaseWriter:
+    """Writes the rows below a header as a plain CSV of cases.
+
+    A row that loses anything is kept but skipped, so it cannot pass on less than it asked.
+    """
+
     def __init__(self, file: str, page: Page, fit: Fit, stem: str, taken: set[str]) -> None:
         self.file, self.page, self.fit, self.stem, self.taken = file, page, fit, stem, taken
         self.left_out: list[LeftOut] = []
@@ -206,7 +211,7 @@ class CaseWriter:
         """What is not of its column's declared type would only be found by a run."""
         column = self._columns[at]
         if column.kind and column.kind is not ValueType.STRING:
-            convert(_plain(column).value(written), column.kind, column.zone)
+            intake.convert(_plain(column).value(written), column.kind, column.zone)
         return written
 
     def _written(self, text: str, row: SheetRow, at: int) -> str:
@@ -247,7 +252,13 @@ def _plain(column: Column) -> Column:
     return replace(column, cells=tuple, delimiter=",")
 
 
-MAX_COLUMNS = 1000
+def claims(source: ImportSource) -> list[str]:
+    return list(source.files)
+
+
+def convert(source: ImportSource) -> Imported:
+    ((name, data),) = source.files.items()
+    return import_cases(name, data, source.existing, source.automation)
 
 
 def import_cases(
@@ -256,10 +267,7 @@ def import_cases(
     project = load_project(existing)
     try:
         candidates = _candidates(project, automation)
-        if is_workbook(name, data) or is_zip(data):
-            pages = read_workbook(data)
-        else:
-            pages = [csv_page(data, lambda text: any(h.of(text).column for h in candidates))]
+        pages = read_pages(name, data, lambda text: any(h.of(text).column for h in candidates))
         if any(map(kit_header, pages)):
             return import_kit(name, pages, existing, automation)
         return _imported(name, pages, candidates, project, existing)

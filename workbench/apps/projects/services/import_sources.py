@@ -13,8 +13,7 @@ from workbench.apps.projects.converting import convert
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.save_files import save_files
-from workbench.core.importing import Imported
-from workbench.core.importing.records import FileEffect, effects
+from workbench.core.importing.records import FileEffect, Imported, effects
 from workbench.core.model.problems import ProblemsError
 
 

@@ -1,36 +1,67 @@
-"""An xlsx workbook's sheets, with each cell as the text that means the same in a CSV of cases."""
+"""A workbook or a CSV file as pages of rows, each cell as the text that means the same in CSV."""
 
 import io
 import re
 import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from workbench.core.importing.archives import MEGABYTE, is_zip
-from workbench.core.importing.pages import Page
+from workbench.core.archives import MEGABYTE, is_zip
 from workbench.core.limits import MAX_FILE_BYTES
-from workbench.core.sheets.reader import SheetRow
-from workbench.core.text import FileFault
+from workbench.core.sheets.reader import SheetRow, delimiter_of, rows_of
+from workbench.core.text import FileFault, decode
 
 if TYPE_CHECKING:
-    from workbench.core.importing.workbook_parts import Survey
+    from workbench.core.sheets.workbook_parts import Survey
 
 MAX_CELLS = 3_000_000
 MAX_SHEETS = 200
+# Also the kinds that are refused, so that the refusal can say what to do.
 _SUFFIXES = (".xlsx", ".xlsm", ".xltx", ".xlsb", ".xls", ".ods")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of an encrypted xlsx
 _SAVE_AS = "Open it and save it as .xlsx or .csv."
 _PADDED = re.compile(r"0+(?:\\?[- ]0+)*")
 _ESCAPED = re.compile(r"_x(000[9AD])_")
+Place = tuple[int, int]  # a row's number, and a position in its cells
 
 
-def is_workbook(name: str, data: bytes) -> bool:
-    """Also the kinds that are refused, so that the refusal can say what to do."""
-    return name.lower().endswith(_SUFFIXES) or data.startswith(_OLD_OFFICE)
+@dataclass
+class Page:
+    """One sheet of a workbook, or one CSV file."""
+
+    title: str  # empty for a CSV file
+    rows: list[SheetRow] = field(default_factory=list)
+    delimiter: str = ","
+    typed: set[Place] = field(default_factory=set)  # numbers and dates that need no reading
+    troubles: dict[Place, str] = field(default_factory=dict)  # cells with no usable value
+    hidden_rows: set[int] = field(default_factory=set)
+    banners: set[int] = field(default_factory=set)  # rows that are one cell, merged across
+    epoch: date = date(1899, 12, 30)  # the workbook's day 0
+    is_hidden: bool = False
 
 
-def read_workbook(data: bytes) -> list[Page]:
+def read_pages(name: str, data: bytes, recognises: Callable[[str], bool]) -> list[Page]:
+    """The headings that are recognised tell a CSV file's delimiter."""
+    if name.lower().endswith(_SUFFIXES) or data.startswith(_OLD_OFFICE) or is_zip(data):
+        return _read_workbook(data)
+    text = decode(data)
+    delimiter = delimiter_of(text, recognises)
+    return [Page("", list(rows_of(text, delimiter, strict=True)), delimiter)]
+
+
+def cell_name(place: Place) -> str:
+    """As a spreadsheet shows it: C7."""
+    letters, rest = "", place[1] + 1
+    while rest:
+        rest, letter = divmod(rest - 1, 26)
+        letters = chr(ord("A") + letter) + letters
+    return f"{letters}{place[0]}"
+
+
+def _read_workbook(data: bytes) -> list[Page]:
     if data.startswith(_OLD_OFFICE):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise FileFault(1, "This workbook is protected by a password. Save it without one.")
@@ -51,7 +82,7 @@ def read_workbook(data: bytes) -> list[Page]:
 def _pages(data: bytes) -> list[Page]:
     from openpyxl.reader.excel import ExcelReader
 
-    from workbench.core.importing.workbook_parts import Parts
+    from workbench.core.sheets.workbook_parts import Parts
 
     with Parts(data) as parts:
         if {"content.xml", "xl/workbook.bin"} & set(parts.namelist()):

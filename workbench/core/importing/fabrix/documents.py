@@ -1,6 +1,5 @@
 """Reads the files of a role assistant's folder, and keeps the list of what is left out."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -57,8 +56,3 @@ def mapping(value: object) -> Document:
 
 def listed(value: object) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def name_for(text: object) -> str:
-    """The nearest name that a folder or a file may have."""
-    return re.sub(r"[^\w.-]+", "-", str(text)).strip("-.")[:100] or "unnamed"

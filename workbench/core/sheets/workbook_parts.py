@@ -9,7 +9,7 @@ from xml.parsers import expat
 
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
-from workbench.core.importing.archives import MEGABYTE, Archive
+from workbench.core.archives import MEGABYTE, Archive
 from workbench.core.limits import MAX_DEPTH
 from workbench.core.text import FileFault
 

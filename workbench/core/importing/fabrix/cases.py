@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from workbench.core.formats.case_shapes import APPROVING
 from workbench.core.formats.expectation_shapes import EXPECTED_FORM
-from workbench.core.importing.fabrix_documents import Document, listed, mapping, name_for
+from workbench.core.importing.fabrix.documents import Document, listed, mapping
+from workbench.core.importing.records import name_for
 from workbench.core.model.definitions import Action, Tier
 from workbench.core.model.project import ParsedProject
 

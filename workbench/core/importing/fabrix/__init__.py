@@ -1,7 +1,7 @@
 """AI Fabrix role assistants: a folder with role-assistant.yaml, knowledge, evidence and tests."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -10,20 +10,15 @@ import msgspec
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.layout import YAML_SUFFIXES
 from workbench.core.formats.loading import load_project
-from workbench.core.importing.fabrix_cases import (
+from workbench.core.importing import SHEET_SUFFIXES
+from workbench.core.importing.fabrix.cases import (
     Converted,
     approves_unasked,
     converted,
     with_stand_ins,
 )
-from workbench.core.importing.fabrix_documents import (
-    Document,
-    Package,
-    listed,
-    mapping,
-    name_for,
-)
-from workbench.core.importing.records import Imported, untaken
+from workbench.core.importing.fabrix.documents import Document, Package, listed, mapping
+from workbench.core.importing.records import Imported, ImportSource, name_for, untaken
 from workbench.core.model.definitions import Tier
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import PROJECT_FILE, Files, ParsedProject
@@ -221,17 +216,25 @@ def assistant_for(
     return assistant
 
 
+# The folder as a whole.
+
 _SETTINGS = re.compile(r"((?:.*/)?)role-assistant\.ya?ml")
 
 
-def is_fabrix(sources: Mapping[str, bytes]) -> bool:
-    return any(map(_SETTINGS.fullmatch, sources))
+def claims(source: ImportSource) -> list[str]:
+    """Everything that came with a role assistant, since its tests and datasources lie apart."""
+    roots = tuple(found[1] for name in source.files if (found := _SETTINGS.fullmatch(name)))
+
+    def holds_cases(name: str) -> bool:
+        # A sheet inside the assistant's folder is its data; one beside it holds cases.
+        is_beside = not name.startswith(roots) and name.count("/") < 2
+        return is_beside and name.lower().endswith(SHEET_SUFFIXES)
+
+    return [name for name in (*source.files, *source.others) if roots and not holds_cases(name)]
 
 
-def import_fabrix(sources: Mapping[str, bytes], existing: Files) -> Imported:
-    if not is_fabrix(sources):
-        message = "There is no role-assistant.yaml here. Import the role assistant's whole folder."
-        raise ProblemsError([Problem(min(sources, default=""), 1, message)])
+def convert(source: ImportSource) -> Imported:
+    sources, existing = source.files, source.existing
     package, files, made = Package(sources), dict[str, bytes](), []
     described = described_capabilities(package)
     for path in sorted(filter(_SETTINGS.fullmatch, sources)):
