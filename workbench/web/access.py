@@ -14,6 +14,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Refusal
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.access import roles_remembered
+from workbench.apps.projects.queries import get_project
 from workbench.core.model.problems import ProblemsError
 from workbench.web.errors import refusal
 
@@ -67,3 +68,15 @@ def page(view: View[P]) -> View[P]:
         return response
 
     return guarded
+
+
+def in_project(view: Callable[..., HttpResponseBase]) -> View[...]:
+    """A `page` of the project that the address names. The view is given the actor and project."""
+
+    @page
+    @wraps(view)
+    def found(request: HttpRequest, project: str, **named: str) -> HttpResponseBase:
+        actor = actor_of(request)
+        return view(request, actor, get_project(actor, project), **named)
+
+    return found

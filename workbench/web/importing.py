@@ -24,7 +24,7 @@ from workbench.core.model.problems import ProblemsError
 from workbench.core.sheets.reader import delimiter_of, raw_rows
 from workbench.web.access import actor_of, page
 from workbench.web.answers import go_to
-from workbench.web.named import whole
+from workbench.web.forms import whole
 
 # Each file of an import as the preview draws it: a grid, its text, or a diff.
 

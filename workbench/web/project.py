@@ -8,45 +8,43 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.queries import draft_problems, get_project, open_draft
+from workbench.apps.projects.queries import draft_problems, open_draft
 from workbench.apps.projects.unaccepted import unaccepted_paths
 from workbench.apps.releases.gate import gates
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.runs.queries.standing import Standing, standings
 from workbench.core.model.definitions import Kind
-from workbench.web.access import actor_of, page
+from workbench.web.access import in_project
 from workbench.web.groups import by_kind, owner_of
 
 RECENT_RUNS = 8
 LISTED_PROBLEMS = 20
 
 
-@page
+@in_project
 @require_GET
-def overview(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    rights = rights_in(actor, row)
-    problems = draft_problems(actor, row)
-    every = standings(actor, row)
+def overview(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    rights = rights_in(actor, project)
+    problems = draft_problems(actor, project)
+    every = standings(actor, project)
     owners = [(each.automation.folder + "/", each.automation.name) for each in every]
     # A file that the project shares opens in any automation's editor.
     other = every[0].automation.name if every else None
-    unaccepted = unaccepted_paths(actor, row)
+    unaccepted = unaccepted_paths(actor, project)
     context = {
-        "project": row,
+        "project": project,
         "groups": by_kind(every),
-        "gates": {each.automation.pk: each for each in gates(actor, row)},
+        "gates": {each.automation.pk: each for each in gates(actor, project)},
         "unaccepted": set(map(owner_of, unaccepted)),
         "unaccepted_count": len(unaccepted),
-        "remote": _remote(actor, row, every),
+        "remote": _remote(actor, project, every),
         "has_cases": any(each.automation.case_count for each in every),
         "problem_count": len(problems),
         "problems": [
             (problem, next((name for at, name in owners if problem.file.startswith(at)), other))
             for problem in problems[:LISTED_PROBLEMS]
         ],
-        "runs": list_runs(actor, row)[:RECENT_RUNS],
+        "runs": list_runs(actor, project)[:RECENT_RUNS],
         "can_edit": Right.EDIT in rights,
         "can_run": Right.TEST in rights,
     }

@@ -11,10 +11,12 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
-from workbench.apps.projects.queries import get_automation, get_project
+from workbench.apps.projects.models import Project
+from workbench.apps.projects.queries import get_automation
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.projects.sql import has_any
 from workbench.apps.releases.comments import layers_by_position
@@ -30,7 +32,7 @@ from workbench.apps.runs.services.renew_identity import renew_identity
 from workbench.apps.runs.services.start_run import rerun_failed, start_run
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import Verdict
-from workbench.web.access import actor_of, page
+from workbench.web.access import actor_of, in_project, page
 from workbench.web.answers import events, go_to
 from workbench.web.comments import thread_of_result
 from workbench.web.outcome import present
@@ -40,21 +42,21 @@ COMPARABLE_RUNS = 15
 FILTER_ORDER = ("failed", "error", "incomplete", "soft", "skipped", "passed")
 
 
-@page
+@in_project
 @require_POST
-def start(request: HttpRequest, project: str, automation: str | None = None) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    target = get_automation(actor, row, automation) if automation else None
+def start(
+    request: HttpRequest, actor: Actor, project: Project, automation: str | None = None
+) -> HttpResponse:
+    target = get_automation(actor, project, automation) if automation else None
     wanted = RunRequest(
         cases=tuple(request.POST.getlist("case")), environment=request.POST.get("env") or None
     )
-    start_run(actor, row, target, wanted)
+    start_run(actor, project, target, wanted)
     if request.headers.get("HX-Request"):
         return events({"refresh": True})
     if automation:
-        return go_to(request, reverse("workbench", args=[project, automation]))
-    return go_to(request, reverse("project", args=[project]))
+        return go_to(request, reverse("workbench", args=[project.name, automation]))
+    return go_to(request, reverse("project", args=[project.name]))
 
 
 @page
@@ -81,13 +83,11 @@ def run_failed_again(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return go_to(request, rerun_failed(actor, get_run(actor, run_id)).path)
 
 
-@page
+@in_project
 @require_GET
-def history(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    runs = Paginator(list_runs(actor, row), PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "runs/history.html", {"project": row, "page": runs, "runs": runs})
+def history(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    runs = Paginator(list_runs(actor, project), PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "runs/history.html", {"project": project, "page": runs, "runs": runs})
 
 
 @page

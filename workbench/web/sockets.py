@@ -19,8 +19,9 @@ from django.views.decorators.http import require_GET
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Refusal
 from workbench.apps.projects.events import Topic, group_name, listen
+from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import get_project
-from workbench.web.access import actor_of, page
+from workbench.web.access import in_project
 
 
 def _visible(actor: Actor, name: str) -> int | None:
@@ -68,20 +69,17 @@ class ProjectSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
                 await self.send(_message(event))
 
 
-@page
+@in_project
 @require_GET
-def event_stream(request: HttpRequest, project: str) -> HttpResponseBase:
-    actor = actor_of(request)
-    key = get_project(actor, project).pk
-
+def event_stream(request: HttpRequest, actor: Actor, project: Project) -> HttpResponseBase:
     if not connection.in_atomic_block:
         # The stream can stay open for days, and each would hold a connection to the database.
         connection.close()
 
     async def lines() -> AsyncIterator[str]:
         yield "retry: 2000\n\n"
-        async for event in listen(key):
-            if event and await _shut_out(actor, project, event):
+        async for event in listen(project.pk):
+            if event and await _shut_out(actor, project.name, event):
                 return
             yield f"data: {_message(event)}\n\n" if event else ": still here\n\n"
 

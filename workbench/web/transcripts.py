@@ -18,7 +18,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.queries import get_project, list_automations
+from workbench.apps.projects.queries import list_automations
 from workbench.apps.transcripts import queries
 from workbench.apps.transcripts.queries import Filter, read_filter, read_moment
 from workbench.apps.transcripts.services.delete_transcript import delete_transcript
@@ -34,7 +34,7 @@ from workbench.core.assistants.transcripts import (
 )
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
-from workbench.web.access import actor_of, page
+from workbench.web.access import actor_of, in_project
 from workbench.web.answers import go_to
 
 # What each tab of the Transcripts page shows.
@@ -133,77 +133,67 @@ _FIRST_PULL = timedelta(days=30)
 _NEWS = timedelta(hours=1)
 
 
-@page
+@in_project
 @require_GET
-def transcripts(request: HttpRequest, project: str) -> HttpResponse:
-    return _draw(request, get_project(actor_of(request), project))
+def transcripts(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    return _draw(request, project)
 
 
-@page
+@in_project
 @require_GET
-def conversation(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    found = queries.get_transcript(actor, row, request.GET.get("id", ""))
+def conversation(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    found = queries.get_transcript(actor, project, request.GET.get("id", ""))
     context = {
-        "project": row,
+        "project": project,
         "transcript": found,
         "look": LOOKS[found.outcome],
-        "can_edit": Right.EDIT in rights_in(actor, row),
+        "can_edit": Right.EDIT in rights_in(actor, project),
     }
     return render(request, "transcripts/conversation.html", context)
 
 
-@page
+@in_project
 @require_POST
-def upload(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
+def upload(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     # One byte over the limit is enough for the reader to refuse the file by name.
     files = (
         (each.name or "", each.read(MAX_TRANSCRIPT_BYTES + 1))
         for each in request.FILES.getlist("files")
     )
-    imported = import_transcripts(actor, row, files)
+    imported = import_transcripts(actor, project, files)
     if imported.problems:
-        return _draw(request, row, imported)
+        return _draw(request, project, imported)
     messages.success(request, _counted(imported.added, imported.extended, imported.known))
-    return go_to(request, _address(row))
+    return go_to(request, _address(project))
 
 
-@page
+@in_project
 @require_POST
-def pull(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
+def pull(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     environment, _, connection = request.POST.get("source", "").partition("/")
     since = read_moment(request.POST.get("since", ""), "Since")
-    pull_transcripts(actor, row, connection, since, environment)
-    return go_to(request, _address(row))
+    pull_transcripts(actor, project, connection, since, environment)
+    return go_to(request, _address(project))
 
 
-@page
+@in_project
 @require_POST
-def save(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
+def save(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     assistant, wanted = request.POST.get("assistant", ""), request.POST.getlist("case")
-    saved = save_tests(actor, row, assistant, wanted, read_filter(request.GET.dict())).saved
+    saved = save_tests(actor, project, assistant, wanted, read_filter(request.GET.dict())).saved
     said = f"Saved {count(len(saved), 'test')} to {assistant}"
     messages.success(request, said if saved else f"{assistant} has that already")
     query = request.GET.dict() | {"tab": "tests", "assistant": assistant}
     place = "" if wanted[1:] else f"#case-{wanted[0]}"
-    return go_to(request, f"{_address(row)}?{urlencode(query)}{place}")
+    return go_to(request, f"{_address(project)}?{urlencode(query)}{place}")
 
 
-@page
+@in_project
 @require_POST
-def delete(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    delete_transcript(actor, row, request.POST.get("id", ""))
+def delete(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    delete_transcript(actor, project, request.POST.get("id", ""))
     messages.success(request, "The conversation was deleted")
-    return go_to(request, f"{_address(row)}?tab=conversations")
+    return go_to(request, f"{_address(project)}?tab=conversations")
 
 
 def _draw(request: HttpRequest, project: Project, imported: Imported | None = None) -> HttpResponse:

@@ -16,7 +16,7 @@ from workbench.apps.suggestions.services.save_suggested_case import save_suggest
 from workbench.core.language.wording import count
 from workbench.web.access import page
 from workbench.web.answers import events
-from workbench.web.named import named_id
+from workbench.web.forms import named_id
 from workbench.web.place import Place, find_place
 
 

@@ -11,7 +11,7 @@ from workbench.core.language.times import time_text
 from workbench.core.language.values import Context, flatten, show
 from workbench.core.model.definitions import RuleSet
 from workbench.web.bench.whatif import scenario_of
-from workbench.web.named import number
+from workbench.web.forms import number
 from workbench.web.place import Place
 
 LONGEST_VALUE = 200

@@ -31,7 +31,7 @@ from workbench.web.access import page
 from workbench.web.answers import events, go_to
 from workbench.web.bench.runner import remember
 from workbench.web.bench.save_test import save_form
-from workbench.web.named import named_id
+from workbench.web.forms import named_id
 from workbench.web.outcome import present
 from workbench.web.place import Place, find_place
 from workbench.web.scenario.sheet import Control, Kept, Path, Sheet, SheetEntry, read_sheet

@@ -7,69 +7,66 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, unseen
-from workbench.apps.projects.queries import get_project
+from workbench.apps.projects.models import Project
 from workbench.apps.suggestions.models import Suggestion
 from workbench.apps.suggestions.queries import get_suggestion, item_of
 from workbench.apps.suggestions.services import triage as dismissing
 from workbench.apps.suggestions.services.ask_for_tests import ask_for_tests
 from workbench.apps.suggestions.services.save_suggested_case import save_suggested_case
 from workbench.apps.suggestions.services.triage import mark_seen
-from workbench.web.access import actor_of, page
+from workbench.web.access import in_project, page
 from workbench.web.analyses.buttons import cases_saved
 from workbench.web.answers import events
-from workbench.web.named import named_id
+from workbench.web.forms import named_id
 from workbench.web.place import find_place
 
 
-@page
+@in_project
 @require_GET
-def open_suggestion(request: HttpRequest, project: str) -> HttpResponse:
+def open_suggestion(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     """Sends the page to the item, where it opens the dialog; or says that the item is gone."""
-    suggestion = _named(request, project, request.GET)
+    suggestion = _named(actor, project, request.GET)
     try:
-        item = item_of(actor_of(request), suggestion)
+        item = item_of(actor, suggestion)
     except NotFound as gone:
         return events({"toast": {"message": gone.message, "tone": "bad"}})
-    url = reverse("workbench", args=[project, item.name])
+    url = reverse("workbench", args=[project.name, item.name])
     return events({"open-suggestion": {"url": url, "id": str(suggestion.pk)}})
 
 
-@page
+@in_project
 @require_POST
-def dismiss(request: HttpRequest, project: str) -> HttpResponse:
-    dismissing.dismiss_suggestion(actor_of(request), _named(request, project, request.POST))
+def dismiss(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    dismissing.dismiss_suggestion(actor, _named(actor, project, request.POST))
     return events({"refresh": True})
 
 
-@page
+@in_project
 @require_POST
-def save(request: HttpRequest, project: str) -> HttpResponse:
-    case_id = save_suggested_case(actor_of(request), _named(request, project, request.POST))
+def save(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    case_id = save_suggested_case(actor, _named(actor, project, request.POST))
     return cases_saved(request, f"Saved {case_id}")
 
 
-@page
+@in_project
 @require_POST
-def dismiss_asking(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    dismissing.dismiss_asking(actor, row, named_id(request.POST, "asking", "request"))
+def dismiss_asking(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    dismissing.dismiss_asking(actor, project, named_id(request.POST, "asking", "request"))
     return events({"refresh": True})
 
 
-@page
+@in_project
 @require_POST
-def seen(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
+def seen(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     try:
         ids = [UUID(each) for each in request.POST.getlist("suggestion")]
     except ValueError:
         raise unseen("suggestion") from None
-    mark_seen(actor, row, ids)
+    mark_seen(actor, project, ids)
     return HttpResponse(status=204)
 
 
@@ -86,11 +83,9 @@ def suggest_tests(request: HttpRequest, project: str, automation: str) -> HttpRe
     return events({"refresh": True})
 
 
-def _named(request: HttpRequest, project: str, given: QueryDict) -> Suggestion:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    require(actor, row, Right.TEST)
+def _named(actor: Actor, project: Project, given: QueryDict) -> Suggestion:
+    require(actor, project, Right.TEST)
     suggestion = get_suggestion(actor, named_id(given, "suggestion", "suggestion"))
-    if suggestion.project_id != row.pk:
+    if suggestion.project_id != project.pk:
         raise unseen("suggestion")
     return suggestion

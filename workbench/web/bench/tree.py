@@ -9,8 +9,8 @@ from workbench.apps.projects.unaccepted import unaccepted_paths
 from workbench.apps.runs.queries.cases import find_cases, find_in_project, with_verdicts
 from workbench.apps.runs.queries.standing import Standing
 from workbench.core.model.results import Verdict
+from workbench.web.forms import number
 from workbench.web.groups import KindGroup, by_kind, owner_of
-from workbench.web.named import number
 from workbench.web.place import Place
 
 WINDOW = 80

@@ -39,7 +39,7 @@ from workbench.core.yaml.nodes import parse_value
 from workbench.web import conversation
 from workbench.web.access import page
 from workbench.web.bench.whatif import saved_document
-from workbench.web.named import named_id
+from workbench.web.forms import named_id
 from workbench.web.place import Place, find_place
 from workbench.web.scenario.form import ScenarioForm, read_scenario, scenario_form
 from workbench.web.scenario.sheet import carried

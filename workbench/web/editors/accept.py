@@ -27,7 +27,7 @@ from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import FALSE, TRUE, EditRefused, Path, Tree, find, to_tree
 from workbench.web.editors.forms import fields, operands, typed
 from workbench.web.editors.replies import done, in_place
-from workbench.web.named import number
+from workbench.web.forms import number
 from workbench.web.place import Place
 
 _VALUED = ("assertions", "facts", "lifecycleState", "exitCode")

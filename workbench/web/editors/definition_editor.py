@@ -8,7 +8,7 @@ from workbench.web.editors.drafts import EditorDraft
 from workbench.web.editors.editor import FormEditor
 from workbench.web.editors.forms import invariants
 from workbench.web.editors.forms.widgets import Widget
-from workbench.web.named import number
+from workbench.web.forms import number
 
 
 class DefinitionEditor(FormEditor):

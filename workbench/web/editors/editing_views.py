@@ -24,7 +24,7 @@ from workbench.web.editors.drafts import (
 from workbench.web.editors.drawing import draw, editor_of, marks, shows_form, within
 from workbench.web.editors.editor import Editor
 from workbench.web.editors.replies import announce, in_place
-from workbench.web.named import number
+from workbench.web.forms import number
 from workbench.web.place import Place, find_place
 
 # Keeps an open editor true when someone else saves its file.

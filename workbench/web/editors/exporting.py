@@ -11,7 +11,7 @@ from workbench.core.formats.copilot_export import export_cases
 from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import Problem
 from workbench.web.editors.replies import in_place
-from workbench.web.named import number
+from workbench.web.forms import number
 from workbench.web.place import Place
 
 

@@ -7,10 +7,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 from msgspec import Struct
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.queries import get_project, open_draft
+from workbench.apps.projects.models import Project
+from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.snapshots import Snapshot
@@ -21,7 +23,7 @@ from workbench.core.sheets.grid import Grid
 from workbench.core.yaml import documents, edits, rendering
 from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.tree import EditRefused, Tree
-from workbench.web.access import actor_of, page
+from workbench.web.access import in_project
 from workbench.web.editors import assistant_starters, case_files
 from workbench.web.editors.action_starters import first_text, http_connections, starter_files
 from workbench.web.editors.case_files import checked_name, tests_folder
@@ -30,7 +32,7 @@ from workbench.web.editors.drawing import tab_of
 from workbench.web.editors.editor import unused
 from workbench.web.editors.forms.action import WAYS
 from workbench.web.editors.replies import announce, done, in_place
-from workbench.web.named import number
+from workbench.web.forms import number
 from workbench.web.place import Place
 
 
@@ -147,12 +149,10 @@ def _is_taken(draft: Snapshot, path: str) -> bool:
 # Making a rule set or an action, and deleting an automation.
 
 
+@in_project
 @require_http_methods(["GET", "POST"])
-@page
-def new_ruleset(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    require(actor, row, Right.EDIT)
+def new_ruleset(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    require(actor, project, Right.EDIT)
     name, description = (request.POST.get(key, "").strip() for key in ("name", "description"))
     context = {"name": name, "description": description}
     if request.method == "GET":
@@ -165,25 +165,23 @@ def new_ruleset(request: HttpRequest, project: str) -> HttpResponse:
         return {f"rulesets/{checked_name(name)}/ruleset.yaml": text.encode()}
 
     try:
-        edit_files(actor, row, create)
+        edit_files(actor, project, create)
     except EditRefused as refusal:
         return render(
             request, "editors/new_ruleset.html", {**context, "fault": refusal}, status=422
         )
     return HttpResponseClientRedirect(
-        reverse("workbench", args=[project, name]) + "?tab=definition"
+        reverse("workbench", args=[project.name, name]) + "?tab=definition"
     )
 
 
+@in_project
 @require_http_methods(["GET", "POST"])
-@page
-def new_action(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    require(actor, row, Right.EDIT)
+def new_action(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    require(actor, project, Right.EDIT)
     keys = ("name", "description", "tier", "way", "connection")
     entered = {key: request.POST.get(key, "").strip() for key in keys}
-    connections = http_connections(open_draft(actor, row).definitions)
+    connections = http_connections(open_draft(actor, project).definitions)
     tiers = [(tier.value, TIER_MEANINGS[tier]) for tier in Tier]
     context = {**entered, "connections": connections, "tiers": tiers}
     if request.method == "GET":
@@ -200,10 +198,10 @@ def new_action(request: HttpRequest, project: str) -> HttpResponse:
         return {f"actions/{name}/{path}": text.encode() for path, text in files.items()}
 
     try:
-        edit_files(actor, row, create)
+        edit_files(actor, project, create)
     except EditRefused as refusal:
         return render(request, "editors/new_action.html", {**context, "fault": refusal}, status=422)
-    address = reverse("workbench", args=[project, name])
+    address = reverse("workbench", args=[project.name, name])
     return HttpResponseClientRedirect(f"{address}?tab=definition")
 
 

@@ -17,7 +17,7 @@ from workbench.web.editors.editor import Editor
 from workbench.web.editors.forms.expectations import OF_REPLIES, OF_TOOLS
 from workbench.web.editors.forms.lookups import use_of
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.named import number
+from workbench.web.forms import number
 
 PAGE = 50
 MOST_COLUMNS = 200

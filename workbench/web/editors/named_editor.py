@@ -25,7 +25,7 @@ from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.rule import NEW_STEPS, Steps
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Field, Group, Widget, controls
-from workbench.web.named import number
+from workbench.web.forms import number
 from workbench.web.place import Place
 
 # Where conditions, action sets and files are used, found in the text so that broken ones count.

@@ -18,7 +18,7 @@ from workbench.web.editors.editor import Editor
 from workbench.web.editors.grid_editor import GridEditor
 from workbench.web.editors.named_editor import deletion_question
 from workbench.web.editors.review import review_in
-from workbench.web.named import number
+from workbench.web.forms import number
 from workbench.web.place import Place
 
 CASES_PAGE = 50

@@ -12,15 +12,17 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, rights_in
-from workbench.apps.projects.queries import get_project, list_automations
+from workbench.apps.projects.models import Project
+from workbench.apps.projects.queries import list_automations
 from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.unaccepted import Unaccepted, list_unaccepted
 from workbench.core.formats.layout import owner_of
 from workbench.core.language.wording import count
-from workbench.web.access import actor_of, page
+from workbench.web.access import in_project
 from workbench.web.answers import go_to
 from workbench.web.editors.replies import done
 from workbench.web.errors import refusal
@@ -47,37 +49,33 @@ def review_in(place: Place, belongs: Callable[[str], bool]) -> ChangeReview:
     return ChangeReview([each for each in changes if belongs(each.path)][:IN_A_PANE], len(changes))
 
 
-@page
+@in_project
 @require_GET
-def unaccepted(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    listed = Paginator(list_unaccepted(actor, row), ON_A_PAGE).get_page(request.GET.get("page"))
-    names = [automation.name for automation in list_automations(actor, row)]
+def unaccepted(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    listed = Paginator(list_unaccepted(actor, project), ON_A_PAGE).get_page(request.GET.get("page"))
+    names = [automation.name for automation in list_automations(actor, project)]
     context = {
-        "project": row,
+        "project": project,
         "page": listed,
         "whole": ChangeReview(list(listed)),
         "reviews": [
-            (ChangeReview([change]), _address(project, names, change)) for change in listed
+            (ChangeReview([change]), _address(project.name, names, change)) for change in listed
         ],
-        "can_edit": Right.EDIT in rights_in(actor, row),
+        "can_edit": Right.EDIT in rights_in(actor, project),
     }
     return render(request, "editors/unaccepted.html", context)
 
 
-@page
+@in_project
 @require_POST
-def accept(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    require(actor, row, Right.EDIT)
+def accept(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    require(actor, project, Right.EDIT)
     try:
         seen = msgspec.json.decode(request.POST.get("seen", ""), type=dict[str, str])
     except msgspec.DecodeError:
         raise Invalid("This page is out of date. Reload it, and review the changes.") from None
     try:
-        accept_changes(actor, row, seen)
+        accept_changes(actor, project, seen)
     except Conflict as conflict:
         response = refusal(request, 409, "It has changed again", conflict.message)
         response["HX-Trigger"] = "reload-work"
@@ -85,7 +83,7 @@ def accept(request: HttpRequest, project: str) -> HttpResponse:
     message = f"Accepted {count(len(seen), 'file')}"
     if request.GET.get("then") == "list":
         messages.success(request, message)
-        return go_to(request, reverse("unaccepted", args=[project]))
+        return go_to(request, reverse("unaccepted", args=[project.name]))
     # Unlike a 204, an empty 200 is swapped in, which takes the notice away.
     return HttpResponse(headers={"HX-Trigger": done(message)["HX-Trigger"]})
 

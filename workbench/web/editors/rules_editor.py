@@ -17,7 +17,7 @@ from workbench.web.editors.forms.conditions import CLAUSE
 from workbench.web.editors.forms.rule import NEW_STEPS
 from workbench.web.editors.forms.widgets import Widget
 from workbench.web.editors.sentences import Pieces, sentence
-from workbench.web.named import number
+from workbench.web.forms import number
 
 PAGE = 50
 _SETTINGS = "settings"

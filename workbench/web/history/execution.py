@@ -35,8 +35,8 @@ from workbench.core.rules.questions import Question, questions_of
 from workbench.core.yaml.nodes import parse_value
 from workbench.web.access import actor_of, page
 from workbench.web.answers import go_to
+from workbench.web.forms import whole
 from workbench.web.history.lines import case_url, lines_of
-from workbench.web.named import whole
 from workbench.web.outcome import KeyValue, Presented, key_values, present
 
 # The form with which a person answers a human step.

@@ -8,22 +8,24 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.executions.impact import impact
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.executions.queries import list_executions, monthly_count
 from workbench.apps.projects.access import rights_in
-from workbench.apps.projects.queries import get_automation, get_project
+from workbench.apps.projects.models import Project
+from workbench.apps.projects.queries import get_automation
 from workbench.apps.releases.queries import list_versions
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.core.language.values import flatten
 from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import ProblemsError
 from workbench.core.testing.impact import Ending
-from workbench.web.access import actor_of, page, summarise
+from workbench.web.access import in_project, summarise
 from workbench.web.flips import FlipGroup, flips_in_replay
+from workbench.web.forms import whole
 from workbench.web.history.lines import in_a_line, lines_of, waiting_first
-from workbench.web.named import whole
 from workbench.web.place import Place
 
 PAGE_SIZE = 50
@@ -38,13 +40,12 @@ class Shift(msgspec.Struct, frozen=True):
     is_partial: bool
 
 
-@page
+@in_project
 @require_GET
-def history(request: HttpRequest, project: str) -> HttpResponse:
-    actor, query = actor_of(request), request.GET
-    row = get_project(actor, project)
-    every = list_executions(actor, row)
-    chosen = list_executions(actor, row, environment=query.get("env"))
+def history(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    query = request.GET
+    every = list_executions(actor, project)
+    chosen = list_executions(actor, project, environment=query.get("env"))
     if name := query.get("automation"):  # also one that has since been removed from the draft
         chosen = chosen.filter(automation__name=name)
     counts = dict(chosen.order_by().values_list("status").annotate(Count("pk")))
@@ -53,8 +54,8 @@ def history(request: HttpRequest, project: str) -> HttpResponse:
     shown = Paginator(listed, PAGE_SIZE).get_page(query.get("page"))
     places = list(every.order_by().values_list("automation__name", "environment").distinct())
     context = {
-        "project": row,
-        "this_month": monthly_count(actor, row),
+        "project": project,
+        "this_month": monthly_count(actor, project),
         "total": sum(counts.values()),
         "status": status,
         "filters": [(each.value, counts.get(each, 0)) for each in FILTER_ORDER],
@@ -62,18 +63,18 @@ def history(request: HttpRequest, project: str) -> HttpResponse:
         "environments": sorted({each for _, each in places}),
         "is_filtered": bool(places),
         "page": shown,
-        "lines": lines_of(list(shown), Right.EDIT in rights_in(actor, row)),
+        "lines": lines_of(list(shown), Right.EDIT in rights_in(actor, project)),
     }
     return render(request, "history/page.html", context)
 
 
-@page
+@in_project
 @require_GET
-def impact_fragment(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    target = get_automation(actor, row, automation)
-    context: dict[str, object] = {"project": row, "automation": target}
+def impact_fragment(
+    request: HttpRequest, actor: Actor, project: Project, automation: str
+) -> HttpResponse:
+    target = get_automation(actor, project, automation)
+    context: dict[str, object] = {"project": project, "automation": target}
     try:
         found = impact(actor, target, whole(request.GET.get("revision")))
     except ProblemsError as error:

@@ -17,7 +17,7 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import get_automation, get_project, open_draft
+from workbench.apps.projects.queries import get_automation, open_draft
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.releases.approvals import is_closed
 from workbench.apps.releases.changes import changes_since_version
@@ -39,7 +39,7 @@ from workbench.apps.releases.services.publish import publish
 from workbench.apps.releases.services.run_release import run_release
 from workbench.apps.runs.models import ACTIVE, TestRun
 from workbench.apps.runs.queries.runs import list_runs
-from workbench.web.access import actor_of, page
+from workbench.web.access import in_project
 from workbench.web.answers import events, go_to
 from workbench.web.releases.checklist import Stage, checklist, needs_only, needs_run, stage_of
 from workbench.web.releases.diff import file_diffs
@@ -143,16 +143,14 @@ PAGE_SIZE = 10
 Context = dict[str, object]
 
 
-@page
+@in_project
 @require_GET
-def releases(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    context = {"project": row, **abilities(actor, row)}
+def releases(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    context = {"project": project, **abilities(actor, project)}
     if name := request.GET.get("automation"):
-        automation = get_automation(actor, row, name)
+        automation = get_automation(actor, project, name)
         return render(request, "releases/gate.html", context | _one(request, actor, automation))
-    return render(request, "releases/overview.html", context | _whole(request, actor, row))
+    return render(request, "releases/overview.html", context | _whole(request, actor, project))
 
 
 def abilities(actor: Actor, project: Project) -> Context:
@@ -250,28 +248,27 @@ def _under_way(
 # The buttons of the Releases page: publish, release, run, promote and roll back.
 
 
-@page
+@in_project
 @require_POST
-def publish_one(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_automation(actor, get_project(actor, project), automation)
+def publish_one(
+    request: HttpRequest, actor: Actor, project: Project, automation: str
+) -> HttpResponse:
+    row = get_automation(actor, project, automation)
     seal, note = request.POST.get("seal"), request.POST.get("note", "")
     version = publish(actor, row, seal=seal, note=note, confirm_red="confirm_red" in request.POST)
     messages.success(request, f"Published {row.name} as version {version.number}")
     return go_to(request, releases_of(row))
 
 
-@page
+@in_project
 @require_POST
-def publish_ready(request: HttpRequest, project: str) -> HttpResponse:
+def publish_ready(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     """All that the page showed as ready, or none of them if one no longer is."""
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    require(actor, row, Right.PUBLISH)
+    require(actor, project, Right.PUBLISH)
     shown = [each.partition(" ") for each in request.POST.getlist("ready")]
     if not shown:
         raise Invalid("Nothing is ready to publish.")
-    _publish_all(actor, row, shown)
+    _publish_all(actor, project, shown)
     return _done(f"Published {shown[0][2] if len(shown) == 1 else f'{len(shown)} automations'}")
 
 
@@ -281,30 +278,27 @@ def _publish_all(actor: Actor, project: Project, shown: list[tuple[str, str, str
         publish(actor, get_automation(actor, project, name), seal=seal)
 
 
-@page
+@in_project
 @require_POST
-def release(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    made = make_release(actor, get_project(actor, project), request.POST.get("note", ""))
+def release(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    made = make_release(actor, project, request.POST.get("note", ""))
     without = f", without {', '.join(made.left_out)}" if made.left_out else ""
     messages.success(request, f"Made release {made.number}{without}")
-    return go_to(request, reverse("releases", args=[project]))
+    return go_to(request, reverse("releases", args=[project.name]))
 
 
-@page
+@in_project
 @require_POST
-def run(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    chosen = release_numbered(actor, get_project(actor, project), request.POST.get("release", ""))
+def run(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    chosen = release_numbered(actor, project, request.POST.get("release", ""))
     run_release(actor, chosen, request.POST.get("env", ""))
     return events({"refresh": True})
 
 
-@page
+@in_project
 @require_POST
-def promote_to(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    chosen = release_numbered(actor, get_project(actor, project), request.POST.get("release", ""))
+def promote_to(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    chosen = release_numbered(actor, project, request.POST.get("release", ""))
     promotion = promote(actor, chosen, request.POST.get("env", ""))
     return _done(f"{promotion.environment} now serves release {chosen.number}")
 

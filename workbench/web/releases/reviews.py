@@ -10,8 +10,8 @@ from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.projects.models import Automation
-from workbench.apps.projects.queries import get_automation, get_project
+from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.queries import get_automation
 from workbench.apps.releases.changes import changes_in_release, changes_since_version
 from workbench.apps.releases.gate import gate
 from workbench.apps.releases.models import Release, Version
@@ -29,7 +29,7 @@ from workbench.apps.releases.services.decide import decide
 from workbench.apps.runs.models import Target, TestRun
 from workbench.apps.runs.queries.comparison import Shift, compare_runs
 from workbench.core.model.definitions import Kind
-from workbench.web.access import actor_of, page
+from workbench.web.access import actor_of, in_project, page
 from workbench.web.answers import events
 from workbench.web.comments import thread_of_review
 from workbench.web.releases.diff import file_diffs
@@ -109,20 +109,18 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
     return render(request, "releases/review.html", context)
 
 
-@page
+@in_project
 @require_POST
-def ask(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_automation(actor, get_project(actor, project), automation)
+def ask(request: HttpRequest, actor: Actor, project: Project, automation: str) -> HttpResponse:
+    row = get_automation(actor, project, automation)
     ask_for_review(actor, row, seal=request.POST.get("seal"), note=request.POST.get("note", ""))
     return events({"refresh": True})
 
 
-@page
+@in_project
 @require_POST
-def ask_promotion(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    chosen = release_numbered(actor, get_project(actor, project), request.POST.get("release", ""))
+def ask_promotion(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    chosen = release_numbered(actor, project, request.POST.get("release", ""))
     ask_to_promote(actor, chosen, request.POST.get("env", ""))
     return events({"refresh": True})
 

@@ -13,7 +13,7 @@ from workbench.core.language.values import Context, Value, as_text, show
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.admitting import Standing, admission_of
 from workbench.core.yaml.nodes import parse_value
-from workbench.web.named import number
+from workbench.web.forms import number
 from workbench.web.scenario.sheet import (
     BLANK,
     Kept,

@@ -11,9 +11,8 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.queries import get_project
 from workbench.core.yaml.tree import EditRefused
-from workbench.web.access import actor_of, address_of, page
+from workbench.web.access import address_of, in_project
 from workbench.web.answers import events
 
 
@@ -29,14 +28,12 @@ def for_owners(
 ) -> Callable[..., HttpResponseBase]:
     """A refusal is a message and never the form again, so a typed secret is not sent back."""
 
-    @page
+    @in_project
     @wraps(view)
-    def guarded(request: HttpRequest, project: str) -> HttpResponse:
-        actor = actor_of(request)
-        row = get_project(actor, project)
-        require(actor, row, Right.ADMINISTER)
+    def guarded(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+        require(actor, project, Right.ADMINISTER)
         try:
-            return view(request, Owned(actor, row, address_of(request), request.GET))
+            return view(request, Owned(actor, project, address_of(request), request.GET))
         except EditRefused as refusal:
             raise Invalid(str(refusal)) from None
 

@@ -11,7 +11,7 @@ from workbench.apps.projects.queries import list_members
 from workbench.apps.projects.services import invitations, members
 from workbench.web.access import address_of
 from workbench.web.answers import go_to
-from workbench.web.named import whole
+from workbench.web.forms import whole
 from workbench.web.settings.access import Owned, changed, for_owners
 
 

@@ -12,7 +12,7 @@ from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Group, Line, Widget, Words
 from workbench.web.editors.sentences import Pieces, promise
-from workbench.web.named import number
+from workbench.web.forms import number
 
 PATH = ("invariants",)
 ORDER = ("name", "description", "when", "expected")
