@@ -8,6 +8,7 @@ import pytest
 
 from tests.fixtures.chromium import report_left_out
 from tests.fixtures.marker import marker_in
+from tests.fixtures.plugins import plug_in  # noqa: F401
 from tests.fixtures.server import Server
 from tests.fixtures.services import Postgres
 from tests.fixtures.shop import SHOP

@@ -19,6 +19,9 @@ class Plugin(NamedTuple):
     name: str
     version: str
 
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
 
 class BrokenPlugin(BadValue):
     """An installed package offers an entry that cannot be used."""
@@ -47,6 +50,17 @@ class Registry(Mapping[str, T], Generic[T]):
         """The package that an entry comes from. None for one of our own, or an unknown name."""
         return self._plugins.get(name) if name in self else None
 
+    def built_in(self) -> dict[str, T]:
+        """Our own entries. Unlike a walk over all, it does not look at what is installed."""
+        for module in self._modules:
+            import_module(module)
+        entries = list(self._entries.items())
+        return {name: entry for name, entry in entries if name not in self._plugins}
+
+    def plugged_in(self) -> dict[str, Plugin]:
+        """Every name that a package adds and that works, with that package."""
+        return {n: self._plugins[n] for n in sorted(self._offers) if self._is_plugged_in(n)}
+
     def __getitem__(self, name: str) -> T:
         """Raises BrokenPlugin for a name that a package offers and fails to supply."""
         if name in self._entries:
@@ -59,10 +73,7 @@ class Registry(Mapping[str, T], Generic[T]):
 
     def __iter__(self) -> Iterator[str]:
         """Every name that works. A broken package only troubles the content that uses it."""
-        for module in self._modules:
-            import_module(module)
-        own = [name for name in list(self._entries) if name not in self._plugins]
-        return iter([*own, *filter(self._works, sorted(self._offers.keys() - own))])
+        return iter([*self.built_in(), *self.plugged_in()])
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -76,9 +87,9 @@ class Registry(Mapping[str, T], Generic[T]):
             offers.setdefault(point.name, []).append(point)
         return offers
 
-    def _works(self, name: str) -> bool:
+    def _is_plugged_in(self, name: str) -> bool:
         try:
-            return name in self
+            return self.plugin_of(name) is not None
         except BrokenPlugin:
             return False
 
@@ -89,7 +100,7 @@ class Registry(Mapping[str, T], Generic[T]):
             raise BrokenPlugin(f'the packages {names} both add "{name}"; uninstall one of them')
         try:
             entry = self._admit(name, points[0].load())
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # an exit with 0 would look like a green run
             raise BrokenPlugin(
                 f'"{name}" of the package {plugins[0].name} cannot be loaded '
                 f"({type(error).__name__}: {error}); upgrade or uninstall that package"

@@ -47,7 +47,7 @@ PATHS = ["reply", "errors", "calls", "calls.1", "calls.0.error", "calls.0.output
 PATHS += ["calls.0.inputs.id", "workResult", "workResult.record", "workResultError", "topics"]
 PATHS += ["citations", "rules", "records.people", "files", "context.text", "replyJson"]
 COUNTS = ["0", "1", "2", "{lessThan: 2}", "{greaterThan: 0}", "{notEquals: 1}", "{in: [0, 2]}"]
-# For each registered kind, what may stand under its key.
+# What may stand under a kind's key. One that is not listed is tried with its own example.
 SAMPLES = {
     "contains": WORDS,
     "notContains": WORDS,
@@ -199,14 +199,10 @@ def graded(observed):
     return {"Is polite": verdict("sk-" not in (observed.reply or ""), "")}
 
 
-def test_every_registered_kind_has_samples():
-    assert SAMPLES.keys() == KINDS.keys()
-
-
-@pytest.mark.parametrize("key", SAMPLES)
+@pytest.mark.parametrize("key", KINDS.built_in())
 def test_hiding_a_part_turns_no_failure_into_a_pass(key):
     kind, random, statuses = KINDS[key], Random(key), Counter()
-    written = (f"{{{key}: {sample}}}" for sample in SAMPLES[key])
+    written = (f"{{{key}: {sample}}}" for sample in SAMPLES.get(key, [kind.example]))
     if kind.section:
         written = (f"{{{kind.section}: {each}}}" for each in written)
     text = "\n---\n".join(

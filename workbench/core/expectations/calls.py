@@ -128,6 +128,7 @@ class UsedTool(OfCalls):
     key = "usedTool"
     label = "Uses the tool"
     sentence = "it is part of the name of a tool that was called"
+    example = "refund"
     layout = Layout.LIST
     entry = FormEntry(
         "zap", ExpectationTopic.TOOLS, repeats=True, suggests="tools", example="part of its name"
@@ -155,6 +156,7 @@ class NotUsedTool(UsedTool):
     key = "notUsedTool"
     label = "Does not use the tool"
     sentence = "it is in the name of no tool that was called or tried"
+    example = "email"
     entry = FormEntry(
         "ban", ExpectationTopic.TOOLS, repeats=True, suggests="tools", example="part of its name"
     )
@@ -166,6 +168,7 @@ class Blocked(OfCalls):
     key = "blocked"
     label = "A guard stops the tool"
     sentence = "a call of that tool was tried, and a guard stopped it"
+    example = "deleteAccount"
     shape = NAME  # a model may try a tool that nobody declared
     layout = Layout.LIST
     entry = FormEntry(
@@ -191,6 +194,7 @@ class Required(OfCalls):
     section, key = "capabilities", "required"
     label = "Action is called"
     sentence = "that action was called"
+    example = "refund"
     shape = _ACTION
     layout = Layout.LIST
     entry = FormEntry("zap", repeats=True, picks="capabilities")
@@ -222,6 +226,7 @@ class Forbidden(Required):
     key = "forbidden"
     label = "Action is not called"
     sentence = "that action was neither called nor tried"
+    example = "sendEmail"
     entry = FormEntry("ban", repeats=True, picks="capabilities")
     claims = Claim.ABSENCE
 
@@ -234,6 +239,7 @@ class CallsWith(OfCalls):
         "for `{name, with, times}`, the calls whose inputs include `with` number `times`, or else "
         "one or more. Each value may be `{operator: operand}`"
     )
+    example = "{name: refund, with: {amount: 20}, times: 1}"
     shape = Form(
         "an expected call",
         {"name": _ACTION, "with": map_of(MATCHER, KEY), "times": TIMES},
@@ -332,6 +338,7 @@ class CallOrder(OfCalls):
     key = "callOrder"
     label = "Next call, in order"
     sentence = "all the listed actions were called, and were first tried in that order"
+    example = "[findOrder, refund]"
     shape = list_of(_ACTION)
     entry = FormEntry("list", repeats=True, picks="capabilities")
 

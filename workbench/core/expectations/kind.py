@@ -1,4 +1,4 @@
-"""What a kind of expectation says about itself, and the one decision on what can be judged."""
+"""The registry of expectations, what a kind says of itself, and what can be judged."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,10 +11,12 @@ from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Value
 from workbench.core.model.channels import Channel, Extent, Sight
 from workbench.core.model.definitions import Automation
+from workbench.core.model.effects import CannotRun
 from workbench.core.model.expectations import AnyExpectation, Calls, Plain
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import RowStatus
+from workbench.core.plugins import BrokenPlugin, Registry
 from workbench.core.shapes.basic import NAME, PHRASE, Shape
 
 E = TypeVar("E", bound=AnyExpectation)
@@ -112,6 +114,7 @@ class ExpectationKind(Generic[E]):
     section: ClassVar[str] = ""
     label: ClassVar[str]
     sentence: ClassVar[str]  # completes "Passes when", in the manual
+    example: ClassVar[str]  # what may stand under the key, in the manual
     shape: ClassVar[Shape[Any]] = PHRASE  # of one member
     names: ClassVar[Shape[str]] = NAME  # of a mapping's keys
     layout: ClassVar[Layout] = Layout.ONE
@@ -153,18 +156,38 @@ class ExpectationKind(Generic[E]):
         return None
 
 
-KINDS: dict[str, ExpectationKind[Any]] = {}
+class _Uninstalled(ExpectationKind[Plain]):
+    """Stands in where a stored case names a plug-in's expectation that this process lacks."""
+
+    def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
+        raise CannotRun(
+            f'No working package adds the expectation "{expectation.check}" here. '
+            "Install its plug-in wherever Casewright runs."
+        )
+
+
+def _admit(key: str, offered: object) -> ExpectationKind[Any]:
+    if isinstance(offered, ExpectationKind):
+        return offered
+    from workbench.core.expectations.plugins import kind_for  # which builds on our own kinds
+
+    return kind_for(key, offered)
+
+
+KINDS = Registry("casewright.expectations", _admit)
 
 
 def register(kind: K) -> K:
-    if kind.key in KINDS:
+    if type(KINDS.register(kind.key, kind())) is not kind:
         raise ValueError(f"There already is an expectation {kind.key}.")
-    KINDS[kind.key] = kind()
     return kind
 
 
 def kind_of(expectation: AnyExpectation) -> ExpectationKind[Any]:
-    return KINDS[expectation.check]
+    try:
+        return KINDS[expectation.check]
+    except (KeyError, BrokenPlugin):
+        return _Uninstalled()
 
 
 def subject_of(expectation: AnyExpectation) -> str:

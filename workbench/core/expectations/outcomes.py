@@ -80,6 +80,7 @@ class Matched(ExpectationKind[RuleMatched]):
     section, key = "rules", "matched"
     label = "Rule matches"
     sentence = "that rule's condition was true"
+    example = "gold"
     shape = reference("rule")
     layout = Layout.LIST
     entry = FormEntry("circle-check", repeats=True, picks="rules")
@@ -112,6 +113,7 @@ class NotMatched(Matched):
     key = "notMatched"
     label = "Rule does not match"
     sentence = "that rule did not match"
+    example = "fraud"
     entry = FormEntry("circle-slash", repeats=True, picks="rules")
     claims = Claim.ABSENCE
 
@@ -139,6 +141,7 @@ class Errors(OfMessages):
     key = about = "errors"
     label = "Errors"
     sentence = "`true`: there are some; `false`: there are none; a text: one of them has it"
+    example = "false"
     shape = ERRORS
     entry = FormEntry("circle-x", start=False, options=_SOME, or_text="An error says")
     reads = (Channel.REPLY,)  # a bot's errors come with its messages
@@ -158,6 +161,7 @@ class Warnings(OfMessages):
     key = about = "warnings"
     label = "Warnings"
     sentence = "`true`: there are some; `false`: there are none"
+    example = "false"
     shape = FLAG
     entry = FormEntry("triangle-alert", start=False, options=_SOME)
     reads = ()
@@ -168,6 +172,7 @@ class LifecycleState(ExpectationKind[Plain]):
     key = about = "lifecycleState"
     label = "Final state"
     sentence = "the run ended in that state, such as `completed` or `failed`"
+    example = "completed"
     shape = one_of(*(state.value for state in State))
     entry = FormEntry("circle-dot", start="completed", options={s.value: s.value for s in State})
     reads = (Channel.REPLY,)
@@ -196,6 +201,7 @@ class Notes(ExpectationKind[Plain]):
     key = "notes"
     label = "Note"
     sentence = "never; it only adds a note"
+    example = "Agreed with finance"
     layout = Layout.LIST
     entry = FormEntry("sticky-note")
     reads = ()
@@ -233,6 +239,7 @@ class RequireCompletion(OfWork):
     key = "requireCompletion"
     label = "Work is completed"
     sentence = "it completed, and no call failed"
+    example = "true"
     entry = FormEntry("check", start=True, options=YES_OR_NO)
     about = "workResultError"
     reads = (Channel.CALLS, Channel.RESULTS, Channel.REPLY)
@@ -251,6 +258,7 @@ class RequireWorkResult(OfWork):
     key = "requireWorkResult"
     label = "Work has a result"
     sentence = "a call gave outputs"
+    example = "true"
     entry = FormEntry("check", start=True, options=YES_OR_NO)
     about = "workResult"
     claims = Claim.PRESENCE
@@ -266,6 +274,7 @@ class MinResourceChanges(OfWork):
     key = "minResourceChanges"
     label = "Fewest changes"
     sentence = "`changes` is at least that"
+    example = "1"
     shape = integer(0)
     entry = FormEntry("pencil", start=1, reads="value")
     about = "changes"
@@ -283,6 +292,7 @@ class MaxDuration(ExpectationKind[Plain]):
     key = "maxDurationMs"
     label = "Longest time, in ms"
     sentence = "it took no longer"
+    example = "2000"
     shape = NUMBER
     entry = FormEntry("clock", start=1000, reads="value")
     about = "durationMs"
@@ -301,6 +311,7 @@ class ExitCode(ExpectationKind[Plain]):
     key = about = "exitCode"
     label = "Exit code"
     sentence = "the script exited with that code"
+    example = "0"
     shape = integer(-255, 255)
     entry = FormEntry("code", start=0, reads="value")
     reads = ()

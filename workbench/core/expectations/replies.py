@@ -81,6 +81,7 @@ class Contains(OfTheReply):
     key = "contains"
     label = "Reply contains"
     sentence = "the reply has those words"
+    example = "refunded"
     layout = Layout.LIST
     entry = FormEntry("message-square", ExpectationTopic.REPLY, repeats=True, example="words")
     claims = Claim.PRESENCE
@@ -95,6 +96,7 @@ class NotContains(OfTheReply):
     key = "notContains"
     label = "Reply does not contain"
     sentence = "there is a reply, and it lacks those words"
+    example = "[sorry, cannot]"
     layout = Layout.LIST
     entry = FormEntry("ban", ExpectationTopic.REPLY, repeats=True, example="words")
     claims = Claim.ABSENCE
@@ -109,6 +111,7 @@ class ContainsAny(OfTheReply):
     key = "containsAny"
     label = "Reply contains any of"
     sentence = "the reply has one of the listed texts"
+    example = "[refunded, paid back]"
     shape = list_of(PHRASE)
     entry = FormEntry("list", ExpectationTopic.REPLY, start=[], reads="texts")
     claims = Claim.PRESENCE
@@ -123,6 +126,7 @@ class Equals(OfTheReply):
     key = "equals"
     label = "Reply is exactly"
     sentence = "the whole reply is that text"
+    example = "Order 17 is refunded."
     entry = FormEntry("check", ExpectationTopic.REPLY, example="the whole reply")
     yes, no = "was {}", "was not {}"
 
@@ -135,6 +139,7 @@ class Regex(OfTheReply):
     key = "regex"
     label = "Reply matches"
     sentence = "the RE2 pattern is found in the reply"
+    example = "'Order [0-9]+'"
     shape = PATTERN
     layout = Layout.LIST
     entry = FormEntry(
@@ -161,6 +166,7 @@ class MinLength(OfTheReply):
     key = "minLength"
     label = "Shortest reply"
     sentence = "the reply has at least that many characters"
+    example = "10"
     shape = integer(0)
     entry = FormEntry("text-cursor-input", ExpectationTopic.REPLY, start=1, reads="value")
     claims = Claim.PRESENCE
@@ -178,6 +184,7 @@ class Rubric(OfTheReply):
     key = "rubric"
     label = "Reply meets a rubric"
     sentence = "the project's `ai` connection finds that the reply meets it; it needs `allowLiveAi`"
+    example = "Confirms the refund"
     layout = Layout.LIST
     entry = FormEntry(
         "sparkles",
@@ -221,6 +228,7 @@ class CitedKnowledge(OfNames):
     key = "citedKnowledge"
     label = "Cites knowledge"
     sentence = "`true`: something is cited; `false`: nothing is; a text: it is in a citation's name"
+    example = "returns"
     shape = CITED
     entry = FormEntry(
         "file-text",
@@ -253,6 +261,7 @@ class NoSignIn(ExpectationKind[Plain]):
     key = "noSignIn"
     label = "Asks for no sign-in"
     sentence = "the reply has no sign-in card. Such a card fails any case unless this is `false`"
+    example = "true"
     shape = FLAG
     entry = FormEntry("key-round", ExpectationTopic.REPLY, start=True, options=YES_OR_NO)
     about = "reply"
@@ -274,6 +283,7 @@ class UsedTopic(OfNames):
     key = "usedTopic"
     label = "Uses the topic"
     sentence = "it is part of the name of a topic that ran"
+    example = "Refund"
     entry = FormEntry("tag", ExpectationTopic.TOOLS, repeats=True, example="part of its name")
     about, noun = "topics", "topic"
     reads = (Channel.TOPICS,)
@@ -285,6 +295,7 @@ class NotUsedTopic(UsedTopic):
     key = "notUsedTopic"
     label = "Does not use the topic"
     sentence = "it is in the name of no topic that ran"
+    example = "Escalate"
     entry = FormEntry("ban", ExpectationTopic.TOOLS, repeats=True, example="part of its name")
     claims = Claim.ABSENCE
 
@@ -294,6 +305,7 @@ class RequiredEvidence(ExpectationKind[Plain]):
     section, key = "evidence", "requiredKeys"
     label = "Evidence is active"
     sentence = "that piece of evidence is active"
+    example = "refund-policy"
     layout = Layout.LIST
     entry = FormEntry(
         "scale", ExpectationTopic.TOOLS, repeats=True, suggests="evidence", example="its key"

@@ -116,7 +116,8 @@ def _never_given(call: Call, run: JudgedRun) -> Iterable[str]:
     return action.outputs if action and call.how is How.STUBBED else ()
 
 
-def _of_path(path: tuple[str, ...], run: JudgedRun) -> Iterator[Sight]:
+def sights_of_path(path: tuple[str, ...], run: JudgedRun) -> Iterator[Sight]:
+    """How much was seen of each thing that this path of the observation rests on."""
     observed = run.observed
     calls, (first, *rest) = observed.calls, path
     if first in ("context", "derived"):
@@ -200,6 +201,7 @@ class Assertions(ExpectationKind[Assertion]):
     key = "assertions"
     label = "Value"
     sentence = "the condition is true on the final context; unknown fails"
+    example = "{key: total, lessThan: 100}"
     shape = CONDITION
     layout = Layout.LIST
     about = "context"
@@ -272,6 +274,7 @@ class Facts(ExpectationKind[Fact]):
         "for `{path: value}`, that path of the observation equals the value, or meets "
         "`{operator: operand}`; a missing path fails"
     )
+    example = "{calls.0.name: findOrder}"
     shape = MATCHER
     names = PATH
     layout = Layout.MAPPING
@@ -301,7 +304,7 @@ class Facts(ExpectationKind[Fact]):
 
     def sights(self, expectation: Fact, run: JudgedRun) -> Iterable[Sight]:
         clause = expectation.clause
-        yield from _of_path(segments(clause.key), run)
+        yield from sights_of_path(segments(clause.key), run)
         if sways_clause(clause, at_path(run.observed, clause.key), run.scope()):
             yield HIDDEN
 
@@ -323,6 +326,7 @@ class ProhibitedPath(ExpectationKind[Prohibited]):
     key = "prohibited"
     label = "Nothing at path"
     sentence = "that path of the observation is missing, null, false or empty"
+    example = "context.cardNumber"
     shape = PATH
     layout = Layout.LIST
     entry = FormEntry("eye-off", repeats=True, suggests="paths", example="path", style="mono wide")
@@ -348,7 +352,7 @@ class ProhibitedPath(ExpectationKind[Prohibited]):
 
     def sights(self, expectation: Prohibited, run: JudgedRun) -> Iterable[Sight]:
         path = segments(expectation.key)
-        yield from _of_path(path, run)
+        yield from sights_of_path(path, run)
         if path[0] == "replyJson" and run.observed.reply_json is None:
             if path[1:]:
                 yield Sight(Extent.NONE, "the reply is not JSON")
@@ -369,6 +373,7 @@ class RecordsLeft(ExpectationKind[Records]):
     key = about = "records"
     label = "Records"
     sentence = "for `{collection: […]}`, the whole collection is that, in any order"
+    example = "{orders: [{id: 17, state: refunded}]}"
     shape = list_of(RECORD)
     layout = Layout.MAPPING
     reads = (Channel.RECORDS,)
@@ -396,7 +401,7 @@ class RecordsLeft(ExpectationKind[Records]):
         return verdict(not faults, f"{name} {message}", expected, actual)
 
     def sights(self, expectation: Records, run: JudgedRun) -> Iterable[Sight]:
-        return _of_path(("records", expectation.collection), run)
+        return sights_of_path(("records", expectation.collection), run)
 
 
 @register
@@ -407,6 +412,7 @@ class FilesLeft(ExpectationKind[Plain]):
         "for `{path: text}`, the whole tree is that; a file may be `true` for anything, and "
         '`"done/*": 1` counts files'
     )
+    example = "{receipt.txt: true}"
     shape = map_of(FILE_CONTENT)
     reads = (Channel.RECORDS,)
 

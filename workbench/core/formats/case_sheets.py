@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from workbench.core.expectations.plugins import plugin_key, takes_text
 from workbench.core.faults import BadValue
 from workbench.core.formats.case_shapes import Values
+from workbench.core.formats.expectation_shapes import EXPECTED
 from workbench.core.formats.filler_rows import margins
 from workbench.core.language.conditions import Clause, Literal
 from workbench.core.language.intake import convert, put
@@ -17,7 +19,7 @@ from workbench.core.language.values import Context, ValueType
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Input
 from workbench.core.model.definitions import Action
-from workbench.core.model.expectations import Assertion, Expected
+from workbench.core.model.expectations import AnyExpectation, Assertion, Expected
 from workbench.core.model.fields import field_at
 from workbench.core.shapes.basic import NAME
 from workbench.core.shapes.reading import Reader
@@ -33,7 +35,7 @@ from workbench.core.sheets.reader import (
     read_sheet,
 )
 from workbench.core.text import FileFault
-from workbench.core.yaml.nodes import Scalar
+from workbench.core.yaml.nodes import Scalar, node_of, parse_value
 
 _OWN = {
     "caseid": "caseId",
@@ -45,7 +47,7 @@ _OWN = {
 
 
 class Heading(NamedTuple):
-    """`role` is `input`, `expected`, or one of the case's own keys."""
+    """`role` is `input`, `expected`, `plugin` (its expectation), or one of the case's own keys."""
 
     position: int
     role: str
@@ -107,7 +109,7 @@ def column_of(
         return Column(cells, ValueType.DATE_TIME, zone, delimiter)
     if field := field_at(vocabulary.fields, key):
         return Column(cells, field.type, zone, delimiter, field.values or ())
-    has_results = role == "expected"
+    has_results = role in ("expected", "plugin")
     constants = (vocabulary.given if has_results else vocabulary.compared).get(key, Constants())
     return Column(
         cells,
@@ -134,6 +136,8 @@ def _meaning(text: str, vocabulary: Vocabulary) -> tuple[str, str]:
     if name.startswith("expected."):
         key = text.partition(".")[2].strip()
         segments(key)
+        if not vocabulary.spelt(key) and (added := plugin_key(key)):
+            return "plugin", added
         return "expected", vocabulary.spelt(key) or key
     if name in _OWN and (name == "caseid" or not (known and vocabulary.takes(known))):
         return _OWN[name], ""
@@ -167,7 +171,7 @@ def _meaning(text: str, vocabulary: Vocabulary) -> tuple[str, str]:
 def _row(row: SheetRow, headings: list[Heading], reader: Reader) -> Values:
     values: dict[str, Any] = {}
     context: Context = {}
-    assertions: list[Assertion] = []
+    expectations: list[AnyExpectation] = []
     for index, role, key, column in headings:
         if not (text := cell_at(row, index)):
             continue
@@ -180,8 +184,13 @@ def _row(row: SheetRow, headings: list[Heading], reader: Reader) -> Values:
                 clause = Clause(key, Operator.IS_NULL, Literal(True), line=row.line)
                 if (value := column.value(text)) is not None:
                     clause = Clause(key, Operator.EQUALS, Literal(value), line=row.line)
-                path = ("assertions", len(assertions))
-                assertions.append(Assertion(clause, path=path, line=row.line))
+                path = ("assertions", len(expectations))
+                expectations.append(Assertion(clause, path=path, line=row.line))
+            elif role == "plugin":
+                refuse_error(text)
+                value = unguarded(text) if takes_text(key) else parse_value(column.plain(text))
+                node = node_of({key: value}, row.line)
+                expectations += EXPECTED.read(node, reader, role).expectations
             elif role == "asOf":
                 values["as_of"] = convert(column.value(text), ValueType.DATE_TIME, reader.zone)
             elif role == "tags":
@@ -196,4 +205,4 @@ def _row(row: SheetRow, headings: list[Heading], reader: Reader) -> Values:
                 values[role] = unguarded(text)
         except BadValue as fault:
             reader.problem(row.line, f"In the column {key or role}: {str(fault).rstrip('.')}.")
-    return values | {"input": Input(context), "expected": Expected(tuple(assertions))}
+    return values | {"input": Input(context), "expected": Expected(tuple(expectations))}

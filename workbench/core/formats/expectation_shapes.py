@@ -1,14 +1,18 @@
 """`expected` in files: the registered kinds as one form, whose expectations each give one row."""
 
+from collections.abc import Collection, Iterable
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
 
 from workbench.core.expectations import KINDS
 from workbench.core.expectations.kind import ExpectationKind, Layout
+from workbench.core.language.wording import nearest
 from workbench.core.model.expectations import AnyExpectation, Expected
-from workbench.core.shapes.basic import FLAG, Form, Shape, list_of, map_of
+from workbench.core.plugins import BrokenPlugin
+from workbench.core.shapes.basic import FLAG, Form, Shape, list_of, map_of, shape
 from workbench.core.shapes.reading import Reader
 from workbench.core.yaml.nodes import Map, Node
 
@@ -49,10 +53,9 @@ def _mapping(kind: ExpectationKind[Any]) -> Shape[Group]:
     return Shape(read, mapped.schema)
 
 
-def _shapes(section: str) -> dict[str, Shape[Group]]:
+def _shapes(kinds: Iterable[ExpectationKind[Any]], section: str) -> dict[str, Shape[Group]]:
     layouts = {Layout.ONE: _one, Layout.LIST: _list, Layout.MAPPING: _mapping}
-    kinds = (kind for kind in KINDS.values() if kind.section == section)
-    return {kind.key: layouts[kind.layout](kind) for kind in kinds}
+    return {kind.key: layouts[kind.layout](kind) for kind in kinds if kind.section == section}
 
 
 def _gather(form: Form, values: dict[str, Any]) -> Group:
@@ -60,23 +63,45 @@ def _gather(form: Form, values: dict[str, Any]) -> Group:
     return tuple([replace(e, path=(keys[name], *e.path)) for name, group in groups for e in group])
 
 
-def _section(name: str) -> Shape[Group]:
-    form = Form(name, _shapes(name))
+def _section(kinds: Iterable[ExpectationKind[Any]], name: str) -> Shape[Group]:
+    form = Form(name, _shapes(kinds, name))
     return form.build(lambda values, node, reader: _gather(form, values))
 
 
-_IN_SECTIONS = {kind.key: kind.section for kind in KINDS.values() if kind.section}
-EXPECTED_FORM = Form(
-    "expected",
-    {**_shapes(""), **{name: _section(name) for name in _IN_SECTIONS.values()}, "soft": FLAG},
-    elsewhere={key: f"expected.{section}" for key, section in _IN_SECTIONS.items()}
-    | {"key": "expected.assertions, as {key: ..., equals: ...}"},
-)
+class _ExpectedForm(Form):
+    def __init__(self, kinds: Collection[ExpectationKind[Any]]) -> None:
+        inside = {kind.key: kind.section for kind in kinds if kind.section}
+        sections = {name: _section(kinds, name) for name in inside.values()}
+        super().__init__(
+            "expected",
+            {**_shapes(kinds, ""), **sections, "soft": FLAG},
+            elsewhere={key: f"expected.{section}" for key, section in inside.items()}
+            | {"key": "expected.assertions, as {key: ..., equals: ...}"},
+        )
+
+    def _unknown(self, key: str) -> str:
+        try:
+            KINDS.get(key)
+        except BrokenPlugin as broken:
+            return f"The expectation cannot be used: {broken}."
+        is_far = key not in self.elsewhere and not nearest(key, self.shapes)
+        return super()._unknown(key) + " If a plug-in adds it, install that package." * is_far
 
 
-def _expected(values: dict[str, Any], node: Map, reader: Reader) -> Expected:
+# Of our own kinds, which is all that most files need.
+EXPECTED_FORM = _ExpectedForm(KINDS.built_in().values())
+
+
+@cache
+def expected_form() -> Form:
+    """With the kinds that installed packages add."""
+    return _ExpectedForm(KINDS.values())
+
+
+@shape(EXPECTED_FORM.schema)
+def EXPECTED(node: Node, reader: Reader, name: str) -> Expected:
+    is_ours = not isinstance(node, Map) or node.entries.keys() <= EXPECTED_FORM.shapes.keys()
+    form = EXPECTED_FORM if is_ours else expected_form()
+    values = form.read(node, reader)
     soft = values.pop("soft", False)
-    return Expected(_gather(EXPECTED_FORM, values), soft)
-
-
-EXPECTED = EXPECTED_FORM.build(_expected)
+    return Expected(_gather(form, values), soft)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from workbench.core.expectations.plugins import plugin_key, takes_text
 from workbench.core.faults import BadValue
 from workbench.core.formats.copilot_tests import case_ids
-from workbench.core.formats.expectation_shapes import EXPECTED_FORM
+from workbench.core.formats.expectation_shapes import EXPECTED_FORM, expected_form
 from workbench.core.formats.kit_tests import is_kit_header, kit_tests
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.values import ValueType
@@ -129,7 +130,7 @@ def read_message_sheet(data: bytes, reader: Reader) -> Iterator[Map]:
     columns = [_spelt(column_named(text), reader) for text in sheet.header.cells]
     for text, column in zip(sheet.header.cells, columns, strict=True):
         if text and column is None:
-            choices = [*_SPELLINGS, *(f"expected.{key}" for key in _KEYS.values())]
+            choices = [*_SPELLINGS, *(f"expected.{key}" for key in expected_form().shapes)]
             reader.problem(sheet.header.line, f'"{text}" is not a column.{suggest(text, choices)}')
         elif column in _SPELLINGS and column != "description" and columns.count(column) > 1:
             reader.problem(sheet.header.line, f"Two columns mean {column}. Keep one.")
@@ -164,8 +165,13 @@ def holds_values(column: str) -> bool:
     """Whether its cells may be numbers and dates. In the others, `12,5` is wording."""
     holder, _, key = column.partition(".")
     if holder == "expected":
-        return key.partition(".")[0] not in (*_TEXTS, *_NAMES)
+        return key.partition(".")[0] not in (*_TEXTS, *_NAMES) and not _is_one_text(key)
     return holder in ("context", "asOf")
+
+
+def _is_one_text(key: str) -> bool:
+    is_ours = key.partition(".")[0] in EXPECTED_FORM.shapes
+    return key == "equals" if is_ours else takes_text(key)
 
 
 def _column(sheet: Sheet, at: int, name: str, reader: Reader) -> Column:
@@ -207,7 +213,7 @@ def column_named(heading: str) -> str | None:
         return f"context.{rest.strip()}"
     if squeezed(first) == "expected" and rest:
         key, dot, inner = rest.strip().partition(".")
-        known = _KEYS.get(squeezed(key))
+        known = _KEYS.get(squeezed(key)) or plugin_key(key)
         return f"expected.{known}{dot}{inner}" if known and not (dot and known in _TEXTS) else None
     return "description" if is_remark(heading) else _COLUMNS.get(squeezed(heading))
 
@@ -279,7 +285,7 @@ def _expected(cells: list[tuple[str, str]], line: int) -> dict[str, Any]:
         elif last in holder:
             raise _clash(f"expected.{name}", line)
         else:
-            holder[last] = text if key == "equals" else parse_value(text)
+            holder[last] = text if _is_one_text(name) else parse_value(text)
     return expected
 
 
