@@ -76,5 +76,6 @@ def refuse_binary(text: str) -> None:
     if "\0" in text:
         raise FileFault(
             text.count("\n", 0, text.index("\0")) + 1,
-            "This is a binary file, or UTF-16 without a byte-order mark. Save it as UTF-8 text.",
+            "This line holds a NUL character, as a binary file does, or UTF-16 without a "
+            "byte-order mark. Remove it, or save the file as UTF-8 text.",
         )

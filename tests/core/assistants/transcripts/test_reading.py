@@ -65,8 +65,10 @@ def test_an_id_never_changes():
         as_csv(DAY),
         b"Transcripts\r\n\r\n" + as_csv(DAY, ";", "cp1252"),
         as_csv([{key.title(): cell for key, cell in each.items()} for each in DAY], "\t", "utf-16"),
+        b"```jsonl\n" + as_lines(DAY) + b"```\n",
+        b"```\r\n" + as_csv(DAY) + b"```",
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_every_export_reads_as_the_pulled_rows_do_and_adds_nothing_to_them(data):
     pulled = read_rows(DAY).transcripts
@@ -156,6 +158,15 @@ def test_the_sessions_download_is_read():
     assert (found.question, found.turns[-1].reply) == ("hours; Sunday?", "Closed.")
     assert (found.outcome, found.topics) == ("escalated", ("Hours",))
     assert found.started_at == datetime(2026, 3, 4, 13, 5, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("heading", "written"),
+    [("StartDateTime(UTC)", "46053.5"), ("StartDateTime\uff08UTC\uff09", "2026-01-31 12:00")],
+)
+def test_a_session_keeps_its_start_through_a_spreadsheet(heading, written):
+    found = only(as_csv([{heading: written, "ChatTranscript": "User says: Hi; Bot says: Hello;"}]))
+    assert found.started_at == datetime(2026, 1, 31, 12, tzinfo=UTC)
 
 
 GOOD = as_lines([chat("a", "b")])

@@ -21,6 +21,7 @@ Found = tuple[int, Any]  # a line, and what starts there: a record, or the FileF
 
 _DECODER = json.JSONDecoder(parse_float=to_number, parse_constant=lambda name: None)
 _BETWEEN = re.compile(r"[\s,:\ufeff\x1a]*")
+_FENCE = re.compile(r"```\w*")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # half an emoji is common where a text was cut
 _TOO_DEEP = f"it is nested deeper than {MAX_DEPTH} levels"
 _WRAPPERS = ("value", "transcripts", "conversations", "rows", "data")
@@ -36,7 +37,10 @@ def text_of_file(data: bytes) -> str:
         raise FileFault(1, "This is an archive or a workbook. Unpack it, or save it as CSV.")
     text = decoded(data).text
     refuse_binary(text[:2])  # further on, a zero is part of what somebody said
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if fence := _FENCE.match(text):  # copied from a chat; the lines keep their numbers
+        return text[fence.end() :].rstrip().removesuffix("```")
+    return text
 
 
 def storable(value: Any, depth: int = 0) -> Any:

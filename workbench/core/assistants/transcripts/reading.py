@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from datetime import UTC
 from typing import Any
 
 from msgspec.structs import replace
@@ -21,7 +22,9 @@ from workbench.core.assistants.transcripts.records import Source, Transcript, Tu
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Record
 from workbench.core.language.spelling import squeezed
+from workbench.core.language.times import instant
 from workbench.core.model.problems import Problem
+from workbench.core.sheets.cells import narrowed, serial_date
 from workbench.core.text import FileFault
 
 # A conversation from a row of the sessions that Copilot Studio's Analytics page downloads.
@@ -37,7 +40,8 @@ def from_session(row: dict[str, Any]) -> TurnDraft:
     written = text_at(row, "startdatetime") or text_at(row, "startdatetime(utc)")
     # The portal writes the month first, always with AM or PM. Other orders come from a spreadsheet.
     as_iso = re.sub(r"^(\d\d?)/(\d\d?)/(\d{4})(?= .*[AP]M$)", r"\3-\1-\2", written)
-    started_at = moment(written) or moment(as_iso)
+    day = serial_date(written, UTC)
+    started_at = instant(day, UTC) if day else moment(written) or moment(as_iso)
     if written and not started_at:
         raise BadValue(f'The time "{written[:40]}" is unclear. Write it like 2026-01-31 09:00.')
     exchanges: list[list[str]] = [[""]]
@@ -142,7 +146,7 @@ class _Gathering:
             has_roles = any(parsing.text_at(each, "role") for each in record)
             record = {"messages" if has_roles else "activities": record}
         record = record if isinstance(record, dict) else {}
-        row = {squeezed(key): value for key, value in record.items()}
+        row = {squeezed(narrowed(key)): value for key, value in record.items()}
         request = record.get("request") or record.get("body")
         if "messages" in record:
             yield from_messages(record)
