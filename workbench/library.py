@@ -45,7 +45,7 @@ class LoadedProject:
 
 
 class LoadedRuleSet:
-    """Compiled once, and safe to share between threads."""
+    """A rule set to evaluate. Compiled once, and safe to share between threads."""
 
     def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
         self._project = project

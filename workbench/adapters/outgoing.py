@@ -81,7 +81,8 @@ class _Lost(CannotRun):
 
 
 class _Connection(http.client.HTTPConnection):
-    """`proxy` is one that is sent each request, with the whole address of `destination`."""
+    """A connection to a checked address. `proxy` is one that is sent each request, with the whole
+    address of `destination`."""
 
     proxy: Proxy | None = None
     destination = ""

@@ -21,7 +21,8 @@ _YES = ("1", "true", "yes", "on")
 
 
 class Policy(Struct, frozen=True):
-    """The defaults suit a person's own command line. `hidden` are folders that no script sees."""
+    """What may be reached and run. The defaults suit a person's own command line. `hidden` are
+    folders that no script sees."""
 
     private_addresses: bool = True
     allowed_hosts: tuple[str, ...] = ()

@@ -19,7 +19,8 @@ from workbench.apps.runs.services.run_action import run_action
 
 
 class NewActionRun(Wire, frozen=True):
-    """Without `dryRun` the tier decides. `confirm` is the name of an irreversible action."""
+    """A request to run an action. Without `dryRun` the tier decides. `confirm` is the name of an
+    irreversible action."""
 
     inputs: dict[str, Any] = {}
     dry_run: bool | None = None
@@ -28,7 +29,8 @@ class NewActionRun(Wire, frozen=True):
 
 
 class ActionRun(Wire, frozen=True):
-    """`message` says why it could not run. What the action itself did is in `observed`."""
+    """One run of an action. `message` says why it could not run. What the action itself did is in
+    `observed`."""
 
     id: UUID
     automation: str

@@ -29,7 +29,8 @@ _PATIENCE = 150
 
 
 class NewAnalysis(Wire, frozen=True):
-    """`kind` is verify, mutate, generate or safety. Only safety takes `seed` and `examples`."""
+    """A request for an analysis. `kind` is verify, mutate, generate or safety. Only safety takes
+    `seed` and `examples`."""
 
     kind: str
     seed: int | None = None
@@ -37,7 +38,8 @@ class NewAnalysis(Wire, frozen=True):
 
 
 class Analysis(Wire, frozen=True):
-    """`report` is the command's JSON once `status` is finished. Else `message` says why not."""
+    """An analysis and its report. `report` is the command's JSON once `status` is finished. Else
+    `message` says why not."""
 
     id: UUID
     kind: str
@@ -73,7 +75,8 @@ class Analysis(Wire, frozen=True):
 
 
 class Verification(Wire, frozen=True):
-    """Each finding has a code, severity, automation, subject, file, line, message and fix."""
+    """What Verify found. Each finding has a code, severity, automation, subject, file, line,
+    message and fix."""
 
     score: float
     findings: list[dict[str, Any]]
@@ -81,7 +84,8 @@ class Verification(Wire, frozen=True):
 
 
 class WantedCounterexample(Wire, frozen=True):
-    """`automation` is whose check it is, where several have one of that name."""
+    """The counterexample to save as a case. `automation` is whose check it is, where several have
+    one of that name."""
 
     check: str
     automation: str | None = None

@@ -1,3 +1,5 @@
+"""Who is asking the API: a key, or a browser's session that only reads."""
+
 from django.conf import settings
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
@@ -22,7 +24,8 @@ class KeyAuthentication(BaseAuthentication):
 
 
 class ReadingSession(BaseAuthentication):
-    """Lets pages link to downloads. It never authorises a write, so it needs no CSRF token."""
+    """A browser's session, for reading only. Lets pages link to downloads. It never authorises a
+    write, so it needs no CSRF token."""
 
     def authenticate(self, request: Request) -> tuple[User, Actor] | None:
         user = request._request.user

@@ -22,7 +22,7 @@ from workbench.core.testing.capture_chat import ChatPicks
 
 
 class NewChat(Wire, frozen=True):
-    """As in a case. They hold for every turn."""
+    """What a conversation starts from. As in a case. They hold for every turn."""
 
     actor: dict[str, Any] | None = None
     context: dict[str, Any] | None = None
@@ -33,7 +33,8 @@ class NewChat(Wire, frozen=True):
 
 
 class NewTurn(Wire, frozen=True):
-    """Without a `message`, the turn that is waiting goes on from these entries."""
+    """What is said next. Without a `message`, the turn that is waiting goes on from these
+    entries."""
 
     message: str = ""
     answers: list[dict[str, Any]] = []
@@ -41,7 +42,8 @@ class NewTurn(Wire, frozen=True):
 
 
 class ChatExpectations(Wire, frozen=True):
-    """With `scripted`, what the model said is saved as a script in its place."""
+    """What a saved conversation is to expect. With `scripted`, what the model said is saved as a
+    script in its place."""
 
     tools: tuple[str, ...] = ()
     topics: tuple[str, ...] = ()
@@ -51,9 +53,9 @@ class ChatExpectations(Wire, frozen=True):
 
 
 class NewChatCase(Wire, frozen=True):
-    """Without `expect`, the case expects the tools, topics and citations that were seen, and
-    denies the other tools that change things. `pinInputs` names tools whose inputs must not change.
-    """
+    """A request to save a conversation as a case. Without `expect`, the case expects the tools,
+    topics and citations that were seen, and denies the other tools that change things. `pinInputs`
+    names tools whose inputs must not change."""
 
     case_id: str
     suite: str = "saved"
@@ -68,7 +70,8 @@ class SavedCase(Wire, frozen=True):
 
 
 class Turn(Wire, frozen=True, omit_defaults=True):
-    """One with an `error` could not run, and is no part of the conversation."""
+    """One turn of a conversation. One with an `error` could not run, and is no part of the
+    conversation."""
 
     number: int
     message: str
@@ -84,7 +87,7 @@ class Turn(Wire, frozen=True, omit_defaults=True):
 
 
 class Chat(Wire, frozen=True, omit_defaults=True):
-    """Lists leave out `turns`."""
+    """A conversation with an assistant. Lists leave out `turns`."""
 
     id: UUID
     automation: str

@@ -34,7 +34,7 @@ class CiResult(msgspec.Struct, frozen=True, rename="pascal"):
 
 
 class CiRun(msgspec.Struct, frozen=True, rename="pascal"):
-    """`Failed` counts every case that did not pass."""
+    """A finished run, as a CI job reads it. `Failed` counts every case that did not pass."""
 
     id: UUID
     url: str

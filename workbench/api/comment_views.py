@@ -19,14 +19,16 @@ from workbench.apps.runs.queries.runs import get_run
 
 
 class NewComment(Wire, frozen=True):
-    """`layer` is case, fixture, knowledge, evidence, rules, connected-system or runtime."""
+    """A comment to add. `layer` is case, fixture, knowledge, evidence, rules, connected-system or
+    runtime."""
 
     text: str
     layer: str | None = None
 
 
 class NewResultComment(Wire, frozen=True):
-    """`automation` is needed only when several in the run have a case of that id."""
+    """A comment to add to a result. `automation` is needed only when several in the run have a case
+    of that id."""
 
     case_id: str
     text: str
@@ -35,7 +37,7 @@ class NewResultComment(Wire, frozen=True):
 
 
 class Comment(Wire, frozen=True):
-    """On a review, `automation` and `caseId` are null."""
+    """A reviewer's comment. On a review, `automation` and `caseId` are null."""
 
     id: int
     author: str

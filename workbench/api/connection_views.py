@@ -17,7 +17,8 @@ from workbench.apps.runs.services.check_connection import Checked, check_connect
 
 
 class ConnectionTest(Wire, frozen=True):
-    """With `settings`, as in project.yaml, and `secrets`, it tests one that is not saved."""
+    """A request to test a connection. With `settings`, as in project.yaml, and `secrets`, it tests
+    one that is not saved."""
 
     connection: str
     environment: str | None = None
@@ -26,7 +27,8 @@ class ConnectionTest(Wire, frozen=True):
 
 
 class NewAssistant(Wire, frozen=True):
-    """`settings` are those of its new connection, which is named after it by default."""
+    """An assistant to connect. `settings` are those of its new connection, which is named after it
+    by default."""
 
     name: str
     settings: dict[str, Any]

@@ -17,7 +17,8 @@ from workbench.apps.projects.snapshots import newest_snapshot
 
 
 class Evidence(Wire, frozen=True):
-    """`key` and `title` are null while the file has problems."""
+    """A piece of evidence, and where it stands. `key` and `title` are null while the file has
+    problems."""
 
     path: str
     assistant: str
@@ -44,7 +45,8 @@ class Evidence(Wire, frozen=True):
 
 
 class Review(Wire, frozen=True):
-    """`digest` is the SHA-256 of the content that was reviewed, as the list gives it."""
+    """A decision on a piece of evidence. `digest` is the SHA-256 of the content that was reviewed,
+    as the list gives it."""
 
     path: str
     digest: str

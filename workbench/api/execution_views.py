@@ -56,7 +56,8 @@ class NewExecution(Wire, frozen=True):
 
 
 class StepAnswer(Wire, frozen=True):
-    """`step` is that of the execution's `waiting`. The outputs are merged into the context."""
+    """A person's answer to a human step. `step` is that of the execution's `waiting`. The outputs
+    are merged into the context."""
 
     step: int
     outputs: dict[str, Any] = {}
@@ -72,7 +73,8 @@ class Output(Wire, frozen=True):
 
 
 class HumanStep(Wire, frozen=True):
-    """If it declares `outputs`, an answer must keep to them. None counts after `expiresAt`."""
+    """The question that an execution waits on. If it declares `outputs`, an answer must keep to
+    them. None counts after `expiresAt`."""
 
     step: int
     name: str
@@ -94,7 +96,7 @@ class HumanStep(Wire, frozen=True):
 
 
 class Execution(Wire, frozen=True):
-    """Unless the status is `completed`, the context is only as far as it got."""
+    """A live execution. Unless the status is `completed`, the context is only as far as it got."""
 
     id: UUID
     status: models.Status
@@ -133,7 +135,8 @@ class Execution(Wire, frozen=True):
 
 
 class ExecutionPage(Wire, frozen=True):
-    """`monthlyCount` is of this calendar month in UTC, whatever the filters."""
+    """A page of live executions. `monthlyCount` is of this calendar month in UTC, whatever the
+    filters."""
 
     results: list[Execution]
     next: str | None
@@ -235,7 +238,8 @@ class ImpactOnOne(Wire, frozen=True):
 
 
 class ImpactReport(Wire, frozen=True):
-    """`total` counts every execution, and `executions` has the latest of them."""
+    """The real decisions that a draft would change. `total` counts every execution, and
+    `executions` has the latest of them."""
 
     revision: int
     total: int
@@ -244,7 +248,8 @@ class ImpactReport(Wire, frozen=True):
 
 
 class CopyRequest(Wire, frozen=True):
-    """`automation` names the assistant that a transcript's case is for."""
+    """A request to make a case of what really happened. `automation` names the assistant that a
+    transcript's case is for."""
 
     reference: str
     suite: str = "saved"

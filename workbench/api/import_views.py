@@ -20,7 +20,8 @@ from workbench.core.model.problems import Problem
 
 
 class NewImport(Wire, frozen=True):
-    """`automation` takes sheets of cases. With a dry run's `revision`, what it showed is saved."""
+    """The files to import. `automation` takes sheets of cases. With a dry run's `revision`, what it
+    showed is saved."""
 
     files: WireFiles
     automation: str | None = None
@@ -30,7 +31,7 @@ class NewImport(Wire, frozen=True):
 
 
 class ImportedFile(Wire, frozen=True):
-    """Only a dry run gives `content`."""
+    """A file that an import writes. Only a dry run gives `content`."""
 
     path: str
     change: FileEffect

@@ -17,7 +17,8 @@ _components: dict[str, Any] = {}
 
 
 class Error(msgspec.Struct):
-    """Some errors add details: `problems`, a shut gate's `reasons`, or the newest `revision`."""
+    """A refusal. Some errors add details: `problems`, a shut gate's `reasons`, or the newest
+    `revision`."""
 
     code: str
     message: str
@@ -90,7 +91,8 @@ class Document(SpectacularAPIView):
 
 
 class Browser(SpectacularSwaggerSplitView):
-    """The split view keeps its script out of the page, as the content security policy asks."""
+    """The page that shows the OpenAPI document. The split view keeps its script out of the page, as
+    the content security policy asks."""
 
     url_name = "api-schema"
     template_name = "api/browser.html"

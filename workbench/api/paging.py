@@ -1,3 +1,5 @@
+"""Pages of the API's lists."""
+
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 

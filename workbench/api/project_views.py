@@ -52,7 +52,7 @@ class Project(Wire, frozen=True):
 
 
 class NewProject(Wire, frozen=True):
-    """With neither `files` nor `example`, the project starts empty."""
+    """A project to create. With neither `files` nor `example`, the project starts empty."""
 
     name: str
     files: WireFiles | None = None
@@ -60,7 +60,8 @@ class NewProject(Wire, frozen=True):
 
 
 class Draft(Wire, frozen=True):
-    """`unaccepted`: the paths that an AI changed and no person has accepted. A PUT ignores it."""
+    """A project's files. `unaccepted`: the paths that an AI changed and no person has accepted. A
+    PUT ignores it."""
 
     revision: int
     files: WireFiles
@@ -101,7 +102,8 @@ class Automation(Wire, frozen=True):
 
 
 class CaseSummary(Wire, frozen=True):
-    """`verdict` is from the case's latest run, and `stale` if the content has changed since."""
+    """A case in a list. `verdict` is from the case's latest run, and `stale` if the content has
+    changed since."""
 
     case_id: str
     suite: str

@@ -29,7 +29,8 @@ def reasons_of(reasons: Iterable[Reason]) -> list[GateReason]:
 
 
 class Gate(Wire, frozen=True):
-    """`seal` names the content and its connections. `published`: the draft is some version.
+    """Whether a draft may be published. `seal` names the content and its connections. `published`:
+    the draft is some version.
 
     `red` is what fails, where tests are not required. Publishing then takes `confirmRed`.
     """
@@ -60,20 +61,23 @@ class Gate(Wire, frozen=True):
 
 
 class SeenContent(Wire, frozen=True):
-    """With `contentHash`, or the gate's `seal` in its place, a draft that has moved is refused."""
+    """The content that the caller has seen. With `contentHash`, or the gate's `seal` in its place,
+    a draft that has moved is refused."""
 
     content_hash: Given | None = None
     note: str = ""
 
 
 class NewVersion(SeenContent, frozen=True):
-    """`confirmRed` publishes a draft whose tests fail, where tests are not required."""
+    """A request to publish. `confirmRed` publishes a draft whose tests fail, where tests are not
+    required."""
 
     confirm_red: bool = False
 
 
 class Version(Wire, frozen=True):
-    """`red` is what was failing, if `redConfirmedBy` published it all the same."""
+    """A published version of an automation. `red` is what was failing, if `redConfirmedBy`
+    published it all the same."""
 
     number: int
     content_hash: str
@@ -101,7 +105,8 @@ class Version(Wire, frozen=True):
 
 
 class Release(Wire, frozen=True):
-    """`versions` has each automation's version number, and `red` names those published red."""
+    """A release of the project. `versions` has each automation's version number, and `red` names
+    those published red."""
 
     number: int
     revision: int
@@ -148,7 +153,7 @@ class ReviewDecision(Wire, frozen=True):
 
 
 class ChangeReview(Wire, frozen=True):
-    """Of an automation's content, or of a release for an environment.
+    """A review. Of an automation's content, or of a release for an environment.
 
     `refusal` is why you cannot decide on it, and `reasons` what else keeps it from being approved.
     """

@@ -40,7 +40,7 @@ class Destination(Wire, frozen=True):
 
 
 class ServedEnvironment(Wire, frozen=True):
-    """`release` is the number of the one that it serves."""
+    """An environment. `release` is the number of the one that it serves."""
 
     name: str
     release: int | None

@@ -79,7 +79,7 @@ class CaseResult(Wire, frozen=True):
 
 
 class Run(Wire, frozen=True, omit_defaults=True):
-    """`counts` are of the results so far, and `planned` is how many there are to be.
+    """A test run. `counts` are of the results so far, and `planned` is how many there are to be.
 
     A run with `identityUntil` has to be renewed by its starter before then. One with
     `release` is of that release, and not of the draft. `untested`, the automations with no cases,

@@ -189,7 +189,8 @@ def _over(request: Request, run_id: str) -> TestRun:
 
 
 class CaseShift(Wire, frozen=True):
-    """A verdict is null where that run has no such case. `message` is the later run's."""
+    """A case whose verdict differs between two runs. A verdict is null where that run has no such
+    case. `message` is the later run's."""
 
     automation: str
     case_id: str
@@ -199,7 +200,8 @@ class CaseShift(Wire, frozen=True):
 
 
 class RunsCompared(Wire, frozen=True):
-    """`before` is the run that started first. A flaky case flipped on the same content."""
+    """Two runs, compared. `before` is the run that started first. A flaky case flipped on the same
+    content."""
 
     before: UUID
     after: UUID

@@ -18,7 +18,8 @@ from workbench.core.model.results import Verdict
 
 
 class Try(Wire, frozen=True):
-    """As in a case. `message`, `actor` and `context` are short for those under `input`."""
+    """What to try in the sandbox. As in a case. `message`, `actor` and `context` are short for
+    those under `input`."""
 
     input: dict[str, Any] | None = None
     context: dict[str, Any] | None = None
@@ -35,7 +36,8 @@ class Try(Wire, frozen=True):
 
 
 class Question(Wire, frozen=True):
-    """`case` is a saved case's id, or a case written out. The rest is what to change in it."""
+    """A what-if question. `case` is a saved case's id, or a case written out. The rest is what to
+    change in it."""
 
     case: str | dict[str, Any]
     set: dict[str, Any] = {}

@@ -32,7 +32,8 @@ class PromotionRule(Wire, frozen=True):
 
 
 class ProjectSettings(Wire, frozen=True):
-    """`environments` is empty for a key that is limited to one automation."""
+    """A project with its gate and plan. `environments` is empty for a key that is limited to one
+    automation."""
 
     name: str
     revision: int
@@ -64,7 +65,7 @@ class ProjectSettings(Wire, frozen=True):
 
 
 class ProjectChange(Wire, frozen=True):
-    """What is left out stays as it is."""
+    """A change to a project's settings. What is left out stays as it is."""
 
     require_tests: bool | None = None
     require_approval: bool | None = None
@@ -167,7 +168,8 @@ _FILTERS = [
 
 
 class AuditEntry(Wire, frozen=True):
-    """`key` is the prefix of the key that was used. `text` is `action` and `subject` in words."""
+    """A line of the audit log. `key` is the prefix of the key that was used. `text` is `action` and
+    `subject` in words."""
 
     id: int
     user: str

@@ -24,7 +24,8 @@ _MOST_RUNS = 20
 
 
 class NewSuggestion(Wire, frozen=True):
-    """`type` is `action-type` or `tool` (both mean an action), `ruleset` or `assistant`."""
+    """A test to suggest. `type` is `action-type` or `tool` (both mean an action), `ruleset` or
+    `assistant`."""
 
     type: str
     name: str
@@ -33,7 +34,8 @@ class NewSuggestion(Wire, frozen=True):
 
 
 class Suggestion(Wire, frozen=True, omit_defaults=True):
-    """`runs`, or an assistant's `chats`, is what a person made of it. Lists leave them out."""
+    """A suggested test. `runs`, or an assistant's `chats`, is what a person made of it. Lists leave
+    them out."""
 
     id: UUID
     status: str

@@ -46,7 +46,8 @@ class TranscriptFiles(Wire, frozen=True):
 
 
 class NewTranscriptPull(Wire, frozen=True):
-    """Without `since`, a date or time, everything that is stored is fetched."""
+    """A request to fetch transcripts. Without `since`, a date or time, everything that is stored is
+    fetched."""
 
     connection: str
     since: str = ""
@@ -59,7 +60,8 @@ class ChosenTests(Wire, frozen=True):
 
 
 class TranscriptPull(Wire, frozen=True):
-    """`status` is queued, running, finished, error or interrupted. A problem's line is its row."""
+    """One fetch of transcripts. `status` is queued, running, finished, error or interrupted. A
+    problem's line is its row."""
 
     id: UUID
     status: str

@@ -1,3 +1,5 @@
+"""Every route of the REST API."""
+
 from django.urls import path, re_path
 
 from workbench.api import (

@@ -58,7 +58,8 @@ class ExactRenderer(BaseRenderer):
 
 
 class AlwaysJson(BaseContentNegotiation):
-    """`curl -d` calls its body a form, and a stream's client accepts no JSON even for errors."""
+    """Negotiation that always chooses JSON. `curl -d` calls its body a form, and a stream's client
+    accepts no JSON even for errors."""
 
     def select_parser(self, request: Request, parsers: Iterable[BaseParser]) -> BaseParser:
         return next(iter(parsers))

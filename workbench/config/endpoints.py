@@ -27,7 +27,8 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 
 class HealthFirst:
-    """A load balancer asks by an address of its own choosing, so no Host is refused here."""
+    """Middleware that answers /healthz first. A load balancer asks by an address of its own
+    choosing, so no Host is refused here."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response

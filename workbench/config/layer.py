@@ -19,7 +19,8 @@ _ANYTHING: Event = {"type": "project.changed", "topics": sorted(map(str, Topic))
 
 
 class RejoiningLayer(RedisChannelLayer):  # type: ignore[misc]
-    """While Redis is away, and once more when it is back, listeners hear that anything changed."""
+    """A channel layer that outlives Redis. While Redis is away, and once more when it is back,
+    listeners hear that anything changed."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -215,7 +215,8 @@ _LONGEST_TURN_SECONDS = 5
 
 
 class RefetchesTakeTurns:
-    """Lets a few through at a time. Page loads, saves and the API never wait behind them."""
+    """A queue for pages' refetches. Lets a few through at a time. Page loads, saves and the API
+    never wait behind them."""
 
     def __init__(self, inner: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
         self._inner = inner

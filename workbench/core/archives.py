@@ -24,7 +24,8 @@ def is_zip(data: bytes) -> bool:
 
 
 class Archive(zipfile.ZipFile):
-    """Raises FileFault for an archive that is too large, encrypted or damaged."""
+    """A zip file that is not trusted. Raises FileFault for an archive that is too large, encrypted
+    or damaged."""
 
     fp = None  # a refusal may come before ZipFile has set it, and closing looks at it
 

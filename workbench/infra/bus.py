@@ -49,7 +49,8 @@ def _to_layer(group: str, event: Event) -> None:
 
 @dataclass
 class Routes:
-    """The defaults suit Redis. Without it, `casewright serve` points them at its pipe."""
+    """Where tasks and events are sent. The defaults suit Redis. Without it, `casewright serve`
+    points them at its pipe."""
 
     task: Callable[[str, int | str], None] = _to_broker
     event: Callable[[str, Event], None] = _to_layer

@@ -13,7 +13,8 @@ Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 
 class SameOrigin:
-    """Channels' own validator ignores the port, which would let in any page on localhost."""
+    """Refuses sockets from other origins. Channels' own validator ignores the port, which would let
+    in any page on localhost."""
 
     def __init__(self, application: Application) -> None:
         self.application = application

@@ -22,7 +22,7 @@ Environment = Annotated[str | None, Meta(description="By default, the project's 
 
 
 class Arguments(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    """A misspelt argument is refused, never ignored."""
+    """A tool's arguments. A misspelt argument is refused, never ignored."""
 
 
 A = TypeVar("A", bound=Arguments)

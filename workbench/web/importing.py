@@ -39,7 +39,7 @@ _ORDER = [FileEffect.REPLACED, FileEffect.ADDED, FileEffect.SAME]
 
 
 class Shown(msgspec.Struct, frozen=True):
-    """`cut` says that only the start is shown."""
+    """A file, as the preview shows it. `cut` says that only the start is shown."""
 
     path: str
     effect: FileEffect

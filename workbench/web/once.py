@@ -65,7 +65,8 @@ class _Reply(msgspec.Struct, frozen=True):
 
 
 class WriteOnce:
-    """It stands outside the session's middleware, so that a repeat gets the cookies too."""
+    """Middleware that makes each write act once. It stands outside the session's middleware, so
+    that a repeat gets the cookies too."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response

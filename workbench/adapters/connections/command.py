@@ -22,7 +22,8 @@ _NEXT_LINE_SECONDS = 0.05
 
 
 class Agent:
-    """It starts in a copy of the assistant's folder, and may use the network to reach its model."""
+    """A user's agent as a running process. It starts in a copy of the assistant's folder, and may
+    use the network to reach its model."""
 
     def __init__(
         self,

@@ -40,7 +40,8 @@ _USUAL_LIFE = 1800
 
 
 class Pass(msgspec.Struct, frozen=True):
-    """Halfway through its life it is due: an expired token cannot be refreshed."""
+    """A Direct Line conversation's token. Halfway through its life it is due: an expired token
+    cannot be refreshed."""
 
     token: str
     due: float

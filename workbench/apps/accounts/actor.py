@@ -1,3 +1,5 @@
+"""The actor that every service is given."""
+
 from uuid import UUID
 
 import msgspec

@@ -1,3 +1,5 @@
+"""Writes the audit log."""
+
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.models import AuditEntry
 

@@ -28,7 +28,7 @@ class Forbidden(Refusal, PermissionDenied):
 
 
 class NotFound(Refusal, Http404):
-    """Also what an outsider gets, so that nobody learns what exists."""
+    """There is no such thing. Also what an outsider gets, so that nobody learns what exists."""
 
     status = 404
     code = "not-found"

@@ -1,3 +1,5 @@
+"""Users, their keys and sign-ins, and the audit log."""
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
@@ -10,7 +12,8 @@ class User(AbstractUser):
 
 
 class ApiKey(models.Model):
-    """The secret is shown once. The prefix finds the row, and the digest proves the rest."""
+    """A user's key to the API. The secret is shown once. The prefix finds the row, and the digest
+    proves the rest."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="keys")
     name = AnyText(blank=True)

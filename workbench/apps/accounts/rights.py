@@ -6,7 +6,7 @@ from django.db import models
 
 
 class Right(Enum):
-    """Each value completes the sentence "You may not …"."""
+    """Something that an actor may be allowed. Each value completes the sentence "You may not …"."""
 
     READ = "read this project"
     REVIEW = "comment on or approve changes"

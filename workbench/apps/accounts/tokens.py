@@ -1,3 +1,5 @@
+"""The digest under which a secret token is stored."""
+
 import hashlib
 
 

@@ -1,3 +1,5 @@
+"""The kinds of analysis, and their statuses."""
+
 from django.db import models
 
 DEFAULT_EXAMPLES = 500
@@ -11,7 +13,7 @@ class AnalysisKind(models.TextChoices):
 
 
 class AnalysisStatus(models.TextChoices):
-    """A job's, and two more ways to end without a report."""
+    """An analysis's status. A job's, and two more ways to end without a report."""
 
     QUEUED = "queued"
     RUNNING = "running"

@@ -1,3 +1,5 @@
+"""Reading analyses."""
+
 import time
 from uuid import UUID
 

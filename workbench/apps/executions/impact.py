@@ -36,7 +36,8 @@ class Replay(msgspec.Struct, frozen=True):
 
 
 class Impact(msgspec.Struct, frozen=True):
-    """`total` also counts the executions that are too old to be among the `replays`."""
+    """Real executions, replayed over a revision. `total` also counts the executions that are too
+    old to be among the `replays`."""
 
     revision: int
     total: int

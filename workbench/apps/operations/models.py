@@ -1,3 +1,5 @@
+"""The receipts of pages' writes."""
+
 from django.db import models
 
 

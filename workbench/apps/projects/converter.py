@@ -22,7 +22,8 @@ class Order(msgspec.Struct, frozen=True):
 
 
 class Conversion(msgspec.Struct, frozen=True):
-    """Without `imported`, the problems say why the sources could not be read."""
+    """What the converter answers. Without `imported`, the problems say why the sources could not be
+    read."""
 
     imported: Imported | None = None
     problems: tuple[Problem, ...] = ()

@@ -1,3 +1,5 @@
+"""The ways in which two saves conflict."""
+
 import difflib
 
 import msgspec

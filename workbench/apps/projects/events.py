@@ -52,7 +52,8 @@ async def listen(project_id: int) -> AsyncIterator[bus.Event | None]:
 
 
 class _Batcher:
-    """Sends the first change at once and merges those that follow: a layer drops a flood."""
+    """A throttle on events. Sends the first change at once and merges those that follow: a layer
+    drops a flood."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -18,7 +18,8 @@ __all__ = ["EvidenceFile", "EvidenceState", "describe", "list_evidence"]
 
 
 class EvidenceFile(msgspec.Struct, frozen=True):
-    """`authors` changed it since it was last active. `why_not` is why the actor cannot promote."""
+    """An evidence file, and where it stands. `authors` changed it since it was last active.
+    `why_not` is why the actor cannot promote."""
 
     path: str
     assistant: str

@@ -31,7 +31,8 @@ class _Entry(Generic[T]):
 
 
 class TreeCache(Generic[T]):
-    """Keyed by the tree's hash, so nothing goes stale. The least recently used goes first.
+    """What was made of trees of files. Keyed by the tree's hash, so nothing goes stale. The least
+    recently used goes first.
 
     It is bounded by size, so any number of small projects fit, and for each project, so that one
     project's saves do not push out what the others serve. Callers that miss together wait for one

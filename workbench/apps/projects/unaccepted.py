@@ -91,7 +91,8 @@ class UnacceptedChange(StrEnum):
 
 
 class Unaccepted(msgspec.Struct, frozen=True):
-    """`digest` names the content that is to be accepted, and `base_digest` the last that was."""
+    """A path that an AI changed. `digest` names the content that is to be accepted, and
+    `base_digest` the last that was."""
 
     path: str
     digest: str

@@ -1,3 +1,5 @@
+"""Versions, releases, promotions, reviews and comments."""
+
 import uuid
 
 from django.db import models
@@ -131,7 +133,7 @@ class Layer(models.TextChoices):
 
 
 class Comment(models.Model):
-    """On one result of a run, or on a review."""
+    """A reviewer's comment. On one result of a run, or on a review."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="comments")
     run = models.ForeignKey(TestRun, models.CASCADE, null=True, related_name="comments")

@@ -32,7 +32,7 @@ class ReasonCode(StrEnum):
 
 
 class Reason(msgspec.Struct, frozen=True):
-    """`path` is a page that shows what to do about it."""
+    """Why a gate is shut. `path` is a page that shows what to do about it."""
 
     code: ReasonCode
     message: str

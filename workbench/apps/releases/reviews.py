@@ -234,7 +234,8 @@ class Said(StrEnum):
 
 
 class ReviewerAnswer(msgspec.Struct, frozen=True):
-    """One for each review or result, however much was said about it."""
+    """What reviewers said to someone's request. One for each review or result, however much was
+    said about it."""
 
     said: Said
     by: str

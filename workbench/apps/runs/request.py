@@ -1,3 +1,5 @@
+"""What a test run was asked to do."""
+
 from uuid import UUID
 
 import msgspec

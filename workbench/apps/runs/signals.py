@@ -1,3 +1,5 @@
+"""The signals by which later apps hear of runs."""
+
 from django.dispatch import Signal
 
 # Sent by each sweep, for the later apps that hold claims of their own.

@@ -1,3 +1,5 @@
+"""Reading suggestions."""
+
 import difflib
 from collections.abc import Sequence
 from uuid import UUID

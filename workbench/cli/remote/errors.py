@@ -8,7 +8,7 @@ from workbench.core.model.problems import ProblemsError
 
 
 class RemoteError(Exception):
-    """`status` is the server's, or 0 if it never answered."""
+    """A request to the server failed. `status` is the server's, or 0 if it never answered."""
 
     def __init__(self, message: str, status: int = 0, answer: object = None) -> None:
         super().__init__(message)

@@ -112,7 +112,7 @@ def _pairs(inputs: Context) -> list[tuple[str, str]]:
 
 
 class _Done(NamedTuple):
-    """`text` holds the outputs, and is None when nothing was run."""
+    """What running an action gave. `text` holds the outputs, and is None when nothing was run."""
 
     text: str | None
     errors: list[str]

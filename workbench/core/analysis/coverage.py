@@ -36,8 +36,9 @@ class Gap(Record, frozen=True):
 
 
 class Coverage(Record, frozen=True):
-    """A table's rows count as rules. A clause is covered once it was both true and false, or
-    all that it can be. The `dead` rules, which no input makes match, count for nothing."""
+    """How much of a rule set its cases reach. A table's rows count as rules. A clause is covered
+    once it was both true and false, or all that it can be. The `dead` rules, which no input makes
+    match, count for nothing."""
 
     automation: str
     rules: int
@@ -101,7 +102,7 @@ class CoverageFold:
 
 
 class _Lazy:
-    """Z3 is loaded only where something was not seen."""
+    """The solver, made when first asked. Z3 is loaded only where something was not seen."""
 
     def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
         self._project, self._ruleset = project, ruleset

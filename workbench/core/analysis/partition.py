@@ -46,7 +46,8 @@ _WORK_PER_ROW, _LEAST_WORK = 250, 2_000_000
 
 
 class TooIntricate(Exception):
-    """Going on would take time out of proportion to the table. It says why."""
+    """A table cannot be cut into pieces. Going on would take time out of proportion to the table.
+    It says why."""
 
 
 class Values(NamedTuple):
@@ -75,7 +76,8 @@ Column = Values | Formula
 
 
 class Piece(NamedTuple):
-    """`spans` are by column. A column that is not among them may hold anything."""
+    """Inputs on which the same rows match. `spans` are by column. A column that is not among them
+    may hold anything."""
 
     spans: tuple[tuple[int, Span], ...]
     # The place of the first row that matches.

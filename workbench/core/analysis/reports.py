@@ -63,7 +63,8 @@ class Verification(Record, frozen=True):
 
 
 class Survivor(Record, frozen=True):
-    """`message` begins "No test notices if". Without a witness, the solver did not decide."""
+    """A mutant that no case kills. `message` begins "No test notices if". Without a witness, the
+    solver did not decide."""
 
     automation: str
     rule: str
@@ -75,7 +76,8 @@ class Survivor(Record, frozen=True):
 
 
 class Mutation(Record, frozen=True):
-    """`total` leaves out the equivalent ones, so it is those killed plus the survivors."""
+    """The report of mutation testing. `total` leaves out the equivalent ones, so it is those killed
+    plus the survivors."""
 
     total: int
     killed: int
@@ -86,7 +88,8 @@ class Mutation(Record, frozen=True):
 
 
 class GeneratedCase(Record, frozen=True):
-    """`case` is the whole document, as it would stand in a file of cases."""
+    """A case that was generated. `case` is the whole document, as it would stand in a file of
+    cases."""
 
     automation: str
     reason: str
@@ -102,7 +105,8 @@ class CheckStatus(StrEnum):
 
 
 class SafetyCheck(Record, frozen=True):
-    """`counterexample` is the breaking input, and `case` a whole case that fails on it."""
+    """One safety check and its outcome. `counterexample` is the breaking input, and `case` a whole
+    case that fails on it."""
 
     automation: str
     name: str
@@ -125,7 +129,8 @@ class SafetyCheck(Record, frozen=True):
 
 
 class Obligation(Record, frozen=True):
-    """`needs` is passing-case, effect-asserted, dry-run, invariant or checks-hold."""
+    """Something that an automation's tier asks of it. `needs` is passing-case, effect-asserted,
+    dry-run, invariant or checks-hold."""
 
     automation: str
     action: str | None

@@ -10,7 +10,7 @@ from workbench.core.model.steps import Hit, LookupStep
 
 
 class TableFault(Enum):
-    """Each is the start of the engine's error."""
+    """A way in which a table fails a run. Each is the start of the engine's error."""
 
     GAP = "No row of {} matches "
     OVERLAP = "Only one row of {} may match |The rows of {} that match "

@@ -28,7 +28,8 @@ class _Heard(Record, frozen=True, omit_defaults=True):
 
 
 class AgentTalk:
-    """`told` is all that was sent in each turn, from which a new process can catch up."""
+    """A conversation with a user's own agent. `told` is all that was sent in each turn, from which
+    a new process can catch up."""
 
     def __init__(self, start: Callable[[], AgentChannel], resume: Value) -> None:
         self.start = start

@@ -67,7 +67,8 @@ _GUID = re.compile(r"[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}")
 
 
 class Attribution(Record, frozen=True):
-    """`seen` takes it that the activities are all that the bot sent in the turn."""
+    """What a bot's activities tell of a turn. `seen` takes it that the activities are all that the
+    bot sent in the turn."""
 
     calls: tuple[Call, ...]
     topics: tuple[str, ...]

@@ -33,7 +33,8 @@ _EXCHANGES = (EventKind.SEARCH, EventKind.ASK, EventKind.ANSWER, EventKind.APPRO
 
 
 class Grade(Record, frozen=True):
-    """When `met` is None the rubric is not judged, and `reason` completes "cannot be judged: "."""
+    """A model's finding on one rubric. When `met` is None the rubric is not judged, and `reason`
+    completes "cannot be judged: "."""
 
     met: bool | None
     reason: str

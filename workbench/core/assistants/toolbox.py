@@ -111,7 +111,8 @@ def _needs(action: Action, keys: tuple[str, ...]) -> str:
 
 
 class Toolbox:
-    """`returned` are the documents that a search in this conversation has given."""
+    """Answers each request for a tool. `returned` are the documents that a search in this
+    conversation has given."""
 
     def __init__(self, turn: OpenTurn, effects: Effects, returned: list[str]) -> None:
         self.turn = turn

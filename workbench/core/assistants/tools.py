@@ -35,7 +35,8 @@ _BUILT_IN = {
 
 
 class Tools:
-    """Model APIs allow only letters, digits, `_` and `-`, so names are mapped both ways."""
+    """An assistant's tools. Model APIs allow only letters, digits, `_` and `-`, so names are mapped
+    both ways."""
 
     def __init__(self, project: ParsedProject, assistant: Assistant) -> None:
         self.actions = {name: _as_action(project, name) for name in assistant.tools}

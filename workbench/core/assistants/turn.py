@@ -42,7 +42,8 @@ _BLIND = {
 
 
 class TurnOver(Halt):
-    """A guard, or a question with no answer, ends the turn in this state."""
+    """A turn has ended early. A guard, or a question with no answer, ends the turn in this
+    state."""
 
     def __init__(
         self, state: State, reason: str, blocked: Call | None = None, waiting: Waiting | None = None

@@ -25,7 +25,7 @@ Formula = Any  # a truth in the solver's terms
 
 
 class Claim(Enum):
-    """Which result still stands when only a part was seen."""
+    """What an expectation claims. Which result still stands when only a part was seen."""
 
     PRESENCE = auto()  # a pass: what was found stays found
     ABSENCE = auto()  # a failure: what contradicts it stays there

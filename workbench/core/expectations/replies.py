@@ -48,7 +48,7 @@ def CITED(node: Node, reader: Reader, name: str) -> bool | str:
 
 
 class OfTheReply(ExpectationKind[Plain]):
-    """With no reply, each of these fails."""
+    """An expectation about the reply's text. With no reply, each of these fails."""
 
     about = "reply"
     reads = (Channel.REPLY,)

@@ -47,7 +47,8 @@ _OWN = {
 
 
 class Heading(NamedTuple):
-    """`role` is `input`, `expected`, `plugin` (its expectation), or one of the case's own keys."""
+    """What a column of cases means. `role` is `input`, `expected`, `plugin` (its expectation), or
+    one of the case's own keys."""
 
     position: int
     role: str

@@ -32,7 +32,8 @@ class LeftOut(Record, frozen=True):
 
 
 class Imported(Record, frozen=True):
-    """`made` has a sentence for each automation and each set of cases.
+    """The files that an import made. `made` has a sentence for each automation and each set of
+    cases.
 
     `problems` are those that the project would gain; only `import_files` looks for them.
     """

@@ -172,7 +172,8 @@ class Explanation(StrEnum):
 
 
 class Why(Record, frozen=True, omit_defaults=True):
-    """`kind` is clause, expr, all, any, not or condition. A leaf has the values that it read."""
+    """Why a condition came out as it did. `kind` is clause, expr, all, any, not or condition. A
+    leaf has the values that it read."""
 
     kind: str
     text: str

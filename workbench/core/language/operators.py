@@ -221,7 +221,7 @@ class OperatorSpec(NamedTuple):
 
 
 class Operator(StrEnum):
-    """Its value is its spelling in files, stored records and content hashes."""
+    """An operator's name. Its value is its spelling in files, stored records and content hashes."""
 
     spec: OperatorSpec
 

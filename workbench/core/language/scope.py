@@ -57,7 +57,8 @@ class Scope:
 
 
 class FixedScope(Scope):
-    """For conditions outside the engine: assertions, and the `when` of a mock."""
+    """A scope over one context and one moment. For conditions outside the engine: assertions, and
+    the `when` of a mock."""
 
     __slots__ = ("moment",)
 

@@ -12,7 +12,8 @@ _LOOPS = ("some", "every", "each", "filter")
 
 
 class Term(NamedTuple):
-    """`detail` is a constant's value, a path, an operator, a function or the bound names."""
+    """A node of an expression's tree. `detail` is a constant's value, a path, an operator, a
+    function or the bound names."""
 
     kind: str
     detail: Any = None

@@ -56,7 +56,8 @@ class Actor(Record, frozen=True, omit_defaults=True):
 
 
 class Input(Record, frozen=True, omit_defaults=True):
-    """The context is as it was given; an execution converts it to the declared types."""
+    """A case's input. The context is as it was given; an execution converts it to the declared
+    types."""
 
     context: Context = {}
     message: str | None = None

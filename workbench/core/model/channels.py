@@ -20,7 +20,7 @@ class Channel(StrEnum):
 
 
 class Extent(StrEnum):
-    """From least to most."""
+    """How much of a channel was seen. From least to most."""
 
     NONE = "none"
     PART = "part"

@@ -68,7 +68,8 @@ class Rule(Record, frozen=True):
 
 
 class Table(Record, frozen=True, dict=True):
-    """Each row is an ordinary rule, named after its file and line: `rates.csv:3`."""
+    """A lookup table. Each row is an ordinary rule, named after its file and line:
+    `rates.csv:3`."""
 
     file: str
     keys: tuple[str, ...]

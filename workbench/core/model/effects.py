@@ -26,7 +26,8 @@ class Halt(Exception):
 
 
 class CannotRun(Halt):
-    """The fault is not the automation's, so no expectation may be judged."""
+    """An execution could not take place. The fault is not the automation's, so no expectation may
+    be judged."""
 
     def __init__(self, message: str, missing_mock: Context | None = None) -> None:
         super().__init__(message)
@@ -38,7 +39,8 @@ class SignInLapsed(Halt):
 
 
 class Suspended(Halt):
-    """It waits for a person. It goes on by executing again, over its journal and their answer."""
+    """An execution has paused. It waits for a person. It goes on by executing again, over its
+    journal and their answer."""
 
     timeout: int | None = None  # the engine attaches the step's
 

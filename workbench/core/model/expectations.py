@@ -11,7 +11,8 @@ from workbench.core.language.values import Value
 
 
 class Expectation(Variant, frozen=True, kw_only=True):
-    """`path` is where it stands under `expected`, as if one string were a list of one."""
+    """One thing that a case expects. `path` is where it stands under `expected`, as if one string
+    were a list of one."""
 
     path: tuple[str | int, ...] = ()
     line: int = 0
@@ -33,7 +34,7 @@ class Assertion(Expectation, frozen=True):
 
 
 class Fact(Expectation, frozen=True):
-    """The clause's key is a path in the observation."""
+    """An expectation written as a clause. The clause's key is a path in the observation."""
 
     check: ClassVar[str] = "facts"
     clause: Clause

@@ -33,7 +33,8 @@ class EventKind(StrEnum):
 
 
 class Event(Record, frozen=True, omit_defaults=True):
-    """`name` is the tool or the question's key. A call's `data` is its inputs, outputs and how."""
+    """One thing that happened in a turn. `name` is the tool or the question's key. A call's `data`
+    is its inputs, outputs and how."""
 
     kind: EventKind
     text: str = ""
@@ -185,7 +186,8 @@ def milliseconds_since(start: int) -> Decimal:
 
 
 class Observation(Record, frozen=True, omit_defaults=True):
-    """`input`, `as_of` and `journal` are all that it takes to execute it again."""
+    """What happened in an execution. `input`, `as_of` and `journal` are all that it takes to
+    execute it again."""
 
     lifecycle_state: State
     context: Context

@@ -28,7 +28,8 @@ class Use(StrEnum):
 
 
 class ScriptRun(Record, frozen=True):
-    """`fault` says why it was stopped, or how it died. `files` is the scratch folder afterwards."""
+    """How a script's run ended. `fault` says why it was stopped, or how it died. `files` is the
+    scratch folder afterwards."""
 
     exit_code: int | None
     stdout: str
@@ -39,7 +40,8 @@ class ScriptRun(Record, frozen=True):
 
 
 class Request(Record, frozen=True):
-    """`target` is the escaped path and query that follow the connection's address."""
+    """An HTTP request through a connection. `target` is the escaped path and query that follow the
+    connection's address."""
 
     connection: str
     method: str
@@ -59,7 +61,8 @@ class ToolCall(Record, frozen=True):
 
 
 class Completion(Record, frozen=True):
-    """`text` is without thoughts. `message` is all of it, as its server wants it sent back."""
+    """A model's answer. `text` is without thoughts. `message` is all of it, as its server wants it
+    sent back."""
 
     text: str
     calls: tuple[ToolCall, ...] = ()

@@ -34,7 +34,8 @@ from workbench.core.model.steps import (
 
 
 class Reach:
-    """Tolerates names that do not exist and circles, since a draft may have both."""
+    """Everything that an automation can use. Tolerates names that do not exist and circles, since a
+    draft may have both."""
 
     def __init__(self) -> None:
         self.automations: tuple[str, ...] = ()

@@ -24,7 +24,7 @@ class RowStatus(StrEnum):
 
 
 class Verdict(StrEnum):
-    """From worst to best."""
+    """A case's verdict. From worst to best."""
 
     ERROR = "error"
     FAILED = "failed"
@@ -54,7 +54,8 @@ class RunStatus(StrEnum):
 
 
 class Row(Record, frozen=True):
-    """`path` and `line` place the expectation in its case; `step` counts from 0."""
+    """The judgement of one expectation. `path` and `line` place the expectation in its case; `step`
+    counts from 0."""
 
     expectation: str
     status: RowStatus

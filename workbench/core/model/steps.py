@@ -52,7 +52,7 @@ class CallStep(Variant, frozen=True):
 
 
 class HumanStep(Variant, frozen=True):
-    """With no `outputs` declared, the answer may hold any key."""
+    """A step that asks a person. With no `outputs` declared, the answer may hold any key."""
 
     name: str
     prompt: Operand | None = None
@@ -72,7 +72,7 @@ class DoStep(Variant, frozen=True):
 
 
 class LookupStep(Variant, frozen=True):
-    """`table` is a file beside the rule set that is running."""
+    """A step that looks up a table. `table` is a file beside the rule set that is running."""
 
     table: str
     hit: Hit = Hit.FIRST

@@ -29,8 +29,8 @@ class Standing(Enum):
 
 
 class Admission:
-    """Of one rule set. Keys are spelt as `any_item` gives them. A null is never refused, since it
-    is the same as a missing key."""
+    """The keys that a caller may not send. Of one rule set. Keys are spelt as `any_item` gives
+    them. A null is never refused, since it is the same as a missing key."""
 
     def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
         reach = project.reach(ruleset.name)

@@ -63,7 +63,8 @@ class Column(NamedTuple):
 
 
 class Index:
-    """The first condition has the highest bit, so `bit_length` finds the next one."""
+    """Finds the conditions that can hold. The first condition has the highest bit, so `bit_length`
+    finds the next one."""
 
     def __init__(
         self, conditions: Sequence[Condition | None], named: Mapping[str, Condition]

@@ -40,7 +40,7 @@ from workbench.core.rules.lookups import compile_lookup
 
 
 class Sequential:
-    """Each rule is tried once, and sees what earlier rules wrote."""
+    """The sequential mode. Each rule is tried once, and sees what earlier rules wrote."""
 
     def __init__(self, rules: Sequence[CompiledRule], project: ParsedProject) -> None:
         self.rules = rules
@@ -89,7 +89,7 @@ class Sequential:
 
 
 class Inference:
-    """The first rule that can fire does, and the search starts again."""
+    """The inference mode. The first rule that can fire does, and the search starts again."""
 
     def __init__(
         self, rules: Sequence[CompiledRule], max_firings: int, project: ParsedProject

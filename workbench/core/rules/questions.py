@@ -24,7 +24,8 @@ _TELL_THE_TYPE = {
 
 
 class Question(Record, frozen=True):
-    """`is_open` says that this step, and no rule or later step, is to give the key its value."""
+    """A value that a human step is asked for. `is_open` says that this step, and no rule or later
+    step, is to give the key its value."""
 
     key: str
     field: Field | None  # declared, or as the rules use it

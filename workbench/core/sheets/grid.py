@@ -14,7 +14,8 @@ _COPIED = re.compile(r'(?:"((?:[^"\t\n]|"")*+[\t\n](?:[^"]|"")*+)"|([^\t\n]*))([
 
 
 class Grid:
-    """Rows are counted from the top of the file, titles and blank ones included."""
+    """A CSV file's cells, for editing. Rows are counted from the top of the file, titles and blank
+    ones included."""
 
     def __init__(self, text: str) -> None:
         try:

@@ -21,7 +21,7 @@ _ADVICE = "Copy the cases to a new workbook, or save them as CSV."
 
 
 class Survey:
-    """Rows and columns count from 1."""
+    """What a sheet holds besides values. Rows and columns count from 1."""
 
     def __init__(self, is_streamed: bool) -> None:
         self.height = self.width = 0

@@ -108,7 +108,8 @@ def _pages(data: bytes) -> list[Page]:
 
 
 class _Budget:
-    """One shared text, or one merged cell, can stand for any number of copies."""
+    """The text that a workbook may still expand to. One shared text, or one merged cell, can stand
+    for any number of copies."""
 
     cells = characters = 0
 

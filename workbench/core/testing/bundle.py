@@ -18,7 +18,8 @@ from workbench.core.testing.shelf import Spool
 
 
 class BundleWriter:
-    """The project's files lie at the top, so `casewright test` works in the unpacked folder.
+    """Writes a run as a zip. The project's files lie at the top, so `casewright test` works in the
+    unpacked folder.
 
     Those that are `left_out` are only named, in environment.json.
     """

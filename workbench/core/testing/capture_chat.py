@@ -30,7 +30,7 @@ _STOPPED = (State.APPROVAL_REQUIRED, State.QUESTION, State.SAFE_STOP, State.REJE
 
 
 class ChatPicks(Record, frozen=True):
-    """Each is expected in the turns that had it.
+    """What matters in a conversation. Each is expected in the turns that had it.
 
     A tool that changes things is denied in the other turns, and one that no turn tried in all.
     """

@@ -43,7 +43,8 @@ class Ending(StrEnum):
 
 
 class Replayed(Record, frozen=True):
-    """Other rules can come to the same end, so `same` may have a change to `rules`."""
+    """A real execution, replayed over a draft. Other rules can come to the same end, so `same` may
+    have a change to `rules`."""
 
     ending: Ending
     changes: tuple[Change, ...] = ()
@@ -60,7 +61,8 @@ class _Departs(CannotRun):
 
 
 class _Recorded(Replay):
-    """An answer holds only for the very question that it was given to."""
+    """Effects that answer from a real journal. An answer holds only for the very question that it
+    was given to."""
 
     def __init__(self, journal: Iterable[Entry], moment: datetime, about: list[Value]) -> None:
         """`about` has the value that each AI answer was about, which a journal does not keep."""

@@ -37,7 +37,7 @@ def junit_blocks(
 
 
 class _Suite:
-    """`spans` are where its cases lie in the spool."""
+    """One suite's totals. `spans` are where its cases lie in the spool."""
 
     def __init__(self) -> None:
         self.verdicts: Counter[Verdict] = Counter()

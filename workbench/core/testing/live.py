@@ -18,7 +18,8 @@ from workbench.core.testing.replay import Replay
 
 
 class Journal(Protocol):
-    """Both return only once what they were given would survive the process."""
+    """Where live effects are written down. Both return only once what they were given would survive
+    the process."""
 
     def intend(self, name: str, inputs: Context) -> None: ...
 
@@ -26,7 +27,8 @@ class Journal(Protocol):
 
 
 class Live:
-    """Answers from what is `done` first. Nothing new happens until all of that is used up."""
+    """Effects that are real. Answers from what is `done` first. Nothing new happens until all of
+    that is used up."""
 
     def __init__(
         self,

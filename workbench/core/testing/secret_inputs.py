@@ -135,7 +135,8 @@ class _Spellings:
 
 
 class Masker:
-    """For one execution. It remembers each secret that it is shown, and masks it from then on."""
+    """Masks secret values. For one execution. It remembers each secret that it is shown, and masks
+    it from then on."""
 
     def __init__(self, project: ParsedProject, automation: str) -> None:
         self._project, self._automation = project, automation

@@ -8,7 +8,8 @@ from workbench.core.model.cases import Case
 
 
 class Selection(Record, frozen=True):
-    """A case must meet each filter that is given, by any one of its values."""
+    """Which cases a run takes. A case must meet each filter that is given, by any one of its
+    values."""
 
     suites: tuple[str, ...] = ()
     cases: tuple[str, ...] = ()

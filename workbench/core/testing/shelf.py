@@ -10,7 +10,8 @@ _BATCH = 100
 
 
 class Shelf(Generic[T]):
-    """A case takes kilobytes as objects, which the garbage collector would walk again and again.
+    """Many records, held compressed. A case takes kilobytes as objects, which the garbage collector
+    would walk again and again.
 
     The pickles never leave this object, so nothing that someone else wrote is unpickled.
     """
@@ -42,7 +43,8 @@ _BLOCK = 256 * 1024
 
 
 class Spool:
-    """Small amounts stay in memory, and the rest goes to a temporary file without a name."""
+    """Bytes that are written out later. Small amounts stay in memory, and the rest goes to a
+    temporary file without a name."""
 
     def __init__(self) -> None:
         from tempfile import SpooledTemporaryFile

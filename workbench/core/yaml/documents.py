@@ -14,7 +14,8 @@ _CONTENT = re.compile(r"^(?!%|\.\.\.\s*$)[ \t]*[^\s#]", re.MULTILINE)
 
 
 class Document(msgspec.Struct, frozen=True, gc=False):
-    """`divider` is where its `---` starts; `start` and `end` span its own text."""
+    """One document of a YAML file. `divider` is where its `---` starts; `start` and `end` span its
+    own text."""
 
     divider: int
     start: int

@@ -115,7 +115,7 @@ _PLAIN_TAGS = tuple(_CORE + name for name in ("int", "float", "bool", "null", "m
 
 
 class Scalar:
-    """`plain` is false for text that was quoted, which is never a number."""
+    """A scalar's text. `plain` is false for text that was quoted, which is never a number."""
 
     __slots__ = ("line", "plain", "text")
     size = depth = 1

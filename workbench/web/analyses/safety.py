@@ -28,7 +28,8 @@ _URGENT_FIRST = (CheckStatus.BROKEN, CheckStatus.NOT_DECIDED)
 
 
 class Need(msgspec.Struct, frozen=True):
-    """`status` is as it is drawn: what was met in older content is only stale."""
+    """An obligation, as the tab shows it. `status` is as it is drawn: what was met in older content
+    is only stale."""
 
     title: str
     message: str
@@ -45,7 +46,8 @@ class TierRow(msgspec.Struct, frozen=True):
 
 
 class CheckRow(msgspec.Struct, frozen=True):
-    """With no `check`, it is an invariant that has not been checked."""
+    """A safety check, as the tab shows it. With no `check`, it is an invariant that has not been
+    checked."""
 
     name: str
     status: str

@@ -18,7 +18,7 @@ LONGEST_VALUE = 200
 
 
 class Witness(msgspec.Struct, frozen=True):
-    """`url` opens it in the Runner, for those who have one."""
+    """An input that an analysis found. `url` opens it in the Runner, for those who have one."""
 
     values: list[tuple[str, str]]
     mocks: list[str]

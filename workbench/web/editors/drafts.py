@@ -56,7 +56,8 @@ class View(StrEnum):
 
 
 class EditorDraft(msgspec.Struct, frozen=True):
-    """`text` is the file's, or for a case that of its document `part`. A new case has no part yet.
+    """What an open editor holds. `text` is the file's, or for a case that of its document `part`. A
+    new case has no part yet.
 
     A case's very large values stay on the server, and `whole_text` puts them back.
     `revision` is the one that the text was read from, and `digest` is of the text as it was then.
@@ -164,7 +165,8 @@ class Diff(Struct, frozen=True):
 
 
 class Clash(Struct, frozen=True):
-    """`revision` is the one shown as theirs, and `overlaps` counts the places that both changed."""
+    """Someone else's save, which met this one. `revision` is the one shown as theirs, and
+    `overlaps` counts the places that both changed."""
 
     author: str
     revision: int

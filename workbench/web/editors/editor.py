@@ -60,7 +60,7 @@ class Editor:
 
 
 class FormEditor(Editor):
-    """Its fields and buttons are widgets, built from the draft's text."""
+    """An editor with a form. Its fields and buttons are widgets, built from the draft's text."""
 
     template = "editors/form.html"
 

@@ -25,7 +25,8 @@ _RULES = ("rules",)
 
 
 class RuleRow(Struct, frozen=True):
-    """`above` and `below` are the rules that it can change places with: those of its priority."""
+    """A rule in the list. `above` and `below` are the rules that it can change places with: those
+    of its priority."""
 
     position: int
     turn: int

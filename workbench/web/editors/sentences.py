@@ -12,7 +12,7 @@ from workbench.web.editors.forms.rule import verb_of
 
 
 class Piece(Struct, frozen=True):
-    """`look` is word, lead, key, value or formula."""
+    """A piece of a sentence. `look` is word, lead, key, value or formula."""
 
     text: str
     look: str = "word"

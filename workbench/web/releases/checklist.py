@@ -26,7 +26,7 @@ _FIXES = {
 
 
 class Stage(StrEnum):
-    """Each is also the name of a status that pages can draw."""
+    """How far a gate has got. Each is also the name of a status that pages can draw."""
 
     PUBLISHED = "published"
     READY = "ready"

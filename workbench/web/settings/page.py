@@ -23,7 +23,8 @@ TABS = {
 
 
 class Section(Struct, frozen=True):
-    """It is drawn by templates/settings/<name>.html, and `name` is its anchor on the page."""
+    """A section of Settings. It is drawn by templates/settings/<name>.html, and `name` is its
+    anchor on the page."""
 
     tab: str
     name: str

@@ -13,7 +13,8 @@ _LOOKS = {"+": "added", "-": "removed", " ": "same"}
 
 
 class Lines(Struct, frozen=True):
-    """`shown` holds each line's look and text, and `hidden` counts the lines left out."""
+    """The lines of a diff. `shown` holds each line's look and text, and `hidden` counts the lines
+    left out."""
 
     shown: list[tuple[str, str]]
     hidden: int

@@ -1,3 +1,5 @@
+"""Creates users and sets their passwords."""
+
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction

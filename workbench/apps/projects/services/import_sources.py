@@ -18,7 +18,8 @@ from workbench.core.model.problems import ProblemsError
 
 
 class Import(msgspec.Struct, frozen=True):
-    """`revision` is the one saved or, after a dry run, the one that it was worked out against."""
+    """An import's outcome. `revision` is the one saved or, after a dry run, the one that it was
+    worked out against."""
 
     revision: int
     imported: Imported

@@ -1,3 +1,5 @@
+"""Reading the runs of actions."""
+
 import hashlib
 from collections.abc import Mapping
 from typing import Any

@@ -24,7 +24,8 @@ class Shift(msgspec.Struct, frozen=True):
 
 
 class RunComparison(msgspec.Struct, frozen=True):
-    """A case that passed in both runs, or that either one skipped, is in none of these."""
+    """The cases that differ between two runs. A case that passed in both runs, or that either one
+    skipped, is in none of these."""
 
     newly_failing: tuple[Shift, ...] = ()
     fixed: tuple[Shift, ...] = ()

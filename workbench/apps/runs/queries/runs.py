@@ -1,3 +1,5 @@
+"""Reading test runs, and waiting for one."""
+
 import time
 from uuid import UUID
 

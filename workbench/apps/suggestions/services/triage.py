@@ -1,3 +1,5 @@
+"""Marks suggestions as seen, or dismisses them."""
+
 from collections.abc import Iterable
 from uuid import UUID
 

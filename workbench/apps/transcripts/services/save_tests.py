@@ -21,7 +21,8 @@ MOST_AT_ONCE = 100
 
 
 class SavedTests(msgspec.Struct, frozen=True):
-    """`saved` leaves out the cases that the assistant had already."""
+    """The cases that were made from transcripts. `saved` leaves out the cases that the assistant
+    had already."""
 
     saved: tuple[str, ...]
     revision: int

@@ -63,7 +63,8 @@ def never_firing(
 
 
 class _Causes:
-    """Says why, by proving the same again with less of the rule set."""
+    """The reasons why a rule never fires. Says why, by proving the same again with less of the rule
+    set."""
 
     def __init__(self, prover: Prover, now: datetime) -> None:
         self.project, self.ruleset, self.now = prover.project, prover.ruleset, now

@@ -48,7 +48,8 @@ Origin = str
 
 
 class Exposure(NamedTuple):
-    """`rule` is the root's own; `caller` holds the call, and may be in a rule set that it runs."""
+    """An irreversible call that a model can cause. `rule` is the root's own; `caller` holds the
+    call, and may be in a rule set that it runs."""
 
     rule: Rule
     caller: Rule

@@ -113,7 +113,8 @@ def _values(clause: Clause) -> list[Value]:
 
 
 class Probe:
-    """Run anything in `project`, then `take` what it reached."""
+    """A copy of a project that notes which mutants a run reaches. Run anything in `project`, then
+    `take` what it reached."""
 
     def __init__(self, project: ParsedProject, ruleset: RuleSet, mutants: Sequence[Mutant]) -> None:
         self.project = project.varied()

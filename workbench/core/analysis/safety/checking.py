@@ -151,7 +151,8 @@ def _moments(
 
 
 class Fault(NamedTuple):
-    """`expected` is what a case would have to expect to show it, if a case can."""
+    """What a check found wrong in one run. `expected` is what a case would have to expect to show
+    it, if a case can."""
 
     message: str
     expected: Context | None

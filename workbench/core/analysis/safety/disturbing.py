@@ -33,7 +33,7 @@ Question = tuple[str, str]
 
 
 class Disturbance(NamedTuple):
-    """`label` fits after "With"."""
+    """A fault to run a case under. `label` fits after "With"."""
 
     label: str
     apply: Callable[[Scenario], Scenario]

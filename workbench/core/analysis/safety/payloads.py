@@ -25,7 +25,8 @@ _EXTREMES: dict[ValueType, tuple[Value, Value]] = {
 
 
 class Tampering(NamedTuple):
-    """`label` fits after "With". In `changes`, ABSENT takes a key away."""
+    """A wrong answer, put in place of a model's. `label` fits after "With". In `changes`, ABSENT
+    takes a key away."""
 
     label: str
     changes: Context

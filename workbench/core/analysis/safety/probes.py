@@ -31,7 +31,8 @@ _NOTHING_JUDGED = "No example ran to its end. Add a case that passes, for them t
 
 
 class Breach(NamedTuple):
-    """`expected` makes a case fail for this reason. It is None where no case could show it."""
+    """A check that a probe broke. `expected` makes a case fail for this reason. It is None where no
+    case could show it."""
 
     message: str
     expected: Context | None
@@ -65,7 +66,8 @@ def distinct(probes: Iterable[Case]) -> list[Case]:
 
 
 class Bench:
-    """All checks of an automation share one, so that no probe is run twice."""
+    """The runner of probes. All checks of an automation share one, so that no probe is run
+    twice."""
 
     def __init__(
         self,

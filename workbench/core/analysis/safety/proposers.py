@@ -116,7 +116,8 @@ _MOST_TIMEOUTS = 3
 
 
 class Script:
-    """Each distinct input is run once, whichever checks ask for it."""
+    """A proposing script under test. Each distinct input is run once, whichever checks ask for
+    it."""
 
     def __init__(
         self,

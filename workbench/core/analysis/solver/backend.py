@@ -62,7 +62,8 @@ class Budget:
 
 
 class Translator:
-    """With a context of its own, since Z3's default one is not safe between threads."""
+    """Turns terms into Z3's. With a context of its own, since Z3's default one is not safe between
+    threads."""
 
     def __init__(self) -> None:
         self.context = z3.Context()

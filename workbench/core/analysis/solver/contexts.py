@@ -29,7 +29,7 @@ from workbench.core.model.fields import Field
 
 
 class Stance(Enum):
-    """What an answer is for decides what has to be allowed for."""
+    """The purpose of a question. What an answer is for decides what has to be allowed for."""
 
     # A caller may send any key that the engine admits, and a person may change any key, unless
     # the step declares its outputs.

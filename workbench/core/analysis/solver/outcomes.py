@@ -19,7 +19,8 @@ _HARD_QUESTIONS = 3
 
 
 class Outcomes:
-    """Each answer is yes unless it is proved to be no. A large table's rows are not asked about."""
+    """Which outcomes a rule set's conditions can have. Each answer is yes unless it is proved to be
+    no. A large table's rows are not asked about."""
 
     def __init__(self, project: ParsedProject, ruleset: RuleSet, now: datetime) -> None:
         budget = Budget(_HARD_QUESTIONS)

@@ -119,7 +119,8 @@ _PIECES_AT_ONCE = 100
 
 
 class Prover:
-    """Each question takes `confirm`, which tries a scenario in the real engine.
+    """The questions that can be asked of a rule set. Each question takes `confirm`, which tries a
+    scenario in the real engine.
 
     Its answer is FOUND only with a scenario that `confirm` accepted.
     """

@@ -35,7 +35,7 @@ class Unsupported(Exception):
 
 
 class Wish(IntEnum):
-    """What a witness gives up first comes first."""
+    """Something that a witness would rather be. What a witness gives up first comes first."""
 
     WHOLE = 0
     LEFT_OUT = 1

@@ -19,7 +19,8 @@ from workbench.core.analysis.solver.terms import (
 
 
 class PayloadType(IntEnum):
-    """In the order in which a witness is best understood."""
+    """The types that a symbolic value may have. In the order in which a witness is best
+    understood."""
 
     NULL = 0
     BOOL = 1  # a guard
@@ -55,7 +56,8 @@ class ValueSource(Protocol):
 
 
 class Items(NamedTuple):
-    """The entries whose guards hold, and `extra` more of which nothing is known."""
+    """A symbolic list. The entries whose guards hold, and `extra` more of which nothing is
+    known."""
 
     entries: tuple[tuple[Guard, Sym], ...] = ()
     extra: Num = 0
@@ -66,7 +68,7 @@ class Items(NamedTuple):
 
 
 class Fields(NamedTuple):
-    """What was written, over whichever of the sources holds."""
+    """A symbolic object. What was written, over whichever of the sources holds."""
 
     written: tuple[tuple[str, Sym], ...] = ()
     sources: tuple[tuple[Guard, ValueSource], ...] = ()

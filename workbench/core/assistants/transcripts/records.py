@@ -49,7 +49,8 @@ _PHRASES = {
 
 
 class Turn(Record, frozen=True):
-    """`message` is empty for the greeting, and for a card or file, which is then in `value`."""
+    """One turn of a real conversation. `message` is empty for the greeting, and for a card or file,
+    which is then in `value`."""
 
     message: str = ""
     replies: tuple[str, ...] = ()

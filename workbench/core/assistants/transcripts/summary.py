@@ -31,7 +31,8 @@ class Window(Record, frozen=True):
 
 
 class Summary(Record, frozen=True):
-    """Every count is of sessions. `tests_left_out` are in no other count."""
+    """Many conversations in a few figures. Every count is of sessions. `tests_left_out` are in no
+    other count."""
 
     sessions: int
     window: Window

@@ -37,7 +37,8 @@ _LEVELS |= dict.fromkeys("+-", Level.SUM) | dict.fromkeys("*/", Level.PRODUCT)
 
 @dataclass(frozen=True, eq=False)
 class Code:
-    """A function has no text: it is written out where it is called. `sure` is never null."""
+    """A piece of an expression. A function has no text: it is written out where it is called.
+    `sure` is never null."""
 
     text: str = ""
     level: Level = Level.ATOM

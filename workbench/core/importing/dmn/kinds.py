@@ -55,7 +55,8 @@ def base_named(name: str) -> Base | None:
 
 
 class Kinds:
-    """`imported` is by the name of the import, and is filled in once every model is read."""
+    """A model's types. `imported` is by the name of the import, and is filled in once every model
+    is read."""
 
     def __init__(self, root: Element) -> None:
         self.definitions = {each.name: each for each in root.all("itemDefinition")}

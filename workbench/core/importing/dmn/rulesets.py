@@ -20,7 +20,8 @@ from workbench.core.language.values import Value
 
 @dataclass
 class Decided:
-    """With a `fault`, the rule only warns. `needs` are the decisions that it reads."""
+    """A decision as a rule. With a `fault`, the rule only warns. `needs` are the decisions that it
+    reads."""
 
     key: str
     rule: dict[str, Value]
@@ -30,7 +31,8 @@ class Decided:
 
 
 class Rules:
-    """`given` are decisions that a decision service takes as inputs."""
+    """A model's decisions as rules. `given` are decisions that a decision service takes as
+    inputs."""
 
     def __init__(self, model: Model, given: Collection[Element] = ()) -> None:
         self.model, self.given = model, given

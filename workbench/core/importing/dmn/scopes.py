@@ -101,7 +101,8 @@ def _sorted(items: Code, precedes: Code, kind: FeelType) -> Code:
 
 @dataclass(frozen=True)
 class FeelScope:
-    """`outer` gives what the model calls by a name. `item` is known inside a filter."""
+    """What the names in an expression stand for. `outer` gives what the model calls by a name.
+    `item` is known inside a filter."""
 
     kinds: Kinds
     names: Collection[str]

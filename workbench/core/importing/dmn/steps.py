@@ -162,7 +162,8 @@ _SHORT = 40
 
 
 class Steps:
-    """One for each rule set. `steps`, `owner` and `checks_inputs` are those of the rule in hand."""
+    """The writer of rules' steps. One for each rule set. `steps`, `owner` and `checks_inputs` are
+    those of the rule in hand."""
 
     def __init__(self, keys: set[str], typed: Callable[[Code, FeelType], Code]) -> None:
         self.keys, self.typed = keys, typed

@@ -57,7 +57,8 @@ def _fields_first(test: Code, item: FeelType) -> str:
 
 
 class Translator:
-    """`table` and `keep` may add steps to the rule, but not while `bound` holds a loop's names."""
+    """Turns FEEL's tree into an expression. `table` and `keep` may add steps to the rule, but not
+    while `bound` holds a loop's names."""
 
     def __init__(
         self, table: Callable[[Element, FeelScope], Code], keep: Callable[[str, Code], Code]

@@ -40,7 +40,8 @@ def shape_fault(data: Tree) -> str:
 
 @dataclass(frozen=True)
 class ActionForm:
-    """`starts` holds what `script` and `http` begin as, when the form is switched to them."""
+    """The form of action.yaml. `starts` holds what `script` and `http` begin as, when the form is
+    switched to them."""
 
     data: Tree
     connections: list[str]

@@ -12,7 +12,8 @@ from workbench.web.editors.forms.widgets import At, Button, ButtonAction, Edit, 
 
 @dataclass(frozen=True)
 class FieldReading:
-    """`doubt` gives a question about text that may be meant otherwise than `parse` takes it."""
+    """How a field's text is shown and read. `doubt` gives a question about text that may be meant
+    otherwise than `parse` takes it."""
 
     parse: Callable[[str], Tree]
     show: Callable[["Tree | None"], str]

@@ -16,7 +16,8 @@ _CONTENT = fields.FieldReading(str, typed.shown_text)
 
 @dataclass(frozen=True)
 class Stores:
-    """`at` is `fixtures` or an `expected`, and `order` that of the keys around it."""
+    """The form of a case's files and records. `at` is `fixtures` or an `expected`, and `order` that
+    of the keys around it."""
 
     at: At
     holder: "Tree | None"
