@@ -19,7 +19,7 @@ from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.runs.work import acting, running
-from workbench.apps.runs.work.leases import take_lease
+from workbench.apps.runs.work.progress import take_chunk
 from workbench.apps.runs.work.sweeper import sweep
 
 NOTE = {"note": "hi"}
@@ -148,7 +148,7 @@ def test_a_run_that_waited_too_long_is_not_started(queue, marker, work):
 def test_a_lost_chunk_of_an_actions_cases_interrupts_its_run(marked, marker, owner, work):
     suite = start_run(owner, marked, marked.automations.get(name="post"))
     work(1)
-    assert take_lease(suite.chunks.get(state="queued").pk)
+    assert take_chunk(suite.chunks.get(state="queued").pk)
     sweep(everything=True)
     work()
     suite.refresh_from_db()

@@ -11,11 +11,12 @@ from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.runs.models import Chunk
 from workbench.apps.runs.queries.report import run_report
 from workbench.apps.runs.services.start_run import start_run
-from workbench.apps.runs.work import leases, planning, running
+from workbench.apps.runs.work import planning, running
 from workbench.apps.runs.work.dispatch import work_on_chunk
-from workbench.apps.runs.work.leases import LeaseLost, take_lease
+from workbench.apps.runs.work.progress import take_chunk
 from workbench.apps.runs.work.sweeper import MAX_LEASES, sweep
-from workbench.infra import bus
+from workbench.infra import bus, leases
+from workbench.infra.leases import LeaseLost
 
 
 class Killed(BaseException):
@@ -61,15 +62,15 @@ def test_a_task_delivered_twice_is_harmless(run, work):
 
 def test_a_chunk_is_leased_to_one_worker_and_not_taken_back_early(run):
     chunk = run.chunks.get()
-    assert take_lease(chunk.pk)
+    assert take_chunk(chunk.pk)
     sweep()
-    assert take_lease(chunk.pk) is None
+    assert take_chunk(chunk.pk) is None
 
 
 def test_a_lease_is_renewed_while_one_slow_case_holds_its_worker(run, monkeypatch):
-    lease, renewals = take_lease(run.chunks.get().pk), threading.Semaphore(0)
+    lease, renewals = take_chunk(run.chunks.get().pk).lease, threading.Semaphore(0)
     monkeypatch.setattr(leases, "TERM", timedelta(milliseconds=10))
-    monkeypatch.setattr(leases.Lease, "_renew", lambda _: renewals.release())
+    monkeypatch.setattr(leases.Lease, "renew", lambda _: renewals.release())
     with lease.kept_alive():
         assert renewals.acquire(timeout=60) and renewals.acquire(timeout=60)
 
@@ -77,10 +78,10 @@ def test_a_lease_is_renewed_while_one_slow_case_holds_its_worker(run, monkeypatc
 def test_a_worker_whose_lease_was_taken_commits_nothing(run, work):
     work(1)
     chunk = run.chunks.get(number=1)
-    slow = take_lease(chunk.pk)
+    slow = take_chunk(chunk.pk)
     time_passes()
     sweep()
-    fresh = take_lease(chunk.pk)
+    fresh = take_chunk(chunk.pk)
     with pytest.raises(LeaseLost):
         running.run_chunk(slow)
     assert not run.results.exists()
@@ -119,7 +120,7 @@ def test_a_task_that_the_queue_forgot_is_sent_again(
 def test_a_chunk_that_keeps_killing_workers_interrupts_the_run(run, work, owner):
     work(2)
     for _ in range(MAX_LEASES):
-        assert take_lease(run.chunks.get(number=2).pk)
+        assert take_chunk(run.chunks.get(number=2).pk)
         sweep(everything=True)
     run.refresh_from_db()
     assert (run.status, run.passed, run.done) == ("interrupted", 3, 3)

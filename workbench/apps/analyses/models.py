@@ -10,8 +10,7 @@ from workbench.apps.analyses.kinds import AnalysisKind, AnalysisStatus
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.runs.models import Job
 from workbench.core.analysis.reports import GeneratedCase, Mutation, Safety, Verification
-from workbench.core.language.codec import unpack
-from workbench.infra.fields import AnyText
+from workbench.infra.fields import AnyText, PackedField
 
 Report = Verification | Mutation | Safety | list[GeneratedCase]
 
@@ -52,9 +51,9 @@ class Analysis(Job):
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)
     doing = AnyText(blank=True)
-    packed_report = models.TextField(blank=True)
+    report = PackedField[Report | None](_SHAPES, by="kind", blank=True)
     # What the gate needs, so that it never opens a report.
-    packed_breaks = models.TextField(default="[]")
+    breaks = PackedField(list[Break], default="[]")
     shortfall = AnyText(blank=True, help_text="What is unmet or not decided.")
     errors = models.PositiveIntegerField(null=True, help_text="How many Verify found.")
     suggested = models.PositiveIntegerField(default=0, help_text="Generated cases that were new.")
@@ -65,20 +64,10 @@ class Analysis(Job):
         ]
 
     @cached_property
-    def report(self) -> Report | None:
-        shape = _SHAPES[AnalysisKind(self.kind)]
-        return unpack(self.packed_report, shape) if self.packed_report else None
-
-    @cached_property
     def is_stale(self) -> bool:
         draft, seals = newest_snapshot(self.project), seals_in(self.project)
         return self.basis != basis_of(AnalysisKind(self.kind), self.automation.name, draft, seals)
 
-    @property
-    def breaks(self) -> list[Break]:
-        return msgspec.json.decode(self.packed_breaks, type=list[Break])
-
     def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
-        for derived in ("report", "is_stale"):
-            vars(self).pop(derived, None)
+        vars(self).pop("is_stale", None)
         super().refresh_from_db(*args, **kwargs)

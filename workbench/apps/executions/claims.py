@@ -1,12 +1,16 @@
-"""A process's claim on an execution. No effect begins without one that is still good."""
+"""A process's claim on an execution: its lease, and the journal that is written under it.
+
+No effect begins without a claim that is still good. When one lapses, the execution stalls or, if
+an effect was under way, is interrupted. A human step that nobody answers in time lapses likewise.
+"""
 
 import logging
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -15,7 +19,6 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.projects.vault import seal
 from workbench.apps.runs.inputs import SEALED_AS
-from workbench.apps.runs.work.leases import TERM, renewing
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context
 from workbench.core.model.effects import CannotRun, Halt
@@ -23,20 +26,25 @@ from workbench.core.model.observation import Entry, Observation
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.replay import Replay
 from workbench.core.testing.secret_inputs import Masker
+from workbench.infra.leases import LeaseFields, LeaseLost, lapsed
+
+log = logging.getLogger(__name__)
 
 NOT_WAITING: dict[str, Any] = {"waiting_step": None, "waiting_name": "", "waiting_prompt": ""}
-
-
-class ClaimLost(Exception):
-    """This process was taken for dead, so the execution is no longer its to go on with."""
+_LEASES = LeaseFields({"status": Status.RUNNING}, token="claims")
+_TIMED = (Status.RUNNING, Status.WAITING)
+_STALLED = (
+    "The server stopped while no effect was under way. Resume it, or send the request again with "
+    "its Idempotency-Key: what was done is not done again."
+)
 
 
 class Claim:
-    """It is also the execution's journal, since every line is written under it."""
+    """The newest lease on an execution. It is also the journal, which is written under it."""
 
     def __init__(self, execution: Execution) -> None:
         self.execution = execution
-        self.number = execution.claims
+        self.lease = _LEASES.held(row_of(execution), execution.claims)
         self.steps = 0
 
     @cached_property
@@ -49,17 +57,13 @@ class Claim:
         self.steps = len(done)
         return done
 
-    def kept_alive(self) -> AbstractContextManager[None]:
-        return renewing(self._renew)
-
     def intend(self, name: str, inputs: Context) -> None:
         # Durable: inside a caller's transaction, a rollback would forget an effect that happened.
         with transaction.atomic(durable=True):
-            if not self._renew():
-                raise ClaimLost
+            self.lease.check()
             self.steps += 1
-            asked = pack(self.masker.inputs_of(name, inputs))
-            self.execution.effects.create(step=self.steps, name=name, packed_inputs=asked)
+            asked = self.masker.inputs_of(name, inputs)
+            self.execution.effects.create(step=self.steps, name=name, inputs=asked)
 
     def answer(self, entry: Entry) -> None:
         """Even without the claim: what happened is better than a guess."""
@@ -69,14 +73,8 @@ class Claim:
             line.exclude(execution__status__in=OPEN).update(sealed_answer=None)
 
     def end(self, status: Status, **fields: Any) -> None:
-        if not settle(self.execution, self._row(), status, **fields):
-            raise ClaimLost
-
-    def _renew(self) -> bool:
-        return bool(self._row().update(due_at=timezone.now() + TERM))
-
-    def _row(self) -> QuerySet[Execution]:
-        return row_of(self.execution).filter(status=Status.RUNNING, claims=self.number)
+        if not settle(self.execution, self.lease.row, status, **fields):
+            raise LeaseLost
 
 
 def row_of(execution: Execution) -> QuerySet[Execution]:
@@ -111,7 +109,7 @@ def masker_of(execution: Execution) -> Masker:
 
 def answer_fields(execution: Execution, masker: Masker, entry: Entry) -> dict[str, Any]:
     return {
-        "packed_answer": pack(masker.mask(entry)),
+        "answer": masker.mask(entry),
         "sealed_answer": seal(execution.project, SEALED_AS, pack(entry)) if masker else None,
         "answered_at": timezone.now(),
     }
@@ -119,10 +117,9 @@ def answer_fields(execution: Execution, masker: Masker, entry: Entry) -> dict[st
 
 def take(execution: Execution) -> Claim:
     """Of a locked execution that is waiting or stalled. Any older claim is void from here on."""
-    due = timezone.now() + TERM
-    row_of(execution).update(
-        status=Status.RUNNING, claims=execution.claims + 1, due_at=due, message="", **NOT_WAITING
-    )
+    idle = Q(status__in=(Status.WAITING, Status.STALLED))
+    if _LEASES.take(row_of(execution), idle, message="", **NOT_WAITING) is None:
+        raise LeaseLost
     announce(execution.project_id, Topic.EXECUTIONS)
     return Claim(fresh(execution))
 
@@ -141,20 +138,9 @@ def settle(execution: Execution, row: QuerySet[Execution], status: Status, **fie
     return is_changed
 
 
-# What becomes of an execution whose process died, or whose human step nobody answered in time.
-
-log = logging.getLogger(__name__)
-
-_TIMED = (Status.RUNNING, Status.WAITING)
-_STALLED = (
-    "The server stopped while no effect was under way. Resume it, or send the request again with "
-    "its Idempotency-Key: what was done is not done again."
-)
-
-
 def sweep_executions() -> None:
     """Only what is overdue, even after a restart: the web process may outlive a worker."""
-    overdue = Execution.objects.filter(status__in=_TIMED, due_at__lte=timezone.now())
+    overdue = Execution.objects.filter(lapsed(), status__in=_TIMED)
     for execution in list(overdue):
         try:
             notice_lapse(execution)
@@ -188,10 +174,11 @@ def notice_lapse(execution: Execution) -> None:
             "effect. It was not repeated, and nothing after it was done. "
             "Check before you start another."
         )
-    observed = execution.packed_observed
+    fields: dict[str, Any] = {"message": message}
     with suppress(CannotRun):  # its secrets cannot be read, which it says when it is resumed
-        observed = pack(replace(masker_of(execution).mask(_so_far(execution)), errors=[message]))
-    settle(execution, row_of(execution), status, message=message, packed_observed=observed)
+        so_far = masker_of(execution).mask(_so_far(execution))
+        fields["observed"] = replace(so_far, errors=[message])
+    settle(execution, row_of(execution), status, **fields)
 
 
 def _so_far(execution: Execution) -> Observation:

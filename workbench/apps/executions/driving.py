@@ -11,7 +11,7 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.executions.claims import Claim, ClaimLost, fresh
+from workbench.apps.executions.claims import Claim, fresh
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.outside import Starter, world_for
@@ -23,6 +23,7 @@ from workbench.core.model.outside import Outside
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.live import Live
 from workbench.core.testing.secret_inputs import without_idle_rows
+from workbench.infra.leases import LeaseLost
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +35,10 @@ _FAULT = (
 
 def drive(actor: Actor, claim: Claim) -> Execution:
     """Call it outside any transaction. New effects are done on the actor's behalf."""
-    with suppress(ClaimLost), claim.kept_alive():
+    with suppress(LeaseLost), claim.lease.kept_alive():
         try:
             status, fields = _execute(actor, claim)
-        except (ClaimLost, OperationalError):
+        except (LeaseLost, OperationalError):
             # A database that is busy or away may recover: the claim lapses, and a retry goes on.
             raise
         except CannotRun as unreadable:
@@ -72,11 +73,12 @@ def _execute(actor: Actor, claim: Claim) -> tuple[Status, dict[str, Any]]:
         observed, status, fields = _halted(halt, claim)
     earlier = (execution.observed and execution.observed.duration_ms) or 0
     observed = replace(observed, duration_ms=earlier + milliseconds_since(start))
+    # Packed here, where a fault still ends the execution.
     packed = pack(masker.mask(without_idle_rows(observed)))
     texts = {
         key: masker.mask(fields[key]) for key in ("message", "waiting_prompt") if key in fields
     }
-    return status, fields | texts | {"packed_observed": packed}
+    return status, fields | texts | {"observed": packed}
 
 
 def _halted(halt: Halt, claim: Claim) -> tuple[Observation, Status, dict[str, Any]]:

@@ -1,5 +1,4 @@
 import uuid
-from functools import cached_property
 from typing import Any
 
 from django.db import models
@@ -11,7 +10,7 @@ from workbench.apps.runs.inputs import opened
 from workbench.core.language.codec import from_json, unpack
 from workbench.core.language.values import Context
 from workbench.core.model.observation import Entry, Observation
-from workbench.infra.fields import AnyText
+from workbench.infra.fields import AnyText, PackedField
 
 
 class Status(models.TextChoices):
@@ -27,6 +26,7 @@ class Status(models.TextChoices):
 
 
 OPEN = (Status.RUNNING, Status.WAITING, Status.STALLED)
+_ENTRY: Any = Entry  # to a type checker, a union is not a class
 
 
 class Execution(models.Model):
@@ -47,7 +47,8 @@ class Execution(models.Model):
     sealed_inputs = models.BinaryField(null=True, help_text="With its secrets, until it is over.")
     sealed_digest = models.BinaryField(null=True, help_text="Of the inputs, if any is secret.")
     as_of = models.DateTimeField(help_text="Its one reading of the clock.")
-    packed_observed = models.TextField(blank=True)
+    # All that happened if it is completed or failed; otherwise as far as it got.
+    observed = PackedField[Observation | None](Observation, blank=True)
     message = AnyText(blank=True, help_text="Why it stopped, if the rules did not end it.")
     waiting_step = models.PositiveIntegerField(null=True, help_text="Its place in the journal.")
     waiting_name = AnyText(blank=True)
@@ -93,11 +94,6 @@ class Execution(models.Model):
         given: Context = from_json(opened(self.project_id, sealed)) if sealed else self.input
         return given
 
-    @cached_property
-    def observed(self) -> Observation | None:
-        """All that happened if it is completed or failed; otherwise as far as it got."""
-        return unpack(self.packed_observed, Observation) if self.packed_observed else None
-
     @property
     def errors(self) -> list[str]:
         if self.message:
@@ -111,8 +107,8 @@ class Effect(models.Model):
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="effects", db_index=False)
     step = models.PositiveIntegerField(help_text="The first is 1.")
     name = AnyText(help_text="The action, the key of an ai clause, or the human step.")
-    packed_inputs = models.TextField(default="{}")
-    packed_answer = models.TextField(blank=True)
+    inputs = PackedField(Context, default="{}")
+    answer = PackedField[Entry | None](_ENTRY, blank=True)
     sealed_answer = models.BinaryField(null=True, help_text="With its secrets, until the end.")
     answered_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -121,18 +117,8 @@ class Effect(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["execution", "step"], name="each_step_once")]
 
-    @property
-    def inputs(self) -> Context:
-        return unpack(self.packed_inputs, Context)
-
-    @property
-    def answer(self) -> Entry | None:
-        shape: Any = Entry
-        return unpack(self.packed_answer, shape) if self.packed_answer else None
-
     def real_answer(self) -> Entry | None:
         if not self.sealed_answer:
             return self.answer
-        shape: Any = Entry
-        entry: Entry = unpack(opened(self.execution.project_id, self.sealed_answer), shape)
+        entry: Entry = unpack(opened(self.execution.project_id, self.sealed_answer), _ENTRY)
         return entry

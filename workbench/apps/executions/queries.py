@@ -13,6 +13,7 @@ from workbench.apps.executions.models import Execution, Status
 from workbench.apps.projects.access import memberships, require, require_somewhere, unseen
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import as_id
+from workbench.infra.leases import lapsed
 
 _RELATED = ("project", "automation", "release__revision", "started_by")
 
@@ -83,10 +84,10 @@ def waiting_for(actor: Actor) -> list[WaitingStep]:
     roles = [role for role, rights in OF_ROLE.items() if Right.ANSWER in rights]
     projects = memberships(actor).filter(role__in=roles).values("project")
     found = Execution.objects.filter(status=Status.WAITING, project__in=projects)
-    found = found.exclude(due_at__lte=timezone.now())
+    found = found.exclude(lapsed())
     if actor.scope:
         found = found.filter(automation=actor.scope)
-    rows = found.select_related(*_RELATED).defer("packed_observed").order_by("created_at")
+    rows = found.select_related(*_RELATED).defer("observed").order_by("created_at")
     return [step for row in rows if (step := waiting_step(row))]
 
 

@@ -16,7 +16,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from workbench.apps.operations.models import Receipt
-from workbench.apps.runs.work.leases import TERM, renewing
+from workbench.infra.leases import LeaseFields, deadline
 
 REPLY_KEPT = timedelta(hours=1)
 # static/js/writes.js stops asking long before this, since no receipt means that nothing was done.
@@ -44,14 +44,13 @@ class Write:
         """True for one caller only, whichever process it is in."""
         try:
             with transaction.atomic():
-                Receipt.objects.create(digest=self._digest, due_at=timezone.now() + TERM)
+                Receipt.objects.create(digest=self._digest, due_at=deadline())
         except IntegrityError:
             return False
         return True
 
     def kept_alive(self) -> AbstractContextManager[None]:
-        under_way = self._row.exclude(due_at=None)
-        return renewing(lambda: under_way.update(due_at=timezone.now() + TERM))
+        return LeaseFields().held(self._row).kept_alive()
 
     def finish(self, reply: bytes | None) -> None:
         self._row.update(due_at=None, sealed_reply=reply and self._sealed(reply))

@@ -104,7 +104,7 @@ def expired_analyses(before: datetime) -> QuerySet[Analysis]:
         finished, created_at__gt=OuterRef("created_at"), **_same("automation", "kind")
     )
     # What was found wanting stays, since that content may come back.
-    counts = OF_THE_DRAFT | ~Q(packed_breaks="[]") | ~Q(shortfall="")
+    counts = OF_THE_DRAFT | ~Q(breaks=[]) | ~Q(shortfall="")
     return (
         Analysis.objects.filter(~finished | Exists(later), created_at__lt=before)
         .exclude(status__in=kinds.ACTIVE)

@@ -1,14 +1,12 @@
 import uuid
 from collections.abc import Mapping
-from functools import cached_property
 
-import msgspec
 from django.db import models
 
 from workbench.apps.accounts.models import User
 from workbench.apps.accounts.rights import Role
 from workbench.core.model.problems import Problem
-from workbench.infra.fields import AnyText
+from workbench.infra.fields import AnyText, PackedField
 
 
 class Plan(models.TextChoices):
@@ -122,7 +120,8 @@ class Automation(models.Model):
     held_cases = models.PositiveIntegerField(
         default=0, help_text="While problems may hide some cases: how many it had before."
     )
-    packed_problems = models.TextField(default="[]")
+    # Those that keep it from running: in its own files, its cases, or anything it uses.
+    problems = PackedField(tuple[Problem, ...], default="[]")
     removed_at = models.DateTimeField(null=True)
 
     objects = AutomationQuerySet.as_manager()
@@ -135,11 +134,6 @@ class Automation(models.Model):
     def __str__(self) -> str:
         return str(self.name)
 
-    @property
-    def problems(self) -> tuple[Problem, ...]:
-        """Those that keep it from running: in its own files, its cases, or anything it uses."""
-        return msgspec.json.decode(self.packed_problems, type=tuple[Problem, ...])
-
 
 class Case(models.Model):
     """An index of the draft's cases, for lists and filters. The files are the truth."""
@@ -151,7 +145,7 @@ class Case(models.Model):
     file = AnyText()
     line = models.PositiveIntegerField()
     description = AnyText(blank=True)
-    packed_tags = models.TextField(default="[]")
+    tags = PackedField(tuple[str, ...], default="[]")
     scripted = models.BooleanField(default=False)
 
     class Meta:
@@ -160,10 +154,6 @@ class Case(models.Model):
             models.Index(fields=["automation", "case_id"], name="case_by_id"),
             models.Index(fields=["automation", "file"], name="case_by_file"),
         ]
-
-    @cached_property
-    def tags(self) -> tuple[str, ...]:
-        return msgspec.json.decode(self.packed_tags, type=tuple[str, ...])
 
 
 class Mock(models.Model):

@@ -21,7 +21,7 @@ def lacking_safety(
     finished, seals = _finished(project), seals_in(project)
     ever = set(finished.values_list("automation", flat=True).distinct())
     own: dict[UUID, list[Analysis]] = defaultdict(list)
-    for analysis in finished.filter(OF_THE_DRAFT).defer("packed_report").order_by("-finished_at"):
+    for analysis in finished.filter(OF_THE_DRAFT).defer("report").order_by("-finished_at"):
         own[analysis.automation_id].append(analysis)
 
     def lack(automation: Automation) -> str:
@@ -41,7 +41,7 @@ def found_broken(
 ) -> dict[UUID, Reason]:
     """A break counts against its own automation and all that use it, whoever's check found it."""
     broken: dict[str, str] = {}
-    for analysis in _finished(project).exclude(packed_breaks="[]").only("packed_breaks", "seed"):
+    for analysis in _finished(project).exclude(breaks=[]).only("breaks", "seed"):
         for each in analysis.breaks:
             if each.seal == seals.get(each.automation):
                 found = f"The check {each.check} of {each.automation} was found broken"

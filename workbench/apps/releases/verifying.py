@@ -20,7 +20,7 @@ def lacking_verification(automations: Sequence[Automation]) -> dict[UUID, Reason
         OF_THE_DRAFT, kind=AnalysisKind.VERIFY, automation__in=automations
     )
     latest: dict[UUID, Analysis] = {}
-    for each in own.defer("packed_report").order_by("created_at"):
+    for each in own.defer("report").order_by("created_at"):
         held = latest.get(each.automation_id)
         if held is None or _has_answered(each) or not _has_answered(held):
             latest[each.automation_id] = each

@@ -1,23 +1,21 @@
-"""Test runs with their chunks and results, and what is tried by hand."""
+"""Test runs with their chunks and results, the base of all jobs, and action runs and chats."""
 
 import uuid
 from datetime import timedelta
-from functools import cached_property
 from typing import Any, ClassVar
 
-import msgspec
 from django.db import models
 from django.utils import timezone
 
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Automation, Project, Revision
 from workbench.apps.runs.request import RunRequest
-from workbench.core.language.codec import from_json, unpack
+from workbench.core.language.codec import from_json
 from workbench.core.model.cases import Case
 from workbench.core.model.observation import Observation, Usage
-from workbench.core.model.results import Counts, RunStatus, Verdict
+from workbench.core.model.results import CaseResult, Counts, RunStatus, Verdict
 from workbench.core.testing.selection import Selection
-from workbench.infra.fields import AnyText
+from workbench.infra.fields import AnyText, PackedField
 
 # A test run, and each automation's share of it.
 
@@ -76,14 +74,14 @@ class TestRun(Tally):
     started_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     by_ai = models.BooleanField(default=False)
     environment = AnyText()
-    packed_request = models.TextField()
+    request = PackedField(RunRequest)
     release = models.PositiveIntegerField(null=True, help_text="Its number. Null: the draft.")
     is_full = models.BooleanField(help_text="No filter left a case out.")
     judge = models.PositiveSmallIntegerField(default=JUDGE, help_text="The edition that judged it.")
     status = models.CharField(max_length=16, default=RunStatus.QUEUED.value, db_index=True)
     stop = models.CharField(max_length=16, choices=Stop, blank=True)
     message = AnyText(blank=True, help_text="Why it was interrupted.")
-    packed_usage = models.TextField(blank=True, default="")
+    usage = PackedField[Usage | None](Usage, blank=True, default="")
     identity_until = models.DateTimeField(null=True, help_text="Null: it needs no identity.")
     identity_lapse = AnyText(blank=True, default="", help_text="Why the identity is gone for good.")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -91,14 +89,6 @@ class TestRun(Tally):
 
     class Meta:
         indexes = [models.Index(fields=["project", "-created_at"], name="run_newest_first")]
-
-    @property
-    def request(self) -> RunRequest:
-        return msgspec.json.decode(self.packed_request, type=RunRequest)
-
-    @property
-    def usage(self) -> Usage | None:
-        return unpack(self.packed_usage, Usage) if self.packed_usage else None
 
     @property
     def selection(self) -> Selection:
@@ -183,7 +173,7 @@ class ChunkCases(models.Model):
     chunk = models.OneToOneField(Chunk, models.CASCADE, primary_key=True, related_name="cases")
     target = models.ForeignKey(Target, models.CASCADE, related_name="+")
     first_position = models.PositiveIntegerField()
-    packed = models.TextField()
+    cases = PackedField(tuple[Case, ...], db_column="packed")
 
 
 class Pulse(models.Model):
@@ -261,7 +251,7 @@ class ResultDetail(models.Model):
     """The heavy part of a result: its rows and its observation."""
 
     result = models.OneToOneField(Result, models.CASCADE, primary_key=True, related_name="detail")
-    packed = models.TextField()
+    case_result = PackedField(CaseResult, db_column="packed")
 
 
 class JobStatus(models.TextChoices):
@@ -333,25 +323,19 @@ class ActionRun(Job, WithInputs):
     )
     # Not a foreign key: suggestions know of runs, and not the other way round.
     suggestion_id = models.UUIDField(null=True, db_index=True)
-    packed_observation = models.TextField(blank=True)
+    observed = PackedField[Observation | None](
+        Observation, blank=True, db_column="packed_observation"
+    )
     sealed_inputs = models.BinaryField(null=True, help_text="With its secrets, until it is over.")
     sealed_digest = models.BinaryField(null=True, help_text="Of the inputs, if any is secret.")
 
     class Meta:
         indexes = [models.Index(fields=["project", "-created_at"], name="action_run_newest_first")]
 
-    @cached_property
-    def observed(self) -> Observation | None:
-        return unpack(self.packed_observation, Observation) if self.packed_observation else None
-
     @property
     def succeeded(self) -> bool:
         observed = self.observed
         return self.status == JobStatus.FINISHED and observed is not None and not observed.errors
-
-    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
-        vars(self).pop("observed", None)
-        super().refresh_from_db(*args, **kwargs)
 
 
 class Chat(models.Model):
@@ -366,13 +350,9 @@ class Chat(models.Model):
     environment = AnyText()
     content_hash = models.CharField(max_length=80)
     suggestion_id = models.UUIDField(null=True, db_index=True)
-    packed_case = models.TextField(help_text="Its one step has every turn's actor and context.")
+    case = PackedField(Case, help_text="Its one step has every turn's actor and context.")
     busy_until = models.DateTimeField(null=True, help_text="A turn is being taken.")
     created_at = models.DateTimeField(auto_now_add=True)
-
-    @cached_property
-    def case(self) -> Case:
-        return unpack(self.packed_case, Case)
 
 
 class ChatTurn(models.Model):

@@ -67,7 +67,7 @@ def queue_run(
         by_ai=actor.is_ai,
         environment=environment,
         identity_until=timezone.now() + LIFETIME if is_personal else None,
-        packed_request=msgspec.json.encode(request).decode(),
+        request=request,
         is_full=request.is_full,
         planned=sum(owed),
     )

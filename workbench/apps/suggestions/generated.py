@@ -45,7 +45,7 @@ def store_generated(
             name=automation.name,
             inputs_json=inputs_text(given.get("context") or {}),
             reason=each.reason[:LONGEST_REASON],
-            packed_case=pack(each.case),
+            case=each.case,
             fingerprint=mark,
         )
     return len(new)

@@ -5,10 +5,9 @@ from django.db import models
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Project
 from workbench.apps.runs.models import Job, WithInputs
-from workbench.core.language.codec import unpack
 from workbench.core.language.values import Context
 from workbench.core.model.definitions import Kind
-from workbench.infra.fields import AnyText
+from workbench.infra.fields import AnyText, PackedField
 
 AI = "ai"
 SOLVER = "solver"
@@ -37,7 +36,10 @@ class Suggestion(WithInputs):
     type = models.CharField(max_length=16)
     name = AnyText()
     reason = AnyText(blank=True)
-    packed_case = models.TextField(blank=True, default="", help_text="A whole case, if generated.")
+    # As it would stand in a file of cases.
+    case = PackedField[Context | None](
+        Context, blank=True, default="", help_text="A whole case, if generated."
+    )
     fingerprint = models.CharField(max_length=64, blank=True, default="")
     saved_as = AnyText(blank=True, default="", help_text="The id of the case that it became.")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -49,11 +51,6 @@ class Suggestion(WithInputs):
     @property
     def kind(self) -> Kind:
         return KINDS[self.type]
-
-    @property
-    def case(self) -> Context | None:
-        """As it would stand in a file of cases."""
-        return unpack(self.packed_case, Context) if self.packed_case else None
 
 
 class Sighting(models.Model):

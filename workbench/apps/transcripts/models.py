@@ -5,10 +5,10 @@ from django.db import models
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.runs.models import Job
-from workbench.core.assistants.transcripts import Heading
-from workbench.core.language.codec import unpack
+from workbench.core.assistants.transcripts import Heading, Transcript
+from workbench.core.language.values import Value
 from workbench.core.model.problems import Problem
-from workbench.infra.fields import AnyText
+from workbench.infra.fields import AnyText, PackedField
 
 
 class Entry(models.Model):
@@ -24,7 +24,7 @@ class Entry(models.Model):
     topics = AnyText(help_text="Each between line breaks.")
     tools = AnyText(help_text="Each between line breaks.")
     length = models.PositiveIntegerField(help_text="Of two copies, the longer one is kept.")
-    packed_heading = models.TextField()
+    heading = PackedField(Heading)
     imported_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     imported_at = models.DateTimeField(auto_now_add=True)
 
@@ -32,18 +32,14 @@ class Entry(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="imported_once")]
         indexes = [models.Index(fields=["project", "-started_at"], name="entry_newest_first")]
 
-    @property
-    def heading(self) -> Heading:
-        return unpack(self.packed_heading, Heading)
-
 
 class Body(models.Model):
     """The bulk of a transcript, which a list never reads."""
 
     entry = models.OneToOneField(Entry, models.CASCADE, primary_key=True, related_name="body")
     words = AnyText(help_text="All that was said, case-folded, for searching.")
-    packed = models.TextField(help_text="Without its activities.")
-    packed_activities = models.TextField()
+    transcript = PackedField(Transcript, db_column="packed", help_text="Without its activities.")
+    activities = PackedField(list[Value])
 
 
 class Pull(Job):
@@ -60,8 +56,4 @@ class Pull(Job):
     added = models.PositiveIntegerField(default=0)
     extended = models.PositiveIntegerField(default=0)
     known = models.PositiveIntegerField(default=0)
-    packed_problems = models.TextField(default="[]")
-
-    @property
-    def problems(self) -> tuple[Problem, ...]:
-        return unpack(self.packed_problems, tuple[Problem, ...])
+    problems = PackedField(tuple[Problem, ...], default="[]")

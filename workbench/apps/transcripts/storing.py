@@ -10,7 +10,6 @@ from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.transcripts.models import Body, Entry
 from workbench.core.assistants.transcripts import Transcript, TranscriptReading
-from workbench.core.language.codec import pack
 from workbench.core.model.problems import Problem
 
 # Saves and runs wait for the same lock, so it is held for only so many at a time.
@@ -71,12 +70,12 @@ def _body(project: Project, user: User, transcript: Transcript) -> Body:
         topics=fenced(transcript.topics),
         tools=fenced(transcript.tools),
         length=len(transcript.activities),
-        packed_heading=pack(transcript.heading()),
+        heading=transcript.heading(),
         imported_by=user,
     )
     return Body(
         entry=entry,
         words=words_of(transcript),
-        packed=pack(msgspec.structs.replace(transcript, activities=[])),
-        packed_activities=pack(transcript.activities),
+        transcript=msgspec.structs.replace(transcript, activities=[]),
+        activities=transcript.activities,
     )

@@ -12,7 +12,6 @@ from workbench.apps.runs.work.jobs import work_on
 from workbench.apps.transcripts.models import Pull
 from workbench.apps.transcripts.storing import store
 from workbench.core.assistants.transcripts import read_rows
-from workbench.core.language.codec import pack
 from workbench.core.model.effects import CannotRun
 
 # A conversation's batches are joined in memory.
@@ -48,6 +47,6 @@ def _pull(pull: Pull) -> dict[str, Any]:
         "added": imported.added,
         "extended": imported.extended,
         "known": imported.known,
-        "packed_problems": pack(imported.problems[:_MOST_PROBLEMS]),
+        "problems": imported.problems[:_MOST_PROBLEMS],
         **failure,
     }

@@ -79,8 +79,8 @@ class Migration(migrations.Migration):
                 ("done", models.PositiveIntegerField(default=0)),
                 ("total", models.PositiveIntegerField(default=0)),
                 ("doing", workbench.infra.fields.AnyText(blank=True)),
-                ("packed_report", models.TextField(blank=True)),
-                ("packed_breaks", models.TextField(default="[]")),
+                ("report", models.TextField(db_column="packed_report", blank=True)),
+                ("breaks", models.TextField(db_column="packed_breaks", default="[]")),
                 (
                     "shortfall",
                     workbench.infra.fields.AnyText(

@@ -5,7 +5,6 @@ import threading
 from datetime import datetime
 from typing import Any
 
-import msgspec
 from django.db import connections
 from django.utils import timezone
 
@@ -65,8 +64,8 @@ def _analyse(analysis: Analysis) -> dict[str, Any]:
         log.error("The analysis %s broke\n%s", analysis.pk, ended.traceback)
         message = "The analysis met a fault, so nothing is decided. The server's log has more."
         return {"status": AnalysisStatus.INTERRUPTED, "message": message}
-    analysis.packed_report = ended.packed_report
-    return {"packed_report": ended.packed_report, "doing": "", **_made_of_it(analysis, now)}
+    analysis.report = ended.packed_report
+    return {"report": ended.packed_report, "doing": "", **_made_of_it(analysis, now)}
 
 
 def _made_of_it(analysis: Analysis, now: datetime) -> dict[str, Any]:
@@ -99,6 +98,6 @@ def summary_of(analysis: Analysis, report: Safety) -> dict[str, Any]:
     )
     more = f" There {'is' if len(lacking) == 2 else 'are'} {len(lacking) - 1} more."
     return {
-        "packed_breaks": msgspec.json.encode(breaks).decode(),
+        "breaks": breaks,
         "shortfall": "".join(lacking[:1]) + more * (len(lacking) > 1),
     }

@@ -48,7 +48,7 @@ class Migration(migrations.Migration):
                     models.TextField(default="{}", help_text="JSON, as the caller gave it."),
                 ),
                 ("as_of", models.DateTimeField(help_text="Its one reading of the clock.")),
-                ("packed_observed", models.TextField(blank=True)),
+                ("observed", models.TextField(db_column="packed_observed", blank=True)),
                 (
                     "message",
                     workbench.infra.fields.AnyText(
@@ -136,8 +136,8 @@ class Migration(migrations.Migration):
                         help_text="The action, the key of an ai clause, or the human step."
                     ),
                 ),
-                ("packed_inputs", models.TextField(default="{}")),
-                ("packed_answer", models.TextField(blank=True)),
+                ("inputs", models.TextField(db_column="packed_inputs", default="{}")),
+                ("answer", models.TextField(db_column="packed_answer", blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("answered_at", models.DateTimeField(null=True)),
                 (

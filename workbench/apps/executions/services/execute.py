@@ -26,9 +26,9 @@ from workbench.apps.runs.inputs import (
     sealed_fields,
 )
 from workbench.apps.runs.runnable import choose_environment
-from workbench.apps.runs.work.leases import TERM
 from workbench.core.model.problems import ProblemsError
 from workbench.core.testing.secret_inputs import Masker
+from workbench.infra.leases import TERM, deadline
 
 # Longer than a claim lasts, so that one retry outwaits a process that has died.
 PATIENCE_SECONDS = TERM.total_seconds() * 1.5
@@ -88,7 +88,7 @@ def _start(
             idempotency_key=key,
             input_text=masked,
             as_of=now.replace(microsecond=0),
-            due_at=now + TERM,
+            due_at=deadline(),
             **sealed,
         )
         subject = f"{automation.name} in {environment}: {execution.pk}"
@@ -126,11 +126,11 @@ def _serving(automation: Automation, environment: str) -> Release:
 
 def _follow(actor: Actor, execution: Execution) -> Execution:
     """A retry waits for the process that is at work, and takes over only from a dead one."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    give_up = time.monotonic() + PATIENCE_SECONDS
     while True:
         execution = fresh(execution)
         if execution.status == Status.STALLED or has_lapsed(execution):
             execution = go_on(actor, execution)
-        if execution.status != Status.RUNNING or time.monotonic() >= deadline:
+        if execution.status != Status.RUNNING or time.monotonic() >= give_up:
             return execution
         time.sleep(0.1)

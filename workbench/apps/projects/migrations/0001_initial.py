@@ -26,7 +26,7 @@ class Migration(migrations.Migration):
                 ("description", workbench.infra.fields.AnyText(blank=True)),
                 ("content_hash", models.CharField(blank=True, max_length=80)),
                 ("case_count", models.PositiveIntegerField(default=0)),
-                ("packed_problems", models.TextField(default="[]")),
+                ("problems", models.TextField(db_column="packed_problems", default="[]")),
                 ("removed_at", models.DateTimeField(null=True)),
             ],
         ),
@@ -144,7 +144,7 @@ class Migration(migrations.Migration):
                 ("file", workbench.infra.fields.AnyText()),
                 ("line", models.PositiveIntegerField()),
                 ("description", workbench.infra.fields.AnyText(blank=True)),
-                ("packed_tags", models.TextField(default="[]")),
+                ("tags", models.TextField(db_column="packed_tags", default="[]")),
                 (
                     "automation",
                     models.ForeignKey(

@@ -81,7 +81,7 @@ class Migration(migrations.Migration):
                         to="runs.result",
                     ),
                 ),
-                ("packed", models.TextField()),
+                ("case_result", models.TextField(db_column="packed")),
             ],
         ),
         migrations.CreateModel(
@@ -137,7 +137,7 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("by_ai", models.BooleanField(default=False)),
                 ("environment", workbench.infra.fields.AnyText()),
-                ("packed_request", models.TextField()),
+                ("request", models.TextField(db_column="packed_request")),
                 ("is_full", models.BooleanField(help_text="No filter left a case out.")),
                 ("status", models.CharField(db_index=True, default="queued", max_length=16)),
                 (
@@ -269,7 +269,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("first_position", models.PositiveIntegerField()),
-                ("packed", models.TextField()),
+                ("cases", models.TextField(db_column="packed")),
                 (
                     "target",
                     models.ForeignKey(

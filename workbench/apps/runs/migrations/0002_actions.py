@@ -70,7 +70,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("suggestion_id", models.UUIDField(db_index=True, null=True)),
-                ("packed_observation", models.TextField(blank=True)),
+                ("observed", models.TextField(db_column="packed_observation", blank=True)),
                 (
                     "automation",
                     models.ForeignKey(

@@ -61,8 +61,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="testrun",
-            name="packed_usage",
-            field=models.TextField(blank=True, default=""),
+            name="usage",
+            field=models.TextField(db_column="packed_usage", blank=True, default=""),
         ),
         migrations.AddField(
             model_name="testrun",
@@ -78,8 +78,11 @@ class Migration(migrations.Migration):
                 ("content_hash", models.CharField(max_length=80)),
                 ("suggestion_id", models.UUIDField(db_index=True, null=True)),
                 (
-                    "packed_case",
-                    models.TextField(help_text="Its one step has every turn's actor and context."),
+                    "case",
+                    models.TextField(
+                        db_column="packed_case",
+                        help_text="Its one step has every turn's actor and context.",
+                    ),
                 ),
                 ("busy_until", models.DateTimeField(help_text="A turn is being taken.", null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),

@@ -60,7 +60,7 @@ def untested_in(run: TestRun) -> tuple[str, ...]:
 
 def details_of(actor: Actor, run: TestRun, rows: Iterable[Result]) -> list[CaseResult]:
     """Select the rows with their `detail`, or this makes a query for each."""
-    return as_shown(actor, run.project, (unpack(row.detail.packed, CaseResult) for row in rows))
+    return as_shown(actor, run.project, (row.detail.case_result for row in rows))
 
 
 def run_bundle(

@@ -101,9 +101,9 @@ def with_traces(run: TestRun, result: CaseResult) -> CaseResult:
 def _case_of(row: Result) -> Case:
     earlier = ChunkCases.objects.filter(chunk__run=row.run_id, first_position__lte=row.position)
     chunk_id = earlier.order_by("-first_position").values_list("pk", flat=True)[0]
-    chunk = ChunkCases.objects.get(pk=chunk_id)
-    packed = msgspec.json.decode(chunk.packed, type=list[msgspec.Raw])
-    return unpack(bytes(packed[row.position - chunk.first_position]), Case)
+    first, text = ChunkCases.objects.values_list("first_position", "packed").get(pk=chunk_id)
+    packed = msgspec.json.decode(text, type=list[msgspec.Raw])
+    return unpack(bytes(packed[row.position - first]), Case)
 
 
 # One case's verdict over its runs.

@@ -13,7 +13,7 @@ from workbench.apps.runs.inputs import inputs_text, masked_text
 from workbench.apps.runs.models import ActionRun, JobStatus
 from workbench.apps.runs.runnable import choose_environment, require_person, runnable_draft
 from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
-from workbench.core.language.codec import from_json, pack
+from workbench.core.language.codec import from_json
 from workbench.core.model.results import Verdict
 from workbench.core.testing.secret_inputs import Masker, without_secret_inputs
 
@@ -48,7 +48,7 @@ def record_try(
             suggestion_id=suggestion_id,
             status=(JobStatus.ERROR if could_not_run else JobStatus.FINISHED).value,
             message=result.message if could_not_run else "",
-            packed_observation=pack(observed) if observed else "",
+            observed=observed,
             finished_at=timezone.now(),
         )
         audit.record(actor, "sandbox.run", str(run.pk), project.pk)

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
@@ -24,17 +23,18 @@ from workbench.apps.runs.queries.chats import (
     stored_turns,
     turns_of,
 )
-from workbench.apps.runs.work.leases import TERM, renewing
 from workbench.core.formats.cases import read_case
 from workbench.core.language.codec import pack
 from workbench.core.model.cases import CaseStep
 from workbench.core.model.effects import CannotRun, Halt
 from workbench.core.model.observation import Observation, State
 from workbench.core.testing.chatting import continue_chat, decided
+from workbench.infra.leases import LeaseFields, lapsed
 
 MOST_TURNS = 100
 LONGEST_MESSAGE = 100_000
 _CUT_OFF = "The server stopped before the assistant had answered."
+_LEASES = LeaseFields(due="busy_until")
 
 Entries = Sequence[Mapping[str, Any]]
 
@@ -144,13 +144,11 @@ def _take(
 @contextmanager
 def _alone(chat: Chat) -> Iterator[None]:
     """Two turns at once would each go on from a conversation that the other is changing."""
-    row = Chat.objects.filter(pk=chat.pk)
-    free = row.filter(Q(busy_until=None) | Q(busy_until__lt=timezone.now()))
-    if not free.update(busy_until=timezone.now() + TERM):
+    free = Q(busy_until=None) | lapsed("busy_until")
+    if (lease := _LEASES.take(Chat.objects.filter(pk=chat.pk), free)) is None:
         raise Conflict("The assistant is still answering. Wait for it.", code="still-running")
-    held = row.exclude(busy_until=None)
     try:
-        with renewing(lambda: held.update(busy_until=timezone.now() + TERM)):
+        with lease.kept_alive():
             yield
     finally:
-        row.update(busy_until=None)
+        lease.release()

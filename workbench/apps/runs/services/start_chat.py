@@ -12,7 +12,6 @@ from workbench.apps.runs.models import Chat
 from workbench.apps.runs.runnable import choose_environment, runnable_draft
 from workbench.apps.runs.services.sandbox_run import now, pinned
 from workbench.core.formats.cases import read_case
-from workbench.core.language.codec import pack
 from workbench.core.model.cases import REAL_TOOLS
 from workbench.core.model.definitions import Kind
 
@@ -64,7 +63,7 @@ def start_chat(
         environment=environment,
         content_hash=Automation.objects.get(pk=automation.pk).content_hash,
         suggestion_id=suggestion_id,
-        packed_case=pack(pinned(case, automation, now())),
+        case=pinned(case, automation, now()),
     )
     audit.record(actor, "chat.start", str(chat.pk), project.pk)
     return chat

@@ -35,4 +35,5 @@ def _execute(run: ActionRun) -> dict[str, Any]:
         observed = try_action(revision.definitions, name, inputs, world, run.dry)
     except CannotRun as refusal:
         raise CannotRun(masker.mask(str(refusal))) from None
-    return {"packed_observation": pack(masker.mask(observed))}
+    # Packed here, where a fault still ends the job with its cause.
+    return {"observed": pack(masker.mask(observed))}

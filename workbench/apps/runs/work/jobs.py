@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 
 from django.apps import apps
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.runs.models import ACTIVE_JOB, Job, JobStatus
-from workbench.apps.runs.work.leases import TERM, renewing
 from workbench.apps.runs.work.progress import QUEUE_PATIENCE
 from workbench.core.model.effects import CannotRun
 from workbench.infra import full_disk
 from workbench.infra.bus import enqueue
+from workbench.infra.leases import LeaseFields, lapsed
 from workbench.infra.logs import masked
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,8 @@ J = TypeVar("J", bound=Job)
 # Whoever pressed the button has gone by then, and would not expect it to happen after all.
 LONGEST_WAIT = timedelta(minutes=10)
 _NEVER_STARTED = "No worker took this up in time, so nothing was done. Run it again."
+# A job is never queued again once it has run, so its one lease needs no token.
+_LEASES = LeaseFields({"status": JobStatus.RUNNING})
 
 
 def offer(job: Job) -> None:
@@ -37,12 +39,12 @@ def offer(job: Job) -> None:
 def work_on(kind: type[J], job_id: str, do: Callable[[J], dict[str, Any]]) -> None:
     """`do` gives the fields to store. A task that is delivered twice finds nothing to do."""
     row = kind._default_manager.filter(pk=job_id)
-    queued = row.filter(status=JobStatus.QUEUED, created_at__gt=timezone.now() - LONGEST_WAIT)
-    if not queued.update(status=JobStatus.RUNNING, due_at=timezone.now() + TERM):
+    queued = Q(status=JobStatus.QUEUED, created_at__gt=timezone.now() - LONGEST_WAIT)
+    if (lease := _LEASES.take(row, queued)) is None:
         return
     job = row.select_related("project", "automation", "revision").get()
     announce(job.project_id, Topic.RUNS, job.pk)
-    with renewing(lambda: row.update(due_at=timezone.now() + TERM)):
+    with lease.kept_alive():
         try:
             outcome = {"status": JobStatus.FINISHED, "message": "", **do(job)}
         except CannotRun as refusal:
@@ -61,11 +63,10 @@ def fault_message(error: Exception) -> str:
 
 
 def sweep_jobs(*, everything: bool) -> None:
-    now = timezone.now()
     for kind in apps.get_models():
         if issubclass(kind, Job):
             active = kind._default_manager.filter(status__in=ACTIVE_JOB)
-            for job in active if everything else active.filter(due_at__lte=now):
+            for job in active if everything else active.filter(lapsed()):
                 _sweep(job)
 
 

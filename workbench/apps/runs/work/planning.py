@@ -10,10 +10,8 @@ from itertools import groupby, islice
 
 from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.runs.models import Chunk, ChunkCases, Result, Target, TestRun
-from workbench.apps.runs.work.leases import Lease
-from workbench.apps.runs.work.progress import advance, interrupt
+from workbench.apps.runs.work.progress import LeasedChunk, advance, interrupt
 from workbench.core.formats.cases import read_cases
-from workbench.core.language.codec import pack
 from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem
 from workbench.core.model.results import Verdict
@@ -55,8 +53,8 @@ CHUNK_SIZE = 250
 WAITING_CHUNK_SIZE = 16
 
 
-def plan(lease: Lease) -> None:
-    run = TestRun.objects.select_related("revision").get(pk=lease.run_id)
+def plan(leased: LeasedChunk) -> None:
+    run = TestRun.objects.select_related("revision").get(pk=leased.run_id)
     problems: list[Problem] = []
     number = in_run = 0
     for target in run.targets.select_related("automation").order_by("pk"):
@@ -64,15 +62,15 @@ def plan(lease: Lease) -> None:
         in_target = 0
         for nature, batch in _batches(run, target.automation.name, cases):
             number += 1
-            packed = ChunkCases(target=target, first_position=in_run + 1, packed=pack(batch))
+            packed = ChunkCases(target=target, first_position=in_run + 1, cases=batch)
             in_run, in_target = in_run + len(batch), in_target + len(batch)
-            _add_chunk(lease, number, nature, packed, in_run, in_target)
-    with lease.transaction() as locked:
+            _add_chunk(leased, number, nature, packed, in_run, in_target)
+    with leased.transaction() as locked:
         if problems:
             first = problems[0]
             interrupt(locked, f"{first.file}, line {first.line}: {first.message}")
         else:
-            lease.complete(locked)
+            leased.complete(locked)
 
 
 def _batches(
@@ -113,9 +111,9 @@ def _read(draft: Snapshot, automation: str, problems: list[Problem]) -> Iterator
 
 
 def _add_chunk(
-    lease: Lease, number: int, nature: str, cases: ChunkCases, in_run: int, in_target: int
+    leased: LeasedChunk, number: int, nature: str, cases: ChunkCases, in_run: int, in_target: int
 ) -> None:
-    with lease.transaction() as run:
+    with leased.transaction() as run:
         chunk, is_new = run.chunks.get_or_create(number=number, defaults={"nature": nature})
         if not is_new:
             return

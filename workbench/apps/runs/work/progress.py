@@ -1,23 +1,72 @@
-"""Moves a run along. Each function here expects the run's row to be locked."""
+"""Moves a run along: queues its chunks, leases them to workers, and finishes it.
+
+Whatever changes a run locks its row first, and a function that is given a run expects that.
+"""
 
 from collections import Counter
-from collections.abc import Iterable
-from datetime import timedelta
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from uuid import UUID
 
+import msgspec
 from django.conf import settings
-from django.db.models import Count
+from django.db import transaction
+from django.db.models import Count, Q
 from django.utils import timezone
 
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.runs.models import Chunk, Stop, Tally, TestRun
 from workbench.core.model.results import RunStatus, Verdict
 from workbench.infra.bus import enqueue
+from workbench.infra.leases import TERM, Lease, LeaseFields, LeaseLost
 
 TASK = "runs.work_on_chunk"
 # A run starts with only this many chunks in the queue, so a large one cannot starve a small one.
 WINDOW = 4
-QUEUE_PATIENCE = timedelta(seconds=settings.LEASE_SECONDS * 1.5)
+QUEUE_PATIENCE = TERM * 1.5
+_LEASES = LeaseFields({"state": Chunk.State.LEASED}, token="leases")
+
+
+class LeasedChunk(msgspec.Struct, frozen=True):
+    """A chunk in a worker's hands. Nothing is committed unless its lease is still good."""
+
+    run_id: UUID
+    chunk_id: int
+    number: int
+    lease: Lease
+
+    @contextmanager
+    def transaction(self) -> Iterator[TestRun]:
+        """Write under the lease. Yields the run, fresh and locked."""
+        with transaction.atomic():
+            run = lock_run(self.run_id)
+            if not run.is_active:
+                raise LeaseLost
+            self.lease.check()
+            announce(run.project_id, Topic.RUNS, run.pk)
+            yield run
+
+    def complete(self, run: TestRun) -> None:
+        """Call inside the transaction that writes the last of the chunk's work."""
+        self.lease.release(state=Chunk.State.DONE)
+        advance(run)
+
+
+def take_chunk(chunk_id: int) -> LeasedChunk | None:
+    """None if the chunk is not on offer, as when its task is delivered twice."""
+    row, on_offer = Chunk.objects.filter(pk=chunk_id), Q(state=Chunk.State.QUEUED)
+    if (found := row.filter(on_offer).values_list("run_id", "number").first()) is None:
+        return None
+    run_id, number = found
+    with transaction.atomic():
+        run = lock_run(run_id)
+        if not run.is_active or (lease := _LEASES.take(row, on_offer)) is None:
+            return None
+        if run.status == RunStatus.QUEUED:
+            run.status = RunStatus.RUNNING.value
+            run.save(update_fields=["status"])
+            announce(run.project_id, Topic.RUNS, run.pk)
+    return LeasedChunk(run_id, chunk_id, number, lease)
 
 
 def lock_run(run_id: UUID) -> TestRun:

@@ -27,8 +27,8 @@ from workbench.apps.runs.models import (
 from workbench.apps.runs.outside import Starter, without_secrets, world_for
 from workbench.apps.runs.prompts import discreet
 from workbench.apps.runs.threads import from_any_thread
-from workbench.apps.runs.work.leases import Lease
-from workbench.core.language.codec import pack, unpack
+from workbench.apps.runs.work.progress import LeasedChunk
+from workbench.core.language.codec import pack
 from workbench.core.model.cases import Case
 from workbench.core.model.effects import SignInLapsed
 from workbench.core.model.observation import Observation, total_usage
@@ -67,10 +67,10 @@ class _Summary(NamedTuple):
     passes: int
 
 
-def run_chunk(lease: Lease) -> None:
-    run = TestRun.objects.select_related("project", "revision", "started_by").get(pk=lease.run_id)
-    chunk = ChunkCases.objects.select_related("chunk", "target__automation").get(pk=lease.chunk_id)
-    cases = unpack(chunk.packed, tuple[Case, ...])
+def run_chunk(leased: LeasedChunk) -> None:
+    run = TestRun.objects.select_related("project", "revision", "started_by").get(pk=leased.run_id)
+    chunk = ChunkCases.objects.select_related("chunk", "target__automation").get(pk=leased.chunk_id)
+    cases = chunk.cases
     positions = {case.case_id: at for at, case in enumerate(cases, chunk.first_position)}
     last = chunk.first_position + len(cases) - 1
     # An earlier lease may have committed some before it was lost.
@@ -87,11 +87,11 @@ def run_chunk(lease: Lease) -> None:
             batch[positions[result.case_id]] = result
         if time.monotonic() >= due:
             began = time.monotonic()
-            run.stop = _commit(lease, chunk.target, batch, is_last=False)
+            run.stop = _commit(leased, chunk.target, batch, is_last=False)
             # A run's workers commit in turn. The longer that takes, the less often each should.
             longer = min(4 * (time.monotonic() - began), _LONGEST_BATCH_SECONDS)
             batch, due = {}, time.monotonic() + (pause and max(pause, longer))
-    _commit(lease, chunk.target, batch, is_last=True)
+    _commit(leased, chunk.target, batch, is_last=True)
 
 
 def _results(
@@ -166,7 +166,9 @@ def _lapse(run: TestRun, target: Target, cases: list[Case]) -> str:
     return ""
 
 
-def _commit(lease: Lease, target: Target, batch: dict[int, CaseResult], *, is_last: bool) -> str:
+def _commit(
+    leased: LeasedChunk, target: Target, batch: dict[int, CaseResult], *, is_last: bool
+) -> str:
     """Returns the run's `stop`, which tells the worker of a cancel."""
     rows = [_summary(position, result) for position, result in batch.items()]
     details = {position: pack(result) for position, result in batch.items()}
@@ -176,20 +178,20 @@ def _commit(lease: Lease, target: Target, batch: dict[int, CaseResult], *, is_la
     more["flaky"] = F("flaky") + sum(0 < row.passes < row.times for row in rows)
     more["warned"] = F("warned") + sum(bool(row.warning) for row in rows)
     usage = total_usage(result.usage for result in batch.values())
-    with lease.transaction() as run:
+    with leased.transaction() as run:
         if rows:
             _store(target, rows, details)
             Target.objects.filter(pk=target.pk).update(**more)
             TestRun.objects.filter(pk=run.pk).update(**more)
         if usage:
-            run.packed_usage = pack(total_usage([run.usage, usage]))
-            run.save(update_fields=["packed_usage"])
+            run.usage = total_usage([run.usage, usage])
+            run.save(update_fields=["usage"])
         if run.request.fail_fast and not run.stop and any(v.is_failure for v in verdicts):
             run.stop = Stop.FAIL_FAST
             run.save(update_fields=["stop"])
         if is_last:
             run.refresh_from_db()
-            lease.complete(run)
+            leased.complete(run)
     return run.stop
 
 

@@ -3,12 +3,12 @@
 from uuid import UUID
 
 from django.db import transaction
-from django.utils import timezone
 
 from workbench.apps.runs.models import ACTIVE, Chunk, Pulse, TestRun
 from workbench.apps.runs.signals import sweeping
 from workbench.apps.runs.work.jobs import sweep_jobs
 from workbench.apps.runs.work.progress import advance, interrupt, lock_run
+from workbench.infra.leases import lapsed
 
 # A chunk that has taken down this many workers would take down the next.
 MAX_LEASES = 3
@@ -30,7 +30,7 @@ def _sweep_run(run_id: UUID, everything: bool) -> None:
         return
     dropped = run.chunks.filter(state__in=[Chunk.State.QUEUED, Chunk.State.LEASED])
     if not everything:
-        dropped = dropped.filter(due_at__lte=timezone.now())
+        dropped = dropped.filter(lapsed())
     if dropped.filter(nature=Chunk.Nature.ACTS, state=Chunk.State.LEASED).exists():
         interrupt(
             run,

@@ -18,8 +18,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="suggestion",
-            name="packed_case",
-            field=models.TextField(blank=True, default="", help_text="A whole case, if generated."),
+            name="case",
+            field=models.TextField(
+                db_column="packed_case",
+                blank=True,
+                default="",
+                help_text="A whole case, if generated.",
+            ),
         ),
         migrations.AddField(
             model_name="suggestion",

@@ -44,7 +44,7 @@ class Migration(migrations.Migration):
                     "length",
                     models.PositiveIntegerField(help_text="Of two copies, the longer one is kept."),
                 ),
-                ("packed_heading", models.TextField()),
+                ("heading", models.TextField(db_column="packed_heading")),
                 ("imported_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "imported_by",
@@ -84,8 +84,11 @@ class Migration(migrations.Migration):
                         help_text="All that was said, case-folded, for searching."
                     ),
                 ),
-                ("packed", models.TextField(help_text="Without its activities.")),
-                ("packed_activities", models.TextField()),
+                (
+                    "transcript",
+                    models.TextField(db_column="packed", help_text="Without its activities."),
+                ),
+                ("activities", models.TextField(db_column="packed_activities")),
             ],
         ),
         migrations.CreateModel(
@@ -125,7 +128,7 @@ class Migration(migrations.Migration):
                 ("added", models.PositiveIntegerField(default=0)),
                 ("extended", models.PositiveIntegerField(default=0)),
                 ("known", models.PositiveIntegerField(default=0)),
-                ("packed_problems", models.TextField(default="[]")),
+                ("problems", models.TextField(db_column="packed_problems", default="[]")),
                 (
                     "automation",
                     models.ForeignKey(
