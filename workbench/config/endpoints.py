@@ -1,4 +1,4 @@
-"""/healthz: 200 once the web process, the database, a worker and any Redis are all up."""
+"""The two addresses that other systems ask without signing in: /healthz and the public key."""
 
 from collections.abc import Callable
 
@@ -17,6 +17,7 @@ _REDIS_SECONDS = 2
 @require_safe
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
+    """200 once the web process, the database, a worker and any Redis are all up."""
     try:
         parts = {"web": True, "database": True, "worker": Pulse.is_recent()}
     except DatabaseError:
@@ -55,10 +56,8 @@ def _redis_answers() -> bool:
         return False
 
 
-# /.well-known/jwks.json: the key with which other systems verify `identity: starter` tokens.
-
-
 @require_safe
 @cache_control(public=True, max_age=300)
 def jwks(request: HttpRequest) -> JsonResponse:
+    """/.well-known/jwks.json: the key with which others verify `identity: starter` tokens."""
     return JsonResponse({"keys": [public_key()]})

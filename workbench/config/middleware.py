@@ -1,7 +1,4 @@
-"""Refuses a request that is too large while it arrives.
-
-Daphne writes a whole body to disk before any application sees it, so this has to sit inside Daphne.
-"""
+"""What wraps every request: a size limit, draining at shutdown, a log line, and taking turns."""
 
 import asyncio
 import json
@@ -29,6 +26,10 @@ _DRAIN_SECONDS = 10
 
 
 def limit_bodies() -> None:
+    """Refuse a request that is too large while it arrives.
+
+    Daphne writes a whole body to disk before any application sees it, so this sits inside Daphne.
+    """
     http_protocol.WebRequest = _LimitedRequest
 
 
@@ -75,9 +76,6 @@ class _LimitedRequest(http_protocol.WebRequest):  # type: ignore[misc]
         reactor.callLater(_DRAIN_SECONDS, transport.loseConnection)
 
 
-# Lets the requests that are under way finish when the server is told to stop. Daphne cancels them
-# all at once, so a caller would never hear of effects that had run.
-
 # A live execution is waited for to its end, since each of its effects has a time limit of its own.
 _LIVE = re.compile(r".*/executions(/[^/]+/(answer|resume))?")
 _OTHERS_SECONDS = 10
@@ -89,7 +87,10 @@ _REFUSAL = json.dumps(
 
 
 class Draining:
-    """Wraps the application, and makes Daphne's shutdown wait for it."""
+    """Lets the requests that are under way finish when the server is told to stop.
+
+    Daphne cancels them all at once, so a caller would never hear of effects that had run.
+    """
 
     def __init__(self, application: Application) -> None:
         self._application = application
@@ -145,8 +146,6 @@ class Draining:
         self._is_forced = True
 
 
-# Gives each request an id, and one line in the log.
-
 _request_log = logging.getLogger("casewright.requests")
 
 _GIVEN_ID = re.compile(rb"[\w-]{8,64}")
@@ -154,6 +153,8 @@ _CLIENT_LEFT = 499
 
 
 def logged(application: Application) -> Application:
+    """Gives each request an id, and one line in the log."""
+
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         given = dict(scope["headers"]).get(b"x-request-id", b"")
         request_id = given.decode() if _GIVEN_ID.fullmatch(given) else uuid.uuid4().hex
@@ -195,7 +196,7 @@ def _write(scope: Scope, status: int, seconds: float) -> None:
 
 
 class SessionUser:
-    """Names whoever a view found signed in. It never asks the database itself."""
+    """Names the signed-in user in the request's log line. It never asks the database itself."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -207,16 +208,16 @@ class SessionUser:
         return response
 
 
-# Open pages all refetch at the same moment, and each request takes a connection to PostgreSQL.
-
 AT_ONCE = 8
 # One that waits for something slow gives up its turn, so that it cannot hold up every page.
 _LONGEST_TURN_SECONDS = 5
 
 
 class RefetchesTakeTurns:
-    """A queue for pages' refetches. Lets a few through at a time. Page loads, saves and the API
-    never wait behind them."""
+    """A queue that lets a few refetches through at a time. Nothing else waits behind them.
+
+    Open pages all refetch at the same moment, and each request takes a connection to PostgreSQL.
+    """
 
     def __init__(self, inner: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
         self._inner = inner

@@ -1,4 +1,4 @@
-"""`casewright serve`: Daphne in this process, and the worker in a child."""
+"""`casewright serve`: Daphne in this process, and the worker in a child that it supervises."""
 
 import asyncio
 import gc
@@ -26,8 +26,6 @@ from workbench.apps.runs.models import Pulse
 from workbench.infra import bus
 from workbench.infra.data_folder import remember_address, server_address
 
-# Keeps the child worker running, and carries tasks to it and events from it.
-
 log = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 1
@@ -35,6 +33,8 @@ _EXIT_SECONDS = 5
 
 
 class Supervisor:
+    """Keeps the child worker running, and carries tasks to it and events from it."""
+
     def __init__(self, on_exit: Callable[[], None], arguments: Sequence[str] = ()) -> None:
         self._arguments = arguments
         self._on_exit = on_exit

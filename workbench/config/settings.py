@@ -12,8 +12,6 @@ import workbench
 from workbench.infra.data_folder import data_folder, stored_secret_key
 from workbench.infra.variables import networks, whole_number
 
-# Django's database settings, for SQLite in the data folder or for a PostgreSQL URL.
-
 
 def sqlite(folder: Path) -> dict[str, Any]:
     return {

@@ -1,3 +1,5 @@
+"""Analyses: the jobs that verify, mutate, generate cases and check safety, with their reports."""
+
 from functools import cached_property
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""Live executions, and the journal of their effects."""
+
 import uuid
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Removes what has expired, in transactions so short that nobody waits for them."""
+"""Retention: finds what is old enough to go and has nothing resting on it, and removes it.
+
+It is removed in transactions so short that nobody waits for them.
+"""
 
 import time
 from collections import Counter
@@ -28,8 +31,6 @@ from workbench.apps.runs.models import (
     TestRun,
 )
 from workbench.core.model.results import RunStatus
-
-# What is old enough to go, and has nothing resting on it.
 
 _CONTENT = ("automation", "content_hash", "connections_hash")
 

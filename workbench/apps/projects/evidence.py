@@ -1,4 +1,7 @@
-"""Where each evidence file stands. A revision holds its reviews, so a run pins them too."""
+"""Where each evidence file stands, and which ones wait for a reviewer.
+
+A revision holds its reviews, so a run pins them too.
+"""
 
 from collections.abc import Iterable
 
@@ -104,10 +107,9 @@ def _authors(project: Project, draft: Snapshot, paths: list[str]) -> dict[str, s
     return authors
 
 
-# The evidence that waits for a reviewer, over all their projects.
-
-
 class Candidate(msgspec.Struct, frozen=True):
+    """An evidence file that waits for a reviewer, in any of their projects."""
+
     project: Project
     file: EvidenceFile
 

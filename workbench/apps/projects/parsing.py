@@ -1,7 +1,8 @@
-"""Loads stored files, parsing only the automations and tables that are not in memory already.
+"""Loads stored files, and keeps what was made of them for the next request that needs it.
 
-A parsed part lives as long as any definitions that were loaded with it, so there is nothing to
-evict. Its key holds the hashes of its files, so it cannot go stale.
+Only the automations and tables that are not in memory already are parsed. A parsed part lives as
+long as any definitions that were loaded with it, so there is nothing to evict. Its key holds the
+hashes of its files, so it cannot go stale.
 """
 
 import threading
@@ -14,8 +15,6 @@ from weakref import WeakValueDictionary
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.core.formats.loading import load_project
 from workbench.core.model.project import ParsedProject
-
-# What was made of a revision's tree of files, kept for the next request that needs it.
 
 T = TypeVar("T")
 # Bytes, by what was read. What several entries share counts once.

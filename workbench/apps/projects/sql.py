@@ -1,4 +1,4 @@
-"""Inserts many rows without making a model of each, which costs several times the insert."""
+"""Plain SQL for two jobs in which the ORM costs more than the database does."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
@@ -15,7 +15,10 @@ def insert_rows(
     names: Sequence[str],
     rows: Iterable[Sequence[str | int]],
 ) -> None:
-    """`shared` holds the fields that every row has alike, and each row those in `names`."""
+    """Insert many rows without making a model of each, which costs several times the insert.
+
+    `shared` holds the fields that every row has alike, and each row those in `names`.
+    """
     fields = [cast(models.Field, model._meta.get_field(name)) for name in (*shared, *names)]
     alike = [
         field.get_db_prep_save(value, connection)
@@ -32,11 +35,12 @@ def insert_rows(
         cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", values)
 
 
-# Django takes longer to build a query than the database to answer it, and a page asks for many
-# things that most projects have none of. Asking first, in plain SQL, spares it the building.
-
-
 def has_any(project: Project, kind: type[models.Model]) -> bool:
+    """Whether the project has a row of this kind, asked so as to spare building a query for it.
+
+    Django takes longer to build a query than the database to answer it, and a page asks for many
+    things that most projects have none of.
+    """
     table = connection.ops.quote_name(kind._meta.db_table)
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT 1 FROM {table} WHERE project_id = %s LIMIT 1", [project.pk])

@@ -1,4 +1,7 @@
-"""What an AI changed and no person has accepted."""
+"""What an AI changed and no person has accepted: how a save marks it, and how it is listed.
+
+A save marks an AI's writes, and whatever is made from them.
+"""
 
 import difflib
 from collections.abc import Collection, Mapping
@@ -16,8 +19,6 @@ from workbench.apps.projects.blobs import digest_of
 from workbench.apps.projects.models import Automation, Mark, MarkedContent, Project
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.apps.projects.sql import has_any
-
-# Which paths a save marks as unaccepted: an AI's writes, and whatever is made from them.
 
 Tree = Mapping[str, str]
 

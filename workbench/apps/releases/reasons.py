@@ -1,4 +1,4 @@
-"""Why something may not be published, released or promoted."""
+"""Why something may not be published, released or promoted, and the page that mends it."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -52,9 +52,6 @@ class Shut(Conflict):
 
 def besides_approval(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
     return tuple(reason for reason in reasons if reason.code is not ReasonCode.NEEDS_APPROVAL)
-
-
-# The pages that a reason points to.
 
 
 def project_page(project: Project, page: str, **query: str) -> str:

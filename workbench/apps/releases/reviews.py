@@ -1,4 +1,4 @@
-"""Where a review stands, and which ones wait for whom."""
+"""Reviews: who wrote a change, where its review stands, who is awaited, and what was said."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

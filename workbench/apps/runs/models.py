@@ -17,8 +17,6 @@ from workbench.core.model.results import CaseResult, Counts, RunStatus, Verdict
 from workbench.core.testing.selection import Selection
 from workbench.infra.fields import AnyText, PackedField
 
-# A test run, and each automation's share of it.
-
 ACTIVE = (RunStatus.QUEUED, RunStatus.RUNNING)
 # Raise it in a release that fails cases which the last one passed. 0.1.0 had the first.
 JUDGE = 2

@@ -1,3 +1,5 @@
+"""Suggested tests, who has seen them, and the jobs that ask a model for more."""
+
 import uuid
 
 from django.db import models

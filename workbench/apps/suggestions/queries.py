@@ -1,4 +1,4 @@
-"""Reading suggestions."""
+"""Reading suggestions, and finding the automation that one names or what comes nearest."""
 
 import difflib
 from collections.abc import Sequence
@@ -73,8 +73,6 @@ def require_over(actor: Actor, suggestion: Suggestion, right: Right) -> Automati
     require(actor, suggestion.project, right, item)
     return item
 
-
-# Finds the automation that a suggestion names, or says what comes nearest.
 
 _NEAREST = 3
 

@@ -1,3 +1,5 @@
+"""Imported transcripts, and the jobs that pull them."""
+
 import uuid
 
 from django.db import models

@@ -1,4 +1,8 @@
-"""Links that sign a user in once. Only someone at the server's command line can make one."""
+"""Signing in: links that work once, and a brake on the guessing of passwords.
+
+Only someone at the server's command line can make a link. Attempts are counted in the database,
+so every process shares the count.
+"""
 
 import math
 import secrets
@@ -39,8 +43,6 @@ def redeem_signin_link(token: str) -> User | None:
     audit.record(Actor(link.user), "signin-link.redeem")
     return link.user
 
-
-# Slows the guessing of passwords. The count is in the database, so every process shares it.
 
 WINDOW = timedelta(minutes=15)
 MOST_PER_ACCOUNT = 10

@@ -1,4 +1,7 @@
-"""Puts a backup's rows in place of the server's, in one transaction."""
+"""Puts a backup's rows in place of the server's, in one transaction, and settles them.
+
+Time went on after a backup. What was open in it may have happened since, so it is closed.
+"""
 
 import sqlite3
 from collections.abc import Callable
@@ -40,8 +43,6 @@ from workbench.apps.runs.models import (
 )
 from workbench.apps.runs.work.progress import interrupt
 from workbench.infra.data_folder import data_folder
-
-# Time went on after a backup. What was open in it may have happened since, so it is closed.
 
 _WHY = (
     "It was under way in a backup that has been restored, so it may have gone on since and had "

@@ -1,3 +1,5 @@
+"""Reading results: a run's list, one result in full, and one case's verdict over its runs."""
+
 from collections.abc import Iterable
 
 import msgspec
@@ -105,8 +107,6 @@ def _case_of(row: Result) -> Case:
     packed = msgspec.json.decode(text, type=list[msgspec.Raw])
     return unpack(bytes(packed[row.position - first]), Case)
 
-
-# One case's verdict over its runs.
 
 _LENGTH = 12
 

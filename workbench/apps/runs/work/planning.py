@@ -19,10 +19,10 @@ from workbench.core.testing.conversations import Chain, chains, with_predecessor
 from workbench.core.testing.pacing import may_act, waits, width
 from workbench.infra.fields import storable
 
-# Where each case id was first seen, kept on disk so that a worker's memory stays flat.
-
 
 class PlacesOnDisk:
+    """Where each case id was first seen, kept on disk so that a worker's memory stays flat."""
+
     def __init__(self) -> None:
         # With no name, SQLite keeps a small cache and spills to a file that nothing else can see.
         self._database = sqlite3.connect("", check_same_thread=False)
