@@ -9,7 +9,7 @@ from tests.adapters.worlds import world_of
 from tests.fixtures.bots import endpoint_of
 from tests.fixtures.loopback import completion, loopback
 from workbench.adapters import outgoing
-from workbench.adapters.connections.dataverse import pull
+from workbench.adapters.connections import dataverse
 from workbench.adapters.connections.service import Service
 from workbench.core.model.effects import CannotRun
 
@@ -105,7 +105,9 @@ def test_dataverse_may_ask_for_five_minutes_but_not_for_ever(pauses):
         pauses.clear()
         answer = failing(pauses, seconds, 429, {"Retry-After": asked}, {"value": [{"name": "a"}]})
         with loopback(answer) as server:
-            return list(pull(endpoint_of("dataverse", url=server.url, token="t", timeout=60)))
+            return list(
+                dataverse.open(endpoint_of("dataverse", url=server.url, token="t", timeout=60))
+            )
 
     assert (rows(600, 300), pauses) == ([{"name": "a"}], [300, 300])
     for asked, waits in ((301, 0), (300, 5)):

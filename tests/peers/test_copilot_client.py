@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.fixtures.bots import copilot_service, endpoint_of, says, step
+from tests.fixtures.bots import copilot_service, endpoint_of, open_channel, says, step
 from tests.fixtures.loopback import loopback
-from workbench.adapters.connections import open_channel
 
 
 def through_microsofts(url):

@@ -11,8 +11,7 @@ from textwrap import dedent
 import pytest
 
 from tests.adapters.worlds import results_in
-from tests.fixtures.bots import doubts, endpoint_of
-from workbench.adapters.connections import open_channel
+from tests.fixtures.bots import doubts, endpoint_of, open_channel
 from workbench.core.model.cases import Actor
 
 HERE = Path(__file__).parent

@@ -1,19 +1,25 @@
 """A connection with its variables filled in, ready for requests."""
 
 from collections.abc import Callable, Mapping
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
 from workbench.adapters.network import basic
 from workbench.adapters.outgoing import BRIEF, PATIENT, HttpAnswer, Outgoing
+from workbench.core.connections import CONNECTIONS, Role
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.model.effects import CannotRun
 
-DEFAULT_TIMEOUT = 60
-
 
 class Endpoint:
+    """What an adapter is handed. Its requests obey the policy on addresses, time and size.
+
+    `masked` takes the secrets out of a value, which must be done before a text is cut short.
+    """
+
     def __init__(
         self,
         name: str,
@@ -21,14 +27,20 @@ class Endpoint:
         settings: Mapping[str, Any],
         outgoing: Outgoing,
         identity: Callable[[], str] | None = None,
+        masked: Callable[[Any], Any] = lambda value: value,
     ) -> None:
         self.name = name
-        self.kind = kind
-        self.settings = settings
+        self.kind = CONNECTIONS[kind]
+        self.settings = self.kind.with_defaults(settings)
         self.outgoing = outgoing
         self.identity = identity
-        self.timeout = float(settings.get("timeout", DEFAULT_TIMEOUT))
+        self.masked = masked
+        self.timeout = float(self.settings["timeout"])
         self.spent = 0.0  # of the timeout, by earlier requests of the same turn
+
+    @property
+    def adapter(self) -> ModuleType:
+        return import_module(self.kind.adapter)
 
     def url(self, target: str = "", default: str = "") -> str:
         """The target goes between the address's path and its query, such as Azure's api-version."""
@@ -77,7 +89,7 @@ class Endpoint:
             timeout=self.timeout,
             harmless=harmless,
             spent=self.spent,
-            patience=BRIEF if self.kind == "http" else PATIENT,
+            patience=BRIEF if Role.SERVICE in self.kind.role else PATIENT,
         )
 
     def json(

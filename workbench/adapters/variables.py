@@ -12,16 +12,16 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus
 
+from workbench.core.connections import CONNECTIONS, ConnectionType, Holds
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import MASK
+from workbench.core.model.project import Connection
 
 Secrets = Callable[[str], str | None]
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
-_SECRET_SETTINGS = ("key", "token", "secret")
-ADDRESSES = ("url", "tokenUrl")
 _CREDENTIAL = re.compile(
     r"key(?!word)|token|secret|pass(?!enger|through)|auth(?!or(?!i[sz]))|cookie|signature"
     r"|credential|(?<![a-z])(?:sig|pin|pwd)(?![a-z])|^code$",
@@ -70,14 +70,14 @@ def names_in(settings: Any) -> set[str]:
     return {found[1] for text in texts_in(settings) for found in _VARIABLE.finditer(text)}
 
 
-def _credentials(settings: Mapping[str, Any]) -> Iterator[str]:
+def _credentials(kind: ConnectionType, settings: Mapping[str, Any]) -> Iterator[str]:
     """Those that are secret by where they stand, however they were written."""
-    yield from (settings.get(key, "") for key in _SECRET_SETTINGS)
+    yield from texts_in([settings.get(key) for key in kind.holding(Holds.SECRET)])
     for name, value in settings.get("headers", {}).items():
         if is_credential(name):
             yield from value.split()[-1:]
-    for key in ADDRESSES:
-        if address := _ADDRESS.match(settings.get(key, "").strip()):
+    for text in texts_in([settings.get(key) for key in kind.holding(Holds.ADDRESS)]):
+        if address := _ADDRESS.match(text.strip()):
             yield from _credentials_in(address)
 
 
@@ -124,17 +124,22 @@ class Variables:
         for value in known:
             self.hide(value)
 
-    def fill(
-        self, connection: str, settings: Mapping[str, Any], lenient: bool = False
-    ) -> dict[str, Any]:
-        """With `lenient`, a name that is not set stays as it was written."""
+    def fill(self, connection: str, written: Connection, lenient: bool = False) -> dict[str, Any]:
+        """Its settings. With `lenient`, a name that is not set stays as it was written."""
+        kind, settings = CONNECTIONS[written.type], written.settings
+        environments, sent = (
+            kind.holding(Holds.ENVIRONMENT),
+            kind.holding(Holds.SECRET, Holds.HEADERS),
+        )
         unset: set[str] = set()
 
         def filled(value: Any, setting: str, name: str) -> Any:
             def replace(found: re.Match[str]) -> str:
                 if given := self._secrets(found[1]):
-                    is_sure = is_credential(found[1]) or (setting == "env" and is_credential(name))
-                    if is_sure or setting in (*_SECRET_SETTINGS, "headers"):
+                    is_sure = is_credential(found[1]) or (
+                        setting in environments and is_credential(name)
+                    )
+                    if is_sure or setting in sent:
                         self._hide_sent(connection, given, is_sure)
                     self._hide_address(given.strip())
                     return given
@@ -155,10 +160,11 @@ class Variables:
                 f"which is not set. "
                 "Set it in the environment or, on a server, as a secret in Settings."
             )
-        for key in ADDRESSES:
-            if any(map(self._secrets, names_in(_after_host(settings.get(key, ""))))):
-                self._hide_address(result[key].strip())
-        for value in _credentials(result):
+        for key in settings.keys() & kind.holding(Holds.ADDRESS):
+            for before, after in zip(texts_in(settings[key]), texts_in(result[key]), strict=True):
+                if any(map(self._secrets, names_in(_after_host(before)))):
+                    self._hide_address(after.strip())
+        for value in _credentials(kind, result):
             if not _VARIABLE.search(value):
                 self._hide_sent(connection, value, is_sure=True)
         return result

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from workbench.adapters.policy import Policy
 from workbench.adapters.variables import Secrets, Variables
+from workbench.core.connections import Role, playing, plays
 from workbench.core.model.cases import Actor
 from workbench.core.model.definitions import Action, Assistant, Tier
-from workbench.core.model.effects import CannotRun
+from workbench.core.model.effects import CannotRun, SignInLapsed
 from workbench.core.model.outside import (
     MASK,
     AgentChannel,
@@ -27,13 +28,14 @@ from workbench.core.model.outside import (
     ScriptRun,
     Use,
 )
-from workbench.core.model.project import REMOTE_TYPES, Files, ParsedProject
+from workbench.core.model.project import Files, ParsedProject
 
 if TYPE_CHECKING:
     from workbench.adapters.endpoints import Endpoint
     from workbench.adapters.outgoing import Outgoing
 
 _LONGEST_MESSAGE = 600
+_USES = {Role.MODEL: Use.MODEL, Role.AGENT: Use.COMMAND, Role.REMOTE: Use.REMOTE}
 
 
 class World:
@@ -94,7 +96,7 @@ class World:
             raise CannotRun(f"This server runs no script, since it cannot isolate one. {REMEDY}")
 
     def preview(self, request: Request) -> str:
-        endpoint = self.endpoint(request.connection, "http", lenient=True)
+        endpoint = self.endpoint(request.connection, Role.SERVICE, lenient=True)
         connection = self.project.connection(request.connection, self.environment)
         written = connection.settings.get("headers", {}) if connection else {}
         address = self.variables.shown_address(endpoint.url(request.target), request.connection)
@@ -111,7 +113,7 @@ class World:
 
     def send(self, request: Request) -> Reply:
         self.permit(Use.REQUEST)
-        with self.using(request.connection, "http") as endpoint:
+        with self.using(request.connection, Role.SERVICE) as endpoint:
             url, harmless = endpoint.url(request.target), self._only_reads(request)
             answer = endpoint.request(request.method, url, request.body, harmless=harmless)
         return Reply(answer.status, self.variables.mask_reply(answer.text, request.connection))
@@ -131,67 +133,67 @@ class World:
         tools: Sequence[Message] = (),
         spent: float = 0,
     ) -> Completion:
-        from workbench.adapters.connections.openai import complete, read_completion
+        from workbench.adapters.connections.openai import read_completion
 
         self.permit(Use.MODEL)
-        with self.using(connection, "openai") as endpoint:
+        with self.using(connection, Role.MODEL) as endpoint:
             endpoint.spent = spent
-            answer = self.masked(complete(endpoint, messages, tools))
+            answer = self.masked(endpoint.adapter.open(endpoint)(messages, tools))
             return read_completion(answer, endpoint.settings.get("price"))
 
     def open_agent(self, assistant: Assistant) -> AgentChannel:
-        from workbench.adapters.connections.command import Agent
-
         self.permit(Use.COMMAND)
         self.require_scripts()
-        with self.using(assistant.connection, "command") as endpoint:
-            return Agent(
-                endpoint.settings["command"],
-                self.files,
-                assistant.folder,
-                variables=endpoint.settings.get("env", {}),
-                timeout=endpoint.timeout,
-                policy=self.policy,
-                mask=self.masked,
-            )
+        with self.using(assistant.connection, Role.AGENT) as endpoint:
+            agent: AgentChannel = endpoint.adapter.open(endpoint, self.files, assistant.folder)
+            return agent
 
     def open_remote(self, assistant: Assistant, resume: Any = None) -> RemoteChannel:
-        from workbench.adapters.connections import open_channel
-
         self.permit(Use.REMOTE)
-        with self.using(assistant.connection, *REMOTE_TYPES) as endpoint:
-            return _MaskedChannel(open_channel(endpoint, resume), self, assistant.connection)
+        with self.using(assistant.connection, Role.REMOTE) as endpoint:
+            return _MaskedChannel(endpoint.adapter.open(endpoint, resume), self, endpoint.name)
 
     def pull_transcripts(self, connection: str, since: datetime | None) -> Iterator[dict[str, Any]]:
-        from workbench.adapters.connections.dataverse import pull
-
         self.permit(Use.REQUEST)
-        with self.using(connection, "dataverse") as endpoint:
-            yield from map(self.masked, pull(endpoint, since))
+        with self.using(connection, Role.TRANSCRIPTS) as endpoint:
+            yield from map(self.masked, endpoint.adapter.open(endpoint, since))
 
     def check_connection(self, name: str) -> str:
         """Test connection: what worked, in a sentence. It says nothing to a remote assistant."""
-        from workbench.adapters.checking import check
-
-        return self.mask(check(self, name))
+        endpoint = self.endpoint(name)
+        self.permit(_USES.get(endpoint.kind.role & Role.ASSISTANT, Use.REQUEST))
+        with self.naming(name):
+            if Role.AGENT in endpoint.kind.role:
+                self.require_scripts()
+            said = endpoint.adapter.check(endpoint)
+            if not (said and isinstance(said, str)):
+                raise CannotRun("Its adapter's check did not say what worked.")
+        return self.mask(said)
 
     @contextmanager
-    def using(self, connection: str, *kinds: str) -> Iterator["Endpoint"]:
-        endpoint = self.endpoint(connection, *kinds)
+    def using(self, connection: str, role: Role) -> Iterator["Endpoint"]:
+        endpoint = self.endpoint(connection, role)
         with self.naming(connection):
             yield endpoint
 
     @contextmanager
     def naming(self, connection: str) -> Iterator[None]:
-        """A failure inside names the connection, and is masked before it is cut to length."""
+        """A failure inside names the connection, and is masked before it is cut to length.
+
+        An adapter may come from any package, and even its `sys.exit(0)` must not end a run well.
+        """
         try:
             yield
-        except CannotRun as failure:
-            said = self.variables.mask_reply(str(failure), connection)
+        except SignInLapsed:
+            raise
+        except (Exception, SystemExit) as failure:
+            crash = f"Its adapter raised {type(failure).__name__}: "
+            told = str(failure) if isinstance(failure, CannotRun) else f"{crash}{failure}"
+            said = self.variables.mask_reply(told, connection)
             reason = " ".join(said.split())[:_LONGEST_MESSAGE]
             raise CannotRun(f"The connection {connection} failed. {reason}") from None
 
-    def endpoint(self, name: str, *kinds: str, lenient: bool = False) -> "Endpoint":
+    def endpoint(self, name: str, role: Role | None = None, lenient: bool = False) -> "Endpoint":
         from workbench.adapters.endpoints import Endpoint
 
         connection = self.project.connection(name, self.environment)
@@ -200,16 +202,16 @@ class World:
                 f"The environment {self.environment} has no connection {name}. "
                 f"Add it to project.yaml."
             )
-        if connection.type not in kinds:
+        if role and not plays(connection.type, role):
             raise CannotRun(
                 f"The connection {name} is of type {connection.type}, "
-                f"but this needs {' or '.join(kinds)}."
+                f"but this needs {' or '.join(playing(role))}."
             )
-        settings = self.variables.fill(name, connection.settings, lenient)
+        settings = self.variables.fill(name, connection, lenient)
         identity = None
         if settings.get("identity") == "starter":
             identity = (lambda: MASK) if lenient else self._starter
-        return Endpoint(name, connection.type, settings, self.outgoing, identity)
+        return Endpoint(name, connection.type, settings, self.outgoing, identity, self.masked)
 
     def _starter(self) -> str:
         if self.identity is None:
@@ -228,6 +230,8 @@ class World:
 
 
 class _MaskedChannel:
+    """An adapter's conversation, with its secrets masked and its failures named."""
+
     def __init__(self, channel: RemoteChannel, world: World, connection: str) -> None:
         self.channel = channel
         self.world = world
@@ -235,7 +239,8 @@ class _MaskedChannel:
 
     @property
     def resume(self) -> Any:
-        return self.channel.resume
+        with self.world.naming(self.connection):
+            return self.channel.resume
 
     def say(
         self, message: str, actor: Actor | None, is_enough: IsEnough | None = None
@@ -246,6 +251,8 @@ class _MaskedChannel:
             return self._masked(self.channel.say(message, actor, enough))
 
     def _masked(self, heard: RemoteTurn) -> RemoteTurn:
+        if not (isinstance(heard, RemoteTurn) and isinstance(heard.reply, str | None)):
+            raise CannotRun("Its adapter's answer is not a RemoteTurn whose reply is text or None.")
         masked = self.world.masked
         calls = (
             replace(c, inputs=masked(c.inputs), outputs=masked(c.outputs), error=masked(c.error))
@@ -262,4 +269,5 @@ class _MaskedChannel:
         )
 
     def close(self) -> None:
-        self.channel.close()
+        with self.world.naming(self.connection):
+            self.channel.close()

@@ -21,6 +21,7 @@ from workbench.core.assistants.transcripts import (
     cases_yaml,
 )
 from workbench.core.assistants.transcripts.records import fingerprint
+from workbench.core.connections import Role, plays
 from workbench.core.formats.adding_cases import appended
 from workbench.core.formats.cases import read_cases
 from workbench.core.language.codec import BadValue, from_json, to_json
@@ -92,7 +93,7 @@ def pull_rows(
 def _connection(target: Target, environment: str, name: str | None) -> str:
     project = target.project
     every = {**project.connections, **project.environments[environment].connections}
-    names = [each for each, connection in every.items() if connection.type == "dataverse"]
+    names = [each for each in every if plays(every[each].type, Role.TRANSCRIPTS)]
     if not names:
         refuse("This project has no connection of type dataverse. Add one to project.yaml.")
     if name is None and len(names) > 1:

@@ -4,9 +4,16 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.fixtures.bots import FAILURES, copilot_service, endpoint_of, says, step, stream
+from tests.fixtures.bots import (
+    FAILURES,
+    copilot_service,
+    endpoint_of,
+    open_channel,
+    says,
+    step,
+    stream,
+)
 from tests.fixtures.loopback import loopback
-from workbench.adapters.connections import open_channel
 from workbench.adapters.outgoing import Outgoing
 from workbench.adapters.policy import Policy
 from workbench.core.model.effects import CannotRun

@@ -5,12 +5,14 @@ import pytest
 
 from tests.fixtures.bots import FAILURES, endpoint_of
 from tests.fixtures.loopback import loopback
-from workbench.adapters.connections.dataverse import pull
+from workbench.adapters.connections import dataverse
 from workbench.core.model.effects import CannotRun
 
 
 def rows_of(server, since=None):
-    return list(pull(endpoint_of("dataverse", url=server.url, token="t", timeout=1.5), since))
+    return list(
+        dataverse.open(endpoint_of("dataverse", url=server.url, token="t", timeout=1.5), since)
+    )
 
 
 def test_pages_are_followed_and_a_busy_one_is_asked_for_again():

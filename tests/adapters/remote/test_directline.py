@@ -11,11 +11,12 @@ from tests.fixtures.bots import (
     endpoint_of,
     event,
     finished,
+    open_channel,
     says,
     step,
 )
 from tests.fixtures.loopback import loopback
-from workbench.adapters.connections import directline, open_channel
+from workbench.adapters.connections import directline
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
 

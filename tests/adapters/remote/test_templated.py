@@ -1,8 +1,7 @@
 import pytest
 
-from tests.fixtures.bots import FAILURES, doubts, endpoint_of
+from tests.fixtures.bots import FAILURES, doubts, endpoint_of, open_channel
 from tests.fixtures.loopback import completion, loopback
-from workbench.adapters.connections import open_channel
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
 

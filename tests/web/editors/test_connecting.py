@@ -4,7 +4,7 @@ from tests.fixtures.loopback import completion, loopback
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.projects.services import secrets
 from workbench.apps.projects.services.connect_assistant import connect_assistant
-from workbench.core.formats.project_shapes import CONNECTION_KEYS
+from workbench.core.connections import CONNECTIONS
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import Bare
 
@@ -60,13 +60,11 @@ def test_only_remote_types_say_that_their_tools_are_real(send, client):
     assert warned == ["directline", "copilotstudio", "http"]
 
 
-@pytest.mark.parametrize("kind", CONNECTION_KEYS)
+@pytest.mark.parametrize("kind", list(CONNECTIONS))
 def test_settings_has_a_field_for_every_key(send, client, kind):
     page = client.get(f"/p/shop/edit-connection?type={kind}").text
-    for key in {*CONNECTION_KEYS[kind], "timeout", "concurrency", "identity", "allowAiKeys"} - {
-        "env"
-    }:
-        assert f'name="{key}:value"' in page or f'name="{key}.' in page, key
+    for key in CONNECTIONS[kind].all_keys.keys() - {"env", "headers"}:
+        assert f'name="{key}:value"' in page, key
 
 
 def test_identity_and_ai_keys_are_ticked_on_and_off(send, files):

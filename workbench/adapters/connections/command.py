@@ -4,12 +4,10 @@ import os
 import selectors
 import subprocess
 import time
-from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any
 
-from workbench.adapters.isolation import Isolated, scratch_folder
-from workbench.adapters.policy import Policy
+from workbench.adapters.endpoints import Endpoint
+from workbench.adapters.isolation import Isolated, find_program, scratch_folder
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.values import Context
@@ -25,33 +23,23 @@ class Agent:
     """A user's agent as a running process. It starts in a copy of the assistant's folder, and may
     use the network to reach its model."""
 
-    def __init__(
-        self,
-        command: Sequence[str],
-        files: Files,
-        folder: str,
-        *,
-        variables: dict[str, str],
-        timeout: float,
-        policy: Policy,
-        mask: Callable[[Any], Any],
-    ) -> None:
-        self.timeout = timeout
-        self.mask = mask
+    def __init__(self, endpoint: Endpoint, files: Files, folder: str) -> None:
+        self.timeout = endpoint.timeout
+        self.mask = endpoint.masked
         self._deadline = 0.0
         self._unsent = b""
         self._stdout, self._stderr = bytearray(), bytearray()
         with ExitStack() as stack:
             scratch = stack.enter_context(scratch_folder(files, folder, {}))
             child = Isolated(
-                scratch.resolve(command),
+                scratch.resolve(endpoint.settings["command"]),
                 folder=scratch.own,
                 home=scratch.home,
-                variables=variables,
+                variables=endpoint.settings.get("env", {}),
                 stdin=subprocess.PIPE,
                 network=True,
                 confined=False,
-                hidden=policy.hidden,
+                hidden=endpoint.outgoing.policy.hidden,
             )
             self._process = stack.enter_context(child.process)
             stack.callback(child.end)
@@ -142,3 +130,12 @@ class Agent:
         return CannotRun(
             f"The agent exited with code {self._child.end()} before it replied. {said}".strip()
         )
+
+
+open = Agent
+
+
+def check(endpoint: Endpoint) -> str:
+    program = endpoint.settings["command"][0]
+    found_at = program if program.startswith("./") else find_program(program)
+    return f"The command would start {found_at}. It was not run."

@@ -1,25 +1,20 @@
-"""Copilot Studio's own protocol. Microsoft's client makes the addresses and the requests.
+"""Copilot Studio's own protocol: a POST for each turn, answered by server-sent events.
 
-They travel through Outgoing, because the client's own transport checks no address, follows
-redirects, takes a cut stream for a whole one, and fails on a large activity.
+Microsoft's package gives the addresses and the token's scope. The requests are ours, because its
+transport checks no address, follows redirects, takes a cut stream for a whole one, and fails on a
+large activity.
 """
 
 import re
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
-from typing import Any
+from collections.abc import Iterator
 from urllib.parse import quote, urlsplit
 
 import msgspec
-from microsoft_agents.activity import Activity, ChannelAccount, ConversationAccount
-from microsoft_agents.copilotstudio.client import ConnectionSettings, CopilotClient
-from microsoft_agents.copilotstudio.client._conversation_endpoint_discovery import (
-    ConversationEndpoints,
-    get_discovery_url,
-)
+from microsoft_agents.copilotstudio.client import ConnectionSettings, PowerPlatformEnvironment
 
 from workbench.adapters.connections.service import Service
 from workbench.adapters.connections.signing_in import access_token
-from workbench.adapters.connections.turns import is_answer, resumed, turn_of
+from workbench.adapters.connections.turns import STARTED, is_answer, resumed, turn_of
 from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.outgoing import HttpAnswer
 from workbench.core.assistants.activity import is_from_bot
@@ -29,8 +24,6 @@ from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import IsEnough, RemoteTurn
-
-# The server-sent events in which Copilot Studio answers.
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _CUT = "The server broke off before its reply was whole"
@@ -85,38 +78,13 @@ class _CopilotPosition(msgspec.Struct):
     conversation: str
 
 
-class _Client(CopilotClient):
-    def __init__(self, settings: ConnectionSettings, service: Service) -> None:
-        super().__init__(settings, "")
-        self.service = service
-        self.token = ""
-
-    async def post_request(
-        self, url: str, data: dict[str, Any], headers: dict[str, str]
-    ) -> AsyncIterator[Any]:
-        """Yields activities as they were sent, and not as the client's models would keep them."""
-        answer = self.service.send(
-            "POST",
-            url,
-            data,
-            harmless="activity" not in data,
-            token=self.token,
-            headers={"Accept": headers["Accept"]},
-        )
-        self.conversation_id = answer.headers.get("x-ms-conversationid") or self.conversation_id
-        for activity in read_activities(self.service.text(answer), answer):
-            yield activity
-
-    async def _discover_endpoints(self) -> ConversationEndpoints:
-        url = get_discovery_url(self.settings)
-        answer = self.service.send("GET", url, harmless=True, token=self.token)
-        return ConversationEndpoints.from_response(self.service.document(answer), url)
-
-
 class CopilotStudio:
     def __init__(self, endpoint: Endpoint, resume: Value = None) -> None:
         self._endpoint = endpoint
-        self._client = _Client(_settings(endpoint), Service(endpoint))
+        self._service = Service(endpoint)
+        self._settings = _settings(endpoint)
+        self._token = ""
+        self._addresses: Context = {}
         self._place = self._start() if resume is None else resumed(resume, _CopilotPosition)
 
     @property
@@ -128,11 +96,10 @@ class CopilotStudio:
     ) -> RemoteTurn:
         if not message:
             raise CannotRun("Copilot Studio takes no empty message.")
-        conversation = ConversationAccount(id=self._place.conversation)
-        activity = Activity(type="message", text=message, conversation=conversation)
-        if actor and actor.id:
-            activity.from_property = ChannelAccount(id=actor.id)
-        heard = self._run(self._client.ask_question_with_activity(activity))
+        conversation = self._place.conversation
+        activity = {"type": "message", "text": message, "conversation": {"id": conversation}}
+        sender = {"from": {"id": actor.id}} if actor and actor.id else {}
+        _, heard = self._post({"activity": activity | sender}, conversation)
         activities = [each for each in heard if is_from_bot(each, actor.id if actor else None)]
         if not any(map(is_answer, activities)):
             raise CannotRun("The agent ended its turn without answering.")
@@ -142,30 +109,59 @@ class CopilotStudio:
         """Nothing is held open."""
 
     def _start(self) -> _CopilotPosition:
-        greeting = self._run(self._client.start_conversation())
+        answer, greeting = self._post({"emitStartConversationEvent": True})
         accounts = (each.get("conversation") for each in greeting)
         told = (each.get("id") for each in accounts if isinstance(each, dict))
-        found = self._client.conversation_id or next(filter(None, told), None)
+        found = answer.headers.get("x-ms-conversationid") or next(filter(None, told), None)
         if not isinstance(found, str) or quote(found, safe=":|@=") != found:
             raise CannotRun("The server started no conversation. Check the connection's url.")
         return _CopilotPosition(found)
 
-    def _run(self, stream: AsyncIterable[Any]) -> list[Context]:
-        async def collect() -> list[Context]:
-            return [each async for each in stream]
-
+    def _post(self, document: Context, conversation: str = "") -> tuple[HttpAnswer, list[Context]]:
+        """With no `conversation` it starts one, which has no effect."""
+        settings, service = self._settings, self._service
         try:
-            scope = CopilotClient.scope_from_settings(self._client.settings)
-            host = urlsplit(self._endpoint.url()).netloc or self._client.settings.environment_id
-            self._client.token = access_token(self._endpoint, scope, host)
-            self._client.service.start_clock()
-            # Nothing in it ever suspends, so it needs no event loop, and may be called inside one.
-            collect().send(None)
-        except StopIteration as done:
-            return list(done.value)
+            scope = PowerPlatformEnvironment.get_token_audience(settings)
+            url = PowerPlatformEnvironment.get_copilot_studio_connection_url(settings, conversation)
         except ValueError as fault:
             raise CannotRun(f"Microsoft's client refused: {fault}") from None
-        raise CannotRun("This version of Microsoft's Copilot Studio client is not supported.")
+        destination = urlsplit(self._endpoint.url()).netloc or settings.environment_id
+        self._token = access_token(self._endpoint, scope, destination)
+        service.start_clock()
+        if not settings.direct_connect_url:
+            url = self._discovered(urlsplit(url).netloc, conversation)
+        answer = service.send(
+            "POST",
+            url,
+            document,
+            harmless=not conversation,
+            token=self._token,
+            headers={"Accept": "text/event-stream"},
+        )
+        return answer, read_activities(service.text(answer), answer)
+
+    def _discovered(self, host: str, conversation: str) -> str:
+        """The environment says where its agent is. Only its own domain may be sent the token."""
+        if not self._addresses:
+            agent = quote(self._settings.agent_identifier, safe="")
+            asked = f"https://{host}/copilotstudio/agents/{agent}/conversation-endpoints"
+            answer = self._service.send("GET", asked, harmless=True, token=self._token)
+            self._addresses = self._service.document(answer)
+        step = "executeTurn" if conversation else "createConversation"
+        told, slot = str(self._addresses.get(step)), "{conversationId}"
+        domain = re.escape(".environment." + host.partition(".environment.")[2])
+        is_own = re.fullmatch(rf"https://[\w.-]+{domain}(:443)?/[^\s#\\]*", told, re.ASCII | re.I)
+        if not is_own or (slot in told) != bool(conversation):
+            raise CannotRun(f'Its environment names no secure address of its own for "{step}".')
+        return told.replace(slot, quote(conversation, safe=""))
+
+
+open = CopilotStudio
+
+
+def check(endpoint: Endpoint) -> str:
+    open(endpoint).close()
+    return STARTED
 
 
 def _settings(endpoint: Endpoint) -> ConnectionSettings:

@@ -27,7 +27,7 @@ _HEADERS = {
 }
 
 
-def pull(endpoint: Endpoint, since: datetime | None = None) -> Iterator[dict[str, Any]]:
+def open(endpoint: Endpoint, since: datetime | None = None) -> Iterator[dict[str, Any]]:
     """The rows stored since then, oldest first. A page is fetched when it is needed."""
     service, url = Service(endpoint, _PATIENCE), _first_page(endpoint, since)
     origin, fetched = _origin(url), set()
@@ -48,6 +48,11 @@ def pull(endpoint: Endpoint, since: datetime | None = None) -> Iterator[dict[str
             raise CannotRun("The next page is on another host, which must not get the token.")
         if url in fetched:
             raise CannotRun("The server's pages go round in a circle.")
+
+
+def check(endpoint: Endpoint) -> str:
+    found = next(open(endpoint), None)
+    return f"Signed in, and there are {'' if found else 'no '}transcripts to read."
 
 
 def _first_page(endpoint: Endpoint, since: datetime | None) -> str:

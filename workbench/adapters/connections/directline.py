@@ -14,6 +14,7 @@ import msgspec
 
 from workbench.adapters.connections.service import Refused, Service
 from workbench.adapters.connections.turns import (
+    STARTED,
     changed_connection,
     is_answer,
     is_farewell,
@@ -30,8 +31,6 @@ from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import IsEnough, RemoteTurn
-
-# The token of one Direct Line conversation: fetched from `tokenUrl`, and kept fresh.
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
@@ -78,7 +77,6 @@ def _seal(service: Service) -> "Fernet":
 
 
 MICROSOFT = "https://directline.botframework.com/v3/directline"
-_QUIET = 2.5
 _LONG_QUIET = 20.0  # after this much silence, a bot is taken to have said all
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 0.5
 
@@ -171,7 +169,7 @@ class DirectLine:
         self._service = Service(endpoint)
         self._endpoint = endpoint
         self._secret = endpoint.settings.get("secret", "").strip()
-        self._quiet = float(endpoint.settings.get("quiet", _QUIET))
+        self._quiet = float(endpoint.settings["quiet"])
         self._pass: Pass | None = None
         self._region = self._find_region()
         self._place = self._start() if resume is None else resumed(resume, _DirectLinePosition)
@@ -342,3 +340,11 @@ class DirectLine:
 
     def _url(self, target: str) -> str:
         return self._endpoint.url(target, self._region)
+
+
+open = DirectLine
+
+
+def check(endpoint: Endpoint) -> str:
+    open(endpoint).close()
+    return STARTED

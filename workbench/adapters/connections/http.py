@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 import msgspec
@@ -20,8 +21,6 @@ from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Call
 from workbench.core.model.outside import IsEnough, RemoteTurn
 
-# An `http` assistant's reply, read by the connection's `paths`.
-
 _STEP = re.compile(r"[^.\[\]]+")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 _CHANNELS = {"tools": TOOLS, "topics": (Channel.TOPICS,), "citations": (Channel.CITATIONS,)}
@@ -30,7 +29,7 @@ _RESULTS = ("outputs", "output", "result")
 
 def read_turn(answer: Value, paths: Mapping[str, str]) -> RemoteTurn:
     """A path that finds nothing tells nothing: it may be mistyped. An empty list says none."""
-    reply_path = paths.get("reply", "reply")
+    reply_path = paths["reply"]
     said = _found(answer, reply_path)
     if said is None:
         raise CannotRun(
@@ -152,7 +151,7 @@ class Templated:
         }
         endpoint = self._endpoint
         answer = endpoint.json("POST", endpoint.url(), _filled(self._body, slots), harmless=False)
-        turn = read_turn(answer, endpoint.settings.get("paths") or {})
+        turn = read_turn(answer, endpoint.settings["paths"])
         self._place.history += [
             {"role": "user", "content": message},
             {"role": "assistant", "content": turn.reply or ""},
@@ -161,6 +160,17 @@ class Templated:
 
     def close(self) -> None:
         """Nothing is held open."""
+
+
+open = Templated
+
+
+def check(endpoint: Endpoint) -> str:
+    """Its one request may be a message or an action, so this only asks whether it is there."""
+    status = endpoint.request("OPTIONS", endpoint.url(), None, harmless=False).status
+    if status in (401, 403):
+        raise CannotRun(f"The server answered {status}. Check the headers.")
+    return f"{urlsplit(endpoint.url()).hostname} is there, and answered {status} to OPTIONS."
 
 
 def _filled(template: Value, slots: Context) -> Value:

@@ -1,8 +1,9 @@
 """The chat-completions protocol, which OpenAI, Azure, Ollama, vLLM and llama.cpp all speak."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from workbench.adapters.endpoints import Endpoint
@@ -14,7 +15,6 @@ from workbench.core.model.observation import Usage
 from workbench.core.model.outside import Completion, Message, ToolCall
 from workbench.core.rules.replies import check_ending, is_calling, spoken
 
-DEFAULT_URL = "https://api.openai.com/v1"
 _SPOKEN_PARTS = {"text": "text", "output_text": "text", "refusal": "refusal"}
 _THOUGHT_PARTS = ("thinking", "redacted_thinking", "reasoning")
 _SILENT_PARTS = ("reference",)
@@ -22,7 +22,19 @@ _SILENT_PARTS = ("reference",)
 _NOT_SENT_BACK = ("annotations", "executed_tools", "function_call")
 
 
-def complete(endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[Message]) -> Any:
+def open(endpoint: Endpoint) -> Callable[[Sequence[Message], Sequence[Message]], Any]:
+    return partial(_complete, endpoint)
+
+
+def check(endpoint: Endpoint) -> str:
+    answer = _complete(
+        endpoint, [{"role": "user", "content": "Reply with the one word: ready"}], ()
+    )
+    text = read_completion(endpoint.masked(answer), None).text
+    return f"The model answered: {' '.join(text.split())[:100]}"
+
+
+def _complete(endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[Message]) -> Any:
     """The server's whole answer."""
     settings = endpoint.settings
     body = {**settings.get("parameters", {}), "model": settings["model"], "messages": messages}
@@ -31,7 +43,7 @@ def complete(endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[Me
     is_whole = endpoint.url().partition("?")[0].endswith("/chat/completions")
     return endpoint.json(
         "POST",
-        endpoint.url("" if is_whole else "chat/completions", DEFAULT_URL),
+        endpoint.url("" if is_whole else "chat/completions"),
         body | ({"tools": tools} if tools else {}),
         harmless=True,
         headers={"Authorization": f"Bearer {key}"} if key else None,

@@ -14,6 +14,7 @@ from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import RemoteTurn
 
 T = TypeVar("T")
+STARTED = "A conversation was started. Nothing was said in it."
 _FAILURES = ("botTimedOut", "botIssuedInvalidMessage", "channelFailed")
 
 

@@ -24,6 +24,7 @@ from workbench.core.assistants.transcripts import (
     suggest_cases,
     summarize,
 )
+from workbench.core.connections import Role, plays
 from workbench.core.language.codec import unpack
 from workbench.core.language.values import Value
 from workbench.infra.fields import storable
@@ -170,7 +171,7 @@ def list_sources(actor: Actor, project: Project) -> list[tuple[str, str]]:
     seen = []
     for name, environment in definitions.environments.items():
         for key, connection in {**definitions.connections, **environment.connections}.items():
-            if connection.type == "dataverse" and (key, connection) not in seen:
+            if plays(connection.type, Role.TRANSCRIPTS) and (key, connection) not in seen:
                 seen.append((key, connection))
                 found.append((key, name))
     return found

@@ -11,6 +11,7 @@ from workbench.core.assistants.agents import AgentTalk
 from workbench.core.assistants.loop import ModelTalk
 from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import OpenTurn, TurnOver
+from workbench.core.connections import Role, plays
 from workbench.core.language.values import Value
 from workbench.core.model.cases import REAL_TOOLS, Case, CaseStep, ModelMock
 from workbench.core.model.channels import (
@@ -203,6 +204,6 @@ class Conversation:
                 raise CannotRun(f"In {self.environment}, {REAL_TOOLS}")
             return RemoteTalk(outside.open_remote(assistant, self._earlier))
         connection = self.project.connection(assistant.connection, self.environment)
-        if connection and connection.type == "command":
+        if connection and plays(connection.type, Role.AGENT):
             return AgentTalk(lambda: outside.open_agent(assistant), self._earlier)
         return ModelTalk(outside, None, self._earlier)

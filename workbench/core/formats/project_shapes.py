@@ -1,12 +1,16 @@
-"""project.yaml."""
+"""The shape of project.yaml. Its connections are read by the keys that their types declare."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, tzinfo
+from functools import cache
 from typing import Any
 
+from workbench.core.connections import COMMON_KEYS, CONNECTIONS, ConnectionKey, Holds
 from workbench.core.formats.definition_shapes import COMMAND, SECONDS
-from workbench.core.language.wording import nearest
+from workbench.core.language.wording import nearest, suggest
 from workbench.core.model.project import Connection
+from workbench.core.plugins import BrokenPlugin
 from workbench.core.shapes.basic import (
     FLAG,
     NAME,
@@ -15,6 +19,7 @@ from workbench.core.shapes.basic import (
     TEXT,
     VALUE,
     Form,
+    Schema,
     Shape,
     as_map,
     integer,
@@ -23,7 +28,7 @@ from workbench.core.shapes.basic import (
     shape,
     wrong,
 )
-from workbench.core.shapes.reading import Reader, Reported
+from workbench.core.shapes.reading import Reader
 from workbench.core.text import FileFault
 from workbench.core.yaml.nodes import Node
 
@@ -65,47 +70,67 @@ def ZONE(node: Node, reader: Reader, name: str) -> tzinfo:
         raise FileFault(node.line, f'There is no time zone "{text}". {remedy}') from None
 
 
-def _texts(*keys: str) -> dict[str, Shape[Any]]:
-    return dict.fromkeys(keys, TEXT)
-
-
-_SIGN_IN = _texts("token", "tenantId", "clientId")
-_PRICE: Shape[Any] = Form("price", {"input": NUMBER, "output": NUMBER}).record(dict)
-_PATHS: Shape[Any] = Form("paths", _texts("reply", "tools", "topics", "citations")).record(dict)
-_KEYS: dict[str, tuple[dict[str, Shape[Any]], tuple[str, ...]]] = {
-    "openai": (
-        _texts("url", "model", "key") | {"parameters": map_of(VALUE), "price": _PRICE},
-        ("model",),
-    ),
-    "command": ({"command": COMMAND, "env": map_of(TEXT)}, ("command",)),
-    "directline": (_texts("secret", "tokenUrl", "url") | {"quiet": SECONDS}, ()),
-    "copilotstudio": (_texts("environmentId", "schemaName", "url") | _SIGN_IN, ()),
-    "http": (_texts("url") | {"body": VALUE, "paths": _PATHS}, ("url",)),
-    "dataverse": (_texts("url") | _SIGN_IN, ("url",)),
+_HELD: dict[Holds, Shape[Any]] = {
+    Holds.SECRET: TEXT,
+    Holds.TEXT: TEXT,
+    Holds.ADDRESS: TEXT,
+    Holds.NUMBER: NUMBER,
+    Holds.SECONDS: SECONDS,
+    Holds.COUNT: integer(1, 1000),
+    Holds.FLAG: FLAG,
+    Holds.STARTER: one_of("starter"),
+    Holds.COMMAND: COMMAND,
+    Holds.PAIRS: map_of(VALUE),
+    Holds.JSON: VALUE,
+    Holds.HEADERS: map_of(TEXT),
+    Holds.ENVIRONMENT: map_of(TEXT),
 }
-_ANY_CONNECTION: dict[str, Shape[Any]] = {
-    "type": one_of(*_KEYS),
-    "timeout": SECONDS,
-    "concurrency": integer(1, 1000),
-    "headers": map_of(TEXT),
-    "identity": one_of("starter"),
-    "allowAiKeys": FLAG,
-}
-_CONNECTIONS = {
-    kind: Form(f"a connection of type {kind}", _ANY_CONNECTION | keys, ("type", *required))
-    for kind, (keys, required) in _KEYS.items()
-}
-CONNECTION_KEYS = {kind: tuple(keys) for kind, (keys, _) in _KEYS.items()}
 
 
-@shape({"anyOf": [form.schema for form in _CONNECTIONS.values()]})
+def _form(what: str, keys: Mapping[str, ConnectionKey], **first: Shape[Any]) -> Form:
+    shapes = dict(first)
+    for name, key in keys.items():
+        outer, dot, _ = name.partition(".")
+        shapes[outer] = _inner(outer, keys) if dot else _HELD[key.holds]
+    required = (name.partition(".")[0] for name, key in keys.items() if key.required)
+    return Form(what, shapes, tuple(dict.fromkeys([*first, *required])))
+
+
+def _inner(outer: str, keys: Mapping[str, ConnectionKey]) -> Shape[Any]:
+    own = {name.partition(".")[2]: keys[name] for name in keys if name.startswith(f"{outer}.")}
+    form = _form(outer, own)
+    return form.build(lambda values, node, reader: {form.keys[k]: v for k, v in values.items()})
+
+
+@cache
+def _connection_form(kind: str) -> Form:
+    """The connections hash is taken from a connection's keys in this order."""
+    keys = {**COMMON_KEYS, **CONNECTIONS[kind].keys}
+    return _form(f"a connection of type {kind}", keys, type=one_of(kind))
+
+
+def connection_schema() -> Schema:
+    return {"anyOf": [_connection_form(kind).schema for kind in CONNECTIONS]}
+
+
+@shape({"$ref": "#/$defs/connection"})
 def CONNECTION(node: Node, reader: Reader, name: str) -> Connection:
     node = as_map(node, name)
     if "type" not in node.entries:
-        reader.problem(node.line, f'The connection {name} needs "type": one of {", ".join(_KEYS)}.')
-        raise Reported
-    kind = _ANY_CONNECTION["type"].read(node.entries["type"], reader, "type")
-    form = _CONNECTIONS[kind]
+        kinds = ", ".join(CONNECTIONS)
+        raise FileFault(node.line, f'The connection {name} needs "type": one of {kinds}.')
+    kind, line = TEXT.read(node.entries["type"], reader, "type"), node.entries["type"].line
+    try:
+        is_known = kind in CONNECTIONS
+    except BrokenPlugin as fault:
+        raise FileFault(line, f"type: {fault}.") from None
+    if not is_known:
+        raise FileFault(
+            line,
+            f'type cannot be "{kind}".{suggest(kind, CONNECTIONS)} '
+            "If a package adds this type, install it where Casewright runs.",
+        )
+    form = _connection_form(kind)
     values = form.read(node, reader)
     settings = {key: values[attr] for key, attr in form.attributes.items() if attr in values}
     return Connection(settings.pop("type"), settings)

@@ -3,7 +3,7 @@
 from workbench.core.formats.case_shapes import CASE, DEFAULTS
 from workbench.core.formats.definition_shapes import FORMS
 from workbench.core.formats.loading import ACTION_SETS, CONDITIONS
-from workbench.core.formats.project_shapes import PROJECT
+from workbench.core.formats.project_shapes import PROJECT, connection_schema
 from workbench.core.shapes.basic import Schema
 from workbench.core.shapes.conditions import condition_schema
 from workbench.core.shapes.fields import FIELDS
@@ -22,7 +22,7 @@ FILE_PATTERNS = {
 
 def json_schemas() -> dict[str, Schema]:
     bodies = {
-        "project": PROJECT.schema,
+        "project": PROJECT.schema | {"$defs": {"connection": connection_schema()}},
         **{kind.value: form.schema for kind, form in FORMS.items()},
         "case": CASE.schema,
         "defaults": DEFAULTS.schema,
@@ -32,6 +32,6 @@ def json_schemas() -> dict[str, Schema]:
     shared = {"condition": condition_schema(), "fields": FIELDS.schema}
     dialect = "https://json-schema.org/draft/2020-12/schema"
     return {
-        name: {"$schema": dialect, "title": f"Casewright {name}", **body, "$defs": shared}
+        name: {"$schema": dialect, "title": f"Casewright {name}", "$defs": shared, **body}
         for name, body in bodies.items()
     }

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from workbench.core.connections import Role, plays
 from workbench.core.language.conditions import Condition, Record
 from workbench.core.language.values import Value
 from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet
@@ -22,7 +23,6 @@ Files = Mapping[str, bytes]
 PROJECT_FILE = "project.yaml"
 CONDITIONS_FILE = "conditions.yaml"
 ACTION_SETS_FILE = "action-sets.yaml"
-REMOTE_TYPES = ("directline", "copilotstudio", "http")
 
 
 class Connection(Record, frozen=True):
@@ -86,7 +86,7 @@ class ParsedProject:
             if isinstance(assistant, Assistant)
             else None
         )
-        return used is not None and used.type in REMOTE_TYPES
+        return used is not None and plays(used.type, Role.REMOTE)
 
     def remote_assistants(self, environment: str | None = None) -> list[str]:
         return [name for name in self.automations if self.is_remote(name, environment)]

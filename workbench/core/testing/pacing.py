@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from workbench.core.connections import DEFAULT_CONCURRENCY, Role, plays
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Action, Assistant
 from workbench.core.model.project import ParsedProject
 
-DEFAULT_CONCURRENCY = 8
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -19,7 +19,7 @@ def may_act(project: ParsedProject, case: Case) -> bool:
     automation = project.automations.get(case.automation)
     if isinstance(automation, Assistant) and not case.is_scripted:
         used = (project.connection(automation.connection, name) for name in project.environments)
-        return case.skip is None and any(each and each.type != "openai" for each in used)
+        return case.skip is None and any(c and not plays(c.type, Role.MODEL) for c in used)
     return isinstance(automation, Action) and automation.is_runnable and case.skip is None
 
 

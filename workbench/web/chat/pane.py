@@ -131,7 +131,7 @@ def lacking(place: Place, environment: str) -> str:
             else "It has no connection. Add one in Settings, and choose it under Definition."
         )
     try:
-        Variables(Vault(place.project).read).fill(name, connection.settings)
+        Variables(Vault(place.project).read).fill(name, connection)
     except CannotRun as unset:
         return str(unset)
     return ""

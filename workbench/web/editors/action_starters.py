@@ -1,5 +1,6 @@
 """What a new action and a new script begin as."""
 
+from workbench.core.connections import Role, plays
 from workbench.core.model.definitions import Tier
 from workbench.core.model.project import ParsedProject
 from workbench.core.yaml import rendering
@@ -31,7 +32,7 @@ expected:
 def http_connections(project: ParsedProject) -> list[str]:
     """Their names, those that only an environment defines included."""
     groups = [project.connections, *(each.connections for each in project.environments.values())]
-    return sorted({name for group in groups for name in group if group[name].type == "http"})
+    return sorted({name for g in groups for name in g if plays(g[name].type, Role.SERVICE)})
 
 
 def first_text(name: str) -> str:

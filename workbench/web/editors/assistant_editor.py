@@ -1,5 +1,6 @@
 """An assistant's definition as a form, with its knowledge, its evidence and its own files."""
 
+from workbench.core.connections import Role
 from workbench.core.model.problems import Problem
 from workbench.core.yaml.outline import read
 from workbench.web.editors.definition_editor import DefinitionEditor
@@ -29,7 +30,7 @@ class AssistantEditor(DefinitionEditor):
             "head": form[:last],
             "form": form[last:],
             "is_only_remote": source.is_only_remote,
-            "is_command": "command" in source.types,
+            "is_command": source.can_be(Role.AGENT),
             "knowledge": [
                 (name.removeprefix("knowledge/"), path)
                 for name, path in inside

@@ -1,4 +1,4 @@
-"""What a new assistant, its connection and its files begin as."""
+"""What a new assistant and its files begin as."""
 
 import json
 from pathlib import PurePosixPath
@@ -8,17 +8,6 @@ from workbench.core.yaml.tree import Bare, Tree
 
 AGENT = "agent.py"
 INSTRUCTIONS = "Answer briefly. Never say that you did what no tool did."
-# The types that an assistant can talk through, and what each one's form starts with.
-CONNECTIONS: dict[str, dict[str, Tree]] = {
-    "openai": {},
-    "command": {"command": ["python3", AGENT]},
-    "directline": {},
-    "copilotstudio": {},
-    "http": {
-        "body": {"message": "{message}", "conversationId": "{conversationId}"},
-        "paths": {"reply": "reply"},
-    },
-}
 
 _PYTHON = """\
 import json

@@ -14,15 +14,15 @@ from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.queries import get_project, open_draft
 from workbench.apps.projects.services.connect_assistant import connect_assistant
 from workbench.apps.projects.snapshots import Snapshot
+from workbench.core.connections import CONNECTIONS, Role, playing, plays
 from workbench.core.language.values import Context
 from workbench.core.model.problems import ProblemsError
-from workbench.core.model.project import REMOTE_TYPES
 from workbench.core.yaml import rendering
 from workbench.core.yaml.nodes import plain, read_documents
 from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import EditRefused, Tree, find
+from workbench.core.yaml.tree import EditRefused, find, to_tree
 from workbench.web.access import actor_of, page
-from workbench.web.editors.assistant_starters import CONNECTIONS, INSTRUCTIONS, starter_files
+from workbench.web.editors.assistant_starters import INSTRUCTIONS, starter_files
 from workbench.web.editors.case_files import checked_name
 from workbench.web.editors.editor import unused
 from workbench.web.editors.forms import typed
@@ -30,7 +30,6 @@ from workbench.web.settings import connection_file as connections
 from workbench.web.settings.access import Owned, for_owners
 from workbench.web.settings.connection_file import Listed, Proposal
 from workbench.web.settings.connection_form import ConnectionForm
-from workbench.web.settings.connection_types import TYPES
 from workbench.web.settings.connections import tested
 
 EXISTING = "existing"
@@ -83,7 +82,7 @@ def _connect(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> Non
         proposal.secrets,
         connection=chosen.name,
         description=posted.get("description", "").strip(),
-        instructions=INSTRUCTIONS if chosen.type == "openai" else "",
+        instructions=INSTRUCTIONS if plays(chosen.type, Role.MODEL) else "",
         files=starter_files([typed.shown_text(word) for word in command]),
     )
 
@@ -91,16 +90,17 @@ def _connect(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> Non
 def _dialog(request: HttpRequest, owned: Owned, draft: Snapshot) -> HttpResponse:
     """With `?type=`, only the fields of that choice."""
     is_owner, usable = Right.ADMINISTER in rights_in(owned.actor, owned.project), _usable(draft)
-    kind = request.GET.get("type", "openai") if is_owner else EXISTING
+    types = playing(Role.ASSISTANT)
+    kind = request.GET.get("type", next(iter(types))) if is_owner else EXISTING
     context: dict[str, object] = {
         "project": owned.project,
         "is_owner": is_owner,
-        "types": [(each, TYPES[each]) for each in CONNECTIONS],
+        "types": types.items(),
         "type": kind,
         "existing": usable.values(),
-        "remote_types": REMOTE_TYPES,
+        "remote_types": list(playing(Role.REMOTE)),
     }
-    if kind in CONNECTIONS:
+    if kind in types:
         new = _new("new", kind)
         context |= ConnectionForm(new.path).shown(connections.with_new("", new))
     part = "connect_fields" if "type" in request.GET else "connect"
@@ -114,7 +114,7 @@ def _chosen(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> tupl
             return saved, Proposal(connections.text_of(draft))
         raise EditRefused("Choose one of the project’s connections.")
     require(owned.actor, owned.project, Right.ADMINISTER)
-    if (kind := posted.get("type", "")) not in CONNECTIONS:
+    if not plays(kind := posted.get("type", ""), Role.ASSISTANT):
         raise EditRefused("Choose what the assistant runs on.")
     taken = {each.name for each in connections.listed_in(connections.data_of(draft))}
     new = _new(unused(name, taken), kind)
@@ -123,14 +123,13 @@ def _chosen(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> tupl
 
 
 def _new(name: str, kind: str) -> Listed:
-    written: dict[str, Tree] = {"type": kind, **CONNECTIONS[kind]}
-    return Listed(name, "", written)
+    return Listed(name, "", to_tree({"type": kind, **CONNECTIONS[kind].starter}))
 
 
 def _usable(draft: Snapshot) -> dict[str, Listed]:
     usable: dict[str, Listed] = {}
     for each in connections.listed_in(connections.data_of(draft)):
-        if each.type in CONNECTIONS:
+        if plays(each.type, Role.ASSISTANT):
             usable.setdefault(each.name, each)
     return usable
 

@@ -13,6 +13,7 @@ from workbench.apps.projects.services.edit_files import check_files
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.services.secrets import list_secrets, set_secret
 from workbench.apps.projects.snapshots import Snapshot
+from workbench.core.connections import ConnectionType
 from workbench.core.model.project import PROJECT_FILE
 from workbench.core.yaml import edits
 from workbench.core.yaml.encoding import close_text, open_text
@@ -21,8 +22,7 @@ from workbench.core.yaml.tree import EditRefused, Path, Tree, find
 from workbench.web.editors.forms import typed
 from workbench.web.editors.forms.project import ORDER, with_environments
 from workbench.web.settings.access import Owned
-from workbench.web.settings.connection_form import ConnectionForm
-from workbench.web.settings.connection_types import TYPES
+from workbench.web.settings.connection_form import ConnectionForm, type_of
 
 
 class Listed(Struct, frozen=True):
@@ -43,20 +43,16 @@ class Listed(Struct, frozen=True):
 
     @property
     def type(self) -> str:
-        return self._text("type")
+        return typed.shown_text(find(self.written, ("type",)))
+
+    @property
+    def kind(self) -> ConnectionType:
+        return type_of(self.written)
 
     @property
     def summary(self) -> str:
-        command = map(typed.shown_text, typed.as_list(find(self.written, ("command",))))
-        named = map(self._text, ("model", "schemaName", "url", "tokenUrl"))
-        return " · ".join(filter(None, [*named, " ".join(command)]))
-
-    @property
-    def icon(self) -> str:
-        return TYPES[self.type].icon if self.type in TYPES else "link"
-
-    def _text(self, key: str) -> str:
-        return typed.shown_text(find(self.written, (key,)))
+        told = (typed.as_list(find(self.written, (key,))) for key in self.kind.summary)
+        return " · ".join(" ".join(map(typed.shown_text, words)) for words in told if words)
 
 
 class Proposal(Struct, frozen=True):

@@ -7,22 +7,43 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from workbench.adapters.variables import ADDRESSES, is_credential, names_in
-from workbench.core.formats.project_shapes import CONNECTION_KEYS
+from workbench.adapters.variables import is_credential, names_in
+from workbench.core.connections import ConnectionKey, ConnectionType, Holds, declared
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import EditRefused, Path, Tree, find
+from workbench.core.yaml.tree import TRUE, EditRefused, Path, Tree, find
 from workbench.web.editors.forms import fields, filling, typed
 from workbench.web.editors.forms.widgets import At, Field, Group, Widget
-from workbench.web.settings.connection_types import SETTINGS, TYPES, Setting
 
 BLANK_HEADERS = 2
 _IN_QUERY = re.compile(r"(?<=[?&])([^=&#]+)=([^&#]+)")
-_OF_ANY_TYPE = ("timeout", "concurrency", "headers", "identity", "allowAiKeys")
-_ROWS = {"headers": "header", "env": "environment variable"}
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
 _SIGNS_IN = re.compile(r"[\w+]+://[^/@]+@")
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
+
+
+def _json(text: str) -> Tree:
+    if not isinstance(written := typed.typed_value(text), dict | list):
+        raise EditRefused('Write it as JSON, such as {"text": "{message}"}.')
+    return written
+
+
+_TICKED: dict[Holds, Tree] = {Holds.FLAG: TRUE, Holds.STARTER: "starter"}
+_ROWS = (Holds.ENVIRONMENT, Holds.HEADERS)
+# How each sort of value is typed in, and its field's style. Any other is a VALUE of half a row.
+_ENTRIES = {
+    Holds.SECRET: (fields.TEXT, "half"),
+    Holds.TEXT: (fields.TEXT, "half"),
+    Holds.ADDRESS: (fields.TEXT, "full"),
+    Holds.PAIRS: (fields.PAIRS, "full"),
+    Holds.COMMAND: (fields.COMMAND, "full mono"),
+    Holds.JSON: (fields.FieldReading(_json, typed.shown_value), "full mono"),
+}
+
+
+def type_of(written: "Tree | None") -> ConnectionType:
+    """A type that is not installed has only the common keys, so its own are kept as written."""
+    return declared(typed.shown_text(find(written, ("type",)))) or ConnectionType("")
 
 
 class Header(Struct, frozen=True):
@@ -41,19 +62,19 @@ class ConnectionForm:
 
     def build(self, text: str) -> list[Widget]:
         written = find(read(text), self.path)
-        kind = typed.shown_text(find(written, ("type",)))
-        order = ("type", *CONNECTION_KEYS.get(kind, ()), *_OF_ANY_TYPE)
-        keys = [name for key in order for name in SETTINGS if name.partition(".")[0] == key]
-        first = TYPES[kind].essentials if kind in TYPES else ()
-        if find(written, ("body",)) or find(written, ("paths",)):
-            first = (*first, *(key for key in keys if key.startswith(("body", "paths."))))
+        kind = type_of(written)
+        keys = {name: key for name, key in kind.all_keys.items() if key.holds not in _ROWS}
+        outer = {name: name.partition(".")[0] for name in kind.all_keys}
+        order = ("type", *dict.fromkeys(outer.values()))
+        # What an assistant starts with is on show once some of it is written.
+        unfolded = kind.starter if any(find(written, (each,)) for each in kind.starter) else ()
+        first = [n for n in keys if n in kind.keys and (not keys[n].folded or outer[n] in unfolded)]
 
         def group(chosen: Iterable[str]) -> Group:
-            settings = ((key, SETTINGS.get(f"{kind}:{key}", SETTINGS[key])) for key in chosen)
-            return Group("fields", [self._field(*each, written, order) for each in settings])
+            return Group("fields", [self._field(n, keys[n], written, order) for n in chosen])
 
-        known = ["type", self._rows(text), *(key.partition(".")[0] for key in keys)]
-        rest = (key for key in keys if key not in first)
+        known = ["type", self._rows(text), *map(outer.__getitem__, keys)]
+        rest = (name for name in keys if name not in first)
         return [group(first), group(rest), *fields.kept(written, known)]
 
     def shown(self, text: str) -> dict[str, object]:
@@ -63,13 +84,16 @@ class ConnectionForm:
             "essentials": [essentials],
             "more": more,
             "headers": [*self.headers(text), *[Header()] * BLANK_HEADERS],
-            "row_noun": _ROWS[self._rows(text)],
+            "row_noun": self._row_noun(text),
             "can_edit": True,
         }
 
     def _rows(self, text: str) -> str:
         """The key of its names and values. A command has an environment in place of headers."""
-        return "env" if find(read(text), (*self.path, "type")) == "command" else "headers"
+        return type_of(find(read(text), self.path)).holding(*_ROWS)[0]
+
+    def _row_noun(self, text: str) -> str:
+        return "header" if self._rows(text) == "headers" else "environment variable"
 
     def headers(self, text: str) -> list[Header]:
         written = fields.entries(At(), find(read(text), (*self.path, self._rows(text))))
@@ -81,32 +105,29 @@ class ConnectionForm:
         for _, why in filled.refused.values():
             raise EditRefused(why)
         text = self._fill_headers(filled.text, posted)
-        for key in ("price", "paths", *_ROWS):
+        kind = type_of(find(read(text), self.path))
+        for key in (*kind.holding(*_ROWS), *(n.partition(".")[0] for n in kind.keys if "." in n)):
             if find(read(text), (*self.path, key)) == {}:
                 text = edits.remove(text, (*self.path, key))
         return text
 
     def _field(
-        self, key: str, setting: Setting, written: "Tree | None", order: tuple[str, ...]
+        self, name: str, key: ConnectionKey, written: "Tree | None", order: tuple[str, ...]
     ) -> Field:
-        steps = tuple(key.split("."))
-        at, value = At((*self.path, *steps), key), find(written, steps)
-        if setting.ticked:
-            return fields.check(at, value, setting.label, order, setting.ticked)
+        steps = tuple(name.split("."))
+        at, value = At((*self.path, *steps), name), find(written, steps)
+        if key.holds in _TICKED:
+            return fields.check(at, value, key.label, order, _TICKED[key.holds])
+        reading, style = _ENTRIES.get(key.holds, (fields.VALUE, "half"))
         shown = fields.entry(
-            at,
-            value,
-            setting.label,
-            setting.reading,
-            order=order,
-            placeholder=setting.example,
-            style=setting.style,
+            at, value, key.label, reading, order=order, style="full" if key.wide else style
         )
-        shown.hint = setting.hint
-        shown.kind = "area" if key == "body" else shown.kind
-        if key in ADDRESSES:
-            return self._address(shown)
-        return self._concealed(shown, key) if setting.is_secret else shown
+        shown.hint = key.hint
+        if key.holds is Holds.SECRET:
+            return self._concealed(shown, name)
+        shown.placeholder = key.placeholder or str(key.default or key.example)
+        shown.kind = "area" if key.holds is Holds.JSON else shown.kind
+        return self._address(shown) if key.holds is Holds.ADDRESS else shown
 
     def _address(self, shown: Field) -> Field:
         """Some services take their key in the address, as `?code=`. It is a secret there too."""
@@ -140,7 +161,7 @@ class ConnectionForm:
         return shown
 
     def _fill_headers(self, text: str, posted: Mapping[str, object]) -> str:
-        before, noun = self.headers(text), _ROWS[self._rows(text)]
+        before, noun = self.headers(text), self._row_noun(text)
         rows = [*before, *[Header()] * BLANK_HEADERS]
         written = find(read(text), (*self.path, self._rows(text)))
         wanted: dict[str, Tree] = {}

@@ -13,6 +13,7 @@ from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.secrets import list_secrets
 from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.runs.services.check_connection import check_connection
+from workbench.core.connections import CONNECTIONS, Role, declared, plays
 from workbench.core.model.project import PROJECT_FILE
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
@@ -36,15 +37,7 @@ from workbench.web.settings.connection_file import (
     with_new,
 )
 from workbench.web.settings.connection_form import ConnectionForm
-from workbench.web.settings.connection_types import TYPES
 
-# Test connection: it tries what a form holds, and stores nothing.
-
-# A real try at these could do real things, so their test promises less.
-_PARTLY_TRIED = {
-    "http": ("It can be reached.", "No real request was sent, so its paths are still untried."),
-    "command": ("The program is there.", ""),
-}
 _REMEDIES = {
     r"answered 40[13]\b(?!\. Check)": "Check the key, secret or token.",
     r"answered 404\b": "Check the address and the names. A model’s address often ends in /v1.",
@@ -55,6 +48,7 @@ _REMEDIES = {
 def tested(
     request: HttpRequest, owned: Owned, draft: Snapshot, chosen: Listed, proposal: Proposal
 ) -> HttpResponse:
+    """Test connection: it tries what a form holds, and stores nothing."""
     checked = check_connection(
         owned.actor,
         owned.project,
@@ -64,7 +58,7 @@ def tested(
         changes=checked_changes(owned, draft, proposal, "Not tested."),
     )
     said = checked.message.removeprefix(f"The connection {chosen.name} failed. ")
-    lead, rest = _PARTLY_TRIED.get(chosen.type, ("It works.", ""))
+    lead, rest = chosen.kind.checked
     if not checked.ok:
         found = (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, said))
         lead, rest = "It does not work yet.", next(found, "")
@@ -87,8 +81,8 @@ def section(owned: Owned) -> dict[str, object]:
     listed = list(listed_in(data))
     return {
         "connections": [(each, sorted(required_by(each.written) & unset)) for each in listed],
-        "types": TYPES.items(),
-        "models": sorted({each.name for each in listed if each.type == "openai"}),
+        "types": list(CONNECTIONS.items()),
+        "models": sorted({each.name for each in listed if plays(each.type, Role.MODEL)}),
         "ai": typed.shown_text(find(data, ("ai",))),
         "problems": [each for each in draft.definitions.problems if each.file == PROJECT_FILE],
         "any_automation": next(iter(draft.definitions.automations), ""),
@@ -164,8 +158,8 @@ def _dialog(request: HttpRequest, project: Project, draft: Snapshot) -> HttpResp
         "project": project,
         "connection": chosen,
         "is_new": is_new,
-        "kind": TYPES.get(chosen.type),
-        "offers_ai": is_new and chosen.type == "openai" and not draft.definitions.ai,
+        "kind": chosen.kind,
+        "offers_ai": is_new and plays(chosen.type, Role.MODEL) and not draft.definitions.ai,
         "environments": list(draft.definitions.environments),
         "revision": draft.number,
         **ConnectionForm(chosen.path).shown(text),
@@ -174,8 +168,8 @@ def _dialog(request: HttpRequest, project: Project, draft: Snapshot) -> HttpResp
 
 
 def _offered_type(given: QueryDict) -> str:
-    if (kind := given.get("type", "")) not in TYPES:
-        raise EditRefused(f"Choose a type: {', '.join(TYPES)}.")
+    if not declared(kind := given.get("type", "")):
+        raise EditRefused(f"Choose a type: {', '.join(CONNECTIONS)}.")
     return kind
 
 

@@ -13,12 +13,13 @@ from workbench.apps.projects.queries import as_id
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.prompts import sees_prompts
+from workbench.core.connections import Role, plays
 from workbench.core.language.codec import unpack
 from workbench.core.language.values import Context
 from workbench.core.model.cases import CaseStep
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.observation import Observation
-from workbench.core.model.project import REMOTE_TYPES, ParsedProject
+from workbench.core.model.project import ParsedProject
 
 
 class TakenTurn(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -87,7 +88,7 @@ def connection_now(chat: Chat) -> Reconnection:
     if old == new or chat.case.is_scripted:
         return Reconnection.SAME
     # A model or an agent is told the conversation anew each turn. A remote assistant keeps it.
-    is_movable = old and new and old[0] == new[0] and old[0] not in REMOTE_TYPES
+    is_movable = old and new and old[0] == new[0] and not plays(old[0], Role.REMOTE)
     has_begun = any(not turn.error for turn in stored_turns(chat))
     unchanged = Automation.objects.filter(pk=chat.automation_id, content_hash=chat.content_hash)
     follows = new and (is_movable or not has_begun) and unchanged.exists()

@@ -13,6 +13,7 @@ from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.work.jobs import offer
 from workbench.apps.transcripts.models import Pull
 from workbench.apps.transcripts.queries import require_keeper
+from workbench.core.connections import Role, plays
 
 
 @transaction.atomic
@@ -29,7 +30,7 @@ def pull_transcripts(
     draft = open_draft(actor, project)
     environment = choose_environment(draft.definitions, environment)
     source = draft.definitions.connection(connection, environment)
-    if source is None or source.type != "dataverse":
+    if source is None or not plays(source.type, Role.TRANSCRIPTS):
         raise Invalid(
             f'There is no dataverse connection named "{connection}" in {environment}. '
             "An owner can add one in Settings."

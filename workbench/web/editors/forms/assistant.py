@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from workbench.core.model.project import REMOTE_TYPES, ParsedProject
+from workbench.core.connections import Role, plays
+from workbench.core.model.project import ParsedProject
 from workbench.core.yaml import edits
 from workbench.core.yaml.tree import FALSE, TRUE, Tree, find
-from workbench.web.editors.assistant_starters import CONNECTIONS
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.declarations import declarations, max_calls
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words
@@ -26,7 +26,7 @@ def connection_types(project: ParsedProject) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
     for group in (project.connections, *(e.connections for e in project.environments.values())):
         for name, connection in group.items():
-            if connection.type in CONNECTIONS:
+            if plays(connection.type, Role.ASSISTANT):
                 found.setdefault(name, set()).add(connection.type)
     return found
 
@@ -52,7 +52,10 @@ class AssistantForm:
 
     @property
     def is_only_remote(self) -> bool:
-        return bool(self.types) and self.types <= set(REMOTE_TYPES)
+        return bool(self.types) and not self.can_be(Role.MODEL | Role.AGENT)
+
+    def can_be(self, role: Role) -> bool:
+        return any(plays(each, role) for each in self.types)
 
     def build(self) -> list[Widget]:
         """What its type of connection has no use for is shown only if it is written."""
@@ -69,7 +72,7 @@ class AssistantForm:
         connection = fields.select(
             "f.connection:value", "Connection", chosen, names.items(), connect, "wide"
         )
-        if not self.types.isdisjoint(REMOTE_TYPES):
+        if self.can_be(Role.REMOTE):
             connection.hint = (
                 "The other side has the instructions, the knowledge and the real tools."
             )
@@ -78,7 +81,7 @@ class AssistantForm:
             general.append(self._text("maxSteps", "Most steps in a turn", fields.VALUE, "", "12"))
         if not self.is_only_remote or find(self.data, ("maxCalls",)):
             general.append(max_calls(self.data, ORDER, "Most calls in a turn"))
-        if "openai" in self.types or not self.types or find(self.data, ("instructions",)):
+        if self.can_be(Role.MODEL) or not self.types or find(self.data, ("instructions",)):
             general.append(self._instructions())
         has_tools = not self.is_only_remote or find(self.data, ("tools",))
         return [
