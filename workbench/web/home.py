@@ -1,4 +1,4 @@
-"""The first page: a person's projects, the way into the example, and new projects."""
+"""A person's own pages: their projects, the way into the example, a new project, and the inbox."""
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
@@ -7,7 +7,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_http_methods
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.executions.queries import WaitingStep, waiting_for
 from workbench.apps.projects.access import rights_in
@@ -22,11 +21,18 @@ from workbench.apps.runs.queries.runs import list_runs
 from workbench.core.formats.examples import example_names
 from workbench.web.access import actor_of, page
 from workbench.web.answers import go_to
+from workbench.web.forms import PlainForm, TextField, form_dialog
 
 TOUR_PROJECT, TOUR_RULESET = EXAMPLE, "refund-policy"
 # Among the examples to start from, but no folder can have these names.
 CONNECT, IMPORT = "/assistant", "/import"
 _THEN_OPEN = {CONNECT: "?connect=1", IMPORT: "?import=1"}
+SHOWN_OF_EACH = 50
+
+
+class NewProjectForm(PlainForm):
+    name = TextField()
+    example = TextField()
 
 
 @page
@@ -41,19 +47,15 @@ def home(request: HttpRequest) -> HttpResponse:
 @page
 @require_http_methods(["GET", "POST"])
 def new_project(request: HttpRequest) -> HttpResponse:
-    name, example = request.POST.get("name", "").strip(), request.POST.get("example", "")
-    context = {"examples": example_names(), "name": name, "example": example}
-    context |= {"connect": CONNECT, "import": IMPORT}
-    if request.method == "GET":
-        return render(request, "projects/new.html", context)
-    then_open = _THEN_OPEN.get(example, "")
-    try:
-        project = create_project(
+    def create(name: str, example: str) -> HttpResponse:
+        then_open = _THEN_OPEN.get(example, "")
+        made = create_project(
             actor_of(request), name, example=None if then_open else example or None
         )
-    except (Invalid, Conflict) as error:
-        return render(request, "projects/new.html", context | {"fault": error.message}, status=422)
-    return go_to(request, reverse("project", args=[project.name]) + then_open)
+        return go_to(request, reverse("project", args=[made.name]) + then_open)
+
+    starts = {"examples": example_names(), "connect": CONNECT, "import": IMPORT}
+    return form_dialog(request, "projects/new.html", NewProjectForm, create, starts)
 
 
 def _tour(actor: Actor, projects: list[Project]) -> Automation | None:
@@ -66,12 +68,9 @@ def _tour(actor: Actor, projects: list[Project]) -> Automation | None:
     return next((a for a in list_automations(actor, example) if a.name == TOUR_RULESET), None)
 
 
-# What awaits a person, over all their projects.
-
-SHOWN_OF_EACH = 50
-
-
 class Inbox(msgspec.Struct, frozen=True):
+    """What awaits a person, over all their projects."""
+
     reviews: list[Review]
     steps: list[WaitingStep]
     evidence: list[Candidate]

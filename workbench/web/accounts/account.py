@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
@@ -19,8 +20,25 @@ from workbench.apps.projects.queries import get_automation_by_id, get_project, l
 from workbench.web.access import actor_of, address_of, page
 from workbench.web.accounts.signin import BY_LINK, came_by_link
 from workbench.web.accounts.snippets import ci_snippets, mcp_snippets
+from workbench.web.forms import OneOf, PasswordField, PlainForm, TextField
 
 _KINDS = {**{each.value: each for each in KeyAccess}, "ai": KeyAccess.FULL, "ci": KeyAccess.FULL}
+
+
+class PasswordForm(PlainForm):
+    current = PasswordField()
+    new = PasswordField()
+    again = PasswordField()
+
+    def clean(self) -> None:
+        if self.cleaned_data["new"] != self.cleaned_data["again"]:
+            raise ValidationError("The two new passwords differ.")
+
+
+class KeyForm(PlainForm):
+    name = TextField()
+    access = OneOf(_KINDS, f"Choose a kind of key: {', '.join(_KINDS)}.", required=False)
+    automation = TextField()
 
 
 @page
@@ -32,12 +50,10 @@ def account(request: HttpRequest) -> HttpResponse:
 @page
 @require_POST
 def change_password(request: HttpRequest) -> HttpResponse:
-    actor, form = actor_of(request), request.POST
+    actor = actor_of(request)
     try:
-        if form.get("new") != form.get("again"):
-            raise Invalid("The two new passwords differ.")
-        new, current = form.get("new", ""), form.get("current", "")
-        set_password(actor, new, current, by_link=came_by_link(request))
+        form = PasswordForm(request.POST).cleaned()
+        set_password(actor, form["new"], form["current"], by_link=came_by_link(request))
     except Invalid as error:
         return _show(request, "accounts/account.html", fault=error.message)
     request.session.pop(BY_LINK, None)
@@ -49,12 +65,10 @@ def change_password(request: HttpRequest) -> HttpResponse:
 @page
 @require_POST
 def create_key(request: HttpRequest) -> HttpResponse:
-    actor, form, address = actor_of(request), request.POST, address_of(request)
-    kind, name = form.get("access") or "full", form.get("name", "").strip()
-    if kind not in _KINDS:
-        raise Invalid(f"Choose a kind of key: {', '.join(_KINDS)}.")
+    actor, form, address = actor_of(request), KeyForm(request.POST).cleaned(), address_of(request)
+    kind, name = form["access"] or "full", form["name"]
     project = _project(request)
-    chosen = get_automation_by_id(actor, form["automation"]) if form.get("automation") else None
+    chosen = get_automation_by_id(actor, form["automation"]) if form["automation"] else None
     scope = chosen.pk if chosen else None
     shown: dict[str, object] = {"may_log_in": kind in ("full", "read-only") and not chosen}
     if kind == "ci":
@@ -86,6 +100,7 @@ def keys_context(actor: Actor, address: str, project: Project | None) -> dict[st
     names: dict[UUID | None, str] = dict(reached.values_list("pk", "name"))
     return {
         "keys": [(key, names.get(key.automation_id)) for key in own],
+        "key_form": KeyForm(),
         "address": address,
         "project": project,
         "automations": list_automations(actor, project) if project else [],
@@ -101,4 +116,5 @@ def _show(
     request: HttpRequest, template: str, project: Project | None = None, **extra: object
 ) -> HttpResponse:
     context = keys_context(actor_of(request), address_of(request), project)
-    return render(request, template, context | {"by_link": came_by_link(request)} | extra)
+    context |= {"form": PasswordForm(), "by_link": came_by_link(request)}
+    return render(request, template, context | extra)

@@ -2,6 +2,7 @@
 
 from django.contrib import messages
 from django.contrib.auth import login
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -10,9 +11,20 @@ from django.views.decorators.http import require_http_methods
 
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
 from workbench.apps.accounts.models import User
-from workbench.apps.projects.models import Invitation, Member
+from workbench.apps.projects.models import Invitation
 from workbench.apps.projects.services.invitations import find_invitation, join, join_as_new_user
 from workbench.web.errors import refusal
+from workbench.web.forms import PasswordField, PlainForm, TextField
+
+
+class SignUpForm(PlainForm):
+    username = TextField(strip=False)
+    password = PasswordField()
+    again = PasswordField()
+
+    def clean(self) -> None:
+        if self.cleaned_data["password"] != self.cleaned_data["again"]:
+            raise ValidationError("The two passwords differ.")
 
 
 @never_cache
@@ -31,20 +43,13 @@ def _accept(request: HttpRequest, found: Invitation, token: str) -> HttpResponse
         if isinstance(request.user, User):
             member = join(request.user, token)
         else:
-            member = _sign_up(request, token)
+            form = SignUpForm(request.POST).cleaned()
+            member = join_as_new_user(token, form["username"], form["password"])
+            login(request, member.user)
     except (Invalid, Conflict) as error:
         return _ask(request, found, error.message)
     messages.success(request, f"You are now {member.role} of {found.project.name}")
     return redirect("project", found.project.name)
-
-
-def _sign_up(request: HttpRequest, token: str) -> Member:
-    form = request.POST
-    if form.get("password") != form.get("again"):
-        raise Invalid("The two passwords differ.")
-    member = join_as_new_user(token, form.get("username", ""), form.get("password", ""))
-    login(request, member.user)
-    return member
 
 
 def _ask(request: HttpRequest, found: Invitation, fault: str = "") -> HttpResponse:
@@ -55,6 +60,6 @@ def _ask(request: HttpRequest, found: Invitation, fault: str = "") -> HttpRespon
         if isinstance(user, User)
         else None,
         "fault": fault,
-        "name": request.POST.get("username", ""),
+        "form": SignUpForm(request.POST or None),
     }
     return render(request, "accounts/invitation.html", context)

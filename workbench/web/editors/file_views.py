@@ -1,14 +1,15 @@
-"""Adding a table or another file to an automation, and deleting one."""
+"""Making and deleting what the editors open: files, tables, rule sets, actions and cases."""
 
+from collections.abc import Mapping
+
+from django.forms import Textarea
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 from msgspec import Struct
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Project
@@ -32,7 +33,7 @@ from workbench.web.editors.drawing import tab_of
 from workbench.web.editors.editor import unused
 from workbench.web.editors.forms.action import WAYS
 from workbench.web.editors.replies import announce, done, in_place
-from workbench.web.forms import number
+from workbench.web.forms import OneOf, PlainForm, TextField, form_dialog, number
 from workbench.web.place import Place
 
 
@@ -61,6 +62,25 @@ _SHELVES = {
         ".json",
     ),
 }
+_UNCHOSEN = "Choose what it runs, and its tier."
+
+
+class NameForm(PlainForm):
+    name = TextField()
+
+
+class NewTableForm(NameForm):
+    columns = TextField(widget=Textarea({"rows": False, "cols": False}))
+
+
+class NewRulesetForm(NameForm):
+    description = TextField()
+
+
+class NewActionForm(NewRulesetForm):
+    tier = OneOf(Tier, _UNCHOSEN, coerce=Tier)
+    way = OneOf(WAYS, _UNCHOSEN)
+    connection = TextField()
 
 
 @require_http_methods(["GET", "POST"])
@@ -69,27 +89,18 @@ def new_file(request: HttpRequest, place: Place) -> HttpResponse:
     require(place.actor, place.project, Right.EDIT, place.automation)
     is_assistant = place.definition.kind is Kind.ASSISTANT
     shelf = _SHELVES.get(request.GET.get("in", "") if is_assistant else "", _OWN)
-    if request.method == "GET":
-        context = {"name": request.GET.get("name", ""), "shelf": shelf}
-        return render(request, "editors/new_file.html", context)
-    name = request.POST.get("name", "").strip()
-    inside = shelf.folder + name + ("" if name.lower().endswith(shelf.suffix) else shelf.suffix)
-    path = f"{place.definition.folder}/{inside}"
     start = assistant_starters.first_text if is_assistant else first_text
 
-    def create(newest: Snapshot) -> dict[str, bytes | None]:
+    def create(name: str) -> HttpResponse:
         if not name:
             raise EditRefused(f"Give the {shelf.noun} a name, such as {shelf.example}.")
-        if _is_taken(newest, path):
-            raise EditRefused(f"There is already a file named {name}.")
-        return {path: start(inside).encode()}
+        inside = shelf.folder + name + ("" if name.lower().endswith(shelf.suffix) else shelf.suffix)
+        path = f"{place.definition.folder}/{inside}"
+        _add_file(place, path, start(inside), f"a file named {name}")
+        return done(f"Added {name}", place.url(tab=tab_of(place, path), file=path))
 
-    try:
-        edit_files(place.actor, place.project, create)
-    except (EditRefused, Invalid) as refusal:
-        context = {"name": name, "shelf": shelf, "fault": str(refusal)}
-        return render(request, "editors/new_file.html", context, status=422)
-    return done(f"Added {name}", place.url(tab=tab_of(place, path), file=path))
+    context, asked = {"shelf": shelf}, request.GET.get("name", "")
+    return form_dialog(request, "editors/new_file.html", NameForm, create, context, name=asked)
 
 
 @require_http_methods(["GET", "POST"])
@@ -105,30 +116,21 @@ def new_table(request: HttpRequest, place: Place) -> HttpResponse:
     usual = ["caseId", *inputs, "expected.result"] if of_cases else [*inputs[:1], "set.result"]
     if of_cases and place.definition.kind is Kind.ASSISTANT:
         usual = ["caseId", "message", "expected.contains"]
-    name = request.POST.get("name", "").strip().removesuffix(".csv")
-    columns = request.POST.get("columns", ", ".join(usual))
-    context = {"name": name, "columns": columns, "of_cases": of_cases}
-    if request.method == "GET":
-        return render(request, "editors/new_table.html", context)
-    path = f"{tests_folder(place) if of_cases else place.definition.folder + '/'}{name}.csv"
 
-    def create(newest: Snapshot) -> dict[str, bytes | None]:
-        checked_name(name)
-        if _is_taken(newest, path):
-            raise EditRefused(f"There is already a table named {name}.csv.")
-        names = [column.strip() for column in columns.split(",") if column.strip()]
-        if len(names) < 2:
+    def create(name: str, columns: str) -> HttpResponse:
+        name = checked_name(name.removesuffix(".csv")) + ".csv"
+        headings = [column.strip() for column in columns.split(",") if column.strip()]
+        if len(headings) < 2:
             raise EditRefused("Name at least two columns, with commas between them.")
-        return {path: Grid.start(names).encode()}
+        path = (tests_folder(place) if of_cases else f"{place.definition.folder}/") + name
+        _add_file(place, path, Grid.start(headings), f"a table named {name}")
+        if field := request.GET.get("for"):
+            made = {"close-dialog": True, "file-made": {"field": field, "name": name}}
+            return announce(HttpResponse(status=204), f"Added {name}", also=made)
+        return done(f"Added {name}", place.url(tab=tab_of(place, path), file=path))
 
-    try:
-        edit_files(place.actor, place.project, create)
-    except EditRefused as refusal:
-        return render(request, "editors/new_table.html", {**context, "fault": refusal}, status=422)
-    if field := request.GET.get("for"):
-        made = {"close-dialog": True, "file-made": {"field": field, "name": f"{name}.csv"}}
-        return announce(HttpResponse(status=204), f"Added {name}.csv", also=made)
-    return done(f"Added {name}.csv", place.url(tab=tab_of(place, path), file=path))
+    template, context = "editors/new_table.html", {"of_cases": of_cases}
+    return form_dialog(request, template, NewTableForm, create, context, columns=", ".join(usual))
 
 
 @require_POST
@@ -141,66 +143,57 @@ def delete_file(request: HttpRequest, place: Place) -> HttpResponse:
     return done(f"Deleted {path.rpartition('/')[2]}", place.url(tab=tab_of(place, path)))
 
 
-def _is_taken(draft: Snapshot, path: str) -> bool:
-    """In any letter case: on macOS and Windows the two would be one file once downloaded."""
-    return path.lower() in map(str.lower, draft.files)
+def _add_file(place: Place, path: str, text: str, called: str) -> None:
+    def add(newest: Snapshot) -> dict[str, bytes | None]:
+        # In any letter case: on macOS and Windows the two would be one file once downloaded.
+        if path.lower() in map(str.lower, newest.files):
+            raise EditRefused(f"There is already {called}.")
+        return {path: text.encode()}
 
-
-# Making a rule set or an action, and deleting an automation.
+    edit_files(place.actor, place.project, add)
 
 
 @in_project
 @require_http_methods(["GET", "POST"])
 def new_ruleset(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     require(actor, project, Right.EDIT)
-    name, description = (request.POST.get(key, "").strip() for key in ("name", "description"))
-    context = {"name": name, "description": description}
-    if request.method == "GET":
-        return render(request, "editors/new_ruleset.html", context)
 
-    def create(newest: Snapshot) -> dict[str, bytes | None]:
-        _require_unused(newest, name)
+    def create(name: str, description: str) -> HttpResponse:
         start: dict[str, Tree] = {"description": description} if description else {}
         text = rendering.block({**start, "rules": []}, 0) + "\n"
-        return {f"rulesets/{checked_name(name)}/ruleset.yaml": text.encode()}
+        return _add_automation(actor, project, "rulesets", name, {"ruleset.yaml": text})
 
-    try:
-        edit_files(actor, project, create)
-    except EditRefused as refusal:
-        return render(
-            request, "editors/new_ruleset.html", {**context, "fault": refusal}, status=422
-        )
-    return HttpResponseClientRedirect(
-        reverse("workbench", args=[project.name, name]) + "?tab=definition"
-    )
+    return form_dialog(request, "editors/new_ruleset.html", NewRulesetForm, create, {})
 
 
 @in_project
 @require_http_methods(["GET", "POST"])
 def new_action(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     require(actor, project, Right.EDIT)
-    keys = ("name", "description", "tier", "way", "connection")
-    entered = {key: request.POST.get(key, "").strip() for key in keys}
     connections = http_connections(open_draft(actor, project).definitions)
-    tiers = [(tier.value, TIER_MEANINGS[tier]) for tier in Tier]
-    context = {**entered, "connections": connections, "tiers": tiers}
-    if request.method == "GET":
-        return render(request, "editors/new_action.html", context)
-    name, description, tier, way, connection = entered.values()
 
-    def create(newest: Snapshot) -> dict[str, bytes | None]:
-        _require_unused(newest, checked_name(name))
-        if way not in WAYS or tier not in list(Tier):
-            raise EditRefused("Choose what it runs, and its tier.")
+    def create(name: str, description: str, tier: Tier, way: str, connection: str) -> HttpResponse:
         if way == "http" and connection not in connections:
             raise EditRefused("Choose one of the project’s http connections.")
-        files = starter_files(description, Tier(tier), way, connection)
-        return {f"actions/{name}/{path}": text.encode() for path, text in files.items()}
+        files = starter_files(description, tier, way, connection)
+        return _add_automation(actor, project, "actions", name, files)
 
-    try:
-        edit_files(actor, project, create)
-    except EditRefused as refusal:
-        return render(request, "editors/new_action.html", {**context, "fault": refusal}, status=422)
+    tiers = [(tier.value, TIER_MEANINGS[tier]) for tier in Tier]
+    context = {"connections": connections, "tiers": tiers}
+    return form_dialog(request, "editors/new_action.html", NewActionForm, create, context)
+
+
+def _add_automation(
+    actor: Actor, project: Project, parent: str, name: str, files: Mapping[str, str]
+) -> HttpResponse:
+    folder = f"{parent}/{checked_name(name)}"
+
+    def add(newest: Snapshot) -> dict[str, bytes | None]:
+        if name.lower() in map(str.lower, newest.definitions.automations):
+            raise EditRefused(f"This project already has an automation named {name}.")
+        return {f"{folder}/{path}": text.encode() for path, text in files.items()}
+
+    edit_files(actor, project, add)
     address = reverse("workbench", args=[project.name, name])
     return HttpResponseClientRedirect(f"{address}?tab=definition")
 
@@ -216,14 +209,6 @@ def delete_automation(request: HttpRequest, place: Place) -> HttpResponse:
     doomed = [path for path in paths if path.startswith(f"{place.definition.folder}/")]
     save_files(place.actor, place.project, base, dict.fromkeys(doomed))
     return HttpResponseClientRedirect(reverse("project", args=[place.project.name]))
-
-
-def _require_unused(draft: Snapshot, name: str) -> None:
-    if name.lower() in map(str.lower, draft.definitions.automations):
-        raise EditRefused(f"This project already has an automation named {name}.")
-
-
-# Duplicating and deleting a case.
 
 
 @require_POST

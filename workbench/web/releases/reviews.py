@@ -9,7 +9,6 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import Invalid
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation
 from workbench.apps.releases.changes import changes_in_release, changes_since_version
@@ -32,10 +31,9 @@ from workbench.core.model.definitions import Kind
 from workbench.web.access import actor_of, in_project, page
 from workbench.web.answers import events
 from workbench.web.comments import thread_of_review
+from workbench.web.forms import OneOf, PlainForm, TextField
 from workbench.web.releases.diff import file_diffs
 from workbench.web.releases.page import Context, abilities, release_numbered
-
-# What test runs tell a reviewer.
 
 
 class Difference(msgspec.Struct, frozen=True):
@@ -82,7 +80,9 @@ def runs_of_release(release: Release, environment: str) -> list[Target]:
     return list(found.order_by("automation__name"))
 
 
-_DECISIONS = {"approve": True, "reject": False}
+class DecisionForm(PlainForm):
+    decision = OneOf(("approve", "reject"), "Choose Approve or Reject.")
+    note = TextField(strip=False)
 
 
 @page
@@ -130,10 +130,9 @@ def ask_promotion(request: HttpRequest, actor: Actor, project: Project) -> HttpR
 def decide_on(request: HttpRequest, review_id: UUID) -> HttpResponse:
     actor = actor_of(request)
     review = get_review(actor, review_id)
-    approved = _DECISIONS.get(request.POST.get("decision", ""))
-    if approved is None:
-        raise Invalid("Choose Approve or Reject.")
-    decide(actor, review, approved, request.POST.get("note", ""))
+    form = DecisionForm(request.POST).cleaned()
+    approved = form["decision"] == "approve"
+    decide(actor, review, approved, form["note"])
     return events({"refresh": True, "toast": {"message": "Approved" if approved else "Rejected"}})
 
 

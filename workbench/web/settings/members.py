@@ -11,13 +11,22 @@ from workbench.apps.projects.queries import list_members
 from workbench.apps.projects.services import invitations, members
 from workbench.web.access import address_of
 from workbench.web.answers import go_to
-from workbench.web.forms import whole
+from workbench.web.forms import OneOf, PlainForm, TextField, whole
 from workbench.web.settings.access import Owned, changed, for_owners
+
+
+class MemberForm(PlainForm):
+    username = TextField()
+
+
+class RoleForm(MemberForm):
+    role = OneOf(Role.values, f"Choose a role: {', '.join(Role.values)}.", coerce=Role)
 
 
 def section(owned: Owned) -> dict[str, object]:
     return {
         "members": list_members(owned.actor, owned.project),
+        "form": MemberForm(),
         "roles": Role.values,
         "invitations": invitations.list_invitations(owned.actor, owned.project),
         "days": invitations.LIFETIME.days,
@@ -27,7 +36,7 @@ def section(owned: Owned) -> dict[str, object]:
 @require_POST
 @for_owners
 def add(request: HttpRequest, owned: Owned) -> HttpResponse:
-    name, role = _username(request), _role(request)
+    name, role = RoleForm(request.POST).cleaned().values()
     members.add_member(owned.actor, owned.project, name, role)
     return changed(f"{name} is now {role}")
 
@@ -35,7 +44,7 @@ def add(request: HttpRequest, owned: Owned) -> HttpResponse:
 @require_POST
 @for_owners
 def change_role(request: HttpRequest, owned: Owned) -> HttpResponse:
-    name, role = _username(request), _role(request)
+    name, role = RoleForm(request.POST).cleaned().values()
     members.change_role(owned.actor, owned.project, name, role)
     return changed(f"{name} is now {role}")
 
@@ -43,7 +52,7 @@ def change_role(request: HttpRequest, owned: Owned) -> HttpResponse:
 @require_POST
 @for_owners
 def remove(request: HttpRequest, owned: Owned) -> HttpResponse:
-    name = _username(request)
+    name = MemberForm(request.POST).cleaned()["username"]
     members.remove_member(owned.actor, owned.project, name)
     if name == owned.actor.name:
         return go_to(request, reverse("home"))
@@ -70,13 +79,3 @@ def revoke_invitation(request: HttpRequest, owned: Owned) -> HttpResponse:
         raise Invalid("Choose an invitation to revoke.")
     invitations.revoke_invitation(owned.actor, owned.project, chosen)
     return changed("The invitation was revoked")
-
-
-def _username(request: HttpRequest) -> str:
-    return request.POST.get("username", "").strip()
-
-
-def _role(request: HttpRequest) -> Role:
-    if (role := request.POST.get("role", "")) not in Role.values:
-        raise Invalid(f"Choose a role: {', '.join(Role.values)}.")
-    return Role(role)

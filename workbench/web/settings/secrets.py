@@ -1,5 +1,6 @@
 """Settings: the project's secrets, which go in and never come out."""
 
+from django.forms import PasswordInput
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.debug import sensitive_post_parameters
@@ -7,8 +8,14 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.projects.services import secrets
+from workbench.web.forms import PlainForm, TextField
 from workbench.web.settings.access import Owned, changed, for_owners
 from workbench.web.settings.connections import required_secrets
+
+
+class SecretForm(PlainForm):
+    name = TextField()
+    value = TextField(widget=PasswordInput)
 
 
 def section(owned: Owned) -> dict[str, object]:
@@ -24,11 +31,13 @@ def set_secret(request: HttpRequest, owned: Owned) -> HttpResponse:
     chosen = request.GET.get("name", "")
     taken = {each.name for each in secrets.list_secrets(owned.actor, owned.project) if each.is_set}
     if request.method == "GET":
-        return render(request, "settings/secret.html", {"name": chosen, "is_set": chosen in taken})
-    name = chosen or request.POST.get("name", "").strip()
+        context = {"form": SecretForm(), "name": chosen, "is_set": chosen in taken}
+        return render(request, "settings/secret.html", context)
+    form = SecretForm(request.POST).cleaned()
+    name = chosen or form["name"]
     if not chosen and name in taken:
         raise Invalid(f"{name} is already set. Use Replace beside it, or choose another name.")
-    secrets.set_secret(owned.actor, owned.project, name, request.POST.get("value", "").strip())
+    secrets.set_secret(owned.actor, owned.project, name, form["value"])
     return changed(f"{name} is set")
 
 

@@ -1,11 +1,13 @@
-"""The design system's tags: icons, statuses and times."""
+"""The design system's tags: icons, fields, statuses and times."""
 
 import re
 from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 
 from django import template
+from django.forms import BoundField
 from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import escape, format_html
@@ -104,6 +106,15 @@ def status(name: str, look: str = "status") -> SafeString:
             *(tone, word, word, drawn),
         )
     return format_html('<span class="{} {}">{}{}</span>', look, tone, drawn, word)
+
+
+@register.inclusion_tag("ui/field.html")
+def field(
+    bound: BoundField, label: str, hint: str = "", fault: str = "", look: str = "", **attrs: Any
+) -> dict[str, str]:
+    """A form's field under its label. `look` adds classes; the rest are HTML attributes."""
+    attrs |= {"class": f"input {look}".strip(), "id": False, "aria-invalid": bool(fault) and "true"}
+    return {"control": bound.as_widget(attrs=attrs), "label": label, "hint": hint, "fault": fault}
 
 
 @register.simple_tag
