@@ -1,4 +1,4 @@
-"""Live executions of released rule sets."""
+"""Live executions of released rule sets, Impact on them, and cases copied from them."""
 
 from datetime import datetime
 from typing import Any
@@ -213,8 +213,6 @@ def _outcome(request: Request, execution: models.Execution) -> Response:
     location = link_to(request, f"/api/v1/executions/{execution.pk}")
     return Response(Execution.of(request, execution), status, headers={"Location": location})
 
-
-# Learning from what really happened: Impact, and a case copied from it.
 
 _LAST_REVISION = 2**31 - 1
 

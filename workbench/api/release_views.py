@@ -1,4 +1,4 @@
-"""The gate, versions, releases, and what each environment serves."""
+"""The gate, versions, releases, what each environment serves, and the reviews that they need."""
 
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -127,9 +127,6 @@ class EnvironmentsView(APIView):
 def release_at(actor: Actor, name: str, number: str) -> models.Release:
     project = get_project(actor, name)
     return queries.get_release(actor, project, whole_number(number, "The release", 0, 10**18))
-
-
-# Asking for a review, of an automation's content or of a promotion, and deciding on it.
 
 
 class PromotionRequest(Wire, frozen=True):

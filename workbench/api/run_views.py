@@ -1,4 +1,7 @@
-"""Starting, reading and cancelling test runs."""
+"""Starting, reading, comparing and cancelling test runs, and following one as server-sent events.
+
+The events are read from the database, so a stream can be resumed at any of them.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -185,9 +188,6 @@ def _over(request: Request, run_id: str) -> TestRun:
     return run
 
 
-# One run against another.
-
-
 class CaseShift(Wire, frozen=True):
     """A case whose verdict differs between two runs. A verdict is null where that run has no such
     case. `message` is the later run's."""
@@ -246,8 +246,6 @@ class ComparisonView(APIView):
 def _listed(shifts: tuple[Shift, ...]) -> list[CaseShift]:
     return [CaseShift(s.automation, s.case_id, s.before, s.after, s.message) for s in shifts]
 
-
-# A run as server-sent events. They are read from the database, so any of them can be resumed.
 
 _BATCH = 500
 _POLL_SECONDS = 0.1

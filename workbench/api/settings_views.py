@@ -1,4 +1,7 @@
-"""One project, with its gate, its plan and what its environments ask of a release."""
+"""A project's settings (its gate, plan and environments' rules), its secrets and its audit log.
+
+Secrets and the audit log are for owners. No route gives a secret's value back.
+"""
 
 from datetime import datetime
 
@@ -115,9 +118,6 @@ def _change(actor: Actor, project: Project, change: ProjectChange) -> None:
         set_plan(actor, project, change.plan)
 
 
-# A project's secrets, for its owners. No route gives a value back.
-
-
 class NewSecret(Wire, frozen=True):
     value: str
 
@@ -157,8 +157,6 @@ class SecretView(APIView):
         remove_secret(actor, get_project(actor, name), secret)
         return Response(SecretState(secret, is_set=False))
 
-
-# A project's audit log, for its owners.
 
 _FILTERS = [
     OpenApiParameter("user", str),

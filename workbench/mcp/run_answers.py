@@ -1,4 +1,4 @@
-"""What an agent is told about a run."""
+"""What an agent is told about a test run, an assistant's turn, and a suggestion."""
 
 from typing import Any
 
@@ -16,8 +16,6 @@ from workbench.core.model.definitions import Kind
 from workbench.core.model.observation import Blind, How, Observation, RuleOutcome, RuleTrace
 from workbench.core.model.results import CaseResult, RowStatus, RunStatus, Verdict
 from workbench.mcp.tool import Caller, ToolAnswer, listing
-
-# What an agent is told about what an assistant did.
 
 
 def seen_in(observed: Observation) -> dict[str, Any]:

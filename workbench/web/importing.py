@@ -1,4 +1,7 @@
-"""The import dialog: files are dropped or picked, previewed, and saved as one revision."""
+"""The import dialog: files are dropped or picked, previewed, and saved as one revision.
+
+The preview draws each file as a grid, its text, or a diff.
+"""
 
 import difflib
 from itertools import islice
@@ -10,11 +13,13 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.converting import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, check_upload
-from workbench.apps.projects.queries import get_project, list_automations
+from workbench.apps.projects.models import Project
+from workbench.apps.projects.queries import list_automations
 from workbench.apps.projects.services.import_sources import Import, import_sources
 from workbench.core.importing import importable
 from workbench.core.importing.records import FileEffect
@@ -22,11 +27,9 @@ from workbench.core.importing.sources import automations_in
 from workbench.core.language.wording import count
 from workbench.core.model.problems import ProblemsError
 from workbench.core.sheets.reader import delimiter_of, raw_rows
-from workbench.web.access import actor_of, page
+from workbench.web.access import in_project
 from workbench.web.answers import go_to
 from workbench.web.forms import whole
-
-# Each file of an import as the preview draws it: a grid, its text, or a diff.
 
 MOST_FILES = 100
 _OPEN_FILES = 4
@@ -95,15 +98,13 @@ def _lines(data: bytes) -> list[str]:
 _PREVIEW = "importing/preview.html"
 
 
-@page
+@in_project
 @require_http_methods(["GET", "POST"])
-def import_files(request: HttpRequest, project: str) -> HttpResponse:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    require(actor, row, Right.EDIT)
+def import_files(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    require(actor, project, Right.EDIT)
     if request.method == "GET":
         context = {
-            "automations": [each.name for each in list_automations(actor, row)],
+            "automations": [each.name for each in list_automations(actor, project)],
             "importable": importable(),
             "most_bytes": MAX_UPLOAD_BYTES,
             "most_files": MAX_UPLOAD_FILES,
@@ -115,7 +116,7 @@ def import_files(request: HttpRequest, project: str) -> HttpResponse:
     try:
         sources = _sources(request)
         done = import_sources(
-            actor, row, sources, automation, base=base, dry_run=base is None, force=True
+            actor, project, sources, automation, base=base, dry_run=base is None, force=True
         )
     except ProblemsError as error:
         return render(request, _PREVIEW, {"problems": error.problems}, status=422)
@@ -125,7 +126,7 @@ def import_files(request: HttpRequest, project: str) -> HttpResponse:
     if base is None:
         return render(request, _PREVIEW, _preview(done))
     messages.success(request, f"Imported {count(_changing(done), 'file')}")
-    return go_to(request, reverse("workbench", args=[row.name, _landing(done)]))
+    return go_to(request, reverse("workbench", args=[project.name, _landing(done)]))
 
 
 def _preview(done: Import) -> dict[str, object]:

@@ -1,4 +1,7 @@
-"""The Transcripts page: the summary, the conversations, and tests from those that went wrong."""
+"""The Transcripts page: the summary, the conversations, and tests from those that went wrong.
+
+Its buttons upload, pull and delete conversations, and save those tests.
+"""
 
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
@@ -36,8 +39,6 @@ from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
 from workbench.web.access import actor_of, in_project
 from workbench.web.answers import go_to
-
-# What each tab of the Transcripts page shows.
 
 PAGE_SIZE = 50
 
@@ -232,6 +233,3 @@ def _counted(added: int, extended: int, known: int) -> str:
 
 def _address(project: Project) -> str:
     return reverse("transcripts", args=[project.name])
-
-
-# The Transcripts pages.

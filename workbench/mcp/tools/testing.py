@@ -1,4 +1,4 @@
-"""Running in the sandbox, and reading runs."""
+"""Running in the sandbox, reading runs, and asking a person to run what an AI may not."""
 
 from contextlib import suppress
 from typing import Annotated, Any, Literal
@@ -113,9 +113,6 @@ def get_run(caller: Caller, given: GetRun) -> ToolAnswer:
         wait_for_analysis(analysis, given.wait)
         return of_analysis(analysis)
     raise unseen("run or suggestion")
-
-
-# Asking a person to run what an AI may not.
 
 
 class SuggestTest(Arguments, frozen=True):

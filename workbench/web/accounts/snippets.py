@@ -1,4 +1,7 @@
-"""What to paste into a CI job. docs/ci.md shows the same text, and a test runs it from there."""
+"""What to paste into a CI job, and into a coding agent so that it reaches the MCP tools.
+
+docs/ci.md shows the same text for CI, and a test runs it from there.
+"""
 
 import json
 from shlex import quote
@@ -34,9 +37,6 @@ def ci_snippets(base_url: str, automation: Automation) -> dict[str, str]:
         route = f"{base_url}/api/v1/rulesets/{automation.pk}/test-runs"
         snippets["With curl"] = _CURL.format(url=quote(route))
     return snippets
-
-
-# What to paste into a coding agent, so that it reaches this server's MCP tools.
 
 
 class Snippet(Struct, frozen=True):

@@ -1,4 +1,7 @@
-"""The test dialog. Opening it runs nothing: `run` is the one view here that executes."""
+"""The test dialog. Opening it runs nothing: `run` is the one view here that executes.
+
+It has a field for each input, with text as it is and other values as JSON.
+"""
 
 from collections.abc import Iterator, Mapping
 
@@ -35,8 +38,6 @@ from workbench.web.forms import named_id
 from workbench.web.outcome import present
 from workbench.web.place import Place, find_place
 from workbench.web.scenario.sheet import Control, Kept, Path, Sheet, SheetEntry, read_sheet
-
-# The test dialog's fields: one for each input, with text as it is and other values as JSON.
 
 _EXAMPLES = {
     ValueType.NUMBER: "a number",

@@ -1,4 +1,7 @@
-"""The Runner of an assistant: a conversation, one message at a time."""
+"""The Runner of an assistant: a conversation, one message at a time.
+
+Its setup is what the conversation starts from: who is speaking, the context and the mocks.
+"""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -43,8 +46,6 @@ from workbench.web.forms import named_id
 from workbench.web.place import Place, find_place
 from workbench.web.scenario.form import ScenarioForm, read_scenario, scenario_form
 from workbench.web.scenario.sheet import carried
-
-# What a conversation starts from: who is speaking, the context and the mocks.
 
 PREFIX = "chat"
 

@@ -1,4 +1,4 @@
-"""One case of a YAML file, as a form."""
+"""One case of a YAML file as a form, be it a rule set's, an action's or an assistant's."""
 
 from collections.abc import Mapping
 from pathlib import PurePosixPath
@@ -109,9 +109,6 @@ class CaseEditor(ScenarioEditor):
     def _expected(self, at: At, step: Tree, title: str) -> list[Widget]:
         expected = Expectations(self.words, at / "expected", find(step, ("expected",)))
         return [expected.section(title), *fields.kept(find(step, ("input",)), ["context"])]
-
-
-# One case of an assistant, as a form.
 
 
 class ConversationEditor(CaseEditor):

@@ -1,4 +1,7 @@
-"""What an open editor holds. It travels in the form: the server keeps nothing in between."""
+"""What an open editor holds, saving it, and what to do when someone else saved its file first.
+
+A draft travels in the form: the server keeps nothing in between.
+"""
 
 import difflib
 import hashlib
@@ -154,9 +157,6 @@ def whole_text(place: Place, draft: EditorDraft) -> tuple[str, int]:
     above = documents.locate(before, draft.part).line - 1
     own = eliding.restore(draft.text, _part(before, draft.part))
     return documents.replace(before, draft.part, own), above
-
-
-# Saving a draft, and what to do when someone else saved its file first.
 
 
 class Diff(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""An assistant's evidence: where each piece stands, and reviewing it."""
+"""An assistant's evidence: where each piece stands, reviewing it, and the form over its JSON."""
 
 import json
 import re
@@ -68,8 +68,6 @@ def review(request: HttpRequest, place: Place) -> HttpResponse:
     response = render(request, "editors/evidence.html", {"place": now, **evidence_of(now)})
     return announce(response, message, tone=tone)
 
-
-# A piece of evidence, as a form. Its file stays JSON.
 
 _FIELDS = {
     "key": ("Key", "text", "half"),

@@ -1,4 +1,7 @@
-"""conditions.yaml and action-sets.yaml: their entries as sentences, one open in the builder."""
+"""conditions.yaml and action-sets.yaml: their entries as sentences, one open in the builder.
+
+Where a condition, an action set or a file is used is found in the text, so that broken uses count.
+"""
 
 import re
 from collections.abc import Mapping
@@ -27,8 +30,6 @@ from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Field, Group, Widget, controls
 from workbench.web.forms import number
 from workbench.web.place import Place
-
-# Where conditions, action sets and files are used, found in the text so that broken ones count.
 
 _NAME = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s,{}\[\]#"'][^\n,{}\[\]#]*))"""
 # Where an automation's own files may be named besides its definition: a lookup, and a command.

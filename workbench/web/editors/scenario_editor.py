@@ -1,4 +1,7 @@
-"""What cases and their defaults share: inputs, mocks, the clock, fixtures and how they are run."""
+"""What cases and their defaults share: inputs, mocks, the clock, fixtures and how they are run.
+
+Also what `_defaults.yaml` files give to a case, and the editor of such a file.
+"""
 
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -167,8 +170,6 @@ def _at(data: Value, path: Path) -> Value:
     return data
 
 
-# What `_defaults.yaml` files give to a case.
-
 _ADDING_UP = (("mocks",), ("tags",))
 _LABELS: dict[Path, str] = {
     ("asOf",): "run as of",
@@ -255,8 +256,6 @@ def _label(at: Path) -> str:
         return f"{_FIXTURES.get(at[1], at[1])} {at[2]}"
     return _LABELS.get(at, str(at[-1]))
 
-
-# `_defaults.yaml`, as a form.
 
 _NOTE = "Every case in this folder starts from these. What a case gives itself wins."
 

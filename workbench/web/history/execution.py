@@ -1,4 +1,4 @@
-"""One live execution: what happened, the answer that it waits for, and Save as test."""
+"""One live execution: what happened, the form that answers its human step, and Save as test."""
 
 import re
 from datetime import tzinfo
@@ -38,8 +38,6 @@ from workbench.web.answers import go_to
 from workbench.web.forms import whole
 from workbench.web.history.lines import case_url, lines_of
 from workbench.web.outcome import KeyValue, Presented, key_values, present
-
-# The form with which a person answers a human step.
 
 _CONTROLS: dict[ValueType | None, str] = {
     ValueType.NUMBER: "number",

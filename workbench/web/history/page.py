@@ -1,4 +1,4 @@
-"""The list of live executions, and what a draft would make of them."""
+"""The list of live executions, what a draft would make of them, and an automation's History tab."""
 
 import msgspec
 from django.core.paginator import Paginator
@@ -100,8 +100,6 @@ def impact_fragment(
     }
     return render(request, "history/impact.html", context)
 
-
-# The History tab: what one automation did for real, how its tests went, and its versions.
 
 LISTED = 8
 

@@ -1,4 +1,8 @@
-"""The Releases page: the whole project's way to its environments, or one automation's gate."""
+"""The Releases page: the whole project's way to its environments, or one automation's gate.
+
+Each environment shows what it serves, what could come next, and what it could go back to. The
+buttons publish, release, run, promote and roll back.
+"""
 
 from collections.abc import Sequence
 
@@ -43,8 +47,6 @@ from workbench.web.access import in_project
 from workbench.web.answers import events, go_to
 from workbench.web.releases.checklist import Stage, checklist, needs_only, needs_run, stage_of
 from workbench.web.releases.diff import file_diffs
-
-# Each environment with what it serves, what could come next, and what it could go back to.
 
 
 class Offer(msgspec.Struct, frozen=True):
@@ -243,9 +245,6 @@ def _under_way(
     actor: Actor, project: Project, automation: Automation | None = None
 ) -> QuerySet[TestRun]:
     return list_runs(actor, project, automation).filter(status__in=ACTIVE, is_full=True)
-
-
-# The buttons of the Releases page: publish, release, run, promote and roll back.
 
 
 @in_project

@@ -1,4 +1,4 @@
-"""The one page that a reviewer is sent to, asking for it, and deciding on it."""
+"""The one page that a reviewer is sent to, with what test runs tell them; asking and deciding."""
 
 from collections.abc import Iterable
 from uuid import UUID

@@ -1,4 +1,7 @@
-"""What a case supplies (inputs, mocks and the clock) as a form, and back as a case document."""
+"""What a case supplies (inputs, mocks and the clock) as a form, and back as a case document.
+
+A mock is what an action, an AI clause or a person answers in the sandbox.
+"""
 
 from collections.abc import Mapping
 from datetime import date, tzinfo
@@ -24,8 +27,6 @@ from workbench.web.scenario.sheet import (
     read_sheet,
     sheet_of,
 )
-
-# Mocks as forms: what an action, an AI clause or a person answers in the sandbox.
 
 KINDS = {
     "action": ("Action", "zap"),

@@ -1,6 +1,7 @@
 """A mapping of keys to values as form fields: a case's inputs, or a mock's outputs.
 
-Each row carries the value it was drawn from, so that one nobody touched comes back unchanged.
+Each value is shown as text. Its row also carries it packed, so that one nobody touched comes back
+from the browser unchanged.
 """
 
 import json
@@ -21,8 +22,6 @@ from workbench.core.language.values import Context, Value, ValueType, as_text
 from workbench.core.model.fields import Field, Fields
 from workbench.core.yaml.eliding import LARGE_CASE, note_for
 from workbench.core.yaml.nodes import parse_value
-
-# Values in form fields: as text for a person, and packed for a trip through the browser.
 
 T = TypeVar("T")
 

@@ -1,4 +1,7 @@
-"""The turns of an assistant's case: what is said, answered and approved in each."""
+"""The turns of an assistant's case: what is said, answered and approved in each.
+
+Also the script in the model's place: what it calls and replies, in order.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -198,8 +201,6 @@ def _question_of(answer: Tree) -> tuple[str, "Tree | None"]:
             return "prompt", words
     return "", None
 
-
-# A script in the model's place: what it calls and replies, in order.
 
 _LIVE = "None: the real model answers. A script needs no key, and proves only the guards."
 

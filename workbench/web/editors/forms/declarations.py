@@ -1,4 +1,4 @@
-"""Declared inputs and outputs."""
+"""The forms of declared inputs and outputs, and of a rule set's description and mode."""
 
 from dataclasses import replace
 from functools import partial
@@ -110,8 +110,6 @@ def _declaration(at: At, declared: dict[str, Tree], noun: str) -> list[Line | Gr
     actions.insert(0, Button(at.id("add-description"), label, "pencil", describe))
     return [line]
 
-
-# A rule set's description, mode and declared inputs.
 
 ORDER = ("description", "mode", "maxFirings", "maxCalls", "inputs", "rules", "invariants")
 MODES = {"sequential": "Sequential: each rule once", "inference": "Inference: until none fires"}

@@ -16,8 +16,6 @@ from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Menu, Words
 
-# The expectations that a form shows as a label and one field.
-
 _READINGS = {"text": fields.TEXT, "texts": fields.TEXTS, "value": fields.VALUE}
 _STATES_OF_A_RUN = {state: state for state in ("completed", "failed")}
 

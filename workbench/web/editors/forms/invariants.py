@@ -1,4 +1,7 @@
-"""What must hold on every input: a condition, and the same expectations as a case's."""
+"""A rule set's invariants: their list, adding and removing one, and the form of each.
+
+An invariant must hold on every input. It is a condition, and the same expectations as a case's.
+"""
 
 from msgspec import Struct
 
@@ -48,8 +51,6 @@ def invariant_form(data: Tree, position: int, words: Vocabulary) -> list[Widget]
         *fields.kept(invariant, ORDER),
     ]
 
-
-# A rule set's invariants as its editor lists them, and adding and removing one.
 
 _OPENED = "invariant-"
 

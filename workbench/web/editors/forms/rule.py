@@ -1,4 +1,4 @@
-"""The rule builder."""
+"""The rule builder, and the builder of the steps that a rule does."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -11,8 +11,6 @@ from workbench.web.editors.forms.conditions import Conditions
 from workbench.web.editors.forms.declarations import listed
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words
-
-# The builder of a rule's steps.
 
 
 @dataclass(frozen=True)
