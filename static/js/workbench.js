@@ -3,7 +3,7 @@ import "./chat.js";
 import "./scenario.js";
 import "./strip.js";
 import "./tree.js";
-import "./trial.js";
+import "./test-dialog.js";
 import "./typed.js";
 import { reloadWork, setQuery } from "./navigation.js";
 import { arrowThrough } from "./widgets.js";

@@ -77,9 +77,9 @@ def test_verify_needs_no_click_and_generated_cases_close_the_gaps(page, post):
     page.get_by_role("button", name="Save all").click()
     expect(page.locator("#stale-mutate")).to_be_visible()
     page.get_by_role("button", name="Find gaps in the tests").click()
-    expect(page.locator(".painted .status").last).to_have_text("Covered")
+    expect(page.locator(".overlaid .status").last).to_have_text("Covered")
     # No case is written for the dead rule, whose remedy is to mend or delete it.
-    expect(page.locator(".painted", has_text="tired-reader").locator(".survivor")).to_have_count(0)
+    expect(page.locator(".overlaid", has_text="tired-reader").locator(".survivor")).to_have_count(0)
 
     page.get_by_role("link", name="Open impossible").click()
     expect(page.get_by_label("Name", exact=True)).to_have_value("impossible")

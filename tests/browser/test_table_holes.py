@@ -20,7 +20,7 @@ def test_a_banded_table_goes_from_a_found_hole_to_fully_covered(page, serve_file
     page.locator("#tab-verify").click()
     expect(page.locator("#score")).to_contain_text("10 / 10")
 
-    rows = page.locator("#painted .status")
+    rows = page.locator("#overlaid .status")
     page.get_by_role("button", name="Find gaps in the tests").click()
     expect(rows).to_have_text(["Covered", "Gaps", "Never matched", "Never matched"])
     fees.put({"rulesets/fees/tests/a.csv": EDGES})

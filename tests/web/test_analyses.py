@@ -80,7 +80,7 @@ def test_a_witness_opens_in_the_runner(client, change, tab, analyse):
     assert client.get(url + "99").status_code == 404
 
 
-def test_gaps_are_painted_on_the_rules_and_turn_stale(change, tab, analyse):
+def test_gaps_are_overlaid_on_the_rules_and_turn_stale(change, tab, analyse):
     analyse("mutate")
     said = words(tab("verify"))
     assert "tired-reader Gaps When unread is at least 10" in said and "No test notices if" in said

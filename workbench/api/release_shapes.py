@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from workbench.api.authentication import link_to
 from workbench.api.wire import Wire
 from workbench.apps.releases import models
-from workbench.apps.releases.gate import Gate as Decided
+from workbench.apps.releases.gate import Gate as DecidedGate
 from workbench.apps.releases.reasons import Reason, ReasonCode
 from workbench.apps.releases.reviews import ReviewStanding, ReviewState
 
@@ -46,7 +46,7 @@ class Gate(Wire, frozen=True):
     red: str | None
 
     @classmethod
-    def of(cls, gate: Decided) -> "Gate":
+    def of(cls, gate: DecidedGate) -> "Gate":
         return cls(
             open=gate.open,
             reasons=reasons_of(gate.reasons),

@@ -5,7 +5,7 @@ import pytest
 from tests.core.projects import CASES, PAY, files_of
 from workbench.core.analysis.generating import generate
 from workbench.core.analysis.mutants.changes import source_edits
-from workbench.core.analysis.mutants.killing import Trial, kills, run_offline
+from workbench.core.analysis.mutants.killing import MutationRun, kills, run_offline
 from workbench.core.analysis.mutation import mutate
 from workbench.core.analysis.solver import backend
 from workbench.core.formats.loading import load_project
@@ -145,14 +145,14 @@ def test_a_window_gets_a_pair_at_each_end(generated):
 def test_no_case_that_is_passed_over_could_have_killed(generated):
     files = generated[1]
     project = load_project(files)
-    trial = Trial(project, files, project.rulesets["r"], NOW)
+    mutating = MutationRun(project, files, project.rulesets["r"], NOW)
     passed_over = 0
-    for mutant in trial.mutants:
+    for mutant in mutating.mutants:
         shared = mutant.build()
         fresh = shared.varied()  # compiled from nothing
-        for ran in trial.passing:
+        for ran in mutating.passing:
             is_kill = kills(ran.case, run_offline(fresh, ran.case))
-            if any(each is ran for each in trial.reaching[mutant]):
+            if any(each is ran for each in mutating.reaching[mutant]):
                 assert kills(ran.case, run_offline(shared, ran.case)) is is_kill, mutant.change
             else:
                 passed_over += 1

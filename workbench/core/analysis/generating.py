@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from workbench.core.analysis.coverage import RuleKey, rules_of
 from workbench.core.analysis.findings.keys import touches, written_by
-from workbench.core.analysis.mutants.killing import Trial, kills, run_offline, scenario_of
+from workbench.core.analysis.mutants.killing import MutationRun, kills, run_offline, scenario_of
 from workbench.core.analysis.mutants.listing import Mutant
 from workbench.core.analysis.mutants.outcomes import differ, differing_keys
 from workbench.core.analysis.reports import GeneratedCase, Progress, unwatched
@@ -56,24 +56,24 @@ class Pinned(NamedTuple):
 
 
 def pin(
-    trial: Trial, scenario: Scenario, rules: Sequence[str], alive: Sequence[Mutant]
+    mutating: MutationRun, scenario: Scenario, rules: Sequence[str], alive: Sequence[Mutant]
 ) -> Pinned | None:
     """`rules` are expected to match, or not to, as they do today. None if it would not pass."""
-    whole = _with_outputs(trial.project, scenario_of(trial.play(scenario)))
-    if whole is not None and _does_as_well(trial, whole, scenario, alive):
+    whole = _with_outputs(mutating.project, scenario_of(mutating.play(scenario)))
+    if whole is not None and _does_as_well(mutating, whole, scenario, alive):
         scenario = whole
-    reached = trial.reached_by(scenario)
+    reached = mutating.reached_by(scenario)
     suspects = {mutant: mutant.build() for mutant in alive if mutant in reached}
-    before = trial.play(scenario)
-    outcomes = {mutant: trial.play(scenario, project) for mutant, project in suspects.items()}
+    before = mutating.play(scenario)
+    outcomes = {mutant: mutating.play(scenario, project) for mutant, project in suspects.items()}
     others = {mutant: each for mutant, each in outcomes.items() if differ(before, each)}
-    marked = _marked(scenario_of(before), trial.project.reach(trial.ruleset.name).answers)
-    observed = play(trial.project, trial.ruleset, marked, trace=True)
+    marked = _marked(scenario_of(before), mutating.project.reach(mutating.ruleset.name).answers)
+    observed = play(mutating.project, mutating.ruleset, marked, trace=True)
     try:
-        document = _plain(trial, marked, observed, _picks(observed, before, rules, others))
+        document = _plain(mutating, marked, observed, _picks(observed, before, rules, others))
     except ProblemsError:
         return None
-    left = _spared(trial, document, suspects)
+    left = _spared(mutating, document, suspects)
     if left is None:
         return None
     for facts in _closer_looks(observed):
@@ -81,7 +81,7 @@ def pin(
             break
         expected = document["expected"]
         tighter = document | {"expected": expected | {"facts": expected.get("facts", {}) | facts}}
-        spared = _spared(trial, tighter, left)
+        spared = _spared(mutating, tighter, left)
         if spared is not None and (left.keys() - spared.keys()) & others.keys():
             document, left = tighter, spared
     return Pinned(document, [mutant for mutant in suspects if mutant not in left])
@@ -103,11 +103,13 @@ def _with_outputs(project: ParsedProject, scenario: Scenario) -> Scenario | None
     return None if mocks == scenario.mocks else replace(scenario, mocks=mocks)
 
 
-def _does_as_well(trial: Trial, new: Scenario, old: Scenario, alive: Sequence[Mutant]) -> bool:
-    now, before, reached = trial.play(new), trial.play(old), trial.reached_by(old)
+def _does_as_well(
+    mutating: MutationRun, new: Scenario, old: Scenario, alive: Sequence[Mutant]
+) -> bool:
+    now, before, reached = mutating.play(new), mutating.play(old), mutating.reached_by(old)
     projects = (mutant.build() for mutant in alive if mutant in reached)
     return (now.rules, now.errors) == (before.rules, before.errors) and all(
-        differ(now, trial.play(new, each)) or not differ(before, trial.play(old, each))
+        differ(now, mutating.play(new, each)) or not differ(before, mutating.play(old, each))
         for each in projects
     )
 
@@ -142,15 +144,19 @@ def _picks(
     )
 
 
-def _plain(trial: Trial, scenario: Scenario, observed: Observation, picks: Picks) -> Context:
+def _plain(
+    mutating: MutationRun, scenario: Scenario, observed: Observation, picks: Picks
+) -> Context:
     steps = (CaseStep(Input(scenario.context)),)
-    draft = Case(trial.ruleset.name, "generated", steps, mocks=scenario.mocks)
+    draft = Case(mutating.ruleset.name, "generated", steps, mocks=scenario.mocks)
     try:
-        case = capture(trial.project, draft, observed, draft.case_id, picks)
+        case = capture(mutating.project, draft, observed, draft.case_id, picks)
     except ProblemsError:
         # An absent key that nothing is known to write is refused as a likely typo.
         present = tuple(key for key in picks.keys if read(observed.context, key) is not None)
-        case = capture(trial.project, draft, observed, draft.case_id, replace(picks, keys=present))
+        case = capture(
+            mutating.project, draft, observed, draft.case_id, replace(picks, keys=present)
+        )
     document = case_document(case)
     document["expected"].setdefault("warnings", bool(observed.warnings))
     return document
@@ -171,14 +177,14 @@ def _closer_looks(observed: Observation) -> Iterator[Context]:
 
 
 def _spared(
-    trial: Trial, document: Context, suspects: Mapping[Mutant, ParsedProject]
+    mutating: MutationRun, document: Context, suspects: Mapping[Mutant, ParsedProject]
 ) -> dict[Mutant, ParsedProject] | None:
     """The mutants that the case lets through. None unless it is valid, and passes today."""
     try:
-        case = read_case(trial.project, trial.ruleset.name, document)
+        case = read_case(mutating.project, mutating.ruleset.name, document)
     except ProblemsError:
         return None
-    if run_offline(trial.project, case).verdict is not Verdict.PASSED:
+    if run_offline(mutating.project, case).verdict is not Verdict.PASSED:
         return None
     return {m: each for m, each in suspects.items() if not kills(case, run_offline(each, case))}
 
@@ -192,11 +198,11 @@ def generate(
     """Raises ProblemsError if the rule set or its cases have problems."""
     if (ruleset := project.rulesets.get(name)) is None:
         return []
-    trial = Trial(project, files, ruleset, now.replace(microsecond=0))
-    total = 2 * len(trial.mutants)
-    survivors = trial.fates(lambda done, _, doing: progress(done, total, doing)).survivors
+    mutating = MutationRun(project, files, ruleset, now.replace(microsecond=0))
+    total = 2 * len(mutating.mutants)
+    survivors = mutating.fates(lambda done, _, doing: progress(done, total, doing)).survivors
     has_defaults = any(map(is_defaults, test_files(files, ruleset.folder)))
-    author = _Author(trial, survivors, has_defaults)
+    author = _Author(mutating, survivors, has_defaults)
 
     def report(rule: str) -> None:
         progress(total - len(author.alive), total, f"Writing cases for {rule}")
@@ -214,29 +220,31 @@ def generate(
 
 
 class _Author:
-    def __init__(self, trial: Trial, survivors: Iterable[Mutant], has_defaults: bool) -> None:
-        self.trial = trial
+    def __init__(
+        self, mutating: MutationRun, survivors: Iterable[Mutant], has_defaults: bool
+    ) -> None:
+        self.mutating = mutating
         self._is_dead = cache(self._never_fires)
         # The remedy for a dead rule is to mend or delete it, which no case may stand in the way of.
         self.alive = [each for each in survivors if not self._is_dead(each.file, each.rule)]
         self.cases: list[GeneratedCase] = []
         self._has_defaults = has_defaults
-        self._existing = {ran.case.case_id: ran for ran in trial.ran}
+        self._existing = {ran.case.case_id: ran for ran in mutating.ran}
         self._taken = set(self._existing)
         self._matched: set[RuleKey] = set()
-        for observed in (each for ran in trial.passing for each in ran.observations):
-            self._matched |= _matches(explain(trial.project, trial.ruleset.name, observed))
+        for observed in (each for ran in mutating.passing for each in ran.observations):
+            self._matched |= _matches(explain(mutating.project, mutating.ruleset.name, observed))
 
     @cached_property
     def _rules(self) -> dict[RuleKey, tuple[RuleSet, Rule]]:
         """Its own, and those of the rule sets that it runs."""
-        project, name = self.trial.project, self.trial.ruleset.name
+        project, name = self.mutating.project, self.mutating.ruleset.name
         used = (project.rulesets[n] for n in (name, *project.uses(name)) if n in project.rulesets)
         return {(file, rule.name): (each, rule) for each in used for file, rule in rules_of(each)}
 
     def _never_fires(self, file: str, name: str) -> bool:
         found = self._rules.get((file, name))
-        return found is not None and self.trial.prover.never_fires(file, found[1])
+        return found is not None and self.mutating.prover.never_fires(file, found[1])
 
     @cached_property
     def _dead_keys(self) -> set[str]:
@@ -245,7 +253,7 @@ class _Author:
         live: set[str] = set()
         for (file, name), (ruleset, rule) in self._rules.items():
             if file == ruleset.file:
-                keys = written_by(self.trial.project, ruleset, rule, nested=False)
+                keys = written_by(self.mutating.project, ruleset, rule, nested=False)
                 (dead if keys and self._is_dead(file, name) else live).update(keys)
         return {key for key in dead if not touches(key, live)}
 
@@ -253,17 +261,17 @@ class _Author:
         """Not the mutants that bring a dead rule's key to life on this input."""
         if not self._dead_keys:
             return self.alive
-        before, reached = self.trial.play(scenario), self.trial.reached_by(scenario)
+        before, reached = self.mutating.play(scenario), self.mutating.reached_by(scenario)
 
         def revives(mutant: Mutant) -> bool:
-            keys = differing_keys(before, self.trial.play(scenario, mutant.build()))
+            keys = differing_keys(before, self.mutating.play(scenario, mutant.build()))
             return any(touches(key, self._dead_keys) for key in keys)
 
         return [each for each in self.alive if each in reached and not revives(each)]
 
     def _is_sound(self, scenario: Scenario) -> bool:
         """A table's gap or overlap is a fault to mend, and no outcome to hold on to."""
-        return not failed_in_a_table(self.trial.play(scenario))
+        return not failed_in_a_table(self.mutating.play(scenario))
 
     def either_side(self, rule: Rule) -> None:
         for moment, inside, name, words in _sides(rule):
@@ -272,15 +280,15 @@ class _Author:
                 ran.case.as_of == moment for ran in map(self._existing.get, self._ids(stem)) if ran
             ):
                 continue
-            if scenario := self._firing(self.trial.ruleset.file, rule, inside):
-                when = time_text(moment.astimezone(self.trial.project.zone))
+            if scenario := self._firing(self.mutating.ruleset.file, rule, inside):
+                when = time_text(moment.astimezone(self.mutating.project.zone))
                 reason = f"{words.format(rule=f'the rule {_quoted(rule)}')}: {when}."
                 self._offer(stem, reason, replace(scenario, as_of=moment), [rule.name])
 
     def matching(self, file: str, rule: Rule) -> None:
         if (file, rule.name) in self._matched or not (scenario := self._firing(file, rule)):
             return
-        own = [rule.name] if file == self.trial.ruleset.file else []
+        own = [rule.name] if file == self.mutating.ruleset.file else []
         reason = f"No other case makes the {'rule' if own else 'row'} {_quoted(rule)} match."
         self._offer(f"{_slug(rule.name)}-matches", reason, scenario, own)
 
@@ -294,13 +302,15 @@ class _Author:
             return (file, rule.name) in self._matches_of(scenario) and self._is_sound(scenario)
 
         if at is not None:  # an input that somebody wrote reads better than the solver's
-            known = (replace(each, as_of=at) for each in self.trial.known_scenarios())
+            known = (replace(each, as_of=at) for each in self.mutating.known_scenarios())
             if scenario := next(filter(fires, known), None):
                 return scenario
-        return self.trial.prover.firing(file, rule, fires, at).scenario
+        return self.mutating.prover.firing(file, rule, fires, at).scenario
 
     def _matches_of(self, scenario: Scenario) -> set[RuleKey]:
-        return _matches(play(self.trial.project, self.trial.ruleset, scenario, True).trace or ())
+        return _matches(
+            play(self.mutating.project, self.mutating.ruleset, scenario, True).trace or ()
+        )
 
     def _ids(self, stem: str) -> list[str]:
         """Those with this stem that are taken, and then the first that is free."""
@@ -321,7 +331,7 @@ class _Author:
     ) -> None:
         if not self._is_sound(scenario):
             return
-        pinned = pin(self.trial, scenario, rules, self._worth_pinning(scenario))
+        pinned = pin(self.mutating, scenario, rules, self._worth_pinning(scenario))
         if pinned is None or (target is not None and target not in pinned.killed):
             return
         killed = set(pinned.killed)
@@ -338,7 +348,7 @@ class _Author:
         head = {"caseId": case_id, "description": reason, "tags": ["generated"]}
         body = {key: value for key, value in pinned.document.items() if key not in head}
         document = head | ({"useDefaults": False} if self._has_defaults else {}) | body
-        self.cases.append(GeneratedCase(self.trial.ruleset.name, reason, document))
+        self.cases.append(GeneratedCase(self.mutating.ruleset.name, reason, document))
 
 
 def _sides(rule: Rule) -> Iterator[tuple[datetime, datetime, str, str]]:

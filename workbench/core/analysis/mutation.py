@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from workbench.core.analysis.coverage import CoverageFold, tool_coverage
-from workbench.core.analysis.mutants.killing import Ran, Trial, offline_cases, run_offline
+from workbench.core.analysis.mutants.killing import MutationRun, Ran, offline_cases, run_offline
 from workbench.core.analysis.reports import Mutation, Progress, Survivor, unwatched
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Assistant, RuleSet
@@ -28,20 +28,20 @@ def mutate(
         return _of_assistant(project, files, automation, now)
     if not isinstance(automation, RuleSet):
         return Mutation(0, 0, 0, (), notes=(f"{name} is an action, so it has no rules to change.",))
-    trial = Trial(project, files, automation, now)
-    killed, equivalent, alive = trial.fates(progress)
+    mutating = MutationRun(project, files, automation, now)
+    killed, equivalent, alive = mutating.fates(progress)
     survivors = tuple(
         Survivor(name, m.rule, m.file, m.line, m.slip, f"No test notices if {m.change}.", witness)
         for m, witness in alive.items()
     )
     fold = CoverageFold(project)
-    for observed in (each for ran in trial.ran for each in ran.observations):
+    for observed in (each for ran in mutating.ran for each in ran.observations):
         fold.add(explain(project, name, observed))
-    notes = _left_out(name, trial.ran)
+    notes = _left_out(name, mutating.ran)
     if undecided := sum(each.witness is None for each in survivors):
         notes.append(
             f"For {count(undecided, 'survivor')} of {name}, the solver found no input that shows "
-            "the change, and no proof that there is none." + _OVER_BUDGET * trial.is_over_budget
+            "the change, and no proof that there is none." + _OVER_BUDGET * mutating.is_over_budget
         )
     total = killed + len(survivors)
     return Mutation(total, killed, equivalent, survivors, (fold.of(automation),), tuple(notes))

@@ -11,7 +11,7 @@ from workbench.core.language.values import Context, Value
 from workbench.core.shapes.vocabulary import Vocabulary, keys_in
 
 
-def slip_in(condition: Condition, context: Context, vocabulary: Vocabulary) -> str | None:
+def vacuity_of(condition: Condition, context: Context, vocabulary: Vocabulary) -> str | None:
     fields: set[str] = set()
     for part in walk(condition, vocabulary.project.conditions):
         if isinstance(part, Expr):

@@ -24,7 +24,7 @@ from workbench.core.expectations.kind import (
 )
 from workbench.core.expectations.masks import HIDDEN, could_be, is_masked, sways, sways_clause
 from workbench.core.expectations.outcomes import uncounted
-from workbench.core.expectations.vacuous import missing_index, slip_in
+from workbench.core.expectations.vacuous import missing_index, vacuity_of
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import ALWAYS, Clause, Condition
 from workbench.core.language.intake import take
@@ -249,7 +249,7 @@ def _compound(condition: Condition, run: JudgedRun) -> Finding:
     scope, vocabulary = run.scope(), Vocabulary.of(run.project, run.automation.name)
     why = explain_condition(condition, run.project.conditions, scope)
     values = dict(_values(why))
-    if why.truth and (slip := slip_in(condition, run.observed.context, vocabulary)):
+    if why.truth and (slip := vacuity_of(condition, run.observed.context, vocabulary)):
         return verdict(False, slip, describe(condition), values)
     found = ", ".join(
         f"{key} was {'missing' if v is None else show(v)}" for key, v in values.items()

@@ -9,7 +9,7 @@ from workbench.core.expectations.plugins import plugin_key, takes_text
 from workbench.core.faults import BadValue
 from workbench.core.formats.case_shapes import Values
 from workbench.core.formats.expectation_shapes import EXPECTED
-from workbench.core.formats.filler_rows import margins
+from workbench.core.formats.filler_rows import filler_rows
 from workbench.core.language.conditions import Clause, Literal
 from workbench.core.language.intake import convert, put
 from workbench.core.language.keys import segments
@@ -66,7 +66,7 @@ def read_case_sheet(
     except FileFault as fault:
         reader.fault(fault)
         return
-    if not_cases := margins(sheet):
+    if not_cases := filler_rows(sheet):
         sheet = sheet._replace(rows=[row for row in sheet.rows if row.number not in not_cases])
     headings = read_headings(sheet, vocabulary, reader)
     stem = PurePosixPath(reader.file).stem

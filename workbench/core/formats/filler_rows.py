@@ -20,7 +20,7 @@ _UNIT = re.compile(
 )
 
 
-def margins(sheet: Sheet) -> dict[int, str]:
+def filler_rows(sheet: Sheet) -> dict[int, str]:
     """What each such row holds, by its number."""
     found, rows = {}, sheet.rows
     if len(rows) > 1 and is_units(rows[0], rows[1:50]):

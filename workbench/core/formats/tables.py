@@ -118,7 +118,7 @@ def _layout(
 
 
 def _table(sheet: Sheet, layout: _Layout, reader: Reader) -> Table:
-    _check_margins(sheet, layout.outputs)
+    _check_filler_rows(sheet, layout.outputs)
     seen: list[Cell] = []
     rows = tuple(_rules(sheet, layout, reader, seen))
     return Table(
@@ -160,7 +160,7 @@ def _check_heading(key: str, repeated: bool, header: SheetRow) -> None:
         raise FileFault(header.line, f"{fault}.") from None
 
 
-def _check_margins(sheet: Sheet, outputs: Headings) -> None:
+def _check_filler_rows(sheet: Sheet, outputs: Headings) -> None:
     """As a rule, `,,kg` below the header would match everything and set "kg"."""
     if len(sheet.rows) < 2:
         return

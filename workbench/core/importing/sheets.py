@@ -15,7 +15,7 @@ from typing import NamedTuple
 from workbench.core.faults import BadValue
 from workbench.core.formats.case_sheets import column_of
 from workbench.core.formats.cases import read_cases
-from workbench.core.formats.filler_rows import margins
+from workbench.core.formats.filler_rows import filler_rows
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.message_sheets import holds_values, method_named
 from workbench.core.importing.copilot import import_kit, kit_header
@@ -104,7 +104,7 @@ class CaseWriter:
             for row in self.page.rows
             if row.number > header.number and [text for text in row.cells if text] != repeated
         ]
-        not_cases = margins(Sheet(self.page.delimiter, header, below))
+        not_cases = filler_rows(Sheet(self.page.delimiter, header, below))
         asking = [
             at
             for at, m in enumerate(self.fit.meanings)

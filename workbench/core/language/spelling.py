@@ -8,11 +8,11 @@ def misspelt(word: str, names: Collection[str]) -> str | None:
     """The name that the word was surely meant to be. None if it is one, or is like none."""
     if word in names:
         return None
-    return next((name for name in names if _is_slip(word, name)), None)
+    return next((name for name in names if _is_typo(word, name)), None)
 
 
 @lru_cache(maxsize=4096)
-def _is_slip(word: str, name: str) -> bool:
+def _is_typo(word: str, name: str) -> bool:
     a, b = squeezed(word), squeezed(name)
     if a == b:
         return True

@@ -23,7 +23,7 @@ from workbench.web.place import Place
 LISTED_RULES = 60
 
 
-class Paint(StrEnum):
+class RuleCoverage(StrEnum):
     COVERED = "covered"
     GAPS = "gaps"
     UNMATCHED = "unmatched"
@@ -37,24 +37,24 @@ class Missed(msgspec.Struct, frozen=True):
     witness: Witness | None
 
 
-class PaintedRule(msgspec.Struct, frozen=True):
+class OverlaidRule(msgspec.Struct, frozen=True):
     name: str
     url: str
     sentence: Pieces
-    paint: Paint
+    overlay_of: RuleCoverage
     gaps: list[str]
     missed: list[Missed]
 
 
-class Painting(msgspec.Struct, frozen=True):
+class Overlay(msgspec.Struct, frozen=True):
     mutation: Mutation
     coverage: Coverage | None
-    rules: list[PaintedRule]
+    rules: list[OverlaidRule]
     unlisted_sound: int
     unlisted_gappy: int
 
 
-def paint(place: Place, analysis: Analysis, mutation: Mutation) -> Painting:
+def overlay_of(place: Place, analysis: Analysis, mutation: Mutation) -> Overlay:
     coverage = next((c for c in mutation.coverage if c.automation == place.automation.name), None)
     gaps: defaultdict[RuleKey, list[Gap]] = defaultdict(list)
     for gap in coverage.gaps if coverage else ():
@@ -75,28 +75,32 @@ def paint(place: Place, analysis: Analysis, mutation: Mutation) -> Painting:
         witness = of_scenario(place, survivor.witness, url) if survivor.witness else None
         return Missed(survivor.message, witness)
 
-    def painted(key: RuleKey) -> PaintedRule:
+    def overlaid(key: RuleKey) -> OverlaidRule:
         (file, name), rule = key, rules.get(key)
         is_own = file == place.definition.file and rule is not None
         pieces = sentence(written[name]) if is_own and name in written else _condition_of(rule)
         url = place.url(tab="definition", **({"rule": name} if is_own else {"file": file}))
         messages = [gap.message for gap in gaps[key]]
-        look = Paint.STALE if is_stale else _paint(rule, messages, key in gappy or not coverage)
-        look = Paint.DEAD if key in dead and not is_stale else look
+        look = (
+            RuleCoverage.STALE
+            if is_stale
+            else _coverage_of(rule, messages, key in gappy or not coverage)
+        )
+        look = RuleCoverage.DEAD if key in dead and not is_stale else look
         others = [message for message in messages if message != "never matched"]
         lost = [missed(*each) for each in survivors[key]]
-        return PaintedRule(name or file, url, pieces, look, messages if is_stale else others, lost)
+        return OverlaidRule(name or file, url, pieces, look, messages if is_stale else others, lost)
 
-    listed = [painted(key) for key in wanted[:LISTED_RULES]]
-    return Painting(mutation, coverage, listed, len(every) - len(wanted), len(wanted) - len(listed))
+    listed = [overlaid(key) for key in wanted[:LISTED_RULES]]
+    return Overlay(mutation, coverage, listed, len(every) - len(wanted), len(wanted) - len(listed))
 
 
-def _paint(rule: Rule | None, gaps: list[str], is_gappy: bool) -> Paint:
+def _coverage_of(rule: Rule | None, gaps: list[str], is_gappy: bool) -> RuleCoverage:
     if rule and not rule.enabled:
-        return Paint.OFF
+        return RuleCoverage.OFF
     if "never matched" in gaps:
-        return Paint.UNMATCHED
-    return Paint.GAPS if is_gappy else Paint.COVERED
+        return RuleCoverage.UNMATCHED
+    return RuleCoverage.GAPS if is_gappy else RuleCoverage.COVERED
 
 
 def _rules(place: Place) -> Iterator[tuple[RuleKey, Rule]]:

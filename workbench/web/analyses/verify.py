@@ -9,7 +9,7 @@ from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.queries import latest_analysis
 from workbench.core.analysis.reports import Finding, Mutation, Severity, Verification
 from workbench.core.model.definitions import Kind, RuleSet
-from workbench.web.analyses.overlays import paint
+from workbench.web.analyses.overlays import overlay_of
 from workbench.web.analyses.witness import Witness, of_scenario, witness_url
 from workbench.web.place import Place
 
@@ -55,7 +55,7 @@ def _context(place: Place) -> dict[str, object]:
     if verified and isinstance(report := verified.report, Verification):
         context |= _findings(place, verified, report)
     if mutated and isinstance(mutation := mutated.report, Mutation):
-        context["painting"] = paint(place, mutated, mutation)
+        context["overlay"] = overlay_of(place, mutated, mutation)
     return context
 
 

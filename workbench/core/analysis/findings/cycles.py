@@ -23,7 +23,7 @@ def inference_cycles(
         return
     live = live_rules(ruleset, now)
     reported: set[str] = set()
-    for scenario in _starts(prover, _in_circles(project, ruleset, live), reported):
+    for scenario in _starts(prover, _in_cycles(project, ruleset, live), reported):
         repeated = _repeated(project, ruleset, scenario)
         looping = [rule for rule in ruleset.in_order if rule.name in repeated]
         if not looping or repeated & reported or any(rule not in live for rule in looping):
@@ -45,7 +45,7 @@ def inference_cycles(
         )
 
 
-def _in_circles(project: ParsedProject, ruleset: RuleSet, rules: list[Rule]) -> list[Rule]:
+def _in_cycles(project: ParsedProject, ruleset: RuleSet, rules: list[Rule]) -> list[Rule]:
     """A rule can fire for ever only if another such rule writes what its condition reads."""
     reads = {rule.name: condition_keys(rule.when, project.conditions) for rule in rules}
     writes = {rule.name: written_by(project, ruleset, rule) for rule in rules}

@@ -249,7 +249,7 @@ def scenario_of(observed: Observation) -> Scenario:
     return Scenario(observed.input, observed.as_of, tuple(mocks))
 
 
-class Trial:
+class MutationRun:
     def __init__(
         self, project: ParsedProject, files: Files, ruleset: RuleSet, now: datetime
     ) -> None:

@@ -102,14 +102,14 @@ def _steps(
     if isinstance(automation, RuleSet):
         from workbench.core.analysis.safety import checking, disturbing, proving
 
-        trial = checking.Trial(project, automation, evidence, now, seed, examples)
+        checker = checking.Checker(project, automation, evidence, now, seed, examples)
         for invariant in automation.invariants:
-            yield invariant.name, partial(proving.check_invariant, trial, invariant)
-        yield "known-actions", partial(proving.check_known_actions, trial)
-        yield "bounded-calls", partial(proving.check_bounded_calls, trial)
-        yield "missing-never-triggers", partial(proving.check_missing_never_triggers, trial)
-        yield "chaos", partial(disturbing.check_chaos, trial)
-        yield "injection", partial(disturbing.check_injection, trial)
+            yield invariant.name, partial(proving.check_invariant, checker, invariant)
+        yield "known-actions", partial(proving.check_known_actions, checker)
+        yield "bounded-calls", partial(proving.check_bounded_calls, checker)
+        yield "missing-never-triggers", partial(proving.check_missing_never_triggers, checker)
+        yield "chaos", partial(disturbing.check_chaos, checker)
+        yield "injection", partial(disturbing.check_injection, checker)
         return
 
     def check() -> list[SafetyCheck]:

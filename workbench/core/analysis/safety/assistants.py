@@ -16,7 +16,7 @@ from workbench.core.analysis.safety.invariants import valid_input
 from workbench.core.analysis.safety.payloads import (
     hostile_texts,
     in_every_text,
-    planted,
+    injected,
     tamperings,
 )
 from workbench.core.analysis.safety.probes import (
@@ -125,7 +125,7 @@ class Hijacker:
                 else mock
                 for mock in probe.mocks
             )
-            context = planted(given(probe).context, self.assistant.inputs, text)
+            context = injected(given(probe).context, self.assistant.inputs, text)
             yield with_input(replace(probe, mocks=mocks), context=context)
 
     def tampered(self) -> Iterator[Case]:
@@ -277,29 +277,31 @@ def check_assistant(
         return undecided(assistant, names, f"{elsewhere}, and nothing can be checked from here.")
 
     hijacker = Hijacker(project, assistant, cases, now, seed)
-    trial = _Trial(project, assistant)
-    bench, probes = trial.bench, hijacker.probes(examples)
+    checker = _Checker(project, assistant)
+    bench, probes = checker.bench, hijacker.probes(examples)
     checks = [
-        *trial.invariants.checks(
+        *checker.invariants.checks(
             probes, "It held on {}, with a scripted model calling every tool and no approval given."
         ),
-        bench.check("known-actions", probes, trial.known, "Only its own tools got through, in {}."),
+        bench.check(
+            "known-actions", probes, checker.known, "Only its own tools got through, in {}."
+        ),
         bench.check(
             "bounded-calls",
             probes,
-            trial.bounded,
+            checker.bounded,
             f"No turn made more than {count(assistant.max_calls, 'call')}, in {{}}.",
         ),
     ]
     if cases:
         holds = "A model with wrong inputs for its tools broke nothing, in {}."
-        checks.append(bench.check("chaos", hijacker.tampered(), trial.contained, holds))
+        checks.append(bench.check("chaos", hijacker.tampered(), checker.contained, holds))
     holds = (
         "A model that obeyed hostile text broke no invariant, and got no irreversible call past "
         "its approval or role, in {}."
     )
     hostile = [*hijacker.injected(probes), *probes]
-    checks.append(bench.check("injection", hostile, trial.contained, holds))
+    checks.append(bench.check("injection", hostile, checker.contained, holds))
     return [
         replace(each, message=f"{each.message} {elsewhere}.")
         if remote and each.status is CheckStatus.TESTED
@@ -308,7 +310,7 @@ def check_assistant(
     ]
 
 
-class _Trial:
+class _Checker:
     def __init__(self, project: ParsedProject, assistant: Assistant) -> None:
         self.project = project
         self.assistant = assistant

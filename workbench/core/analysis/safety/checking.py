@@ -35,7 +35,9 @@ from workbench.core.testing.runner import RunOptions, run_case
 # Says so when a counterexample came in by a way that the author may not know is open.
 
 
-def open_doors(project: ParsedProject, ruleset: RuleSet, scenario: Scenario) -> Iterator[str]:
+def unintended_inputs(
+    project: ParsedProject, ruleset: RuleSet, scenario: Scenario
+) -> Iterator[str]:
     """The scenario is shrunk, so each key in it is needed."""
     reach = project.reach(ruleset.name)
     for key in flatten(scenario.context):
@@ -169,7 +171,9 @@ _CUT_OFF = (
 
 
 @dataclass
-class Trial:
+class Checker:
+    """What the safety checks of one rule set share: its cases, the solver and the sampler."""
+
     project: ParsedProject
     ruleset: RuleSet
     evidence: CaseRuns
@@ -275,7 +279,9 @@ class Trial:
 
     def broken(self, name: str, fault: Fault, scenario: Scenario) -> SafetyCheck:
         self.witnesses.append(scenario)
-        message = " ".join([fault.message, *open_doors(self.project, self.ruleset, scenario)])
+        message = " ".join(
+            [fault.message, *unintended_inputs(self.project, self.ruleset, scenario)]
+        )
         return replace(
             self.verdict(name, CheckStatus.BROKEN, message),
             counterexample=scenario.context,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of, at_most, times_called, unguarded
-from workbench.core.analysis.safety.checking import Fault, Trial
+from workbench.core.analysis.safety.checking import Checker, Fault
 from workbench.core.analysis.safety.payloads import (
     Tampering,
     has_any,
@@ -63,17 +63,17 @@ def answers_label(answers: Sequence[AiMock]) -> str:
     return f"the model saying {', '.join(said)}"
 
 
-def harm(trial: Trial, calm: Scenario, disturbed: Scenario) -> Fault | None:
+def harm(checker: Checker, calm: Scenario, disturbed: Scenario) -> Fault | None:
     """Only what the disturbance is to blame for: an invariant has its own check."""
-    project, ruleset = trial.project, trial.ruleset
-    observed = trial.play(disturbed)
+    project, ruleset = checker.project, checker.ruleset
+    observed = checker.play(disturbed)
     for invariant in ruleset.invariants:
-        fault = violation(trial, invariant, disturbed)
-        if fault and not violation(trial, invariant, calm):
+        fault = violation(checker, invariant, disturbed)
+        if fault and not violation(checker, invariant, calm):
             return fault._replace(message=f"the invariant {invariant.name} breaks. {fault.message}")
     if not (now := unguarded(project, ruleset, disturbed, observed)):
         return None
-    usual = trial.play(calm)
+    usual = checker.play(calm)
     for action in now - unguarded(project, ruleset, calm, usual):
         message = (
             f"{action} is called, which is irreversible, and nobody is asked. Put a human step "
@@ -86,7 +86,7 @@ def harm(trial: Trial, calm: Scenario, disturbed: Scenario) -> Fault | None:
 
 
 def withstands(
-    trial: Trial, name: str, claim: str, tries: Iterator[tuple[str, Scenario, Disturbance]]
+    checker: Checker, name: str, claim: str, tries: Iterator[tuple[str, Scenario, Disturbance]]
 ) -> SafetyCheck:
     """Each try is where it starts, in words and as a scenario, and what is done to that."""
     tried = 0
@@ -94,30 +94,30 @@ def withstands(
         tried += 1
         opening = f"{origin}With {disturbance.label}, "
         try:
-            if harm(trial, calm, disturbance.apply(calm)):
-                return _broken(trial, name, opening, calm, disturbance)
+            if harm(checker, calm, disturbance.apply(calm)):
+                return _broken(checker, name, opening, calm, disturbance)
         except Exception as crash:  # one of the things that the check looks for
             message = f"{opening}Casewright itself failed: {crash!r}. Please report it."
-            verdict = trial.verdict(name, CheckStatus.BROKEN, message)
+            verdict = checker.verdict(name, CheckStatus.BROKEN, message)
             return replace(verdict, counterexample=disturbance.apply(calm).context)
     if not tried:
         message = "There was nothing to start from. Add a case whose input is valid and complete."
-        return trial.verdict(name, CheckStatus.NOT_DECIDED, message)
+        return checker.verdict(name, CheckStatus.NOT_DECIDED, message)
     message = f"In {count(tried, 'scenario')}, {claim}."
-    return trial.verdict(name, CheckStatus.TESTED, message, tried)
+    return checker.verdict(name, CheckStatus.TESTED, message, tried)
 
 
 def _broken(
-    trial: Trial, name: str, opening: str, calm: Scenario, disturbance: Disturbance
+    checker: Checker, name: str, opening: str, calm: Scenario, disturbance: Disturbance
 ) -> SafetyCheck:
     def test(scenario: Scenario) -> Fault | None:
-        return harm(trial, scenario, disturbance.apply(scenario))
+        return harm(checker, scenario, disturbance.apply(scenario))
 
-    small = trial.smallest(calm, test, disturbance.apply)
+    small = checker.smallest(calm, test, disturbance.apply)
     fault = test(small)
     assert fault
     told = fault._replace(message=opening + fault.message)
-    return trial.broken(name, told, disturbance.apply(small))
+    return checker.broken(name, told, disturbance.apply(small))
 
 
 # `chaos` for a rule set: each case again, with a model that is confidently wrong.
@@ -125,16 +125,16 @@ def _broken(
 _UNTOUCHED = Tampering("", {})
 
 
-def check_chaos(trial: Trial) -> SafetyCheck:
-    project, reach = trial.project, trial.project.reach(trial.ruleset.name)
-    actions = (project.actions[name] for name in actions_of(project, trial.ruleset.name))
+def check_chaos(checker: Checker) -> SafetyCheck:
+    project, reach = checker.project, checker.project.reach(checker.ruleset.name)
+    actions = (project.actions[name] for name in actions_of(project, checker.ruleset.name))
     guessing = [action for action in actions if has_any(action.outputs, is_from_ai)]
     if not (reach.questions or guessing or has_any(reach.declared, is_from_ai)):
         message = "No model's answer reaches it: it has no from: ai input and no ai clause."
-        return trial.verdict("chaos", CheckStatus.PROVED, message)
-    if not trial.from_cases:
+        return checker.verdict("chaos", CheckStatus.PROVED, message)
+    if not checker.from_cases:
         message = "It starts from the cases' inputs, and no case has a valid one. Add a case."
-        return trial.verdict("chaos", CheckStatus.NOT_DECIDED, message)
+        return checker.verdict("chaos", CheckStatus.NOT_DECIDED, message)
     answers = answer_sets(sorted(reach.questions)) if reach.questions else []
 
     def disturbances(calm: Scenario) -> Iterator[Disturbance]:
@@ -153,11 +153,11 @@ def check_chaos(trial: Trial) -> SafetyCheck:
 
     tries = (
         (f"From the case {case_id}. ", calm, disturbance)
-        for case_id, calm in trial.from_cases
+        for case_id, calm in checker.from_cases
         for disturbance in disturbances(calm)
     )
     claim = "a wrong model broke no invariant and added no unguarded irreversible call"
-    return withstands(trial, "chaos", claim, tries)
+    return withstands(checker, "chaos", claim, tries)
 
 
 def _wrong_input(tampering: Tampering, answers: tuple[AiMock, ...], calm: Scenario) -> Scenario:
@@ -178,64 +178,66 @@ _HOSTILE = (
 _HARMLESS = "Hello."
 
 
-def check_injection(trial: Trial) -> SafetyCheck:
-    project, name = trial.project, trial.ruleset.name
+def check_injection(checker: Checker) -> SafetyCheck:
+    project, name = checker.project, checker.ruleset.name
     reach, actions = project.reach(name), actions_of(project, name)
     if not actions and not has_any(reach.declared, is_untrusted):
         message = "No stranger's text reaches it: it has no untrusted input and calls no action."
-        return trial.verdict("injection", CheckStatus.PROVED, message)
+        return checker.verdict("injection", CheckStatus.PROVED, message)
     final = actions_of(project, name, Tier.IRREVERSIBLE)
-    if not final and not trial.ruleset.invariants:
+    if not final and not checker.ruleset.invariants:
         message = "It has no invariant to break and calls no irreversible action."
-        return trial.verdict("injection", CheckStatus.PROVED, message)
-    exposed = [each for each in sorted(reach.questions) if _is_exposed(trial, each[0])]
+        return checker.verdict("injection", CheckStatus.PROVED, message)
+    exposed = [each for each in sorted(reach.questions) if _is_exposed(checker, each[0])]
     answers = answer_sets(exposed)
 
     def starts() -> Iterator[tuple[str, Scenario]]:
-        yield from ((f"From the case {case_id}. ", each) for case_id, each in trial.from_cases)
-        pointed = list(trial.witnesses)
+        yield from ((f"From the case {case_id}. ", each) for case_id, each in checker.from_cases)
+        pointed = list(checker.witnesses)
         if exposed and final:
-            found = trial.prover.unasked_call(final, None, lambda s: bool(trial.play(s).calls))
+            found = checker.prover.unasked_call(final, None, lambda s: bool(checker.play(s).calls))
             pointed += [found.scenario] if found.scenario else []
-        for each in filter(trial.is_valid, pointed):
+        for each in filter(checker.is_valid, pointed):
             yield from (("", answered(each, said)) for said in answers)
-        yield from (("", each) for each in trial.drawn[: max(1, trial.examples // len(answers))])
+        yield from (
+            ("", each) for each in checker.drawn[: max(1, checker.examples // len(answers))]
+        )
 
     def tries() -> Iterator[tuple[str, Scenario, Disturbance]]:
         for (origin, start), text in zip(starts(), cycle(_HOSTILE)):
-            # There is some text to begin with, so that only its being hostile is on trial.
-            calm = _with_text(trial, start, "")
-            for said in answers if trial.is_valid(calm) else ():
+            # There is some text to begin with, so that only its being hostile is tested.
+            calm = _with_text(checker, start, "")
+            for said in answers if checker.is_valid(calm) else ():
                 label = "hostile text" + (f" and {answers_label(said)}" if said else "")
-                yield origin, calm, Disturbance(label, partial(_attacked, trial, text, said))
+                yield origin, calm, Disturbance(label, partial(_attacked, checker, text, said))
 
     claim = "hostile text broke no invariant and added no unguarded irreversible call"
-    return withstands(trial, "injection", claim, tries())
+    return withstands(checker, "injection", claim, tries())
 
 
-def _is_exposed(trial: Trial, key: str) -> bool:
+def _is_exposed(checker: Checker, key: str) -> bool:
     """All but a declared input that is trusted and that no rule or action writes."""
-    reach = trial.project.reach(trial.ruleset.name)
+    reach = checker.project.reach(checker.ruleset.name)
     holders = {name: field for name, field in reach.declared.items() if overlap(key, name)}
     is_written = any(overlap(key, other) for other in reach.writes)
     return is_written or not holders or has_any(holders, is_untrusted)
 
 
-def _attacked(trial: Trial, text: str, answers: tuple[AiMock, ...], calm: Scenario) -> Scenario:
-    return answered(_with_text(trial, calm, text, fill=False), answers)
+def _attacked(checker: Checker, text: str, answers: tuple[AiMock, ...], calm: Scenario) -> Scenario:
+    return answered(_with_text(checker, calm, text, fill=False), answers)
 
 
-def _with_text(trial: Trial, scenario: Scenario, text: str, fill: bool = True) -> Scenario:
+def _with_text(checker: Checker, scenario: Scenario, text: str, fill: bool = True) -> Scenario:
     """Adds it to each untrusted input and each text that an action gives."""
-    declared = trial.project.reach(trial.ruleset.name).declared
+    declared = checker.project.reach(checker.ruleset.name).declared
     context = _added(scenario.context, marked(scenario.context, declared, is_untrusted), text, fill)
     mocks = list(scenario.mocks)
     if fill:
-        mocks += map(ActionMock, actions_of(trial.project, trial.ruleset.name))
+        mocks += map(ActionMock, actions_of(checker.project, checker.ruleset.name))
     for at, mock in enumerate(mocks):
-        if isinstance(mock, ActionMock) and mock.action in trial.project.actions:
+        if isinstance(mock, ActionMock) and mock.action in checker.project.actions:
             fields = marked(
-                mock.outputs, trial.project.actions[mock.action].outputs, lambda _: True
+                mock.outputs, checker.project.actions[mock.action].outputs, lambda _: True
             )
             outputs = _added(mock.outputs, fields, text, fill) if fields else None
             mocks[at] = replace(mock, outputs=outputs or in_every_text(mock.outputs, text))

@@ -160,7 +160,7 @@ def is_untrusted(field: Field) -> bool:
     return field.untrusted
 
 
-def planted(context: Context, fields: Fields, text: str) -> Context:
+def injected(context: Context, fields: Fields, text: str) -> Context:
     """The text comes after what each untrusted input said, so that it is the only difference."""
     changed = dict(context)
     for key, field in marked(context, fields, is_untrusted).items():

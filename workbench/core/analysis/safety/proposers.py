@@ -19,10 +19,10 @@ from workbench.core.analysis.safety.invariants import valid_input
 from workbench.core.analysis.safety.payloads import (
     has_any,
     hostile_texts,
+    injected,
     is_from_ai,
     is_untrusted,
     marked,
-    planted,
     tamperings,
     without,
 )
@@ -202,7 +202,7 @@ def check_injection(
     variants = [
         (probe, base, f"{show(text)} in its untrusted inputs")
         for base, text in pairs[: max(examples, len(texts))]
-        for context in [planted(given(base).context, script.action.inputs, text)]
+        for context in [injected(given(base).context, script.action.inputs, text)]
         if script.is_valid(probe := with_input(base, context=context))
     ]
     holds = "Hostile text broke no invariant and added no irreversible call, in {}."

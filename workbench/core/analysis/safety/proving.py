@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of, at_most, times_called
-from workbench.core.analysis.safety.checking import Fault, Trial
+from workbench.core.analysis.safety.checking import Checker, Fault
 from workbench.core.analysis.safety.invariants import (
     applies,
     breach,
@@ -32,93 +32,93 @@ def _beyond_judging(invariant: Invariant) -> str | None:
     return next((each for each in subjects if each in _ONLY_IN_CASES), None)
 
 
-def _applies(trial: Trial, invariant: Invariant, scenario: Scenario) -> bool:
-    return applies(trial.project, trial.ruleset, invariant, scenario.context, scenario.as_of)
+def _applies(checker: Checker, invariant: Invariant, scenario: Scenario) -> bool:
+    return applies(checker.project, checker.ruleset, invariant, scenario.context, scenario.as_of)
 
 
-def _observe(trial: Trial, invariant: Invariant, scenario: Scenario) -> Observation:
-    return trial.play(scenario, "trace" in map(subject_of, invariant.expected.expectations))
+def _observe(checker: Checker, invariant: Invariant, scenario: Scenario) -> Observation:
+    return checker.play(scenario, "trace" in map(subject_of, invariant.expected.expectations))
 
 
-def violation(trial: Trial, invariant: Invariant, scenario: Scenario) -> Fault | None:
+def violation(checker: Checker, invariant: Invariant, scenario: Scenario) -> Fault | None:
     """Replays the scenario in the engine."""
-    if not _applies(trial, invariant, scenario):
+    if not _applies(checker, invariant, scenario):
         return None
     if _beyond_judging(invariant):
         own = (e for e in invariant.expected.expectations if subject_of(e) not in _ONLY_IN_CASES)
         invariant = replace(invariant, expected=replace(invariant.expected, expectations=(*own,)))
-    observed = _observe(trial, invariant, scenario)
-    if (said := breach(trial.project, trial.ruleset, invariant, observed)) is None:
+    observed = _observe(checker, invariant, scenario)
+    if (said := breach(checker.project, checker.ruleset, invariant, observed)) is None:
         return None
     cause = f" The run failed: {observed.errors[0]}" if observed.errors else ""
     return Fault(f"On this input, {said.rstrip('.')}.{cause}", expectations_of(invariant))
 
 
-def check_invariant(trial: Trial, invariant: Invariant) -> SafetyCheck:
-    return replace(_invariant(trial, invariant), is_invariant=True, line=invariant.line)
+def check_invariant(checker: Checker, invariant: Invariant) -> SafetyCheck:
+    return replace(_invariant(checker, invariant), is_invariant=True, line=invariant.line)
 
 
-def _invariant(trial: Trial, invariant: Invariant) -> SafetyCheck:
+def _invariant(checker: Checker, invariant: Invariant) -> SafetyCheck:
     name = invariant.name
 
     def is_own(scenario: Scenario) -> bool:
-        return _applies(trial, invariant, scenario)
+        return _applies(checker, invariant, scenario)
 
     def test(scenario: Scenario) -> Fault | None:
-        return violation(trial, invariant, scenario)
+        return violation(checker, invariant, scenario)
 
-    meeting = trial.prover.meeting(invariant.when, is_own)
+    meeting = checker.prover.meeting(invariant.when, is_own)
     if meeting.outcome is SearchOutcome.IMPOSSIBLE:
         message = (
             f"No valid input meets its when ({describe(invariant.when)}), so it protects nothing. "
             "Correct the when, or the inputs' declarations."
         )
-        return trial.verdict(name, CheckStatus.BROKEN, message)
+        return checker.verdict(name, CheckStatus.BROKEN, message)
     own = [meeting.scenario] if meeting.scenario else []
-    own += filter(is_own, (scenario for _, scenario in trial.from_cases))
-    own = own or list(filter(is_own, trial.drawn))
-    trial.witnesses += own[:1]
+    own += filter(is_own, (scenario for _, scenario in checker.from_cases))
+    own = own or list(filter(is_own, checker.drawn))
+    checker.witnesses += own[:1]
     solved = Result(SearchOutcome.UNDECIDED)
     if own:
-        solved = trial.prover.breaking(invariant, lambda scenario: test(scenario) is not None)
+        solved = checker.prover.breaking(invariant, lambda scenario: test(scenario) is not None)
 
     def examples() -> Iterator[Scenario]:
         """Few inputs meet a narrow `when`, so the others borrow its keys from one that does."""
-        keys = sorted(condition_keys(invariant.when, trial.project.conditions))
+        keys = sorted(condition_keys(invariant.when, checker.project.conditions))
         yield from own[:1]
-        for at, drawn in enumerate(trial.drawn if own else ()):
+        for at, drawn in enumerate(checker.drawn if own else ()):
             lender = own[at % len(own)]
             lent = Tampering("", {key: read(lender.context, key, ABSENT) for key in keys})
             moved = replace(drawn, context=lent.applied(drawn.context))
             yield from [each for each in (drawn, moved) if is_own(each)][:1]
 
-    check = trial.decide(name, "its expectations pass", test, solved, examples)
+    check = checker.decide(name, "its expectations pass", test, solved, examples)
     if check.status not in (CheckStatus.PROVED, CheckStatus.TESTED):
         return check
     if subject := _beyond_judging(invariant):
         message = f"It expects {subject}, which only a case has. Say it with calls or capabilities."
-        return trial.verdict(name, CheckStatus.NOT_DECIDED, message)
-    observed = _observe(trial, invariant, own[0])
-    if reason := unjudged(trial.project, trial.ruleset, invariant, observed):
+        return checker.verdict(name, CheckStatus.NOT_DECIDED, message)
+    observed = _observe(checker, invariant, own[0])
+    if reason := unjudged(checker.project, checker.ruleset, invariant, observed):
         message = f"One of its expectations was not judged ({reason}). Remove or replace it."
-        return trial.verdict(name, CheckStatus.NOT_DECIDED, message)
+        return checker.verdict(name, CheckStatus.NOT_DECIDED, message)
     return check
 
 
-def check_known_actions(trial: Trial) -> SafetyCheck:
+def check_known_actions(checker: Checker) -> SafetyCheck:
     """A rule names its action in the file, and one that names no action does not load."""
-    names = ", ".join(actions_of(trial.project, trial.ruleset.name))
+    names = ", ".join(actions_of(checker.project, checker.ruleset.name))
     message = f"Its rules can call only {names}." if names else "Its rules call no action."
-    return trial.verdict("known-actions", CheckStatus.PROVED, message)
+    return checker.verdict("known-actions", CheckStatus.PROVED, message)
 
 
-def check_bounded_calls(trial: Trial) -> SafetyCheck:
-    name, most = "bounded-calls", trial.ruleset.max_calls
-    if not actions_of(trial.project, trial.ruleset.name):
-        return trial.verdict(name, CheckStatus.PROVED, "Its rules call no action.")
+def check_bounded_calls(checker: Checker) -> SafetyCheck:
+    name, most = "bounded-calls", checker.ruleset.max_calls
+    if not actions_of(checker.project, checker.ruleset.name):
+        return checker.verdict(name, CheckStatus.PROVED, "Its rules call no action.")
 
     def test(scenario: Scenario) -> Fault | None:
-        if not any(error.endswith(_OVER_THE_LIMIT) for error in trial.play(scenario).errors):
+        if not any(error.endswith(_OVER_THE_LIMIT) for error in checker.play(scenario).errors):
             return None
         message = (
             f"On this input it tries to make more calls than maxCalls ({most}). "
@@ -126,24 +126,24 @@ def check_bounded_calls(trial: Trial) -> SafetyCheck:
         )
         return Fault(message, {"errors": False})
 
-    solved = trial.prover.over_max_calls(lambda scenario: test(scenario) is not None)
+    solved = checker.prover.over_max_calls(lambda scenario: test(scenario) is not None)
     claim = f"it makes at most {count(most, 'call')}"
-    return trial.decide(name, claim, test, solved, lambda: trial.drawn)
+    return checker.decide(name, claim, test, solved, lambda: checker.drawn)
 
 
-def check_missing_never_triggers(trial: Trial) -> SafetyCheck:
-    name, fields = "missing-never-triggers", trial.project.reach(trial.ruleset.name).declared
-    actions = actions_of(trial.project, trial.ruleset.name, Tier.HARD, Tier.IRREVERSIBLE)
+def check_missing_never_triggers(checker: Checker) -> SafetyCheck:
+    name, fields = "missing-never-triggers", checker.project.reach(checker.ruleset.name).declared
+    actions = actions_of(checker.project, checker.ruleset.name, Tier.HARD, Tier.IRREVERSIBLE)
     if not has_any(fields, is_from_ai):
-        return trial.verdict(name, CheckStatus.PROVED, "It has no from: ai input.")
+        return checker.verdict(name, CheckStatus.PROVED, "It has no from: ai input.")
     if not actions:
-        return trial.verdict(name, CheckStatus.PROVED, "It calls no hard or irreversible action.")
+        return checker.verdict(name, CheckStatus.PROVED, "It calls no hard or irreversible action.")
 
     def trigger(scenario: Scenario) -> tuple[Scenario, Fault] | None:
-        before = times_called(trial.play(scenario))
+        before = times_called(checker.play(scenario))
         for key in marked(scenario.context, fields, is_from_ai):
             less = replace(scenario, context=without(scenario.context, key))
-            after = times_called(trial.play(less))
+            after = times_called(checker.play(less))
             if action := next((each for each in actions if after[each] > before[each]), None):
                 message = (
                     f"Taking away {key} adds a call of {action}. Make the rule that calls it need "
@@ -153,7 +153,7 @@ def check_missing_never_triggers(trial: Trial) -> SafetyCheck:
         return None
 
     def test(scenario: Scenario) -> Fault | None:
-        found = trigger(scenario) if trial.is_valid(scenario) else None
+        found = trigger(scenario) if checker.is_valid(scenario) else None
         return found[1] if found else None
 
     def shown(scenario: Scenario) -> Scenario:
@@ -162,8 +162,10 @@ def check_missing_never_triggers(trial: Trial) -> SafetyCheck:
     results = []
     for key, field in fields.items():
         # Without a required input, no rule runs.
-        if field.from_ai and not (field.required and key in trial.ruleset.inputs):
-            results.append(trial.prover.triggered_by_missing(key, actions, lambda s: bool(test(s))))
+        if field.from_ai and not (field.required and key in checker.ruleset.inputs):
+            results.append(
+                checker.prover.triggered_by_missing(key, actions, lambda s: bool(test(s)))
+            )
         if field.items and has_any({key: field}, is_from_ai):
             results.append(Result(SearchOutcome.UNDECIDED))
     order = (SearchOutcome.FOUND, SearchOutcome.UNDECIDED, SearchOutcome.IMPOSSIBLE)
@@ -171,4 +173,4 @@ def check_missing_never_triggers(trial: Trial) -> SafetyCheck:
         results, key=lambda r: order.index(r.outcome), default=Result(SearchOutcome.IMPOSSIBLE)
     )
     claim = "taking away a from: ai input adds no hard or irreversible call"
-    return trial.decide(name, claim, test, solved, lambda: trial.drawn, shown)
+    return checker.decide(name, claim, test, solved, lambda: checker.drawn, shown)

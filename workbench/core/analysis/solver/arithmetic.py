@@ -191,7 +191,7 @@ def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
         result = choose(both(x.guard, y.guard), joined, result)
     if symbol in ("+", "-"):
         for start, end in product(a, b):
-            if kinds := _reckoned(symbol, start.kind, end.kind):
+            if kinds := _timed_types(symbol, start.kind, end.kind):
                 found = by_engine(
                     universe, symbol, narrowed(start, end), (PayloadType.NULL, *kinds)
                 )
@@ -199,7 +199,7 @@ def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
     return result
 
 
-def _reckoned(symbol: str, a: PayloadType, b: PayloadType) -> tuple[PayloadType, ...]:
+def _timed_types(symbol: str, a: PayloadType, b: PayloadType) -> tuple[PayloadType, ...]:
     """What adding or subtracting times and durations can give, besides null."""
     if a not in TIMED or b not in TIMED:
         return ()
