@@ -57,3 +57,14 @@ def test_a_human_step_is_given_its_outputs(page, shop):
     save(page)
     assert "timeout: 2 days" in shop.files()[RULES]
     assert "approved: {type: Boolean, required: true}" in shop.files()[RULES]
+
+
+def test_the_functions_are_listed_beside_a_formula_without_losing_it(page, shop):
+    page.get_by_label("Value: kind").select_option(label="formula")
+    page.get_by_label("Formula", exact=True).fill("round(total")
+    page.get_by_role("button", name="Functions").click()
+    expect(page.get_by_role("dialog").get_by_text("round(n, places?)")).to_be_visible()
+    page.screenshot(path="/tmp/functions_1.png")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Formula", exact=True)).to_have_value("round(total")
+    page.screenshot(path="/tmp/functions_2.png")

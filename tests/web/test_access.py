@@ -148,6 +148,7 @@ OF_A_PROJECT = {
         "post",
         {"name": "waver", "type": "existing", "connection": "model"},
     ),
+    "editors:functions": (READERS, "get", {}),
     "editors:export": (READERS, "get", {}),
     "editors:review-evidence": (
         {"owner", "reviewer"},

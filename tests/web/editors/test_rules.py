@@ -3,7 +3,9 @@ import re
 import pytest
 from django.utils.html import strip_tags
 
+from tests.fixtures.functions import registered
 from tests.fixtures.shop import RULES
+from workbench.core.language.functions import FUNCTIONS, Function
 
 WHOLE_LANGUAGE = """\
 # Every corner of the language
@@ -234,3 +236,13 @@ def test_choosing_an_action_passes_it_the_keys_of_its_inputs(editor, files):
     form.choose("rule.then.1.call:value", "pay")
     form.save()
     assert "      - call: pay\n        with: {total: {key: total}}\n" in files[RULES]
+
+
+def test_a_formula_offers_every_function_with_those_of_plug_ins(editor):
+    form = editor()
+    form.do("open 0")
+    (address,) = re.findall(r'hx-get="([^"]+)"[^>]*aria-label="Functions"', form.html)
+    with registered(isIban=Function(bool, ("iban: text",), "boolean", "Is it <b>one</b>?")):
+        html = form.client.get(address).content.decode()
+        assert html.count("<dt") == len(FUNCTIONS)
+    assert "isIban(iban)" in html and "Is it &lt;b&gt;one&lt;/b&gt;?" in html

@@ -1,9 +1,9 @@
-"""The syntax of expressions, which is most of FEEL's."""
+"""The syntax of expressions, which is most of FEEL's: the scanner, and the parser to a tree."""
 
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from workbench.core.faults import BadValue
 from workbench.core.language.functions import check_call
@@ -19,50 +19,66 @@ from workbench.core.language.terms import (
     item_fields,
     keys_read,
 )
-
-# A place in an expression's text, and what to say when nothing fits there.
+from workbench.core.language.values import Value
 
 NAME = re.compile(r"[^\W\d]\w*")
 QUOTED = re.compile(r"`[^`]+`")
 NUMBER = re.compile(r"([0-9]+(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
-_SPACE = re.compile(r"\s*")
 _TOKEN = re.compile(r"\w+|\*\*|[<>]=|.", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "'": "'", "\\": "\\"}
 
 
-def unescape(quoted: str) -> str:
+def unescape(quoted: str, codes: str = "u[0-9a-fA-F]{4}") -> str:
+    """The text between the quotes. `codes` matches what may name a character by its number."""
+
     def replace(found: re.Match[str]) -> str:
         code = found[1]
-        return chr(int(code[1:], 16)) if len(code) == 5 else _ESCAPES.get(code, found[0])
+        return chr(min(int(code[1:], 16), 0x10FFFF)) if code[1:] else _ESCAPES.get(code, found[0])
 
-    text = re.sub(r"\\(u[0-9a-fA-F]{4}|.)", replace, quoted[1:-1])
+    text = re.sub(rf"\\({codes}|.)", replace, quoted[1:-1])
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 class Scanner:
-    """A word is a keyword only where the parser asks for it, so that a key may be `between`."""
+    """A place in an expression's text. The DMN importer gives it FEEL's `gap` and `letter`.
+
+    A word is a keyword only where the parser asks for it, so that a key may be `between`.
+    """
+
+    gap = re.compile(r"\s*")
+    letter = re.compile(r"\w")
 
     def __init__(self, source: str) -> None:
         self.source = source
         self.move(0)
 
     def move(self, to: int) -> None:
-        space = _SPACE.match(self.source, to)
-        self.at = space.end() if space else to
+        """`behind` is where what was read ends, and `at` where the next token starts."""
+        gap = self.gap.match(self.source, to)
+        self.behind, self.at = to, gap.end() if gap else to
 
-    def sees(self, *literals: str) -> bool:
-        return self.source.startswith(literals, self.at)
+    @property
+    def ended(self) -> bool:
+        return self.at >= len(self.source)
 
-    def take(self, literal: str) -> bool:
+    def sees(self, token: str) -> bool:
+        if not self.source.startswith(token, self.at):
+            return False
         # The start of a longer word is no keyword: `a order` is not `a or der`.
-        if found := self.peek(NAME) == literal if literal.isalpha() else self.sees(literal):
-            self.move(self.at + len(literal))
-        return found
+        return not (token[-1].isalpha() and self.letter.match(self.source, self.at + len(token)))
 
-    def need(self, literal: str) -> None:
-        if not self.take(literal):
-            raise self.complaint()
+    def take(self, *tokens: str) -> str:
+        for token in tokens:
+            if self.sees(token):
+                self.move(self.at + len(token))
+                return token
+        return ""
+
+    def need(self, *tokens: str) -> str:
+        if token := self.take(*tokens):
+            return token
+        raise self.complaint(" or ".join(tokens))
 
     def peek(self, pattern: re.Pattern[str]) -> str:
         found = pattern.match(self.source, self.at)
@@ -73,19 +89,19 @@ class Scanner:
             self.move(self.at + len(found))
         return found
 
-    def complaint(self) -> BadValue:
+    def complaint(self, wanted: str = "") -> Exception:
         source, at = self.source, self.at
         shown = source if len(source) < 120 else source[:120] + "…"
-        if at >= len(source):
+        if self.ended:
             return BadValue(
                 f"the expression `{shown}` ends too early; a value or a closing bracket is missing"
             )
         remedy = "check for a missing value, operator or bracket"
         if source[at - 1 : at + 1] == "==":
             remedy = "compare with a single ="
-        elif self.sees("'", '"'):
+        elif source[at] in "'\"":
             remedy = 'text goes in a pair of double quotes, like "gold"'
-        elif self.sees("&", "|", "!"):
+        elif source[at] in "&|!":
             remedy = "write and, or and not(…)"
         elif self.sees(".."):
             remedy = "a range goes after `in`, as in: n in [1..5]"
@@ -151,7 +167,7 @@ def _relating(symbol: str, name: Term, subject: Term, value: Term) -> Term:
     return branch(kind, symbol, (name, value))
 
 
-__all__ = ["Term", "item_fields", "keys_read", "parse", "unescape"]
+__all__ = ["Term", "item_fields", "keys_read", "marks_in", "parse", "unescape"]
 
 T = TypeVar("T")
 
@@ -177,13 +193,44 @@ def parse(source: str) -> Term:
         term = parser.expression()
     except RecursionError:
         raise BadValue(TOO_DEEP) from None
-    if parser.at < len(source):
+    if not parser.ended:
         raise parser.complaint()
     return term
 
 
+class Mark(NamedTuple):
+    """A stretch of an expression's text, and the part that the parser found it to play.
+
+    The roles are operator, function, constant, opening and closing (of a range), between (whose
+    `detail` is the text of its ends) and clause (a side of `and` or `or`, with that word).
+    """
+
+    start: int
+    end: int
+    role: str
+    detail: Value = None
+
+
+def marks_in(source: str) -> list[Mark]:
+    """In the order of the text, which must parse."""
+    parser = _Parser(source)
+    parser.expression()
+    return sorted(parser.marks, key=lambda mark: mark.start)
+
+
 class _Parser(Scanner):
-    in_range = False
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        self.in_range = False
+        self.marks: list[Mark] = []
+
+    def _mark(self, token: str, role: str, detail: Value = None) -> None:
+        """The token that was just read."""
+        self.marks.append(Mark(self.behind - len(token), self.behind, role, detail))
+
+    def _constant(self, token: str, value: Value) -> Term:
+        self._mark(token, "constant", value)
+        return Term("constant", value)
 
     def expression(self) -> Term:
         word = self.peek(NAME)
@@ -191,6 +238,7 @@ class _Parser(Scanner):
             return self._operation(_EITHER)
         self.need(word)
         if word in _LOOPS:
+            self._mark(word, "operator")
             return self._loop(_LOOPS[word])
         test = self.expression()
         self.need("then")
@@ -215,19 +263,26 @@ class _Parser(Scanner):
         return branch(kind, name.detail[0], (source, self.expression()))
 
     def _operation(self, lowest: int, start: Term | None = None) -> Term:
+        begins, before = self.at, ""
         left, highest = start or self._operand(), _POWER
         while symbol := self.peek(_OPERATOR):
             level = _LEVELS.get(symbol, _RELATION)
             if not lowest <= level <= highest:
                 break
+            joint = self.behind
             self.need(symbol)
+            self._mark(symbol, "operator")
             if level < _RELATION:
+                if symbol != before:  # further on in `a and b and c`, the left is marked already
+                    self.marks.append(Mark(begins, self.at, "clause"))
                 kind = "either" if symbol == "or" else "both"
                 left = branch(kind, None, (left, self._operation(level + 1)))
+                self.marks.append(Mark(joint, self.behind, "clause"))
             elif symbol.isalpha():
                 left = self._question(symbol, left)
             else:
                 left = binary(symbol, left, self._operation(level + 1))
+            before = symbol
             highest = level - (level == _RELATION)  # `a < b < c` means nothing
         return left
 
@@ -235,9 +290,13 @@ class _Parser(Scanner):
         if word == "in":
             return passes(subject, self._test())
         if word == "between":
-            low = self._operation(_TOTAL)
+            begins = self.behind - len(word)
+            low_at, low, low_end = self.at, self._operation(_TOTAL), self.behind
             self.need("and")
-            return passes(subject, within(low, True, self._operation(_TOTAL), True))
+            high_at, high = self.at, self._operation(_TOTAL)
+            ends = self.source[low_at:low_end], self.source[high_at : self.behind]
+            self.marks.append(Mark(begins, self.behind, "between", ends))
+            return passes(subject, within(low, True, high, True))
         from workbench.core.language.functions.objects import check_type
 
         self.need("of")
@@ -248,7 +307,9 @@ class _Parser(Scanner):
     def _test(self, is_enclosed: bool = False) -> Term:
         """What follows `in`, as a term that reads the subject."""
         if symbol := self.read(_COMPARISON):
+            self._mark(symbol, "operator")
             return binary(symbol, SUBJECT, self._operation(_TOTAL))
+        begins = self.at
         if not (opening := self.read(_OPENING)):
             is_keyword = is_enclosed and self.peek(NAME) in ("if", *_LOOPS)
             return equal_to(self.expression() if is_keyword else self._operation(_TOTAL))
@@ -256,6 +317,7 @@ class _Parser(Scanner):
             return equal_to(branch("items", None, ()))
         tests = [self._test(True)]
         if (low := value_of(tests[0])) and self.take(".."):
+            self.marks.append(Mark(begins, begins + 1, "opening"))
             return self._range(low, opening == "[")
         if opening == "]":
             raise self.complaint()
@@ -275,10 +337,9 @@ class _Parser(Scanner):
             high = self._operation(_TOTAL)
         finally:
             self.in_range = outer
-        to_high = self.take("]")
-        if not to_high and not self.take("["):
-            self.need(")")
-        return within(low, from_low, high, to_high)
+        closing = self.need("]", "[", ")")
+        self._mark(closing, "closing")
+        return within(low, from_low, high, closing == "]")
 
     def _operand(self) -> Term:
         if self.take("-"):
@@ -298,9 +359,9 @@ class _Parser(Scanner):
 
     def _atom(self) -> Term:
         if number := self.read(NUMBER):
-            return Term("constant", to_number(number))
+            return self._constant(number, to_number(number))
         if text := self.read(TEXT):
-            return Term("constant", unescape(text))
+            return self._constant(text, unescape(text))
         if self.take("("):
             term = self.expression()
             self.need(")")
@@ -309,8 +370,9 @@ class _Parser(Scanner):
             return branch("items", None, self._series(self.expression, "]"))
         if self.take("{"):
             return self._record()
-        word, name = self.peek(NAME), self._name()
+        begins, word, name = self.at, self.peek(NAME), self._name()
         if word and self.take("("):
+            self.marks.append(Mark(begins, begins + len(word), "function"))
             arguments = self._series(self.expression, ")")
             check_call(word, len(arguments))
             return branch("call", word, arguments)
@@ -319,7 +381,7 @@ class _Parser(Scanner):
     def _name(self) -> Term:
         word = self.read(NAME) or self.read(QUOTED)
         if word in _CONSTANTS:
-            return Term("constant", _CONSTANTS[word])
+            return self._constant(word, _CONSTANTS[word])
         return Term("path", self._path(word))
 
     def _path(self, word: str) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_GET, require_POST
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.projects.errors import EditConflict
 from workbench.apps.projects.services.edit_files import check_files
+from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.wording import count
 from workbench.core.yaml.encoding import close_text, with_line_feeds
 from workbench.core.yaml.tree import EditRefused
@@ -26,6 +27,15 @@ from workbench.web.editors.editor import Editor
 from workbench.web.editors.replies import announce, in_place
 from workbench.web.forms import number
 from workbench.web.place import Place, find_place
+
+
+@require_GET
+@in_place
+def functions(request: HttpRequest, place: Place) -> HttpResponse:
+    """A dialog that lists what a formula can call."""
+    rows = [(each.signature(name), each) for name, each in sorted(FUNCTIONS.items())]
+    return render(request, "editors/functions.html", {"rows": rows})
+
 
 # Keeps an open editor true when someone else saves its file.
 

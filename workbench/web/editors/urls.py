@@ -7,6 +7,7 @@ urlpatterns = [
     path("draft", editing_views.edit, name="edit"),
     path("check", editing_views.check, name="check"),
     path("newer", editing_views.newer, name="newer"),
+    path("functions", editing_views.functions, name="functions"),
     path("accept-actual", accept.accept_actual, name="accept-actual"),
     path("duplicate-case", file_views.duplicate_case, name="duplicate-case"),
     path("delete-case", file_views.delete_case, name="delete-case"),

@@ -25,7 +25,8 @@ from workbench.core.language.conditions import (
     Operand,
     walk,
 )
-from workbench.core.language.grammar import parse, unescape
+from workbench.core.language.functions import FUNCTIONS
+from workbench.core.language.grammar import Mark, marks_in, parse
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import operand_keys
 from workbench.core.language.numbers import ARITHMETIC
@@ -82,13 +83,6 @@ def swapped(items: tuple[T, ...], at: int) -> tuple[T, ...]:
     return (*items[:at], items[at + 1], items[at], *items[at + 2 :])
 
 
-_TOKEN = re.compile(
-    r"""(?P<text>"(?:[^"\\]|\\.)*")
-    | `[^`]+` | \.\. | (?<=[\w)\]`])\.\w+ | [^\W\d]\w*
-    | (?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-    | \*\* | [<>!]= | \S""",
-    re.VERBOSE,
-)
 _WRITTEN_BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _OPERATORS = {
     "<": ">",
@@ -107,20 +101,8 @@ _OPERATORS = {
     "some": "every",
     "every": "some",
 }
-_FUNCTIONS = {"min": "max", "max": "min", "floor": "ceiling", "ceiling": "floor", "not": ""}
-_PAIRS = {
-    "all": "any",
-    "odd": "even",
-    "mean": "median",
-    "startsWith": "endsWith",
-    "upperCase": "lowerCase",
-    "substringBefore": "substringAfter",
-    "roundUp": "roundDown",
-    "roundHalfUp": "roundHalfDown",
-}
-_FUNCTIONS |= _PAIRS | {second: first for first, second in _PAIRS.items()}
-_RANGE_ENDS = {"[": "(", "(": "[", "]": ")", ")": "]"}
-_FLAGS = {"true": "false", "false": "true"}
+# Single words are changed first, then the ends of ranges, and clauses are dropped last.
+_LATER = {"opening": 1, "closing": 1, "between": 1, "clause": 2}
 
 
 def near(value: Value, way: int = 1) -> Iterator[Value]:
@@ -159,89 +141,41 @@ def operand_edits(operand: Operand, ways: tuple[int, ...] = (1,)) -> Iterator[Ed
 
 def source_edits(source: str) -> Iterator[tuple[Slip, str]]:
     """The text is edited, not the tree, so that a survivor reads as its author wrote it."""
-    tokens, seen = list(_TOKEN.finditer(source)), {parse(source)}
-    for slip, start, end, new in (
-        *_replacements(tokens),
-        *_range_ends(tokens),
-        *_omissions(tokens),
-    ):
-        edited = (source[:start] + new + source[end:]).strip()
-        try:
-            term = parse(edited)
-        except BadValue:
-            continue
-        if term not in seen:
-            seen.add(term)
-            yield slip, edited
+    seen = {parse(source)}
+    for mark in sorted(marks_in(source), key=lambda mark: _LATER.get(mark.role, 0)):
+        for slip, new in _instead(mark, source[mark.start : mark.end]):
+            edited = (source[: mark.start] + new + source[mark.end :]).strip()
+            try:
+                term = parse(edited)
+            except BadValue:
+                continue
+            if term not in seen:
+                seen.add(term)
+                yield slip, edited
 
 
-def _replacements(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, str]]:
-    for at, token in enumerate(tokens):
-        word, span = token[0], token.span()
-        is_call = at + 1 < len(tokens) and tokens[at + 1][0] == "("
-        if word in _WRITTEN_BOUNDARIES:
-            yield Slip.BOUNDARY, *span, _WRITTEN_BOUNDARIES[word]
-        if word in _OPERATORS:
-            yield Slip.OPERATOR, *span, _OPERATORS[word]
-        elif word in _FUNCTIONS and is_call:
-            yield Slip.OPERATOR, *span, _FUNCTIONS[word]
-        elif word in _FLAGS:
-            yield Slip.CONSTANT, *span, _FLAGS[word]
-        elif token["number"]:
-            yield from ((Slip.CONSTANT, *span, str(new)) for new in near(Decimal(word)))
-        elif token["text"]:
-            texts = (json.dumps(new, ensure_ascii=False) for new in near(unescape(word)))
-            yield from ((Slip.CONSTANT, *span, text) for text in texts)
-
-
-def _range_ends(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, str]]:
-    """Each end of `[1..5]` included or left out, and `between` without one of its ends."""
-    for at, token in enumerate(tokens):
-        if token[0] == "..":
-            for way, brackets in (-1, ("[", "(")), (1, ("]", ")")):
-                beyond = _extent(tokens, at, way) + way
-                if 0 <= beyond < len(tokens) and (end := tokens[beyond])[0] in brackets:
-                    yield Slip.BOUNDARY, *end.span(), _RANGE_ENDS[end[0]]
-        elif token[0] == "between" and (middle := _and_of_between(tokens, at)):
-            source, end_at = token.string, tokens[_extent(tokens, middle, 1)].end()
-            low = source[token.end() : tokens[middle].start()].strip()
-            high = source[tokens[middle].end() : end_at].strip()
-            for opening, closing in ("(", "]"), ("[", ")"):
-                new = f"in {opening}{low}..{high}{closing}"
-                yield Slip.BOUNDARY, token.start(), end_at, new
-
-
-def _and_of_between(tokens: list[re.Match[str]], at: int) -> int | None:
-    depth = 0
-    for later in range(at + 1, len(tokens)):
-        word = tokens[later][0]
-        depth += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
-        if not depth and word == "and":
-            return later
-    return None
-
-
-def _omissions(tokens: list[re.Match[str]]) -> Iterator[tuple[Slip, int, int, str]]:
-    """Each `and` and `or`, with the part on either side of it."""
-    for at, token in enumerate(tokens):
-        if token[0] in ("and", "or"):
-            first, last = _extent(tokens, at, -1), _extent(tokens, at, 1)
-            yield Slip.DROPPED_CLAUSE, tokens[first].start(), tokens[at + 1].start(), ""
-            yield Slip.DROPPED_CLAUSE, tokens[at - 1].end(), tokens[last].end(), ""
-
-
-def _extent(tokens: list[re.Match[str]], at: int, way: int) -> int:
-    ends = {tokens[at][0], "or", ",", "if", "then", "else", ":", "satisfies", "return"}
-    depth = 0
-    while 0 <= at + way < len(tokens):
-        word = tokens[at + way][0]
-        depth += way * ((word in ("(", "[", "{")) - (word in (")", "]", "}")))
-        # The `in` of a loop ends a part. That of a test is inside one.
-        is_loop = word == "in" and tokens[at + way - 2][0] in ("for", "some", "every", ",")
-        if depth < 0 or (not depth and (word in ends or is_loop)):
-            break
-        at += way
-    return at
+def _instead(mark: Mark, text: str) -> Iterator[tuple[Slip, str]]:
+    match mark.role, mark.detail:
+        case "operator", _:
+            if text in _WRITTEN_BOUNDARIES:
+                yield Slip.BOUNDARY, _WRITTEN_BOUNDARIES[text]
+            if text in _OPERATORS:
+                yield Slip.OPERATOR, _OPERATORS[text]
+        case "function", _ if (partner := FUNCTIONS[text].partner) is not None:
+            yield Slip.OPERATOR, partner
+        case "constant", Decimal() as number:
+            yield from ((Slip.CONSTANT, str(new)) for new in near(number))
+        case "constant", value:
+            yield from ((Slip.CONSTANT, json.dumps(new, ensure_ascii=False)) for new in near(value))
+        case "opening", _:
+            yield Slip.BOUNDARY, "(" if text == "[" else "["
+        case "closing", _:
+            yield Slip.BOUNDARY, ")" if text == "]" else "]"
+        case "between", (low, high):
+            yield Slip.BOUNDARY, f"in ({low}..{high}]"
+            yield Slip.BOUNDARY, f"in [{low}..{high})"
+        case "clause", _:
+            yield Slip.DROPPED_CLAUSE, ""
 
 
 # Changes to a condition.

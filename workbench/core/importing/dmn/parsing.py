@@ -7,17 +7,13 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from workbench.core.importing.dmn.elements import Unsupported
+from workbench.core.language.grammar import NUMBER, QUOTED, Scanner, unescape
 
-# FEEL's words. A name may hold spaces and operators, so only the names in scope can end it.
-
-_GAP = re.compile(r"(?:[\s\u200b\ufeff]+|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
 _LETTER = r"[\w?\u0300-\u036f\u0900-\u1fff\u2070-\u218f\u3001-\ud7ff\U00010000-\U000effff]"
 _WORD = re.compile(rf"(?:{_LETTER}|['’](?=\w))+")
-_QUOTED = re.compile(r"`([^`]+)`")
 _KEYWORDS = frozenset(
     ("and", "or", "in", "between", "then", "else", "return", "satisfies", "instance")
 )
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "'": "'", "\\": "\\"}
 
 
 class Node(NamedTuple):
@@ -36,55 +32,17 @@ def _spelling(name: str) -> re.Pattern[str]:
     return re.compile(pattern + (r"(?!\w)" if re.match(r"\w", before) else ""))
 
 
-def unescaped(quoted: str) -> str:
-    def replace(found: re.Match[str]) -> str:
-        code = found[1]
-        if len(code) == 1:
-            return _ESCAPES.get(code, found[0])
-        return chr(min(int(code[1:], 16), 0x10FFFF))
-
-    text = re.sub(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{6}|.)", replace, quoted[1:-1])
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def _unescaped(quoted: str) -> str:
+    return unescape(quoted, "u[0-9a-fA-F]{4}|U[0-9a-fA-F]{6}")
 
 
-class Scanner:
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self.at = 0
-        self.move(0)
+class _FeelScanner(Scanner):
+    """A name may hold spaces and operators, so only the names in scope can end it."""
 
-    def move(self, to: int) -> None:
-        gap = _GAP.match(self.source, to)
-        self.at = gap.end() if gap else to
+    gap = re.compile(r"(?:[\s\u200b\ufeff]+|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
+    letter = _WORD
 
-    @property
-    def ended(self) -> bool:
-        return self.at >= len(self.source)
-
-    def sees(self, token: str) -> bool:
-        if not self.source.startswith(token, self.at):
-            return False
-        return not (token[-1].isalpha() and _WORD.match(self.source, self.at + len(token)))
-
-    def take(self, *tokens: str) -> str:
-        for token in tokens:
-            if self.sees(token):
-                self.move(self.at + len(token))
-                return token
-        return ""
-
-    def match(self, pattern: re.Pattern[str]) -> str:
-        found = pattern.match(self.source, self.at)
-        if found:
-            self.move(found.end())
-        return found[0] if found else ""
-
-    def need(self, *tokens: str) -> str:
-        if token := self.take(*tokens):
-            return token
-        raise self.fault(" or ".join(tokens))
-
-    def fault(self, wanted: str) -> Unsupported:
+    def complaint(self, wanted: str = "") -> Unsupported:
         shown = " ".join(self.source.split())
         shown = shown if len(shown) < 100 else shown[:100] + "…"
         return Unsupported(f"`{shown}` is not FEEL: expected {wanted} at character {self.at + 1}")
@@ -97,7 +55,7 @@ class Scanner:
 
     def name(self, names: Iterable[str]) -> str:
         """A known name, or the words up to the next keyword if they reach further."""
-        if quoted := self.match(_QUOTED):
+        if quoted := self.read(QUOTED):
             return quoted[1:-1]
         end, name = self.known(names)
         words: list[str] = []
@@ -107,12 +65,11 @@ class Scanner:
             reach = word.end()
             self.move(reach)
         if not words and not name:
-            raise self.fault("a value")
+            raise self.complaint("a value")
         self.move(max(end, reach))
         return name if end >= reach else " ".join(words)
 
 
-_NUMBER = re.compile(r"(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _TEXT = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.DOTALL)
 _LABEL = re.compile(r"""[^\s\d"'()\[\]{},:<>=-][^"()\[\]{},:<>=]*(?=:)""")
 _ITERATOR = re.compile(r"[^\s(\[].*?(?=\s+in\b)")
@@ -125,7 +82,7 @@ _SUM = 3
 _SPACED = ("date and time", "years and months duration", "days and time duration")
 
 
-class Parser(Scanner):
+class Parser(_FeelScanner):
     """`names` are in scope. `fields` may follow a dot, or stand in a filter."""
 
     def __init__(self, source: str, names: Collection[str], fields: Collection[str]) -> None:
@@ -137,7 +94,7 @@ class Parser(Scanner):
     def whole(self, read: Callable[[], Node]) -> Node:
         node = read()
         if not self.ended:
-            raise self.fault("an operator or the end")
+            raise self.complaint("an operator or the end")
         return node
 
     def tests(self) -> Node:
@@ -193,7 +150,7 @@ class Parser(Scanner):
                 return left
 
     def _type(self) -> str:
-        return self.name(self.own) + self.match(_GENERIC)
+        return self.name(self.own) + self.read(_GENERIC)
 
     def _signed(self) -> Node:
         if self.take("-"):
@@ -218,32 +175,32 @@ class Parser(Scanner):
         return bool(re.match(r"\s*(?:$|[,)\]}=]|(?:and|or|then|else)\b)", rest))
 
     def _argument(self) -> Node:
-        if label := self.match(_LABEL):
+        if label := self.read(_LABEL):
             self.need(":")
             return Node("named", " ".join(label.split()), (self.expression(),))
         return self.expression()
 
     def _entry(self) -> Node:
-        text = self.match(_TEXT)
-        name = unescaped(text) if text else " ".join(self.match(_LABEL).split())
+        text = self.read(_TEXT)
+        name = _unescaped(text) if text else " ".join(self.read(_LABEL).split())
         self.need(":")
         self.own.append(name)
         return Node("named", name, (self.expression(),))
 
     def _parameter(self) -> Node:
-        name = " ".join(self.match(_PARAMETER).split())
+        name = " ".join(self.read(_PARAMETER).split())
         if not name:
-            raise self.fault("a parameter")
+            raise self.complaint("a parameter")
         self.own.append(name)
         return Node("parameter", (name, self._type() if self.take(":") else ""))
 
     def _atom(self) -> Node:
-        if number := self.match(_NUMBER):
+        if number := self.read(NUMBER):
             return Node("number", number)
-        if text := self.match(_TEXT):
-            return Node("constant", unescaped(text))
+        if text := self.read(_TEXT):
+            return Node("constant", _unescaped(text))
         if self.take("@"):
-            return Node("moment", unescaped(self.match(_TEXT)))
+            return Node("moment", _unescaped(self.read(_TEXT)))
         if symbol := self.take(*_RELATIONS):
             return Node("compared", symbol, (self.expression(_SUM),))
         if opening := self.take("(", "[", "]"):
@@ -289,7 +246,7 @@ class Parser(Scanner):
         names: list[str] = []
         sources = []
         while not names or self.take(","):
-            names.append(" ".join(self.match(_ITERATOR).split()))
+            names.append(" ".join(self.read(_ITERATOR).split()))
             self.need("in")
             source = self.expression()
             if self.take(".."):

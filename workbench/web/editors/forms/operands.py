@@ -156,6 +156,8 @@ def _operand(at: At, value: Tree, label: str, reading: fields.FieldReading, sugg
 
 def formula(at: At, value: "Tree | None") -> Field:
     example = "total * 0.9"
-    return fields.entry(
+    field = fields.entry(
         at, value, "Formula", fields.TEXT, placeholder=example, style="mono wide prose"
     )
+    field.beside = "editors/functions_button.html"
+    return field

@@ -22,7 +22,8 @@ class ButtonAction(IntEnum):
 class Field:
     """`kind` is text, password, area, select, radio or check.
 
-    `change` takes the document and what was typed. `beside` is a template that follows a select.
+    `change` takes the document and what was typed. `beside` is a template that follows a select
+    or an area.
     """
 
     kind: str
