@@ -18,6 +18,7 @@ from workbench.adapters.outgoing import Outgoing
 from workbench.adapters.policy import Policy
 from workbench.core.model.effects import CannotRun
 
+HOST = "https://abcd.ef.environment.api.powerplatform.com"
 UNFRAMED = b"HTTP/1.1 200 OK\r\n\r\n"
 BROKEN = FAILURES | {
     "cut between events": (
@@ -73,14 +74,8 @@ def test_it_may_be_called_inside_an_event_loop():
         assert pool.submit(asyncio.run, chat(server)).result() == "Hi"
 
 
-def test_an_environment_and_a_schema_name_lead_to_the_discovered_addresses():
-    host, asked = "https://abcd.ef.environment.api.powerplatform.com", []
-    agent = copilot_service(lambda text: [says(text)])
-    found = {
-        "createConversation": f"{host}/new",
-        "executeTurn": host + "/turn/{conversationId}",
-        "continueTurn": host + "/more/{conversationId}",
-    }
+def discovering(server, asked):
+    """What is meant for Microsoft is noted in `asked`, and goes to the server."""
 
     class ToLoopback(Outgoing):
         def request(self, method, url, *args, **kwargs):
@@ -89,10 +84,40 @@ def test_an_environment_and_a_schema_name_lead_to_the_discovered_addresses():
 
     endpoint = endpoint_of("copilotstudio", environmentId="AB-CDEF", schemaName="cr1_a", token="t")
     endpoint.outgoing = ToLoopback(Policy())
-    with loopback(lambda seen: found if seen.method == "GET" else agent(seen)) as server:
-        assert open_channel(endpoint).say("Hi", None).reply == "Hi"
-    discovery = f"{host}/copilotstudio/agents/cr1_a/conversation-endpoints"
-    assert asked == [discovery, f"{host}/new", f"{host}/turn/conv-1"]
+    return endpoint
+
+
+def environment(turns_at):
+    agent = copilot_service(lambda text: [says(text)])
+    found = {"createConversation": f"{HOST}/new", "executeTurn": turns_at}
+    return loopback(lambda seen: found if seen.method == "GET" else agent(seen))
+
+
+def test_an_environment_and_a_schema_name_lead_to_the_discovered_addresses():
+    asked = []
+    with environment(HOST + "/turn/{conversationId}") as server:
+        assert open_channel(discovering(server, asked)).say("Hi", None).reply == "Hi"
+    discovery = f"{HOST}/copilotstudio/agents/cr1_a/conversation-endpoints"
+    assert asked == [discovery, f"{HOST}/new", f"{HOST}/turn/conv-1"]
+
+
+@pytest.mark.parametrize(
+    "turns_at",
+    [
+        None,
+        f"{HOST}/turn",
+        HOST.replace("https", "http") + "/{conversationId}",
+        HOST + ":8443/{conversationId}",
+        HOST + ".example.com/{conversationId}",
+        HOST + "@example.com/{conversationId}",
+        "https://example.com/.environment.api.powerplatform.com/{conversationId}",
+    ],
+)
+def test_a_discovered_address_elsewhere_is_not_sent_the_token(turns_at):
+    asked = []
+    with environment(turns_at) as server, pytest.raises(CannotRun, match="no secure address"):
+        open_channel(discovering(server, asked)).say("Hi", None)
+    assert asked[1:] == [f"{HOST}/new"]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from tests.fixtures import desk
 from tests.fixtures.stored import Stored
 from workbench.apps.accounts.services.keys import list_keys
 from workbench.apps.projects.services import secrets
@@ -151,3 +152,21 @@ def test_an_unticked_header_is_secret_only_if_it_is_a_credential(
 ):
     send("edit-connection", {**CRM, "header.0.name": name, "header.0.value": value})
     assert (bool(stored()), value not in files[FILE]) == (is_secret, is_secret)
+
+
+def test_a_packages_type_has_a_form_and_keeps_its_text_once_the_package_is_gone(
+    send, client, files, stored
+):
+    form = {"type": "desk", "name": "help", "url:value": "http://127.0.0.1/api", "seat:value": KEY}
+    with desk.installed():
+        assert "?type=desk" in client.get("/p/shop/settings").text
+        assert 'name="seat:value"' in client.get("/p/shop/new/assistant?type=desk").text
+        assert send("edit-connection", {**form, "route.queueName:value": "vip"}).status_code == 204
+    before = files[FILE]
+    assert stored() == {"HELP_SEAT"} and KEY not in before and "queueName: vip" in before
+
+    assert send("edit-connection", CRM).status_code == 204
+    assert "install it" in client.get("/p/shop/settings").text
+    assert "url, seat, route" in client.get("/p/shop/edit-connection?name=help").text
+    assert send("edit-connection", {"name": "help", "timeout:value": "5"}).status_code == 204
+    assert all(line in files[FILE] for line in before.splitlines()) and "timeout: 5" in files[FILE]
