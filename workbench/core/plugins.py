@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+OTHER_PLUGINS = (
+    "This content was sealed with other plug-in versions than the worker has. Install the same "
+    "ones wherever Casewright runs, and restart it. A release needs those that it was made with."
+)
+
 
 class Plugin(NamedTuple):
     """An installed package that adds an entry."""

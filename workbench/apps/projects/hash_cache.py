@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from workbench.apps.projects.blobs import StoredFiles
-from workbench.core.formats.hashing import content_hash, lines_of
+from workbench.core.formats.hashing import Mentions, content_hash, lines_of
 from workbench.core.formats.layout import is_yaml
 from workbench.core.model.project import ParsedProject
+from workbench.core.plugins import Plugin
 
 _MOST_BYTES = 32_000_000
 _OVERHEAD_BYTES = 500
 
-# A file's lines, compressed, and the conditions that it mentions. The key is the file's own hash
-# and its format, so nothing here can go stale.
-_Kept = tuple[bytes, frozenset[str]]
+# A file's lines, compressed, and what it mentions. The key is the file's own hash and its format,
+# and a process keeps the plug-ins that it first saw, so nothing here can go stale.
+_Kept = tuple[bytes, frozenset[str | Plugin]]
 
 
 def cached_content_hash(definitions: ParsedProject, files: StoredFiles, name: str) -> str:
@@ -29,13 +30,13 @@ class _Cache:
         self._kept: OrderedDict[tuple[str, bool], _Kept] = OrderedDict()
         self._size = 0
 
-    def lines(self, files: StoredFiles, path: str, mentioned: set[str]) -> Iterator[bytes]:
+    def lines(self, files: StoredFiles, path: str, mentioned: Mentions) -> Iterator[bytes]:
         key = files.tree[path], is_yaml(path)
         with self._lock:
             if kept := self._kept.get(key):
                 self._kept.move_to_end(key)
         if kept is None:
-            own: set[str] = set()
+            own = Mentions()
             kept = zlib.compress(b"".join(lines_of(files, path, own)), 1), frozenset(own)
             self._keep(key, kept)
         mentioned.update(kept[1])

@@ -20,7 +20,7 @@ from workbench.apps.projects.hash_cache import cached_content_hash
 from workbench.apps.projects.models import Automation, Case, Mock, Project
 from workbench.apps.projects.sql import insert_rows
 from workbench.core.formats.cases import read_cases
-from workbench.core.formats.hashing import connections_hash
+from workbench.core.formats.hashing import connections_hash, installed_mark
 from workbench.core.formats.layout import is_defaults, test_files
 from workbench.core.limits import MAX_CASES
 from workbench.core.model import cases
@@ -167,7 +167,10 @@ def files_to_reread(
 
 
 def vocabulary_hash(definitions: ParsedProject, name: str) -> str:
-    """All that reading a case asks of the automations, but for the names of the rules."""
+    """All that reading a case asks of the automations, but for the names of the rules.
+
+    It ends in the mark of the installed plug-ins, which so tells the rows that others made.
+    """
     return definitions.once(("vocabulary hash", name), lambda: _vocabulary_hash(definitions, name))
 
 
@@ -192,7 +195,8 @@ def _vocabulary_hash(definitions: ParsedProject, name: str) -> str:
     )
     # A table brings a text for each of its rows, and JSON spells those far quicker.
     constants = msgspec.json.encode((words.compared, words.given))
-    return hashlib.sha256(ascii(asked).encode() + constants).hexdigest()
+    digest, mark = hashlib.sha256(ascii(asked).encode() + constants).hexdigest(), installed_mark()
+    return digest[len(mark) :] + mark  # as long as its column
 
 
 def _bare(fields: Fields) -> list[object]:

@@ -4,8 +4,10 @@ import msgspec
 
 from workbench.apps.projects import blobs, parsing
 from workbench.apps.projects.blobs import StoredFiles
+from workbench.apps.projects.hash_cache import cached_content_hash
 from workbench.apps.projects.models import EvidenceState, Project, Revision
 from workbench.apps.projects.parsing import Sizes, TreeCache
+from workbench.core.formats.hashing import connections_hash, installed_mark, mark_in
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.model.project import ParsedProject
 
@@ -47,6 +49,19 @@ class Snapshot(msgspec.Struct, frozen=True):
     def written(self) -> ParsedProject:
         """With all the evidence, active or not. It is for showing, and never for running."""
         return _definitions.get(self.tree_digest, self.project_id, lambda: _load(self.files))
+
+    def has_other_plugins(self, name: str, seal: str) -> bool:
+        """Whether this process has other plug-ins for an automation than its seal was made with."""
+        definitions = self.definitions
+
+        def marks() -> list[str]:
+            content = cached_content_hash(definitions, self.files, name)
+            return [mark_in(content), mark_in(connections_hash(definitions, name))]
+
+        sealed = [mark_in(each) for each in seal.split("/")]
+        if not (any(sealed) or installed_mark()):
+            return False
+        return sealed != definitions.once(("marks", name), marks)
 
 
 EMPTY = Snapshot(0, _NO_TREE)

@@ -1,8 +1,10 @@
 """Whether a release may go to an environment, and if not, why."""
 
 import msgspec
+from django.db.models import Q
 
 from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Conflict
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
@@ -16,6 +18,7 @@ from workbench.apps.releases.proof import (
     shortfall,
 )
 from workbench.apps.releases.reasons import Reason, ReasonCode, project_page
+from workbench.apps.releases.seals import seal_of
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.runnable import choose_environment
 from workbench.core.formats.cases import read_cases
@@ -58,6 +61,8 @@ def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
         return WayIn(
             release, environment, before, (Reason(ReasonCode.REMOVED, message),), review, (), ()
         )
+    if message := other_plugins(release):
+        reasons.append(Reason(ReasonCode.STALE, message, page))
     if before and not release.promotions.filter(environment=before).exists():
         message = f"Release {release.number} has not been in {before}. Promote it there first."
         reasons.append(Reason(ReasonCode.OUT_OF_ORDER, message, page))
@@ -80,6 +85,33 @@ def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
     return WayIn(
         release, environment, before, tuple(reasons), review, approvals_in(decisions), runs
     )
+
+
+def other_plugins(release: Release, automation: str | None = None) -> str:
+    """Why what was proved of a release, or of one automation in it, does not hold here, if so."""
+    snapshot = snapshot_of(release.revision)
+
+    def changed() -> list[str]:
+        marked = Q(content_hash__contains="-") | Q(connections_hash__contains="-")
+        versions = release.versions.filter(marked).select_related("automation")
+        seals = {each.automation.name: seal_of(each) for each in versions}
+        return [name for name in sorted(seals) if snapshot.has_other_plugins(name, seals[name])]
+
+    # Neither a release nor a process's plug-ins change, so an execution pays no query for it.
+    names = snapshot.definitions.once(("other plug-ins", release.pk, release.created_at), changed)
+    if automation:
+        used = automation, *snapshot.definitions.uses(automation)
+        names = [name for name in names if name in used]
+    return (
+        f"Release {release.number} has {', '.join(names)} as published with other plug-in versions "
+        "than are installed. Put those versions back, or test, publish and release it again."
+    ) * bool(names)
+
+
+def require_same_plugins(release: Release, automation: str) -> None:
+    """Call it outside any transaction, before a live execution starts or goes on."""
+    if message := other_plugins(release, automation):
+        raise Conflict(f"Nothing was done. {message}", code="plugins-changed")
 
 
 def _skips_its_run(release: Release, environment: str) -> bool:

@@ -9,8 +9,9 @@ from django.db.models import Max, Q, QuerySet
 
 from workbench.apps.projects.models import Automation
 from workbench.apps.releases.reasons import Reason, ReasonCode, workbench_of
-from workbench.apps.releases.seals import OF_THE_DRAFT
+from workbench.apps.releases.seals import OF_THE_DRAFT, Sealed
 from workbench.apps.runs.models import ACTIVE, Target
+from workbench.core.formats.hashing import mark_in
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import RunStatus, Verdict
 
@@ -108,6 +109,10 @@ def _of_drafts(automations: Sequence[Automation]) -> QuerySet[Target]:
     return full_runs().filter(automation__in=automations, run__release=None)
 
 
+def _marks(content: Sealed) -> tuple[str, str]:
+    return mark_in(content.content_hash), mark_in(content.connections_hash)
+
+
 def _reasons(
     automation: Automation, latest: Target | None, failed: Sequence[Reason]
 ) -> tuple[Reason, ...]:
@@ -120,6 +125,8 @@ def _reasons(
         )
     if not latest.vouches_for(automation):
         what = name if latest.content_hash != automation.content_hash else f"A connection of {name}"
+        if _marks(latest) != _marks(automation):
+            what = f"The plug-ins of {name}"
         message = f"{what} changed after its latest full run. Run all cases again."
         return (Reason(ReasonCode.STALE, message, tests),)
     if not latest.green:

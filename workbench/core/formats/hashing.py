@@ -3,44 +3,55 @@
 Stored runs and versions hold these hashes, so `v1` must never change its meaning. It is taken
 from the source's tree and from no model: aliases are expanded, no defaults are filled in, key
 order and the spelling of numbers are kept, and comments and layout are ignored.
+
+The hash of content that uses plug-ins ends in a mark: a digest of those packages' names and
+versions. It stands apart, so that a stored hash tells whether it was made with other plug-ins.
 """
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
+from workbench.core.connections import CONNECTIONS
+from workbench.core.expectations import KINDS
 from workbench.core.faults import BadValue
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import is_yaml, test_files
 from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import Named, walk
+from workbench.core.language.functions import FUNCTIONS
+from workbench.core.language.spelling import squeezed
 from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Files, ParsedProject
+from workbench.core.plugins import Plugin
 from workbench.core.sheets.reader import all_rows
 from workbench.core.yaml.nodes import Map, Node, Scalar, Seq, read_documents, resolve
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_CALLED = re.compile(r"\b(\w++)\s*+\(")
 
-
+# The named conditions and the packages that some content uses.
+Mentions = set[str | Plugin]
 # `lines_of` without its first argument.
-Lines = Callable[[str, set[str]], Iterable[bytes]]
+Lines = Callable[[str, Mentions], Iterable[bytes]]
 
 
 def content_hash(
     project: ParsedProject, files: Files, name: str, lines: Lines | None = None
 ) -> str:
     """With `lines`, a caller can supply those of the files that it has parsed before."""
-    digest = hashlib.sha256()
-    for part in _parts(project, files, name, lines or partial(lines_of, files)):
+    digest, mentioned = hashlib.sha256(), Mentions()
+    for part in _parts(project, files, name, lines or partial(lines_of, files), mentioned):
         digest.update(part if type(part) is bytes else _line(part))
-    return f"v1:{digest.hexdigest()}"
+    return f"v1:{digest.hexdigest()}{_mark(each for each in mentioned if type(each) is Plugin)}"
 
 
-def lines_of(files: Files, path: str, mentioned: set[str]) -> Iterator[bytes]:
-    """What a YAML or CSV file adds to the hash. The conditions it names go into `mentioned`."""
-    return map(_line, _content(path, files[path], mentioned))
+def lines_of(files: Files, path: str, mentioned: Mentions) -> Iterator[bytes]:
+    """What a YAML or CSV file adds to the hash. What it uses goes into `mentioned`."""
+    return map(_line, _noting_plugins(_content(path, files[path], mentioned), mentioned))
 
 
 def _line(part: Any) -> bytes:
@@ -62,10 +73,57 @@ def connections_hash(project: ParsedProject, name: str) -> str:
         for each in filter(None, used)
         for environment in project.environments.values()
     ]
-    return f"v1:{hashlib.sha256(to_json(written)).hexdigest()}" if written else ""
+    types = {connection.type for _, _, connection in written if connection}
+    mark = _mark(plugin for each, plugin in CONNECTIONS.plugged_in().items() if each in types)
+    return f"v1:{hashlib.sha256(to_json(written)).hexdigest()}{mark}" if written else ""
 
 
-def _parts(project: ParsedProject, files: Files, name: str, lines: Lines) -> Iterator[Any]:
+def installed_mark() -> str:
+    """The mark of all that packages add to this process. It is empty if they add nothing."""
+    registries = FUNCTIONS, KINDS, CONNECTIONS
+    return _mark(entry for each in registries for entry in each.plugged_in().items())
+
+
+def mark_in(hashed: str) -> str:
+    """A hash's mark. It is empty if no plug-in had a part in it."""
+    return "".join(hashed.partition("-")[1:])
+
+
+def _mark(parts: Iterable[Any]) -> str:
+    listed = sorted(set(parts))
+    return f"-{hashlib.sha256(_line(listed)).hexdigest()[:12]}" if listed else ""
+
+
+def _noting_plugins(parts: Iterable[Any], mentioned: Mentions) -> Iterator[Any]:
+    """Any text that reads as a call counts as one, so no place for a formula can be overlooked."""
+    functions = FUNCTIONS.plugged_in()
+    keys = {squeezed(key): plugin for key, plugin in KINDS.plugged_in().items()}
+
+    def used(part: Any) -> Iterator[Plugin | None]:
+        if type(part) is str:
+            yield from map(functions.get, _CALLED.findall(part) if "(" in part else ())
+            holder, dot, key = part.partition(".")
+            if dot and squeezed(holder) == "expected":  # a column's heading
+                yield keys.get(squeezed(key.partition(".")[0]))
+        elif type(part) is dict:
+            for key, item in part.items():
+                if key in ("expected", "expect") and type(item) is dict:
+                    yield from map(keys.get, map(squeezed, item))
+                if key != "description" or type(item) is not str:
+                    yield from used(item)
+        elif isinstance(part, list | tuple):
+            for item in part:
+                yield from used(item)
+
+    for part in parts:
+        if functions or keys:
+            mentioned.update(filter(None, used(part)))
+        yield part
+
+
+def _parts(
+    project: ParsedProject, files: Files, name: str, lines: Lines, mentioned: Mentions
+) -> Iterator[Any]:
     yield ["timeZone", project.time_zone]
     reach = project.reach(name)
     automations = [
@@ -75,15 +133,16 @@ def _parts(project: ParsedProject, files: Files, name: str, lines: Lines) -> Ite
     for automation in automations:
         parsed |= _parsed_files(automation)
     opaque = {path for each in automations for path in _other_files(each, files)} - parsed
-    mentioned = set(reach.conditions)
+    mentioned.update(reach.conditions)
     for path in sorted((parsed | opaque) & files.keys()):
         yield ["file", path]
         yield from (lines(path, mentioned) if path in parsed else [_digest(files[path])])
     if isinstance(assistant := automations[0], Assistant):
         for key in sorted(assistant.evidence):
             yield ["evidence", to_json(assistant.evidence[key].data).decode()]
-    yield from _entries(files, CONDITIONS_FILE, _with_inner(mentioned, project))
-    yield from _entries(files, ACTION_SETS_FILE, reach.action_sets)
+    conditions = _with_inner({each for each in mentioned if type(each) is str}, project)
+    for file, names in (CONDITIONS_FILE, conditions), (ACTION_SETS_FILE, reach.action_sets):
+        yield from _noting_plugins(_entries(files, file, names), mentioned)
 
 
 def _parsed_files(automation: Automation) -> set[str]:
@@ -104,7 +163,7 @@ def _digest(data: bytes) -> list[str]:
     return ["bytes", hashlib.sha256(data).hexdigest()]
 
 
-def _content(path: str, data: bytes, mentioned: set[str]) -> Iterator[Any]:
+def _content(path: str, data: bytes, mentioned: Mentions) -> Iterator[Any]:
     try:
         if is_yaml(path):
             yield from (_tree(document, mentioned) for document in read_documents(data))
@@ -114,7 +173,7 @@ def _content(path: str, data: bytes, mentioned: set[str]) -> Iterator[Any]:
         yield _digest(data)
 
 
-def _tree(node: Node, mentioned: set[str]) -> Any:
+def _tree(node: Node, mentioned: Mentions) -> Any:
     """Also notes each `condition: name` that it passes, since cases may use them too."""
     if isinstance(node, Seq):
         return [_tree(item, mentioned) for item in node.items]

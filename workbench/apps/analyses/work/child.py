@@ -23,11 +23,13 @@ from workbench.apps.analyses.work.messages import (
     Step,
     never_enough,
 )
+from workbench.core.formats.hashing import installed_mark
 from workbench.core.formats.loading import load_project
 from workbench.core.language.codec import pack
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import AgentChannel, Outside, RemoteChannel
 from workbench.core.model.problems import ProblemsError
+from workbench.core.plugins import OTHER_PLUGINS
 
 _BETWEEN_STEPS = 0.2
 
@@ -96,6 +98,8 @@ class _Far:
 
 def analyse(order: Order, worker: Worker) -> object:
     """Each is imported only if it is asked for: the solver and Hypothesis are slow to load."""
+    if order.plugins != installed_mark():
+        raise CannotRun(OTHER_PLUGINS)
     files, name, now, progress = order.files, order.name, order.now, worker.progress
     project = load_project(files).with_evidence(order.evidence)
     if order.kind == "verify":

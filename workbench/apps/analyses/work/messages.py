@@ -15,6 +15,7 @@ class Order(msgspec.Struct, frozen=True):
     now: datetime
     seed: int | None
     examples: int | None
+    plugins: str  # the worker's mark: a new process finds what was installed since
 
 
 class Step(msgspec.Struct, frozen=True):

@@ -30,7 +30,9 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.outside import Starter, world_for
 from workbench.apps.runs.work.jobs import fault_message
+from workbench.core.formats.hashing import installed_mark
 from workbench.core.model.effects import CannotRun, SignInLapsed
+from workbench.core.plugins import OTHER_PLUGINS
 from workbench.infra import children
 from workbench.infra.data_folder import data_folder
 
@@ -143,6 +145,8 @@ def _batches(analysis: Analysis) -> Iterator[dict[str, bytes]]:
 
 def _order(analysis: Analysis, now: datetime) -> Order:
     revision = snapshot_of(analysis.revision)
+    if any(revision.has_other_plugins(*each) for each in analysis.seals.items()):
+        raise CannotRun(OTHER_PLUGINS)
     return Order(
         kind=str(analysis.kind),
         name=analysis.automation.name,
@@ -152,6 +156,7 @@ def _order(analysis: Analysis, now: datetime) -> Order:
         now=now,
         seed=analysis.seed,
         examples=analysis.examples,
+        plugins=installed_mark(),
     )
 
 

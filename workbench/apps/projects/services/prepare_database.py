@@ -7,6 +7,7 @@ from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 from workbench.apps.projects.services.first_start import set_up_if_new
+from workbench.apps.projects.services.rebuild_index import follow_plugins
 from workbench.infra.data_folder import folder_lock
 
 _ADVISORY_LOCK = int.from_bytes(b"prepare")
@@ -16,6 +17,7 @@ def prepare_database() -> None:
     with _database_lock() if connection.vendor == "postgresql" else folder_lock():
         call_command("migrate", verbosity=0, interactive=False)
         set_up_if_new()
+        follow_plugins()
 
 
 @contextmanager
