@@ -3,8 +3,11 @@ BIN := .venv/bin
 HOST ?= 127.0.0.1
 PORT ?= 8000
 export CASEWRIGHT_DATA ?= $(CURDIR)/.data
+# One more than the cores, since tests also wait. A process that has run out takes from another.
+WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count() + 1, 5))')
+SPREAD = -n $(WORKERS) --dist worksteal
 
-.PHONY: run install chromium test test-scaled lint format bench wheel check-package screenshots lock
+.PHONY: run compiled install chromium test test-scaled lint format bench wheel check-package screenshots lock
 
 run: install
 	@$(BIN)/casewright serve --host $(HOST) --port $(PORT)
@@ -15,12 +18,16 @@ install: .venv/installed
 chromium: .venv/installed-dev
 	@$(BIN)/python -m tests.fixtures.chromium
 
-test: chromium .venv/peers/with-axe-4.10.3
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+# With PYTHONDONTWRITEBYTECODE set, each process that a test starts would compile what has changed.
+compiled: .venv/installed-dev
+	@$(BIN)/python -m compileall -q workbench
 
-# The tests that touch a database or a server, on a PostgreSQL and a Redis that it starts.
-test-scaled: chromium .venv/peers/with-axe-4.10.3
-	$(BIN)/python -m tests.scaled -n auto --maxprocesses 4 $(ARGS)
+test: compiled chromium .venv/peers/with-axe-4.10.3
+	$(BIN)/pytest $(SPREAD) $(ARGS)
+
+# The tests that can differ on PostgreSQL and Redis, on ones that it starts.
+test-scaled: compiled chromium .venv/peers/with-axe-4.10.3
+	$(BIN)/python -m tests.scaled $(SPREAD) $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -32,9 +39,8 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-bench: .venv/installed-dev
+bench: compiled
 	$(BIN)/pip install --quiet pydantic-evals==2.82.0 zen-engine==2.1.3 --constraint requirements.txt
-	$(BIN)/python -m compileall -q workbench
 	$(BIN)/python -m bench $(ARGS)
 
 wheel: .venv/installed-dev

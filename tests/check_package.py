@@ -32,6 +32,12 @@ def run(*words, cwd):
     return done.stdout
 
 
+@pytest.fixture(autouse=True)
+def _keep_bytecode(monkeypatch):
+    """Nothing is compiled as it is installed, so each process would compile Django again."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
 @pytest.fixture(scope="module")
 def virtualenv(tmp_path_factory):
     folder = tmp_path_factory.mktemp("virtualenv")
@@ -67,7 +73,7 @@ def installed_server(casewright, tmp_path, monkeypatch):
     monkeypatch.setattr(serving, "CASEWRIGHT", str(casewright))
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.chdir(tmp_path)
-    running = serving.Server(tmp_path / "data")
+    running = serving.Server(tmp_path / "data", migrated=False)
     yield running
     running.stop()
 

@@ -1,5 +1,6 @@
 """Fixtures for every test of the server. Only those that need Django's parts import them."""
 
+import gc
 import itertools
 import signal
 import uuid
@@ -14,7 +15,19 @@ from tests.fixtures.services import Postgres
 from tests.fixtures.shop import SHOP
 
 
-def pytest_configure():
+def pytest_addoption(parser):
+    parser.addoption(
+        "--scaled", action="store_true", help="only what can differ on PostgreSQL and Redis"
+    )
+
+
+def pytest_configure(config):
+    for marker in (
+        "scaled: uses a real server, and `make test-scaled` runs it too",
+        "long: starts first, so that the run does not end with one process still on it",
+    ):
+        config.addinivalue_line("markers", marker)
+
     # A shell starts background jobs deaf to Ctrl+C, and the servers under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -23,6 +36,28 @@ def pytest_configure():
     if settings.REDIS_URL:
         # Test processes share that Redis, and their projects have the same numbers.
         settings.CHANNEL_LAYERS["default"]["CONFIG"]["prefix"] = uuid.uuid4().hex
+
+
+def _can_differ_when_scaled(item):
+    marks = {mark.name for mark in item.iter_markers()}
+    return bool(
+        {"db", "transactional_db"} & {*item.fixturenames} or {"django_db", "scaled"} & marks
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("scaled"):
+        config.hook.pytest_deselected(
+            items=list(itertools.filterfalse(_can_differ_when_scaled, items))
+        )
+        items[:] = filter(_can_differ_when_scaled, items)
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
+
+
+def pytest_collection_finish():
+    # As the server does. Else the collector walks every module and test, again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -159,8 +194,8 @@ def server(tmp_path_factory):
 def start_server(tmp_path_factory):
     started = []
 
-    def start(data=None, env=None):
-        started.append(Server(data or tmp_path_factory.mktemp("server") / "data", env))
+    def start(data=None, env=None, **options):
+        started.append(Server(data or tmp_path_factory.mktemp("server") / "data", env, **options))
         return started[-1]
 
     yield start

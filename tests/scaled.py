@@ -1,4 +1,4 @@
-"""python -m tests.scaled [pytest's arguments]: the tests, on a PostgreSQL and a Redis of their own."""
+"""python -m tests.scaled [pytest's arguments]: `pytest --scaled`, on a new PostgreSQL and Redis."""
 
 import os
 import signal
@@ -8,17 +8,6 @@ import tempfile
 from contextlib import ExitStack
 
 from tests.fixtures.services import Postgres, Redis
-
-# These touch neither a database nor a server, or start the very same ones either way.
-_LEFT_OUT = (
-    "tests/core",
-    "tests/adapters",
-    "tests/cli",
-    "tests/recovery",
-    "tests/config/test_scaling_out.py",
-    "tests/test_docs.py",
-    "tests/test_wheel.py",
-)
 
 
 def main():
@@ -30,8 +19,9 @@ def main():
         redis = Redis(folder)
         stack.callback(redis.stop)
         env = {**os.environ, "DATABASE_URL": postgres.url, "REDIS_URL": redis.url}
-        ignored = [f"--ignore={path}" for path in _LEFT_OUT]
-        tests = subprocess.Popen([sys.executable, "-m", "pytest", *ignored, *sys.argv[1:]], env=env)
+        tests = subprocess.Popen(
+            [sys.executable, "-m", "pytest", "--scaled", *sys.argv[1:]], env=env
+        )
         # Ctrl+C reaches pytest too, which needs the servers until it has cleaned up and reported.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, lambda *_: tests.send_signal(signal.SIGINT))

@@ -390,6 +390,7 @@ def walk_the_tools(stage):
                 stage.assert_nothing_ran(tool)
 
 
+@pytest.mark.long
 def test_no_door_lets_an_ai_run_an_action(server, marker):
     stage = Stage(server, marker)
     for walk in walk_the_api, walk_the_pages, walk_the_sockets, walk_the_tools:

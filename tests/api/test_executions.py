@@ -121,6 +121,7 @@ def send(server, route, order):
     return server.request("POST", route, body(order), {"Idempotency-Key": order}).json()
 
 
+@pytest.mark.scaled
 def test_retries_and_answers_at_the_same_moment_do_effects_once(server, remote):
     route = released_on(server, remote)["review"]
     with ThreadPoolExecutor(6) as pool:

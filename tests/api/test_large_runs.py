@@ -3,6 +3,8 @@ import json
 import zipfile
 from xml.etree import ElementTree
 
+import pytest
+
 from bench.large_suite import suite_files
 from tests.fixtures.server import eventually
 from workbench.api.downloads import IN_MEMORY_BYTES
@@ -10,6 +12,7 @@ from workbench.api.downloads import IN_MEMORY_BYTES
 CASES = 2000
 
 
+@pytest.mark.scaled
 def test_a_run_too_large_to_answer_from_memory_arrives_whole(server):
     files = {path: data.decode() for path, data in suite_files(CASES, fail_every=10).items()}
     started = server.api("POST", f"projects/{server.new_project(files)}/test-runs", {})[1]

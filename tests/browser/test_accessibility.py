@@ -57,8 +57,9 @@ PAGES = {
 
 
 class Walk:
-    def __init__(self, page):
-        self.page, self.inspector, self.routes = page, Inspector(page), set()
+    def __init__(self, page, inspects):
+        self.page, self.routes = page, set()
+        self.inspector = Inspector(page) if inspects else None
         page.on("request", self._note)
 
     def _note(self, request):
@@ -75,7 +76,8 @@ class Walk:
         if once:
             expect(self.page.locator(once).first).to_be_visible()
         expect(self.page.locator(".htmx-request, main .spin:visible")).to_have_count(0)
-        self.inspector.inspect(self.page, "".join(c if c.isalnum() else "-" for c in name)[:70])
+        if self.inspector:
+            self.inspector.inspect(self.page, "".join(c if c.isalnum() else "-" for c in name)[:70])
 
     def visit(self, url, name, dialogs=()):
         self.go(url)
@@ -139,8 +141,14 @@ def come_from_outside(walk, project, site):
     walk.visit(f"{site}/signin", "sign in")
 
 
-def test_every_page_is_accessible_fits_a_phone_and_logs_no_error(server, shown, page_of):
-    walk, project = Walk(page_of(shown.owner)), f"{server.url}/p/{shown.name}/"
+@pytest.mark.long
+@pytest.mark.scaled
+def test_every_page_is_accessible_fits_a_phone_and_logs_no_error(
+    server, shown, page_of, pytestconfig
+):
+    # On PostgreSQL the walk is for the pages' queries. How they look cannot differ there.
+    walk = Walk(page_of(shown.owner), inspects=not pytestconfig.getoption("scaled"))
+    project = f"{server.url}/p/{shown.name}/"
     run = f"runs/{shown.red_run}"
     elsewhere = {
         "account": "account",
@@ -161,5 +169,6 @@ def test_every_page_is_accessible_fits_a_phone_and_logs_no_error(server, shown, 
     try_things(walk, project)
     come_from_outside(walk, project, server.url)
 
-    assert not walk.inspector.faults, "\n".join(walk.inspector.faults)
+    if walk.inspector:
+        assert not walk.inspector.faults, "\n".join(walk.inspector.faults)
     assert routes().keys() - walk.routes - FRAGMENTS == set()

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.desk import RULES
@@ -12,6 +13,7 @@ def listening(page, transport):
     expect(page.locator("[data-socket]")).to_have_attribute("data-transport", transport)
 
 
+@pytest.mark.scaled
 def test_results_arrive_without_a_reload(page, desk):
     page.goto(desk.url("refunds"))
     page.evaluate("window.neverReloaded = true")
@@ -24,6 +26,7 @@ def test_results_arrive_without_a_reload(page, desk):
     assert page.evaluate("window.neverReloaded")
 
 
+@pytest.mark.scaled
 def test_somebody_elses_run_and_save_are_pushed_over_the_socket(page, desk):
     page.goto(desk.url("refunds"))
     listening(page, "socket")
@@ -33,6 +36,7 @@ def test_somebody_elses_run_and_save_are_pushed_over_the_socket(page, desk):
     expect(page.locator("#standing")).to_contain_text("Stale")
 
 
+@pytest.mark.scaled
 def test_server_sent_events_stand_in_for_a_socket_that_never_opens(page, desk, tolerated):
     tolerated.append("WebSocket")
     # As behind a proxy that does not pass sockets on: the address answers, but not as a socket.
@@ -45,6 +49,7 @@ def test_server_sent_events_stand_in_for_a_socket_that_never_opens(page, desk, t
     expect(page.locator("#progress")).to_contain_text("1 passed · 1 failed")
 
 
+@pytest.mark.scaled
 def test_a_page_that_missed_messages_catches_up_when_it_reconnects(page, desk):
     deaf = []
     page.route_web_socket(

@@ -6,7 +6,7 @@ PASSWORD = "a long walk by the river"
 
 
 def test_the_first_link_leads_to_the_example_and_to_fixing_its_one_failure(start_server, open_page):
-    server, page = start_server(), open_page()
+    server, page = start_server(migrated=False), open_page()
     page.goto(server.first_link)
     page.get_by_role("button", name="Run the example").click()
 

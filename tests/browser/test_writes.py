@@ -184,6 +184,7 @@ def leave(walk, site, shown):
     walk.visit(link)
 
 
+@pytest.mark.long
 def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, tmp_path):
     pressed, upload = {}, tmp_path / "day.json"
     upload.write_bytes(EXPORT)

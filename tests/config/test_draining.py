@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
 import urllib3
 
 from tests.api.test_executions import body, released_on
@@ -15,6 +16,7 @@ from tests.fixtures.server import eventually
 CALLERS = 16
 
 
+@pytest.mark.scaled
 def test_sigterm_answers_every_live_caller_and_takes_no_new_one(start_server):
     arrived, go_on = [], threading.Event()
 

@@ -33,6 +33,7 @@ def assert_finishes_whole(server, run):
     assert len({each["caseId"] for each in found["results"]}) == len(found["results"]) == 2504
 
 
+@pytest.mark.scaled
 def test_the_first_start_gives_an_example_whose_suite_runs(server):
     automations = server.api("GET", "projects/support-desk/automations")[1]["results"]
     (refunds,) = (each for each in automations if each["name"] == "refund-policy")
@@ -41,6 +42,7 @@ def test_the_first_start_gives_an_example_whose_suite_runs(server):
     assert (server.data / "secret-key").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.scaled
 def test_a_run_streams_each_result_once_and_then_ends(server):
     name = server.new_project(SHOP | shipping_table(600))
     run = server.api("POST", f"projects/{name}/test-runs")[1]["id"]
@@ -51,6 +53,7 @@ def test_a_run_streams_each_result_once_and_then_ends(server):
     assert data[-1]["status"] == "finished"
 
 
+@pytest.mark.scaled
 def test_saves_as_test_that_race_are_all_kept(server):
     name = server.new_project(SHOP)
     discount = server.api("GET", f"projects/{name}/automations")[1]["results"][0]["id"]
@@ -75,15 +78,16 @@ def test_a_port_that_is_taken_is_said_plainly(server):
 
 
 def test_create_key_prints_only_a_key_with_the_limits_asked_for(server):
-    key = server.key("admin", "--ai", "--read-only")
+    key = server.manage("create_key", "admin", "--ai", "--read-only")
     found = server.request("GET", "me", headers={"X-API-KEY": key}).json()["key"]
     assert (found["ai"], found["access"]) == (True, "read-only")
     with pytest.raises(AssertionError, match="no user named nobody"):
-        server.key("nobody")
+        server.manage("create_key", "nobody")
 
 
 @needs_proc
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.scaled
 def test_the_server_stops_cleanly_and_takes_its_worker_along(start_server, stop):
     own = start_server()
     worker = worker_of(own)

@@ -54,6 +54,7 @@ def assert_exact(reply):
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 @pytest.mark.parametrize("connect", [over_http, over_stdio])
+@pytest.mark.scaled
 def test_an_agent_turns_a_suite_green(server, shop, connect, mode):
     with connect(server.url, server.admin_key, mode) as agent:
         never = "Never claim that something works before the user reports a passing run."

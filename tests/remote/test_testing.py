@@ -12,6 +12,7 @@ def uploaded(signed_in, command, folder):
     command("upload", folder)
 
 
+@pytest.mark.scaled
 def test_a_remote_run_reports_what_a_local_one_does(command, folder, server):
     def essence(run):
         keys = ("automation", "caseId", "file", "line", "verdict", "message", "rows")
