@@ -115,9 +115,9 @@ def use_it_in_the_forms(page, project):
     page.get_by_role("button", name="accept", exact=True).click()
     page.get_by_label("Formula", exact=True).fill("isCard(card, 1)")
     expect(page.locator("[data-editor]")).to_contain_text("isCard() takes at most 1 value")
-    page.get_by_label("Formula", exact=True).fill("isCard(trim(card))")
+    page.get_by_label("Formula", exact=True).fill("isCard(string(card))")
     save(page)
-    assert "isCard(trim(card))" in project.files()[RULES]
+    assert "isCard(string(card))" in project.files()[RULES]
 
     page.goto(project.url("cards", tab="tests", new=1))
     form = page.locator("form.editor")

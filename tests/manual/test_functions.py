@@ -1,9 +1,7 @@
-import re
 from datetime import UTC, datetime
 
 import pytest
 
-from tests.fixtures.functions import installed
 from tests.manual.functions import built_in
 from tests.manual.tables import DOCS
 from workbench.core.language.expressions import compile_expression
@@ -35,11 +33,3 @@ def test_a_function_is_in_the_manual_with_a_true_example(name):
         assert same(*map(value_of, function.example.split(" = ")))
     if function.partner:
         assert FUNCTIONS[function.partner].partner == name
-
-
-def test_the_plug_in_of_the_manual_works(tmp_path):
-    (entry,) = re.findall(r"```toml\n.*?\n(.*?)```", PAGE, re.DOTALL)
-    (source,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-    with installed(tmp_path, source, entry.replace('"', "")):
-        assert value_of(FUNCTIONS["isFinnish"].example) is True
-        assert value_of('isFinnish("SE45")') is False

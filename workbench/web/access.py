@@ -75,7 +75,7 @@ def in_project(view: Callable[..., HttpResponseBase]) -> View[...]:
 
     @page
     @wraps(view)
-    def found(request: HttpRequest, project: str, **named: str) -> HttpResponseBase:
+    def found(request: HttpRequest, /, project: str, **named: str) -> HttpResponseBase:
         actor = actor_of(request)
         return view(request, actor, get_project(actor, project), **named)
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.core.projects import RULESET, observe, problems_of, result_of
 from tests.fixtures.functions import installed, registered
-from workbench import Function
+from workbench.plugins import Function
 from workbench.core.analysis.mutants.changes import source_edits
 from workbench.core.language.grammar import parse
 from workbench.core.language.terms import functions_called
@@ -80,7 +80,7 @@ def test_values_arrive_as_copies_of_the_declared_types():
     ("offered", "said"),
     [
         ("1 / 0", "ZeroDivisionError"),
-        ("len", "not a workbench.Function"),
+        ("len", "not a workbench.plugins.Function"),
         ("Function(len, 'text', 'number')", "takes must be a tuple"),
         ("Function(len, ('str',), 'number')", '"str" is not a type'),
         ("Function(len, ('text?', 'text'), 'number')", "optional values"),
@@ -88,7 +88,7 @@ def test_values_arrive_as_copies_of_the_declared_types():
     ],
 )
 def test_a_broken_package_is_a_problem_only_where_it_is_called(tmp_path, offered, said):
-    with installed(tmp_path, f"from workbench import Function\nf = {offered}", "f = acme_rules:f"):
+    with installed(tmp_path, f"from workbench.plugins import Function\nf = {offered}", "f = acme_rules:f"):
         (problem,) = problems_of(setting('f("a")'))
         (typo,) = problems_of(setting("flor(1)"))
     assert (problem.file, problem.line) == (RULESET, 5)

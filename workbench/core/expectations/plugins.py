@@ -121,7 +121,7 @@ def kind_for(key: str, written: Any) -> ExpectationKind[Plain]:
     if not _KEY.fullmatch(key) or key in ("soft", "key", *sections):
         raise TypeError("its name must be one word in camelCase that `expected` does not have")
     is_subclass = isinstance(written, type) and issubclass(written, PluginExpectation)
-    if not (is_subclass and dataclasses.is_dataclass(written)):
+    if not (is_subclass and hasattr(written, "__dataclass_fields__")):
         raise TypeError("it must be a dataclass that derives from PluginExpectation")
     types = [get_type_hints(written)[each.name] for each in dataclasses.fields(written)]
     if len(types) != 1 or types[0] not in _FIELD_TYPES:

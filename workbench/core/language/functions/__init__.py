@@ -62,7 +62,7 @@ class Function(NamedTuple):
 
 def _admit(name: str, offered: Any) -> Function:
     if not isinstance(offered, Function):
-        raise TypeError("it is not a workbench.Function")
+        raise TypeError("it is not a workbench.plugins.Function")
     if offered.scoped:
         return offered
     from workbench.core.language.functions.plain import adapted

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
 from functools import reduce
+from typing import TypeVar
 
 from workbench.core.faults import BadValue
 from workbench.core.language.functions import builtin
@@ -12,7 +13,7 @@ from workbench.core.language.numbers import ARITHMETIC, parse_number
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value, show
 
-Fold = Callable[[list[Decimal]], Value]
+Fold = TypeVar("Fold", bound=Callable[[list[Decimal]], Value])
 
 _WORK_OF_A_SERIES = 50
 

@@ -74,8 +74,8 @@ def _ends_with(scope: Scope, text: Value, part: Value) -> bool:
 )
 def _substring_before(scope: Scope, text: Value, part: Value) -> str:
     """What comes before the first match. Empty if there is none."""
-    text, part = as_string(scope, text), as_string(scope, part)
-    return text[: max(0, text.find(part))]
+    whole = as_string(scope, text)
+    return whole[: max(0, whole.find(as_string(scope, part)))]
 
 
 @builtin(
@@ -85,8 +85,8 @@ def _substring_before(scope: Scope, text: Value, part: Value) -> str:
 )
 def _substring_after(scope: Scope, text: Value, part: Value) -> str:
     """What comes after the first match. Empty if there is none."""
-    text, part = as_string(scope, text), as_string(scope, part)
-    return text.partition(part)[2] if part else text
+    whole, match = as_string(scope, text), as_string(scope, part)
+    return whole.partition(match)[2] if match else whole
 
 
 @builtin(
