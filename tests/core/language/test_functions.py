@@ -9,11 +9,11 @@ import pytest
 
 from tests.core.projects import RULESET, observe, problems_of, result_of
 from tests.fixtures.functions import installed, registered
-from workbench.plugins import Function
 from workbench.core.analysis.mutants.changes import source_edits
 from workbench.core.language.grammar import parse
 from workbench.core.language.terms import functions_called
 from workbench.core.language.values import same
+from workbench.plugins import Function
 
 
 def setting(formula):
