@@ -88,7 +88,9 @@ def test_values_arrive_as_copies_of_the_declared_types():
     ],
 )
 def test_a_broken_package_is_a_problem_only_where_it_is_called(tmp_path, offered, said):
-    with installed(tmp_path, f"from workbench.plugins import Function\nf = {offered}", "f = acme_rules:f"):
+    with installed(
+        tmp_path, f"from workbench.plugins import Function\nf = {offered}", "f = acme_rules:f"
+    ):
         (problem,) = problems_of(setting('f("a")'))
         (typo,) = problems_of(setting("flor(1)"))
     assert (problem.file, problem.line) == (RULESET, 5)
