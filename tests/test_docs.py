@@ -8,7 +8,7 @@ import typer
 from django.core.management import get_commands, load_command_class
 
 from workbench.api.urls import urlpatterns
-from workbench.cli.main import app
+from workbench.cli.main import command_line
 from workbench.core.formats.validation import validate
 from workbench.core.testing.runner import RunOptions, run_suite
 from workbench.mcp import catalogue
@@ -28,7 +28,7 @@ def commands_under(command, name=""):
         yield from commands_under(inner, f"{name} {word}".strip())
 
 
-COMMANDS = dict(commands_under(typer.main.get_command(app)))
+COMMANDS = dict(commands_under(typer.main.get_command(command_line())))
 GROUPS = {name.rpartition(" ")[0] for name in COMMANDS}
 
 

@@ -166,6 +166,9 @@ def test_pull_adds_only_new_rows_and_keeps_them_when_it_breaks_off(cli, monkeypa
 
 
 def test_other_commands_do_not_load_the_readers():
-    code = "import sys, workbench.cli.main; print([m for m in sys.modules if 'transcript' in m])"
+    code = (
+        "import sys, workbench.cli.main as main; main.command_line('test');"
+        "print([m for m in sys.modules if 'transcript' in m])"
+    )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert done.stdout == "['workbench.cli.transcripts']\n"
+    assert done.stdout == "[]\n"

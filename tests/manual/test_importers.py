@@ -41,5 +41,8 @@ def test_a_file_that_nobody_claims_is_told_what_is_imported():
 
 
 def test_the_command_line_starts_without_any_importer():
-    code = "import sys, workbench.cli.main; print([m for m in sys.modules if '.importing.' in m])"
+    code = (
+        "import sys, workbench.cli.main as main; main.command_line('test');"
+        "print([m for m in sys.modules if '.importing.' in m])"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

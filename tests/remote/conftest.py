@@ -1,11 +1,12 @@
 import json
+import sys
 import uuid
 
 import pytest
 from typer.testing import CliRunner
 
 from tests.fixtures.shop import SHOP
-from workbench.cli.main import app
+from workbench.cli.main import main
 
 
 @pytest.fixture
@@ -25,9 +26,12 @@ def signed_in(signed_out, server, monkeypatch):
 @pytest.fixture
 def command(signed_out):
     def run(*arguments, expect=0, typed=None):
-        done = CliRunner().invoke(app, list(map(str, arguments)), typed, catch_exceptions=False)
-        assert done.exit_code == expect, done.output
-        return json.loads(done.stdout) if "--json" in arguments else done.output
+        with CliRunner().isolation(typed) as (stdout, _, both):
+            code = main(list(map(str, arguments)))
+            sys.stdout.flush()
+            output, shown = stdout.getvalue(), both.getvalue().decode()
+        assert code == expect, shown
+        return json.loads(output) if "--json" in arguments else shown
 
     return run
 

@@ -21,9 +21,8 @@ def export(
     names = [n for n, each in target.project.automations.items() if isinstance(each, Assistant)]
     if not any(target.automation in (None, name) for name in names):
         refuse("Only an assistant's cases can be exported. Give an assistant's folder.")
-    if "tests" in out.resolve().parts[
-        len(target.root.resolve().parts) :
-    ] and out.resolve().is_relative_to(target.root.resolve()):
+    real, root = out.resolve(), target.root.resolve()
+    if real.is_relative_to(root) and "tests" in real.relative_to(root).parts:
         refuse("Files written there would be read as cases. Choose another folder with --out.")
     written, notes = [], []
     for name in names:

@@ -1,4 +1,4 @@
-"""The files, folders and zips named on the command line, read under a limit."""
+"""An import's files: those that are named are read under a limit, and all or none are written."""
 
 import os
 import secrets
@@ -73,9 +73,6 @@ def _stop(error: OSError) -> None:
 
 def _absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps the name that it was given by
-
-
-# Writes an import's files: all of them, or none.
 
 
 def on_disk(folder: Path, path: str) -> bytes | None:

@@ -3,21 +3,20 @@
 import shlex
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from workbench.cli.output import AsJson, Exit, fail, print_json, say, stop_on_problems
+from workbench.cli.import_files import on_disk, read_sources, tests_beside, write_all
+from workbench.cli.output import AsJson, Exit, fail, print_json, say, section, stop_on_problems
 from workbench.core.formats.folder import read_folder
 from workbench.core.formats.layout import KINDS, owner_of
 from workbench.core.importing import importable
+from workbench.core.importing.records import FileEffect, Imported, effects
+from workbench.core.importing.sources import import_files
 from workbench.core.language.wording import count
 from workbench.core.model.project import PROJECT_FILE
 
-if TYPE_CHECKING:
-    from workbench.core.importing.records import Imported
-
-HELP = f"Turn {importable()} into project files."
 _MOST_LISTED = 40
 
 
@@ -37,10 +36,6 @@ def import_(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    from workbench.cli.import_files import on_disk, read_sources, tests_beside, write_all
-    from workbench.core.importing.records import FileEffect, effects
-    from workbench.core.importing.sources import import_files
-
     if into.exists() and not into.is_dir():
         fail(f"{into} is a file. Give --into the project's folder.", as_json)
     root, owner = _project_at(into)
@@ -74,7 +69,7 @@ def import_(
 
     _show(imported, [f"{change:<9}{path}" for path, change in changes.items()], beside)
     if conflicts:
-        _section("These are there already, and differ:", conflicts, "red")
+        section("\nThese are there already, and differ:", conflicts, "red")
         fail("Nothing was written. Import into another folder, or replace with --force.", False)
     if imported.problems:
         remedy = "Nothing was written. Mend the source, or add --force and mend these files:"
@@ -87,6 +82,9 @@ def import_(
         say(f"\n{done} {root}. Next:\n\n    {command}")
 
 
+import_.__doc__ = f"Turn {importable()} into project files."
+
+
 def _project_at(into: Path) -> tuple[Path, str | None]:
     """An automation's folder, or its tests, stands for its project and names it."""
     real = into.resolve()
@@ -96,7 +94,7 @@ def _project_at(into: Path) -> tuple[Path, str | None]:
     return into, None
 
 
-def _next_command(root: Path, imported: "Imported") -> str:
+def _next_command(root: Path, imported: Imported) -> str:
     owned = [path.split("/") for path in imported.files if owner_of(path)]
     folders = {"/".join(parts[:2]) for parts in owned}
     target = root / folders.pop() if len(folders) == 1 else root
@@ -104,19 +102,12 @@ def _next_command(root: Path, imported: "Imported") -> str:
     return f"casewright {verb} {shlex.quote(str(target))}"
 
 
-def _show(imported: "Imported", files: list[str], beside: list[Path]) -> None:
+def _show(imported: Imported, files: list[str], beside: list[Path]) -> None:
     for sentence in imported.made:
         say(sentence)
     more = [f"and {len(files) - _MOST_LISTED} more; --json lists all"]
-    _section("Files:", files if len(files) <= _MOST_LISTED else files[:_MOST_LISTED] + more)
+    section("\nFiles:", files if len(files) <= _MOST_LISTED else files[:_MOST_LISTED] + more)
     left_out = [f"{e.file}:{e.line}: {e.what}: {e.why}" for e in imported.left_out]
-    _section(f"Not carried over ({len(left_out)}):", left_out, "yellow")
-    heading = "Test files lie beside the model. To import them too, name them or their folder:"
-    _section(heading, list(map(str, beside)), "yellow")
-
-
-def _section(heading: str, lines: list[str], colour: str | None = None) -> None:
-    if lines:
-        say(f"\n{heading}", colour, bold=True)
-        for line in lines:
-            say(f"  {line}")
+    section(f"\nNot carried over ({len(left_out)}):", left_out, "yellow")
+    heading = "\nTest files lie beside the model. To import them too, name them or their folder:"
+    section(heading, list(map(str, beside)), "yellow")

@@ -1,56 +1,73 @@
-"""The `casewright` command."""
+"""The `casewright` command. It imports only the subcommand that is asked for."""
 
 import io
 import sys
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
 
-from workbench.cli import (
-    authoring,
-    exporting,
-    importing,
-    mcp,
-    mutating,
-    remote,
-    server,
-    testing,
-    transcripts,
-    trying,
-    verifying,
-)
 from workbench.cli.output import Exit, fail, print_json, stop_on_problems
-from workbench.cli.remote import shipping
-from workbench.cli.safety import safety
+from workbench.cli.remote.errors import RemoteError
 from workbench.core.model.problems import ProblemsError
 
-app = typer.Typer(
-    help="Prove an automation before it ships.",
-    epilog="Exit codes: 0 green, 1 failed, 2 no proof, 3 could not start.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    authoring.init,
-    authoring.validate,
-    testing.test,
-    trying.run,
-    trying.what_if,
-    mutating.mutate,
-    mutating.generate,
-    verifying.verify,
-    safety,
-    exporting.export,
-    authoring.schema,
-):
-    app.command(rich_help_panel="On a folder")(command)
-app.command("import", help=importing.HELP, rich_help_panel="On a folder")(importing.import_)
-app.add_typer(transcripts.app, name="transcripts", rich_help_panel="On a folder")
-server.register(app)
-remote.register(app)
-shipping.register(app)
-app.command(rich_help_panel="With a server")(mcp.mcp)
+# Each command's module, and its function or group there, in the order of the help.
+_PANELS = {
+    "On a folder": {
+        "init": "authoring:init",
+        "validate": "authoring:validate",
+        "test": "testing:test",
+        "run": "trying:run",
+        "what-if": "trying:what_if",
+        "mutate": "mutating:mutate",
+        "generate": "mutating:generate",
+        "verify": "verifying:verify",
+        "safety": "safety:safety",
+        "export": "exporting:export",
+        "schema": "authoring:schema",
+        "import": "importing:import_",
+        "transcripts": "transcripts:app",
+    },
+    "With a server": {
+        "serve": "server:serve",
+        "manage": "server:manage",
+        "login": "remote.signing_in:login",
+        "auth": "remote.signing_in:auth",
+        "upload": "remote.uploading:upload",
+        "download": "remote.downloading:download",
+        "copy": "remote.copying:copy",
+        "publish": "remote.publishing:publish",
+        "release": "remote.publishing:release",
+        "promote": "remote.publishing:promote",
+        "mcp": "mcp:mcp",
+    },
+}
+# Django reads all that follows `manage`, --help included.
+_HANDED_ON: dict[str, Any] = {
+    "add_help_option": False,
+    "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
+}
+
+
+def command_line(first: str = "") -> typer.Typer:
+    """With only the command that `first` names. Help, and a misspelt name, need them all."""
+    app = typer.Typer(
+        help="Prove an automation before it ships.",
+        epilog="Exit codes: 0 green, 1 failed, 2 no proof, 3 could not start.",
+        callback=_options,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    every = [(panel, *each) for panel, commands in _PANELS.items() for each in commands.items()]
+    for panel, name, place in [each for each in every if each[1] == first] or every:
+        command = resolve_name(f"workbench.cli.{place}")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            options = _HANDED_ON if name == "manage" else {}
+            app.command(name, rich_help_panel=panel, **options)(command)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -61,7 +78,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -82,10 +98,13 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _dispatch(arguments: list[str], as_json: bool) -> int:
     """Typer's standalone mode exits with 2 on wrong usage, which here means "no proof"."""
+    app = command_line(*arguments[:1])
     try:
         return int(app(arguments, prog_name="casewright", standalone_mode=False) or 0)
     except ProblemsError as error:
         stop_on_problems(error.problems, as_json)
+    except RemoteError as error:
+        fail(str(error), as_json)
     except typer.Abort:
         return 130
     except OSError as error:

@@ -1,11 +1,10 @@
 """`casewright mcp`."""
 
-from workbench.cli.remote.errors import failing_clearly
+from workbench.cli.remote import credentials
 
 
 def mcp() -> None:
     """Offer the server's MCP tools over stdio, to a coding agent. The key counts as an AI's."""
-    from workbench.cli.remote import credentials, relaying
+    from workbench.cli.remote.relaying import relay  # the MCP library would slow --help
 
-    with failing_clearly(as_json=False):
-        relaying.relay(credentials.current())
+    relay(credentials.current())

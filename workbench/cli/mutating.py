@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 from shlex import quote
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,18 +13,16 @@ from workbench.cli.output import AsJson, Exit, print_json, say, styled
 from workbench.cli.progress import progress_bar
 from workbench.cli.reporting import place, print_coverage
 from workbench.cli.target import PathArgument, Target, open_target, refuse
+from workbench.core.analysis import generating, mutation
+from workbench.core.analysis.reports import GeneratedCase, Mutation
+from workbench.core.formats.adding_cases import appended
 from workbench.core.language.values import show
 from workbench.core.language.wording import count
-
-if TYPE_CHECKING:
-    from workbench.core.analysis.reports import GeneratedCase, Mutation
+from workbench.core.yaml.writing import dump_yaml
 
 
 def mutate(path: PathArgument = Path(), as_json: AsJson = False) -> None:
     """Change the rules one thing at a time, and list the changes that no test notices."""
-    from workbench.core.analysis import mutation
-    from workbench.core.analysis.reports import Mutation
-
     target, now = open_target(path), datetime.now(UTC)
     names = [target.automation] if target.automation else _rule_sets(target)
     with progress_bar(as_json) as progress:
@@ -52,9 +50,6 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Write the cases that the rules lack, with today's outcomes as their expectations."""
-    from workbench.core.analysis import generating
-    from workbench.core.yaml.writing import dump_yaml
-
     target, now = open_target(path), datetime.now(UTC)
     with progress_bar(as_json) as progress:
         cases = [
@@ -85,10 +80,7 @@ def _rule_sets(target: Target) -> list[str]:
     return [name] if name else list(rulesets)
 
 
-def _write(target: Target, cases: Sequence["GeneratedCase"]) -> dict[str, int]:
-    from workbench.core.formats.adding_cases import appended
-    from workbench.core.yaml.writing import dump_yaml
-
+def _write(target: Target, cases: Sequence[GeneratedCase]) -> dict[str, int]:
     written = {}
     for name, own in groupby(cases, lambda each: each.automation):
         file = f"{target.project.automations[name].folder}/tests/generated.yaml"
@@ -98,7 +90,7 @@ def _write(target: Target, cases: Sequence["GeneratedCase"]) -> dict[str, int]:
     return written
 
 
-def _print_mutation(report: "Mutation", target: Target, path: Path) -> None:
+def _print_mutation(report: Mutation, target: Target, path: Path) -> None:
     print_coverage(report.coverage, target.root)
     for name, survivors in groupby(report.survivors, lambda each: each.automation):
         say(name, bold=True)

@@ -65,3 +65,11 @@ def stop_on_problems(problems: Sequence[Problem], as_json: bool) -> None:
             more = "; --json lists all" if len(problems) > _MOST_PROBLEMS else ""
             say(f"\n{count(len(problems), 'problem')}{more}.", "red", bold=True)
     raise typer.Exit(Exit.CANNOT_START)
+
+
+def section(heading: str, lines: Sequence[str], colour: str | None = None) -> None:
+    """A heading and its indented lines, or nothing if there are none."""
+    if lines:
+        say(heading, colour, bold=True)
+        for line in lines:
+            say(f"  {line}")

@@ -26,12 +26,12 @@ from workbench.core.model.results import (
 )
 from workbench.core.testing.shelf import Shelf
 
-# What the terminal will say of a run, gathered without keeping its results.
-
 _MOST_SHOWN = 50
 
 
 class TerminalTally:
+    """What the terminal will say of a run, gathered without keeping its results."""
+
     def __init__(self, verbose: bool) -> None:
         self.verbose = verbose
         self.scripted = self.dry = self.warned = self.notable = 0

@@ -4,19 +4,18 @@ import shlex
 from datetime import UTC, datetime
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from workbench.cli.output import AsJson, Exit, print_json, say, styled
 from workbench.cli.progress import progress_bar
 from workbench.cli.target import EnvOption, PathArgument, open_target, refuse
+from workbench.core.analysis.reports import Safety, SafetyCheck
+from workbench.core.analysis.safety import check_safety
 from workbench.core.language.values import show
 from workbench.core.language.wording import count
 from workbench.core.yaml.writing import dump_yaml
-
-if TYPE_CHECKING:
-    from workbench.core.analysis.reports import Safety, SafetyCheck
 
 _EXAMPLES = 500
 _LOOKS = {
@@ -44,53 +43,42 @@ def safety(
     as_json: AsJson = False,
 ) -> None:
     """Prove or test the invariants, and say what each automation's tier still asks for."""
+    if remote and env:
+        refuse("The server checks in the project's first environment. Leave out --env.")
     if remote:
-        if env:
-            refuse("The server checks in the project's first environment. Leave out --env.")
-        _on_the_server(path, seed, examples, as_json)
-    from workbench.core.analysis.safety import check_safety
+        from workbench.cli.remote.checking import check_remote
 
-    target = open_target(path)
-    if not target.names:
-        refuse("There is no automation to check yet.")
-    world = target.world(target.environment(env))
-    with progress_bar(as_json) as progress:
-        report = check_safety(
-            target.project,
-            target.files,
-            target.names,
-            datetime.now(UTC),
-            seed=seed,
-            examples=examples,
-            outside_for=lambda name: world,
-            progress=progress,
-        )
-    again = [str(path), *["--examples", str(examples)] * (examples != _EXAMPLES)]
-    _conclude(report, as_json, again + (["--env", env] if env else []))
-
-
-def _on_the_server(path: Path, seed: int | None, examples: int, as_json: bool) -> NoReturn:
-    from workbench.cli.remote.checking import check_remote
-    from workbench.cli.remote.errors import failing_clearly
-
-    with failing_clearly(as_json), progress_bar(as_json) as progress:
-        report = check_remote(path, seed, examples, progress)
-    again = [str(path), "--remote", *["--examples", str(examples)] * (examples != _EXAMPLES)]
-    _conclude(report, as_json, again)
-
-
-def _conclude(report: "Safety", as_json: bool, again: list[str]) -> NoReturn:
-    """`again` is the arguments that repeat it, but for the seed."""
+        with progress_bar(as_json) as progress:
+            report = check_remote(path, seed, examples, progress)
+    else:
+        target = open_target(path)
+        if not target.names:
+            refuse("There is no automation to check yet.")
+        world = target.world(target.environment(env))
+        with progress_bar(as_json) as progress:
+            report = check_safety(
+                target.project,
+                target.files,
+                target.names,
+                datetime.now(UTC),
+                seed=seed,
+                examples=examples,
+                outside_for=lambda name: world,
+                progress=progress,
+            )
     if as_json:
         print_json(report)
     else:
         _print(report)
+        again = [str(path), *["--remote"] * remote]
+        again += ["--examples", str(examples)] if examples != _EXAMPLES else []
+        again += ["--env", env] if env else []
         command = shlex.join(["casewright", "safety", *again, "--seed", str(report.seed)])
         say(f"Seed {report.seed}. To repeat: {command}", dim=True)
     raise typer.Exit(_exit_code(report))
 
 
-def _exit_code(report: "Safety") -> Exit:
+def _exit_code(report: Safety) -> Exit:
     statuses = {check.status.value for check in report.checks}
     if "broken" in statuses:
         return Exit.FAILED
@@ -98,7 +86,7 @@ def _exit_code(report: "Safety") -> Exit:
     return Exit.NO_PROOF if is_owing else Exit.GREEN
 
 
-def _print(report: "Safety") -> None:
+def _print(report: Safety) -> None:
     for name in dict.fromkeys(each.automation for each in report.obligations):
         owed = [each for each in report.obligations if each.automation == name]
         typer.echo(styled(name, bold=True) + styled(f"  {owed[0].tier}", dim=True))
@@ -123,7 +111,7 @@ def _line(status: str, name: str, message: str) -> None:
     typer.echo(label + styled(message, dim=is_fine))
 
 
-def _print_counterexample(check: "SafetyCheck") -> None:
+def _print_counterexample(check: SafetyCheck) -> None:
     if check.status == "broken" and check.file:
         say(f"      {check.file}:{check.line}", dim=True)
     if check.case is not None:

@@ -13,15 +13,6 @@ if TYPE_CHECKING:
     import socket
 
 
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel="With a server")(serve)
-    app.command(
-        rich_help_panel="With a server",
-        add_help_option=False,
-        context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
-    )(manage)
-
-
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,

@@ -66,30 +66,17 @@ def test(
         fail("Releases are on the server, so --released needs --remote.", as_json)
     if released and only_list:
         fail("--list-cases lists the draft's cases, so it does not go with --released.", as_json)
+    options = RunOptions(env, repeat, fail_fast, concurrency, trace=debug)
+    request = WantedOutputs(
+        path, cases_root, selection, options, only_list, coverage, junit, bundle, verbose, as_json
+    )
     if remote:
         local = {"--watch": watch, "--cases-root": cases_root, "--coverage": coverage}
         if given := [flag for flag, value in local.items() if value]:
             fail(f"{given[0]} works on a folder, not with --remote.", as_json)
         from workbench.cli.remote.testing import run_remote
 
-        run_remote(
-            path,
-            selection=selection,
-            environment=env,
-            repeat=repeat,
-            concurrency=concurrency,
-            released=released,
-            fail_fast=fail_fast,
-            list_cases=only_list,
-            junit=junit,
-            bundle=bundle,
-            verbose=verbose or debug,
-            as_json=as_json,
-        )
-    options = RunOptions(env, repeat, fail_fast, concurrency, trace=debug)
-    request = WantedOutputs(
-        path, cases_root, selection, options, only_list, coverage, junit, bundle, verbose, as_json
-    )
+        run_remote(request, released)
     if watch:
         from workbench.cli.watching import keep_running
 

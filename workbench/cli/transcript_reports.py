@@ -1,4 +1,4 @@
-"""Transcripts in a terminal."""
+"""What the transcript commands print and write. They only ever add to a file."""
 
 import os
 from collections import Counter
@@ -31,19 +31,12 @@ from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.problems import Problem, ProblemsError
 
-# What the transcript commands write. Both only add to a file.
-
 SUITE = "from-transcripts"
 
 
 class Added(NamedTuple):
     file: Path
     case_ids: list[str]
-
-
-class Pulled(NamedTuple):
-    rows: int
-    added: int
 
 
 def add_cases(target: Target, cases: Sequence[SuggestedCase]) -> Added:
@@ -70,8 +63,8 @@ def add_cases(target: Target, cases: Sequence[SuggestedCase]) -> Added:
 
 def pull_rows(
     target: Target, environment: str, connection: str | None, since: datetime | None, out: Path
-) -> Pulled:
-    """Each row is written as it comes, so a pull that breaks off keeps what it had."""
+) -> tuple[int, int]:
+    """How many rows came, and how many were new. A pull that breaks off keeps what it had."""
     name = _connection(target, environment, connection)
     known, rows, added = _rows_in(out), 0, 0
     is_open_ended = bool(known) and not _ends_line(out)
@@ -87,7 +80,7 @@ def pull_rows(
         refuse(
             f"{failure} The {added:,} added before that are in {out}." if added else f"{failure}"
         )
-    return Pulled(rows, added)
+    return rows, added
 
 
 def _connection(target: Target, environment: str, name: str | None) -> str:

@@ -1,20 +1,33 @@
-"""`transcripts`. Its parts are imported when used, so that other commands start no slower."""
+"""`transcripts`: learn from real conversations."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from workbench.cli.output import AsJson, Exit, print_json, say, stop_on_problems, styled
 from workbench.cli.target import EnvOption, PathArgument, open_target, refuse
+from workbench.cli.transcript_reports import (
+    add_cases,
+    print_headings,
+    print_suggestions,
+    print_summary,
+    print_transcript,
+    pull_rows,
+)
+from workbench.core.assistants import transcripts
+from workbench.core.assistants.transcripts import (
+    MAX_TRANSCRIPT_BYTES,
+    Outcome,
+    TranscriptReading,
+    read_transcripts,
+    suggest_cases,
+)
 from workbench.core.language.codec import to_data
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.wording import count
-
-if TYPE_CHECKING:
-    from workbench.core.assistants.transcripts import TranscriptReading
 
 app = typer.Typer(help="Learn from real conversations.", no_args_is_help=True)
 Files = Annotated[
@@ -36,9 +49,6 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List the conversations, oldest first."""
-    from workbench.cli.transcript_reports import print_headings
-    from workbench.core.assistants.transcripts import Outcome
-
     wanted = {word.lower() for word in outcome or Outcome}
     for word in sorted(wanted - set(Outcome)):
         refuse(f'There is no outcome "{word}". Choose from {", ".join(Outcome)}.')
@@ -59,8 +69,6 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show one conversation, turn by turn."""
-    from workbench.cli.transcript_reports import print_transcript
-
     reading = _read(files, keep_going, as_json)
     found = [each for each in reading.transcripts if wanted == each.conversation_id] or [
         each
@@ -86,9 +94,6 @@ def summarize(
     as_json: AsJson = False,
 ) -> None:
     """Outcomes, top topics and tools, and the questions that got no answer."""
-    from workbench.cli.transcript_reports import print_summary
-    from workbench.core.assistants import transcripts
-
     reading = _read(files, keep_going, as_json)
     summary = transcripts.summarize(reading.transcripts, top)
     if not as_json:
@@ -106,9 +111,6 @@ def to_tests(
     as_json: AsJson = False,
 ) -> None:
     """Print cases made from the conversations that went wrong."""
-    from workbench.cli.transcript_reports import add_cases, print_suggestions
-    from workbench.core.assistants.transcripts import suggest_cases
-
     reading = _read(files, keep_going, as_json)
     suggestions = suggest_cases(reading.transcripts)
     document: dict[str, Any] = {
@@ -137,8 +139,6 @@ def pull(
     as_json: AsJson = False,
 ) -> None:
     """Fetch Copilot Studio's stored transcripts through a dataverse connection."""
-    from workbench.cli.transcript_reports import pull_rows
-
     target = open_target(path)
     start = None
     if since and since.endswith("d") and since[:-1].isdecimal() and len(since) < 6:
@@ -147,17 +147,15 @@ def pull(
         if not (moment := parse_time(since, target.project.zone)):
             refuse(f'--since: "{since}" is no time. Write it like 2026-01-31, or 7d.')
         start = instant(moment, target.project.zone)
-    pulled = pull_rows(target, target.environment(env), connection, start, out)
+    rows, added = pull_rows(target, target.environment(env), connection, start, out)
     if as_json:
-        print_json({"file": str(out), **pulled._asdict()})
+        print_json({"file": str(out), "rows": rows, "added": added})
     else:
-        say(f"Pulled {count(pulled.rows, 'row')}, and added {pulled.added:,} to {out}.")
-    raise typer.Exit(Exit.GREEN if pulled.rows else Exit.NO_PROOF)
+        say(f"Pulled {count(rows, 'row')}, and added {added:,} to {out}.")
+    raise typer.Exit(Exit.GREEN if rows else Exit.NO_PROOF)
 
 
-def _read(paths: Sequence[Path], keep_going: bool, as_json: bool) -> "TranscriptReading":
-    from workbench.core.assistants.transcripts import MAX_TRANSCRIPT_BYTES, read_transcripts
-
+def _read(paths: Sequence[Path], keep_going: bool, as_json: bool) -> TranscriptReading:
     def load(path: Path) -> tuple[str, bytes]:
         with path.open("rb") as file:
             return str(path), file.read(MAX_TRANSCRIPT_BYTES + 1)
@@ -179,7 +177,7 @@ def _files_at(path: Path) -> list[Path]:
 
 
 def _finish(
-    document: dict[str, Any], reading: "TranscriptReading", has_result: bool, as_json: bool
+    document: dict[str, Any], reading: TranscriptReading, has_result: bool, as_json: bool
 ) -> NoReturn:
     problems = reading.problems
     if as_json:

@@ -2,27 +2,23 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import typer
 
 from workbench.cli.output import AsJson, Exit, print_json, say, styled
 from workbench.cli.reporting import place
 from workbench.cli.target import PathArgument, open_target
+from workbench.core.analysis.reports import Finding, Severity
 from workbench.core.formats.documents import mock_document
 from workbench.core.language.values import show
 from workbench.core.language.wording import count
-
-if TYPE_CHECKING:
-    from workbench.core.analysis.reports import Finding
 
 _LONGEST_WITNESS = 600
 
 
 def verify(path: PathArgument = Path(), as_json: AsJson = False) -> None:
     """Find dead rules, holes in tables, conflicts, missing keys and unguarded actions."""
-    from workbench.core.analysis import verify as core
-    from workbench.core.analysis.reports import Severity
+    from workbench.core.analysis import verify as core  # Z3 would slow --help
 
     target = open_target(path)
     report = core.verify(target.project, target.files, target.names, datetime.now(UTC))
@@ -31,7 +27,7 @@ def verify(path: PathArgument = Path(), as_json: AsJson = False) -> None:
         print_json(report)
     else:
         for finding in report.findings:
-            _show(finding, target.root, finding.severity is Severity.ERROR)
+            _show(finding, target.root)
         for each in report.unchecked:
             label = styled("? not checked", "yellow", bold=True)
             typer.echo(f"{label}  {styled(place(target.root, each.file, each.line), dim=True)}")
@@ -53,7 +49,8 @@ def verify(path: PathArgument = Path(), as_json: AsJson = False) -> None:
     raise typer.Exit(Exit.FAILED if errors else Exit.GREEN)
 
 
-def _show(finding: "Finding", root: Path, is_error: bool) -> None:
+def _show(finding: Finding, root: Path) -> None:
+    is_error = finding.severity is Severity.ERROR
     label = styled(
         f"{'✗' if is_error else '!'} {finding.severity} {finding.code}",
         "red" if is_error else "yellow",

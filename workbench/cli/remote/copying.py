@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+import typer
 
-from workbench.cli.output import print_json, say
+from workbench.cli.output import AsJson, print_json, say
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, project_path
 from workbench.cli.remote.errors import RemoteError
@@ -31,18 +32,23 @@ class _Copy(msgspec.Struct, frozen=True, rename="camel"):
 
 
 def copy(
-    path: Path | None,
-    reference: str,
-    suite: str,
-    *,
-    case_id: str | None,
-    automation: str | None,
-    remote: bool,
-    dry_run: bool,
-    as_json: bool,
+    reference: Annotated[
+        str,
+        typer.Option(metavar="ID", help="An execution, a transcript or a chat: its id or link."),
+    ],
+    path: Annotated[
+        Path | None, typer.Argument(metavar="[PATH]", help="The project, or an automation in it.")
+    ] = None,
+    suite: Annotated[str, typer.Option(help="The case goes in tests/<suite>.yaml.")] = "saved",
+    case: Annotated[str | None, typer.Option(help="Its caseId. By default, from the id.")] = None,
+    assistant: Annotated[str | None, typer.Option(help="Whose case a transcript becomes.")] = None,
+    remote: Annotated[bool, typer.Option("--remote", help="Add it to the server's draft.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the case.")] = False,
+    as_json: AsJson = False,
 ) -> None:
+    """Make a case of what really happened: in this project's folder, or else on the server."""
     client, root = Client(credentials.current()), _root(path)
-    body = {"reference": reference, "suite": suite, "caseId": case_id, "automation": automation}
+    body = {"reference": reference, "suite": suite, "caseId": case, "automation": assistant}
     if root is None:
         names = [each["name"] for each in client.every("projects")]
         made, folder = _ask(client, names, body | {"dryRun": dry_run}), None
@@ -51,7 +57,7 @@ def copy(
         project = load_project(files)
         if not project.name:
             raise ProblemsError(project.problems)
-        if path and not automation:
+        if path and not assistant:
             body["automation"] = owner_of(Path(os.path.relpath(path, root)).as_posix() + "/")
         made = _ask(client, [project.name], body | {"dryRun": dry_run or not remote})
         folder = None if remote else root

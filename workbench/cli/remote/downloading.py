@@ -1,11 +1,12 @@
 """`download`: take the server's changes, keep those made only here, and stop at a clash."""
 
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from workbench.cli.ignoring import Ignored
-from workbench.cli.output import Exit, print_json, say
+from workbench.cli.output import AsJson, Exit, print_json, say, section
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, RemoteDraft
 from workbench.cli.remote.errors import RemoteError
@@ -14,16 +15,23 @@ from workbench.cli.writing import write_whole
 from workbench.core.formats.folder import path_fault
 
 
-def download(name: str, folder: Path | None, *, force: bool, dry_run: bool, as_json: bool) -> None:
+def download(
+    project: Annotated[str, typer.Argument(help="The project's name on the server.")],
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="By default, the project's name.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite local changes.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what changes.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Bring the server's draft into a folder, keeping changes that were made only here."""
     client = Client(credentials.current())
-    draft = client.draft(name)
+    draft = client.draft(project)
     if draft is None:
-        raise RemoteError(f"{client.url} has no project named {name} that you are a member of.")
-    folder = folder or _default_folder(name)
-    agreed, there = (
-        syncing.last_agreed(folder, client.url, name, draft),
-        syncing.tree_of(draft.files),
-    )
+        raise RemoteError(f"{client.url} has no project named {project} that you are a member of.")
+    folder = folder or _default_folder(project)
+    agreed = syncing.last_agreed(folder, client.url, project, draft)
+    there = syncing.tree_of(draft.files)
     files = {path: _place(folder, path) for path in agreed.keys() | there.keys()}
     # Git could not bring an ignored file back, so none is ever removed.
     is_ignored = Ignored(folder)
@@ -45,11 +53,11 @@ def download(name: str, folder: Path | None, *, force: bool, dry_run: bool, as_j
     if written:
         _apply(folder, files, changes, draft)
         received = [each.path for each in changes if is_ignored(each.path)]
-        syncing.agree(folder, client.url, name, draft, received)
+        syncing.agree(folder, client.url, project, draft, received)
     if as_json:
         print_json(
             {
-                "project": name,
+                "project": project,
                 "revision": draft.revision,
                 "folder": str(folder),
                 "downloaded": written,
@@ -63,14 +71,12 @@ def download(name: str, folder: Path | None, *, force: bool, dry_run: bool, as_j
         syncing.show("From the server:", changes)
         syncing.show("Changed only here, so kept as they are (--force replaces them):", kept)
         syncing.show("Changed here, and different on the server:", conflicts)
-        if draft.unaccepted:
-            say("Changed by an AI and not accepted. Read these before you run them:", bold=True)
-            for path in draft.unaccepted:
-                say(f"  {path}")
+        heading = "Changed by an AI and not accepted. Read these before you run them:"
+        section(heading, draft.unaccepted)
         if conflicts:
             say("Nothing was written. Download to another folder to compare, or use --force.")
         else:
-            done = f"Downloaded {name}, revision {draft.revision}, to {folder}."
+            done = f"Downloaded {project}, revision {draft.revision}, to {folder}."
             say("This was a dry run: nothing was written." if dry_run else done)
     raise typer.Exit(Exit.FAILED if conflicts else Exit.GREEN)
 

@@ -1,11 +1,5 @@
 """How a command that talks to a server gives up."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from workbench.cli.output import fail, stop_on_problems
-from workbench.core.model.problems import ProblemsError
-
 
 class RemoteError(Exception):
     """A request to the server failed. `status` is the server's, or 0 if it never answered."""
@@ -14,15 +8,3 @@ class RemoteError(Exception):
         super().__init__(message)
         self.status = status
         self.answer = answer
-
-
-@contextmanager
-def failing_clearly(as_json: bool) -> Iterator[None]:
-    try:
-        yield
-    except RemoteError as error:
-        fail(str(error), as_json)
-    except ProblemsError as error:
-        stop_on_problems(error.problems, as_json)
-    except OSError as error:
-        fail(f"Cannot use {error.filename}: {error.strerror}.", as_json)

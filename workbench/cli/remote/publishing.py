@@ -1,13 +1,16 @@
-"""`publish`: freeze the server's draft as versions, but only where it is what this folder holds."""
+"""`publish`, `release` and `promote`, which take the server's draft to production.
+
+Only `publish` compares it with the folder. A shut gate is reported with its reasons, and exit 1.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import Annotated
 
 import typer
 
-from workbench.cli.output import Exit, print_json, say, stop_on_problems
+from workbench.cli.output import AsJson, Exit, print_json, say, stop_on_problems
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
@@ -16,7 +19,26 @@ from workbench.core.formats.folder import find_project
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.validation import validate
 
-# A shut gate, as the commands report it: its reasons, and exit 1.
+InProject = Annotated[Path, typer.Argument(help="The project, or any path in it.")]
+Note = Annotated[str, typer.Option(metavar="TEXT", help="Kept with it, for others to read.")]
+AskReview = Annotated[
+    bool, typer.Option("--ask-review", help="Only ask for a review, and print its link.")
+]
+
+
+_DIFFERS = (
+    "The server's draft is not what this folder holds. "
+    "Run `casewright upload` or `casewright download` first."
+)
+_ADVICE = {
+    "needs-approval": "Add --ask-review to get a link for a reviewer.",
+    "red": "Mend it and run all its cases, or add --confirm-red, which the version records.",
+    "verify-error": "`casewright verify` shows each error, with its fix. Mend them, and upload.",
+    "not-verified": "Publishing has the server verify it. Try again in a moment.",
+    "needs-safety": (
+        "`casewright safety --remote` checks it on the server, and shows what is lacking."
+    ),
+}
 
 
 def reasons_in(error: RemoteError) -> list[Json]:
@@ -32,29 +54,30 @@ def show_reasons(heading: str, reasons: Sequence[Json]) -> None:
         say(f"  {reason['code']}: {reason['message']}")
 
 
-def stop(heading: str, reasons: Sequence[Json], as_json: bool) -> NoReturn:
-    if as_json:
-        print_json({"reasons": reasons})
-    else:
-        show_reasons(heading, reasons)
-    raise typer.Exit(Exit.FAILED)
-
-
 @contextmanager
 def stopping_if_shut(heading: str, as_json: bool) -> Iterator[None]:
     try:
         yield
     except RemoteError as error:
-        stop(heading, reasons_in(error), as_json)
+        reasons = reasons_in(error)
+        if as_json:
+            print_json({"reasons": reasons})
+        else:
+            show_reasons(heading, reasons)
+        raise typer.Exit(Exit.FAILED) from None
 
 
-_DIFFERS = (
-    "The server's draft is not what this folder holds. "
-    "Run `casewright upload` or `casewright download` first."
-)
-
-
-def publish(path: Path, *, ask_review: bool, confirm_red: bool, note: str, as_json: bool) -> None:
+def publish(
+    path: Annotated[Path, typer.Argument(help="An automation's folder, or the project.")] = Path(),
+    ask_review: AskReview = False,
+    confirm_red: Annotated[
+        bool,
+        typer.Option("--confirm-red", help="Publish though tests fail, where none are required."),
+    ] = False,
+    note: Note = "",
+    as_json: AsJson = False,
+) -> None:
+    """Publish the server's draft, if its gate is open and it is what this folder holds."""
     root = find_project(path)
     scope, files = scope_of(root, path), syncing.read_shared(root).files
     if not (scope.automation or scope.path or path.samefile(root)):
@@ -130,24 +153,15 @@ def _show(done: list[Json], reasons: list[Json], ask_review: bool) -> None:
     for name in dict.fromkeys(reason["automation"] for reason in reasons):
         heading = f"The gate of {name} is shut:" if name else "Nothing was done:"
         show_reasons(heading, [reason for reason in reasons if reason["automation"] == name])
-    if any(reason["code"] == "needs-approval" for reason in reasons):
-        say("Add --ask-review to get a link for a reviewer.")
-    if any(reason["code"] == "red" for reason in reasons):
-        say("Mend it and run all its cases, or add --confirm-red, which the version records.")
-    if any(reason["code"] == "verify-error" for reason in reasons):
-        say("`casewright verify` shows each error, with its fix. Mend them, and upload.")
-    if any(reason["code"] == "not-verified" for reason in reasons):
-        say("Publishing has the server verify it. Try again in a moment.")
-    if any(reason["code"] == "needs-safety" for reason in reasons):
-        say("`casewright safety --remote` checks it on the server, and shows what is lacking.")
+    for code, advice in _ADVICE.items():
+        if any(reason["code"] == code for reason in reasons):
+            say(advice)
     if not (done or reasons):
         say("Every automation is published as it is, so there is nothing to review.")
 
 
-# `release` and `promote`. Both act on the server; the folder only names the project.
-
-
-def release(path: Path, *, note: str, as_json: bool) -> None:
+def release(path: InProject = Path(), note: Note = "", as_json: AsJson = False) -> None:
+    """Make a release of the project. It leaves out what was never published."""
     root = find_project(path)
     name, client = scope_of(root, path).project, Client(credentials.current())
     if syncing.differs_from_draft(root, client, name):
@@ -166,8 +180,16 @@ def release(path: Path, *, note: str, as_json: bool) -> None:
 
 
 def promote(
-    path: Path, environment: str, number: int | None, *, ask_review: bool, note: str, as_json: bool
+    environment: Annotated[str, typer.Option("--env", "--to", help="Where it is to be served.")],
+    path: InProject = Path(),
+    number: Annotated[
+        int | None, typer.Option("--release", min=1, metavar="N", help="By default, the newest.")
+    ] = None,
+    ask_review: AskReview = False,
+    note: Note = "",
+    as_json: AsJson = False,
 ) -> None:
+    """Serve a release in an environment. To roll back, name an older one."""
     if note and not ask_review:
         raise RemoteError("A note is for the reviewer, so --note needs --ask-review.")
     name, client = scope_of(find_project(path), path).project, Client(credentials.current())

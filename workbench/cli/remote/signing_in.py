@@ -3,18 +3,28 @@
 import getpass
 import os
 import sys
-from typing import Any
+from typing import Annotated, Any
 
-from workbench.cli.output import print_json, say
+import typer
+
+from workbench.cli.output import AsJson, print_json, say
 from workbench.cli.remote import credentials
 from workbench.cli.remote.client import Client
 from workbench.cli.remote.errors import RemoteError
 
+auth = typer.Typer(help="Who you are signed in as.", no_args_is_help=True)
+
 _LOCAL = "http://127.0.0.1:8000"
 
 
-def login(url: str | None, key: str | None, as_json: bool) -> None:
-    url = credentials.server_url(url or os.environ.get("CASEWRIGHT_URL") or _LOCAL)
+def login(
+    address: Annotated[str | None, typer.Argument(metavar="[URL]", help="The server.")] = None,
+    url: Annotated[str | None, typer.Option(hidden=True)] = None,
+    key: Annotated[str | None, typer.Option(help="An API key. Asked for if not given.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check an API key with a server, and remember both."""
+    url = credentials.server_url(address or url or os.environ.get("CASEWRIGHT_URL") or _LOCAL)
     key = (key or os.environ.get("CASEWRIGHT_API_KEY") or _ask_for_key(url)).strip()
     if not key:
         raise RemoteError("No key was given. `casewright manage create_key USER` makes one.")
@@ -24,7 +34,9 @@ def login(url: str | None, key: str | None, as_json: bool) -> None:
     _show(url, identity, as_json)
 
 
-def status(as_json: bool) -> None:
+@auth.command()
+def status(as_json: AsJson = False) -> None:
+    """Ask the server who you are. Fails if you are not signed in."""
     client = Client(credentials.current())
     _show(client.url, client.call("GET", "me", dict[str, Any]), as_json)
 

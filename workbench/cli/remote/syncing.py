@@ -1,4 +1,7 @@
-"""What a folder and a server last agreed on, which tells a change here from a change there."""
+"""A folder beside a server: what a path names there, and what the two last agreed on.
+
+The agreement tells a change here from a change there. What a server names stays inside the folder.
+"""
 
 import hashlib
 import os
@@ -11,7 +14,7 @@ from typing import Any
 import msgspec
 
 from workbench.cli.ignoring import Ignored
-from workbench.cli.output import say
+from workbench.cli.output import section
 from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
 from workbench.cli.writing import write_whole
@@ -20,8 +23,6 @@ from workbench.core.formats.layout import KINDS, is_defaults, owner_of
 from workbench.core.formats.loading import load_project
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import PROJECT_FILE
-
-# Keeping what a server names inside the project's folder.
 
 
 def inside(folder: Path, path: str) -> Path:
@@ -143,10 +144,7 @@ def agree(
 
 
 def show(heading: str, changes: list[FileChange]) -> None:
-    if changes:
-        say(heading, bold=True)
-        for each in changes:
-            say(f"  {each.change:8} {each.path}")
+    section(heading, [f"{each.change:8} {each.path}" for each in changes])
 
 
 def _read(folder: Path) -> dict[str, _Agreement]:
@@ -155,8 +153,6 @@ def _read(folder: Path) -> dict[str, _Agreement]:
     except (OSError, msgspec.DecodeError):
         return {}
 
-
-# What a PATH on this disk names on the server.
 
 Json = dict[str, Any]
 

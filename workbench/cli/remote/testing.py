@@ -1,7 +1,6 @@
 """`test --remote`: run the server's draft or a release, and report as a run on a folder does."""
 
 import time
-from pathlib import Path
 from typing import NoReturn
 
 import msgspec
@@ -12,8 +11,8 @@ from workbench.cli.output import print_json, say
 from workbench.cli.progress import progress_bar
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, project_path
-from workbench.cli.remote.errors import failing_clearly
 from workbench.cli.remote.syncing import Json, RemoteScope, automations_in, scope_of
+from workbench.cli.run_outputs import WantedOutputs
 from workbench.cli.writing import forget_reports, open_report
 from workbench.core.formats.folder import find_project
 from workbench.core.model.cases import Case
@@ -24,50 +23,38 @@ _POLL_SECONDS = 0.2
 _RENEW_SECONDS = 30
 
 
-def run_remote(
-    path: Path,
-    *,
-    selection: Selection,
-    environment: str | None,
-    repeat: int | None,
-    fail_fast: bool,
-    list_cases: bool,
-    junit: Path | None,
-    bundle: Path | None,
-    verbose: bool,
-    as_json: bool,
-    concurrency: int | None = None,
-    released: bool = False,
-) -> NoReturn:
-    downloads = {"junit": junit, "bundle": bundle}
-    with failing_clearly(as_json):
-        if not list_cases:
-            forget_reports(downloads.values())
-        root = find_project(path)
-        scope, client = scope_of(root, path), Client(credentials.current())
-        automations = automations_in(client, scope)
-        if list_cases:
-            cases = _cases(client, automations, scope, selection)
-            raise typer.Exit(reporting.list_cases(cases, as_json))
+def run_remote(request: WantedOutputs, released: bool) -> NoReturn:
+    path, selection, options = request.path, request.selection, request.options
+    as_json, environment = request.as_json, options.environment
+    downloads = {"junit": request.junit, "bundle": request.bundle}
+    if not request.only_list:
+        forget_reports(downloads.values())
+    root = find_project(path)
+    scope, client = scope_of(root, path), Client(credentials.current())
+    automations = automations_in(client, scope)
+    if request.only_list:
+        cases = _cases(client, automations, scope, selection)
+        raise typer.Exit(reporting.list_cases(cases, as_json))
 
-        if not released and syncing.differs_from_draft(root, client, scope.project):
-            typer.echo("This runs the server's draft, without the changes made here.", err=True)
-        whole = project_path(scope.project)
-        owner = f"automations/{automations[0]['id']}" if scope.automation else whole
-        options = {
-            "environment": environment,
-            "repeat": repeat,
-            "failFast": fail_fast,
-            "concurrency": concurrency,
-        } | ({"released": True} if released else {})
-        body = {**msgspec.structs.asdict(selection), **options, "path": scope.path}
-        address = "test-runs/" + client.call("POST", f"{owner}/test-runs", Json, body)["id"]
-        run = _finished(client, address, as_json)
-        for kind, wanted in downloads.items():
-            if wanted:
-                data = client.fetch("GET", f"{address}/{kind}")
-                with open_report(wanted) as stream:
-                    stream.write(data)
+    if not released and syncing.differs_from_draft(root, client, scope.project):
+        typer.echo("This runs the server's draft, without the changes made here.", err=True)
+    whole = project_path(scope.project)
+    owner = f"automations/{automations[0]['id']}" if scope.automation else whole
+    body = {
+        **msgspec.structs.asdict(selection),
+        "environment": environment,
+        "repeat": options.repeat,
+        "failFast": options.fail_fast,
+        "concurrency": options.concurrency,
+        "path": scope.path,
+    } | ({"released": True} if released else {})
+    address = "test-runs/" + client.call("POST", f"{owner}/test-runs", Json, body)["id"]
+    run = _finished(client, address, as_json)
+    for kind, wanted in downloads.items():
+        if wanted:
+            data = client.fetch("GET", f"{address}/{kind}")
+            with open_report(wanted) as stream:
+                stream.write(data)
 
     report = _report(run)
     if as_json:
@@ -75,7 +62,7 @@ def run_remote(
     else:
         again = ["--remote", *(["--env", environment] if environment else [])]
         again += ["--released"] if released else []
-        reporting.print_run(report, root, verbose, again)
+        reporting.print_run(report, root, request.verbose or options.trace, again)
         if run["message"]:
             say(run["message"], "yellow")
     raise typer.Exit(reporting.exit_code(report))

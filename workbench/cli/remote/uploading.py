@@ -1,10 +1,11 @@
 """`upload`: make the server's draft equal to a folder, unless that would undo someone's work."""
 
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from workbench.cli.output import Exit, print_json, say, stop_on_problems
+from workbench.cli.output import AsJson, Exit, print_json, say, section, stop_on_problems
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
@@ -15,7 +16,13 @@ from workbench.core.formats.validation import validate
 from workbench.core.model.project import PROJECT_FILE
 
 
-def upload(path: Path, *, force: bool, dry_run: bool, as_json: bool) -> None:
+def upload(
+    path: Annotated[Path, typer.Argument(help="The project, or any path in it.")] = Path(),
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the server's changes.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what changes.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make the server's draft the same as this folder. Makes the project if it is new."""
     folder = find_project(path)
     shared = syncing.read_shared(folder)
     files, left_out = shared.files, shared.left_out
@@ -24,10 +31,8 @@ def upload(path: Path, *, force: bool, dry_run: bool, as_json: bool) -> None:
             f"Nothing was uploaded: .gitignore leaves out {PROJECT_FILE}. Write its secrets as "
             f"${{NAME}}, then add the line !{PROJECT_FILE} to {folder / '.gitignore'}."
         )
-    if left_out and not as_json:
-        say("Left out, since .gitignore names them:", bold=True)
-        for each in left_out:
-            say(f"  {each}")
+    if not as_json:
+        section("Left out, since .gitignore names them:", left_out)
     checked = validate(files)
     stop_on_problems(checked.problems, as_json)
     name = checked.project.name
