@@ -4,17 +4,11 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
-
-from workbench.api.authentication import actor_of, link_to
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Wire, body_of
-from workbench.apps.projects.queries import get_automation_by_id
+from workbench.api.views import ApiView, Page, operation
+from workbench.api.wire import Wire
+from workbench.apps.projects.models import Automation
 from workbench.apps.runs import models
-from workbench.apps.runs.queries.action_runs import get_action_run, list_action_runs
+from workbench.apps.runs.queries.action_runs import list_action_runs
 from workbench.apps.runs.services.run_action import run_action
 
 
@@ -50,47 +44,36 @@ class ActionRun(Wire, frozen=True):
 
     @classmethod
     def of(cls, run: models.ActionRun) -> "ActionRun":
-        return cls(
-            id=run.pk,
+        return cls.copy_of(
+            run,
             automation=run.automation.name,
-            status=run.status,
-            succeeded=run.succeeded,
             dry_run=run.dry,
-            inputs=run.inputs,
-            environment=run.environment,
             revision=run.revision.number,
-            content_hash=run.content_hash,
             suggestion=run.suggestion_id,
             started_by=run.started_by.username,
             started_at=run.created_at,
-            finished_at=run.finished_at,
-            message=run.message,
             observed=run.observed.report() if run.observed else None,
         )
 
 
-class ActionRunsView(APIView):
-    @operation("listActionRuns", Page[ActionRun], parameters=PAGING)
-    def get(self, request: Request, id: str) -> Response:
+class ActionRunsView(ApiView):
+    @operation("listActionRuns")
+    def get(self, automation: Automation) -> Page[ActionRun]:
         """The single runs of this automation, newest first."""
-        actor = actor_of(request)
-        automation = get_automation_by_id(actor, id)
-        runs, following = page_of(request, list_action_runs(actor, automation.project, automation))
-        return Response(Page([ActionRun.of(run) for run in runs], following))
+        return self.page(list_action_runs(self.actor, automation.project, automation), ActionRun.of)
 
-    @operation("runAction", ActionRun, body=NewActionRun, status=202)
-    def post(self, request: Request, id: str) -> Response:
+    @operation("runAction", status=202)
+    def post(self, automation: Automation, body: NewActionRun) -> ActionRun:
         """Run an action once. An AI key gets 403: it can only suggest a test."""
-        actor = actor_of(request)
-        automation = get_automation_by_id(actor, id)
-        new = body_of(request, NewActionRun)
-        run = run_action(actor, automation, new.inputs, new.dry_run, new.environment, new.confirm)
-        location = link_to(request, f"/api/v1/action-runs/{run.pk}")
-        return Response(ActionRun.of(run), 202, headers={"Location": location})
+        run = run_action(
+            self.actor, automation, body.inputs, body.dry_run, body.environment, body.confirm
+        )
+        self.headers["Location"] = self.link(f"/api/v1/action-runs/{run.pk}")
+        return ActionRun.of(run)
 
 
-class ActionRunView(APIView):
-    @operation("getActionRun", ActionRun)
-    def get(self, request: Request, id: str) -> Response:
+class ActionRunView(ApiView):
+    @operation("getActionRun")
+    def get(self, run: models.ActionRun) -> ActionRun:
         """One run of an action. Ask again while it is `queued` or `running`."""
-        return Response(ActionRun.of(get_action_run(actor_of(request), id)))
+        return ActionRun.of(run)

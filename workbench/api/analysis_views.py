@@ -4,21 +4,18 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
+from msgspec.structs import asdict
 
-from workbench.api.authentication import actor_of
-from workbench.api.openapi import operation
-from workbench.api.wire import Wire, body_of
+from workbench.api.views import ApiView, operation
+from workbench.api.wire import Wire
 from workbench.apps.analyses import models
 from workbench.apps.analyses.kinds import AnalysisKind
-from workbench.apps.analyses.queries import get_analysis, report_of, wait_for_analysis
+from workbench.apps.analyses.queries import report_of, wait_for_analysis
 from workbench.apps.analyses.services.cancel_analysis import cancel_analysis
 from workbench.apps.analyses.services.save_counterexample import save_counterexample
 from workbench.apps.analyses.services.start_analysis import start_analysis
-from workbench.apps.projects.queries import get_automation_by_id
-from workbench.apps.suggestions.queries import get_suggestion
+from workbench.apps.projects.models import Automation
+from workbench.apps.suggestions.models import Suggestion
 from workbench.apps.suggestions.services.save_suggested_case import (
     save_suggested_case,
     save_suggested_cases,
@@ -57,20 +54,8 @@ class Analysis(Wire, frozen=True):
 
     @classmethod
     def of(cls, row: models.Analysis) -> "Analysis":
-        return cls(
-            id=row.pk,
-            kind=row.kind,
-            automation=row.automation.name,
-            status=row.status,
-            message=row.message,
-            content_hash=row.content_hash,
-            stale=row.is_stale,
-            done=row.done,
-            total=row.total,
-            doing=row.doing,
-            started_at=row.created_at,
-            finished_at=row.finished_at,
-            report=row.report,
+        return cls.copy_of(
+            row, automation=row.automation.name, stale=row.is_stale, started_at=row.created_at
         )
 
 
@@ -95,63 +80,52 @@ class AddedCases(Wire, frozen=True):
     case_ids: list[str]
 
 
-class VerifyView(APIView):
-    @operation("verify", Verification)
-    def get(self, request: Request, id: str) -> Response:
+class VerifyView(ApiView):
+    @operation("verify", answer=Verification)
+    def get(self, automation: Automation) -> models.Report:
         """Waits, then answers as `casewright verify` does. 409 if it was not decided."""
-        actor = actor_of(request)
-        row = start_analysis(actor, get_automation_by_id(actor, id), AnalysisKind.VERIFY)
+        row = start_analysis(self.actor, automation, AnalysisKind.VERIFY)
         wait_for_analysis(row, _PATIENCE)
-        return Response(report_of(row))
+        return report_of(row)
 
 
-class AnalysesView(APIView):
-    @operation("startAnalysis", Analysis, body=NewAnalysis, status=202)
-    def post(self, request: Request, id: str) -> Response:
+class AnalysesView(ApiView):
+    @operation("startAnalysis", status=202)
+    def post(self, automation: Automation, body: NewAnalysis) -> Analysis:
         """Analyse the draft. Asking again meanwhile gives the same analysis."""
-        actor = actor_of(request)
-        automation, new = get_automation_by_id(actor, id), body_of(request, NewAnalysis)
-        row = start_analysis(actor, automation, new.kind, seed=new.seed, examples=new.examples)
-        return Response(Analysis.of(row), 202)
+        return Analysis.of(start_analysis(self.actor, automation, **asdict(body)))
 
 
-class AnalysisView(APIView):
-    @operation("getAnalysis", Analysis)
-    def get(self, request: Request, id: str) -> Response:
+class AnalysisView(ApiView):
+    @operation("getAnalysis")
+    def get(self, row: models.Analysis) -> Analysis:
         """Its progress, and at last its report."""
-        return Response(Analysis.of(get_analysis(actor_of(request), id)))
+        return Analysis.of(row)
 
 
-class CancelAnalysisView(APIView):
-    @operation("cancelAnalysis", Analysis)
-    def post(self, request: Request, id: str) -> Response:
+class CancelAnalysisView(ApiView):
+    @operation("cancelAnalysis")
+    def post(self, row: models.Analysis) -> Analysis:
         """End it. One that has ended stays as it is."""
-        actor = actor_of(request)
-        return Response(Analysis.of(cancel_analysis(actor, get_analysis(actor, id))))
+        return Analysis.of(cancel_analysis(self.actor, row))
 
 
-class CounterexamplesView(APIView):
-    @operation("saveCounterexample", AddedCases, body=WantedCounterexample, status=201)
-    def post(self, request: Request, id: str) -> Response:
+class CounterexamplesView(ApiView):
+    @operation("saveCounterexample", status=201)
+    def post(self, row: models.Analysis, body: WantedCounterexample) -> AddedCases:
         """Save a broken check's input as a case, in tests/counterexamples.yaml."""
-        actor = actor_of(request)
-        row, wanted = get_analysis(actor, id), body_of(request, WantedCounterexample)
-        case_id = save_counterexample(actor, row, wanted.check, wanted.automation)
-        return Response(AddedCases([case_id]), 201)
+        return AddedCases([save_counterexample(self.actor, row, body.check, body.automation)])
 
 
-class SuggestedCaseView(APIView):
-    @operation("saveGeneratedCase", AddedCases, status=201)
-    def post(self, request: Request, id: str) -> Response:
+class SuggestedCaseView(ApiView):
+    @operation("saveGeneratedCase", status=201)
+    def post(self, suggestion: Suggestion) -> AddedCases:
         """Save one generated case, in tests/generated.yaml."""
-        actor = actor_of(request)
-        return Response(AddedCases([save_suggested_case(actor, get_suggestion(actor, id))]), 201)
+        return AddedCases([save_suggested_case(self.actor, suggestion)])
 
 
-class GeneratedCasesView(APIView):
-    @operation("saveGeneratedCases", AddedCases, status=201)
-    def post(self, request: Request, id: str) -> Response:
+class GeneratedCasesView(ApiView):
+    @operation("saveGeneratedCases", status=201)
+    def post(self, automation: Automation) -> AddedCases:
         """Save all the generated cases that are waiting."""
-        actor = actor_of(request)
-        case_ids = save_suggested_cases(actor, get_automation_by_id(actor, id))
-        return Response(AddedCases(case_ids), 201)
+        return AddedCases(save_suggested_cases(self.actor, automation))

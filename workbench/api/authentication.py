@@ -1,6 +1,5 @@
 """Who is asking the API: a key, or a browser's session that only reads."""
 
-from django.conf import settings
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import SAFE_METHODS
@@ -32,13 +31,3 @@ class ReadingSession(BaseAuthentication):
         if request.method in SAFE_METHODS and isinstance(user, User):
             return user, Actor(user)
         return None
-
-
-def actor_of(request: Request) -> Actor:
-    actor: object = request.auth
-    assert isinstance(actor, Actor)
-    return actor
-
-
-def link_to(request: Request, path: str) -> str:
-    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)

@@ -4,15 +4,11 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
+from msgspec.structs import asdict
 
-from workbench.api.authentication import actor_of, link_to
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Wire, body_of
-from workbench.apps.projects.queries import get_automation_by_id
+from workbench.api.views import ApiView, Page, operation
+from workbench.api.wire import Wire
+from workbench.apps.projects.models import Automation
 from workbench.apps.runs import models
 from workbench.apps.runs.queries import chats
 from workbench.apps.runs.services.save_chat import save_chat
@@ -112,54 +108,39 @@ class Chat(Wire, frozen=True, omit_defaults=True):
         )
 
 
-class ChatsView(APIView):
-    @operation("listChats", Page[Chat], parameters=PAGING)
-    def get(self, request: Request, id: str) -> Response:
+class ChatsView(ApiView):
+    @operation("listChats")
+    def get(self, automation: Automation) -> Page[Chat]:
         """The chats with this assistant, newest first."""
-        actor = actor_of(request)
-        automation = get_automation_by_id(actor, id)
-        rows, following = page_of(request, chats.list_chats(actor, automation.project, automation))
-        return Response(Page([Chat.of(row) for row in rows], following))
+        return self.page(chats.list_chats(self.actor, automation.project, automation), Chat.of)
 
-    @operation("startChat", Chat, body=NewChat, status=201)
-    def post(self, request: Request, id: str) -> Response:
+    @operation("startChat", status=201)
+    def post(self, automation: Automation, body: NewChat) -> Chat:
         """Open a conversation with the newest draft of an assistant."""
-        actor = actor_of(request)
-        automation = get_automation_by_id(actor, id)
-        new = body_of(request, NewChat)
-        opening = Opening(new.actor, new.context, new.mocks, new.fixtures, new.as_of)
-        chat = start_chat(actor, automation, opening, new.environment)
-        location = link_to(request, f"/api/v1/chats/{chat.pk}")
-        return Response(Chat.of(chat, []), 201, headers={"Location": location})
+        opening = Opening(body.actor, body.context, body.mocks, body.fixtures, body.as_of)
+        chat = start_chat(self.actor, automation, opening, body.environment)
+        self.headers["Location"] = self.link(f"/api/v1/chats/{chat.pk}")
+        return Chat.of(chat, [])
 
 
-class ChatView(APIView):
-    @operation("getChat", Chat)
-    def get(self, request: Request, id: str) -> Response:
+class ChatView(ApiView):
+    @operation("getChat")
+    def get(self, chat: models.Chat) -> Chat:
         """One chat, with its turns."""
-        actor = actor_of(request)
-        chat = chats.get_chat(actor, id)
-        return Response(Chat.of(chat, chats.turns_of(actor, chat)))
+        return Chat.of(chat, chats.turns_of(self.actor, chat))
 
 
-class TurnsView(APIView):
-    @operation("sayInChat", Turn, body=NewTurn)
-    def post(self, request: Request, id: str) -> Response:
+class TurnsView(ApiView):
+    @operation("sayInChat")
+    def post(self, chat: models.Chat, body: NewTurn) -> Turn:
         """Say something, and wait for the assistant. Only the chat's starter can."""
-        actor = actor_of(request)
-        chat = chats.get_chat(actor, id)
-        new = body_of(request, NewTurn)
-        return Response(Turn.of(say(actor, chat, new.message, new.answers, new.approvals)))
+        return Turn.of(say(self.actor, chat, body.message, body.answers, body.approvals))
 
 
-class ChatCasesView(APIView):
-    @operation("saveChatAsTest", SavedCase, body=NewChatCase, status=201)
-    def post(self, request: Request, id: str) -> Response:
+class ChatCasesView(ApiView):
+    @operation("saveChatAsTest", status=201)
+    def post(self, chat: models.Chat, body: NewChatCase) -> SavedCase:
         """Write the chat into the draft as a case. Nothing is said again."""
-        actor = actor_of(request)
-        chat = chats.get_chat(actor, id)
-        new = body_of(request, NewChatCase)
-        e = new.expect
-        picks = ChatPicks(e.tools, e.topics, e.citations, e.contains, e.scripted) if e else None
-        saved = save_chat(actor, chat, new.case_id, picks, new.suite, new.pin_inputs)
-        return Response(SavedCase(saved.case_id, saved.path, saved.revision), 201)
+        picks = ChatPicks(**asdict(body.expect)) if body.expect else None
+        saved = save_chat(self.actor, chat, body.case_id, picks, body.suite, body.pin_inputs)
+        return SavedCase.copy_of(saved)

@@ -7,16 +7,13 @@ from uuid import UUID
 import msgspec
 from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework.request import Request
-from rest_framework.views import APIView
 
-from workbench.api.authentication import actor_of, link_to
 from workbench.api.downloads import download, spooled
-from workbench.api.openapi import operation
-from workbench.api.run_shapes import NewRun
+from workbench.api.run_views import NewRun
+from workbench.api.views import ApiView, operation
 from workbench.api.wire import body_of, whole_number
 from workbench.apps.accounts.errors import Conflict, NotFound, Refusal
-from workbench.apps.projects.queries import get_automation_by_id
+from workbench.apps.projects.models import Automation
 from workbench.apps.runs.queries.report import each_result
 from workbench.apps.runs.queries.runs import wait_for
 from workbench.core.language.codec import to_json
@@ -49,23 +46,22 @@ class _StillRunning(Refusal):
     code = "still-running"
 
 
-class CiRunView(APIView):
+class CiRunView(ApiView):
     @operation(
         "runRuleSetAndWait",
-        CiRun,
+        answer=CiRun,
         body=NewRun,
         parameters=[OpenApiParameter("wait", int, description="Seconds.", default=_DEFAULT_WAIT)],
     )
-    def post(self, request: Request, id: str) -> HttpResponseBase:
+    def post(self, automation: Automation) -> HttpResponseBase:
         """Run a rule set's cases and wait. With no cases, or if the run is cut short, it is 409."""
-        actor = actor_of(request)
-        automation = get_automation_by_id(actor, id)
+        actor, request, id = self.actor, self.request, self.kwargs["id"]
         if automation.kind != Kind.RULESET:
             raise NotFound(f"{automation.name} is not a rule set. Use automations/{id}/test-runs.")
         asked = request.query_params.get("wait", str(_DEFAULT_WAIT))
         seconds = whole_number(asked, "wait", 0, _MAX_WAIT)
         run = body_of(request, NewRun).start(actor, automation.project, automation)
-        url = link_to(request, run.path)
+        url = self.link(run.path)
         wait_for(run, seconds)
         if run.is_active:
             raise _StillRunning(f"The run is still going after {seconds} seconds: {url}")

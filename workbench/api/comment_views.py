@@ -1,21 +1,15 @@
 """Reviewers' comments, on a run's results and on a review."""
 
 from datetime import datetime
+from functools import partial
 
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
-
-from workbench.api.authentication import actor_of, link_to
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Wire, body_of
+from workbench.api.views import ApiView, Page, operation
+from workbench.api.wire import Wire
 from workbench.apps.releases import models
 from workbench.apps.releases.comments import comments_on_review, comments_on_run
-from workbench.apps.releases.reviews import get_review
 from workbench.apps.releases.services.add_comment import add_comment
+from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.queries.results import result_of_case
-from workbench.apps.runs.queries.runs import get_run
 
 
 class NewComment(Wire, frozen=True):
@@ -49,53 +43,40 @@ class Comment(Wire, frozen=True):
     case_id: str | None
 
     @classmethod
-    def of(cls, request: Request, comment: models.Comment) -> "Comment":
+    def of(cls, view: ApiView, comment: models.Comment) -> "Comment":
         review = comment.review
         path = review.path if review else f"/runs/{comment.run_id}/results/{comment.position}"
-        return cls(
-            id=comment.pk,
+        return cls.copy_of(
+            comment,
             author=comment.author.username,
-            text=comment.text,
             layer=comment.layer or None,
-            created_at=comment.created_at,
-            url=f"{link_to(request, path)}#comment-{comment.pk}",
+            url=f"{view.link(path)}#comment-{comment.pk}",
             automation=getattr(comment, "automation_name", None),
             case_id=getattr(comment, "case_id", None),
         )
 
 
-class RunCommentsView(APIView):
-    @operation("listRunComments", Page[Comment], parameters=PAGING)
-    def get(self, request: Request, id: str) -> Response:
+class RunCommentsView(ApiView):
+    @operation("listRunComments")
+    def get(self, run: TestRun) -> Page[Comment]:
         """The comments on all the run's results, oldest first."""
-        actor = actor_of(request)
-        found, following = page_of(request, comments_on_run(actor, get_run(actor, id)))
-        return Response(Page([Comment.of(request, each) for each in found], following))
+        return self.page(comments_on_run(self.actor, run), partial(Comment.of, self))
 
-    @operation("commentOnResult", Comment, body=NewResultComment, status=201)
-    def post(self, request: Request, id: str) -> Response:
+    @operation("commentOnResult", status=201)
+    def post(self, run: TestRun, body: NewResultComment) -> Comment:
         """Comment on one result. For reviewers and owners, and never with an AI key."""
-        actor = actor_of(request)
-        run = get_run(actor, id)
-        new = body_of(request, NewResultComment)
-        result = result_of_case(actor, run, new.case_id, new.automation)
-        made = add_comment(actor, result, new.text, new.layer or "")
-        return Response(Comment.of(request, comments_on_run(actor, run).get(pk=made.pk)), 201)
+        result = result_of_case(self.actor, run, body.case_id, body.automation)
+        made = add_comment(self.actor, result, body.text, body.layer or "")
+        return Comment.of(self, comments_on_run(self.actor, run).get(pk=made.pk))
 
 
-class ReviewCommentsView(APIView):
-    @operation("listReviewComments", Page[Comment], parameters=PAGING)
-    def get(self, request: Request, id: str) -> Response:
+class ReviewCommentsView(ApiView):
+    @operation("listReviewComments")
+    def get(self, review: models.Review) -> Page[Comment]:
         """The comments on a review, oldest first."""
-        actor = actor_of(request)
-        found, following = page_of(request, comments_on_review(actor, get_review(actor, id)))
-        return Response(Page([Comment.of(request, each) for each in found], following))
+        return self.page(comments_on_review(self.actor, review), partial(Comment.of, self))
 
-    @operation("commentOnReview", Comment, body=NewComment, status=201)
-    def post(self, request: Request, id: str) -> Response:
+    @operation("commentOnReview", status=201)
+    def post(self, review: models.Review, body: NewComment) -> Comment:
         """Comment on a review. For reviewers and owners, and never with an AI key."""
-        actor = actor_of(request)
-        review = get_review(actor, id)
-        new = body_of(request, NewComment)
-        made = add_comment(actor, review, new.text, new.layer or "")
-        return Response(Comment.of(request, made), 201)
+        return Comment.of(self, add_comment(self.actor, review, body.text, body.layer or ""))

@@ -2,15 +2,12 @@
 
 from typing import Any
 
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
+from msgspec.structs import asdict
 
-from workbench.api.authentication import actor_of
-from workbench.api.openapi import operation
 from workbench.api.project_views import Automation
-from workbench.api.wire import Wire, body_of
-from workbench.apps.projects.queries import get_project
+from workbench.api.views import ApiView, operation
+from workbench.api.wire import Wire
+from workbench.apps.projects.models import Project
 from workbench.apps.projects.services.connect_assistant import connect_assistant
 from workbench.apps.runs.queries.standing import standing
 from workbench.apps.runs.services.check_connection import Checked, check_connection
@@ -38,35 +35,18 @@ class NewAssistant(Wire, frozen=True):
     instructions: str = ""
 
 
-class ConnectionTestsView(APIView):
-    @operation("testConnection", Checked, body=ConnectionTest)
-    def post(self, request: Request, name: str) -> Response:
+class ConnectionTestsView(ApiView):
+    @operation("testConnection")
+    def post(self, project: Project, body: ConnectionTest) -> Checked:
         """Try a connection. One that does not work is 200, with `ok` false and the reason."""
-        actor = actor_of(request)
-        project = get_project(actor, name)
-        new = body_of(request, ConnectionTest)
-        return Response(
-            check_connection(
-                actor, project, new.connection, new.environment, new.settings, new.secrets
-            )
+        return check_connection(
+            self.actor, project, body.connection, body.environment, body.settings, body.secrets
         )
 
 
-class AssistantsView(APIView):
-    @operation("connectAssistant", Automation, body=NewAssistant, status=201)
-    def post(self, request: Request, name: str) -> Response:
+class AssistantsView(ApiView):
+    @operation("connectAssistant", status=201)
+    def post(self, project: Project, body: NewAssistant) -> Automation:
         """Write a connection, its secrets and an assistant that uses it, in one save."""
-        actor = actor_of(request)
-        project = get_project(actor, name)
-        new = body_of(request, NewAssistant)
-        assistant = connect_assistant(
-            actor,
-            project,
-            new.name,
-            new.settings,
-            new.secrets,
-            connection=new.connection,
-            description=new.description,
-            instructions=new.instructions,
-        )
-        return Response(Automation.of(standing(actor, assistant)), 201)
+        assistant = connect_assistant(self.actor, project, **asdict(body))
+        return Automation.of(standing(self.actor, assistant))

@@ -2,16 +2,10 @@
 
 from typing import Literal
 
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
-
-from workbench.api.authentication import actor_of
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Wire, body_of
+from workbench.api.views import ApiView, Page, operation
+from workbench.api.wire import Wire
 from workbench.apps.projects.evidence import EvidenceFile, EvidenceState, describe, list_evidence
-from workbench.apps.projects.queries import get_project
+from workbench.apps.projects.models import Project
 from workbench.apps.projects.services.review_evidence import review_evidence
 from workbench.apps.projects.snapshots import newest_snapshot
 
@@ -32,15 +26,9 @@ class Evidence(Wire, frozen=True):
     @classmethod
     def of(cls, file: EvidenceFile) -> "Evidence":
         read = file.evidence
-        return cls(
-            path=file.path,
-            assistant=file.assistant,
-            digest=file.digest,
-            state=file.state.value,
-            key=read.key if read else None,
-            title=read.title if read else None,
-            authors=file.authors,
-            reviewer=file.reviewer or None,
+        key, title = (read.key, read.title) if read else (None, None)
+        return cls.copy_of(
+            file, state=file.state.value, key=key, title=title, reviewer=file.reviewer or None
         )
 
 
@@ -53,22 +41,17 @@ class Review(Wire, frozen=True):
     state: Literal["active", "disabled", "archived"]
 
 
-class EvidenceView(APIView):
-    @operation("listEvidence", Page[Evidence], parameters=PAGING)
-    def get(self, request: Request, name: str) -> Response:
+class EvidenceView(ApiView):
+    @operation("listEvidence")
+    def get(self, project: Project) -> Page[Evidence]:
         """The draft's evidence, candidates first."""
-        actor = actor_of(request)
-        found, following = page_of(request, list_evidence(actor, get_project(actor, name)))
-        return Response(Page([Evidence.of(each) for each in found], following))
+        return self.page(list_evidence(self.actor, project), Evidence.of)
 
 
-class ReviewsView(APIView):
-    @operation("reviewEvidence", Evidence, body=Review)
-    def post(self, request: Request, name: str) -> Response:
+class ReviewsView(ApiView):
+    @operation("reviewEvidence")
+    def post(self, project: Project, body: Review) -> Evidence:
         """Promote, disable or archive evidence; 409 if it has changed since it was read."""
-        actor = actor_of(request)
-        project = get_project(actor, name)
-        new = body_of(request, Review)
-        review_evidence(actor, project, new.path, EvidenceState(new.state), new.digest)
-        (reviewed,) = describe(actor, project, newest_snapshot(project), [new.path])
-        return Response(Evidence.of(reviewed))
+        review_evidence(self.actor, project, body.path, EvidenceState(body.state), body.digest)
+        (reviewed,) = describe(self.actor, project, newest_snapshot(project), [body.path])
+        return Evidence.of(reviewed)

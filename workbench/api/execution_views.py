@@ -1,30 +1,27 @@
 """Live executions of released rule sets, Impact on them, and cases copied from them."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from drf_spectacular.utils import OpenApiParameter
 from msgspec import UNSET, UnsetType
-from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from workbench.api.authentication import actor_of, link_to
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, page_of
-from workbench.api.wire import Wire, body_of, whole_number
+from workbench.api.views import PAGING, ApiView, operation
+from workbench.api.wire import Wire, whole_number
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.executions import models, queries
 from workbench.apps.executions.impact import MOST, RECENT, Replay, impact
-from workbench.apps.executions.queries import executable
 from workbench.apps.executions.references import Referent
 from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.cancel_execution import cancel_execution
 from workbench.apps.executions.services.copy_case import copy_case
 from workbench.apps.executions.services.execute import execute
 from workbench.apps.executions.services.resume_execution import resume_execution
-from workbench.apps.projects.queries import get_automation, get_automation_by_id, get_project
+from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.queries import get_automation
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.formats.documents import case_document
 from workbench.core.testing.impact import Ending
@@ -34,6 +31,7 @@ from workbench.infra.fields import storable
 _KEY = OpenApiParameter(
     "Idempotency-Key", str, "header", description="A retry with it does no effect twice."
 )
+_LAST_REVISION = 2**31 - 1
 _FILTERS = [OpenApiParameter(name, str) for name in ("automation", "environment", "status")]
 # Any other is a 500. Not 502 or 503: proxies send those requests again, and replace the body.
 _HTTP_STATUS: dict[str, int] = {
@@ -88,10 +86,7 @@ class HumanStep(Wire, frozen=True):
             return None
         released = snapshot_of(execution.release.revision).definitions
         declared = released.reach(execution.automation.name).answers.get(step.name, {})
-        outputs = {
-            key: Output(each.type, each.description, each.required, each.values, each.min, each.max)
-            for key, each in declared.items()
-        }
+        outputs = {key: Output.copy_of(each) for key, each in declared.items()}
         return cls(step.step, step.name, step.prompt, outputs or UNSET, execution.due_at or UNSET)
 
 
@@ -114,23 +109,20 @@ class Execution(Wire, frozen=True):
     url: str
 
     @classmethod
-    def of(cls, request: Request, execution: models.Execution) -> "Execution":
+    def of(cls, view: ApiView, execution: models.Execution) -> "Execution":
         observed = execution.observed
-        return cls(
-            id=execution.pk,
+        return cls.copy_of(
+            execution,
             status=models.Status(execution.status),
             context=observed.context if observed else execution.input,
-            errors=execution.errors,
             warnings=observed.warnings if observed else [],
             waiting=HumanStep.of(execution),
             rules=observed.rules if observed else [],
             automation=execution.automation.name,
-            environment=execution.environment,
             release=execution.release.number,
             started_by=execution.started_by.username,
             started_at=execution.created_at,
-            finished_at=execution.finished_at,
-            url=link_to(request, execution.path),
+            url=view.link(execution.path),
         )
 
 
@@ -143,78 +135,64 @@ class ExecutionPage(Wire, frozen=True):
     monthly_count: int
 
 
-class ExecuteView(APIView):
-    @operation("execute", Execution, body=NewExecution, outcomes=_OUTCOMES, parameters=[_KEY])
-    def post(self, request: Request, id: str) -> Response:
+class ExecuteView(ApiView):
+    @operation("execute", answer=Execution, outcomes=_OUTCOMES, parameters=[_KEY])
+    def post(self, automation: Automation, body: NewExecution) -> Response:
         """Run what is released in an environment, for real. 200 only if it completed."""
-        actor = actor_of(request)
-        automation = executable(actor, id)
-        new, key = body_of(request, NewExecution), request.headers.get(_KEY.name, "")
-        if not key and _KEY.name in request.headers:
+        if (key := self.request.headers.get(_KEY.name)) == "":
             raise Invalid(
                 "The Idempotency-Key is empty, so it would guard no retry. Give it a value."
             )
-        return _outcome(request, execute(actor, automation, new.environment, new.context, key))
+        execution = execute(self.actor, automation, body.environment, body.context, key or "")
+        return _outcome(self, execution)
 
 
-class ExecutionsView(APIView):
-    @operation("listExecutions", ExecutionPage, parameters=[*_FILTERS, *PAGING])
-    def get(self, request: Request, name: str) -> Response:
+class ExecutionsView(ApiView):
+    @operation("listExecutions", parameters=[*_FILTERS, *PAGING])
+    def get(self, project: Project) -> ExecutionPage:
         """The project's live executions, newest first."""
-        actor = actor_of(request)
-        project = get_project(actor, name)
-        named, environment, status = (
-            storable(request.query_params.get(each.name, "")) for each in _FILTERS
-        )
+        actor, query = self.actor, self.request.query_params
+        named, environment, status = (storable(query.get(each.name, "")) for each in _FILTERS)
         if status and status not in models.Status.values:
             raise Invalid(f"status must be one of: {', '.join(models.Status.values)}.")
         automation = get_automation(actor, project, named) if named else None
         found = queries.list_executions(actor, project, automation, environment, status)
-        rows, following = page_of(request, found)
-        results = [Execution.of(request, row) for row in rows]
-        return Response(ExecutionPage(results, following, queries.monthly_count(actor, project)))
+        page = self.page(found, partial(Execution.of, self))
+        return ExecutionPage(page.results, page.next, queries.monthly_count(actor, project))
 
 
-class ExecutionView(APIView):
-    @operation("getExecution", Execution)
-    def get(self, request: Request, id: str) -> Response:
+class ExecutionView(ApiView):
+    @operation("getExecution")
+    def get(self, execution: models.Execution) -> Execution:
         """One execution. An execute-only key reads those that it started."""
-        return Response(Execution.of(request, queries.get_execution(actor_of(request), id)))
+        return Execution.of(self, execution)
 
 
-class AnswerView(APIView):
-    @operation("answerStep", Execution, body=StepAnswer, outcomes=_OUTCOMES)
-    def post(self, request: Request, id: str) -> Response:
+class AnswerView(ApiView):
+    @operation("answerStep", answer=Execution, outcomes=_OUTCOMES)
+    def post(self, execution: models.Execution, body: StepAnswer) -> Response:
         """Answer the human step that it waits at, and go on. An execute-only key may not."""
-        actor = actor_of(request)
-        execution, given = queries.get_execution(actor, id), body_of(request, StepAnswer)
-        return _outcome(request, answer_step(actor, execution, given.outputs, given.step))
+        return _outcome(self, answer_step(self.actor, execution, body.outputs, body.step))
 
 
-class ResumeView(APIView):
-    @operation("resumeExecution", Execution, outcomes=_OUTCOMES)
-    def post(self, request: Request, id: str) -> Response:
+class ResumeView(ApiView):
+    @operation("resumeExecution", answer=Execution, outcomes=_OUTCOMES)
+    def post(self, execution: models.Execution) -> Response:
         """Go on with a stalled execution. Any other is given back as it is."""
-        actor = actor_of(request)
-        return _outcome(request, resume_execution(actor, queries.get_execution(actor, id)))
+        return _outcome(self, resume_execution(self.actor, execution))
 
 
-class CancelExecutionView(APIView):
-    @operation("cancelExecution", Execution)
-    def post(self, request: Request, id: str) -> Response:
+class CancelExecutionView(ApiView):
+    @operation("cancelExecution")
+    def post(self, execution: models.Execution) -> Execution:
         """End one that is waiting or stalled. What it has done stays done."""
-        actor = actor_of(request)
-        cancelled = cancel_execution(actor, queries.get_execution(actor, id))
-        return Response(Execution.of(request, cancelled))
+        return Execution.of(self, cancel_execution(self.actor, execution))
 
 
-def _outcome(request: Request, execution: models.Execution) -> Response:
+def _outcome(view: ApiView, execution: models.Execution) -> Response:
     status = _HTTP_STATUS.get(execution.status, 500)
-    location = link_to(request, f"/api/v1/executions/{execution.pk}")
-    return Response(Execution.of(request, execution), status, headers={"Location": location})
-
-
-_LAST_REVISION = 2**31 - 1
+    location = view.link(f"/api/v1/executions/{execution.pk}")
+    return Response(Execution.of(view, execution), status, headers={"Location": location})
 
 
 class ImpactCounts(Wire, frozen=True):
@@ -233,6 +211,20 @@ class ImpactOnOne(Wire, frozen=True):
     ending: Ending
     reason: str | None
     changes: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, view: ApiView, replay: Replay) -> "ImpactOnOne":
+        execution, replayed = replay.execution, replay.replayed
+        changes = [{"path": c.path, "before": c.before, "after": c.after} for c in replayed.changes]
+        return cls.copy_of(
+            execution,
+            id=str(execution.pk),
+            url=view.link(execution.path),
+            release=execution.release.number,
+            ending=replayed.ending,
+            reason=replayed.reason or None,
+            changes=changes,
+        )
 
 
 class ImpactReport(Wire, frozen=True):
@@ -267,20 +259,18 @@ class CopiedCase(Wire, frozen=True):
     yaml: str
 
 
-class ImpactView(APIView):
+class ImpactView(ApiView):
     @operation(
         "getImpact",
-        ImpactReport,
         parameters=[
             OpenApiParameter("revision", int, description="By default, the draft."),
             OpenApiParameter("environment", str),
             OpenApiParameter("limit", int, description=f"{RECENT} by default, {MOST} at most."),
         ],
     )
-    def get(self, request: Request, id: str) -> Response:
+    def get(self, automation: Automation) -> ImpactReport:
         """Replay the latest live executions against the draft. Nothing real is called."""
-        actor, query = actor_of(request), request.query_params
-        automation = get_automation_by_id(actor, id)
+        actor, query = self.actor, self.request.query_params
         given = query.get("revision")
         revision = None if given is None else whole_number(given, "revision", 1, _LAST_REVISION)
         limit = whole_number(query.get("limit", str(RECENT)), "limit", 1, MOST)
@@ -291,18 +281,16 @@ class ImpactView(APIView):
             different=len(found.ending(Ending.DIFFERENT)),
             cannot_tell=len(found.ending(Ending.CANNOT_TELL)),
         )
-        executions = [_on_one(request, each) for each in found.replays]
-        return Response(ImpactReport(found.revision, found.total, counts, executions))
+        executions = [ImpactOnOne.of(self, each) for each in found.replays]
+        return ImpactReport(found.revision, found.total, counts, executions)
 
 
-class CopiesView(APIView):
-    @operation("copyCase", CopiedCase, body=CopyRequest, status=201)
-    def post(self, request: Request, name: str) -> Response:
+class CopiesView(ApiView):
+    @operation("copyCase", answer=CopiedCase, status=201)
+    def post(self, project: Project, body: CopyRequest) -> Response:
         """Add a case from an execution, a transcript or a chat. `dryRun` only gives it, as 200."""
-        actor = actor_of(request)
-        project, body = get_project(actor, name), body_of(request, CopyRequest)
         copy = copy_case(
-            actor,
+            self.actor,
             project,
             body.reference,
             body.suite,
@@ -322,17 +310,3 @@ class CopiesView(APIView):
             yaml=dump_yaml(document),
         )
         return Response(answer, 200 if body.dry_run else 201)
-
-
-def _on_one(request: Request, replay: Replay) -> ImpactOnOne:
-    execution, replayed = replay.execution, replay.replayed
-    return ImpactOnOne(
-        id=str(execution.pk),
-        url=link_to(request, execution.path),
-        environment=execution.environment,
-        release=execution.release.number,
-        created_at=execution.created_at,
-        ending=replayed.ending,
-        reason=replayed.reason or None,
-        changes=[{"path": c.path, "before": c.before, "after": c.after} for c in replayed.changes],
-    )

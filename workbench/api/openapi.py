@@ -24,30 +24,23 @@ class Error(msgspec.Struct):
     message: str
 
 
-def operation(
+def described(
     name: str,
+    body: Any,
     answer: Any,
-    *,
-    body: Any = None,
-    status: int = 200,
-    outcomes: Mapping[int, str] | None = None,
-    media_type: str = "application/json",
-    parameters: Sequence[OpenApiParameter] = (),
+    outcomes: Mapping[int, str],
+    media_type: str,
+    parameters: Sequence[OpenApiParameter],
 ) -> Callable[[F], F]:
-    """Describe a route from the very types that it reads and writes.
-
-    `outcomes` tells what each status means, if the same answer comes with several.
-    """
+    """Describe a route from the very types that it reads and writes."""
+    done = {
+        (status, media_type): OpenApiResponse(_schema(answer), meaning)
+        for status, meaning in outcomes.items()
+    }
     return extend_schema(
         operation_id=name,
         request={"application/json": _schema(body)} if body else None,
-        responses={
-            **{
-                (each, media_type): OpenApiResponse(_schema(answer), meaning)
-                for each, meaning in (outcomes or {status: "Done."}).items()
-            },
-            "4XX": OpenApiResponse(_schema(Error), "Refused."),
-        },
+        responses={**done, "4XX": OpenApiResponse(_schema(Error), "Refused.")},
         parameters=parameters,
     )
 

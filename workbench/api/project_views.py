@@ -4,13 +4,8 @@ from datetime import datetime
 from uuid import UUID
 
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from workbench.api.authentication import actor_of
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
+from workbench.api.views import ApiView, Page, operation
 from workbench.api.wire import (
     Wire,
     WireFiles,
@@ -45,10 +40,6 @@ class Project(Wire, frozen=True):
     revision: int
     created_at: datetime
     updated_at: datetime
-
-    @classmethod
-    def of(cls, row: models.Project) -> "Project":
-        return cls(row.name, row.revision, row.created_at, row.updated_at)
 
 
 class NewProject(Wire, frozen=True):
@@ -88,16 +79,12 @@ class Automation(Wire, frozen=True):
     @classmethod
     def of(cls, found: Standing) -> "Automation":
         row = found.automation
-        return cls(
-            id=row.pk,
-            name=row.name,
-            kind=row.kind,
+        return cls.copy_of(
+            row,
             project=row.project.name,
-            description=row.description,
             content_hash=row.content_hash or None,
             cases=row.case_count,
             state=found.state,
-            problems=row.problems,
         )
 
 
@@ -115,80 +102,63 @@ class CaseSummary(Wire, frozen=True):
     scripted: bool
 
 
-class MeView(APIView):
-    @operation("getIdentity", Identity)
-    def get(self, request: Request) -> Response:
+class MeView(ApiView):
+    @operation("getIdentity")
+    def get(self) -> Identity:
         """Whose key this is, and its limits."""
-        actor = actor_of(request)
-        key = actor.key
+        key = self.actor.key
         limits = Key(key.prefix, key.access, key.is_ai, key.automation_id) if key else None
-        return Response(Identity(actor.name, limits))
+        return Identity(self.actor.name, limits)
 
 
-class ProjectsView(APIView):
-    @operation("listProjects", Page[Project], parameters=PAGING)
-    def get(self, request: Request) -> Response:
+class ProjectsView(ApiView):
+    @operation("listProjects")
+    def get(self) -> Page[Project]:
         """The projects of which you are a member."""
-        rows, following = page_of(request, queries.list_projects(actor_of(request)))
-        return Response(Page([Project.of(row) for row in rows], following))
+        return self.page(queries.list_projects(self.actor), Project.copy_of)
 
-    @operation("createProject", Project, body=NewProject, status=201)
-    def post(self, request: Request) -> Response:
+    @operation("createProject", status=201)
+    def post(self, body: NewProject) -> Project:
         """Make a project, with you as its owner."""
-        new = body_of(request, NewProject)
-        files = files_from_wire(new.files or {})
-        project = create_project(actor_of(request), new.name, files, new.example)
-        return Response(Project.of(project), 201)
+        files = files_from_wire(body.files or {})
+        return Project.copy_of(create_project(self.actor, body.name, files, body.example))
 
 
-class FilesView(APIView):
-    @operation("getFiles", Draft, parameters=[OpenApiParameter("revision", int)])
-    def get(self, request: Request, name: str) -> Response:
+class FilesView(ApiView):
+    @operation("getFiles", parameters=[OpenApiParameter("revision", int)])
+    def get(self, name: str) -> Draft:
         """The whole draft, byte for byte: the newest, or an earlier revision."""
-        actor, wanted = actor_of(request), request.query_params.get("revision")
+        wanted = self.request.query_params.get("revision")
         number = None if wanted is None else whole_number(wanted, "revision", 1, 10**9)
-        project = queries.get_project(actor, name)
-        draft = queries.open_draft(actor, project, number)
+        project = queries.get_project(self.actor, name)
+        draft = queries.open_draft(self.actor, project, number)
         unaccepted = [each.path for each in unaccepted_in(project, draft)]
-        return Response(Draft(draft.number, files_to_wire(draft.files.read_all()), unaccepted))
+        return Draft(draft.number, files_to_wire(draft.files.read_all()), unaccepted)
 
-    @operation("replaceFiles", SavedDraft, body=Draft)
-    def put(self, request: Request, name: str) -> Response:
+    @operation("replaceFiles", body=Draft)
+    def put(self, name: str) -> SavedDraft:
         """Replace the whole draft; 409 unless `revision` is the newest. Problems are kept."""
-        actor = actor_of(request)
-        project = queries.get_project(actor, name)
-        draft = body_of(request, Draft)
-        saved = replace_draft(actor, project, draft.revision, files_from_wire(draft.files))
-        problems = queries.draft_problems(actor, project)
-        return Response(SavedDraft(saved.revision, saved.changed, problems))
+        project, draft = queries.get_project(self.actor, name), body_of(self.request, Draft)
+        saved = replace_draft(self.actor, project, draft.revision, files_from_wire(draft.files))
+        return SavedDraft.copy_of(saved, problems=queries.draft_problems(self.actor, project))
 
 
-class AutomationsView(APIView):
-    @operation("listAutomations", Page[Automation], parameters=PAGING)
-    def get(self, request: Request, name: str) -> Response:
+class AutomationsView(ApiView):
+    @operation("listAutomations")
+    def get(self, project: models.Project) -> Page[Automation]:
         """The project's automations, and where each stands."""
-        actor = actor_of(request)
-        found, following = page_of(request, standings(actor, queries.get_project(actor, name)))
-        return Response(Page([Automation.of(each) for each in found], following))
+        return self.page(standings(self.actor, project), Automation.of)
 
 
-class AutomationView(APIView):
-    @operation("getAutomation", Automation)
-    def get(self, request: Request, id: str) -> Response:
+class AutomationView(ApiView):
+    @operation("getAutomation")
+    def get(self, automation: models.Automation) -> Automation:
         """One automation."""
-        actor = actor_of(request)
-        return Response(Automation.of(standing(actor, queries.get_automation_by_id(actor, id))))
+        return Automation.of(standing(self.actor, automation))
 
 
-class CasesView(APIView):
-    @operation("listCases", Page[CaseSummary], parameters=PAGING)
-    def get(self, request: Request, id: str) -> Response:
+class CasesView(ApiView):
+    @operation("listCases")
+    def get(self, automation: models.Automation) -> Page[CaseSummary]:
         """The automation's cases, in the order of their files."""
-        actor = actor_of(request)
-        found = list_cases(actor, queries.get_automation_by_id(actor, id))
-        rows, following = page_of(request, found)
-        cases = [
-            CaseSummary(r.case_id, r.suite, r.tags, r.file, r.line, r.verdict, r.stale, r.scripted)
-            for r in rows
-        ]
-        return Response(Page(cases, following))
+        return self.page(list_cases(self.actor, automation), CaseSummary.copy_of)

@@ -1,34 +1,189 @@
 """The gate, versions, releases, what each environment serves, and the reviews that they need."""
 
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
+from datetime import datetime
+from uuid import UUID
 
-from workbench.api.authentication import actor_of
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.release_shapes import (
-    ChangeReview,
-    Gate,
-    Given,
-    NewVersion,
-    Promotion,
-    Release,
-    SeenContent,
-    Version,
-)
-from workbench.api.wire import Wire, body_of, whole_number
+from workbench.api.views import ApiView, Page, operation
+from workbench.api.wire import Given, Wire, whole_number
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.projects.queries import get_automation_by_id, get_project
+from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.queries import get_project
 from workbench.apps.releases import models, queries
-from workbench.apps.releases.models import Review
-from workbench.apps.releases.reviews import get_review, review_standing
+from workbench.apps.releases.gate import Gate as DecidedGate
+from workbench.apps.releases.reasons import ReasonCode
+from workbench.apps.releases.reviews import ReviewState, review_standing
 from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_to_promote
 from workbench.apps.releases.services.await_verification import await_verification
 from workbench.apps.releases.services.decide import decide
 from workbench.apps.releases.services.make_release import make_release
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
+
+
+class GateReason(Wire, frozen=True):
+    code: ReasonCode
+    message: str
+
+
+class Gate(Wire, frozen=True):
+    """Whether a draft may be published. `seal` names the content and its connections. `published`:
+    the draft is some version.
+
+    `red` is what fails, where tests are not required. Publishing then takes `confirmRed`.
+    """
+
+    open: bool
+    reasons: list[GateReason]
+    content_hash: str | None
+    seal: str
+    published: bool
+    latest_version: int | None
+    certifying_run_id: UUID | None
+    review_id: UUID | None
+    red: str | None
+
+    @classmethod
+    def of(cls, gate: DecidedGate) -> "Gate":
+        return cls.copy_of(
+            gate,
+            reasons=[GateReason.copy_of(each) for each in gate.reasons],
+            content_hash=gate.automation.content_hash or None,
+            published=gate.is_published,
+            latest_version=gate.latest.number if gate.latest else None,
+            certifying_run_id=gate.certifying.run_id if gate.certifying else None,
+            review_id=gate.review.pk if gate.review else None,
+            red=gate.red.message if gate.red else None,
+        )
+
+
+class SeenContent(Wire, frozen=True):
+    """The content that the caller has seen. With `contentHash`, or the gate's `seal` in its place,
+    a draft that has moved is refused."""
+
+    content_hash: Given | None = None
+    note: str = ""
+
+
+class NewVersion(SeenContent, frozen=True):
+    """A request to publish. `confirmRed` publishes a draft whose tests fail, where tests are not
+    required."""
+
+    confirm_red: bool = False
+
+
+class Version(Wire, frozen=True):
+    """A published version of an automation. `red` is what was failing, if `redConfirmedBy`
+    published it all the same."""
+
+    number: int
+    content_hash: str
+    certifying_run_id: UUID | None
+    revision: int
+    published_by: str
+    published_at: datetime
+    red: str | None
+    red_confirmed_by: str | None
+    note: str
+
+    @classmethod
+    def of(cls, row: models.Version) -> "Version":
+        return cls.copy_of(
+            row,
+            revision=row.revision.number,
+            published_by=row.published_by.username,
+            published_at=row.created_at,
+            red=row.red or None,
+            red_confirmed_by=row.red_confirmed_by.username if row.red_confirmed_by else None,
+        )
+
+
+class Release(Wire, frozen=True):
+    """A release of the project. `versions` has each automation's version number, and `red` names
+    those published red."""
+
+    number: int
+    revision: int
+    versions: dict[str, int]
+    left_out: list[str]
+    red: list[str]
+    created_by: str
+    created_at: datetime
+    note: str
+
+    @classmethod
+    def of(cls, row: models.Release) -> "Release":
+        versions = dict(sorted((each.automation.name, each.number) for each in row.versions.all()))
+        return cls.copy_of(
+            row, revision=row.revision.number, versions=versions, created_by=row.created_by.username
+        )
+
+
+class Promotion(Wire, frozen=True):
+    release: int
+    environment: str
+    rollback: bool
+    promoted_by: str
+    promoted_at: datetime
+
+    @classmethod
+    def of(cls, row: models.Promotion) -> "Promotion":
+        by = row.promoted_by.username
+        return cls(row.release.number, row.environment, row.is_rollback, by, row.created_at)
+
+
+class ReviewDecision(Wire, frozen=True):
+    reviewer: str
+    approved: bool
+    note: str
+    decided_at: datetime
+
+
+class ChangeReview(Wire, frozen=True):
+    """A review. Of an automation's content, or of a release for an environment.
+
+    `refusal` is why you cannot decide on it, and `reasons` what else keeps it from being approved.
+    """
+
+    id: UUID
+    url: str
+    state: ReviewState
+    project: str
+    revision: int
+    automation: str | None
+    content_hash: str | None
+    release: int | None
+    environment: str | None
+    asked_by: str
+    asked_at: datetime
+    note: str
+    decisions: list[ReviewDecision]
+    refusal: str | None
+    reasons: list[GateReason]
+    run_id: UUID | None
+
+    @classmethod
+    def of(cls, view: ApiView, row: models.Review) -> "ChangeReview":
+        standing = review_standing(view.actor, row)
+        return cls.copy_of(
+            row,
+            url=view.link(row.path),
+            state=standing.state,
+            project=row.project.name,
+            revision=row.revision.number,
+            automation=row.automation.name if row.automation else None,
+            content_hash=row.content_hash or None,
+            release=row.release.number if row.release else None,
+            environment=row.environment or None,
+            asked_by=row.asked_by.username,
+            asked_at=row.created_at,
+            decisions=[
+                ReviewDecision(each.reviewer.username, each.approved, each.note, each.created_at)
+                for each in standing.decisions
+            ],
+            refusal=standing.refusal,
+            reasons=[GateReason.copy_of(each) for each in standing.reasons],
+            run_id=standing.run.run_id if standing.run else None,
+        )
 
 
 class NewRelease(Wire, frozen=True):
@@ -47,81 +202,66 @@ class ServedEnvironment(Wire, frozen=True):
     promotion: Promotion | None
 
 
-class GateView(APIView):
-    @operation("getGate", Gate)
-    def get(self, request: Request, id: str) -> Response:
+class GateView(ApiView):
+    @operation("getGate")
+    def get(self, automation: Automation) -> Gate:
         """Whether the automation's draft may be published, and if not, why."""
-        actor = actor_of(request)
-        return Response(Gate.of(await_verification(actor, get_automation_by_id(actor, id))))
+        return Gate.of(await_verification(self.actor, automation))
 
 
-class VersionsView(APIView):
-    @operation("listVersions", Page[Version], parameters=PAGING)
-    def get(self, request: Request, id: str) -> Response:
+class VersionsView(ApiView):
+    @operation("listVersions")
+    def get(self, automation: Automation) -> Page[Version]:
         """The automation's versions, newest first."""
-        actor = actor_of(request)
-        found = queries.list_versions(actor, get_automation_by_id(actor, id))
-        rows, following = page_of(request, found)
-        return Response(Page([Version.of(row) for row in rows], following))
+        return self.page(queries.list_versions(self.actor, automation), Version.of)
 
-    @operation("publish", Version, body=NewVersion, status=201)
-    def post(self, request: Request, id: str) -> Response:
+    @operation("publish", status=201)
+    def post(self, automation: Automation, body: NewVersion) -> Version:
         """Publish the draft; 409 with the `reasons` if the gate is shut."""
-        actor = actor_of(request)
-        automation, seen = get_automation_by_id(actor, id), body_of(request, NewVersion)
-        await_verification(actor, automation)
-        version = publish(
-            actor, automation, seal=seen.content_hash, note=seen.note, confirm_red=seen.confirm_red
-        )
-        return Response(Version.of(version), 201)
+        await_verification(self.actor, automation)
+        seal, confirmed = body.content_hash, body.confirm_red
+        version = publish(self.actor, automation, seal=seal, note=body.note, confirm_red=confirmed)
+        return Version.of(version)
 
 
-class ReleasesView(APIView):
-    @operation("listReleases", Page[Release], parameters=PAGING)
-    def get(self, request: Request, name: str) -> Response:
+class ReleasesView(ApiView):
+    @operation("listReleases")
+    def get(self, project: Project) -> Page[Release]:
         """The project's releases, newest first."""
-        actor = actor_of(request)
-        rows, following = page_of(request, queries.list_releases(actor, get_project(actor, name)))
-        return Response(Page([Release.of(row) for row in rows], following))
+        return self.page(queries.list_releases(self.actor, project), Release.of)
 
-    @operation("makeRelease", Release, body=NewRelease, status=201)
-    def post(self, request: Request, name: str) -> Response:
+    @operation("makeRelease", status=201)
+    def post(self, project: Project, body: NewRelease) -> Release:
         """Snapshot the draft, less what was never published; or 409 with the `reasons`."""
-        actor = actor_of(request)
-        project = get_project(actor, name)
-        number = make_release(actor, project, body_of(request, NewRelease).note).number
-        return Response(Release.of(queries.get_release(actor, project, number)), 201)
+        number = make_release(self.actor, project, body.note).number
+        return Release.of(queries.get_release(self.actor, project, number))
 
 
-class ReleaseView(APIView):
-    @operation("getRelease", Release)
-    def get(self, request: Request, name: str, number: str) -> Response:
+class ReleaseView(ApiView):
+    @operation("getRelease")
+    def get(self, release: models.Release) -> Release:
         """One release."""
-        return Response(Release.of(release_at(actor_of(request), name, number)))
+        return Release.of(release)
 
 
-class PromoteView(APIView):
-    @operation("promote", Promotion, body=Destination)
-    def post(self, request: Request, name: str, number: str) -> Response:
+class PromoteView(ApiView):
+    @operation("promote")
+    def post(self, release: models.Release, body: Destination) -> Promotion:
         """Serve the release there, or 409 with the `reasons`. Promote an older one to roll back."""
-        actor = actor_of(request)
-        release = release_at(actor, name, number)
-        environment = body_of(request, Destination).environment
-        return Response(Promotion.of(promote(actor, release, environment)))
+        return Promotion.of(promote(self.actor, release, body.environment))
 
 
-class EnvironmentsView(APIView):
-    @operation("listEnvironments", Page[ServedEnvironment], parameters=PAGING)
-    def get(self, request: Request, name: str) -> Response:
+class EnvironmentsView(ApiView):
+    @operation("listEnvironments")
+    def get(self, project: Project) -> Page[ServedEnvironment]:
         """What each environment serves, in the order of promotion."""
-        actor = actor_of(request)
         found = [
             ServedEnvironment(each, row.release.number, Promotion.of(row))
             if row
             else ServedEnvironment(each, None, None)
-            for each, row in queries.served(actor, get_project(actor, name)).items()
+            for each, row in queries.served(self.actor, project).items()
         ]
-        return Response(Page(*page_of(request, found)))
+        return self.page(found)
 
 
 def release_at(actor: Actor, name: str, number: str) -> models.Release:
@@ -138,52 +278,40 @@ class DecisionNote(Wire, frozen=True):
     note: str = ""
 
 
-class ContentReviewsView(APIView):
-    @operation("askForReview", ChangeReview, body=SeenContent, status=201)
-    def post(self, request: Request, id: str) -> Response:
+class ContentReviewsView(ApiView):
+    @operation("askForReview", status=201)
+    def post(self, automation: Automation, body: SeenContent) -> ChangeReview:
         """Ask for a review of the draft as it is now. The same content has the same review."""
-        actor = actor_of(request)
-        automation, seen = get_automation_by_id(actor, id), body_of(request, SeenContent)
-        review = ask_for_review(actor, automation, seal=seen.content_hash, note=seen.note)
-        return _answer(request, review, 201)
+        review = ask_for_review(self.actor, automation, seal=body.content_hash, note=body.note)
+        return ChangeReview.of(self, review)
 
 
-class PromotionReviewsView(APIView):
-    @operation("askToPromote", ChangeReview, body=PromotionRequest, status=201)
-    def post(self, request: Request, name: str, number: str) -> Response:
+class PromotionReviewsView(ApiView):
+    @operation("askToPromote", status=201)
+    def post(self, release: models.Release, body: PromotionRequest) -> ChangeReview:
         """Ask for a review of this release for an environment."""
-        actor = actor_of(request)
-        release, asked = release_at(actor, name, number), body_of(request, PromotionRequest)
-        return _answer(request, ask_to_promote(actor, release, asked.environment, asked.note), 201)
+        review = ask_to_promote(self.actor, release, body.environment, body.note)
+        return ChangeReview.of(self, review)
 
 
-class ReviewView(APIView):
-    @operation("getReview", ChangeReview)
-    def get(self, request: Request, id: str) -> Response:
+class ReviewView(ApiView):
+    @operation("getReview")
+    def get(self, review: models.Review) -> ChangeReview:
         """Where a review stands."""
-        return _answer(request, get_review(actor_of(request), id))
+        return ChangeReview.of(self, review)
 
 
-class ApproveView(APIView):
-    @operation("approve", ChangeReview, body=DecisionNote)
-    def post(self, request: Request, id: str) -> Response:
+class ApproveView(ApiView):
+    @operation("approve")
+    def post(self, review: models.Review, body: DecisionNote) -> ChangeReview:
         """Approve; 403 for whoever wrote the change, and 409 while the rest of the gate is shut."""
-        return _decide(request, id, approved=True)
+        decide(self.actor, review, approved=True, note=body.note)
+        return ChangeReview.of(self, review)
 
 
-class RejectView(APIView):
-    @operation("reject", ChangeReview, body=DecisionNote)
-    def post(self, request: Request, id: str) -> Response:
+class RejectView(ApiView):
+    @operation("reject")
+    def post(self, review: models.Review, body: DecisionNote) -> ChangeReview:
         """Reject. Of each reviewer's decisions, the newest counts."""
-        return _decide(request, id, approved=False)
-
-
-def _decide(request: Request, review_id: str, *, approved: bool) -> Response:
-    actor = actor_of(request)
-    review = get_review(actor, review_id)
-    decide(actor, review, approved, body_of(request, DecisionNote).note)
-    return _answer(request, review)
-
-
-def _answer(request: Request, review: Review, status: int = 200) -> Response:
-    return Response(ChangeReview.of(request, review_standing(actor_of(request), review)), status)
+        decide(self.actor, review, approved=False, note=body.note)
+        return ChangeReview.of(self, review)

@@ -6,29 +6,27 @@ The events are read from the database, so a stream can be resumed at any of them
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
+from datetime import datetime
+from functools import partial
+from typing import Any
 from uuid import UUID
 
 from asgiref.sync import sync_to_async
 from django.http import HttpResponseBase, StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter
-from msgspec.structs import replace
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
+from msgspec.structs import asdict, replace
 
-from workbench.api.authentication import actor_of, link_to
 from workbench.api.comment_views import Comment
 from workbench.api.downloads import download, spooled
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.run_shapes import CaseResult, NewRun, Run
-from workbench.api.wire import Wire, body_of, whole_number
+from workbench.api.views import ApiView, Page, operation
+from workbench.api.wire import Wire, whole_number
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid, Refusal
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import get_automation_by_id, get_project
 from workbench.apps.releases.comments import comments_on_run
-from workbench.apps.runs.models import TestRun
-from workbench.apps.runs.queries.comparison import Shift, compare_runs
+from workbench.apps.releases.services.run_release import run_released
+from workbench.apps.runs.models import Result, TestRun
+from workbench.apps.runs.queries.comparison import compare_runs
 from workbench.apps.runs.queries.report import (
     details_of,
     each_result,
@@ -38,154 +36,239 @@ from workbench.apps.runs.queries.report import (
 )
 from workbench.apps.runs.queries.results import list_results, results_after, with_traces
 from workbench.apps.runs.queries.runs import get_run, list_runs
+from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.renew_identity import renew_identity
+from workbench.apps.runs.services.start_run import start_run
 from workbench.core.language.codec import to_json
-from workbench.core.model.results import Counts, RunStatus, Verdict
+from workbench.core.model.observation import Usage
+from workbench.core.model.results import RUN_FORMAT, Counts, RunReport, RunStatus, Verdict
 from workbench.core.testing.junit import junit_blocks
 from workbench.core.testing.shelf import Spool
 from workbench.infra.fields import storable
 
 _VERDICTS = [verdict.value for verdict in Verdict]
+_RESULTS = OpenApiParameter("results", bool, default=True)
 _TRACE = OpenApiParameter("trace", bool, default=False, description="Also the long traces.")
+_BATCH = 500
+_POLL_SECONDS = 0.1
+_POLLS_PER_KEEP_ALIVE = 100
 
 
-class ProjectRunsView(APIView):
-    @operation("listProjectRuns", Page[Run], parameters=PAGING)
-    def get(self, request: Request, name: str) -> Response:
+class NewRun(Wire, frozen=True):
+    """The filters and options of `casewright test`. One string means a list of one.
+
+    With `released`, it runs the release that `environment` serves, and not the draft.
+    """
+
+    suites: str | list[str] = []
+    cases: str | list[str] = []
+    tags: str | list[str] = []
+    environment: str | None = None
+    repeat: int | None = None
+    fail_fast: bool = False
+    path: str | None = None
+    concurrency: int | None = None
+    released: bool = False
+
+    def start(self, actor: Actor, project: Project, automation: Automation | None) -> TestRun:
+        suites, cases, tags = (
+            (names,) if isinstance(names, str) else tuple(names)
+            for names in (self.suites, self.cases, self.tags)
+        )
+        options = self.environment, self.repeat, self.fail_fast, self.path
+        request = RunRequest(suites, cases, tags, *options, concurrency=self.concurrency)
+        return (run_released if self.released else start_run)(actor, project, automation, request)
+
+
+class CaseResult(Wire, frozen=True):
+    """Only describes the core's report of a result, for the OpenAPI document."""
+
+    automation: str
+    suite: str
+    case_id: str
+    tags: list[str]
+    file: str
+    line: int
+    verdict: str
+    message: str
+    rows: list[dict[str, Any]]
+    observed: dict[str, Any] | None
+    duration_ms: float
+    repeats: dict[str, int] | None = None
+    missing_mock: dict[str, Any] | None = None
+    flaky: bool = False
+    scripted: bool = False
+    usage: Usage | None = None
+    warnings: list[str] = []
+    earlier: list[dict[str, Any]] = []
+
+
+class Run(Wire, frozen=True, omit_defaults=True):
+    """A test run. `counts` are of the results so far, and `planned` is how many there are to be.
+
+    A run with `identityUntil` has to be renewed by its starter before then. One with
+    `release` is of that release, and not of the draft. `untested`, the automations with no cases,
+    comes with `results`.
+    """
+
+    format: int
+    id: UUID
+    status: RunStatus
+    green: bool
+    environment: str
+    url: str
+    counts: Counts
+    planned: int
+    project: str
+    revision: int
+    started_by: str
+    started_at: datetime
+    finished_at: datetime | None
+    message: str
+    release: int | None = None
+    scripted: int = 0
+    flaky: int = 0
+    warned: int = 0
+    untested: tuple[str, ...] = ()
+    usage: Usage | None = None
+    identity_until: datetime | None = None
+    results: list[CaseResult] | None = None
+
+    @classmethod
+    def of(cls, view: ApiView, run: TestRun, report: RunReport | None = None) -> "Run":
+        return cls.copy_of(
+            run,
+            format=RUN_FORMAT,
+            status=RunStatus(run.status),
+            url=view.link(run.path),
+            counts=report.counts if report else run.counts,
+            project=run.project.name,
+            revision=run.revision.number,
+            started_by=run.started_by.username,
+            started_at=run.created_at,
+            untested=report.untested if report else (),
+            results=report.report()["results"] if report else None,
+        )
+
+
+class ProjectRunsView(ApiView):
+    @operation("listProjectRuns")
+    def get(self, project: Project) -> Page[Run]:
         """The project's runs, newest first, without their results."""
-        return _list(request, get_project(actor_of(request), name), None)
+        return self.page(list_runs(self.actor, project), partial(Run.of, self))
 
-    @operation("startProjectRun", Run, body=NewRun, status=202)
-    def post(self, request: Request, name: str) -> Response:
+    @operation("startProjectRun", status=202)
+    def post(self, project: Project, body: NewRun) -> Run:
         """Run the cases of every automation."""
-        return _start(request, get_project(actor_of(request), name), None)
+        return _started(self, body.start(self.actor, project, None))
 
 
-class AutomationRunsView(APIView):
-    @operation("listAutomationRuns", Page[Run], parameters=PAGING)
-    def get(self, request: Request, id: str) -> Response:
+class AutomationRunsView(ApiView):
+    @operation("listAutomationRuns")
+    def get(self, automation: Automation) -> Page[Run]:
         """The runs that included this automation, newest first, without their results."""
-        automation = get_automation_by_id(actor_of(request), id)
-        return _list(request, automation.project, automation)
+        runs = list_runs(self.actor, automation.project, automation)
+        return self.page(runs, partial(Run.of, self))
 
-    @operation("startAutomationRun", Run, body=NewRun, status=202)
-    def post(self, request: Request, id: str) -> Response:
+    @operation("startAutomationRun", status=202)
+    def post(self, automation: Automation, body: NewRun) -> Run:
         """Run one automation's cases."""
-        automation = get_automation_by_id(actor_of(request), id)
-        return _start(request, automation.project, automation)
+        return _started(self, body.start(self.actor, automation.project, automation))
 
 
-class RunView(APIView):
-    @operation("getRun", Run, parameters=[OpenApiParameter("results", bool, default=True), _TRACE])
-    def get(self, request: Request, id: str) -> HttpResponseBase:
+class RunView(ApiView):
+    @operation("getRun", answer=Run, parameters=[_RESULTS, _TRACE])
+    def get(self, run: TestRun) -> Run | HttpResponseBase:
         """The run with all its results so far. To poll a large one, pass `results=false`."""
-        run = get_run(actor_of(request), id)
-        if request.query_params.get("results") == "false":
-            return Response(Run.of(request, run))
-        return download(spooled(_with_results(request, run)), "application/json")
+        if self.request.query_params.get("results") == "false":
+            return Run.of(self, run)
+        return download(spooled(_with_results(self, run)), "application/json")
 
 
-class ResultsView(APIView):
+class ResultsView(ApiView):
     @operation(
         "listResults",
-        Page[CaseResult],
+        answer=Page[CaseResult],
         parameters=[
-            *PAGING,
             OpenApiParameter("verdict", str, many=True, enum=_VERDICTS),
             OpenApiParameter("case", str, description="Only this case id, with its trace."),
         ],
     )
-    def get(self, request: Request, id: str) -> Response:
+    def get(self, run: TestRun) -> Page[dict[str, Any]]:
         """The run's results, failures first."""
-        actor, verdicts = actor_of(request), request.query_params.getlist("verdict")
-        run = get_run(actor, id)
-        found = list_results(actor, run, verdicts)
+        verdicts = self.request.query_params.getlist("verdict")
+        found = list_results(self.actor, run, verdicts)
         if set(verdicts) - set(_VERDICTS):
             raise Invalid(f"verdict must be one of {', '.join(_VERDICTS)}.")
-        if case_id := request.query_params.get("case"):
+        if case_id := self.request.query_params.get("case"):
             found = found.filter(case_id=storable(case_id))
-        rows, following = page_of(request, found.select_related("detail"))
-        results = (with_traces(run, r) if case_id else r for r in details_of(actor, run, rows))
-        return Response(Page([each.report() for each in results], following))
+        page: Page[Result] = self.page(found.select_related("detail"))
+        details = details_of(self.actor, run, page.results)
+        return Page([(with_traces(run, r) if case_id else r).report() for r in details], page.next)
 
 
-class CancelRunView(APIView):
-    @operation("cancelRun", Run)
-    def post(self, request: Request, id: str) -> Response:
+class CancelRunView(ApiView):
+    @operation("cancelRun")
+    def post(self, run: TestRun) -> Run:
         """Let the cases in progress finish, and skip the rest."""
-        actor = actor_of(request)
-        return Response(Run.of(request, cancel_run(actor, get_run(actor, id))))
+        return Run.of(self, cancel_run(self.actor, run))
 
 
 class Renewal(Wire, frozen=True):
     renewed: bool
 
 
-class RenewView(APIView):
-    @operation("renewIdentity", Renewal)
-    def post(self, request: Request, id: str) -> Response:
+class RenewView(ApiView):
+    @operation("renewIdentity")
+    def post(self, run: TestRun) -> Renewal:
         """Keep the starter's identity for five more minutes. Only theirs, and not after a lapse."""
-        actor = actor_of(request)
-        return Response(Renewal(renew_identity(actor, get_run(actor, id))))
+        return Renewal(renew_identity(self.actor, run))
 
 
-class JunitView(APIView):
-    @operation("getJunit", bytes, media_type="application/xml")
-    def get(self, request: Request, id: str) -> HttpResponseBase:
+class JunitView(ApiView):
+    @operation("getJunit", answer=bytes, media_type="application/xml")
+    def get(self, run: TestRun) -> HttpResponseBase:
         """The run as JUnit XML; 409 while it is still going."""
-        run = _over(request, id)
-        blocks = junit_blocks(
-            RunStatus(run.status), each_result(actor_of(request), run), untested_in(run)
-        )
+        _require_over(run)
+        blocks = junit_blocks(RunStatus(run.status), each_result(self.actor, run), untested_in(run))
         return download(spooled(blocks), "application/xml", f"run-{run.pk}.xml")
 
 
-class BundleView(APIView):
-    @operation("getBundle", bytes, media_type="application/zip")
-    def get(self, request: Request, id: str) -> HttpResponseBase:
+class BundleView(ApiView):
+    @operation("getBundle", answer=bytes, media_type="application/zip")
+    def get(self, run: TestRun) -> HttpResponseBase:
         """A zip of the run, its traces, its comments and the files that ran; 409 until it ends."""
-        run = _over(request, id)
-        actor = actor_of(request)
-        comments = [Comment.of(request, each) for each in comments_on_run(actor, run)]
-        bundle = run_bundle(actor, run, link_to(request, run.path), comments)
+        _require_over(run)
+        comments = [Comment.of(self, each) for each in comments_on_run(self.actor, run)]
+        bundle = run_bundle(self.actor, run, self.link(run.path), comments)
         return download(bundle, "application/zip", f"run-{run.pk}.zip")
 
 
-def _with_results(request: Request, run: TestRun) -> Iterator[bytes]:
+def _with_results(view: ApiView, run: TestRun) -> Iterator[bytes]:
     """The counts stand first, and are those of the very results that follow."""
     verdicts: list[Verdict] = []
-    wants_traces = request.query_params.get("trace") == "true"
+    wants_traces = view.request.query_params.get("trace") == "true"
     with closing(Spool()) as spool:
-        for stored in each_result(actor_of(request), run):
+        for stored in each_result(view.actor, run):
             result = with_traces(run, stored) if wants_traces else stored
             spool.write((b"," if verdicts else b"") + to_json(result.report()))
             verdicts.append(result.verdict)
-        head = replace(Run.of(request, run), counts=Counts.of(verdicts), untested=untested_in(run))
+        head = replace(Run.of(view, run), counts=Counts.of(verdicts), untested=untested_in(run))
         yield to_json(head).removesuffix(b"}") + b',"results":['
         yield from spool.blocks()
         yield b"]}"
 
 
-def _list(request: Request, project: Project, automation: Automation | None) -> Response:
-    runs, following = page_of(request, list_runs(actor_of(request), project, automation))
-    return Response(Page([Run.of(request, run) for run in runs], following))
+def _started(view: ApiView, run: TestRun) -> Run:
+    view.headers["Location"] = view.link(f"/api/v1/test-runs/{run.pk}")
+    return Run.of(view, run, run_report(view.actor, run))
 
 
-def _start(request: Request, project: Project, automation: Automation | None) -> Response:
-    actor = actor_of(request)
-    run = body_of(request, NewRun).start(actor, project, automation)
-    location = link_to(request, f"/api/v1/test-runs/{run.pk}")
-    answer = Run.of(request, run, run_report(actor, run))
-    return Response(answer, 202, headers={"Location": location})
-
-
-def _over(request: Request, run_id: str) -> TestRun:
+def _require_over(run: TestRun) -> None:
     """Half a run, as JUnit, would look like a whole one that passed."""
-    run = get_run(actor_of(request), run_id)
     if run.is_active:
         raise Conflict("That run is still going. Ask again when it is over.", code="still-running")
-    return run
 
 
 class CaseShift(Wire, frozen=True):
@@ -214,65 +297,44 @@ class RunsCompared(Wire, frozen=True):
     removed: list[CaseShift]
 
 
-class ComparisonView(APIView):
-    @operation("compareRuns", RunsCompared, parameters=[OpenApiParameter("with", required=True)])
-    def get(self, request: Request, id: str) -> Response:
+class ComparisonView(ApiView):
+    @operation("compareRuns", parameters=[OpenApiParameter("with", required=True)])
+    def get(self, run: TestRun) -> RunsCompared:
         """Compare with the run whose id is `with`; 409 while either is still going."""
-        actor = actor_of(request)
-        run = get_run(actor, id)
-        if not (other := request.query_params.get("with")):
+        if not (other := self.request.query_params.get("with")):
             raise Invalid("Name the other run: add ?with= and its id.")
-        before, after = sorted((run, get_run(actor, other)), key=lambda each: each.created_at)
+        before, after = sorted((run, get_run(self.actor, other)), key=lambda each: each.created_at)
         # Half a run would show nothing newly failing.
         if before.is_active or after.is_active:
             message = "One of these runs is still going. Ask again when it is over."
             raise Conflict(message, code="still-running")
-        found = compare_runs(actor, before, after)
-        return Response(
-            RunsCompared(
-                before=before.pk,
-                after=after.pk,
-                url=link_to(request, f"{after.path}/compare?with={before.pk}"),
-                newly_failing=_listed(found.newly_failing),
-                fixed=_listed(found.fixed),
-                flaky=_listed(found.flaky),
-                still_failing=_listed(found.still_failing),
-                added=_listed(found.added),
-                removed=_listed(found.removed),
-            )
-        )
+        groups = asdict(compare_runs(self.actor, before, after))
+        shifts = {name: [CaseShift.copy_of(each) for each in groups[name]] for name in groups}
+        url = self.link(f"{after.path}/compare?with={before.pk}")
+        return RunsCompared(before.pk, after.pk, url, **shifts)
 
 
-def _listed(shifts: tuple[Shift, ...]) -> list[CaseShift]:
-    return [CaseShift(s.automation, s.case_id, s.before, s.after, s.message) for s in shifts]
-
-
-_BATCH = 500
-_POLL_SECONDS = 0.1
-_POLLS_PER_KEEP_ALIVE = 100
-
-
-class EventsView(APIView):
+class EventsView(ApiView):
     @operation(
         "followRun",
-        bytes,
+        answer=bytes,
         media_type="text/event-stream",
         parameters=[OpenApiParameter("Last-Event-ID", int, OpenApiParameter.HEADER)],
     )
-    def get(self, request: Request, id: str) -> StreamingHttpResponse:
+    def get(self, run: TestRun) -> StreamingHttpResponse:
         """`result` for each case, `progress` as the counts move, and `end` with the run."""
-        get_run(actor_of(request), id)
-        seen = whole_number(request.headers.get("Last-Event-ID") or "0", "Last-Event-ID", 0, 2**62)
+        last = self.request.headers.get("Last-Event-ID") or "0"
+        seen = whole_number(last, "Last-Event-ID", 0, 2**62)
         return StreamingHttpResponse(
-            _Follower(request, id, seen).stream(),
+            _Follower(self, run.pk, seen).stream(),
             content_type="text/event-stream",
             headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
         )
 
 
 class _Follower:
-    def __init__(self, request: Request, run_id: str, seen: int) -> None:
-        self._request, self._run_id, self._seen = request, run_id, seen
+    def __init__(self, view: ApiView, run_id: UUID, seen: int) -> None:
+        self._view, self._run_id, self._seen = view, run_id, seen
         self._shown: Run | None = None
         self._over = False
 
@@ -291,7 +353,7 @@ class _Follower:
                 await asyncio.sleep(_POLL_SECONDS)
 
     def _news(self) -> bytes:
-        actor = actor_of(self._request)
+        actor = self._view.actor
         # The run is read first: if it is over, every result is already there to be read.
         run = get_run(actor, self._run_id)
         rows = list(results_after(actor, run, self._seen)[:_BATCH])
@@ -301,7 +363,7 @@ class _Follower:
         ]
         if rows:
             self._seen = rows[-1].pk
-        state = Run.of(self._request, run)
+        state = Run.of(self._view, run)
         self._over = not run.is_active and len(rows) < _BATCH
         if self._over:
             events.append(_event(b"end", state))

@@ -2,15 +2,10 @@
 
 from typing import Any
 
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
-
-from workbench.api.authentication import actor_of
-from workbench.api.openapi import operation
-from workbench.api.wire import Wire, body_of
+from workbench.api.views import ApiView, operation
+from workbench.api.wire import Wire
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.projects.queries import get_automation_by_id
+from workbench.apps.projects.models import Automation
 from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
 from workbench.apps.runs.services.save_as_test import save_as_test
 from workbench.apps.runs.services.what_if import vary_case, what_if
@@ -56,13 +51,10 @@ class Comparison(Wire, frozen=True):
     verdicts: dict[str, str]
 
 
-class SandboxView(APIView):
-    @operation("runInSandbox", dict[str, Any], body=Try)
-    def post(self, request: Request, id: str) -> Response:
+class SandboxView(ApiView):
+    @operation("runInSandbox")
+    def post(self, automation: Automation, body: Try) -> dict[str, Any]:
         """Run once, and give the observation. Nothing is stored, unless `saveAs` names a case."""
-        actor = actor_of(request)
-        automation = get_automation_by_id(actor, id)
-        body = body_of(request, Try)
         short = _present(message=body.message, actor=body.actor, context=body.context)
         if body.input is not None and short:
             raise Invalid(f"Give either input or {next(iter(short))}, not both.")
@@ -76,15 +68,15 @@ class SandboxView(APIView):
             fixtures=body.fixtures,
             asOf=body.as_of,
         )
-        case = draft_case(actor, automation, document)
-        run = sandbox_run(actor, automation, case, body.environment)
+        case = draft_case(self.actor, automation, document)
+        run = sandbox_run(self.actor, automation, case, body.environment)
         result = run.result
         answer = result.observed.report() if result.observed else {}
         if result.verdict is Verdict.ERROR:
             answer |= _present(error=result.message, missingMock=result.missing_mock)
         elif body.save_as is not None:
             saved = save_as_test(
-                actor,
+                self.actor,
                 automation,
                 run.case,
                 body.save_as,
@@ -93,20 +85,15 @@ class SandboxView(APIView):
                 pinned_tools=body.pin_inputs,
             )
             answer["savedTo"] = saved.path
-        return Response(answer)
+        return answer
 
 
-class WhatIfView(APIView):
-    @operation("whatIf", Comparison, body=Question)
-    def post(self, request: Request, id: str) -> Response:
+class WhatIfView(ApiView):
+    @operation("whatIf", answer=Comparison)
+    def post(self, automation: Automation, body: Question) -> dict[str, Any]:
         """Run a case as it is and with changes, and list what differs. The case is not changed."""
-        actor = actor_of(request)
-        automation = get_automation_by_id(actor, id)
-        body = body_of(request, Question)
-        baseline, modified = vary_case(
-            actor, automation, body.case, body.set, body.mocks, body.as_of
-        )
-        return Response(what_if(actor, automation, baseline, modified, body.environment).report())
+        sides = vary_case(self.actor, automation, body.case, body.set, body.mocks, body.as_of)
+        return what_if(self.actor, automation, *sides, body.environment).report()
 
 
 def _present(**fields: Any) -> dict[str, Any]:

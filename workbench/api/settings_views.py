@@ -6,21 +6,15 @@ Secrets and the audit log are for owners. No route gives a secret's value back.
 from datetime import datetime
 
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
+from msgspec.structs import asdict
 
-from workbench.api.authentication import actor_of
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.release_shapes import Given
-from workbench.api.wire import Wire, body_of
+from workbench.api.views import ApiView, Page, operation
+from workbench.api.wire import Given, Wire
 from workbench.apps.accounts import models
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.audit_log import AREAS, Via, in_words, list_entries
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.queries import get_project
 from workbench.apps.projects.services.secrets import list_secrets, remove_secret, set_secret
 from workbench.apps.projects.services.set_plan import may_set_plan, set_plan
 from workbench.apps.releases.queries import environment_rules
@@ -51,20 +45,8 @@ class ProjectSettings(Wire, frozen=True):
     @classmethod
     def of(cls, actor: Actor, row: Project) -> "ProjectSettings":
         rules = [] if actor.scope else environment_rules(actor, row)
-        return cls(
-            name=row.name,
-            revision=row.revision,
-            created_at=row.created_at,
-            updated_at=row.updated_at,
-            require_tests=row.require_tests,
-            require_approval=row.require_approval,
-            require_safety=row.require_safety,
-            plan=row.plan,
-            environments={
-                rule.environment: PromotionRule(rule.require_approval, rule.require_green_before)
-                for rule in rules
-            },
-        )
+        environments = {rule.environment: PromotionRule.copy_of(rule) for rule in rules}
+        return cls.copy_of(row, environments=environments)
 
 
 class ProjectChange(Wire, frozen=True):
@@ -77,20 +59,17 @@ class ProjectChange(Wire, frozen=True):
     environments: dict[Given, PromotionRule] = {}
 
 
-class ProjectView(APIView):
-    @operation("getProject", ProjectSettings)
-    def get(self, request: Request, name: str) -> Response:
+class ProjectView(ApiView):
+    @operation("getProject")
+    def get(self, project: Project) -> ProjectSettings:
         """One project."""
-        actor = actor_of(request)
-        return Response(ProjectSettings.of(actor, get_project(actor, name)))
+        return ProjectSettings.of(self.actor, project)
 
-    @operation("changeProject", ProjectSettings, body=ProjectChange)
-    def patch(self, request: Request, name: str) -> Response:
+    @operation("changeProject")
+    def patch(self, project: Project, body: ProjectChange) -> ProjectSettings:
         """An owner changes the gate, and the server's admin the plan. It is all or nothing."""
-        actor = actor_of(request)
-        project = get_project(actor, name)
-        _change(actor, project, body_of(request, ProjectChange))
-        return Response(ProjectSettings.of(actor, project))
+        _change(self.actor, project, body)
+        return ProjectSettings.of(self.actor, project)
 
 
 @atomic_on_draft
@@ -106,13 +85,7 @@ def _change(actor: Actor, project: Project, change: ProjectChange) -> None:
             require_safety=change.require_safety,
         )
     for name, rule in change.environments.items():
-        set_environment_rule(
-            actor,
-            project,
-            name,
-            require_approval=rule.require_approval,
-            require_green_before=rule.require_green_before,
-        )
+        set_environment_rule(actor, project, name, **asdict(rule))
     # An owner may send back the plan that they read.
     if change.plan is not None and change.plan != project.plan:
         set_plan(actor, project, change.plan)
@@ -132,30 +105,25 @@ class Secret(SecretState, frozen=True):
     updated_at: datetime | None
 
 
-class SecretsView(APIView):
-    @operation("listSecrets", Page[Secret], parameters=PAGING)
-    def get(self, request: Request, name: str) -> Response:
+class SecretsView(ApiView):
+    @operation("listSecrets")
+    def get(self, project: Project) -> Page[Secret]:
         """The names that are set or that a connection asks for, and which connections use each."""
-        actor = actor_of(request)
-        rows, following = page_of(request, list_secrets(actor, get_project(actor, name)))
-        secrets = [Secret(row.name, row.is_set, row.connections, row.updated_at) for row in rows]
-        return Response(Page(secrets, following))
+        return self.page(list_secrets(self.actor, project), Secret.copy_of)
 
 
-class SecretView(APIView):
-    @operation("setSecret", SecretState, body=NewSecret)
-    def put(self, request: Request, name: str, secret: str) -> Response:
+class SecretView(ApiView):
+    @operation("setSecret")
+    def put(self, project: Project, secret: str, body: NewSecret) -> SecretState:
         """Set or replace a secret."""
-        actor = actor_of(request)
-        set_secret(actor, get_project(actor, name), secret, body_of(request, NewSecret).value)
-        return Response(SecretState(secret, is_set=True))
+        set_secret(self.actor, project, secret, body.value)
+        return SecretState(secret, is_set=True)
 
-    @operation("removeSecret", SecretState)
-    def delete(self, request: Request, name: str, secret: str) -> Response:
+    @operation("removeSecret")
+    def delete(self, project: Project, secret: str) -> SecretState:
         """Remove a secret."""
-        actor = actor_of(request)
-        remove_secret(actor, get_project(actor, name), secret)
-        return Response(SecretState(secret, is_set=False))
+        remove_secret(self.actor, project, secret)
+        return SecretState(secret, is_set=False)
 
 
 _FILTERS = [
@@ -180,23 +148,13 @@ class AuditEntry(Wire, frozen=True):
 
     @classmethod
     def of(cls, row: models.AuditEntry) -> "AuditEntry":
-        return cls(
-            id=row.pk,
-            user=row.user.username,
-            key=row.key.prefix if row.key else None,
-            ai=row.by_ai,
-            action=row.action,
-            subject=row.subject,
-            text=in_words(row),
-            created_at=row.created_at,
-        )
+        key = row.key.prefix if row.key else None
+        return cls.copy_of(row, user=row.user.username, key=key, ai=row.by_ai, text=in_words(row))
 
 
-class AuditLogView(APIView):
-    @operation("listAuditEntries", Page[AuditEntry], parameters=[*_FILTERS, *PAGING])
-    def get(self, request: Request, name: str) -> Response:
+class AuditLogView(ApiView):
+    @operation("listAuditEntries", parameters=_FILTERS)
+    def get(self, project: Project) -> Page[AuditEntry]:
         """Who did what in the project, newest first."""
-        actor = actor_of(request)
-        filters = {each.name: request.query_params.get(each.name, "") for each in _FILTERS}
-        rows, following = page_of(request, list_entries(actor, get_project(actor, name), **filters))
-        return Response(Page([AuditEntry.of(row) for row in rows], following))
+        filters = {each.name: self.request.query_params.get(each.name, "") for each in _FILTERS}
+        return self.page(list_entries(self.actor, project, **filters), AuditEntry.of)

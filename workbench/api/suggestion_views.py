@@ -4,20 +4,16 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
+from msgspec.structs import asdict, replace
 
 from workbench.api.action_views import ActionRun
-from workbench.api.authentication import actor_of
 from workbench.api.chat_views import Chat
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Wire, body_of
-from workbench.apps.projects.queries import get_project
+from workbench.api.views import ApiView, Page, operation
+from workbench.api.wire import Wire
+from workbench.apps.projects.models import Project
 from workbench.apps.runs.queries.chats import turns_of
 from workbench.apps.suggestions import models
-from workbench.apps.suggestions.queries import chats_of, get_suggestion, list_suggestions, runs_of
+from workbench.apps.suggestions.queries import chats_of, list_suggestions, runs_of
 from workbench.apps.suggestions.services.suggest_test import suggest_test
 
 _MOST_RUNS = 20
@@ -52,53 +48,27 @@ class Suggestion(Wire, frozen=True, omit_defaults=True):
     chats: list[Chat] | None = None
 
     @classmethod
-    def of(
-        cls,
-        row: models.Suggestion,
-        runs: list[ActionRun] | None = None,
-        chats: list[Chat] | None = None,
-    ) -> "Suggestion":
-        return cls(
-            id=row.pk,
-            status=row.status,
-            author=row.author,
-            type=row.type,
-            name=row.name,
-            inputs=row.inputs,
-            started_at=row.created_at,
-            reason=row.reason,
-            case=row.case,
-            saved_as=row.saved_as,
-            dismissed_at=row.dismissed_at,
-            runs=runs,
-            chats=chats,
-        )
+    def of(cls, row: models.Suggestion) -> "Suggestion":
+        return cls.copy_of(row, started_at=row.created_at, runs=None, chats=None)
 
 
-class SuggestionsView(APIView):
-    @operation("listSuggestions", Page[Suggestion], parameters=PAGING)
-    def get(self, request: Request, name: str) -> Response:
+class SuggestionsView(ApiView):
+    @operation("listSuggestions")
+    def get(self, project: Project) -> Page[Suggestion]:
         """The suggestions that nobody has dismissed, newest first."""
-        actor = actor_of(request)
-        rows, following = page_of(request, list_suggestions(actor, get_project(actor, name)))
-        return Response(Page([Suggestion.of(row) for row in rows], following))
+        return self.page(list_suggestions(self.actor, project), Suggestion.of)
 
-    @operation("suggestTest", Suggestion, body=NewSuggestion, status=201)
-    def post(self, request: Request, name: str) -> Response:
+    @operation("suggestTest", status=201)
+    def post(self, project: Project, body: NewSuggestion) -> Suggestion:
         """Leave inputs in the Test output strip. An unknown item is 404, with the nearest names."""
-        actor = actor_of(request)
-        project = get_project(actor, name)
-        new = body_of(request, NewSuggestion)
-        row = suggest_test(actor, project, new.type, new.name, new.inputs, new.reason)
-        return Response(Suggestion.of(row), 201)
+        return Suggestion.of(suggest_test(self.actor, project, **asdict(body)))
 
 
-class SuggestionView(APIView):
-    @operation("getSuggestion", Suggestion)
-    def get(self, request: Request, id: str) -> Response:
+class SuggestionView(ApiView):
+    @operation("getSuggestion")
+    def get(self, row: models.Suggestion) -> Suggestion:
         """One suggestion, and what happened when a person ran it."""
-        actor = actor_of(request)
-        row = get_suggestion(actor, id)
+        actor = self.actor
         runs = [ActionRun.of(run) for run in runs_of(actor, row)[:_MOST_RUNS]]
         chats = [Chat.of(chat, turns_of(actor, chat)) for chat in chats_of(actor, row)[:_MOST_RUNS]]
-        return Response(Suggestion.of(row, runs, chats or None))
+        return replace(Suggestion.of(row), runs=runs, chats=chats or None)

@@ -5,26 +5,19 @@ from typing import Any
 from uuid import UUID
 
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from workbench.api.authentication import actor_of
-from workbench.api.openapi import operation
-from workbench.api.paging import PAGING, Page, page_of
-from workbench.api.wire import Wire, WireFiles, body_of, files_from_wire
-from workbench.apps.accounts.actor import Actor
+from workbench.api.views import ApiView, Page, operation
+from workbench.api.wire import Wire, WireFiles, files_from_wire
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.queries import get_project
 from workbench.apps.transcripts import queries
-from workbench.apps.transcripts.models import Pull
+from workbench.apps.transcripts.models import Entry
 from workbench.apps.transcripts.queries import Filter, read_filter, read_moment
 from workbench.apps.transcripts.services.delete_transcript import delete_transcript
 from workbench.apps.transcripts.services.import_transcripts import import_transcripts
 from workbench.apps.transcripts.services.pull_transcripts import pull_transcripts
 from workbench.apps.transcripts.services.save_tests import SavedTests, save_tests
 from workbench.apps.transcripts.storing import Imported
-from workbench.core.assistants.transcripts import Heading, Outcome, Suggestions, Summary
+from workbench.core.assistants.transcripts import Heading, Outcome, Suggestions, Summary, Transcript
 from workbench.core.model.problems import Problem, ProblemsError
 
 FILTERS = [
@@ -76,87 +69,70 @@ class TranscriptPull(Wire, frozen=True):
     created_at: datetime
     finished_at: datetime | None
 
-    @classmethod
-    def of(cls, row: Pull) -> "TranscriptPull":
-        return cls(**{name: getattr(row, name) for name in cls.__struct_fields__})
+
+def _chosen(view: ApiView) -> Filter:
+    return read_filter(view.request.query_params.dict())
 
 
-def _asker(request: Request, name: str) -> tuple[Actor, Project]:
-    actor = actor_of(request)
-    return actor, get_project(actor, name)
-
-
-def _chosen(request: Request) -> Filter:
-    return read_filter(request.query_params.dict())
-
-
-class TranscriptsView(APIView):
-    @operation("listTranscripts", Page[Heading], parameters=[*FILTERS, *PAGING])
-    def get(self, request: Request, name: str) -> Response:
+class TranscriptsView(ApiView):
+    @operation("listTranscripts", parameters=FILTERS)
+    def get(self, project: Project) -> Page[Heading]:
         """The conversations, newest first."""
-        actor, project = _asker(request, name)
-        found = queries.list_transcripts(actor, project, _chosen(request))
-        rows, following = page_of(request, found)
-        return Response(Page(queries.headings_of(actor, project, rows), following))
+        page: Page[Entry] = self.page(queries.list_transcripts(self.actor, project, _chosen(self)))
+        return Page(queries.headings_of(self.actor, project, page.results), page.next)
 
-    @operation("importTranscripts", Imported, body=TranscriptFiles)
-    def post(self, request: Request, name: str) -> Response:
+    @operation("importTranscripts")
+    def post(self, project: Project, body: TranscriptFiles) -> Imported:
         """Keep what can be read, and list the problems of the rest. 422 if nothing can be read."""
-        actor, project = _asker(request, name)
-        files = files_from_wire(body_of(request, TranscriptFiles).files)
-        imported = import_transcripts(actor, project, files.items())
+        imported = import_transcripts(self.actor, project, files_from_wire(body.files).items())
         if not (imported.added or imported.extended or imported.known):
             raise ProblemsError(imported.problems)
-        return Response(imported)
+        return imported
 
 
-class TranscriptView(APIView):
-    @operation("getTranscript", dict[str, Any])
-    def get(self, request: Request, name: str, transcript: str) -> Response:
+class TranscriptView(ApiView):
+    @operation("getTranscript", answer=dict[str, Any])
+    def get(self, project: Project, transcript: str) -> Transcript:
         """One conversation: its outcome, its turns, and the activities as they were read."""
-        return Response(queries.get_transcript(*_asker(request, name), transcript))
+        return queries.get_transcript(self.actor, project, transcript)
 
-    @operation("deleteTranscript", dict[str, str])
-    def delete(self, request: Request, name: str, transcript: str) -> Response:
+    @operation("deleteTranscript")
+    def delete(self, project: Project, transcript: str) -> dict[str, str]:
         """Forget a conversation. Cases that were made from it stay."""
-        delete_transcript(*_asker(request, name), transcript)
-        return Response({"id": transcript})
+        delete_transcript(self.actor, project, transcript)
+        return {"id": transcript}
 
 
-class SummaryView(APIView):
-    @operation("summarizeTranscripts", Summary, parameters=FILTERS)
-    def get(self, request: Request, name: str) -> Response:
+class SummaryView(ApiView):
+    @operation("summarizeTranscripts", parameters=FILTERS)
+    def get(self, project: Project) -> Summary:
         """Outcomes, topics, tools and unanswered questions. Every count is of sessions."""
-        return Response(queries.summarize_transcripts(*_asker(request, name), _chosen(request)))
+        return queries.summarize_transcripts(self.actor, project, _chosen(self))
 
 
-class SuggestedTestsView(APIView):
-    @operation("listTranscriptTests", Suggestions, parameters=FILTERS)
-    def get(self, request: Request, name: str) -> Response:
+class SuggestedTestsView(ApiView):
+    @operation("listTranscriptTests", parameters=FILTERS)
+    def get(self, project: Project) -> Suggestions:
         """Cases from the conversations that went wrong, most frequent first."""
-        return Response(queries.suggested_tests(*_asker(request, name), _chosen(request)))
+        return queries.suggested_tests(self.actor, project, _chosen(self))
 
-    @operation("saveTranscriptTests", SavedTests, body=ChosenTests, parameters=FILTERS)
-    def post(self, request: Request, name: str) -> Response:
+    @operation("saveTranscriptTests", parameters=FILTERS)
+    def post(self, project: Project, body: ChosenTests) -> SavedTests:
         """Add some of them to an assistant's suite. One that it has already is left as it is."""
-        actor, project = _asker(request, name)
-        body = body_of(request, ChosenTests)
-        return Response(save_tests(actor, project, body.assistant, body.case_ids, _chosen(request)))
+        return save_tests(self.actor, project, body.assistant, body.case_ids, _chosen(self))
 
 
-class PullsView(APIView):
-    @operation("pullTranscripts", TranscriptPull, body=NewTranscriptPull, status=202)
-    def post(self, request: Request, name: str) -> Response:
+class PullsView(ApiView):
+    @operation("pullTranscripts", status=202)
+    def post(self, project: Project, body: NewTranscriptPull) -> TranscriptPull:
         """Have a worker fetch them from a dataverse connection."""
-        actor, project = _asker(request, name)
-        new = body_of(request, NewTranscriptPull)
-        since = read_moment(new.since, "since")
-        pull = pull_transcripts(actor, project, new.connection, since, new.environment)
-        return Response(TranscriptPull.of(pull), 202)
+        since = read_moment(body.since, "since")
+        pull = pull_transcripts(self.actor, project, body.connection, since, body.environment)
+        return TranscriptPull.copy_of(pull)
 
 
-class PullView(APIView):
-    @operation("getTranscriptPull", TranscriptPull)
-    def get(self, request: Request, name: str, pull: str) -> Response:
+class PullView(ApiView):
+    @operation("getTranscriptPull")
+    def get(self, project: Project, pull: str) -> TranscriptPull:
         """How a pull is going, and what it brought."""
-        return Response(TranscriptPull.of(queries.get_pull(*_asker(request, name), pull)))
+        return TranscriptPull.copy_of(queries.get_pull(self.actor, project, pull))

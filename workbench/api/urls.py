@@ -1,6 +1,9 @@
-"""Every route of the REST API."""
+"""Every route of the REST API, under the lookup that finds its subject and checks access."""
 
-from django.urls import path, re_path
+import re
+from collections.abc import Callable, Mapping
+
+from django.urls import URLPattern, path, re_path
 
 from workbench.api import (
     action_views,
@@ -22,84 +25,122 @@ from workbench.api import (
     transcript_views,
 )
 from workbench.api.errors import no_such_route
+from workbench.api.views import ApiView
+from workbench.apps.analyses.queries import get_analysis
+from workbench.apps.executions.queries import executable, get_execution
+from workbench.apps.projects.queries import get_automation_by_id, get_project
+from workbench.apps.releases.reviews import get_review
+from workbench.apps.runs.queries.action_runs import get_action_run
+from workbench.apps.runs.queries.chats import get_chat
+from workbench.apps.runs.queries.runs import get_run
+from workbench.apps.suggestions.queries import get_suggestion
+
+_OF_PROJECT = {
+    "": settings_views.ProjectView,
+    "/imports": import_views.ImportsView,
+    "/automations": project_views.AutomationsView,
+    "/test-runs": run_views.ProjectRunsView,
+    "/suggestions": suggestion_views.SuggestionsView,
+    "/audit-log": settings_views.AuditLogView,
+    "/secrets": settings_views.SecretsView,
+    "/secrets/<str:secret>": settings_views.SecretView,
+    "/transcripts": transcript_views.TranscriptsView,
+    "/transcripts/<str:transcript>": transcript_views.TranscriptView,
+    "/transcript-summary": transcript_views.SummaryView,
+    "/transcript-tests": transcript_views.SuggestedTestsView,
+    "/transcript-pulls": transcript_views.PullsView,
+    "/transcript-pulls/<str:pull>": transcript_views.PullView,
+    "/evidence": evidence_views.EvidenceView,
+    "/evidence-reviews": evidence_views.ReviewsView,
+    "/connection-tests": connection_views.ConnectionTestsView,
+    "/assistants": connection_views.AssistantsView,
+    "/environments": release_views.EnvironmentsView,
+    "/releases": release_views.ReleasesView,
+    "/executions": execution_views.ExecutionsView,
+    "/copies": execution_views.CopiesView,
+}
+_OF_RELEASE = {
+    "": release_views.ReleaseView,
+    "/promote": release_views.PromoteView,
+    "/reviews": release_views.PromotionReviewsView,
+}
+_OF_AUTOMATION = {
+    "": project_views.AutomationView,
+    "/impact": execution_views.ImpactView,
+    "/cases": project_views.CasesView,
+    "/test-runs": run_views.AutomationRunsView,
+    "/sandbox-runs": sandbox_views.SandboxView,
+    "/what-if": sandbox_views.WhatIfView,
+    "/action-runs": action_views.ActionRunsView,
+    "/chats": chat_views.ChatsView,
+    "/verify": analysis_views.VerifyView,
+    "/analyses": analysis_views.AnalysesView,
+    "/generated-cases": analysis_views.GeneratedCasesView,
+    "/gate": release_views.GateView,
+    "/versions": release_views.VersionsView,
+    "/reviews": release_views.ContentReviewsView,
+}
+_OF_ANALYSIS = {
+    "": analysis_views.AnalysisView,
+    "/cancel": analysis_views.CancelAnalysisView,
+    "/cases": analysis_views.CounterexamplesView,
+}
+_OF_REVIEW = {
+    "": release_views.ReviewView,
+    "/approve": release_views.ApproveView,
+    "/reject": release_views.RejectView,
+    "/comments": comment_views.ReviewCommentsView,
+}
+_OF_RUN = {
+    "": run_views.RunView,
+    "/results": run_views.ResultsView,
+    "/events": run_views.EventsView,
+    "/junit": run_views.JunitView,
+    "/bundle": run_views.BundleView,
+    "/comparison": run_views.ComparisonView,
+    "/comments": comment_views.RunCommentsView,
+    "/cancel": run_views.CancelRunView,
+    "/renew": run_views.RenewView,
+}
+_OF_CHAT = {
+    "": chat_views.ChatView,
+    "/turns": chat_views.TurnsView,
+    "/cases": chat_views.ChatCasesView,
+}
+_OF_SUGGESTION = {"": suggestion_views.SuggestionView, "/cases": analysis_views.SuggestedCaseView}
+_OF_EXECUTION = {
+    "": execution_views.ExecutionView,
+    "/answer": execution_views.AnswerView,
+    "/resume": execution_views.ResumeView,
+    "/cancel": execution_views.CancelExecutionView,
+}
+
+
+def _under(
+    start: str, find: Callable[..., object], views: Mapping[str, type[ApiView]]
+) -> list[URLPattern]:
+    names = re.findall(r"<str:(\w+)>", start)
+    return [
+        path(start + end, each.as_view(find=find, find_by=names)) for end, each in views.items()
+    ]
+
 
 urlpatterns = [
     path("me", project_views.MeView.as_view()),
     path("projects", project_views.ProjectsView.as_view()),
-    path("projects/<str:name>", settings_views.ProjectView.as_view()),
     path("projects/<str:name>/files", project_views.FilesView.as_view()),
-    path("projects/<str:name>/imports", import_views.ImportsView.as_view()),
-    path("projects/<str:name>/automations", project_views.AutomationsView.as_view()),
-    path("projects/<str:name>/test-runs", run_views.ProjectRunsView.as_view()),
-    path("projects/<str:name>/suggestions", suggestion_views.SuggestionsView.as_view()),
-    path("projects/<str:name>/audit-log", settings_views.AuditLogView.as_view()),
-    path("projects/<str:name>/secrets", settings_views.SecretsView.as_view()),
-    path("projects/<str:name>/secrets/<str:secret>", settings_views.SecretView.as_view()),
-    path("projects/<str:name>/transcripts", transcript_views.TranscriptsView.as_view()),
-    path(
-        "projects/<str:name>/transcripts/<str:transcript>",
-        transcript_views.TranscriptView.as_view(),
-    ),
-    path("projects/<str:name>/transcript-summary", transcript_views.SummaryView.as_view()),
-    path("projects/<str:name>/transcript-tests", transcript_views.SuggestedTestsView.as_view()),
-    path("projects/<str:name>/transcript-pulls", transcript_views.PullsView.as_view()),
-    path("projects/<str:name>/transcript-pulls/<str:pull>", transcript_views.PullView.as_view()),
-    path("projects/<str:name>/evidence", evidence_views.EvidenceView.as_view()),
-    path("projects/<str:name>/evidence-reviews", evidence_views.ReviewsView.as_view()),
-    path("projects/<str:name>/connection-tests", connection_views.ConnectionTestsView.as_view()),
-    path("projects/<str:name>/assistants", connection_views.AssistantsView.as_view()),
-    path("projects/<str:name>/environments", release_views.EnvironmentsView.as_view()),
-    path("projects/<str:name>/releases", release_views.ReleasesView.as_view()),
-    path("projects/<str:name>/releases/<str:number>", release_views.ReleaseView.as_view()),
-    path("projects/<str:name>/releases/<str:number>/promote", release_views.PromoteView.as_view()),
-    path(
-        "projects/<str:name>/releases/<str:number>/reviews",
-        release_views.PromotionReviewsView.as_view(),
-    ),
-    path("automations/<str:id>", project_views.AutomationView.as_view()),
-    path("projects/<str:name>/copies", execution_views.CopiesView.as_view()),
-    path("automations/<str:id>/impact", execution_views.ImpactView.as_view()),
-    path("automations/<str:id>/cases", project_views.CasesView.as_view()),
-    path("automations/<str:id>/test-runs", run_views.AutomationRunsView.as_view()),
-    path("automations/<str:id>/sandbox-runs", sandbox_views.SandboxView.as_view()),
-    path("automations/<str:id>/what-if", sandbox_views.WhatIfView.as_view()),
-    path("automations/<str:id>/action-runs", action_views.ActionRunsView.as_view()),
-    path("automations/<str:id>/chats", chat_views.ChatsView.as_view()),
-    path("automations/<str:id>/verify", analysis_views.VerifyView.as_view()),
-    path("automations/<str:id>/analyses", analysis_views.AnalysesView.as_view()),
-    path("automations/<str:id>/generated-cases", analysis_views.GeneratedCasesView.as_view()),
-    path("analyses/<str:id>", analysis_views.AnalysisView.as_view()),
-    path("analyses/<str:id>/cancel", analysis_views.CancelAnalysisView.as_view()),
-    path("analyses/<str:id>/cases", analysis_views.CounterexamplesView.as_view()),
-    path("suggestions/<str:id>/cases", analysis_views.SuggestedCaseView.as_view()),
-    path("automations/<str:id>/gate", release_views.GateView.as_view()),
-    path("automations/<str:id>/versions", release_views.VersionsView.as_view()),
-    path("automations/<str:id>/reviews", release_views.ContentReviewsView.as_view()),
-    path("reviews/<str:id>", release_views.ReviewView.as_view()),
-    path("reviews/<str:id>/approve", release_views.ApproveView.as_view()),
-    path("reviews/<str:id>/reject", release_views.RejectView.as_view()),
-    path("rulesets/<str:id>/test-runs", ci_views.CiRunView.as_view()),
-    path("test-runs/<str:id>", run_views.RunView.as_view()),
-    path("test-runs/<str:id>/results", run_views.ResultsView.as_view()),
-    path("test-runs/<str:id>/events", run_views.EventsView.as_view()),
-    path("test-runs/<str:id>/junit", run_views.JunitView.as_view()),
-    path("test-runs/<str:id>/bundle", run_views.BundleView.as_view()),
-    path("test-runs/<str:id>/comparison", run_views.ComparisonView.as_view()),
-    path("test-runs/<str:id>/comments", comment_views.RunCommentsView.as_view()),
-    path("reviews/<str:id>/comments", comment_views.ReviewCommentsView.as_view()),
-    path("test-runs/<str:id>/cancel", run_views.CancelRunView.as_view()),
-    path("test-runs/<str:id>/renew", run_views.RenewView.as_view()),
-    path("chats/<str:id>", chat_views.ChatView.as_view()),
-    path("chats/<str:id>/turns", chat_views.TurnsView.as_view()),
-    path("chats/<str:id>/cases", chat_views.ChatCasesView.as_view()),
-    path("action-runs/<str:id>", action_views.ActionRunView.as_view()),
-    path("suggestions/<str:id>", suggestion_views.SuggestionView.as_view()),
-    path("rulesets/<str:id>/executions", execution_views.ExecuteView.as_view()),
-    path("projects/<str:name>/executions", execution_views.ExecutionsView.as_view()),
-    path("executions/<str:id>", execution_views.ExecutionView.as_view()),
-    path("executions/<str:id>/answer", execution_views.AnswerView.as_view()),
-    path("executions/<str:id>/resume", execution_views.ResumeView.as_view()),
-    path("executions/<str:id>/cancel", execution_views.CancelExecutionView.as_view()),
+    *_under("projects/<str:name>", get_project, _OF_PROJECT),
+    *_under("projects/<str:name>/releases/<str:number>", release_views.release_at, _OF_RELEASE),
+    *_under("automations/<str:id>", get_automation_by_id, _OF_AUTOMATION),
+    *_under("rulesets/<str:id>", get_automation_by_id, {"/test-runs": ci_views.CiRunView}),
+    *_under("rulesets/<str:id>", executable, {"/executions": execution_views.ExecuteView}),
+    *_under("analyses/<str:id>", get_analysis, _OF_ANALYSIS),
+    *_under("reviews/<str:id>", get_review, _OF_REVIEW),
+    *_under("test-runs/<str:id>", get_run, _OF_RUN),
+    *_under("chats/<str:id>", get_chat, _OF_CHAT),
+    *_under("action-runs/<str:id>", get_action_run, {"": action_views.ActionRunView}),
+    *_under("suggestions/<str:id>", get_suggestion, _OF_SUGGESTION),
+    *_under("executions/<str:id>", get_execution, _OF_EXECUTION),
     path("schema", openapi.Document.as_view(), name="api-schema"),
     path("docs", openapi.Browser.as_view(), name="api-docs"),
     re_path("", no_such_route),

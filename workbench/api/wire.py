@@ -1,9 +1,8 @@
 """JSON in and out through the core's codec, so that numbers cross the API exactly."""
 
 import base64
-import binascii
 from collections.abc import Iterable, Mapping
-from typing import IO, Any, TypeVar
+from typing import IO, Annotated, Any, Self, TypeVar
 
 import msgspec
 from django.conf import settings
@@ -22,6 +21,12 @@ T = TypeVar("T")
 class Wire(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     """A request or an answer. A misspelt field is refused, never ignored."""
 
+    @classmethod
+    def copy_of(cls, source: object, /, **others: Any) -> Self:
+        """Each field that is not among the `others` is the source's attribute of that name."""
+        same = {name: getattr(source, name) for name in cls.__struct_fields__ if name not in others}
+        return cls(**same, **others)
+
 
 class Binary(Wire, frozen=True):
     """A file that is not UTF-8."""
@@ -30,6 +35,8 @@ class Binary(Wire, frozen=True):
 
 
 WireFiles = dict[str, str | Binary]
+# An unset variable in a script must not turn a pin into no pin.
+Given = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class ExactParser(BaseParser):
@@ -98,7 +105,7 @@ def _bytes_of(path: str, content: str | Binary) -> bytes:
         return content.encode()
     try:
         return base64.b64decode(content.base64, validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise Invalid(f"The content of {path} is not valid base64.") from None
 
 
