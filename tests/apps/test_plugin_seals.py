@@ -9,9 +9,10 @@ from tests.fixtures.shipping import codes, release_all
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.analyses.kinds import AnalysisKind
 from workbench.apps.analyses.services.start_analysis import start_analysis
-from workbench.apps.executions.claims import fresh
+from workbench.apps.executions.claims import fresh, row_of
 from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.execute import execute
+from workbench.apps.executions.services.resume_execution import resume_execution
 from workbench.apps.projects import hash_cache, parsing, snapshots
 from workbench.apps.projects.services.rebuild_index import follow_plugins
 from workbench.apps.releases.services.promote import promote
@@ -98,3 +99,15 @@ def test_a_release_waits_for_the_version_that_it_was_made_with(owner, project, w
     assert (run.status, fresh(waiting).status) == ("interrupted", "waiting")
     restart_with("1.0")
     assert answer_step(owner, waiting, {}, waiting.waiting_step).observed.context["y"] == 4
+
+
+def test_a_stalled_execution_stays_so_under_another_version(owner, project, restart_with):
+    promote(owner, release_all(owner, project), "dev")
+    execution = execute(owner, rules(project), "dev", {})
+    row_of(execution).update(status="stalled")
+    restart_with("2.0")
+    with pytest.raises(Conflict, match="other plug-in"):
+        resume_execution(owner, execution)
+    assert fresh(execution).status == "stalled"
+    restart_with("1.0")
+    assert resume_execution(owner, execution).status == "waiting"

@@ -109,7 +109,7 @@ def other_plugins(release: Release, automation: str | None = None) -> str:
 
 
 def require_same_plugins(release: Release, automation: str) -> None:
-    """Call it outside any transaction, before a live execution starts or goes on."""
+    """Call it before a live execution starts or goes on."""
     if message := other_plugins(release, automation):
         raise Conflict(f"Nothing was done. {message}", code="plugins-changed")
 

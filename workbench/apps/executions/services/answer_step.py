@@ -11,6 +11,7 @@ from workbench.apps.executions.driving import drive
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.executions.queries import require_answer
 from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.releases.promoting import require_same_plugins
 from workbench.apps.runs.inputs import inputs_text
 from workbench.core.language.codec import BadValue, from_json
 from workbench.core.language.intake import take_context
@@ -24,6 +25,7 @@ def answer_step(
 ) -> Execution:
     """`step` is the one that the person was shown. Call it outside any transaction."""
     require_answer(actor, execution)
+    require_same_plugins(execution.release, execution.automation.name)
     definitions = snapshot_of(execution.release.revision).definitions
     zone = definitions.zone
     try:

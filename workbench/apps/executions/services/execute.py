@@ -17,6 +17,7 @@ from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.releases.models import Release
+from workbench.apps.releases.promoting import require_same_plugins
 from workbench.apps.releases.queries import released_in
 from workbench.apps.runs.inputs import (
     in_key_order,
@@ -119,6 +120,7 @@ def _serving(automation: Automation, environment: str) -> Release:
     if name not in definitions.rulesets:
         raise Invalid(f"{name} is not a rule set, and only a rule set is executed live.")
     choose_environment(definitions, environment)
+    require_same_plugins(release, name)
     if problems := definitions.problems_of(name):
         raise ProblemsError(problems)
     return release

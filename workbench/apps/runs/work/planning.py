@@ -58,6 +58,7 @@ def plan(leased: LeasedChunk) -> None:
     problems: list[Problem] = []
     number = in_run = 0
     for target in run.targets.select_related("automation").order_by("pk"):
+        leased.require_same_plugins(run, target)
         cases = _selected_cases(run, target, problems)
         in_target = 0
         for nature, batch in _batches(run, target.automation.name, cases):

@@ -15,8 +15,10 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.runs.models import Chunk, Stop, Tally, TestRun
+from workbench.apps.projects.snapshots import snapshot_of
+from workbench.apps.runs.models import Chunk, Stop, Tally, Target, TestRun
 from workbench.core.model.results import RunStatus, Verdict
+from workbench.core.plugins import OTHER_PLUGINS
 from workbench.infra.bus import enqueue
 from workbench.infra.leases import TERM, Lease, LeaseFields, LeaseLost
 
@@ -45,6 +47,14 @@ class LeasedChunk(msgspec.Struct, frozen=True):
             self.lease.check()
             announce(run.project_id, Topic.RUNS, run.pk)
             yield run
+
+    def require_same_plugins(self, run: TestRun, target: Target) -> None:
+        """Interrupt the run if this worker's plug-ins are not those that its hashes vouch for."""
+        seal = f"{target.content_hash}/{target.connections_hash}"
+        if snapshot_of(run.revision).has_other_plugins(target.automation.name, seal):
+            with self.transaction() as locked:
+                interrupt(locked, OTHER_PLUGINS)
+            raise LeaseLost
 
     def complete(self, run: TestRun) -> None:
         """Call inside the transaction that writes the last of the chunk's work."""

@@ -70,6 +70,7 @@ class _Summary(NamedTuple):
 def run_chunk(leased: LeasedChunk) -> None:
     run = TestRun.objects.select_related("project", "revision", "started_by").get(pk=leased.run_id)
     chunk = ChunkCases.objects.select_related("chunk", "target__automation").get(pk=leased.chunk_id)
+    leased.require_same_plugins(run, chunk.target)
     cases = chunk.cases
     positions = {case.case_id: at for at, case in enumerate(cases, chunk.first_position)}
     last = chunk.first_position + len(cases) - 1
