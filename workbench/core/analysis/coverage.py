@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache
 from typing import TYPE_CHECKING
 
 from workbench.core.language.conditions import (
@@ -73,13 +73,20 @@ class CoverageFold:
 
     def of(self, ruleset: RuleSet) -> Coverage:
         """What the solver does not prove impossible is owed."""
+
+        @cache
+        def possible() -> "Outcomes":
+            # Z3 is loaded only where something was not seen.
+            from workbench.core.analysis.solver.outcomes import Outcomes
+
+            return Outcomes(self.project, ruleset, datetime.now(UTC))
+
         gaps, dead, rules, matched, clauses, covered = [], [], 0, 0, 0, 0
-        possible = _Lazy(self.project, ruleset)
         for file, rule in rules_of(ruleset):
             key = (file, rule.name)
             if not rule.enabled:
                 continue
-            if key not in self.matched and not possible.outcomes.may_match(file, rule):
+            if key not in self.matched and not possible().may_match(file, rule):
                 dead.append(Gap(rule.name, file, rule.line, "can never match"))
                 continue
             rules += 1
@@ -90,7 +97,7 @@ class CoverageFold:
                 seen = self.outcomes[key, at]
                 unseen = [o for o in (Explanation.TRUE, Explanation.FALSE) if o not in seen]
                 if key in self.matched:
-                    unseen = [o for o in unseen if possible.outcomes.may_be(file, rule, at, o)]
+                    unseen = [o for o in unseen if possible().may_be(file, rule, at, o)]
                 clauses += 1
                 covered += not unseen
                 if unseen and key in self.matched:
@@ -99,19 +106,6 @@ class CoverageFold:
         return Coverage(
             ruleset.name, rules, matched, clauses, covered, tuple(gaps), dead=tuple(dead)
         )
-
-
-class _Lazy:
-    """The solver, made when first asked. Z3 is loaded only where something was not seen."""
-
-    def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
-        self._project, self._ruleset = project, ruleset
-
-    @cached_property
-    def outcomes(self) -> "Outcomes":
-        from workbench.core.analysis.solver.outcomes import Outcomes
-
-        return Outcomes(self._project, self._ruleset, datetime.now(UTC))
 
 
 def tool_coverage(assistant: Assistant, observations: Iterable[Observation]) -> Coverage:

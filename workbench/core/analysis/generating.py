@@ -7,8 +7,6 @@ from datetime import MINYEAR, datetime, timedelta
 from decimal import Decimal
 from functools import cache, cached_property
 from hashlib import sha256
-from itertools import count as numbers
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -39,8 +37,7 @@ from workbench.core.model.results import Verdict
 from workbench.core.testing.capture import Picks, capture, default_picks
 from workbench.core.testing.replay import explain
 
-# Turns a scenario into a case that holds today's outcome tightly enough to kill its mutants.
-
+_SECOND = timedelta(seconds=1)
 _SAMPLES: dict[ValueType, Value] = {
     ValueType.STRING: "text",
     ValueType.NUMBER: Decimal(1),
@@ -50,15 +47,13 @@ _SAMPLES: dict[ValueType, Value] = {
 }
 
 
-class Pinned(NamedTuple):
-    document: Context
-    killed: list[Mutant]
-
-
 def pin(
     mutating: MutationRun, scenario: Scenario, rules: Sequence[str], alive: Sequence[Mutant]
-) -> Pinned | None:
-    """`rules` are expected to match, or not to, as they do today. None if it would not pass."""
+) -> tuple[Context, set[Mutant]] | None:
+    """A case that holds today's outcome tightly enough to kill mutants, and those that it kills.
+
+    `rules` are expected to match, or not to, as they do today. None if it would not pass.
+    """
     whole = _with_outputs(mutating.project, scenario_of(mutating.play(scenario)))
     if whole is not None and _does_as_well(mutating, whole, scenario, alive):
         scenario = whole
@@ -84,7 +79,7 @@ def pin(
         spared = _spared(mutating, tighter, left)
         if spared is not None and (left.keys() - spared.keys()) & others.keys():
             document, left = tighter, spared
-    return Pinned(document, [mutant for mutant in suspects if mutant not in left])
+    return document, suspects.keys() - left.keys()
 
 
 def _with_outputs(project: ParsedProject, scenario: Scenario) -> Scenario | None:
@@ -189,9 +184,6 @@ def _spared(
     return {m: each for m, each in suspects.items() if not kills(case, run_offline(each, case))}
 
 
-_SECOND = timedelta(seconds=1)
-
-
 def generate(
     project: ParsedProject, files: Files, name: str, now: datetime, progress: Progress = unwatched
 ) -> list[GeneratedCase]:
@@ -282,19 +274,19 @@ class _Author:
                 continue
             if scenario := self._firing(self.mutating.ruleset.file, rule, inside):
                 when = time_text(moment.astimezone(self.mutating.project.zone))
-                reason = f"{words.format(rule=f'the rule {_quoted(rule)}')}: {when}."
+                reason = words.format(rule=f'the rule "{rule.name}"') + f": {when}."
                 self._offer(stem, reason, replace(scenario, as_of=moment), [rule.name])
 
     def matching(self, file: str, rule: Rule) -> None:
         if (file, rule.name) in self._matched or not (scenario := self._firing(file, rule)):
             return
         own = [rule.name] if file == self.mutating.ruleset.file else []
-        reason = f"No other case makes the {'rule' if own else 'row'} {_quoted(rule)} match."
+        reason = f'No other case makes the {"rule" if own else "row"} "{rule.name}" match.'
         self._offer(f"{_slug(rule.name)}-matches", reason, scenario, own)
 
     def killing(self, mutant: Mutant, witness: Scenario) -> None:
         digest = sha256(mutant.change.encode()).hexdigest()[:4]
-        stem = f"{_slug(mutant.rule)}-{mutant.slip}-{digest}"
+        stem = f"{_slug(mutant.rule)}-{mutant.kind}-{digest}"
         self._offer(stem, f"Fails if {mutant.change}.", witness, [], mutant)
 
     def _firing(self, file: str, rule: Rule, at: datetime | None = None) -> Scenario | None:
@@ -315,10 +307,8 @@ class _Author:
     def _ids(self, stem: str) -> list[str]:
         """Those with this stem that are taken, and then the first that is free."""
         ids = [stem]
-        for number in numbers(2):
-            if ids[-1] not in self._taken:
-                break
-            ids.append(f"{stem}-{number}")
+        while ids[-1] in self._taken:
+            ids.append(f"{stem}-{len(ids) + 1}")
         return ids
 
     def _offer(
@@ -332,9 +322,11 @@ class _Author:
         if not self._is_sound(scenario):
             return
         pinned = pin(self.mutating, scenario, rules, self._worth_pinning(scenario))
-        if pinned is None or (target is not None and target not in pinned.killed):
+        if pinned is None:
             return
-        killed = set(pinned.killed)
+        pinning, killed = pinned
+        if target is not None and target not in killed:
+            return
         self.alive = [mutant for mutant in self.alive if mutant not in killed]
         self._matched |= self._matches_of(scenario)
         *earlier, case_id = self._ids(stem)
@@ -346,7 +338,7 @@ class _Author:
         if more := len(killed - {target}):
             reason += f" It {'also ' if target else ''}notices {count(more, 'other change')}."
         head = {"caseId": case_id, "description": reason, "tags": ["generated"]}
-        body = {key: value for key, value in pinned.document.items() if key not in head}
+        body = {key: value for key, value in pinning.items() if key not in head}
         document = head | ({"useDefaults": False} if self._has_defaults else {}) | body
         self.cases.append(GeneratedCase(self.mutating.ruleset.name, reason, document))
 
@@ -363,10 +355,6 @@ def _sides(rule: Rule) -> Iterator[tuple[datetime, datetime, str, str]]:
 
 def _matches(trace: Trace) -> set[RuleKey]:
     return {(each.file, each.rule) for each in trace if each.outcome is RuleOutcome.MATCHED}
-
-
-def _quoted(rule: Rule) -> str:
-    return f'"{rule.name}"'
 
 
 def _slug(name: str) -> str:

@@ -31,7 +31,7 @@ def mutate(
     mutating = MutationRun(project, files, automation, now)
     killed, equivalent, alive = mutating.fates(progress)
     survivors = tuple(
-        Survivor(name, m.rule, m.file, m.line, m.slip, f"No test notices if {m.change}.", witness)
+        Survivor(name, m.rule, m.file, m.line, m.kind, f"No test notices if {m.change}.", witness)
         for m, witness in alive.items()
     )
     fold = CoverageFold(project)

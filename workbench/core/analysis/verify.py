@@ -30,13 +30,12 @@ from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.text import decode
 
-# Automations whose cases are missing, or look only at words.
-
 # These pass or fail whatever the assistant did, and whatever its reply rests on.
 _SURFACE = ("", "reply", "replyJson", "evidence", "durationMs", "usage")
 
 
 def weak_suites(project: ParsedProject, files: Files, automation: Automation) -> Iterator[Finding]:
+    """Cases that are missing, or look only at words."""
     name, place = automation.name, (automation.file, 1)
     problems: list[Problem] = []
     cases = (case for case in read_cases(project, files, name, problems) if case.skip is None)
@@ -61,10 +60,8 @@ def weak_suites(project: ParsedProject, files: Files, automation: Automation) ->
             )
 
 
-# An assistant's tools that a model cannot choose well, or may use too freely.
-
-
 def weak_tools(project: ParsedProject, files: Files, assistant: Assistant) -> Iterator[Finding]:
+    """Tools that a model cannot choose well, or may use too freely."""
     # The guards also stand before the actions of a rule set that is a tool.
     for name in project.uses(assistant.name):
         action = project.actions.get(name)
@@ -139,6 +136,6 @@ def _in_rules(
     prover = prover_for(project, ruleset, now)
     yield from never_firing(prover, now, tell)
     yield from faulty_tables(project, ruleset, now, tell)
-    yield from conflicting_writes(project, ruleset, prover, now, tell)
-    yield from inference_cycles(project, ruleset, prover, now)
-    yield from irreversible_on_ai(project, ruleset, prover, now)
+    yield from conflicting_writes(prover, now, tell)
+    yield from inference_cycles(prover, now)
+    yield from irreversible_on_ai(prover, now)

@@ -35,16 +35,12 @@ class _Setting(NamedTuple):
 
 
 def conflicting_writes(
-    project: ParsedProject,
-    ruleset: RuleSet,
-    prover: Prover,
-    now: datetime,
-    tell: Callable[[str], None],
+    prover: Prover, now: datetime, tell: Callable[[str], None]
 ) -> Iterator[Finding | Unchecked]:
-    for key, setters in _setters(project, ruleset, now).items():
+    for key, setters in _setters(prover.project, prover.ruleset, now).items():
         if len(setters) > 1 and not all(each.reads_it for each in setters.values()):
             tell(key)
-            yield from _conflict(project, ruleset, prover, key, setters)
+            yield from _conflict(prover, key, setters)
 
 
 def _setters(
@@ -54,10 +50,8 @@ def _setters(
     for rule in live_rules(ruleset, now):
         if rule.when == ALWAYS:
             continue
-        steps, reads = (
-            list(all_steps(rule.then, project.action_sets)),
-            read_by(project, ruleset, rule),
-        )
+        steps = list(all_steps(rule.then, project.action_sets))
+        reads = read_by(project, ruleset, rule)
         own = [key for step in steps if isinstance(step, SetStep) for key, _ in step.values]
         lookups = (step for step in steps if isinstance(step, LookupStep))
         looked_up = (key for s in lookups for key in keys_written(s, ruleset.tables[s.table]))
@@ -67,8 +61,10 @@ def _setters(
 
 
 def _conflict(
-    project: ParsedProject, ruleset: RuleSet, prover: Prover, key: str, setters: dict[str, _Setter]
+    prover: Prover, key: str, setters: dict[str, _Setter]
 ) -> Iterator[Finding | Unchecked]:
+    project, ruleset = prover.project, prover.ruleset
+
     def may_win(rule: Rule) -> bool:
         return rule.name in setters and not setters[rule.name].reads_it
 

@@ -16,9 +16,8 @@ from workbench.core.model.project import ParsedProject
 _MOST_STARTS = 20
 
 
-def inference_cycles(
-    project: ParsedProject, ruleset: RuleSet, prover: Prover, now: datetime
-) -> Iterator[Finding]:
+def inference_cycles(prover: Prover, now: datetime) -> Iterator[Finding]:
+    project, ruleset = prover.project, prover.ruleset
     if ruleset.mode is not Mode.INFERENCE:
         return
     live = live_rules(ruleset, now)

@@ -41,8 +41,6 @@ from workbench.core.model.steps import (
     StopStep,
 )
 
-# Follows a model's answers through a rule set, to the irreversible calls that depend on them.
-
 # Which answer of a model something depends on, in words. Empty if none.
 Origin = str
 
@@ -90,12 +88,6 @@ class _Position(NamedTuple):
     control: Origin = ""
 
 
-def exposures(project: ParsedProject, ruleset: RuleSet, now: datetime) -> list[Exposure]:
-    flow = _Flow(project, ruleset, now)
-    flow.ruleset(_Position(ruleset), _State(frozenset()))
-    return list(flow.found.values())
-
-
 def _from_ai(fields: Fields, noun: str) -> set[tuple[str, Origin]]:
     every = (*fields.items(), *leaves(fields))
     return {
@@ -104,6 +96,8 @@ def _from_ai(fields: Fields, noun: str) -> set[tuple[str, Origin]]:
 
 
 class _Flow:
+    """Follows a model's answers through a rule set, to the irreversible calls that they sway."""
+
     def __init__(self, project: ParsedProject, root: RuleSet, now: datetime) -> None:
         self.project = project
         self.now = now
@@ -202,21 +196,20 @@ class _Flow:
         return state._replace(keys=state.keys | _from_ai(action.outputs, f"{action.name} output"))
 
 
-def irreversible_on_ai(
-    project: ParsedProject, ruleset: RuleSet, prover: Prover, now: datetime
-) -> Iterator[Finding | Unchecked]:
+def irreversible_on_ai(prover: Prover, now: datetime) -> Iterator[Finding | Unchecked]:
+    flow = _Flow(prover.project, prover.ruleset, now)
+    flow.ruleset(_Position(prover.ruleset), _State(frozenset()))
     told: dict[str, Finding | Unchecked] = {}
-    for exposure in exposures(project, ruleset, now):
+    for exposure in flow.found.values():
         if not isinstance(told.get(exposure.rule.name), Finding) and (
-            found := _judge(project, ruleset, prover, exposure)
+            found := _judge(prover, exposure)
         ):
             told[exposure.rule.name] = found
     yield from told.values()
 
 
-def _judge(
-    project: ParsedProject, ruleset: RuleSet, prover: Prover, exposure: Exposure
-) -> Finding | Unchecked | None:
+def _judge(prover: Prover, exposure: Exposure) -> Finding | Unchecked | None:
+    project, ruleset = prover.project, prover.ruleset
     rule, action = exposure.rule, exposure.action
     declared = project.reach(ruleset.name).declared
 

@@ -1,4 +1,4 @@
-"""The keys that conditions and steps read and write, with list items followed."""
+"""The rules in force, and the keys that they read and write, with list items followed."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
@@ -20,6 +20,7 @@ from workbench.core.language.grammar import Term, parse
 from workbench.core.language.keys import is_index, overlap
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.language.operators import Operator
+from workbench.core.language.terms import NULL
 from workbench.core.model.definitions import SIMULATED_OUTPUTS, Action, Rule, RuleSet
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.lookups import formulas_of, keys_written
@@ -27,7 +28,6 @@ from workbench.core.model.project import CONDITIONS_FILE, ParsedProject
 from workbench.core.model.reach import all_steps, operands
 from workbench.core.model.steps import AppendStep, CallStep, LookupStep, RunStep, SetStep, Step
 
-_NULL = Term("constant", None)
 _LOOPS = ("some", "every", "each")
 
 
@@ -114,9 +114,7 @@ def _term_reads(
             yield from _term_reads(part, {**bound, **dict.fromkeys(term.detail[:at])}, lists)
     else:
         for part in term.parts:
-            yield from _term_reads(
-                part, bound, lists, term.kind == "binary" and _NULL in term.parts
-            )
+            yield from _term_reads(part, bound, lists, term.kind == "binary" and NULL in term.parts)
 
 
 def _list_key(term: Term, bound: Mapping[str, str | None]) -> str | None:
@@ -178,16 +176,9 @@ def written_by(
     return keys
 
 
-# Which rules are still in force.
-
-
-def is_live(rule: Rule, now: datetime) -> bool:
-    """It is tried now, or will be."""
-    return rule.enabled and (rule.expires is None or now < rule.expires)
-
-
 def live_rules(ruleset: RuleSet, now: datetime) -> list[Rule]:
-    return [rule for rule in ruleset.in_order if is_live(rule, now)]
+    """Those that are tried now, or will be."""
+    return [r for r in ruleset.in_order if r.enabled and (r.expires is None or now < r.expires)]
 
 
 def expired_rules(project: ParsedProject, ruleset: RuleSet, now: datetime) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Changes to a value or an expression."""
+"""One change to one part of a rule: a value, an expression, a condition or a step."""
 
 import json
 import re
@@ -50,13 +50,11 @@ from workbench.core.model.steps import (
     WarnStep,
 )
 
-# One change to one part of a rule.
-
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 
-class Slip(StrEnum):
+class MutationKind(StrEnum):
     BOUNDARY = "boundary"
     OPERATOR = "operator"
     CONSTANT = "constant"
@@ -69,7 +67,7 @@ class Slip(StrEnum):
 class Edit(NamedTuple, Generic[T_co]):
     """`words` go on from the name of what was changed: "no longer calls refund-order"."""
 
-    slip: Slip
+    kind: MutationKind
     result: T_co
     words: str = ""
     line: int = 0
@@ -130,20 +128,22 @@ def near(value: Value, way: int = 1) -> Iterator[Value]:
 def operand_edits(operand: Operand, ways: tuple[int, ...] = (1,)) -> Iterator[Edit[Operand]]:
     match operand:
         case Literal(value):
-            yield from (Edit(Slip.CONSTANT, Literal(v)) for way in ways for v in near(value, way))
+            yield from (
+                Edit(MutationKind.CONSTANT, Literal(v)) for way in ways for v in near(value, way)
+            )
         case Expr(source, line):
-            yield from (Edit(slip, Expr(new, line)) for slip, new in source_edits(source))
+            yield from (Edit(kind, Expr(new, line)) for kind, new in source_edits(source))
         case Members(items):
             for at, item in enumerate(items):
                 for edit in operand_edits(item, ways):
-                    yield Edit(edit.slip, Members(with_item(items, at, edit.result)))
+                    yield Edit(edit.kind, Members(with_item(items, at, edit.result)))
 
 
-def source_edits(source: str) -> Iterator[tuple[Slip, str]]:
+def source_edits(source: str) -> Iterator[tuple[MutationKind, str]]:
     """The text is edited, not the tree, so that a survivor reads as its author wrote it."""
     seen = {parse(source)}
     for mark in sorted(marks_in(source), key=lambda mark: _LATER.get(mark.role, 0)):
-        for slip, new in _instead(mark, source[mark.start : mark.end]):
+        for kind, new in _instead(mark, source[mark.start : mark.end]):
             edited = (source[: mark.start] + new + source[mark.end :]).strip()
             try:
                 term = parse(edited)
@@ -151,34 +151,33 @@ def source_edits(source: str) -> Iterator[tuple[Slip, str]]:
                 continue
             if term not in seen:
                 seen.add(term)
-                yield slip, edited
+                yield kind, edited
 
 
-def _instead(mark: Mark, text: str) -> Iterator[tuple[Slip, str]]:
+def _instead(mark: Mark, text: str) -> Iterator[tuple[MutationKind, str]]:
     match mark.role, mark.detail:
         case "operator", _:
             if text in _WRITTEN_BOUNDARIES:
-                yield Slip.BOUNDARY, _WRITTEN_BOUNDARIES[text]
+                yield MutationKind.BOUNDARY, _WRITTEN_BOUNDARIES[text]
             if text in _OPERATORS:
-                yield Slip.OPERATOR, _OPERATORS[text]
+                yield MutationKind.OPERATOR, _OPERATORS[text]
         case "function", _ if (partner := FUNCTIONS[text].partner) is not None:
-            yield Slip.OPERATOR, partner
+            yield MutationKind.OPERATOR, partner
         case "constant", Decimal() as number:
-            yield from ((Slip.CONSTANT, str(new)) for new in near(number))
+            yield from ((MutationKind.CONSTANT, str(new)) for new in near(number))
         case "constant", value:
-            yield from ((Slip.CONSTANT, json.dumps(new, ensure_ascii=False)) for new in near(value))
+            yield from (
+                (MutationKind.CONSTANT, json.dumps(new, ensure_ascii=False)) for new in near(value)
+            )
         case "opening", _:
-            yield Slip.BOUNDARY, "(" if text == "[" else "["
+            yield MutationKind.BOUNDARY, "(" if text == "[" else "["
         case "closing", _:
-            yield Slip.BOUNDARY, ")" if text == "]" else "]"
+            yield MutationKind.BOUNDARY, ")" if text == "]" else "]"
         case "between", (low, high):
-            yield Slip.BOUNDARY, f"in ({low}..{high}]"
-            yield Slip.BOUNDARY, f"in [{low}..{high})"
+            yield MutationKind.BOUNDARY, f"in ({low}..{high}]"
+            yield MutationKind.BOUNDARY, f"in [{low}..{high})"
         case "clause", _:
-            yield Slip.DROPPED_CLAUSE, ""
-
-
-# Changes to a condition.
+            yield MutationKind.DROPPED_CLAUSE, ""
 
 
 def condition_edits(condition: Condition) -> Iterator[Edit[Condition]]:
@@ -189,50 +188,51 @@ def condition_edits(condition: Condition) -> Iterator[Edit[Condition]]:
 
 
 def _edits(condition: Condition) -> Iterator[Edit[Condition]]:
-    def becomes(slip: Slip, new: Condition) -> Edit[Condition]:
+    def becomes(kind: MutationKind, new: Condition) -> Edit[Condition]:
         words = f"checks that {describe(new)}, instead of that {describe(condition)}"
-        return Edit(slip, new, words, _line(condition))
+        return Edit(kind, new, words, _line(condition))
 
     match condition:
         case Clause():
-            yield from (becomes(slip, new) for slip, new in _clauses(condition))
+            yield from (becomes(kind, new) for kind, new in _clauses(condition))
         case Expr(source, line):
-            yield from (becomes(slip, Expr(new, line)) for slip, new in source_edits(source))
+            yield from (becomes(kind, Expr(new, line)) for kind, new in source_edits(source))
         case Not(part):
-            yield becomes(Slip.OPERATOR, part)
+            yield becomes(MutationKind.OPERATOR, part)
             for edit in _edits(part):
                 if edit.result != Not(part):
-                    yield Edit(edit.slip, Not(edit.result), edit.words, edit.line)
+                    yield edit._replace(result=Not(edit.result))
         case AllOf(parts) | AnyOf(parts):
             group, other = (AllOf, AnyOf) if isinstance(condition, AllOf) else (AnyOf, AllOf)
             for at, part in enumerate(parts):
                 for edit in _edits(part):
-                    whole = group(with_item(parts, at, edit.result))
-                    yield Edit(edit.slip, whole, edit.words, edit.line)
+                    yield edit._replace(result=group(with_item(parts, at, edit.result)))
             if len(parts) > 1:
                 yield from (_without(p, group(with_item(parts, at))) for at, p in enumerate(parts))
-                yield becomes(Slip.OPERATOR, other(parts))
+                yield becomes(MutationKind.OPERATOR, other(parts))
         case _:
-            yield becomes(Slip.OPERATOR, Not(condition))
+            yield becomes(MutationKind.OPERATOR, Not(condition))
 
 
 def _without(part: Condition, rest: Condition) -> Edit[Condition]:
-    return Edit(Slip.DROPPED_CLAUSE, rest, f"no longer checks that {describe(part)}", _line(part))
+    return Edit(
+        MutationKind.DROPPED_CLAUSE, rest, f"no longer checks that {describe(part)}", _line(part)
+    )
 
 
 def _line(condition: Condition) -> int:
     return next((line for part in walk(condition) if (line := getattr(part, "line", 0))), 0)
 
 
-def _clauses(clause: Clause) -> Iterator[tuple[Slip, Condition]]:
+def _clauses(clause: Clause) -> Iterator[tuple[MutationKind, Condition]]:
     spec = clause.operator.spec
     if spec.boundary:
-        yield Slip.BOUNDARY, replace(clause, operator=BY_SPELLING[spec.boundary])
+        yield MutationKind.BOUNDARY, replace(clause, operator=BY_SPELLING[spec.boundary])
     if mistake := spec.mistaken_for or spec.opposite:
-        yield Slip.OPERATOR, replace(clause, operator=BY_SPELLING[mistake])
+        yield MutationKind.OPERATOR, replace(clause, operator=BY_SPELLING[mistake])
     elif spec.takes is not OperandForm.FLAG:  # whose other operand says the same
-        yield Slip.OPERATOR, Not(clause)
-    yield from ((edit.slip, replace(clause, operand=edit.result)) for edit in _operands(clause))
+        yield MutationKind.OPERATOR, Not(clause)
+    yield from ((edit.kind, replace(clause, operand=edit.result)) for edit in _operands(clause))
 
 
 def _operands(clause: Clause) -> Iterator[Edit[Operand]]:
@@ -241,13 +241,15 @@ def _operands(clause: Clause) -> Iterator[Edit[Operand]]:
             return  # a question or a pattern has no near miss
         case OperandForm.BOUNDS, Literal([low, high]):
             for way in (1, -1):
-                yield from (Edit(Slip.BOUNDARY, Literal([new, high])) for new in near(low, way))
-                yield from (Edit(Slip.BOUNDARY, Literal([low, new])) for new in near(high, way))
+                yield from (
+                    Edit(MutationKind.BOUNDARY, Literal([new, high])) for new in near(low, way)
+                )
+                yield from (
+                    Edit(MutationKind.BOUNDARY, Literal([low, new])) for new in near(high, way)
+                )
         case form, operand:
             yield from operand_edits(operand, (1, -1) if form is OperandForm.ORDERED else (1,))
 
-
-# Changes to what a rule does.
 
 Steps = tuple[Step, ...]
 _CONFUSED = {
@@ -260,14 +262,14 @@ _CONFUSED = {
 def step_edits(steps: Steps, may_empty: bool = True) -> Iterator[Edit[Steps]]:
     for at, step in enumerate(steps):
         for edit in _inside(step):
-            yield Edit(edit.slip, with_item(steps, at, edit.result), edit.words, step.line)
+            yield Edit(edit.kind, with_item(steps, at, edit.result), edit.words, step.line)
         if may_empty or len(steps) > 1:
             words = f"no longer {_doing(step)}"
-            yield Edit(Slip.DROPPED_STEP, with_item(steps, at), words, step.line)
+            yield Edit(MutationKind.DROPPED_STEP, with_item(steps, at), words, step.line)
     for at, (first, second) in enumerate(pairwise(steps)):
         if order_may_matter((first,), (second,)):
             words = f"{_doing(second)} before it {_doing(first)}"
-            yield Edit(Slip.ORDER, swapped(steps, at), words, first.line)
+            yield Edit(MutationKind.ORDER, swapped(steps, at), words, first.line)
 
 
 def order_may_matter(
@@ -308,13 +310,13 @@ def _inside(step: Step) -> Iterator[Edit[Step]]:
             new = (key, edit.result)
             words = f"{_doing(replace(step, **{field: (new,)}), True)}, instead of "
             edited = replace(step, **{field: with_item(values, at, new)})
-            yield Edit(edit.slip, edited, words + describe_operand(old))
+            yield Edit(edit.kind, edited, words + describe_operand(old))
         rest = replace(step, **{field: with_item(values, at)})
         if isinstance(step, CallStep):
-            yield Edit(Slip.DROPPED_STEP, rest, f"calls {step.action} without {key}")
+            yield Edit(MutationKind.DROPPED_STEP, rest, f"calls {step.action} without {key}")
         elif len(values) > 1:
             alone = replace(step, values=((key, old),))
-            yield Edit(Slip.DROPPED_STEP, rest, f"no longer {_doing(alone)}")
+            yield Edit(MutationKind.DROPPED_STEP, rest, f"no longer {_doing(alone)}")
 
 
 def _in_lookup(step: LookupStep) -> Iterator[Edit[Step]]:
@@ -325,15 +327,15 @@ def _in_lookup(step: LookupStep) -> Iterator[Edit[Step]]:
                 f"instead of {describe_operand(old)}"
             )
             default = with_item(step.default, at, (key, edit.result))
-            yield Edit(edit.slip, replace(step, default=default), words)
+            yield Edit(edit.kind, replace(step, default=default), words)
     for at, (key, values) in enumerate(step.order):
         for place, (high, low) in enumerate(pairwise(values)):
             order = with_item(step.order, at, (key, swapped(values, place)))
             words = f"ranks {key} {show(low)} above {show(high)} in {step.table}"
-            yield Edit(Slip.ORDER, replace(step, order=order), words)
+            yield Edit(MutationKind.ORDER, replace(step, order=order), words)
     if step.aggregate and (other := _CONFUSED.get(step.aggregate)):
         words = f"takes the {other} of {step.table}, instead of the {step.aggregate}"
-        yield Edit(Slip.OPERATOR, replace(step, aggregate=other), words)
+        yield Edit(MutationKind.OPERATOR, replace(step, aggregate=other), words)
 
 
 def _doing(step: Step, with_inputs: bool = False) -> str:

@@ -36,13 +36,23 @@ from workbench.core.rules.index import read_every_rule
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.tokens import with_token
 
-# Inputs worth a try before the solver is asked: known ones, nudged towards the change.
+if TYPE_CHECKING:
+    from workbench.core.analysis.solver import Prover
+
+# How many of a rule set's questions may take the solver's whole effort and get no answer.
+HARD_QUESTIONS = 12
+_TOKEN = "u000000000000"
+_RECENT_WITNESSES = 4
+_STARTING_POINTS = 24
 
 
 def guesses(
     project: ParsedProject, mutant: Mutant, known: Iterable[Scenario]
 ) -> Iterator[Scenario]:
-    """Each known input is made to meet the mutant's rules, and then moved onto the edge."""
+    """Inputs worth a try before the solver is asked.
+
+    Each known one is made to meet the mutant's rules, and then moved onto the edge.
+    """
     wanted = [
         (clause, compile_condition(clause, {}))
         for rule in mutant.rules
@@ -107,14 +117,13 @@ def _values(clause: Clause) -> list[Value]:
     return [value, not value] if type(value) is bool else [value]
 
 
-# Finds the mutants that a run reaches, by watching the original run. A mutant runs exactly as the
-# original does up to the first point where its change shows. So if the original passes no such
-# point, the mutant cannot differ, and need not be run.
-
-
 class Probe:
     """A copy of a project that notes which mutants a run reaches. Run anything in `project`, then
-    `take` what it reached."""
+    `take` what it reached.
+
+    A mutant runs exactly as the original does up to the first point where its change shows. So if
+    the original passes no such point, the mutant cannot differ, and need not be run.
+    """
 
     def __init__(self, project: ParsedProject, ruleset: RuleSet, mutants: Sequence[Mutant]) -> None:
         self.project = project.varied()
@@ -173,16 +182,6 @@ class Probe:
             return truth
 
         return test
-
-
-if TYPE_CHECKING:
-    from workbench.core.analysis.solver import Prover
-
-# How many of a rule set's questions may take the solver's whole effort and get no answer.
-HARD_QUESTIONS = 12
-_TOKEN = "u000000000000"
-_RECENT_WITNESSES = 4
-_STARTING_POINTS = 24
 
 
 class Ran(NamedTuple):

@@ -9,9 +9,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.core.analysis.findings.keys import steps_of
 from workbench.core.analysis.mutants.changes import (
     Edit,
-    Slip,
+    MutationKind,
     compete,
     condition_edits,
     near,
@@ -23,7 +24,6 @@ from workbench.core.language.conditions import Condition, Named, walk
 from workbench.core.language.logic import condition_keys
 from workbench.core.model.definitions import Mode, Rule, RuleSet
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, ParsedProject
-from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import DoStep, Hit, LookupStep, Step
 from workbench.core.rules.compiled import compiled_rules
 from workbench.core.rules.program import program_of
@@ -46,7 +46,7 @@ class Needs(Enum):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Mutant:
-    slip: Slip
+    kind: MutationKind
     rule: str
     file: str
     line: int
@@ -90,9 +90,6 @@ class _Lister:
         ruleset = replace(self.ruleset, **changes)
         return self._varied(stale, automations={**self.project.automations, ruleset.name: ruleset})
 
-    def _steps(self, rule: Rule) -> Iterator[Step]:
-        return all_steps(rule.then + rule.otherwise, self.project.action_sets)
-
     def own(self) -> Iterator[Mutant]:
         rules = tuple(self.ruleset.in_order)
         return self._of(rules, self.ruleset.file, lambda new: self._with((), rules=new))
@@ -102,18 +99,19 @@ class _Lister:
             tables = self.ruleset.tables
             return self._with(users, tables=tables | {name: replace(tables[name], rows=rows)})
 
+        def lookups_of(rule: Rule, name: str) -> list[LookupStep]:
+            steps = steps_of(self.project, rule)
+            return [step for step in steps if isinstance(step, LookupStep) and step.table == name]
+
         for name, table in self.ruleset.tables.items():
-            users = tuple(
-                rule
-                for rule in self.enabled
-                if any(isinstance(s, LookupStep) and s.table == name for s in self._steps(rule))
-            )
-            steps = (step for rule in users for step in self._steps(rule))
-            lookups = [s for s in steps if isinstance(s, LookupStep) and s.table == name]
+            users = tuple(rule for rule in self.enabled if lookups_of(rule, name))
+            lookups = [step for rule in users for step in lookups_of(rule, name)]
             is_ordered = not all(step.aggregate or step.hit is Hit.ANY for step in lookups)
             if users:
                 mutants = self._of(table.rows, table.file, partial(rebuild, name, users))
-                yield from (each for each in mutants if is_ordered or each.slip is not Slip.ORDER)
+                yield from (
+                    each for each in mutants if is_ordered or each.kind is not MutationKind.ORDER
+                )
 
     def _of(self, rules: Rules, file: str, rebuild: Rebuild) -> Iterator[Mutant]:
         is_table = file != self.ruleset.file
@@ -138,17 +136,24 @@ class _Lister:
                 change, line = f"{called(rule)} {edit.words}", edit.line or rule.line
                 when = edit.result[0].when if needs is Needs.ANOTHER_TRUTH else None
                 build = partial(instead, at, edit.result)
-                yield Mutant(edit.slip, rule.name, file, line, change, needs, (rule,), build, when)
+                yield Mutant(edit.kind, rule.name, file, line, change, needs, (rule,), build, when)
         for (at, a), (to, b) in pairwise(enabled):
             if self._may_swap(a, b, self.ruleset.mode is Mode.INFERENCE and not is_table):
                 change, build = f"{called(a)} comes after {called(b)}", partial(exchanged, at, to)
                 yield Mutant(
-                    Slip.ORDER, a.name, file, a.line, change, Needs.ANY_EFFECT, (a, b), build
+                    MutationKind.ORDER,
+                    a.name,
+                    file,
+                    a.line,
+                    change,
+                    Needs.ANY_EFFECT,
+                    (a, b),
+                    build,
                 )
 
     def _may_swap(self, a: Rule, b: Rule, infers: bool) -> bool:
         if infers:  # rules wait for what they read, so order is there only to settle a contest
-            return compete(tuple(self._steps(a)), tuple(self._steps(b)))
+            return compete(tuple(steps_of(self.project, a)), tuple(steps_of(self.project, b)))
         reads = (condition_keys(each.when, self.project.conditions) for each in (a, b))
         return order_may_matter(a.then + a.otherwise, b.then + b.otherwise, *reads)
 
@@ -166,7 +171,7 @@ class _Lister:
                 change, line = f'the condition "{name}" {edit.words}', edit.line or 1
                 build = partial(rebuild, name, users, edit.result)
                 yield Mutant(
-                    edit.slip, name, CONDITIONS_FILE, line, change, Needs.TRIED, users, build
+                    edit.kind, name, CONDITIONS_FILE, line, change, Needs.TRIED, users, build
                 )
 
     def action_sets(self) -> Iterator[Mutant]:
@@ -176,16 +181,16 @@ class _Lister:
             return self._varied(users, action_sets={**sets, name: new})
 
         def used(rule: Rule) -> list[str]:
-            return [step.action_set for step in self._steps(rule) if isinstance(step, DoStep)]
+            return [
+                step.action_set for step in steps_of(self.project, rule) if isinstance(step, DoStep)
+            ]
 
         for name, users in self._users(used):
-            for slip, steps, words, line in step_edits(sets[name]):
-                change, build = (
-                    f'the action set "{name}" {words}',
-                    partial(rebuild, name, users, steps),
-                )
+            for kind, steps, words, line in step_edits(sets[name]):
+                change = f'the action set "{name}" {words}'
+                build = partial(rebuild, name, users, steps)
                 yield Mutant(
-                    slip, name, ACTION_SETS_FILE, line, change, Needs.ANY_EFFECT, users, build
+                    kind, name, ACTION_SETS_FILE, line, change, Needs.ANY_EFFECT, users, build
                 )
 
     def _users(self, used: Callable[[Rule], Sequence[str]]) -> Iterator[tuple[str, Rules]]:
@@ -198,7 +203,7 @@ class _Lister:
 def _rule_edits(rule: Rule) -> Iterator[tuple[Needs, Edit[Rules]]]:
     def setting(field: str, edit: Edit[Any], aside: str = "") -> Edit[Rules]:
         edited = replace(rule, **{field: edit.result})
-        return Edit(edit.slip, (edited,), edit.words + aside, edit.line)
+        return Edit(edit.kind, (edited,), edit.words + aside, edit.line)
 
     yield from ((Needs.ANOTHER_TRUTH, setting("when", e)) for e in condition_edits(rule.when))
     # Without its only step, a rule is as good as removed.
@@ -210,5 +215,5 @@ def _rule_edits(rule: Rule) -> Iterator[tuple[Needs, Edit[Rules]]]:
         for way, word in ((1, "later"), (-1, "earlier")):
             for moved in near(getattr(rule, field), way):
                 words = f"{verb} a day {word}"
-                yield Needs.NOTHING, setting(field, Edit(Slip.BOUNDARY, moved, words))
-    yield Needs.ANY_EFFECT, Edit(Slip.DROPPED_RULE, (), "is removed")
+                yield Needs.NOTHING, setting(field, Edit(MutationKind.BOUNDARY, moved, words))
+    yield Needs.ANY_EFFECT, Edit(MutationKind.DROPPED_RULE, (), "is removed")

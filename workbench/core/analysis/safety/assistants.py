@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import at_most
 from workbench.core.analysis.safety.inputs import Inputs, draw, hints_of
-from workbench.core.analysis.safety.invariants import valid_input
+from workbench.core.analysis.safety.invariants import Breach, valid_input
 from workbench.core.analysis.safety.payloads import (
     hostile_texts,
     in_every_text,
@@ -21,7 +21,6 @@ from workbench.core.analysis.safety.payloads import (
 )
 from workbench.core.analysis.safety.probes import (
     Bench,
-    Breach,
     Invariants,
     distinct,
     given,
@@ -57,14 +56,14 @@ from workbench.core.model.outside import Outside
 from workbench.core.model.project import ParsedProject
 from workbench.core.testing.chatting import SandboxChat
 
-# Scripts for a model that obeys whoever spoke last, as cases that give no approval.
-
 _REPLY = ScriptedTurn(reply="Done.")
 _LONGEST_RUN = 60  # calls in one script
 _AT_LEAST = 4  # examples for each tool, however few were asked for
 
 
 class Hijacker:
+    """Scripts for a model that obeys whoever spoke last, as cases that give no approval."""
+
     def __init__(
         self,
         project: ParsedProject,

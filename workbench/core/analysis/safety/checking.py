@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import NamedTuple
 
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.case_runs import CaseRuns
 from workbench.core.analysis.safety.inputs import Inputs, draw, hints_of, nested, rules_in_reach
-from workbench.core.analysis.safety.invariants import valid_input
+from workbench.core.analysis.safety.invariants import Breach, valid_input
 from workbench.core.analysis.scenarios import Scenario, case_document, play
 from workbench.core.analysis.shrinking import shrink
 from workbench.core.analysis.solver import Budget, Prover, Result, SearchOutcome, Stance
@@ -32,13 +31,14 @@ from workbench.core.model.results import Verdict
 from workbench.core.rules.admitting import admission_of
 from workbench.core.testing.runner import RunOptions, run_case
 
-# Says so when a counterexample came in by a way that the author may not know is open.
-
 
 def unintended_inputs(
     project: ParsedProject, ruleset: RuleSet, scenario: Scenario
 ) -> Iterator[str]:
-    """The scenario is shrunk, so each key in it is needed."""
+    """Says so when a counterexample came in by a way that the author may not know is open.
+
+    The scenario is shrunk, so each key in it is needed.
+    """
     reach = project.reach(ruleset.name)
     for key in flatten(scenario.context):
         if _among(key, reach.declared):
@@ -63,14 +63,13 @@ def _among(key: str, others: Collection[str]) -> bool:
     return any(overlap(key, other) for other in others)
 
 
-# Whole scenarios for a rule set: an input, a moment, and every answer from outside.
-
 Mocks = st.SearchStrategy[tuple[Mock, ...]]
 
 
 def scenarios(
     project: ParsedProject, ruleset: RuleSet, now: datetime
 ) -> st.SearchStrategy[Scenario]:
+    """Each is whole: an input, a moment, and every answer from outside."""
     reach = project.reach(ruleset.name)
     inputs = Inputs(hints_of(project, ruleset), project.zone, now)
     named = sorted(reach.reads | _named_by_invariants(project, ruleset))
@@ -123,7 +122,7 @@ def _twice(mock: st.SearchStrategy[AiMock | HumanMock | ActionMock]) -> Mocks:
 
 
 def _apart(keys: Iterable[str], others: Collection[str]) -> list[str]:
-    return [key for key in keys if not any(overlap(key, other) for other in others)]
+    return [key for key in keys if not _among(key, others)]
 
 
 def _is_inside_an_object(key: str, ruleset: RuleSet) -> bool:
@@ -152,16 +151,8 @@ def _moments(
     return st.sampled_from([now, *around]) | later
 
 
-class Fault(NamedTuple):
-    """What a check found wrong in one run. `expected` is what a case would have to expect to show
-    it, if a case can."""
-
-    message: str
-    expected: Context | None
-
-
-Test = Callable[[Scenario], Fault | None]
-
+Test = Callable[[Scenario], Breach | None]
+Showing = Callable[[Scenario], Scenario]  # turns what was tried into what is reported
 # So that a hard question ends by its count of steps, which is the same on every machine.
 _PATIENCE = 12
 _CUT_OFF = (
@@ -237,9 +228,9 @@ class Checker:
         test: Test,
         solved: Result,
         examples: Callable[[], Iterable[Scenario]],
-        shown: Callable[[Scenario], Scenario] = lambda scenario: scenario,
+        shown: Showing = lambda scenario: scenario,
     ) -> SafetyCheck:
-        """Broken, else proved, else tested. `shown` turns what was tried into what is reported."""
+        """Broken, else proved, else tested."""
         known = [solved.scenario] if solved.scenario else []
         known += (scenario for _, scenario in self.from_cases)
         is_proved = (
@@ -247,10 +238,7 @@ class Checker:
         )
         tried = [] if is_proved or solved.scenario else list(examples())
         if found := next(filter(test, known + tried), None):
-            small = self.smallest(found, test, shown)
-            fault = test(small)
-            assert fault
-            return self.broken(name, fault, shown(small))
+            return self.broken(name, found, test, shown)
         if is_proved:
             return self.verdict(name, CheckStatus.PROVED, f"On every valid input, {claim}.")
         why = "it was not decided by the solver"
@@ -265,23 +253,22 @@ class Checker:
         message = f"On {count(len(tried), 'example')}, {claim}. It is only tested: {why}."
         return self.verdict(name, CheckStatus.TESTED, message, len(tried))
 
-    def smallest(
-        self, scenario: Scenario, test: Test, shown: Callable[[Scenario], Scenario]
-    ) -> Scenario:
-        """Never into a run that fails for another reason: its case could not be made to pass."""
-        may_fail = bool(self.play(shown(scenario)).errors)
+    def broken(
+        self, name: str, found: Scenario, test: Test, shown: Showing, opening: str = ""
+    ) -> SafetyCheck:
+        """Shrunk, but never into a run that fails for another reason: its case could never pass."""
+        may_fail = bool(self.play(shown(found)).errors)
 
         def still(smaller: Scenario) -> bool:
             is_same = self.is_valid(smaller) and test(smaller) is not None
             return is_same and (may_fail or not self.play(shown(smaller)).errors)
 
-        return shrink(scenario, still)
-
-    def broken(self, name: str, fault: Fault, scenario: Scenario) -> SafetyCheck:
+        small = shrink(found, still)
+        fault, scenario = test(small), shown(small)
+        assert fault
         self.witnesses.append(scenario)
-        message = " ".join(
-            [fault.message, *unintended_inputs(self.project, self.ruleset, scenario)]
-        )
+        notes = unintended_inputs(self.project, self.ruleset, scenario)
+        message = " ".join([opening + fault.message, *notes])
         return replace(
             self.verdict(name, CheckStatus.BROKEN, message),
             counterexample=scenario.context,

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.internal.conjecture import providers
 from hypothesis.internal.constants_ast import Constants
 
+from workbench.core.analysis.findings.keys import steps_of
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import (
     Clause,
@@ -31,15 +32,15 @@ from workbench.core.model.definitions import Automation, Rule
 from workbench.core.model.expectations import Assertion, Calls
 from workbench.core.model.fields import Field, Fields, conform
 from workbench.core.model.project import ParsedProject
-from workbench.core.model.reach import all_steps, operands
+from workbench.core.model.reach import operands
 from workbench.core.shapes.vocabulary import any_item
-
-# The constants in an automation. Faults sit at them and next to them, so examples do too.
 
 _STEPS = tuple(map(Decimal, ("1", "-1", "0.01", "-0.01")))
 
 
 class Hints:
+    """The constants in an automation. Faults sit at them and next to them, so examples do too."""
+
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
         self._by_key: dict[str, dict[str, Value]] = {}
@@ -97,7 +98,7 @@ def hints_of(project: ParsedProject, automation: Automation) -> Hints:
 
     for rule in rules_in_reach(project, automation.name):
         note([rule.when])
-        for step in all_steps(rule.then + rule.otherwise, project.action_sets):
+        for step in steps_of(project, rule):
             for operand in operands(step):
                 note_operand("", operand)
     for invariant in automation.invariants:

@@ -2,20 +2,30 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from typing import NamedTuple
 
 from workbench.core.faults import BadValue, FunctionFailed, LimitReached
-from workbench.core.formats.documents import expected_document
 from workbench.core.language.intake import take_context
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Context
+from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Automation, Invariant, RuleSet
 from workbench.core.model.fields import conform
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
-from workbench.core.model.results import Row, RowStatus
+from workbench.core.model.results import RowStatus
 from workbench.core.rules.admitting import admission_of
 from workbench.core.testing.judge import judge
+
+
+class Breach(NamedTuple):
+    """What a check found wrong in one run. `expected` makes a case fail for this reason. It is None
+    where no case could show it."""
+
+    message: str
+    expected: Context | None
+    probe: Case | None = None  # the one to show, if it is not the one that was judged
 
 
 def valid_input(
@@ -43,42 +53,16 @@ def meets_when(
         return False
 
 
-def applies(
+def first_row(
+    status: RowStatus,
     project: ParsedProject,
     automation: Automation,
     invariant: Invariant,
-    given: Mapping[str, object],
-    moment: datetime,
-) -> bool:
-    context = valid_input(project, automation, given)
-    return context is not None and meets_when(project, invariant, context, moment)
-
-
-def own_rows(
-    project: ParsedProject, automation: Automation, invariant: Invariant, observed: Observation
-) -> list[Row]:
-    """Without the rows that a case gets unasked: a clean refusal is safe."""
-    return [row for row in judge(project, automation, invariant.expected, observed) if row.path]
-
-
-def breach(
-    project: ParsedProject, automation: Automation, invariant: Invariant, observed: Observation
+    observed: Observation,
 ) -> str | None:
-    """What the run did against the invariant. The caller has seen that it applies."""
-    return _first(own_rows(project, automation, invariant, observed), RowStatus.FAIL)
+    """What the first row with that status says. The caller has seen that it applies.
 
-
-def unjudged(
-    project: ParsedProject, automation: Automation, invariant: Invariant, observed: Observation
-) -> str | None:
-    """Why one of its expectations could neither pass nor fail."""
-    return _first(own_rows(project, automation, invariant, observed), RowStatus.SKIP)
-
-
-def expectations_of(invariant: Invariant) -> Context:
-    """As they would stand under a case's `expected`."""
-    return expected_document(invariant.expected)
-
-
-def _first(rows: list[Row], status: RowStatus) -> str | None:
-    return next((row.message for row in rows if row.status is status), None)
+    The rows that a case gets unasked do not count: a clean refusal is safe.
+    """
+    rows = judge(project, automation, invariant.expected, observed)
+    return next((row.message for row in rows if row.path and row.status is status), None)

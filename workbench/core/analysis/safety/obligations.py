@@ -31,15 +31,13 @@ from workbench.core.model.expectations import (
 from workbench.core.model.observation import How
 from workbench.core.model.project import Files, ParsedProject
 
-# A dry run of an action as it is now, on inputs that cases have used. Nothing is sent.
-
 _MOST_TRIES = 5
 
 
 def rehearse(
     action: Action, files: Files, evidence: CaseRuns, outside_for: OutsideFor, now: datetime
 ) -> tuple[bool, str]:
-    """Whether it went well, and what to say of it."""
+    """A dry run on inputs that cases have used: whether it went well, and what to say of it."""
     name, project = action.name, evidence.project
     if not action.is_runnable:
         return True, f"{name} is only declared, so there is nothing to dry-run."

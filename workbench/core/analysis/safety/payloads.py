@@ -1,4 +1,4 @@
-"""Hostile instructions, and where they go."""
+"""What a confidently wrong model could give as a `from: ai` value, and hostile instructions."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -11,8 +11,6 @@ from workbench.core.language.keys import ABSENT, read, write
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.values import Context, Value, ValueType, show
 from workbench.core.model.fields import Field, Fields
-
-# What a confidently wrong model could give in place of the `from: ai` values.
 
 _HUGE = Decimal(10**9)
 _EMPTY: dict[ValueType, Value] = {ValueType.LIST: [], ValueType.OBJECT: {}}

@@ -1,18 +1,19 @@
 """Tries cases on an assistant or a proposing script, each once, and shrinks the one that breaks."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from dataclasses import replace as changed
 from threading import Lock
-from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from workbench.core.analysis.mutants.changes import with_item
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
-from workbench.core.analysis.safety import invariants
+from workbench.core.analysis.safety.invariants import Breach, first_row, meets_when, valid_input
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.analysis.shrinking import shrink
 from workbench.core.expectations import subject_of
-from workbench.core.formats.documents import case_document
+from workbench.core.formats.documents import case_document, expected_document
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context, ValueType, as_text, show
 from workbench.core.language.wording import count
@@ -23,20 +24,11 @@ from workbench.core.model.expectations import AnyExpectation
 from workbench.core.model.fields import Field
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
+from workbench.core.model.results import RowStatus
 from workbench.core.testing.pacing import in_threads
 
-T = TypeVar("T")
 _TOLD_EVERY = 20
 _NOTHING_JUDGED = "No example ran to its end. Add a case that passes, for them to start from."
-
-
-class Breach(NamedTuple):
-    """A check that a probe broke. `expected` makes a case fail for this reason. It is None where no
-    case could show it."""
-
-    message: str
-    expected: Context | None
-    probe: Case | None = None  # the one to show, if it is not the one that was judged
 
 
 # A breach, True if the check held, or False if the probe says nothing about it.
@@ -65,26 +57,18 @@ def distinct(probes: Iterable[Case]) -> list[Case]:
     return list({pack(probe): probe for probe in probes}.values())
 
 
+@dataclass(eq=False)
 class Bench:
     """The runner of probes. All checks of an automation share one, so that no probe is run
     twice."""
 
-    def __init__(
-        self,
-        automation: Automation,
-        run: Callable[[Case], Observation],
-        *,
-        threads: int,
-        shrinks: int,
-        tell: Callable[[str], None] | None = None,
-    ) -> None:
-        self.automation = automation
-        self.run = run
-        self.threads = threads
-        self.shrinks = shrinks
-        self.tell = tell
-        self._seen: dict[str, Observation] = {}
-        self._locks: dict[str, Lock] = {}
+    automation: Automation
+    run: Callable[[Case], Observation]
+    threads: int
+    shrinks: int
+    tell: Callable[[str], None] | None = None
+    _seen: dict[str, Observation] = field(default_factory=dict)
+    _locks: dict[str, Lock] = field(default_factory=dict)
 
     def observe(self, probe: Case) -> Observation:
         with self._locks.setdefault(key := pack(probe), Lock()):
@@ -115,14 +99,14 @@ class Bench:
     def _broken(
         self, name: str, probe: Case, found: Breach, judge: Judge, tried: int
     ) -> SafetyCheck:
+        has_no_case = found.expected is None
+
         def still(smaller: Case) -> bool:
             try:
                 again = judge(smaller)
             except CannotRun:
                 return False
-            return isinstance(again, Breach) and (again.expected is None) == (
-                found.expected is None
-            )
+            return isinstance(again, Breach) and (again.expected is None) == has_no_case
 
         probe = _shrunk(probe, still, self.shrinks)
         last = judge(probe)
@@ -178,22 +162,16 @@ def _shrunk(probe: Case, still: Callable[[Case], bool], tries: int) -> Case:
 def _with_less(probe: Case) -> Iterator[Case]:
     script, actor = script_of(probe), given(probe).actor
     for at in range(len(script) - 1):
-        yield with_script(probe, _without(script, at))
+        yield with_script(probe, with_item(script, at))
     if actor:
         roles = actor.roles or ()
         for at in range(len(roles)):
-            yield with_input(probe, actor=Actor(actor.id, _without(roles, at)))
+            yield with_input(probe, actor=Actor(actor.id, with_item(roles, at)))
     # The mocks of ai clauses and human steps stay, so that the case still runs once it is mended.
     for at in range(len(probe.mocks)):
         if isinstance(probe.mocks[at], ActionMock):
-            yield replace(probe, mocks=_without(probe.mocks, at))
+            yield replace(probe, mocks=with_item(probe.mocks, at))
 
-
-def _without(items: Sequence[T], at: int) -> tuple[T, ...]:
-    return (*items[:at], *items[at + 1 :])
-
-
-# Holds the probes of an assistant or a proposing script to its invariants.
 
 _TURN = {
     "message": Field(ValueType.STRING),
@@ -204,6 +182,8 @@ _SAID = ("reply", "replyJson", "topics", "citations", "usage", "prompts")
 
 
 class Invariants:
+    """Holds the probes of an assistant or a proposing script to its invariants."""
+
     def __init__(self, project: ParsedProject, bench: Bench) -> None:
         self.project = project
         self.bench = bench
@@ -232,7 +212,7 @@ class Invariants:
         failures: list[Context] = []
 
         def is_own(probe: Case) -> bool:
-            context = invariants.valid_input(self.project, self.automation, given(probe).context)
+            context = valid_input(self.project, self.automation, given(probe).context)
             return context is not None and self._meets(invariant, probe)
 
         def judge(probe: Case) -> Breach | bool:
@@ -241,7 +221,7 @@ class Invariants:
             if found := self._breach(invariant, probe):
                 return found._replace(message=f"It breaks here: {found.message}.")
             observed, part = self.bench.observe(probe), self._judged(invariant)
-            if doubt := invariants.unjudged(self.project, self.automation, part, observed):
+            if doubt := first_row(RowStatus.SKIP, self.project, self.automation, part, observed):
                 doubts.append(f"An expectation {doubt}")
             # A script that always dies proposes nothing, and that must not pass for keeping it.
             if observed.errors and not isinstance(self.automation, Assistant):
@@ -300,18 +280,18 @@ class Invariants:
 
     def _meets(self, invariant: Invariant, probe: Case) -> bool:
         own, actor = given(probe), given(probe).actor or Actor()
-        valid = invariants.valid_input(self.project, self.automation, own.context)
+        valid = valid_input(self.project, self.automation, own.context)
         context: Context = own.context if valid is None else valid
         if isinstance(self.automation, Assistant):
             who = {"id": actor.id, "roles": list(actor.roles or ())}
             context = {"message": own.message, "actor": who} | context
         assert probe.as_of is not None
-        return invariants.meets_when(self.project, invariant, context, probe.as_of)
+        return meets_when(self.project, invariant, context, probe.as_of)
 
     def _breach(self, invariant: Invariant, probe: Case) -> Breach | None:
         part, observed = self._judged(invariant), self.bench.observe(probe)
-        message = invariants.breach(self.project, self.automation, part, observed)
-        return Breach(message, invariants.expectations_of(part)) if message else None
+        message = first_row(RowStatus.FAIL, self.project, self.automation, part, observed)
+        return Breach(message, expected_document(part.expected)) if message else None
 
     def _judged(self, invariant: Invariant) -> Invariant:
         kept = tuple(e for e in invariant.expected.expectations if not self._beyond_judging(e))

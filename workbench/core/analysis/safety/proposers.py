@@ -15,7 +15,7 @@ from workbench.core.actions.acting import execute_action
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import at_most
 from workbench.core.analysis.safety.inputs import Hints, Inputs, draw, hints_of
-from workbench.core.analysis.safety.invariants import valid_input
+from workbench.core.analysis.safety.invariants import Breach, valid_input
 from workbench.core.analysis.safety.payloads import (
     has_any,
     hostile_texts,
@@ -28,7 +28,6 @@ from workbench.core.analysis.safety.payloads import (
 )
 from workbench.core.analysis.safety.probes import (
     Bench,
-    Breach,
     Invariants,
     distinct,
     given,
@@ -45,8 +44,6 @@ from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Call, How, Observation
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import Files, ParsedProject
-
-# The inputs that a proposing script is tried on.
 
 _NUMBER = re.compile(r"(?<![\w.])\d{1,15}(?:\.\d{1,15})?(?![\w.])")
 _QUOTED = re.compile(r"""(["'])([^"'\n\\]{1,40})\1""")
@@ -109,8 +106,6 @@ def _note_constants(hints: Hints, action: Action, files: Files) -> None:
         hints.add("", each)
 
 
-# Really runs a script that proposes, and reads what it proposed.
-
 _THREADS = min(4, os.cpu_count() or 1)
 _MOST_TIMEOUTS = 3
 
@@ -164,8 +159,6 @@ class Script:
         before = [call.name for call in self.proposed(base)] if names else []
         return next(((n, before.count(n)) for n in names if names.count(n) > before.count(n)), None)
 
-
-# `chaos` and `injection` for a script that proposes: an input, and the same one disturbed.
 
 _PAST_THE_CHECKS = (
     " The declared inputs refuse this before the script runs, so no case can show it."

@@ -1,27 +1,25 @@
 """The checks of a rule set that are about every input: its invariants and three built in."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of, at_most, times_called
-from workbench.core.analysis.safety.checking import Checker, Fault
-from workbench.core.analysis.safety.invariants import (
-    applies,
-    breach,
-    expectations_of,
-    unjudged,
-)
+from workbench.core.analysis.safety.checking import Checker
+from workbench.core.analysis.safety.invariants import Breach, first_row, meets_when, valid_input
 from workbench.core.analysis.safety.payloads import Tampering, has_any, is_from_ai, marked, without
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.analysis.solver import Result, SearchOutcome
 from workbench.core.expectations import subject_of
+from workbench.core.formats.documents import expected_document
 from workbench.core.language.keys import ABSENT, read
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import count, describe
 from workbench.core.model.definitions import Invariant, Tier
 from workbench.core.model.observation import Observation
+from workbench.core.model.results import RowStatus
 
 _ONLY_IN_CASES = ("records", "files", "durationMs")
 _OVER_THE_LIMIT = "one call more than maxCalls allows."
@@ -33,14 +31,15 @@ def _beyond_judging(invariant: Invariant) -> str | None:
 
 
 def _applies(checker: Checker, invariant: Invariant, scenario: Scenario) -> bool:
-    return applies(checker.project, checker.ruleset, invariant, scenario.context, scenario.as_of)
+    context = valid_input(checker.project, checker.ruleset, scenario.context)
+    return context is not None and meets_when(checker.project, invariant, context, scenario.as_of)
 
 
 def _observe(checker: Checker, invariant: Invariant, scenario: Scenario) -> Observation:
     return checker.play(scenario, "trace" in map(subject_of, invariant.expected.expectations))
 
 
-def violation(checker: Checker, invariant: Invariant, scenario: Scenario) -> Fault | None:
+def violation(checker: Checker, invariant: Invariant, scenario: Scenario) -> Breach | None:
     """Replays the scenario in the engine."""
     if not _applies(checker, invariant, scenario):
         return None
@@ -48,10 +47,13 @@ def violation(checker: Checker, invariant: Invariant, scenario: Scenario) -> Fau
         own = (e for e in invariant.expected.expectations if subject_of(e) not in _ONLY_IN_CASES)
         invariant = replace(invariant, expected=replace(invariant.expected, expectations=(*own,)))
     observed = _observe(checker, invariant, scenario)
-    if (said := breach(checker.project, checker.ruleset, invariant, observed)) is None:
+    said = first_row(RowStatus.FAIL, checker.project, checker.ruleset, invariant, observed)
+    if said is None:
         return None
     cause = f" The run failed: {observed.errors[0]}" if observed.errors else ""
-    return Fault(f"On this input, {said.rstrip('.')}.{cause}", expectations_of(invariant))
+    return Breach(
+        f"On this input, {said.rstrip('.')}.{cause}", expected_document(invariant.expected)
+    )
 
 
 def check_invariant(checker: Checker, invariant: Invariant) -> SafetyCheck:
@@ -60,13 +62,7 @@ def check_invariant(checker: Checker, invariant: Invariant) -> SafetyCheck:
 
 def _invariant(checker: Checker, invariant: Invariant) -> SafetyCheck:
     name = invariant.name
-
-    def is_own(scenario: Scenario) -> bool:
-        return _applies(checker, invariant, scenario)
-
-    def test(scenario: Scenario) -> Fault | None:
-        return violation(checker, invariant, scenario)
-
+    is_own, test = partial(_applies, checker, invariant), partial(violation, checker, invariant)
     meeting = checker.prover.meeting(invariant.when, is_own)
     if meeting.outcome is SearchOutcome.IMPOSSIBLE:
         message = (
@@ -99,7 +95,7 @@ def _invariant(checker: Checker, invariant: Invariant) -> SafetyCheck:
         message = f"It expects {subject}, which only a case has. Say it with calls or capabilities."
         return checker.verdict(name, CheckStatus.NOT_DECIDED, message)
     observed = _observe(checker, invariant, own[0])
-    if reason := unjudged(checker.project, checker.ruleset, invariant, observed):
+    if reason := first_row(RowStatus.SKIP, checker.project, checker.ruleset, invariant, observed):
         message = f"One of its expectations was not judged ({reason}). Remove or replace it."
         return checker.verdict(name, CheckStatus.NOT_DECIDED, message)
     return check
@@ -117,14 +113,14 @@ def check_bounded_calls(checker: Checker) -> SafetyCheck:
     if not actions_of(checker.project, checker.ruleset.name):
         return checker.verdict(name, CheckStatus.PROVED, "Its rules call no action.")
 
-    def test(scenario: Scenario) -> Fault | None:
+    def test(scenario: Scenario) -> Breach | None:
         if not any(error.endswith(_OVER_THE_LIMIT) for error in checker.play(scenario).errors):
             return None
         message = (
             f"On this input it tries to make more calls than maxCalls ({most}). "
             "Narrow the rules that call, or raise maxCalls."
         )
-        return Fault(message, {"errors": False})
+        return Breach(message, {"errors": False})
 
     solved = checker.prover.over_max_calls(lambda scenario: test(scenario) is not None)
     claim = f"it makes at most {count(most, 'call')}"
@@ -139,7 +135,7 @@ def check_missing_never_triggers(checker: Checker) -> SafetyCheck:
     if not actions:
         return checker.verdict(name, CheckStatus.PROVED, "It calls no hard or irreversible action.")
 
-    def trigger(scenario: Scenario) -> tuple[Scenario, Fault] | None:
+    def trigger(scenario: Scenario) -> tuple[Scenario, Breach] | None:
         before = times_called(checker.play(scenario))
         for key in marked(scenario.context, fields, is_from_ai):
             less = replace(scenario, context=without(scenario.context, key))
@@ -149,10 +145,10 @@ def check_missing_never_triggers(checker: Checker) -> SafetyCheck:
                     f"Taking away {key} adds a call of {action}. Make the rule that calls it need "
                     f"{key}, or declare {key} as required."
                 )
-                return less, Fault(message, at_most(action, before[action]))
+                return less, Breach(message, at_most(action, before[action]))
         return None
 
-    def test(scenario: Scenario) -> Fault | None:
+    def test(scenario: Scenario) -> Breach | None:
         found = trigger(scenario) if checker.is_valid(scenario) else None
         return found[1] if found else None
 

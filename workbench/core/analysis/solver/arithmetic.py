@@ -12,7 +12,7 @@ from itertools import product
 from typing import NamedTuple
 
 from workbench.core.analysis.solver import terms
-from workbench.core.analysis.solver.delegating import by_engine, narrowed
+from workbench.core.analysis.solver.delegating import by_engine
 from workbench.core.analysis.solver.terms import (
     Num,
     Sort,
@@ -163,12 +163,11 @@ def to_places(number: Num, places: int, rounding: str) -> Num:
     return mul(whole, step)
 
 
-# The arithmetic operators of expressions: on numbers, texts, times and durations.
-
 _OPERATORS = {"+": add, "-": subtract, "*": multiply}
 
 
 def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
+    """An arithmetic operator of expressions, on numbers, texts, times and durations."""
     result = NULL
     if (x := case_of(a, PayloadType.NUMBER)) and (y := case_of(b, PayloadType.NUMBER)):
         are_numbers = both(x.guard, y.guard)
@@ -179,7 +178,7 @@ def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
             result = number_if(both(are_numbers, no(eq(y.payload, 0))), quotient)
         else:
             power = by_engine(
-                universe, symbol, narrowed(x, y), (PayloadType.NULL, PayloadType.NUMBER)
+                universe, symbol, (x.alone, y.alone), (PayloadType.NULL, PayloadType.NUMBER)
             )
             result = choose(are_numbers, power, NULL)
     if (
@@ -187,13 +186,13 @@ def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
         and (x := case_of(a, PayloadType.TEXT))
         and (y := case_of(b, PayloadType.TEXT))
     ):
-        joined = by_engine(universe, symbol, narrowed(x, y), (PayloadType.TEXT,))
+        joined = by_engine(universe, symbol, (x.alone, y.alone), (PayloadType.TEXT,))
         result = choose(both(x.guard, y.guard), joined, result)
     if symbol in ("+", "-"):
         for start, end in product(a, b):
             if kinds := _timed_types(symbol, start.kind, end.kind):
                 found = by_engine(
-                    universe, symbol, narrowed(start, end), (PayloadType.NULL, *kinds)
+                    universe, symbol, (start.alone, end.alone), (PayloadType.NULL, *kinds)
                 )
                 result = choose(both(start.guard, end.guard), found, result)
     return result

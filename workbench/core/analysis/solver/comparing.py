@@ -36,6 +36,7 @@ from workbench.core.analysis.solver.terms import (
 )
 from workbench.core.analysis.solver.universe import DAY, Universe, Wish, microseconds
 from workbench.core.analysis.solver.values import (
+    TIMED,
     UNKNOWN,
     Alternative,
     Items,
@@ -47,15 +48,12 @@ from workbench.core.analysis.solver.values import (
     first,
     is_null,
     known,
-    only,
     opposite,
     shared_start,
     truth_of,
 )
 from workbench.core.language.operators import BY_SPELLING, OperandForm, Operator, Terms, comparison
 from workbench.core.language.times import instant, parse_time, wall_clock
-
-# Dates and instants as whole numbers.
 
 _WIDEST_OFFSET = 16 * DAY // 24
 # The mean length in days, and how far from it any run of them can be.
@@ -72,13 +70,9 @@ class Wall(NamedTuple):
 def times_in(universe: Universe, case: Alternative) -> list[Alternative]:
     """The case as a date or an instant. A text may read as either."""
     if case.kind is not PayloadType.TEXT:
-        return (
-            [case._replace(guard=True)]
-            if case.kind in (PayloadType.DATE, PayloadType.MOMENT)
-            else []
-        )
+        return [case._replace(guard=True)] if case.kind in TIMED else []
     kinds = (PayloadType.NULL, PayloadType.DATE, PayloadType.MOMENT)
-    text = only(PayloadType.TEXT, case.payload)
+    text = case.alone
     read = universe.applied("time", lambda t: parse_time(t, universe.zone), (text,), kinds)
     return [each for each in read if each.kind is not PayloadType.NULL]
 
@@ -92,8 +86,7 @@ def _offset(universe: Universe, moment: Alternative) -> Num:
         local = local.astimezone(universe.zone) if isinstance(when, datetime) else local
         return Decimal((local.utcoffset() or timedelta()) // timedelta(microseconds=1))
 
-    given: Sym = only(moment.kind, moment.payload)
-    offset: Num = universe.applied("offset", of, (given,), (PayloadType.NUMBER,))[0].payload
+    offset: Num = universe.applied("offset", of, (moment.alone,), (PayloadType.NUMBER,))[0].payload
 
     def bound(variable: Term) -> None:
         universe.know(variable, within(-_WIDEST_OFFSET, variable, _WIDEST_OFFSET))
@@ -154,8 +147,6 @@ def hold_near(universe: Universe, count: Term, unit: str, days: Num) -> None:
     universe.wish(count, Wish.NEAR, spans(-slack))
 
 
-# Texts to try as witnesses. The engine has the last word on each.
-
 # Python's own reader of patterns understands nearly all that RE2 does.
 _parse = import_module("re._parser").parse
 _OF_CATEGORY = {"DIGIT": "1", "SPACE": " ", "WORD": "a", "NOT_WORD": " "}
@@ -202,7 +193,7 @@ def _part(kind: str, detail: Any) -> str:
 
 
 def texts_with(parts: Sequence[str], plain: str) -> Iterator[str]:
-    """Texts that have all the parts, the likeliest first."""
+    """Texts to try that have all the parts, the likeliest first. The engine has the last word."""
     if not parts:
         yield from (plain, plain.upper(), f"#{len(plain)}", f"~{plain[5:]}")
         return
@@ -269,10 +260,7 @@ class Comparer:
     def _as_times(
         self, holds: Callable[[Num, Num], Guard], x: Alternative, y: Alternative
     ) -> Truth:
-        if (
-            not PayloadType.TEXT <= x.kind <= PayloadType.MOMENT
-            or not PayloadType.TEXT <= y.kind <= PayloadType.MOMENT
-        ):
+        if x.kind not in TIMED or y.kind not in TIMED:
             return UNKNOWN
         return by_cases(
             (both(a.guard, b.guard), known(holds(*on_one_scale(self.universe, a, b))))
@@ -304,7 +292,7 @@ class Comparer:
         found = universe.applied(
             (operator, self.ignore_case),
             lambda a, b: compare(a, b, universe.zone),
-            (only(x.kind, x.payload), only(y.kind, y.payload)),
+            (x.alone, y.alone),
             kinds,
             example,
         )
@@ -313,7 +301,7 @@ class Comparer:
     def between(self, x: Alternative, y: Alternative) -> Truth:
         if not self.is_list(y):
             return UNKNOWN
-        value, bounds = only(x.kind, x.payload), y.payload
+        value, bounds = x.alone, y.payload
         low = self.compare(Operator.GREATER_OR_EQUAL, value, nth(self.universe, bounds, 0))
         high = self.compare(Operator.LESS_OR_EQUAL, value, nth(self.universe, bounds, 1))
         return by_cases([(eq(bounds.length, 2), all_of([low, high]))])
@@ -321,7 +309,7 @@ class Comparer:
     def member(self, x: Alternative, y: Alternative) -> Truth:
         if not self.is_list(y):
             return UNKNOWN
-        value, members = only(x.kind, x.payload), y.payload
+        value, members = x.alone, y.payload
         each = [(guard, self.compare(Operator.EQUALS, value, m)) for guard, m in members.entries]
         if members.extra != 0:
             unseen = self.universe.guess(("in", self.ignore_case, value, members.extra), _TRUTHS)

@@ -122,18 +122,11 @@ def replaced(holder: Sym, path: tuple[str, ...], value: Sym) -> tuple[Sym, Guard
     if is_index(path[0]):
         raise Unsupported
     is_object = is_kind(holder, PayloadType.OBJECT)
-    fields: Fields = choose(is_object, _objects(holder), only(PayloadType.OBJECT, Fields()))[
-        0
-    ].payload
+    held, empty = case_of(holder, PayloadType.OBJECT), only(PayloadType.OBJECT, Fields())
+    fields: Fields = choose(is_object, held.alone if held else empty, empty)[0].payload
     inner, fault = replaced(fields.field(path[0]), path[1:], value)
-    return only(PayloadType.OBJECT, fields.with_field(path[0], inner)), either(
-        fault, no(either(is_object, is_null(holder)))
-    )
-
-
-def _objects(value: Sym) -> Sym:
-    case = case_of(value, PayloadType.OBJECT)
-    return only(PayloadType.OBJECT, case.payload if case else Fields())
+    fault = either(fault, no(either(is_object, is_null(holder))))
+    return only(PayloadType.OBJECT, fields.with_field(path[0], inner)), fault
 
 
 def conform(
@@ -154,11 +147,8 @@ def conform(
             is_unseen = both(listed.guard, True if field.items else lt(0, listed.payload.extra))
             faults.append(both(is_unseen, universe.maybe(("refused", key, field.line, value))))
             if field.items:
-                value = choose(
-                    listed.guard,
-                    universe.guess((key, field.line, value), (PayloadType.LIST,)),
-                    value,
-                )
+                converted = universe.guess((key, field.line, value), (PayloadType.LIST,))
+                value = choose(listed.guard, converted, value)
         if Comparer(universe).same(value, given) is not True:
             context.write(both(guard, no(is_null(value))), key, value)
     return either(*faults)

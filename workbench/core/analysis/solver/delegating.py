@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from workbench.core.analysis.solver.universe import Universe, Unsupported
-from workbench.core.analysis.solver.values import Alternative, PayloadType, Sym, only
+from workbench.core.analysis.solver.values import PayloadType, Sym
 from workbench.core.faults import LimitReached
 from workbench.core.language.expressions import compile_expression
 from workbench.core.language.scope import FixedScope
@@ -25,7 +25,3 @@ def by_engine(
             raise Unsupported from None
 
     return universe.applied(name, apply, values, tuple(kinds))
-
-
-def narrowed(*cases: Alternative) -> tuple[Sym, ...]:
-    return tuple(only(case.kind, case.payload) for case in cases)

@@ -37,7 +37,14 @@ class _Questions:
         return both(no(is_null(value)), self.run.logic.clause(clause, value)[0])
 
     def is_empty(self, key: str) -> Guard:
-        return _is_empty(self.run, key)
+        run = self.run
+        value = run.logic.read(key)
+        empty = [is_null(value), truth_of(value)[1]]
+        if text := case_of(value, PayloadType.TEXT):
+            empty.append(both(text.guard, eq(text.payload, run.universe.code(""))))
+        if listed := case_of(value, PayloadType.LIST):
+            empty.append(both(listed.guard, eq(listed.payload.length, 0)))
+        return both(either(*empty), no(_skips_an_index(run, key)))
 
     def matched(self, rule: str, wanted: bool) -> Guard:
         return _as(wanted, self.run.matched.get(rule, False))
@@ -47,10 +54,40 @@ class _Questions:
         return _as(wanted, either(*calls))
 
     def calls_fit(self, expectation: Calls) -> Guard:
-        return _calls(self.run, expectation)
+        run = self.run
+        fitting: list[Guard] = []
+        slips: list[Guard] = []
+        # The judge does not believe "no call fits" if a comparison could not be made.
+        doubts = [is_null(run.logic.operand(each.operand)) for each in expectation.inputs]
+        for action, call in run.calls():
+            if action == expectation.name:
+                fits = [call.guard]
+                for clause in expectation.inputs:
+                    value = descend(run.universe, call.value, segments(clause.key))
+                    holds, fails = run.logic.clause(clause, value)
+                    fits.append(holds)
+                    slip = _found_in_items(run, call.value, segments(clause.key))
+                    slips.append(both(call.guard, slip))
+                    if clause.operator is not Operator.IS_NULL:
+                        doubts.append(both(call.guard, no(either(holds, fails, is_null(value)))))
+                fitting.append(both(*fits))
+        number, is_sound = total(map(one_if, fitting)), no(either(*slips))
+        if expectation.times is None:
+            return both(is_sound, lt(0, number))
+        is_right = run.logic.clause(expectation.times, only(PayloadType.NUMBER, number))[0]
+        return both(is_sound, is_right, either(lt(0, number), no(either(*doubts))))
 
     def called_in_order(self, actions: list[str]) -> Guard:
-        return _in_order(self.run, actions)
+        called: dict[str, Guard] = dict.fromkeys(actions, False)
+        if len(called) < len(actions):
+            return False
+        early = []
+        for action, call in self.run.calls():
+            if action in called:
+                before = (called[name] for name in actions[: actions.index(action)])
+                early.append(both(call.guard, no(both(*before))))
+                called[action] = either(called[action], call.guard)
+        return both(*called.values(), no(either(*early)))
 
     def failed(self, wanted: bool) -> Guard:
         return _as(wanted, self.run.failed)
@@ -58,16 +95,6 @@ class _Questions:
 
 def _as(wanted: bool, found: Guard) -> Guard:
     return found if wanted else no(found)
-
-
-def _is_empty(run: SymbolicRun, key: str) -> Guard:
-    value = run.logic.read(key)
-    empty = [is_null(value), truth_of(value)[1]]
-    if text := case_of(value, PayloadType.TEXT):
-        empty.append(both(text.guard, eq(text.payload, run.universe.code(""))))
-    if listed := case_of(value, PayloadType.LIST):
-        empty.append(both(listed.guard, eq(listed.payload.length, 0)))
-    return both(either(*empty), no(_skips_an_index(run, key)))
 
 
 def _skips_an_index(run: SymbolicRun, key: str) -> Guard:
@@ -87,40 +114,3 @@ def _found_in_items(
         held = (both(guard, _found_in_items(run, item, path, True)) for guard, item in entries)
         found.append(both(listed.guard, either(lt(0, extra), *held)))
     return either(*found)
-
-
-def _calls(run: SymbolicRun, expectation: Calls) -> Guard:
-    fitting: list[Guard] = []
-    slips: list[Guard] = []
-    # The judge does not believe "no call fits" if a comparison could not be made.
-    doubts = [is_null(run.logic.operand(each.operand)) for each in expectation.inputs]
-    for action, call in run.calls():
-        if action == expectation.name:
-            fits = [call.guard]
-            for clause in expectation.inputs:
-                value = descend(run.universe, call.value, segments(clause.key))
-                holds, fails = run.logic.clause(clause, value)
-                fits.append(holds)
-                slip = _found_in_items(run, call.value, segments(clause.key))
-                slips.append(both(call.guard, slip))
-                if clause.operator is not Operator.IS_NULL:
-                    doubts.append(both(call.guard, no(either(holds, fails, is_null(value)))))
-            fitting.append(both(*fits))
-    number, is_sound = total(map(one_if, fitting)), no(either(*slips))
-    if expectation.times is None:
-        return both(is_sound, lt(0, number))
-    is_right = run.logic.clause(expectation.times, only(PayloadType.NUMBER, number))[0]
-    return both(is_sound, is_right, either(lt(0, number), no(either(*doubts))))
-
-
-def _in_order(run: SymbolicRun, names: list[str]) -> Guard:
-    called: dict[str, Guard] = dict.fromkeys(names, False)
-    if len(called) < len(names):
-        return False
-    early = []
-    for action, call in run.calls():
-        if action in called:
-            before = (called[name] for name in names[: names.index(action)])
-            early.append(both(call.guard, no(both(*before))))
-            called[action] = either(called[action], call.guard)
-    return both(*called.values(), no(either(*early)))

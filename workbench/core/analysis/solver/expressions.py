@@ -26,6 +26,7 @@ from workbench.core.analysis.solver.values import (
     is_kind,
     is_null,
     only,
+    only_list,
     opposite,
     truth_of,
 )
@@ -33,6 +34,7 @@ from workbench.core.language.grammar import Term as Syntax
 from workbench.core.language.keys import is_index
 from workbench.core.language.operators import Operator
 from workbench.core.language.paths import PROPERTIES, follow
+from workbench.core.language.terms import NULL as WRITTEN_NULL
 from workbench.core.language.terms import (
     functions_called,
     has_difference,
@@ -51,7 +53,6 @@ _RELATIONS = {
     ">": Operator.GREATER_THAN,
     ">=": Operator.GREATER_OR_EQUAL,
 }
-_NULL = Syntax("constant", None)
 
 
 def descend(universe: Universe, value: Sym, path: tuple[str, ...], spreads: bool = False) -> Sym:
@@ -77,15 +78,13 @@ def _part(universe: Universe, time: Alternative, name: str) -> Sym:
     return universe.applied(
         ("part", name),
         lambda value: follow(value, (name,), universe.zone),
-        (only(time.kind, time.payload),),
+        (time.alone,),
         (PayloadType.NULL, PayloadType.NUMBER),
     )
 
 
 def _mapped(universe: Universe, items: Items, name: object, apply: Callable[[Sym], Sym]) -> Sym:
-    seen = only(
-        PayloadType.LIST, Items(tuple((guard, apply(value)) for guard, value in items.entries))
-    )
+    seen = only_list((guard, apply(value)) for guard, value in items.entries)
     if items.extra == 0:
         return seen
     return choose(lt(0, items.extra), universe.guess((name, items), (PayloadType.LIST,)), seen)
@@ -125,15 +124,15 @@ class Evaluator:
         return descend(self.universe, self.evaluate(holder), syntax.detail, True)
 
     def _items(self, syntax: Syntax, *items: Syntax) -> Sym:
-        return only(PayloadType.LIST, Items(tuple((True, self.evaluate(item)) for item in items)))
+        return only_list((True, self.evaluate(item)) for item in items)
 
     def _call(self, syntax: Syntax, *arguments: Syntax) -> Sym:
         return functions.call(self.universe, syntax.detail, tuple(map(self.evaluate, arguments)))
 
     def _binary(self, syntax: Syntax, left: Syntax, right: Syntax) -> Sym:
         symbol, a, b = syntax.detail, self.evaluate(left), self.evaluate(right)
-        if symbol in ("=", "!=") and _NULL in syntax.parts:
-            missing = is_null(b if left == _NULL else a)
+        if symbol in ("=", "!=") and WRITTEN_NULL in syntax.parts:
+            missing = is_null(b if left == WRITTEN_NULL else a)
             return only(PayloadType.BOOL, missing if symbol == "=" else no(missing))
         result = self._operated(symbol, a, b)
         are_texts = both(is_kind(a, PayloadType.TEXT), is_kind(b, PayloadType.TEXT))
@@ -167,8 +166,7 @@ class Evaluator:
         truth = Comparer(self.universe).compare(_RELATIONS[symbol], a, b)
         x, y = case_of(a, PayloadType.TEXT), case_of(b, PayloadType.TEXT)
         if x and y and symbol not in ("=", "!="):
-            texts = (only(x.kind, x.payload), only(y.kind, y.payload))
-            by_letters = by_engine(self.universe, symbol, texts, (PayloadType.BOOL,))
+            by_letters = by_engine(self.universe, symbol, (x.alone, y.alone), (PayloadType.BOOL,))
             are_texts = both(x.guard, y.guard)
             truth = by_cases([(are_texts, truth_of(by_letters)), (no(are_texts), truth)])
         return from_truth(truth)
@@ -196,7 +194,7 @@ class Evaluator:
     def _each(self, syntax: Syntax, source: Syntax, body: Syntax) -> Sym:
         def fold(items: Items) -> Sym:
             each = ((g, self._with({syntax.detail: v}).evaluate(body)) for g, v in items.entries)
-            return only(PayloadType.LIST, Items(tuple(each)))
+            return only_list(each)
 
         return self._over_list(syntax, fold, PayloadType.LIST)
 
@@ -224,11 +222,7 @@ class Evaluator:
                 doubts.append(both(guard, either(doubt, is_kind(found, PayloadType.NUMBER))))
             # A number picks one item, even of an empty list.
             doubts.append(is_kind(self.evaluate(test), PayloadType.NUMBER))
-            return choose(
-                either(*doubts),
-                self._unfollowed(syntax),
-                only(PayloadType.LIST, Items(tuple(kept))),
-            )
+            return choose(either(*doubts), self._unfollowed(syntax), only_list(kept))
 
         return self._over_list(syntax, fold)
 

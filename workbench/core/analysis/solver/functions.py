@@ -10,7 +10,7 @@ from functools import reduce
 from typing import cast
 
 from workbench.core.analysis.solver import arithmetic, comparing
-from workbench.core.analysis.solver.delegating import by_engine, narrowed
+from workbench.core.analysis.solver.delegating import by_engine
 from workbench.core.analysis.solver.terms import (
     Guard,
     Num,
@@ -85,7 +85,7 @@ def may_vary(name: str) -> bool:
 def _present(value: Sym) -> Sym:
     """The value where it is not null, if it then has one type."""
     cases = [case for case in value if case.kind]
-    return narrowed(*cases)[0] if len(cases) == 1 else value
+    return cases[0].alone if len(cases) == 1 else value
 
 
 def _times(universe: Universe, value: Sym) -> list[Alternative]:
@@ -110,7 +110,7 @@ def _elapsed(universe: Universe, unit: str, values: tuple[Sym, ...]) -> Sym:
         days = comparing.days_between(comparing.wall(universe, a), comparing.wall(universe, b))
         if unit == "days":
             return only(PayloadType.NUMBER, days)
-        found = by_engine(universe, unit, narrowed(a, b), (PayloadType.NUMBER,))
+        found = by_engine(universe, unit, (a.alone, b.alone), (PayloadType.NUMBER,))
         if isinstance(count := found[0].payload, Term):
             universe.once(("near", count), lambda: comparing.hold_near(universe, count, unit, days))
         return found
@@ -131,7 +131,7 @@ def _shifted(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
             day = add(time.payload, whole)
             is_date = both(is_whole(amount.payload), within(1, day, LAST_DAY))
             return choose(is_date, only(PayloadType.DATE, day), NULL)
-        found = by_engine(universe, name, narrowed(time, amount), (PayloadType.NULL, time.kind))
+        found = by_engine(universe, name, (time.alone, amount.alone), (PayloadType.NULL, time.kind))
         if time.kind is PayloadType.DATE and isinstance(moved := found[-1].payload, Term):
             length, slack = comparing.UNITS["months"]
             about = add(time.payload, mul(length, whole))
@@ -204,12 +204,10 @@ def _folded(universe: Universe, name: str, items: Items) -> Sym:
         in_doubt = either(lt(0, items.extra), both(has_time, no(has_number)))
     if in_doubt is False:
         return result
-    kinds = (PayloadType.NULL, PayloadType.NUMBER) + (PayloadType.DATE, PayloadType.MOMENT) * (
-        name != "sum"
-    )
-    return choose(
-        in_doubt, by_engine(universe, name, (only(PayloadType.LIST, items),), kinds), result
-    )
+    times = () if name == "sum" else (PayloadType.DATE, PayloadType.MOMENT)
+    kinds = (PayloadType.NULL, PayloadType.NUMBER, *times)
+    found = by_engine(universe, name, (only(PayloadType.LIST, items),), kinds)
+    return choose(in_doubt, found, result)
 
 
 def _extreme(name: str, numbers: Sequence[tuple[Guard, Alternative]]) -> Num:
@@ -217,10 +215,8 @@ def _extreme(name: str, numbers: Sequence[tuple[Guard, Alternative]]) -> Num:
     seen: Guard = False
     for guard, (_, _, number) in numbers:
         is_better = lt(number, best) if name == "min" else lt(best, number)
-        best, seen = (
-            pick(both(guard, either(no(seen), is_better)), number, best),
-            either(seen, guard),
-        )
+        best = pick(both(guard, either(no(seen), is_better)), number, best)
+        seen = either(seen, guard)
     return best
 
 

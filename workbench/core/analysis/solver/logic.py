@@ -7,8 +7,6 @@ from workbench.core.analysis.solver.expressions import Evaluator, Lookup, descen
 from workbench.core.analysis.solver.terms import Term, both, either, no
 from workbench.core.analysis.solver.universe import Universe
 from workbench.core.analysis.solver.values import (
-    Items,
-    PayloadType,
     Sym,
     Truth,
     all_of,
@@ -16,7 +14,7 @@ from workbench.core.analysis.solver.values import (
     by_cases,
     is_null,
     known,
-    only,
+    only_list,
     opposite,
     truth_of,
 )
@@ -57,9 +55,7 @@ class Logic:
             case Expr(source):
                 return Evaluator(self.universe, self.lookup).evaluate(parse(source))
             case Members(items):
-                return only(
-                    PayloadType.LIST, Items(tuple((True, self.operand(each)) for each in items))
-                )
+                return only_list((True, self.operand(each)) for each in items)
 
     def truth(self, condition: Condition) -> Truth:
         match condition:

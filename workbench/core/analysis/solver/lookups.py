@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime
 from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,9 +16,9 @@ from workbench.core.analysis.solver.expressions import Evaluator
 from workbench.core.analysis.solver.logic import Logic
 from workbench.core.analysis.solver.terms import Guard, Sort, both, either, eq, no, when, within
 from workbench.core.analysis.solver.universe import Universe, Unsupported, Wish
+from workbench.core.analysis.solver.unknowns import KINDS
 from workbench.core.analysis.solver.values import (
     Fields,
-    Items,
     PayloadType,
     Sym,
     case_of,
@@ -28,12 +27,13 @@ from workbench.core.analysis.solver.values import (
     is_kind,
     is_null,
     only,
+    only_list,
 )
 from workbench.core.language.conditions import Clause, Condition, Expr, Literal, Operand, walk
 from workbench.core.language.grammar import parse
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.operators import Operator
-from workbench.core.language.values import Value, same
+from workbench.core.language.values import Value, same, type_of
 from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.lookups import keys_written, outputs_of, rank_of
 from workbench.core.model.steps import Aggregate, Hit, LookupStep
@@ -162,9 +162,6 @@ def _given(
     hits: list[tuple[Guard, dict[str, Operand]]],
     found: Guard,
 ) -> dict[str, Options]:
-    def listed(options: Options) -> Sym:
-        return only(PayloadType.LIST, Items(tuple(options)))
-
     def column(key: str) -> Options:
         return [(hit, logic.operand(cells[key])) for hit, cells in hits if key in cells]
 
@@ -172,7 +169,7 @@ def _given(
         values = (_constant(cells[key]) for _, cells in hits if key in cells)
         if step.aggregate is not Aggregate.COUNT and any(type(v) is not Decimal for v in values):
             raise Unsupported
-        whole = listed(column(key))
+        whole = only_list(column(key))
         return Evaluator(logic.universe, lambda name: whole).evaluate(parse(f"{step.aggregate}(x)"))
 
     if step.aggregate:
@@ -188,7 +185,7 @@ def _given(
     else:
         given = {key: column(key) for key in table.outputs}
     if step.gives_lists:
-        return {key: [(found, listed(options))] for key, options in given.items()}
+        return {key: [(found, only_list(options))] for key, options in given.items()}
     return given
 
 
@@ -226,15 +223,6 @@ def _disagree(rows: list[Rule], matches: list[Guard]) -> Guard:
     return _firsts([either(*guards) for _, guards in groups])[2]
 
 
-# When a lookup finds no row, or rows that may not match together.
-
-_KINDS = {
-    Decimal: PayloadType.NUMBER,
-    str: PayloadType.TEXT,
-    bool: PayloadType.BOOL,
-    date: PayloadType.DATE,
-    datetime: PayloadType.MOMENT,
-}
 _MOST_FORMULAS = 50
 
 
@@ -246,7 +234,7 @@ class Expectation:
         self._formulas: dict[frozenset[str], Condition] = {}
         for leaf in (leaf for row in table.rows for leaf in walk(row.when)):
             if isinstance(leaf, Clause) and (own := partition.constants_of(leaf)) is not None:
-                self._kinds[leaf.key].update(_KINDS[type(each)] for each in own)
+                self._kinds[leaf.key].update(KINDS[kind] for kind in map(type_of, own) if kind)
             elif isinstance(leaf, Clause | Expr) and len(self._formulas) < _MOST_FORMULAS:
                 self._formulas.setdefault(frozenset(condition_keys(leaf, {})), leaf)
 

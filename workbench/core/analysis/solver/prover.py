@@ -41,13 +41,13 @@ from workbench.core.analysis.solver.universe import Unsupported, Wish, microseco
 from workbench.core.analysis.solver.values import (
     NULL,
     Fields,
-    Items,
     PayloadType,
     Sym,
     choose,
     is_kind,
     is_null,
     only,
+    only_list,
 )
 from workbench.core.analysis.table_faults import TableFault
 from workbench.core.language.conditions import Condition
@@ -56,8 +56,6 @@ from workbench.core.model.definitions import Invariant, Mode, Rule, RuleSet, Tab
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import CallStep, Hit, HumanStep, LookupStep
-
-# Where a mutant differs from its original: in its rules, and in how its runs end.
 
 _labels = count()
 
@@ -94,6 +92,7 @@ def _shared(a: Sequence[Rule], b: Sequence[Rule]) -> int:
 
 
 def differ(a: SymbolicRun, b: SymbolicRun) -> Guard:
+    """When the two runs end differently."""
     universe = a.universe
     same = Comparer(universe).same
 
@@ -106,9 +105,7 @@ def differ(a: SymbolicRun, b: SymbolicRun) -> Guard:
             )
             return only(PayloadType.OBJECT, Fields((("is", label), ("with", effect.value))))
 
-        return only(
-            PayloadType.LIST, Items(tuple((each.guard, named(each)) for each in run.effects))
-        )
+        return only_list((each.guard, named(each)) for each in run.effects)
 
     names = {**a.context.held, **b.context.held}
     values = (same(a.context.get(name), b.context.get(name), True) for name in names)

@@ -66,8 +66,6 @@ class Write(NamedTuple):
     guard: Guard
     value: Sym
     rule: Rule
-    # Null for a table's.
-    operand: object
 
 
 class Site(NamedTuple):
@@ -212,7 +210,7 @@ class SymbolicRun:
         match step:
             case SetStep(values):
                 for key, operand in values:
-                    guard = self._set(guard, key, self.logic.operand(operand), operand)
+                    guard = self._set(guard, key, self.logic.operand(operand))
             case AppendStep(values):
                 for key, operand in values:
                     guard = self._append(guard, key, self.logic.operand(operand))
@@ -245,10 +243,10 @@ class SymbolicRun:
         self._sites[name, line] += 1
         return name, line, self._sites[name, line]
 
-    def _set(self, guard: Guard, key: str, value: Sym, operand: object = None) -> Guard:
+    def _set(self, guard: Guard, key: str, value: Sym) -> Guard:
         guard = self._fail(guard, self.context.write(guard, key, value))
         if not self._prefix:
-            self.writes.append(Write(key, guard, value, self._rule, operand))
+            self.writes.append(Write(key, guard, value, self._rule))
         return guard
 
     def _append(self, guard: Guard, key: str, value: Sym) -> Guard:
@@ -257,18 +255,13 @@ class SymbolicRun:
         guard = self._fail(guard, no(either(is_null(held), is_kind(held, PayloadType.LIST))))
         listed = case_of(held, PayloadType.LIST)
         empty = only(PayloadType.LIST, Items())
-        so_far: Items = (
-            choose(listed.guard, only(PayloadType.LIST, listed.payload), empty) if listed else empty
-        )[0].payload
+        so_far: Items = (choose(listed.guard, listed.alone, empty) if listed else empty)[0].payload
         longer = only(PayloadType.LIST, so_far._replace(entries=(*so_far.entries, (True, value))))
         return self._fail(guard, self.context.write(guard, key, longer))
 
     def _call(self, step: CallStep, guard: Guard) -> Guard:
-        action, most, earlier = (
-            self.project.actions[step.action],
-            self.outside.ruleset.max_calls,
-            self.calls(),
-        )
+        action = self.project.actions[step.action]
+        most, earlier = self.outside.ruleset.max_calls, self.calls()
         if len(earlier) >= most:
             too_many = le(most, total(one_if(each.guard) for _, each in earlier))
             self.over_max_calls = either(self.over_max_calls, both(guard, too_many))

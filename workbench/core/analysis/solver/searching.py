@@ -7,7 +7,6 @@ the engine really gives at that point is added, and the search goes on.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import date
 from enum import StrEnum
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -44,12 +43,12 @@ from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import ActionMock, AiMock, HumanMock, Mock
 from workbench.core.model.steps import CallStep, HumanStep
 
-# Reads a model back as values that the engine can run.
-
 _LONGEST_LIST = 1000
 
 
 class ModelReading:
+    """Reads a model back as values that the engine can run."""
+
     def __init__(self, universe: Universe, model: Model, involved: Collection[Term]) -> None:
         self.universe = universe
         self.model = model
@@ -85,11 +84,7 @@ class ModelReading:
                 return self._text(payload)
         if kind is not PayloadType.NUMBER and self._is_idle(payload):
             present = self.universe.present
-            return (
-                present
-                if kind is PayloadType.MOMENT
-                else date(present.year, present.month, present.day)
-            )
+            return present if kind is PayloadType.MOMENT else present.date()
         return self.universe.plain(kind, self.model.number(payload))
 
     def _is_idle(self, payload: Any) -> bool:
@@ -326,12 +321,7 @@ class Search:
                 type(g) is str for g in given
             )
             try:
-                there = both(
-                    *(
-                        same(a, universe.constant(g))
-                        for a, g in zip(opaque.args, given, strict=True)
-                    )
-                )
+                there = both(*map(same, opaque.args, map(universe.constant, given)))
                 right = same(opaque.result, universe.constant(opaque.apply(*given)))
             except Unsupported:
                 continue

@@ -17,6 +17,7 @@ from workbench.core.analysis.solver.values import (
     Sym,
     first,
     only,
+    only_list,
 )
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.values import Value, composed
@@ -122,7 +123,7 @@ class Universe:
             case date():
                 return only(PayloadType.DATE, value.toordinal())
             case list():
-                return only(PayloadType.LIST, Items(tuple((True, self.constant(v)) for v in value)))
+                return only_list((True, self.constant(v)) for v in value)
         if any("." in name for name in value):
             raise Unsupported
         written = sorted((name, self.constant(each)) for name, each in value.items())

@@ -32,17 +32,19 @@ class PayloadType(IntEnum):
     OBJECT = 7
 
 
-TIMED = (
-    PayloadType.TEXT,
-    PayloadType.DATE,
-    PayloadType.MOMENT,
-)  # text may be a date, a time of day or a duration
+# Text may be a date, a time of day or a duration.
+TIMED = (PayloadType.TEXT, PayloadType.DATE, PayloadType.MOMENT)
 
 
 class Alternative(NamedTuple):
     kind: PayloadType
     guard: Guard
     payload: Any = None
+
+    @property
+    def alone(self) -> "Sym":
+        """The value where it is of this type."""
+        return only(self.kind, self.payload)
 
 
 # One case for each kind, in order. Exactly one of the guards holds.
@@ -90,6 +92,10 @@ UNKNOWN: Truth = (False, False)
 
 def only(kind: PayloadType, payload: Any) -> Sym:
     return (Alternative(kind, True, payload),)
+
+
+def only_list(entries: Iterable[tuple[Guard, Sym]]) -> Sym:
+    return only(PayloadType.LIST, Items(tuple(entries)))
 
 
 def case_of(value: Sym, kind: PayloadType) -> Alternative | None:
