@@ -15,6 +15,9 @@ from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.queries import get_automation, get_project, open_draft
 from workbench.core.model.definitions import Action, Assistant, RuleSet
 from workbench.core.model.project import ParsedProject
+from workbench.core.yaml.encoding import open_text
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import EditRefused, Tree
 from workbench.web.access import actor_of
 
 
@@ -74,6 +77,13 @@ class Place(msgspec.Struct, frozen=True):
     @property
     def is_owner(self) -> bool:
         return Right.ADMINISTER in self.rights
+
+    def tree_of(self, path: str) -> Tree:
+        """A saved file as it is spelled. One that is absent or cannot be read is empty."""
+        try:
+            return read(open_text(self.files.get(path, b"")))
+        except EditRefused:
+            return {}
 
     def url(self, **query: object) -> str:
         path = reverse("workbench", args=[self.project.name, self.automation.name])

@@ -155,7 +155,7 @@ def test_files_forms_and_sentences_know_it(operator):
     assert describe(clause).startswith(f"v {phrase}")
     assert "".join(piece.text for piece in truth(read(text))).startswith(f"True when v {phrase}")
     words = Vocabulary.of(project, files_of(ruleset), "r")
-    picker = Conditions(words).build(At(), read(text), str).parts[1]
+    picker = Conditions(words).build(At.top(text), str).parts[1]
     assert picker.value == operator and dict(picker.options)[operator] in (phrase, "ask AI")
     assert len({describe(edit.result) for edit in condition_edits(clause)} - {describe(clause)}) > 1
     assert operator.spec.basis is not Basis.UNSTATED or constants_of(clause) is None

@@ -11,9 +11,7 @@ from workbench.core.analysis.coverage import Coverage, Gap, RuleKey
 from workbench.core.analysis.reports import Mutation, Survivor
 from workbench.core.language.wording import describe
 from workbench.core.model.definitions import Rule, RuleSet
-from workbench.core.yaml.encoding import open_text
-from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import EditRefused, Tree, find
+from workbench.core.yaml.tree import Tree, find
 from workbench.web.analyses.witness import Witness, of_scenario, witness_url
 from workbench.web.editors.forms import typed
 from workbench.web.editors.sentences import Piece, Pieces, sentence
@@ -41,7 +39,7 @@ class OverlaidRule(msgspec.Struct, frozen=True):
     name: str
     url: str
     sentence: Pieces
-    overlay_of: RuleCoverage
+    look: RuleCoverage
     gaps: list[str]
     missed: list[Missed]
 
@@ -110,16 +108,8 @@ def _rules(place: Place) -> Iterator[tuple[RuleKey, Rule]]:
             yield from (((table.file, row.name), row) for row in table.rows)
 
 
-def definition_tree(place: Place) -> Tree:
-    """The automation as its file spells it, which is what sentences are made from."""
-    try:
-        return read(open_text(place.files[place.definition.file]))
-    except EditRefused:
-        return {}
-
-
 def _written(place: Place) -> dict[str, Tree]:
-    rules = typed.as_list(find(definition_tree(place), ("rules",)))
+    rules = typed.as_list(find(place.tree_of(place.definition.file), ("rules",)))
     return {typed.shown_text(find(rule, ("name",))): rule for rule in rules}
 
 

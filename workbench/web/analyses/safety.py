@@ -10,7 +10,6 @@ from workbench.apps.analyses.queries import latest_analysis
 from workbench.core.analysis.reports import CheckStatus, Obligation, Safety, SafetyCheck
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Action, Tier
-from workbench.web.analyses.overlays import definition_tree
 from workbench.web.analyses.witness import Witness, of_case, witness_url
 from workbench.web.editors.forms import invariants
 from workbench.web.editors.sentences import Pieces
@@ -117,7 +116,8 @@ def _checks(place: Place, analysis: Analysis, report: Safety) -> list[CheckRow]:
 
 def _invariants(place: Place, checked: list[CheckRow]) -> list[CheckRow]:
     """Those that are written now, so one that was added since the check is not passed over."""
-    written = {row.name: row.sentence for row in invariants.rows(definition_tree(place))}
+    listed = invariants.rows(place.tree_of(place.definition.file))
+    written = {row.name: row.sentence for row in listed}
     own = place.automation.name
     others = [row for row in checked if row.check and row.check.automation != own]
     rows = [row for row in checked if row not in others and row.name in written]

@@ -26,6 +26,7 @@ from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import FALSE, TRUE, EditRefused, Path, Tree, find, to_tree
 from workbench.web.editors.forms import fields, operands, typed
+from workbench.web.editors.forms.widgets import At
 from workbench.web.editors.replies import done, in_place
 from workbench.web.forms import number
 from workbench.web.place import Place
@@ -124,9 +125,7 @@ def _rewritten(text: str, path: Path, row: Row) -> str:
     if kind != "assertions":
         is_plain = not isinstance(actual, dict)
         return edits.replace(text, path, actual if is_plain else {"equals": literal})
-    found = (
-        operands.operator_of(written) if isinstance(written, dict) and "key" in written else None
-    )
+    found = operands.operator_of(written) if "key" in At(written).keys else None
     if found is None:
         raise EditRefused(_BY_HAND)
     key = found[0] if found[1] == "equals" else "equals"

@@ -1,10 +1,11 @@
 """What a new action and a new script begin as."""
 
-from workbench.core.connections import Role, plays
+from workbench.core.connections import Role
 from workbench.core.model.definitions import Tier
 from workbench.core.model.project import ParsedProject
 from workbench.core.yaml import rendering
 from workbench.core.yaml.tree import TRUE, Tree
+from workbench.web.editors.forms.assistant import connection_types
 
 COMMAND = ("python3", "main.py")
 
@@ -31,8 +32,7 @@ expected:
 
 def http_connections(project: ParsedProject) -> list[str]:
     """Their names, those that only an environment defines included."""
-    groups = [project.connections, *(each.connections for each in project.environments.values())]
-    return sorted({name for g in groups for name in g if plays(g[name].type, Role.SERVICE)})
+    return sorted(connection_types(project, Role.SERVICE))
 
 
 def first_text(name: str) -> str:

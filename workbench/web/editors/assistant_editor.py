@@ -2,11 +2,10 @@
 
 from workbench.core.connections import Role
 from workbench.core.model.problems import Problem
-from workbench.core.yaml.outline import read
 from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.evidence import evidence_of
 from workbench.web.editors.forms.assistant import AssistantForm, shape_fault
-from workbench.web.editors.forms.widgets import Group, Widget
+from workbench.web.editors.forms.widgets import At, Group, Widget
 
 _NOT_ITS_OWN = ("knowledge/", "evidence/", "tests/", "assistant.yaml")
 
@@ -15,10 +14,10 @@ class AssistantEditor(DefinitionEditor):
     template = "editors/assistant.html"
 
     def shape_fault(self) -> str:
-        return shape_fault(self.data)
+        return shape_fault(self.top)
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
-        source = AssistantForm(self.data, self.place.loaded)
+        source = AssistantForm(self.top, self.place.loaded)
         form = self.marked(source.build())
         last = max(at for at, widget in enumerate(form) if isinstance(widget, Group))
         folder = f"{self.place.definition.folder}/"
@@ -41,4 +40,4 @@ class AssistantEditor(DefinitionEditor):
         }
 
     def own_form(self, text: str) -> list[Widget]:
-        return AssistantForm(read(text), self.place.loaded).build()
+        return AssistantForm(At.top(text), self.place.loaded).build()

@@ -9,8 +9,7 @@ from workbench.apps.runs.queries.cases import find_cases
 from workbench.core.language.values import Context, Value
 from workbench.core.model.problems import Problem
 from workbench.core.yaml import documents, eliding
-from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import EditRefused, Tree, find
+from workbench.core.yaml.tree import EditRefused
 from workbench.web.editors import case_files
 from workbench.web.editors.drafts import EditorDraft, open_part, original_of
 from workbench.web.editors.forms import case, conversation, fields
@@ -54,77 +53,77 @@ class CaseEditor(ScenarioEditor):
         return {} if self.draft.is_new else {"case": self.draft.opened, "new": ""}
 
     def form(self, text: str) -> list[Widget]:
-        data = read(text)
-        steps = (widget for step in self._step_forms(data) for widget in step)
-        return [*self.about(data), *self.fixtures(data), *steps, *self._rest(data)]
+        top = At.top(text)
+        steps = (widget for step in self._step_forms(top) for widget in step)
+        return [*self.about(top), *self.fixtures(top), *steps, *self._rest(top)]
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
-        data = self.data
-        steps = map(self.marked, self._step_forms(data))
+        top = self.top
+        steps = map(self.marked, self._step_forms(top))
         return {
             **self.head(),
             "scenario": self.scenario(self.document()),
             "without_inputs": self.has_steps,
-            "fixtures": self.marked(self.fixtures(data)),
+            "fixtures": self.marked(self.fixtures(top)),
             "steps": list(zip(self.step_scenarios(), steps, strict=True)),
-            "form": self.marked(self._rest(data)),
+            "form": self.marked(self._rest(top)),
         }
 
-    def about(self, data: Tree) -> list[Widget]:
-        return [case.about(data, has_defaults=bool(defaults_above(self.place, self.draft.file)))]
+    def about(self, top: At) -> list[Widget]:
+        return [case.about(top, has_defaults=bool(defaults_above(self.place, self.draft.file)))]
 
     def head(self) -> dict[str, object]:
         """What templates/editors/case_head.html draws."""
         return {
-            "about": self.marked(self.about(self.data)),
+            "about": self.marked(self.about(self.top)),
             "inherited": inherited(self.place, self.draft.file, self.data),
             "lists": {**self.words.lists(), "suites": case_files.suites(self.place)},
             "suite": PurePosixPath(self.draft.file).stem,
         }
 
-    def foot(self, data: Tree, of_a_step: tuple[str, ...]) -> list[Widget]:
+    def foot(self, top: At, of_a_step: tuple[str, ...]) -> list[Widget]:
         """`of_a_step` are the keys that the form shows in each step, or else in the case itself."""
         shown = {*case.ORDER} - {*conversation.TURN}
-        if find(data, ("steps",)) is None:
+        if "steps" not in top.keys:
             shown.update(of_a_step)
-        how = Group("fields", [*self.running(data), case.metadata(data)])
-        return [how, *fields.kept(data, shown)]
+        how = Group("fields", [*self.running(top), case.metadata(top)])
+        return [how, *fields.kept(top, shown)]
 
-    def _step_forms(self, data: Tree) -> list[list[Widget]]:
+    def _step_forms(self, top: At) -> list[list[Widget]]:
         """Each one's heading, and then what follows its inputs."""
-        listed = fields.members(At() / "steps", find(data, ("steps",)))
+        listed = (top / "steps").members()
         forms: list[list[Widget]] = []
-        for number, (at, step) in enumerate(listed, 1):
+        for number, at in enumerate(listed, 1):
             head = Line([], [fields.remover(at, f"Remove step {number}")]) if listed[1:] else None
             heading = Group("section turn", [], f"Step {number}", head)
-            expected = self._expected(at, step, f"Expected after step {number}")
-            forms.append([heading, *expected, *fields.kept(step, _OF_A_STEP)])
+            expected = self._expected(at, f"Expected after step {number}")
+            forms.append([heading, *expected, *fields.kept(at, _OF_A_STEP)])
         return forms
 
-    def _rest(self, data: Tree) -> list[Widget]:
-        own = self._expected(At(), data, "Expected") if find(data, ("steps",)) is None else []
+    def _rest(self, top: At) -> list[Widget]:
+        own = self._expected(top, "Expected") if "steps" not in top.keys else []
         adder = conversation.step_adder("Another step", {"context": {}})
-        return [*own, adder, *self.foot(data, _OF_A_STEP)]
+        return [*own, adder, *self.foot(top, _OF_A_STEP)]
 
-    def _expected(self, at: At, step: Tree, title: str) -> list[Widget]:
-        expected = Expectations(self.words, at / "expected", find(step, ("expected",)))
-        return [expected.section(title), *fields.kept(find(step, ("input",)), ["context"])]
+    def _expected(self, at: At, title: str) -> list[Widget]:
+        expected = Expectations(self.words, at / "expected").section(title)
+        return [expected, *fields.kept(at / "input", ["context"])]
 
 
 class ConversationEditor(CaseEditor):
     template = "editors/conversation.html"
 
     def form(self, text: str) -> list[Widget]:
-        data = read(text)
-        return [*self.about(data), *self._said(data), *self._below_mocks(data)]
+        top = At.top(text)
+        return [*self.about(top), *self._said(top), *self._below_mocks(top)]
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
         document = self.document()
         document["mocks"] = [mock for mock in document.get("mocks") or () if "model" not in mock]
         return {
             **self.head(),
-            "turns": self.marked(self._said(self.data)),
-            "form": self.marked(self._below_mocks(self.data)),
+            "turns": self.marked(self._said(self.top)),
+            "form": self.marked(self._below_mocks(self.top)),
             "scenario": self.scenario(document),
         }
 
@@ -135,12 +134,12 @@ class ConversationEditor(CaseEditor):
                 mocks.insert(position, mock)
         return mocks
 
-    def _said(self, data: Tree) -> list[Widget]:
+    def _said(self, top: At) -> list[Widget]:
         adder = conversation.step_adder("Another turn", {"message": ""})
-        said = [*conversation.turns(data, self.words, case.ORDER), adder]
-        if not self.words.is_remote or find(data, ("mocks",)):
-            said.append(script_section(data, case.ORDER))
+        said = [*conversation.turns(top, self.words), adder]
+        if not self.words.is_remote or (top / "mocks").value:
+            said.append(script_section(top))
         return said
 
-    def _below_mocks(self, data: Tree) -> list[Widget]:
-        return [*self.fixtures(data), *self.foot(data, conversation.TURN)]
+    def _below_mocks(self, top: At) -> list[Widget]:
+        return [*self.fixtures(top), *self.foot(top, conversation.TURN)]

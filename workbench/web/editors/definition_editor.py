@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 from workbench.core.model.problems import Problem
-from workbench.core.yaml.outline import read
 from workbench.web.editors.drafts import EditorDraft
 from workbench.web.editors.editor import FormEditor
 from workbench.web.editors.forms import invariants
-from workbench.web.editors.forms.widgets import Widget
+from workbench.web.editors.forms.widgets import At, Widget
 from workbench.web.forms import number
 
 
@@ -71,7 +70,7 @@ class DefinitionEditor(FormEditor):
 
     def _invariant_form(self, text: str) -> list[Widget]:
         position = invariants.position_in(self.draft.opened)
-        return invariants.invariant_form(read(text), position, self.words)
+        return invariants.invariant_form(At.top(text), position, self.words)
 
     def _add_invariant(self) -> None:
         self.write(invariants.add(self.draft.text))

@@ -12,7 +12,7 @@ from workbench.core.yaml.tree import EditRefused, Path, Tree, is_null
 from workbench.web.editors.drafts import EditorDraft
 from workbench.web.editors.forms import filling
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import Widget
+from workbench.web.editors.forms.widgets import At, Widget
 from workbench.web.place import Place
 
 
@@ -80,9 +80,8 @@ class FormEditor(Editor):
         return self.shape_fault() if is_mapping else "It is not a mapping of keys."
 
     def fill(self, posted: QueryDict) -> None:
-        filled = filling.fill(self.form, self.draft.text, posted)
-        self.refused = filled.refused
-        self.write(filled.text)
+        text, self.refused = filling.fill(self.form, self.draft.text, posted)
+        self.write(text)
 
     def press(self, name: str) -> None:
         self.write(filling.press(self.form, self.draft.text, name))
@@ -105,11 +104,15 @@ class FormEditor(Editor):
     def data(self) -> Tree:
         return read(self.draft.text)
 
+    @property
+    def top(self) -> At:
+        return At(self.data)
+
     @cached_property
     def words(self) -> Vocabulary:
         return Vocabulary.of(self.place.loaded, self.place.files, self.place.definition.name)
 
 
-def unused(name: str, taken: set[str]) -> str:
-    numbered = (f"{name}-{number}" for number in range(2, len(taken) + 3))
+def unused(name: str, taken: set[str], joint: str = "-") -> str:
+    numbered = (f"{name}{joint}{number}" for number in range(2, len(taken) + 3))
     return next(each for each in (name, *numbered) if each not in taken)

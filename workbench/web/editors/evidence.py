@@ -17,7 +17,8 @@ from workbench.apps.projects.evidence import EvidenceFile, EvidenceState, list_e
 from workbench.apps.projects.services.review_evidence import review_evidence
 from workbench.core.language.values import as_text
 from workbench.web.editors.editor import FormEditor
-from workbench.web.editors.forms.widgets import Field, Group, Line, Widget, Words
+from workbench.web.editors.forms import fields
+from workbench.web.editors.forms.widgets import Field, Group, Widget
 from workbench.web.editors.replies import announce, in_place
 from workbench.web.place import Place, find_place
 
@@ -28,6 +29,14 @@ _VERBS = {
     EvidenceState.ARCHIVED: ("Archive", "Archived"),
 }
 _TONES = {EvidenceState.ACTIVE: "good", EvidenceState.CANDIDATE: "warn"}
+_FIELDS = {
+    "key": ("Key", "text", "half"),
+    "title": ("Title", "text", "half"),
+    "when": ("When", "area", "full"),
+    "expectedBehavior": ("The assistant should", "area", "full"),
+}
+_NOTE = "A saved change reaches the model once a reviewer promotes it."
+_TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*")(\s*:\s*)?|[{}\[\]]""")
 
 
 def evidence_of(place: Place) -> dict[str, object]:
@@ -69,16 +78,6 @@ def review(request: HttpRequest, place: Place) -> HttpResponse:
     return announce(response, message, tone=tone)
 
 
-_FIELDS = {
-    "key": ("Key", "text", "half"),
-    "title": ("Title", "text", "half"),
-    "when": ("When", "area", "full"),
-    "expectedBehavior": ("The assistant should", "area", "full"),
-}
-_NOTE = "A saved change reaches the model once a reviewer promotes it."
-_TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*")(\s*:\s*)?|[{}\[\]]""")
-
-
 class EvidenceEditor(FormEditor):
     def obstacle(self) -> str:
         try:
@@ -88,7 +87,7 @@ class EvidenceEditor(FormEditor):
         return ""
 
     def form(self, text: str) -> list[Widget]:
-        shown: list[Line | Group | Field] = []
+        shown: list[Field] = []
         for key, value in _texts(text).items():
             label, kind, style = _FIELDS[key]
             kind = "area" if "\n" in value else kind
@@ -97,7 +96,7 @@ class EvidenceEditor(FormEditor):
         notes = [_NOTE]
         if others := [key for key in _members(text) if key not in _FIELDS]:
             notes.append(f"Kept as written, and edited in the JSON: {', '.join(others)}")
-        return [Group("fields", shown), *(Line([Words(note, "hint")]) for note in notes)]
+        return [Group("fields", shown), *map(fields.note, notes)]
 
 
 def _members(text: str) -> dict[str, msgspec.Raw]:

@@ -4,7 +4,7 @@ Where a condition, an action set or a file is used is found in the text, so that
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from urllib.parse import urlencode
 
@@ -34,6 +34,8 @@ from workbench.web.place import Place
 _NAME = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s,{}\[\]#"'][^\n,{}\[\]#]*))"""
 # Where an automation's own files may be named besides its definition: a lookup, and a command.
 _ALSO_NAMED_IN = {Kind.RULESET: ACTION_SETS_FILE, Kind.ASSISTANT: PROJECT_FILE}
+_OPENED = "entry-"
+_FILES_NAMED = 3
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*")
 
 
@@ -83,10 +85,6 @@ def _url(place: Place, path: str) -> str:
     return f"{place.url_of(owner)}?{urlencode({'tab': tab, 'file': path})}"
 
 
-_OPENED = "entry-"
-_FILES_NAMED = 3
-
-
 class NamedRow(Struct, frozen=True):
     position: int
     name: str
@@ -101,11 +99,9 @@ class _NamedEditor(FormEditor):
     template = "editors/named.html"
     noun = note = glyph = first_name = used_as = ""
     start: Tree = ""
+    sentence: Callable[["Tree | None"], sentences.Pieces]
 
-    def sentence(self, value: Tree) -> sentences.Pieces:
-        raise NotImplementedError
-
-    def builder(self, at: At, value: Tree) -> Group:
+    def builder(self, at: At) -> Group:
         raise NotImplementedError
 
     @cached_property
@@ -115,14 +111,14 @@ class _NamedEditor(FormEditor):
     def form(self, text: str) -> list[Widget]:
         if (opened := self._opened(text)) is None:
             return []
-        at = At((opened,), "entry")
+        at = At(find(read(text), (opened,)) or [], (opened,), "entry")
         name = fields.key_name(at, "Name")
         name.style = "full"
-        return [Group("fields", [name]), self.builder(at, find(read(text), at.path) or [])]
+        return [Group("fields", [name]), self.builder(at)]
 
     def press(self, name: str) -> None:
         verb, _, which = name.partition(" ")
-        names = _names(self.draft.text)
+        names = self.top.keys
         if verb == "open":
             self.draft = self.draft.but(opened=which)
         elif verb == "add-entry":
@@ -136,7 +132,7 @@ class _NamedEditor(FormEditor):
             self.draft = self.draft.but(text=text, opened="")
         else:
             super().press(name)
-            if _names(self.draft.text) != names:
+            if self.top.keys != names:
                 raise EditRefused(f"That is all that it has. Change it, or delete the {self.noun}.")
 
     def reopened(self, saved: EditorDraft) -> EditorDraft:
@@ -145,13 +141,13 @@ class _NamedEditor(FormEditor):
         return again if saved.text == self.draft.text else again.but(opened="")
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
-        listed = enumerate(fields.entries(At(), self.data))
+        top = self.top
         entries = [
             (
-                NamedRow(n, str(at.path[0]), self.sentence(value)),
-                self.problems_at(at.path, problems),
+                NamedRow(n, name, self.sentence((top / name).value)),
+                self.problems_at((name,), problems),
             )
-            for n, (at, value) in listed
+            for n, name in enumerate(top.keys)
         ]
         uses = uses_by_name(self.place, self.draft, self.used_as)
         form = self.marked(self.form(self.draft.text))
@@ -167,10 +163,7 @@ class _NamedEditor(FormEditor):
 
     def _stranded(self, uses: Mapping[str, list[Usage]]) -> list[tuple[str, list[Usage]]]:
         """The names that are still used, but that this draft or an earlier save took away."""
-        try:
-            saved = _names(open_text(self.place.files.get(self.draft.file, b"")))
-        except EditRefused:
-            saved = []
+        saved = At(self.place.tree_of(self.draft.file)).keys
         problems = draft_problems(self.place.actor, self.place.project)
 
         # An input may be called `condition` too, so a name that was never saved needs a problem.
@@ -178,13 +171,13 @@ class _NamedEditor(FormEditor):
             said = (p.message for p in problems if p.file == use.file)
             return name in saved or any(f'"{name}".' in message for message in said)
 
-        gone = sorted(uses.keys() - _names(self.draft.text))
+        gone = sorted(uses.keys() - self.top.keys)
         found = ((name, [use for use in uses[name] if is_real(name, use)]) for name in gone)
         return [(name, used) for name, used in found if used]
 
     def _opened(self, text: str) -> str | None:
         position = number(self.draft.opened.removeprefix(_OPENED), -1)
-        return dict(enumerate(_names(text))).get(position)
+        return dict(enumerate(At.top(text).keys)).get(position)
 
 
 class ConditionsEditor(_NamedEditor):
@@ -192,12 +185,10 @@ class ConditionsEditor(_NamedEditor):
     note = "Any rule, invariant or case can use one"
     used_as = "condition"
     start = CLAUSE
+    sentence = staticmethod(sentences.truth)
 
-    def sentence(self, value: Tree) -> sentences.Pieces:
-        return sentences.truth(value)
-
-    def builder(self, at: At, value: Tree) -> Group:
-        return Conditions(self.words).section(at, value, ())
+    def builder(self, at: At) -> Group:
+        return Conditions(self.words).section(at, ())
 
 
 class ActionSetsEditor(_NamedEditor):
@@ -205,12 +196,10 @@ class ActionSetsEditor(_NamedEditor):
     note = "Steps that any rule can do"
     used_as = "do"
     start = NEW_STEPS
+    sentence = staticmethod(sentences.deeds)
 
-    def sentence(self, value: Tree) -> sentences.Pieces:
-        return sentences.deeds(value)
-
-    def builder(self, at: At, value: Tree) -> Group:
-        return Steps(self.words).section(at, value, "Steps", ())
+    def builder(self, at: At) -> Group:
+        return Steps(self.words).section(at, "Steps", ())
 
 
 def _caution(used: list[Usage]) -> str:
@@ -218,7 +207,3 @@ def _caution(used: list[Usage]) -> str:
     if more := len(used[_FILES_NAMED:]):
         files += f" and {count(more, 'other file')}"
     return f"Used in {files}. Renaming it here does not rename it there."
-
-
-def _names(text: str) -> list[str]:
-    return list(data) if isinstance(data := read(text), dict) else []

@@ -8,14 +8,13 @@ from msgspec import Struct
 
 from workbench.core.model.problems import Problem
 from workbench.core.yaml import edits
-from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, Tree, find, is_null
 from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.editor import unused
 from workbench.web.editors.forms import declarations, rule, typed
 from workbench.web.editors.forms.conditions import CLAUSE
 from workbench.web.editors.forms.rule import NEW_STEPS
-from workbench.web.editors.forms.widgets import Widget
+from workbench.web.editors.forms.widgets import At, Widget
 from workbench.web.editors.sentences import Pieces, sentence
 from workbench.web.forms import number
 
@@ -57,19 +56,15 @@ class RulesEditor(DefinitionEditor):
 
     def own_form(self, text: str) -> list[Widget]:
         if self.draft.opened == _SETTINGS:
-            return declarations.settings_form(read(text))
-        return rule.rule_form(read(text), number(self.draft.opened, -1), self.words)
+            return declarations.settings_form(At.top(text))
+        return rule.rule_form(At.top(text), number(self.draft.opened, -1), self.words)
 
     def press(self, name: str) -> None:
         verb, _, which = name.partition(" ")
         if verb == "page":
             self.draft = self.draft.but(page=number(which, 1), opened="")
         elif verb == "add-rule":
-            new: Tree = {
-                "name": self._unused("new-rule"),
-                "when": CLAUSE,
-                "then": NEW_STEPS,
-            }
+            new: Tree = {"name": self._unused("new-rule"), "when": CLAUSE, "then": NEW_STEPS}
             self.write(
                 edits.insert(self.draft.text, _RULES, len(self.rules), new, declarations.ORDER)
             )
@@ -99,23 +94,19 @@ class RulesEditor(DefinitionEditor):
         return {**super().address(), "settings": "", "rule": opened}
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
-        order, data = self._order(), self.data
+        order, top = self._order(), self.top
         opened = number(self.draft.opened, -1)
         # A new priority can carry the open rule to another page.
         wanted = order.index(opened) // PAGE + 1 if opened in order else self.draft.page
-        page = Paginator(order, PAGE).get_page(wanted)
-        inputs = find(data, ("inputs",))
+        page = Paginator(range(len(order)), PAGE).get_page(wanted)
         return {
             **super().context(problems),
-            "rows": [
-                self._row(order, turn, problems)
-                for turn in range(len(order))[(page.number - 1) * PAGE :][:PAGE]
-            ],
+            "rows": [self._row(order, turn, problems) for turn in page],
             "page": page,
             "form": self.marked(self.own_form(self.draft.text)),
-            "description": typed.shown_text(find(data, ("description",))),
-            "is_inference": find(data, ("mode",)) == "inference",
-            "inputs": list(inputs) if isinstance(inputs, dict) else [],
+            "description": (top / "description").text,
+            "is_inference": (top / "mode").value == "inference",
+            "inputs": (top / "inputs").keys,
             "tables": [
                 (name, f"{self.place.definition.folder}/{name}") for name in self.words.tables
             ],
@@ -158,12 +149,8 @@ class RulesEditor(DefinitionEditor):
         this = rules[position]
 
         def peer(other: int) -> int | None:
-            inside = 0 <= other < len(order)
-            return (
-                order[other]
-                if inside and _priority(rules[order[other]]) == _priority(this)
-                else None
-            )
+            is_peer = 0 <= other < len(order) and _priority(rules[order[other]]) == _priority(this)
+            return order[other] if is_peer else None
 
         def text(key: str) -> str:
             return typed.shown_text(find(this, (key,)))

@@ -18,7 +18,6 @@ from workbench.core.model.fields import Fields, field_at
 from workbench.core.model.problems import Problem
 from workbench.core.text import FileFault
 from workbench.core.yaml import edits
-from workbench.core.yaml.encoding import open_text
 from workbench.core.yaml.nodes import Map, plain, read_documents
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import Bare, EditRefused, Path, Tree, find, is_null, respelled
@@ -35,21 +34,31 @@ _CONTEXT = ("input", "context")
 _OF_A_CASE = (("repeat",), ("fixtures",), ("fixtures", "files"), ("fixtures", "records"))
 _OF_A_STEP = ((), ("input",), ("input", "actor"), _CONTEXT, ("expected",), ("expected", "files"),
               ("expected", "records"))  # fmt: skip
+_ADDING_UP = (("mocks",), ("tags",))
+_LABELS: dict[Path, str] = {
+    ("asOf",): "run as of",
+    ("mocks",): "mock",
+    ("input", "message"): "the user says",
+    ("input", "actor", "id"): "actor",
+    ("input", "actor", "roles"): "roles",
+    ("input", "executionPath"): "path",
+}
+_FIXTURES: dict[str | int, str] = {"files": "file", "records": "records of"}
+_NOTE = "Every case in this folder starts from these. What a case gives itself wins."
 
 
 class ScenarioEditor(FormEditor):
     @property
     def has_steps(self) -> bool:
-        return find(self.data, ("steps",)) is not None
+        return "steps" in self.top.keys
 
     def shape_fault(self) -> str:
-        data = self.data
-        if not is_null(mocks := find(data, ("mocks",))) and not isinstance(mocks, list):
+        if not is_null(mocks := find(self.data, ("mocks",))) and not isinstance(mocks, list):
             return "Its mocks is not a list."
         if not all(isinstance(mock, dict) for mock in typed.as_list(mocks)):
             return "A mock is not a mapping."
         inside = [(*step, *path) for step in ((), *self._steps()) for path in _OF_A_STEP]
-        if fault := fields.not_mappings(data, [*_OF_A_CASE, *inside]):
+        if fault := fields.not_mappings(map(self.top.down, [*_OF_A_CASE, *inside])):
             return fault
         try:
             self.document()
@@ -84,22 +93,25 @@ class ScenarioEditor(FormEditor):
             for step in self._steps()
         ]
 
-    def fixtures(self, data: Tree) -> list[Widget]:
-        written = find(data, ("fixtures",))
+    def fixtures(self, top: At) -> list[Widget]:
         simulates = any(action.simulate for action in self.place.loaded.actions.values())
-        if written or (simulates and not self.words.is_remote) or self._is_of_action:
-            return [Stores(At() / "fixtures", written, case.ORDER).fixtures()]
+        if (
+            (top / "fixtures").value
+            or (simulates and not self.words.is_remote)
+            or self._is_of_action
+        ):
+            return [Stores(top / "fixtures", case.ORDER).fixtures()]
         return []
 
-    def running(self, data: Tree) -> list[Line | Group | Field]:
+    def running(self, top: At) -> list[Field]:
         """What cannot differ from one run to the next is shown only if it is written."""
         converses = self.words.converses
         asks_ai = converses or bool(self.place.loaded.ai and not self._is_of_action)
-        shown: list[Line | Group | Field] = []
-        if asks_ai or self._is_of_action or find(data, ("repeat",)) is not None:
-            shown += case.repeat(data)
-        if asks_ai or find(data, ("allowLiveAi",)) is not None:
-            shown.append(case.live_ai(data, converses=converses))
+        shown: list[Field] = []
+        if asks_ai or self._is_of_action or "repeat" in top.keys:
+            shown += case.repeat(top / "repeat")
+        if asks_ai or "allowLiveAi" in top.keys:
+            shown.append(case.live_ai(top, converses=converses))
         return shown
 
     def completed(self, mocks: list[Value], before: Context) -> list[Value]:
@@ -111,7 +123,7 @@ class ScenarioEditor(FormEditor):
         return isinstance(self.place.definition, Action)
 
     def _steps(self) -> list[Path]:
-        return [at.path for at, _ in fields.members(At() / "steps", find(self.data, ("steps",)))]
+        return [at.path for at in (self.top / "steps").members()]
 
     def _fill_scenario(self, posted: QueryDict) -> None:
         before, text = self.document(), self.draft.text
@@ -170,18 +182,6 @@ def _at(data: Value, path: Path) -> Value:
     return data
 
 
-_ADDING_UP = (("mocks",), ("tags",))
-_LABELS: dict[Path, str] = {
-    ("asOf",): "run as of",
-    ("mocks",): "mock",
-    ("input", "message"): "the user says",
-    ("input", "actor", "id"): "actor",
-    ("input", "actor", "roles"): "roles",
-    ("input", "executionPath"): "path",
-}
-_FIXTURES: dict[str | int, str] = {"files": "file", "records": "records of"}
-
-
 class Gift(Struct, frozen=True):
     label: str
     value: str
@@ -210,10 +210,7 @@ def inherited(place: Place, file: str, case: Tree) -> list[Inherited]:
     if steps := typed.as_list(find(case, ("steps",))):
         taken |= set.intersection(*map(_places, steps))
     for path in defaults_above(place, file):
-        try:
-            given = list(_given(read(open_text(place.files[path]))))
-        except EditRefused:
-            given = []
+        given = list(_given(place.tree_of(path)))
         gifts = [
             Gift(_label(at), typed.shown_value(value), at in taken and at not in _ADDING_UP)
             for at, value in given
@@ -257,9 +254,6 @@ def _label(at: Path) -> str:
     return _LABELS.get(at, str(at[-1]))
 
 
-_NOTE = "Every case in this folder starts from these. What a case gives itself wins."
-
-
 class DefaultsEditor(ScenarioEditor):
     template = "editors/case.html"
 
@@ -267,24 +261,24 @@ class DefaultsEditor(ScenarioEditor):
         return "It has steps, which only a case can." if self.has_steps else super().shape_fault()
 
     def form(self, text: str) -> list[Widget]:
-        data = read(text)
-        return [*self._about(data), *self._rest(data)]
+        top = At.top(text)
+        return [*self._about(top), *self._rest(top)]
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
         return {
-            "about": self.marked(self._about(self.data)),
+            "about": self.marked(self._about(self.top)),
             "inherited": inherited(self.place, self.draft.file, self.data),
             "scenario": self.scenario(self.document()),
             "without_inputs": self.words.converses,
-            "form": self.marked(self._rest(self.data)),
+            "form": self.marked(self._rest(self.top)),
         }
 
-    def _about(self, data: Tree) -> list[Widget]:
-        about: list[Widget] = [Line([Words(_NOTE)]), Group("fields", [case.tags(data)])]
+    def _about(self, top: At) -> list[Widget]:
+        about: list[Widget] = [Line([Words(_NOTE)]), Group("fields", [case.tags(top)])]
         if self.words.converses:
-            return [*about, *TurnForm(self.words, At(), data, case.ORDER).given()]
-        return [*about, *fields.kept(find(data, ("input",)), ["context"])]
+            return [*about, *TurnForm(self.words, top, case.ORDER).given()]
+        return [*about, *fields.kept(top / "input", ["context"])]
 
-    def _rest(self, data: Tree) -> list[Widget]:
-        running = Group("fields", self.running(data))
-        return [*self.fixtures(data), running, *fields.kept(data, DEFAULTS.shapes)]
+    def _rest(self, top: At) -> list[Widget]:
+        running = Group("fields", self.running(top))
+        return [*self.fixtures(top), running, *fields.kept(top, DEFAULTS.shapes)]

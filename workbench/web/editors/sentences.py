@@ -41,24 +41,22 @@ _OF_A_TURN = {
 
 def sentence(rule: Tree) -> Pieces:
     when, otherwise = find(rule, ("when",)), find(rule, ("else",))
-    opening = [Piece("When ", "lead"), *_condition(when)] if when else [Piece("Always", "lead")]
-    pieces = [*opening, Piece(", " if when else " "), *_steps(find(rule, ("then",)))]
+    pieces = [*_opening(when), Piece(", " if when else " "), *_steps(find(rule, ("then",)))]
     if otherwise:
         pieces += [Piece(". "), Piece("Otherwise ", "lead"), *_steps(otherwise)]
     return [*pieces, Piece(".")]
 
 
-def promise(invariant: Tree) -> Pieces:
+def promise(invariant: "Tree | None") -> Pieces:
     when, expected = find(invariant, ("when",)), find(invariant, ("expected",))
-    opening = [Piece("When ", "lead"), *_condition(when)] if when else [Piece("Always", "lead")]
-    return [*opening, Piece(", "), *expectations(expected), Piece(".")]
+    return [*_opening(when), Piece(", "), *expectations(expected), Piece(".")]
 
 
-def truth(condition: Tree) -> Pieces:
+def truth(condition: "Tree | None") -> Pieces:
     return [Piece("True when ", "lead"), *_condition(condition), Piece(".")]
 
 
-def deeds(steps: Tree) -> Pieces:
+def deeds(steps: "Tree | None") -> Pieces:
     return [Piece("Steps: ", "lead"), *_steps(steps), Piece(".")]
 
 
@@ -80,13 +78,20 @@ def expectations(expected: "Tree | None") -> Pieces:
     return _joined(parts, " and ") or [Piece("…")]
 
 
+def _opening(when: "Tree | None") -> Pieces:
+    return [Piece("When ", "lead"), *_condition(when)] if when else [Piece("Always", "lead")]
+
+
+def _with(call: Tree) -> Pieces:
+    passed = find(call, ("with",))
+    return [Piece(" with "), *_pairs(passed, " = ")] if passed and isinstance(passed, dict) else []
+
+
 def _expected_call(call: Tree) -> Pieces:
     if not isinstance(call, dict) or call.keys() - {"name", "times", "with"}:
         return [Piece("a call is "), _name(call, "formula")]
-    often, passed = _how_often(call.get("times")), call.get("with")
-    inputs = _pairs(passed, " = ") if isinstance(passed, dict) else []
-    called = [_name(call.get("name")), Piece(f" is called{often}")]
-    return [*called, Piece(" with "), *inputs] if inputs else called
+    called = f" is called{_how_often(call.get('times'))}"
+    return [_name(call.get("name")), Piece(called), *_with(call)]
 
 
 def _how_often(times: "Tree | None") -> str:
@@ -109,7 +114,7 @@ def _name(value: "Tree | None", look: str = "key") -> Piece:
     return Piece(typed.shown_text(value) or "…", look)
 
 
-def _condition(value: Tree, nested: bool = False) -> Pieces:
+def _condition(value: "Tree | None", nested: bool = False) -> Pieces:
     if group := group_of(value):
         join, parts = group
         several = len(parts) > 1
@@ -168,13 +173,7 @@ def _step(step: Tree) -> Pieces:
     if verb == "lookup" and isinstance(step, dict):
         return _lookup(step)
     if verb in _CALLS:
-        passed = find(step, ("with",))
-        inputs = _pairs(passed, " = ") if isinstance(passed, dict) else []
-        return [
-            Piece(f"{_CALLS[verb]} "),
-            _name(value),
-            *([Piece(" with "), *inputs] if inputs else []),
-        ]
+        return [Piece(f"{_CALLS[verb]} "), _name(value), *_with(step)]
     if verb == "stop":
         return [Piece("stop")]
     return [Piece("fail with " if verb == "fail" else f"{verb} "), _message(value)]

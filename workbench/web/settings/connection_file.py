@@ -20,7 +20,7 @@ from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, Path, Tree, find
 from workbench.web.editors.forms import typed
-from workbench.web.editors.forms.project import ORDER, with_environments
+from workbench.web.editors.project_editor import ORDER, with_environments
 from workbench.web.settings.access import Owned
 from workbench.web.settings.connection_form import ConnectionForm, type_of
 

@@ -12,6 +12,7 @@ from workbench.core.connections import ConnectionKey, ConnectionType, Holds, dec
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, EditRefused, Path, Tree, find
+from workbench.web.editors.editor import unused
 from workbench.web.editors.forms import fields, filling, typed
 from workbench.web.editors.forms.widgets import At, Field, Group, Widget
 
@@ -61,21 +62,21 @@ class ConnectionForm:
     secrets: dict[str, str] = field(default_factory=dict)
 
     def build(self, text: str) -> list[Widget]:
-        written = find(read(text), self.path)
-        kind = type_of(written)
+        at = At.top(text).down(self.path)
+        kind = type_of(at.value)
         keys = {name: key for name, key in kind.all_keys.items() if key.holds not in _ROWS}
         outer = {name: name.partition(".")[0] for name in kind.all_keys}
         order = ("type", *dict.fromkeys(outer.values()))
         # What an assistant starts with is on show once some of it is written.
-        unfolded = kind.starter if any(find(written, (each,)) for each in kind.starter) else ()
+        unfolded = kind.starter if any((at / each).value for each in kind.starter) else ()
         first = [n for n in keys if n in kind.keys and (not keys[n].folded or outer[n] in unfolded)]
 
         def group(chosen: Iterable[str]) -> Group:
-            return Group("fields", [self._field(n, keys[n], written, order) for n in chosen])
+            return Group("fields", [self._field(n, keys[n], at, order) for n in chosen])
 
         known = ["type", self._rows(text), *map(outer.__getitem__, keys)]
         rest = (name for name in keys if name not in first)
-        return [group(first), group(rest), *fields.kept(written, known)]
+        return [group(first), group(rest), *fields.kept(at, known)]
 
     def shown(self, text: str) -> dict[str, object]:
         """What templates/settings/connection_fields.html draws."""
@@ -96,32 +97,26 @@ class ConnectionForm:
         return "header" if self._rows(text) == "headers" else "environment variable"
 
     def headers(self, text: str) -> list[Header]:
-        written = fields.entries(At(), find(read(text), (*self.path, self._rows(text))))
-        shown = [(str(at.path[-1]), typed.shown_text(value)) for at, value in written]
-        return [Header(name, value, bool(names_in(value))) for name, value in shown]
+        rows = At.top(text).down((*self.path, self._rows(text))).entries()
+        return [Header(str(at.path[-1]), at.text, bool(names_in(at.text))) for at in rows]
 
     def fill(self, text: str, posted: Mapping[str, object]) -> str:
-        filled = filling.fill(self.build, text, posted)
-        for _, why in filled.refused.values():
+        text, refused = filling.fill(self.build, text, posted)
+        for _, why in refused.values():
             raise EditRefused(why)
-        text = self._fill_headers(filled.text, posted)
+        text = self._fill_headers(text, posted)
         kind = type_of(find(read(text), self.path))
         for key in (*kind.holding(*_ROWS), *(n.partition(".")[0] for n in kind.keys if "." in n)):
             if find(read(text), (*self.path, key)) == {}:
                 text = edits.remove(text, (*self.path, key))
         return text
 
-    def _field(
-        self, name: str, key: ConnectionKey, written: "Tree | None", order: tuple[str, ...]
-    ) -> Field:
-        steps = tuple(name.split("."))
-        at, value = At((*self.path, *steps), name), find(written, steps)
+    def _field(self, name: str, key: ConnectionKey, holder: At, order: tuple[str, ...]) -> Field:
+        at = holder.down(tuple(name.split("."))).named(name)
         if key.holds in _TICKED:
-            return fields.check(at, value, key.label, order, _TICKED[key.holds])
+            return fields.check(at, key.label, order, _TICKED[key.holds])
         reading, style = _ENTRIES.get(key.holds, (fields.VALUE, "half"))
-        shown = fields.entry(
-            at, value, key.label, reading, order=order, style="full" if key.wide else style
-        )
+        shown = fields.entry(at, key.label, reading, "full" if key.wide else style, order=order)
         shown.hint = key.hint
         if key.holds is Holds.SECRET:
             return self._concealed(shown, name)
@@ -198,8 +193,7 @@ class ConnectionForm:
         words = [self.path[-1], *self.path[1:-2], label]
         stem = re.sub(r"[^A-Z0-9]+", "_", "_".join(map(str, words)).upper()).strip("_")[:80]
         stem = stem if stem[:1].isalpha() else f"SECRET_{stem}"
-        numbered = (f"{stem}_{number}" for number in range(2, len(self.taken) + 3))
-        return next(name for name in (stem, *numbered) if name not in self.taken)
+        return unused(stem, self.taken, "_")
 
 
 def _check_address(url: str) -> None:

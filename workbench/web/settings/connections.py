@@ -20,7 +20,7 @@ from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, find
 from workbench.web.editors.case_files import checked_name
 from workbench.web.editors.forms import fields, typed
-from workbench.web.editors.forms.project import ORDER
+from workbench.web.editors.project_editor import ORDER
 from workbench.web.forms import number
 from workbench.web.settings.access import Owned, changed, for_owners
 from workbench.web.settings.connection_file import (

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from workbench.core.connections import Role, plays
 from workbench.core.model.project import ParsedProject
 from workbench.core.yaml import edits
-from workbench.core.yaml.tree import FALSE, TRUE, Tree, find
+from workbench.core.yaml.tree import FALSE, TRUE
 from workbench.web.editors.forms import fields, typed
-from workbench.web.editors.forms.declarations import declarations, max_calls
+from workbench.web.editors.forms.declarations import declarations, description, max_calls
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words
 
 ORDER = ("description", "connection", "instructions", "inputs", "tools", "maxSteps", "maxCalls",
@@ -21,34 +21,32 @@ _TRACES = {
 }
 
 
-def connection_types(project: ParsedProject) -> dict[str, set[str]]:
-    """Of each connection that an assistant can use. Environments may differ."""
+def connection_types(project: ParsedProject, role: Role) -> dict[str, set[str]]:
+    """Of each connection that plays that role, in any environment. Environments may differ."""
     found: dict[str, set[str]] = {}
     for group in (project.connections, *(e.connections for e in project.environments.values())):
         for name, connection in group.items():
-            if plays(connection.type, Role.ASSISTANT):
+            if plays(connection.type, role):
                 found.setdefault(name, set()).add(connection.type)
     return found
 
 
-def shape_fault(data: Tree) -> str:
+def shape_fault(top: At) -> str:
     """Why the form would lose something of this assistant, if it would."""
-    named = [
-        at.path for at, _ in fields.entries(At() / "environments", find(data, ("environments",)))
-    ]
-    debugs = ((*path, "debug") for path in named)
-    return fields.not_mappings(data, [("inputs",), ("environments",), *named, *debugs])
+    named = (top / "environments").entries()
+    debugs = (at / "debug" for at in named)
+    return fields.not_mappings([top / "inputs", top / "environments", *named, *debugs])
 
 
 @dataclass(frozen=True)
 class AssistantForm:
-    data: Tree
+    top: At
     project: ParsedProject
 
     @property
     def types(self) -> set[str]:
-        chosen = typed.shown_text(find(self.data, ("connection",)))
-        return connection_types(self.project).get(chosen, set())
+        chosen = (self.top / "connection").text
+        return connection_types(self.project, Role.ASSISTANT).get(chosen, set())
 
     @property
     def is_only_remote(self) -> bool:
@@ -59,54 +57,36 @@ class AssistantForm:
 
     def build(self) -> list[Widget]:
         """What its type of connection has no use for is shown only if it is written."""
-        about = self._text("description", "Description", fields.TEXT, "full prose", "What it does")
-        names = {
-            name: f"{name} ({', '.join(sorted(kinds))})"
-            for name, kinds in connection_types(self.project).items()
-        }
-
-        def connect(text: str, name: str) -> str:
-            return edits.set_value(text, ("connection",), name, ORDER)
-
-        chosen = typed.shown_text(find(self.data, ("connection",)))
-        connection = fields.select(
-            "f.connection:value", "Connection", chosen, names.items(), connect, "wide"
-        )
-        if self.can_be(Role.REMOTE):
-            connection.hint = (
-                "The other side has the instructions, the knowledge and the real tools."
-            )
-        general: list[Line | Group | Field] = [about, connection]
-        if not self.is_only_remote or find(self.data, ("maxSteps",)):
-            general.append(self._text("maxSteps", "Most steps in a turn", fields.VALUE, "", "12"))
-        if not self.is_only_remote or find(self.data, ("maxCalls",)):
-            general.append(max_calls(self.data, ORDER, "Most calls in a turn"))
-        if self.can_be(Role.MODEL) or not self.types or find(self.data, ("instructions",)):
-            general.append(self._instructions())
-        has_tools = not self.is_only_remote or find(self.data, ("tools",))
+        top, runs_here = self.top, not self.is_only_remote
+        general = [description(top, ORDER, "What it does"), self._connection(top / "connection")]
+        if runs_here or (top / "maxSteps").value:
+            label = "Most steps in a turn"
+            general.append(fields.entry(top / "maxSteps", label, order=ORDER, placeholder="12"))
+        if runs_here or (top / "maxCalls").value:
+            general.append(max_calls(top, ORDER, "Most calls in a turn"))
+        if self.can_be(Role.MODEL) or not self.types or (top / "instructions").value:
+            general.append(_instructions(top / "instructions"))
         return [
             Group("fields", general),
-            *([self._tools()] if has_tools else []),
-            declarations(At() / "inputs", find(self.data, ("inputs",)), "Input", ORDER),
-            self._debug(),
-            *fields.kept(self.data, ORDER),
+            *([self._tools(top / "tools")] if runs_here or (top / "tools").value else []),
+            declarations(top / "inputs", "Input", ORDER),
+            self._debug(top / "environments"),
+            *fields.kept(top, ORDER),
         ]
 
-    def _text(
-        self, key: str, label: str, reading: fields.FieldReading, style: str, hint: str
-    ) -> Field:
-        at, value = At() / key, find(self.data, (key,))
-        return fields.entry(at, value, label, reading, order=ORDER, placeholder=hint, style=style)
+    def _connection(self, at: At) -> Field:
+        def connect(text: str, name: str) -> str:
+            return edits.set_value(text, at.path, name, ORDER)
 
-    def _instructions(self) -> Field:
-        field = self._text("instructions", "Instructions", fields.LINES, "full tall", "You help …")
-        field.kind, field.hint = "area", "{now}, {actor.id} and {context.<key>} are filled in."
+        usable = connection_types(self.project, Role.ASSISTANT)
+        names = [(name, f"{name} ({', '.join(sorted(kinds))})") for name, kinds in usable.items()]
+        field = fields.select(at.id("value"), "Connection", at.text, names, connect, "wide")
+        if self.can_be(Role.REMOTE):
+            field.hint = "The other side has the instructions, the knowledge and the real tools."
         return field
 
-    def _tools(self) -> Group:
-        at = At() / "tools"
-        listed = fields.members(at, find(self.data, at.path))
-        taken = {typed.shown_text(name) for _, name in listed}
+    def _tools(self, at: At) -> Group:
+        taken = {each.text for each in at.members()}
         icons = dict.fromkeys(self.project.actions, "zap")
         icons |= dict.fromkeys(self.project.rulesets, "workflow")
         offers = [
@@ -114,13 +94,13 @@ class AssistantForm:
             for name, icon in icons.items()
             if name not in taken
         ]
-        lines: list[Line | Group | Field] = [self._tool(*each) for each in listed]
+        lines = [self._tool(each) for each in at.members()]
         none = Line([Words("None yet. Any of the project’s actions and rule sets can be one.")])
-        adders: list[Button | Menu] = [Menu(at.id("add"), "Tool", offers)] if offers else []
+        adders = [Menu(at.id("add"), "Tool", offers)] if offers else []
         return Group("section", lines or [none], "Tools", adders=adders)
 
-    def _tool(self, at: At, written: Tree) -> Line:
-        name = typed.shown_text(written)
+    def _tool(self, at: At) -> Line:
+        name = at.text
         marks = [("rule set", "")] if name in self.project.rulesets else [("not found", "bad")]
         if action := self.project.actions.get(name):
             marks = [(action.tier.value, "")]
@@ -130,25 +110,28 @@ class AssistantForm:
         remove = fields.remover(at, f"Remove {name}", fields.pruning(at.path, 0))
         return Line([Words(name, "strong"), *badges], [remove])
 
-    def _debug(self) -> Group:
-        lines: list[Line | Group | Field] = [
-            Line([Words(name, "strong environment"), *(self._trace(name, key) for key in _TRACES)])
+    def _debug(self, at: At) -> Group:
+        lines = [
+            Line([Words(name, "strong environment"), *(_trace(at / name, key) for key in _TRACES)])
             for name in self.project.environments
         ]
-        note = Line(
-            [Words("What a run keeps in each environment. Only owners see prompts.", "hint")]
-        )
+        note = fields.note("What a run keeps in each environment. Only owners see prompts.")
         return Group("section", [*lines, note], "Debug traces")
 
-    def _trace(self, environment: str, key: str) -> Field:
-        label, usual = _TRACES[key]
-        at = At() / "environments" / environment / "debug" / key
 
-        def change(text: str, ticked: str) -> str:
-            if bool(ticked) == usual:
-                return fields.pruning(at.path, 0)(text)
-            return edits.set_value(text, at.path, TRUE if ticked else FALSE)
+def _instructions(at: At) -> Field:
+    field = fields.optional(at, "Instructions", ORDER, "You help …", "full tall", fields.LINES)
+    field.kind, field.hint = "area", "{now}, {actor.id} and {context.<key>} are filled in."
+    return field
 
-        written = find(self.data, at.path)
-        is_on = usual if written is None else typed.is_true(written)
-        return Field("check", at.id("value"), label, "on" if is_on else "", change)
+
+def _trace(environment: At, key: str) -> Field:
+    at, (label, usual) = environment / "debug" / key, _TRACES[key]
+
+    def change(text: str, ticked: str) -> str:
+        if bool(ticked) == usual:
+            return fields.pruning(at.path, 0)(text)
+        return edits.set_value(text, at.path, TRUE if ticked else FALSE)
+
+    is_on = typed.is_true(at.value) if at.is_written else usual
+    return Field("check", at.id("value"), label, "on" if is_on else "", change)

@@ -1,68 +1,58 @@
 """The fields that a case has whatever it tests, some of which `_defaults.yaml` has too."""
 
-from workbench.core.yaml.tree import FALSE, Tree, find
+from workbench.core.yaml.tree import FALSE
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.widgets import At, ButtonAction, Field, Group
 
 ORDER = ("caseId", "description", "tags", "metadata", "skip", "useDefaults", "asOf",
          "allowLiveAi", "repeat", "input", "answers", "approvals", "fixtures", "mocks", "expected",
          "steps")  # fmt: skip
-_REPEAT = {"times": ("Run it this many times", "1"), "mustPass": ("Of which must pass", "All")}
 # `skip: false` runs the case, as a blank does.
 _REASON = fields.FieldReading(
     str.strip, lambda why: "" if typed.is_false(why) else typed.shown_text(why)
 )
 
 
-def about(data: Tree, *, has_defaults: bool) -> Group:
-    group = Group(
-        "fields",
-        [
-            _optional(data, "caseId", "Name", fields.TEXT, "gold-gets-a-full-refund"),
-            tags(data),
-            _optional(data, "description", "Description", fields.TEXT, "What this case proves"),
-            _optional(data, "skip", "Skip, because", _REASON, "Leave blank to run it"),
-        ],
-    )
-    if (written := find(data, ("useDefaults",))) is not None or has_defaults:
-        label = "Inherit nothing from the defaults"
-        alone = fields.check(At() / "useDefaults", written, label, ORDER, FALSE)
+def about(top: At, *, has_defaults: bool) -> Group:
+    shown = [
+        fields.optional(top / "caseId", "Name", ORDER, "gold-gets-a-full-refund", "half"),
+        tags(top),
+        fields.optional(top / "description", "Description", ORDER, "What this case proves", "half"),
+        fields.optional(
+            top / "skip", "Skip, because", ORDER, "Leave blank to run it", "half", _REASON
+        ),
+    ]
+    if (top / "useDefaults").is_written or has_defaults:
+        alone = fields.check(top / "useDefaults", "Inherit nothing from the defaults", ORDER, FALSE)
         alone.effect = ButtonAction.SHAPE
-        group.children.append(alone)
-    return group
+        shown.append(alone)
+    return Group("fields", shown)
 
 
-def tags(data: Tree) -> Field:
-    return _optional(data, "tags", "Tags", fields.NAMES, "smoke, billing")
+def tags(top: At) -> Field:
+    return fields.optional(top / "tags", "Tags", ORDER, "smoke, billing", "half", fields.NAMES)
 
 
-def metadata(data: Tree) -> Field:
-    return _optional(data, "metadata", "Metadata", fields.PAIRS, "ticket: 7", "full")
+def metadata(top: At) -> Field:
+    return fields.optional(top / "metadata", "Metadata", ORDER, "ticket: 7", "full", fields.PAIRS)
 
 
-def live_ai(data: Tree, *, converses: bool) -> Field:
+def live_ai(top: At, *, converses: bool) -> Field:
     label = "Ask the project’s model where an AI condition has no mock"
     if converses:
         label = "Allow live AI: the project’s model judges rubrics and AI conditions"
-    return fields.check(At() / "allowLiveAi", find(data, ("allowLiveAi",)), label, ORDER)
+    return fields.check(top / "allowLiveAi", label, ORDER)
 
 
-def repeat(data: Tree) -> list[Field]:
-    return [_repeat(data, key) for key in _REPEAT]
+def repeat(at: At) -> list[Field]:
+    return [
+        _count(at / "times", "Run it this many times", "1"),
+        _count(at / "mustPass", "Of which must pass", "All"),
+    ]
 
 
-def _repeat(data: Tree, key: str) -> Field:
-    at, (label, usual) = At() / "repeat" / key, _REPEAT[key]
-    field = fields.entry(
-        at, find(data, at.path), label, order=ORDER, placeholder=usual, style="half"
-    )
+def _count(at: At, label: str, usual: str) -> Field:
+    field = fields.optional(at, label, ORDER, usual, "half", fields.VALUE)
     write, remove = field.change, fields.pruning(at.path, 0)
     field.change = lambda text, entered: write(text, entered) if entered.strip() else remove(text)
     return field
-
-
-def _optional(
-    data: Tree, key: str, label: str, reading: fields.FieldReading, hint: str, style: str = "half"
-) -> Field:
-    at, value = At() / key, find(data, (key,))
-    return fields.entry(at, value, label, reading, order=ORDER, placeholder=hint, style=style)

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from workbench.core.expectations import KINDS
 from workbench.core.expectations.kind import ExpectationTopic, FormEntry
 from workbench.core.expectations.outcomes import ExitCode, LifecycleState
 from workbench.core.expectations.replies import YES_OR_NO
-from workbench.core.yaml import edits
-from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import Path, Tree, find, to_tree
+from workbench.core.yaml.tree import Path, Tree, to_tree
 from workbench.web.editors.forms import fields, operands, stores, typed
 from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.vocabulary import Vocabulary
@@ -67,7 +64,6 @@ _NEVER = ("capabilities", "forbidden")
 class Expectations:
     words: Vocabulary
     at: At
-    expected: "Tree | None"
     of_invariant: bool = False
 
     @property
@@ -83,34 +79,26 @@ class Expectations:
         return "Nothing yet. A case that expects nothing cannot pass."
 
     def section(self, title: str = "Expected") -> Group:
-        conditions = Conditions(self.words, allows_ai=False)
-        children: list[Line | Group | Field] = [
-            conditions.build(at, value, self._removing(at))
-            for at, value in fields.members(*self._get(("assertions",)))
+        at, conditions = self.at, Conditions(self.words, allows_ai=False)
+        children: list[Line | Group] = [
+            conditions.build(each, self._removing(each)) for each in (at / "assertions").members()
         ]
         for kind in self._kinds:
-            at, value = self._get(kind.path)
             if kind.entry.repeats:
-                children += [self._name(kind, *one) for one in fields.members(at, value)]
-            elif value is not None:
-                children.append(self._single(kind))
-        children += [self._call(*call) for call in fields.members(*self._get(("calls",)))]
-        children += [self._fact(*fact) for fact in fields.entries(*self._get(("facts",)))]
-        children += stores.Stores(self.at, self.expected).expected()
+                children += [self._name(kind, each) for each in at.down(kind.path).members()]
+            elif at.down(kind.path).is_written:
+                children.append(self._single(kind, at.down(kind.path)))
+        children += map(self._call, (at / "calls").members())
+        children += map(self._fact, (at / "facts").entries())
+        children += stores.Stores(at).expected()
         shown = ("assertions", "calls", "facts", *(str(kind.path[0]) for kind in self._kinds))
-        children += fields.kept(self.expected, (*shown, *stores.KEYS))
+        children += fields.kept(at, (*shown, *stores.KEYS))
         for holder in sorted({kind.path[0] for kind in self._kinds if kind.path[1:]}, key=str):
             known = [str(kind.path[-1]) for kind in self._kinds if kind.path[0] == holder]
-            children += fields.kept(find(self.expected, (holder,)), known)
+            children += fields.kept(at / holder, known)
         if not children:
             children.append(Line([Words(self._nothing_yet)]))
         return Group("section", children, title, adders=self._adders())
-
-    def _get(self, path: Path) -> tuple[At, "Tree | None"]:
-        at = self.at
-        for step in path:
-            at /= step
-        return at, find(self.expected, path)
 
     def _removing(self, at: At) -> Edit:
         return fields.pruning(at.path, len(self.at.path) - 1)
@@ -119,102 +107,79 @@ class Expectations:
         remove = fields.remover(at, f"Remove “{label}”", self._removing(at))
         return Line([Words(label, "lead"), *parts], [remove])
 
-    def _name(self, kind: Offer, at: At, value: Tree) -> Line:
+    def _name(self, kind: Offer, at: At) -> Line:
         entry = kind.entry
         if entry.picks:
-            field = fields.pick(at, value, kind.label, getattr(self.words, entry.picks))
+            field = fields.pick(at, kind.label, getattr(self.words, entry.picks))
         else:
-            field = fields.entry(at, value, kind.label, kind.reading, style=entry.style)
+            field = fields.entry(at, kind.label, kind.reading, entry.style)
             field.suggests, field.placeholder = entry.suggests, entry.example
         return self._line(at, kind.label, [field])
 
-    def _single(self, kind: Offer) -> Line:
-        (at, value), entry, label = self._get(kind.path), kind.entry, kind.label
-        if entry.or_text and typed.shown_text(value).lower() not in (entry.options or ()):
+    def _single(self, kind: Offer, at: At) -> Line:
+        entry, label = kind.entry, kind.label
+        if entry.or_text and at.text.lower() not in (entry.options or ()):
             label = entry.or_text
-            field = fields.entry(at, value, label, fields.TEXT)
+            field = fields.entry(at, label, fields.TEXT)
         elif entry.options:
-            field = fields.option(at, value, label, dict(entry.options))
+            field = fields.option(at, label, dict(entry.options))
         else:
-            field = fields.entry(at, value, label, kind.reading)
+            field = fields.entry(at, label, kind.reading)
         field.style, field.placeholder = "wide", entry.example
         return self._line(at, label, [field])
 
-    def _call(self, at: At, call: Tree) -> Line | Group:
-        if not isinstance(call, dict):
-            return fields.as_written(at, call, "Call", self._removing(at))
-        action = fields.pick(at / "name", call.get("name"), "Action", self.words.capabilities)
-        times = fields.entry(at / "times", call.get("times"), "Times", order=(), style="short")
-        times.placeholder = "1 or more"
+    def _call(self, at: At) -> Line | Group:
+        if not isinstance(at.value, dict):
+            return fields.as_written(at, "Call", self._removing(at))
+        action = fields.pick(at / "name", "Action", self.words.capabilities)
+        times = fields.optional(at / "times", "Times", (), "1 or more", "short", fields.VALUE)
         head = self._line(at, "Call", [action, times, Words("times")])
-        inputs = self.words.inputs_list(action.value)
-        lines: list[Line | Group | Field] = [
-            Line(
-                [fields.key_name(place, "Input", inputs), *_test(place, value)],
-                [
-                    fields.remover(
-                        place, "Remove this input", fields.pruning(place.path, len(at.path))
-                    )
-                ],
-            )
-            for place, value in fields.entries(at / "with", call.get("with"))
-        ]
-        add = Button(
-            at.id("add-input"), "With an input", "plus", fields.blank_entry((*at.path, "with"))
-        )
+        inputs, passed, lines = self.words.inputs_list(action.value), at / "with", []
+        for one in passed.entries():
+            edit = fields.pruning(one.path, len(at.path))
+            remove = fields.remover(one, "Remove this input", edit)
+            lines.append(Line([fields.key_name(one, "Input", inputs), *_test(one)], [remove]))
+        add = Button(at.id("add-input"), "With an input", "plus", fields.blank_entry(passed.path))
         return Group("nest", lines, head=head, adders=[add])
 
-    def _fact(self, at: At, value: Tree) -> Line:
+    def _fact(self, at: At) -> Line:
+        path = fields.key_name(at, "Path", "paths")
         remove = fields.remover(at, "Remove this fact", self._removing(at))
-        return Line(
-            [Words("Fact", "lead"), fields.key_name(at, "Path", "paths"), *_test(at, value)],
-            [remove],
-        )
-
-    def _adding(self, path: Path, label: str, icon: str, start: Tree) -> Button:
-        at = self._get(path)[0]
-        return Button(at.id("add"), label, icon, fields.appending(at.path, start))
+        return Line([Words("Fact", "lead"), path, *_test(at)], [remove])
 
     def _offers(self, kinds: Iterable[Offer]) -> list[Button]:
         offers = []
         for kind in kinds:
-            at, value = self._get(kind.path)
-            if kind.entry.repeats:
-                offers.append(self._adding(kind.path, kind.label, kind.entry.icon, kind.start))
-            elif value is None:
-                edit = partial(edits.set_value, path=at.path, value=kind.start)
-                offers.append(Button(at.id("add"), kind.label, kind.entry.icon, edit))
-                if kind.entry.or_text:
-                    edit = partial(edits.set_value, path=at.path, value="")
-                    offers.append(
-                        Button(at.id("add-text"), kind.entry.or_text, kind.entry.icon, edit)
-                    )
+            at, entry = self.at.down(kind.path), kind.entry
+            if entry.repeats:
+                offers.append(_adder(at, kind.label, entry.icon, kind.start))
+            elif not at.is_written:
+                begin, blank = fields.setting(at, kind.start), fields.setting(at, "")
+                offers.append(Button(at.id("add"), kind.label, entry.icon, begin))
+                if entry.or_text:
+                    offers.append(Button(at.id("add-text"), entry.or_text, entry.icon, blank))
         return offers
 
     def _adders(self) -> list[Button | Menu]:
-        facts = self.at / "facts"
+        facts, assertions = self.at / "facts", self.at / "assertions"
+        formula = fields.appending(assertions.path, {"expr": ""})
         others = [kind for kind in self._kinds if kind not in (*OF_REPLIES, *OF_TOOLS)]
         if self.of_invariant:  # which may not merely warn
             others = [kind for kind in others if kind.path != ("soft",)]
         offers = self._offers(kind for kind in others if kind.entry.repeats)
-        offers.insert(4, self._adding(("calls",), "Call with inputs", "zap", {"name": ""}))
+        offers.insert(4, _adder(self.at / "calls", "Call with inputs", "zap", {"name": ""}))
         offers += [
             Button(facts.id("add"), "Fact of the run", "search", fields.blank_entry(facts.path)),
-            Button(
-                self.at.id("add-formula"),
-                "Formula is true",
-                "braces",
-                fields.appending((*self.at.path, "assertions"), {"expr": ""}),
-            ),
+            Button(self.at.id("add-formula"), "Formula is true", "braces", formula),
         ]
-        offers += stores.Stores(self.at, self.expected).offers()
+        offers += stores.Stores(self.at).offers()
         offers += self._offers(kind for kind in others if not kind.entry.repeats)
-        value = self._adding(("assertions",), "Value", "plus", CLAUSE)
+        value = _adder(assertions, "Value", "plus", CLAUSE)
         if not self.words.converses:
             return [value, Menu(self.at.id("more"), "Other expectation", offers)]
         first: list[Button] = []
         if self.of_invariant:  # Safety can decide what is called, but not what is said
-            never = next(each for each in offers if each.name == self._get(_NEVER)[0].id("add"))
+            never = next(each for each in offers if each.name == self.at.down(_NEVER).id("add"))
             offers.remove(never)
             first.append(replace(never, icon="plus"))
         return [
@@ -225,27 +190,20 @@ class Expectations:
         ]
 
 
-def _test(at: At, value: Tree) -> list[Field | Words]:
+def _adder(at: At, label: str, icon: str, start: Tree) -> Button:
+    return Button(at.id("add"), label, icon, fields.appending(at.path, start))
+
+
+def _test(at: At) -> list[Field | Words]:
     """A value to equal, or `{operator: operand}`, which may ignore letter case."""
-    found = None
-    if isinstance(value, dict) and len(value.keys() - {"ignoreCase"}) == 1:
-        found = operands.operator_of(value)
+    found = operands.operator_of(at.value) if len(set(at.keys) - {"ignoreCase"}) == 1 else None
     written, name = found or ("", "equals")
-
-    def change(text: str, chosen: str) -> str:
-        if written:
-            return operands.operator_change(at.path, written, chosen, text)
-        fitted = operands.fitted_to(chosen, find(read(text), at.path))
-        return edits.replace(text, at.path, {operands.key_of(chosen): fitted})
-
-    offered = operands.offered(allows_ai=False)
-    operator = fields.select(at.id("operator"), "Operator", name, offered, change, "operator")
+    operator = operands.picker(at, written, name, allows_ai=False)
     if not written:
-        return [operator, fields.entry(at, value, "Value", style="wide")]
-    operand = find(value, (written,))
-    parts = operands.operand_for(at.inside(written), name, "" if operand is None else operand)
-    if not operands.kind_of(operand):
+        return [operator, fields.entry(at, "Value", style="wide")]
+    parts = operands.operand_for(at.inside(written), name)
+    if not operands.kind_of((at / written).value):
         parts = [part for part in parts if part.style != "kind"]
-    if typed.is_true(find(value, ("ignoreCase",))):
+    if typed.is_true((at / "ignoreCase").value):
         parts.append(Words("any case", "badge"))
     return [operator, *parts]

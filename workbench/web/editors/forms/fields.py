@@ -1,7 +1,8 @@
 """The fields and buttons that every form uses, each bound to its place in the document."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from workbench.core.yaml import edits, rendering
 from workbench.core.yaml.outline import read
@@ -34,14 +35,13 @@ COMMAND = FieldReading(typed.typed_command, typed.shown_command)
 
 def entry(
     at: At,
-    value: "Tree | None",
     label: str,
     reading: FieldReading = VALUE,
+    style: str = "",
     *,
     order: Sequence[str] | None = None,
     suggests: str = "",
     placeholder: str = "",
-    style: str = "",
 ) -> Field:
     """A field to type in. Given its mapping's key `order` it is optional: blank removes the key."""
 
@@ -55,13 +55,24 @@ def entry(
             return edits.set_prose(text, at.path, value, order or ())
         return edits.set_value(text, at.path, value, order or ())
 
-    shown = reading.show(value)
-    if value == shown and reading.doubt(shown):  # so that it is not asked about again
+    shown = reading.show(at.value)
+    if at.value == shown and reading.doubt(shown):  # so that it is not asked about again
         shown = rendering.scalar(shown, in_flow=True, style='"')
     kind = "area" if "\n" in shown or "prose" in style else "text"
     field = Field(kind, at.id("value"), label, shown, change, suggests=suggests, style=style)
     field.placeholder = placeholder or ("" if order is not None else label.lower())
     return field
+
+
+def optional(
+    at: At,
+    label: str,
+    order: Sequence[str],
+    placeholder: str,
+    style: str = "",
+    reading: FieldReading = TEXT,
+) -> Field:
+    return entry(at, label, reading, style, order=order, placeholder=placeholder)
 
 
 def select(
@@ -83,23 +94,23 @@ def select(
     return Field("select", name, label, value, checked, ButtonAction.SHAPE, offered, style=style)
 
 
-def pick(at: At, value: "Tree | None", label: str, names: Iterable[str]) -> Field:
+def pick(at: At, label: str, names: Iterable[str]) -> Field:
     """A choice among the project's names."""
 
     def change(text: str, name: str) -> str:
         return edits.set_value(text, at.path, name)
 
     options = [(name, name) for name in names]
-    return select(at.id("value"), label, typed.shown_text(value), options, change, "wide")
+    return select(at.id("value"), label, at.text, options, change, "wide")
 
 
 def option(
     at: At,
-    value: "Tree | None",
     label: str,
-    options: dict[str, str],
+    options: Mapping[str, str],
     order: Sequence[str] = (),
     default: str = "",
+    style: str = "",
 ) -> Field:
     """A choice among fixed values. The default is not written down."""
 
@@ -108,33 +119,24 @@ def option(
             return edits.remove(text, at.path)
         return edits.set_value(text, at.path, typed.typed_value(chosen), order)
 
-    shown = typed.shown_text(value) or default
-    return select(at.id("value"), label, shown, options.items(), change)
+    return select(at.id("value"), label, at.text or default, options.items(), change, style)
 
 
-def explained(choice: Field, meanings: dict[str, str]) -> Field:
-    """The same choice as radio buttons, each with what it means."""
-    offered = [value for value, _ in choice.options if value]
-    choice.kind = "radio"
-    choice.options = [(value, meanings.get(value, "There is no such choice.")) for value in offered]
-    return choice
-
-
-def check(
-    at: At, value: "Tree | None", label: str, order: Sequence[str] = (), ticked: Tree = TRUE
-) -> Field:
+def check(at: At, label: str, order: Sequence[str] = (), ticked: Tree = TRUE) -> Field:
     """Ticked, the key holds `ticked`. Else it is not there."""
 
     def change(text: str, on: str) -> str:
         return edits.set_value(text, at.path, ticked, order) if on else edits.remove(text, at.path)
 
-    is_on = typed.shown_text(value).lower() == typed.shown_text(ticked)
+    is_on = at.text.lower() == typed.shown_text(ticked)
     return Field("check", at.id("value"), label, "on" if is_on else "", change)
 
 
-def switch(at: At, *, on: bool, order: Sequence[str] = ()) -> Edit:
-    if on:
-        return lambda text: edits.set_value(text, at.path, TRUE, order)
+def setting(at: At, value: Tree, order: Sequence[str] = ()) -> Edit:
+    return lambda text: edits.set_value(text, at.path, value, order)
+
+
+def removing(at: At) -> Edit:
     return lambda text: edits.remove(text, at.path)
 
 
@@ -150,7 +152,7 @@ def key_name(at: At, label: str, suggests: str = "") -> Field:
 
 
 def remover(at: At, label: str, edit: Edit | None = None) -> Button:
-    return Button(at.id("remove"), label, "x", edit or (lambda text: edits.remove(text, at.path)))
+    return Button(at.id("remove"), label, "x", edit or removing(at))
 
 
 def pruning(path: Path, floor: int) -> Edit:
@@ -193,36 +195,32 @@ def blank_entry(path: Path, value: Tree = "", order: Sequence[str] = ()) -> Edit
     return edit
 
 
-def members(at: At, value: "Tree | None") -> list[tuple[At, Tree]]:
-    """Each member of a list with its place. A lone member stands in the list's own place."""
-    if isinstance(value, list):
-        return [(at / position, member) for position, member in enumerate(value)]
-    return [(at, member) for member in typed.as_list(value)]
+def moving(member: At, by: int) -> Button:
+    """Takes a list's member one place up or down."""
+    way, position = "up" if by < 0 else "down", int(member.path[-1])
+    move = partial(edits.move, path=member.path[:-1], source=position, target=position + by)
+    return Button(member.id(way), f"Move {way}", f"arrow-{way}", move)
 
 
-def entries(at: At, value: "Tree | None") -> list[tuple[At, Tree]]:
-    items = value.items() if isinstance(value, dict) else ()
-    return [(at.entry(key, position), member) for position, (key, member) in enumerate(items)]
-
-
-def as_written(at: At, value: Tree, what: str, remove: Edit | None = None) -> Line:
+def as_written(at: At, what: str, remove: Edit | None = None) -> Line:
     """For a part whose shape the form does not know: it is shown, and edited, as it is written."""
-    field = entry(at, value, f"{what}, as written", style="mono wide")
+    field = entry(at, f"{what}, as written", style="mono wide")
     return Line([Words("As written"), field], [remover(at, f"Remove this {what.lower()}", remove)])
 
 
-def not_mappings(data: Tree, paths: Iterable[Path]) -> str:
+def not_mappings(places: Iterable[At]) -> str:
     """Names the first of these places that holds something other than a mapping."""
-    for path in paths:
-        if not is_null(value := find(data, path)) and not isinstance(value, dict):
-            return f"Its {show_path(path)} is not a mapping."
+    for at in places:
+        if not is_null(at.value) and not isinstance(at.value, dict):
+            return f"Its {show_path(at.path)} is not a mapping."
     return ""
 
 
-def kept(value: "Tree | None", shown: Iterable[str]) -> list[Line]:
+def note(text: str) -> Line:
+    return Line([Words(text, "hint")])
+
+
+def kept(at: At, shown: Collection[str]) -> list[Line]:
     """A line that names the keys that the form leaves alone, if there are any."""
-    known = set(shown)
-    others = [key for key in value if key not in known] if isinstance(value, dict) else []
-    if not others:
-        return []
-    return [Line([Words(f"Kept as written, and edited in the YAML: {', '.join(others)}", "hint")])]
+    others = [key for key in at.keys if key not in shown]
+    return [note(f"Kept as written, and edited in the YAML: {', '.join(others)}")] if others else []

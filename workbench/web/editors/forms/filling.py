@@ -1,24 +1,17 @@
 """Applies a submitted form to its document."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 
 from workbench.core.yaml.encoding import with_line_feeds
 from workbench.core.yaml.tree import EditRefused
 from workbench.web.editors.forms.widgets import Button, Field, Widget, controls
 
 Build = Callable[[str], list[Widget]]
+# By a field's name: what was typed in it, and why it was refused.
+Refused = dict[str, tuple[str, str]]
 
 
-@dataclass
-class Filled:
-    """The document afterwards, and what was typed in the fields that were refused, with why."""
-
-    text: str
-    refused: dict[str, tuple[str, str]] = field(default_factory=dict)
-
-
-def fill(build: Build, text: str, posted: Mapping[str, object]) -> Filled:
+def fill(build: Build, text: str, posted: Mapping[str, object]) -> tuple[str, Refused]:
     """Apply each field that differs from what the form showed. The others are not touched."""
     entered = {name: with_line_feeds(str(posted[name])) for name in posted}
     changed = [
@@ -26,23 +19,22 @@ def fill(build: Build, text: str, posted: Mapping[str, object]) -> Filled:
         for shown in _fields(build(text)).values()
         if entered.get(shown.name, shown.value) not in _untouched(shown)
     ]
-    filled = Filled(text)
     changed.sort(key=lambda shown: shown.effect)
-    _apply(build, changed, entered, filled)
+    text, refused = _apply(build, text, {shown.name: entered[shown.name] for shown in changed})
     # A choice beside a refused field may have answered its question: "formula", for one.
-    again = [shown for shown in changed if filled.refused.pop(shown.name, None)]
-    _apply(build, again, entered, filled)
-    return filled
+    return _apply(build, text, {name: entered[name] for name in refused})
 
 
-def _apply(build: Build, changed: list[Field], entered: Mapping[str, str], filled: Filled) -> None:
-    for shown in changed:
+def _apply(build: Build, text: str, changes: Mapping[str, str]) -> tuple[str, Refused]:
+    refused = {}
+    for name, entered in changes.items():
         # Built again each time, since a renamed key moves the places below it.
-        if current := _fields(build(filled.text)).get(shown.name):
+        if current := _fields(build(text)).get(name):
             try:
-                filled.text = current.change(filled.text, entered[shown.name])
+                text = current.change(text, entered)
             except EditRefused as refusal:
-                filled.refused[shown.name] = entered[shown.name], str(refusal)
+                refused[name] = entered, str(refusal)
+    return text, refused
 
 
 def press(build: Build, text: str, name: str) -> str:
@@ -52,7 +44,7 @@ def press(build: Build, text: str, name: str) -> str:
     raise EditRefused("The form has changed under that button. Press it again.")
 
 
-def mark(form: list[Widget], refused: Mapping[str, tuple[str, str]]) -> list[Widget]:
+def mark(form: list[Widget], refused: Refused) -> list[Widget]:
     """Put what was refused back in its fields, so that it can be corrected."""
     for name, shown in _fields(form).items():
         if name in refused:

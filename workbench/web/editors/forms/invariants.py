@@ -7,52 +7,40 @@ from msgspec import Struct
 
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import EditRefused, Tree, find
+from workbench.core.yaml.tree import EditRefused, Tree
 from workbench.web.editors.editor import unused
-from workbench.web.editors.forms import declarations, fields, typed
+from workbench.web.editors.forms import declarations, fields
 from workbench.web.editors.forms.conditions import Conditions
 from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Group, Line, Widget, Words
+from workbench.web.editors.forms.widgets import At, Group, Widget
 from workbench.web.editors.sentences import Pieces, promise
 from workbench.web.forms import number
 
 PATH = ("invariants",)
 ORDER = ("name", "description", "when", "expected")
+_OPENED = "invariant-"
 _UNDECIDED = (
     "Safety cannot decide what is about the reply, topics or citations. Put that in a case."
 )
 
 
-def invariant_form(data: Tree, position: int, words: Vocabulary) -> list[Widget]:
-    listed = fields.members(At(PATH), find(data, PATH))
+def invariant_form(top: At, position: int, words: Vocabulary) -> list[Widget]:
+    listed = top.down(PATH).members()
     if not 0 <= position < len(listed):
         return []
-    place, invariant = listed[position]
-    at = At(place.path, "invariant")
-    if not isinstance(invariant, dict):
-        return [fields.as_written(at, invariant, "Invariant")]
-    name = fields.entry(at / "name", invariant.get("name"), "Name", fields.TEXT, style="half")
-    about = fields.entry(
-        at / "description",
-        invariant.get("description"),
-        "Description",
-        fields.TEXT,
-        order=ORDER,
-        placeholder="Why it must hold (optional)",
-        style="half",
-    )
-    expected = Expectations(words, at / "expected", invariant.get("expected"), of_invariant=True)
+    at = listed[position].named("invariant")
+    if not isinstance(at.value, dict):
+        return [fields.as_written(at, "Invariant")]
+    why = "Why it must hold (optional)"
+    about = fields.optional(at / "description", "Description", ORDER, why, "half")
     return [
-        Group("fields", [name, about]),
-        Conditions(words, allows_ai=False).section(at / "when", invariant.get("when"), ORDER),
-        expected.section("Must hold"),
-        *([Line([Words(_UNDECIDED, "hint")])] if words.converses else []),
-        *fields.kept(invariant, ORDER),
+        Group("fields", [fields.entry(at / "name", "Name", fields.TEXT, "half"), about]),
+        Conditions(words, allows_ai=False).section(at / "when", ORDER),
+        Expectations(words, at / "expected", of_invariant=True).section("Must hold"),
+        *([fields.note(_UNDECIDED)] if words.converses else []),
+        *fields.kept(at, ORDER),
     ]
-
-
-_OPENED = "invariant-"
 
 
 class InvariantRow(Struct, frozen=True):
@@ -69,13 +57,8 @@ class InvariantRow(Struct, frozen=True):
 
 def rows(data: Tree) -> list[InvariantRow]:
     return [
-        InvariantRow(
-            position,
-            typed.shown_text(find(each, ("name",))),
-            typed.shown_text(find(each, ("description",))),
-            promise(each),
-        )
-        for position, each in enumerate(typed.as_list(find(data, PATH)))
+        InvariantRow(position, (at / "name").text, (at / "description").text, promise(at.value))
+        for position, at in enumerate(At(data).down(PATH).members())
     ]
 
 
@@ -90,7 +73,7 @@ def add(text: str) -> str:
 
 
 def remove(text: str, position: int) -> str:
-    listed = fields.members(At(PATH), find(read(text), PATH))
+    listed = At.top(text).down(PATH).members()
     if not 0 <= position < len(listed):
         raise EditRefused("That invariant is no longer there.")
-    return edits.remove(text, listed[position][0].path if listed[1:] else PATH)
+    return edits.remove(text, listed[position].path if listed[1:] else PATH)

@@ -7,7 +7,7 @@ from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import Tree, find
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Button, Field, Line, Words
+from workbench.web.editors.forms.widgets import At, Button, Line, Words
 
 OPTIONS = ("hit", "aggregate", "order", "into", "default", "optional")
 _KEYS = ("lookup", *OPTIONS)
@@ -42,15 +42,14 @@ def use_of(step: LookupStep) -> str:
     return words + (f", into {step.into}" if step.into else "")
 
 
-def lines(at: At, step: dict[str, Tree], words: Vocabulary) -> list[Line]:
-    options = {str(hit): label for hit, label in HITS.items()}
-    hit = fields.option(at / "hit", step.get("hit"), "Rows to use", options, _KEYS, "first")
+def lines(at: At, words: Vocabulary) -> list[Line]:
+    hit = fields.option(at / "hit", "Rows to use", HITS, _KEYS, "first")
     choose = hit.change
 
     def change(text: str, chosen: str) -> str:
         """What the new policy has no use for goes, and what it needs is begun."""
         text = choose(text, chosen)
-        if chosen not in options or chosen == hit.value:
+        if chosen not in HITS or chosen == hit.value:
             return text
         if chosen != Hit.COLLECT:
             text = edits.remove(text, (*at.path, "aggregate"))
@@ -60,43 +59,28 @@ def lines(at: At, step: dict[str, Tree], words: Vocabulary) -> list[Line]:
         return text if find(read(text), order) else fields.blank_entry(order, [], _KEYS)(text)
 
     hit.change = change
-    table = fields.pick(at / "lookup", step["lookup"], "Table", words.tables)
+    table = fields.pick(at / "lookup", "Table", words.tables)
     table.beside = "editors/table_links.html"
     head = Line([table, hit])
-    if hit.value == Hit.COLLECT or "aggregate" in step:
-        ways = {"list": "as a list", **{str(how): label for how, label in _AGGREGATES.items()}}
-        aggregate = step.get("aggregate")
-        head.parts.append(
-            fields.option(at / "aggregate", aggregate, "Aggregate", ways, _KEYS, "list")
-        )
-    into = fields.entry(
-        at / "into",
-        step.get("into"),
-        "Into",
-        fields.TEXT,
-        order=_KEYS,
-        suggests="keys",
-        placeholder="the columns’ own keys",
-        style="mono wide",
-    )
-    optional = fields.check(at / "optional", step.get("optional"), "Allow no match")
-    return [head, *_ranking(at / "order", step, hit.value), Line([Words("into"), into, optional])]
+    if hit.value == Hit.COLLECT or "aggregate" in at.keys:
+        ways = {"list": "as a list", **_AGGREGATES}
+        head.parts.append(fields.option(at / "aggregate", "Aggregate", ways, _KEYS, "list"))
+    into = fields.optional(at / "into", "Into", _KEYS, "the columns’ own keys", "mono wide")
+    into.suggests = "keys"
+    optional = fields.check(at / "optional", "Allow no match")
+    return [head, *_ranking(at / "order", hit.value), Line([Words("into"), into, optional])]
 
 
-def _ranking(at: At, step: dict[str, Tree], hit: str) -> list[Line]:
+def _ranking(at: At, hit: str) -> list[Line]:
     found = []
-    for place, values in fields.entries(at, step.get("order")):
-        ranked = fields.entry(place, values, "Values, highest first", fields.LIST, style="wide")
-        remove = fields.pruning(place.path, len(at.path) - 1)
-        parts: list[Field | Words] = [
-            Words("Rank"),
-            fields.key_name(place, "Output", "keys"),
-            Words("as"),
-            ranked,
-        ]
-        found.append(Line(parts, [fields.remover(place, "Remove this ranking", remove)]))
+    for place in at.entries():
+        output = fields.key_name(place, "Output", "keys")
+        ranked = fields.entry(place, "Values, highest first", fields.LIST, "wide")
+        edit = fields.pruning(place.path, len(at.path) - 1)
+        remove = fields.remover(place, "Remove this ranking", edit)
+        found.append(Line([Words("Rank"), output, Words("as"), ranked], [remove]))
     if hit in _RANKED:
-        found = found or [Line([Words("No output is ranked yet.", "hint")])]
+        found = found or [fields.note("No output is ranked yet.")]
         more = fields.blank_entry(at.path, [], _KEYS)
         found[-1].actions.insert(0, Button(at.id("add"), "Rank an output", "plus", more))
     return found

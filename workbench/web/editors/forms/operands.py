@@ -7,12 +7,16 @@ from functools import partial
 from workbench.core.language.operators import BY_SPELLING, IS_PRESENT, OperandForm, Operator
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import FALSE, TRUE, Path, Tree, find
+from workbench.core.yaml.tree import FALSE, TRUE, Tree, find
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.widgets import At, Field, Words
 
 PRESENT = "isNotNull"
 _KINDS = {"value": "value", "key": "key", "expr": "formula"}
+_LISTS = {fields.TEXT: fields.TEXTS, fields.NUMBER: fields.NUMBERS}
+_BOUND = replace(fields.VALUE, doubt=typed.doubt_of_values)
+# Spaces at either end of a prefix or a pattern count.
+_PATTERN = fields.FieldReading(str, typed.shown_text)
 
 
 def form_of(name: str) -> OperandForm:
@@ -25,16 +29,9 @@ def phrase_of(name: str) -> str:
     return IS_PRESENT if name == PRESENT else BY_SPELLING[name].spec.phrase
 
 
-def offered(allows_ai: bool) -> list[tuple[str, str]]:
-    """The choices of a picker of operators."""
-    names = [str(each) for each in Operator if each is not Operator.AI]
-    names.insert(names.index(Operator.IS_NULL) + 1, PRESENT)
-    asking = [(str(Operator.AI), "ask AI")] if allows_ai else []
-    return [*((name, phrase_of(name)) for name in names), *asking]
-
-
-def operator_of(mapping: dict[str, Tree]) -> tuple[str, str] | None:
-    """The mapping's one operator: its key as written, and its name in a picker."""
+def operator_of(value: "Tree | None") -> tuple[str, str] | None:
+    """A mapping's one operator: its key as written, and its name in a picker."""
+    mapping = value if isinstance(value, dict) else {}
     found = [(key, operator) for key in mapping if (operator := Operator.named(key))]
     if len(found) != 1:
         return None
@@ -43,9 +40,23 @@ def operator_of(mapping: dict[str, Tree]) -> tuple[str, str] | None:
     return key, PRESENT if is_present else str(operator)
 
 
-def key_of(name: str) -> str:
-    """How a picker's choice is written."""
-    return str(Operator.IS_NULL) if name == PRESENT else name
+def picker(at: At, written: str, name: str, allows_ai: bool) -> Field:
+    """Swaps the operator at `at`, keeping as much of its operand as fits. With no operator
+    `written`, a plain value stands there."""
+
+    def change(text: str, chosen: str) -> str:
+        key = str(Operator.IS_NULL) if chosen == PRESENT else chosen
+        if not written:
+            return edits.replace(text, at.path, {key: _fitted(chosen, find(read(text), at.path))})
+        fitted = _fitted(chosen, find(read(text), (*at.path, written)), written)
+        text = edits.rename(text, (*at.path, written), key)
+        return edits.set_value(text, (*at.path, key), fitted)
+
+    names = [str(each) for each in Operator if each is not Operator.AI]
+    names.insert(names.index(Operator.IS_NULL) + 1, PRESENT)
+    offered = [(each, phrase_of(each)) for each in names]
+    offered += [(str(Operator.AI), "ask AI")] if allows_ai else []
+    return fields.select(at.id("operator"), "Operator", name, offered, change, "operator")
 
 
 def kind_of(value: "Tree | None") -> str:
@@ -56,7 +67,6 @@ def kind_of(value: "Tree | None") -> str:
 
 def operand(
     at: At,
-    value: Tree,
     label: str = "Value",
     reading: fields.FieldReading = fields.VALUE,
     suggests: str = "",
@@ -65,17 +75,10 @@ def operand(
     """A value that looks like one of the `keys`, a formula or a number is asked about."""
     if reading in (fields.VALUE, fields.NUMBER):
         reading = replace(reading, doubt=partial(typed.doubt_of_value, keys=keys))
-    return [_kind(at, value, label, reading), _operand(at, value, label, reading, suggests)]
+    return [_kind(at, label, reading), _operand(at, label, reading, suggests)]
 
 
-def operator_change(path: Path, written: str, name: str, text: str) -> str:
-    """Swap the operator of the mapping at `path`, keeping as much of its operand as fits."""
-    key = key_of(name)
-    fitted = fitted_to(name, find(read(text), (*path, written)), written)
-    return edits.set_value(edits.rename(text, (*path, written), key), (*path, key), fitted)
-
-
-def fitted_to(name: str, value: "Tree | None", before: str = "") -> Tree:
+def _fitted(name: str, value: "Tree | None", before: str = "") -> Tree:
     form, former = form_of(name), form_of(before)
     if form is OperandForm.FLAG:
         return FALSE if name == PRESENT else TRUE
@@ -94,7 +97,6 @@ def fitted_to(name: str, value: "Tree | None", before: str = "") -> Tree:
 def operand_for(
     at: At,
     name: str,
-    value: Tree,
     reading: fields.FieldReading = fields.VALUE,
     suggests: str = "",
     keys: Collection[str] = (),
@@ -104,30 +106,17 @@ def operand_for(
     if form is OperandForm.FLAG:
         return []
     if form is OperandForm.QUESTION:
-        question = "A yes-or-no question"
-        return [fields.entry(at, value, question, fields.TEXT, style="wide prose")]
-    if form is OperandForm.BOUNDS and isinstance(value, list) and len(value) == 2:
-        low, high = (
-            fields.entry(at.inside(0), value[0], "From", _BOUND),
-            fields.entry(at / 1, value[1], "To", _BOUND),
-        )
-        low.style = high.style = "short"
-        return [low, Words("and"), high]
+        return [fields.entry(at, "A yes-or-no question", fields.TEXT, "wide prose")]
+    if form is OperandForm.BOUNDS and isinstance(at.value, list) and len(at.value) == 2:
+        low = fields.entry(at.inside(0), "From", _BOUND, "short")
+        return [low, Words("and"), fields.entry(at / 1, "To", _BOUND, "short")]
     if form is OperandForm.LIST:
-        listing = {fields.TEXT: fields.TEXTS, fields.NUMBER: fields.NUMBERS}.get(
-            reading, fields.LIST
-        )
-        return operand(at, value, "Values, with commas", listing)
+        return operand(at, "Values, with commas", _LISTS.get(reading, fields.LIST))
     is_text = form in (OperandForm.TEXT, OperandForm.PATTERN)
-    return operand(at, value, "Value", _PATTERN if is_text else reading, suggests, keys)
+    return operand(at, "Value", _PATTERN if is_text else reading, suggests, keys)
 
 
-_BOUND = replace(fields.VALUE, doubt=typed.doubt_of_values)
-# Spaces at either end of a prefix or a pattern count.
-_PATTERN = fields.FieldReading(str, typed.shown_text)
-
-
-def _kind(at: At, value: Tree, label: str, reading: fields.FieldReading) -> Field:
+def _kind(at: At, label: str, reading: fields.FieldReading) -> Field:
     def change(text: str, kind: str) -> str:
         current = find(read(text), at.path)
         wrapper = kind_of(current)
@@ -136,28 +125,22 @@ def _kind(at: At, value: Tree, label: str, reading: fields.FieldReading) -> Fiel
             text, at.path, reading.parse(inner) if kind == "value" else {kind: inner}
         )
 
-    chosen = kind_of(value) or "value"
+    chosen = kind_of(at.value) or "value"
     return fields.select(at.id("kind"), f"{label}: kind", chosen, _KINDS.items(), change, "kind")
 
 
-def _operand(at: At, value: Tree, label: str, reading: fields.FieldReading, suggests: str) -> Field:
-    kind = kind_of(value)
-    inner = find(value, (kind,))
+def _operand(at: At, label: str, reading: fields.FieldReading, suggests: str) -> Field:
+    kind = kind_of(at.value)
     if kind == "key":
-        return fields.entry(
-            at.inside(kind), inner, "Key", fields.TEXT, suggests="keys", style="mono wide"
-        )
+        return fields.entry(at.inside(kind), "Key", fields.TEXT, "mono wide", suggests="keys")
     if kind == "expr":
-        return formula(at.inside(kind), inner)
+        return formula(at.inside(kind), "total * 0.9")
     if kind == "value":
-        return fields.entry(at.inside(kind), inner, label, reading, style="wide")
-    return fields.entry(at, value, label, reading, suggests=suggests, style="wide")
+        return fields.entry(at.inside(kind), label, reading, "wide")
+    return fields.entry(at, label, reading, "wide", suggests=suggests)
 
 
-def formula(at: At, value: "Tree | None") -> Field:
-    example = "total * 0.9"
-    field = fields.entry(
-        at, value, "Formula", fields.TEXT, placeholder=example, style="mono wide prose"
-    )
+def formula(at: At, example: str) -> Field:
+    field = fields.entry(at, "Formula", fields.TEXT, "mono wide prose", placeholder=example)
     field.beside = "editors/functions_button.html"
     return field

@@ -1,7 +1,7 @@
 """The rule builder, and the builder of the steps that a rule does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
@@ -10,7 +10,20 @@ from workbench.web.editors.forms import fields, lookups, operands, typed
 from workbench.web.editors.forms.conditions import Conditions
 from workbench.web.editors.forms.declarations import listed
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words
+from workbench.web.editors.forms.widgets import At, Button, Group, Line, Menu, Widget, Words
+
+ORDER = (
+    "name",
+    "description",
+    "priority",
+    "enabled",
+    "effective",
+    "expires",
+    "acceptRisk",
+    "when",
+    "then",
+    "else",
+)
 
 
 @dataclass(frozen=True)
@@ -35,10 +48,17 @@ VERBS = {
     "stop": Verb("Stop", "Stop this rule set", "square", TRUE),
 }
 NEW_STEPS: Tree = [{"set": VERBS["set"].start}]
+# The mapping that a step can be given more keys in, and what that button says.
+_GROWS = {
+    "set": ("set", "Add another key"),
+    "append": ("append", "Add another key"),
+    "call": ("with", "Pass an input"),
+    "lookup": ("default", "Add a default for no match"),
+}
 _ALIKE = ({"set", "append"}, {"warn", "fail"})
 
 
-def verb_of(step: Tree) -> str | None:
+def verb_of(step: "Tree | None") -> str | None:
     found = [key for key in step if key in VERBS] if isinstance(step, dict) else []
     return found[0] if len(found) == 1 else None
 
@@ -47,8 +67,8 @@ def verb_of(step: Tree) -> str | None:
 class Steps:
     words: Vocabulary
 
-    def section(self, at: At, value: "Tree | None", title: str, order: tuple[str, ...]) -> Group:
-        steps = fields.members(at, value)
+    def section(self, at: At, title: str, order: tuple[str, ...]) -> Group:
+        steps = at.members()
         offers = [
             Button(
                 at.id(f"add-{name}"),
@@ -58,75 +78,59 @@ class Steps:
             )
             for name, verb in VERBS.items()
         ]
-        children: list[Line | Group | Field] = [
-            self._step(place, step, _actions(at, place, len(steps))) for place, step in steps
-        ]
+        children = [self._step(step, _actions(at, step, len(steps))) for step in steps]
         return Group("section", children, title, adders=[Menu(at.id("add"), "Step", offers)])
 
-    def _step(self, at: At, step: Tree, actions: list[Button]) -> Line | Group:
-        name = verb_of(step)
-        if name is None or not isinstance(step, dict):
-            return fields.as_written(at, step, "Step", actions[-1].edit)
+    def _step(self, at: At, actions: list[Button]) -> Line | Group:
+        if (name := verb_of(at.value)) is None:
+            return fields.as_written(at, "Step", actions[-1].edit)
 
         def change(text: str, chosen: str) -> str:
             if {name, chosen} in _ALIKE:
                 return edits.rename(text, (*at.path, name), chosen)
             return edits.replace(text, at.path, {chosen: VERBS[chosen].start})
 
+        if name in _GROWS:
+            key, label = _GROWS[name]
+            more = fields.blank_entry((*at.path, key))
+            actions.insert(0, Button(at.id("add-key"), label, "plus", more))
         options = [(key, verb.label) for key, verb in VERBS.items()]
         head = Line([fields.select(at.id("verb"), "Step", name, options, change)], actions)
-        group = Group("step", list(self._lines(at, name, step)), head=head)
-        if name == "human":
-            group.children.append(listed(at / "outputs", step.get("outputs"), "Answer field", ()))
-        group.children += fields.kept(step, (name, *VERBS[name].extras))
-        if name in ("set", "append"):
-            more = fields.blank_entry((*at.path, name))
-            actions.insert(0, Button(at.id("add-key"), "Add another key", "plus", more))
-        if name == "call":
-            more = fields.blank_entry((*at.path, "with"))
-            actions.insert(0, Button(at.id("add-key"), "Pass an input", "plus", more))
-        if name == "lookup":
-            more = fields.blank_entry((*at.path, "default"))
-            actions.insert(0, Button(at.id("add-key"), "Add a default for no match", "plus", more))
-        return group
+        kept = fields.kept(at, (name, *VERBS[name].extras))
+        return Group("step", [*self._lines(at, name), *kept], head=head)
 
-    def _lines(self, at: At, name: str, step: dict[str, Tree]) -> list[Line]:
-        place, value = at / name, step[name]
+    def _lines(self, at: At, name: str) -> Sequence[Widget]:
+        place = at / name
         if name in ("set", "append"):
-            if not isinstance(value, dict):
-                return [fields.as_written(place, value, "Keys")]
-            return self._pairs(place, value, "Key", "keys", "to" if name == "set" else "gets")
+            if not isinstance(place.value, dict):
+                return [fields.as_written(place, "Keys")]
+            return self._pairs(place, "Key", "keys", "to" if name == "set" else "gets", fewest=1)
         if name == "call":
-            return self._call(at, step)
+            return self._call(at)
         if name == "human":
-            who = fields.entry(place, value, "Name of the step", fields.TEXT, style="wide")
-            prompt = operands.operand(at / "prompt", step.get("prompt", ""), "Prompt", fields.TEXT)
-            wait = fields.entry(
-                at / "timeout",
-                step.get("timeout"),
-                "Timeout",
-                fields.TEXT,
-                order=(name, *VERBS[name].extras),
-                placeholder="never, or e.g. 3 days",
-            )
-            return [Line([who]), Line(prompt), Line([Words("Time out after"), wait])]
+            keys = (name, *VERBS[name].extras)
+            wait = fields.optional(at / "timeout", "Timeout", keys, "never, or e.g. 3 days")
+            return [
+                Line([fields.entry(place, "Name of the step", fields.TEXT, "wide")]),
+                Line(operands.operand(at / "prompt", "Prompt", fields.TEXT)),
+                Line([Words("Time out after"), wait]),
+                listed(at / "outputs", "Answer field", ()),
+            ]
         if name == "lookup":
-            defaults = self._pairs(
-                at / "default", step.get("default"), "Default", "keys", "to", False
-            )
+            defaults = self._pairs(at / "default", "Default", "keys", "to")
             for line in defaults:
                 line.parts.insert(0, Words("Default"))
-            return [*lookups.lines(at, step, self.words), *defaults]
+            return [*lookups.lines(at, self.words), *defaults]
         if name == "run":
-            return [Line([fields.pick(place, value, "Rule set", self.words.rule_sets)])]
+            return [Line([fields.pick(place, "Rule set", self.words.rule_sets)])]
         if name == "do":
-            return [Line([fields.pick(place, value, "Action set", self.words.action_sets)])]
+            return [Line([fields.pick(place, "Action set", self.words.action_sets)])]
         if name == "stop":
             return [Line([Words("No later rule of this rule set runs.")])]
-        return [Line(operands.operand(place, value, "Message", fields.TEXT))]
+        return [Line(operands.operand(place, "Message", fields.TEXT))]
 
-    def _call(self, at: At, step: dict[str, Tree]) -> list[Line]:
-        action = fields.pick(at / "call", step["call"], "Action", self.words.actions)
+    def _call(self, at: At) -> list[Line]:
+        action = fields.pick(at / "call", "Action", self.words.actions)
         choose = action.change
 
         def change(text: str, name: str) -> str:
@@ -138,28 +142,18 @@ class Steps:
 
         action.change = change
         inputs = self.words.inputs_list(action.value)
-        pairs = self._pairs(at / "with", step.get("with"), "Input", inputs, "from", keeps_one=False)
-        return [Line([action]), *pairs]
+        return [Line([action]), *self._pairs(at / "with", "Input", inputs, "from")]
 
-    def _pairs(
-        self,
-        at: At,
-        value: "Tree | None",
-        label: str,
-        suggests: str,
-        link: str,
-        keeps_one: bool = True,
-    ) -> list[Line]:
-        pairs = fields.entries(at, value)
+    def _pairs(self, at: At, label: str, suggests: str, link: str, fewest: int = 0) -> list[Line]:
         lines = []
-        for place, operand in pairs:
+        for place in at.entries():
             key = str(place.path[-1])
             values, keys = self.words.values_list(key), self.words.other_keys(key)
             is_number = self.words.reading_of(key) is fields.NUMBER
             reading = fields.NUMBER if is_number else fields.VALUE
-            parts = operands.operand(place, operand, "Value", reading, values, keys)
+            parts = operands.operand(place, "Value", reading, values, keys)
             line = Line([fields.key_name(place, label, suggests), Words(link), *parts])
-            if pairs[1:] or not keeps_one:
+            if len(at.keys) > fewest:
                 remove = fields.pruning(place.path, len(at.path) - 1)
                 line.actions.append(fields.remover(place, f"Remove this {label.lower()}", remove))
             lines.append(line)
@@ -167,73 +161,35 @@ class Steps:
 
 
 def _actions(steps: At, at: At, count: int) -> list[Button]:
-    actions = []
-    position = at.path[-1]
+    position, actions = at.path[-1], []
     if isinstance(position, int):
-        moves = ((-1, "up", "Move up"), (1, "down", "Move down"))
-        for by, way, label in moves:
-            if 0 <= position + by < count:
-                move = partial(edits.move, path=steps.path, source=position, target=position + by)
-                actions.append(Button(at.id(way), label, f"arrow-{way}", move))
+        actions = [fields.moving(at, by) for by in (-1, 1) if 0 <= position + by < count]
     remove = fields.pruning(at.path, len(steps.path) - 1)
-    return [*actions, fields.remover(at.named("step"), "Remove this step", remove)]
+    return [*actions, fields.remover(at.named(f"{at.name}.step"), "Remove this step", remove)]
 
 
-ORDER = (
-    "name",
-    "description",
-    "priority",
-    "enabled",
-    "effective",
-    "expires",
-    "acceptRisk",
-    "when",
-    "then",
-    "else",
-)
-
-
-def rule_form(data: Tree, position: int, words: Vocabulary) -> list[Widget]:
-    at = At(("rules", position), "rule")
-    rule = find(data, at.path)
-    if not isinstance(rule, dict):
-        return [] if rule is None else [fields.as_written(at, rule, "Rule")]
-
-    def optional(key: str, label: str, placeholder: str, style: str = "") -> Field:
-        value = rule.get(key)
-        return fields.entry(
-            at / key, value, label, order=ORDER, placeholder=placeholder, style=style
-        )
-
-    name = fields.entry(at / "name", rule.get("name"), "Name", fields.TEXT, style="wide")
-    about = fields.entry(
-        at / "description", rule.get("description"), "Description", fields.TEXT, order=ORDER
-    )
-    about.style, about.placeholder = "full", "Why this rule exists (optional)"
+def rule_form(top: At, position: int, words: Vocabulary) -> list[Widget]:
+    at = (top / "rules" / position).named("rule")
+    if not isinstance(at.value, dict):
+        return [fields.as_written(at, "Rule")] if at.is_written else []
+    why, day = "Why this rule exists (optional)", "YYYY-MM-DD"
     facts = [
-        name,
-        optional("priority", "Priority", "0", "short"),
-        optional("effective", "From", "YYYY-MM-DD", "date"),
-        optional("expires", "Until (excluded)", "YYYY-MM-DD", "date"),
+        fields.entry(at / "name", "Name", fields.TEXT, "wide"),
+        fields.optional(at / "priority", "Priority", ORDER, "0", "short", fields.VALUE),
+        fields.optional(at / "effective", "From", ORDER, day, "date", fields.VALUE),
+        fields.optional(at / "expires", "Until (excluded)", ORDER, day, "date", fields.VALUE),
+        fields.optional(at / "description", "Description", ORDER, why, "full"),
     ]
-    steps = Steps(words)
-    form: list[Widget] = [
-        Group("fields", [*facts, about]),
-        Conditions(words).section(at / "when", rule.get("when"), ORDER),
-        steps.section(at / "then", rule.get("then"), "Then", ORDER),
+    form = [
+        Group("fields", facts),
+        Conditions(words).section(at / "when", ORDER),
+        Steps(words).section(at / "then", "Then", ORDER),
     ]
-    if "else" in rule or find(data, ("mode",)) != "inference":
-        form.append(steps.section(at / "else", rule.get("else"), "Otherwise", ORDER))
-    risk = fields.entry(
-        at / "acceptRisk",
-        rule.get("acceptRisk"),
-        "Accepted risk",
-        fields.TEXT,
-        order=ORDER,
-        placeholder="Why AI may cause an irreversible call here without a person (optional)",
-        style="full",
-    )
-    return [*form, Group("fields", [risk]), *fields.kept(rule, ORDER)]
+    if "else" in at.keys or (top / "mode").value != "inference":
+        form.append(Steps(words).section(at / "else", "Otherwise", ORDER))
+    why = "Why AI may cause an irreversible call here without a person (optional)"
+    risk = fields.optional(at / "acceptRisk", "Accepted risk", ORDER, why, "full")
+    return [*form, Group("fields", [risk]), *fields.kept(at, ORDER)]
 
 
 def toggle(text: str, position: int, rule: Tree) -> str:

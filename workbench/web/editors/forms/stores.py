@@ -7,7 +7,7 @@ from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, Bare, Tree, find
 from workbench.web.editors.forms import fields, typed
-from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Words
+from workbench.web.editors.forms.widgets import At, Button, Group, Line, Words
 
 KEYS = ("files", "records")
 # A file's leading and trailing spaces and line breaks are part of it.
@@ -20,7 +20,6 @@ class Stores:
     of the keys around it."""
 
     at: At
-    holder: "Tree | None"
     order: tuple[str, ...] = ()
 
     def fixtures(self) -> Group:
@@ -29,20 +28,18 @@ class Stores:
             self._adder("files", "add", "File", "plus", "", ""),
             self._adder("records", "add", "Records", "plus", "", [{}]),
         ]
-        return Group("section", lines, "Starts with", adders=[*adders])
+        return Group("section", lines, "Starts with", adders=adders)
 
-    def expected(self) -> list[Line | Group | Field]:
-        lines = self._files(expected=True)
+    def expected(self) -> list[Line | Group]:
+        lines, files = self._files(expected=True), self.at / "files"
         if lines:
-            lines.append(Line([Words("Any file that is not listed fails the case.", "hint")]))
-        elif find(self.holder, ("files",)) == {}:
-            at = self.at / "files"
-            remove = fields.remover(at, "Remove “No files”", self._removing(at))
-            lines.append(Line([Words("Files", "lead"), Words("there are none")], [remove]))
-        if not (collections := self._collections("All records of")):
-            unshown = find(self.holder, ("records",))
-            return [*lines, *fields.kept(None if unshown is None else {"records": unshown}, ())]
-        return [*lines, *collections]
+            lines.append(fields.note("Any file that is not listed fails the case."))
+        elif files.value == {}:
+            remove = self._remover(files, "Remove “No files”")
+            lines.append(Line([Words("Files", "lead"), Words("there are none")], remove))
+        # Records of a shape that has no collections are named as kept.
+        others = [key for key in self.at.keys if key != "records"]
+        return [*lines, *(self._collections("All records of") or fields.kept(self.at, others))]
 
     def offers(self) -> list[Button]:
         offers = [
@@ -51,10 +48,8 @@ class Stores:
             self._adder("files", "add-count", "Number of files", "folder", "*", Bare("1")),
             self._adder("records", "add", "Records", "table", "", [{}]),
         ]
-        if find(self.holder, ("files",)) is None:
-            at = self.at / "files"
-            none = partial(edits.set_value, path=at.path, value={})
-            offers.insert(3, Button(at.id("none"), "No files", "ban", none))
+        if not (at := self.at / "files").is_written:
+            offers.insert(3, Button(at.id("none"), "No files", "ban", fields.setting(at, {})))
         return offers
 
     def _adder(self, key: str, role: str, label: str, icon: str, name: str, start: Tree) -> Button:
@@ -69,21 +64,20 @@ class Stores:
 
         return Button(at.id(role), label, icon, edit)
 
-    def _removing(self, at: At) -> Edit:
-        return fields.pruning(at.path, len(self.at.path) - 1)
+    def _remover(self, at: At, label: str) -> list[Button]:
+        return [fields.remover(at, label, fields.pruning(at.path, len(self.at.path) - 1))]
 
-    def _files(self, *, expected: bool) -> list[Line | Group | Field]:
-        lines: list[Line | Group | Field] = []
-        for at, content in fields.entries(self.at / "files", find(self.holder, ("files",))):
-            name = fields.key_name(at, "Path")
-            remove = [fields.remover(at, "Remove this file", self._removing(at))]
+    def _files(self, *, expected: bool) -> list[Line | Group]:
+        lines: list[Line | Group] = []
+        for at in (self.at / "files").entries():
+            name, remove = fields.key_name(at, "Path"), self._remover(at, "Remove this file")
             if expected and "*" in name.value:
-                count = fields.entry(at, content, "How many", style="short")
+                count = fields.entry(at, "How many", style="short")
                 lines.append(Line([Words("Number of files", "lead"), name, count], remove))
-            elif expected and typed.is_true(content):
+            elif expected and typed.is_true(at.value):
                 lines.append(Line([Words("File", "lead"), name, Words("with any text")], remove))
             else:
-                text = fields.entry(at, content, "Its text", _CONTENT, style="mono wide")
+                text = fields.entry(at, "Its text", _CONTENT, "mono wide")
                 text.kind = "area"
                 head = Line([Words("File", "lead"), name], remove)
                 lines.append(Group("nest", [Line([text])], head=head))
@@ -91,23 +85,17 @@ class Stores:
 
     def _collections(self, lead: str) -> list[Group]:
         groups = []
-        for at, records in fields.entries(self.at / "records", find(self.holder, ("records",))):
-            lines: list[Line | Group | Field] = [
-                _record_line(place, record, at) for place, record in fields.members(at, records)
-            ]
-            head = Line(
-                [Words(lead, "lead"), fields.key_name(at, "Collection")],
-                [fields.remover(at.named("all"), "Remove this collection", self._removing(at))],
-            )
+        for at in (self.at / "records").entries():
+            lines = [_record_line(record, at) for record in at.members()]
+            remove = self._remover(at.named(f"{at.name}.all"), "Remove this collection")
+            head = Line([Words(lead, "lead"), fields.key_name(at, "Collection")], remove)
             add = Button(at.id("add"), "Record", "plus", fields.appending(at.path, {}))
             groups.append(Group("nest", lines or [Line([Words("None")])], head=head, adders=[add]))
         return groups
 
 
-def _record_line(at: At, record: Tree, collection: At) -> Line:
-    field = fields.entry(
-        at, record, "Record", fields.PAIRS, placeholder="id: 7, name: Ada", style="mono wide"
-    )
+def _record_line(at: At, collection: At) -> Line:
+    field = fields.entry(at, "Record", fields.PAIRS, "mono wide", placeholder="id: 7, name: Ada")
     is_lone = at.path == collection.path
     emptying = partial(edits.replace, path=at.path, value=[]) if is_lone else None
     return Line([field], [fields.remover(at, "Remove this record", emptying)])

@@ -1,10 +1,12 @@
 """What forms are made of: controls in lines, and lines in groups."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from workbench.core.yaml.tree import Path
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Path, Tree, find
+from workbench.web.editors.forms import typed
 
 Edit = Callable[[str], str]
 Change = Callable[[str, str], str]
@@ -84,10 +86,10 @@ class Group:
     """`style` is section (with a title), nest (indented), step (head on the left) or fields."""
 
     style: str
-    children: "list[Line | Group | Field]"
+    children: "Sequence[Widget]"
     title: str = ""
     head: Line | None = None
-    adders: list[Button | Menu] = field(default_factory=list)
+    adders: Sequence[Button | Menu] = ()
     kind = "group"
 
 
@@ -109,23 +111,54 @@ def controls(widgets: Iterable[Widget]) -> Iterator[Field | Button]:
 
 @dataclass(frozen=True)
 class At:
-    """A place in the document, and its name in the form, which a renamed key does not change."""
+    """A place in the document, and what is written there, if anything is.
 
+    `name` is the place's name in the form, which a renamed key does not change.
+    """
+
+    value: "Tree | None"
     path: Path = ()
     name: str = "f"
 
-    def __truediv__(self, step: str | int) -> "At":
-        return At((*self.path, step), f"{self.name}.{step}")
+    @classmethod
+    def top(cls, text: str) -> "At":
+        return cls(read(text))
 
-    def entry(self, key: str, position: int) -> "At":
-        return At((*self.path, key), f"{self.name}.{position}")
+    def __truediv__(self, step: str | int) -> "At":
+        return self.down((step,))
+
+    def down(self, steps: Path) -> "At":
+        name = ".".join(map(str, (self.name, *steps)))
+        return At(find(self.value, steps), (*self.path, *steps), name)
 
     def inside(self, step: str | int) -> "At":
         """A step down under the same name, for a field that a choice beside it moves there."""
-        return At((*self.path, step), self.name)
+        return (self / step).named(self.name)
 
     def named(self, name: str) -> "At":
-        return At(self.path, f"{self.name}.{name}")
+        return At(self.value, self.path, name)
 
     def id(self, role: str) -> str:
         return f"{self.name}:{role}"
+
+    def members(self) -> list["At"]:
+        """Of a list. A lone member stands in the list's own place."""
+        if isinstance(self.value, list):
+            return [self / position for position in range(len(self.value))]
+        return [self] if typed.as_list(self.value) else []
+
+    def entries(self) -> list["At"]:
+        """Of a mapping, named by their positions."""
+        return [(self / key).named(f"{self.name}.{n}") for n, key in enumerate(self.keys)]
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self.value) if isinstance(self.value, dict) else []
+
+    @property
+    def text(self) -> str:
+        return typed.shown_text(self.value)
+
+    @property
+    def is_written(self) -> bool:
+        return self.value is not None
