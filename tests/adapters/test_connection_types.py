@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.adapters.worlds import results_in, world_of
-from tests.fixtures import desk
+from tests.fixtures import help_desk as desk
 from tests.fixtures.loopback import completion, loopback
 from workbench.adapters.policy import Policy
 from workbench.core.connections import CONNECTIONS, ConnectionKey, ConnectionType, Holds, Role
@@ -55,7 +55,7 @@ def test_it_gets_its_defaults_and_a_key_that_says_nothing_is_masked(adapter, ser
     connection = {"type": "desk", "url": server.url, "seat": seat}
     result = result_of(connection, secrets={"SEAT": "row-12-b-aisle"})
     assert server.seen[0].json == {"text": "Hi", "seat": "row-12-b-aisle", "queueName": "general"}
-    assert result.verdict == "pass"
+    assert result.verdict == "passed"
     assert f"Hello from {MASK}" in repr(result) and "row-12" not in repr(result)
     world, _ = world_of({}, {"c": connection}, {"SEAT": "row-12-b-aisle"})
     assert world.check_connection("c") == f"Hello from {MASK}"
@@ -63,7 +63,7 @@ def test_it_gets_its_defaults_and_a_key_that_says_nothing_is_masked(adapter, ser
 
 def test_what_it_does_not_vouch_for_is_not_judged(adapter, server):
     result = result_of({"type": "desk", "url": server.url}, "{notUsedTool: refund}")
-    assert len(server.seen) == 1 and result.verdict == "skip"
+    assert len(server.seen) == 1 and result.verdict == "incomplete"
 
 
 def test_it_counts_as_an_assistant_with_real_tools(adapter, server):
@@ -97,15 +97,19 @@ def fails(*args):
         ("Desk.say", lambda *args: sys.exit(0), "raised SystemExit"),
         ("Desk.say", lambda *args: "Hello", "not a RemoteTurn"),
         ("Desk.say", lambda *args: RemoteTurn(["Hello"]), "not a RemoteTurn"),
-        ("Desk.close", fails, "raised KeyError"),
     ],
 )
 def test_whatever_its_adapter_does_wrong_is_an_error(adapter, monkeypatch, part, does, said):
     monkeypatch.setattr(desk.Desk, "say", lambda *args: RemoteTurn("Hello"))
-    monkeypatch.setattr(f"tests.fixtures.desk.{part}", does)
+    monkeypatch.setattr(f"tests.fixtures.help_desk.{part}", does)
     result = result_of(NOWHERE | {"seat": "row-12-b-aisle"})
     assert result.verdict == "error"
     assert "The connection c failed. Its adapter" in result.message and said in result.message
+
+
+def test_a_failure_to_hang_up_loses_no_result(adapter, monkeypatch, server):
+    monkeypatch.setattr(desk.Desk, "close", fails)
+    assert result_of({"type": "desk", "url": server.url}).verdict == "passed"
 
 
 @pytest.mark.parametrize("check", [fails, lambda endpoint: False, lambda endpoint: None])
@@ -115,7 +119,7 @@ def test_a_check_that_fails_or_says_nothing_has_not_worked(adapter, monkeypatch,
         world_of({}, {"c": NOWHERE})[0].check_connection("c")
 
 
-@pytest.mark.parametrize(("ending", "verdict"), [("stop", "pass"), ("length", "error")])
+@pytest.mark.parametrize(("ending", "verdict"), [("stop", "passed"), ("length", "error")])
 def test_a_model_is_read_as_strictly_as_our_own(monkeypatch, ending, verdict):
     answer = completion("Hello")
     answer["choices"][0]["finish_reason"] = ending

@@ -19,7 +19,7 @@ from asgiref.sync import async_to_sync
 from workbench.config.celery import app
 import django; django.setup()
 from channels.layers import get_channel_layer
-from workbench.config.health import _redis_answers
+from workbench.config.endpoints import _redis_answers
 
 def broker():
     app.connection_for_write().ensure_connection(max_retries=0).default_channel.client.ping()

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -269,5 +269,6 @@ class _MaskedChannel:
         )
 
     def close(self) -> None:
-        with self.world.naming(self.connection):
+        """By now every turn has been judged, and a failure to hang up must not lose that."""
+        with suppress(CannotRun), self.world.naming(self.connection):
             self.channel.close()

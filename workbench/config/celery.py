@@ -1,9 +1,10 @@
 """What a worker is started with: `celery -A workbench.config.celery worker`."""
 
 from workbench.config.startup import configure
-from workbench.infra.task_queue import app
 
-__all__ = ["app"]
-
+# First, because Celery sets Django up only if the settings are named when its app is made.
 configure()
+
+from workbench.infra.task_queue import app  # noqa: E402
+
 app.autodiscover_tasks()

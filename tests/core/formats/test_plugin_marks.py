@@ -41,13 +41,12 @@ def follows_the_version(plug_in):
         {RULES: "rules: [{name: a, when: {condition: big}, then: [set: {y: 1}]}]"},
         {
             RULES: "rules: [{name: a, then: [lookup: t.csv]}]",
-            "rulesets/r/t.csv": "x,=> y\n1,=twice(x)\n",
+            "rulesets/r/t.csv": "x,set.y\n1,{expr: twice(x)}\n",
         },
         {RULES: BASE[RULES] + "\ninvariants: [{name: i, expected: {hasKey: y}}]"},
         {CASES: f"caseId: c\nexpected: {{assertions: {CALL}}}"},
         {CASES: "caseId: c\nexpected: {assertions: {condition: big}}"},
         {CASES: "caseId: c\nsteps: [{expected: {hasKey: y}}]"},
-        {"rulesets/r/tests/_defaults.yaml": "expected: {hasKey: y}"},
         {"rulesets/r/tests/c.csv": "caseId,Expected.Has_Key\nc,y\n"},
     ],
 )

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.fixtures import desk
+from tests.fixtures import help_desk as desk
 from tests.fixtures.stored import Stored
 from workbench.apps.accounts.services.keys import list_keys
 from workbench.apps.projects.services import secrets
@@ -165,6 +165,7 @@ def test_a_packages_type_has_a_form_and_keeps_its_text_once_the_package_is_gone(
     before = files[FILE]
     assert stored() == {"HELP_SEAT"} and KEY not in before and "queueName: vip" in before
 
+    files[FILE] = before = before + "# Read again, now without the package.\n"
     assert send("edit-connection", CRM).status_code == 204
     assert "install it" in client.get("/p/shop/settings").text
     assert "url, seat, route" in client.get("/p/shop/edit-connection?name=help").text
