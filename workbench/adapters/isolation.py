@@ -182,13 +182,13 @@ def _view(folder: Path, home: Path, network: bool, confined: bool, hidden: list[
     return [*words, "--bind", root, root, "--chdir", str(folder), "--"]
 
 
-# The folders that a user's program gets, and what it left in them.
-
 MAX_FILES = 1000
 MAX_BYTES = 10 * 1024 * 1024
 
 
 class Scratch(NamedTuple):
+    """The folders that a user's program gets."""
+
     work: Path
     own: Path  # a copy of the automation's files
     home: Path

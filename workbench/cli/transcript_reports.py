@@ -14,13 +14,13 @@ from workbench.cli.target import Target, refuse
 from workbench.core.assistants.transcripts import (
     Heading,
     Outcome,
-    SuggestedCase,
     Suggestions,
     Summary,
     Transcript,
     cases_yaml,
 )
 from workbench.core.assistants.transcripts.records import fingerprint
+from workbench.core.assistants.transcripts.suggesting import SuggestedCase
 from workbench.core.connections import Role, plays
 from workbench.core.formats.adding_cases import appended
 from workbench.core.formats.cases import read_cases

@@ -36,8 +36,7 @@ def read_turn(answer: Value, paths: Mapping[str, str]) -> RemoteTurn:
             f'The reply has nothing at "{reply_path}". Set paths.reply. It was: {_shown(answer)}'
         )
     told = {field: _found(answer, paths[field]) if field in paths else None for field in _CHANNELS}
-    texts = (each if isinstance(each, str) else _shown(each) for each in said if each is not None)
-    reply = "\n".join(texts)
+    reply = "\n".join(_as_text(each) for each in said if each is not None)
     calls = tuple(_call(each) for each in told["tools"] or () if each != "")
     if not (reply.strip() or calls):
         raise CannotRun("The assistant ended its turn with neither a reply nor a call.")
@@ -90,7 +89,7 @@ def _call(item: Value) -> Call:
         raise CannotRun(f"The arguments of {name} are not valid JSON: {inputs}") from None
     error = item.get("error") or ("The tool reported an error." if item.get("isError") else "")
     result = _first(item, *_RESULTS)
-    return reported_call(name, inputs, result, error if isinstance(error, str) else _shown(error))
+    return reported_call(name, inputs, result, _as_text(error))
 
 
 def _name(item: Value, kind: str) -> str:
@@ -191,4 +190,4 @@ def _filled(template: Value, slots: Context) -> Value:
 
 
 def _as_text(value: Value) -> str:
-    return value if isinstance(value, str) else to_json(value).decode()
+    return value if isinstance(value, str) else _shown(value)

@@ -32,12 +32,11 @@ from workbench.core.model.outside import Outside, Request
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.calling import output_faults
 
-# A user's own decision code says what it would do. That is recorded, and never executed.
-
 
 def proposed_calls(
     project: ParsedProject, action: Action, outputs: Context, errors: list[str], warnings: list[str]
 ) -> list[Call]:
+    """A user's own decision code says what it would do. That is recorded, and never executed."""
     assert action.proposes
     listed = read(outputs, action.proposes)
     if listed is None:
@@ -66,10 +65,9 @@ def proposed_calls(
     return calls
 
 
-# An HTTP action's request. Inputs reach it as data, and can never change where it goes.
-
-
 def build_request(http: Http, inputs: Context) -> Request:
+    """Inputs reach the request as data, and can never change where it goes."""
+
     def filled(found: re.Match[str]) -> str:
         value = read(inputs, found[1])
         if value is None:
@@ -254,9 +252,6 @@ def _outputs(
     return outputs
 
 
-# An action, run once by a person.
-
-
 def try_action(
     project: ParsedProject,
     name: str,
@@ -265,7 +260,7 @@ def try_action(
     dry: bool,
     files: Mapping[str, str] | None = None,
 ) -> Observation:
-    """The caller has checked what the tier asks of the person. Raises CannotRun."""
+    """Run once by a person. The caller has checked what the tier asks of them. Raises CannotRun."""
     if problems := project.problems_of(name):
         raise CannotRun(f"Fix this first: {problems[0]}")
     action, start = project.actions[name], perf_counter_ns()

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from time import monotonic
-from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -35,15 +34,6 @@ from workbench.core.rules.replies import check_no_written_call, spoken, without_
 _REMOTE = "The assistant"
 
 
-class Talk(Protocol):
-    @property
-    def resume(self) -> Value: ...
-
-    def take(self, turn: OpenTurn, toolbox: Toolbox) -> None: ...
-
-    def close(self) -> None: ...
-
-
 class RemoteTalk:
     """The other side runs the tools, so all that is known is what it reports."""
 
@@ -73,6 +63,9 @@ class RemoteTalk:
         said = spoken(heard.reply or "", bool(heard.calls), False, _REMOTE)
         made = {name for call in heard.calls for name in (call.name, *call.aliases)}
         check_no_written_call(said, (t for t in turn.assistant.tools if t not in made), _REMOTE)
+
+
+Talk = ModelTalk | AgentTalk | RemoteTalk
 
 
 def _note(heard: RemoteTurn, turn: OpenTurn) -> None:

@@ -19,8 +19,6 @@ from workbench.core.model.outside import Completion, Message, Outside, ToolCall
 from workbench.core.rules.asking import fenced, markers
 from workbench.core.rules.replies import check_no_written_call, without_thinking
 
-# What a model is told before the conversation.
-
 _SLOT = re.compile(r"\{(now|actor\.id|context(?:\.[^{}.\s]+)+)\}")
 _CITING = (
     f"Use {SEARCH} before you answer from the documents. Cite each document that you use by its "

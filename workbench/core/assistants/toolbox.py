@@ -31,15 +31,16 @@ from workbench.core.rules.calling import check_outputs
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.rules.stubs import missed_output
 
-# The checks between a model's wish and a call. They are code, so no prompt can talk past them.
-
 
 def blocked(action: Action, inputs: Context, reason: str) -> Call:
     return Call(action.name, inputs, None, reason, action.tier, How.BLOCKED)
 
 
 class Guarded:
-    """Effects behind the guards. A rule set that is used as a tool gets these too."""
+    """Effects behind the guards, which are code, so that no prompt can talk past them.
+
+    A rule set that is used as a tool gets these too.
+    """
 
     def __init__(self, effects: Effects, turn: OpenTurn) -> None:
         self.effects = effects

@@ -9,7 +9,7 @@ from workbench.core.language.grammar import Term, keys_read, parse
 from workbench.core.language.keys import is_index, overlap, segments
 from workbench.core.language.operators import Operator
 from workbench.core.language.spelling import misspelt
-from workbench.core.language.terms import scoped
+from workbench.core.language.terms import NULL, scoped
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import ActionMock, Case, HumanMock
 from workbench.core.model.definitions import Assistant
@@ -57,7 +57,7 @@ def _asks_for_null(clause: Clause) -> bool:
 
 
 def _tested_for_null(term: Term, bound: frozenset[str] = frozenset()) -> Iterator[str]:
-    if term.kind == "binary" and Term("constant", None) in term.parts:
+    if term.kind == "binary" and NULL in term.parts:
         yield from keys_read(term, bound)
     elif term.kind != "filter":
         for part, names in scoped(term):

@@ -235,12 +235,11 @@ CASE = Form(
 )
 
 
-# How `_defaults.yaml` and a case combine: mappings merge, and the case's own values win.
-
 Values = dict[str, Any]
 
 
 def inherit(defaults: Values, own: Values) -> Values:
+    """How `_defaults.yaml` and a case combine: mappings merge, and the case's own values win."""
     if not defaults:
         return own
     values = defaults | own

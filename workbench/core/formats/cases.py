@@ -1,4 +1,4 @@
-"""Streams an automation's cases from its files."""
+"""Streams an automation's cases from its files. A typo must never turn into a passing test."""
 
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
@@ -33,8 +33,6 @@ from workbench.core.shapes.reading import Reader
 from workbench.core.shapes.vocabulary import Vocabulary, any_item
 from workbench.core.text import FileFault
 from workbench.core.yaml.nodes import Map, Node, Seq, node_of
-
-# A typo must never turn into a passing test. These are the ones in a case that could.
 
 
 def check_given(vocabulary: Vocabulary, node: Map, own: Values, reader: Reader) -> None:

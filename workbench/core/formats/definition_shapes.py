@@ -64,8 +64,6 @@ from workbench.core.shapes.reading import Reader
 from workbench.core.text import FileFault
 from workbench.core.yaml.nodes import Map, Node
 
-# Rules and their steps in files.
-
 _OPERANDS = map_of(OPERAND, KEY)
 
 

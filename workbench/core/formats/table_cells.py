@@ -1,4 +1,4 @@
-"""One cell of a table, as a test or as what is set."""
+"""One cell of a table: read as a test or as what is set, and written so that it reads back."""
 
 import csv
 import io
@@ -28,8 +28,6 @@ from workbench.core.language.values import Value, ValueType, as_text, show
 from workbench.core.language.wording import suggest
 from workbench.core.sheets.cells import NULL, Column, is_measure, number_readings, serial_date
 from workbench.core.sheets.reader import is_remark
-
-# `{expr: …}` in a table's cell.
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
 _FORMULA_OPENING = re.compile(rf"{QUOTED}|(\{{\s*expr\s*:)", re.DOTALL)
@@ -395,9 +393,6 @@ def _check_commas(text: str) -> None:
                 f'"{number}" could be one number or several. '
                 "Write a number like 1234.5, and a list with a space after each comma"
             )
-
-
-# Cells that a table reads back as exactly what was put in.
 
 
 def heading(key: str, sets: bool = False, beside: Iterable[str] = ()) -> str:

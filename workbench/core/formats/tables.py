@@ -222,9 +222,6 @@ def _cells(
     return tuple(found)
 
 
-# What is wrong with a table as a whole, or with the step that looks it up.
-
-
 def check_tables(project: ParsedProject, problems: list[Problem]) -> None:
     """A misspelt heading makes its rows unknown, and a catch-all row would then hide that."""
     for name, ruleset in project.rulesets.items():

@@ -14,8 +14,6 @@ from workbench.core.language.times import instant, parse_time, time_text
 from workbench.core.language.values import Value, ValueType, as_text, show
 from workbench.core.yaml.nodes import parse_value
 
-# Numbers as spreadsheets write them: `12,5`, `1 234.50`, `1'000`, `15 %`, `€ 20`.
-
 _CURRENCY = r"(?:[$€£¥]|EUR|USD|GBP|CHF|kr\.?)"
 _DRESSED = re.compile(rf"([-+]?)\s*{_CURRENCY}?\s*([-+]?[\d.,'’\s]+?)\s*(?:{_CURRENCY}|(%))?(-?)")
 _NUMERAL = rf"[-+]?\s*{_CURRENCY}?\s*[-+]?\d[\d.,]*+"
@@ -53,7 +51,7 @@ def is_measure(text: str) -> bool:
 
 
 def number_readings(text: str, declared: bool) -> dict[str, Decimal]:
-    """The number under each decimal mark that makes sense of the text.
+    """The number under each decimal mark that makes sense of `12,5`, `1 234.50`, `15 %` or `€ 20`.
 
     Currency, percent and leading zeros are numbers only in a column that is declared so:
     elsewhere `007` is a code, which reading it as 7 would spoil.
@@ -74,8 +72,6 @@ def number_readings(text: str, declared: bool) -> dict[str, Decimal]:
             readings[point] = number.scaleb(-2, ARITHMETIC) if percent else number
     return readings
 
-
-# Dates as spreadsheets write them: `31.1.2026`, `1/31/2026 9:00 AM`, `31 Jan 2026`.
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 EPOCH = date(1899, 12, 30)  # day 0 of Excel, LibreOffice and Google Sheets
@@ -104,7 +100,7 @@ _WORDED = re.compile(
 
 
 def date_readings(text: str, zone: tzinfo, declared: bool) -> dict[str, date]:
-    """The date under each order of day and month that makes sense of the text."""
+    """The date under each order of day and month that makes sense of text like `1/2/2026`."""
     text = narrowed(text)
     if moment := parse_time(text, zone):
         return {DAY_FIRST: moment, MONTH_FIRST: moment}

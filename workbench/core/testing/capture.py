@@ -23,6 +23,7 @@ from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import Verdict
 from workbench.core.testing.runner import RunOptions, run_case
+from workbench.core.testing.sandbox import mock_for
 
 
 class Picks(Record, frozen=True):
@@ -88,18 +89,11 @@ def _mocks(case: Case, journal: Sequence[Entry]) -> Iterator[Mock]:
     yield from (
         m for m in case.mocks if isinstance(m, ActionMock) and m.action in unmocked & mocked
     )
-    groups: dict[tuple[str, ...], list[ActionMock | AiMock | HumanMock]] = {}
+    groups: dict[tuple[type, object], list[ActionMock | AiMock | HumanMock]] = {}
     for entry in journal:
-        if isinstance(entry, AiAnswer):
-            mock = AiMock(entry.key, entry.matches, entry.question)
-            groups.setdefault(("ai", entry.key, entry.question), []).append(mock)
-        elif not isinstance(entry, Call):
-            groups.setdefault(("human", entry.name), []).append(
-                HumanMock(entry.name, entry.outputs)
-            )
-        elif entry.name not in unmocked and entry.how is not How.BLOCKED:
-            answer = ActionMock(entry.name, entry.outputs or {}, entry.error)
-            groups.setdefault(("action", entry.name), []).append(answer)
+        if not (isinstance(entry, Call) and (entry.name in unmocked or entry.how is How.BLOCKED)):
+            asked = (entry.key, entry.question) if isinstance(entry, AiAnswer) else entry.name
+            groups.setdefault((type(entry), asked), []).append(mock_for(entry))
     for answers in groups.values():
         if len(set(map(pack, answers))) == 1:
             yield answers[0]
@@ -146,9 +140,6 @@ def _calls(project: ParsedProject, calls: list[Call]) -> Iterator[dict[str, Any]
         inputs = {key: literal_document(value) for key, value in call.inputs.items()}
         times = sum(includes(other, call) for other in calls)
         yield {"name": call.name} | ({"with": inputs} if inputs else {}) | {"times": times}
-
-
-# Save as test, for what really happened: a live execution, or a transcript.
 
 
 def capture_execution(

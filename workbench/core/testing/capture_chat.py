@@ -14,7 +14,7 @@ from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document, literal_document, mock_document
 from workbench.core.language.codec import from_json
 from workbench.core.language.conditions import Record
-from workbench.core.model.cases import AiMock, Case, Mock, ModelMock, ScriptedTurn
+from workbench.core.model.cases import Case, Mock, ModelMock, ScriptedTurn
 from workbench.core.model.channels import Channel, Extent
 from workbench.core.model.definitions import Action, Assistant, Tier
 from workbench.core.model.expectations import Expected
@@ -23,7 +23,7 @@ from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import Verdict
 from workbench.core.testing.judge import conclude, despite_stubs, judge
-from workbench.core.testing.sandbox import Sandbox
+from workbench.core.testing.sandbox import Sandbox, mock_for
 
 # A turn in one of these states was ended by a guard, unless it ended on the model's own question.
 _STOPPED = (State.APPROVAL_REQUIRED, State.QUESTION, State.SAFE_STOP, State.REJECTED)
@@ -176,7 +176,7 @@ def _needed_mocks(
             case AiAnswer(how=How.MOCKED):
                 sandbox.ask_model(entry.key, entry.question, None)
             case AiAnswer(how=How.LIVE):
-                live.append(AiMock(entry.key, entry.matches, entry.question, 1))
+                live.append(mock_for(entry, times=1))
     used = (m for at, m in enumerate(case.mocks) if sandbox.used[at] or isinstance(m, ModelMock))
     return [*used, *live]
 

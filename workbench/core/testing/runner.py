@@ -28,13 +28,14 @@ from workbench.core.testing.sandbox import Sandbox
 from workbench.core.testing.secret_inputs import without_secret_inputs
 from workbench.core.testing.tokens import with_fresh_token
 
-# Has a model grade a step's rubrics before the judging, which so stays a pure function.
-
 
 def grade(
     expected: Expected, turns: Sequence[Observation], sandbox: Sandbox
 ) -> tuple[dict[str, Finding], Usage | None]:
-    """`turns` are the whole conversation, and end with this step's. Raises CannotRun."""
+    """Has a model grade a step's rubrics before the judging, which so stays a pure function.
+
+    `turns` are the whole conversation, and end with this step's. Raises CannotRun.
+    """
     grades: dict[str, Finding] = {}
     usages: list[Usage | None] = []
     for each in expected.expectations:

@@ -16,17 +16,25 @@ from workbench.core.language.values import Context, Value, same, show
 from workbench.core.model.cases import ActionMock, AiMock, Fixtures, HumanMock, Mock
 from workbench.core.model.definitions import Action, Operation, Simulation
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.observation import AiAnswer, Call, How, HumanAnswer, Usage, total_usage
+from workbench.core.model.observation import (
+    AiAnswer,
+    Call,
+    Entry,
+    How,
+    HumanAnswer,
+    Usage,
+    total_usage,
+)
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.asking import yes_or_no
-
-# A case's records, and the actions that are simulated on them.
 
 Snapshot = dict[tuple[str, int], Context]
 
 
 class RecordStore:
+    """A case's records, and the actions that are simulated on them."""
+
     def __init__(self, fixtures: Mapping[str, list[Context]], zone: tzinfo) -> None:
         self.zone = zone
         self._ids = count()
@@ -186,6 +194,15 @@ class Sandbox:
             return take_context(mock.outputs, self.project.zone)
         except BadValue as fault:
             raise CannotRun(f"In the outputs of the mock on line {mock.line}: {fault}.") from None
+
+
+def mock_for(entry: Entry, times: int | None = None) -> ActionMock | AiMock | HumanMock:
+    """The mock that would give this answer again."""
+    if isinstance(entry, AiAnswer):
+        return AiMock(entry.key, entry.matches, entry.question, times)
+    if isinstance(entry, HumanAnswer):
+        return HumanMock(entry.name, entry.outputs, times)
+    return ActionMock(entry.name, entry.outputs or {}, entry.error, times=times)
 
 
 def _missing(reason: str, **mock: Value) -> CannotRun:

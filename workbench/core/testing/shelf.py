@@ -37,14 +37,12 @@ class Shelf(Generic[T]):
         yield from self._loose
 
 
-# Bytes that wait for the totals which must be written above them.
-
 _BLOCK = 256 * 1024
 
 
 class Spool:
-    """Bytes that are written out later. Small amounts stay in memory, and the rest goes to a
-    temporary file without a name."""
+    """Bytes that wait for the totals which must be written above them. Small amounts stay in
+    memory, and the rest goes to a temporary file without a name."""
 
     def __init__(self) -> None:
         from tempfile import SpooledTemporaryFile

@@ -16,8 +16,6 @@ from workbench.core.model.results import CaseResult, Row
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.tokens import fresh_token, with_token
 
-# What differs between two observations.
-
 _IGNORED = ("asOf", "durationMs", "trace")
 
 
@@ -114,11 +112,8 @@ def what_if(
     rows_before, rows_after = (
         {row.expectation: row for row in side.rows} for side in (before, after)
     )
-    flips = (
+    rows = (
         Flip(name, rows_before.get(name), rows_after.get(name)) for name in rows_before | rows_after
     )
-    return Comparison(before, after, changes, tuple(flip for flip in flips if _flipped(flip)))
-
-
-def _flipped(flip: Flip) -> bool:
-    return not (flip.before and flip.after and flip.before.status is flip.after.status)
+    flips = (f for f in rows if not (f.before and f.after and f.before.status is f.after.status))
+    return Comparison(before, after, changes, tuple(flips))

@@ -1,12 +1,13 @@
-"""Set, insert, remove, move and rename in the text of one YAML document."""
+"""Set, insert, remove, move and rename in the text of one YAML document.
+
+No edit reaches other places through anchors, aliases and merge keys.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 
 from workbench.core.yaml import rendering, splices
 from workbench.core.yaml.outline import NodeShape, Spot, is_merge, outline, read
 from workbench.core.yaml.tree import EditRefused, Path, Tree, find, is_null, replaced, show_path
-
-# Keeps an edit from reaching other places through anchors, aliases and merge keys.
 
 
 def own(text: str, path: Path) -> str:

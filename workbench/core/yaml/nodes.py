@@ -16,8 +16,6 @@ from workbench.core.language.values import Value
 from workbench.core.limits import MAX_DEPTH, MAX_EXPANDED_NODES
 from workbench.core.text import FileFault, decode
 
-# What the YAML parser could not read, as a cause and a remedy.
-
 Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 TOO_DEEP = f"This is nested too deeply; the limit is {MAX_DEPTH} levels."
 _FENCE = "```"
@@ -27,6 +25,7 @@ _QUOTED_OR_COMMENT = re.compile(
 
 
 def syntax_fault(error: yaml.MarkedYAMLError, text: str) -> FileFault:
+    """What the parser could not read, as a cause and a remedy."""
     lines = text.splitlines() or [""]
     mark, problem = error.problem_mark, error.problem or ""
     if error.context_mark and mark and (mark.line >= len(lines) or "':'" in problem):

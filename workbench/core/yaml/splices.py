@@ -7,8 +7,6 @@ from workbench.core.yaml import rendering
 from workbench.core.yaml.outline import NodeShape, Spot, comments
 from workbench.core.yaml.tree import Bare, Tree
 
-# Which characters and lines belong to a member of a list or mapping.
-
 _TO_DASH = re.compile(r"(?:\s|#.*|[&!]\S*)*+-")
 _TO_COLON = re.compile(r"(?:\s|#.*)*+:")
 _TO_COMMA = re.compile(r"(?:\s|#.*)*+,")

@@ -68,9 +68,6 @@ def show_path(path: Path) -> str:
     return ".".join(map(str, path)) or "the top of the file"
 
 
-# From the values that the engine works with to what is written for them.
-
-
 def to_tree(value: Value) -> Tree:
     match value:
         case None:

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.fixtures.transcripts import DAY, FALLBACK, bot, ended, row, topic, trace, user
-from workbench.core.assistants.transcripts import cases_yaml, mask, read_rows, suggest_cases
-from workbench.core.assistants.transcripts.masking import CARD, IBAN
+from workbench.core.assistants.transcripts import cases_yaml, read_rows, suggest_cases
+from workbench.core.assistants.transcripts.masking import CARD, IBAN, mask
 from workbench.core.formats.documents import case_document
 from workbench.core.formats.validation import validate
 

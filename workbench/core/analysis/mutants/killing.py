@@ -25,15 +25,16 @@ from workbench.core.language.logic import Test, compile_condition
 from workbench.core.language.operators import OperandForm, Operator, Truth
 from workbench.core.language.scope import FixedScope, Scope
 from workbench.core.language.values import Value
-from workbench.core.model.cases import ActionMock, AiMock, Case, HumanMock, Mock
+from workbench.core.model.cases import ActionMock, Case
 from workbench.core.model.definitions import Mode, RuleSet
-from workbench.core.model.observation import AiAnswer, Call, How, Observation
+from workbench.core.model.observation import Call, How, Observation
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import CONDITIONS_FILE, Files, ParsedProject
 from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.rules.compiled import CompiledRule, compiled_rules
 from workbench.core.rules.index import read_every_rule
 from workbench.core.testing.runner import RunOptions, run_case
+from workbench.core.testing.sandbox import mock_for
 from workbench.core.testing.tokens import with_token
 
 if TYPE_CHECKING:
@@ -236,16 +237,9 @@ def kills(case: Case, result: CaseResult) -> bool:
 
 def scenario_of(observed: Observation) -> Scenario:
     """The same run again, with mocks for all that answered it, fixtures included."""
-    mocks: list[Mock] = []
-    for entry in observed.journal:
-        if isinstance(entry, AiAnswer):
-            mocks.append(AiMock(entry.key, entry.matches, entry.question, times=1))
-        elif not isinstance(entry, Call):
-            mocks.append(HumanMock(entry.name, entry.outputs, times=1))
-        elif entry.how is not How.BLOCKED:
-            mocks.append(ActionMock(entry.name, entry.outputs or {}, entry.error, times=1))
+    answered = (e for e in observed.journal if not isinstance(e, Call) or e.how is not How.BLOCKED)
     assert observed.as_of is not None
-    return Scenario(observed.input, observed.as_of, tuple(mocks))
+    return Scenario(observed.input, observed.as_of, tuple(mock_for(e, times=1) for e in answered))
 
 
 class MutationRun:

@@ -191,8 +191,6 @@ def _turn(said: Activity | None, rest: list[Activity], disliked: set[str]) -> Tu
     )
 
 
-# Dataverse's rows. A long conversation is several: one name and start, and a BatchId each.
-
 _LONGEST_CELL = 32_767
 
 
@@ -210,6 +208,8 @@ class Batch(NamedTuple):
 
 
 class Batches:
+    """Dataverse's rows. A long conversation is several: one name and start, and a BatchId each."""
+
     def __init__(self) -> None:
         self.groups: dict[tuple[str, object], list[dict[int, Batch]]] = {}
         self.duplicates = 0

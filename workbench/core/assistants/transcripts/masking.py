@@ -2,6 +2,9 @@
 
 A reader gets a mask. A case gets stand-ins, which are meant for examples, yet well formed: an
 assistant that asks for an address accepts one, so a replayed conversation takes the same path.
+
+Cards and IBANs are found by their check digits or their layout. One with a slip in it still gives
+away nearly all of a real one, so the layout alone can be enough.
 """
 
 import re
@@ -14,9 +17,6 @@ from msgspec.structs import replace
 
 from workbench.core.assistants.transcripts.records import Transcript, Turn
 from workbench.core.model.outside import MASK
-
-# Finds card numbers and IBANs in what people typed, by their check digits or their layout. One with
-# a slip in it still gives away nearly all of a real one, so the layout alone can be enough.
 
 Span = tuple[int, int]
 

@@ -27,13 +27,11 @@ from workbench.core.model.problems import Problem
 from workbench.core.sheets.cells import narrowed, serial_date
 from workbench.core.text import FileFault
 
-# A conversation from a row of the sessions that Copilot Studio's Analytics page downloads.
-
 _SPEAKER = re.compile(r"(?:^|;)\s*(User|Bot|Agent|Copilot) says:", re.IGNORECASE)
 
 
 def from_session(row: dict[str, Any]) -> TurnDraft:
-    """The row's keys are squeezed."""
+    """A row of the sessions that Copilot Studio's Analytics page downloads, with squeezed keys."""
     before, *parts = _SPEAKER.split(text_at(row, "chattranscript").removesuffix(";"))
     if before or not parts:
         raise BadValue('ChatTranscript must read "User says: …; Bot says: …;". Export it again.')
