@@ -1,33 +1,42 @@
-"""`transcripts`: learn from real conversations."""
+"""`transcripts`: learn from real conversations. Its commands only ever add to a file."""
 
+import os
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NamedTuple, NoReturn
 
 import typer
 
 from workbench.cli.output import AsJson, Exit, print_json, say, stop_on_problems, styled
-from workbench.cli.target import EnvOption, PathArgument, open_target, refuse
-from workbench.cli.transcript_reports import (
-    add_cases,
-    print_headings,
-    print_suggestions,
-    print_summary,
-    print_transcript,
-    pull_rows,
-)
+from workbench.cli.target import EnvOption, PathArgument, Target, open_target, refuse
 from workbench.core.assistants import transcripts
 from workbench.core.assistants.transcripts import (
     MAX_TRANSCRIPT_BYTES,
+    Heading,
     Outcome,
+    Suggestions,
+    Summary,
+    Transcript,
     TranscriptReading,
+    cases_yaml,
     read_transcripts,
     suggest_cases,
 )
-from workbench.core.language.codec import to_data
+from workbench.core.assistants.transcripts.records import fingerprint
+from workbench.core.assistants.transcripts.suggesting import SuggestedCase
+from workbench.core.connections import Role, plays
+from workbench.core.faults import BadValue
+from workbench.core.formats.adding_cases import appended
+from workbench.core.formats.cases import read_cases
+from workbench.core.language.codec import from_json, to_data, to_json
 from workbench.core.language.times import instant, parse_time
-from workbench.core.language.wording import count
+from workbench.core.language.values import show
+from workbench.core.language.wording import count, suggest
+from workbench.core.model.definitions import Assistant
+from workbench.core.model.effects import CannotRun
+from workbench.core.model.problems import Problem, ProblemsError
 
 app = typer.Typer(help="Learn from real conversations.", no_args_is_help=True)
 Files = Annotated[
@@ -37,6 +46,14 @@ KeepGoing = Annotated[
     bool, typer.Option("--keep-going", help="Report what cannot be read, and use the rest.")
 ]
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+SUITE = "from-transcripts"
+_COLOURS = {Outcome.RESOLVED: "green", Outcome.ABANDONED: "yellow"}
+_BAR = 24
+
+
+class Added(NamedTuple):
+    file: Path
+    case_ids: list[str]
 
 
 @app.command("list")
@@ -59,8 +76,8 @@ def list_(
     _finish({"transcripts": headings}, reading, bool(headings), as_json)
 
 
-@app.command()
-def show(
+@app.command("show")
+def show_one(
     files: Files,
     wanted: Annotated[
         str | None, typer.Option("--id", help="The start of its id. Needed if there are several.")
@@ -188,3 +205,179 @@ def _finish(
         if reading.duplicates:
             typer.echo(f"Counted once: {count(reading.duplicates, 'duplicate')}.", err=True)
     raise typer.Exit(Exit.GREEN if has_result and not problems else Exit.NO_PROOF)
+
+
+def add_cases(target: Target, cases: Sequence[SuggestedCase]) -> Added:
+    """A case that the assistant already has, in any suite, stays as it has been edited."""
+    project = target.project
+    assistants = {n: each for n, each in project.automations.items() if isinstance(each, Assistant)}
+    name = target.automation or (next(iter(assistants)) if len(assistants) == 1 else "")
+    if name not in assistants:
+        folders = ", ".join(each.folder for each in assistants.values())
+        refuse(f"--into takes an assistant's folder: {folders or 'there is none yet'}.")
+    taken = {case.case_id for case in read_cases(project, target.files, name, [])}
+    new = [case for case in cases if case.case_id not in taken]
+    path = f"{assistants[name].folder}/tests/{SUITE}.yaml"
+    file = Path(os.path.relpath(target.root / path))
+    if new:
+        data = appended(target.read(path), cases_yaml(new))
+        problems: list[Problem] = []
+        list(read_cases(project, target.files | {path: data}, name, problems))
+        if problems:
+            raise ProblemsError(problems)
+        target.write(path, data)
+    return Added(file, [case.case_id for case in new])
+
+
+def pull_rows(
+    target: Target, environment: str, connection: str | None, since: datetime | None, out: Path
+) -> tuple[int, int]:
+    """How many rows came, and how many were new. A pull that breaks off keeps what it had."""
+    name = _connection(target, environment, connection)
+    known, rows, added = _rows_in(out), 0, 0
+    is_open_ended = bool(known) and not _ends_line(out)
+    try:
+        with out.open("ab") as file:
+            for row in target.world(environment).pull_transcripts(name, since):
+                rows += 1
+                if (key := _identity(row)) not in known:
+                    file.write(b"\n" * (is_open_ended and not added) + to_json(row) + b"\n")
+                    known.add(key)
+                    added += 1
+    except CannotRun as failure:
+        refuse(
+            f"{failure} The {added:,} added before that are in {out}." if added else f"{failure}"
+        )
+    return rows, added
+
+
+def _connection(target: Target, environment: str, name: str | None) -> str:
+    project = target.project
+    every = {**project.connections, **project.environments[environment].connections}
+    names = [each for each in every if plays(every[each].type, Role.TRANSCRIPTS)]
+    if not names:
+        refuse("This project has no connection of type dataverse. Add one to project.yaml.")
+    if name is None and len(names) > 1:
+        refuse(f"Say which connection to pull from, with --connection: {', '.join(names)}.")
+    if name is not None and name not in names:
+        refuse(f'There is no dataverse connection "{name}".{suggest(name, names)}')
+    return name or names[0]
+
+
+def _identity(row: dict[str, object]) -> str:
+    return fingerprint(row.get("conversationtranscriptid"), row.get("name"), row.get("content"))
+
+
+def _ends_line(file: Path) -> bool:
+    with file.open("rb") as stream:
+        stream.seek(-1, os.SEEK_END)
+        return stream.read() == b"\n"
+
+
+def _rows_in(file: Path) -> set[str]:
+    known: set[str] = set()
+    if not file.is_file():
+        return known
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                row = from_json(line.strip() or b"{}")
+            except BadValue:
+                row = None
+            if not isinstance(row, dict):
+                message = "This is not a pulled row. Remove the line, or give --out another file."
+                raise ProblemsError([Problem(str(file), number, message)])
+            known.add(_identity(row))
+    return known
+
+
+def print_headings(headings: Sequence[Heading]) -> None:
+    for each in headings:
+        outcome = styled(f"{each.outcome:10}", _COLOURS.get(each.outcome, "red"))
+        rest = f"{count(each.turns, 'turn'):>8}  {_one_line(each.question)}"
+        typer.echo(f"{each.id}  {_time(each.started_at):16}  {outcome}  {styled(rest)}")
+    say(f"{count(len(headings), 'conversation')}.", bold=True)
+
+
+def print_transcript(transcript: Transcript) -> None:
+    started = f"{_time(transcript.started_at)} UTC" if transcript.started_at else ""
+    about = (transcript.id, started, transcript.bot, transcript.channel)
+    say("  ".join(filter(None, about)), bold=True)
+    say(
+        f"{transcript.outcome}. {transcript.outcome_reason}",
+        _COLOURS.get(transcript.outcome, "red"),
+    )
+    for turn in transcript.turns:
+        say()
+        if not turn.is_greeting:
+            say(_spoken("User", turn.message or f"(sent {show(turn.value)})"), bold=True)
+        for topic in turn.topics:
+            say(_spoken("", f"topic {topic}"), dim=True)
+        for call in turn.calls:
+            result = call.error or (show(call.outputs) if call.outputs else "")
+            line = f"tool {call.name} {show(call.inputs)}" + f" → {result}" * bool(result)
+            say(_spoken("", _one_line(line, 160)), dim=True)
+        for reply in (
+            *turn.replies,
+            *["(a picture, or a reply that was not stored)"] * turn.wordless,
+        ):
+            say(_spoken("Bot", reply))
+        if turn.citations:
+            say(_spoken("", f"cites {', '.join(turn.citations)}"), dim=True)
+        for fault in (*turn.errors, *([turn.trouble.phrase] if turn.trouble else [])):
+            say(_spoken("", f"✗ {fault}"), "red")
+
+
+def print_summary(summary: Summary) -> None:
+    start, end = summary.window.start, summary.window.end
+    window = f", from {_time(start)} to {_time(end)} UTC" if start else ""
+    say(f"{count(summary.sessions, 'session')}{window}.", bold=True)
+    say(
+        f"{summary.escalation_rate:.0%} escalated; "
+        f"{summary.sessions_without_topic:,} without a topic."
+    )
+    if summary.tests_left_out:
+        say(f"Left out: {count(summary.tests_left_out, 'chat')} in the test pane.")
+    sections = {
+        "Outcomes": list(summary.outcomes.items()),
+        "Top topics": [(each.name, each.count) for each in summary.top_topics],
+        "Top tools": [(each.name, each.count) for each in summary.top_tools],
+        "Unanswered questions": [(q.question, q.count) for q in summary.unanswered_questions],
+    }
+    for title, rows in sections.items():
+        if rows and summary.sessions:
+            say(f"\n{title}", bold=True)
+            for name, number in rows:
+                bar = "█" * -(-number * _BAR // summary.sessions)
+                say(f"{number:7,}  {bar:{_BAR}}  {_one_line(name)}")
+
+
+def print_suggestions(suggestions: Suggestions, added: Added | None) -> None:
+    """Only the cases go to stdout, so that it can be saved as a suite."""
+    total = len(suggestions.cases)
+    if added:
+        had = total - len(added.case_ids)
+        say(
+            f"Added {count(len(added.case_ids), 'case')} to {added.file}"
+            + (f"; it had {had:,} already." if had else ".")
+        )
+    else:
+        typer.echo(cases_yaml(suggestions.cases).encode(), nl=False)
+        typer.echo(f"{count(total, 'case')}.", err=True)
+    for reason, times in Counter(each.reason for each in suggestions.left_out).most_common():
+        first = next(each.transcript for each in suggestions.left_out if each.reason == reason)
+        which = f"{count(times, 'conversation')}, such as {first}" if times > 1 else first
+        typer.echo(styled(f"No case for {which}: {reason}", dim=True), err=True)
+
+
+def _time(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}" if moment else "-"
+
+
+def _one_line(text: str, most: int = 70) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _spoken(who: str, text: str) -> str:
+    return f"{who:6}" + text.replace("\n", "\n" + " " * 6)

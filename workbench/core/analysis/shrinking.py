@@ -12,6 +12,7 @@ from workbench.core.language.values import Value
 from workbench.core.model.cases import ActionMock, AiMock, HumanMock, Mock
 
 _MOST_TRIES = 2000
+FEW_TRIES = 60  # for Verify, which may have many witnesses
 _MOST_PLACES = 12
 
 

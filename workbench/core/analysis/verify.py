@@ -6,23 +6,23 @@ from datetime import datetime
 from functools import partial
 from itertools import chain
 
-from workbench.core.analysis.findings.codes import FindingCode
 from workbench.core.analysis.findings.conflicts import conflicting_writes
 from workbench.core.analysis.findings.cycles import inference_cycles
 from workbench.core.analysis.findings.firing import never_firing
 from workbench.core.analysis.findings.irreversible import irreversible_on_ai
 from workbench.core.analysis.findings.keys import expired_rules
-from workbench.core.analysis.findings.proving import prover_for
 from workbench.core.analysis.findings.supply import unsupplied_keys, unused_inputs
 from workbench.core.analysis.findings.tables import faulty_tables
 from workbench.core.analysis.reports import (
     Finding,
+    FindingCode,
     Progress,
     Severity,
     Unchecked,
     Verification,
     unwatched,
 )
+from workbench.core.analysis.solver import Prover, Stance
 from workbench.core.expectations import subject_of
 from workbench.core.formats.cases import read_cases
 from workbench.core.model.definitions import Assistant, Automation, RuleSet, Tier
@@ -133,7 +133,7 @@ def _in_rules(
     yield from expired_rules(project, ruleset, now)
     yield from unsupplied_keys(project, ruleset, now)
     yield from unused_inputs(project, ruleset)
-    prover = prover_for(project, ruleset, now)
+    prover = Prover(project, ruleset, Stance.FINDING, now, is_rough=True)
     yield from never_firing(prover, now, tell)
     yield from faulty_tables(project, ruleset, now, tell)
     yield from conflicting_writes(prover, now, tell)

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
-from workbench.core.analysis.findings.codes import FindingCode
 from workbench.core.analysis.findings.keys import live_rules, touches, written_by
-from workbench.core.analysis.reports import Finding
+from workbench.core.analysis.reports import Finding, FindingCode
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.solver import Prover
 from workbench.core.language.logic import condition_keys

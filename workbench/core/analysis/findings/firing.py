@@ -6,10 +6,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from workbench.core.analysis.findings.codes import FindingCode
 from workbench.core.analysis.findings.keys import live_rules, steps_of, touches
-from workbench.core.analysis.findings.proving import prover_for
-from workbench.core.analysis.reports import Finding, Unchecked
+from workbench.core.analysis.reports import Finding, FindingCode, Unchecked
 from workbench.core.analysis.solver import Prover, Stance
 from workbench.core.analysis.solver.lookups import is_large
 from workbench.core.language.logic import condition_keys
@@ -73,7 +71,7 @@ class _Causes:
 
     @cached_property
     def _any_caller(self) -> Prover:
-        return prover_for(self.project, self.ruleset, self.now, Stance.PROOF)
+        return Prover(self.project, self.ruleset, Stance.PROOF, self.now, is_rough=True)
 
     def finding(self, rule: Rule, table: Table | None) -> Finding:
         file = table.file if table else self.ruleset.file
@@ -89,9 +87,8 @@ class _Causes:
     def _is_dead(self, inputs: dict[str, Field], *rules: Rule) -> bool:
         rules = (*rules[:-1], replace(rules[-1], then=()))
         part = replace(self.ruleset, inputs=inputs, rules=rules, mode=Mode.SEQUENTIAL)
-        return prover_for(self.project, part, self.now, Stance.PROOF).never_fires(
-            part.file, rules[-1]
-        )
+        prover = Prover(self.project, part, Stance.PROOF, self.now, is_rough=True)
+        return prover.never_fires(part.file, rules[-1])
 
     def _written(self, rule: Rule) -> list[str]:
         read = condition_keys(rule.when, self.project.conditions)

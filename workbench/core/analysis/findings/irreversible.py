@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.core.analysis.findings.codes import FindingCode
 from workbench.core.analysis.findings.keys import (
     any_item,
     leaves,
@@ -15,9 +14,9 @@ from workbench.core.analysis.findings.keys import (
     table_reads,
     touches,
 )
-from workbench.core.analysis.findings.proving import smallest
-from workbench.core.analysis.reports import Finding, Unchecked
+from workbench.core.analysis.reports import Finding, FindingCode, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
+from workbench.core.analysis.shrinking import FEW_TRIES, shrink
 from workbench.core.analysis.solver import Prover, SearchOutcome
 from workbench.core.language.conditions import ALWAYS, Clause, Condition, walk
 from workbench.core.language.keys import overlap
@@ -256,5 +255,5 @@ def _judge(prover: Prover, exposure: Exposure) -> Finding | Unchecked | None:
         f"{depends} depends on {exposure.origin}.",
         "Put a `human` step before the call, or accept the risk on the rule, with a reason "
         "(`acceptRisk`).",
-        result.scenario and smallest(fair(result.scenario), calls_unasked),
+        result.scenario and shrink(fair(result.scenario), calls_unasked, FEW_TRIES),
     )

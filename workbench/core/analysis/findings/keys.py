@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from workbench.core.analysis.findings.codes import FindingCode
-from workbench.core.analysis.reports import Finding
+from workbench.core.analysis.reports import Finding, FindingCode
 from workbench.core.language.conditions import (
     Clause,
     Condition,

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from workbench.core.analysis.findings.codes import FindingCode
 from workbench.core.analysis.findings.keys import (
     Read,
     any_item,
@@ -16,7 +15,7 @@ from workbench.core.analysis.findings.keys import (
     touches,
     written_by,
 )
-from workbench.core.analysis.reports import Finding
+from workbench.core.analysis.reports import Finding, FindingCode
 from workbench.core.language.conditions import Operand
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import nearest

@@ -8,13 +8,11 @@ from math import ceil
 from msgspec.structs import replace
 
 from workbench.core.analysis import partition
-from workbench.core.analysis.findings.codes import FindingCode
 from workbench.core.analysis.findings.keys import live_rules, steps_of, touches
-from workbench.core.analysis.findings.proving import prover_for
 from workbench.core.analysis.partition import Partition, Piece, TooIntricate, Values
-from workbench.core.analysis.reports import Finding, Unchecked
+from workbench.core.analysis.reports import Finding, FindingCode, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
-from workbench.core.analysis.solver import Result, SearchOutcome, Stance
+from workbench.core.analysis.solver import Prover, Result, SearchOutcome, Stance
 from workbench.core.analysis.solver.lookups import is_large
 from workbench.core.analysis.table_faults import TableFault
 from workbench.core.language.conditions import Clause, Condition, Literal
@@ -88,7 +86,7 @@ class _Checker:
     def __init__(self, project: ParsedProject, ruleset: RuleSet, now: datetime) -> None:
         self.project, self.ruleset = project, ruleset
         # Nobody changes an input on the way: a table owes no row to what the declarations refuse.
-        self.prover = prover_for(project, ruleset, now, Stance.TEST)
+        self.prover = Prover(project, ruleset, Stance.TEST, now, is_rough=True)
 
     def check(self, name: str, steps: Sequence[LookupStep]) -> Iterator[Finding | Unchecked]:
         table = self.ruleset.tables[name]

@@ -12,7 +12,6 @@ from itertools import product
 from typing import NamedTuple
 
 from workbench.core.analysis.solver import terms
-from workbench.core.analysis.solver.delegating import by_engine
 from workbench.core.analysis.solver.terms import (
     Num,
     Sort,
@@ -177,8 +176,8 @@ def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
             quotient = divide(universe, x.payload, y.payload)
             result = number_if(both(are_numbers, no(eq(y.payload, 0))), quotient)
         else:
-            power = by_engine(
-                universe, symbol, (x.alone, y.alone), (PayloadType.NULL, PayloadType.NUMBER)
+            power = universe.by_engine(
+                symbol, (x.alone, y.alone), (PayloadType.NULL, PayloadType.NUMBER)
             )
             result = choose(are_numbers, power, NULL)
     if (
@@ -186,13 +185,13 @@ def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
         and (x := case_of(a, PayloadType.TEXT))
         and (y := case_of(b, PayloadType.TEXT))
     ):
-        joined = by_engine(universe, symbol, (x.alone, y.alone), (PayloadType.TEXT,))
+        joined = universe.by_engine(symbol, (x.alone, y.alone), (PayloadType.TEXT,))
         result = choose(both(x.guard, y.guard), joined, result)
     if symbol in ("+", "-"):
         for start, end in product(a, b):
             if kinds := _timed_types(symbol, start.kind, end.kind):
-                found = by_engine(
-                    universe, symbol, (start.alone, end.alone), (PayloadType.NULL, *kinds)
+                found = universe.by_engine(
+                    symbol, (start.alone, end.alone), (PayloadType.NULL, *kinds)
                 )
                 result = choose(both(start.guard, end.guard), found, result)
     return result

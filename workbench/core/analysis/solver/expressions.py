@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from workbench.core.analysis.solver import functions
 from workbench.core.analysis.solver.arithmetic import operate
 from workbench.core.analysis.solver.comparing import Comparer, nth
-from workbench.core.analysis.solver.delegating import by_engine
 from workbench.core.analysis.solver.terms import Guard, both, either, lt, no
 from workbench.core.analysis.solver.universe import Universe
 from workbench.core.analysis.solver.values import (
@@ -166,7 +165,7 @@ class Evaluator:
         truth = Comparer(self.universe).compare(_RELATIONS[symbol], a, b)
         x, y = case_of(a, PayloadType.TEXT), case_of(b, PayloadType.TEXT)
         if x and y and symbol not in ("=", "!="):
-            by_letters = by_engine(self.universe, symbol, (x.alone, y.alone), (PayloadType.BOOL,))
+            by_letters = self.universe.by_engine(symbol, (x.alone, y.alone), (PayloadType.BOOL,))
             are_texts = both(x.guard, y.guard)
             truth = by_cases([(are_texts, truth_of(by_letters)), (no(are_texts), truth)])
         return from_truth(truth)

@@ -10,7 +10,6 @@ from functools import reduce
 from typing import cast
 
 from workbench.core.analysis.solver import arithmetic, comparing
-from workbench.core.analysis.solver.delegating import by_engine
 from workbench.core.analysis.solver.terms import (
     Guard,
     Num,
@@ -70,7 +69,7 @@ def call(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     kind = _KINDS.get(function.gives)
     kinds = (PayloadType.NULL, kind) if kind else tuple(PayloadType)
     if function.pure:
-        found = by_engine(universe, name, tuple(map(_present, values)), kinds)
+        found = universe.by_engine(name, tuple(map(_present, values)), kinds)
     else:
         found = universe.anything(kinds)
     return choose(either(*map(is_null, values)), NULL, found)
@@ -110,7 +109,7 @@ def _elapsed(universe: Universe, unit: str, values: tuple[Sym, ...]) -> Sym:
         days = comparing.days_between(comparing.wall(universe, a), comparing.wall(universe, b))
         if unit == "days":
             return only(PayloadType.NUMBER, days)
-        found = by_engine(universe, unit, (a.alone, b.alone), (PayloadType.NUMBER,))
+        found = universe.by_engine(unit, (a.alone, b.alone), (PayloadType.NUMBER,))
         if isinstance(count := found[0].payload, Term):
             universe.once(("near", count), lambda: comparing.hold_near(universe, count, unit, days))
         return found
@@ -131,7 +130,7 @@ def _shifted(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
             day = add(time.payload, whole)
             is_date = both(is_whole(amount.payload), within(1, day, LAST_DAY))
             return choose(is_date, only(PayloadType.DATE, day), NULL)
-        found = by_engine(universe, name, (time.alone, amount.alone), (PayloadType.NULL, time.kind))
+        found = universe.by_engine(name, (time.alone, amount.alone), (PayloadType.NULL, time.kind))
         if time.kind is PayloadType.DATE and isinstance(moved := found[-1].payload, Term):
             length, slack = comparing.UNITS["months"]
             about = add(time.payload, mul(length, whole))
@@ -152,7 +151,7 @@ def _string(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | Non
         # Its text has the offset that it was made with, and only the instant is kept here.
         found = universe.guess(("spelt", value), kinds)
     else:
-        found = by_engine(universe, name, (value,), kinds)
+        found = universe.by_engine(name, (value,), kinds)
     return choose(is_null(values[0]), NULL, found)
 
 
@@ -206,7 +205,7 @@ def _folded(universe: Universe, name: str, items: Items) -> Sym:
         return result
     times = () if name == "sum" else (PayloadType.DATE, PayloadType.MOMENT)
     kinds = (PayloadType.NULL, PayloadType.NUMBER, *times)
-    found = by_engine(universe, name, (only(PayloadType.LIST, items),), kinds)
+    found = universe.by_engine(name, (only(PayloadType.LIST, items),), kinds)
     return choose(in_doubt, found, result)
 
 

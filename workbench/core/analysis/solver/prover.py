@@ -133,7 +133,6 @@ class Prover:
     ) -> None:
         """A rough one takes tables of any size. It cannot tell mutants apart."""
         self._is_rough = is_rough
-        self._expectations: dict[str, Expectation] = {}
         self.project = project
         self.ruleset = ruleset
         self.budget = budget or Budget()
@@ -322,9 +321,8 @@ class Prover:
         Nothing says what an undeclared key holds, so it is taken to be what the table expects.
         Nor does a table owe a row to an undeclared answer that overrides what a rule has set.
         """
-        if table.file not in self._expectations:
-            self._expectations[table.file] = Expectation(table)
-        expectation, logic = self._expectations[table.file], site.logic
+        logic = site.logic
+        expectation = logic.universe.once(("expectation", table.file), lambda: Expectation(table))
 
         def is_undeclared(key: str) -> bool:
             is_guessed = site is self._anywhere and segments(key)[0] in self._written

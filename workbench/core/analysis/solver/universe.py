@@ -19,7 +19,10 @@ from workbench.core.analysis.solver.values import (
     only,
     only_list,
 )
+from workbench.core.faults import LimitReached
+from workbench.core.language.expressions import compile_expression
 from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Value, composed
 
 T = TypeVar("T")
@@ -190,6 +193,23 @@ class Universe:
             return result
 
         return self.once(("applied", name, args), make)
+
+    def by_engine(self, name: str, values: tuple[Sym, ...], kinds: Iterable[PayloadType]) -> Sym:
+        """What the solver does not follow the engine works out, on the values that it picks.
+
+        `name` is an operator's or a function's, and not one that reads the clock.
+        """
+        names = [f"v{at}" for at in range(len(values))]
+        source = f"{name}({', '.join(names)})" if name[0].isalpha() else f"v0 {name} v1"
+
+        def apply(*given: Value) -> Value:
+            scope = FixedScope(dict(zip(names, given, strict=True)), self.zone, self.present)
+            try:
+                return compile_expression(source)(scope)
+            except LimitReached:
+                raise Unsupported from None
+
+        return self.applied(name, apply, values, tuple(kinds))
 
     def _options(self, value: Sym) -> list[tuple[Guard, Sym]]:
         """A text that is one of a few is followed into each."""
