@@ -36,7 +36,7 @@ def api_as(client, work, monkeypatch):
         wait_for(run, seconds)
 
     monkeypatch.setattr(ci_views, "wait_for", work_then_wait)
-    monkeypatch.setattr(analysis_views, "wait_for_analysis", work_then_wait)
+    monkeypatch.setattr(analysis_views, "wait_for", work_then_wait)
     return lambda actor, **limits: Api(client, actor and create_key(actor, **limits).secret)
 
 

@@ -8,7 +8,7 @@ from workbench.api.views import ApiView, Page, operation
 from workbench.api.wire import Wire
 from workbench.apps.projects.models import Automation
 from workbench.apps.runs import models
-from workbench.apps.runs.queries.action_runs import list_action_runs
+from workbench.apps.runs.queries.runs import newest_first
 from workbench.apps.runs.services.run_action import run_action
 
 
@@ -60,7 +60,9 @@ class ActionRunsView(ApiView):
     @operation("listActionRuns")
     def get(self, automation: Automation) -> Page[ActionRun]:
         """The single runs of this automation, newest first."""
-        return self.page(list_action_runs(self.actor, automation.project, automation), ActionRun.of)
+        return self.page(
+            newest_first(models.ActionRun, self.actor, automation.project, automation), ActionRun.of
+        )
 
     @operation("runAction", status=202)
     def post(self, automation: Automation, body: NewActionRun) -> ActionRun:

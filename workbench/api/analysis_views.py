@@ -10,11 +10,12 @@ from workbench.api.views import ApiView, operation
 from workbench.api.wire import Wire
 from workbench.apps.analyses import models
 from workbench.apps.analyses.kinds import AnalysisKind
-from workbench.apps.analyses.queries import report_of, wait_for_analysis
+from workbench.apps.analyses.queries import report_of
 from workbench.apps.analyses.services.cancel_analysis import cancel_analysis
 from workbench.apps.analyses.services.save_counterexample import save_counterexample
 from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.projects.models import Automation
+from workbench.apps.runs.queries.runs import wait_for
 from workbench.apps.suggestions.models import Suggestion
 from workbench.apps.suggestions.services.save_suggested_case import (
     save_suggested_case,
@@ -85,7 +86,7 @@ class VerifyView(ApiView):
     def get(self, automation: Automation) -> models.Report:
         """Waits, then answers as `casewright verify` does. 409 if it was not decided."""
         row = start_analysis(self.actor, automation, AnalysisKind.VERIFY)
-        wait_for_analysis(row, _PATIENCE)
+        wait_for(row, _PATIENCE)
         return report_of(row)
 
 

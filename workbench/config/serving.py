@@ -23,13 +23,14 @@ from django.db import connections
 from workbench.apps.projects.services.first_start import admin_signin_link
 from workbench.apps.projects.services.prepare_database import prepare_database
 from workbench.apps.runs.models import Pulse
-from workbench.infra import bus
+from workbench.infra import bus, children
 from workbench.infra.data_folder import remember_address, server_address
 
 log = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 1
 _EXIT_SECONDS = 5
+_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class Supervisor:
@@ -81,8 +82,7 @@ class Supervisor:
             if self._stopping.is_set():
                 return None
             self._child = subprocess.Popen(
-                # -P: a `workbench` folder in the user's working directory must not be imported.
-                [sys.executable, "-P", "-m", "workbench.config.worker", *self._arguments],
+                [*children.command("workbench.config.worker"), *self._arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 # Ctrl-C reaches the server alone, which then closes the pipe.
@@ -107,9 +107,6 @@ def settle_collector() -> None:
     gc.set_threshold(20_000)
     # While another thread parses, a request waits this long after each of its queries.
     sys.setswitchinterval(0.0005)
-
-
-_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def is_behind_a_proxy() -> bool:

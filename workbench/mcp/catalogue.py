@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 TOOLS = {
     each.name: each
-    for family in (reading, editing, testing, analysing, assistants, testing, transcripts)
+    for family in (reading, editing, testing, analysing, assistants, transcripts)
     for each in vars(family).values()
     if isinstance(each, Tool)
 }

@@ -17,6 +17,13 @@ from workbench.core.model.observation import Blind, How, Observation, RuleOutcom
 from workbench.core.model.results import CaseResult, RowStatus, RunStatus, Verdict
 from workbench.mcp.tool import Caller, ToolAnswer, listing
 
+_MOST_FAILURES = 50
+_MOST_TRACED, _LONGEST_TRACE = 10, 250
+_MOST_WARNED = 20
+_MOST_TRIES = 5
+_MOST_CHARACTERS = 2000
+_NOT_PASSED = [verdict for verdict in WORST_FIRST if verdict is not Verdict.PASSED]
+
 
 def seen_in(observed: Observation) -> dict[str, Any]:
     """What the assistant said nothing of is null, since an empty list would claim too much."""
@@ -69,14 +76,6 @@ def turn_text(turn: TakenTurn) -> str:
     if observed.waiting:
         lines.append(f"It waits on {observed.waiting.key}: {observed.waiting.prompt}")
     return "\n".join(lines)
-
-
-_MOST_FAILURES = 50
-_MOST_TRACED, _LONGEST_TRACE = 10, 250
-_MOST_WARNED = 20
-_MOST_TRIES = 5
-_MOST_CHARACTERS = 2000
-_NOT_PASSED = [verdict for verdict in WORST_FIRST if verdict is not Verdict.PASSED]
 
 
 def of_suite(caller: Caller, run: TestRun) -> ToolAnswer:

@@ -22,6 +22,3 @@ class AnalysisStatus(models.TextChoices):
     INTERRUPTED = "interrupted"
     CANCELLED = "cancelled"
     NOT_DECIDED = "not-decided"
-
-
-ACTIVE = (AnalysisStatus.QUEUED, AnalysisStatus.RUNNING)

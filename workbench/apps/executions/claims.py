@@ -15,6 +15,7 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from workbench.apps.executions.models import OPEN, Execution, Status
+from workbench.apps.executions.queries import RELATED
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.projects.vault import seal
@@ -87,8 +88,7 @@ def locked(execution: Execution) -> Execution:
 
 
 def fresh(execution: Execution) -> Execution:
-    related = ("project", "automation", "release__revision", "started_by")
-    return row_of(execution).select_related(*related).get()
+    return row_of(execution).select_related(*RELATED).get()
 
 
 def journal_of(execution: Execution) -> list[Entry]:

@@ -3,16 +3,10 @@
 import msgspec
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import NotFound
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.executions.queries import list_executions
 from workbench.apps.projects.models import Automation
-from workbench.apps.projects.snapshots import (
-    Snapshot,
-    newest_snapshot,
-    numbered_snapshot,
-    snapshot_of,
-)
+from workbench.apps.projects.snapshots import Snapshot, snapshot_at, snapshot_of
 from workbench.apps.runs.runnable import require_sound
 from workbench.core.testing.impact import Ending, Replayed, replay_over
 
@@ -57,9 +51,7 @@ def impact(
     """Newest first. A reviewer may ask too: a replay reaches nothing outside."""
     project = automation.project
     executions = list_executions(actor, project, automation, environment)
-    draft = newest_snapshot(project) if revision is None else numbered_snapshot(project, revision)
-    if draft is None:
-        raise NotFound(f"{project.name} has no revision {revision}.")
+    draft = snapshot_at(project, revision)
     require_sound(draft, automation)
     recent = executions.prefetch_related("release__revision")[: min(limit, MOST)]
     replays = tuple(Replay(each, _replayed(draft, automation.name, each)) for each in recent)

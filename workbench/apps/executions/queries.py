@@ -10,12 +10,12 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Forbidden
 from workbench.apps.accounts.rights import OF_ROLE, Right
 from workbench.apps.executions.models import Execution, Status
-from workbench.apps.projects.access import memberships, require, require_somewhere, unseen
+from workbench.apps.projects.access import memberships, require, require_somewhere
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import as_id
+from workbench.apps.projects.queries import get_visible
 from workbench.infra.leases import lapsed
 
-_RELATED = ("project", "automation", "release__revision", "started_by")
+RELATED = ("project", "automation", "release__revision", "started_by")
 
 
 class WaitingStep(msgspec.Struct, frozen=True):
@@ -28,10 +28,8 @@ class WaitingStep(msgspec.Struct, frozen=True):
 
 
 def get_execution(actor: Actor, execution_id: UUID | str) -> Execution:
-    visible = Execution.objects.filter(project__in=memberships(actor).values("project"))
-    execution = visible.filter(pk=as_id(execution_id)).select_related(*_RELATED).first()
-    if execution is None:
-        raise unseen("execution")
+    rows = Execution.objects.select_related(*RELATED)
+    execution = get_visible(actor, rows, execution_id, "execution")
     require_sight(actor, execution)
     return execution
 
@@ -53,7 +51,7 @@ def list_executions(
 ) -> QuerySet[Execution]:
     """Newest first."""
     require_somewhere(actor, project, Right.READ)
-    found = project.executions.select_related(*_RELATED).order_by("-created_at", "pk")
+    found = project.executions.select_related(*RELATED).order_by("-created_at", "pk")
     if automation:
         require(actor, project, Right.READ, automation)
     wanted = {
@@ -87,16 +85,14 @@ def waiting_for(actor: Actor) -> list[WaitingStep]:
     found = found.exclude(lapsed())
     if actor.scope:
         found = found.filter(automation=actor.scope)
-    rows = found.select_related(*_RELATED).defer("observed").order_by("created_at")
+    rows = found.select_related(*RELATED).defer("observed").order_by("created_at")
     return [step for row in rows if (step := waiting_step(row))]
 
 
 def executable(actor: Actor, automation_id: UUID | str) -> Automation:
     """Also one that has left the draft, since a release may still serve it."""
-    visible = Automation.objects.filter(project__in=memberships(actor).values("project"))
-    automation = visible.filter(pk=as_id(automation_id)).select_related("project").first()
-    if automation is None:
-        raise unseen("automation")
+    rows = Automation.objects.select_related("project")
+    automation = get_visible(actor, rows, automation_id, "automation")
     require_execute(actor, automation)
     return automation
 

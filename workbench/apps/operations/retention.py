@@ -20,19 +20,15 @@ from workbench.apps.analyses.models import Analysis
 from workbench.apps.releases.models import Comment, Promotion, Release, Review, Version
 from workbench.apps.releases.proof import conclusive, full_runs
 from workbench.apps.releases.seals import OF_THE_DRAFT
-from workbench.apps.runs.models import (
-    ACTIVE,
-    ACTIVE_JOB,
-    ActionRun,
-    Chat,
-    Chunk,
-    Result,
-    Target,
-    TestRun,
-)
+from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, Chunk, Result, Target, TestRun
 from workbench.core.model.results import RunStatus
 
 _CONTENT = ("automation", "content_hash", "connections_hash")
+_RESULTS = 500
+_LARGE_ROWS = 20
+# SQLite has no queue for its writers, so they need a gap to get in.
+_PAUSE_SECONDS = 0.02
+_GOING = "This run is past the server's retention, and is being removed."
 
 
 def unclaimed_runs() -> QuerySet[TestRun]:
@@ -90,7 +86,7 @@ def _newest(targets: QuerySet[Target], *groups: str, only: Q | None = None) -> s
 
 def expired_tries(before: datetime) -> QuerySet[ActionRun]:
     """Oldest first, so that a dry run never outlasts the real run that used it up."""
-    over = ActionRun.objects.exclude(status__in=ACTIVE_JOB)
+    over = ActionRun.objects.exclude(status__in=ACTIVE)
     return over.filter(created_at__lt=before).order_by("created_at")
 
 
@@ -108,18 +104,11 @@ def expired_analyses(before: datetime) -> QuerySet[Analysis]:
     counts = OF_THE_DRAFT | ~Q(breaks=[]) | ~Q(shortfall="")
     return (
         Analysis.objects.filter(~finished | Exists(later), created_at__lt=before)
-        .exclude(status__in=kinds.ACTIVE)
+        .exclude(status__in=ACTIVE)
         .exclude(finished & Q(kind=kinds.AnalysisKind.SAFETY) & counts)
         .exclude(finished & Q(kind=kinds.AnalysisKind.VERIFY) & OF_THE_DRAFT)
         .order_by("created_at")
     )
-
-
-_RESULTS = 500
-_LARGE_ROWS = 20
-# SQLite has no queue for its writers, so they need a gap to get in.
-_PAUSE_SECONDS = 0.02
-_GOING = "This run is past the server's retention, and is being removed."
 
 
 class Pruned(StrEnum):

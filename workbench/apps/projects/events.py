@@ -10,6 +10,8 @@ from uuid import UUID
 from channels.layers import get_channel_layer
 from django.db import transaction
 
+from workbench.apps.accounts import audit
+from workbench.apps.accounts.actor import Actor
 from workbench.infra import bus
 
 _BATCH_SECONDS = 0.03
@@ -32,6 +34,19 @@ def group_name(project_id: int) -> str:
 def announce(project_id: int, topic: Topic, run_id: UUID | None = None) -> None:
     """Send the news once the current transaction has committed."""
     transaction.on_commit(lambda: _batcher.add(project_id, topic, run_id))
+
+
+def record_change(
+    actor: Actor,
+    project_id: int,
+    topic: Topic,
+    action: str,
+    subject: str,
+    run_id: UUID | None = None,
+) -> None:
+    """Add to the audit log, and announce it. Call it inside the transaction that does it."""
+    audit.record(actor, action, subject, project_id)
+    announce(project_id, topic, run_id)
 
 
 async def listen(project_id: int) -> AsyncIterator[bus.Event | None]:

@@ -30,8 +30,6 @@ from workbench.core.model.problems import Problem
 from workbench.core.model.project import CONDITIONS_FILE, PROJECT_FILE, Files, ParsedProject
 from workbench.core.shapes.vocabulary import Vocabulary
 
-# The Case and Mock rows of an automation: written whole, or one file at a time.
-
 _BATCH = 900
 _COLUMNS = (
     "position",
@@ -45,6 +43,7 @@ _COLUMNS = (
 )
 
 T = TypeVar("T")
+_MOST_FILES = 100
 
 
 class CaseEntry(msgspec.Struct, frozen=True, gc=False):
@@ -74,11 +73,6 @@ def has_any(automation: Automation, entries: list[CaseEntry], outside: Collectio
 def forget(automations: list[Automation]) -> None:
     Case.objects.filter(automation__in=automations).delete()
     Mock.objects.filter(automation__in=automations).delete()
-
-
-def replace_all(automation: Automation, entries: list[CaseEntry]) -> None:
-    forget([automation])
-    _insert(automation, enumerate(entries))
 
 
 def replace_files(automation: Automation, files: Collection[str], entries: list[CaseEntry]) -> None:
@@ -138,17 +132,15 @@ def _batches(items: Iterator[T]) -> Iterator[list[T]]:
         yield batch
 
 
-# Which case files a save has to read again. In any doubt it is all of them. A case file's cases and
-# problems follow from its bytes, its folder's defaults, the project's shared files and the
-# automation's vocabulary. Only repeated ids and the limit on cases span files.
-
-_MOST_FILES = 100
-
-
 def files_to_reread(
     row: Automation, before: ParsedProject, after: ParsedProject, changed: Collection[str]
 ) -> list[str] | None:
-    """The changed case files, if the rows of all the others still hold. Else None."""
+    """The changed case files, if the rows of all the others still hold. In any doubt, None.
+
+    A case file's cases and problems follow from its bytes, its folder's defaults, the project's
+    shared files and the automation's vocabulary. Only repeated ids and the limit on cases span
+    files.
+    """
     name = row.name
     if name not in before.automations or PROJECT_FILE in changed or CONDITIONS_FILE in changed:
         return None
@@ -287,7 +279,8 @@ def write_index(project: Project, found: Survey, content_hashes: dict[str, str])
             },
         )
         if entry.files is None:
-            replace_all(automation, entry.cases)
+            forget([automation])
+            _insert(automation, enumerate(entry.cases))
         else:
             replace_files(automation, entry.files, entry.cases)
 
@@ -341,4 +334,4 @@ def _amended(
     count = row.case_count - row.cases.filter(file__in=paths).count() + entry.case_count
     if kept and (count >= MAX_CASES or has_any(row, entry.cases, outside=paths)):
         return None
-    return msgspec.structs.replace(entry, case_count=count, files=paths)
+    return replace(entry, case_count=count, files=paths)

@@ -1,8 +1,10 @@
 """Reading projects. Each query checks access, as the services do."""
 
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
-from django.db.models import OuterRef, QuerySet, Subquery
+import msgspec
+from django.db.models import Model, OuterRef, QuerySet, Subquery
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
@@ -11,12 +13,32 @@ from workbench.apps.projects.access import memberships, require, require_somewhe
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.indexing import in_order
 from workbench.apps.projects.models import Automation, Member, Project
-from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, numbered_snapshot
+from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_at
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.layout import is_defaults
 from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem
 from workbench.infra.fields import storable
+
+M = TypeVar("M", bound=Model)
+
+
+def among_visible(actor: Actor, rows: QuerySet[M]) -> QuerySet[M]:
+    return rows.filter(project__in=memberships(actor).values("project"))
+
+
+def get_visible(actor: Actor, rows: QuerySet[M], row_id: UUID | str, what: str) -> M:
+    """The row with this id in any of the actor's projects. The caller checks their rights."""
+    if (row := among_visible(actor, rows).filter(pk=as_id(row_id)).first()) is None:
+        raise unseen(what)
+    return row
+
+
+def get_readable(actor: Actor, rows: QuerySet[M], row_id: UUID | str, what: str) -> M:
+    """The same, of rows that have an `automation` or None, with the right to read that."""
+    row: Any = get_visible(actor, rows, row_id, what)
+    require(actor, row.project, Right.READ, row.automation)
+    return cast(M, row)
 
 
 def list_projects(actor: Actor) -> QuerySet[Project]:
@@ -55,10 +77,8 @@ def get_automation(actor: Actor, project: Project, name: str) -> Automation:
 
 
 def get_automation_by_id(actor: Actor, automation_id: UUID | str) -> Automation:
-    visible = Automation.objects.present().filter(project__in=memberships(actor).values("project"))
-    automation = visible.filter(pk=as_id(automation_id)).select_related("project").first()
-    if automation is None:
-        raise unseen("automation")
+    present = Automation.objects.present().select_related("project")
+    automation = get_visible(actor, present, automation_id, "automation")
     require(actor, automation.project, Right.READ, automation)
     return automation
 
@@ -71,11 +91,30 @@ def draft_problems(actor: Actor, project: Project) -> tuple[Problem, ...]:
 
 def open_draft(actor: Actor, project: Project, revision: int | None = None) -> Snapshot:
     require(actor, project, Right.READ)
-    if revision is None:
-        return newest_snapshot(project)
-    if snapshot := numbered_snapshot(project, revision):
-        return snapshot
-    raise NotFound(f"{project.name} has no revision {revision}.")
+    return snapshot_at(project, revision)
+
+
+class VisibleDraft(msgspec.Struct, frozen=True):
+    """As much of a draft as an actor may read: all of it, or the automation that its key names."""
+
+    revision: int
+    files: StoredFiles
+
+
+def visible_draft(actor: Actor, project: Project) -> VisibleDraft:
+    if not actor.scope:
+        draft = open_draft(actor, project)
+        return VisibleDraft(draft.number, draft.files)
+    folders = tuple(f"{each.folder}/" for each in list_automations(actor, project))
+    draft = newest_snapshot(project)
+    tree = {path: digest for path, digest in draft.files.tree.items() if path.startswith(folders)}
+    return VisibleDraft(draft.number, StoredFiles(tree))
+
+
+def visible_problems(actor: Actor, project: Project) -> tuple[Problem, ...]:
+    if not actor.scope:
+        return draft_problems(actor, project)
+    return tuple(problem for each in list_automations(actor, project) for problem in each.problems)
 
 
 def get_case(actor: Actor, automation: Automation, case_id: str) -> Case:
@@ -83,7 +122,8 @@ def get_case(actor: Actor, automation: Automation, case_id: str) -> Case:
     draft = newest_snapshot(automation.project)
     row = automation.cases.filter(case_id=case_id).first()
     if row and automation.name in draft.definitions.automations:
-        files = _with_one_case_file(draft.files, automation, row.file)
+        tests = (p for p in draft.files if p.startswith(f"{automation.folder}/tests/"))
+        files = draft.files.without({p for p in tests if p != row.file and not is_defaults(p)})
         for case in read_cases(draft.definitions, files, automation.name, []):
             if case.case_id == case_id:
                 return case
@@ -96,11 +136,3 @@ def as_id(text: UUID | str) -> UUID:
         return UUID(str(text))
     except ValueError:
         return UUID(int=0)
-
-
-def _with_one_case_file(files: StoredFiles, automation: Automation, file: str) -> StoredFiles:
-    def is_needed(path: str) -> bool:
-        in_tests = path.startswith(f"{automation.folder}/tests/")
-        return not in_tests or path == file or is_defaults(path)
-
-    return StoredFiles({path: digest for path, digest in files.tree.items() if is_needed(path)})

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from workbench.apps.accounts.errors import NotFound
 from workbench.apps.projects import blobs, parsing
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.hash_cache import cached_content_hash
@@ -81,6 +82,14 @@ def newest_snapshot(project: Project) -> Snapshot:
 def numbered_snapshot(project: Project, number: int) -> Snapshot | None:
     row = project.revisions.defer("changed").filter(number=number).first()
     return snapshot_of(row) if row else None
+
+
+def snapshot_at(project: Project, number: int | None) -> Snapshot:
+    """With no number, the newest."""
+    found = newest_snapshot(project) if number is None else numbered_snapshot(project, number)
+    if found is None:
+        raise NotFound(f"{project.name} has no revision {number}.")
+    return found
 
 
 def _open(tree_digest: str) -> tuple[StoredFiles, Sizes]:

@@ -26,38 +26,31 @@ def seal(project: Project, name: str, value: str) -> bytes:
     )
 
 
-def unseal(project_id: int, name: str, stored: bytes | memoryview) -> str | None:
-    """None if the server's key has changed."""
-    return _open(project_id, name, stored, settings.SECRET_KEY)
-
-
 def resealed(project: Project, name: str, stored: bytes | memoryview, old_key: str) -> bytes:
-    value = _open(project.pk, name, stored, old_key)
+    value = unseal(project.pk, name, stored, old_key)
     return bytes(stored) if value is None else seal(project, name, value)
 
 
 def reseal(old_key: str) -> None:
     """Bring every secret from under another server's key to under this one's."""
     for secret in Secret.objects.select_related("project"):
-        if (value := _open(secret.project_id, secret.name, secret.sealed, old_key)) is not None:
-            sealed = seal(secret.project, secret.name, value)
-            Secret.objects.filter(pk=secret.pk).update(sealed=sealed)
+        sealed = resealed(secret.project, secret.name, secret.sealed, old_key)
+        Secret.objects.filter(pk=secret.pk).update(sealed=sealed)
 
 
 def count_unreadable() -> int:
     if Secret._meta.db_table not in connection.introspection.table_names():
         return 0
     rows = Secret.objects.values_list("project", "name", "sealed")
-    return sum(_open(*row, settings.SECRET_KEY) is None for row in rows)
+    return sum(unseal(*row) is None for row in rows)
 
 
 class Vault:
     """A project's secrets, opened for one execution. Nothing but a World is given one."""
 
     def __init__(self, project: Project) -> None:
-        self._values: dict[str, str | None] = {}
-        for name, stored in project.secrets.values_list("name", "sealed"):
-            self._values[name] = _open(project.pk, name, stored, settings.SECRET_KEY)
+        rows = project.secrets.values_list("name", "sealed")
+        self._values = {name: unseal(project.pk, name, stored) for name, stored in rows}
         keep_out_of_logs(value for value in self.values if len(value) >= SHORTEST)
 
     @property
@@ -73,10 +66,14 @@ class Vault:
         return self._values.get(name)
 
 
-def _open(project_id: int, name: str, stored: bytes | memoryview, key: str) -> str | None:
+def unseal(
+    project_id: int, name: str, stored: bytes | memoryview, key: str | None = None
+) -> str | None:
+    """With this server's key unless another is given. None if it was not sealed under that."""
+    cipher = _cipher(project_id, settings.SECRET_KEY if key is None else key)
     nonce, sealed = bytes(stored[:_NONCE_BYTES]), bytes(stored[_NONCE_BYTES:])
     try:
-        return _cipher(project_id, key).decrypt(nonce, sealed, name.encode()).decode()
+        return cipher.decrypt(nonce, sealed, name.encode()).decode()
     except InvalidTag:
         return None
 

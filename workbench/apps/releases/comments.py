@@ -13,6 +13,8 @@ from workbench.apps.releases.models import Comment, Review
 from workbench.apps.runs.models import Result, TestRun
 from workbench.apps.runs.queries.runs import require_reader
 
+MAX_NOTE = 5_000
+
 
 def comments_on_review(actor: Actor, review: Review) -> QuerySet[Comment]:
     require(actor, review.project, Right.READ, review.automation)
@@ -44,9 +46,6 @@ def layers_by_position(
     for position, layer in comments.values_list("position", "layer"):
         found[position or 0].append(layer)
     return found
-
-
-MAX_NOTE = 5_000
 
 
 def checked_note(text: str, noun: str = "note") -> str:

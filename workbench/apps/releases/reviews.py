@@ -13,10 +13,10 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import REVIEWING_ROLES, Right
 from workbench.apps.projects import parsing
-from workbench.apps.projects.access import memberships, require, rights_in, unseen
+from workbench.apps.projects.access import memberships, require, rights_in
 from workbench.apps.projects.hash_cache import cached_content_hash
 from workbench.apps.projects.models import Revision
-from workbench.apps.projects.queries import as_id
+from workbench.apps.projects.queries import among_visible, get_readable
 from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.releases.approvals import PROMOTED, SUPERSEDED, decisions_on
 from workbench.apps.releases.comments import with_cases
@@ -31,7 +31,13 @@ from workbench.apps.runs.models import Result, Target
 from workbench.core.formats.hashing import connections_hash
 from workbench.core.formats.layout import SHARED_FILES
 
-# Who wrote a change, and so may not be the one to approve it.
+OWN_CHANGE = "You have a hand in this change, so another reviewer has to decide on it."
+_SAME = Q(content_hash=OuterRef("content_hash"), connections_hash=OuterRef("connections_hash"))
+_SINCE = Q(created_at__gte=OuterRef("created_at"))
+_PUBLISHED = Q(Exists(Version.objects.filter(_SAME, _SINCE, automation=OuterRef("automation"))))
+_DONE = _PUBLISHED | PROMOTED
+_IN_THE_DRAFT = OF_THE_DRAFT & Q(automation__removed_at=None)
+_CURRENT = Q(release__isnull=False) | _IN_THE_DRAFT
 
 
 def written_by(user_id: int, reviews: Sequence[Review]) -> set[Review]:
@@ -50,9 +56,8 @@ def written_by(user_id: int, reviews: Sequence[Review]) -> set[Review]:
 
 def _spans(reviews: Sequence[Review]) -> dict[Review, range]:
     """For each, the revisions since the last version that had other content."""
-    same = Q(content_hash=OuterRef("content_hash"), connections_hash=OuterRef("connections_hash"))
     earlier = Version.objects.filter(
-        ~same, automation=OuterRef("automation"), revision__number__lt=OuterRef("revision__number")
+        ~_SAME, automation=OuterRef("automation"), revision__number__lt=OuterRef("revision__number")
     )
     last = Subquery(earlier.order_by("-number").values("revision__number")[:1])
     since = dict(Review.objects.filter(pk__in=[r.pk for r in reviews]).values_list("pk", last))
@@ -94,9 +99,6 @@ def _shared_part(snapshot: Snapshot, reviewed: Snapshot, name: str) -> tuple[str
     return cached_content_hash(definitions, files, name), connections_hash(definitions, name)
 
 
-OWN_CHANGE = "You have a hand in this change, so another reviewer has to decide on it."
-
-
 class ReviewState(StrEnum):
     WAITING = "waiting"
     APPROVED = "approved"
@@ -119,11 +121,7 @@ class ReviewStanding(msgspec.Struct, frozen=True):
 
 
 def get_review(actor: Actor, review_id: UUID | str) -> Review:
-    review = _visible(actor).filter(pk=as_id(review_id)).first()
-    if review is None:
-        raise unseen("review")
-    require(actor, review.project, Right.READ, review.automation)
-    return review
+    return get_readable(actor, _reviews(), review_id, "review")
 
 
 def review_standing(actor: Actor, review: Review) -> ReviewStanding:
@@ -169,7 +167,7 @@ def awaiting(actor: Actor) -> list[Review]:
     if Right.REVIEW not in actor.ceiling:
         return []
     theirs = memberships(actor).filter(role__in=REVIEWING_ROLES).values("project")
-    current = _visible(actor).filter(_CURRENT, project__in=theirs).exclude(_DONE | SUPERSEDED)
+    current = _reviews().filter(_CURRENT, project__in=theirs).exclude(_DONE | SUPERSEDED)
     if actor.scope:
         current = current.filter(automation=actor.scope)
     asked = list(current.order_by("created_at"))
@@ -179,27 +177,9 @@ def awaiting(actor: Actor) -> list[Review]:
     return [each for each in undecided if each not in own]
 
 
-_CURRENT = Q(release__isnull=False) | (OF_THE_DRAFT & Q(automation__removed_at=None))
-_DONE = (
-    Q(
-        Exists(
-            Version.objects.filter(
-                automation=OuterRef("automation"),
-                content_hash=OuterRef("content_hash"),
-                connections_hash=OuterRef("connections_hash"),
-                created_at__gte=OuterRef("created_at"),
-            )
-        )
-    )
-    | PROMOTED
-)
-
-
-def _visible(actor: Actor) -> QuerySet[Review]:
-    reviews = Review.objects.filter(project__in=memberships(actor).values("project"))
-    return reviews.select_related(
-        "project", "automation__project", "release__project", "revision", "asked_by"
-    )
+def _reviews() -> QuerySet[Review]:
+    related = ("project", "automation__project", "release__project", "revision", "asked_by")
+    return Review.objects.select_related(*related)
 
 
 def _state(review: Review, decisions: tuple[Decision, ...], is_current: bool) -> ReviewState:
@@ -224,9 +204,6 @@ def _refusal(actor: Actor, review: Review, is_current: bool) -> str | None:
     return OWN_CHANGE if written_by(actor.user.pk, [review]) else None
 
 
-# What reviewers said to someone's requests and runs, for as long as it is theirs to act on.
-
-
 class Said(StrEnum):
     APPROVED = "approved"
     REJECTED = "rejected"
@@ -248,7 +225,7 @@ class ReviewerAnswer(msgspec.Struct, frozen=True):
 
 
 def answers_to(actor: Actor) -> list[ReviewerAnswer]:
-    """Over all their projects, newest first."""
+    """What was said to their requests and runs while it is theirs to act on, newest first."""
     if Right.READ not in actor.ceiling or actor.scope:
         return []
     answers = _on_requests(actor) + _on_results(actor)
@@ -264,7 +241,8 @@ def _on_requests(actor: Actor) -> list[ReviewerAnswer]:
     for review in reviews:
         about = review.project.name, review.subject
         if decisions := decided[review.pk]:
-            it = _deciding(decisions)
+            # One no outweighs any yes.
+            it = max(decisions, key=lambda each: (not each.approved, each.pk))
             said = Said.APPROVED if it.approved else Said.REJECTED
             answers.append(
                 ReviewerAnswer(
@@ -276,26 +254,16 @@ def _on_requests(actor: Actor) -> list[ReviewerAnswer]:
     return answers
 
 
-def _deciding(decisions: tuple[Decision, ...]) -> Decision:
-    """One no outweighs any yes."""
-    return max(decisions, key=lambda each: (not each.approved, each.pk))
-
-
 def _open_requests(actor: Actor) -> QuerySet[Review]:
     """Until the draft moves on or is published, or the request is superseded or overtaken."""
-    since = {"created_at__gte": OuterRef("created_at")}
-    published = Version.objects.filter(automation=OuterRef("automation"), **since)
     promoted = Promotion.objects.filter(
-        release__project=OuterRef("project"), environment=OuterRef("environment"), **since
+        _SINCE, release__project=OuterRef("project"), environment=OuterRef("environment")
     )
     # Content has one review, whoever asked first, so its last author hears the answer too.
     mine = Q(asked_by=actor.user) | Q(revision__author=actor.user, release=None)
-    same = {name: OuterRef(name) for name in ("content_hash", "connections_hash")}
-    of_draft = OF_THE_DRAFT & Q(automation__removed_at=None) & ~Exists(published.filter(**same))
     of_release = Q(release__isnull=False) & ~Exists(promoted) & ~SUPERSEDED
-    theirs = memberships(actor).values("project")
-    reviews = Review.objects.filter(mine, of_draft | of_release, project__in=theirs)
-    return reviews.select_related("project", "automation", "release")
+    reviews = Review.objects.filter(mine, (_IN_THE_DRAFT & ~_PUBLISHED) | of_release)
+    return among_visible(actor, reviews).select_related("project", "automation", "release")
 
 
 def _on_results(actor: Actor) -> list[ReviewerAnswer]:
@@ -312,10 +280,9 @@ def _on_results(actor: Actor) -> list[ReviewerAnswer]:
         automation__removed_at=None,
         automation__cases__case_id=F("case_id"),
     )
-    comments = Comment.objects.filter(
-        Exists(latest), run__started_by=actor.user, project__in=memberships(actor).values("project")
-    )
-    others = with_cases(comments.exclude(author=actor.user)).select_related("author", "project")
+    comments = Comment.objects.filter(Exists(latest), run__started_by=actor.user)
+    others = with_cases(among_visible(actor, comments).exclude(author=actor.user))
+    others = others.select_related("author", "project")
     newest = {(each.run_id, each.position): each for each in others.order_by("pk")}
     return [
         _commented(each, each.project.name, vars(each)["case_id"], f"/runs/{run}/results/{at}")

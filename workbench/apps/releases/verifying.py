@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.analyses.kinds import ACTIVE, AnalysisKind, AnalysisStatus
+from workbench.apps.analyses.kinds import AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.projects.models import Automation
 from workbench.apps.releases.reasons import Reason, ReasonCode, workbench_of
 from workbench.apps.releases.seals import OF_THE_DRAFT
+from workbench.apps.runs.models import ACTIVE
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
 

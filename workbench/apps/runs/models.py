@@ -17,6 +17,7 @@ from workbench.core.model.results import CaseResult, Counts, RunStatus, Verdict
 from workbench.core.testing.selection import Selection
 from workbench.infra.fields import AnyText, PackedField
 
+# A job and an analysis have these two statuses as well.
 ACTIVE = (RunStatus.QUEUED, RunStatus.RUNNING)
 # Raise it in a release that fails cases which the last one passed. 0.1.0 had the first.
 JUDGE = 2
@@ -130,9 +131,6 @@ class Target(Tally):
     @property
     def is_stale(self) -> bool:
         return not self.vouches_for(self.automation)
-
-
-# The pieces of a run that workers lease, and whether any worker is alive.
 
 
 class Chunk(models.Model):
@@ -260,9 +258,6 @@ class JobStatus(models.TextChoices):
     INTERRUPTED = "interrupted"
 
 
-ACTIVE_JOB = (JobStatus.QUEUED, JobStatus.RUNNING)
-
-
 class Job(models.Model):
     """One piece of work that reaches the outside world, and so is started at most once."""
 
@@ -290,10 +285,7 @@ class Job(models.Model):
 
     @property
     def is_active(self) -> bool:
-        return self.status in ACTIVE_JOB
-
-
-# What is tried by hand: one run of an action, or a chat.
+        return self.status in ACTIVE
 
 
 class WithInputs(models.Model):

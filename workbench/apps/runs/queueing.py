@@ -6,12 +6,11 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.models import Automation, Project, Revision
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.identity import LIFETIME, needs_identity
@@ -83,8 +82,7 @@ def queue_run(
     )
     run.chunks.create(number=Chunk.PLAN)
     advance(run)
-    audit.record(actor, "run.start", str(run.pk), project.pk)
-    announce(project.pk, Topic.RUNS, run.pk)
+    record_change(actor, project.pk, Topic.RUNS, "run.start", str(run.pk), run.pk)
     return run
 
 

@@ -9,21 +9,21 @@ from django.db.models import QuerySet
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import memberships, require, require_somewhere, unseen
+from workbench.apps.projects.access import require, require_somewhere
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import as_id
+from workbench.apps.projects.queries import among_visible, get_visible
 from workbench.apps.runs.models import ActionRun, Chat
-from workbench.apps.runs.queries.action_runs import list_action_runs
 from workbench.apps.runs.queries.chats import list_chats
+from workbench.apps.runs.queries.runs import newest_first
 from workbench.apps.suggestions.models import KINDS, Suggestion
 from workbench.core.model.definitions import Kind
 
+_NEAREST = 3
+
 
 def get_suggestion(actor: Actor, suggestion_id: UUID | str) -> Suggestion:
-    visible = Suggestion.objects.filter(project__in=memberships(actor).values("project"))
-    suggestion = visible.filter(pk=as_id(suggestion_id)).select_related("project").first()
-    if suggestion is None:
-        raise unseen("suggestion")
+    rows = Suggestion.objects.select_related("project")
+    suggestion = get_visible(actor, rows, suggestion_id, "suggestion")
     require_over(actor, suggestion, Right.READ)
     return suggestion
 
@@ -58,7 +58,9 @@ def item_of(actor: Actor, suggestion: Suggestion) -> Automation:
 def runs_of(actor: Actor, suggestion: Suggestion) -> QuerySet[ActionRun]:
     """What happened each time that a person ran it, newest first."""
     item = require_over(actor, suggestion, Right.READ)
-    return list_action_runs(actor, suggestion.project, item).filter(suggestion_id=suggestion.pk)
+    return newest_first(ActionRun, actor, suggestion.project, item).filter(
+        suggestion_id=suggestion.pk
+    )
 
 
 def chats_of(actor: Actor, suggestion: Suggestion) -> QuerySet[Chat]:
@@ -72,9 +74,6 @@ def require_over(actor: Actor, suggestion: Suggestion, right: Right) -> Automati
     item = suggestion.project.automations.filter(name=suggestion.name).first()
     require(actor, suggestion.project, right, item)
     return item
-
-
-_NEAREST = 3
 
 
 class UnknownItem(NotFound):
@@ -108,7 +107,7 @@ def find_project(actor: Actor, type: str, name: str) -> Project:
 
 
 def _visible(actor: Actor) -> QuerySet[Automation]:
-    found = Automation.objects.present().filter(project__in=memberships(actor).values("project"))
+    found = among_visible(actor, Automation.objects.present())
     return (found.filter(pk=actor.scope) if actor.scope else found).select_related("project")
 
 

@@ -9,8 +9,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.sql import has_any
 from workbench.apps.runs.models import ActionRun, JobStatus, TestRun
-from workbench.apps.runs.queries.action_runs import list_action_runs
-from workbench.apps.runs.queries.runs import list_runs
+from workbench.apps.runs.queries.runs import list_runs, newest_first
 from workbench.apps.suggestions.models import Asking, Sighting, Suggestion
 from workbench.apps.suggestions.queries import list_suggestions
 
@@ -41,8 +40,10 @@ def strip_entries(actor: Actor, project: Project, limit: int = 20) -> list[Strip
     """
     runs = [StripEntry(EntryKind.SUITE, run) for run in list_runs(actor, project)[:limit]]
     if has_any(project, ActionRun):
-        runs += (StripEntry(EntryKind.ACTION, r) for r in list_action_runs(actor, project)[:limit])
-    entries = _newest_first(runs)[:limit]
+        runs += (
+            StripEntry(EntryKind.ACTION, r) for r in newest_first(ActionRun, actor, project)[:limit]
+        )
+    entries = _by_time(runs)[:limit]
     if has_any(project, Asking):
         entries += (StripEntry(EntryKind.ASKING, asking) for asking in _askings(project, limit))
     if has_any(project, Suggestion):
@@ -55,7 +56,7 @@ def strip_entries(actor: Actor, project: Project, limit: int = 20) -> list[Strip
         sightings = Sighting.objects.filter(user=actor.user, suggestion__in=listed)
         seen = set(sightings.values_list("suggestion_id", flat=True))
         entries += (StripEntry(EntryKind.SUGGESTION, each, each.pk not in seen) for each in listed)
-    return _newest_first(entries)
+    return _by_time(entries)
 
 
 def unlisted_suggestions(actor: Actor, project: Project, entries: list[StripEntry]) -> int:
@@ -64,7 +65,7 @@ def unlisted_suggestions(actor: Actor, project: Project, entries: list[StripEntr
     return listed and max(list_suggestions(actor, project).count() - listed, 0)
 
 
-def _newest_first(entries: list[StripEntry]) -> list[StripEntry]:
+def _by_time(entries: list[StripEntry]) -> list[StripEntry]:
     return sorted(entries, key=lambda entry: entry.at, reverse=True)
 
 

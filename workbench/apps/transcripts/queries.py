@@ -29,10 +29,10 @@ from workbench.core.language.codec import unpack
 from workbench.core.language.values import Value
 from workbench.infra.fields import storable
 
-# Which of a project's transcripts are meant.
-
 
 class Filter(msgspec.Struct, frozen=True):
+    """Which of a project's transcripts are meant."""
+
     outcome: Outcome | None = None
     went_wrong: bool | None = None
     topic: str = ""

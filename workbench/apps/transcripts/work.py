@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
@@ -43,10 +45,4 @@ def _pull(pull: Pull) -> dict[str, Any]:
         # What came before the failure is kept.
         failure = {"status": JobStatus.ERROR, "message": str(cause)}
     imported = store(project, starter.user, read_rows(rows, pull.connection))
-    return {
-        "added": imported.added,
-        "extended": imported.extended,
-        "known": imported.known,
-        "problems": imported.problems[:_MOST_PROBLEMS],
-        **failure,
-    }
+    return {**asdict(imported), "problems": imported.problems[:_MOST_PROBLEMS], **failure}

@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from workbench.apps.accounts.rights import Right
 from workbench.apps.analyses.kinds import AnalysisKind
-from workbench.apps.analyses.queries import wait_for_analysis
 from workbench.apps.analyses.services.start_analysis import start_analysis
+from workbench.apps.runs.queries.runs import wait_for
 from workbench.mcp.analysis_answers import of_analysis
 from workbench.mcp.finding import find_item
 from workbench.mcp.tool import Arguments, Caller, OptionalProject, ToolAnswer, ToolEffect, tool
@@ -39,7 +39,7 @@ def check_safety(caller: Caller, given: CheckSafety) -> ToolAnswer:
     """Check an item's invariants and what the tiers of its actions ask. A broken check comes with
     the smallest input that breaks it. No action runs, so an obligation that needs one stays unmet
     until a person checks it on the Safety tab."""
-    return _analyse(caller, given, AnalysisKind.SAFETY, given.seed, given.examples)
+    return _analyse(caller, given, AnalysisKind.SAFETY, seed=given.seed, examples=given.examples)
 
 
 @tool("Find gaps in the tests", Right.TEST, ToolEffect.ADDS)
@@ -56,14 +56,8 @@ def generate_tests(caller: Caller, given: OfItem) -> ToolAnswer:
     return _analyse(caller, given, AnalysisKind.GENERATE)
 
 
-def _analyse(
-    caller: Caller,
-    given: OfItem,
-    kind: AnalysisKind,
-    seed: int | None = None,
-    examples: int | None = None,
-) -> ToolAnswer:
+def _analyse(caller: Caller, given: OfItem, kind: str, **options: int | None) -> ToolAnswer:
     item = find_item(caller.actor, given.project, given.name)
-    analysis = start_analysis(caller.actor, item, kind, seed=seed, examples=examples)
-    wait_for_analysis(analysis, given.wait)
+    analysis = start_analysis(caller.actor, item, kind, **options)
+    wait_for(analysis, given.wait)
     return of_analysis(analysis)

@@ -7,10 +7,9 @@ from msgspec import Meta
 
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require_paths
-from workbench.apps.projects.queries import get_project
+from workbench.apps.projects.queries import get_project, visible_problems
 from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.projects.services.save_files import save_files
-from workbench.apps.projects.visible import visible_problems
 from workbench.core.language.wording import count
 from workbench.core.model.problems import Problem
 from workbench.mcp.finding import find_project

@@ -7,9 +7,8 @@ from msgspec import Meta
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import list_automations
+from workbench.apps.projects.queries import VisibleDraft, list_automations, visible_draft
 from workbench.apps.projects.unaccepted import list_unaccepted
-from workbench.apps.projects.visible import VisibleDraft, visible_draft
 from workbench.core.formats.layout import owner_of
 from workbench.core.formats.schemas import FILE_PATTERNS, json_schemas
 from workbench.core.language.codec import to_json

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.rights import Right
-from workbench.apps.analyses.queries import get_analysis, wait_for_analysis
+from workbench.apps.analyses.queries import get_analysis
 from workbench.apps.projects.access import unseen
 from workbench.apps.projects.queries import get_project
 from workbench.apps.runs.queries import runs
@@ -110,7 +110,7 @@ def get_run(caller: Caller, given: GetRun) -> ToolAnswer:
         return of_try(tried)
     with suppress(NotFound):
         analysis = get_analysis(caller.actor, given.id)
-        wait_for_analysis(analysis, given.wait)
+        wait_for(analysis, given.wait)
         return of_analysis(analysis)
     raise unseen("run or suggestion")
 

@@ -20,6 +20,9 @@ from workbench.apps.accounts.names import find_user, folded
 from workbench.apps.accounts.tokens import digest_of
 
 LIFETIME = timedelta(hours=24)
+WINDOW = timedelta(minutes=15)
+MOST_PER_ACCOUNT = 10
+MOST_PER_ADDRESS = 30
 
 
 @transaction.atomic
@@ -42,11 +45,6 @@ def redeem_signin_link(token: str) -> User | None:
         return None
     audit.record(Actor(link.user), "signin-link.redeem")
     return link.user
-
-
-WINDOW = timedelta(minutes=15)
-MOST_PER_ACCOUNT = 10
-MOST_PER_ADDRESS = 30
 
 
 class TooManyAttempts(Refusal):

@@ -4,10 +4,11 @@ from django.utils import timezone
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
-from workbench.apps.analyses.kinds import ACTIVE, AnalysisStatus
+from workbench.apps.analyses.kinds import AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
+from workbench.apps.runs.models import ACTIVE
 
 
 @transaction.atomic

@@ -9,12 +9,13 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.analyses.basis import basis_of, rests_on, seals_in
-from workbench.apps.analyses.kinds import ACTIVE, DEFAULT_EXAMPLES, AnalysisKind, AnalysisStatus
+from workbench.apps.analyses.kinds import DEFAULT_EXAMPLES, AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects.access import require
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
+from workbench.apps.runs.models import ACTIVE
 from workbench.apps.runs.runnable import require_sound
 from workbench.apps.runs.work.jobs import offer
 from workbench.core.model.definitions import Kind

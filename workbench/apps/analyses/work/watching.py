@@ -36,15 +36,21 @@ from workbench.core.plugins import OTHER_PLUGINS
 from workbench.infra import children
 from workbench.infra.data_folder import data_folder
 
-# Does what is real for an analysis's process, through the same worlds as a test run.
-
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 16
 _OPENS = ("open_agent", "open_remote")
+CHILD = children.command("workbench.apps.analyses.work.child")
+_LOOK_SECONDS = 0.2
+_ANNOUNCE_SECONDS = 1
+# Anyone who may read can ask for it, and a request waits for it.
+LONGEST_VERIFY = 120
+_FILES_AT_ONCE = 100
 
 
 class Worlds:
+    """Does what is real for an analysis's process, through the same worlds as a test run."""
+
     def __init__(self, analysis: Analysis, send: Callable[[Reply], None]) -> None:
         self._analysis, self._send = analysis, send
         self._worlds: dict[str, World] = {}
@@ -95,14 +101,6 @@ class Worlds:
         channel = Channel(next(self._numbers))
         self._channels[channel] = value
         return channel
-
-
-CHILD = children.command("workbench.apps.analyses.work.child")
-_LOOK_SECONDS = 0.2
-_ANNOUNCE_SECONDS = 1
-# Anyone who may read can ask for it, and a request waits for it.
-LONGEST_VERIFY = 120
-_FILES_AT_ONCE = 100
 
 
 class Stopped(Exception):

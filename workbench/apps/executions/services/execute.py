@@ -5,7 +5,6 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.executions.claims import Claim, fresh, has_lapsed
@@ -13,7 +12,7 @@ from workbench.apps.executions.driving import drive
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.executions.queries import require_execute
 from workbench.apps.executions.services.resume_execution import go_on
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.releases.models import Release
@@ -93,8 +92,7 @@ def _start(
             **sealed,
         )
         subject = f"{automation.name} in {environment}: {execution.pk}"
-        audit.record(actor, "execution.start", subject, automation.project_id)
-        announce(automation.project_id, Topic.EXECUTIONS)
+        record_change(actor, automation.project_id, Topic.EXECUTIONS, "execution.start", subject)
     return execution
 
 

@@ -31,16 +31,7 @@ from workbench.apps.operations.backups.backing_up import back_up
 from workbench.apps.projects.models import Invitation, Project
 from workbench.apps.projects.vault import reseal, resealed
 from workbench.apps.runs.inputs import SEALED_AS
-from workbench.apps.runs.models import (
-    ACTIVE,
-    ACTIVE_JOB,
-    ActionRun,
-    Chat,
-    Job,
-    JobStatus,
-    Pulse,
-    TestRun,
-)
+from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, Job, JobStatus, Pulse, TestRun
 from workbench.apps.runs.work.progress import interrupt
 from workbench.infra.data_folder import data_folder
 
@@ -109,7 +100,7 @@ def _close_runs() -> int:
 
 def _close_jobs() -> int:
     return sum(
-        kind._default_manager.filter(status__in=ACTIVE_JOB).update(
+        kind._default_manager.filter(status__in=ACTIVE).update(
             status=JobStatus.INTERRUPTED, message=_WHY, finished_at=timezone.now()
         )
         for kind in apps.get_models()

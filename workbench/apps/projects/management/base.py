@@ -20,6 +20,8 @@ class CommandResult(msgspec.Struct, frozen=True):
 
 
 class ServerCommand(BaseCommand):
+    """One of the server's commands. Django looks for it as `Command` in its module."""
+
     # The checks import every page, which would triple the time that these take.
     requires_system_checks: tuple[str, ...] = ()
 

@@ -5,14 +5,13 @@ from collections.abc import Callable, Collection, Mapping
 import msgspec
 from django.db import transaction
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects import blobs, indexing, plans
 from workbench.apps.projects.access import require, require_somewhere
 from workbench.apps.projects.changes import Changes, admit, require_storable
 from workbench.apps.projects.errors import StaleDraft
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import EvidenceState, Project
 from workbench.apps.projects.snapshots import EMPTY, Snapshot, newest_snapshot
@@ -85,6 +84,12 @@ def commit(
         mark_save(actor, locked, prepared.base.files.tree, prepared.files.tree, copied_from)
 
 
+def add_revision(actor: Actor, locked: Project, **fields: object) -> None:
+    locked.revision += 1
+    locked.save(update_fields=["revision", "updated_at"])
+    locked.revisions.create(number=locked.revision, author=actor.user, by_ai=actor.is_ai, **fields)
+
+
 def keep_loaded(project: Project) -> None:
     """Call while a save is still in hand, so that the draft takes over what it parsed."""
     _loaded = newest_snapshot(project).definitions
@@ -120,19 +125,10 @@ def _write(actor: Actor, project: Project, prepared: Prepared) -> None:
     earlier = project.revisions.filter(number=project.revision).values_list("reviews", flat=True)
     reviews = {p: r for p, r in (earlier.first() or {}).items() if p not in prepared.changes}
     reviews |= {path: {"state": EvidenceState.ACTIVE.value, "by": ""} for path in prepared.promoted}
-    project.revision += 1
-    project.save(update_fields=["revision", "updated_at"])
-    project.revisions.create(
-        number=project.revision,
-        author=actor.user,
-        by_ai=actor.is_ai,
-        tree_id=blobs.digest_of(tree),
-        changed=sorted(prepared.changes),
-        reviews=reviews,
-    )
+    changed = sorted(prepared.changes)
+    add_revision(actor, project, tree_id=blobs.digest_of(tree), changed=changed, reviews=reviews)
     indexing.write_index(project, prepared.survey, prepared.hashes)
-    audit.record(actor, "draft.save", f"revision {project.revision}", project.pk)
-    announce(project.pk, Topic.FILES)
+    record_change(actor, project.pk, Topic.FILES, "draft.save", f"revision {project.revision}")
 
 
 def check_files(actor: Actor, project: Project, changes: Changes) -> tuple[Problem, ...]:

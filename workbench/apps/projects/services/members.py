@@ -2,13 +2,12 @@
 
 from django.db import transaction
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
 from workbench.apps.accounts.names import find_user
 from workbench.apps.accounts.rights import Right, Role
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Member, Project
 from workbench.infra.fields import storable
@@ -53,8 +52,7 @@ def _begin(actor: Actor, project: Project) -> None:
 def _finish(actor: Actor, project: Project, action: str, subject: str) -> None:
     if not project.members.filter(role=Role.OWNER).exists():
         raise Conflict("A project needs an owner. Make someone else an owner first.")
-    audit.record(actor, action, subject, project.pk)
-    announce(project.pk, Topic.MEMBERS)
+    record_change(actor, project.pk, Topic.MEMBERS, action, subject)
 
 
 def _member(project: Project, username: str) -> Member:

@@ -1,15 +1,15 @@
 from django.db import transaction
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid, NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects import indexing
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.evidence import EvidenceState, describe
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
+from workbench.apps.projects.services.edit_files import add_revision
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import owner_of
@@ -38,10 +38,11 @@ def review_evidence(
         hashes = indexing.hashes(survey, draft.files, active)
         with transaction.atomic():
             if (locked := lock(project)).revision == draft.number:
-                _add_revision(actor, locked, path, state)
+                before = locked.revisions.get(number=draft.number)
+                reviews = before.reviews | {path: {"state": str(state), "by": actor.name}}
+                add_revision(actor, locked, tree_id=before.tree_id, changed=[], reviews=reviews)
                 indexing.write_index(project, survey, hashes)
-                audit.record(actor, f"evidence.{_VERBS[state]}", subject, project.pk)
-                announce(project.pk, Topic.FILES)
+                record_change(actor, project.pk, Topic.FILES, f"evidence.{_VERBS[state]}", subject)
                 project.revision = locked.revision
                 return
 
@@ -63,16 +64,3 @@ def _subject(
         if actor.name in found.authors:
             return f"{path}, by its own author: the project has nobody else to review it"
     return path
-
-
-def _add_revision(actor: Actor, locked: Project, path: str, state: EvidenceState) -> None:
-    before = locked.revisions.get(number=locked.revision)
-    locked.revision += 1
-    locked.save(update_fields=["revision", "updated_at"])
-    locked.revisions.create(
-        number=locked.revision,
-        author=actor.user,
-        tree_id=before.tree_id,
-        changed=[],
-        reviews=before.reviews | {path: {"state": str(state), "by": actor.name}},
-    )

@@ -8,12 +8,11 @@ import msgspec
 from django.db import transaction
 
 from workbench.adapters.variables import names_in
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.projects.vault import seal
@@ -51,8 +50,7 @@ def set_secret(actor: Actor, project: Project, name: str, value: str) -> None:
     project.secrets.update_or_create(
         name=name, defaults={"sealed": sealed, "updated_by": actor.user}
     )
-    audit.record(actor, "secret.set", name, project.pk)
-    announce(project.pk, Topic.SECRETS)
+    record_change(actor, project.pk, Topic.SECRETS, "secret.set", name)
 
 
 @transaction.atomic
@@ -61,8 +59,7 @@ def remove_secret(actor: Actor, project: Project, name: str) -> None:
     removed, _ = project.secrets.filter(name=storable(name)).delete()
     if not removed:
         raise NotFound(f"{project.name} has no secret named {name}.")
-    audit.record(actor, "secret.remove", name, project.pk)
-    announce(project.pk, Topic.SECRETS)
+    record_change(actor, project.pk, Topic.SECRETS, "secret.remove", name)
 
 
 def list_secrets(actor: Actor, project: Project) -> list[SecretUse]:

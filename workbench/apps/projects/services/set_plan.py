@@ -1,11 +1,10 @@
 from django.db import transaction
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Forbidden, Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require_somewhere
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.models import Plan, Project
 
 
@@ -26,6 +25,5 @@ def set_plan(actor: Actor, project: Project, plan: str) -> None:
     if plan not in Plan.values:
         raise Invalid(f"{plan} is not a plan. The plans are {', '.join(Plan.values)}.")
     if Project.objects.filter(pk=project.pk).exclude(plan=plan).update(plan=plan):
-        audit.record(actor, "plan.set", str(plan), project.pk)
-        announce(project.pk, Topic.MEMBERS)
+        record_change(actor, project.pk, Topic.MEMBERS, "plan.set", str(plan))
     project.plan = str(plan)

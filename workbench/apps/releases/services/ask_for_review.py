@@ -1,8 +1,7 @@
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, rights_in
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.approvals import is_closed, reopen
@@ -72,6 +71,5 @@ def _require_part(actor: Actor, project: Project, automation: Automation | None)
 def _ask(actor: Actor, review: Review, note: str) -> Review:
     review.asked_by, review.note = actor.user, checked_note(note)
     review.save()
-    audit.record(actor, "review.ask", review.subject, review.project_id)
-    announce(review.project_id, Topic.RELEASES)
+    record_change(actor, review.project_id, Topic.RELEASES, "review.ask", review.subject)
     return review

@@ -1,9 +1,9 @@
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.analyses.queries import wait_for_analysis
 from workbench.apps.projects.models import Automation
 from workbench.apps.releases.gate import Gate, gate
 from workbench.apps.releases.reasons import ReasonCode
 from workbench.apps.releases.verifying import start_verifying
+from workbench.apps.runs.queries.runs import wait_for
 
 # Less than a proxy commonly waits for an answer.
 _PATIENCE = 45
@@ -15,5 +15,5 @@ def await_verification(actor: Actor, automation: Automation) -> Gate:
     if all(reason.code is not ReasonCode.NOT_VERIFIED for reason in found.reasons):
         return found
     for analysis in start_verifying(actor, [found.automation]):
-        wait_for_analysis(analysis, _PATIENCE)
+        wait_for(analysis, _PATIENCE)
     return gate(actor, automation)

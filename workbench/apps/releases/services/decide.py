@@ -1,9 +1,8 @@
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Forbidden
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.releases.approvals import is_closed, reopen
 from workbench.apps.releases.comments import checked_note
@@ -38,6 +37,5 @@ def _decide(actor: Actor, review: Review, approved: bool, note: str) -> Decision
         reviewer=actor.user, approved=approved, note=checked_note(note)
     )
     action = "review.approve" if approved else "review.reject"
-    audit.record(actor, action, review.subject, review.project_id)
-    announce(review.project_id, Topic.RELEASES)
+    record_change(actor, review.project_id, Topic.RELEASES, action, review.subject)
     return decision

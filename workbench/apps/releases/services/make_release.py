@@ -1,8 +1,7 @@
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Project
 from workbench.apps.releases.comments import checked_note
@@ -30,6 +29,5 @@ def make_release(actor: Actor, project: Project, note: str = "") -> Release:
         note=checked_note(note),
     )
     release.versions.set([version for version in contents.versions.values() if version])
-    audit.record(actor, "release.create", f"release {release.number}", project.pk)
-    announce(project.pk, Topic.RELEASES)
+    record_change(actor, project.pk, Topic.RELEASES, "release.create", f"release {release.number}")
     return release

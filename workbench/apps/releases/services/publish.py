@@ -2,7 +2,7 @@ from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.comments import checked_note
@@ -36,8 +36,7 @@ def publish(
         version.red, version.red_confirmed_by = gate.red.message, actor.user
         version.save(update_fields=["red", "red_confirmed_by"])
         subject = f"{automation.name} version {version.number}"
-        audit.record(actor, "version.confirm-red", subject, project.pk)
-    announce(project.pk, Topic.RELEASES)
+        record_change(actor, project.pk, Topic.RELEASES, "version.confirm-red", subject)
     return version
 
 

@@ -5,17 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
-
 from workbench.adapters.variables import names_in
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import memberships, require, unseen
-from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import as_id
+from workbench.apps.projects.models import Automation
+from workbench.apps.projects.queries import get_readable
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_of
 from workbench.apps.runs.inputs import in_key_order, inputs_text, is_digest_of, masked_text
 from workbench.apps.runs.models import ActionRun
+from workbench.apps.runs.queries.runs import newest_first, with_related
 from workbench.apps.runs.runnable import choose_environment
 from workbench.core.language.codec import to_json
 from workbench.core.model.project import PROJECT_FILE
@@ -23,21 +20,7 @@ from workbench.core.testing.secret_inputs import Masker
 
 
 def get_action_run(actor: Actor, run_id: UUID | str) -> ActionRun:
-    visible = _runs().filter(project__in=memberships(actor).values("project"))
-    run = visible.filter(pk=as_id(run_id)).first()
-    if run is None:
-        raise unseen("run")
-    require(actor, run.project, Right.READ, run.automation)
-    return run
-
-
-def list_action_runs(
-    actor: Actor, project: Project, automation: Automation | None = None
-) -> QuerySet[ActionRun]:
-    """Newest first."""
-    require(actor, project, Right.READ, automation)
-    runs = _runs().filter(project=project).order_by("-created_at", "pk")
-    return runs.filter(automation=automation) if automation else runs
+    return get_readable(actor, with_related(ActionRun), run_id, "run")
 
 
 def is_rehearsed(
@@ -48,7 +31,7 @@ def is_rehearsed(
     So one dry run stands for one real run, and a second click cannot do it all again. A real run
     that ended in an error counts too: a request that timed out may have had its effect.
     """
-    runs = list_action_runs(actor, automation.project, automation)
+    runs = newest_first(ActionRun, actor, automation.project, automation)
     project, given = automation.project, inputs_text(inputs)
     masked = masked_text(Masker(newest_snapshot(project).definitions, automation.name), given)
     same = rehearsal_of(automation, masked, environment)
@@ -90,8 +73,3 @@ def _digest(
         *(bytes(each).hex() for each in used.order_by("name").values_list("sealed", flat=True)),
     ]
     return hashlib.sha256(to_json(parts)).hexdigest()
-
-
-def _runs() -> QuerySet[ActionRun]:
-    related = ActionRun.objects.select_related("project", "automation", "revision", "started_by")
-    return related.defer("revision__changed")

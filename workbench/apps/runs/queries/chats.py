@@ -7,12 +7,13 @@ from django.utils import timezone
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import memberships, require, unseen
+from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import as_id
+from workbench.apps.projects.queries import get_readable
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.prompts import sees_prompts
+from workbench.apps.runs.queries.runs import newest_first, with_related
 from workbench.core.connections import Role, plays
 from workbench.core.language.codec import unpack
 from workbench.core.language.values import Context
@@ -42,21 +43,14 @@ class Reconnection(Enum):
 
 
 def get_chat(actor: Actor, chat_id: UUID | str) -> Chat:
-    visible = _chats().filter(project__in=memberships(actor).values("project"))
-    chat = visible.filter(pk=as_id(chat_id)).first()
-    if chat is None:
-        raise unseen("chat")
-    require(actor, chat.project, Right.READ, chat.automation)
-    return chat
+    return get_readable(actor, with_related(Chat), chat_id, "chat")
 
 
 def list_chats(
     actor: Actor, project: Project, automation: Automation | None = None
 ) -> QuerySet[Chat]:
     """Newest first."""
-    require(actor, project, Right.READ, automation)
-    chats = _chats().filter(project=project).order_by("-created_at", "pk")
-    return chats.filter(automation=automation) if automation else chats
+    return newest_first(Chat, actor, project, automation)
 
 
 def turns_of(actor: Actor, chat: Chat) -> list[TakenTurn]:
@@ -106,8 +100,3 @@ def stored_turns(chat: Chat) -> list[TakenTurn]:
     """For services, and never to be shown: `resume` may hold a remote conversation's token."""
     packed = chat.turns.order_by("number").values_list("packed", flat=True)
     return [unpack(text, TakenTurn) for text in packed]
-
-
-def _chats() -> QuerySet[Chat]:
-    related = Chat.objects.select_related("project", "automation", "revision", "started_by")
-    return related.defer("revision__changed")

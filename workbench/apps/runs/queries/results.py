@@ -22,6 +22,8 @@ from workbench.core.model.results import CaseResult
 from workbench.core.testing.replay import explain
 from workbench.infra.fields import storable
 
+_HISTORY = 12
+
 
 class OpenedResult(msgspec.Struct, frozen=True):
     row: Result
@@ -108,9 +110,6 @@ def _case_of(row: Result) -> Case:
     return unpack(bytes(packed[row.position - first]), Case)
 
 
-_LENGTH = 12
-
-
 class Past(msgspec.Struct, frozen=True):
     result: Result
     # What ran is not what ran the time before.
@@ -127,16 +126,16 @@ def case_history(actor: Actor, of: Result) -> list[Past]:
         "run__revision__changed", "run__revision__reviews"
     )
     # Targets are numbered as runs start.
-    earlier, later = list(results.order_by("-target_id")[: _LENGTH + 1]), []
+    earlier, later = list(results.order_by("-target_id")[: _HISTORY + 1]), []
     if earlier[0].target_id != of.target_id:
-        later = list(results.filter(target__gt=of.target_id).order_by("target_id")[: _LENGTH - 1])
+        later = list(results.filter(target__gt=of.target_id).order_by("target_id")[: _HISTORY - 1])
         before = results.filter(target__lte=of.target_id)
-        earlier = list(before.order_by("-target_id")[: _LENGTH + 1])
-    room = max(_LENGTH // 2, _LENGTH - len(earlier))
+        earlier = list(before.order_by("-target_id")[: _HISTORY + 1])
+    room = max(_HISTORY // 2, _HISTORY - len(earlier))
     found = later[:room][::-1] + earlier
     return [
         Past(each, _content(each) != _content(before))
-        for each, before in zip(found[:_LENGTH], found[1:] + found[-1:], strict=False)
+        for each, before in zip(found[:_HISTORY], found[1:] + found[-1:], strict=False)
     ]
 
 

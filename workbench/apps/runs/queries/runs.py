@@ -1,54 +1,59 @@
-"""Reading test runs, and waiting for one."""
+"""Reading test runs, waiting for work to end, and what is alike in reading tries and chats."""
 
 import time
+from typing import TypeVar
 from uuid import UUID
 
 from django.db.models import QuerySet
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import memberships, require, unseen
+from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import as_id
-from workbench.apps.runs.models import ActionRun, TestRun
+from workbench.apps.projects.queries import get_readable
+from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, Job, TestRun
+
+_POLL_SECONDS = 0.05
+R = TypeVar("R", TestRun, ActionRun, Chat)
 
 
 def get_run(actor: Actor, run_id: UUID | str) -> TestRun:
-    visible = _runs().filter(project__in=memberships(actor).values("project"))
-    run = visible.filter(pk=as_id(run_id)).first()
-    if run is None:
-        raise unseen("run")
-    require_reader(actor, run)
-    return run
+    return get_readable(actor, with_related(TestRun), run_id, "run")
 
 
 def list_runs(
     actor: Actor, project: Project, automation: Automation | None = None
 ) -> QuerySet[TestRun]:
     """Newest first. An automation's runs include those of the whole project."""
+    if actor.scope or not automation:
+        return newest_first(TestRun, actor, project, automation)
     require(actor, project, Right.READ, automation)
-    runs = _runs().filter(project=project).order_by("-created_at", "pk")
-    if actor.scope:
-        return runs.filter(automation=automation)
-    return runs.filter(targets__automation=automation) if automation else runs
+    runs = with_related(TestRun).filter(project=project, targets__automation=automation)
+    return runs.order_by("-created_at", "pk")
 
 
 def require_reader(actor: Actor, run: TestRun) -> None:
     require(actor, run.project, Right.READ, run.automation)
 
 
-def _runs() -> QuerySet[TestRun]:
-    related = TestRun.objects.select_related("project", "automation", "revision", "started_by")
+def with_related(kind: type[R]) -> QuerySet[R]:
+    related = kind.objects.select_related("project", "automation", "revision", "started_by")
     return related.defer("revision__changed")
 
 
-_POLL_SECONDS = 0.05
+def newest_first(
+    kind: type[R], actor: Actor, project: Project, automation: Automation | None = None
+) -> QuerySet[R]:
+    """The project's, or those that were started for this one automation."""
+    require(actor, project, Right.READ, automation)
+    rows = with_related(kind).filter(project=project).order_by("-created_at", "pk")
+    return rows.filter(automation=automation) if automation else rows
 
 
-def wait_for(run: TestRun | ActionRun, seconds: float) -> None:
-    """Read the run again until it has ended, or the time is up."""
+def wait_for(work: TestRun | Job, seconds: float) -> None:
+    """Until it has ended or the time is up. Then it is read again."""
     deadline = time.monotonic() + seconds
-    run.refresh_from_db()
-    while run.is_active and time.monotonic() < deadline:
+    active = type(work)._default_manager.filter(pk=work.pk, status__in=ACTIVE)
+    while time.monotonic() < deadline and active.exists():
         time.sleep(_POLL_SECONDS)
-        run.refresh_from_db()
+    work.refresh_from_db()

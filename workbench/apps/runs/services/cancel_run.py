@@ -1,10 +1,9 @@
 from django.db import transaction
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.runs.models import Stop, TestRun
 from workbench.apps.runs.work.progress import lock_run
 
@@ -17,6 +16,5 @@ def cancel_run(actor: Actor, run: TestRun) -> TestRun:
     if locked.is_active and locked.stop != Stop.CANCELLED:
         locked.stop = Stop.CANCELLED
         locked.save(update_fields=["stop"])
-        audit.record(actor, "run.cancel", str(run.pk), run.project_id)
-        announce(run.project_id, Topic.RUNS, run.pk)
+        record_change(actor, run.project_id, Topic.RUNS, "run.cancel", str(run.pk), run.pk)
     return locked

@@ -5,9 +5,8 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.models import Automation
 from workbench.apps.runs.inputs import inputs_text, masked_text
 from workbench.apps.runs.models import ActionRun, JobStatus
@@ -51,6 +50,5 @@ def record_try(
             observed=observed,
             finished_at=timezone.now(),
         )
-        audit.record(actor, "sandbox.run", str(run.pk), project.pk)
-        announce(project.pk, Topic.RUNS, run.pk)
+        record_change(actor, project.pk, Topic.RUNS, "sandbox.run", str(run.pk), run.pk)
     return run

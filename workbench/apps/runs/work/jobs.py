@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.runs.models import ACTIVE_JOB, Job, JobStatus
+from workbench.apps.runs.models import ACTIVE, Job, JobStatus
 from workbench.apps.runs.work.progress import QUEUE_PATIENCE
 from workbench.core.model.effects import CannotRun
 from workbench.infra import full_disk
@@ -65,7 +65,7 @@ def fault_message(error: Exception) -> str:
 def sweep_jobs(*, everything: bool) -> None:
     for kind in apps.get_models():
         if issubclass(kind, Job):
-            active = kind._default_manager.filter(status__in=ACTIVE_JOB)
+            active = kind._default_manager.filter(status__in=ACTIVE)
             for job in active if everything else active.filter(lapsed()):
                 _sweep(job)
 

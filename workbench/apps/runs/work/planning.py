@@ -19,6 +19,9 @@ from workbench.core.testing.conversations import Chain, chains, with_predecessor
 from workbench.core.testing.pacing import may_act, waits, width
 from workbench.infra.fields import storable
 
+CHUNK_SIZE = 250
+WAITING_CHUNK_SIZE = 16
+
 
 class PlacesOnDisk:
     """Where each case id was first seen, kept on disk so that a worker's memory stays flat."""
@@ -47,10 +50,6 @@ class PlacesOnDisk:
 
     def close(self) -> None:
         self._database.close()
-
-
-CHUNK_SIZE = 250
-WAITING_CHUNK_SIZE = 16
 
 
 def plan(leased: LeasedChunk) -> None:

@@ -3,7 +3,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation
-from workbench.apps.runs.models import ACTIVE_JOB
+from workbench.apps.runs.models import ACTIVE
 from workbench.apps.runs.runnable import choose_environment, runnable_draft
 from workbench.apps.runs.work.jobs import offer
 from workbench.apps.suggestions.models import Asking
@@ -17,7 +17,7 @@ def ask_for_tests(actor: Actor, automation: Automation, environment: str | None 
     draft = runnable_draft(actor, automation)
     if not draft.definitions.ai:
         raise Invalid(NO_AI, code="no-ai-connection")
-    active = Asking.objects.filter(status__in=ACTIVE_JOB)
+    active = Asking.objects.filter(status__in=ACTIVE)
     if under_way := active.filter(automation=automation).first():
         return under_way
     asking = Asking.objects.create(

@@ -8,7 +8,7 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import open_draft
-from workbench.apps.runs.models import ACTIVE_JOB
+from workbench.apps.runs.models import ACTIVE
 from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.work.jobs import offer
 from workbench.apps.transcripts.models import Pull
@@ -36,7 +36,7 @@ def pull_transcripts(
             "An owner can add one in Settings."
         )
     asked = {"project": project, "connection": connection, "environment": environment}
-    active = Pull.objects.filter(status__in=ACTIVE_JOB)
+    active = Pull.objects.filter(status__in=ACTIVE)
     if under_way := active.filter(since=since, **asked).first():
         return under_way
     revision = project.revisions.get(number=draft.number)

@@ -11,7 +11,7 @@ from workbench.apps.projects.management.base import CommandResult, ServerCommand
 from workbench.apps.projects.vault import count_unreadable
 
 
-class Command(ServerCommand):
+class BackupCommand(ServerCommand):
     help = "Write the database and the secret key to one file. The server can go on running."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -35,3 +35,6 @@ class Command(ServerCommand):
             "it (mode 600). Keep it as safe as the server."
         )
         return CommandResult(text, {"file": str(file.resolve())})
+
+
+Command = BackupCommand

@@ -10,7 +10,7 @@ from workbench.apps.projects.management.base import CommandResult, ServerCommand
 from workbench.infra.variables import LARGEST
 
 
-class Command(ServerCommand):
+class PruneCommand(ServerCommand):
     help = "Remove old test runs, tries, chats and analyses that nothing rests on."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -31,3 +31,6 @@ class Command(ServerCommand):
             f"{'Would remove' if is_dry else 'Removed'}: {listed}.",
             {"dryRun": is_dry, **{kind.value: counts[kind] for kind in Pruned}},
         )
+
+
+Command = PruneCommand

@@ -12,7 +12,7 @@ from workbench.apps.operations.backups.restoring import Restored, restore
 from workbench.apps.projects.management.base import CommandResult, ServerCommand
 
 
-class Command(ServerCommand):
+class RestoreCommand(ServerCommand):
     help = "Replace all data with a backup's, keeping a copy. The server can go on running."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -65,3 +65,6 @@ def _told(done: Restored) -> str:
         lines.append(f"Under way in it, and now marked interrupted: {done.interrupted}.")
     lines.append("Everyone signs in again. `casewright manage signin_link admin` prints a link.")
     return "\n".join(lines)
+
+
+Command = RestoreCommand

@@ -12,7 +12,7 @@ from workbench.apps.projects.models import Member
 from workbench.apps.projects.services.members import add_member, change_role
 
 
-class Command(ServerCommand):
+class AddMemberCommand(ServerCommand):
     help = "Give a user a role in a project, making the user if need be."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -35,3 +35,6 @@ class Command(ServerCommand):
             f"{user.username} is now {role} of {name}.",
             {"project": name, "user": user.username, "role": role},
         )
+
+
+Command = AddMemberCommand

@@ -9,7 +9,7 @@ from workbench.apps.projects.management.base import CommandResult, ServerCommand
 from workbench.apps.projects.queries import get_automation_by_id
 
 
-class Command(ServerCommand):
+class CreateKeyCommand(ServerCommand):
     help = "Make an API key for a user, and print it. It is never shown again."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -25,14 +25,12 @@ class Command(ServerCommand):
 
     def answer(self, options: dict[str, Any]) -> CommandResult:
         actor = Actor(user_named(options["user"]))
-        access = KeyAccess.FULL
-        if options["read_only"]:
-            access = KeyAccess.READ_ONLY
-        if options["execute_only"]:
-            access = KeyAccess.EXECUTE_ONLY
-        if options["answer_only"]:
-            access = KeyAccess.ANSWER_ONLY
+        flagged = (each for each in KeyAccess if options.get(each.name.lower()))
+        access = next(flagged, KeyAccess.FULL)
         scope = options["automation"]
         automation_id = None if scope is None else get_automation_by_id(actor, scope).pk
         issued = create_key(actor, options["name"], access, options["ai"], automation_id)
         return CommandResult(issued.secret, {"key": issued.secret, "prefix": issued.key.prefix})
+
+
+Command = CreateKeyCommand

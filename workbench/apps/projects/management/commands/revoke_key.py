@@ -7,7 +7,7 @@ from workbench.apps.accounts.services.keys import revoke_key
 from workbench.apps.projects.management.base import CommandResult, ServerCommand, user_named
 
 
-class Command(ServerCommand):
+class RevokeKeyCommand(ServerCommand):
     help = "Revoke one of a user's API keys."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -19,3 +19,6 @@ class Command(ServerCommand):
         prefix = options["prefix"]
         revoke_key(Actor(user_named(options["user"])), prefix)
         return CommandResult(f"Revoked {prefix}.", {"prefix": prefix})
+
+
+Command = RevokeKeyCommand

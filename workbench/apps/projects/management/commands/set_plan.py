@@ -11,7 +11,7 @@ from workbench.apps.projects.services.set_plan import set_plan
 from workbench.infra.fields import storable
 
 
-class Command(ServerCommand):
+class SetPlanCommand(ServerCommand):
     help = "Set a project's plan, which limits the cases of each automation."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -29,3 +29,6 @@ class Command(ServerCommand):
             raise NotFound("This server has no admin. `manage createsuperuser` makes one.")
         set_plan(Actor(admin), project, plan)
         return CommandResult(f"{name} is now on the {plan} plan.", {"project": name, "plan": plan})
+
+
+Command = SetPlanCommand

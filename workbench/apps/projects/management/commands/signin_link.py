@@ -7,7 +7,7 @@ from workbench.apps.projects.management.base import CommandResult, ServerCommand
 from workbench.infra.data_folder import server_address
 
 
-class Command(ServerCommand):
+class SigninLinkCommand(ServerCommand):
     help = "Print a link that signs a user in once, within 24 hours."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -17,3 +17,6 @@ class Command(ServerCommand):
     def answer(self, options: dict[str, Any]) -> CommandResult:
         link = server_address() + issue_signin_link(user_named(options["user"]))
         return CommandResult(link, {"signinLink": link})
+
+
+Command = SigninLinkCommand
