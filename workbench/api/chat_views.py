@@ -96,10 +96,9 @@ class Chat(Wire, frozen=True, omit_defaults=True):
 
     @classmethod
     def of(cls, chat: models.Chat, turns: list[chats.TakenTurn] | None = None) -> "Chat":
-        return cls(
-            id=chat.pk,
+        return cls.copy_of(
+            chat,
             automation=chat.automation.name,
-            environment=chat.environment,
             revision=chat.revision.number,
             scripted=chat.case.is_scripted,
             started_by=chat.started_by.username,

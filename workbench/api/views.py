@@ -88,7 +88,7 @@ def operation(
         def handle(view: ApiView, request: Request, **given: Any) -> HttpResponseBase:
             found = [view.find(view.actor, *map(given.pop, view.find_by))] if view.find else []
             if "body" in types:
-                given["body"] = body_of(request, takes)
+                given["body"] = body_of(request, types["body"])
             result = method(view, *found, **given)
             return result if isinstance(result, HttpResponseBase) else Response(result, status)
 

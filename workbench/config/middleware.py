@@ -7,7 +7,7 @@ import re
 import signal
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from daphne import http_protocol
@@ -219,7 +219,7 @@ class RefetchesTakeTurns:
     Open pages all refetch at the same moment, and each request takes a connection to PostgreSQL.
     """
 
-    def __init__(self, inner: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
+    def __init__(self, inner: Callable[[Scope, Receive, Send], Coroutine[Any, Any, None]]) -> None:
         self._inner = inner
         self._turns = asyncio.Semaphore(AT_ONCE)
 
@@ -227,9 +227,6 @@ class RefetchesTakeTurns:
         if scope["method"] != "GET" or (b"hx-request", b"true") not in scope["headers"]:
             return await self._inner(scope, receive, send)
         async with asyncio.TaskGroup() as group, self._turns:
-            answering = group.create_task(self._answer(scope, receive, send))
+            answering = group.create_task(self._inner(scope, receive, send))
             await asyncio.wait([answering], timeout=_LONGEST_TURN_SECONDS)
         return None
-
-    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._inner(scope, receive, send)

@@ -12,15 +12,12 @@ from workbench.core.model.definitions import Kind
 _MOST_NEAR = 5
 
 
-class Unknown(NotFound):
-    def __init__(self, message: str, name: str, known: Iterable[str]) -> None:
-        folded = {each.lower(): each for each in known}
-        close = get_close_matches(name[:200].lower(), folded, _MOST_NEAR, cutoff=0)
-        self.nearest = [folded[each] for each in close]
-        super().__init__(f"{message} Nearest: {', '.join(self.nearest)}." if close else message)
-
-    def details(self) -> dict[str, object]:
-        return {"nearest": self.nearest}
+def unknown(message: str, name: str, known: Iterable[str]) -> NotFound:
+    folded = {each.lower(): each for each in known}
+    close = get_close_matches(name[:200].lower(), folded, _MOST_NEAR, cutoff=0)
+    nearest = [folded[each] for each in close]
+    hint = f" Nearest: {', '.join(nearest)}." if nearest else ""
+    return NotFound(message + hint, nearest=nearest)
 
 
 def projects_meant(actor: Actor, name: str | None) -> list[Project]:
@@ -50,7 +47,7 @@ def find_item(actor: Actor, project: str | None, name: str, kind: Kind | None = 
     message += f" in {project}." if project else "."
     if named:
         message += f" The type of {named[0].name} is {named[0].kind}."
-    raise Unknown(message, name, (item.name for item in visible if kind in (None, item.kind)))
+    raise unknown(message, name, (item.name for item in visible if kind in (None, item.kind)))
 
 
 def _ambiguous(opening: str, projects: Iterable[Project]) -> Invalid:

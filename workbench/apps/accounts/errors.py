@@ -8,14 +8,13 @@ class Refusal(Exception):
     status = 400
     code = "invalid"
 
-    def __init__(self, message: str, *, code: str | None = None) -> None:
+    def __init__(self, message: str, *, code: str | None = None, **details: object) -> None:
         super().__init__(message)
-        self.message = message
-        self.code = code or self.code
+        self.message, self.code, self._details = message, code or self.code, details
 
     def details(self) -> dict[str, object]:
         """What a program needs, beside the code and the message, to put it right."""
-        return {}
+        return self._details
 
 
 class Invalid(Refusal):

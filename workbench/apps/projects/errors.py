@@ -30,11 +30,8 @@ class StaleDraft(Conflict):
     code = "stale-revision"
 
     def __init__(self, message: str, revision: int) -> None:
-        super().__init__(message)
+        super().__init__(message, revision=revision)
         self.revision = revision
-
-    def details(self) -> dict[str, object]:
-        return {"revision": self.revision}
 
 
 class EditConflict(StaleDraft):

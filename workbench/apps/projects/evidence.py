@@ -17,6 +17,8 @@ from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import owner_of
 from workbench.core.model.definitions import Assistant, Evidence, Kind
 
+__all__ = ["EvidenceFile", "EvidenceState", "describe", "list_evidence"]
+
 
 class EvidenceFile(msgspec.Struct, frozen=True):
     """An evidence file, and where it stands. `authors` changed it since it was last active.

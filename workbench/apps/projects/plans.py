@@ -17,15 +17,12 @@ class OverLimit(Conflict):
 
     def __init__(self, plan: str, limit: int, automation: str, count: int, had: int) -> None:
         kept = f" It may keep the {had:,} that it had, but not gain any." if had > limit else ""
-        super().__init__(
+        message = (
             f"Nothing was saved: {automation} would have {count:,} cases, and the {plan} plan "
             f"allows {limit} for each automation.{kept} Remove {count - max(limit, had):,} of "
             "them, or ask the server's admin for a larger plan, then save again."
         )
-        self.facts = {"plan": plan, "limit": limit, "automation": automation, "count": count}
-
-    def details(self) -> dict[str, object]:
-        return dict(self.facts)
+        super().__init__(message, plan=plan, limit=limit, automation=automation, count=count)
 
 
 def case_limit(project: Project) -> int | None:

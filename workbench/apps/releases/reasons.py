@@ -44,10 +44,8 @@ class Shut(Conflict):
 
     def __init__(self, reasons: Iterable[Reason]) -> None:
         self.reasons = tuple(reasons)
-        super().__init__(" ".join(reason.message for reason in self.reasons))
-
-    def details(self) -> dict[str, object]:
-        return {"reasons": [{"code": r.code.value, "message": r.message} for r in self.reasons]}
+        told = [{"code": each.code.value, "message": each.message} for each in self.reasons]
+        super().__init__(" ".join(each.message for each in self.reasons), reasons=told)
 
 
 def besides_approval(reasons: Iterable[Reason]) -> tuple[Reason, ...]:

@@ -92,13 +92,9 @@ def _unconfirmed(project: Project, automations: Sequence[Automation]) -> tuple[R
     """Else publishing before the run would get round the confirmation."""
     red = {} if project.require_tests else reds(automations, [each.pk for each in automations])
     red = broken_as_red(project, automations, newest_snapshot(project)) | red
+    remedy = "Mend it, or publish it again and confirm that."
     return tuple(
-        Reason(
-            ReasonCode.HELD_BACK,
-            f"{each.name} is published, but held back. {red[each.pk].message} "
-            "Mend it, or publish it again and confirm that.",
-            releases_of(each),
-        )
+        _hold(each, f"{red[each.pk].message} {remedy}", releases_of(each))
         for each in automations
         if each.pk in red
     )
@@ -113,12 +109,13 @@ def _held_back(project: Project, automations: Sequence[Automation]) -> tuple[Rea
     if project.require_safety:
         broken = found_broken(project, automations, newest_snapshot(project), seals_in(project))
     return tuple(
-        Reason(
-            ReasonCode.HELD_BACK,
-            f"{each.name} is published, but held back. {why.message}",
-            why.path,
-        )
+        _hold(each, why.message, why.path)
         for each in automations
         for why in (*failed.get(each.pk, ()), faulty.get(each.pk), broken.get(each.pk))
         if why
     )
+
+
+def _hold(automation: Automation, why: str, path: str) -> Reason:
+    message = f"{automation.name} is published, but held back. {why}"
+    return Reason(ReasonCode.HELD_BACK, message, path)

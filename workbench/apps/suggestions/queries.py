@@ -1,7 +1,6 @@
 """Reading suggestions, and finding the automation that one names or what comes nearest."""
 
 import difflib
-from collections.abc import Sequence
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -16,7 +15,6 @@ from workbench.apps.runs.models import ActionRun, Chat
 from workbench.apps.runs.queries.chats import list_chats
 from workbench.apps.runs.queries.runs import newest_first
 from workbench.apps.suggestions.models import KINDS, Suggestion
-from workbench.core.model.definitions import Kind
 
 _NEAREST = 3
 
@@ -76,22 +74,6 @@ def require_over(actor: Actor, suggestion: Suggestion, right: Right) -> Automati
     return item
 
 
-class UnknownItem(NotFound):
-    def __init__(self, kind: Kind, name: str, known: Sequence[Automation]) -> None:
-        names = sorted({each.name for each in known if each.kind == kind})
-        self.nearest = difflib.get_close_matches(name[:200], names, _NEAREST, cutoff=0)
-        if other := next((each for each in known if each.name == name), None):
-            hint = f'That name belongs to an item of the type "{other.kind}".'
-        elif self.nearest:
-            hint = f"The nearest names are: {', '.join(self.nearest)}."
-        else:
-            hint = "There is none of that type yet."
-        super().__init__(f'There is no {kind.noun} named "{name[:200]}". {hint}')
-
-    def details(self) -> dict[str, object]:
-        return {"nearest": self.nearest}
-
-
 def find_item(actor: Actor, project: Project, type: str, name: str) -> Automation:
     return _matches(_visible(actor).filter(project=project), type, name)[0]
 
@@ -114,6 +96,15 @@ def _visible(actor: Actor) -> QuerySet[Automation]:
 def _matches(among: QuerySet[Automation], type: str, name: str) -> list[Automation]:
     if type not in KINDS:
         raise Invalid(f"type must be one of {', '.join(KINDS)}.")
-    if found := list(among.filter(kind=KINDS[type].value, name=name)):
+    kind = KINDS[type]
+    if found := list(among.filter(kind=kind.value, name=name)):
         return found
-    raise UnknownItem(KINDS[type], name, list(among))
+    names = sorted({each.name for each in among if each.kind == kind})
+    nearest = difflib.get_close_matches(name[:200], names, _NEAREST, cutoff=0)
+    if other := next((each for each in among if each.name == name), None):
+        hint = f'That name belongs to an item of the type "{other.kind}".'
+    elif nearest:
+        hint = f"The nearest names are: {', '.join(nearest)}."
+    else:
+        hint = "There is none of that type yet."
+    raise NotFound(f'There is no {kind.noun} named "{name[:200]}". {hint}', nearest=nearest)

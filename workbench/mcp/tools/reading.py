@@ -14,7 +14,7 @@ from workbench.core.formats.schemas import FILE_PATTERNS, json_schemas
 from workbench.core.language.codec import to_json
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
-from workbench.mcp.finding import Unknown, find_item, find_project, projects_meant
+from workbench.mcp.finding import find_item, find_project, projects_meant, unknown
 from workbench.mcp.tool import Arguments, Caller, OptionalProject, ToolAnswer, listing, tool
 
 # In bytes: more would crowd everything else out of an agent's context.
@@ -70,7 +70,7 @@ def get_item(caller: Caller, given: GetItem) -> ToolAnswer:
         project = find_project(caller.actor, given.project)
         draft = visible_draft(caller.actor, project)
         if given.path not in draft.files:
-            raise Unknown(f"This key can read no file named {given.path}.", given.path, draft.files)
+            raise unknown(f"This key can read no file named {given.path}.", given.path, draft.files)
         return ToolAnswer(*_opened(caller, project, draft, [given.path], _FILE_BUDGET))
     raise Invalid("Send either name, such as refund-policy, or path, such as conditions.yaml.")
 

@@ -1,13 +1,12 @@
 from django.db import transaction
 from django.utils import timezone
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.analyses.kinds import AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.runs.models import ACTIVE
 
 
@@ -20,7 +19,7 @@ def cancel_analysis(actor: Actor, analysis: Analysis) -> Analysis:
         message=f"{actor.name} cancelled it, so nothing is decided.",
         finished_at=timezone.now(),
     ):
-        audit.record(actor, "analysis.cancel", analysis.automation.name, analysis.project_id)
-        announce(analysis.project_id, Topic.RUNS, analysis.pk)
+        name = analysis.automation.name
+        record_change(actor, analysis.project_id, Topic.RUNS, "analysis.cancel", name, analysis.pk)
     analysis.refresh_from_db()
     return analysis

@@ -31,7 +31,8 @@ from workbench.apps.operations.backups.backing_up import back_up
 from workbench.apps.projects.models import Invitation, Project
 from workbench.apps.projects.vault import reseal, resealed
 from workbench.apps.runs.inputs import SEALED_AS
-from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, Job, JobStatus, Pulse, TestRun
+from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, JobStatus, Pulse, TestRun
+from workbench.apps.runs.work.jobs import active_jobs
 from workbench.apps.runs.work.progress import interrupt
 from workbench.infra.data_folder import data_folder
 
@@ -71,7 +72,12 @@ def settle(known: Known, keep_waiting: bool) -> int:
     ActionRun.objects.filter(~Q(rehearsal="")).update(rehearsal="")
     ActionRun.objects.exclude(sealed_digest=None).update(sealed_inputs=None, sealed_digest=None)
     Chat.objects.exclude(busy_until=None).update(busy_until=None)
-    return _close_runs() + _close_jobs() + _close_executions(known, keep_waiting)
+    runs = list(TestRun.objects.filter(status__in=ACTIVE))
+    for run in runs:
+        interrupt(run, _WHY)
+    closed = {"status": JobStatus.INTERRUPTED, "message": _WHY, "finished_at": timezone.now()}
+    jobs = sum(active.update(**closed) for active in active_jobs())
+    return len(runs) + jobs + _close_executions(known, keep_waiting)
 
 
 def reseal_inputs(old_key: str) -> None:
@@ -89,23 +95,6 @@ def reseal_inputs(old_key: str) -> None:
         for pk, project, stored in rows:
             anew = resealed(projects[project], SEALED_AS, stored, old_key)
             model.objects.filter(pk=pk).update(**{column: anew})
-
-
-def _close_runs() -> int:
-    runs = list(TestRun.objects.filter(status__in=ACTIVE))
-    for run in runs:
-        interrupt(run, _WHY)
-    return len(runs)
-
-
-def _close_jobs() -> int:
-    return sum(
-        kind._default_manager.filter(status__in=ACTIVE).update(
-            status=JobStatus.INTERRUPTED, message=_WHY, finished_at=timezone.now()
-        )
-        for kind in apps.get_models()
-        if issubclass(kind, Job)
-    )
 
 
 def _close_executions(known: Known, keep_waiting: bool) -> int:

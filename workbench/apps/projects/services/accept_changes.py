@@ -2,11 +2,10 @@ from collections.abc import Mapping
 
 from django.db import transaction
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.projects.access import require_paths
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
@@ -33,5 +32,5 @@ def accept_changes(actor: Actor, project: Project, seen: Mapping[str, str]) -> N
         mark.accepted_in, mark.accepted_digest = draft.number, digest
         mark.save(update_fields=["accepted_in", "accepted_digest"])
         project.marked_contents.filter(digest=digest).delete()
-        audit.record(actor, "draft.accept", f"{mark.path} in revision {draft.number}", project.pk)
-        announce(project.pk, Topic.FILES)
+        subject = f"{mark.path} in revision {draft.number}"
+        record_change(actor, project.pk, Topic.FILES, "draft.accept", subject)

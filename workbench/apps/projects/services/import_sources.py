@@ -27,20 +27,6 @@ class Import(msgspec.Struct, frozen=True):
     replaced: dict[str, bytes]
 
 
-class WouldReplace(Conflict):
-    code = "would-replace"
-
-    def __init__(self, paths: list[str]) -> None:
-        more = f" and {len(paths) - 1} more" if paths[1:] else ""
-        super().__init__(
-            f"Nothing was saved: this would replace {paths[0]}{more}. Send force to do so."
-        )
-        self.paths = paths
-
-    def details(self) -> dict[str, object]:
-        return {"conflicts": self.paths}
-
-
 def import_sources(
     actor: Actor,
     project: Project,
@@ -72,7 +58,10 @@ def import_sources(
             plans.admit_cases(project, indexing.survey(project, draft.definitions, files, real))
         return Import(draft.number, imported, changes, replaced)
     if replaced and not force:
-        raise WouldReplace(list(replaced))
+        first, *others = replaced
+        more = f" and {len(others)} more" if others else ""
+        message = f"Nothing was saved: this would replace {first}{more}. Send force to do so."
+        raise Conflict(message, code="would-replace", conflicts=list(replaced))
     if imported.problems and not force:
         raise ProblemsError(imported.problems)
     saved = save_files(actor, project, draft.number, imported.files)

@@ -8,7 +8,6 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, NotFound
 from workbench.apps.accounts.models import User
@@ -16,7 +15,7 @@ from workbench.apps.accounts.rights import Right, Role
 from workbench.apps.accounts.services.users import create_user
 from workbench.apps.accounts.tokens import digest_of
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.models import Invitation, Member, Project
 from workbench.apps.projects.services.members import role_named
 
@@ -109,5 +108,5 @@ def _spent() -> NotFound:
 
 def _tell(actor: Actor, action: str, invitation: Invitation, more: str = "") -> None:
     whom = f" for {invitation.note}" if invitation.note else ""
-    audit.record(actor, action, f"{invitation.role}{whom}{more}", invitation.project_id)
-    announce(invitation.project_id, Topic.MEMBERS)
+    subject = f"{invitation.role}{whom}{more}"
+    record_change(actor, invitation.project_id, Topic.MEMBERS, action, subject)

@@ -1,9 +1,8 @@
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.releases.models import Promotion, Release
 from workbench.apps.releases.promoting import way_in
@@ -36,6 +35,6 @@ def _promote(actor: Actor, release: Release, environment: str) -> Promotion:
     )
     promotion.certifying_runs.set(way.certifying_runs)
     action = "release.roll-back" if is_rollback else "release.promote"
-    audit.record(actor, action, f"release {release.number} to {environment}", project.pk)
-    announce(project.pk, Topic.RELEASES)
+    subject = f"release {release.number} to {environment}"
+    record_change(actor, project.pk, Topic.RELEASES, action, subject)
     return promotion

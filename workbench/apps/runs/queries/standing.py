@@ -1,7 +1,6 @@
 """Where each draft stands. Only full runs count: a filtered one proves too little."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from enum import StrEnum
 from uuid import UUID
 
@@ -61,9 +60,12 @@ def standing(actor: Actor, automation: Automation) -> Standing:
 
 
 def _standings(automations: list[Automation]) -> list[Standing]:
+    if not automations:
+        return []
+    recent = RawSQL(_RECENT, [*map(str, ACTIVE), automations[0].project_id, TREND_LENGTH])
     running: set[UUID] = set()
     trends: dict[UUID, list[Target]] = defaultdict(list)
-    for target in _recent_targets(automations):
+    for target in Target.objects.filter(pk__in=recent).select_related("run").order_by("pk"):
         if target.run.is_active:
             running.add(target.automation_id)
         else:
@@ -72,13 +74,6 @@ def _standings(automations: list[Automation]) -> list[Standing]:
         Standing(each, _state(each, trends[each.pk], each.pk in running), tuple(trends[each.pk]))
         for each in automations
     ]
-
-
-def _recent_targets(automations: list[Automation]) -> Iterable[Target]:
-    if not automations:
-        return ()
-    recent = RawSQL(_RECENT, [*map(str, ACTIVE), automations[0].project_id, TREND_LENGTH])
-    return Target.objects.filter(pk__in=recent).select_related("run").order_by("pk")
 
 
 def _state(automation: Automation, trend: list[Target], is_running: bool) -> DraftState:

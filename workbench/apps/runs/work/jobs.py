@@ -62,12 +62,16 @@ def fault_message(error: Exception) -> str:
     return masked(f"The worker met a fault: {error!r}. The server's log has more.")
 
 
+def active_jobs() -> list[QuerySet[Any]]:
+    """One query for each kind of job."""
+    kinds = (kind for kind in apps.get_models() if issubclass(kind, Job))
+    return [kind._default_manager.filter(status__in=ACTIVE) for kind in kinds]
+
+
 def sweep_jobs(*, everything: bool) -> None:
-    for kind in apps.get_models():
-        if issubclass(kind, Job):
-            active = kind._default_manager.filter(status__in=ACTIVE)
-            for job in active if everything else active.filter(lapsed()):
-                _sweep(job)
+    for active in active_jobs():
+        for job in active if everything else active.filter(lapsed()):
+            _sweep(job)
 
 
 @transaction.atomic

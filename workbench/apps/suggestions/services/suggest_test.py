@@ -1,12 +1,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, require_somewhere
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Project
 from workbench.apps.runs.inputs import inputs_text
@@ -33,7 +32,7 @@ def suggest_test(
     item = find_item(actor, project, type, name)
     if len(reason) > LONGEST_REASON:
         raise Invalid(f"The reason is over the limit of {LONGEST_REASON:,} characters.")
-    suggestion = project.suggestions.create(
+    added = project.suggestions.create(
         author=AI if actor.is_ai else actor.name,
         by_ai=actor.is_ai,
         user=actor.user,
@@ -42,6 +41,5 @@ def suggest_test(
         inputs_json=inputs_text(inputs),
         reason=reason.strip(),
     )
-    audit.record(actor, "suggestion.add", str(suggestion.pk), project.pk)
-    announce(project.pk, Topic.RUNS, suggestion.pk)
-    return suggestion
+    record_change(actor, project.pk, Topic.RUNS, "suggestion.add", str(added.pk), added.pk)
+    return added

@@ -6,12 +6,11 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
-from workbench.apps.projects.events import Topic, announce
+from workbench.apps.projects.events import Topic, announce, record_change
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import as_id
 from workbench.apps.suggestions.models import Asking, Sighting, Suggestion
@@ -25,8 +24,8 @@ def dismiss_suggestion(actor: Actor, suggestion: Suggestion) -> None:
     if suggestion.dismissed_at is None:
         suggestion.dismissed_at = timezone.now()
         suggestion.save(update_fields=["dismissed_at"])
-        audit.record(actor, "suggestion.dismiss", str(suggestion.pk), suggestion.project_id)
-        announce(suggestion.project_id, Topic.RUNS, suggestion.pk)
+        pk = suggestion.pk
+        record_change(actor, suggestion.project_id, Topic.RUNS, "suggestion.dismiss", str(pk), pk)
 
 
 def dismiss_asking(actor: Actor, project: Project, asking_id: UUID | str) -> None:
