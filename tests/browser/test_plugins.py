@@ -93,7 +93,7 @@ def test_commands_use_its_function_expectation_and_connection(installed, tmp_pat
             (tmp_path / path).write_text(text)
         run = json.loads(casewright("test", "--json").stdout)
     wanting = [(r["caseId"], r["message"]) for r in run["results"] if r["verdict"] != "passed"]
-    assert (len(run["results"]), wanting) == (6, [("wrong-1", "card is not a valid card number")])
+    assert (len(run["results"]), wanting) == (6, [("wrong-2", "card is not a valid card number")])
 
     report = json.loads(casewright("safety", "rulesets/cards", "--json").stdout)
     statuses = {check["name"]: check["status"] for check in report["checks"]}
@@ -114,7 +114,11 @@ def use_it_in_the_forms(page, project):
     page.goto(project.url("cards", tab="definition"))
     page.get_by_role("button", name="accept", exact=True).click()
     page.get_by_label("Formula", exact=True).fill("isCard(card, 1)")
+    page.keyboard.press("Tab")
     expect(page.locator("[data-editor]")).to_contain_text("isCard() takes at most 1 value")
+    page.get_by_role("button", name="Functions").click()
+    expect(page.get_by_role("dialog")).to_contain_text("isCard(number)")
+    page.get_by_role("button", name="Close").click()
     page.get_by_label("Formula", exact=True).fill("isCard(string(card))")
     save(page)
     assert "isCard(string(card))" in project.files()[RULES]

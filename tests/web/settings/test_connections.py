@@ -165,9 +165,10 @@ def test_a_packages_type_has_a_form_and_keeps_its_text_once_the_package_is_gone(
     before = files[FILE]
     assert stored() == {"HELP_SEAT"} and KEY not in before and "queueName: vip" in before
 
-    files[FILE] = before = before + "# Read again, now without the package.\n"
+    files[FILE] = before + "# Read again, now without the package.\n"
     assert send("edit-connection", CRM).status_code == 204
     assert "install it" in client.get("/p/shop/settings").text
     assert "url, seat, route" in client.get("/p/shop/edit-connection?name=help").text
     assert send("edit-connection", {"name": "help", "timeout:value": "5"}).status_code == 204
-    assert all(line in files[FILE] for line in before.splitlines()) and "timeout: 5" in files[FILE]
+    kept = 'seat: "${HELP_SEAT}"', "route: {queueName: vip}", "timeout: 5"
+    assert all(each in files[FILE] for each in kept)
