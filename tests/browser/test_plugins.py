@@ -25,8 +25,8 @@ inputs:
 rules:
   - name: accept
     when: {expr: isCard(card)}
-    then: [set: {accepted: true}]
-    else: [set: {accepted: false}]
+    then: [set: {accepted: true, fee: 1}]
+    else: [set: {accepted: false, fee: 0}]
 """,
     CASES: """\
 caseId: good
@@ -42,6 +42,7 @@ expected:
 INVARIANTS = """\
 invariants:
   - {name: decides, expected: {assertions: {key: accepted, isNull: false}}}
+  - {name: agrees, expected: {assertions: {expr: "accepted = null or accepted = (fee = 1)"}}}
   - {name: refuses, when: {key: card, equals: "12"}, expected: {facts: {context.accepted: false}}}
   - {name: valid, when: {key: card, equals: "18"}, expected: {validCard: card}}
 """
@@ -98,11 +99,11 @@ def test_commands_use_its_function_expectation_and_connection(installed, tmp_pat
     report = json.loads(casewright("safety", "rulesets/cards", "--json").stdout)
     statuses = {check["name"]: check["status"] for check in report["checks"]}
     # Only what holds whatever the function gives is proved.
-    assert [statuses[n] for n in ("decides", "refuses", "valid")] == ["proved", "tested", "tested"]
+    assert statuses["agrees"] == "proved"
+    assert {statuses[name] for name in ("decides", "refuses", "valid")} == {"tested"}
 
-    assert casewright("schema").returncode == 0
-    schema = json.loads(next(tmp_path.rglob("case*.json")).read_text())
-    assert "validCard" in schema["$defs"]["expected"]["properties"]
+    schema = json.loads(casewright("schema", "case").stdout)
+    assert "validCard" in schema["properties"]["expected"]["properties"]
 
     without = casewright("validate", site="")
     said = without.stdout + without.stderr
@@ -114,7 +115,7 @@ def use_it_in_the_forms(page, project):
     page.goto(project.url("cards", tab="definition"))
     page.get_by_role("button", name="accept", exact=True).click()
     page.get_by_label("Formula", exact=True).fill("isCard(card, 1)")
-    page.keyboard.press("Tab")
+    save(page)
     expect(page.locator("[data-editor]")).to_contain_text("isCard() takes at most 1 value")
     page.get_by_role("button", name="Functions").click()
     expect(page.get_by_role("dialog")).to_contain_text("isCard(number)")
@@ -209,6 +210,7 @@ def test_a_server_follows_its_installation_upgrade_and_removal(
     verified = analysed("verify")
     assert (verified["status"], verified["stale"]) == ("finished", False)
 
+    before = automations()
     put("2.0")
     refused = analysed("mutate")  # its new process finds what the running worker does not have
     assert refused["status"] == "error" and "other plug-in versions" in refused["message"]

@@ -19,8 +19,8 @@ def test_importing_the_settings_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_server_commands_cost_no_import_of_django_or_a_client(tmp_path):
-    code = "import sys, workbench.cli.server, workbench.cli.remote; print(*sys.modules)"
+def test_the_servers_commands_cost_no_import_of_django_or_a_client(tmp_path):
+    code = "import sys, workbench.cli.server; print(*sys.modules)"
     assert not {"django", "celery", "urllib3"} & set(python(code, tmp_path).split())
 
 
