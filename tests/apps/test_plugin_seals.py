@@ -101,6 +101,15 @@ def test_a_release_waits_for_the_version_that_it_was_made_with(owner, project, w
     assert answer_step(owner, waiting, {}, waiting.waiting_step).observed.context["y"] == 4
 
 
+def test_the_same_files_are_released_anew_under_another_version(owner, project, restart_with):
+    first = release_all(owner, project)
+    restart_with("2.0")
+    follow_plugins()
+    second = release_all(owner, project)
+    assert (second.number, second.revision) == (first.number + 1, first.revision)
+    assert release_all(owner, project) == second
+
+
 def test_a_stalled_execution_stays_so_under_another_version(owner, project, restart_with):
     promote(owner, release_all(owner, project), "dev")
     execution = execute(owner, rules(project), "dev", {})

@@ -103,11 +103,11 @@ def test_commands_use_its_function_expectation_and_connection(installed, tmp_pat
     assert {statuses[name] for name in ("decides", "refuses", "valid")} == {"tested"}
 
     schema = json.loads(casewright("schema", "case").stdout)
-    assert "validCard" in schema["properties"]["expected"]["properties"]
+    assert "validCard" in schema["$defs"]["expected"]["properties"]
 
     without = casewright("validate", site="")
     said = without.stdout + without.stderr
-    assert without.returncode == 2 and "Traceback" not in said
+    assert without.returncode == 3 and "Traceback" not in said
     assert all(f'"{name}"' in said for name in ("isCard", "acme"))
 
 

@@ -14,7 +14,7 @@ from workbench.apps.releases.models import Release, Version
 from workbench.apps.releases.proof import failures, reds
 from workbench.apps.releases.reasons import Reason, ReasonCode, project_page, releases_of
 from workbench.apps.releases.safety import broken_as_red, found_broken
-from workbench.apps.releases.seals import OF_THE_DRAFT
+from workbench.apps.releases.seals import OF_THE_DRAFT, seal_of
 from workbench.apps.releases.verifying import lacking_verification
 
 
@@ -25,6 +25,11 @@ class Contents(msgspec.Struct, frozen=True):
     versions: dict[Automation, Version | None]
     # The names of those that were never published, and that nothing published uses.
     left_out: list[str]
+
+    def has_seals_of(self, release: Release) -> bool:
+        """The same files are sealed anew when a plug-in that they use has another version."""
+        own = {seal_of(version) for version in self.versions.values() if version}
+        return own == set(map(seal_of, release.versions.all()))
 
 
 def contents_of_draft(project: Project) -> Contents:
@@ -41,7 +46,8 @@ def contents_of_draft(project: Project) -> Contents:
 def is_released(project: Project, contents: Contents, release: Release) -> bool:
     """Whether another release would differ from this one only in what it leaves out."""
     draft, released = newest_snapshot(project), snapshot_of(release.revision)
-    return held_files(draft, contents.left_out) == held_files(released, release.left_out)
+    has_same_files = held_files(draft, contents.left_out) == held_files(released, release.left_out)
+    return has_same_files and contents.has_seals_of(release)
 
 
 def held_files(snapshot: Snapshot, left_out: Collection[str]) -> dict[str, str]:

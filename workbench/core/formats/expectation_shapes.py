@@ -98,7 +98,7 @@ def expected_form() -> Form:
     return _ExpectedForm(KINDS.values())
 
 
-@shape(EXPECTED_FORM.schema)
+@shape({"$ref": "#/$defs/expected"})
 def EXPECTED(node: Node, reader: Reader, name: str) -> Expected:
     is_ours = not isinstance(node, Map) or node.entries.keys() <= EXPECTED_FORM.shapes.keys()
     form = EXPECTED_FORM if is_ours else expected_form()

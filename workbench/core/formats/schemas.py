@@ -2,6 +2,7 @@
 
 from workbench.core.formats.case_shapes import CASE, DEFAULTS
 from workbench.core.formats.definition_shapes import FORMS
+from workbench.core.formats.expectation_shapes import expected_form
 from workbench.core.formats.loading import ACTION_SETS, CONDITIONS
 from workbench.core.formats.project_shapes import PROJECT, connection_schema
 from workbench.core.shapes.basic import Schema
@@ -29,7 +30,11 @@ def json_schemas() -> dict[str, Schema]:
         "conditions": CONDITIONS.schema,
         "action-sets": ACTION_SETS.schema,
     }
-    shared = {"condition": condition_schema(), "fields": FIELDS.schema}
+    shared = {
+        "condition": condition_schema(),
+        "fields": FIELDS.schema,
+        "expected": expected_form().schema,
+    }
     dialect = "https://json-schema.org/draft/2020-12/schema"
     return {
         name: {"$schema": dialect, "title": f"Casewright {name}", "$defs": shared, **body}

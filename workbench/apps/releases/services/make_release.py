@@ -19,7 +19,12 @@ def make_release(actor: Actor, project: Project, note: str = "") -> Release:
     if reasons := release_reasons(actor, locked, contents):
         raise Shut(reasons)
     newest = locked.releases.select_related("revision").order_by("-number").first()
-    if newest and (newest.revision.number, newest.left_out) == (locked.revision, contents.left_out):
+    same = locked.revision, contents.left_out
+    if (
+        newest
+        and (newest.revision.number, newest.left_out) == same
+        and contents.has_seals_of(newest)
+    ):
         return newest
     release = locked.releases.create(
         number=newest.number + 1 if newest else 1,
