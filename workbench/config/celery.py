@@ -7,4 +7,6 @@ configure()
 
 from workbench.infra.task_queue import app  # noqa: E402
 
+__all__ = ["app"]
+
 app.autodiscover_tasks()
