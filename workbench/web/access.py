@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
@@ -13,9 +13,13 @@ from django.utils.cache import add_never_cache_headers
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Refusal
 from workbench.apps.accounts.models import User
+from workbench.apps.executions.queries import get_execution
 from workbench.apps.projects.access import roles_remembered
 from workbench.apps.projects.queries import get_project
+from workbench.apps.releases.reviews import get_review
+from workbench.apps.runs.queries.runs import get_run
 from workbench.core.model.problems import ProblemsError
+from workbench.core.yaml.tree import EditRefused
 from workbench.web.errors import refusal
 
 P = ParamSpec("P")
@@ -61,6 +65,8 @@ def page(view: View[P]) -> View[P]:
         except Refusal as error:
             title = TITLES.get(error.status, "That did not work")
             response = refusal(request, error.status, title, error.message)
+        except EditRefused as error:
+            response = refusal(request, 400, "That could not be changed", str(error))
         except ProblemsError as error:
             response = refusal(request, 409, "The files have problems", summarise(error))
         # Back must never bring up a verdict that has since changed.
@@ -70,13 +76,20 @@ def page(view: View[P]) -> View[P]:
     return guarded
 
 
-def in_project(view: Callable[..., HttpResponseBase]) -> View[...]:
-    """A `page` of the project that the address names. The view is given the actor and project."""
+def page_of(part: str, find: Callable[[Actor, Any], object]) -> Callable[[View[...]], View[...]]:
+    """A `page` of what that part of the address names. The view is given the actor and that."""
 
-    @page
-    @wraps(view)
-    def found(request: HttpRequest, /, project: str, **named: str) -> HttpResponseBase:
-        actor = actor_of(request)
-        return view(request, actor, get_project(actor, project), **named)
+    def decorate(view: View[...]) -> View[...]:
+        def found(request: HttpRequest, /, **named: object) -> HttpResponseBase:
+            actor = actor_of(request)
+            return view(request, actor, find(actor, named.pop(part)), **named)
 
-    return found
+        return page(wraps(view)(found))
+
+    return decorate
+
+
+in_project = page_of("project", get_project)
+of_run = page_of("run_id", get_run)
+of_review = page_of("review_id", get_review)
+of_execution = page_of("execution_id", get_execution)

@@ -1,7 +1,7 @@
 """What differs between two runs of a case, in the terms a person thinks in."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 
 import msgspec
@@ -11,7 +11,7 @@ from workbench.core.language.keys import overlap
 from workbench.core.language.times import wall_clock
 from workbench.core.language.values import Value, same, show
 from workbench.core.model.cases import Mock
-from workbench.core.model.observation import Observation, RuleOutcome
+from workbench.core.model.observation import Change, Observation, RuleOutcome
 from workbench.core.testing.impact import PEOPLE, Replayed
 from workbench.core.testing.whatif import Comparison
 
@@ -37,20 +37,16 @@ def flips_of(
     before, after = comparison.baseline.observed, comparison.modified.observed
     if before is None or after is None:
         return []
-    values = [
-        (key, _was_given(key, before) and _was_given(key, after), change)
-        for change in comparison.changes
-        if (key := change.path.removeprefix("context.")) != change.path
-    ]
-    given = [Flip(key, _text(c.before), _text(c.after)) for key, own, c in values if own]
-    written = [Flip(key, _text(c.before), _text(c.after)) for key, own, c in values if not own]
+    values = _values(comparison.changes)
+    given = [each for each in values if _was_given(each.name, before, after)]
+    written = [each for each in values if not _was_given(each.name, before, after)]
     groups = [
         FlipGroup("values", CAUSES, [*given, *_mocks(*mocks), *_clock(before, after, zone)]),
         FlipGroup("statuses", "Expectations", list(_expectations(comparison)) if judged else []),
-        FlipGroup("words", "Rules", list(_rules(before, after))),
-        FlipGroup("words", "Table rows", list(_rows(before, after))),
+        FlipGroup("words", "Rules", _rules(before, after)),
+        FlipGroup("words", "Table rows", _rows(before, after)),
         FlipGroup("values", "Values", written),
-        FlipGroup("values", "Calls", list(_calls(before, after))),
+        FlipGroup("values", "Calls", _calls(before, after)),
         FlipGroup("words", "Errors and warnings", list(_messages(before, after))),
     ]
     return [group for group in groups if group.flips]
@@ -60,17 +56,12 @@ def flips_in_replay(before: Observation, replayed: Replayed) -> list[FlipGroup]:
     """The outcome first, then the rules that led to it."""
     if (after := replayed.after) is None:
         return []
-    values = [
-        Flip(key, _text(change.before), _text(change.after))
-        for change in replayed.changes
-        if (key := change.path.removeprefix("context.")) != change.path
-    ]
     people = [
         Flip("People asked", ", ".join(change.before) or "none", ", ".join(change.after) or "none")
         for change in replayed.changes
         if change.path == PEOPLE
     ]
-    calls = list(_calls(before, after))
+    calls = _calls(before, after)
     if replayed.reason:  # the draft got only so far, and what it had not done yet is no difference
         paths = {change.path for change in replayed.changes}
         calls = [each for each in calls if f"calls.{each.name}" in paths]
@@ -80,10 +71,10 @@ def flips_in_replay(before: Observation, replayed: Replayed) -> list[FlipGroup]:
         calls = [Flip("order", _sequence(before), _sequence(after))]
     groups = [
         FlipGroup("words", "Errors and warnings", list(_messages(before, after))),
-        FlipGroup("values", "Values", values),
+        FlipGroup("values", "Values", _values(replayed.changes)),
         FlipGroup("values", "Calls", calls),
         FlipGroup("words", "People", people),
-        FlipGroup("words", "Rules", list(_rules(before, after))),
+        FlipGroup("words", "Rules", _rules(before, after)),
     ]
     return [group for group in groups if group.flips]
 
@@ -96,9 +87,22 @@ def _text(value: Value) -> str:
     return "not set" if value is None else show(value, 400)
 
 
-def _was_given(key: str, observed: Observation) -> bool:
+def _values(changes: Iterable[Change]) -> list[Flip]:
+    return [
+        Flip(key, _text(change.before), _text(change.after))
+        for change in changes
+        if (key := change.path.removeprefix("context.")) != change.path
+    ]
+
+
+def _was_given(key: str, before: Observation, after: Observation) -> bool:
     """No rule or call had a hand in this key."""
-    return not any(overlap(key, written) for written in observed.writers)
+    return not any(overlap(key, written) for written in (*before.writers, *after.writers))
+
+
+def _differing(was: dict[str, str], now: dict[str, str], absent: str) -> list[Flip]:
+    sides = (Flip(name, was.get(name, absent), now.get(name, absent)) for name in was | now)
+    return [flip for flip in sides if flip.before != flip.after]
 
 
 def _mocks(before: Mocks, after: Mocks) -> Iterator[Flip]:
@@ -122,53 +126,39 @@ def _clock(before: Observation, after: Observation, zone: tzinfo) -> Iterator[Fl
         yield Flip("Run as of", *(f"{each:%Y-%m-%d %H:%M:%S}" for each in moments))
 
 
-def _rows(before: Observation, after: Observation) -> Iterator[Flip]:
+def _rows(before: Observation, after: Observation) -> list[Flip]:
     """For each table, the lines that matched."""
 
-    def by_table(observed: Observation) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
+    def by_table(observed: Observation) -> dict[str, str]:
+        found: dict[str, list[str]] = {}
         for each in observed.trace or ():
             if each.outcome is RuleOutcome.MATCHED and not each.file.endswith("/ruleset.yaml"):
-                found.setdefault(each.rule.rpartition(":")[0], []).append(each.line)
-        return found
+                found.setdefault(each.rule.rpartition(":")[0], []).append(str(each.line))
+        return {table: f"line{'s' * (len(at) > 1)} {', '.join(at)}" for table, at in found.items()}
 
-    def text(lines: list[int]) -> str:
-        listed = ", ".join(map(str, lines))
-        return f"line{'s' * (len(lines) > 1)} {listed}" if lines else "no row"
-
-    was, now = by_table(before), by_table(after)
-    for table in was | now:
-        if was.get(table) != now.get(table):
-            yield Flip(table, text(was.get(table, [])), text(now.get(table, [])))
+    return _differing(by_table(before), by_table(after), "no row")
 
 
-def _rules(before: Observation, after: Observation) -> Iterator[Flip]:
-    was, now = Counter(before.rules), Counter(after.rules)
-    for rule in was | now:
-        if was[rule] != now[rule]:
-            yield Flip(rule, _firings(was[rule]), _firings(now[rule]))
-    if was == now and before.rules != after.rules:
-        yield Flip("Order", ", ".join(before.rules), ", ".join(after.rules))
+def _rules(before: Observation, after: Observation) -> list[Flip]:
+    def firings(observed: Observation) -> dict[str, str]:
+        counted = Counter(observed.rules).items()
+        return {rule: f"matched {n} times" if n > 1 else "matched" for rule, n in counted}
+
+    flips = _differing(firings(before), firings(after), "not matched")
+    if not flips and before.rules != after.rules:
+        return [Flip("Order", ", ".join(before.rules), ", ".join(after.rules))]
+    return flips
 
 
-def _firings(times: int) -> str:
-    return {0: "not matched", 1: "matched"}.get(times, f"matched {times} times")
+def _calls(before: Observation, after: Observation) -> list[Flip]:
+    def by_name(observed: Observation) -> dict[str, str]:
+        found: dict[str, list[str]] = {}
+        for call in observed.calls:
+            failure = "" if call.error is None else f" failed: {call.error}"
+            found.setdefault(call.name, []).append(show(call.inputs, 400) + failure)
+        return {name: "; ".join(made) for name, made in found.items()}
 
-
-def _calls(before: Observation, after: Observation) -> Iterator[Flip]:
-    for name in dict.fromkeys(call.name for call in before.calls + after.calls):
-        was, now = _calls_of(name, before), _calls_of(name, after)
-        if was != now:
-            yield Flip(name, was, now)
-
-
-def _calls_of(name: str, observed: Observation) -> str:
-    made = [
-        show(call.inputs, 400) + ("" if call.error is None else f" failed: {call.error}")
-        for call in observed.calls
-        if call.name == name
-    ]
-    return "; ".join(made) or "not called"
+    return _differing(by_name(before), by_name(after), "not called")
 
 
 def _messages(before: Observation, after: Observation) -> Iterator[Flip]:

@@ -31,3 +31,8 @@ def by_kind(standings: Sequence[Standing], even_empty: Sequence[str] = ()) -> li
 def owner_of(path: str) -> str:
     """The name of the automation in whose folder a file lies; empty for the project's own."""
     return path.partition("/")[2].partition("/")[0]
+
+
+def tab_of(path: str) -> str:
+    """The workbench's tab in which a file opens."""
+    return "tests" if path.split("/")[2:3] == ["tests"] else "definition"

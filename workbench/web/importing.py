@@ -10,7 +10,6 @@ import msgspec
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from workbench.apps.accounts.actor import Actor
@@ -30,7 +29,10 @@ from workbench.core.sheets.reader import delimiter_of, raw_rows
 from workbench.web.access import in_project
 from workbench.web.answers import go_to
 from workbench.web.forms import whole
+from workbench.web.groups import tab_of
+from workbench.web.place import bench_url
 
+_PREVIEW = "importing/preview.html"
 MOST_FILES = 100
 _OPEN_FILES = 4
 _MOST_BYTES = 48 * 1024
@@ -95,9 +97,6 @@ def _lines(data: bytes) -> list[str]:
     return [line.decode("utf-8-sig", errors="replace") for line in data.splitlines()]
 
 
-_PREVIEW = "importing/preview.html"
-
-
 @in_project
 @require_http_methods(["GET", "POST"])
 def import_files(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
@@ -126,7 +125,7 @@ def import_files(request: HttpRequest, actor: Actor, project: Project) -> HttpRe
     if base is None:
         return render(request, _PREVIEW, _preview(done))
     messages.success(request, f"Imported {count(_changing(done), 'file')}")
-    return go_to(request, reverse("workbench", args=[project.name, _landing(done)]))
+    return go_to(request, bench_url(project, _landing(done)))
 
 
 def _preview(done: Import) -> dict[str, object]:
@@ -146,7 +145,7 @@ def _changing(done: Import) -> int:
 def _landing(done: Import) -> str:
     """An automation that got cases, if one did: it is one click from a run."""
     files = done.imported.files
-    cases = {path: data for path, data in files.items() if path.split("/")[2:3] == ["tests"]}
+    cases = {path: data for path, data in files.items() if tab_of(path) == "tests"}
     return automations_in(cases or files)[0]
 
 

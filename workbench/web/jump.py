@@ -1,7 +1,5 @@
 """What Ctrl+K offers: projects, their pages, automations and cases whose names match."""
 
-from urllib.parse import urlencode
-
 import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -12,6 +10,7 @@ from workbench.apps.projects.queries import get_project, list_automations, list_
 from workbench.apps.runs.queries.cases import search_cases
 from workbench.web.access import actor_of, page
 from workbench.web.groups import KINDS
+from workbench.web.place import bench_url
 from workbench.web.project_pages import pages_of
 
 EACH = 12
@@ -38,11 +37,10 @@ def jump(request: HttpRequest) -> HttpResponse:
         named = [each for each in list_automations(actor, project) if wanted in each.name.lower()]
         for each in sorted(named, key=lambda each: each.kind != "ruleset")[:EACH]:
             title, icon = KINDS[each.kind]
-            url = reverse("workbench", args=[name, each.name])
+            url = bench_url(project, each.name)
             found.append(Destination(icon, each.name, title.removesuffix("s"), url))
         for case in search_cases(actor, project, wanted)[: EACH if wanted else 0]:
-            url = reverse("workbench", args=[name, case.automation.name])
-            url += "?" + urlencode({"tab": "tests", "case": case.case_id})
+            url = bench_url(project, case.automation.name, tab="tests", case=case.case_id)
             found.append(Destination("flask-conical", case.case_id, case.automation.name, url))
         found += [
             Destination(each.icon, each.title, name, reverse(each.route, args=[name]))

@@ -22,6 +22,7 @@ from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Row, RowStatus
 from workbench.core.testing.replay import explain
 from workbench.web.conversation import ShownTurn, turns_of
+from workbench.web.groups import owner_of
 
 ROW_ORDER = (RowStatus.FAIL, RowStatus.WARN, RowStatus.SKIP, RowStatus.PASS, RowStatus.NOTES)
 # A table can have thousands of rows, and a loop a thousand firings.
@@ -71,7 +72,7 @@ class Firing(msgspec.Struct, frozen=True):
     @property
     def owner(self) -> str:
         """The rule set in whose folder its file is."""
-        return self.trace.file.partition("/")[2].partition("/")[0]
+        return owner_of(self.trace.file)
 
     @property
     def rule(self) -> str:

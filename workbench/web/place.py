@@ -1,24 +1,34 @@
 """Where in the workbench a request is: one automation of one project, at the newest revision."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import TypeVar
 from urllib.parse import urlencode
+from uuid import UUID
 
 import msgspec
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseBase, QueryDict
 from django.urls import reverse
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
+from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects import models
-from workbench.apps.projects.access import require, rights_in
+from workbench.apps.projects.access import require, rights_in, unseen
 from workbench.apps.projects.queries import get_automation, get_project, open_draft
+from workbench.apps.runs.models import ActionRun, Chat
+from workbench.apps.runs.request import RunRequest
+from workbench.apps.runs.services.start_run import start_run
 from workbench.core.model.definitions import Action, Assistant, RuleSet
 from workbench.core.model.project import ParsedProject
 from workbench.core.yaml.encoding import open_text
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, Tree
-from workbench.web.access import actor_of
+from workbench.web.access import View, actor_of, page
+from workbench.web.forms import named_id
+
+Own = TypeVar("Own", ActionRun, Analysis, Chat)
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -85,33 +95,62 @@ class Place(msgspec.Struct, frozen=True):
         except EditRefused:
             return {}
 
+    def own_files(self) -> dict[str, str]:
+        """The paths in its folder, in order, by what they are called inside it."""
+        folder = f"{self.definition.folder}/"
+        return {p.removeprefix(folder): p for p in sorted(self.files) if p.startswith(folder)}
+
+    def require(self, right: Right) -> None:
+        require(self.actor, self.project, right)
+
+    def named(
+        self, find: Callable[[Actor, UUID], Own], given: QueryDict, field: str, what: str
+    ) -> Own:
+        """What a field names by its id. It must be this automation's."""
+        found = find(self.actor, named_id(given, field, what))
+        if found.automation_id != self.automation.pk:
+            raise unseen(what)
+        return found
+
+    def run_case(self, case_id: str, environment: str | None) -> None:
+        wanted = RunRequest(cases=(case_id,), environment=environment or None)
+        start_run(self.actor, self.project, self.automation, wanted)
+
     def url(self, **query: object) -> str:
-        path = reverse("workbench", args=[self.project.name, self.automation.name])
-        given = {name: value for name, value in query.items() if value not in (None, "")}
-        return f"{path}?{urlencode(given)}" if given else path
-
-    def url_of(self, automation: str) -> str:
-        return reverse("workbench", args=[self.project.name, automation])
+        return bench_url(self.project, self.automation.name, **query)
 
 
-def find_place(request: HttpRequest, project: str, automation: str) -> Place:
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    draft = open_draft(actor, row)
+def bench_url(project: models.Project, automation: str, /, **query: object) -> str:
+    """The address of an automation's workbench. What is blank is left out of its query."""
+    path = reverse("workbench", args=[project.name, automation])
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def find_place(actor: Actor, name: str, automation: str) -> Place:
+    project = get_project(actor, name)
+    draft = open_draft(actor, project)
     return Place(
         actor=actor,
-        project=row,
-        automation=get_automation(actor, row, automation),
+        project=project,
+        automation=get_automation(actor, project, automation),
         loaded=draft.definitions,
         files=draft.files,
         revision=draft.number,
-        rights=rights_in(actor, row),
+        rights=rights_in(actor, project),
     )
 
 
-def find_sandbox(request: HttpRequest, project: str, automation: str) -> Place:
-    place = find_place(request, project, automation)
-    require(place.actor, place.project, Right.TEST)
+def in_place(view: Callable[[HttpRequest, Place], HttpResponseBase]) -> View[...]:
+    """A `page` of the automation that the address names."""
+
+    def placed(request: HttpRequest, /, project: str, automation: str) -> HttpResponseBase:
+        return view(request, find_place(actor_of(request), project, automation))
+
+    return page(wraps(view)(placed))
+
+
+def require_sandbox(place: Place) -> None:
+    place.require(Right.TEST)
     if not place.has_sandbox:
-        raise Invalid(f"The sandbox runs only rule sets, and {automation} is not one.")
-    return place
+        raise Invalid(f"The sandbox runs only rule sets, and {place.automation.name} is not one.")

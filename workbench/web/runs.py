@@ -32,10 +32,11 @@ from workbench.apps.runs.services.renew_identity import renew_identity
 from workbench.apps.runs.services.start_run import rerun_failed, start_run
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import Verdict
-from workbench.web.access import actor_of, in_project, page
-from workbench.web.answers import events, go_to
+from workbench.web.access import in_project, of_run
+from workbench.web.answers import go_to, refresh
 from workbench.web.comments import thread_of_result
 from workbench.web.outcome import present
+from workbench.web.place import bench_url
 
 PAGE_SIZE = 50
 COMPARABLE_RUNS = 15
@@ -53,34 +54,31 @@ def start(
     )
     start_run(actor, project, target, wanted)
     if request.headers.get("HX-Request"):
-        return events({"refresh": True})
+        return refresh()
     if automation:
-        return go_to(request, reverse("workbench", args=[project.name, automation]))
+        return go_to(request, bench_url(project, automation))
     return go_to(request, reverse("project", args=[project.name]))
 
 
-@page
+@of_run
 @require_POST
-def cancel(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    cancel_run(actor, get_run(actor, run_id))
-    return events({"refresh": True})
+def cancel(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
+    cancel_run(actor, run)
+    return refresh()
 
 
-@page
+@of_run
 @require_POST
-def renew(request: HttpRequest, run_id: UUID) -> HttpResponse:
+def renew(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
     """The starter's open page keeps a run speaking as them. Anyone else's changes nothing."""
-    actor = actor_of(request)
-    renew_identity(actor, get_run(actor, run_id))
+    renew_identity(actor, run)
     return HttpResponse(status=204)
 
 
-@page
+@of_run
 @require_POST
-def run_failed_again(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    return go_to(request, rerun_failed(actor, get_run(actor, run_id)).path)
+def run_failed_again(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
+    return go_to(request, rerun_failed(actor, run).path)
 
 
 @in_project
@@ -90,11 +88,9 @@ def history(request: HttpRequest, actor: Actor, project: Project) -> HttpRespons
     return render(request, "runs/history.html", {"project": project, "page": runs, "runs": runs})
 
 
-@page
+@of_run
 @require_GET
-def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    run = get_run(actor, run_id)
+def run_page(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
     verdict = request.GET.get("verdict", "")
     chosen = (Verdict(verdict),) if verdict in FILTER_ORDER else ()
     results = list_results(actor, run, chosen, request.GET.get("q", "").strip())
@@ -154,11 +150,9 @@ def _remote(run: TestRun, targets: list[Target]) -> list[str]:
     return [name for name in names if definitions.is_remote(name, run.environment)]
 
 
-@page
+@of_run
 @require_GET
-def result_page(request: HttpRequest, run_id: UUID, position: int) -> HttpResponse:
-    actor = actor_of(request)
-    run = get_run(actor, run_id)
+def result_page(request: HttpRequest, actor: Actor, run: TestRun, position: int) -> HttpResponse:
     opened = get_result(actor, run, position)
     context = {
         "project": run.project,
@@ -172,11 +166,9 @@ def result_page(request: HttpRequest, run_id: UUID, position: int) -> HttpRespon
     return render(request, "runs/result.html", context)
 
 
-@page
+@of_run
 @require_GET
-def comparison_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    run = get_run(actor, run_id)
+def comparison_page(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
     other = get_run(actor, _run_id(request.GET.get("with", "")))
     before, after = sorted((run, other), key=lambda each: each.created_at)
     found = compare_runs(actor, before, after)

@@ -41,6 +41,8 @@ from workbench.web.access import actor_of, in_project
 from workbench.web.answers import go_to
 
 PAGE_SIZE = 50
+_FIRST_PULL = timedelta(days=30)
+_NEWS = timedelta(hours=1)
 
 
 class Look(msgspec.Struct, frozen=True):
@@ -128,10 +130,6 @@ def _share(part: float) -> str:
 
 
 TABS = {"summary": _summary, "conversations": _conversations, "tests": _tests}
-
-
-_FIRST_PULL = timedelta(days=30)
-_NEWS = timedelta(hours=1)
 
 
 @in_project

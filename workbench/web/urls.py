@@ -14,8 +14,8 @@ from workbench.web.editors import review
 from workbench.web.editors import urls as editors
 from workbench.web.history import execution
 from workbench.web.history import page as history
-from workbench.web.releases import page, reviews
 from workbench.web.releases import page as releases
+from workbench.web.releases import reviews
 from workbench.web.settings import urls as settings
 
 Routes = list[URLPattern | URLResolver]
@@ -43,12 +43,12 @@ _project: Routes = [
     path("delete-transcript", transcripts.delete, name="delete-transcript"),
     path("save-transcript-tests", transcripts.save, name="save-transcript-tests"),
     path("releases", releases.releases, name="releases"),
-    path("publish-ready", page.publish_ready, name="publish-ready"),
-    path("make-release", page.release, name="make-release"),
-    path("run-release", page.run, name="run-release"),
-    path("promote", page.promote_to, name="promote"),
+    path("publish-ready", releases.publish_ready, name="publish-ready"),
+    path("make-release", releases.release, name="make-release"),
+    path("run-release", releases.run, name="run-release"),
+    path("promote", releases.promote_to, name="promote"),
     path("ask-promotion", reviews.ask_promotion, name="ask-promotion"),
-    path("<str:automation>/publish", page.publish_one, name="publish"),
+    path("<str:automation>/publish", releases.publish_one, name="publish"),
     path("<str:automation>/ask-review", reviews.ask, name="ask-review"),
     path("<str:automation>/", bench.workbench, name="workbench"),
     path("<str:automation>/impact", history.impact_fragment, name="impact"),

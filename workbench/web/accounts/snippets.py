@@ -6,8 +6,6 @@ docs/ci.md shows the same text for CI, and a test runs it from there.
 import json
 from shlex import quote
 
-from msgspec import Struct
-
 from workbench.apps.projects.models import Automation
 from workbench.core.model.definitions import Kind
 
@@ -39,21 +37,13 @@ def ci_snippets(base_url: str, automation: Automation) -> dict[str, str]:
     return snippets
 
 
-class Snippet(Struct, frozen=True):
-    title: str
-    text: str
-
-
-def mcp_snippets(address: str, key: str) -> list[Snippet]:
+def mcp_snippets(address: str, key: str) -> dict[str, str]:
+    """By title."""
     url, bearer = f"{address}/mcp", f"Bearer {key}"
     over_http = {"type": "http", "url": url, "headers": {"Authorization": bearer}}
     environment = {"CASEWRIGHT_URL": address, "CASEWRIGHT_API_KEY": key}
     over_stdio = {"command": "casewright", "args": ["mcp"], "env": environment}
-    return [
-        Snippet("mcp.json, over HTTP", _configuration(over_http)),
-        Snippet("mcp.json, over stdio", _configuration(over_stdio)),
-    ]
-
-
-def _configuration(server: object) -> str:
-    return json.dumps({"mcpServers": {"casewright": server}}, indent=2)
+    return {
+        f"mcp.json, over {way}": json.dumps({"mcpServers": {"casewright": server}}, indent=2)
+        for way, server in (("HTTP", over_http), ("stdio", over_stdio))
+    }

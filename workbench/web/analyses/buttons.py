@@ -9,56 +9,47 @@ from workbench.apps.analyses.queries import get_analysis
 from workbench.apps.analyses.services.cancel_analysis import cancel_analysis
 from workbench.apps.analyses.services.save_counterexample import save_counterexample
 from workbench.apps.analyses.services.start_analysis import start_analysis
-from workbench.apps.projects.access import require, unseen
-from workbench.apps.runs.request import RunRequest
-from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.suggestions.services.save_suggested_case import save_suggested_cases
 from workbench.core.language.wording import count
-from workbench.web.access import page
-from workbench.web.answers import events
-from workbench.web.forms import named_id
-from workbench.web.place import Place, find_place
+from workbench.web.answers import events, refresh
+from workbench.web.place import Place, find_place, in_place
 
 
-@page
+@in_place
 @require_POST
-def start(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place = find_place(request, project, automation)
+def start(request: HttpRequest, place: Place) -> HttpResponse:
     start_analysis(place.actor, place.automation, request.POST.get("kind", ""))
-    return events({"refresh": True})
+    return refresh()
 
 
-@page
+@in_place
 @require_POST
-def cancel(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place = find_place(request, project, automation)
+def cancel(request: HttpRequest, place: Place) -> HttpResponse:
     cancel_analysis(place.actor, _named(place, request.POST, Right.TEST))
-    return events({"refresh": True})
+    return refresh()
 
 
-@page
+@in_place
 @require_POST
-def save_breaking_case(request: HttpRequest, project: str, automation: str) -> HttpResponse:
+def save_breaking_case(request: HttpRequest, place: Place) -> HttpResponse:
     """Saves it, runs it and goes there, so that the next thing on show is why it fails."""
-    place, form = find_place(request, project, automation), request.POST
+    form = request.POST
     analysis = _named(place, form, Right.EDIT)
-    owner = form.get("of") or automation
+    owner = form.get("of") or place.automation.name
     case_id = save_counterexample(place.actor, analysis, form.get("check", ""), owner)
-    saved = find_place(request, project, owner)
+    saved = find_place(place.actor, place.project.name, owner)
     # Only a rule set's case is sure to stay in the sandbox, so any other waits for Run case.
     if saved.has_sandbox and not saved.automation.problems:
-        wanted = RunRequest(cases=(case_id,), environment=form.get("env") or None)
-        start_run(saved.actor, saved.project, saved.automation, wanted)
+        saved.run_case(case_id, form.get("env"))
     url = saved.url(tab="tests", case=case_id, panel="result")
     return events({"toast": {"message": f"Saved {case_id}"}, "navigate": {"url": url}})
 
 
-@page
+@in_place
 @require_POST
-def save_generated(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place = find_place(request, project, automation)
+def save_generated(request: HttpRequest, place: Place) -> HttpResponse:
     saved = save_suggested_cases(place.actor, place.automation)
-    return cases_saved(request, f"Saved {count(len(saved), 'case')} of {automation}")
+    return cases_saved(request, f"Saved {count(len(saved), 'case')} of {place.automation.name}")
 
 
 def cases_saved(request: HttpRequest, message: str) -> HttpResponse:
@@ -69,8 +60,5 @@ def cases_saved(request: HttpRequest, message: str) -> HttpResponse:
 
 
 def _named(place: Place, given: QueryDict, right: Right) -> Analysis:
-    require(place.actor, place.project, right)
-    analysis = get_analysis(place.actor, named_id(given, "analysis", "analysis"))
-    if analysis.automation_id != place.automation.pk:
-        raise unseen("analysis")
-    return analysis
+    place.require(right)
+    return place.named(get_analysis, given, "analysis", "analysis")

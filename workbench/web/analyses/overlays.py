@@ -79,12 +79,8 @@ def overlay_of(place: Place, analysis: Analysis, mutation: Mutation) -> Overlay:
         pieces = sentence(written[name]) if is_own and name in written else _condition_of(rule)
         url = place.url(tab="definition", **({"rule": name} if is_own else {"file": file}))
         messages = [gap.message for gap in gaps[key]]
-        look = (
-            RuleCoverage.STALE
-            if is_stale
-            else _coverage_of(rule, messages, key in gappy or not coverage)
-        )
-        look = RuleCoverage.DEAD if key in dead and not is_stale else look
+        look = _coverage_of(rule, messages, key in gappy or not coverage)
+        look = RuleCoverage.STALE if is_stale else RuleCoverage.DEAD if key in dead else look
         others = [message for message in messages if message != "never matched"]
         lost = [missed(*each) for each in survivors[key]]
         return OverlaidRule(name or file, url, pieces, look, messages if is_stale else others, lost)

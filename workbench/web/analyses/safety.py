@@ -13,7 +13,7 @@ from workbench.core.model.definitions import Action, Tier
 from workbench.web.analyses.witness import Witness, of_case, witness_url
 from workbench.web.editors.forms import invariants
 from workbench.web.editors.sentences import Pieces
-from workbench.web.place import Place
+from workbench.web.place import Place, bench_url
 
 NEEDS = {
     "passing-case": "A passing case",
@@ -57,17 +57,13 @@ class CheckRow(msgspec.Struct, frozen=True):
 
 
 def safety_pane(request: HttpRequest, place: Place) -> str:
-    return render_to_string("analysis/safety.html", safety_context(place), request)
-
-
-def safety_context(place: Place) -> dict[str, object]:
     analysis = latest_analysis(place.actor, place.automation, AnalysisKind.SAFETY)
     found = analysis.report if analysis else None
     report = found if isinstance(found, Safety) else None
     is_stale = bool(analysis and analysis.is_stale)
     rows = _checks(place, analysis, report) if analysis and report else []
     definition = place.definition
-    return {
+    context = {
         "place": place,
         "checked": analysis,
         "report": report,
@@ -79,6 +75,7 @@ def safety_context(place: Place) -> dict[str, object]:
         "takes_invariants": not isinstance(definition, Action) or bool(definition.proposes),
         "adding": place.url(tab="definition", add="invariant") if place.can_edit else "",
     }
+    return render_to_string("analysis/safety.html", context, request)
 
 
 def _verdict(report: Safety) -> tuple[str, str]:
@@ -141,7 +138,7 @@ def _tiers(place: Place, obligations: tuple[Obligation, ...], is_stale: bool) ->
     rows = [
         TierRow(
             name,
-            place.url_of(name) if name != own and name in actions else "",
+            bench_url(place.project, name) if name != own and name in actions else "",
             tier,
             [_need(place, each, is_stale) for each in obligations if (each.action or own) == name],
         )
@@ -156,7 +153,7 @@ def _need(place: Place, obligation: Obligation, is_stale: bool) -> Need:
         if obligation.needs == "invariant":
             remedy, url = "Add an invariant", place.url(tab="definition", add="invariant")
         elif obligation.needs == "dry-run" and obligation.action in place.loaded.actions:
-            remedy, url = "Open the action", place.url_of(obligation.action)
+            remedy, url = "Open the action", bench_url(place.project, obligation.action)
         elif obligation.needs in ("passing-case", "effect-asserted"):
             remedy, url = "Open the tests", place.url(tab="tests")
     status = "stale" if is_stale else "met" if obligation.met else "unmet"

@@ -24,17 +24,7 @@ class FindingRow(msgspec.Struct, frozen=True):
     witness: Witness | None
 
 
-def verify_pane(request: HttpRequest, place: Place) -> str:
-    # Opening the tab always asks: a report of the same content is reused, unless a day has passed.
-    context = _context(place) | {"is_due": not place.automation.problems}
-    return render_to_string("analysis/verify.html", context, request)
-
-
-def live_verify_pane(request: HttpRequest, place: Place) -> str:
-    return render_to_string("analysis/verify.html", _context(place), request)
-
-
-def _context(place: Place) -> dict[str, object]:
+def verify_pane(request: HttpRequest, place: Place, *, is_live: bool = False) -> str:
     verified, mutated, generated = (
         latest_analysis(place.actor, place.automation, kind)
         for kind in (AnalysisKind.VERIFY, AnalysisKind.MUTATE, AnalysisKind.GENERATE)
@@ -48,7 +38,8 @@ def _context(place: Place) -> dict[str, object]:
         "can_verify": is_sound,
         "can_start": is_sound and place.can_run,
         # Verify runs nothing, so it needs nobody's leave. One that was cancelled stays so.
-        "is_due": is_sound and (verified is None or verified.is_stale),
+        # Opening the tab always asks: a report of the same content is reused for a day.
+        "is_due": is_sound and (not is_live or verified is None or verified.is_stale),
         "has_gaps": place.definition.kind is not Kind.ACTION,
         "has_rules": place.definition.kind is Kind.RULESET,
     }
@@ -56,7 +47,7 @@ def _context(place: Place) -> dict[str, object]:
         context |= _findings(place, verified, report)
     if mutated and isinstance(mutation := mutated.report, Mutation):
         context["overlay"] = overlay_of(place, mutated, mutation)
-    return context
+    return render_to_string("analysis/verify.html", context, request)
 
 
 def _findings(place: Place, analysis: Analysis, report: Verification) -> dict[str, object]:

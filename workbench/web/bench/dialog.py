@@ -12,7 +12,6 @@ from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import require, unseen
 from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.runs.held_tiers import with_held_tier
@@ -30,15 +29,17 @@ from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Action, Assistant
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.results import CaseResult, Verdict
-from workbench.web.access import page
 from workbench.web.answers import events, go_to
 from workbench.web.bench.runner import remember
 from workbench.web.bench.save_test import save_form
 from workbench.web.forms import named_id
 from workbench.web.outcome import present
-from workbench.web.place import Place, find_place
+from workbench.web.place import Place, in_place
 from workbench.web.scenario.sheet import Control, Kept, Path, Sheet, SheetEntry, read_sheet
 
+SHEET = "test.input"
+MESSAGE = {"message": Field(ValueType.STRING, required=True)}
+REDRAWN_FOR = ("unaccepted", "changed-since")
 _EXAMPLES = {
     ValueType.NUMBER: "a number",
     ValueType.DATE: "2026-01-31",
@@ -84,27 +85,23 @@ def _entry(key: str, field: Field, kept: Kept | None) -> SheetEntry:
     return SheetEntry(key, text, packed, field, example=_EXAMPLES.get(field.type, ""))
 
 
-SHEET = "test.input"
-MESSAGE = {"message": Field(ValueType.STRING, required=True)}
-REDRAWN_FOR = ("unaccepted", "changed-since")
-
-
-@page
+@in_place
 @require_GET
-def dialog(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place, inputs = _testable(request, project, automation), {}
+def dialog(request: HttpRequest, place: Place) -> HttpResponse:
+    _require_testable(place)
+    inputs = {}
     if suggestion := _suggestion(place, request.GET):
         inputs = suggestion.inputs
     elif "run" in request.GET:
-        inputs = _own_run(place, request.GET).inputs
+        inputs = place.named(get_action_run, request.GET, "run", "run").inputs
     return _draw(request, place, request.GET, inputs)
 
 
-@page
+@in_place
 @require_POST
-def run(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place, form = _testable(request, project, automation), request.POST
-    inputs, action = read_sheet(form, SHEET), place.definition
+def run(request: HttpRequest, place: Place) -> HttpResponse:
+    _require_testable(place)
+    form, inputs, action = request.POST, read_sheet(request.POST, SHEET), place.definition
     if isinstance(action, Assistant):
         return _in_chat(request, place, inputs)
     if not isinstance(action, Action):
@@ -122,28 +119,26 @@ def run(request: HttpRequest, project: str, automation: str) -> HttpResponse:
     accepted: dict[str, object] = {"reload-work": True} if "accept-path" in form else {}
     if not (dry and needs_rehearsal(written)):
         return events({"refresh": True, "close-dialog": True} | accepted)
-    response = render(request, "trial/rehearsal.html", {"place": place, "run": started})
-    response["HX-Trigger"] = events({"refresh": True} | accepted)["HX-Trigger"]
-    return response
+    response = render(request, "test_dialog/rehearsal.html", {"place": place, "run": started})
+    return events({"refresh": True} | accepted, response)
 
 
-@page
+@in_place
 @require_GET
-def rehearsal(request: HttpRequest, project: str, automation: str) -> HttpResponse:
+def rehearsal(request: HttpRequest, place: Place) -> HttpResponse:
     """How an irreversible action's dry run went and, if well, the way to the real one."""
-    place = _testable(request, project, automation)
-    dry = _own_run(place, request.GET)
+    _require_testable(place)
+    dry = place.named(get_action_run, request.GET, "run", "run")
     ready = dry.succeeded and is_rehearsed(
         place.actor, place.automation, dry.inputs, dry.environment
     )
-    return render(request, "trial/rehearsal.html", {"place": place, "run": dry, "ready": ready})
+    return render(
+        request, "test_dialog/rehearsal.html", {"place": place, "run": dry, "ready": ready}
+    )
 
 
-def _testable(request: HttpRequest, project: str, automation: str) -> Place:
-    place = find_place(request, project, automation)
-    needed = Right.ACT if isinstance(place.definition, Action) else Right.TEST
-    require(place.actor, place.project, needed)
-    return place
+def _require_testable(place: Place) -> None:
+    place.require(Right.ACT if isinstance(place.definition, Action) else Right.TEST)
 
 
 def _held(place: Place, action: Action) -> Action:
@@ -157,13 +152,6 @@ def _suggestion(place: Place, given: QueryDict) -> Suggestion | None:
     if item_of(place.actor, suggestion) != place.automation:
         raise Invalid(f"That suggestion is for {suggestion.name}.")
     return suggestion
-
-
-def _own_run(place: Place, given: QueryDict) -> ActionRun:
-    found = get_action_run(place.actor, named_id(given, "run", "run"))
-    if found.automation_id != place.automation.pk:
-        raise unseen("run")
-    return found
 
 
 def _draw(
@@ -194,7 +182,7 @@ def _draw(
         "problems": place.automation.problems,
         "fault": fault,
     }
-    response = render(request, "trial/dialog.html", context, status=409 if fault else 200)
+    response = render(request, "test_dialog/dialog.html", context, status=409 if fault else 200)
     response["HX-Retarget"] = "#modal"
     return response
 
@@ -253,7 +241,7 @@ def _in_sandbox(request: HttpRequest, place: Place, inputs: Context) -> HttpResp
         "outcome": present(place.loaded, result),
         "save": save_form(place, case, result, revision),
     }
-    return render(request, "trial/sandboxed.html", context)
+    return render(request, "test_dialog/sandboxed.html", context)
 
 
 def _as_result(case: Case, run: ActionRun) -> CaseResult:

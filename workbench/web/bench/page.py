@@ -1,7 +1,11 @@
 """The workbench page, and the parts of it that follow the project live."""
 
+from collections.abc import Callable
+from functools import partial
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 
 from workbench.apps.projects.queries import list_projects
@@ -17,20 +21,19 @@ from workbench.apps.suggestions.queries import list_suggested_cases
 from workbench.apps.suggestions.strip import strip_entries, unlisted_suggestions
 from workbench.core.model.definitions import Kind
 from workbench.core.model.results import Verdict
-from workbench.web.access import page
 from workbench.web.analyses.safety import safety_pane
-from workbench.web.analyses.verify import live_verify_pane, verify_pane
+from workbench.web.analyses.verify import verify_pane
 from workbench.web.bench.runner import runner_pane
 from workbench.web.bench.tree import build_tree
 from workbench.web.bench.whatif import subject_of
-from workbench.web.chat.pane import chat_context, chat_pane
+from workbench.web.chat.pane import chat_context
 from workbench.web.editors.accept import can_accept
 from workbench.web.editors.panes import definition_pane, tests_pane
 from workbench.web.history.page import history_pane
 from workbench.web.outcome import present
-from workbench.web.place import Place, find_place
+from workbench.web.place import Place, in_place
 
-PANES = {
+PANES: dict[str, Callable[[HttpRequest, Place], str]] = {
     "definition": definition_pane,
     "tests": tests_pane,
     "runner": runner_pane,
@@ -39,7 +42,7 @@ PANES = {
     "history": history_pane,
 }
 # These tabs hold no editor, so they follow the project live too.
-LIVE_PANES = {"verify": live_verify_pane, "safety": safety_pane, "history": history_pane}
+LIVE_PANES = ("verify", "safety", "history")
 PANELS = {"result": "Result", "whatif": "What if", "trace": "Trace"}
 STRIP_ENTRIES = 30
 STRIP_FAILURES = 5
@@ -49,14 +52,13 @@ NOT_PASSED = tuple(verdict for verdict in Verdict if verdict is not Verdict.PASS
 Context = dict[str, object]
 
 
-@page
+@in_place
 @require_GET
-def workbench(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place = find_place(request, project, automation)
+def workbench(request: HttpRequest, place: Place) -> HttpResponse:
     context = _regions(request, place)
     if place.can_chat and context["tab"] == "runner":
         context |= chat_context(request, place)
-        context["work"] = chat_pane(request, context)
+        context["work"] = render_to_string("chat/pane.html", context, request)
     else:
         context["work"] = PANES[_tab(request, place)](request, place)
     if request.headers.get("HX-Request"):
@@ -66,14 +68,14 @@ def workbench(request: HttpRequest, project: str, automation: str) -> HttpRespon
     )
 
 
-@page
+@in_place
 @require_GET
-def regions(request: HttpRequest, project: str, automation: str) -> HttpResponse:
+def regions(request: HttpRequest, place: Place) -> HttpResponse:
     """Everything that a run or someone's save can change. It never holds an editor."""
-    place = find_place(request, project, automation)
     context = _regions(request, place)
     if (tab := _tab(request, place)) in LIVE_PANES:
-        context["work"] = LIVE_PANES[tab](request, place)
+        pane = partial(verify_pane, is_live=True) if tab == "verify" else PANES[tab]
+        context["work"] = pane(request, place)
     return render(request, "workbench/regions.html", context)
 
 

@@ -12,12 +12,11 @@ from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context
 from workbench.core.model.problems import ProblemsError
-from workbench.web.access import page
 from workbench.web.analyses.witness import witness_document
 from workbench.web.bench.save_test import save_form
 from workbench.web.bench.whatif import baseline_of, saved_document, scenario_of
 from workbench.web.outcome import present
-from workbench.web.place import Place, find_sandbox
+from workbench.web.place import Place, in_place, require_sandbox
 from workbench.web.scenario.form import read_scenario, scenario_form
 from workbench.web.scenario.sheet import carried
 
@@ -32,10 +31,10 @@ def runner_pane(request: HttpRequest, place: Place) -> str:
     return render_to_string("workbench/runner.html", context, request)
 
 
-@page
+@in_place
 @require_POST
-def run_once(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place = find_sandbox(request, project, automation)
+def run_once(request: HttpRequest, place: Place) -> HttpResponse:
+    require_sandbox(place)
     document = read_scenario(request.POST, "run")
     remember(request, place, document)
     case = draft_case(place.actor, place.automation, document)

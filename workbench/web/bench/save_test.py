@@ -6,20 +6,16 @@ from django.views.decorators.http import require_POST
 
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import require
-from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.sandbox_run import draft_case
 from workbench.apps.runs.services.save_as_test import SavedCase, save_as_test
-from workbench.apps.runs.services.start_run import start_run
 from workbench.core.formats.documents import case_document
 from workbench.core.language.codec import pack
 from workbench.core.model.cases import AiMock, Case
 from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.testing.capture import Picks, default_picks
-from workbench.web.access import page
 from workbench.web.answers import events
 from workbench.web.outcome import KeyValue, key_values, live_answers
-from workbench.web.place import Place, find_sandbox
+from workbench.web.place import Place, in_place, require_sandbox
 from workbench.web.scenario.sheet import carried
 
 
@@ -60,11 +56,12 @@ def _as_answered(case: Case, result: CaseResult) -> Case:
     return msgspec.structs.replace(case, mocks=(*case.mocks, *said), allow_live_ai=False)
 
 
-@page
+@in_place
 @require_POST
-def save_test(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place, form = find_sandbox(request, project, automation), request.POST
-    require(place.actor, place.project, Right.EDIT)
+def save_test(request: HttpRequest, place: Place) -> HttpResponse:
+    require_sandbox(place)
+    form = request.POST
+    place.require(Right.EDIT)
     case = draft_case(place.actor, place.automation, carried(form.get("document", ""), dict))
     keys, rules, calls = (tuple(form.getlist(name)) for name in ("key", "rule", "call"))
     if not (keys or rules or calls or "failed" in form):
@@ -77,8 +74,7 @@ def save_test(request: HttpRequest, project: str, automation: str) -> HttpRespon
         Picks(keys=keys, rules=rules, calls=calls),
         carried(form.get("revision", ""), int),
     )
-    wanted = RunRequest(cases=(saved.case_id,), environment=form.get("env") or None)
-    start_run(place.actor, place.project, place.automation, wanted)
+    place.run_case(saved.case_id, form.get("env"))
     return show_saved(place, saved)
 
 

@@ -4,7 +4,6 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.actor import Actor
@@ -14,15 +13,14 @@ from workbench.apps.projects.access import require, unseen
 from workbench.apps.projects.models import Project
 from workbench.apps.suggestions.models import Suggestion
 from workbench.apps.suggestions.queries import get_suggestion, item_of
-from workbench.apps.suggestions.services import triage as dismissing
+from workbench.apps.suggestions.services import triage
 from workbench.apps.suggestions.services.ask_for_tests import ask_for_tests
 from workbench.apps.suggestions.services.save_suggested_case import save_suggested_case
-from workbench.apps.suggestions.services.triage import mark_seen
-from workbench.web.access import in_project, page
+from workbench.web.access import in_project
 from workbench.web.analyses.buttons import cases_saved
-from workbench.web.answers import events
+from workbench.web.answers import events, refresh
 from workbench.web.forms import named_id
-from workbench.web.place import find_place
+from workbench.web.place import Place, bench_url, in_place
 
 
 @in_project
@@ -34,15 +32,15 @@ def open_suggestion(request: HttpRequest, actor: Actor, project: Project) -> Htt
         item = item_of(actor, suggestion)
     except NotFound as gone:
         return events({"toast": {"message": gone.message, "tone": "bad"}})
-    url = reverse("workbench", args=[project.name, item.name])
+    url = bench_url(project, item.name)
     return events({"open-suggestion": {"url": url, "id": str(suggestion.pk)}})
 
 
 @in_project
 @require_POST
 def dismiss(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
-    dismissing.dismiss_suggestion(actor, _named(actor, project, request.POST))
-    return events({"refresh": True})
+    triage.dismiss_suggestion(actor, _named(actor, project, request.POST))
+    return refresh()
 
 
 @in_project
@@ -55,8 +53,8 @@ def save(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
 @in_project
 @require_POST
 def dismiss_asking(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
-    dismissing.dismiss_asking(actor, project, named_id(request.POST, "asking", "request"))
-    return events({"refresh": True})
+    triage.dismiss_asking(actor, project, named_id(request.POST, "asking", "request"))
+    return refresh()
 
 
 @in_project
@@ -66,21 +64,20 @@ def seen(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
         ids = [UUID(each) for each in request.POST.getlist("suggestion")]
     except ValueError:
         raise unseen("suggestion") from None
-    mark_seen(actor, project, ids)
+    triage.mark_seen(actor, project, ids)
     return HttpResponse(status=204)
 
 
-@page
+@in_place
 @require_POST
-def suggest_tests(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place = find_place(request, project, automation)
+def suggest_tests(request: HttpRequest, place: Place) -> HttpResponse:
     try:
         ask_for_tests(place.actor, place.automation, request.POST.get("env") or None)
     except Invalid as refusal:
         if refusal.code != "no-ai-connection":
             raise
-        return render(request, "trial/no_connection.html", {"place": place})
-    return events({"refresh": True})
+        return render(request, "test_dialog/no_connection.html", {"place": place})
+    return refresh()
 
 
 def _named(actor: Actor, project: Project, given: QueryDict) -> Suggestion:

@@ -16,11 +16,10 @@ from workbench.core.formats.documents import case_document
 from workbench.core.formats.layout import is_defaults
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context, Value
-from workbench.web.access import page
 from workbench.web.bench.save_test import save_form
 from workbench.web.flips import CAUSES, flips_of
 from workbench.web.outcome import live_answers, present
-from workbench.web.place import Place, find_sandbox
+from workbench.web.place import Place, in_place, require_sandbox
 from workbench.web.scenario.form import ScenarioForm, read_scenario, scenario_form
 from workbench.web.scenario.sheet import abridged, carried, unabridged
 
@@ -60,21 +59,23 @@ def baseline_of(place: Place, document: Context) -> Baseline:
     return Baseline(_form(place, document), 1, document=pack(document))
 
 
-@page
+@in_place
 @require_GET
-def seed(request: HttpRequest, project: str, automation: str) -> HttpResponse:
+def seed(request: HttpRequest, place: Place) -> HttpResponse:
     """The form for a saved case. It is fetched when first seen: the case's file may be large."""
-    place, case_id = find_sandbox(request, project, automation), request.GET.get("case", "")
+    require_sandbox(place)
+    case_id = request.GET.get("case", "")
     document = saved_document(place, case_id)
     baseline = Baseline(_form(place, document), len(document.get("steps", ())), case_id=case_id)
     context = {"place": place, "baseline": baseline, "keeps_edits": _is_beside_a_case(request)}
     return render(request, "workbench/whatif.html", context)
 
 
-@page
+@in_place
 @require_POST
-def compare(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place, form = find_sandbox(request, project, automation), request.POST
+def compare(request: HttpRequest, place: Place) -> HttpResponse:
+    require_sandbox(place)
+    form = request.POST
     saved = form.get("case", "")
     document = saved_document(place, saved) if saved else carried(form.get("baseline", ""), dict)
     baseline = draft_case(place.actor, place.automation, document)

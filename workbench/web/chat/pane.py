@@ -10,14 +10,12 @@ from hashlib import sha256
 import msgspec
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 from msgspec.structs import replace
 
 from workbench.adapters.variables import Variables
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import require, unseen
 from workbench.apps.projects.vault import Vault
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.queries.chats import (
@@ -40,10 +38,9 @@ from workbench.core.model.observation import Observation, State, Waiting, total_
 from workbench.core.model.problems import ProblemsError
 from workbench.core.yaml.nodes import parse_value
 from workbench.web import conversation
-from workbench.web.access import page
 from workbench.web.bench.whatif import saved_document
-from workbench.web.forms import named_id
-from workbench.web.place import Place, find_place
+from workbench.web.editors.forms.typed import typed_names
+from workbench.web.place import Place, in_place
 from workbench.web.scenario.form import ScenarioForm, read_scenario, scenario_form
 from workbench.web.scenario.sheet import carried
 
@@ -105,7 +102,7 @@ def _document_of(chat: Chat) -> Context:
 
 def read_opening(form: QueryDict) -> Opening:
     scenario = read_scenario(form, PREFIX)
-    actor = {"id": form.get("actor", "").strip(), "roles": _roles(form.get("roles", ""))}
+    actor = {"id": form.get("actor", "").strip(), "roles": typed_names(form.get("roles", ""))}
     fixtures = form.get("fixtures")
     return Opening(
         actor={key: value for key, value in actor.items() if value} or None,
@@ -114,10 +111,6 @@ def read_opening(form: QueryDict) -> Opening:
         fixtures=carried(fixtures, dict) if fixtures else None,
         as_of=scenario.get("asOf"),
     )
-
-
-def _roles(typed: str) -> list[str]:
-    return [role.strip() for role in typed.split(",") if role.strip()]
 
 
 def lacking(place: Place, environment: str) -> str:
@@ -138,22 +131,15 @@ def lacking(place: Place, environment: str) -> str:
     return ""
 
 
-DECISIONS = {"approve": True, "reject": False}
-
-
-def find_assistant(request: HttpRequest, project: str, automation: str) -> Place:
-    place = find_place(request, project, automation)
-    require(place.actor, place.project, Right.TEST)
+def require_assistant(place: Place) -> None:
+    place.require(Right.TEST)
     if not isinstance(place.definition, Assistant):
-        raise Invalid(f"Only an assistant can be talked to, and {automation} is not one.")
-    return place
+        name = place.automation.name
+        raise Invalid(f"Only an assistant can be talked to, and {name} is not one.")
 
 
 def named_chat(place: Place, given: QueryDict) -> Chat:
-    chat = get_chat(place.actor, named_id(given, "chat", "conversation"))
-    if chat.automation_id != place.automation.pk:
-        raise unseen("conversation")
-    return chat
+    return place.named(get_chat, given, "chat", "conversation")
 
 
 def observed_in(turns: list[TakenTurn]) -> list[Observation]:
@@ -183,15 +169,12 @@ def chat_context(request: HttpRequest, place: Place) -> dict[str, object]:
     }
 
 
-def chat_pane(request: HttpRequest, context: dict[str, object]) -> str:
-    return render_to_string("chat/pane.html", context, request)
-
-
-@page
+@in_place
 @require_POST
-def say(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place, form = find_assistant(request, project, automation), request.POST
-    decides = form.get("do") in (*DECISIONS, "answer")
+def say(request: HttpRequest, place: Place) -> HttpResponse:
+    require_assistant(place)
+    form = request.POST
+    decides = form.get("do") in ("approve", "reject", "answer")
     if decides:
         chat = named_chat(place, form)
         saying.answer(place.actor, chat, _decision(place, turns_of(place.actor, chat), form))

@@ -10,11 +10,8 @@ from django.views.decorators.http import require_http_methods
 
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import require
 from workbench.apps.runs.queries.chats import turns_of
-from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.save_chat import save_chat
-from workbench.apps.runs.services.start_run import start_run
 from workbench.core.language.values import show
 from workbench.core.model.channels import Channel
 from workbench.core.model.observation import How, Observation
@@ -26,10 +23,9 @@ from workbench.core.testing.capture_chat import (
     stopped_call,
     was_tried,
 )
-from workbench.web.access import page
 from workbench.web.bench.save_test import show_saved
-from workbench.web.chat.pane import find_assistant, named_chat, observed_in, read_opening
-from workbench.web.place import Place
+from workbench.web.chat.pane import named_chat, observed_in, read_opening, require_assistant
+from workbench.web.place import Place, in_place
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _LISTS = ("tools", "citations", "topics", "contains")
@@ -49,16 +45,17 @@ class TickGroup(msgspec.Struct, frozen=True):
         return [(n, n in self.ticked, ", ".join(self.details.get(n, ()))) for n in self.names]
 
 
-@page
+@in_place
 @require_http_methods(["GET", "POST"])
-def save(request: HttpRequest, project: str, automation: str) -> HttpResponse:
-    place, form = find_assistant(request, project, automation), request.POST
-    require(place.actor, place.project, Right.EDIT)
+def save(request: HttpRequest, place: Place) -> HttpResponse:
+    require_assistant(place)
+    form = request.POST
+    place.require(Right.EDIT)
     chat = named_chat(place, form if request.method == "POST" else request.GET)
     seen = observed_in(turns_of(place.actor, chat))
     if not seen:
         raise Invalid("There is nothing to save yet. Send a message first.")
-    is_remote = place.loaded.is_remote(automation, chat.environment)
+    is_remote = place.loaded.is_remote(place.automation.name, chat.environment)
     if request.method == "GET":
         context = {"place": place, "chat": chat, "is_remote": is_remote}
         return render(request, "chat/save.html", context | _offered(place, seen))
@@ -71,8 +68,7 @@ def save(request: HttpRequest, project: str, automation: str) -> HttpResponse:
     saved = save_chat(place.actor, chat, case_id, picks, pinned=pinned, mocks=mocks)
     # Running it would use the other side's real tools once more.
     if not is_remote:
-        wanted = RunRequest(cases=(saved.case_id,), environment=chat.environment)
-        start_run(place.actor, place.project, place.automation, wanted)
+        place.run_case(saved.case_id, chat.environment)
     return show_saved(place, saved)
 
 

@@ -25,11 +25,12 @@ from workbench.core.yaml import documents, edits
 from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import FALSE, TRUE, EditRefused, Path, Tree, find, to_tree
+from workbench.web.answers import done
+from workbench.web.editors.drafts import part_of
 from workbench.web.editors.forms import fields, operands, typed
 from workbench.web.editors.forms.widgets import At
-from workbench.web.editors.replies import done, in_place
 from workbench.web.forms import number
-from workbench.web.place import Place
+from workbench.web.place import Place, in_place
 
 _VALUED = ("assertions", "facts", "lifecycleState", "exitCode")
 _FLAGS = ("errors", "warnings")
@@ -90,8 +91,7 @@ def _essence(record: Value) -> Value:
 
 def _in_document(place: Place, case: Case, row: Row, whole: str) -> str:
     position = documents.position_at(whole, case.line)
-    document = documents.locate(whole, position)
-    text = whole[document.start : document.end]
+    text = part_of(whole, position)
     data = read(text)
     path: Path = ()
     for step in (*_expected_at(data, case, row), *row.path):

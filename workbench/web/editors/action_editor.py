@@ -2,11 +2,11 @@
 
 from workbench.core.model.problems import Problem
 from workbench.core.yaml.tree import Tree, find
-from workbench.web.editors.action_starters import COMMAND, http_connections
 from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.forms.action import action_form, shape_fault, way_of
 from workbench.web.editors.forms.widgets import At, Widget
 from workbench.web.editors.languages import is_script
+from workbench.web.editors.starters import COMMAND, http_connections
 
 
 class ActionEditor(DefinitionEditor):
@@ -22,8 +22,7 @@ class ActionEditor(DefinitionEditor):
     def context(self, problems: list[Problem]) -> dict[str, object]:
         form = self.marked(self.own_form(self.draft.text))
         words = (at.text for at in (self.top / "script" / "command").members())
-        folder = self.place.definition.folder
-        absent = (w for w in words if is_script(w) and f"{folder}/{w}" not in self.place.files)
+        absent = (w for w in words if is_script(w) and w not in self.place.own_files())
         return {
             **super().context(problems),
             "head": form[:3],

@@ -20,10 +20,7 @@ class AssistantEditor(DefinitionEditor):
         source = AssistantForm(self.top, self.place.loaded)
         form = self.marked(source.build())
         last = max(at for at, widget in enumerate(form) if isinstance(widget, Group))
-        folder = f"{self.place.definition.folder}/"
-        inside = [
-            (p.removeprefix(folder), p) for p in sorted(self.place.files) if p.startswith(folder)
-        ]
+        inside = self.place.own_files().items()
         return {
             **super().context(problems),
             "head": form[:last],

@@ -2,16 +2,17 @@
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 from msgspec.structs import replace
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, rights_in
-from workbench.apps.projects.queries import get_project, open_draft
+from workbench.apps.projects.models import Project
+from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.connect_assistant import connect_assistant
 from workbench.apps.projects.snapshots import Snapshot
 from workbench.core.connections import CONNECTIONS, Role, playing, plays
@@ -21,11 +22,12 @@ from workbench.core.yaml import rendering
 from workbench.core.yaml.nodes import plain, read_documents
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, find, to_tree
-from workbench.web.access import actor_of, page
-from workbench.web.editors.assistant_starters import INSTRUCTIONS, starter_files
+from workbench.web.access import in_project
 from workbench.web.editors.case_files import checked_name
 from workbench.web.editors.editor import unused
 from workbench.web.editors.forms import typed
+from workbench.web.editors.starters import INSTRUCTIONS, assistant_files
+from workbench.web.place import bench_url
 from workbench.web.settings import connection_file as connections
 from workbench.web.settings.access import Owned, for_owners
 from workbench.web.settings.connection_file import Listed, Proposal
@@ -37,28 +39,23 @@ EXISTING = "existing"
 
 @sensitive_post_parameters()
 @require_http_methods(["GET", "POST"])
-@page
-def new_assistant(request: HttpRequest, project: str) -> HttpResponse:
+@in_project
+def new_assistant(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     """A refusal is a message and never the form again, so a typed secret is not sent back."""
-    actor = actor_of(request)
-    row = get_project(actor, project)
-    require(actor, row, Right.EDIT)
-    draft, owned = open_draft(actor, row), Owned(actor, row)
+    require(actor, project, Right.EDIT)
+    draft, owned = open_draft(actor, project), Owned(actor, project)
     if request.method == "GET":
         return _dialog(request, owned, draft)
     name = request.POST.get("name", "").strip()
     try:
         _connect(owned, draft, checked_name(name), request.POST)
-    except EditRefused as refusal:
-        raise Invalid(str(refusal)) from None
     except ProblemsError as error:
         # A new problem is in what was typed, and not at a line that anyone could open.
         known = {problem.message for problem in draft.definitions.problems}
         if new := next((each for each in error.problems if each.message not in known), None):
             raise Invalid(f"Not saved. {new.message}") from None
         raise
-    address = reverse("workbench", args=[project, name])
-    return HttpResponseClientRedirect(f"{address}?tab=definition")
+    return HttpResponseClientRedirect(bench_url(project, name, tab="definition"))
 
 
 @sensitive_post_parameters()
@@ -83,7 +80,7 @@ def _connect(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> Non
         connection=chosen.name,
         description=posted.get("description", "").strip(),
         instructions=INSTRUCTIONS if plays(chosen.type, Role.MODEL) else "",
-        files=starter_files([typed.shown_text(word) for word in command]),
+        files=assistant_files([typed.shown_text(word) for word in command]),
     )
 
 

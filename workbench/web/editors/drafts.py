@@ -123,11 +123,11 @@ def _subject_of(place: Place, path: str) -> Subject:
 
 
 def open_part(whole: EditorDraft, position: int) -> EditorDraft:
-    text = eliding.elide(_part(whole.text, position))
+    text = eliding.elide(part_of(whole.text, position))
     return whole.but(subject=Subject.CASE, text=text, digest=digest_of(text), part=position)
 
 
-def _part(text: str, position: int) -> str:
+def part_of(text: str, position: int) -> str:
     document = documents.locate(text, position)
     return text[document.start : document.end]
 
@@ -136,7 +136,7 @@ def original_of(place: Place, draft: EditorDraft) -> str:
     """A case as it was opened, with the large values that its draft leaves out."""
     if draft.part is None:
         return ""
-    return _part(open_text(files_at(place, draft.revision).get(draft.file, b"")), draft.part)
+    return part_of(_text_at(place, draft.file, draft.revision), draft.part)
 
 
 def files_at(place: Place, revision: int) -> Files:
@@ -149,30 +149,24 @@ def whole_text(place: Place, draft: EditorDraft) -> tuple[str, int]:
     """The file with the draft in it, and how many of its lines stand above the draft."""
     if draft.subject is not Subject.CASE:
         return draft.text, 0
-    files = place.files if draft.part is None else files_at(place, draft.revision)
-    before = open_text(files.get(draft.file, b""))
+    before = _text_at(place, draft.file, place.revision if draft.is_new else draft.revision)
     if draft.part is None:
         whole = documents.add(before, draft.text)
         return whole, whole.count("\n") - draft.text.removesuffix("\n").count("\n") - 1
     above = documents.locate(before, draft.part).line - 1
-    own = eliding.restore(draft.text, _part(before, draft.part))
+    own = eliding.restore(draft.text, part_of(before, draft.part))
     return documents.replace(before, draft.part, own), above
 
 
-class Diff(Struct, frozen=True):
-    title: str
-    unified: str
-
-
 class Clash(Struct, frozen=True):
-    """Someone else's save, which met this one. `revision` is the one shown as theirs, and
-    `overlaps` counts the places that both changed."""
+    """Someone else's save, which met this one. `revision` is the one shown as theirs,
+    `overlaps` counts the places that both changed, and `diffs` are by their titles."""
 
     author: str
     revision: int
     deleted: bool
     overlaps: int
-    diffs: list[Diff]
+    diffs: dict[str, str]
 
 
 class LineChange(Struct, frozen=True):
@@ -223,7 +217,7 @@ def describe(place: Place, draft: EditorDraft, conflict: EditConflict) -> Clash:
     clash = conflict.clashes[0]
     base, mine = _text_at(place, draft.file, draft.revision), whole_text(place, draft)[0]
     theirs = open_text(clash.theirs or b"")
-    diffs = [_diff(f"{clash.author}’s change", base, theirs), _diff("Your change", base, mine)]
+    diffs = {f"{clash.author}’s change": _diff(base, theirs), "Your change": _diff(base, mine)}
     overlaps = merge(base, mine, theirs).clashes
     return Clash(clash.author, conflict.revision, clash.theirs is None, overlaps, diffs)
 
@@ -237,6 +231,6 @@ def _text_at(place: Place, path: str, revision: int) -> str:
     return open_text(files_at(place, revision).get(path, b""))
 
 
-def _diff(title: str, before: str, after: str) -> Diff:
+def _diff(before: str, after: str) -> str:
     old, new = (text.removesuffix("\n").split("\n") for text in (before, after))
-    return Diff(title, "\n".join(difflib.unified_diff(old, new, lineterm="", n=2)))
+    return "\n".join(difflib.unified_diff(old, new, lineterm="", n=2))

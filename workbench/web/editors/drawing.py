@@ -84,6 +84,8 @@ def draw(
     wants_yaml = draft.view is View.YAML
     name = draft.file.rpartition("/")[2]
     is_definition = draft.file == place.definition.file
+    own = place.own_files().items()
+    address = {**editor.address(), "view": "yaml" if wants_yaml else "", "line": ""}
     context = {
         "place": place,
         "editor": editor,
@@ -95,7 +97,7 @@ def draw(
         "is_shared": draft.file in SHARED_FILES,
         "is_stored": is_definition or draft.file in place.files,
         "shared_files": SHARED_FILES,
-        "beside": _beside(place),
+        "beside": [each for each in own if tab_of(place, each[1]) == "definition"],
         "can_edit": may_edit(place.actor, place.project, draft.file),
         "is_form": is_form,
         "language": language_of(name),
@@ -109,9 +111,7 @@ def draw(
         "newer": not (clash or draft.is_new) and change_since(place, draft.file, draft.revision),
         "deletion_question": deletion_question(place, draft.file),
         "line": line,
-        "address": json.dumps(
-            {**editor.address(), "view": "yaml" if wants_yaml else "", "line": ""}
-        ),
+        "address": json.dumps(address),
         **(editor.context(problems) if is_form else {}),
     }
     return render_to_string(
@@ -141,10 +141,3 @@ def troubled(place: Place, problems: list[Problem]) -> list[Troubled]:
         if place.loaded.touches(place.definition.name, problem.file):
             by_file.setdefault(problem.file, []).append(problem)
     return [Troubled(f, tab_of(place, f), len(found), found[0]) for f, found in by_file.items()]
-
-
-def _beside(place: Place) -> list[tuple[str, str]]:
-    folder = f"{place.definition.folder}/"
-    tests = tests_folder(place)
-    own = (path for path in place.files if path.startswith(folder) and not path.startswith(tests))
-    return [(path.removeprefix(folder), path) for path in sorted(own)]

@@ -1,7 +1,5 @@
 """An open editor's requests: each sends its draft and its fields, and says what to do next."""
 
-import json
-
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
@@ -13,20 +11,13 @@ from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.wording import count
 from workbench.core.yaml.encoding import close_text, with_line_feeds
 from workbench.core.yaml.tree import EditRefused
+from workbench.web.answers import announce, events
 from workbench.web.editors import drafts
-from workbench.web.editors.drafts import (
-    EditorDraft,
-    View,
-    change_since,
-    open_file,
-    unpack,
-    whole_text,
-)
+from workbench.web.editors.drafts import EditorDraft, View, change_since, open_file, unpack
 from workbench.web.editors.drawing import draw, editor_of, marks, shows_form, within
 from workbench.web.editors.editor import Editor
-from workbench.web.editors.replies import announce, in_place
 from workbench.web.forms import number
-from workbench.web.place import Place, find_place
+from workbench.web.place import Place, find_place, in_place
 
 
 @require_GET
@@ -35,9 +26,6 @@ def functions(request: HttpRequest, place: Place) -> HttpResponse:
     """A dialog that lists what a formula can call."""
     rows = [(each.signature(name), each) for name, each in sorted(FUNCTIONS.items())]
     return render(request, "editors/functions.html", {"rows": rows})
-
-
-# Keeps an open editor true when someone else saves its file.
 
 
 @require_GET
@@ -54,16 +42,13 @@ def follow(request: HttpRequest, place: Place, draft: EditorDraft) -> HttpRespon
     """An editor that holds no edits, at the same place in the newest text."""
     if draft.is_dirty or draft.is_new:
         return HttpResponse(status=204)
-    events: dict[str, object] = {}
+    told: dict[str, object] = {}
     change = change_since(place, draft.file, draft.revision)
     if change and not change.is_own:
-        events["toast"] = {"message": f"{change.author} {change.verb} {change.name}"}
+        told["toast"] = {"message": f"{change.author} {change.verb} {change.name}"}
     if newest := _newest(place, draft):
-        response = HttpResponse(draw(request, editor_of(place, newest), inside=True))
-    else:
-        response, events["reload-work"] = HttpResponse(status=204), True
-    response["HX-Trigger"] = json.dumps(events)
-    return response
+        return events(told, HttpResponse(draw(request, editor_of(place, newest), inside=True)))
+    return events(told | {"reload-work": True})
 
 
 def _newest(place: Place, draft: EditorDraft) -> EditorDraft | None:
@@ -98,7 +83,7 @@ def edit(request: HttpRequest, place: Place) -> HttpResponse:
 def check(request: HttpRequest, place: Place) -> HttpResponse:
     """The problems of the text as it is being typed."""
     draft = _filled(request, place).draft
-    text, above = whole_text(place, draft)
+    text, above = drafts.whole_text(place, draft)
     data = close_text(place.files.get(draft.file, b""), text)
     problems = check_files(place.actor, place.project, {draft.file: data})
     return JsonResponse({"problems": marks(within(draft, above, list(problems)))})
@@ -126,14 +111,12 @@ def _save(request: HttpRequest, editor: Editor, verb: str, seen: int) -> HttpRes
     except EditConflict as conflict:
         clash = drafts.describe(place, editor.draft, conflict)
         return HttpResponse(draw(request, editor, inside=True, clash=clash), status=409)
-    now = find_place(request, place.project.name, place.automation.name)
+    now = find_place(place.actor, place.project.name, place.automation.name)
     try:
         draft = editor.reopened(open_file(now, editor.draft.file))
     except EditRefused:
         draft = editor.draft
     response = HttpResponse(draw(request, editor_of(now, draft), inside=True))
     if saved.problems:
-        return announce(
-            response, f"Saved, with {count(len(saved.problems), 'problem')}", tone="bad"
-        )
+        return announce(response, f"Saved, with {count(len(saved.problems), 'problem')}", "bad")
     return announce(response, "Saved")

@@ -10,17 +10,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from workbench.apps.accounts.errors import Conflict, Invalid
+from workbench.apps.accounts.errors import Conflict
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects.access import require
 from workbench.apps.projects.evidence import EvidenceFile, EvidenceState, list_evidence
 from workbench.apps.projects.services.review_evidence import review_evidence
 from workbench.core.language.values import as_text
+from workbench.web.answers import announce
 from workbench.web.editors.editor import FormEditor
 from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.widgets import Field, Group, Widget
-from workbench.web.editors.replies import announce, in_place
-from workbench.web.place import Place, find_place
+from workbench.web.forms import OneOf, PlainForm, TextField
+from workbench.web.place import Place, find_place, in_place
 
 # What brings evidence to each state, and what is said afterwards.
 _VERBS = {
@@ -37,6 +37,12 @@ _FIELDS = {
 }
 _NOTE = "A saved change reaches the model once a reviewer promotes it."
 _TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*")(\s*:\s*)?|[{}\[\]]""")
+
+
+class ReviewForm(PlainForm):
+    path = TextField(strip=False)
+    digest = TextField()
+    state = OneOf(_VERBS, "Choose Promote, Disable or Archive.", coerce=EvidenceState)
 
 
 def evidence_of(place: Place) -> dict[str, object]:
@@ -63,17 +69,14 @@ def _choices(place: Place, file: EvidenceFile) -> list[tuple[str, str]]:
 @in_place
 def review(request: HttpRequest, place: Place) -> HttpResponse:
     """Answers with the list alone, so that unsaved edits around it stay."""
-    require(place.actor, place.project, Right.REVIEW)
-    path, digest, asked = (request.POST.get(key, "") for key in ("path", "digest", "state"))
-    if asked not in _VERBS:
-        raise Invalid("Choose Promote, Disable or Archive.")
-    state = EvidenceState(asked)
+    place.require(Right.REVIEW)
+    path, digest, state = ReviewForm(request.POST).cleaned().values()
     message, tone = f"{_VERBS[state][1]} {path.rpartition('/')[2]}", "good"
     try:
         review_evidence(place.actor, place.project, path, state, digest)
     except Conflict as conflict:
         message, tone = conflict.message, "bad"
-    now = find_place(request, place.project.name, place.automation.name)
+    now = find_place(place.actor, place.project.name, place.automation.name)
     response = render(request, "editors/evidence.html", {"place": now, **evidence_of(now)})
     return announce(response, message, tone=tone)
 

@@ -10,9 +10,8 @@ from workbench.core.formats.cases import read_cases
 from workbench.core.formats.copilot_export import export_cases
 from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import Problem
-from workbench.web.editors.replies import in_place
 from workbench.web.forms import number
-from workbench.web.place import Place
+from workbench.web.place import Place, in_place
 
 
 @require_GET

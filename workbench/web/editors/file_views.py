@@ -25,16 +25,15 @@ from workbench.core.yaml import documents, edits, rendering
 from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.tree import EditRefused, Tree
 from workbench.web.access import in_project
-from workbench.web.editors import assistant_starters, case_files
-from workbench.web.editors.action_starters import first_text, http_connections, starter_files
+from workbench.web.answers import announce, done
+from workbench.web.editors import case_files, starters
 from workbench.web.editors.case_files import checked_name, tests_folder
-from workbench.web.editors.drafts import files_at, unpack
+from workbench.web.editors.drafts import files_at, part_of, unpack
 from workbench.web.editors.drawing import tab_of
 from workbench.web.editors.editor import unused
 from workbench.web.editors.forms.action import WAYS
-from workbench.web.editors.replies import announce, done, in_place
 from workbench.web.forms import OneOf, PlainForm, TextField, form_dialog, number
-from workbench.web.place import Place
+from workbench.web.place import Place, bench_url, in_place
 
 
 class Shelf(Struct, frozen=True):
@@ -89,14 +88,13 @@ def new_file(request: HttpRequest, place: Place) -> HttpResponse:
     require(place.actor, place.project, Right.EDIT, place.automation)
     is_assistant = place.definition.kind is Kind.ASSISTANT
     shelf = _SHELVES.get(request.GET.get("in", "") if is_assistant else "", _OWN)
-    start = assistant_starters.first_text if is_assistant else first_text
 
     def create(name: str) -> HttpResponse:
         if not name:
             raise EditRefused(f"Give the {shelf.noun} a name, such as {shelf.example}.")
         inside = shelf.folder + name + ("" if name.lower().endswith(shelf.suffix) else shelf.suffix)
         path = f"{place.definition.folder}/{inside}"
-        _add_file(place, path, start(inside), f"a file named {name}")
+        _add_file(place, path, starters.first_text(inside, is_assistant), f"a file named {name}")
         return done(f"Added {name}", place.url(tab=tab_of(place, path), file=path))
 
     context, asked = {"shelf": shelf}, request.GET.get("name", "")
@@ -170,12 +168,12 @@ def new_ruleset(request: HttpRequest, actor: Actor, project: Project) -> HttpRes
 @require_http_methods(["GET", "POST"])
 def new_action(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     require(actor, project, Right.EDIT)
-    connections = http_connections(open_draft(actor, project).definitions)
+    connections = starters.http_connections(open_draft(actor, project).definitions)
 
     def create(name: str, description: str, tier: Tier, way: str, connection: str) -> HttpResponse:
         if way == "http" and connection not in connections:
             raise EditRefused("Choose one of the project’s http connections.")
-        files = starter_files(description, tier, way, connection)
+        files = starters.action_files(description, tier, way, connection)
         return _add_automation(actor, project, "actions", name, files)
 
     tiers = [(tier.value, TIER_MEANINGS[tier]) for tier in Tier]
@@ -194,8 +192,7 @@ def _add_automation(
         return {f"{folder}/{path}": text.encode() for path, text in files.items()}
 
     edit_files(actor, project, add)
-    address = reverse("workbench", args=[project.name, name])
-    return HttpResponseClientRedirect(f"{address}?tab=definition")
+    return HttpResponseClientRedirect(bench_url(project, name, tab="definition"))
 
 
 @require_POST
@@ -226,8 +223,7 @@ def duplicate_case(request: HttpRequest, place: Place) -> HttpResponse:
         position = case_files.position_of(text, draft.opened, draft.part)
         if position is None:
             raise EditRefused(f"The case {draft.opened} is no longer in {draft.file}.")
-        original = documents.locate(text, position)
-        copy = edits.set_value(text[original.start : original.end], ("caseId",), name)
+        copy = edits.set_value(part_of(text, position), ("caseId",), name)
         return {draft.file: close_text(data, documents.add(text, copy, after=position))}
 
     edit_files(place.actor, place.project, add)

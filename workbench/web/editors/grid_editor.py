@@ -18,6 +18,7 @@ from workbench.web.editors.forms.expectations import OF_REPLIES, OF_TOOLS
 from workbench.web.editors.forms.lookups import use_of
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.forms import number
+from workbench.web.groups import tab_of
 
 PAGE = 50
 MOST_COLUMNS = 200
@@ -57,7 +58,7 @@ class GridEditor(Editor):
 
     @property
     def holds_cases(self) -> bool:
-        return self.draft.file.split("/")[2:3] == ["tests"]
+        return tab_of(self.draft.file) == "tests"
 
     def obstacle(self) -> str:
         try:
@@ -129,14 +130,8 @@ class GridEditor(Editor):
 
         def row(index: int) -> GridRow:
             found = [problem.message for problem in problems if problem.line == lines[index]]
-            return GridRow(
-                index,
-                lines[index],
-                cells(grid.header),
-                cells(index),
-                self.draft.opened == str(index),
-                found,
-            )
+            is_marked = self.draft.opened == str(index)
+            return GridRow(index, lines[index], cells(grid.header), cells(index), is_marked, found)
 
         keys = Vocabulary.of(self.place.loaded, self.place.files, self.place.definition.name).keys
         fixed, prefix = (

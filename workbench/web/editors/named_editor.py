@@ -6,7 +6,6 @@ Where a condition, an action set or a file is used is found in the text, so that
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from urllib.parse import urlencode
 
 from msgspec import Struct
 
@@ -29,7 +28,8 @@ from workbench.web.editors.forms.rule import NEW_STEPS, Steps
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Field, Group, Widget, controls
 from workbench.web.forms import number
-from workbench.web.place import Place
+from workbench.web.groups import tab_of
+from workbench.web.place import Place, bench_url
 
 _NAME = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s,{}\[\]#"'][^\n,{}\[\]#]*))"""
 # Where an automation's own files may be named besides its definition: a lookup, and a command.
@@ -79,10 +79,9 @@ def deletion_question(place: Place, path: str) -> str:
 
 
 def _url(place: Place, path: str) -> str:
-    tab = "tests" if path.split("/")[2:3] == ["tests"] else "definition"
     owner = owner_of(path) or ""
     owner = owner if owner in place.loaded.automations else place.automation.name
-    return f"{place.url_of(owner)}?{urlencode({'tab': tab, 'file': path})}"
+    return bench_url(place.project, owner, tab=tab_of(path), file=path)
 
 
 class NamedRow(Struct, frozen=True):

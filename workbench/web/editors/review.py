@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Sequence
-from urllib.parse import urlencode
 
 import msgspec
 from django.contrib import messages
@@ -23,10 +22,10 @@ from workbench.apps.projects.unaccepted import Unaccepted, list_unaccepted
 from workbench.core.formats.layout import owner_of
 from workbench.core.language.wording import count
 from workbench.web.access import in_project
-from workbench.web.answers import go_to
-from workbench.web.editors.replies import done
+from workbench.web.answers import done, go_to
 from workbench.web.errors import refusal
-from workbench.web.place import Place
+from workbench.web.groups import tab_of
+from workbench.web.place import Place, bench_url
 
 IN_A_PANE = 4
 ON_A_PAGE = 25
@@ -59,7 +58,7 @@ def unaccepted(request: HttpRequest, actor: Actor, project: Project) -> HttpResp
         "page": listed,
         "whole": ChangeReview(list(listed)),
         "reviews": [
-            (ChangeReview([change]), _address(project.name, names, change)) for change in listed
+            (ChangeReview([change]), _address(project, names, change)) for change in listed
         ],
         "can_edit": Right.EDIT in rights_in(actor, project),
     }
@@ -88,11 +87,9 @@ def accept(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse
     return HttpResponse(headers={"HX-Trigger": done(message)["HX-Trigger"]})
 
 
-def _address(project: str, automations: list[str], change: Unaccepted) -> str:
+def _address(project: Project, automations: list[str], change: Unaccepted) -> str:
     """A file that the project shares opens in any automation's editor."""
     owner = owner_of(change.path) or next(iter(automations), "")
     if not change.digest or owner not in automations:
         return ""
-    tab = "tests" if change.path.split("/")[2:3] == ["tests"] else "definition"
-    query = urlencode({"tab": tab, "file": change.path})
-    return f"{reverse('workbench', args=[project, owner])}?{query}"
+    return bench_url(project, owner, tab=tab_of(change.path), file=change.path)

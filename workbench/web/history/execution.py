@@ -2,7 +2,6 @@
 
 import re
 from datetime import tzinfo
-from uuid import UUID
 
 import msgspec
 from django.contrib import messages
@@ -10,11 +9,12 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.executions.impact import DECIDED
 from workbench.apps.executions.models import Execution, Status
-from workbench.apps.executions.queries import get_execution, waiting_step
+from workbench.apps.executions.queries import waiting_step
 from workbench.apps.executions.references import case_id_of
 from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.cancel_execution import cancel_execution
@@ -33,7 +33,7 @@ from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.rules.questions import Question, questions_of
 from workbench.core.yaml.nodes import parse_value
-from workbench.web.access import actor_of, page
+from workbench.web.access import of_execution
 from workbench.web.answers import go_to
 from workbench.web.forms import whole
 from workbench.web.history.lines import case_url, lines_of
@@ -128,11 +128,9 @@ def _label(key: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[._-]+", " ", key).strip().capitalize()
 
 
-@page
+@of_execution
 @require_GET
-def execution_page(request: HttpRequest, execution_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    execution = get_execution(actor, execution_id)
+def execution_page(request: HttpRequest, actor: Actor, execution: Execution) -> HttpResponse:
     rights = rights_in(actor, execution.project)
     [line] = lines_of([execution], Right.EDIT in rights)
     questions, observed = _questions(execution), execution.observed
@@ -154,11 +152,9 @@ def execution_page(request: HttpRequest, execution_id: UUID) -> HttpResponse:
     return render(request, "history/execution.html", context)
 
 
-@page
+@of_execution
 @require_POST
-def answer(request: HttpRequest, execution_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    execution = get_execution(actor, execution_id)
+def answer(request: HttpRequest, actor: Actor, execution: Execution) -> HttpResponse:
     require(actor, execution.project, Right.ANSWER, execution.automation)
     step = whole(request.POST.get("step")) or 0
     # An answer to an earlier question is for the service to refuse, whatever is in it.
@@ -167,26 +163,22 @@ def answer(request: HttpRequest, execution_id: UUID) -> HttpResponse:
     return go_to(request, answer_step(actor, execution, outputs, step).path)
 
 
-@page
+@of_execution
 @require_POST
-def cancel(request: HttpRequest, execution_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    return go_to(request, cancel_execution(actor, get_execution(actor, execution_id)).path)
+def cancel(request: HttpRequest, actor: Actor, execution: Execution) -> HttpResponse:
+    return go_to(request, cancel_execution(actor, execution).path)
 
 
-@page
+@of_execution
 @require_POST
-def resume(request: HttpRequest, execution_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    return go_to(request, resume_execution(actor, get_execution(actor, execution_id)).path)
+def resume(request: HttpRequest, actor: Actor, execution: Execution) -> HttpResponse:
+    return go_to(request, resume_execution(actor, execution).path)
 
 
-@page
+@of_execution
 @require_POST
-def save(request: HttpRequest, execution_id: UUID) -> HttpResponse:
+def save(request: HttpRequest, actor: Actor, execution: Execution) -> HttpResponse:
     """A second click leads to the case that the first one made."""
-    actor = actor_of(request)
-    execution = get_execution(actor, execution_id)
     project, automation, case_id = execution.project, execution.automation, case_id_of(execution)
     require(actor, project, Right.EDIT, automation)
     if not automation.cases.filter(case_id=case_id).exists():

@@ -1,11 +1,9 @@
 """A live execution as a line of a list: what came of it, and the test that it is or can become."""
 
 from collections.abc import Sequence
-from urllib.parse import urlencode
 
 import msgspec
 from django.db import models
-from django.urls import reverse
 
 from workbench.apps.executions.impact import DECIDED
 from workbench.apps.executions.models import Execution, Status
@@ -13,6 +11,7 @@ from workbench.apps.executions.references import case_id_of
 from workbench.apps.projects.models import Case
 from workbench.core.language.values import Context, show
 from workbench.web.outcome import key_values
+from workbench.web.place import bench_url
 
 KEYS_IN_A_LINE = 6
 
@@ -48,9 +47,8 @@ def lines_of(executions: Sequence[Execution], can_edit: bool) -> list[Line]:
 
 
 def case_url(execution: Execution) -> str:
-    bench = reverse("workbench", args=[execution.project.name, execution.automation.name])
     query = {"tab": "tests", "case": case_id_of(execution), "panel": "result"}
-    return f"{bench}?{urlencode(query)}"
+    return bench_url(execution.project, execution.automation.name, **query)
 
 
 def in_a_line(values: Context) -> str:

@@ -29,6 +29,7 @@ from workbench.web.history.lines import in_a_line, lines_of, waiting_first
 from workbench.web.place import Place
 
 PAGE_SIZE = 50
+IN_A_TAB = 8
 SHIFTS_AT_FIRST = 5
 FILTER_ORDER = (Status.WAITING, *(each for each in Status if each is not Status.WAITING))
 
@@ -101,9 +102,6 @@ def impact_fragment(
     return render(request, "history/impact.html", context)
 
 
-LISTED = 8
-
-
 def history_pane(request: HttpRequest, place: Place) -> str:
     actor, project, automation = place.actor, place.project, place.automation
     runs = list_runs(actor, project, automation)
@@ -111,10 +109,10 @@ def history_pane(request: HttpRequest, place: Place) -> str:
     targets = automation.targets.filter(run__in=runs, planned__gt=0).order_by("-run__created_at")
     context: dict[str, object] = {
         "place": place,
-        "targets": targets.select_related("run__automation", "run__started_by")[:LISTED],
-        "versions": list_versions(actor, automation)[:LISTED],
+        "targets": targets.select_related("run__automation", "run__started_by")[:IN_A_TAB],
+        "versions": list_versions(actor, automation)[:IN_A_TAB],
     }
     if automation.kind == Kind.RULESET:
         executions = waiting_first(list_executions(actor, project, automation))
-        context["lines"] = lines_of(list(executions[:LISTED]), place.can_edit)
+        context["lines"] = lines_of(list(executions[:IN_A_TAB]), place.can_edit)
     return render_to_string("history/tab.html", context, request)

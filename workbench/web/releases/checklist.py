@@ -9,8 +9,7 @@ from workbench.apps.releases.gate import Gate
 from workbench.apps.releases.reasons import Reason, ReasonCode
 
 RUN_MENDS = frozenset({ReasonCode.NOT_RUN, ReasonCode.STALE})
-_OF_FILES = frozenset({ReasonCode.PROBLEMS, ReasonCode.UNACCEPTED})
-_OF_TESTS = RUN_MENDS | {ReasonCode.NO_TESTS, ReasonCode.NOT_GREEN, ReasonCode.SCRIPTED_ONLY}
+_BY_A_BUTTON = RUN_MENDS | {ReasonCode.NEEDS_APPROVAL, ReasonCode.OUT_OF_ORDER}
 _WITH_THE_RUN = Reason(ReasonCode.NOT_VERIFIED, "It is verified alongside a run of all its cases.")
 _FIXES = {
     ReasonCode.PROBLEMS: "Open the problem",
@@ -44,6 +43,21 @@ class ChecklistTopic(StrEnum):
     VERIFY = "verify"
     APPROVAL = "approval"
     SAFETY = "safety"
+
+
+# Any other reason is about safety.
+_TOPICS = {
+    ReasonCode.PROBLEMS: ChecklistTopic.FILES,
+    ReasonCode.UNACCEPTED: ChecklistTopic.FILES,
+    ReasonCode.NOT_RUN: ChecklistTopic.TESTS,
+    ReasonCode.STALE: ChecklistTopic.TESTS,
+    ReasonCode.NO_TESTS: ChecklistTopic.TESTS,
+    ReasonCode.NOT_GREEN: ChecklistTopic.TESTS,
+    ReasonCode.SCRIPTED_ONLY: ChecklistTopic.TESTS,
+    ReasonCode.NOT_VERIFIED: ChecklistTopic.VERIFY,
+    ReasonCode.VERIFY_ERROR: ChecklistTopic.VERIFY,
+    ReasonCode.NEEDS_APPROVAL: ChecklistTopic.APPROVAL,
+}
 
 
 class CheckState(StrEnum):
@@ -81,10 +95,7 @@ def needs_run(reasons: Iterable[Reason]) -> bool:
 
 def fix_of(reason: Reason) -> str:
     """What a link to the reason's page says. Empty where the fix is a button instead."""
-    if not reason.path or reason.code in RUN_MENDS | {
-        ReasonCode.NEEDS_APPROVAL,
-        ReasonCode.OUT_OF_ORDER,
-    }:
+    if not reason.path or reason.code in _BY_A_BUTTON:
         return ""
     return _FIXES.get(reason.code, "Open")
 
@@ -95,7 +106,9 @@ def checklist(gate: Gate) -> list[Check]:
     is_broken = any(reason.code is ReasonCode.PROBLEMS for reason in gate.reasons)
 
     def check(topic: ChecklistTopic, title: str, is_required: bool) -> Check:
-        reasons = tuple(reason for reason in gate.reasons if _topic(reason) is topic)
+        reasons = tuple(
+            r for r in gate.reasons if _TOPICS.get(r.code, ChecklistTopic.SAFETY) is topic
+        )
         if reasons:
             return Check(topic, title, CheckState.BLOCKED, reasons)
         if not is_required:
@@ -113,17 +126,3 @@ def checklist(gate: Gate) -> list[Check]:
             ChecklistTopic.APPROVAL, "A reviewer approves this content", project.require_approval
         ),
     ]
-
-
-def _topic(reason: Reason) -> ChecklistTopic:
-    if reason.code in _OF_FILES:
-        return ChecklistTopic.FILES
-    if reason.code in _OF_TESTS:
-        return ChecklistTopic.TESTS
-    if reason.code in (ReasonCode.NOT_VERIFIED, ReasonCode.VERIFY_ERROR):
-        return ChecklistTopic.VERIFY
-    return (
-        ChecklistTopic.APPROVAL
-        if reason.code is ReasonCode.NEEDS_APPROVAL
-        else ChecklistTopic.SAFETY
-    )

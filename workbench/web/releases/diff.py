@@ -7,6 +7,7 @@ import msgspec
 
 from workbench.apps.projects.unaccepted import UnacceptedChange, readable_lines
 from workbench.apps.releases.changes import FileChange
+from workbench.web.groups import tab_of
 from workbench.web.templatetags.diffs import Lines, diff_lines
 
 UNFOLDED_FILES = 6
@@ -31,7 +32,7 @@ def file_diffs(files: Sequence[FileChange], only: str = "") -> list[FileDiff]:
     """Definitions before their cases. `only` is a path that is shown whatever else is."""
     diffs: list[FileDiff] = []
     room = _PAGE_LINES
-    for file in sorted(files, key=lambda each: (_holds_cases(each), each.path)):
+    for file in sorted(files, key=lambda each: (tab_of(each.path) == "tests", each.path)):
         change = UnacceptedChange.CHANGED
         if file.before is None or file.after is None:
             change = UnacceptedChange.ADDED if file.before is None else UnacceptedChange.REMOVED
@@ -44,14 +45,10 @@ def file_diffs(files: Sequence[FileChange], only: str = "") -> list[FileDiff]:
         added, removed = (sum(line.startswith(sign) for line in body) for sign in "+-")
         is_short = len(diffs) < UNFOLDED_FILES and len(body) <= UNFOLDED_LINES
         # New cases only add proof. Unfolded, they would bury what the run says of them.
-        adds_cases = change is UnacceptedChange.ADDED and _holds_cases(file)
+        adds_cases = change is UnacceptedChange.ADDED and tab_of(file.path) == "tests"
         is_unfolded = (is_short and not adds_cases) or file.path == only
         diffs.append(FileDiff(file.path, change, lines, added, removed, is_unfolded))
     return diffs
-
-
-def _holds_cases(file: FileChange) -> bool:
-    return file.path.split("/")[2:3] == ["tests"]
 
 
 def _unified(old: list[str], new: list[str]) -> list[str]:

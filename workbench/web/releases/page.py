@@ -28,12 +28,7 @@ from workbench.apps.releases.changes import changes_since_version
 from workbench.apps.releases.gate import gate, gates
 from workbench.apps.releases.models import Promotion, Release
 from workbench.apps.releases.promoting import WayIn, way_in
-from workbench.apps.releases.queries import (
-    get_release,
-    list_releases,
-    list_versions,
-    served,
-)
+from workbench.apps.releases.queries import get_release, list_releases, list_versions, served
 from workbench.apps.releases.reasons import ReasonCode, besides_approval, releases_of
 from workbench.apps.releases.releasing import contents_of_draft, is_released, release_reasons
 from workbench.apps.releases.reviews import get_review, review_standing
@@ -44,9 +39,13 @@ from workbench.apps.releases.services.run_release import run_release
 from workbench.apps.runs.models import ACTIVE, TestRun
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.web.access import in_project
-from workbench.web.answers import events, go_to
+from workbench.web.answers import go_to, refresh
 from workbench.web.releases.checklist import Stage, checklist, needs_only, needs_run, stage_of
 from workbench.web.releases.diff import file_diffs
+
+PAGE_SIZE = 10
+
+Context = dict[str, object]
 
 
 class Offer(msgspec.Struct, frozen=True):
@@ -138,11 +137,6 @@ def _before(there: Release | None, environment: str) -> Release | None:
     )
     last = older.select_related("release__revision", "release__project").order_by("-pk").first()
     return last.release if last else None
-
-
-PAGE_SIZE = 10
-
-Context = dict[str, object]
 
 
 @in_project
@@ -268,7 +262,7 @@ def publish_ready(request: HttpRequest, actor: Actor, project: Project) -> HttpR
     if not shown:
         raise Invalid("Nothing is ready to publish.")
     _publish_all(actor, project, shown)
-    return _done(f"Published {shown[0][2] if len(shown) == 1 else f'{len(shown)} automations'}")
+    return refresh(f"Published {shown[0][2] if len(shown) == 1 else f'{len(shown)} automations'}")
 
 
 @atomic_on_draft
@@ -291,7 +285,7 @@ def release(request: HttpRequest, actor: Actor, project: Project) -> HttpRespons
 def run(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     chosen = release_numbered(actor, project, request.POST.get("release", ""))
     run_release(actor, chosen, request.POST.get("env", ""))
-    return events({"refresh": True})
+    return refresh()
 
 
 @in_project
@@ -299,8 +293,4 @@ def run(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
 def promote_to(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     chosen = release_numbered(actor, project, request.POST.get("release", ""))
     promotion = promote(actor, chosen, request.POST.get("env", ""))
-    return _done(f"{promotion.environment} now serves release {chosen.number}")
-
-
-def _done(message: str) -> HttpResponse:
-    return events({"refresh": True, "toast": {"message": message}})
+    return refresh(f"{promotion.environment} now serves release {chosen.number}")

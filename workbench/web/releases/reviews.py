@@ -1,7 +1,6 @@
 """The one page that a reviewer is sent to, with what test runs tell them; asking and deciding."""
 
 from collections.abc import Iterable
-from uuid import UUID
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
@@ -13,13 +12,12 @@ from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation
 from workbench.apps.releases.changes import changes_in_release, changes_since_version
 from workbench.apps.releases.gate import gate
-from workbench.apps.releases.models import Release, Version
+from workbench.apps.releases.models import Release, Review, Version
 from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.proof import full_runs, newest_per
 from workbench.apps.releases.reviews import (
     ReviewStanding,
     ReviewState,
-    get_review,
     replaced_by,
     review_standing,
 )
@@ -28,8 +26,8 @@ from workbench.apps.releases.services.decide import decide
 from workbench.apps.runs.models import Target, TestRun
 from workbench.apps.runs.queries.comparison import Shift, compare_runs
 from workbench.core.model.definitions import Kind
-from workbench.web.access import actor_of, in_project, page
-from workbench.web.answers import events
+from workbench.web.access import in_project, of_review
+from workbench.web.answers import refresh
 from workbench.web.comments import thread_of_review
 from workbench.web.forms import OneOf, PlainForm, TextField
 from workbench.web.releases.diff import file_diffs
@@ -85,11 +83,9 @@ class DecisionForm(PlainForm):
     note = TextField(strip=False)
 
 
-@page
+@of_review
 @require_GET
-def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    review = get_review(actor, review_id)
+def review_page(request: HttpRequest, actor: Actor, review: Review) -> HttpResponse:
     standing = review_standing(actor, review)
     unfolded = request.GET.get("file", "")
     if review.release:
@@ -114,7 +110,7 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
 def ask(request: HttpRequest, actor: Actor, project: Project, automation: str) -> HttpResponse:
     row = get_automation(actor, project, automation)
     ask_for_review(actor, row, seal=request.POST.get("seal"), note=request.POST.get("note", ""))
-    return events({"refresh": True})
+    return refresh()
 
 
 @in_project
@@ -122,18 +118,16 @@ def ask(request: HttpRequest, actor: Actor, project: Project, automation: str) -
 def ask_promotion(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     chosen = release_numbered(actor, project, request.POST.get("release", ""))
     ask_to_promote(actor, chosen, request.POST.get("env", ""))
-    return events({"refresh": True})
+    return refresh()
 
 
-@page
+@of_review
 @require_POST
-def decide_on(request: HttpRequest, review_id: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    review = get_review(actor, review_id)
+def decide_on(request: HttpRequest, actor: Actor, review: Review) -> HttpResponse:
     form = DecisionForm(request.POST).cleaned()
     approved = form["decision"] == "approve"
     decide(actor, review, approved, form["note"])
-    return events({"refresh": True, "toast": {"message": "Approved" if approved else "Rejected"}})
+    return refresh("Approved" if approved else "Rejected")
 
 
 def _change(

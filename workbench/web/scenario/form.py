@@ -66,6 +66,7 @@ def mock_form(project: ParsedProject, automation: str, name: str, mock: Context)
     awaited = tuple(sorted(reach.reads - reach.declared.keys() - reach.writes))
     when = mock.get("when")
     simple = when if _is_simple(when) else None
+    inputs = [*(action.inputs if action else ()), *([simple["key"]] if simple else ())]
     noun, icon = KINDS.get(kind, ("Mock", "braces"))
     return MockForm(
         name=name,
@@ -84,11 +85,7 @@ def mock_form(project: ParsedProject, automation: str, name: str, mock: Context)
         ),
         error=_text(mock.get("error")),
         times=_text(mock.get("times")),
-        inputs=tuple(
-            dict.fromkeys(
-                [*(action.inputs if action else ()), *([simple["key"]] if simple else ())]
-            )
-        ),
+        inputs=tuple(dict.fromkeys(inputs)),
         when_key=simple["key"] if simple else "",
         when_text=field_text(simple["equals"]) if simple else "",
         when_other=show(when) if when is not None and not simple else "",
@@ -147,9 +144,6 @@ def _set(mock: Context, key: str, value: Value) -> None:
         mock.pop(key, None)
     else:
         mock[key] = value
-
-
-__all__ = ["ScenarioError", "ScenarioForm", "read_scenario", "scenario_form"]
 
 
 class ScenarioForm(msgspec.Struct, frozen=True):

@@ -21,9 +21,19 @@ from workbench.core.language.times import parse_time
 from workbench.core.language.values import Context, Value, ValueType, as_text
 from workbench.core.model.fields import Field, Fields
 from workbench.core.yaml.eliding import LARGE_CASE, note_for
+from workbench.core.yaml.encoding import with_line_feeds
 from workbench.core.yaml.nodes import parse_value
 
 T = TypeVar("T")
+Path = tuple[str, ...]
+# Stands for the number that the page's script gives each copy of a blank part.
+BLANK = "__new__"
+
+_EXAMPLES = {
+    ValueType.DATE_TIME: "2026-01-31T09:00:00Z",
+    ValueType.LIST: "[first, second]",
+    ValueType.OBJECT: "{name: value}",
+}
 
 
 class ScenarioError(Invalid):
@@ -79,17 +89,6 @@ def carried(text: str, shape: type[T]) -> T:
         return unpack(text, shape)
     except (msgspec.MsgspecError, ArithmeticError, ValueError, TypeError, RecursionError):
         raise ScenarioError("The form arrived damaged. Reload the page and try again.") from None
-
-
-Path = tuple[str, ...]
-# Stands for the number that the page's script gives each copy of a blank part.
-BLANK = "__new__"
-
-_EXAMPLES = {
-    ValueType.DATE_TIME: "2026-01-31T09:00:00Z",
-    ValueType.LIST: "[first, second]",
-    ValueType.OBJECT: "{name: value}",
-}
 
 
 class Control(StrEnum):
@@ -191,11 +190,11 @@ def read_sheet(data: QueryDict, name: str) -> Context:
     for written, typed, packed, kind in zip(*columns, strict=False):
         kept = carried(packed, Kept) if packed else None
         same_key = kept is not None and kept.path != () and written == ".".join(kept.path)
-        key, text = written if same_key else written.strip(), _lines(typed)
+        key, text = written if same_key else written.strip(), with_line_feeds(typed)
         items = [read_sheet(data, item) for item in _items(data, name, key)]
         if items:
             value: Value = items
-        elif kept and text == _lines(kept.text):
+        elif kept and text == with_line_feeds(kept.text):
             value = kept.value
         elif not text.strip():
             continue
@@ -213,10 +212,6 @@ def read_sheet(data: QueryDict, name: str) -> Context:
 def _items(data: QueryDict, name: str, key: str) -> list[str]:
     pairs = zip(data.getlist(f"{name}.item"), data.getlist(f"{name}.item-of"), strict=False)
     return [item for item, owner in pairs if owner == key and item.startswith(name + ".")]
-
-
-def _lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _put(holder: Context, path: Path, value: Value) -> None:

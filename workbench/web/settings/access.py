@@ -7,11 +7,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from msgspec import Struct, field
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Project
-from workbench.core.yaml.tree import EditRefused
 from workbench.web.access import address_of, in_project
 from workbench.web.answers import events
 
@@ -32,10 +30,7 @@ def for_owners(
     @wraps(view)
     def guarded(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
         require(actor, project, Right.ADMINISTER)
-        try:
-            return view(request, Owned(actor, project, address_of(request), request.GET))
-        except EditRefused as refusal:
-            raise Invalid(str(refusal)) from None
+        return view(request, Owned(actor, project, address_of(request), request.GET))
 
     return guarded
 

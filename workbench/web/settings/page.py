@@ -8,7 +8,8 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 from msgspec import Struct
 
-from workbench.web.settings import audit, connections, gate, keys, members, plan, secrets
+from workbench.web.accounts.account import keys_context
+from workbench.web.settings import audit, connections, gate, members, plan, secrets
 from workbench.web.settings.access import Owned, for_owners
 
 # Each tab's title and icon. The first is where the page opens.
@@ -33,11 +34,16 @@ class Section(Struct, frozen=True):
     is_live: bool = True
 
 
+def _keys(owned: Owned) -> dict[str, object]:
+    """The account page's keys, with this project's automations and their CI snippets."""
+    return keys_context(owned.actor, owned.address, owned.project)
+
+
 SECTIONS = (
     Section("connections", "connections", connections.section),
     Section("connections", "secrets", secrets.section),
     Section("members", "people", members.section, is_live=False),
-    Section("keys", "api-keys", keys.section, is_live=False),
+    Section("keys", "api-keys", _keys, is_live=False),
     Section("gate", "gate", gate.section),
     Section("plan", "plan", plan.section),
     Section("audit", "audit", audit.section, is_live=False),

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
-from workbench.web.place import Place
+from workbench.web.place import Place, bench_url
 from workbench.web.templatetags.ui import icon, status
 
 register = template.Library()
@@ -30,7 +30,8 @@ def _row(place: Place, case: Any, chosen: str) -> str:
         link = f'id="case-{case.position}" href="{query}" data-nav title="{name}"'
         link += ' aria-current="true"' if case.case_id == chosen else ""
     else:
-        owner, path = escape(case.automation.name), escape(place.url_of(case.automation.name))
+        owner = escape(case.automation.name)
+        path = escape(bench_url(place.project, case.automation.name))
         link = f'id="case-{case.automation_id}-{case.position}" href="{path}{query}" data-nav'
         link += f' title="{owner} / {name}"'
         name += f' <span class="muted small">{owner}</span>'

@@ -4,6 +4,7 @@ from django import template
 
 from workbench.core.model.problems import Problem
 from workbench.web.access import actor_of
+from workbench.web.groups import tab_of
 from workbench.web.project_pages import ProjectPage, pages_of
 
 register = template.Library()
@@ -17,5 +18,5 @@ def project_pages(context: template.RequestContext) -> list[ProjectPage]:
 @register.filter
 def at_its_line(problem: Problem) -> str:
     """The query with which a workbench opens the problem's file there."""
-    tab = "tests" if problem.file.split("/")[2:3] == ["tests"] else "definition"
-    return "?" + urlencode({"tab": tab, "file": problem.file, "line": max(problem.line, 1)})
+    file = problem.file
+    return "?" + urlencode({"tab": tab_of(file), "file": file, "line": max(problem.line, 1)})
