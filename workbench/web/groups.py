@@ -20,17 +20,12 @@ class KindGroup(msgspec.Struct, frozen=True):
     standings: list[Standing]
 
 
-def by_kind(standings: Sequence[Standing], even_empty: Sequence[str] = ()) -> list[KindGroup]:
+def by_kind(standings: Sequence[Standing], *, even_empty: bool = False) -> list[KindGroup]:
     groups = (
         KindGroup(kind, title, icon, [each for each in standings if each.automation.kind == kind])
         for kind, (title, icon) in KINDS.items()
     )
-    return [group for group in groups if group.standings or group.kind in even_empty]
-
-
-def owner_of(path: str) -> str:
-    """The name of the automation in whose folder a file lies; empty for the project's own."""
-    return path.partition("/")[2].partition("/")[0]
+    return [group for group in groups if group.standings or even_empty]
 
 
 def tab_of(path: str) -> str:

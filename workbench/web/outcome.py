@@ -4,6 +4,7 @@ from datetime import datetime
 
 import msgspec
 
+from workbench.core.formats.layout import owner_of
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import Explanation, Why
 from workbench.core.language.times import wall_clock
@@ -22,7 +23,6 @@ from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Row, RowStatus
 from workbench.core.testing.replay import explain
 from workbench.web.conversation import ShownTurn, turns_of
-from workbench.web.groups import owner_of
 
 ROW_ORDER = (RowStatus.FAIL, RowStatus.WARN, RowStatus.SKIP, RowStatus.PASS, RowStatus.NOTES)
 # A table can have thousands of rows, and a loop a thousand firings.
@@ -64,15 +64,12 @@ class Firing(msgspec.Struct, frozen=True):
     reason: str
     # The rule set whose Definition tab shows this rule; empty for a row of a table.
     ruleset: str
-
-    @property
-    def acted(self) -> bool:
-        return _acted(self.trace)
+    acted: bool
 
     @property
     def owner(self) -> str:
         """The rule set in whose folder its file is."""
-        return owner_of(self.trace.file)
+        return owner_of(self.trace.file) or ""
 
     @property
     def rule(self) -> str:
@@ -176,18 +173,15 @@ def _step(project: ParsedProject, automation: str, observed: Observation) -> Ste
     room = {True: SHOWN_OF_EACH, False: SHOWN_OF_EACH}
     firings = []
     for each in trace:
-        room[_acted(each)] -= 1
-        if room[_acted(each)] >= 0:
+        acted = each.outcome is RuleOutcome.MATCHED or bool(each.changes or each.notes)
+        room[acted] -= 1
+        if room[acted] >= 0:
             folder, _, file = each.file.rpartition("/")
             ruleset = folder.rpartition("/")[2] if file == "ruleset.yaml" else ""
-            firings.append(Firing(each, *RULE_STATUS[each.outcome], _reason(each), ruleset))
+            firings.append(Firing(each, *RULE_STATUS[each.outcome], _reason(each), ruleset, acted))
     clock = wall_clock(observed.as_of, project.zone) if observed.as_of else None
     matched = sum(each.outcome is RuleOutcome.MATCHED for each in trace)
     return StepTrace(firings, len(trace) - len(firings), matched, observed.errors, clock)
-
-
-def _acted(trace: RuleTrace) -> bool:
-    return trace.outcome is RuleOutcome.MATCHED or bool(trace.changes or trace.notes)
 
 
 def _reason(trace: RuleTrace) -> str:

@@ -77,10 +77,6 @@ class Place(msgspec.Struct, frozen=True):
         return Right.ACT in self.rights and isinstance(self.definition, Action)
 
     @property
-    def can_suggest(self) -> bool:
-        return Right.TEST in self.rights
-
-    @property
     def can_publish(self) -> bool:
         return Right.PUBLISH in self.rights
 

@@ -13,9 +13,10 @@ from workbench.apps.projects.unaccepted import unaccepted_paths
 from workbench.apps.releases.gate import gates
 from workbench.apps.runs.queries.runs import list_runs
 from workbench.apps.runs.queries.standing import Standing, standings
+from workbench.core.formats.layout import owner_of
 from workbench.core.model.definitions import Kind
 from workbench.web.access import in_project
-from workbench.web.groups import by_kind, owner_of
+from workbench.web.groups import by_kind
 
 RECENT_RUNS = 8
 LISTED_PROBLEMS = 20
@@ -27,9 +28,9 @@ def overview(request: HttpRequest, actor: Actor, project: Project) -> HttpRespon
     rights = rights_in(actor, project)
     problems = draft_problems(actor, project)
     every = standings(actor, project)
-    owners = [(each.automation.folder + "/", each.automation.name) for each in every]
+    names = [each.automation.name for each in every]
     # A file that the project shares opens in any automation's editor.
-    other = every[0].automation.name if every else None
+    other = next(iter(names), None)
     unaccepted = unaccepted_paths(actor, project)
     context = {
         "project": project,
@@ -41,7 +42,7 @@ def overview(request: HttpRequest, actor: Actor, project: Project) -> HttpRespon
         "has_cases": any(each.automation.case_count for each in every),
         "problem_count": len(problems),
         "problems": [
-            (problem, next((name for at, name in owners if problem.file.startswith(at)), other))
+            (problem, owner if (owner := owner_of(problem.file)) in names else other)
             for problem in problems[:LISTED_PROBLEMS]
         ],
         "runs": list_runs(actor, project)[:RECENT_RUNS],

@@ -6,9 +6,8 @@ from uuid import UUID
 from django.core.paginator import Paginator
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.actor import Actor
@@ -56,8 +55,8 @@ def start(
     if request.headers.get("HX-Request"):
         return refresh()
     if automation:
-        return go_to(request, bench_url(project, automation))
-    return go_to(request, reverse("project", args=[project.name]))
+        return redirect(bench_url(project, automation))
+    return redirect("project", project.name)
 
 
 @of_run

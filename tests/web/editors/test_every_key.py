@@ -8,8 +8,8 @@ from workbench.core.formats.definition_shapes import ACTION, ASSISTANT, RULESET
 from workbench.core.formats.expectation_shapes import EXPECTED_FORM
 from workbench.core.formats.project_shapes import PROJECT
 from workbench.core.yaml.outline import read
-from workbench.web.editors import project_editor
-from workbench.web.editors.forms import action, assistant, case, declarations
+from workbench.web.editors import action_editor, assistant_editor, project_editor
+from workbench.web.editors.forms import case, declarations
 from workbench.web.editors.forms.expectations import OF_ASSISTANTS, OF_AUTOMATIONS
 
 EXPECTATIONS = {"assertions", "calls", "facts", "files", "records"} | {
@@ -21,8 +21,8 @@ EXPECTATIONS = {"assertions", "calls", "facts", "files", "records"} | {
     ("form", "shown"),
     [
         (RULESET, declarations.ORDER),
-        (ACTION, action.ORDER),
-        (ASSISTANT, assistant.ORDER),
+        (ACTION, action_editor.ORDER),
+        (ASSISTANT, assistant_editor.ORDER),
         (CASE, case.ORDER),
         (PROJECT, project_editor.ORDER),
         (EXPECTED_FORM, EXPECTATIONS),

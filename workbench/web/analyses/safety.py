@@ -10,8 +10,8 @@ from workbench.apps.analyses.queries import latest_analysis
 from workbench.core.analysis.reports import CheckStatus, Obligation, Safety, SafetyCheck
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Action, Tier
-from workbench.web.analyses.witness import Witness, of_case, witness_url
-from workbench.web.editors.forms import invariants
+from workbench.web.analyses.witness import Witness, witness_of, witness_url
+from workbench.web.editors.definition_editor import invariants_in
 from workbench.web.editors.sentences import Pieces
 from workbench.web.place import Place, bench_url
 
@@ -100,12 +100,9 @@ def _checks(place: Place, analysis: Analysis, report: Safety) -> list[CheckRow]:
     for position, check in enumerate(report.checks):
         witness = None
         if check.counterexample is not None:
-            case = {
-                "input": {"context": check.counterexample},
-                "mocks": (check.case or {}).get("mocks"),
-            }
             is_own = check.automation == place.automation.name
-            witness = of_case(case, witness_url(place, analysis.pk, position) if is_own else "")
+            url = witness_url(place, analysis.pk, position) if is_own else ""
+            witness = witness_of(check.counterexample, (check.case or {}).get("mocks") or (), url)
         status = "stale" if is_stale else check.status.value
         rows.append(CheckRow(check.name, status, check=check, witness=witness))
     return sorted(rows, key=lambda row: row.status not in _URGENT_FIRST)
@@ -113,7 +110,7 @@ def _checks(place: Place, analysis: Analysis, report: Safety) -> list[CheckRow]:
 
 def _invariants(place: Place, checked: list[CheckRow]) -> list[CheckRow]:
     """Those that are written now, so one that was added since the check is not passed over."""
-    listed = invariants.rows(place.tree_of(place.definition.file))
+    listed = invariants_in(place.tree_of(place.definition.file))
     written = {row.name: row.sentence for row in listed}
     own = place.automation.name
     others = [row for row in checked if row.check and row.check.automation != own]

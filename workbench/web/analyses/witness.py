@@ -1,5 +1,7 @@
 """An input that an analysis found, as a page shows it and as the Runner is seeded with it."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from workbench.apps.accounts.errors import NotFound
@@ -26,11 +28,9 @@ class Witness(msgspec.Struct, frozen=True):
     url: str
 
 
-def of_case(case: Context, url: str = "") -> Witness:
-    context = (case.get("input") or {}).get("context") or {}
+def witness_of(context: Context, mocks: Iterable[Context], url: str, as_of: str = "") -> Witness:
     values = [(key, show(value, LONGEST_VALUE)) for key, value in flatten(context).items()]
-    mocks = [told for mock in case.get("mocks") or () if (told := _told(mock))]
-    return Witness(values, mocks, str(case.get("asOf") or ""), url)
+    return Witness(values, [told for mock in mocks if (told := _told(mock))], as_of, url)
 
 
 def _told(mock: Context) -> str:
@@ -55,12 +55,8 @@ def of_scenario(place: Place, scenario: Scenario, url: str) -> Witness:
     definition = place.definition
     rules = definition.rules if isinstance(definition, RuleSet) else ()
     is_dated = any(rule.effective or rule.expires for rule in rules)
-    case = {
-        "input": {"context": scenario.context},
-        "mocks": [mock_document(mock) for mock in scenario.mocks],
-        "asOf": time_text(scenario.as_of) if is_dated else "",
-    }
-    return of_case(case, url)
+    as_of = time_text(scenario.as_of) if is_dated else ""
+    return witness_of(scenario.context, map(mock_document, scenario.mocks), url, as_of)
 
 
 def witness_document(place: Place, analysis_id: str, position: str) -> Context:

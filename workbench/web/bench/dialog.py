@@ -31,9 +31,8 @@ from workbench.core.model.fields import Field, Fields
 from workbench.core.model.results import CaseResult, Verdict
 from workbench.web.answers import events, go_to
 from workbench.web.bench.runner import remember
-from workbench.web.bench.save_test import save_form
+from workbench.web.bench.save_test import ran_context
 from workbench.web.forms import named_id
-from workbench.web.outcome import present
 from workbench.web.place import Place, in_place
 from workbench.web.scenario.sheet import Control, Kept, Path, Sheet, SheetEntry, read_sheet
 
@@ -235,13 +234,7 @@ def _in_sandbox(request: HttpRequest, place: Place, inputs: Context) -> HttpResp
         case, result, revision = ran.case, ran.result, ran.revision
     if result.verdict is Verdict.ERROR:
         remember(request, place, document)
-    context = {
-        "place": place,
-        "project": place.project,
-        "outcome": present(place.loaded, result),
-        "save": save_form(place, case, result, revision),
-    }
-    return render(request, "test_dialog/sandboxed.html", context)
+    return render(request, "test_dialog/sandboxed.html", ran_context(place, case, result, revision))
 
 
 def _as_result(case: Case, run: ActionRun) -> CaseResult:

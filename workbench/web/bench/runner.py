@@ -13,9 +13,8 @@ from workbench.core.language.codec import pack
 from workbench.core.language.values import Context
 from workbench.core.model.problems import ProblemsError
 from workbench.web.analyses.witness import witness_document
-from workbench.web.bench.save_test import save_form
+from workbench.web.bench.save_test import ran_context
 from workbench.web.bench.whatif import baseline_of, saved_document, scenario_of
-from workbench.web.outcome import present
 from workbench.web.place import Place, in_place, require_sandbox
 from workbench.web.scenario.form import read_scenario, scenario_form
 from workbench.web.scenario.sheet import carried
@@ -39,13 +38,8 @@ def run_once(request: HttpRequest, place: Place) -> HttpResponse:
     remember(request, place, document)
     case = draft_case(place.actor, place.automation, document)
     ran = sandbox_run(place.actor, place.automation, case, request.POST.get("env") or None)
-    context = {
-        "place": place,
-        "project": place.project,
-        "outcome": present(place.loaded, ran.result),
-        "baseline": baseline_of(place, document),
-        "save": save_form(place, ran.case, ran.result, ran.revision),
-    }
+    context = ran_context(place, ran.case, ran.result, ran.revision)
+    context["baseline"] = baseline_of(place, document)
     return render(request, "workbench/ran.html", context)
 
 

@@ -14,7 +14,7 @@ from workbench.core.model.cases import AiMock, Case
 from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.testing.capture import Picks, default_picks
 from workbench.web.answers import events
-from workbench.web.outcome import KeyValue, key_values, live_answers
+from workbench.web.outcome import KeyValue, key_values, live_answers, present
 from workbench.web.place import Place, in_place, require_sandbox
 from workbench.web.scenario.sheet import carried
 
@@ -31,7 +31,13 @@ class SaveForm(msgspec.Struct, frozen=True):
     errors: list[str]
 
 
-def save_form(place: Place, case: Case, result: CaseResult, revision: int) -> SaveForm | None:
+def ran_context(place: Place, case: Case, result: CaseResult, revision: int) -> dict[str, object]:
+    """What a page shows of a sandbox run: how it went, and the form that saves it."""
+    outcome, save = present(place.loaded, result), _save_form(place, case, result, revision)
+    return {"place": place, "project": place.project, "outcome": outcome, "save": save}
+
+
+def _save_form(place: Place, case: Case, result: CaseResult, revision: int) -> SaveForm | None:
     observed = result.observed
     if observed is None or result.verdict is Verdict.ERROR or not place.can_edit:
         return None

@@ -8,35 +8,14 @@ from workbench.apps.projects.models import Case
 from workbench.apps.projects.unaccepted import unaccepted_paths
 from workbench.apps.runs.queries.cases import find_cases, find_in_project, with_verdicts
 from workbench.apps.runs.queries.standing import Standing
+from workbench.core.formats.layout import owner_of
 from workbench.core.model.results import Verdict
 from workbench.web.forms import number
-from workbench.web.groups import KindGroup, by_kind, owner_of
+from workbench.web.groups import KindGroup, by_kind
 from workbench.web.place import Place
 
 WINDOW = 80
-CREATABLE = ("ruleset", "assistant", "action")
 STATUSES = (*(verdict.value for verdict in Verdict), "not-run")
-
-
-class Search(msgspec.Struct, frozen=True):
-    """What was typed in the search box: words, and `s:failed` for a status."""
-
-    text: str
-    verdicts: tuple[str, ...]
-    fault: str
-
-    @classmethod
-    def parse(cls, typed: str) -> "Search":
-        words, verdicts, fault = [], [], ""
-        for word in typed.split():
-            if not word.lower().startswith("s:"):
-                words.append(word)
-            elif meant := [name for name in STATUSES if name.startswith(word[2:].lower())]:
-                # Someone hunting for failures must not be told that there are none among errors.
-                verdicts += [*meant, "error"] if meant == ["failed"] else meant
-            else:
-                fault = f"{word} is no status. Try s:{', s:'.join(STATUSES)}."
-        return cls(" ".join(words), tuple(verdicts), fault)
 
 
 class Tree(msgspec.Struct, frozen=True):
@@ -47,25 +26,38 @@ class Tree(msgspec.Struct, frozen=True):
     first: int
     total: int
     # The names of automations with changes by an AI that nobody has accepted.
-    unaccepted: frozenset[str]
+    unaccepted: frozenset[str | None]
 
 
 def build_tree(place: Place, standings: list[Standing], query: QueryDict) -> Tree:
     typed = query.get("q", "").strip()
-    search = Search.parse(typed)
+    text, verdicts, fault = _search(typed)
     if typed:
-        cases = find_in_project(place.actor, place.project, search.text, search.verdicts)
-        wanted = search.text.lower()
-        named = [each for each in standings if wanted in each.automation.name.lower()]
-        standings = [] if search.verdicts or search.fault else named
+        cases = find_in_project(place.actor, place.project, text, verdicts)
+        named = [each for each in standings if text.lower() in each.automation.name.lower()]
+        standings = [] if verdicts or fault else named
     else:
         cases = find_cases(place.actor, place.automation)
-    total = 0 if search.fault else cases.count() if typed else place.automation.case_count
+    total = 0 if fault else cases.count() if typed else place.automation.case_count
     first = max(0, min(_first(cases, query, bool(typed)), total - WINDOW))
     window = with_verdicts(cases[first : first + WINDOW]) if total else []
-    groups = by_kind(standings, CREATABLE if place.can_edit and not typed else ())
+    groups = by_kind(standings, even_empty=place.can_edit and not typed)
     marked = frozenset(map(owner_of, unaccepted_paths(place.actor, place.project)))
-    return Tree(groups, bool(typed), search.fault, window, first, total, marked)
+    return Tree(groups, bool(typed), fault, window, first, total, marked)
+
+
+def _search(typed: str) -> tuple[str, tuple[str, ...], str]:
+    """The words in the search box, the statuses asked for as `s:failed`, and any fault."""
+    words, verdicts, fault = [], [], ""
+    for word in typed.split():
+        if not word.lower().startswith("s:"):
+            words.append(word)
+        elif meant := [name for name in STATUSES if name.startswith(word[2:].lower())]:
+            # Someone hunting for failures must not be told that there are none among errors.
+            verdicts += [*meant, "error"] if meant == ["failed"] else meant
+        else:
+            fault = f"{word} is no status. Try s:{', s:'.join(STATUSES)}."
+    return " ".join(words), tuple(verdicts), fault
 
 
 def _first(cases: QuerySet[Case], query: QueryDict, searching: bool) -> int:

@@ -16,9 +16,9 @@ from workbench.core.formats.documents import case_document
 from workbench.core.formats.layout import is_defaults
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context, Value
-from workbench.web.bench.save_test import save_form
+from workbench.web.bench.save_test import ran_context
 from workbench.web.flips import CAUSES, flips_of
-from workbench.web.outcome import live_answers, present
+from workbench.web.outcome import live_answers
 from workbench.web.place import Place, in_place, require_sandbox
 from workbench.web.scenario.form import ScenarioForm, read_scenario, scenario_form
 from workbench.web.scenario.sheet import abridged, carried, unabridged
@@ -88,16 +88,12 @@ def compare(request: HttpRequest, place: Place) -> HttpResponse:
         modified = msgspec.structs.replace(modified, as_of=observed.as_of)
     mocks = (baseline.mocks, modified.mocks)
     groups = flips_of(found, mocks, place.loaded.zone, judged=bool(saved))
-    context = {
-        "place": place,
-        "project": place.project,
+    context = ran_context(place, modified, found.modified, place.revision) | {
         "comparison": found,
         "keeps_edits": _is_beside_a_case(request),
         "groups": groups,
         "live": live_answers(found.baseline) or live_answers(found.modified),
         "flipped": any(group.title != CAUSES for group in groups),
-        "outcome": present(place.loaded, found.modified),
-        "save": save_form(place, modified, found.modified, place.revision),
     }
     return render(request, "workbench/comparison.html", context)
 

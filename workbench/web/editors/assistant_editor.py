@@ -1,12 +1,26 @@
 """An assistant's definition as a form, with its knowledge, its evidence and its own files."""
 
-from workbench.core.connections import Role
+from workbench.core.connections import Role, plays
 from workbench.core.model.problems import Problem
+from workbench.core.yaml import edits
+from workbench.core.yaml.tree import FALSE, TRUE
 from workbench.web.editors.definition_editor import DefinitionEditor
+from workbench.web.editors.editor import Parts
 from workbench.web.editors.evidence import evidence_of
-from workbench.web.editors.forms.assistant import AssistantForm, shape_fault
-from workbench.web.editors.forms.widgets import At, Group, Widget
+from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms.declarations import declarations, description, max_calls
+from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words
+from workbench.web.editors.starters import connection_types
 
+ORDER = ("description", "connection", "instructions", "inputs", "tools", "maxSteps", "maxCalls",
+         "environments", "invariants")  # fmt: skip
+# Each key of `debug`: its label, and what it is when it is not written.
+_TRACES = {
+    "enabled": ("Keep traces", True),
+    "includeRuntimeLog": ("Runtime log", True),
+    "includeCapabilityTrace": ("Tool calls", True),
+    "includePromptTrace": ("Prompts", False),
+}
 _NOT_ITS_OWN = ("knowledge/", "evidence/", "tests/", "assistant.yaml")
 
 
@@ -14,19 +28,16 @@ class AssistantEditor(DefinitionEditor):
     template = "editors/assistant.html"
 
     def shape_fault(self) -> str:
-        return shape_fault(self.top)
+        top, named = self.top, (self.top / "environments").entries()
+        debugs = (at / "debug" for at in named)
+        return fields.not_mappings([top / "inputs", top / "environments", *named, *debugs])
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
-        source = AssistantForm(self.top, self.place.loaded)
-        form = self.marked(source.build())
-        last = max(at for at, widget in enumerate(form) if isinstance(widget, Group))
         inside = self.place.own_files().items()
         return {
             **super().context(problems),
-            "head": form[:last],
-            "form": form[last:],
-            "is_only_remote": source.is_only_remote,
-            "is_command": source.can_be(Role.AGENT),
+            "is_only_remote": self._is_only_remote(self.top),
+            "is_command": self._can_be(self.top, Role.AGENT),
             "knowledge": [
                 (name.removeprefix("knowledge/"), path)
                 for name, path in inside
@@ -36,5 +47,93 @@ class AssistantEditor(DefinitionEditor):
             **evidence_of(self.place),
         }
 
-    def own_form(self, text: str) -> list[Widget]:
-        return AssistantForm(At.top(text), self.place.loaded).build()
+    def parts(self, text: str) -> Parts:
+        """What its type of connection has no use for is shown only if it is written."""
+        top = At.top(text)
+        runs_here = not self._is_only_remote(top)
+        general = [description(top, ORDER, "What it does"), self._connection(top)]
+        if runs_here or (top / "maxSteps").value:
+            label = "Most steps in a turn"
+            general.append(fields.entry(top / "maxSteps", label, order=ORDER, placeholder="12"))
+        if runs_here or (top / "maxCalls").value:
+            general.append(max_calls(top, ORDER, "Most calls in a turn"))
+        if self._can_be(top, Role.MODEL) or not self._types(top) or (top / "instructions").value:
+            general.append(_instructions(top / "instructions"))
+        tools = [self._tools(top / "tools")] if runs_here or (top / "tools").value else []
+        head = [Group("fields", general), *tools, declarations(top / "inputs", "Input", ORDER)]
+        form: list[Widget] = [self._debug(top / "environments"), *fields.kept(top, ORDER)]
+        return {"head": head, "form": form, **super().parts(text)}
+
+    def _types(self, top: At) -> set[str]:
+        usable = connection_types(self.place.loaded, Role.ASSISTANT)
+        return usable.get((top / "connection").text, set())
+
+    def _can_be(self, top: At, role: Role) -> bool:
+        return any(plays(each, role) for each in self._types(top))
+
+    def _is_only_remote(self, top: At) -> bool:
+        return bool(self._types(top)) and not self._can_be(top, Role.MODEL | Role.AGENT)
+
+    def _connection(self, top: At) -> Field:
+        at = top / "connection"
+
+        def connect(text: str, name: str) -> str:
+            return edits.set_value(text, at.path, name, ORDER)
+
+        usable = connection_types(self.place.loaded, Role.ASSISTANT)
+        names = [(name, f"{name} ({', '.join(sorted(kinds))})") for name, kinds in usable.items()]
+        field = fields.select(at.id("value"), "Connection", at.text, names, connect, "wide")
+        if self._can_be(top, Role.REMOTE):
+            field.hint = "The other side has the instructions, the knowledge and the real tools."
+        return field
+
+    def _tools(self, at: At) -> Group:
+        taken = {each.text for each in at.members()}
+        icons = dict.fromkeys(self.place.loaded.actions, "zap")
+        icons |= dict.fromkeys(self.place.loaded.rulesets, "workflow")
+        offers = [
+            Button(at.id(f"use-{name}"), name, icon, fields.appending(at.path, name, ORDER))
+            for name, icon in icons.items()
+            if name not in taken
+        ]
+        lines = [self._tool(each) for each in at.members()]
+        none = Line([Words("None yet. Any of the project’s actions and rule sets can be one.")])
+        adders = [Menu(at.id("add"), "Tool", offers)] if offers else []
+        return Group("section", lines or [none], "Tools", adders=adders)
+
+    def _tool(self, at: At) -> Line:
+        name = at.text
+        marks = [("rule set", "")] if name in self.place.loaded.rulesets else [("not found", "bad")]
+        if action := self.place.loaded.actions.get(name):
+            marks = [(action.tier.value, "")]
+            marks += [("asks for approval", "warn")] * action.needs_approval
+            marks += [(f"only {', '.join(action.roles)}", "")] * bool(action.roles)
+        badges = (Words(text, f"badge {tone}") for text, tone in marks)
+        remove = fields.remover(at, f"Remove {name}", fields.pruning(at.path, 0))
+        return Line([Words(name, "strong"), *badges], [remove])
+
+    def _debug(self, at: At) -> Group:
+        lines = [
+            Line([Words(name, "strong environment"), *(_trace(at / name, key) for key in _TRACES)])
+            for name in self.place.loaded.environments
+        ]
+        note = fields.note("What a run keeps in each environment. Only owners see prompts.")
+        return Group("section", [*lines, note], "Debug traces")
+
+
+def _instructions(at: At) -> Field:
+    field = fields.optional(at, "Instructions", ORDER, "You help …", "full tall", fields.LINES)
+    field.kind, field.hint = "area", "{now}, {actor.id} and {context.<key>} are filled in."
+    return field
+
+
+def _trace(environment: At, key: str) -> Field:
+    at, (label, usual) = environment / "debug" / key, _TRACES[key]
+
+    def change(text: str, ticked: str) -> str:
+        if bool(ticked) == usual:
+            return fields.pruning(at.path, 0)(text)
+        return edits.set_value(text, at.path, TRUE if ticked else FALSE)
+
+    is_on = typed.is_true(at.value) if at.is_written else usual
+    return Field("check", at.id("value"), label, "on" if is_on else "", change)

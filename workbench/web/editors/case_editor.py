@@ -12,11 +12,11 @@ from workbench.core.yaml import documents, eliding
 from workbench.core.yaml.tree import EditRefused
 from workbench.web.editors import case_files
 from workbench.web.editors.drafts import EditorDraft, open_part, original_of
+from workbench.web.editors.editor import Parts
 from workbench.web.editors.forms import case, conversation, fields
-from workbench.web.editors.forms.conversation import script_section
 from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.widgets import At, Group, Line, Widget
-from workbench.web.editors.scenario_editor import ScenarioEditor, defaults_above, inherited
+from workbench.web.editors.scenario_editor import ScenarioEditor, defaults_above
 
 _OF_A_STEP = ("input", "expected")
 
@@ -52,34 +52,29 @@ class CaseEditor(ScenarioEditor):
     def address(self) -> Mapping[str, str]:
         return {} if self.draft.is_new else {"case": self.draft.opened, "new": ""}
 
-    def form(self, text: str) -> list[Widget]:
+    def parts(self, text: str) -> Parts:
         top = At.top(text)
-        steps = (widget for step in self._step_forms(top) for widget in step)
-        return [*self.about(top), *self.fixtures(top), *steps, *self._rest(top)]
-
-    def context(self, problems: list[Problem]) -> dict[str, object]:
-        top = self.top
-        steps = map(self.marked, self._step_forms(top))
+        own = self._expected(top, "Expected") if "steps" not in top.keys else []
+        adder = conversation.step_adder("Another step", {"context": {}})
         return {
-            **self.head(),
-            "scenario": self.scenario(self.document()),
-            "without_inputs": self.has_steps,
-            "fixtures": self.marked(self.fixtures(top)),
-            "steps": list(zip(self.step_scenarios(), steps, strict=True)),
-            "form": self.marked(self._rest(top)),
+            "about": [self.about(top)],
+            "fixtures": self.fixtures(top),
+            **{f"step{at}": form for at, form in enumerate(self._step_forms(top))},
+            "form": [*own, adder, *self.foot(top, _OF_A_STEP)],
         }
 
-    def about(self, top: At) -> list[Widget]:
-        return [case.about(top, has_defaults=bool(defaults_above(self.place, self.draft.file)))]
-
-    def head(self) -> dict[str, object]:
-        """What templates/editors/case_head.html draws."""
-        return {
-            "about": self.marked(self.about(self.top)),
-            "inherited": inherited(self.place, self.draft.file, self.data),
+    def context(self, problems: list[Problem]) -> dict[str, object]:
+        shown = super().context(problems)
+        given = [] if self.words.converses else self.step_scenarios()
+        return shown | {
+            "steps": [(scenario, shown[f"step{at}"]) for at, scenario in enumerate(given)],
+            "without_inputs": self.has_steps,
             "lists": {**self.words.lists(), "suites": case_files.suites(self.place)},
             "suite": PurePosixPath(self.draft.file).stem,
         }
+
+    def about(self, top: At) -> Group:
+        return case.about(top, has_defaults=bool(defaults_above(self.place, self.draft.file)))
 
     def foot(self, top: At, of_a_step: tuple[str, ...]) -> list[Widget]:
         """`of_a_step` are the keys that the form shows in each step, or else in the case itself."""
@@ -100,11 +95,6 @@ class CaseEditor(ScenarioEditor):
             forms.append([heading, *expected, *fields.kept(at, _OF_A_STEP)])
         return forms
 
-    def _rest(self, top: At) -> list[Widget]:
-        own = self._expected(top, "Expected") if "steps" not in top.keys else []
-        adder = conversation.step_adder("Another step", {"context": {}})
-        return [*own, adder, *self.foot(top, _OF_A_STEP)]
-
     def _expected(self, at: At, title: str) -> list[Widget]:
         expected = Expectations(self.words, at / "expected").section(title)
         return [expected, *fields.kept(at / "input", ["context"])]
@@ -113,19 +103,19 @@ class CaseEditor(ScenarioEditor):
 class ConversationEditor(CaseEditor):
     template = "editors/conversation.html"
 
-    def form(self, text: str) -> list[Widget]:
+    def parts(self, text: str) -> Parts:
         top = At.top(text)
-        return [*self.about(top), *self._said(top), *self._below_mocks(top)]
+        adder = conversation.step_adder("Another turn", {"message": ""})
+        turns = [*conversation.turns(top, self.words), adder]
+        if not self.words.is_remote or (top / "mocks").value:
+            turns.append(conversation.script_section(top))
+        below = [*self.fixtures(top), *self.foot(top, conversation.TURN)]
+        return {"about": [self.about(top)], "turns": turns, "form": below}
 
-    def context(self, problems: list[Problem]) -> dict[str, object]:
+    def on_show(self) -> Context:
         document = self.document()
         document["mocks"] = [mock for mock in document.get("mocks") or () if "model" not in mock]
-        return {
-            **self.head(),
-            "turns": self.marked(self._said(self.top)),
-            "form": self.marked(self._below_mocks(self.top)),
-            "scenario": self.scenario(document),
-        }
+        return document
 
     def completed(self, mocks: list[Value], before: Context) -> list[Value]:
         """The script is not among the mocks that were on show, and goes back to its place."""
@@ -133,13 +123,3 @@ class ConversationEditor(CaseEditor):
             if "model" in mock:
                 mocks.insert(position, mock)
         return mocks
-
-    def _said(self, top: At) -> list[Widget]:
-        adder = conversation.step_adder("Another turn", {"message": ""})
-        said = [*conversation.turns(top, self.words), adder]
-        if not self.words.is_remote or (top / "mocks").value:
-            said.append(script_section(top))
-        return said
-
-    def _below_mocks(self, top: At) -> list[Widget]:
-        return [*self.fixtures(top), *self.foot(top, conversation.TURN)]

@@ -59,9 +59,9 @@ class View(StrEnum):
 
 
 class EditorDraft(msgspec.Struct, frozen=True):
-    """What an open editor holds. `text` is the file's, or for a case that of its document `part`. A
-    new case has no part yet.
+    """What an open editor holds.
 
+    `text` is the file's, or for a case that of its document `part`. A new case has no part yet.
     A case's very large values stay on the server, and `whole_text` puts them back.
     `revision` is the one that the text was read from, and `digest` is of the text as it was then.
     `opened` names the part of the form that is unfolded or highlighted.

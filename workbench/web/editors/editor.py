@@ -1,8 +1,9 @@
 """What all editors have in common, and what those of a YAML document add."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from django.http import QueryDict
 
@@ -12,8 +13,10 @@ from workbench.core.yaml.tree import EditRefused, Path, Tree, is_null
 from workbench.web.editors.drafts import EditorDraft
 from workbench.web.editors.forms import filling
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Widget
+from workbench.web.editors.forms.widgets import At, Button, Field, Widget, controls
 from workbench.web.place import Place
+
+Parts = dict[str, Sequence[Widget]]
 
 
 @dataclass
@@ -22,7 +25,7 @@ class Editor:
 
     place: Place
     draft: EditorDraft
-    refused: dict[str, tuple[str, str]] = field(default_factory=dict)
+    refused: filling.Refused = field(default_factory=dict)
 
     template = ""
     form_name = "Form"
@@ -64,8 +67,12 @@ class FormEditor(Editor):
 
     template = "editors/form.html"
 
-    def form(self, text: str) -> list[Widget]:
+    def parts(self, text: str) -> Parts:
+        """The form's widgets in order, under the names by which its template draws them."""
         raise NotImplementedError
+
+    def form(self, text: str) -> list[Widget]:
+        return [widget for part in self.parts(text).values() for widget in part]
 
     def shape_fault(self) -> str:
         """Why the form would lose something of this mapping, if it would."""
@@ -84,13 +91,18 @@ class FormEditor(Editor):
         self.write(text)
 
     def press(self, name: str) -> None:
-        self.write(filling.press(self.form, self.draft.text, name))
+        for control in controls(self.form(self.draft.text)):
+            if isinstance(control, Button) and control.name == name:
+                return self.write(control.edit(self.draft.text))
+        return super().press(name)
 
-    def context(self, problems: list[Problem]) -> dict[str, object]:
-        return {"form": self.marked(self.form(self.draft.text))}
-
-    def marked(self, widgets: list[Widget]) -> list[Widget]:
-        return filling.mark(widgets, self.refused)
+    def context(self, problems: list[Problem]) -> dict[str, Any]:
+        """What was refused is back in its fields, so that it can be corrected."""
+        parts = self.parts(self.draft.text)
+        for shown in controls(widget for part in parts.values() for widget in part):
+            if isinstance(shown, Field) and shown.name in self.refused:
+                shown.value, shown.fault = self.refused[shown.name]
+        return parts
 
     def problems_at(self, path: Path, problems: list[Problem]) -> list[Problem]:
         text = self.draft.text

@@ -16,9 +16,9 @@ from workbench.apps.projects.evidence import EvidenceFile, EvidenceState, list_e
 from workbench.apps.projects.services.review_evidence import review_evidence
 from workbench.core.language.values import as_text
 from workbench.web.answers import announce
-from workbench.web.editors.editor import FormEditor
+from workbench.web.editors.editor import FormEditor, Parts
 from workbench.web.editors.forms import fields
-from workbench.web.editors.forms.widgets import Field, Group, Widget
+from workbench.web.editors.forms.widgets import Field, Group
 from workbench.web.forms import OneOf, PlainForm, TextField
 from workbench.web.place import Place, find_place, in_place
 
@@ -89,7 +89,7 @@ class EvidenceEditor(FormEditor):
             return f"It is not one JSON object with text for {', '.join(_FIELDS)}."
         return ""
 
-    def form(self, text: str) -> list[Widget]:
+    def parts(self, text: str) -> Parts:
         shown: list[Field] = []
         for key, value in _texts(text).items():
             label, kind, style = _FIELDS[key]
@@ -99,7 +99,7 @@ class EvidenceEditor(FormEditor):
         notes = [_NOTE]
         if others := [key for key in _members(text) if key not in _FIELDS]:
             notes.append(f"Kept as written, and edited in the JSON: {', '.join(others)}")
-        return [Group("fields", shown), *map(fields.note, notes)]
+        return {"form": [Group("fields", shown), *map(fields.note, notes)]}
 
 
 def _members(text: str) -> dict[str, msgspec.Raw]:

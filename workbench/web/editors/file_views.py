@@ -27,11 +27,11 @@ from workbench.core.yaml.tree import EditRefused, Tree
 from workbench.web.access import in_project
 from workbench.web.answers import announce, done
 from workbench.web.editors import case_files, starters
+from workbench.web.editors.action_editor import WAYS
 from workbench.web.editors.case_files import checked_name, tests_folder
 from workbench.web.editors.drafts import files_at, part_of, unpack
 from workbench.web.editors.drawing import tab_of
 from workbench.web.editors.editor import unused
-from workbench.web.editors.forms.action import WAYS
 from workbench.web.forms import OneOf, PlainForm, TextField, form_dialog, number
 from workbench.web.place import Place, bench_url, in_place
 

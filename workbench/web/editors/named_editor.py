@@ -21,12 +21,12 @@ from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, Tree, find
 from workbench.web.editors import sentences
 from workbench.web.editors.drafts import EditorDraft
-from workbench.web.editors.editor import FormEditor, unused
+from workbench.web.editors.editor import FormEditor, Parts, unused
 from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.rule import NEW_STEPS, Steps
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Field, Group, Widget, controls
+from workbench.web.editors.forms.widgets import At, Field, Group, controls
 from workbench.web.forms import number
 from workbench.web.groups import tab_of
 from workbench.web.place import Place, bench_url
@@ -107,13 +107,13 @@ class _NamedEditor(FormEditor):
     def words(self) -> Vocabulary:
         return Vocabulary.shared(self.place.loaded, self.place.files)
 
-    def form(self, text: str) -> list[Widget]:
+    def parts(self, text: str) -> Parts:
         if (opened := self._opened(text)) is None:
-            return []
+            return {"form": []}
         at = At(find(read(text), (opened,)) or [], (opened,), "entry")
         name = fields.key_name(at, "Name")
         name.style = "full"
-        return [Group("fields", [name]), self.builder(at)]
+        return {"form": [Group("fields", [name]), self.builder(at)]}
 
     def press(self, name: str) -> None:
         verb, _, which = name.partition(" ")
@@ -149,7 +149,7 @@ class _NamedEditor(FormEditor):
             for n, name in enumerate(top.keys)
         ]
         uses = uses_by_name(self.place, self.draft, self.used_as)
-        form = self.marked(self.form(self.draft.text))
+        form = super().context(problems)["form"]
         if used := uses.get(self._opened(self.draft.text) or ""):
             name = next(each for each in controls(form) if isinstance(each, Field))
             name.hint = _caution(used)

@@ -10,7 +10,7 @@ from workbench.core.model.project import default_environments
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, Tree, find
-from workbench.web.editors.editor import FormEditor
+from workbench.web.editors.editor import FormEditor, Parts
 from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.declarations import description
 from workbench.web.editors.forms.widgets import At, Button, Change, Edit, Group, Line, Widget, Words
@@ -36,7 +36,7 @@ class ProjectEditor(FormEditor):
         at = self.top.down(_PATH)
         return fields.not_mappings([at, *at.entries()])
 
-    def form(self, text: str) -> list[Widget]:
+    def parts(self, text: str) -> Parts:
         top = At.top(text)
         name = fields.optional(top / "name", "Name", ORDER, "my-project", "half")
         zone = fields.optional(top / "timeZone", "Time zone", ORDER, "UTC", "half")
@@ -44,12 +44,13 @@ class ProjectEditor(FormEditor):
         at = replace(top.down(_PATH), value=_environments(read(text)))
         lines = [fields.note(_NOTE), *(_environment(each, at.keys) for each in at.entries())]
         add = Button(at.id("add"), "Environment", "plus", _adding([]))
-        return [
+        form: list[Widget] = [
             Group("fields", [name, zone, description(top, ORDER, "What this project is for")]),
             Group("section", lines, "Environments", adders=[add]),
             fields.note("Connections and the project’s AI are edited in Settings."),
             *fields.kept(top, ORDER),
         ]
+        return {"form": form}
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
         return {**super().context(problems), "lists": {"zones": _zones()}}

@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from workbench.core.model.problems import Problem
 from workbench.core.yaml import edits
-from workbench.core.yaml.tree import EditRefused, Tree, find, is_null
+from workbench.core.yaml.tree import FALSE, EditRefused, Tree, find, is_null
 from workbench.web.editors.definition_editor import DefinitionEditor
-from workbench.web.editors.editor import unused
-from workbench.web.editors.forms import declarations, rule, typed
+from workbench.web.editors.editor import Parts, unused
+from workbench.web.editors.forms import declarations, fields, rule, typed
 from workbench.web.editors.forms.conditions import CLAUSE
 from workbench.web.editors.forms.rule import NEW_STEPS
-from workbench.web.editors.forms.widgets import At, Widget
+from workbench.web.editors.forms.widgets import At
 from workbench.web.editors.sentences import Pieces, sentence
 from workbench.web.forms import number
 
@@ -54,10 +54,12 @@ class RulesEditor(DefinitionEditor):
         rules = find(self.data, _RULES)
         return "" if is_null(rules) or isinstance(rules, list) else "Its rules are not a list."
 
-    def own_form(self, text: str) -> list[Widget]:
+    def parts(self, text: str) -> Parts:
         if self.draft.opened == _SETTINGS:
-            return declarations.settings_form(At.top(text))
-        return rule.rule_form(At.top(text), number(self.draft.opened, -1), self.words)
+            form = declarations.settings_form(At.top(text))
+        else:
+            form = rule.rule_form(At.top(text), number(self.draft.opened, -1), self.words)
+        return {"form": form, **super().parts(text)}
 
     def press(self, name: str) -> None:
         verb, _, which = name.partition(" ")
@@ -65,9 +67,8 @@ class RulesEditor(DefinitionEditor):
             self.draft = self.draft.but(page=number(which, 1), opened="")
         elif verb == "add-rule":
             new: Tree = {"name": self._unused("new-rule"), "when": CLAUSE, "then": NEW_STEPS}
-            self.write(
-                edits.insert(self.draft.text, _RULES, len(self.rules), new, declarations.ORDER)
-            )
+            text = edits.insert(self.draft.text, _RULES, len(self.rules), new, declarations.ORDER)
+            self.write(text)
             self.show(len(self.rules) - 1)
         elif verb in ("move", "duplicate", "toggle", "delete"):
             first, _, second = which.partition(" ")
@@ -103,7 +104,6 @@ class RulesEditor(DefinitionEditor):
             **super().context(problems),
             "rows": [self._row(order, turn, problems) for turn in page],
             "page": page,
-            "form": self.marked(self.own_form(self.draft.text)),
             "description": (top / "description").text,
             "is_inference": (top / "mode").value == "inference",
             "inputs": (top / "inputs").keys,
@@ -122,7 +122,10 @@ class RulesEditor(DefinitionEditor):
             self.show(position + 1)
             return
         if verb == "toggle":
-            self.write(rule.toggle(text, position, self.rules[position]))
+            at = self.top.down((*_RULES, position, "enabled"))
+            is_off = typed.is_false(at.value)
+            edit = fields.removing(at) if is_off else fields.setting(at, FALSE, rule.ORDER)
+            self.write(edit(text))
         elif verb == "move":
             self.write(edits.move(text, _RULES, position, target))
             places.insert(target, places.pop(position))
@@ -152,20 +155,18 @@ class RulesEditor(DefinitionEditor):
             is_peer = 0 <= other < len(order) and _priority(rules[order[other]]) == _priority(this)
             return order[other] if is_peer else None
 
-        def text(key: str) -> str:
-            return typed.shown_text(find(this, (key,)))
-
-        ends = (("from", text("effective")), ("until", text("expires")))
+        at = self.top.down((*_RULES, position))
+        ends = {"from": (at / "effective").text, "until": (at / "expires").text}
         return RuleRow(
             position=position,
             turn=turn + 1,
-            name=text("name"),
-            description=text("description"),
+            name=(at / "name").text,
+            description=(at / "description").text,
             sentence=sentence(this),
-            priority=text("priority") if _priority(this) else "",
-            window=" ".join(f"{word} {day}" for word, day in ends if day),
-            accepts_risk=bool(text("acceptRisk")),
-            is_off=typed.is_false(find(this, ("enabled",))),
+            priority=(at / "priority").text if _priority(this) else "",
+            window=" ".join(f"{word} {day}" for word, day in ends.items() if day),
+            accepts_risk=bool((at / "acceptRisk").text),
+            is_off=typed.is_false((at / "enabled").value),
             is_open=self.draft.opened == str(position),
             above=peer(turn - 1),
             below=peer(turn + 1),

@@ -5,6 +5,7 @@ Also what `_defaults.yaml` files give to a case, and the editor of such a file.
 
 from collections.abc import Iterator
 from pathlib import PurePosixPath
+from typing import Any
 
 from django.http import QueryDict
 from msgspec import Struct
@@ -20,15 +21,15 @@ from workbench.core.text import FileFault
 from workbench.core.yaml import edits
 from workbench.core.yaml.nodes import Map, plain, read_documents
 from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import Bare, EditRefused, Path, Tree, find, is_null, respelled
+from workbench.core.yaml.tree import Bare, Path, Tree, find, is_null, respelled
 from workbench.web.editors.case_files import test_files, tests_folder
-from workbench.web.editors.editor import FormEditor
+from workbench.web.editors.editor import FormEditor, Parts
 from workbench.web.editors.forms import case, fields, typed
 from workbench.web.editors.forms.conversation import TurnForm
 from workbench.web.editors.forms.stores import Stores
 from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget, Words
 from workbench.web.place import Place
-from workbench.web.scenario.form import ScenarioError, ScenarioForm, read_scenario, scenario_form
+from workbench.web.scenario.form import ScenarioForm, read_scenario, scenario_form
 
 _CONTEXT = ("input", "context")
 _OF_A_CASE = (("repeat",), ("fixtures",), ("fixtures", "files"), ("fixtures", "records"))
@@ -82,9 +83,17 @@ class ScenarioEditor(FormEditor):
                 _at(document, step)["input"]["context"] = _as_typed(given, written, declared, "")
         return document
 
-    def scenario(self, document: Context) -> ScenarioForm:
-        shown = scenario_form(self.place.loaded, self.place.definition.name, document)
-        return replace(shown, blank_mocks=()) if self.words.is_remote else shown
+    def context(self, problems: list[Problem]) -> dict[str, Any]:
+        scenario = scenario_form(self.place.loaded, self.place.definition.name, self.on_show())
+        return {
+            **super().context(problems),
+            "inherited": inherited(self.place, self.draft.file, self.data),
+            "scenario": replace(scenario, blank_mocks=()) if self.words.is_remote else scenario,
+        }
+
+    def on_show(self) -> Context:
+        """What the scenario's fields are drawn from."""
+        return self.document()
 
     def step_scenarios(self) -> list[ScenarioForm]:
         project, name, document = self.place.loaded, self.place.definition.name, self.document()
@@ -141,11 +150,8 @@ class ScenarioEditor(FormEditor):
         self.write(text)
 
     def _entered(self, posted: QueryDict, before: Context) -> dict[Path, Value]:
-        try:
-            top = read_scenario(posted)
-            inputs = {step: read_scenario(posted, _prefix(step)) for step in self._steps()}
-        except ScenarioError as error:
-            raise EditRefused(str(error)) from None
+        top = read_scenario(posted)
+        inputs = {step: read_scenario(posted, _prefix(step)) for step in self._steps()}
         entered: dict[Path, Value] = {("asOf",): top.get("asOf")}
         # A turn of a conversation has its context among its own fields.
         if not self.words.converses:
@@ -260,25 +266,15 @@ class DefaultsEditor(ScenarioEditor):
     def shape_fault(self) -> str:
         return "It has steps, which only a case can." if self.has_steps else super().shape_fault()
 
-    def form(self, text: str) -> list[Widget]:
+    def parts(self, text: str) -> Parts:
         top = At.top(text)
-        return [*self._about(top), *self._rest(top)]
-
-    def context(self, problems: list[Problem]) -> dict[str, object]:
-        return {
-            "about": self.marked(self._about(self.top)),
-            "inherited": inherited(self.place, self.draft.file, self.data),
-            "scenario": self.scenario(self.document()),
-            "without_inputs": self.words.converses,
-            "form": self.marked(self._rest(self.top)),
-        }
-
-    def _about(self, top: At) -> list[Widget]:
         about: list[Widget] = [Line([Words(_NOTE)]), Group("fields", [case.tags(top)])]
         if self.words.converses:
-            return [*about, *TurnForm(self.words, top, case.ORDER).given()]
-        return [*about, *fields.kept(top / "input", ["context"])]
+            about += TurnForm(self.words, top, case.ORDER).given()
+        else:
+            about += fields.kept(top / "input", ["context"])
+        running, kept = Group("fields", self.running(top)), fields.kept(top, DEFAULTS.shapes)
+        return {"about": about, "form": [*self.fixtures(top), running, *kept]}
 
-    def _rest(self, top: At) -> list[Widget]:
-        running = Group("fields", self.running(top))
-        return [*self.fixtures(top), running, *fields.kept(top, DEFAULTS.shapes)]
+    def context(self, problems: list[Problem]) -> dict[str, object]:
+        return {**super().context(problems), "without_inputs": self.words.converses}

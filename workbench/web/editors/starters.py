@@ -3,12 +3,11 @@
 import json
 from pathlib import PurePosixPath
 
-from workbench.core.connections import Role
+from workbench.core.connections import Role, plays
 from workbench.core.model.definitions import Tier
 from workbench.core.model.project import ParsedProject
 from workbench.core.yaml import rendering
 from workbench.core.yaml.tree import TRUE, Bare, Tree
-from workbench.web.editors.forms.assistant import connection_types
 
 COMMAND = ("python3", "main.py")
 
@@ -54,6 +53,16 @@ _ASSISTANT_CASE: dict[str, Tree] = {
     "input": {"message": "Hello"},
     "expected": {"minLength": Bare("1")},
 }
+
+
+def connection_types(project: ParsedProject, role: Role) -> dict[str, set[str]]:
+    """Of each connection that plays that role, in any environment. Environments may differ."""
+    found: dict[str, set[str]] = {}
+    for group in (project.connections, *(e.connections for e in project.environments.values())):
+        for name, connection in group.items():
+            if plays(connection.type, role):
+                found.setdefault(name, set()).add(connection.type)
+    return found
 
 
 def http_connections(project: ParsedProject) -> list[str]:

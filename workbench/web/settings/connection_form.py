@@ -74,31 +74,25 @@ class ConnectionForm:
         def group(chosen: Iterable[str]) -> Group:
             return Group("fields", [self._field(n, keys[n], at, order) for n in chosen])
 
-        known = ["type", self._rows(text), *map(outer.__getitem__, keys)]
+        known = ["type", kind.holding(*_ROWS)[0], *map(outer.__getitem__, keys)]
         rest = (name for name in keys if name not in first)
         return [group(first), group(rest), *fields.kept(at, known)]
 
     def shown(self, text: str) -> dict[str, object]:
         """What templates/settings/connection_fields.html draws."""
-        essentials, *more = self.build(text)
+        (essentials, *more), rows = self.build(text), self._rows(text)
         return {
             "essentials": [essentials],
             "more": more,
-            "headers": [*self.headers(text), *[Header()] * BLANK_HEADERS],
-            "row_noun": self._row_noun(text),
+            "headers": _headers(rows),
+            "row_noun": _noun(rows),
             "can_edit": True,
         }
 
-    def _rows(self, text: str) -> str:
-        """The key of its names and values. A command has an environment in place of headers."""
-        return type_of(find(read(text), self.path)).holding(*_ROWS)[0]
-
-    def _row_noun(self, text: str) -> str:
-        return "header" if self._rows(text) == "headers" else "environment variable"
-
-    def headers(self, text: str) -> list[Header]:
-        rows = At.top(text).down((*self.path, self._rows(text))).entries()
-        return [Header(str(at.path[-1]), at.text, bool(names_in(at.text))) for at in rows]
+    def _rows(self, text: str) -> At:
+        """Its names and values. A command has an environment in place of headers."""
+        at = At.top(text).down(self.path)
+        return at / type_of(at.value).holding(*_ROWS)[0]
 
     def fill(self, text: str, posted: Mapping[str, object]) -> str:
         text, refused = filling.fill(self.build, text, posted)
@@ -156,11 +150,10 @@ class ConnectionForm:
         return shown
 
     def _fill_headers(self, text: str, posted: Mapping[str, object]) -> str:
-        before, noun = self.headers(text), self._row_noun(text)
-        rows = [*before, *[Header()] * BLANK_HEADERS]
-        written = find(read(text), (*self.path, self._rows(text)))
+        rows = self._rows(text)
+        noun = _noun(rows)
         wanted: dict[str, Tree] = {}
-        for at, old in enumerate(rows):
+        for at, old in enumerate(_headers(rows)):
             name = str(posted.get(f"header.{at}.name", old.name)).strip()
             value = str(posted.get(f"header.{at}.value", old.value)).strip()
             if not name:
@@ -172,10 +165,8 @@ class ConnectionForm:
             is_secret = f"header.{at}.secret" in posted or is_credential(name)
             if value and (is_secret or _SCHEME.match(value) or _SIGNS_IN.match(value)):
                 value = self._stored(name, value, old.value)
-            wanted[name] = (find(written, (old.name,)) or "") if value == old.value else value
-        if not wanted and not before:
-            return text
-        return edits.set_value(text, (*self.path, self._rows(text)), wanted)
+            wanted[name] = ((rows / old.name).value or "") if value == old.value else value
+        return edits.set_value(text, rows.path, wanted) if wanted or rows.keys else text
 
     def _stored(self, label: str, value: str, before: str) -> str:
         """What is written in the place of `value`, which becomes a secret unless it names one."""
@@ -194,6 +185,15 @@ class ConnectionForm:
         stem = re.sub(r"[^A-Z0-9]+", "_", "_".join(map(str, words)).upper()).strip("_")[:80]
         stem = stem if stem[:1].isalpha() else f"SECRET_{stem}"
         return unused(stem, self.taken, "_")
+
+
+def _headers(rows: At) -> list[Header]:
+    written = (Header(str(at.path[-1]), at.text, bool(names_in(at.text))) for at in rows.entries())
+    return [*written, *[Header()] * BLANK_HEADERS]
+
+
+def _noun(rows: At) -> str:
+    return "header" if rows.path[-1] == "headers" else "environment variable"
 
 
 def _check_address(url: str) -> None:

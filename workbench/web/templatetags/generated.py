@@ -4,7 +4,7 @@ from django import template
 
 from workbench.core.language.values import Context
 from workbench.core.yaml.tree import to_tree
-from workbench.web.analyses.witness import Witness, of_case
+from workbench.web.analyses.witness import Witness, witness_of
 from workbench.web.editors.sentences import Pieces, expectations
 
 register = template.Library()
@@ -12,7 +12,8 @@ register = template.Library()
 
 @register.filter
 def given(case: Context) -> Witness:
-    return of_case(case)
+    context = (case.get("input") or {}).get("context") or {}
+    return witness_of(context, case.get("mocks") or (), "", str(case.get("asOf") or ""))
 
 
 @register.filter

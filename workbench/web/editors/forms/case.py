@@ -2,7 +2,7 @@
 
 from workbench.core.yaml.tree import FALSE
 from workbench.web.editors.forms import fields, typed
-from workbench.web.editors.forms.widgets import At, ButtonAction, Field, Group
+from workbench.web.editors.forms.widgets import At, Field, FieldEffect, Group
 
 ORDER = ("caseId", "description", "tags", "metadata", "skip", "useDefaults", "asOf",
          "allowLiveAi", "repeat", "input", "answers", "approvals", "fixtures", "mocks", "expected",
@@ -24,7 +24,7 @@ def about(top: At, *, has_defaults: bool) -> Group:
     ]
     if (top / "useDefaults").is_written or has_defaults:
         alone = fields.check(top / "useDefaults", "Inherit nothing from the defaults", ORDER, FALSE)
-        alone.effect = ButtonAction.SHAPE
+        alone.effect = FieldEffect.SHAPE
         shown.append(alone)
     return Group("fields", shown)
 

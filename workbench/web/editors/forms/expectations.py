@@ -25,14 +25,6 @@ class Offer:
     label: str
     entry: FormEntry
 
-    @property
-    def start(self) -> Tree:
-        return to_tree(self.entry.start)
-
-    @property
-    def reading(self) -> fields.FieldReading:
-        return _READINGS[self.entry.reads]
-
 
 def _offers(topic: ExpectationTopic) -> tuple[Offer, ...]:
     """Those that repeat come first."""
@@ -112,7 +104,7 @@ class Expectations:
         if entry.picks:
             field = fields.pick(at, kind.label, getattr(self.words, entry.picks))
         else:
-            field = fields.entry(at, kind.label, kind.reading, entry.style)
+            field = fields.entry(at, kind.label, _READINGS[entry.reads], entry.style)
             field.suggests, field.placeholder = entry.suggests, entry.example
         return self._line(at, kind.label, [field])
 
@@ -124,7 +116,7 @@ class Expectations:
         elif entry.options:
             field = fields.option(at, label, dict(entry.options))
         else:
-            field = fields.entry(at, label, kind.reading)
+            field = fields.entry(at, label, _READINGS[entry.reads])
         field.style, field.placeholder = "wide", entry.example
         return self._line(at, label, [field])
 
@@ -150,11 +142,11 @@ class Expectations:
     def _offers(self, kinds: Iterable[Offer]) -> list[Button]:
         offers = []
         for kind in kinds:
-            at, entry = self.at.down(kind.path), kind.entry
+            at, entry, start = self.at.down(kind.path), kind.entry, to_tree(kind.entry.start)
             if entry.repeats:
-                offers.append(_adder(at, kind.label, entry.icon, kind.start))
+                offers.append(_adder(at, kind.label, entry.icon, start))
             elif not at.is_written:
-                begin, blank = fields.setting(at, kind.start), fields.setting(at, "")
+                begin, blank = fields.setting(at, start), fields.setting(at, "")
                 offers.append(Button(at.id("add"), kind.label, entry.icon, begin))
                 if entry.or_text:
                     offers.append(Button(at.id("add-text"), entry.or_text, entry.icon, blank))

@@ -8,7 +8,7 @@ from workbench.core.yaml import edits, rendering
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, EditRefused, Path, Tree, find, is_null, show_path
 from workbench.web.editors.forms import typed
-from workbench.web.editors.forms.widgets import At, Button, ButtonAction, Edit, Field, Line, Words
+from workbench.web.editors.forms.widgets import At, Button, Edit, Field, FieldEffect, Line, Words
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def select(
     def checked(text: str, chosen: str) -> str:
         return change(text, chosen) if chosen in dict(offered) else text
 
-    return Field("select", name, label, value, checked, ButtonAction.SHAPE, offered, style=style)
+    return Field("select", name, label, value, checked, FieldEffect.SHAPE, offered, style=style)
 
 
 def pick(at: At, label: str, names: Iterable[str]) -> Field:
@@ -146,7 +146,7 @@ def key_name(at: At, label: str, suggests: str = "") -> Field:
     def change(text: str, name: str) -> str:
         return edits.rename(text, at.path, name.strip())
 
-    field = Field("text", at.id("name"), label, str(at.path[-1]), change, ButtonAction.NAME)
+    field = Field("text", at.id("name"), label, str(at.path[-1]), change, FieldEffect.NAME)
     field.suggests, field.placeholder, field.style = suggests, label.lower(), "mono key"
     return field
 

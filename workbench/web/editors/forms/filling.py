@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from workbench.core.yaml.encoding import with_line_feeds
 from workbench.core.yaml.tree import EditRefused
-from workbench.web.editors.forms.widgets import Button, Field, Widget, controls
+from workbench.web.editors.forms.widgets import Field, Widget, controls
 
 Build = Callable[[str], list[Widget]]
 # By a field's name: what was typed in it, and why it was refused.
@@ -35,21 +35,6 @@ def _apply(build: Build, text: str, changes: Mapping[str, str]) -> tuple[str, Re
             except EditRefused as refusal:
                 refused[name] = entered, str(refusal)
     return text, refused
-
-
-def press(build: Build, text: str, name: str) -> str:
-    for control in controls(build(text)):
-        if isinstance(control, Button) and control.name == name:
-            return control.edit(text)
-    raise EditRefused("The form has changed under that button. Press it again.")
-
-
-def mark(form: list[Widget], refused: Refused) -> list[Widget]:
-    """Put what was refused back in its fields, so that it can be corrected."""
-    for name, shown in _fields(form).items():
-        if name in refused:
-            shown.value, shown.fault = refused[name]
-    return form
 
 
 def _untouched(shown: Field) -> tuple[str, ...]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import FALSE, TRUE, Tree, find
-from workbench.web.editors.forms import fields, lookups, operands, typed
+from workbench.core.yaml.tree import TRUE, Tree, find
+from workbench.web.editors.forms import fields, lookups, operands
 from workbench.web.editors.forms.conditions import Conditions
 from workbench.web.editors.forms.declarations import listed
 from workbench.web.editors.forms.vocabulary import Vocabulary
@@ -190,10 +190,3 @@ def rule_form(top: At, position: int, words: Vocabulary) -> list[Widget]:
     why = "Why AI may cause an irreversible call here without a person (optional)"
     risk = fields.optional(at / "acceptRisk", "Accepted risk", ORDER, why, "full")
     return [*form, Group("fields", [risk]), *fields.kept(at, ORDER)]
-
-
-def toggle(text: str, position: int, rule: Tree) -> str:
-    path = ("rules", position, "enabled")
-    if typed.is_false(find(rule, ("enabled",))):
-        return edits.remove(text, path)
-    return edits.set_value(text, path, FALSE, ORDER)

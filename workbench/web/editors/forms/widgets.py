@@ -12,7 +12,7 @@ Edit = Callable[[str], str]
 Change = Callable[[str, str], str]
 
 
-class ButtonAction(IntEnum):
+class FieldEffect(IntEnum):
     """What a change does to the form, in the order in which changes are applied."""
 
     VALUE = 0
@@ -33,7 +33,7 @@ class Field:
     label: str
     value: str
     change: Change
-    effect: ButtonAction = ButtonAction.VALUE
+    effect: FieldEffect = FieldEffect.VALUE
     options: list[tuple[str, str]] = field(default_factory=list)
     suggests: str = ""
     placeholder: str = ""
@@ -44,7 +44,7 @@ class Field:
 
     @property
     def redraws(self) -> bool:
-        return self.effect is ButtonAction.SHAPE
+        return self.effect is FieldEffect.SHAPE
 
 
 @dataclass
