@@ -3,7 +3,17 @@
 import sys
 from importlib import import_module
 
-BENCHMARKS = "startup", "assistants", "analysis", "engine", "suites", "server", "tables", "scaling"
+BENCHMARKS = (
+    "startup",
+    "assistants",
+    "analysis",
+    "realistic",
+    "engine",
+    "suites",
+    "server",
+    "tables",
+    "scaling",
+)
 
 missed = 0
 for name in sys.argv[1:] or BENCHMARKS:

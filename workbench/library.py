@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
+from time import perf_counter_ns
 
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.folder import find_project, read_folder
@@ -14,7 +15,7 @@ from workbench.core.model.definitions import RuleSet
 from workbench.core.model.observation import Observation
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import ParsedProject
-from workbench.core.rules.engine import shortcut
+from workbench.core.rules.engine import Clock, entry_of
 from workbench.core.testing.executing import execute_step
 from workbench.core.testing.sandbox import Sandbox
 
@@ -51,7 +52,10 @@ class LoadedRuleSet:
         self._project = project
         self._ruleset = ruleset
         self.name = ruleset.name
-        self._shortcut = project.once(("shortcut", self.name), lambda: shortcut(project, ruleset))
+        self._entry = entry_of(project, ruleset)
+        reach = project.reach(self.name)
+        calls = any(name in project.actions for name in reach.automations)
+        self._needs_sandbox = bool(calls or reach.humans or reach.questions)
 
     def evaluate(
         self,
@@ -67,8 +71,8 @@ class LoadedRuleSet:
         step with no mock raises CannotRun.
         """
         moment = _now(UTC) if as_of is None else self._moment(as_of)
-        if not (mocks or trace) and (observed := self._shortcut(context, moment)) is not None:
-            return observed
+        if not (mocks or trace or self._needs_sandbox):
+            return self._entry(context, Clock(moment), perf_counter_ns())
         project = self._project
         answers = read_case(project, self.name, {"mocks": list(mocks)}).mocks if mocks else ()
         sandbox = Sandbox(project, moment, answers)

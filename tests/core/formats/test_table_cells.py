@@ -9,7 +9,7 @@ from tests.core.projects import RULESET, files_of, loaded, observe, problems_of
 from workbench.core.analysis.generating import generate
 from workbench.core.formats.table_cells import formula_cell, heading, table_bytes, value_cell
 from workbench.core.language.values import same
-from workbench.core.rules.engine import shortcut
+from workbench.core.rules.engine import Clock, entry_of
 
 TABLE = "rulesets/r/t.csv"
 WIDE = "\uff12\uff15"
@@ -283,11 +283,11 @@ def test_a_heading_finds_the_callers_key_in_any_letter_case():
 @pytest.mark.parametrize(
     ("heading", "cell", "given"), [("Tier", "gold", {"tier": "gold"}), ("w", "5 kg", {"w": 5})]
 )
-def test_the_straight_way_never_falls_through_to_the_last_row(heading, cell, given):
+def test_a_compiled_lookup_never_falls_through_to_the_last_row(heading, cell, given):
     more = table([heading, "set.y"], [cell, "1"], ["a", "2"], ["-", "3"])
     project, _ = loaded(ruleset(), more=more)
-    found = shortcut(project, project.rulesets["r"])(given, datetime.now(UTC))
-    assert found is None or found.context.get("y") != 3
+    found = entry_of(project, project.rulesets["r"])(given, Clock(datetime.now(UTC)), 0)
+    assert found.context.get("y") != 3
 
 
 def test_a_heading_finds_an_earlier_tables_key_and_a_field_that_rules_read():
@@ -319,9 +319,9 @@ def test_engine_index_and_solver_agree_on_null():
     rules, more = ruleset(inputs=TIERS), table(["x", "set.y"], *rows)
     right = {"basic": 1, "Smith, John": 1, "gold": 2, None: 2, "silver": 4}
     project, _ = loaded(rules, more=more)
-    straight = shortcut(project, project.rulesets["r"])
+    compiled = entry_of(project, project.rulesets["r"])
     for x, y in right.items():
         assert observe(rules, f"{{x: {json.dumps(x)}}}", more=more).context["y"] == y
-        assert straight({"x": x}, datetime.now(UTC)).context["y"] == y
+        assert compiled({"x": x}, Clock(datetime.now(UTC)), 0).context["y"] == y
     cases = [each.case for each in on(generate, files_of(rules, more=more))]
     assert {right[each.get("input", {}).get("context", {}).get("x")] for each in cases} == {1, 2, 4}

@@ -24,7 +24,6 @@ from workbench.core.formats.schemas import json_schemas
 from workbench.core.language.conditions import AllOf, Clause, Literal
 from workbench.core.language.operators import BY_SPELLING, Basis, OperandForm, Operator
 from workbench.core.language.wording import describe
-from workbench.core.rules.engine import shortcut
 from workbench.core.yaml.outline import read
 from workbench.web.editors.forms.conditions import Conditions
 from workbench.web.editors.forms.vocabulary import Vocabulary
@@ -80,15 +79,16 @@ def traced(project, ruleset, context):
 
 
 @every_operator
-def test_the_trace_the_index_the_straight_way_and_the_solver_agree(operator):
+@pytest.mark.parametrize("fewest_indexed", [1, 99])
+def test_the_trace_the_compiled_source_and_the_solver_agree(operator, fewest_indexed, monkeypatch):
+    monkeypatch.setattr("workbench.core.rules.compiler.steps.FEWEST_INDEXED", fewest_indexed)
     fired, solved = set(), 0
     for project, ruleset, contexts in trials(operator, 3):
-        straight, universe = shortcut(project, ruleset), Universe(project.zone, NOW)
+        universe = Universe(project.zone, NOW)
         for context in contexts:
             right = traced(project, ruleset, context)
-            indexed = play(project, ruleset, Scenario(context, NOW))
-            for quick in filter(None, (indexed, straight(context, NOW))):
-                assert (quick.rules, quick.warnings) == (right.rules, right.warnings), context
+            quick = play(project, ruleset, Scenario(context, NOW))
+            assert (quick.rules, quick.warnings) == (right.rules, right.warnings), context
             logic = Logic(universe, {}, lambda key, u=universe, c=context: u.constant(c[key]))
             for each in ruleset.rules:
                 holds = logic.truth(each.when)[0]

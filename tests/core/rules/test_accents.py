@@ -9,7 +9,6 @@ from tests.core.analysis.small_worlds import NOW
 from tests.core.projects import loaded
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.solver import Prover, Stance
-from workbench.core.rules.engine import shortcut
 
 FORMS = list(product(("NFC", "NFD"), repeat=2))
 
@@ -52,7 +51,7 @@ def test_a_condition_holds_in_either_form(when, holds, written, sent):
     project, ruleset = ruleset_of(rules, written)
     given = {"city": normalize(sent, "Málaga")}
     plain = play(project, ruleset, Scenario(given, NOW), trace=True)
-    for observed in (plain, shortcut(project, ruleset)(given, NOW)):
+    for observed in (plain, play(project, ruleset, Scenario(given, NOW))):
         assert (observed.rules, observed.warnings) == (["a"] * holds, [])
         assert observed.context["city"] == given["city"]
 
@@ -66,8 +65,6 @@ def test_tables_and_declared_values_take_either_form(written, sent):
         "city,set.zone\nLeón,north\nMálaga,south\n-,none\n",
     )
     given = {"city": normalize(sent, "Málaga")}
-    quick = shortcut(project, ruleset)(given, NOW)
-    assert quick is None or quick.context["zone"] == "south"
     for trace in (False, True):
         assert play(project, ruleset, Scenario(given, NOW), trace).context["zone"] == "south"
 

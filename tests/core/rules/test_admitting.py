@@ -7,7 +7,7 @@ from tests.core.projects import PAY, files_of, loaded, result_of
 from workbench.core.analysis.generating import generate
 from workbench.core.analysis.solver import Prover, Stance
 from workbench.core.formats.cases import read_case
-from workbench.core.rules.engine import execute_ruleset, shortcut
+from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.sandbox import Sandbox
 
@@ -43,8 +43,7 @@ rules:
     )
     ruleset = project.rulesets["r"]
     errors = execute_ruleset(project, ruleset, given, Sandbox(project, NOW)).errors
-    quick = shortcut(project, ruleset)(given, NOW)
-    assert quick is None or quick.errors == errors
+    assert execute_ruleset(project, ruleset, given, Sandbox(project, NOW), True).errors == errors
     return errors
 
 

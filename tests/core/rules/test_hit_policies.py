@@ -14,7 +14,6 @@ from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.solver import Prover, SearchOutcome, Stance
 from workbench.core.formats.table_cells import table_bytes, value_cell
 from workbench.core.language.values import same, show
-from workbench.core.rules.index import PASSES_UNINDEXED
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 POLICIES = [
@@ -130,15 +129,13 @@ def result(project, ruleset, n, s, trace=False):
 
 @pytest.mark.parametrize(("hit", "how"), POLICIES)
 def test_the_engine_agrees_with_the_reference(hit, how):
-    assert len(INPUTS) > PASSES_UNINDEXED
     for seed in range(15):
         world = World(seed, hit, how)
         project, ruleset = world.load()
-        for trace in (True, False, False):  # a trace uses no index; the last pass always does
+        for trace in (True, False):  # the reading, and the compiled source
             for n, s in INPUTS:
                 found = result(project, ruleset, n, s, trace)
                 assert same(found, world.expected(n, s)), (seed, n, s, trace)
-        assert project.once(("rows", "rulesets/r/t.csv"), lambda: None).blocks
 
 
 @pytest.mark.parametrize(("hit", "how"), POLICIES)

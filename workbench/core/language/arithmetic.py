@@ -6,11 +6,12 @@ from decimal import Decimal
 from typing import Any
 
 from workbench.core.faults import BadValue
+from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.functions.arguments import allow_text, as_list, as_number, as_whole
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.operators import Comparison, Operator, Truth, comparison, ordered
 from workbench.core.language.scope import Scope
-from workbench.core.language.terms import Term, has_difference
+from workbench.core.language.terms import NULL, Term, has_difference
 from workbench.core.language.values import Value, composed, noun_of, show
 
 Apply = Callable[[Scope, Value, Value], Value]
@@ -90,6 +91,25 @@ def _relating(compare: Comparison) -> Apply:
         return found
 
     return apply
+
+
+def operation(term: Term) -> Callable[..., Value] | None:
+    """What makes a term's value of the scope and of its parts' values, none of which is null.
+
+    None for a term that needs more: it binds names, may skip a part, or has a use for null.
+    """
+    match term.kind:
+        case "call":
+            return FUNCTIONS[term.detail].apply
+        case "binary" | "timed" if not (term.detail in ("=", "!=") and NULL in term.parts):
+            return of(term)
+        case "member":  # a list that is written out costs no more than its text
+            return _relating(_MEMBER) if term.parts[1].kind == "items" else is_member
+        case "span":
+            return numbers_between
+        case "joined":
+            return end_to_end
+    return None
 
 
 def of(term: Term) -> Apply:

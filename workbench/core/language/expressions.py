@@ -7,16 +7,13 @@ from functools import lru_cache
 
 from workbench.core.faults import BadValue
 from workbench.core.language import arithmetic
-from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.grammar import Term, parse
 from workbench.core.language.numbers import whole
 from workbench.core.language.operators import Truth
 from workbench.core.language.paths import follow
 from workbench.core.language.scope import Scope
-from workbench.core.language.terms import NULL, names_read, set_against_item
+from workbench.core.language.terms import NULL, is_question, names_read, set_against_item
 from workbench.core.language.values import Value, show
-
-__all__ = ["compile_expression", "follow", "settle"]
 
 Bound = dict[str, Value] | None
 Evaluate = Callable[[Scope, Bound], Value]
@@ -44,8 +41,11 @@ class _Compiler:
         self.source = source
 
     def compile(self, term: Term) -> Evaluate:
+        parts = tuple(map(self.compile, term.parts))
+        if apply := arithmetic.operation(term):
+            return self._guarded(apply, parts)
         build: Callable[..., Evaluate] = getattr(self, f"_{term.kind}")
-        return build(term, *map(self.compile, term.parts))
+        return build(term, *parts)
 
     def _warn(self, scope: Scope, reason: str) -> None:
         scope.warn(f"In `{self.source}`: {reason}, so that part gave null.")
@@ -99,26 +99,10 @@ class _Compiler:
     def _items(self, term: Term, *items: Evaluate) -> Evaluate:
         return lambda scope, bound: [item(scope, bound) for item in items]
 
-    def _call(self, term: Term, *arguments: Evaluate) -> Evaluate:
-        return self._guarded(FUNCTIONS[term.detail].apply, arguments)
-
     def _binary(self, term: Term, left: Evaluate, right: Evaluate) -> Evaluate:
-        symbol = term.detail
-        if symbol in ("=", "!=") and NULL in term.parts:  # FEEL's way to ask whether it is there
-            other = right if term.parts[0] == NULL else left
-            return lambda scope, bound: (other(scope, bound) is None) == (symbol == "=")
-        return self._guarded(arithmetic.of(term), (left, right))
-
-    _timed = _binary
-
-    def _member(self, term: Term, *parts: Evaluate) -> Evaluate:
-        return self._guarded(arithmetic.is_member, parts)
-
-    def _span(self, term: Term, *ends: Evaluate) -> Evaluate:
-        return self._guarded(arithmetic.numbers_between, ends)
-
-    def _joined(self, term: Term, lists: Evaluate) -> Evaluate:
-        return self._guarded(arithmetic.end_to_end, (lists,))
+        """`x = null`, FEEL's way to ask whether it is there. The others are operations."""
+        other = right if term.parts[0] == NULL else left
+        return lambda scope, bound: (other(scope, bound) is None) == (term.detail == "=")
 
     def _record(self, term: Term, *entries: Evaluate) -> Evaluate:
         def evaluate(scope: Scope, bound: Bound) -> Value:
@@ -173,6 +157,7 @@ class _Compiler:
     def _filter(self, term: Term, source: Evaluate, test: Evaluate) -> Evaluate:
         names, never_fields = names_read(term.parts[1]), set_against_item(term.parts[1])
         bare = names - {"item"} if "item" in names else ()
+        asks = is_question(term.parts[1])
 
         def outer_names(scope: Scope, bound: Bound) -> dict[str, Value]:
             """Whoever writes `item.` for the fields means something else by a bare name."""
@@ -184,7 +169,8 @@ class _Compiler:
             if items is None:
                 return None
             if not items:
-                return None if type(_quietly(test, scope, bound)) is Decimal else []
+                is_position = not asks and type(_quietly(test, scope, bound)) is Decimal
+                return None if is_position else []
             # A field that one item lacks is null for it, never a context key of the same name.
             fields = {key: None for item in items if type(item) is dict for key in item}
             outer = outer_names(scope, bound) if bare and "item" not in fields else {}
@@ -193,7 +179,7 @@ class _Compiler:
                 own = item if type(item) is dict else {}
                 found = test(scope, {**(bound or {}), "item": item, **fields, **own, **outer})
                 if type(found) is Decimal:
-                    return _nth(items, found)
+                    return nth(items, found)
                 if self._truth(scope, found):
                     kept.append(item)
             return kept
@@ -208,7 +194,7 @@ def _quietly(evaluate: Evaluate, scope: Scope, bound: Bound) -> Value:
     return value
 
 
-def _nth(items: list[Value], position: Decimal) -> Value:
+def nth(items: list[Value], position: Decimal) -> Value:
     """FEEL counts from 1, and from -1 at the end."""
     index = whole(position)
     if not index or abs(index) > len(items):

@@ -8,11 +8,12 @@ from decimal import Decimal
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
 from workbench.core.language.keys import merged, read, write
-from workbench.core.language.numbers import parse_number, to_number
+from workbench.core.language.numbers import parse_number, spell_float, to_number
 from workbench.core.language.times import instant, parse_time, time_text, wall_clock
 from workbench.core.language.values import Context, Value, ValueType, show, type_of
 from workbench.core.limits import MAX_DEPTH
 
+_EXACT = 10**9  # well inside what needs no rounding, and quick to compare
 _BOOLEANS = {"true": True, "false": False}
 # What other rule engines call our types.
 _DATA_TYPES = dict.fromkeys(("long", "double", "float", "short", "byte"), ValueType.NUMBER) | {
@@ -53,8 +54,17 @@ def put(context: Context, key: str, value: Value) -> None:
 
 
 def take(raw: object, zone: tzinfo, depth: int = 0) -> Value:
-    if raw is None or type(raw) is bool:
+    if type(raw) is int and -_EXACT < raw < _EXACT:
+        return Decimal(raw)
+    if type(raw) is float and -_EXACT < raw < _EXACT:
+        return Decimal(spell_float(raw).decode())
+    if raw is None or type(raw) is bool or type(raw) is str:
         return raw
+    if depth <= MAX_DEPTH and type(raw) is dict and "DataType" not in raw:
+        return {
+            str(key): item if type(item) is str else take(item, zone, depth + 1)
+            for key, item in raw.items()
+        }
     if isinstance(raw, int | float | Decimal):
         return to_number(float(raw) if isinstance(raw, float) else raw)
     if isinstance(raw, str):

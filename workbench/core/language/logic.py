@@ -84,15 +84,14 @@ def _group(tests: tuple[Test, ...], decisive: bool) -> Test:
 
 def _expression(source: str) -> Test:
     evaluate = compile_expression(source)
+    return lambda scope: as_truth(scope, source, evaluate(scope))
 
-    def test(scope: Scope) -> Truth:
-        value = evaluate(scope)
-        if value is None or type(value) is bool:
-            return value
-        scope.warn(f"`{source}` gave {show(value)}, not true or false, so it is unknown.")
-        return None
 
-    return test
+def as_truth(scope: Scope, source: str, value: Value) -> Truth:
+    if value is None or type(value) is bool:
+        return value
+    scope.warn(f"`{source}` gave {show(value)}, not true or false, so it is unknown.")
+    return None
 
 
 def _clause(clause: Clause) -> Test:
@@ -106,21 +105,25 @@ def _clause(clause: Clause) -> Test:
             return None if value is None else scope.ask(clause.key, operand(scope), value)
 
         return ask
-    check = value_check(clause)
-    return lambda scope: None if (value := get(scope.context)) is None else check(scope, value)
+    check = comparing(clause)
+    return lambda scope: (
+        None if (value := get(scope.context)) is None else check(scope, value, operand(scope))
+    )
 
 
 def value_check(clause: Clause) -> Callable[[Scope, Value], Truth]:
     """The clause's operator and operand, for a value that is not null."""
-    compare, operand = (
-        comparison(clause.operator, clause.ignore_case),
-        compile_operand(clause.operand),
-    )
+    check, operand = comparing(clause), compile_operand(clause.operand)
+    return lambda scope, value: check(scope, value, operand(scope))
+
+
+def comparing(clause: Clause) -> Callable[[Scope, Value, Value], Truth]:
+    """The clause's operator, for a value that is not null and the value of its operand."""
+    compare = comparison(clause.operator, clause.ignore_case)
     computed = isinstance(clause.operand, Members)
     standing = clause.operator.spec.despite_missing
 
-    def check(scope: Scope, value: Value) -> Truth:
-        other = operand(scope)
+    def check(scope: Scope, value: Value, other: Value) -> Truth:
         if other is None:
             if isinstance(clause.operand, Literal):
                 scope.warn(f"`{describe(clause)}` is always unknown; use isNull to test for null.")

@@ -4,6 +4,8 @@ import decimal
 import re
 from decimal import Decimal
 
+import msgspec
+
 from workbench.core.faults import BadValue
 
 # Explicit, because each new thread starts with a 28-digit context of its own.
@@ -15,6 +17,10 @@ ARITHMETIC = decimal.Context(
     traps=[decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow],
 )
 NUMERAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+
+
+# The digits of `repr`, the fewest that give the same float, in half of its time.
+spell_float = msgspec.json.Encoder().encode
 
 
 def to_number(source: str | int | float | Decimal) -> Decimal:
@@ -42,6 +48,6 @@ def number_text(number: Decimal) -> str:
 
 def whole(number: object) -> int | None:
     """The number as an int, if it is a whole one of a sensible size."""
-    if type(number) is Decimal and number.adjusted() < 18 and number == number.to_integral_value():
-        return int(number)
+    if type(number) is Decimal and number.adjusted() < 18 and (found := int(number)) == number:
+        return found
     return None

@@ -46,7 +46,7 @@ def equal(a: Value, b: Value, zone: tzinfo) -> Truth:
 
 def ordered(holds: Callable[[Any, Any], bool]) -> Comparison:
     def compare(a: Value, b: Value, zone: tzinfo) -> Truth:
-        if type(a) is Decimal and type(b) is Decimal:
+        if type(a) is type(b) and type(a) in (Decimal, date):
             return holds(a, b)
         times = _instants(a, b, zone)
         return holds(*times) if times else None

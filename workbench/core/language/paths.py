@@ -25,5 +25,9 @@ def follow(value: Value, path: tuple[str, ...], zone: tzinfo = UTC) -> Value:
         elif is_index(segment):
             value = value[int(segment)] if int(segment) < len(value) else None
         else:
-            return [follow(item, path[at:], zone) for item in value]
+            rest, is_last = path[at:], at == len(path) - 1
+            return [
+                item.get(segment) if is_last and type(item) is dict else follow(item, rest, zone)
+                for item in value
+            ]
     return value

@@ -2,23 +2,28 @@
 
 from datetime import datetime, tzinfo
 
+from msgspec import Struct
+
 from workbench.core.faults import LimitReached
 from workbench.core.language.values import Context, Value
 from workbench.core.limits import MAX_DEPTH, MAX_WORK
 
-_WORK_OF_A_CONTAINER = 40
+WORK_OF_A_CONTAINER = 40
+_CONTAINERS = frozenset((list, dict))
 MOST_WARNINGS = 100
 _MORE = f"Only the first {MOST_WARNINGS} warnings about values are listed."
 
 
-class Scope:
-    __slots__ = ("context", "warnings", "work", "zone")
+class _Tally(Struct, kw_only=True, eq=False):
+    warnings: list[str] = []
+    work: int = 0
 
-    def __init__(self, context: Context, zone: tzinfo) -> None:
-        self.context = context
-        self.zone = zone
-        self.warnings: list[str] = []
-        self.work = 0
+
+class Scope(_Tally):
+    """A context and its time zone, with the warnings given and the work done on them so far."""
+
+    context: Context
+    zone: tzinfo
 
     def now(self) -> datetime:
         raise NotImplementedError
@@ -50,7 +55,9 @@ class Scope:
             return value
         if depth >= MAX_DEPTH:
             raise LimitReached(f"A value is nested too deeply; the limit is {MAX_DEPTH}.")
-        self.spend(len(value) + _WORK_OF_A_CONTAINER)
+        self.spend(len(value) + WORK_OF_A_CONTAINER)
+        if _CONTAINERS.isdisjoint(map(type, value if kind is list else value.values())):
+            return value.copy()
         if kind is list:
             return [self.own(item, depth + 1) for item in value]
         return {key: self.own(item, depth + 1) for key, item in value.items()}
@@ -60,11 +67,7 @@ class FixedScope(Scope):
     """A scope over one context and one moment. For conditions outside the engine: assertions, and
     the `when` of a mock."""
 
-    __slots__ = ("moment",)
-
-    def __init__(self, context: Context, zone: tzinfo, moment: datetime) -> None:
-        super().__init__(context, zone)
-        self.moment = moment
+    moment: datetime
 
     def now(self) -> datetime:
         return self.moment

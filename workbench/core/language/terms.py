@@ -53,6 +53,15 @@ def has_difference(term: Term) -> bool:
     )
 
 
+def is_question(term: Term) -> bool:
+    """Whether it can only give true, false or null."""
+    if term.kind == "call":
+        return FUNCTIONS[term.detail].gives == "boolean"
+    if term.kind in ("binary", "timed"):
+        return term.detail in ("=", "!=", "<", "<=", ">", ">=")
+    return term.kind in ("both", "either", "member", "some", "every")
+
+
 def scoped(term: Term) -> Iterator[tuple[Term, tuple[str, ...]]]:
     """Each part, with the names that the term binds for it."""
     for at, part in enumerate(term.parts):

@@ -3,6 +3,9 @@
 import calendar
 import re
 from datetime import date, datetime, time, timezone, tzinfo
+from typing import TypeVar
+
+D = TypeVar("D", bound=date)
 
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d"
@@ -48,10 +51,12 @@ def time_text(moment: date) -> str:
     return moment.isoformat().replace("+00:00", "Z")
 
 
-def add_months(moment: datetime, months: int) -> datetime:
+def add_months(moment: D, months: int) -> D:
     year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
-    last = calendar.monthrange(year, month + 1)[1]
-    return moment.replace(year=year, month=month + 1, day=min(moment.day, last))
+    day = moment.day
+    if day > 28:
+        day = min(day, calendar.monthrange(year, month + 1)[1])
+    return moment.replace(year, month + 1, day)
 
 
 def completed_months(start: datetime, end: datetime) -> int:

@@ -1,15 +1,18 @@
 """The keys that a caller may not send, so that no caller decides for the rules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from functools import lru_cache
 
+from workbench.core.faults import BadValue
+from workbench.core.language.intake import take_context
 from workbench.core.language.keys import overlap
 from workbench.core.language.spelling import misspelt
 from workbench.core.language.values import Context, Value
 from workbench.core.model.definitions import RuleSet
-from workbench.core.model.fields import declared_keys
+from workbench.core.model.fields import conform, declared_keys
 from workbench.core.model.project import ParsedProject
+from workbench.core.rules.execution import RuleExecution
 from workbench.core.shapes.vocabulary import any_item
 
 _SUPPLIED = (
@@ -119,6 +122,20 @@ class Admission:
 
 def admission_of(project: ParsedProject, ruleset: RuleSet) -> Admission:
     return project.once(("admission", ruleset.name), lambda: Admission(project, ruleset))
+
+
+def admit(
+    run: RuleExecution, ruleset: RuleSet, given: Mapping[str, object]
+) -> tuple[Context, list[str]]:
+    """Makes the run's context. Gives the input as values, and the errors in it."""
+    try:
+        taken = take_context(given, run.zone)
+    except BadValue as fault:
+        return dict(given), [f"The input {fault}."]
+    run.context = dict(taken)
+    faults = admission_of(run.project, ruleset).faults(taken)
+    faults += conform(run.context, ruleset.inputs, run.zone)
+    return taken, [f"The input {fault}." for fault in faults]
 
 
 def _supplied_keys(project: ParsedProject, ruleset: RuleSet) -> Iterator[str]:

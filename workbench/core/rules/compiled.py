@@ -1,37 +1,55 @@
-"""A rule as closures, and what it means to try it and to fire it."""
+"""A rule made callable, and what it means to try it and to fire it."""
 
 from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol
 
 from workbench.core.faults import BadValue
-from workbench.core.language.logic import Why, compile_condition, explain_condition
+from workbench.core.language.conditions import Condition, Operand
+from workbench.core.language.logic import Getter, Test, Why, explain_condition
 from workbench.core.language.operators import Truth
 from workbench.core.model.definitions import Rule
 from workbench.core.model.observation import RuleOutcome
 from workbench.core.model.project import ParsedProject
-from workbench.core.rules.execution import OUTCOMES, Failed, RuleExecution
+from workbench.core.rules.execution import OUTCOMES, RuleExecution
 
 # True means "stop this rule set".
 Act = Callable[[RuleExecution], bool | None]
 
 
+class Translator(Protocol):
+    """Makes the parts of rules callable: `Reading` as closures, the compiler as Python source."""
+
+    project: ParsedProject
+    compiles: bool
+
+    def test(self, condition: Condition) -> Test: ...
+
+    def getter(self, operand: Operand) -> Getter: ...
+
+
 class CompiledRule:
-    __slots__ = ("file", "is_limited", "name", "otherwise", "rule", "test", "then")
+    """A rule or a row. Its test is translated when it is first run: that of most rows never is."""
 
     def __init__(
         self,
         rule: Rule,
         file: str,
-        project: ParsedProject,
+        translator: Translator,
         then: tuple[Act, ...] = (),
         otherwise: tuple[Act, ...] = (),
     ) -> None:
         self.rule = rule
         self.name = rule.name
         self.file = file
-        self.test = compile_condition(rule.when, project.conditions)
         self.then = then
         self.otherwise = otherwise
         self.is_limited = not rule.enabled or bool(rule.effective or rule.expires)
+        self._translator = translator
+
+    @cached_property
+    def test(self) -> Test:
+        return self._translator.test(self.rule.when)
 
     def is_off(self, run: RuleExecution) -> RuleOutcome | None:
         rule = self.rule
@@ -67,7 +85,7 @@ class CompiledRule:
         try:
             return perform(self.then if matched else self.otherwise, run)
         except BadValue as fault:
-            raise Failed(f'In the rule "{name}": {fault}.') from None
+            raise run.blame(fault) from None
         finally:
             run.rule = outer
             if run.tracer:
@@ -75,13 +93,12 @@ class CompiledRule:
 
 
 def compiled_rules(project: ParsedProject) -> dict[int, CompiledRule]:
-    """The rules and rows compiled so far, by `id(rule)`. A near copy of a project can be given
-    those that it shares, and then compiles only the rest."""
+    """The rules and rows that the reading has made so far, by `id(rule)`. A near copy of a project
+    can be given those that it shares, and then makes only the rest."""
     return project.once("compiled rules", dict)
 
 
 def perform(acts: tuple[Act, ...], run: RuleExecution) -> bool:
-    run.spend(len(acts))
     for act in acts:  # noqa: SIM110 - any() over a generator is slower, and this is hot
         if act(run):
             return True

@@ -3,16 +3,25 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language.codec import to_json
 from workbench.core.language.keys import merged, read, write
 from workbench.core.language.logic import Why
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Context, Value, same
-from workbench.core.model.effects import Effects
-from workbench.core.model.observation import Change, Entry, RuleOutcome, RuleTrace, Trace
+from workbench.core.model.effects import Effects, Halt
+from workbench.core.model.observation import (
+    Change,
+    Entry,
+    Observation,
+    RuleOutcome,
+    RuleTrace,
+    State,
+    Trace,
+    changing_calls,
+    milliseconds_since,
+)
 from workbench.core.model.project import ParsedProject
-
-# Builds the trace. An execution has a Tracer only when somebody wants one.
 
 OUTCOMES = {True: RuleOutcome.MATCHED, False: RuleOutcome.NOT_MATCHED, None: RuleOutcome.UNKNOWN}
 
@@ -31,6 +40,8 @@ class _Draft:
 
 
 class Tracer:
+    """Builds the trace. An execution has one only when somebody wants that."""
+
     def __init__(self) -> None:
         self._drafts: list[_Draft] = []
         self._open: list[_Draft] = []
@@ -74,36 +85,21 @@ class Failed(Exception):
     """The run ends here, in the state `failed`, with these errors."""
 
 
-class RuleExecution(Scope):
-    __slots__ = (
-        "answers",
-        "calls_left",
-        "derived",
-        "effects",
-        "journal",
-        "prefix",
-        "project",
-        "rule",
-        "rules",
-        "tracer",
-        "writers",
-    )
+ENDINGS = (Failed, LimitReached, Halt)
 
-    def __init__(
-        self, project: ParsedProject, effects: Effects, max_calls: int, tracer: Tracer | None
-    ) -> None:
-        super().__init__({}, project.zone)
-        self.project = project
-        self.effects = effects
-        self.tracer = tracer
-        self.calls_left = max_calls
-        self.prefix = ""  # `season/` while a nested rule set runs
-        self.rule = ""
-        self.rules: list[str] = []
-        self.derived: list[str] = []
-        self.writers: dict[str, str] = {}
-        self.journal: list[Entry] = []
-        self.answers: dict[tuple[str, str, bytes], bool] = {}
+
+class RuleExecution(Scope):
+    project: ParsedProject
+    effects: Effects
+    calls_left: int
+    tracer: Tracer | None = None
+    prefix: str = ""  # `season/` while a nested rule set runs
+    rule: str = ""
+    rules: list[str] = []
+    derived: list[str] = []
+    writers: dict[str, str] = {}
+    journal: list[Entry] = []
+    answers: dict[tuple[str, str, bytes], bool] = {}
 
     def now(self) -> datetime:
         return self.effects.now()
@@ -136,3 +132,31 @@ class RuleExecution(Scope):
     def note(self, sentence: str) -> None:
         if self.tracer:
             self.tracer.note(sentence)
+
+    def blame(self, fault: BadValue) -> Failed:
+        return Failed(f'In the rule "{self.rule}": {fault}.')
+
+    def observed(self, given: Context, errors: list[str], started: int) -> Observation:
+        """`started` is from `perf_counter_ns`, or 0 where the caller keeps the time."""
+        return Observation(
+            State.FAILED if errors else State.COMPLETED,
+            self.context,
+            self.rules,
+            errors,
+            self.warnings,
+            self.derived,
+            self.writers,
+            self.journal,
+            given,
+            self.now(),
+            self.tracer.trace() if self.tracer else None,
+            changing_calls(self.journal),
+            duration_ms=milliseconds_since(started) if started else None,
+        )
+
+    def ended(self, given: Context, cause: Exception, started: int) -> Observation:
+        """After one of ENDINGS. A Halt goes on, with what was observed until then."""
+        if isinstance(cause, Halt):
+            cause.observed = self.observed(given, [str(cause)], started)
+            raise cause
+        return self.observed(given, list(cause.args), started)

@@ -2,8 +2,7 @@
 
 For each key, one lookup gives the set of rules that its value leaves possible, as the bits of an
 integer. The sets are made by running each rule's own test on a value from each stretch between its
-constants, so the index knows no more of an operator than its `Basis`. A `Selector` goes through a
-list of rules by way of indexes, once the list is run often enough to repay them.
+constants, so the index knows no more of an operator than its `Basis`.
 """
 
 from bisect import bisect_left
@@ -22,12 +21,7 @@ from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.operators import Basis, Truth
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Context, Value, composed
-from workbench.core.model.definitions import Rule
-from workbench.core.model.project import ParsedProject
-from workbench.core.model.reach import all_steps
-from workbench.core.model.steps import AppendStep, DoStep, FailStep, SetStep, StopStep, WarnStep
-from workbench.core.rules.compiled import CompiledRule
-from workbench.core.rules.execution import RuleExecution
+from workbench.core.rules.compiled import CompiledRule, Translator
 
 # The sets take memory by the square of the rules, so a longer list gets several indexes.
 MOST_RULES = 4096
@@ -66,14 +60,11 @@ class Index:
     """Finds the conditions that can hold. The first condition has the highest bit, so `bit_length`
     finds the next one."""
 
-    def __init__(
-        self, conditions: Sequence[Condition | None], named: Mapping[str, Condition]
-    ) -> None:
-        """None stands for a rule that has to be tried whatever the values."""
+    def __init__(self, conditions: Sequence[Condition], named: Mapping[str, Condition]) -> None:
         self.everything = (1 << len(conditions)) - 1
         # For these, being possible is being true.
         self.settled = 0
-        parted = [list(_parts(c, named)) if c is not None else [None] for c in conditions]
+        parted = [list(_parts(each, named)) for each in conditions]
         kinds = _usual_kinds(parted)
         by_key: dict[str, dict[int, list[_Part]]] = defaultdict(lambda: defaultdict(list))
         for at, parts in enumerate(parted):
@@ -86,7 +77,6 @@ class Index:
                 by_key[part.key][bit].append(part)
                 is_settled &= part.constants is not None
             self.settled |= bit * is_settled
-        self.keys = frozenset(key.partition(".")[0] for key in by_key)  # at the top level
         self.columns = [
             Column(*self._column(key, kinds[key], by_key[key], named)) for key in by_key
         ]
@@ -234,72 +224,32 @@ def _has_neighbours(constant: Value) -> bool:
     return not isinstance(constant, date) or date.min.year < constant.year < date.max.year
 
 
-# Making an index costs about as much as this many passes without one. A mutant seldom gets there.
-PASSES_UNINDEXED = 12
-FEWEST_RULES = 3
-_WATCHED = "watched"
-
-
-def read_every_rule(project: ParsedProject) -> None:
-    """For whoever watches the rules' tests, which an index skips. Say so before compiling."""
-    project.once(_WATCHED, lambda: True)
-
-
-class Block(NamedTuple):
-    finder: Index
-    # By `bit_length`: the rule, its bit, whether being possible is being true, and whether its
-    # steps may change a key of the index. Plain tuples unpack quickest.
-    slots: list[tuple[CompiledRule, int, bool, bool]]
+def is_indexable(condition: Condition, named: Mapping[str, Condition]) -> bool:
+    """Whether an index could rule it out for some values."""
+    first = next(_parts(condition, named), None)
+    return first is not None and first.constants is not None
 
 
 class Selector:
-    __slots__ = ("_is_watched", "_passes", "_project", "_rules", "blocks")
+    """A list of rules or rows, with indexes of their conditions if it is to be run often."""
 
-    def __init__(self, rules: Sequence[CompiledRule], project: ParsedProject) -> None:
+    def __init__(self, rules: Sequence[CompiledRule], translator: Translator) -> None:
         self._rules = rules
-        self._project = project
-        self._passes = 0
-        self._is_watched = project.once(_WATCHED, bool)
-        self.blocks: list[Block] | None = None
+        # Each with its rules by `bit_length`. Making one costs as much as a dozen passes without.
+        self.blocks: list[tuple[Index, list[CompiledRule]]] = []
+        for start in range(0, len(rules), MOST_RULES) if translator.compiles else ():
+            block = rules[start : start + MOST_RULES]
+            index = Index([each.rule.when for each in block], translator.project.conditions)
+            self.blocks.append((index, [block[0], *reversed(block)]))
 
-    def count_pass(self) -> list[Block] | None:
-        self._passes += 1
-        is_worth_it = self._passes > PASSES_UNINDEXED and len(self._rules) >= FEWEST_RULES
-        return self.indexed() if is_worth_it and not self._is_watched else None
-
-    def indexed(self) -> list[Block]:
-        if self.blocks is None:
-            starts = range(0, len(self._rules), MOST_RULES)
-            self.blocks = [self._block(self._rules[at : at + MOST_RULES]) for at in starts]
-        return self.blocks
-
-    def _block(self, rules: Sequence[CompiledRule]) -> Block:
-        conditions = [None if each.otherwise else each.rule.when for each in rules]
-        index = Index(conditions, self._project.conditions)
-        slots = [
-            (rule, 1 << at, bool(index.settled >> at & 1), self._may_write(rule.rule, index.keys))
-            for at, rule in enumerate(reversed(rules))
-        ]
-        return Block(index, [slots[0], *slots])
-
-    def _may_write(self, rule: Rule, keys: frozenset[str]) -> bool:
-        for step in all_steps(rule.then + rule.otherwise, self._project.action_sets):
-            if isinstance(step, SetStep | AppendStep):
-                if any(key.partition(".")[0] in keys for key, _ in step.values):
-                    return True
-            elif keys and not isinstance(step, DoStep | WarnStep | FailStep | StopStep):
-                return True
-        return False
-
-    def candidates(self, run: RuleExecution) -> Iterator[tuple[CompiledRule, bool]]:
-        """In order, each with whether it is known to be true. A trace has to see them all."""
-        if run.tracer or not (blocks := self.blocks or self.count_pass()):
+    def candidates(self, context: Context) -> Iterator[tuple[CompiledRule, bool]]:
+        """In order, each with whether it is known to be true."""
+        if not self.blocks:
             yield from ((rule, False) for rule in self._rules)
-            return
-        for index, slots in blocks:
-            found = index.possible(run.context)
-            waiting = index.everything if found is None else found
-            while waiting:
-                rule, bit, is_settled, _ = slots[waiting.bit_length()]
+        for index, rules in self.blocks:
+            found = index.possible(context)
+            waiting, settled = (index.everything, 0) if found is None else (found, index.settled)
+            while at := waiting.bit_length():
+                bit = 1 << at - 1
                 waiting ^= bit
-                yield rule, is_settled and found is not None
+                yield rules[at], bool(settled & bit)

@@ -9,26 +9,24 @@ from functools import reduce
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Literal
 from workbench.core.language.keys import read, segments, write
-from workbench.core.language.logic import compile_operand
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Context, Value, same, show
 from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.lookups import outputs_of, rank_of
-from workbench.core.model.project import ParsedProject
 from workbench.core.model.steps import Aggregate, Hit, LookupStep
-from workbench.core.rules.compiled import Act, CompiledRule, compiled_rules
+from workbench.core.rules.compiled import Act, CompiledRule, Translator, compiled_rules
 from workbench.core.rules.execution import Failed, RuleExecution
 from workbench.core.rules.index import Selector
-
-# What a hit policy makes of the rows that matched.
 
 # A row's line, its rank under `order`, and its outputs.
 Found = tuple[int, list[int], Context]
 
 
-def compile_row(row: Rule, step: LookupStep, table: Table) -> Callable[[RuleExecution], Found]:
+def _compile_row(
+    row: Rule, step: LookupStep, table: Table, translator: Translator
+) -> Callable[[RuleExecution], Found]:
     cells, order = outputs_of(row), dict(step.order)
     ranked = [(key, order[key]) for key in table.outputs if key in order]
     constants = {key: each.value for key, each in cells if isinstance(each, Literal)}
@@ -49,7 +47,7 @@ def compile_row(row: Rule, step: LookupStep, table: Table) -> Callable[[RuleExec
     if len(constants) == len(cells) and is_ranked:
         fixed = found(constants)
         return lambda run: fixed
-    getters = [(key, compile_operand(operand)) for key, operand in cells]
+    getters = [(key, translator.getter(operand)) for key, operand in cells]
     return lambda run: found({key: get(run) for key, get in getters})
 
 
@@ -102,34 +100,38 @@ def _aggregated(how: Aggregate, key: str, values: list[Value], zone: tzinfo) -> 
     raise BadValue(f"the rows gave {show(values)} for {key}, and these have no {how}")
 
 
-def rows_of(table: Table, project: ParsedProject) -> Selector:
-    known = compiled_rules(project)
+def rows_of(table: Table, translator: Translator) -> Selector:
+    project = translator.project
+    known = {} if translator.compiles else compiled_rules(project)
 
     def compiled(row: Rule) -> CompiledRule:
         if id(row) not in known:
-            known[id(row)] = CompiledRule(row, table.file, project)
+            known[id(row)] = CompiledRule(row, table.file, translator)
         return known[id(row)]
 
-    return project.once(
-        ("rows", table.file), lambda: Selector(list(map(compiled, table.rows)), project)
-    )
+    key = "rows", table.file, translator.compiles
+    return project.once(key, lambda: Selector(list(map(compiled, table.rows)), translator))
 
 
-def compile_lookup(step: LookupStep, table: Table, project: ParsedProject) -> Act:
-    selector = rows_of(table, project)
+def work_of(table: Table) -> int:
+    return len(table.rows) // 8
+
+
+def compile_lookup(step: LookupStep, table: Table, translator: Translator) -> Act:
+    selector = rows_of(table, translator)
     # Each is made at its row's first hit: a mutant of a long table meets few of them.
     results: dict[CompiledRule, Callable[[RuleExecution], Found]] = {}
-    defaults = [(key, compile_operand(operand)) for key, operand in step.default]
+    defaults = [(key, translator.getter(operand)) for key, operand in step.default]
     is_first, is_unique, is_any = (step.hit is each for each in (Hit.FIRST, Hit.UNIQUE, Hit.ANY))
     is_plain = (is_first or is_unique) and not step.into
-    work = len(table.rows) // 8
+    work = work_of(table)
 
     def situation(run: RuleExecution) -> str:
         return ", ".join(f"{key} = {show(read(run.context, key))}" for key in table.keys)
 
     def result(row: CompiledRule, run: RuleExecution) -> Found:
         if row not in results:
-            results[row] = compile_row(row.rule, step, table)
+            results[row] = _compile_row(row.rule, step, table, translator)
         return results[row](run)
 
     def fallback(run: RuleExecution) -> Context:
@@ -165,7 +167,7 @@ def compile_lookup(step: LookupStep, table: Table, project: ParsedProject) -> Ac
         if table.measures or table.serials:
             _check_types(run, table, step.table)
         hits = []
-        for row, is_true in selector.candidates(run):
+        for row, is_true in selector.candidates(run.context):
             if is_true or row.attempt(run):
                 hits.append(row)
                 if is_first:

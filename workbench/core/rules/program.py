@@ -1,17 +1,26 @@
-"""Compiles a rule set, once for each Project."""
+"""What a rule set means: its two modes and its steps, read as closures.
+
+Traces and mutants run this reading. The compiler is held to it, and uses its steps where it has
+nothing quicker.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import date, datetime
-from decimal import Decimal
 
 from workbench.core.faults import BadValue
-from workbench.core.language.conditions import Literal
-from workbench.core.language.expressions import follow
+from workbench.core.language.conditions import Condition, Operand
 from workbench.core.language.keys import overlap, read, segments, write
-from workbench.core.language.logic import Getter, Why, compile_operand, condition_keys
+from workbench.core.language.logic import (
+    Getter,
+    Test,
+    Why,
+    compile_condition,
+    compile_operand,
+    condition_keys,
+)
+from workbench.core.language.paths import follow
 from workbench.core.language.values import Context, Value, as_text, same, show
-from workbench.core.model.definitions import Mode, Rule, RuleSet
+from workbench.core.model.definitions import Mode, RuleSet
 from workbench.core.model.effects import CannotRun, Suspended
 from workbench.core.model.fields import conform, conform_answer
 from workbench.core.model.observation import How, RuleOutcome
@@ -31,49 +40,19 @@ from workbench.core.model.steps import (
     WarnStep,
 )
 from workbench.core.rules.calling import call_action
-from workbench.core.rules.compiled import Act, CompiledRule, compiled_rules, perform
+from workbench.core.rules.compiled import Act, CompiledRule, Translator, compiled_rules, perform
 from workbench.core.rules.execution import OUTCOMES, Failed, RuleExecution
-from workbench.core.rules.index import Block, Selector
+from workbench.core.rules.index import Selector
 from workbench.core.rules.lookups import compile_lookup
-
-# The two ways to go through a rule set.
 
 
 class Sequential:
     """The sequential mode. Each rule is tried once, and sees what earlier rules wrote."""
 
-    def __init__(self, rules: Sequence[CompiledRule], project: ParsedProject) -> None:
+    def __init__(self, rules: Sequence[CompiledRule]) -> None:
         self.rules = rules
-        self.selector = Selector(rules, project)
 
     def run(self, run: RuleExecution) -> None:
-        run.spend(len(self.rules))
-        if run.tracer or not (blocks := self.selector.blocks or self.selector.count_pass()):
-            self._one_by_one(run)
-            return
-        for block in blocks:
-            if self.go_through(block, run, block.finder.possible(run.context)):
-                return
-
-    def go_through(self, block: Block, run: RuleExecution, found: int | None) -> bool:
-        """From the rules that the index found possible. Says whether one stopped the rule set."""
-        index, slots = block
-        waiting = index.everything if found is None else found
-        while waiting:
-            rule, bit, is_settled, upsets_index = slots[waiting.bit_length()]
-            waiting ^= bit
-            if rule.is_limited and rule.is_off(run):
-                continue
-            truth = (is_settled and found is not None) or rule.test(run)
-            if truth or (truth is False and rule.otherwise):
-                if rule.fire(run, truth):
-                    return True
-                if upsets_index:
-                    found = index.possible(run.context)
-                    waiting = (index.everything if found is None else found) & (bit - 1)
-        return False
-
-    def _one_by_one(self, run: RuleExecution) -> None:
         waiting = iter(self.rules)
         try:
             for rule in waiting:
@@ -92,12 +71,12 @@ class Inference:
     """The inference mode. The first rule that can fire does, and the search starts again."""
 
     def __init__(
-        self, rules: Sequence[CompiledRule], max_firings: int, project: ParsedProject
+        self, rules: Sequence[CompiledRule], max_firings: int, translator: Translator
     ) -> None:
         self.rules = rules
         self.max_firings = max_firings
-        self.watched = {rule: _watcher(rule, project) for rule in rules}
-        self.selector = Selector(rules, project)
+        self.watched = {rule: _watcher(rule, translator.project) for rule in rules}
+        self.selector = Selector(rules, translator)
         self.limited = [rule for rule in rules if rule.is_limited]
 
     def run(self, run: RuleExecution) -> None:
@@ -112,6 +91,7 @@ class Inference:
                 fired.append(rule)
                 spent[rule] = self.watched[rule](run.context)
                 rule.record(run, RuleOutcome.MATCHED, reasons.get(rule))
+                run.spend(len(rule.rule.then))
                 if rule.fire(run, True):
                     return
                 for each, values in list(spent.items()):
@@ -129,7 +109,7 @@ class Inference:
         reasons: dict[CompiledRule, Why],
     ) -> CompiledRule | None:
         run.spend(1 + (len(self.rules) - len(off)) // 8)
-        for rule, is_true in self.selector.candidates(run):
+        for rule, is_true in self.selector.candidates(run.context):
             if rule in spent or rule in off:
                 continue
             if run.tracer:
@@ -163,33 +143,43 @@ def _watcher(rule: CompiledRule, project: ParsedProject) -> Callable[[Context], 
     return lambda context: [follow(context, path, project.zone) for path in paths]
 
 
-Program = Sequential | Inference
-SCALARS = (str, Decimal, bool, date, datetime)
+Program = Callable[[RuleExecution], object]
 
 
 def program_of(project: ParsedProject, ruleset: RuleSet) -> Program:
-    return project.once(("program", ruleset.name), lambda: _Compiler(project, ruleset).program())
+    return project.once(("reading", ruleset.name), lambda: Reading(project, ruleset).program())
 
 
-class _Compiler:
+class Reading:
+    """Translates one rule set to closures."""
+
+    compiles = False
+
     def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
         self.project = project
         self.ruleset = ruleset
-        self.action_sets: dict[str, tuple[Act, ...]] = {}
+        self._action_sets: dict[str, tuple[Act, ...]] = {}
 
     def program(self) -> Program:
-        ruleset, project = self.ruleset, self.project
-        known = compiled_rules(project)
-        rules = [known.get(id(rule)) or self.rule(rule) for rule in ruleset.in_order]
+        ruleset = self.ruleset
+        known = {} if self.compiles else compiled_rules(self.project)
+        for rule in ruleset.rules:
+            if id(rule) not in known:
+                then, otherwise = self.acts(rule.then), self.acts(rule.otherwise)
+                known[id(rule)] = CompiledRule(rule, ruleset.file, self, then, otherwise)
+        rules = [known[id(rule)] for rule in ruleset.in_order]
         if ruleset.mode is Mode.INFERENCE:
-            return Inference(rules, ruleset.max_firings, project)
-        return Sequential(rules, project)
+            return Inference(rules, ruleset.max_firings, self).run
+        return Sequential(rules).run
 
-    def rule(self, rule: Rule) -> CompiledRule:
-        then, otherwise = self.acts(rule.then), self.acts(rule.otherwise)
-        compiled = CompiledRule(rule, self.ruleset.file, self.project, then, otherwise)
-        compiled_rules(self.project)[id(rule)] = compiled
-        return compiled
+    def nested(self, project: ParsedProject, ruleset: RuleSet) -> Program:
+        return program_of(project, ruleset)
+
+    def test(self, condition: Condition) -> Test:
+        return compile_condition(condition, self.project.conditions)
+
+    def getter(self, operand: Operand) -> Getter:
+        return compile_operand(operand)
 
     def acts(self, steps: tuple[Step, ...]) -> tuple[Act, ...]:
         return tuple(map(self.act, steps))
@@ -197,32 +187,31 @@ class _Compiler:
     def act(self, step: Step) -> Act:
         match step:
             case SetStep(values):
-                return _set_constants(values) or _set(_getters(values))
+                return _set(self._getters(values))
             case AppendStep(values):
-                return _append(_getters(values))
+                return _append(self._getters(values))
             case CallStep(action, inputs):
-                return _call(action, _getters(inputs))
+                return _call(action, self._getters(inputs))
             case HumanStep(name, prompt):
-                return _human(name, compile_operand(prompt) if prompt else None, step)
+                return _human(name, self.getter(prompt) if prompt else None, step)
             case RunStep(name):
-                return _run(self.project.rulesets[name])
+                return _run(self.project.rulesets[name], self.nested)
             case DoStep(name):
-                if name not in self.action_sets:
-                    self.action_sets[name] = self.acts(self.project.action_sets[name])
-                acts = self.action_sets[name]
-                return lambda run: perform(acts, run)
+                steps = self.project.action_sets[name]
+                if name not in self._action_sets:
+                    self._action_sets[name] = self.acts(steps)
+                return _do(self._action_sets[name], len(steps))
             case LookupStep(table):
-                return compile_lookup(step, self.ruleset.tables[table], self.project)
+                return compile_lookup(step, self.ruleset.tables[table], self)
             case WarnStep(text):
-                return _warn(compile_operand(text))
+                return _warn(self.getter(text))
             case FailStep(text):
-                return _fail(compile_operand(text))
+                return _fail(self.getter(text))
             case StopStep():
                 return _stop
 
-
-def _getters(values: Assignments) -> list[tuple[str, Getter]]:
-    return [(key, compile_operand(operand)) for key, operand in values]
+    def _getters(self, values: Assignments) -> list[tuple[str, Getter]]:
+        return [(key, self.getter(operand)) for key, operand in values]
 
 
 def _set(values: list[tuple[str, Getter]]) -> Act:
@@ -233,43 +222,27 @@ def _set(values: list[tuple[str, Getter]]) -> Act:
     return act
 
 
-def _set_constants(values: Assignments) -> Act | None:
-    """The commonest step, if that is what it is: plain values under plain names."""
-    plain = {
-        key: each.value
-        for key, each in values
-        if isinstance(each, Literal) and "." not in key and type(each.value) in SCALARS
-    }
-    if len(plain) < len(values):
-        return None
-    traced = _set(_getters(values))
-
-    def act(run: RuleExecution) -> None:
-        if run.tracer:
-            traced(run)
-            return
-        context = run.context
-        for key in plain:
-            run.writers[key] = run.rule
-            if context.get(key) is None and key not in run.derived:
-                run.derived.append(key)
-        context |= plain
+def _do(acts: tuple[Act, ...], work: int) -> Act:
+    def act(run: RuleExecution) -> bool:
+        run.spend(work)
+        return perform(acts, run)
 
     return act
+
+
+def items_at(run: RuleExecution, key: str) -> list[Value]:
+    """The list that an `append` is about to copy."""
+    items = read(run.context, key)
+    if items is not None and type(items) is not list:
+        raise BadValue(f"nothing can be appended to {key}, because {show(items)} is not a list")
+    run.spend(len(items or ()) // 64)
+    return items or []
 
 
 def _append(values: list[tuple[str, Getter]]) -> Act:
     def act(run: RuleExecution) -> None:
         for key, get in values:
-            items = read(run.context, key)
-            if items is None:
-                items = []
-            elif type(items) is not list:
-                raise BadValue(
-                    f"nothing can be appended to {key}, because {show(items)} is not a list"
-                )
-            run.spend(len(items) // 64)
-            run.set(key, [*items, run.own(get(run), 1)])
+            run.set(key, [*items_at(run, key), run.own(get(run), 1)])
 
     return act
 
@@ -318,15 +291,18 @@ def _human(name: str, prompt: Getter | None, step: HumanStep) -> Act:
     return act
 
 
-def _run(ruleset: RuleSet) -> Act:
+def _run(ruleset: RuleSet, program: Callable[[ParsedProject, RuleSet], Program]) -> Act:
+    work = len(ruleset.rules) + sum(len(rule.then) for rule in ruleset.rules) // 8
+
     def act(run: RuleExecution) -> None:
         if faults := conform(run.context, ruleset.inputs, run.zone):
             raise Failed(*(f"{ruleset.name} cannot run: {fault}." for fault in faults))
-        outer, run.prefix = run.prefix, f"{ruleset.name}/"
+        run.spend(work)
+        prefix, rule, run.prefix = run.prefix, run.rule, f"{ruleset.name}/"
         try:
-            program_of(run.project, ruleset).run(run)
+            program(run.project, ruleset)(run)
         finally:
-            run.prefix = outer
+            run.prefix, run.rule = prefix, rule
 
     return act
 

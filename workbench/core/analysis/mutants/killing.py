@@ -32,7 +32,7 @@ from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import CONDITIONS_FILE, Files, ParsedProject
 from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.rules.compiled import CompiledRule, compiled_rules
-from workbench.core.rules.index import read_every_rule
+from workbench.core.rules.engine import leave_uncompiled
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.sandbox import mock_for
 from workbench.core.testing.tokens import with_token
@@ -128,7 +128,7 @@ class Probe:
 
     def __init__(self, project: ParsedProject, ruleset: RuleSet, mutants: Sequence[Mutant]) -> None:
         self.project = project.varied()
-        read_every_rule(self.project)
+        leave_uncompiled(self.project)
         self._always = {each for each in mutants if each.needs is Needs.NOTHING}
         self._reached: set[Mutant] = set()
         # In inference, the keys that a condition reads also decide when its rule fires again.

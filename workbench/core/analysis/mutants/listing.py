@@ -26,6 +26,7 @@ from workbench.core.model.definitions import Mode, Rule, RuleSet
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, ParsedProject
 from workbench.core.model.steps import DoStep, Hit, LookupStep, Step
 from workbench.core.rules.compiled import compiled_rules
+from workbench.core.rules.engine import leave_uncompiled
 from workbench.core.rules.program import program_of
 
 Rules = tuple[Rule, ...]
@@ -80,6 +81,7 @@ class _Lister:
 
     def _varied(self, stale: Rules, **changes: Any) -> ParsedProject:
         varied = self.project.varied(**changes)
+        leave_uncompiled(varied)
         shared = compiled_rules(varied)
         shared.update(compiled_rules(self.project))
         for rule in stale:

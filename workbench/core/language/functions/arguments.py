@@ -74,8 +74,8 @@ def over_list(fold: Callable[[Scope, list[Value]], Value]) -> Callable[..., Valu
 
     @wraps(fold)
     def apply(scope: Scope, *values: Value) -> Value:
-        items = values[0] if len(values) == 1 and type(values[0]) is list else list(values)
-        scope.spend(len(items))
+        is_list = len(values) == 1 and type(values[0]) is list
+        items = as_list(scope, values[0]) if is_list else list(values)
         return None if any(item is None for item in items) else fold(scope, items)
 
     return apply

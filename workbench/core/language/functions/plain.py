@@ -7,14 +7,14 @@ which the solver relies on.
 import re
 from collections.abc import Callable
 from datetime import datetime
-from decimal import Decimal
+from decimal import Decimal, localcontext
 
 from workbench.core.faults import BadValue, FunctionFailed
 from workbench.core.language.functions import TYPES, Function
 from workbench.core.language.functions.arguments import allow_text, as_time
 from workbench.core.language.functions.objects import INSTANCE_TESTS
 from workbench.core.language.intake import take
-from workbench.core.language.numbers import number_text
+from workbench.core.language.numbers import ARITHMETIC, number_text
 from workbench.core.language.scope import Scope
 from workbench.core.language.times import instant, wall_clock
 from workbench.core.language.values import Value, composed, noun_of, show
@@ -28,7 +28,8 @@ def adapted(name: str, function: Function) -> Function:
         wanted = kinds + kinds[-1:] * (len(values) - len(kinds))
         given = [_argument(scope, *pair) for pair in zip(values, wanted, strict=False)]
         try:
-            result = take(function.apply(*given), scope.zone)
+            with localcontext(ARITHMETIC):
+                result = take(function.apply(*given), scope.zone)
         except (Exception, SystemExit) as error:
             reason = error if isinstance(error, BadValue) else f"{type(error).__name__}: {error}"
             raise FunctionFailed(f"The function {name}() failed: {reason}") from error

@@ -1,0 +1,209 @@
+"""The checks of the input as Python source. Any input that they do not take goes to `admit`."""
+
+import math
+from collections.abc import Callable
+from datetime import date, tzinfo
+from decimal import Decimal
+from functools import partial
+
+from msgspec.structs import replace
+
+from workbench.core.language.intake import take
+from workbench.core.language.keys import is_index
+from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.values import Context, Value, ValueType
+from workbench.core.model.definitions import RuleSet
+from workbench.core.model.fields import Field, Fields, conform
+from workbench.core.model.project import ParsedProject
+from workbench.core.rules.admitting import Admission, Standing, admission_of, admit
+from workbench.core.rules.compiler.source import DEEPEST_LOOP, Source, Unusual
+
+_LONGEST = Decimal(10**ARITHMETIC.prec - 1)
+_OF_FLOAT = "Decimal(spell_float({}).decode())"
+_MAY_CONVERT = (ValueType.DATE, ValueType.DATE_TIME)
+
+
+def write_intake(source: Source, project: ParsedProject, ruleset: RuleSet) -> None:
+    """Leaves `run`, its `context`, and in `taken` the input as values."""
+    fixed = ", ".join(map(source.name, (project.zone, project)))
+    start = f"run = RuleExecution({{}}, {fixed}, effects, {source.name(ruleset.max_calls)})"
+    try:
+        with source.aside() as lines:
+            intake = _Intake(source, admission_of(project, ruleset), project.zone)
+            taken, context = intake.object("given", ruleset.inputs, "", 1)
+            source.emit(f"taken = {taken}", f"context = {context}{'.copy()' * (context == taken)}")
+            source.emit(start.replace("{}", "context"))
+    except Unusual:
+        lines = [" " * (source.depth + 1) + "raise Unusual"]
+    source.emit("try:")
+    source.lines += lines
+    with source.block("except (Unusual, KeyError, ValueError, ArithmeticError):"):
+        admitted = f"{source.name(admit)}(run, {source.name(ruleset)}, given)"
+        source.emit(start, f"taken, errors = {admitted}", "context = run.context")
+        source.emit("if errors: return run.observed(taken, errors, started)")
+
+
+class _Intake:
+    def __init__(self, source: Source, admission: Admission, zone: tzinfo) -> None:
+        self.source = source
+        self.admission = admission
+        self.zone = zone
+
+    def object(self, given: str, fields: Fields, prefix: str, depth: int) -> tuple[str, str]:
+        """The names of the object as values and as it conforms, which are one if they are equal."""
+        source, members = self.source, _members(fields)
+        if depth > DEEPEST_LOOP or any(is_index(name) or name == "DataType" for name in members):
+            raise Unusual
+        source.emit(f"if type({given}) is not dict: raise Unusual")
+        taken, converted = source.temporary(f"{given}.copy()"), {}
+        needed = {name for name, each in members.items() if _is_needed(*each)}
+        others = f"len({taken}) - {len(needed)}"
+        others = source.temporary(others) if len(needed) < len(members) else others
+        for name, (field, inner) in members.items():
+            key = source.name(name)
+            place, at = f"{taken}[{key}]", prefix + name
+            if name in needed:
+                value = self._member(source.temporary(place), place, field, inner, at, depth)
+            else:
+                raw = source.temporary(f"{taken}.get({key})")
+                with source.block(f"if {raw} is not None:"):
+                    source.emit(f"{others} -= 1")
+                    value = self._member(raw, place, field, inner, at, depth)
+                source.emit(*[f"else: {value} = None"] * bool(value))
+            if value:
+                converted[key] = value
+        rest = partial(_take_others, frozenset(members), prefix, depth, self.admission, self.zone)
+        source.emit(f"if {others}: {source.name(rest)}({taken})")
+        if not converted:
+            return taken, taken
+        context = source.temporary(f"{taken}.copy()")
+        for key, value in converted.items():
+            source.emit(f"if {value} is not None: {context}[{key}] = {value}")
+        return taken, context
+
+    def _member(
+        self, raw: str, place: str, field: Field | None, inner: Fields, key: str, depth: int
+    ) -> str | None:
+        """Puts it in `place` as a value. Gives the name of its conforming form, if that differs."""
+        source = self.source
+        if field is None or inner:
+            if field and _bare(field) != Field(ValueType.OBJECT):
+                raise Unusual
+            taken, context = self.object(raw, inner, f"{key}.", depth + 1)
+            source.emit(f"{place} = {taken}")
+            return None if context == taken else context
+        if field.items and _bare(field, items={}) == Field(ValueType.LIST):
+            return self._items(raw, place, field.items, key, depth)
+        value, usual = source.temporary(), self._usual(raw, field)
+        converts, word = field.type in _MAY_CONVERT, "else: " * bool(usual)
+        if [made for _, made in usual] == [raw] and not converts:
+            word, usual = f"if not ({usual[0][0]}): ", []
+        for at, (test, made) in enumerate(usual):
+            source.emit(f"{'el' * bool(at)}if {test}: {value if converts else place} = {made}")
+        is_free = self.admission.standing(key) is Standing.FREE
+        refuses = None if is_free else partial(self.admission.refuses, key)
+        check = source.name(partial(_conformed, field, depth, refuses, self.zone))
+        source.emit(f"{word}{place}, {value} = {check}({raw})")
+        return value if converts else None
+
+    def _items(self, raw: str, place: str, fields: Fields, key: str, depth: int) -> str | None:
+        source = self.source
+        source.emit(f"if type({raw}) is not list: raise Unusual")
+        items, conforming, item = source.temporary("[]"), source.temporary("[]"), source.temporary()
+        with source.block(f"for {item} in {raw}:"):
+            taken, context = self.object(item, fields, f"{key}.0.", depth + 2)
+            source.emit(f"{items}.append({taken})")
+            source.emit(*[f"{conforming}.append({context})"] * (context != taken))
+        source.emit(f"{place} = {items}")
+        return None if context == taken else conforming
+
+    def _usual(self, raw: str, field: Field) -> list[tuple[str, str]]:
+        """The forms in which such a value mostly comes: a test for each, and the value."""
+        name, low, high = self.source.name, field.min, field.max
+        if _bare(field, min=None, max=None) == Field(ValueType.NUMBER):
+            low = -_LONGEST if low is None else max(low, -_LONGEST)
+            high = _LONGEST if high is None else min(high, _LONGEST)
+
+            def within(kind: str, low: object, high: object, value: str = raw) -> str:
+                return f"type({raw}) is {kind} and {name(low)} <= {value} <= {name(high)}"
+
+            first, last = math.ceil(low), math.floor(high)
+            return [
+                (within("int", max(first, 0), min(last, 1023)), f"small[{raw}]"),
+                (within("float", _float(low, 1), _float(high, -1)), _OF_FLOAT.format(raw)),
+                (within("int", first, last), f"exactly({raw})"),
+                (within("Decimal", low, high, f"(n := exactly({raw}))"), "n"),
+            ]
+        if _bare(field, min=None, max=None) == Field(ValueType.DATE):
+            if not all(type(each) is date for each in (low, high) if each):
+                return []
+            is_iso = f"type({raw}) is str and len({raw}) == 10 and {raw}[4] == {raw}[7] == '-'"
+            forms = (is_iso, f"{name(date.fromisoformat)}({raw})"), (f"type({raw}) is date", raw)
+            if not (low or high):
+                return list(forms)
+            between = f"{name(low or date.min)} <= (n := {{}}) <= {name(high or date.max)}"
+            return [(f"{test} and {between.format(made)}", "n") for test, made in forms]
+        if _bare(field, values=None) == Field(ValueType.STRING):
+            texts = frozenset(each for each in field.values or () if type(each) is str)
+            listed = f" and {raw} in {name(texts)}" * (field.values is not None)
+            return [(f"type({raw}) is str{listed}", raw)]
+        return [(f"type({raw}) is bool", raw)] * (_bare(field) == Field(ValueType.BOOLEAN))
+
+
+def _bare(field: Field, **checked: object) -> Field:
+    """Less what has no bearing on a value, and what the source checks. Anything that is left
+    over, such as a new key of a declaration, is for `conform`."""
+    unchecked = {"description": "", "from_ai": False, "untrusted": False, "secret": False}
+    return replace(field, required=False, line=0, **unchecked, **checked)
+
+
+def _members(fields: Fields) -> dict[str, tuple[Field | None, dict[str, Field]]]:
+    """Each name in an object, with its own declaration and those of the keys inside it."""
+    found: dict[str, tuple[Field | None, dict[str, Field]]] = {}
+    for key, field in fields.items():
+        name, _, rest = key.partition(".")
+        inner = found.setdefault(name, (fields.get(name), {}))[1]
+        if rest:
+            inner[rest] = field
+    return found
+
+
+def _is_needed(field: Field | None, inner: Fields) -> bool:
+    return any(each.required for each in (field, *inner.values()) if each)
+
+
+def _float(bound: Decimal, inwards: int) -> float:
+    """The furthest float whose shortest spelling is within the bound."""
+    near = float(bound)
+    is_outside = Decimal(repr(near)).compare(bound) == -inwards
+    return math.nextafter(near, inwards * math.inf) if is_outside else near
+
+
+def _conformed(
+    field: Field, depth: int, refuses: Callable[[Value], bool] | None, zone: tzinfo, raw: object
+) -> tuple[Value, Value]:
+    taken = take(raw, zone, depth)
+    holder = {"value": taken}
+    if conform(holder, {"value": field}, zone) or (refuses and refuses(taken)):
+        raise Unusual
+    if holder["value"] is not taken and field.type not in _MAY_CONVERT:
+        raise Unusual
+    return taken, holder["value"]
+
+
+def _take_others(
+    declared: frozenset[str],
+    prefix: str,
+    depth: int,
+    admission: Admission,
+    zone: tzinfo,
+    taken: Context,
+) -> None:
+    for key, value in taken.items():
+        if key not in declared:
+            if type(key) is not str or "." in key or key == "DataType":
+                raise Unusual
+            if type(value) is not str:
+                value = taken[key] = take(value, zone, depth)
+            if admission.refuses(prefix + key, value):
+                raise Unusual

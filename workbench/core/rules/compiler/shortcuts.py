@@ -1,0 +1,161 @@
+"""The Python that stands for an operator or a function, where its values are of the usual classes.
+
+Each gives what the reading would, or raises. One that is not listed here is called as it is.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
+from types import NoneType
+from typing import NamedTuple
+
+from workbench.core.language.functions import FUNCTIONS
+from workbench.core.language.functions.arguments import as_whole
+from workbench.core.language.keys import ABSENT
+from workbench.core.language.numbers import ARITHMETIC, whole
+from workbench.core.language.operators import Operator
+from workbench.core.language.scope import Scope
+from workbench.core.language.terms import Term, has_difference
+from workbench.core.language.times import add_months
+from workbench.core.language.values import Value, composed
+from workbench.core.rules.compiler.known import Known, only
+from workbench.core.rules.compiler.source import Code, Unusual
+
+_NUMBER, _BOOLEAN = only(Decimal), only(bool)
+_NUMBERS, _DATES = (Decimal, Decimal), (date, date)
+# The Kelvin sign and two Greek marks compose to these. No other character becomes ASCII.
+_HAVE_TWINS = frozenset("K;`")
+_SYMBOLS = {
+    Operator.EQUALS: "=",
+    Operator.NOT_EQUALS: "!=",
+    Operator.LESS_THAN: "<",
+    Operator.LESS_OR_EQUAL: "<=",
+    Operator.GREATER_THAN: ">",
+    Operator.GREATER_OR_EQUAL: ">=",
+}
+
+
+class Shortcut(NamedTuple):
+    """In `python`, {0} and on are the values, and after them come the `constants`."""
+
+    takes: tuple[type, ...]
+    gives: Known
+    python: str
+    constants: tuple[object, ...] = ()
+
+
+def for_clause(operator: Operator, operand: Code) -> list[Shortcut]:
+    if operator in _SYMBOLS:
+        return _relations(_SYMBOLS[operator], operand)
+    if operator in (Operator.IN, Operator.NOT_IN):
+        return _among(operand.value, "in" if operator is Operator.IN else "not in")
+    kind = _kind_of_all(operand.value)
+    if operator is Operator.BETWEEN and kind in (Decimal, date) and len(operand.value) == 2:
+        return [Shortcut((kind, list), _BOOLEAN, "{2} <= {0} <= {3}", tuple(operand.value))]
+    return []
+
+
+def for_term(term: Term, values: Sequence[Code]) -> list[Shortcut]:
+    if term.kind == "member":
+        return _among(values[1].value, "in") if term.parts[1].kind == "items" else []
+    if term.kind == "binary" and term.detail in _SYMBOLS.values():
+        found = _relations(term.detail, values[1])
+        return [each for each in found if str not in each.takes or not has_difference(term)]
+    if term.kind == "call" and (way := FUNCTIONS[term.detail].solve).startswith("ROUND_"):
+        places = whole(values[1].value) if values[1:] else 0
+        if places is None or abs(places) > 30:
+            return []
+        rounding, at = ARITHMETIC.copy(), len(values)
+        rounding.rounding, step = way, Decimal((0, (1,), -places))
+        python = f"(n := {{{at}}}({{0}}, {{{at + 1}}})) or +n"  # which makes 0 of -0
+        return [Shortcut(_NUMBERS[:at], _NUMBER, python, (rounding.quantize, step))]
+    if term.detail == "sum" and not values[1:] and values[0].known.item.is_only(Decimal):
+        return [Shortcut((list,), _NUMBER, "run.spend(len({0})) or sum({0}, small[0])")]
+    return _BY_NAME.get(term.detail, []) if term.kind in ("binary", "call") else []
+
+
+def _relations(symbol: str, right: Code) -> list[Shortcut]:
+    python = "==" if symbol == "=" else symbol
+    kinds = (Decimal, date, bool) if symbol in ("=", "!=") else (Decimal, date)
+    found = [Shortcut((kind, kind), _BOOLEAN, f"{{0}} {python} {{1}}") for kind in kinds]
+    if symbol in ("=", "!="):
+        texts = "{0} {python} {1}" if _is_unmistakable(right.value) else _ANY_TEXTS
+        found.insert(1, Shortcut((str, str), _BOOLEAN, texts.replace("{python}", python)))
+    return found
+
+
+_ANY_TEXTS = (
+    "({0} if {0}.isascii() else composed({0})) {python} ({1} if {1}.isascii() else composed({1}))"
+)
+
+
+def _is_unmistakable(text: Value) -> bool:
+    """Whether it is a text that no other spelling equals."""
+    return type(text) is str and text.isascii() and _HAVE_TWINS.isdisjoint(text)
+
+
+def _kind_of_all(members: Value) -> type:
+    kinds = set(map(type, members)) if type(members) is list else set()
+    return kinds.pop() if len(kinds) == 1 else NoneType
+
+
+def _among(members: Value, word: str) -> list[Shortcut]:
+    kind = _kind_of_all(members) if members is not ABSENT else NoneType
+    if kind not in (str, Decimal, date):
+        return []
+    subject = "{0}"
+    if kind is str and not all(map(_is_unmistakable, members)):
+        subject, members = "composed({0})", map(composed, members)
+    return [Shortcut((kind, list), _BOOLEAN, f"{subject} {word} {{2}}", (frozenset(members),))]
+
+
+def _numbers(scope: Scope, items: list[Value]) -> list[Decimal]:
+    if not {Decimal}.issuperset(map(type, items)):
+        raise Unusual
+    scope.spend(len(items))
+    return items
+
+
+def _months(start: date, end: date) -> int:
+    if end < start:
+        return -_months(end, start)
+    return (end.year - start.year) * 12 + end.month - start.month - (end.day < start.day)
+
+
+_YEARS = (
+    "{1}.year - {0}.year - (({1}.month, {1}.day) < ({0}.month, {0}.day)) if {0} <= {1} "
+    "else int({2}({0}, {1}) / 12)"
+)
+
+
+def _counted(python: str) -> str:
+    return f"small[n] if 0 <= (n := {python}) < 1024 else exactly(n)"
+
+
+def _extreme(name: str, symbol: str) -> list[Shortcut]:
+    return [
+        Shortcut(_NUMBERS, _NUMBER, f"{{1}} if {{1}} {symbol} {{0}} else {{0}}"),
+        Shortcut((Decimal,) * 3, _NUMBER, f"{name}({{0}}, {{1}}, {{2}})"),
+    ]
+
+
+def _shifting(shift: Callable[[date, int], date]) -> list[Shortcut]:
+    return [Shortcut((date, Decimal), only(date), "{2}({0}, {3}({1}))", (shift, as_whole))]
+
+
+_BY_NAME: dict[str, list[Shortcut]] = {
+    **{symbol: [Shortcut(_NUMBERS, _NUMBER, f"{{0}} {symbol} {{1}}")] for symbol in "+-*/"},
+    # The reading has its own say on a zero.
+    "**": [Shortcut(_NUMBERS, _NUMBER, "{0} ** {1} if {0} and {1} else {1} / 0")],
+    "abs": [Shortcut((Decimal,), _NUMBER, "{0}.copy_abs()")],
+    "not": [Shortcut((bool,), _BOOLEAN, "not {0}")],
+    "count": [Shortcut((list,), _NUMBER, _counted("len({0})"))],
+    "sum": [Shortcut((list,), _NUMBER, "sum({1}(run, {0}), small[0])", (_numbers,))],
+    "min": _extreme("min", "<"),
+    "max": _extreme("max", ">"),
+    "days": [Shortcut(_DATES, _NUMBER, _counted("({1} - {0}).days"))],
+    "months": [Shortcut(_DATES, _NUMBER, _counted("{2}({0}, {1})"), (_months,))],
+    "years": [Shortcut(_DATES, _NUMBER, _counted(_YEARS), (_months,))],
+    "addMonths": _shifting(add_months),
+    "addDays": _shifting(lambda day, days: day + timedelta(days)),
+}
