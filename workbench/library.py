@@ -15,7 +15,7 @@ from workbench.core.model.definitions import RuleSet
 from workbench.core.model.observation import Observation
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import ParsedProject
-from workbench.core.rules.engine import Clock, entry_of
+from workbench.core.rules.engine import Clock, compiled
 from workbench.core.testing.executing import execute_step
 from workbench.core.testing.sandbox import Sandbox
 
@@ -52,7 +52,7 @@ class LoadedRuleSet:
         self._project = project
         self._ruleset = ruleset
         self.name = ruleset.name
-        self._entry = entry_of(project, ruleset)
+        self._compiled = compiled(project, ruleset)
         reach = project.reach(self.name)
         calls = any(name in project.actions for name in reach.automations)
         self._needs_sandbox = bool(calls or reach.humans or reach.questions)
@@ -72,7 +72,7 @@ class LoadedRuleSet:
         """
         moment = _now(UTC) if as_of is None else self._moment(as_of)
         if not (mocks or trace or self._needs_sandbox):
-            return self._entry(context, Clock(moment), perf_counter_ns())
+            return self._compiled.execute(context, Clock(moment), perf_counter_ns())
         project = self._project
         answers = read_case(project, self.name, {"mocks": list(mocks)}).mocks if mocks else ()
         sandbox = Sandbox(project, moment, answers)

@@ -9,7 +9,7 @@ from tests.core.projects import RULESET, files_of, loaded, observe, problems_of
 from workbench.core.analysis.generating import generate
 from workbench.core.formats.table_cells import formula_cell, heading, table_bytes, value_cell
 from workbench.core.language.values import same
-from workbench.core.rules.engine import Clock, entry_of
+from workbench.core.rules.engine import Clock, compiled
 
 TABLE = "rulesets/r/t.csv"
 WIDE = "\uff12\uff15"
@@ -286,7 +286,7 @@ def test_a_heading_finds_the_callers_key_in_any_letter_case():
 def test_a_compiled_lookup_never_falls_through_to_the_last_row(heading, cell, given):
     more = table([heading, "set.y"], [cell, "1"], ["a", "2"], ["-", "3"])
     project, _ = loaded(ruleset(), more=more)
-    found = entry_of(project, project.rulesets["r"])(given, Clock(datetime.now(UTC)), 0)
+    found = compiled(project, project.rulesets["r"]).execute(given, Clock(datetime.now(UTC)), 0)
     assert found.context.get("y") != 3
 
 
@@ -319,9 +319,9 @@ def test_engine_index_and_solver_agree_on_null():
     rules, more = ruleset(inputs=TIERS), table(["x", "set.y"], *rows)
     right = {"basic": 1, "Smith, John": 1, "gold": 2, None: 2, "silver": 4}
     project, _ = loaded(rules, more=more)
-    compiled = entry_of(project, project.rulesets["r"])
+    execute = compiled(project, project.rulesets["r"]).execute
     for x, y in right.items():
         assert observe(rules, f"{{x: {json.dumps(x)}}}", more=more).context["y"] == y
-        assert compiled({"x": x}, Clock(datetime.now(UTC)), 0).context["y"] == y
+        assert execute({"x": x}, Clock(datetime.now(UTC)), 0).context["y"] == y
     cases = [each.case for each in on(generate, files_of(rules, more=more))]
     assert {right[each.get("input", {}).get("context", {}).get("x")] for each in cases} == {1, 2, 4}

@@ -51,9 +51,10 @@ FORMS = {
         *("-{number}", "abs({number})", "round({number}, 2)", "floor({number})", "{date}.year"),
         *("decimal({number}, -1)", "min({number}, {number}, {number})", "sum({list})"),
         *("count({rows})", "{list}[1]", "{list}[-2]", "{list}[{number}]", "{rows}[1].n"),
+        *("mean({list})", "days({text}, {date})", "years({text}, {text})"),
         *("{object}.n", "max({list})", "sum({rows}.n)"),
     ],
-    "text": ["({text} + {text})", "string({any})", "{rows}[-1].s"],
+    "text": ["({text} + {text})", "string({any})", "upperCase({text})", "{rows}[-1].s"],
     "boolean": [
         *(f"({{number}} {symbol} {{number}})" for symbol in ("=", "!=", "<", ">=")),
         *("({text} = {text})", "({text} != {text})", "({text} < {text})", "({date} <= {date})"),

@@ -29,7 +29,7 @@ from workbench.core.language.values import composed
 from workbench.core.rules import index
 from workbench.core.rules.admitting import admission_of
 from workbench.core.rules.compiler import formulas, shortcuts, source, steps
-from workbench.core.rules.engine import Clock, execute_ruleset
+from workbench.core.rules.engine import Clock, compiled, execute_ruleset
 from workbench.core.rules.execution import RuleExecution
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.sandbox import Sandbox
@@ -103,12 +103,12 @@ def test_compiling_changes_nothing(indexed_at_once, monkeypatch, kind, block):
 def both_ways(project, given):
     """The compiled observation, which has to be that of the reading."""
     before, ruleset = repr(given), project.rulesets["r"]
-    compiled, read = (
+    quick, read = (
         execute_ruleset(project, ruleset, given, Clock(NOW), trace) for trace in (False, True)
     )
     assert repr(given) == before
-    assert repr(replace(read, trace=None)) == repr(compiled), given
-    return compiled
+    assert repr(replace(read, trace=None)) == repr(quick), given
+    return quick
 
 
 def as_python_gives_it(value, rng):
@@ -168,7 +168,8 @@ def test_formulas_give_the_same_values_warnings_and_work(monkeypatch, batch):
     faults = (source.Unusual, LimitReached, ValueError, ArithmeticError, TypeError)
     monkeypatch.setitem(source._BUILTINS, "Exception", faults)
     monkeypatch.setitem(source._BUILTINS, "RuleExecution", noting(works))
-    monkeypatch.setattr("workbench.core.rules.engine.RuleExecution", noting(works))
+    monkeypatch.setattr("workbench.core.rules.compiler.LESSONS", (2, 6))
+    monkeypatch.setattr("workbench.core.rules.admitting.RuleExecution", noting(works))
     for seed in range(batch * SEEDS, (batch + 1) * SEEDS):
         policy = Policy(seed)
         project = load_project(files_of(policy.ruleset, more=policy.tables, zone="Asia/Tokyo"))
@@ -186,8 +187,8 @@ def noting(runs):
 
 
 def test_nothing_that_a_user_wrote_is_in_the_source(monkeypatch):
-    sources, compiled = [], source._compiled
-    monkeypatch.setattr(source, "_compiled", lambda text: sources.append(text) or compiled(text))
+    sources, make = [], source._compiled
+    monkeypatch.setattr(source, "_compiled", lambda text: sources.append(text) or make(text))
     odd = "zq'\"\n{0}#\\"
     formula = '(for zqa in zqlist[zqb > 7771] return {zqc: zqa.zqb + 7772, "zq\\"{}": "zq"})'
     rules = [
@@ -228,6 +229,17 @@ def test_so_are_conditions_inputs_and_action_sets_that_nest_deeply():
     rules = [{"name": "a", "when": when, "then": [{"do": "s0"}]}]
     project, _ = loaded({"inputs": {"o": field}, "rules": rules}, more={"action-sets.yaml": sets})
     assert both_ways(project, {"n": 2, "o": given}).context["x"] == 1
+
+
+def test_what_callers_keep_sending_is_foreseen_and_what_breaks_the_habit_is_still_right():
+    then = [{"set": {"x": {"expr": "sum(order.lines.n) + order.fee"}}}]
+    project, _ = loaded({"rules": [{"name": "a", "then": then}]})
+    usual = {"order": {"lines": [{"n": 1}, {"n": 2.5}], "fee": 1}}
+    first = compiled(project, project.rulesets["r"]).execute
+    assert {both_ways(project, usual).context["x"] for _ in range(60)} == {4.5}
+    assert compiled(project, project.rulesets["r"]).execute is not first
+    for order in None, [], {"fee": "1"}, {"lines": [{"n": True}]}, {"lines": [1]}, {"a.b": 1}:
+        assert both_ways(project, {"order": order}).context["x"] is None
 
 
 def test_the_limit_on_work_is_met_at_the_same_place():

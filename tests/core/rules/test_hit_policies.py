@@ -136,6 +136,7 @@ def test_the_engine_agrees_with_the_reference(hit, how):
             for n, s in INPUTS:
                 found = result(project, ruleset, n, s, trace)
                 assert same(found, world.expected(n, s)), (seed, n, s, trace)
+        assert project.once(("rows", "rulesets/r/t.csv", True), lambda: None).blocks
 
 
 @pytest.mark.parametrize(("hit", "how"), POLICIES)

@@ -1,6 +1,6 @@
 """The keys that a caller may not send, so that no caller decides for the rules."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from functools import lru_cache
 
@@ -10,9 +10,11 @@ from workbench.core.language.keys import overlap
 from workbench.core.language.spelling import misspelt
 from workbench.core.language.values import Context, Value
 from workbench.core.model.definitions import RuleSet
+from workbench.core.model.effects import Effects
 from workbench.core.model.fields import conform, declared_keys
+from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
-from workbench.core.rules.execution import RuleExecution
+from workbench.core.rules.execution import ENDINGS, RuleExecution, Tracer
 from workbench.core.shapes.vocabulary import any_item
 
 _SUPPLIED = (
@@ -124,18 +126,30 @@ def admission_of(project: ParsedProject, ruleset: RuleSet) -> Admission:
     return project.once(("admission", ruleset.name), lambda: Admission(project, ruleset))
 
 
-def admit(
-    run: RuleExecution, ruleset: RuleSet, given: Mapping[str, object]
-) -> tuple[Context, list[str]]:
-    """Makes the run's context. Gives the input as values, and the errors in it."""
+def admit_and_run(
+    project: ParsedProject,
+    ruleset: RuleSet,
+    program: Callable[[RuleExecution], object],
+    tracer: Tracer | None,
+    given: Mapping[str, object],
+    effects: Effects,
+    started: int,
+) -> Observation:
+    """Checks an input of any form, and runs the program on it if it has no fault."""
+    run = RuleExecution({}, project.zone, project, effects, ruleset.max_calls, tracer)
     try:
         taken = take_context(given, run.zone)
     except BadValue as fault:
-        return dict(given), [f"The input {fault}."]
+        return run.observed(dict(given), [f"The input {fault}."], started)
     run.context = dict(taken)
-    faults = admission_of(run.project, ruleset).faults(taken)
+    faults = admission_of(project, ruleset).faults(taken)
     faults += conform(run.context, ruleset.inputs, run.zone)
-    return taken, [f"The input {fault}." for fault in faults]
+    try:
+        if not faults:
+            program(run)
+    except ENDINGS as cause:
+        return run.ended(taken, cause, started)
+    return run.observed(taken, [f"The input {fault}." for fault in faults], started)
 
 
 def _supplied_keys(project: ParsedProject, ruleset: RuleSet) -> Iterator[str]:

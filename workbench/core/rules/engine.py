@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from functools import partial
 
 from msgspec import Struct
 
@@ -10,10 +9,12 @@ from workbench.core.model.definitions import RuleSet
 from workbench.core.model.effects import Effects
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
-from workbench.core.rules.admitting import admit
-from workbench.core.rules.compiler import Compiler, Entrance
-from workbench.core.rules.execution import ENDINGS, RuleExecution, Tracer
+from workbench.core.rules.admitting import admit_and_run
+from workbench.core.rules.compiler import CompiledRuleSet
+from workbench.core.rules.execution import Tracer
 from workbench.core.rules.program import program_of
+
+_UNCOMPILED = "uncompiled"
 
 
 class Clock(Struct, gc=False):
@@ -33,40 +34,16 @@ def execute_ruleset(
     trace: bool = False,
 ) -> Observation:
     """The project must have no problems that touch the rule set. Raises only Halt."""
-    if trace:
-        return _read(project, ruleset, Tracer(), given, effects, 0)
-    return entry_of(project, ruleset)(given, effects, 0)
+    if not trace and not project.once(_UNCOMPILED, bool):
+        return compiled(project, ruleset).execute(given, effects, 0)
+    program, tracer = program_of(project, ruleset), Tracer() if trace else None
+    return admit_and_run(project, ruleset, program, tracer, given, effects, 0)
 
 
-def entry_of(project: ParsedProject, ruleset: RuleSet) -> Entrance:
-    """The rule set as one function, which is compiled at the first call for it."""
-
-    def make() -> Entrance:
-        if project.once("uncompiled", bool):
-            return partial(_read, project, ruleset, None)
-        return Compiler(project, ruleset).entrance()
-
-    return project.once(("entry", ruleset.name), make)
+def compiled(project: ParsedProject, ruleset: RuleSet) -> CompiledRuleSet:
+    return project.once(("compiled", ruleset.name), lambda: CompiledRuleSet(project, ruleset))
 
 
 def leave_uncompiled(project: ParsedProject) -> None:
     """For a mutant, which runs too seldom to repay it, and for whoever watches each rule's test."""
-    project.once("uncompiled", lambda: True)
-
-
-def _read(
-    project: ParsedProject,
-    ruleset: RuleSet,
-    tracer: Tracer | None,
-    given: Mapping[str, object],
-    effects: Effects,
-    started: int,
-) -> Observation:
-    run = RuleExecution({}, project.zone, project, effects, ruleset.max_calls, tracer)
-    taken, errors = admit(run, ruleset, given)
-    try:
-        if not errors:
-            program_of(project, ruleset)(run)
-    except ENDINGS as cause:
-        return run.ended(taken, cause, started)
-    return run.observed(taken, errors, started)
+    project.once(_UNCOMPILED, lambda: True)

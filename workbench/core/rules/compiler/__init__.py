@@ -6,27 +6,75 @@ Nothing that a user wrote is ever in the source: keys and values reach it throug
 """
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 from workbench.core.language.conditions import Condition, Operand
 from workbench.core.language.logic import Getter, Test
+from workbench.core.language.values import Context
 from workbench.core.model.definitions import Mode, RuleSet
+from workbench.core.model.fields import Fields
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.steps import Step
+from workbench.core.rules.admitting import admission_of, admit_and_run
 from workbench.core.rules.compiled import Act
+from workbench.core.rules.compiler.habits import Habits
 from workbench.core.rules.compiler.inputs import write_intake
 from workbench.core.rules.compiler.known import declared
 from workbench.core.rules.compiler.steps import RuleWriter
+from workbench.core.rules.execution import RuleExecution
 from workbench.core.rules.program import Program, Reading
 
-# Takes the input, the effects, and the `perf_counter_ns` at which it began or else 0.
-Entrance = Callable[[Mapping[str, object], Any, int], Observation]
-
-_USUAL_END = """\
+_ENDINGS = """\
+except BadValue as fault: return run.ended(taken, run.blame(fault), started)
+except ENDINGS as cause: return run.ended(taken, cause, started)
 if run.journal: return run.observed(taken, [], started)
 return Observation(COMPLETED, context, rules, [], run.warnings, derived, writers, run.journal,
     taken, effects.now(), None, 0, {}, {}, milliseconds_since(started) if started else None)"""
+# After so many inputs that held something unforeseen, it is compiled again to foresee that.
+LESSONS = (50, 1000)
+
+
+class CompiledRuleSet:
+    """`execute` checks a usual input, runs the rules and gives the observation, in one function.
+
+    It takes the input, the effects, and the `perf_counter_ns` at which it began or else 0. What is
+    usual is what is declared and, in time, what callers keep sending without its being declared.
+    """
+
+    def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
+        self._compiler = Compiler(project, ruleset)
+        self._habits = Habits()
+        self.execute = self._compile(ruleset.inputs)
+
+    def _compile(self, usual: Fields) -> Callable[[Mapping[str, object], Any, int], Observation]:
+        writer = RuleWriter(self._compiler)
+        known = write_intake(writer, self._compiler, usual, self._note, self._execute_any)
+        writer.start_from_input(known)
+        with writer.block("try:"):
+            self._compiler.write_rules(writer)
+        writer.emit(*_ENDINGS.splitlines())
+        return writer.function("given, effects, started")
+
+    def _execute_any(self, given: Mapping[str, object], effects: Any, started: int) -> Observation:
+        project, ruleset = self._compiler.project, self._compiler.ruleset
+
+        def program(run: RuleExecution) -> None:
+            self._note(run.context)
+            self._on_any_input(run)
+
+        return admit_and_run(project, ruleset, program, None, given, effects, started)
+
+    @cached_property
+    def _on_any_input(self) -> Program:
+        return self._compiler.of_a_run("")
+
+    def _note(self, taken: Context) -> None:
+        if self._habits.times < LESSONS[-1] and self._habits.note(taken) in LESSONS:
+            ruleset = self._compiler.ruleset
+            admission = admission_of(self._compiler.project, ruleset)
+            self.execute = self._compile(self._habits.beside(ruleset.inputs, admission))
 
 
 class Compiler(Reading):
@@ -34,34 +82,27 @@ class Compiler(Reading):
 
     compiles = True
 
-    def entrance(self) -> Entrance:
-        """One function checks the input, runs the rules and gives the observation."""
-        writer = RuleWriter(self, "")
-        write_intake(writer, self.project, self.ruleset)
-        writer.start_from_input()
-        with writer.block("try:"):
-            self._write_rules(writer)
-        writer.emit("except BadValue as fault: return run.ended(taken, run.blame(fault), started)")
-        writer.emit("except ENDINGS as cause: return run.ended(taken, cause, started)")
-        writer.emit(*_USUAL_END.splitlines())
-        made: Entrance = writer.function("given, effects, started")
-        return made
-
     def nested(self, project: ParsedProject, ruleset: RuleSet) -> Program:
-        return project.once(("nested", ruleset.name), lambda: Compiler(project, ruleset)._inner())
+        prefix = f"{ruleset.name}/"
+        return project.once(("nested", prefix), lambda: Compiler(project, ruleset).of_a_run(prefix))
 
-    def _inner(self) -> Program:
-        writer = RuleWriter(self, f"{self.ruleset.name}/", declared(self.ruleset.inputs))
+    def of_a_run(self, prefix: str) -> Program:
+        """For a run whose context has conformed to the inputs."""
+        writer = RuleWriter(self, prefix, declared(self.ruleset.inputs))
         with writer.block("try:"):
-            self._write_rules(writer)
+            self.write_rules(writer)
         writer.emit("except BadValue as fault: raise run.blame(fault) from None")
         return writer.part()
 
-    def _write_rules(self, writer: RuleWriter) -> None:
+    def write_rules(self, writer: RuleWriter) -> None:
         if self.ruleset.mode is Mode.INFERENCE:
-            writer.emit(f"{writer.name(self.program())}(run)")
+            writer.emit(f"{writer.name(self._inference)}(run)")
         else:
             writer.rules(self.ruleset.in_order)
+
+    @cached_property
+    def _inference(self) -> Program:
+        return self.program()
 
     def test(self, condition: Condition) -> Test:
         writer = RuleWriter(self)

@@ -35,7 +35,11 @@ from workbench.core.rules.compiler.shortcuts import Shortcut
 from workbench.core.rules.compiler.source import DEEPEST, DEEPEST_LOOP, Code, Source, Unusual
 
 Bound = Mapping[str, Code]
-_MAY_HOLD = ("any", "list", "object")
+_RESULTS = {
+    **dict.fromkeys(("any", "list", "object"), ANYTHING),
+    "number": only(Decimal).or_null(),
+    "text": only(str).or_null(),
+}
 
 
 class FormulaWriter(Source):
@@ -97,6 +101,7 @@ class FormulaWriter(Source):
             names = (*(each.text for each in values), *map(self.name, shortcut.constants))
             python, pairs = shortcut.python.format(*names), zip(values, shortcut.takes, strict=True)
             checks = [f"type({v.text}) is {k.__name__}" for v, k in pairs if not v.known.is_only(k)]
+            checks += [shortcut.when.format(*names)] * bool(shortcut.when)
             if checks:
                 text = f"({python}) if {' and '.join(checks)} else {text}"
             else:
@@ -150,8 +155,8 @@ class FormulaWriter(Source):
                 folded = apply(scope := Scope({}, self.zone), *constants)
                 if not scope.work and type(folded) not in (list, dict):
                     return self.constant(folded)
-        gives = function.gives if function else "number" if term.kind == "binary" else "any"
-        known = TRUTH if is_question(term) else ANYTHING if gives in _MAY_HOLD else SCALAR
+        gives = function.gives if function else "scalar" if term.kind == "binary" else "any"
+        known = TRUTH if is_question(term) else _RESULTS.get(gives, SCALAR)
         called = f"{self.name(apply)}({', '.join(['run', *(each.text for each in values)])})"
         return self.applied(values, shortcuts.for_term(term, values), Code(called, known))
 
@@ -176,7 +181,8 @@ class FormulaWriter(Source):
         holder = self.settled(holder)
         held, known, name = holder.text, holder.known, self.name(path[0])
         inner = known.fields.get(path[0], ANYTHING)
-        if known.is_only(dict) and not (path[1:] and inner.may_be_null):
+        is_holder = inner.is_only(dict) and dict in inner.kinds
+        if known.is_only(dict) and (not path[1:] or not inner.may_be_null or is_holder):
             text = f"{held}.get({name})" if inner.may_be_null else f"{held}[{name}]"
             return self._inside(self.unless_null([holder], Code(text, inner)), path[1:], walk)
         if known.is_only(list) and walk is self._follow and not is_index(path[0]):

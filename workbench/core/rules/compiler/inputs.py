@@ -1,4 +1,4 @@
-"""The checks of the input as Python source. Any input that they do not take goes to `admit`."""
+"""The checks of the input as Python source. They take only what is usual, and right."""
 
 import math
 from collections.abc import Callable
@@ -12,35 +12,65 @@ from workbench.core.language.intake import take
 from workbench.core.language.keys import is_index
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.values import Context, Value, ValueType
-from workbench.core.model.definitions import RuleSet
 from workbench.core.model.fields import Field, Fields, conform
-from workbench.core.model.project import ParsedProject
-from workbench.core.rules.admitting import Admission, Standing, admission_of, admit
+from workbench.core.model.observation import Observation
+from workbench.core.rules.admitting import Admission, Standing, admission_of
+from workbench.core.rules.compiler.known import NOTHING, Known, a_list, an_object, declared
 from workbench.core.rules.compiler.source import DEEPEST_LOOP, Source, Unusual
+from workbench.core.rules.program import Reading
 
 _LONGEST = Decimal(10**ARITHMETIC.prec - 1)
 _OF_FLOAT = "Decimal(spell_float({}).decode())"
 _MAY_CONVERT = (ValueType.DATE, ValueType.DATE_TIME)
 
 
-def write_intake(source: Source, project: ParsedProject, ruleset: RuleSet) -> None:
-    """Leaves `run`, its `context`, and in `taken` the input as values."""
-    fixed = ", ".join(map(source.name, (project.zone, project)))
-    start = f"run = RuleExecution({{}}, {fixed}, effects, {source.name(ruleset.max_calls)})"
+def write_intake(
+    source: Source,
+    reading: Reading,
+    fields: Fields,
+    note: Callable[[Context], None],
+    otherwise: Callable[..., Observation],
+) -> dict[str, Known]:
+    """Leaves `run`, its `context`, and in `taken` the input as values. Gives what is known of it.
+
+    An input with more than the fields tell of goes to `note`, and an unusual one to `otherwise`.
+    """
+    project, ruleset = reading.project, reading.ruleset
     try:
         with source.aside() as lines:
             intake = _Intake(source, admission_of(project, ruleset), project.zone)
-            taken, context = intake.object("given", ruleset.inputs, "", 1)
-            source.emit(f"taken = {taken}", f"context = {context}{'.copy()' * (context == taken)}")
-            source.emit(start.replace("{}", "context"))
+            taken, context = intake.object("given", fields, "", 1)
     except Unusual:
-        lines = [" " * (source.depth + 1) + "raise Unusual"]
-    source.emit("try:")
+        lines, taken, context = [" " * (source.depth + 1) + "raise Unusual"], "given", "given"
+    source.emit("is_new = is_unusual = False", "try:")
     source.lines += lines
-    with source.block("except (Unusual, KeyError, ValueError, ArithmeticError):"):
-        admitted = f"{source.name(admit)}(run, {source.name(ruleset)}, given)"
-        source.emit(start, f"taken, errors = {admitted}", "context = run.context")
-        source.emit("if errors: return run.observed(taken, errors, started)")
+    fixed = ", ".join(map(source.name, (project.zone, project)))
+    source.emit(
+        "except (Unusual, KeyError, ValueError, ArithmeticError): is_unusual = True",
+        f"if is_unusual: return {source.name(otherwise)}(given, effects, started)",
+        f"if is_new: {source.name(note)}({taken})",
+        f"taken = {taken}",
+        f"context = {context}{'.copy()' * (context == taken)}",
+        f"run = RuleExecution(context, {fixed}, effects, {source.name(ruleset.max_calls)})",
+    )
+    return _known(fields)
+
+
+def _known(fields: Fields) -> dict[str, Known]:
+    """More than `declared` can tell, since here an object is a dict, with no dot in a name."""
+    found = {}
+    for name, (field, inner) in _members(fields).items():
+        known = declared({name: field})[name] if field else NOTHING
+        if inner:
+            known = an_object(_known(inner))
+        elif field and _has_objects(field):
+            known = a_list(an_object(_known(field.items)))
+        found[name] = known if _is_needed(field, inner) else known.or_null()
+    return found
+
+
+def _has_objects(field: Field) -> bool:
+    return bool(field.items) and _bare(field, items={}) == Field(ValueType.LIST)
 
 
 class _Intake:
@@ -73,7 +103,7 @@ class _Intake:
             if value:
                 converted[key] = value
         rest = partial(_take_others, frozenset(members), prefix, depth, self.admission, self.zone)
-        source.emit(f"if {others}: {source.name(rest)}({taken})")
+        source.emit(f"if {others}: {source.name(rest)}({taken}); is_new = True")
         if not converted:
             return taken, taken
         context = source.temporary(f"{taken}.copy()")
@@ -92,7 +122,7 @@ class _Intake:
             taken, context = self.object(raw, inner, f"{key}.", depth + 1)
             source.emit(f"{place} = {taken}")
             return None if context == taken else context
-        if field.items and _bare(field, items={}) == Field(ValueType.LIST):
+        if _has_objects(field):
             return self._items(raw, place, field.items, key, depth)
         value, usual = source.temporary(), self._usual(raw, field)
         converts, word = field.type in _MAY_CONVERT, "else: " * bool(usual)
@@ -104,6 +134,7 @@ class _Intake:
         refuses = None if is_free else partial(self.admission.refuses, key)
         check = source.name(partial(_conformed, field, depth, refuses, self.zone))
         source.emit(f"{word}{place}, {value} = {check}({raw})")
+        source.emit(*["is_new = True"] * (field.type in (ValueType.LIST, ValueType.OBJECT)))
         return value if converts else None
 
     def _items(self, raw: str, place: str, fields: Fields, key: str, depth: int) -> str | None:
@@ -192,7 +223,7 @@ def _conformed(
 
 
 def _take_others(
-    declared: frozenset[str],
+    members: frozenset[str],
     prefix: str,
     depth: int,
     admission: Admission,
@@ -200,7 +231,7 @@ def _take_others(
     taken: Context,
 ) -> None:
     for key, value in taken.items():
-        if key not in declared:
+        if key not in members:
             if type(key) is not str or "." in key or key == "DataType":
                 raise Unusual
             if type(value) is not str:

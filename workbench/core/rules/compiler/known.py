@@ -24,7 +24,8 @@ _NAMED = frozenset((*_CLASSES.values(), NoneType))
 
 class Known(NamedTuple):
     """The classes that a value may have, with `object` for every other scalar. If it is a dict,
-    `fields` tell of some names in it, a missing one being null. If a list, `each` of its items."""
+    `fields` tell of some names in it, a missing one being null and standing for no name with a dot.
+    If it is a list, `each` tells of its items."""
 
     kinds: frozenset[type]
     fields: Mapping[str, "Known"] = {}
@@ -113,13 +114,18 @@ def declared(fields: Fields) -> dict[str, Known]:
         if len(rest) != 1 or is_index(rest[0]):
             continue
         holder = found.get(head, ANYTHING)
-        inner = {**holder.fields, rest[0]: _conformed(field)}
+        inner = {**holder.fields, **_inside({rest[0]: _conformed(field)})}
         found[head] = an_object(inner) if field.required else holder._replace(fields=inner)
     return found
+
+
+def _inside(names: Mapping[str, Known]) -> dict[str, Known]:
+    """Where an object is missing, a name with a dot may stand for what is in it."""
+    return {name: k for name, k in names.items() if not (k.may_be_null and dict in k.kinds)}
 
 
 def _conformed(field: Field) -> Known:
     known = only(_CLASSES[field.type]) if field.type in _CLASSES else SCALAR
     if field.items:
-        known = a_list(an_object(declared(field.items)))
+        known = a_list(an_object(_inside(declared(field.items))))
     return known if field.required else known.or_null()

@@ -6,13 +6,14 @@ Each gives what the reading would, or raises. One that is not listed here is cal
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import product
 from types import NoneType
 from typing import NamedTuple
 
 from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.functions.arguments import as_whole
 from workbench.core.language.keys import ABSENT
-from workbench.core.language.numbers import ARITHMETIC, whole
+from workbench.core.language.numbers import ARITHMETIC, number_text, whole
 from workbench.core.language.operators import Operator
 from workbench.core.language.scope import Scope
 from workbench.core.language.terms import Term, has_difference
@@ -21,8 +22,15 @@ from workbench.core.language.values import Value, composed
 from workbench.core.rules.compiler.known import Known, only
 from workbench.core.rules.compiler.source import Code, Unusual
 
-_NUMBER, _BOOLEAN = only(Decimal), only(bool)
-_NUMBERS, _DATES = (Decimal, Decimal), (date, date)
+_NUMBER, _BOOLEAN, _TEXT = only(Decimal), only(bool), only(str)
+_NUMBERS, _TEXTS = (Decimal, Decimal), (str, str)
+_ARE_ASCII = "{0}.isascii() and {1}.isascii()"
+_ON_TEXT = {
+    Operator.CONTAINS: "{1} in {0}",
+    Operator.NOT_CONTAINS: "{1} not in {0}",
+    Operator.STARTS_WITH: "{0}.startswith({1})",
+    Operator.ENDS_WITH: "{0}.endswith({1})",
+}
 # The Kelvin sign and two Greek marks compose to these. No other character becomes ASCII.
 _HAVE_TWINS = frozenset("K;`")
 _SYMBOLS = {
@@ -42,6 +50,7 @@ class Shortcut(NamedTuple):
     gives: Known
     python: str
     constants: tuple[object, ...] = ()
+    when: str = ""  # what else has to hold
 
 
 def for_clause(operator: Operator, operand: Code) -> list[Shortcut]:
@@ -49,6 +58,8 @@ def for_clause(operator: Operator, operand: Code) -> list[Shortcut]:
         return _relations(_SYMBOLS[operator], operand)
     if operator in (Operator.IN, Operator.NOT_IN):
         return _among(operand.value, "in" if operator is Operator.IN else "not in")
+    if operator in _ON_TEXT:
+        return [Shortcut(_TEXTS, _BOOLEAN, _ON_TEXT[operator], when=_ARE_ASCII)]
     kind = _kind_of_all(operand.value)
     if operator is Operator.BETWEEN and kind in (Decimal, date) and len(operand.value) == 2:
         return [Shortcut((kind, list), _BOOLEAN, "{2} <= {0} <= {3}", tuple(operand.value))]
@@ -59,8 +70,7 @@ def for_term(term: Term, values: Sequence[Code]) -> list[Shortcut]:
     if term.kind == "member":
         return _among(values[1].value, "in") if term.parts[1].kind == "items" else []
     if term.kind == "binary" and term.detail in _SYMBOLS.values():
-        found = _relations(term.detail, values[1])
-        return [each for each in found if str not in each.takes or not has_difference(term)]
+        return _unless_timed(term, _relations(term.detail, values[1]))
     if term.kind == "call" and (way := FUNCTIONS[term.detail].solve).startswith("ROUND_"):
         places = whole(values[1].value) if values[1:] else 0
         if places is None or abs(places) > 30:
@@ -71,7 +81,13 @@ def for_term(term: Term, values: Sequence[Code]) -> list[Shortcut]:
         return [Shortcut(_NUMBERS[:at], _NUMBER, python, (rounding.quantize, step))]
     if term.detail == "sum" and not values[1:] and values[0].known.item.is_only(Decimal):
         return [Shortcut((list,), _NUMBER, "run.spend(len({0})) or sum({0}, small[0])")]
-    return _BY_NAME.get(term.detail, []) if term.kind in ("binary", "call") else []
+    listed = _BY_NAME.get(term.detail, []) if term.kind in ("binary", "call") else []
+    return _unless_timed(term, listed)
+
+
+def _unless_timed(term: Term, found: list[Shortcut]) -> list[Shortcut]:
+    is_timed = term.kind == "binary" and has_difference(term)
+    return [each for each in found if str not in each.takes or not is_timed]
 
 
 def _relations(symbol: str, right: Code) -> list[Shortcut]:
@@ -139,12 +155,38 @@ def _extreme(name: str, symbol: str) -> list[Shortcut]:
     ]
 
 
+def _on_days(takes: tuple[type, ...], gives: Known, python: str, *more: object) -> list[Shortcut]:
+    """For dates, and for the ISO text of dates, which is how an undeclared one comes."""
+    found = []
+    for kinds in product(*((date, str) if kind is date else (kind,) for kind in takes)):
+        texts = [at for at, kind in enumerate(kinds) if kind is str]
+        when = " and ".join(_IS_A_DAY.replace("#", str(at)) for at in texts)
+        written = python
+        for at in texts:
+            written = written.replace(f"{{{at}}}", f"day{at}")
+        found.append(Shortcut(kinds, gives, written, more, when))
+    return found
+
+
+_IS_A_DAY = "len({#}) == 10 and {#}[4] == {#}[7] == '-' and (day# := date.fromisoformat({#}))"
+
+
+def _on_text(count: int, gives: Known, python: str) -> list[Shortcut]:
+    """Text that needs no composing, and is too short to count as work."""
+    when = " and ".join(f"len({{{at}}}) < 64 and {{{at}}}.isascii()" for at in range(count))
+    return [Shortcut((str,) * count, gives, python, when=when)]
+
+
 def _shifting(shift: Callable[[date, int], date]) -> list[Shortcut]:
-    return [Shortcut((date, Decimal), only(date), "{2}({0}, {3}({1}))", (shift, as_whole))]
+    return _on_days((date, Decimal), only(date), "{2}({0}, {3}({1}))", shift, as_whole)
 
 
 _BY_NAME: dict[str, list[Shortcut]] = {
-    **{symbol: [Shortcut(_NUMBERS, _NUMBER, f"{{0}} {symbol} {{1}}")] for symbol in "+-*/"},
+    **{symbol: [Shortcut(_NUMBERS, _NUMBER, f"{{0}} {symbol} {{1}}")] for symbol in "-*/"},
+    "+": [
+        Shortcut(_NUMBERS, _NUMBER, "{0} + {1}"),
+        Shortcut(_TEXTS, _TEXT, "{0} + {1}", when="len({0}) + len({1}) < 64"),
+    ],
     # The reading has its own say on a zero.
     "**": [Shortcut(_NUMBERS, _NUMBER, "{0} ** {1} if {0} and {1} else {1} / 0")],
     "abs": [Shortcut((Decimal,), _NUMBER, "{0}.copy_abs()")],
@@ -153,9 +195,20 @@ _BY_NAME: dict[str, list[Shortcut]] = {
     "sum": [Shortcut((list,), _NUMBER, "sum({1}(run, {0}), small[0])", (_numbers,))],
     "min": _extreme("min", "<"),
     "max": _extreme("max", ">"),
-    "days": [Shortcut(_DATES, _NUMBER, _counted("({1} - {0}).days"))],
-    "months": [Shortcut(_DATES, _NUMBER, _counted("{2}({0}, {1})"), (_months,))],
-    "years": [Shortcut(_DATES, _NUMBER, _counted(_YEARS), (_months,))],
+    "mean": [
+        Shortcut((list,), _NUMBER, "sum({1}(run, {0})[1:], {0}[0]) / len({0})", (_numbers,), "{0}")
+    ],
+    "string": [Shortcut((Decimal,), _TEXT, "{1}({0})", (number_text,))],
+    "stringLength": _on_text(1, _NUMBER, "small[len({0})]"),
+    "upperCase": _on_text(1, _TEXT, "{0}.upper()"),
+    "lowerCase": _on_text(1, _TEXT, "{0}.lower()"),
+    "contains": _on_text(2, _BOOLEAN, "{1} in {0}"),
+    "startsWith": _on_text(2, _BOOLEAN, "{0}.startswith({1})"),
+    "endsWith": _on_text(2, _BOOLEAN, "{0}.endswith({1})"),
+    "date": _on_days((date,), only(date), "{0}"),
+    "days": _on_days((date, date), _NUMBER, _counted("({1} - {0}).days")),
+    "months": _on_days((date, date), _NUMBER, _counted("{2}({0}, {1})"), _months),
+    "years": _on_days((date, date), _NUMBER, _counted(_YEARS), _months),
     "addMonths": _shifting(add_months),
     "addDays": _shifting(lambda day, days: day + timedelta(days)),
 }

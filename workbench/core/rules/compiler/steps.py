@@ -31,7 +31,6 @@ from workbench.core.rules.compiler.known import (
     NOTHING,
     Known,
     a_list,
-    declared,
     only,
 )
 from workbench.core.rules.compiler.source import Code, OnDemand
@@ -57,13 +56,13 @@ class RuleWriter(ConditionWriter):
         self._written: set[str] | None = None  # by the source so far; None if others may have
         self._spelt_out = 0
 
-    def start_from_input(self) -> None:
+    def start_from_input(self, known: Mapping[str, Known]) -> None:
         """Nothing has been written yet, and a key that no caller may send is null."""
         ruleset = self.reading.ruleset
         standing = admission_of(self.project, ruleset).standing
         heads = {_head(key) for key in self.project.reach(ruleset.name).writes}
         self.known = {key: NOTHING for key in heads if standing(key) is Standing.REFUSED}
-        self.known |= declared(ruleset.inputs)
+        self.known |= known
         self._written = set()
         self.emit("rules = run.rules", "derived = run.derived", "writers = run.writers")
 
@@ -204,7 +203,7 @@ class RuleWriter(ConditionWriter):
         blocks, keys = rows_of(table, self.reading).blocks, keys_written(step, table)
         outputs = _outputs_of(table)
         is_plain = not (step.hit.is_multiple or step.into or step.order)
-        if not (is_plain and outputs and len(blocks) == 1) or table.measures or table.serials:
+        if not (is_plain and outputs and len(blocks) == 1):
             self._act(step, rule)
             for key in keys:
                 self._wrote(key, ANYTHING)
@@ -212,6 +211,8 @@ class RuleWriter(ConditionWriter):
         index, rows = blocks[0]
         checks, found = self.possible(index)
         checks += [f"{self.key(key).text} is not None" for key in table.loose]
+        checks += [f"type({self.key(key).text}) is not Decimal" for key in table.measures]
+        checks += [f"type({self.key(key).text}) is Decimal" for key in table.serials]
         checks.append(f"(found := {found})")
         if index.settled != index.everything:
             checks.append(f"not found & {self.name(index.everything ^ index.settled)}")
