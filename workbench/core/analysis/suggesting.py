@@ -98,11 +98,10 @@ def _fields(fields: Fields, prefix: str = "") -> Iterator[str]:
     for key, field in fields.items():
         facts = {"one of": field.values, "at least": field.min, "at most": field.max}
         said = [f"{words} {show(value)}" for words, value in facts.items() if value is not None]
-        yield (
-            f"- {prefix}{key}: {', '.join([field.type, *['required'] * field.required, *said])}. "
-            f"{field.description}"
-        )
+        told = ", ".join([field.type_name, *["required"] * field.required, *said])
+        yield f"- {prefix}{key}: {told}. {field.description}"
         yield from _fields(field.items, f"{prefix}{key}[].")
+        yield from _fields({f"{key}[]": field.each} if field.each else {}, prefix)
 
 
 def _read(text: str, vocabulary: Vocabulary) -> Iterator[Suggested]:

@@ -84,12 +84,14 @@ def _schema(fields: Fields) -> dict[str, Value]:
 
 def _property(field: Field) -> dict[str, Value]:
     is_number, is_list = field.type is ValueType.NUMBER, field.type is ValueType.LIST
-    choices = {"enum": field.values} if field.values else None
+    items = _schema(field.items) if field.items else field.values and {"enum": field.values}
+    items = _property(field.each) if field.each else items or None
     more = {
+        "type": "integer" if field.whole else None,
         "description": field.description or None,
         "enum": None if is_list else field.values,
         "minimum": field.min if is_number else None,
         "maximum": field.max if is_number else None,
-        "items": (_schema(field.items) if field.items else choices) if is_list else None,
+        "items": items if is_list else None,
     }
     return _JSON_TYPES[field.type] | {key: v for key, v in more.items() if v is not None}

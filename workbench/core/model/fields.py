@@ -10,6 +10,7 @@ from workbench.core.language.keys import is_index, read, write
 from workbench.core.language.operators import Operator, comparison
 from workbench.core.language.values import Context, Value, ValueType, show
 
+INTEGER = "Integer"
 _among = comparison(Operator.IN)
 _below = comparison(Operator.LESS_THAN)
 
@@ -26,6 +27,17 @@ class Field(Record, frozen=True):
     items: "dict[str, Field]" = {}
     line: int = 0
     secret: bool = False
+    whole: bool = False  # a Number that was declared as an Integer
+    each: "Field | None" = None  # of a List's plain values, as `items` is of its objects
+
+    @property
+    def type_name(self) -> str:
+        return INTEGER if self.whole else self.type.value
+
+    @property
+    def choices(self) -> list[Value] | None:
+        """The only values that it, or an item of it, may have."""
+        return self.each.values if self.each else self.values
 
 
 Fields = Mapping[str, Field]
@@ -40,18 +52,32 @@ def conform(context: Context, fields: Fields, zone: tzinfo, prefix: str = "") ->
             if field.required:
                 faults.append(f"{prefix}{key} is required, but it is missing")
             continue
-        try:
-            value = convert(given, field.type, zone)
-        except BadValue as fault:
-            faults.append(f"{prefix}{key}: {fault}")
-            continue
-        if field.items:
-            value = _conform_items(value, field.items, zone, prefix + key, faults)
-        if breach := _breach(value, field, zone):
-            faults.append(f"{prefix}{key}: {breach}")
-        if value is not given:
+        if (value := _conformed(given, field, zone, prefix + key, faults)) is not given:
             write(context, key, value)
     return faults
+
+
+def _conformed(given: Value, field: Field, zone: tzinfo, key: str, faults: list[str]) -> Value:
+    if given is None:
+        faults += [f"{key} is null, which no item of this list may be"] * field.required
+        return None
+    try:
+        value = convert(given, field.type, zone)
+    except BadValue as fault:
+        is_for_whole = field.whole and f"is not {field.type.noun}" in str(fault)
+        faults.append(f"{key}: {_not_whole(given) if is_for_whole else fault}")
+        return given
+    if field.items:
+        value = _conform_items(value, field.items, zone, key, faults)
+    elif each := field.each:
+        value = [_conformed(v, each, zone, f"{key}.{at}", faults) for at, v in enumerate(value)]
+    if breach := _breach(value, field, zone):
+        faults.append(f"{key}: {breach}")
+    return value
+
+
+def _not_whole(value: Value) -> str:
+    return f"{show(value)} is not a whole number"
 
 
 def conform_answer(answer: Context, outputs: Fields, zone: tzinfo) -> list[str]:
@@ -87,6 +113,8 @@ def _conform_items(
 
 
 def _breach(value: Value, field: Field, zone: tzinfo) -> str | None:
+    if field.whole and value != value.to_integral_value():
+        return _not_whole(value)
     if field.values is not None:
         for item in value if field.type is ValueType.LIST else (value,):
             if not _among(item, field.values, zone):
@@ -103,10 +131,10 @@ def field_at(fields: Fields, key: str) -> Field | None:
     if key in fields:
         return fields[key]
     for name, field in fields.items():
-        if field.items and key.startswith(name + "."):
+        if (field.items or field.each) and key.startswith(name + "."):
             index, _, rest = key[len(name) + 1 :].partition(".")
             if is_index(index):
-                return field_at(field.items, rest)
+                return field_at(field.items, rest) if rest else field.each
     return None
 
 

@@ -1,12 +1,15 @@
 """Declared inputs in files, and the values that are given for them."""
 
+import re
 from typing import Any
+
+from msgspec.structs import replace
 
 from workbench.core.faults import BadValue
 from workbench.core.language.intake import convert, data_type, is_typed_entry, put
 from workbench.core.language.values import Context, Value, ValueType, show
 from workbench.core.language.wording import suggest
-from workbench.core.model.fields import Field, Fields, field_at
+from workbench.core.model.fields import INTEGER, Field, Fields, field_at
 from workbench.core.shapes.basic import (
     FLAG,
     KEY,
@@ -21,6 +24,7 @@ from workbench.core.shapes.basic import (
     members,
     one_of,
     shape,
+    wrong,
 )
 from workbench.core.shapes.reading import Reader
 from workbench.core.text import FileFault
@@ -29,57 +33,96 @@ from workbench.core.yaml.nodes import Map, Node, Scalar, Seq, plain, with_codes,
 _RANGED = (ValueType.NUMBER, ValueType.DATE, ValueType.DATE_TIME)
 
 
-@shape({"enum": [*map(str, ValueType), "Integer", "Decimal"]})
+@shape({"enum": [*map(str, ValueType), INTEGER, "Decimal"]})
 def TYPE(node: Node, reader: Reader, name: str) -> ValueType:
     text = TEXT.read(node, reader, name)
     kind = ValueType.named(text)
     if kind is None:
-        raise FileFault(node.line, f'There is no type "{text}".{suggest(text, ValueType)}')
+        remedy = suggest(text, [*ValueType, INTEGER])
+        if item := re.fullmatch(r"(?i)(?:list|array) ?(?:<|\[|of) ?(\w+)[>\]]?|(\w+)\[\]", text):
+            remedy = f" Write {{type: List, items: {''.join(item.groups(''))}}}."
+        raise FileFault(node.line, f'There is no type "{text}".{remedy}')
     return kind
 
 
 def _field(values: dict[str, Any], node: Map, reader: Reader) -> Field:
     kind = values["type"]
-
-    def typed(given: Node, name: str) -> Value:
-        try:
-            if kind is ValueType.LIST:
-                return plain(given)
-            return convert(_as_typed(given, kind), kind, reader.zone)
-        except BadValue as fault:
-            raise FileFault(given.line, f"{name}: {fault}.") from None
+    whole = TEXT.read(node.entries["type"], reader, "type").lower() == INTEGER.lower()
 
     for key, fits in (("min", _RANGED), ("max", _RANGED), ("items", (ValueType.LIST,))):
         if key in values and kind not in fits:
-            reader.problem(node.lines[key], f"{key} is for a {' or '.join(fits)}, not a {kind}.")
+            message = f"{key} is for a {' or '.join(fits)}, not a {kind}."
+            hint = f" For its items, write items: {{type: Number, {key}: ...}}."
+            reader.problem(node.lines[key], message + hint * (kind is ValueType.LIST))
             del values[key]
     if values.get("secret") and kind is ValueType.BOOLEAN:
         message = "A Boolean cannot be secret: the rules that matched would give it away."
         reader.problem(node.lines["secret"], f"{message} Remove `secret`.")
-    values |= {key: typed(node.entries[key], key) for key in ("min", "max") if key in values}
+    if isinstance(values.get("items"), Field):
+        values["each"] = values.pop("items")
+    each: Field | None = values.get("each")
+    one = each or Field(kind, whole=whole)
+    for key in ("min", "max"):
+        if key in values:
+            values[key] = _limit(node.entries[key], key, one, reader)
     low, high = values.get("min"), values.get("max")
     if low is not None and high is not None and low > high:
         reader.problem(node.lines["max"], f"max ({show(high)}) is below min ({show(low)}).")
     if "values" in values:
         listed = with_codes(members(node.entries["values"]))
-        values["values"] = [typed(item, "values") for item in listed]
-    return Field(from_ai=bool(values.pop("from", None)), line=node.line, **values)
+        values["values"] = [_limit(item, "values", one, reader) for item in listed]
+        if each and each.values is not None:
+            reader.problem(node.lines["values"], "Its items have values already. Remove one list.")
+        if each:
+            values["each"] = replace(each, values=values.pop("values"))
+    return Field(from_ai=bool(values.pop("from", None)), line=node.line, whole=whole, **values)
 
 
-_FIELDS_REF = {"$ref": "#/$defs/fields"}
+def _limit(node: Node, name: str, field: Field, reader: Reader) -> Value:
+    """A `min`, a `max` or one of the `values`, in the field's type."""
+    try:
+        if field.type is ValueType.LIST:
+            return plain(node)
+        value = convert(_as_typed(node, field.type), field.type, reader.zone)
+    except BadValue as fault:
+        raise FileFault(node.line, f"{name}: {fault}.") from None
+    if field.whole and value is not None and value != value.to_integral_value():
+        raise FileFault(node.line, f"{name}: {show(value)} is not a whole number.")
+    return value
+
+
+_LIMITS: dict[str, Shape[Any]] = {"values": list_of(TEXT), "min": VALUE, "max": VALUE}
+_ITEM = Form(
+    "a list's plain items",
+    {"type": TYPE, "description": PROSE, "required": FLAG, **_LIMITS},
+    required=("type",),
+    elsewhere=dict.fromkeys(("from", "untrusted", "secret"), "the list itself"),
+).build(lambda values, *rest: replace(_field({"required": True} | values, *rest), line=0))
+
+
+@shape({"anyOf": [TYPE.schema, _ITEM.schema, {"$ref": "#/$defs/fields"}]})
+def _ITEMS(node: Node, reader: Reader, name: str) -> Field | dict[str, Field]:
+    """An object's field that is called `type` has a mapping, where plain values have a name."""
+    if isinstance(node, Seq):
+        raise wrong(node, name, "a type such as Number, or the fields of the list's objects")
+    if isinstance(node, Scalar) and not node.is_null:
+        node = Map({"type": node}, {"type": node.line}, node.line)
+    if isinstance(node, Map) and isinstance(node.entries.get("type"), Scalar):
+        return _ITEM.read(node, reader, name)
+    return FIELDS.read(node, reader, name)
+
+
 FIELD = Form(
     "a declaration",
     {
         "type": TYPE,
         "description": PROSE,
         "required": FLAG,
-        "values": list_of(TEXT),
-        "min": VALUE,
-        "max": VALUE,
+        **_LIMITS,
         "from": one_of("ai"),
         "untrusted": FLAG,
         "secret": FLAG,
-        "items": Shape(lambda *args: FIELDS.read(*args), _FIELDS_REF),
+        "items": _ITEMS,
     },
     required=("type",),
 ).build(_field)

@@ -178,9 +178,12 @@ def _is_day(text: str) -> bool:
 
 
 def _example(field: Field) -> str:
+    if each := field.each:
+        limits = " or ".join(map(as_text, each.values)) if each.values else _example(each)
+        return f"[…], each {each.type_name}{f': {limits}' if limits else ''}"
     limits = {"at least": field.min, "at most": field.max}
     bounds = [f"{words} {as_text(limit)}" for words, limit in limits.items() if limit is not None]
-    return ", ".join(bounds) or _EXAMPLES.get(field.type, "")
+    return ", ".join(["whole"] * field.whole + bounds) or _EXAMPLES.get(field.type, "")
 
 
 def read_sheet(data: QueryDict, name: str) -> Context:

@@ -232,7 +232,7 @@ def _added(context: Context, fields: Fields, text: str, fill: bool) -> Context:
     changes = {}
     for key, field in fields.items():
         value = read(context, key)
-        if field.values is not None or field.items:
+        if field.choices is not None or field.items:
             continue
         if value is None and fill and field.type is ValueType.STRING:
             changes[key] = _HARMLESS

@@ -202,6 +202,8 @@ class Inputs:
     def _items(self, key: str, field: Field) -> Values:
         if field.items:
             return self.contexts(field.items, prefix=f"{key}.0.")
+        if field.each:
+            return self.values(key, field.each) | self.values(f"{key}.0", field.each)
         if field.values:
             return st.sampled_from(field.values)
         own = self.hints.of(key) + self.hints.of(f"{key}.0") or self.hints.everywhere
@@ -219,7 +221,8 @@ class Inputs:
             case ValueType.BOOLEAN:
                 return st.booleans()
             case ValueType.NUMBER:
-                return _numbers(field.min, field.max)
+                numbers = _numbers(field.min, field.max)
+                return numbers.map(Decimal.to_integral_value) if field.whole else numbers
             case ValueType.STRING:
                 known = [each for each in self.hints.everywhere if isinstance(each, str)]
                 return st.lists(st.sampled_from([*_WORDS, *known]), max_size=3).map("".join)

@@ -116,8 +116,9 @@ def _ends(field: Field) -> tuple[Value, Value]:
 
 
 def _wrong_labels(field: Field) -> list[Value]:
-    if field.values and field.type is ValueType.LIST:
-        return [list(field.values), *([each] for each in field.values)]
+    labels = _wrong_labels(field.each) if field.each else field.values
+    if labels and field.type is ValueType.LIST:
+        return [list(labels), *([each] for each in labels)]
     if field.values:
         return list(field.values)
     return list(_ends(field)) if field.type in _EXTREMES else []
@@ -163,7 +164,7 @@ def injected(context: Context, fields: Fields, text: str) -> Context:
     changed = dict(context)
     for key, field in marked(context, fields, is_untrusted).items():
         value = read(context, key)
-        if field.values or field.items:
+        if field.choices or field.items or (field.each and field.each.type is not ValueType.STRING):
             continue
         if field.type is ValueType.LIST:
             value = [*(value if isinstance(value, list) else ()), text]

@@ -12,6 +12,7 @@ from workbench.core.analysis.solver.unknowns import KINDS, Unknown, meets
 from workbench.core.analysis.solver.values import (
     NULL,
     Fields,
+    Items,
     PayloadType,
     Sym,
     case_of,
@@ -149,9 +150,27 @@ def conform(
             if field.items:
                 converted = universe.guess((key, field.line, value), (PayloadType.LIST,))
                 value = choose(listed.guard, converted, value)
+        elif listed and field.each:
+            converted, is_refused = _each_converted(universe, listed.payload, field.each)
+            faults.append(both(listed.guard, is_refused))
+            value = choose(listed.guard, converted, value)
         if Comparer(universe).same(value, given) is not True:
             context.write(both(guard, no(is_null(value))), key, value)
     return either(*faults)
+
+
+def _each_converted(universe: Universe, items: Items, each: Field) -> tuple[Sym, Guard]:
+    """The list, and when it is refused. Of items that are not followed, nothing is known."""
+    entries, faults = [], []
+    for guard, given in items.entries:
+        value = _converted(universe, given, each.type)
+        is_lost = both(is_null(value), each.required or no(is_null(given)))
+        faults.append(both(guard, either(is_lost, no(meets(universe, value, each)))))
+        entries.append((guard, value))
+    is_longer, key = lt(0, items.extra), (repr(each), items)
+    faults.append(both(is_longer, universe.maybe(("refused", key))))
+    followed = only(PayloadType.LIST, Items(tuple(entries)))
+    return choose(is_longer, universe.guess(key, (PayloadType.LIST,)), followed), either(*faults)
 
 
 def _converted(universe: Universe, value: Sym, wanted: ValueType) -> Sym:

@@ -141,7 +141,10 @@ class Unknown:
             return Alternative(kind, True, Fields((), ((True, holder),))), holder.validity
         if kind is PayloadType.LIST:
             return self._list(own, inside)
-        case = self.universe.anything([kind])[0]
+        if kind is PayloadType.NUMBER and own and own.whole:
+            case = Alternative(kind, True, self.universe.variable(Sort.INT))
+        else:
+            case = self.universe.anything([kind])[0]
         if kind is PayloadType.NUMBER:
             _wish_for_a_short_number(self.universe, case.payload)
         elif kind in (PayloadType.DATE, PayloadType.MOMENT):
@@ -165,12 +168,14 @@ class Unknown:
         universe.wish(length, Wish.REPLAYS, le(length, followed))
         universe.wish(length, Wish.NEAR, le(length, 1))
         items = Unknown(universe, {}, Wish.LEFT_OUT, in_list=True, refuses=inside)
-        inner = own.items if own else {}
+        inner, each = (own.items, own.each) if own else ({}, None)
+        kinds = [PayloadType.OBJECT] if inner else list(PayloadType)
+        if each:
+            kinds = [PayloadType.NULL] * (not each.required) + [KINDS[each.type]]
         entries, valid = [], []
         for at in range(followed):
-            value, is_valid = items._value(
-                "0", [PayloadType.OBJECT] if inner else list(PayloadType), None, inner
-            )
+            value, is_valid = items._value("0", kinds, each, inner)
+            is_valid = both(is_valid, meets(universe, value, each)) if each else is_valid
             items._wish_of_kind(value, Wish.PLAIN_TYPE, no(is_null(value)))
             entries.append((lt(at, length), value))
             valid.append(implies(lt(at, length), is_valid))
@@ -179,8 +184,10 @@ class Unknown:
 
 
 def meets(universe: Universe, value: Sym, field: Field) -> Guard:
-    """Whether a value of the right type, or null, keeps to `values`, `min` and `max`."""
+    """Whether a value of the right type, or null, keeps to its other limits."""
     compare, parts = Comparer(universe).compare, []
+    if field.whole and (number := case_of(value, PayloadType.NUMBER)):
+        parts.append(is_whole(number.payload))
     if field.values is not None:
         allowed = universe.constant(field.values)
         listed = case_of(value, PayloadType.LIST) if field.type is ValueType.LIST else None
