@@ -9,6 +9,7 @@ BENCHMARKS = (
     "analysis",
     "realistic",
     "engine",
+    "loading",
     "suites",
     "server",
     "tables",
