@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -26,6 +27,7 @@ from workbench.core.language.operators import Operator, comparison
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.language.values import Value, ValueType, as_text, show
 from workbench.core.language.wording import suggest
+from workbench.core.model.lookups import outline
 from workbench.core.sheets.cells import NULL, Column, is_measure, number_readings, serial_date
 from workbench.core.sheets.reader import is_remark
 
@@ -103,6 +105,9 @@ def about(source: str, key: str) -> str:
 
 def operand_of(source: str, line: int) -> Literal | Expr:
     """A constant is a literal, which indexes and proofs can use."""
+    with suppress(BadValue):  # the message has to quote the source itself
+        if parse(outline(source)).kind != "constant":
+            return Expr(source, line)
     term = parse(source)
     return Literal(term.detail) if term.kind == "constant" else Expr(source, line)
 

@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from functools import cache
-from typing import NamedTuple, TypeVar
+from functools import cache, partial
+from itertools import repeat
+from typing import Any, NamedTuple, TypeVar
 
+from workbench.core.collector import uncollected
 from workbench.core.faults import BadValue
 from workbench.core.formats.filler_rows import is_totals, is_units
-from workbench.core.formats.table_cells import ANYTHING, Cell
-from workbench.core.language.conditions import AllOf, Condition, Literal
+from workbench.core.formats.table_cells import ANYTHING
+from workbench.core.formats.table_columns import TableColumn, values_in
+from workbench.core.language.conditions import AllOf, Literal
 from workbench.core.language.keys import segments
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.language.values import Value, ValueType, noun_of, show
@@ -28,6 +31,7 @@ from workbench.core.sheets.reader import (
     Sheet,
     SheetRow,
     cell_at,
+    cells_at,
     check_width,
     is_remark,
     read_sheet,
@@ -36,6 +40,7 @@ from workbench.core.text import FileFault
 
 T = TypeVar("T")
 Headings = list[tuple[str, int]]
+_Tests = list[tuple[TableColumn, list[str]]]  # each with the text of its cells
 
 
 class _Layout(NamedTuple):
@@ -48,6 +53,7 @@ class _Layout(NamedTuple):
     loose: tuple[str, ...]
 
 
+@uncollected()
 def read_table(
     files: Files,
     reader: Reader,
@@ -119,36 +125,118 @@ def _layout(
 
 def _table(sheet: Sheet, layout: _Layout, reader: Reader) -> Table:
     _check_filler_rows(sheet, layout.outputs)
-    seen: list[Cell] = []
-    rows = tuple(_rules(sheet, layout, reader, seen))
+    lines = [row.line for row in sheet.rows]
+    places = (*layout.keys, *layout.outputs)
+    texts = [cells_at(sheet.rows, at) for _, at in places]
+    spellings = list(_spellings(sheet, layout, reader, texts))
+    count, faults = len(layout.keys), _wide_rows(sheet)
+
+    def read(texts: list[list[str]]) -> tuple[list[TableColumn], list[list[Any]]]:
+        columns = [TableColumn(key, each) for (key, _), each in zip(places, spellings, strict=True)]
+        readers = [each.tests if at < count else each.outputs for at, each in enumerate(columns)]
+        return columns, [each(own, lines) for each, own in zip(readers, texts, strict=True)]
+
+    columns, cells = read(texts)
+    if faults or any(column.faults for column in columns):
+        texts = list(_until_faults(columns, texts, lines, faults))
+        columns, cells = read(texts)
+    for fault in faults.values():
+        reader.fault(fault)
+    name = reader.file.split("/", 2)[2]
+    rows = zip(lines, _across(cells[:count]), _across(cells[count:]), strict=False)
+    rules = [
+        Rule(f"{name}:{line}", AllOf(when), (SetStep(then, line),), line=line)
+        for line, when, then in rows
+        if line not in faults
+    ]
+    undeclared = [(c, t) for c, t in zip(columns[:count], texts, strict=False) if not c.column.kind]
     return Table(
         reader.file,
         tuple(dict(layout.keys)),
         tuple(dict(layout.outputs)),
-        rows,
+        tuple(rules),
         sheet.header.line,
         layout.loose,
-        _measures(seen, reader),
-        {cell.key: cell.line for cell in reversed(seen) if cell.has_serial},
+        _measures(undeclared, lines, reader),
+        _serials(undeclared, lines),
     )
 
 
-def _measures(cells: list[Cell], reader: Reader) -> dict[str, tuple[int, str]]:
+def _spellings(
+    sheet: Sheet, layout: _Layout, reader: Reader, texts: list[list[str]]
+) -> Iterator[Column]:
+    keys = [key for key, _ in layout.keys] + [layout.holder + key for key, _ in layout.outputs]
+    for at, (key, own) in enumerate(zip(keys, texts, strict=True)):
+        (kind, values), sets = layout.types.get(key, (None, ())), at >= len(layout.keys)
+        cells = partial(values_in, own, sets)
+        yield Column(cells, kind, reader.zone, sheet.delimiter, values, has_results=sets)
+
+
+def _wide_rows(sheet: Sheet) -> dict[int, FileFault]:
+    faults, headed = {}, [*sheet.header.cells, ""].index("")
+    for row in [each for each in sheet.rows if len(each.cells) > headed]:
+        try:
+            check_width(sheet, row)
+        except FileFault as fault:
+            faults[row.line] = fault
+    return faults
+
+
+def _until_faults(
+    columns: list[TableColumn],
+    texts: list[list[str]],
+    lines: list[int],
+    faults: dict[int, FileFault],
+) -> Iterator[list[str]]:
+    """Adds each row's first fault. From there on its cells are blank, and tell of no column."""
+    for column, own in zip(columns, texts, strict=True):
+        for text, line in zip(own, lines, strict=True):
+            if text in column.faults and line not in faults:
+                message = f"In the column {column.key}: {column.faults[text]}."
+                faults[line] = FileFault(line, message)
+        yield ["" if line in faults else text for text, line in zip(own, lines, strict=True)]
+
+
+def _across(columns: list[list[Any]]) -> Iterator[tuple[Any, ...]]:
+    """Each row's cells, less those that say nothing."""
+    rows = zip(*columns, strict=True) if columns else repeat(())
+    return rows if all(map(all, columns)) else map(tuple, map(partial(filter, None), rows))
+
+
+def _measures(columns: _Tests, lines: list[int], reader: Reader) -> dict[str, tuple[int, str]]:
     """Text among numbers never matches one, and the rows below it would hide that."""
-    bounded = {cell.key for cell in cells if cell.has_bound}
-    numbered = {cell.key for cell in cells if cell.has_number}
+    bounded = {column.key for column, _ in columns if column.has_bound}
+    numbered = {column.key for column, _ in columns if column.has_number}
+    cells = (
+        (line, at, column.key, text)
+        for at, (column, texts) in enumerate(columns)
+        for cell, line in zip(texts, lines, strict=True)
+        if cell in column.bare
+        for text in column.bare[cell]
+        if column.key in bounded or is_measure(text)
+    )
     found: dict[str, tuple[int, str]] = {}
-    for cell, text in ((each, text) for each in cells for text in each.bare):
-        if cell.key in bounded or (cell.key in numbered and is_measure(text)):
+    for line, _, key, text in sorted(cells, key=lambda cell: cell[:2]):
+        if key in bounded or key in numbered:
             reader.problem(
-                cell.line,
-                f'In the column {cell.key}: "{text}" is not a number, and other cells there are. '
+                line,
+                f'In the column {key}: "{text}" is not a number, and other cells there are. '
                 "Write a number without a unit, a range such as [10..20], or - for anything. "
                 "If it is text, put it in quotes.",
             )
-        elif is_measure(text):
-            found.setdefault(cell.key, (cell.line, text))
+        else:
+            found.setdefault(key, (line, text))
     return found
+
+
+def _serials(columns: _Tests, lines: list[int]) -> dict[str, int]:
+    cells = [
+        (line, at, column.key)
+        for at, (column, texts) in enumerate(columns)
+        for cell, line in zip(texts, lines, strict=True)
+        if cell in column.serials
+    ]
+    return {key: line for line, _, key in sorted(cells, reverse=True)}
 
 
 def _check_heading(key: str, repeated: bool, header: SheetRow) -> None:
@@ -172,54 +260,6 @@ def _check_filler_rows(sheet: Sheet, outputs: Headings) -> None:
             last.line,
             "This row holds totals, and would be a rule. Delete it, or put its text in quotes.",
         )
-
-
-def _rules(sheet: Sheet, layout: _Layout, reader: Reader, seen: list[Cell]) -> Iterator[Rule]:
-    """The cells to match whose key has no declared type are added to `seen`."""
-
-    def column(key: str, index: int, has_results: bool = False) -> Column:
-        def cells() -> Iterator[str]:
-            for row in sheet.rows:
-                if "{" in (text := cell_at(row, index)):
-                    continue
-                bare = re.sub(r"^(?i:not)\s*\(", "", text).strip("<>=!≤≥≠[]() ")
-                yield from [text] if has_results else re.split(r"\s*\.\.\s*|, ", bare)
-
-        kind, values = layout.types.get(key, (None, ()))
-        return Column(cells, kind, reader.zone, sheet.delimiter, values, has_results=has_results)
-
-    def test(cell: Cell) -> Condition:
-        condition = cell.test()
-        if not cell.column.kind:
-            seen.append(cell)
-        return condition
-
-    tests = [(key, index, column(key, index)) for key, index in layout.keys]
-    sets = [(key, at, column(layout.holder + key, at, True)) for key, at in layout.outputs]
-    name = reader.file.split("/", 2)[2]
-    for row in sheet.rows:
-        try:
-            check_width(sheet, row)
-            when = _cells(row, tests, test)
-            then = _cells(row, sets, lambda cell: (cell.key, cell.operand()))
-        except FileFault as fault:
-            reader.fault(fault)
-            continue
-        yield Rule(f"{name}:{row.line}", AllOf(when), (SetStep(then, row.line),), line=row.line)
-
-
-def _cells(
-    row: SheetRow, columns: list[tuple[str, int, Column]], read: Callable[[Cell], T]
-) -> tuple[T, ...]:
-    found = []
-    for key, index, column in columns:
-        text = cell_at(row, index)
-        try:
-            if text not in ANYTHING:
-                found.append(read(Cell(key, text, column, row.line)))
-        except BadValue as fault:
-            raise FileFault(row.line, f"In the column {key}: {fault}.") from None
-    return tuple(found)
 
 
 def check_tables(project: ParsedProject, problems: list[Problem]) -> None:

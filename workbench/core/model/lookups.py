@@ -1,5 +1,6 @@
 """What a lookup reads and writes, for all that follows one without running it."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -10,10 +11,22 @@ from workbench.core.model.steps import Aggregate, Assignments, LookupStep, SetSt
 
 T = TypeVar("T")
 Literals = Iterator[dict[str, Value]]  # each under the key that it is written to
+_NUMBER = re.compile(r"(?<=[ (*/+,<>=-])[0-9]{1,16}(?:\.[0-9]{1,16})?(?![\w.])")
+# With one of these, digits may be part of a text, a key, a range or another number.
+_OTHER_DIGITS = re.compile(r'["`\[]|\.\s|[0-9][eE]')
+
+
+def outline(source: str) -> str:
+    """A formula that parses as this one does and reads the same keys. Those of a long table
+    mostly differ in their numbers alone, and so share one."""
+    return source if _OTHER_DIGITS.search(source) else _NUMBER.sub("1", source)
 
 
 def outputs_of(row: Rule) -> Assignments:
-    return tuple(each for step in row.then if isinstance(step, SetStep) for each in step.values)
+    steps = row.then
+    if len(steps) == 1 and type(steps[0]) is SetStep:
+        return steps[0].values
+    return tuple(each for step in steps if isinstance(step, SetStep) for each in step.values)
 
 
 def formulas_of(row: Rule) -> list[Operand]:

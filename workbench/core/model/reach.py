@@ -1,8 +1,20 @@
 """Everything that an automation can use, read or write, found without running it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-from workbench.core.language.conditions import Clause, Condition, Literal, Named, Operand, walk
+from workbench.core.language.conditions import (
+    AllOf,
+    AnyOf,
+    Clause,
+    Condition,
+    Expr,
+    Literal,
+    Named,
+    Not,
+    Operand,
+    walk,
+)
 from workbench.core.language.keys import overlap
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.language.operators import Operator
@@ -18,7 +30,7 @@ from workbench.core.model.definitions import (
     Table,
 )
 from workbench.core.model.fields import Field
-from workbench.core.model.lookups import Literals, formulas_of, literals_of, target_of
+from workbench.core.model.lookups import Literals, literals_of, outline, outputs_of, target_of
 from workbench.core.model.steps import (
     AppendStep,
     CallStep,
@@ -220,13 +232,27 @@ def _visit(
 def _read_by_rows(table: Table) -> frozenset[str]:
     """A cell names no condition and asks no AI, so keys are all that rows add."""
 
-    def keys() -> Iterator[str]:
-        for row in table.rows:
-            yield from condition_keys(row.when, {})
-            for formula in formulas_of(row):
-                yield from operand_keys(formula)
+    def keys() -> frozenset[str]:
+        parts: list[Any] = [row.when for row in table.rows]
+        parts += [cell for row in table.rows for _, cell in outputs_of(row)]
+        found, sources = set(), set()
+        for part in parts:
+            if (kind := type(part)) is Clause:
+                found.add(part.key)
+                if type(part.operand) is not Literal:
+                    parts.append(part.operand)
+            elif kind is AllOf or kind is AnyOf:
+                parts += part.parts
+            elif kind is Expr:
+                sources.add(part.source)
+            elif kind is Not:
+                parts.append(part.part)
+            elif kind is not Literal:
+                found |= operand_keys(part)
+        formulas = map(Expr, set(map(outline, sources)))
+        return frozenset(found.union(*map(operand_keys, formulas)))
 
-    return table.once("reads", lambda: frozenset(keys()))
+    return table.once("reads", keys)
 
 
 def _visit_lookup(reach: Reach, step: LookupStep, table: Table | None) -> None:

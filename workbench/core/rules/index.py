@@ -1,20 +1,22 @@
 """Finds the rules that can match without reading the others.
 
 For each key, one lookup gives the set of rules that its value leaves possible, as the bits of an
-integer. The sets are made by running each rule's own test on a value from each stretch between its
-constants, so the index knows no more of an operator than its `Basis`.
+integer. The sets are made by running a rule's own test on a value from each stretch between its
+constants, so the index knows no more of an operator than its `Basis`. Tests that differ only in
+their constants are run once between them.
 """
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
-from itertools import accumulate
-from operator import xor
+from itertools import accumulate, chain, count, pairwise
+from operator import and_, xor
 from typing import Any, NamedTuple
 
-from workbench.core.language.conditions import AllOf, Clause, Condition, Expr, Literal, Named, walk
+from workbench.core.collector import uncollected
+from workbench.core.language.conditions import AllOf, AnyOf, Clause, Condition, Literal, Named, Not
 from workbench.core.language.keys import reader, write
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.numbers import ARITHMETIC
@@ -26,10 +28,14 @@ from workbench.core.rules.compiled import CompiledRule, Translator
 # The sets take memory by the square of the rules, so a longer list gets several indexes.
 MOST_RULES = 4096
 _MOST_CONSTANTS = 500
-_NEIGHBOURS: dict[type, Callable[[Any], tuple[Value, Value]]] = {
-    Decimal: lambda n: (ARITHMETIC.next_minus(n), ARITHMETIC.next_plus(n)),
-    date: lambda day: (day - timedelta(1), day + timedelta(1)),
-    datetime: lambda at: (at - timedelta.resolution, at + timedelta.resolution),
+_EQUALITY = Basis.EQUALITY
+_TICK = timedelta.resolution
+# For the kinds that have an order: the value just below (-1) or above (1) one.
+_NEIGHBOURS: dict[type | None, Callable[[Any, int], Value]] = {
+    Decimal: lambda n, side: (ARITHMETIC.next_plus if side > 0 else ARITHMETIC.next_minus)(n),
+    date: lambda day, side: day + timedelta(side),
+    # By its offset, since the first moment of the calendar has earlier ones further east.
+    datetime: lambda at, side: at.replace(tzinfo=timezone(at.utcoffset() - side * _TICK)),
 }
 
 
@@ -38,9 +44,36 @@ class _Part(NamedTuple):
 
     key: str
     kind: type | None  # None: any
-    # Those at which its truth can change. None: it has to be run.
-    constants: frozenset[Value] | None
-    condition: Condition
+    # Those at which its truth can change, each once. None: it has to be run.
+    constants: list[Value] | None
+    # Parts of one shape differ in nothing but their key and their constants.
+    shape: Hashable
+
+
+class _Pattern(NamedTuple):
+    """How the truth of the parts of one shape follows the value."""
+
+    if_null: Truth
+    usually: bool  # below its constants or, if they have no order, away from them
+    # Where it changes: the position of a constant, with 0 for at it and 1 for just above it.
+    flips: tuple[tuple[int, int], ...]
+    size: int  # its number of constants
+
+
+class _Group(NamedTuple):
+    """The rules that have a part of one pattern, and the constants of one after the other."""
+
+    pattern: _Pattern
+    bits: list[int]
+    constants: list[Value]
+
+    def flips(self) -> Iterator[tuple[int, Iterable[tuple[int, Value]]]]:
+        for at, above in self.pattern.flips:
+            yield above, zip(self.bits, self.constants[at :: self.pattern.size], strict=True)
+
+
+# Groups that have no rule in common.
+_Layer = dict[_Pattern, _Group]
 
 
 class Column(NamedTuple):
@@ -60,26 +93,18 @@ class Index:
     """Finds the conditions that can hold. The first condition has the highest bit, so `bit_length`
     finds the next one."""
 
+    @uncollected()
     def __init__(self, conditions: Sequence[Condition], named: Mapping[str, Condition]) -> None:
         self.everything = (1 << len(conditions)) - 1
+        found = _Gathering(conditions, named, {})
+        if len(kinds := found.kinds()) > len(dict(kinds)):
+            found = _Gathering(conditions, named, dict(reversed(kinds)))
+        # By `bit_length`, what is left to run of a possible one, if no key here is null.
+        self.rests = found.rests
         # For these, being possible is being true.
-        self.settled = 0
-        parted = [list(_parts(each, named)) for each in conditions]
-        kinds = _usual_kinds(parted)
-        by_key: dict[str, dict[int, list[_Part]]] = defaultdict(lambda: defaultdict(list))
-        for at, parts in enumerate(parted):
-            bit, is_settled = 1 << (len(conditions) - 1 - at), True
-            for part in parts:
-                # What comes after a part that may warn or ask cannot excuse the rule from it.
-                if part is None or part.kind not in (None, kinds[part.key]):
-                    is_settled = False
-                    break
-                by_key[part.key][bit].append(part)
-                is_settled &= part.constants is not None
-            self.settled |= bit * is_settled
-        self.columns = [
-            Column(*self._column(key, kinds[key], by_key[key], named)) for key in by_key
-        ]
+        self.settled = self.everything ^ sum(1 << at - 1 for at in self.rests)
+        usual = dict(reversed(kinds))
+        self.columns = [self._column(key, usual.get(key), each) for key, each in found.keys.items()]
         # Plain tuples unpack quickest.
         self._columns: list[tuple[Any, ...]] = [tuple(column) for column in self.columns]
 
@@ -104,130 +129,238 @@ class Index:
                 return None
         return found
 
-    def _column(
-        self,
-        key: str,
-        kind: type | None,
-        rules: Mapping[int, list[_Part]],
-        named: Mapping[str, Condition],
-    ) -> tuple[Any, ...]:
-        tests = {bit: _tester(key, parts, named) for bit, parts in rules.items()}
-        own = {
-            bit: frozenset().union(*(p.constants or () for p in parts))
-            for bit, parts in rules.items()
-        }
-        if_null = self.everything
-        for bit, test in tests.items():
-            # Unknown does not end the reading of a condition, so later parts still have their say.
-            if (truth := test(None)) is False or (truth is None and bit & self.settled):
-                if_null ^= bit
-        constants = frozenset().union(*own.values())
+    def _column(self, key: str, kind: type | None, layers: list[_Layer]) -> Column:
+        if_null, usual = self.everything, [self.everything] * len(layers)
+        for at, layer in enumerate(layers):
+            for pattern, bits, _ in layer.values():
+                rules = sum(bits)
+                usual[at] ^= 0 if pattern.usually else rules
+                # Unknown does not end the reading of a condition: later parts still have their say.
+                if not pattern.if_null:
+                    if_null &= ~(rules if pattern.if_null is False else rules & self.settled)
         get = reader(key) if "." in key else None
+        constants = dict.fromkeys(chain(*(g.constants for each in layers for g in each.values())))
         if kind in _NEIGHBOURS and constants:
             bounds = sorted(constants)
-            stretches = self._stretches(bounds, own, tests, _NEIGHBOURS[kind])
-            return key, get, kind, if_null, bounds, stretches[1::2], stretches[::2]
-        unnamed = "?" * (1 + max(map(len, constants), default=0)) if kind is str else None
-        sample = unnamed if kind is str else next(iter(constants), Decimal(0))
-        sets = dict.fromkeys((True, False) if kind is bool else constants, 0)
-        other = self.everything
-        for bit, test in tests.items():
-            usually = bool(test(sample))
-            other ^= bit * (not usually)
-            for constant in sets if kind is bool else own[bit]:
-                sets[constant] ^= bit * (bool(test(constant)) is not usually)
-        return key, get, kind, if_null, None, {c: other ^ flips for c, flips in sets.items()}, other
+            places = dict(zip(bounds, count(1, 2)))
+            sets = _common(_stretches(*each, places) for each in zip(layers, usual, strict=True))
+            return Column(key, get, kind, if_null, bounds, sets[1::2], sets[::2])
+        layered = (_by_value(*each, constants) for each in zip(layers, usual, strict=True))
+        other, *sets = _common(layered) or [self.everything]
+        return Column(key, get, kind, if_null, None, dict(zip(constants, sets, strict=True)), other)
 
-    def _stretches(
+
+def _stretches(layer: _Layer, usual: int, places: Mapping[Value, int]) -> Iterable[int]:
+    """The sets below the first bound, at it, above it, at the second, and so on."""
+    flips = [usual] + [0] * (2 * len(places))
+    for group in layer.values():
+        for above, pairs in group.flips():
+            for bit, constant in pairs:
+                flips[places[constant] + above] ^= bit
+    return accumulate(flips, xor)
+
+
+def _by_value(layer: _Layer, usual: int, constants: Iterable[Value]) -> Iterable[int]:
+    """The set for any other value, and then that of each constant."""
+    sets = dict.fromkeys(constants, usual)
+    for group in layer.values():
+        for _, pairs in group.flips():
+            for bit, constant in pairs:
+                sets[constant] ^= bit
+    return usual, *sets.values()
+
+
+def _common(layers: Iterator[Iterable[int]]) -> list[int]:
+    sets = list(next(layers, ()))
+    for layer in layers:
+        sets = list(map(and_, sets, layer))
+    return sets
+
+
+class _Gathering:
+    """The parts of some conditions, sorted into groups. `kinds` settles that of a key in doubt."""
+
+    def __init__(
         self,
-        bounds: Sequence[Value],
-        own: Mapping[int, frozenset[Value]],
-        tests: Mapping[int, Callable[[Value], Truth]],
-        neighbours: Callable[[Value], tuple[Value, Value]],
-    ) -> list[int]:
-        """The sets below the first bound, at it, above it, at the second, and so on."""
-        flips = [self.everything] + [0] * (2 * len(bounds))
-        places = {bound: 2 * at + 1 for at, bound in enumerate(bounds)}
-        for bit, test in tests.items():
-            samples = [(0, neighbours(bounds[0])[0])]
-            for constant in sorted(own[bit]):
-                samples += [
-                    (places[constant], constant),
-                    (places[constant] + 1, neighbours(constant)[1]),
-                ]
-            held = True
-            for place, sample in samples:
-                if bool(test(sample)) is not held:
-                    flips[place] ^= bit
-                    held = not held
-        return list(accumulate(flips, xor))
+        conditions: Sequence[Condition],
+        named: Mapping[str, Condition],
+        kinds: Mapping[str, type],
+    ) -> None:
+        self.keys: dict[str, list[_Layer]] = {}
+        self.rests: dict[int, list[Condition]] = {}
+        self._named, self._kinds = named, kinds
+        self._seen: Counter[tuple[str, type]] = Counter()
+        self._patterns: dict[Hashable, _Pattern] = {}
+        # Most parts compare a key with one constant. Each way of that has a layer of its own.
+        self._plain: dict[tuple[str, str, bool, type], _Group] = {}
+        # The other parts' layers. Of one rule, each part on a key goes to the next one.
+        self._mixed: dict[str, list[_Layer]] = defaultdict(list)
+        self._depths: dict[str, tuple[int, int]] = {}
+        at = len(conditions)
+        for condition in conditions:
+            if rest := self._add((condition,), 1 << at - 1):
+                self.rests[at] = [each for each in rest if each]
+            at -= 1
+
+    def kinds(self) -> list[tuple[str, type]]:
+        """Those of each key's constants, the most usual first."""
+        seen = self._seen.copy()
+        for (key, _, _, kind), group in self._plain.items():
+            seen[key, kind] += len(group.bits) - 1
+        return [pair for pair, _ in seen.most_common()]
+
+    def _add(self, parts: Sequence[Any], bit: int) -> list[Condition | None]:
+        """Gives those that have to be run, ending in None if one of them may warn or ask."""
+        rest: list[Condition | None] = []
+        for part in parts:
+            form = type(part)
+            # What comes after a part that may warn or ask cannot excuse the rule from it.
+            if rest and not rest[-1]:
+                rest.insert(-1, part)
+                continue
+            if form is Clause and type(part.operand) is Literal:
+                value = part.operand.value
+                group = self._plain.get((part.key, part.operator, part.ignore_case, type(value)))
+                if group and group.bits[-1] is not bit:
+                    group.bits.append(bit)
+                    is_odd = type(value) is str and not value.isascii()
+                    group.constants.append(composed(value) if is_odd else value)
+                    continue
+            if form is AllOf:
+                rest += self._add(part.parts, bit)
+            elif form is Named:
+                rest += self._add((self._named[part.name],), bit)
+            else:
+                rest += self._add_other(part, bit)
+        return rest
+
+    def _add_other(self, condition: Condition, bit: int) -> tuple[Condition | None, ...]:
+        part = _on_one_key(condition, self._named)
+        if part is None or part.kind not in (None, self._kinds.get(part.key, part.kind)):
+            return condition, None
+        key, kind, constants, shape = part
+        layers = self.keys.setdefault(key, [])
+        if kind:
+            self._seen[key, kind] += 1
+        if constants is None:
+            return (condition,)
+        pattern, is_general = self._patterns.get(shape), True
+        if pattern is None:
+            pattern, is_general = _pattern(condition, self._named, part, constants)
+            if is_general:
+                self._patterns[shape] = pattern
+        if kind and is_general and type(condition) is Clause:
+            way = key, condition.operator, condition.ignore_case, kind
+            if way not in self._plain and not condition.operator.spec.takes.joint:
+                self._plain[way] = _Group(pattern, [bit], constants)
+                layers.append({pattern: self._plain[way]})
+                return ()
+        last, depth = self._depths.get(key, (0, 0))
+        self._depths[key] = _, depth = bit, depth + 1 if last is bit else 0
+        if depth == len(mixed := self._mixed[key]):
+            mixed.append({})
+            layers.append(mixed[-1])
+        group = mixed[depth].setdefault(pattern, _Group(pattern, [], []))
+        group.bits.append(bit)
+        group.constants.extend(constants)
+        return ()
 
 
-def _tester(
-    key: str, parts: list[_Part], named: Mapping[str, Condition]
-) -> Callable[[Value], Truth]:
-    decided = AllOf(tuple(part.condition for part in parts if part.constants is not None))
-    test, scope = compile_condition(decided, named), Scope({}, UTC)
+def _pattern(
+    condition: Condition, named: Mapping[str, Condition], part: _Part, constants: list[Value]
+) -> tuple[_Pattern, bool]:
+    """With whether it holds for its whole shape: it says nothing of a stretch that is empty."""
+    test, scope = compile_condition(condition, named), Scope({}, UTC)
 
     def on(value: Value) -> Truth:
-        write(scope.context, key, value)
+        write(scope.context, part.key, value)
         return test(scope)
 
-    return on
+    if part.kind not in _NEIGHBOURS:
+        is_text = part.kind is str
+        usually = bool(on("?" + "".join(constants) if is_text else not any(constants)))
+        own = [(at, 0) for at, each in enumerate(constants) if bool(on(each)) is not usually]
+        return _Pattern(on(None), usually, tuple(own), len(constants)), True
+    samples, places = [], []
+    for at in sorted(range(len(constants)), key=constants.__getitem__):
+        below, above = _neighbours(constants[at])
+        samples += [constants[at], above] if samples else [below, constants[at], above]
+        places += [(at, 0), (at, 1)]
+    truths = [bool(on(each)) for each in samples]
+    flips = (place for place, (a, b) in zip(places, pairwise(truths), strict=True) if a is not b)
+    is_general = all(a < b for a, b in pairwise(samples))
+    return _Pattern(on(None), truths[0], tuple(flips), len(constants)), is_general
 
 
-def _usual_kinds(parted: Sequence[Sequence[_Part | None]]) -> dict[str, type | None]:
-    seen = Counter(
-        (part.key, part.kind) for parts in parted for part in parts if part and part.kind
-    )
-    return defaultdict(lambda: None, (pair for pair, _ in reversed(seen.most_common())))
+def _neighbours(constant: Value) -> tuple[Value, ...]:
+    """At an end of the calendar there is none on one side, and the constant stands in."""
+
+    def beside(side: int) -> Value:
+        try:
+            return _NEIGHBOURS[type(constant)](constant, side)
+        except OverflowError:
+            return constant
+
+    return beside(-1), beside(1)
 
 
-def _parts(condition: Condition, named: Mapping[str, Condition]) -> Iterator[_Part | None]:
-    """All of them have to be true. None stands for one that cannot be indexed."""
+def _on_one_key(condition: Condition, named: Mapping[str, Condition]) -> _Part | None:
+    """None if it cannot be indexed."""
+    keys: set[str] = set()
+    shape: list[Hashable] = []
+    given: list[Value] = []
+    is_decided, has_order = True, False
+    parts: list[Any] = [condition]
+    for part in parts:
+        form = type(part)
+        if form is Clause:
+            spec, operand = part.operator.spec, part.operand
+            own = spec.constants(operand.value) if type(operand) is Literal else None
+            if own is None:
+                return None
+            keys.add(part.key)
+            given += own
+            shape.append((part.operator, len(own) or bool(operand.value)))
+            if part.ignore_case or spec.basis is not _EQUALITY:
+                is_decided &= not part.ignore_case and spec.basis is not Basis.TEXT
+                has_order = True
+        elif form is AnyOf or form is AllOf:
+            shape.append((form, len(part.parts)))
+            parts += part.parts
+        elif form is Not or form is Named:
+            shape.append(form)
+            parts.append(part.part if form is Not else named[part.name])
+        else:
+            return None
+    kinds = set(map(type, given))
+    if len(keys) != 1 or len(kinds) > 1:
+        return None
+    kind = kinds.pop() if kinds else None
+    if not is_decided or len(given) > _MOST_CONSTANTS:
+        return _Part(keys.pop(), kind, None, None)
+    if kind is str and not "".join(given).isascii():
+        given = list(map(composed, given))
+    constants = sorted(set(given)) if has_order else list(dict.fromkeys(given))
+    ranks = None if constants == given else tuple(map(constants.index, given))
+    return _Part(keys.pop(), kind, constants, (kind, ranks, *shape))
+
+
+def is_indexable(condition: Condition, named: Mapping[str, Condition]) -> bool:
+    """Whether an index could rule it out for some values."""
+    first = next(_parts(condition, named), None)
+    part = first and _on_one_key(first, named)
+    return part is not None and part.constants is not None
+
+
+def _parts(condition: Condition, named: Mapping[str, Condition]) -> Iterator[Condition]:
+    """All of them have to be true."""
     if isinstance(condition, Named):
         yield from _parts(named[condition.name], named)
     elif isinstance(condition, AllOf):
         for part in condition.parts:
             yield from _parts(part, named)
     else:
-        yield _on_one_key(condition, named)
-
-
-def _on_one_key(condition: Condition, named: Mapping[str, Condition]) -> _Part | None:
-    leaves = [part for part in walk(condition, named) if isinstance(part, Clause | Expr)]
-    clauses = [leaf for leaf in leaves if isinstance(leaf, Clause)]
-    if len(clauses) < len(leaves) or len({clause.key for clause in clauses}) != 1:
-        return None
-    constants: list[Value] = []
-    is_decided = True
-    for clause in clauses:
-        spec, operand = clause.operator.spec, clause.operand
-        given = spec.constants(operand.value) if isinstance(operand, Literal) else None
-        if given is None or not all(map(_has_neighbours, given)):
-            return None
-        constants += (composed(each) if type(each) is str else each for each in given)
-        is_decided &= not clause.ignore_case and spec.basis is not Basis.TEXT
-    kinds = set(map(type, constants))
-    if len(kinds) > 1:
-        return None
-    is_decided &= len(constants) <= _MOST_CONSTANTS
-    return _Part(
-        clauses[0].key,
-        next(iter(kinds), None),
-        frozenset(constants) if is_decided else None,
-        condition,
-    )
-
-
-def _has_neighbours(constant: Value) -> bool:
-    return not isinstance(constant, date) or date.min.year < constant.year < date.max.year
-
-
-def is_indexable(condition: Condition, named: Mapping[str, Condition]) -> bool:
-    """Whether an index could rule it out for some values."""
-    first = next(_parts(condition, named), None)
-    return first is not None and first.constants is not None
+        yield condition
 
 
 class Selector:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
@@ -76,7 +76,7 @@ def number_readings(text: str, declared: bool) -> dict[str, Decimal]:
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 EPOCH = date(1899, 12, 30)  # day 0 of Excel, LibreOffice and Google Sheets
 # Five digits are 1927 to 2173. A shorter number is more likely a year.
-_SERIAL = re.compile(r"([1-9][0-9]{4})(?:[.,]([0-9]+))?")
+SERIAL = re.compile(r"([1-9][0-9]{4})(?:[.,]([0-9]+))?")
 _MONTHS = (
     "january",
     "february",
@@ -123,7 +123,7 @@ def date_readings(text: str, zone: tzinfo, declared: bool) -> dict[str, date]:
 
 def serial_date(text: str, zone: tzinfo, epoch: date = EPOCH) -> date | None:
     """`46053`, or `46053.5` for noon: what a spreadsheet shows of a date that lost its format."""
-    if not (serial := _SERIAL.fullmatch(text)):
+    if not (serial := SERIAL.fullmatch(text)):
         return None
     day = epoch + timedelta(int(serial[1]))
     seconds = timedelta(seconds=round(float(f"0.{serial[2] or 0}") * 86400))
@@ -172,10 +172,20 @@ _ERROR = re.compile(
 _KEPT_AS_TEXT = re.compile(rf"""="(.*)"|'('*(?:[-+=@](?s:.*)|{_ERROR.pattern})|[\d$€£¥][^']*)""")
 _PLACEHOLDERS = ("n/a", "na", "none", "tbd", "?")
 NULL = ("null", "NULL")
+_BLANKS = frozenset(("", "-", "–", "—", *NULL))
 _ACCOUNTED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _SIGNED = re.compile(r"[^\d\s.,()+-]")  # with a currency or a percent sign, and so no code like 007
 _AMOUNT = re.compile(r"-?\d[\d.,]*")
 _TIMES = (ValueType.DATE, ValueType.DATE_TIME)
+# Cells that can be read in one way only, but for the three decimals of 1.234.
+_USUAL_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,15})(?:[.,][0-9]{1,15})?")
+_USUAL_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_WORDS = r"(?:[\w &/+':-]++|\.(?!\.))*+"
+_USUAL_TEXT = re.compile(rf"(?!(?:null|NULL)\Z|Err:)\w{_WORDS}")
+_USUAL_LABEL = re.compile(
+    rf"(?!{_CURRENCY}\s*[-+\d.']|Err:|(?i:(?:null|true|false)\Z"
+    rf"|(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]*\.? \d))[^\W\d]{_WORDS}"
+)
 Readings = Callable[[str], Mapping[str, Value]]
 
 
@@ -218,6 +228,8 @@ class Column:
     def value(self, text: str) -> Value:
         """Other text that is not of the declared type stays text, for the execution to refuse."""
         kind = self.kind
+        if text not in self.texts and (usual := self.usual(text)) is not None:
+            return usual
         if kept := _KEPT_AS_TEXT.fullmatch(text):  # how spreadsheets protect 007 and =1+1
             text = kept[1] or kept[2] or ""
             kind = kind or ValueType.STRING
@@ -246,6 +258,36 @@ class Column:
         return text
 
     @cached_property
+    def usual(self) -> Callable[[str], Value]:
+        """Gives the `value` of a plain number, date or text at little cost, and else None."""
+        kind, is_number, number = self.kind, _USUAL_NUMBER.fullmatch, ARITHMETIC.create_decimal
+        if kind is ValueType.STRING:
+            return lambda text: text if _USUAL_TEXT.fullmatch(text) else None
+        if kind in _TIMES:
+            return _usual_date
+
+        def usual(text: str) -> Value:
+            if is_number(text):
+                mark = text[-4:-3]
+                if mark == "," or (mark == "." and not self._has_only_points):
+                    return None
+                if len(text) > 4 and self._holds_dates and SERIAL.fullmatch(text):
+                    return None
+                return number(text.replace(",", "."))
+            if kind:
+                return None
+            return text if _USUAL_LABEL.fullmatch(narrowed(text)) else _usual_date(text)
+
+        return usual if kind in (None, ValueType.NUMBER) else lambda text: None
+
+    @cached_property
+    def _has_only_points(self) -> bool:
+        """No cell suggests that the dot of 1.234 groups thousands."""
+        return self.delimiter != ";" and not any(
+            "," in text or text.count(".") > 1 or not text.isascii() for text in self.cells()
+        )
+
+    @cached_property
     def names(self) -> dict[str, None]:
         """The declared values that are text, in their order."""
         return dict.fromkeys(each for each in self.values if type(each) is str)
@@ -271,7 +313,7 @@ class Column:
 
     def _has_no_text(self, text: str) -> bool:
         if self.kind is None:
-            is_figures = bool(self._bare_cells) and (self._holds_numbers or self._holds_dates)
+            is_figures = self._has_bare_cells and (self._holds_numbers or self._holds_dates)
             return self.meets_numbers or (is_figures and not self.holds_codes)
         return self.kind is not ValueType.STRING or bool(self.names and text not in self.names)
 
@@ -284,23 +326,27 @@ class Column:
         is_negative = text[-1:] in (")", "-") and _ACCOUNTED.fullmatch(text)
         return number_readings(text, bool(is_negative and self._holds_amounts))
 
-    @cached_property
-    def _bare_cells(self) -> set[str]:
+    def _bare_cells(self) -> Iterator[str]:
         """Those that say something of the column: not blank, an error, or marked as text."""
-        return {
+        return (
             text
-            for text in set(self.cells()) - {"", "-", "–", "—", *NULL}
-            if text[0] not in "\"'=" and not _ERROR.fullmatch(text)
-        }
+            for text in self.cells()
+            if text not in _BLANKS and text[0] not in "\"'=" and not _ERROR.fullmatch(text)
+        )
+
+    @cached_property
+    def _has_bare_cells(self) -> bool:
+        return any(self._bare_cells())
 
     @cached_property
     def holds_codes(self) -> bool:
-        return not self.kind and any(re.fullmatch(r"0\d+", text) for text in self._bare_cells)
+        codes = (text for text in self.cells() if text[:1] == "0" and text[1:].isdecimal())
+        return not self.kind and any(codes)
 
     @cached_property
     def _holds_numbers(self) -> bool:
         """Beside `free shipping`, `15%` is a label."""
-        cells = (text for text in self._bare_cells if text.lower() not in _PLACEHOLDERS)
+        cells = (text for text in self._bare_cells() if text.lower() not in _PLACEHOLDERS)
         try:
             return all(number_readings(text, True) for text in cells)
         except BadValue:
@@ -310,7 +356,7 @@ class Column:
     def _holds_dates(self) -> bool:
         if self.kind or self.meets_dates:
             return self.meets_dates or self.kind in _TIMES
-        others = (text for text in self._bare_cells if not serial_date(text, self.zone))
+        others = (text for text in self._bare_cells() if not SERIAL.fullmatch(text))
         try:
             return bool(self._dates(next(others, ""))) and all(map(self._dates, others))
         except BadValue:
@@ -347,6 +393,13 @@ class Column:
             if len(readings) == 1:
                 found |= readings.keys()
         return found
+
+
+def _usual_date(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text) if _USUAL_DATE.fullmatch(text) else None
+    except ValueError:
+        return None
 
 
 def _settled(text: str, readings: Mapping[str, Value], known: Callable[[], set[str]]) -> Value:

@@ -9,7 +9,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 from workbench.core.language.spelling import squeezed
@@ -61,10 +61,9 @@ def read_sheet(data: bytes, recognises: Callable[[str], bool] = is_known_heading
                 f"This row is above the header on line {header.line}, so it would not be read. "
                 "Keep one header, above all the rows.",
             )
-    below = (row for row in rows_of(text, delimiter, strict=True) if row.number > header.number)
-    return Sheet(
-        delimiter, header, [row for row in below if row.cells not in (header.cells, FENCE)]
-    )
+    rows, skipped = rows_of(text, delimiter, strict=True), (header.cells, FENCE)
+    below = [row for row in rows if row.number > header.number and row.cells not in skipped]
+    return Sheet(delimiter, header, below)
 
 
 def _is_no_title(row: SheetRow, recognised: int, header: SheetRow) -> bool:
@@ -93,13 +92,25 @@ def delimiter_of(text: str, recognises: Callable[[str], bool] = is_known_heading
 
 def rows_of(text: str, delimiter: str, strict: bool) -> Iterator[SheetRow]:
     """The rows that are not blank, with their cells trimmed and no empty ones at the end."""
-    for row in raw_rows(text, delimiter, strict):
-        cells = row.cells
-        cells[:] = [cell.strip().strip("\u200b\ufeff") for cell in cells]
+    has_unseen = "\u200b" in text or "\ufeff" in text
+    whole = _single_lines(text, delimiter) if strict else None
+    for number, line, written in whole or raw_rows(text, delimiter, strict):
+        cells = list(map(str.strip, written))
+        if has_unseen:
+            cells = [cell.strip("\u200b\ufeff") for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield row
+            yield SheetRow(number, line, cells)
+
+
+def _single_lines(text: str, delimiter: str) -> Iterator[tuple[int, int, list[str]]] | None:
+    """`raw_rows` at one go, if no quote runs past the end of its line."""
+    # A quote that is open in the last line swallows the one that is added.
+    lines = chain(io.StringIO(text, newline=None), "\n")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows = list(reader)
+    return zip(count(1), count(1), rows) if reader.line_num == len(rows) else None
 
 
 def raw_rows(
@@ -162,6 +173,10 @@ def check_width(sheet: Sheet, row: SheetRow) -> None:
 
 def cell_at(row: SheetRow, index: int) -> str:
     return row.cells[index] if index < len(row.cells) else ""
+
+
+def cells_at(rows: list[SheetRow], index: int) -> list[str]:
+    return [cells[index] if index < len(cells) else "" for _, _, cells in rows]
 
 
 def all_rows(data: bytes) -> list[list[str]]:

@@ -1,0 +1,205 @@
+"""A table's column, read as tests or as what is set. Each distinct cell is read once.
+
+`Cell` says what a cell means. The usual forms, in which nothing is in doubt, are spelt out here,
+because a long table has thousands of them.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from workbench.core.faults import BadValue
+from workbench.core.formats.table_cells import ANYTHING, Cell, operand_of
+from workbench.core.language.conditions import (
+    AllOf,
+    AnyOf,
+    Clause,
+    Condition,
+    Expr,
+    Literal,
+    Not,
+    Operand,
+)
+from workbench.core.language.operators import Operator
+from workbench.core.sheets.cells import SERIAL, Column
+
+_EQUALS = Operator.EQUALS
+_QUOTED = re.compile(r'"[^"\\]*"')
+_FORMULA = re.compile(r"\{expr: *([^\"'`{}]*)\}")
+_BEYOND = {
+    "<": Operator.LESS_THAN,
+    "<=": Operator.LESS_OR_EQUAL,
+    ">": Operator.GREATER_THAN,
+    ">=": Operator.GREATER_OR_EQUAL,
+}
+_FROM = {"[": _BEYOND[">="], "(": _BEYOND[">"], "]": _BEYOND[">"]}
+_UNTIL = {"]": _BEYOND["<="], ")": _BEYOND["<"], "[": _BEYOND["<"]}
+_ORDERED = (Decimal, date)
+
+
+def values_in(texts: Sequence[str], are_results: bool) -> Iterator[str]:
+    """The cells less their signs and brackets, from which a `Column` learns how they are spelt."""
+    for text in dict.fromkeys(texts):
+        if "{" in text:
+            continue
+        if are_results:
+            yield text
+            continue
+        bare = re.sub(r"^(?i:not)\s*\(", "", text) if "(" in text[3:] else text
+        bare = bare.strip("<>=!≤≥≠[]() ")
+        yield from re.split(r"\s*\.\.\s*|, ", bare) if ".." in bare or ", " in bare else (bare,)
+
+
+class TableColumn:
+    def __init__(self, key: str, column: Column) -> None:
+        self.key = key
+        self.column = column
+        self.faults: dict[str, str] = {}  # by the cell's text
+        # What its tests hold, by which the table can tell a column of numbers from one of labels.
+        self.bare: dict[str, Sequence[str]] = {}
+        self.serials: set[str] = set()
+        self.has_number = self.has_bound = False
+        self._members: dict[str, Literal] = {}
+
+    def tests(self, texts: Sequence[str], lines: Sequence[int]) -> list[Condition | None]:
+        """None for a cell that matches anything, or has a fault."""
+        known: dict[str, Condition | None] = dict.fromkeys(ANYTHING)
+        found = []
+        for text, line in zip(texts, lines, strict=True):
+            if text not in known:
+                test = known[text] = self._usual_test(text, line) or self._test(text, line)
+            elif test := known[text]:
+                test = _on_line(test, line)
+            found.append(test)
+        return found
+
+    def outputs(
+        self, texts: Sequence[str], lines: Sequence[int]
+    ) -> list[tuple[str, Operand] | None]:
+        """None for a cell that sets nothing, or has a fault."""
+        key, usual = self.key, self.column.usual
+        known: dict[str, tuple[str, Operand] | None] = dict.fromkeys(ANYTHING)
+        found = []
+        for text, line in zip(texts, lines, strict=True):
+            if text not in known:
+                value = usual(text)
+                operand = self._operand(text, line) if value is None else Literal(value)
+                output = known[text] = (key, operand) if operand else None
+            elif (output := known[text]) and type(output[1]) is Expr:
+                output = key, Expr(output[1].source, line)
+            found.append(output)
+        return found
+
+    def _operand(self, text: str, line: int) -> Operand | None:
+        try:
+            if formula := _FORMULA.fullmatch(text):
+                return operand_of(formula[1].strip(), line)
+            if _QUOTED.fullmatch(text):
+                return Literal(text[1:-1])
+            return Cell(self.key, text, self.column, line).operand()
+        except BadValue as fault:
+            self.faults[text] = str(fault)
+            return None
+
+    def _test(self, text: str, line: int) -> Condition | None:
+        try:
+            test = (cell := Cell(self.key, text, self.column, line)).test()
+        except BadValue as fault:
+            self.faults[text] = str(fault)
+            return None
+        self.has_number |= cell.has_number
+        self.has_bound |= cell.has_bound
+        if cell.has_serial:
+            self.serials.add(text)
+        if cell.bare:
+            self.bare[text] = cell.bare
+        return test
+
+    def _usual_test(self, text: str, line: int) -> Condition | None:
+        key, column, first = self.key, self.column, text[0]
+        if "," in text and text in column.names:
+            return None
+        if first in "[(]<>":
+            is_plain = not column.names and not (column.delimiter == "," and "," in text)
+            return self._usual_bounds(text, line) if is_plain else None
+        if ", " not in text:
+            member = self._member(text)
+            return self._noted(text, (text,), Clause(key, _EQUALS, member, False, line), member)
+        parts = text.split(", ")
+        members = list(map(self._member, parts))
+        if first == '"':
+            is_list = all(part[:1] == '"' for part in parts)
+        else:
+            is_list = all(part in column.names for part in parts) or all(
+                each and type(each.value) is Decimal for each in members
+            )
+        if not (is_list and all(members)):
+            return None
+        tests = tuple([Clause(key, _EQUALS, member, False, line) for member in members])
+        return self._noted(text, parts, AnyOf(tests), members[0])
+
+    def _member(self, text: str) -> Any:
+        """The literal that a value must equal, or None if this is no usual one."""
+        if known := self._members.get(text):
+            return known
+        column = self.column
+        if text[:1] == '"':
+            value = text[1:-1] if _QUOTED.fullmatch(text) else None
+        else:
+            is_doubtful = "," in text or (column.names and text not in column.names)
+            value = None if is_doubtful else column.usual(text)
+        if value is None or (type(value) is Decimal and text.isdigit() and column.holds_codes):
+            return None
+        return self._members.setdefault(text, Literal(value))
+
+    def _noted(
+        self, text: str, parts: Sequence[str], test: Condition, first: Literal | None
+    ) -> Condition | None:
+        if not first or self.column.kind:
+            return test if first else None
+        if type(first.value) is Decimal:
+            self.has_number = True
+            if any(map(SERIAL.fullmatch, parts)):
+                self.serials.add(text)
+        elif first.value == text:
+            self.bare[text] = parts
+        return test
+
+    def _usual_bounds(self, text: str, line: int) -> Condition | None:
+        key, usual = self.key, self.column.usual
+        test: Condition
+        if text[0] in "<>":
+            sign = text[: 1 + (text[1:2] == "=")]
+            first = last = text[len(sign) :].lstrip(" ")
+            if type(low := usual(first)) not in _ORDERED:
+                return None
+            test = Clause(key, _BEYOND[sign], Literal(low), False, line)
+        else:
+            first, _, last = text[1:-1].partition("..")
+            low, high = usual(first := first.strip(" ")), usual(last := last.strip(" "))
+            is_range = text[-1] in _UNTIL and type(low) in _ORDERED and type(high) is type(low)
+            if not (is_range and low < high):
+                return None
+            start = Clause(key, _FROM[text[0]], Literal(low), False, line)
+            test = AllOf((start, Clause(key, _UNTIL[text[-1]], Literal(high), False, line)))
+        if not self.column.kind and type(low) is Decimal:
+            self.has_bound = True
+            if SERIAL.fullmatch(first) or SERIAL.fullmatch(last):
+                self.serials.add(text)
+        return test
+
+
+def _on_line(test: Any, line: int) -> Any:
+    """The same test, or its formula, as another row has it."""
+    kind = type(test)
+    if kind is Clause:
+        operand = test.operand
+        operand = Expr(operand.source, line) if type(operand) is Expr else operand
+        return Clause(test.key, test.operator, operand, False, line)
+    if kind is Expr:
+        return Expr(test.source, line)
+    if kind is Not:
+        return Not(_on_line(test.part, line))
+    return kind(tuple([_on_line(part, line) for part in test.parts]))
