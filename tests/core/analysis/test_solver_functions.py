@@ -26,9 +26,10 @@ VALUES = {
     "text": ['"a"', '"a-b"', '"i"', '"12"', '"P1D"', '"number"'],
     "boolean": ["true", "false"],
     "date": ['date("2024-01-31")', '"2024-02-29"', 'dateAndTime("2025-03-30T22:30:00Z")'],
-    "time": ['"09:30:00"'],
-    "duration": ['"PT2H"'],
-    "list": ["[]", "[3, 1, 2]", '["b", "a"]', "[true, null]", "[{a: 1}]"],
+    "dateTime": ['@"2025-03-30T23:30:00-05:00"', '@"2025-03-30T23:30:00"'],
+    "time": ['"09:30:00"', '@"09:30:00@Asia/Tokyo"'],
+    "duration": ['"PT2H"', '@"-P10D"'],
+    "list": ["[]", "[3, 1, 2]", '["b", "a"]', "[true, null]", "[{a: 1}]", '[@"P10D", "P9D"]'],
     "object": ["{a: 1}"],
 }
 ANYTHING = ["null", *itertools.chain(*VALUES.values())]
@@ -44,6 +45,8 @@ def calls(name, chance):
     for _ in range(16 if FUNCTIONS[name].solve else 3):
         kinds = [each.type for each in parameters if each.mark != "?" or chance.random() < 0.4]
         kinds += [each.type for each in parameters if each.mark == "..." and chance.random() < 0.5]
+        if chance.random() < 0.4:  # one that takes anything often takes what it gives
+            kinds = [FUNCTIONS[name].gives if kind == "any" else kind for kind in kinds]
         pools = (
             VALUES.get(kind, ANYTHING) if chance.random() < 0.9 else ANYTHING for kind in kinds
         )

@@ -40,9 +40,11 @@ KEYS = {
     "list": ["ns", "rows.n", "z"],
     "rows": ["rows", "made"],
     "object": ["o", "r"],
+    "duration": ["wait"],
 }
 WRITTEN = {"x": "number", "r.x": "number", "y": "text", "g": "boolean", "w": "date", "z": "list"}
 WRITTEN |= {"made": "rows", "r": "object", "n": "number", "o.n": "number", "r.p.q": "text"}
+WRITTEN |= {"wait": "duration"}
 FORMS = {
     "number": [
         *(f"({{number}} {symbol} {{number}})" for symbol in ("+", "-", "*", "/", "**")),
@@ -62,10 +64,23 @@ FORMS = {
         *("({any} = null)", "(null != {any})", "({any} = {any})", "({number} in [1..3))"),
         *('({text} in ["a", "K"])', '({text} in ["a", "b"])', '({text} in ["é"])'),
         *("({number} in [1, 2.5])", "({number} in {list})", "({date} - {date} > {text})"),
+        *("({duration} < {duration})", "({duration} = {text})", "({dateTime} >= {date})"),
         "(some n in {list} satisfies {boolean})",
         "(every o in {rows} satisfies {boolean})",
     ],
-    "date": ["addMonths({date}, {number})", "addDays({date}, {number})", "today()"],
+    "duration": [
+        *("({date} - {date})", "({duration} + {duration})", "({duration} + {text})", "-{duration}"),
+        *("abs({duration})", "sum([{duration}, {duration}])", "max({duration}, {duration})"),
+        *("({duration} * {number})", "({time} - {time})", "({dateTime} - {dateTime})"),
+        "sum(for n in {list} return {duration})",
+    ],
+    "dateTime": ["({dateTime} + {duration})", '@"2026-03-29T00:30:00@Europe/London"'],
+    "date": [
+        "({date} + {duration})",
+        "addMonths({date}, {number})",
+        "addDays({date}, {number})",
+        "today()",
+    ],
     "list": [
         *("[]", "[1, 2]", "[{number}, {number}]", "{rows}.n", "{list}[item > {number}]"),
         *("(for n in {list} return {number})", "(for o in {rows} return {any})"),
@@ -118,8 +133,8 @@ class Policy:
             "text": [f'"{each}"' for each in TEXTS],
             "boolean": ["true", "false", "null"],
             "date": [f'date("{each}")' for each in DAYS],
-            "time": ['time("09:30:00")'],
-            "duration": ['duration("P1D")', 'duration("P1M")'],
+            "time": ['time("09:30:00")', '@"09:30:00@Asia/Tokyo"'],
+            "duration": ['duration("P1D")', 'duration("P1M")', '@"P9D"', '@"P10D"'],
         }
         is_read = sort in KEYS and (sort not in constants or rng.random() < 0.7)
         return rng.choice(KEYS[sort] if is_read else constants.get(sort, ["null"]))

@@ -11,35 +11,48 @@ from workbench.core.language.functions.arguments import allow_text, as_list, as_
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.operators import Comparison, Operator, Truth, comparison, ordered
 from workbench.core.language.scope import Scope
-from workbench.core.language.terms import NULL, Term, has_difference
+from workbench.core.language.temporal import DURATIONS, Clock, why_unlike
+from workbench.core.language.terms import NULL, Term
+from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, composed, noun_of, show
 
 Apply = Callable[[Scope, Value, Value], Value]
+_JOINED = [{str, kind} for kind in (*DURATIONS, Clock)]
+
+
+def _on_times(scope: Scope, symbol: str, a: Value, b: Value) -> Value:
+    """None if they are not the dates, times or durations that the operator takes."""
+    if type(a) is type(b) is Decimal:
+        return None
+    from workbench.core.language.durations import OPERATORS  # most rule sets need none
+
+    return OPERATORS[symbol](a, b, scope.zone)
 
 
 def _add(scope: Scope, a: Value, b: Value) -> Value:
-    if type(a) is not str and type(b) is not str:
+    if not isinstance(a, str) and not isinstance(b, str):
         return ARITHMETIC.add(as_number(a), as_number(b))
-    if type(a) is type(b):
-        allow_text(scope, len(a) + len(b))
-        return a + b
-    from workbench.core.language import durations
-
-    if (moved := durations.add(scope, a, b)) is None:
-        raise BadValue(f"{show(a)} and {show(b)} cannot be added; string(…) makes text of a value")
-    return moved
+    if not type(a) is type(b) is str:
+        if moved := _on_times(scope, "+", a, b):
+            return moved
+        if {type(a), type(b)} not in _JOINED:
+            remedy = "string(…) makes text of a value"
+            raise BadValue(f"{show(a)} and {show(b)} cannot be added; {remedy}")
+    allow_text(scope, len(a) + len(b))
+    return a + b
 
 
 def _subtract(scope: Scope, a: Value, b: Value) -> Value:
-    if type(a) is not Decimal:
-        from workbench.core.language import durations
-
-        if (found := durations.subtract(scope, a, b)) is not None:
-            return found
-    return ARITHMETIC.subtract(as_number(a), as_number(b))
+    return _on_times(scope, "-", a, b) or ARITHMETIC.subtract(as_number(a), as_number(b))
 
 
-def _divide(scope: Scope, a: Value, b: Value) -> Decimal:
+def _multiply(scope: Scope, a: Value, b: Value) -> Value:
+    return _on_times(scope, "*", a, b) or ARITHMETIC.multiply(as_number(a), as_number(b))
+
+
+def _divide(scope: Scope, a: Value, b: Value) -> Value:
+    if (found := _on_times(scope, "/", a, b)) is not None:
+        return found
     if not as_number(b):
         raise BadValue("it divides by zero")
     return ARITHMETIC.divide(as_number(a), b)
@@ -55,7 +68,7 @@ def _power(scope: Scope, a: Value, b: Value) -> Decimal:
 _ARITHMETIC_OPERATORS: dict[str, Apply] = {
     "+": _add,
     "-": _subtract,
-    "*": lambda scope, a, b: ARITHMETIC.multiply(as_number(a), as_number(b)),
+    "*": _multiply,
     "/": _divide,
     "**": _power,
 }
@@ -65,9 +78,9 @@ def _ordering(holds: Callable[[Any, Any], bool]) -> Comparison:
     compare = ordered(holds)
 
     def with_text(a: Value, b: Value, zone: Any) -> Truth:
-        found = compare(a, b, zone)
-        are_texts = found is None and type(a) is type(b) is str
-        return holds(composed(a), composed(b)) if are_texts else found
+        if type(a) is type(b) is str and not (parse_time(a, zone) and parse_time(b, zone)):
+            return holds(composed(a), composed(b))
+        return compare(a, b, zone)
 
     return with_text
 
@@ -87,7 +100,8 @@ def _relating(compare: Comparison) -> Apply:
     def apply(scope: Scope, a: Value, b: Value) -> bool:
         found = compare(a, b, scope.zone)
         if found is None:
-            raise BadValue(f"{show(a)} ({noun_of(a)}) cannot be compared with {show(b)}")
+            why = why_unlike(a, b)
+            raise BadValue(f"{show(a)} ({noun_of(a)}) cannot be compared with {show(b)}{why}")
         return found
 
     return apply
@@ -101,8 +115,8 @@ def operation(term: Term) -> Callable[..., Value] | None:
     match term.kind:
         case "call":
             return FUNCTIONS[term.detail].apply
-        case "binary" | "timed" if not (term.detail in ("=", "!=") and NULL in term.parts):
-            return of(term)
+        case "binary" if not (term.detail in ("=", "!=") and NULL in term.parts):
+            return _ARITHMETIC_OPERATORS.get(term.detail) or _relating(_RELATIONS[term.detail])
         case "member":  # a list that is written out costs no more than its text
             return _relating(_MEMBER) if term.parts[1].kind == "items" else is_member
         case "span":
@@ -110,23 +124,6 @@ def operation(term: Term) -> Callable[..., Value] | None:
         case "joined":
             return end_to_end
     return None
-
-
-def of(term: Term) -> Apply:
-    symbol, is_timed = term.detail, term.kind == "timed"
-    plain = _ARITHMETIC_OPERATORS.get(symbol) or _relating(_RELATIONS[symbol])
-    if not is_timed and not has_difference(term):
-        return plain
-
-    def apply(scope: Scope, a: Value, b: Value) -> Value:
-        if is_timed or type(a) is type(b) is str:
-            from workbench.core.language.durations import timed
-
-            if (found := timed(scope, symbol, a, b)) is not None:
-                return found
-        return plain(scope, a, b)
-
-    return apply
 
 
 def is_member(scope: Scope, value: Value, members: Value) -> Value:

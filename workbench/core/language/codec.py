@@ -9,13 +9,22 @@ import msgspec
 
 from workbench.core.faults import BadValue
 from workbench.core.language.numbers import to_number
+from workbench.core.language.temporal import Temporal, read_temporal
 from workbench.core.limits import MAX_DEPTH
 
-__all__ = ["BadValue", "from_json", "pack", "to_data", "to_json", "unpack"]
+__all__ = ["BadValue", "from_json", "pack", "to_data", "to_json", "to_values", "unpack"]
 
 T = TypeVar("T")
 _KEPT = (Decimal, date, datetime)
-_ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+
+def _plain(value: object) -> str:
+    if not isinstance(value, Temporal):
+        raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
+    return str(value)
+
+
+_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=_plain)
 _DECODER = msgspec.json.Decoder(float_hook=to_number)
 _TAGS = frozenset({"$date", "$dateTime", "$number", "$object"})
 _UP_TO_A_COMMENT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[-+\s\d{}\[\],:.eE]|true|false|null)*+/[/*]')
@@ -60,13 +69,38 @@ def _check_depth(value: Any, depth: int) -> None:
 
 
 def to_data(record: object) -> Any:
-    """Records as dicts under their JSON names, with values left as they are."""
-    return msgspec.to_builtins(record, builtin_types=_KEPT)
+    """Records as dicts under their JSON names, with numbers and dates left as they are."""
+    return msgspec.to_builtins(record, builtin_types=_KEPT, enc_hook=_plain)
+
+
+def _marked(record: object) -> Any:
+    """The same, with each `Temporal` as a bytearray: msgspec lets no class of ours through."""
+    return msgspec.to_builtins(
+        record,
+        builtin_types=(*_KEPT, bytearray),
+        enc_hook=lambda value: bytearray(_plain(value), "ascii"),
+    )
+
+
+def to_values(record: object) -> Any:
+    """Records as values that a condition can read."""
+
+    def value_of(data: Any) -> Any:
+        kind = type(data)
+        if kind is dict:
+            return {key: value_of(item) for key, item in data.items()}
+        if kind is list or kind is tuple:
+            return [value_of(item) for item in data]
+        if kind is bytearray:
+            return read_temporal(data.decode())
+        return Decimal(data) if kind is int else data
+
+    return value_of(_marked(record))
 
 
 def pack(record: object) -> str:
     """For storage: `unpack` gives back an equal record, whatever types its values have."""
-    return _ENCODER.encode(_tagged(to_data(record))).decode()
+    return _ENCODER.encode(_tagged(_marked(record))).decode()
 
 
 def unpack(text: str | bytes, shape: type[T]) -> T:
@@ -88,6 +122,8 @@ def _tagged(value: Any) -> Any:
         return {"$dateTime": value.isoformat()}
     if kind is date:
         return {"$date": value.isoformat()}
+    if kind is bytearray:  # no tag of its own, which an object that is stored already might have
+        return {"$date": f"@{value.decode()}"}
     return value
 
 
@@ -101,7 +137,8 @@ def _untagged(value: Any) -> Any:
         if "$number" in value:
             return Decimal(value["$number"])
         if "$date" in value:
-            return date.fromisoformat(value["$date"])
+            text = value["$date"]
+            return read_temporal(text[1:]) if text[0] == "@" else date.fromisoformat(text)
         if "$dateTime" in value:
             return datetime.fromisoformat(value["$dateTime"])
         if "$object" in value:

@@ -1,222 +1,195 @@
-"""Durations and times of day. As values they are ISO text; these are that text, read."""
+"""Arithmetic on dates, times of day and durations, and their parts.
 
-import operator
-import re
+Each operation gives None for operands that are not its business, and the plain operator goes on.
+"""
+
 from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
-from typing import NamedTuple
+from functools import cmp_to_key
 
 from workbench.core.faults import BadValue
 from workbench.core.language.numbers import ARITHMETIC
-from workbench.core.language.scope import Scope
+from workbench.core.language.temporal import (
+    DAY,
+    DURATIONS,
+    HOUR,
+    MICROSECOND,
+    MINUTE,
+    SECOND,
+    Clock,
+    Days,
+    FarDate,
+    Months,
+    Stamp,
+    Temporal,
+    amount_of,
+    calendar_of,
+    date_at,
+    gaps,
+    months_later,
+    nanoseconds,
+    order,
+    read_pair,
+    read_temporal,
+    why_unlike,
+)
 from workbench.core.language.times import add_months, instant, parse_time, wall_clock
-from workbench.core.language.values import Value, show
+from workbench.core.language.values import Value, noun_of, show
 
-SECOND = 1_000_000
-MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
-_LONGEST = 100
-_MONTHS = re.compile(r"(-?)P(?=.)(?:(\d+)Y)?(?:(\d+)M)?", re.ASCII)
-_DAYS = re.compile(
-    r"(-?)P(?=.)(?:(\d+)W)?(?:(\d+)D)?(?:T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.(\d*))?S)?)?",
-    re.ASCII,
-)
-_CLOCK = re.compile(
-    r"([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?(?:([Zz])|([-+])([01]\d):([0-5]\d))?",
-    re.ASCII,
-)
+_CLOCK_PARTS = {"hour": (HOUR, DAY), "minute": (MINUTE, HOUR), "second": (SECOND, MINUTE)}
+# The unit of each, and the amount at which it starts again.
+_PARTS: dict[type, dict[str, tuple[int, int | None]]] = {
+    Months: {"years": (12, None), "months": (1, 12)},
+    Days: {"days": (DAY, None), **{f"{name}s": each for name, each in _CLOCK_PARTS.items()}},
+    Clock: {**_CLOCK_PARTS},
+}
 
 
-def _fraction(micros: int) -> str:
-    return f".{micros % SECOND:06}".rstrip("0").rstrip(".")
-
-
-def _units(*counts: tuple[int, str]) -> str:
-    return "".join(f"{count}{unit}" for count, unit in counts if count)
-
-
-class Months(NamedTuple):
-    amount: int
-
-    def __str__(self) -> str:
-        years, months = divmod(abs(self.amount), 12)
-        return f"{'-' * (self.amount < 0)}P{_units((years, 'Y'), (months, 'M')) or '0M'}"
-
-
-class Days(NamedTuple):
-    amount: int  # microseconds
-
-    def __str__(self) -> str:
-        size = abs(self.amount)
-        clock = _units((size % DAY // HOUR, "H"), (size % HOUR // MINUTE, "M"))
-        if size % MINUTE or not size:
-            clock += f"{size % MINUTE // SECOND}{_fraction(size)}S"
-        return f"{'-' * (self.amount < 0)}P{_units((size // DAY, 'D'))}{clock and 'T'}{clock}"
-
-
-class Clock(NamedTuple):
-    amount: int  # microseconds since midnight
-    offset: int | None
-
-    def __str__(self) -> str:
-        at, offset = self
-        text = f"{at // HOUR:02}:{at % HOUR // MINUTE:02}:{at % MINUTE // SECOND:02}{_fraction(at)}"
-        if not offset:
-            return text if offset is None else text + "Z"
-        hours, minutes = divmod(abs(offset) // MINUTE, 60)
-        return f"{text}{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
-
-
-def _total(counts: list[str], units: tuple[int, ...], fraction: str = "") -> int:
-    whole = sum(int(count or 0) * unit for count, unit in zip(counts, units, strict=True))
-    return whole + int(fraction[:6].ljust(6, "0"))
-
-
-def read_timed(value: Value) -> Months | Days | Clock | None:
-    if type(value) is not str or len(value) > _LONGEST:
-        return None
-    if found := _MONTHS.fullmatch(value):
-        sign, *counts = found.groups("")
-        return Months(_total(counts, (12, 1)) * (-1 if sign else 1))
-    if found := _DAYS.fullmatch(value):
-        sign, *counts, fraction = found.groups("")
-        size = _total(counts, (7 * DAY, DAY, HOUR, MINUTE, SECOND), fraction)
-        return Days(-size if sign else size)
-    if found := _CLOCK.fullmatch(value):
-        *counts, fraction, utc, sign, hours, minutes = found.groups("")
-        offset = _total([hours, minutes], (HOUR, MINUTE)) * (-1 if sign == "-" else 1)
-        at = _total(counts, (HOUR, MINUTE, SECOND), fraction)
-        return Clock(at, offset if utc or sign else None)
-    return None
-
-
-def part_of(value: Value, name: str, zone: tzinfo) -> Decimal | None:
+def part_of(value: Value, name: str, zone: tzinfo) -> Value:
     """`born.year`, `wait.hours`. An instant's parts are those in the project's time zone."""
-    moment = parse_time(value, zone) if type(value) is str else value
-    if isinstance(moment, date):
+    if type(value) is str:
+        value = parse_time(value, zone) or read_temporal(value)
+    if name in ("timezone", "time offset"):
+        return _zone_part(value, name, zone)
+    if isinstance(value, date | Stamp | FarDate):
         try:
-            local = wall_clock(moment, zone)
+            at = amount_of(wall_clock(value, zone)) if isinstance(value, date) else value.amount
         except OverflowError:
             return None
-        if name in ("year", "month", "day", "weekday"):
-            return Decimal(local.isoweekday() if name == "weekday" else getattr(local, name))
-        value = local.time().isoformat()
-    read = read_timed(value)
-    if read is None or (type(read), name) not in _PARTS:
+        if name in (names := ("year", "month", "day")):
+            return Decimal(calendar_of(at // DAY)[names.index(name)])
+        if name == "weekday":
+            return Decimal((at // DAY - 1) % 7 + 1)
+        value = Clock(at)
+    if name not in _PARTS.get(type(value), ()):
         return None
-    unit, cycle = _PARTS[type(read), name]
-    size = abs(read.amount) % cycle if cycle else abs(read.amount)
-    sign = -1 if read.amount < 0 else 1
+    unit, cycle = _PARTS[type(value)][name]
+    size = abs(value.amount) % cycle if cycle else abs(value.amount)
+    sign = -1 if value.amount < 0 else 1
     if unit == SECOND:
         return ARITHMETIC.divide(sign * size, SECOND)
     return ARITHMETIC.create_decimal(sign * (size // unit))
 
 
-_PARTS: dict[tuple[type, str], tuple[int, int | None]] = {
-    (Months, "years"): (12, None),
-    (Months, "months"): (1, 12),
-    (Days, "days"): (DAY, None),
-    (Days, "hours"): (HOUR, DAY),
-    (Days, "minutes"): (MINUTE, HOUR),
-    (Days, "seconds"): (SECOND, MINUTE),
-    (Clock, "hour"): (HOUR, None),
-    (Clock, "minute"): (MINUTE, HOUR),
-    (Clock, "second"): (SECOND, MINUTE),
-}
+def _zone_part(value: Value, name: str, zone: tzinfo) -> Value:
+    if isinstance(value, datetime):
+        try:
+            offset = value.astimezone(zone).utcoffset()
+        except OverflowError:
+            return None
+        return str(zone) if name == "timezone" else Days(nanoseconds(offset))
+    if not isinstance(value, Stamp | Clock) or value.zone is None:
+        return None
+    if name == "timezone":
+        return value.zone if isinstance(value.zone, str) else None
+    offsets = {value.offset} if isinstance(value, Stamp) else set(value.offsets)
+    return Days(offsets.pop()) if len(offsets) == 1 else None
 
 
-# Arithmetic and comparison of dates, times of day and durations. Each function gives None for
-# operands that are not its business, and the plain operator goes on.
-
-_MICROSECOND = timedelta(microseconds=1)
-_RELATIONS = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-
-
-def _read(scope: Scope, value: Value) -> Value:
-    if type(value) is not str:
-        return value
-    return read_timed(value) or parse_time(value, scope.zone)
-
-
-def _shifted(scope: Scope, start: Value, span: Days | Months) -> Value:
+def _shifted(start: Value, span: Days | Months, zone: tzinfo) -> Value:
+    if type(start) is type(span):
+        return type(span)(start.amount + span.amount)
     if isinstance(start, Clock) and isinstance(span, Days):
-        return str(Clock((start.amount + span.amount) % DAY, start.offset))
-    if isinstance(start, Days | Months) and type(start) is type(span):
-        return str(type(span)(start.amount + span.amount))
+        return Clock(start.amount + span.amount, start.zone)
+    if isinstance(start, Stamp):
+        if isinstance(span, Days):
+            return start.after(span.amount)
+        return Stamp(months_later(start.amount, span.amount), start.zone)
+    if isinstance(start, FarDate):
+        if isinstance(span, Days):
+            return date_at(start.amount + span.amount)
+        return date_at(months_later(start.amount, span.amount))
     if not isinstance(start, date):
         raise BadValue(f'"{start}" and "{span}" do not add up, as months differ in length')
-    local = wall_clock(start, scope.zone)
     if isinstance(span, Months):
-        moved = add_months(local, span.amount)
-    elif isinstance(start, datetime):
-        return start + span.amount * _MICROSECOND
-    else:
-        moved = local + span.amount * _MICROSECOND
-    return instant(moved, scope.zone) if isinstance(start, datetime) else moved.date()
+        moved = add_months(wall_clock(start, zone), span.amount)
+        return instant(moved, zone) if isinstance(start, datetime) else moved.date()
+    if isinstance(start, datetime):
+        return start + timedelta(microseconds=span.amount // MICROSECOND)
+    return start + timedelta(span.amount // DAY)
 
 
-def _gap(x: Value, y: Value) -> int:
-    """How far one time of day, or one duration, is past another."""
-    if type(x) is not type(y):
-        raise BadValue(f'"{x}" cannot be compared with "{y}", which is of another kind')
-    if not isinstance(x, Clock):
-        return int(x.amount - y.amount)
-    if (x.offset is None) != (y.offset is None):
-        raise BadValue(f'only one of "{x}" and "{y}" has an offset from UTC')
-    return int(x.amount - (x.offset or 0) - y.amount + (y.offset or 0))
+def negated(span: Days | Months) -> Days | Months:
+    return type(span)(-span.amount)
 
 
-def add(scope: Scope, a: Value, b: Value) -> Value:
-    x, y = _read(scope, a), _read(scope, b)
+def add(a: Value, b: Value, zone: tzinfo) -> Value:
+    x, y = read_pair(a, b, zone)
     for start, span in (x, y), (y, x):
-        if isinstance(span, Days | Months) and isinstance(start, date | Clock | Days | Months):
-            return _shifted(scope, start, span)
+        if isinstance(span, DURATIONS) and isinstance(start, date | Temporal):
+            return _shifted(start, span, zone)
     return None
 
 
-def subtract(scope: Scope, a: Value, b: Value) -> Value:
-    x, y = _read(scope, a), _read(scope, b)
-    if isinstance(y, Days | Months) and isinstance(x, date | Clock | Days | Months):
-        return _shifted(scope, x, type(y)(-y.amount))
-    if isinstance(x, Clock) and isinstance(y, Clock):
-        return str(Days(_gap(x, y)))
-    if not isinstance(x, date) or not isinstance(y, date):
+def subtract(a: Value, b: Value, zone: tzinfo) -> Value:
+    if type(a) is Decimal:  # `-x` is `0 - x`
+        return negated(b) if not a and isinstance(b, DURATIONS) else None
+    x, y = read_pair(a, b, zone)
+    if not isinstance(x, date | Temporal) or not isinstance(y, date | Temporal):
         return None
-    if isinstance(x, datetime) or isinstance(y, datetime):
-        x, y = instant(x, scope.zone), instant(y, scope.zone)
-    return str(Days((x - y) // _MICROSECOND))
+    if isinstance(y, DURATIONS):
+        return _shifted(x, negated(y), zone)
+    days = [each for each in (x, y) if type(each) in (date, FarDate)]
+    if len(days) == 2:
+        first, last = (each.amount if type(each) is FarDate else amount_of(each) for each in days)
+        return Days(first - last)
+    # A date is an instant, its midnight, and FEEL takes no instant from a local date and time.
+    is_local = any(isinstance(each, Stamp) and each.zone is None for each in (x, y))
+    if len(found := gaps(x, y, zone)) != 1 or (days and is_local):
+        raise BadValue(f"{show(b)} cannot be taken from {show(a)}{why_unlike(x, y)}")
+    return Days(found.pop())
 
 
-def _scaled(span: Days | Months, amount: Decimal) -> str:
+def _scaled(span: Days | Months, amount: Decimal) -> Days | Months:
     if amount.adjusted() >= ARITHMETIC.prec:
         raise BadValue(f'"{span}" grew too long to be a duration')
-    return str(type(span)(int(amount)))
+    is_fine = isinstance(span, Months) or span.amount % MICROSECOND
+    step = 1 if is_fine else MICROSECOND
+    return type(span)(int(ARITHMETIC.divide(amount, step)) * step)
 
 
-def timed(scope: Scope, symbol: str, a: Value, b: Value) -> Value:
-    """For an operator that has a duration or a time of day written on one side."""
-    if symbol == "+":
-        return add(scope, a, b)
-    x, y = read_timed(a), read_timed(b)
-    if symbol in _RELATIONS:
-        return _RELATIONS[symbol](_gap(x, y), 0) if x and y else None
-    if symbol == "*":
-        for span, factor in (x, b), (y, a):
-            if isinstance(span, Days | Months) and type(factor) is Decimal:
-                return _scaled(span, ARITHMETIC.multiply(span.amount, factor))
-    elif symbol == "-" and isinstance(y, Days | Months) and type(a) is Decimal and not a:
-        return str(type(y)(-y.amount))  # `-x` is `0 - x`
-    elif symbol == "/" and isinstance(x, Days | Months):
-        if type(b) is Decimal and b:
-            return _scaled(x, ARITHMETIC.divide(x.amount, b))
-        if y and type(y) is type(x):
-            if not y.amount:
-                raise BadValue(f"it divides by {show(b)}, which is zero")
-            return ARITHMETIC.divide(x.amount, y.amount)
+def multiply(a: Value, b: Value, zone: tzinfo) -> Value:
+    for span, factor in (a, b), (b, a):
+        if isinstance(span, DURATIONS) and type(factor) is Decimal:
+            return _scaled(span, ARITHMETIC.multiply(span.amount, factor))
     return None
+
+
+def divide(a: Value, b: Value, zone: tzinfo) -> Value:
+    if not isinstance(a, DURATIONS) and not isinstance(b, DURATIONS):
+        return None
+    if isinstance(a, DURATIONS) and type(b) is Decimal and b:
+        return _scaled(a, ARITHMETIC.divide(a.amount, b))
+    x, y = read_temporal(a), read_temporal(b)
+    if not isinstance(x, DURATIONS) or not isinstance(y, type(x)):
+        return None
+    if not y.amount:
+        raise BadValue(f"it divides by {show(b)}, which is zero")
+    return ARITHMETIC.divide(x.amount, y.amount)
+
+
+OPERATORS = {"+": add, "-": subtract, "*": multiply, "/": divide}
+
+
+def total(items: list[Value]) -> Days | Months:
+    """Of durations of one kind, or text that spells them."""
+    spans: list[Value] = [read_temporal(item) for item in items]
+    for item, span in zip(items, spans, strict=True):
+        if not isinstance(span, DURATIONS) or type(span) is not type(spans[0]):
+            raise BadValue(f"{show(item)} is {noun_of(item)}, and cannot be added to the others")
+    try:
+        made: Days | Months = type(spans[0])(sum(span.amount for span in spans))
+    except OverflowError:
+        raise BadValue("the total is too long to be a duration") from None
+    return made
+
+
+def ascending(items: list[Value], zone: tzinfo) -> list[Value]:
+    """For a list that holds a `Temporal`."""
+
+    def compare(a: Value, b: Value) -> int:
+        if (found := order(a, b, zone)) is None:
+            raise BadValue(f"{show(a)} cannot be compared with {show(b)}{why_unlike(a, b)}")
+        return found
+
+    return sorted(items, key=cmp_to_key(compare))

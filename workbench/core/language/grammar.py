@@ -9,13 +9,13 @@ from workbench.core.faults import BadValue
 from workbench.core.language.functions import check_call
 from workbench.core.language.keys import segments
 from workbench.core.language.numbers import to_number
+from workbench.core.language.temporal import read_temporal
 from workbench.core.language.terms import (
     NULL,
     TOO_DEEP,
     Term,
     binary,
     branch,
-    has_difference,
     item_fields,
     keys_read,
 )
@@ -134,37 +134,22 @@ def within(low: Term, from_low: bool, high: Term, to_high: bool) -> Term:
 def passes(subject: Term, test: Term) -> Term:
     """A subject that takes work is worked out once, however many tests there are."""
     if subject.kind == "path":
-        return _about(subject, subject, test)
-    entries = (subject, _about(SUBJECT, subject, test))
+        return _about(subject, test)
+    entries = (subject, _about(SUBJECT, test))
     return branch("field", ("passes",), (branch("record", ("`", "passes"), entries),))
 
 
-def _about(name: Term, subject: Term, test: Term) -> Term:
+def _about(name: Term, test: Term) -> Term:
     if test.kind in ("both", "either"):
-        return branch(test.kind, None, (_about(name, subject, part) for part in test.parts))
+        return branch(test.kind, None, (_about(name, part) for part in test.parts))
     value = test.parts[1]
-    if test.kind == "member":
-        if value.kind == "items" and any(_is_special(subject, item) for item in value.parts):
-            return branch("either", None, (_relating("=", name, subject, v) for v in value.parts))
-        if value.kind == "constant" or _is_special(subject, value):
-            return _relating("=", name, subject, value)
-        return branch("member", None, (name, value))
-    return _relating(test.detail, name, subject, value)
-
-
-def _is_special(subject: Term, value: Term) -> bool:
-    """Null, a duration and a time of day have an `=` of their own."""
-    if value.kind == "items":
-        return False
-    return value == NULL or binary("=", subject, value).kind == "timed"
-
-
-def _relating(symbol: str, name: Term, subject: Term, value: Term) -> Term:
-    """The comparison is of the kind that it would be with the subject written out."""
-    whole = binary(symbol, subject, value)
-    may_be_text = value.kind != "constant" or type(value.detail) is str
-    kind = "timed" if may_be_text and has_difference(whole) else whole.kind
-    return branch(kind, symbol, (name, value))
+    if test.kind != "member":
+        return binary(test.detail, name, value)
+    if value.kind == "items" and NULL in value.parts:  # null has an `=` of its own
+        return branch("either", None, (binary("=", name, each) for each in value.parts))
+    if value.kind == "constant":
+        return binary("=", name, value)
+    return branch("member", None, (name, value))
 
 
 __all__ = ["Term", "item_fields", "keys_read", "marks_in", "parse", "unescape"]
@@ -362,6 +347,8 @@ class _Parser(Scanner):
             return self._constant(number, to_number(number))
         if text := self.read(TEXT):
             return self._constant(text, unescape(text))
+        if self.take("@"):
+            return self._temporal()
         if self.take("("):
             term = self.expression()
             self.need(")")
@@ -377,6 +364,16 @@ class _Parser(Scanner):
             check_call(word, len(arguments))
             return branch("call", word, arguments)
         return name
+
+    def _temporal(self) -> Term:
+        if not (text := self.read(TEXT)):
+            raise self.complaint()
+        if (value := read_temporal(unescape(text))) is None:
+            raise BadValue(
+                f"@{text[:120]} is not a date, a time or a duration. Write it like "
+                '@"2026-01-31", @"09:30:00", @"2026-01-31T09:30:00@Europe/Paris" or @"P1DT12H"'
+            )
+        return Term("constant", value)
 
     def _name(self) -> Term:
         word = self.read(NAME) or self.read(QUOTED)

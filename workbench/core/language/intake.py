@@ -9,6 +9,7 @@ from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
 from workbench.core.language.keys import merged, read, write
 from workbench.core.language.numbers import parse_number, spell_float, to_number
+from workbench.core.language.temporal import Temporal
 from workbench.core.language.times import instant, parse_time, time_text, wall_clock
 from workbench.core.language.values import Context, Value, ValueType, show, type_of
 from workbench.core.limits import MAX_DEPTH
@@ -114,7 +115,7 @@ def convert(value: Value, kind: ValueType, zone: tzinfo) -> Value:
     """Text becomes the type, and a String keeps what was typed. Nothing else is converted."""
     found = type_of(value)
     if found is kind or value is None:
-        return value
+        return str(value) if isinstance(value, Temporal) else value
     if found is ValueType.STRING:
         parsed = _parsed(value, kind, zone)
         if type_of(parsed) is kind:

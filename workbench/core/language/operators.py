@@ -14,6 +14,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Protocol, Self
 
 from workbench.core.faults import BadValue
+from workbench.core.language.temporal import CLASSES, DURATIONS, Clock, order, read_temporal
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Value, composed
 
@@ -32,6 +33,10 @@ def _instants(a: Value, b: Value, zone: tzinfo) -> tuple[date, date] | None:
 
 def equal(a: Value, b: Value, zone: tzinfo) -> Truth:
     kind = type(a)
+    if kind in CLASSES or type(b) in CLASSES:
+        sign = order(a, b, zone)
+        # It is text too, so it differs from any that spells something else.
+        return sign == 0 if sign is not None else False if str in (kind, type(b)) else None
     if kind is not type(b):
         times = _instants(a, b, zone)
         return times[0] == times[1] if times else None
@@ -44,12 +49,22 @@ def equal(a: Value, b: Value, zone: tzinfo) -> Truth:
     return kind is str and not (a.isascii() and b.isascii()) and composed(a) == composed(b)
 
 
+def temporal_order(a: Value, b: Value, zone: tzinfo) -> int | None:
+    """Where one is a `Temporal`, or both are texts that spell durations or times of day."""
+    is_typed = type(a) in CLASSES or type(b) in CLASSES
+    is_read = is_typed or isinstance(read_temporal(b), (*DURATIONS, Clock))
+    return order(a, b, zone) if is_read else None
+
+
 def ordered(holds: Callable[[Any, Any], bool]) -> Comparison:
     def compare(a: Value, b: Value, zone: tzinfo) -> Truth:
         if type(a) is type(b) and type(a) in (Decimal, date):
             return holds(a, b)
         times = _instants(a, b, zone)
-        return holds(*times) if times else None
+        if times:
+            return holds(*times)
+        sign = temporal_order(a, b, zone)
+        return None if sign is None else holds(sign, 0)
 
     return compare
 
@@ -79,13 +94,15 @@ def _member(value: Value, members: Value, zone: tzinfo) -> Truth:
 
 
 def _contains(whole: Value, part: Value, zone: tzinfo) -> Truth:
-    if type(whole) is str:
-        return composed(part) in composed(whole) if type(part) is str else None
+    if isinstance(whole, str):
+        return composed(part) in composed(whole) if isinstance(part, str) else None
     return _member(part, whole, zone)
 
 
 def _on_text(holds: Callable[[str, str], bool]) -> Comparison:
-    return lambda a, b, zone: holds(composed(a), composed(b)) if type(a) is type(b) is str else None
+    return lambda a, b, zone: (
+        holds(composed(a), composed(b)) if isinstance(a, str) and isinstance(b, str) else None
+    )
 
 
 def _opposite(compare: Comparison) -> Comparison:
@@ -114,7 +131,7 @@ def pattern(source: str, ignore_case: bool = False) -> Any:
 
 def _searching(ignore_case: bool) -> Comparison:
     def search(text: Value, source: Value, zone: tzinfo) -> Truth:
-        if type(text) is not str or type(source) is not str:
+        if not isinstance(text, str) or not isinstance(source, str):
             return None
         try:
             return pattern(source, ignore_case).search(composed(text)) is not None
@@ -355,7 +372,7 @@ def _folded(value: Value) -> Value:
         return [_folded(item) for item in value]
     if type(value) is dict:
         return {key: _folded(item) for key, item in value.items()}
-    return composed(value).casefold() if type(value) is str else value
+    return composed(value).casefold() if isinstance(value, str) else value
 
 
 def comparison(name: Operator, ignore_case: bool = False) -> Comparison:

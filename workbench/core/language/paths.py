@@ -6,7 +6,8 @@ from workbench.core.language.keys import is_index, under_dotted_name
 from workbench.core.language.values import Value
 
 _UNITS = ("year", "month", "day", "hour", "minute", "second")
-PROPERTIES = frozenset(("weekday", *_UNITS, *(f"{unit}s" for unit in _UNITS)))
+OF_ZONES = ("timezone", "time offset")
+PROPERTIES = frozenset(("weekday", *OF_ZONES, *_UNITS, *(f"{unit}s" for unit in _UNITS)))
 
 
 def follow(value: Value, path: tuple[str, ...], zone: tzinfo = UTC) -> Value:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from workbench.core.faults import BadValue
-from workbench.core.language.functions import FUNCTIONS, TIMED
+from workbench.core.language.functions import FUNCTIONS
 
 MAX_EXPRESSION_DEPTH = 100
 TOO_DEEP = f"the expression is nested too deeply; the limit is {MAX_EXPRESSION_DEPTH}"
@@ -33,31 +33,14 @@ def branch(kind: str, detail: Any, parts: Iterable[Term]) -> Term:
 
 
 def binary(symbol: str, left: Term, right: Term) -> Term:
-    """Durations and times of day are text. Only how they are written tells them from other text."""
-    is_timed = (_is_timed(left) or _is_timed(right)) and NULL not in (left, right)
-    return branch("timed" if is_timed else "binary", symbol, (left, right))
-
-
-def _is_timed(term: Term) -> bool:
-    if term.kind == "call":
-        return FUNCTIONS[term.detail].gives in TIMED
-    return term.kind == "timed" and term.detail in ("+", "-", "*", "/")
-
-
-def has_difference(term: Term) -> bool:
-    """Whether an operand of this operator is a subtraction, which is a duration if it is text."""
-    return any(
-        part.kind == "binary"
-        and (part.detail == "-" or (part.detail == "+" and has_difference(part)))
-        for part in term.parts
-    )
+    return branch("binary", symbol, (left, right))
 
 
 def is_question(term: Term) -> bool:
     """Whether it can only give true, false or null."""
     if term.kind == "call":
         return FUNCTIONS[term.detail].gives == "boolean"
-    if term.kind in ("binary", "timed"):
+    if term.kind == "binary":
         return term.detail in ("=", "!=", "<", "<=", ">", ">=")
     return term.kind in ("both", "either", "member", "some", "every")
 
@@ -95,7 +78,7 @@ def set_against_item(term: Term, bound: frozenset[str] = frozenset()) -> set[str
     In `item.sku = sku` the second is never the field, even when the context lacks it.
     """
     found: set[str] = set()
-    if term.kind in ("binary", "timed", "member", "call"):
+    if term.kind in ("binary", "member", "call"):
         paths = [[key.split(".") for key in keys_read(part, bound)] for part in term.parts]
         fields = {path[1] for each in paths for path in each if path[0] == "item" and path[1:]}
         found = fields & {path[0] for each in paths for path in each}

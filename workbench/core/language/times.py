@@ -3,14 +3,27 @@
 import calendar
 import re
 from datetime import date, datetime, time, timezone, tzinfo
+from functools import lru_cache
 from typing import TypeVar
 
 D = TypeVar("D", bound=date)
 
+ZONE_NAME = r"[A-Z][\w+-]*(?:/[\w+-]+){0,3}"
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d"
-    r"(?P<time>[Tt ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?:[Zz]|[-+]\d\d(?::?\d\d)?))?)?"
+    r"(?P<time>[Tt ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?:[Zz]|[-+]\d\d(?::?\d\d)?))?"
+    rf"(?:@(?P<zone>{ZONE_NAME}))?)?"
 )
+
+
+@lru_cache(maxsize=1024)
+def zone_named(name: str) -> tzinfo | None:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None
 
 
 def parse_time(text: str, zone: tzinfo) -> date | None:
@@ -22,8 +35,16 @@ def parse_time(text: str, zone: tzinfo) -> date | None:
     try:
         if not found["time"]:
             return date.fromisoformat(text)
-        rest = found["time"][1:].replace(" ", "").upper()
-        return instant(datetime.fromisoformat(f"{text[:10]}T{rest}"), zone)
+        rest = found["time"][1:].partition("@")[0].replace(" ", "").upper()
+        moment = datetime.fromisoformat(f"{text[:10]}T{rest}")
+        if not found["zone"]:
+            return instant(moment, zone)
+        if not (named := zone_named(found["zone"])):
+            return None
+        # An offset goes with a name only to tell the second pass of an hour that comes twice.
+        first, second = (moment.replace(tzinfo=named, fold=n).utcoffset() for n in (0, 1))
+        is_told = moment.tzinfo is None or moment.utcoffset() == second != first
+        return instant(moment, named) if is_told else None
     except (ValueError, OverflowError):
         return None
 

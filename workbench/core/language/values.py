@@ -10,12 +10,13 @@ from unicodedata import normalize
 
 from workbench.core.language.keys import flatten, read
 from workbench.core.language.numbers import number_text
+from workbench.core.language.temporal import CLASSES, Temporal
 from workbench.core.language.times import time_text
 
 __all__ = ["Context", "Value", "ValueType", "flatten", "read", "same", "show", "type_of"]
 
-# str, Decimal, bool, date, an aware datetime, None, or a list or dict of those. Only a context's
-# top level is ever changed in place, so everything below it can be shared.
+# str, Decimal, bool, date, an aware datetime, None, a `Temporal`, or a list or dict of those. Only
+# a context's top level is ever changed in place, so everything below it can be shared.
 Value: TypeAlias = Any
 Context: TypeAlias = dict[str, Value]
 
@@ -43,7 +44,7 @@ _BY_NAME = {kind.lower(): kind for kind in ValueType} | {
     "decimal": ValueType.NUMBER,
 }
 _BY_CLASS: dict[type, ValueType] = {
-    str: ValueType.STRING,
+    **dict.fromkeys((str, *CLASSES), ValueType.STRING),
     Decimal: ValueType.NUMBER,
     bool: ValueType.BOOLEAN,
     date: ValueType.DATE,
@@ -67,6 +68,8 @@ def type_of(value: Value) -> ValueType | None:
 
 
 def noun_of(value: Value) -> str:
+    if isinstance(value, Temporal):
+        return value.noun
     kind = type_of(value)
     return kind.noun if kind else "null"
 
@@ -80,10 +83,10 @@ def composed(text: str) -> str:
 
 
 def same(a: Value, b: Value) -> bool:
-    """The same value of the same type: 1 is 1.0, but never true."""
+    """The same value of the same type: 1 is 1.0, but never true. A `Temporal` is its text."""
     kind = type(a)
     if kind is not type(b):
-        return False
+        return isinstance(a, str) and a == b
     if kind is list:
         return len(a) == len(b) and all(map(same, a, b))
     if kind is dict:
@@ -93,7 +96,7 @@ def same(a: Value, b: Value) -> bool:
 
 def as_text(value: Value) -> str:
     """A value inside a sentence: text as it is, anything else as `show` gives it."""
-    return value if type(value) is str else _shown(value)
+    return str(value) if isinstance(value, str) else _shown(value)
 
 
 def show(value: Value, limit: int = 200) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import astuple
 
-from workbench.core.language.codec import to_data
+from workbench.core.language.codec import to_values
 from workbench.core.language.conditions import Record, Variant
 from workbench.core.language.logic import Why
 from workbench.core.language.values import Context, Value
@@ -243,7 +243,7 @@ class Observation(Record, frozen=True, omit_defaults=True):
 
     def field(self, name: str) -> Value:
         """One of FIELDS, as a value that an expectation can look into."""
-        return _as_value(to_data(self._public(name)))
+        return to_values(self._public(name))
 
     def _public(self, name: str) -> Value:
         if name == "calls":
@@ -274,14 +274,6 @@ class Observation(Record, frozen=True, omit_defaults=True):
             if FIELDS.get(name, name) == name:
                 raise AttributeError(name)
             return getattr(self, FIELDS[name])
-
-
-def _as_value(data: Value) -> Value:
-    if isinstance(data, dict):
-        return {key: _as_value(item) for key, item in data.items()}
-    if isinstance(data, list | tuple):
-        return [_as_value(item) for item in data]
-    return Decimal(data) if type(data) is int else data
 
 
 CALL_FIELDS = Call.__struct_fields__

@@ -11,6 +11,7 @@ from workbench.core.language.conditions import Literal
 from workbench.core.language.keys import read, segments, write
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.spelling import squeezed
+from workbench.core.language.temporal import has_temporal
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Context, Value, same, show
 from workbench.core.model.definitions import Rule, Table
@@ -87,6 +88,12 @@ def _aggregated(how: Aggregate, key: str, values: list[Value], zone: tzinfo) -> 
     if type(None) in kinds or (not values and how is not Aggregate.SUM):
         return None
     pick = min if how is Aggregate.MIN else max
+    if has_temporal(values):
+        from workbench.core.language import durations
+
+        if how is Aggregate.SUM:
+            return durations.total(values)
+        return durations.ascending(values, zone)[0 if pick is min else -1]
     if how is Aggregate.SUM:
         if kinds <= {Decimal}:
             try:

@@ -55,7 +55,7 @@ def _node(data: Any, key: str | None) -> tuple[yaml.Node, int]:
             "tag:yaml.org,2002:seq", nodes, flow_style=_flows(key, width)
         ), width
     if isinstance(data, str | date):
-        text = data if isinstance(data, str) else time_text(data)
+        text = str(data) if isinstance(data, str) else time_text(data)
         style = None if text.isprintable() else "|" if text.replace("\n", "").isprintable() else '"'
         return yaml.ScalarNode(_TEXT, text, style=style), len(text) + _ON_ONE_LINE * (style == "|")
     text = "null" if data is None else str(data).lower()

@@ -187,22 +187,28 @@ def operate(universe: Universe, symbol: str, a: Sym, b: Sym) -> Sym:
     ):
         joined = universe.by_engine(symbol, (x.alone, y.alone), (PayloadType.TEXT,))
         result = choose(both(x.guard, y.guard), joined, result)
-    if symbol in ("+", "-"):
-        for start, end in product(a, b):
-            if kinds := _timed_types(symbol, start.kind, end.kind):
-                found = universe.by_engine(
-                    symbol, (start.alone, end.alone), (PayloadType.NULL, *kinds)
-                )
-                result = choose(both(start.guard, end.guard), found, result)
+    for start, end in product(a, b):
+        if kinds := _timed_types(symbol, start.kind, end.kind):
+            found = universe.by_engine(symbol, (start.alone, end.alone), {PayloadType.NULL, *kinds})
+            result = choose(both(start.guard, end.guard), found, result)
     return result
 
 
 def _timed_types(symbol: str, a: PayloadType, b: PayloadType) -> tuple[PayloadType, ...]:
-    """What adding or subtracting times and durations can give, besides null."""
+    """What arithmetic on times and durations can give, besides null."""
+    temporal, number, text = PayloadType.TEMPORAL, PayloadType.NUMBER, PayloadType.TEXT
+    if {a, b} == {temporal, number}:
+        is_scaled = symbol == "*" or symbol == ("/" if a is temporal else "-")
+        return (temporal,) if is_scaled else ()
     if a not in TIMED or b not in TIMED:
         return ()
-    if symbol == "+":
-        return () if (a is PayloadType.TEXT) == (b is PayloadType.TEXT) else (max(a, b),)
-    if b is not PayloadType.TEXT:
-        return (PayloadType.TEXT,)
-    return TIMED if a is PayloadType.TEXT else (PayloadType.TEXT, a)
+    are_spelt = {a, b} <= {text, temporal}
+    if symbol == "/":
+        return (number,) if are_spelt and temporal in (a, b) else ()
+    if symbol == "-" and b > temporal:
+        return (temporal,)
+    if symbol == "-":
+        return TIMED[1:] if are_spelt else (temporal, a)
+    if symbol == "+" and min(a, b) <= temporal <= max(a, b):
+        return TIMED if are_spelt else (max(a, b),)
+    return ()

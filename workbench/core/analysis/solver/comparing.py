@@ -45,6 +45,7 @@ from workbench.core.analysis.solver.values import (
     Truth,
     all_of,
     by_cases,
+    case_of,
     first,
     is_null,
     known,
@@ -53,7 +54,9 @@ from workbench.core.analysis.solver.values import (
     truth_of,
 )
 from workbench.core.language.operators import BY_SPELLING, OperandForm, Operator, Terms, comparison
+from workbench.core.language.temporal import read_temporal
 from workbench.core.language.times import instant, parse_time, wall_clock
+from workbench.core.language.values import Value
 
 _WIDEST_OFFSET = 16 * DAY // 24
 # The mean length in days, and how far from it any run of them can be.
@@ -67,8 +70,13 @@ class Wall(NamedTuple):
     time: Num
 
 
+def _as_text(case: Alternative) -> Alternative:
+    return case._replace(kind=PayloadType.TEXT) if case.kind is PayloadType.TEMPORAL else case
+
+
 def times_in(universe: Universe, case: Alternative) -> list[Alternative]:
     """The case as a date or an instant. A text may read as either."""
+    case = _as_text(case)
     if case.kind is not PayloadType.TEXT:
         return [case._replace(guard=True)] if case.kind in TIMED else []
     kinds = (PayloadType.NULL, PayloadType.DATE, PayloadType.MOMENT)
@@ -204,6 +212,7 @@ def texts_with(parts: Sequence[str], plain: str) -> Iterator[str]:
 
 
 _LONGEST_COMPARED = 24
+_STRICTLY = (Operator.GREATER_THAN, Operator.LESS_THAN)
 _TRUTHS = (PayloadType.NULL, PayloadType.BOOL)
 
 
@@ -212,9 +221,13 @@ class Comparer:
 
     terms: Terms = terms
 
-    def __init__(self, universe: Universe, ignore_case: bool = False) -> None:
+    def __init__(
+        self, universe: Universe, ignore_case: bool = False, is_strict: bool = False
+    ) -> None:
+        """If it is strict, a duration or the like is not the `same` as its text."""
         self.universe = universe
         self.ignore_case = ignore_case
+        self.is_strict = is_strict
 
     def compare(self, operator: Operator, a: Sym, b: Sym) -> Truth:
         """Unknown where either is null."""
@@ -238,9 +251,57 @@ class Comparer:
         return known(holds(x.payload, y.payload)) if are_numbers else UNKNOWN
 
     def ordered(self, holds: Callable[[Num, Num], Guard], x: Alternative, y: Alternative) -> Truth:
-        return (self.numbers if x.kind is PayloadType.NUMBER else self._as_times)(holds, x, y)
+        if x.kind is PayloadType.NUMBER:
+            return self.numbers(holds, x, y)
+        if self.ignore_case and not {x.kind, y.kind} - {PayloadType.TEXT, PayloadType.TEMPORAL}:
+            return self._by_order(holds, x, y)
+        if self.ignore_case:
+            x, y = _as_text(x), _as_text(y)
+        if PayloadType.TEMPORAL in (x.kind, y.kind):
+            return self._by_order(holds, x, y)
+        times = self._as_times(holds, x, y)
+        if not x.kind is y.kind is PayloadType.TEXT or any(map(self._is_date, (x, y))):
+            return times
+        are_times = either(*times)
+        return by_cases([(are_times, times), (no(are_times), self._by_order(holds, x, y))])
+
+    def _is_date(self, x: Alternative) -> bool:
+        return isinstance(x.payload, int) and bool(times_in(self.universe, x))
+
+    def _by_order(
+        self, holds: Callable[[Num, Num], Guard], x: Alternative, y: Alternative
+    ) -> Truth:
+        """The engine orders durations and the like, once for a pair, whatever the operator."""
+        universe = self.universe
+        for each in x, y:
+            if each.kind not in TIMED:
+                return UNKNOWN
+            if each.kind is PayloadType.TEXT and isinstance(each.payload, int):
+                text = universe.texts[each.payload]
+                if not self.ignore_case and not read_temporal(text) and not self._is_date(each):
+                    return UNKNOWN
+        pair = universe.once(frozenset((x.alone, y.alone)), lambda: (x.alone, y.alone))
+        above, below = (comparison(each, self.ignore_case) for each in _STRICTLY)
+
+        def order(a: Value, b: Value) -> Decimal | None:
+            is_above = above(a, b, universe.zone)
+            return (
+                None if is_above is None else Decimal(is_above - bool(below(a, b, universe.zone)))
+            )
+
+        kinds = (PayloadType.NULL, PayloadType.NUMBER)
+        found = universe.applied(("order", self.ignore_case), order, pair, kinds)
+        if (sign := case_of(found, PayloadType.NUMBER)) is None:
+            return UNKNOWN
+        truth = holds(sign.payload, 0) if pair[0] == x.alone else holds(0, sign.payload)
+        return by_cases([(sign.guard, known(truth))])
 
     def equal(self, x: Alternative, y: Alternative) -> Truth:
+        if self.ignore_case:
+            x, y = _as_text(x), _as_text(y)
+        if PayloadType.TEMPORAL in (x.kind, y.kind):
+            truth = self._by_order(eq, x, y)
+            return known(truth[0]) if PayloadType.TEXT in (x.kind, y.kind) else truth
         if x.kind is not y.kind:
             return self._as_times(eq, x, y)
         match x.kind:
@@ -269,6 +330,7 @@ class Comparer:
         )
 
     def texts(self, operator: Operator, x: Alternative, y: Alternative) -> Truth:
+        x, y = _as_text(x), _as_text(y)
         if not x.kind is y.kind is PayloadType.TEXT:
             return UNKNOWN
         is_pattern = operator.spec.takes is OperandForm.PATTERN
@@ -342,11 +404,12 @@ class Comparer:
         """As `values.same`: of one type too, and null is null."""
         if a == b:
             return True
+        left, right = (each if self.is_strict else [*map(_as_text, each)] for each in (a, b))
         return either(
             *(
                 both(x.guard, y.guard, self._same_payload(x, y, null_is_missing))
-                for x in a
-                for y in b
+                for x in left
+                for y in right
                 if x.kind is y.kind
             )
         )
@@ -358,9 +421,11 @@ class Comparer:
         if x.payload == y.payload:
             return True
         if x.kind is PayloadType.LIST:
-            return self._lists(x.payload, y.payload, same, ("same", null_is_missing))
+            return self._lists(
+                x.payload, y.payload, same, ("same", null_is_missing, self.is_strict)
+            )
         if x.kind is not PayloadType.OBJECT:
-            return self.equal(x, y)[0]
+            return self.equal(_as_text(x), _as_text(y))[0]
         a, b = x.payload, y.payload
         names = sorted({name for name, _ in a.written + b.written})
         alike = both(*(same(a.field(name), b.field(name)) for name in names))
@@ -368,7 +433,7 @@ class Comparer:
         one_source = both(*(iff(left.get(s, False), right.get(s, False)) for s in left | right))
         # A field that is null may be there on one side alone.
         is_certain = both(one_source, *(no(is_null(a.field(n))) for n in names))
-        unknown = self.universe.maybe(("same", null_is_missing, a, b))
+        unknown = self.universe.maybe(("same", null_is_missing, self.is_strict, a, b))
         return both(alike, implies(no(one_source if null_is_missing else is_certain), unknown))
 
 

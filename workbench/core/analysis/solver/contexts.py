@@ -154,7 +154,7 @@ def conform(
             converted, is_refused = _each_converted(universe, listed.payload, field.each)
             faults.append(both(listed.guard, is_refused))
             value = choose(listed.guard, converted, value)
-        if Comparer(universe).same(value, given) is not True:
+        if Comparer(universe, is_strict=True).same(value, given) is not True:
             context.write(both(guard, no(is_null(value))), key, value)
     return either(*faults)
 

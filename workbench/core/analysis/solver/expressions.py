@@ -32,11 +32,10 @@ from workbench.core.analysis.solver.values import (
 from workbench.core.language.grammar import Term as Syntax
 from workbench.core.language.keys import is_index
 from workbench.core.language.operators import Operator
-from workbench.core.language.paths import PROPERTIES, follow
+from workbench.core.language.paths import OF_ZONES, PROPERTIES, follow
 from workbench.core.language.terms import NULL as WRITTEN_NULL
 from workbench.core.language.terms import (
     functions_called,
-    has_difference,
     names_read,
     scoped,
     set_against_item,
@@ -68,17 +67,19 @@ def descend(universe: Universe, value: Sym, path: tuple[str, ...], spreads: bool
     elif listed and spreads:
         each = _mapped(universe, listed.payload, path, lambda v: descend(universe, v, path, True))
         options.append((listed.guard, each))
-    if spreads and name in PROPERTIES and not rest:
-        options += [(c.guard, _part(universe, c, name)) for c in value if c.kind in TIMED]
+    if spreads and name in PROPERTIES:
+        parts = ((c.guard, _part(universe, c, name)) for c in value if c.kind in TIMED)
+        options += [(guard, descend(universe, part, rest, True)) for guard, part in parts]
     return first(options)
 
 
 def _part(universe: Universe, time: Alternative, name: str) -> Sym:
+    kinds = (PayloadType.TEXT, PayloadType.TEMPORAL) if name in OF_ZONES else (PayloadType.NUMBER,)
     return universe.applied(
         ("part", name),
         lambda value: follow(value, (name,), universe.zone),
         (time.alone,),
-        (PayloadType.NULL, PayloadType.NUMBER),
+        (PayloadType.NULL, *kinds),
     )
 
 
@@ -133,17 +134,7 @@ class Evaluator:
         if symbol in ("=", "!=") and WRITTEN_NULL in syntax.parts:
             missing = is_null(b if left == WRITTEN_NULL else a)
             return only(PayloadType.BOOL, missing if symbol == "=" else no(missing))
-        result = self._operated(symbol, a, b)
-        are_texts = both(is_kind(a, PayloadType.TEXT), is_kind(b, PayloadType.TEXT))
-        if are_texts is not False and has_difference(syntax):  # then they may be durations
-            return choose(are_texts, self._unfollowed(syntax), result)
-        return result
-
-    def _timed(self, syntax: Syntax, left: Syntax, right: Syntax) -> Sym:
-        """Only text can be a duration or a time of day."""
-        a, b = self.evaluate(left), self.evaluate(right)
-        has_text = either(is_kind(a, PayloadType.TEXT), is_kind(b, PayloadType.TEXT))
-        return choose(has_text, self._unfollowed(syntax), self._operated(syntax.detail, a, b))
+        return self._operated(symbol, a, b)
 
     def _member(self, syntax: Syntax, subject: Syntax, members: Syntax) -> Sym:
         a, b, comparer = self.evaluate(subject), self.evaluate(members), Comparer(self.universe)

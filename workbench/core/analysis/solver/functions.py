@@ -47,17 +47,17 @@ from workbench.core.analysis.solver.values import (
     truth_of,
 )
 from workbench.core.language.functions import FUNCTIONS
-from workbench.core.language.functions import TIMED as TIMED_TEXT
 
 _MOST_PLACES = 20
 _KINDS = {
-    "boolean": PayloadType.BOOL,
-    "number": PayloadType.NUMBER,
-    **dict.fromkeys(("text", *TIMED_TEXT), PayloadType.TEXT),
-    "date": PayloadType.DATE,
-    "dateTime": PayloadType.MOMENT,
-    "list": PayloadType.LIST,
-    "object": PayloadType.OBJECT,
+    "boolean": (PayloadType.BOOL,),
+    "number": (PayloadType.NUMBER,),
+    "text": (PayloadType.TEXT,),
+    **dict.fromkeys(("time", "duration"), (PayloadType.TEMPORAL,)),
+    "date": (PayloadType.DATE,),
+    "dateTime": (PayloadType.TEMPORAL, PayloadType.MOMENT),
+    "list": (PayloadType.LIST,),
+    "object": (PayloadType.OBJECT,),
 }
 
 
@@ -65,9 +65,15 @@ def call(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     function = FUNCTIONS[name]
     follow = _OPERATIONS.get(function.solve)
     if follow and (followed := follow(universe, function.solve, values)):
+        held = case_of(values[0], PayloadType.TEMPORAL) if values else None
+        if held and function.solve in _OF_TEMPORALS:
+            found = universe.by_engine(
+                name, (held.alone, *values[1:]), _OF_TEMPORALS[function.solve]
+            )
+            return choose(held.guard, found, followed)
         return followed
-    kind = _KINDS.get(function.gives)
-    kinds = (PayloadType.NULL, kind) if kind else tuple(PayloadType)
+    given = _KINDS.get(function.gives)
+    kinds = (PayloadType.NULL, *given) if given else tuple(PayloadType)
     if function.pure:
         found = universe.by_engine(name, tuple(map(_present, values)), kinds)
     else:
@@ -155,6 +161,12 @@ def _string(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | Non
     return choose(is_null(values[0]), NULL, found)
 
 
+def _as_written(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
+    """It takes an instant's own offset, and only the instant is kept here."""
+    is_instant = case_of(values[0], PayloadType.MOMENT)
+    return universe.anything((PayloadType.NULL, PayloadType.TEMPORAL)) if is_instant else None
+
+
 def _abs(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     n = case_of(values[0], PayloadType.NUMBER)
     return number_if(n.guard, pick(le(0, n.payload), n.payload, mul(-1, n.payload))) if n else NULL
@@ -196,14 +208,15 @@ def _folded(universe: Universe, name: str, items: Items) -> Sym:
         result = number_if(
             are_numbers, reduce(lambda a, b: arithmetic.add(universe, a, b), parts, nothing)
         )
-        in_doubt = lt(0, items.extra)
+        typed = (both(g, is_kind(v, PayloadType.TEMPORAL)) for g, v in items.entries)
+        in_doubt = either(lt(0, items.extra), *typed)
     else:
         result = number_if(both(are_numbers, has_number), _extreme(name, numbers))
         has_time = either(*(both(g, is_kind(v, k)) for g, v in items.entries for k in TIMED))
         in_doubt = either(lt(0, items.extra), both(has_time, no(has_number)))
     if in_doubt is False:
         return result
-    times = () if name == "sum" else (PayloadType.DATE, PayloadType.MOMENT)
+    times = (PayloadType.TEMPORAL,) if name == "sum" else TIMED
     kinds = (PayloadType.NULL, PayloadType.NUMBER, *times)
     found = universe.by_engine(name, (only(PayloadType.LIST, items),), kinds)
     return choose(in_doubt, found, result)
@@ -225,9 +238,16 @@ _ROUNDINGS = (
     decimal.ROUND_FLOOR,
     decimal.ROUND_CEILING,
 )
+# What these give if their first value is a duration or the like, which is left to the engine.
+_OF_TEMPORALS = {
+    "abs": (PayloadType.NULL, PayloadType.TEMPORAL),
+    "date": (PayloadType.NULL, PayloadType.DATE),
+    **dict.fromkeys(("addDays", "addMonths"), (PayloadType.NULL, PayloadType.TEMPORAL)),
+}
 # Each is handed its own name, and gives None for a call that it cannot follow.
 _OPERATIONS: dict[str, Callable[[Universe, str, tuple[Sym, ...]], Sym | None]] = {
     "abs": _abs,
+    "asWritten": _as_written,
     "count": _count,
     "string": _string,
     "not": lambda universe, name, values: from_truth(opposite(truth_of(values[0]))),

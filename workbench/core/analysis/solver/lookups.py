@@ -301,10 +301,15 @@ class Regions:
             return no(self._among(column, 0, low)) if low else True
         if column.kind is bool:
             return either(*(self._compare(column, Operator.EQUALS, a)[0] for a in range(low, high)))
-        if (text := case_of(self._logic.read(column.key), PayloadType.TEXT)) is None:
-            return False
-        codes = self._codes(column, low, high)
-        return both(text.guard, either(*(within(a, text.payload, b) for a, b in codes)))
+        value = self._logic.read(column.key)
+        among: list[Guard] = []
+        if text := case_of(value, PayloadType.TEXT):
+            codes = self._codes(column, low, high)
+            among.append(both(text.guard, either(*(within(a, text.payload, b) for a, b in codes))))
+        if case_of(value, PayloadType.TEMPORAL):  # it equals every spelling of itself
+            spelt = (at for at in range(low, high) if column.constants[at][:1] in "-P0123456789")
+            among += (self._compare(column, Operator.EQUALS, at)[0] for at in spelt)
+        return either(*among)
 
     def _codes(self, column: Values, low: int, high: int) -> Iterator[tuple[int, int]]:
         """Texts are numbered as they are met, so thousands of them are a few runs of numbers."""

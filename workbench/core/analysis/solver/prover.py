@@ -39,6 +39,7 @@ from workbench.core.analysis.solver.terms import (
 )
 from workbench.core.analysis.solver.universe import Unsupported, Wish, microseconds
 from workbench.core.analysis.solver.values import (
+    GIVEN,
     NULL,
     Fields,
     PayloadType,
@@ -327,7 +328,7 @@ class Prover:
         def is_undeclared(key: str) -> bool:
             is_guessed = site is self._anywhere and segments(key)[0] in self._written
             return not self.ruleset.inputs or (
-                len(logic.read(key)) == len(PayloadType) and not is_guessed
+                len(logic.read(key)) >= len(GIVEN) and not is_guessed
             )
 
         answers = (effect.answer for run in runs for effect in run.effects if effect.answer)

@@ -39,6 +39,7 @@ from workbench.core.analysis.solver.universe import (
 )
 from workbench.core.analysis.solver.unknowns import Unknown
 from workbench.core.analysis.solver.values import Fields, Items, PayloadType, Sym, truth_of
+from workbench.core.language.temporal import Days, Temporal, read_temporal
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import ActionMock, AiMock, HumanMock, Mock
 from workbench.core.model.steps import CallStep, HumanStep
@@ -82,6 +83,9 @@ class ModelReading:
                 return self._object(payload)
             case PayloadType.TEXT:
                 return self._text(payload)
+            case PayloadType.TEMPORAL:
+                read = read_temporal(self._text(payload))
+                return read if isinstance(read, Temporal) else Days(0)
         if kind is not PayloadType.NUMBER and self._is_idle(payload):
             present = self.universe.present
             return present if kind is PayloadType.MOMENT else present.date()
@@ -313,7 +317,7 @@ class Search:
 
     def _tried(self, reading: ModelReading) -> Iterator[tuple[Guard, Guard]]:
         """For each opaque function that the model has wrong: its arguments, and the truth there."""
-        universe, same = self.universe, Comparer(self.universe).same
+        universe, same = self.universe, Comparer(self.universe, is_strict=True).same
         for opaque in reading.opaque:
             given = [reading.value(arg) for arg in opaque.args]
             # 1.0 and 1.00 are one number to the solver, and an instant has many spellings.

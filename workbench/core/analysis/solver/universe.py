@@ -23,6 +23,7 @@ from workbench.core.faults import LimitReached
 from workbench.core.language.expressions import compile_expression
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.scope import FixedScope
+from workbench.core.language.temporal import Temporal, read_temporal
 from workbench.core.language.values import Value, composed
 
 T = TypeVar("T")
@@ -119,6 +120,8 @@ class Universe:
                 return only(PayloadType.BOOL, value)
             case Decimal():
                 return only(PayloadType.NUMBER, exact(value))
+            case Temporal():
+                return only(PayloadType.TEMPORAL, self.code(str(value)))
             case str():
                 return only(PayloadType.TEXT, self.code(value))
             case datetime():
@@ -227,6 +230,8 @@ class Universe:
                 return decimal_of(Fraction(payload))
             case PayloadType.TEXT:
                 return self.texts[int(payload)]
+            case PayloadType.TEMPORAL:
+                return read_temporal(self.texts[int(payload)])
             case PayloadType.DATE:
                 return date.fromordinal(min(max(int(payload), 1), LAST_DAY))
             case PayloadType.MOMENT:

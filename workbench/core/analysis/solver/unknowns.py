@@ -24,6 +24,7 @@ from workbench.core.analysis.solver.terms import (
 )
 from workbench.core.analysis.solver.universe import DAY, LAST_DAY, Universe, Wish
 from workbench.core.analysis.solver.values import (
+    GIVEN,
     NULL,
     Alternative,
     Fields,
@@ -81,9 +82,7 @@ class Unknown:
             if self.refuses(name, {}):
                 return NULL
             kinds = (
-                [PayloadType.NULL, PayloadType.OBJECT]
-                if self.refuses(name, [])
-                else list(PayloadType)
+                [PayloadType.NULL, PayloadType.OBJECT] if self.refuses(name, []) else list(GIVEN)
             )
             value = self.fields[name] = self._value(name, kinds, None, {})[0]
             self._wish_of_kind(value, self.stray, is_null(value))
@@ -97,11 +96,7 @@ class Unknown:
         is_indexed = any(is_index(key.partition(".")[0]) for key in inner)
         needs_inner = any(each.required for each in inner.values()) and not is_indexed
         kinds = (
-            [KINDS[own.type]]
-            if own
-            else [PayloadType.OBJECT]
-            if needs_inner
-            else list(PayloadType)[1:]
+            [KINDS[own.type]] if own else [PayloadType.OBJECT] if needs_inner else list(GIVEN)[1:]
         )
         if not (needs_inner or (own and own.required)):
             kinds.insert(0, PayloadType.NULL)
@@ -169,7 +164,7 @@ class Unknown:
         universe.wish(length, Wish.NEAR, le(length, 1))
         items = Unknown(universe, {}, Wish.LEFT_OUT, in_list=True, refuses=inside)
         inner, each = (own.items, own.each) if own else ({}, None)
-        kinds = [PayloadType.OBJECT] if inner else list(PayloadType)
+        kinds = [PayloadType.OBJECT] if inner else list(GIVEN)
         if each:
             kinds = [PayloadType.NULL] * (not each.required) + [KINDS[each.type]]
         entries, valid = [], []

@@ -26,14 +26,17 @@ class PayloadType(IntEnum):
     BOOL = 1  # a guard
     NUMBER = 2  # a real
     TEXT = 3  # a code: Z3's own strings take thirty times as long
-    DATE = 4  # its ordinal
-    MOMENT = 5  # microseconds in UTC, counted as the ordinals are
-    LIST = 6
-    OBJECT = 7
+    TEMPORAL = 4  # the code of its text. Only rules make one
+    DATE = 5  # its ordinal
+    MOMENT = 6  # microseconds in UTC, counted as the ordinals are
+    LIST = 7
+    OBJECT = 8
 
 
+# What a caller, a person or an action can give.
+GIVEN = tuple(kind for kind in PayloadType if kind is not PayloadType.TEMPORAL)
 # Text may be a date, a time of day or a duration.
-TIMED = (PayloadType.TEXT, PayloadType.DATE, PayloadType.MOMENT)
+TIMED = (PayloadType.TEXT, PayloadType.TEMPORAL, PayloadType.DATE, PayloadType.MOMENT)
 
 
 class Alternative(NamedTuple):

@@ -15,8 +15,8 @@ from workbench.core.plugins import Registry
 
 F = TypeVar("F", bound=Callable[..., Value])
 
-TIMED = ("time", "duration")  # as values, these are ISO text
-TYPES = ("any", "text", "number", "boolean", "date", "dateTime", *TIMED, "list", "object")
+TIMES = ("date", "dateTime", "time", "duration")
+TYPES = ("any", "text", "number", "boolean", *TIMES, "list", "object")
 SPREAD = ("list: any...",)  # one list, or its items as several values
 
 

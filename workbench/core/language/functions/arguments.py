@@ -1,14 +1,15 @@
 """The checks that functions and operators make of what they are given."""
 
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from functools import wraps
 
 from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language.numbers import whole
 from workbench.core.language.scope import Scope
-from workbench.core.language.times import parse_time
+from workbench.core.language.temporal import Stamp
+from workbench.core.language.times import parse_time, wall_clock
 from workbench.core.language.values import Value, composed, noun_of, show
 from workbench.core.limits import MAX_TEXT
 
@@ -27,17 +28,25 @@ def as_whole(value: Value) -> int:
 
 
 def as_time(scope: Scope, value: Value) -> date:
-    moment = parse_time(value, scope.zone) if type(value) is str else value
+    moment = parse_time(value, scope.zone) if isinstance(value, str) else value
     if not isinstance(moment, date):
         raise BadValue(f"{show(value)} is not a date")
     return moment
 
 
+def as_wall(scope: Scope, value: Value) -> datetime:
+    """What a calendar and a clock show: a `Stamp`'s own, or else those in the project's zone."""
+    moment = as_time(scope, value)
+    if isinstance(value, Stamp) and isinstance(moment, datetime):
+        return moment.replace(tzinfo=None)
+    return wall_clock(moment, scope.zone)
+
+
 def as_string(scope: Scope, value: Value) -> str:
-    if type(value) is not str:
+    if not isinstance(value, str):
         raise BadValue(f"{show(value)} is {noun_of(value)}, not text")
     scope.spend(len(value) // 64)
-    return composed(value)
+    return composed(str(value))
 
 
 def as_list(scope: Scope, value: Value) -> list[Value]:

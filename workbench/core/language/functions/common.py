@@ -12,11 +12,13 @@ from workbench.core.language.functions import builtin
 from workbench.core.language.functions.arguments import (
     as_number,
     as_time,
+    as_wall,
     as_whole,
     over_list,
 )
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.scope import Scope
+from workbench.core.language.temporal import DAY, DURATIONS, Stamp, has_temporal, months_later
 from workbench.core.language.times import (
     add_months,
     completed_months,
@@ -29,6 +31,10 @@ from workbench.core.language.values import Value, as_text, show
 def _extreme(pick: Callable[..., Value], scope: Scope, items: list[Value]) -> Value:
     if any(type(item) is Decimal for item in items):
         return pick(map(as_number, items))
+    if has_temporal(items):
+        from workbench.core.language import durations
+
+        return durations.ascending(items, scope.zone)[0 if pick is min else -1]
     times = (as_time(scope, item) for item in items)
     return pick(times, key=lambda moment: instant(moment, scope.zone), default=None)
 
@@ -36,27 +42,33 @@ def _extreme(pick: Callable[..., Value], scope: Scope, items: list[Value]) -> Va
 @builtin("min(list: any...) -> any", "min(3, 1, 2) = 1", partner="max", solve="min")
 @over_list
 def _min(scope: Scope, items: list[Value]) -> Value:
-    """The least number or the earliest date. Null for an empty list."""
+    """The least number or duration, or the earliest date or time. Null for an empty list."""
     return _extreme(min, scope, items)
 
 
 @builtin("max(list: any...) -> any", "max([3, 1, 2]) = 3", partner="min", solve="max")
 @over_list
 def _max(scope: Scope, items: list[Value]) -> Value:
-    """The greatest number or the latest date. Null for an empty list."""
+    """The greatest number or duration, or the latest date or time. Null for an empty list."""
     return _extreme(max, scope, items)
 
 
-@builtin("sum(list: any...) -> number", "sum([1, 2, 3]) = 6", solve="sum")
+@builtin("sum(list: any...) -> any", "sum([1, 2, 3]) = 6", solve="sum")
 @over_list
-def _sum(scope: Scope, items: list[Value]) -> Decimal:
-    """The total of the numbers. 0 for an empty list."""
+def _sum(scope: Scope, items: list[Value]) -> Value:
+    """The total of the numbers or durations. 0 for an empty list."""
+    if has_temporal(items):
+        from workbench.core.language import durations
+
+        return durations.total(items)
     return reduce(ARITHMETIC.add, map(as_number, items), Decimal(0))
 
 
-@builtin("abs(n: number) -> number", "abs(-4) = 4", solve="abs")
-def _abs(scope: Scope, number: Value) -> Decimal:
-    """The number without its sign."""
+@builtin("abs(n: any) -> any", "abs(-4) = 4", solve="abs")
+def _abs(scope: Scope, number: Value) -> Value:
+    """The number or duration without its sign."""
+    if isinstance(number, DURATIONS):
+        return type(number)(abs(number.amount))
     return as_number(number).copy_abs()
 
 
@@ -132,7 +144,7 @@ def _string(scope: Scope, value: Value, places: Value = None) -> str:
 def _date(scope: Scope, *parts: Value) -> date:
     """The date of ISO text or of an instant, or from a year, a month and a day."""
     if len(parts) == 1:
-        return wall_clock(as_time(scope, parts[0]), scope.zone).date()
+        return as_wall(scope, parts[0]).date()
     if len(parts) == 2:
         raise BadValue("date takes one value, or a year, a month and a day")
     year, month, day = map(as_whole, parts)
@@ -173,8 +185,10 @@ def _shifted(
     feel="",
     solve="addDays",
 )
-def _add_days(scope: Scope, value: Value, amount: Value) -> date:
+def _add_days(scope: Scope, value: Value, amount: Value) -> Value:
     """The date or instant that many days later."""
+    if isinstance(value, Stamp):
+        return Stamp(value.amount + as_whole(amount) * DAY, value.zone)
     return _shifted(scope, value, amount, lambda moment, days: moment + timedelta(days))
 
 
@@ -184,8 +198,10 @@ def _add_days(scope: Scope, value: Value, amount: Value) -> date:
     feel="",
     solve="addMonths",
 )
-def _add_months(scope: Scope, value: Value, amount: Value) -> date:
+def _add_months(scope: Scope, value: Value, amount: Value) -> Value:
     """The date or instant that many months later, clamped to the month's end."""
+    if isinstance(value, Stamp):
+        return Stamp(months_later(value.amount, as_whole(amount)), value.zone)
     return _shifted(scope, value, amount, add_months)
 
 

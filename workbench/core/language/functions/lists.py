@@ -5,9 +5,12 @@ from datetime import date
 from decimal import Decimal
 
 from workbench.core.faults import BadValue, LimitReached
+from workbench.core.language import durations
 from workbench.core.language.functions import builtin
 from workbench.core.language.functions.arguments import as_list, as_time, section
+from workbench.core.language.operators import equal
 from workbench.core.language.scope import Scope
+from workbench.core.language.temporal import Temporal, has_temporal, identity
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Value, composed, show
 from workbench.core.limits import MAX_DEPTH
@@ -28,21 +31,25 @@ def _identity(scope: Scope, value: Value, depth: int = 0) -> Hashable:
         return dict, frozenset((k, _identity(scope, v, depth + 1)) for k, v in value.items())
     if isinstance(value, date):
         return instant(value, scope.zone)
+    if isinstance(value, Temporal):
+        return identity(value)
     return type(value).__name__, composed(value) if type(value) is str else value
 
 
 @builtin("indexOf(list, match: any) -> list", "indexOf([7, 8, 7], 7) = [1, 3]")
 def _positions(scope: Scope, items: Value, wanted: Value) -> list[Decimal]:
     """Every position of the value. As with `=`, text that meets a date is read as one."""
-    identity = _identity(scope, wanted)
+    sought = _identity(scope, wanted)
     moment = parse_time(wanted, scope.zone) if type(wanted) is str else None
 
     def is_wanted(item: Value) -> bool:
+        if isinstance(wanted, Temporal) or isinstance(item, Temporal):
+            return bool(equal(item, wanted, scope.zone))
         if isinstance(wanted, date) and type(item) is str:
             item = parse_time(item, scope.zone)
         if moment and isinstance(item, date):
             return instant(item, scope.zone) == instant(moment, scope.zone)
-        return _identity(scope, item) == identity
+        return _identity(scope, item) == sought
 
     return [Decimal(at) for at, item in enumerate(as_list(scope, items), 1) if is_wanted(item)]
 
@@ -147,11 +154,13 @@ def _flatten(scope: Scope, items: Value, depth: int = 0) -> list[Value]:
 
 @builtin("sort(list) -> list", "sort([3, 1, 2]) = [1, 2, 3]", feel="sort(list, precedes)")
 def _sort(scope: Scope, items: Value) -> list[Value] | None:
-    """Numbers, texts or dates, ascending."""
+    """Numbers, texts, dates, times or durations, ascending."""
     kinds = set(map(type, as_list(scope, items)))
     if type(None) in kinds:
         return None
     scope.spend(sum(len(item) // 64 for item in items if type(item) is str))
+    if has_temporal(items):
+        return durations.ascending(items, scope.zone)
     if kinds in ({Decimal}, {str}):
         return sorted(items, key=composed if str in kinds else None)
     if kinds & {Decimal, bool, list, dict}:

@@ -5,28 +5,28 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from workbench.core.faults import BadValue
-from workbench.core.language.durations import Clock, Days, Months, read_timed
 from workbench.core.language.functions import builtin
 from workbench.core.language.functions.arguments import as_list, as_string
 from workbench.core.language.scope import Scope
+from workbench.core.language.temporal import Clock, Days, FarDate, Months, Stamp, read_temporal
 from workbench.core.language.values import Value, composed, show
 from workbench.core.language.wording import suggest
 
 
-def _is(kind: type) -> Callable[[Value], bool]:
-    return lambda value: type(value) is kind
+def _is(*kinds: type) -> Callable[[Value], bool]:
+    return lambda value: type(value) in kinds
 
 
 def _reads_as(*kinds: type) -> Callable[[Value], bool]:
-    return lambda value: type(read_timed(value)) in kinds
+    return lambda value: type(read_temporal(value)) in kinds
 
 
 INSTANCE_TESTS: dict[str, Callable[[Value], bool]] = {
     "number": _is(Decimal),
-    "string": _is(str),
+    "string": _is(str, Clock, Days, Months),
     "boolean": _is(bool),
-    "date": _is(date),
-    "dateTime": _is(datetime),
+    "date": _is(date, FarDate),
+    "dateTime": _is(datetime, Stamp),
     "list": _is(list),
     "context": _is(dict),
     "object": _is(dict),
@@ -72,7 +72,7 @@ def _from_entries(scope: Scope, entries: Value) -> dict[str, Value]:
         if (name := as_string(scope, entry["key"])) in names:
             raise BadValue(f"the key {show(entry['key'])} comes twice")
         names.add(name)
-        made[entry["key"]] = entry["value"]
+        made[str(entry["key"])] = entry["value"]
     return made
 
 

@@ -11,12 +11,13 @@ from decimal import Decimal, localcontext
 
 from workbench.core.faults import BadValue, FunctionFailed
 from workbench.core.language.functions import TYPES, Function
-from workbench.core.language.functions.arguments import allow_text, as_time
+from workbench.core.language.functions.arguments import allow_text, as_time, as_wall
 from workbench.core.language.functions.objects import INSTANCE_TESTS
 from workbench.core.language.intake import take
 from workbench.core.language.numbers import ARITHMETIC, number_text
 from workbench.core.language.scope import Scope
-from workbench.core.language.times import instant, wall_clock
+from workbench.core.language.temporal import read_temporal
+from workbench.core.language.times import instant
 from workbench.core.language.values import Value, composed, noun_of, show
 
 
@@ -38,6 +39,8 @@ def adapted(name: str, function: Function) -> Function:
                 f"The function {name}() gave {noun_of(result)}, "
                 f'but it is declared to give "{function.gives}".'
             )
+        if function.gives in ("time", "duration"):
+            return read_temporal(result)
         if type(result) is str:
             allow_text(scope, len(result))
         return scope.own(result)
@@ -70,7 +73,7 @@ def _test(kind: str) -> Callable[[Value], bool]:
 
 def _argument(scope: Scope, value: Value, kind: str) -> Value:
     if kind == "date":
-        return wall_clock(as_time(scope, value), scope.zone).date()
+        return as_wall(scope, value).date()
     if kind == "dateTime":
         value = instant(as_time(scope, value), scope.zone)
     if not _test(kind)(value):
@@ -84,7 +87,7 @@ def _canonical(scope: Scope, value: Value) -> Value:
         case Decimal():
             return Decimal(number_text(value))
         case str():
-            return composed(value)
+            return composed(str(value))
         case datetime():
             return instant(value.astimezone(scope.zone), scope.zone)
         case list():

@@ -156,6 +156,7 @@ class FormulaWriter(Source):
                 if not scope.work and type(folded) not in (list, dict):
                     return self.constant(folded)
         gives = function.gives if function else "scalar" if term.kind == "binary" else "any"
+        gives = "scalar" if function and function.solve in ("abs", "sum") else gives
         known = TRUTH if is_question(term) else _RESULTS.get(gives, SCALAR)
         called = f"{self.name(apply)}({', '.join(['run', *(each.text for each in values)])})"
         return self.applied(values, shortcuts.for_term(term, values), Code(called, known))

@@ -16,7 +16,7 @@ from workbench.core.language.keys import ABSENT
 from workbench.core.language.numbers import ARITHMETIC, number_text, whole
 from workbench.core.language.operators import Operator
 from workbench.core.language.scope import Scope
-from workbench.core.language.terms import Term, has_difference
+from workbench.core.language.terms import Term
 from workbench.core.language.times import add_months
 from workbench.core.language.values import Value, composed
 from workbench.core.rules.compiler.known import Known, only
@@ -70,7 +70,7 @@ def for_term(term: Term, values: Sequence[Code]) -> list[Shortcut]:
     if term.kind == "member":
         return _among(values[1].value, "in") if term.parts[1].kind == "items" else []
     if term.kind == "binary" and term.detail in _SYMBOLS.values():
-        return _unless_timed(term, _relations(term.detail, values[1]))
+        return _relations(term.detail, values[1])
     if term.kind == "call" and (way := FUNCTIONS[term.detail].solve).startswith("ROUND_"):
         places = whole(values[1].value) if values[1:] else 0
         if places is None or abs(places) > 30:
@@ -81,13 +81,7 @@ def for_term(term: Term, values: Sequence[Code]) -> list[Shortcut]:
         return [Shortcut(_NUMBERS[:at], _NUMBER, python, (rounding.quantize, step))]
     if term.detail == "sum" and not values[1:] and values[0].known.item.is_only(Decimal):
         return [Shortcut((list,), _NUMBER, "run.spend(len({0})) or sum({0}, small[0])")]
-    listed = _BY_NAME.get(term.detail, []) if term.kind in ("binary", "call") else []
-    return _unless_timed(term, listed)
-
-
-def _unless_timed(term: Term, found: list[Shortcut]) -> list[Shortcut]:
-    is_timed = term.kind == "binary" and has_difference(term)
-    return [each for each in found if str not in each.takes or not is_timed]
+    return _BY_NAME.get(term.detail, []) if term.kind in ("binary", "call") else []
 
 
 def _relations(symbol: str, right: Code) -> list[Shortcut]:
@@ -138,6 +132,7 @@ def _months(start: date, end: date) -> int:
     return (end.year - start.year) * 12 + end.month - start.month - (end.day < start.day)
 
 
+_NO_DURATIONS = "(not {0} or type({0}[0]) is Decimal)"
 _YEARS = (
     "{1}.year - {0}.year - (({1}.month, {1}.day) < ({0}.month, {0}.day)) if {0} <= {1} "
     "else int({2}({0}, {1}) / 12)"
@@ -192,7 +187,7 @@ _BY_NAME: dict[str, list[Shortcut]] = {
     "abs": [Shortcut((Decimal,), _NUMBER, "{0}.copy_abs()")],
     "not": [Shortcut((bool,), _BOOLEAN, "not {0}")],
     "count": [Shortcut((list,), _NUMBER, _counted("len({0})"))],
-    "sum": [Shortcut((list,), _NUMBER, "sum({1}(run, {0}), small[0])", (_numbers,))],
+    "sum": [Shortcut((list,), _NUMBER, "sum({1}(run, {0}), small[0])", (_numbers,), _NO_DURATIONS)],
     "min": _extreme("min", "<"),
     "max": _extreme("max", ">"),
     "mean": [
