@@ -127,7 +127,7 @@ def test_growth_stops_at_a_limit(source):
 @pytest.mark.parametrize(
     ("source", "word"),
     [
-        ("[1..5]", "after `in`"),
+        ("1..5", "goes in brackets"),
         ("{a: 1, a: 2}", "twice"),
         ("n instance of numbr", 'Did you mean "number"'),
         ("uppercase(n)", 'Did you mean "upperCase"'),

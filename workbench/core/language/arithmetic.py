@@ -2,14 +2,24 @@
 
 import operator
 from collections.abc import Callable
+from datetime import date
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from workbench.core.faults import BadValue
 from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.functions.arguments import allow_text, as_list, as_number, as_whole
 from workbench.core.language.numbers import ARITHMETIC
-from workbench.core.language.operators import Comparison, Operator, Truth, comparison, ordered
+from workbench.core.language.operators import (
+    Comparison,
+    Operator,
+    Truth,
+    comparison,
+    ordered,
+    sign_of,
+)
+from workbench.core.language.ranges import Range
 from workbench.core.language.scope import Scope
 from workbench.core.language.temporal import DURATIONS, Clock, why_unlike
 from workbench.core.language.terms import NULL, Term
@@ -120,23 +130,60 @@ def operation(term: Term) -> Callable[..., Value] | None:
         case "member":  # a list that is written out costs no more than its text
             return _relating(_MEMBER) if term.parts[1].kind == "items" else is_member
         case "span":
-            return numbers_between
+            return steps_between
+        case "range" if len(term.parts) == 2:
+            return partial(range_between, term.detail)
+        case "range":
+            return partial(_compared, term.detail)
         case "joined":
             return end_to_end
     return None
 
 
 def is_member(scope: Scope, value: Value, members: Value) -> Value:
+    if type(members) is Range and type(value) is not Range:
+        return _relating(_MEMBER)(scope, value, members)
     if type(members) is not list:
         return _relating(_RELATIONS["="])(scope, value, members)
     return _relating(_MEMBER)(scope, value, as_list(scope, members))
 
 
-def numbers_between(scope: Scope, start: Value, end: Value) -> list[Decimal]:
-    first, last = as_whole(start), as_whole(end)
+def order_of(scope: Scope, a: Value, b: Value) -> int:
+    if (found := sign_of(a, b, scope.zone)) is None:
+        raise BadValue(f"{show(a)} ({noun_of(a)}) cannot be compared with {show(b)}")
+    return found
+
+
+def range_between(brackets: str, scope: Scope, start: Value, end: Value) -> Range:
+    if order_of(scope, start, end) > 0:
+        raise BadValue(f"a range cannot start at {show(start)} and end at {show(end)}")
+    return Range(start, brackets[0] == "[", end, brackets[1] == "]")
+
+
+def _compared(sign: str, scope: Scope, value: Value) -> Range:
+    if type(value) is not bool or sign not in ("=", "!="):
+        order_of(scope, value, value)
+    return Range.compared(sign, value)
+
+
+def steps_between(scope: Scope, start: Value, end: Value) -> list[Value]:
+    """Whole numbers or days, up or down, with both ends."""
+    are_days = type(start) is type(end) is date
+    first, last = map(date.toordinal if are_days else as_whole, (start, end))
     scope.spend(abs(last - first))
     way = 1 if first <= last else -1
-    return list(map(Decimal, range(first, last + way, way)))
+    steps = range(first, last + way, way)
+    return [*map(date.fromordinal, steps)] if are_days else [*map(Decimal, steps)]
+
+
+def steps_in(scope: Scope, span: Value) -> Value:
+    """What a loop goes through for a range. Any other value is left as it is."""
+    if type(span) is not Range:
+        return span
+    if span.sign:
+        raise BadValue(f"a loop cannot go through {span}")
+    steps = steps_between(scope, span.start, span.end)
+    return steps[not span.has_start : len(steps) - (not span.has_end)]
 
 
 def end_to_end(scope: Scope, lists: list[Value]) -> list[Value] | None:

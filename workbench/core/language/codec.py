@@ -8,8 +8,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from workbench.core.faults import BadValue
+from workbench.core.language.closures import Closure
 from workbench.core.language.numbers import to_number
+from workbench.core.language.ranges import Range
 from workbench.core.language.temporal import Temporal, read_temporal
+from workbench.core.language.values import Opaque
 from workbench.core.limits import MAX_DEPTH
 
 __all__ = ["BadValue", "from_json", "pack", "to_data", "to_json", "to_values", "unpack"]
@@ -19,7 +22,7 @@ _KEPT = (Decimal, date, datetime)
 
 
 def _plain(value: object) -> str:
-    if not isinstance(value, Temporal):
+    if not isinstance(value, Temporal | Opaque):
         raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
     return str(value)
 
@@ -74,12 +77,21 @@ def to_data(record: object) -> Any:
 
 
 def _marked(record: object) -> Any:
-    """The same, with each `Temporal` as a bytearray: msgspec lets no class of ours through."""
-    return msgspec.to_builtins(
-        record,
-        builtin_types=(*_KEPT, bytearray),
-        enc_hook=lambda value: bytearray(_plain(value), "ascii"),
-    )
+    """The same, with each `Temporal` or `Opaque` as a bytearray: msgspec lets no others through."""
+    return msgspec.to_builtins(record, builtin_types=(*_KEPT, bytearray), enc_hook=_mark)
+
+
+def _mark(value: object) -> bytearray:
+    if isinstance(value, Opaque):
+        return bytearray(pack([type(value).__name__, value.parts]), "utf-8")
+    return bytearray(_plain(value), "ascii")
+
+
+def _unmarked(text: str) -> Any:
+    if text[0] != "[":
+        return read_temporal(text)
+    name, parts = _untagged(_DECODER.decode(text))
+    return {"Range": Range, "Closure": Closure}[name](*parts)
 
 
 def to_values(record: object) -> Any:
@@ -92,7 +104,7 @@ def to_values(record: object) -> Any:
         if kind is list or kind is tuple:
             return [value_of(item) for item in data]
         if kind is bytearray:
-            return read_temporal(data.decode())
+            return _unmarked(data.decode())
         return Decimal(data) if kind is int else data
 
     return value_of(_marked(record))
@@ -138,7 +150,7 @@ def _untagged(value: Any) -> Any:
             return Decimal(value["$number"])
         if "$date" in value:
             text = value["$date"]
-            return read_temporal(text[1:]) if text[0] == "@" else date.fromisoformat(text)
+            return _unmarked(text[1:]) if text[0] == "@" else date.fromisoformat(text)
         if "$dateTime" in value:
             return datetime.fromisoformat(value["$dateTime"])
         if "$object" in value:

@@ -7,16 +7,27 @@ from functools import lru_cache
 
 from workbench.core.faults import BadValue
 from workbench.core.language import arithmetic
+from workbench.core.language.closures import Closure, as_function
 from workbench.core.language.grammar import Term, parse
 from workbench.core.language.numbers import whole
 from workbench.core.language.operators import Truth
 from workbench.core.language.paths import follow
+from workbench.core.language.ranges import Range
 from workbench.core.language.scope import Scope
-from workbench.core.language.terms import NULL, is_question, names_read, set_against_item
+from workbench.core.language.terms import (
+    NULL,
+    functions_in,
+    is_question,
+    names_read,
+    set_against_item,
+    size_of,
+)
 from workbench.core.language.values import Value, show
 
 Bound = dict[str, Value] | None
 Evaluate = Callable[[Scope, Bound], Value]
+_WORK_OF_A_CALL = 10
+_FRAMES_OF_A_TERM = 5
 
 
 @lru_cache(maxsize=16384)
@@ -104,12 +115,45 @@ class _Compiler:
         other = right if term.parts[0] == NULL else left
         return lambda scope, bound: (other(scope, bound) is None) == (term.detail == "=")
 
+    def _function(self, term: Term, body: Evaluate) -> Evaluate:
+        (names, types, text), reads = term.detail, sorted(names_read(term))
+        work = _WORK_OF_A_CALL + 2 * size_of(term) + len(reads)
+        run = _typed(names, types, body) if any(types) else body
+
+        def evaluate(scope: Scope, bound: Bound) -> Value:
+            scope.spend(len(reads))
+            held = {n: bound[n] if bound and n in bound else scope.context.get(n) for n in reads}
+            return Closure(text, names, run, held, work, term.depth * _FRAMES_OF_A_TERM)
+
+        return evaluate
+
+    def _invocation(self, term: Term, function: Evaluate, *arguments: Evaluate) -> Evaluate:
+        # What is made for a call is paid for, or each call could double it for nothing.
+        are_made = [part.kind != "path" for part in term.parts[1:]]
+
+        def evaluate(scope: Scope, bound: Bound) -> Value:
+            called, given = function(scope, bound), []
+            for argument, is_made in zip(arguments, are_made, strict=True):
+                value = argument(scope, bound)
+                given.append(scope.own(value) if is_made else value)
+            try:
+                return as_function(called).call(scope, given, term.detail)
+            except BadValue as fault:
+                self._warn(scope, str(fault))
+            return None
+
+        return evaluate
+
     def _record(self, term: Term, *entries: Evaluate) -> Evaluate:
+        functions = functions_in(term)
+
         def evaluate(scope: Scope, bound: Bound) -> Value:
             seen = dict(bound or {})
             for name, entry in zip(term.detail, entries, strict=True):
                 # Paid for, or entries that each hold the last one twice would double for nothing.
                 seen[name] = scope.own(entry(scope, seen))
+                if name in functions:
+                    _introduce(functions, functions.index(name), seen)
             return {name: seen[name] for name in term.detail}
 
         return evaluate
@@ -136,8 +180,10 @@ class _Compiler:
         self, name: str, source: Evaluate, body: Evaluate, fold: Callable[..., Value]
     ) -> Evaluate:
         def evaluate(scope: Scope, bound: Bound) -> Value:
-            items = self._list(scope, source(scope, bound))
-            if items is None:
+            found = source(scope, bound)
+            if type(found) is Range:
+                found = self._guarded(arithmetic.steps_in, (lambda *_: found,))(scope, bound)
+            if (items := self._list(scope, found)) is None:
                 return None
             return fold(scope, (body(scope, {**(bound or {}), name: item}) for item in items))
 
@@ -185,6 +231,34 @@ class _Compiler:
             return kept
 
         return evaluate
+
+
+def _typed(names: tuple[str, ...], types: tuple[str, ...], body: Evaluate) -> Evaluate:
+    """A function's body, after each value is converted to the type of its parameter."""
+    from workbench.core.language.conformance import converted, type_named
+
+    wanted = [(name, type_named(kind)) for name, kind in zip(names, types, strict=True) if kind]
+
+    def evaluate(scope: Scope, bound: Bound) -> Value:
+        given = dict(bound or {})
+        for name, kind in wanted:
+            value = given[name]
+            given[name] = converted(scope, value, kind)
+            if given[name] is None and value not in (None, [None]):
+                raise BadValue(f"{name} must be of the type {kind}, but is {show(value)}")
+        return body(scope, given)
+
+    return evaluate
+
+
+def _introduce(functions: tuple[str, ...], latest: int, seen: dict[str, Value]) -> None:
+    """Lets the functions of one object see each other. One that is not yet made is null."""
+    new = seen[functions[latest]]
+    for at, name in enumerate(functions):
+        if name in new.held:
+            new.held[name] = seen[name] if at <= latest else None
+        if at < latest and functions[latest] in seen[name].held:
+            seen[name].held[functions[latest]] = new
 
 
 def _quietly(evaluate: Evaluate, scope: Scope, bound: Bound) -> Value:

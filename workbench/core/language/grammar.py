@@ -1,4 +1,4 @@
-"""The syntax of expressions, which is most of FEEL's: the scanner, and the parser to a tree."""
+"""The syntax of expressions, which is most of FEEL's: the parser to a tree."""
 
 import re
 from collections.abc import Callable
@@ -6,110 +6,23 @@ from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from workbench.core.faults import BadValue
-from workbench.core.language.functions import check_call
+from workbench.core.language.functions import FUNCTIONS, check_call, no_function
 from workbench.core.language.keys import segments
 from workbench.core.language.numbers import to_number
+from workbench.core.language.scanning import NAME, NUMBER, QUOTED, TEXT, Scanner, unescape
 from workbench.core.language.temporal import read_temporal
 from workbench.core.language.terms import (
     NULL,
     TOO_DEEP,
+    Signature,
     Term,
     binary,
     branch,
     item_fields,
     keys_read,
+    names_read,
 )
 from workbench.core.language.values import Value
-
-NAME = re.compile(r"[^\W\d]\w*")
-QUOTED = re.compile(r"`[^`]+`")
-NUMBER = re.compile(r"([0-9]+(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
-TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
-_TOKEN = re.compile(r"\w+|\*\*|[<>]=|.", re.DOTALL)
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "'": "'", "\\": "\\"}
-
-
-def unescape(quoted: str, codes: str = "u[0-9a-fA-F]{4}") -> str:
-    """The text between the quotes. `codes` matches what may name a character by its number."""
-
-    def replace(found: re.Match[str]) -> str:
-        code = found[1]
-        return chr(min(int(code[1:], 16), 0x10FFFF)) if code[1:] else _ESCAPES.get(code, found[0])
-
-    text = re.sub(rf"\\({codes}|.)", replace, quoted[1:-1])
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-class Scanner:
-    """A place in an expression's text. The DMN importer gives it FEEL's `gap` and `letter`.
-
-    A word is a keyword only where the parser asks for it, so that a key may be `between`.
-    """
-
-    gap = re.compile(r"\s*")
-    letter = re.compile(r"\w")
-
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self.move(0)
-
-    def move(self, to: int) -> None:
-        """`behind` is where what was read ends, and `at` where the next token starts."""
-        gap = self.gap.match(self.source, to)
-        self.behind, self.at = to, gap.end() if gap else to
-
-    @property
-    def ended(self) -> bool:
-        return self.at >= len(self.source)
-
-    def sees(self, token: str) -> bool:
-        if not self.source.startswith(token, self.at):
-            return False
-        # The start of a longer word is no keyword: `a order` is not `a or der`.
-        return not (token[-1].isalpha() and self.letter.match(self.source, self.at + len(token)))
-
-    def take(self, *tokens: str) -> str:
-        for token in tokens:
-            if self.sees(token):
-                self.move(self.at + len(token))
-                return token
-        return ""
-
-    def need(self, *tokens: str) -> str:
-        if token := self.take(*tokens):
-            return token
-        raise self.complaint(" or ".join(tokens))
-
-    def peek(self, pattern: re.Pattern[str]) -> str:
-        found = pattern.match(self.source, self.at)
-        return found[0] if found else ""
-
-    def read(self, pattern: re.Pattern[str]) -> str:
-        if found := self.peek(pattern):
-            self.move(self.at + len(found))
-        return found
-
-    def complaint(self, wanted: str = "") -> Exception:
-        source, at = self.source, self.at
-        shown = source if len(source) < 120 else source[:120] + "…"
-        if self.ended:
-            return BadValue(
-                f"the expression `{shown}` ends too early; a value or a closing bracket is missing"
-            )
-        remedy = "check for a missing value, operator or bracket"
-        if source[at - 1 : at + 1] == "==":
-            remedy = "compare with a single ="
-        elif source[at] in "'\"":
-            remedy = 'text goes in a pair of double quotes, like "gold"'
-        elif source[at] in "&|!":
-            remedy = "write and, or and not(…)"
-        elif self.sees(".."):
-            remedy = "a range goes after `in`, as in: n in [1..5]"
-        return BadValue(
-            f"unexpected {self.peek(_TOKEN)} at character {at + 1} "
-            f"of the expression `{shown}`; {remedy}"
-        )
-
 
 # `in` and `between`, spelt out as the comparisons that they stand for.
 
@@ -166,7 +79,9 @@ _COMPARISON = re.compile(r"[<>!]=|[=<>]")
 _OPENING = re.compile(r"[(\[\]]")
 _EMPTY = re.compile(r"\](?![\w\"])")  # not the start of `[]1..5], …]`
 _INDEX = re.compile(r"[0-9]+")
-_POSTFIX = re.compile(r"\.(?!\.)|\[")
+_POSTFIX = re.compile(r"\.(?!\.)|\[|(?<=[`)\]])\(")
+_LABEL = re.compile(r"(?:[^\W\d]\w*|`[^`]+`)(?=\s*:)")
+_REVERSED = re.compile(r"\](?=-?[\w.]+\.\.|[\"@`]|\w+\(\")")  # the start of `]1..5]`
 # In `[1..5[` the second bracket closes the range: what comes after it cannot start a filter.
 _OPEN_END = re.compile(r"\[\s*(?:$|[,)\]}]|(?:and|or|then|else|return|satisfies)\s+[^-+*/=<>!\s])")
 
@@ -180,6 +95,8 @@ def parse(source: str) -> Term:
         raise BadValue(TOO_DEEP) from None
     if not parser.ended:
         raise parser.complaint()
+    for name in sorted(parser.called.keys() & names_read(term)) if parser.called else ():
+        raise parser.called[name]
     return term
 
 
@@ -208,6 +125,8 @@ class _Parser(Scanner):
         super().__init__(source)
         self.in_range = False
         self.marks: list[Mark] = []
+        # What is wrong with calling each name, unless the expression binds it.
+        self.called: dict[str, Exception] = {}
 
     def _mark(self, token: str, role: str, detail: Value = None) -> None:
         """The token that was just read."""
@@ -282,12 +201,13 @@ class _Parser(Scanner):
             ends = self.source[low_at:low_end], self.source[high_at : self.behind]
             self.marks.append(Mark(begins, self.behind, "between", ends))
             return passes(subject, within(low, True, high, True))
-        from workbench.core.language.functions.objects import check_type
-
         self.need("of")
-        if not (name := self.read(NAME)):
-            raise self.complaint()
-        return branch("call", "instanceOf", (subject, Term("constant", check_type(name))))
+        return branch("call", "instanceOf", (subject, Term("constant", self._type())))
+
+    def _type(self) -> str:
+        from workbench.core.language.conformance import read_type
+
+        return str(read_type(self))
 
     def _test(self, is_enclosed: bool = False) -> Term:
         """What follows `in`, as a term that reads the subject."""
@@ -317,6 +237,9 @@ class _Parser(Scanner):
         return equal_to(self._operation(_TOTAL, self._postfixed(start)))
 
     def _range(self, low: Term, from_low: bool) -> Term:
+        return within(low, from_low, *self._high_end())
+
+    def _high_end(self) -> tuple[Term, bool]:
         outer, self.in_range = self.in_range, True
         try:
             high = self._operation(_TOTAL)
@@ -324,7 +247,7 @@ class _Parser(Scanner):
             self.in_range = outer
         closing = self.need("]", "[", ")")
         self._mark(closing, "closing")
-        return within(low, from_low, high, closing == "]")
+        return high, closing == "]"
 
     def _operand(self) -> Term:
         if self.take("-"):
@@ -337,10 +260,75 @@ class _Parser(Scanner):
                 term = branch("filter", None, (term, self.expression()))
                 self.need("]")
                 continue
-            path = self._path(self.read(NAME) or self.read(QUOTED) or self.read(_INDEX))
+            if mark == "(":
+                if term.kind in ("constant", "items", "record", "binary", "range"):
+                    self.at = self.behind - 1
+                    raise self.complaint()
+                term = self._invocation(term)
+                continue
+            word = self.read(NAME)
+            path = self._path(word or self.read(QUOTED) or self.read(_INDEX))
             is_path = term.kind == "path"
             term = Term("path", term.detail + path) if is_path else branch("field", path, (term,))
+            if word and self.at == self.behind and self.sees("("):
+                if is_path:  # more often a habit from another language than a function in a key
+                    self.called.setdefault(term.detail[0], self.complaint())
+                self.need("(")
+                term = self._invocation(term)
         return term
+
+    def _invocation(self, function: Term) -> Term:
+        """A call of a function that is a value, after its opening bracket."""
+        names: list[str] = []
+
+        def argument() -> Term:
+            if label := self.read(_LABEL):
+                names.append(label.strip("`"))
+                self.need(":")
+            return self.expression()
+
+        given = self._series(argument, ")")
+        if names and len(set(names)) != len(given):
+            raise BadValue("a call names each of its values once, or none of them")
+        return branch("invocation", tuple(names), (function, *given))
+
+    def _function(self, begins: int) -> Term:
+        def parameter() -> tuple[str, str]:
+            name = self._name()
+            if name.kind != "path" or len(name.detail) != 1:
+                raise BadValue("a parameter is a plain name, as in: function(a, b) a < b")
+            return name.detail[0], self._type() if self.take(":") else ""
+
+        parameters = self._series(parameter, ")")
+        if len(types := dict(parameters)) < len(parameters):
+            raise BadValue("two parameters of a function have the same name; rename one")
+        body = self.expression()
+        signature = Signature(
+            tuple(types), tuple(types.values()), self.source[begins : self.behind]
+        )
+        return branch("function", signature, (body,))
+
+    def _bracketed(self, opening: str) -> Term:
+        """A range, a list or a part in round brackets."""
+        begins = self.behind - 1
+        if opening == "[" and not self.peek(_REVERSED) and self.take("]"):
+            return branch("items", None, ())
+        if opening == "(" and (sign := self.read(_COMPARISON)):
+            self._mark(sign, "operator")
+            term = branch("range", sign, (self._operation(_TOTAL),))
+            self.need(")")
+            return term
+        parts = [self.expression()]
+        if self.take(".."):
+            self.marks.append(Mark(begins, begins + 1, "opening"))
+            high, to_high = self._high_end()
+            return branch("range", "(["[opening == "["] + ")]"[to_high], (parts[0], high))
+        if opening == "]":
+            raise self.complaint()
+        while opening == "[" and self.take(","):
+            parts.append(self.expression())
+        self.need(")" if opening == "(" else "]")
+        return parts[0] if opening == "(" else branch("items", None, parts)
 
     def _atom(self) -> Term:
         if number := self.read(NUMBER):
@@ -349,16 +337,17 @@ class _Parser(Scanner):
             return self._constant(text, unescape(text))
         if self.take("@"):
             return self._temporal()
-        if self.take("("):
-            term = self.expression()
-            self.need(")")
-            return term
-        if self.take("["):
-            return branch("items", None, self._series(self.expression, "]"))
+        if opening := self.take("(", "[") or self.read(_REVERSED):
+            return self._bracketed(opening)
         if self.take("{"):
             return self._record()
         begins, word, name = self.at, self.peek(NAME), self._name()
         if word and self.take("("):
+            if word == "function":
+                return self._function(begins)
+            if word not in FUNCTIONS and name.kind == "path":
+                self.called[word] = self.called.get(word) or no_function(word)
+                return self._invocation(name)
             self.marks.append(Mark(begins, begins + len(word), "function"))
             arguments = self._series(self.expression, ")")
             check_call(word, len(arguments))

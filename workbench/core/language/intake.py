@@ -11,7 +11,7 @@ from workbench.core.language.keys import merged, read, write
 from workbench.core.language.numbers import parse_number, spell_float, to_number
 from workbench.core.language.temporal import Temporal
 from workbench.core.language.times import instant, parse_time, time_text, wall_clock
-from workbench.core.language.values import Context, Value, ValueType, show, type_of
+from workbench.core.language.values import Context, Opaque, Value, ValueType, show, type_of
 from workbench.core.limits import MAX_DEPTH
 
 _EXACT = 10**9  # well inside what needs no rounding, and quick to compare
@@ -80,6 +80,8 @@ def take(raw: object, zone: tzinfo, depth: int = 0) -> Value:
         return {str(key): take(item, zone, depth + 1) for key, item in raw.items()}
     if isinstance(raw, list | tuple):
         return [take(item, zone, depth + 1) for item in raw]
+    if isinstance(raw, Opaque):  # from the context of another execution
+        return str(raw)
     raise BadValue(f"a Python {type(raw).__name__} is not a value that rules can read")
 
 

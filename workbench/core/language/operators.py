@@ -14,9 +14,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Protocol, Self
 
 from workbench.core.faults import BadValue
+from workbench.core.language.ranges import Range
 from workbench.core.language.temporal import CLASSES, DURATIONS, Clock, order, read_temporal
 from workbench.core.language.times import instant, parse_time
-from workbench.core.language.values import Value, composed
+from workbench.core.language.values import Opaque, Value, composed
 
 Truth = bool | None
 # Of two values that are there. None means "cannot be compared". It never raises.
@@ -38,12 +39,16 @@ def equal(a: Value, b: Value, zone: tzinfo) -> Truth:
         # It is text too, so it differs from any that spells something else.
         return sign == 0 if sign is not None else False if str in (kind, type(b)) else None
     if kind is not type(b):
+        if isinstance(a, Opaque) or isinstance(b, Opaque):  # a case gives one as its text
+            return str(a) == str(b) if str in (kind, type(b)) else None
         times = _instants(a, b, zone)
         return times[0] == times[1] if times else None
     if kind is list:
         return len(a) == len(b) and all(equal(x, y, zone) for x, y in zip(a, b, strict=True))
     if kind is dict:
         return a.keys() == b.keys() and all(equal(item, b[key], zone) for key, item in a.items())
+    if kind is not str and isinstance(a, Opaque):
+        return equal(a.parts, b.parts, zone) if kind is Range else None
     if a == b:
         return True
     return kind is str and not (a.isascii() and b.isascii()) and composed(a) == composed(b)
@@ -79,13 +84,37 @@ def _between(value: Value, bounds: Value, zone: tzinfo) -> Truth:
     return False if low is False or high is False else low and high
 
 
-def _member(value: Value, members: Value, zone: tzinfo) -> Truth:
-    """Unknown when the list holds nothing of the value's type."""
-    if type(members) is not list:
+_less = ordered(operator.lt)
+
+
+def sign_of(a: Value, b: Value, zone: tzinfo) -> int | None:
+    """-1, 0 or 1, as `<` and `>` have it in an expression, where text goes by its letters."""
+    if type(a) is type(b) is str and not (parse_time(a, zone) and parse_time(b, zone)):
+        return (composed(a) > composed(b)) - (composed(a) < composed(b))
+    if (is_less := _less(a, b, zone)) is None:
         return None
+    return -1 if is_less else int(bool(_less(b, a, zone)))
+
+
+def _inside(value: Value, span: Range, zone: tzinfo) -> Truth:
+    if span.sign in ("=", "!="):
+        found = equal(value, span.start, zone)
+        return None if found is None else found == (span.sign == "=")
+    low = 1 if span.start is None else sign_of(value, span.start, zone)
+    high = 1 if span.end is None else sign_of(span.end, value, zone)
+    if low is None or high is None:
+        return None
+    return low + span.has_start > 0 and high + span.has_end > 0
+
+
+def _member(value: Value, members: Value, zone: tzinfo) -> Truth:
+    """Unknown when the list holds nothing of the value's type. A range stands for its values."""
+    if type(members) is not list:
+        return _inside(value, members, zone) if type(members) is Range else None
     result: Truth = None if members else False
     for member in members:
-        found = equal(value, member, zone)
+        is_span = type(member) is Range and type(value) is not Range
+        found = _inside(value, member, zone) if is_span else equal(value, member, zone)
         if found:
             return True
         if found is False:

@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, tzinfo
 
+from workbench.core.language import ranges
 from workbench.core.language.keys import is_index, under_dotted_name
 from workbench.core.language.values import Value
 
@@ -17,6 +18,8 @@ def follow(value: Value, path: tuple[str, ...], zone: tzinfo = UTC) -> Value:
             if segment not in value:
                 return under_dotted_name(value, path[at:], None)
             value = value[segment]
+        elif type(value) is ranges.Range:
+            value = getattr(value, ranges.PROPERTIES.get(segment, ""), None)
         elif type(value) is not list:
             if segment not in PROPERTIES or not isinstance(value, str | date):
                 return None

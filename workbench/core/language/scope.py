@@ -17,6 +17,7 @@ _MORE = f"Only the first {MOST_WARNINGS} warnings about values are listed."
 class _Tally(Struct, kw_only=True, eq=False):
     warnings: list[str] = []
     work: int = 0
+    depth: int = 0  # of calls of functions that are values
 
 
 class Scope(_Tally):

@@ -21,6 +21,14 @@ class Term(NamedTuple):
     depth: int = 1
 
 
+class Signature(NamedTuple):
+    """The detail of a function that is written out. A parameter's type may be empty."""
+
+    names: tuple[str, ...]
+    types: tuple[str, ...]
+    text: str
+
+
 NULL = Term("constant", None)
 
 
@@ -45,11 +53,23 @@ def is_question(term: Term) -> bool:
     return term.kind in ("both", "either", "member", "some", "every")
 
 
+def functions_in(record: Term) -> tuple[str, ...]:
+    """The entries that are functions, each of which sees itself and the others."""
+    entries = zip(record.detail, record.parts, strict=True)
+    return tuple(name for name, part in entries if part.kind == "function")
+
+
+def size_of(term: Term) -> int:
+    return 1 + sum(map(size_of, term.parts))
+
+
 def scoped(term: Term) -> Iterator[tuple[Term, tuple[str, ...]]]:
     """Each part, with the names that the term binds for it."""
     for at, part in enumerate(term.parts):
         if term.kind == "record":
-            yield part, term.detail[:at]
+            yield part, term.detail[:at] + (functions_in(term) if part.kind == "function" else ())
+        elif term.kind == "function":
+            yield part, term.detail.names
         else:
             yield part, (term.detail or "item",) if at and term.kind in _LOOPS else ()
 

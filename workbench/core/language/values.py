@@ -5,7 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 from unicodedata import normalize
 
 from workbench.core.language.keys import flatten, read
@@ -19,6 +19,30 @@ __all__ = ["Context", "Value", "ValueType", "flatten", "read", "same", "show", "
 # a context's top level is ever changed in place, so everything below it can be shared.
 Value: TypeAlias = Any
 Context: TypeAlias = dict[str, Value]
+
+
+class Opaque:
+    """A value that only an expression can make: a range or a function. Outside it is its text."""
+
+    __slots__ = ()
+    noun: str
+
+    @property
+    def parts(self) -> list[Any]:
+        """What its class makes it of again."""
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and same(self.parts, cast(Opaque, other).parts)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self.parts)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self}>"
 
 
 class ValueType(StrEnum):
@@ -71,7 +95,7 @@ def noun_of(value: Value) -> str:
     if isinstance(value, Temporal):
         return value.noun
     kind = type_of(value)
-    return kind.noun if kind else "null"
+    return kind.noun if kind else value.noun if isinstance(value, Opaque) else "null"
 
 
 def composed(text: str) -> str:

@@ -19,7 +19,7 @@ from workbench.core.language.grammar import Term, parse
 from workbench.core.language.keys import is_index, overlap
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.language.operators import Operator
-from workbench.core.language.terms import NULL
+from workbench.core.language.terms import NULL, scoped
 from workbench.core.model.definitions import SIMULATED_OUTPUTS, Action, Rule, RuleSet
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.lookups import formulas_of, keys_written
@@ -108,9 +108,9 @@ def _term_reads(
         holder = None if lists else _list_key(source, bound)
         inside = lists if term.kind in _LOOPS else (*lists, holder)
         yield from _term_reads(body, {**bound, term.detail or "item": holder}, inside)
-    elif term.kind == "record":
-        for at, part in enumerate(term.parts):
-            yield from _term_reads(part, {**bound, **dict.fromkeys(term.detail[:at])}, lists)
+    elif term.kind in ("record", "function"):
+        for part, names in scoped(term):
+            yield from _term_reads(part, {**bound, **dict.fromkeys(names)}, lists)
     else:
         for part in term.parts:
             yield from _term_reads(part, bound, lists, term.kind == "binary" and NULL in term.parts)

@@ -6,7 +6,7 @@ from workbench.core.analysis.solver import functions
 from workbench.core.analysis.solver.arithmetic import operate
 from workbench.core.analysis.solver.comparing import Comparer, nth
 from workbench.core.analysis.solver.terms import Guard, both, either, lt, no
-from workbench.core.analysis.solver.universe import Universe
+from workbench.core.analysis.solver.universe import Universe, Unsupported
 from workbench.core.analysis.solver.values import (
     NULL,
     TIMED,
@@ -29,6 +29,7 @@ from workbench.core.analysis.solver.values import (
     opposite,
     truth_of,
 )
+from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.grammar import Term as Syntax
 from workbench.core.language.keys import is_index
 from workbench.core.language.operators import Operator
@@ -36,6 +37,7 @@ from workbench.core.language.paths import OF_ZONES, PROPERTIES, follow
 from workbench.core.language.terms import NULL as WRITTEN_NULL
 from workbench.core.language.terms import (
     functions_called,
+    is_question,
     names_read,
     scoped,
     set_against_item,
@@ -96,10 +98,23 @@ class Evaluator:
         self.lookup = lookup
 
     def evaluate(self, syntax: Syntax) -> Sym:
+        if syntax.kind not in _TRANSPARENT and _makes_opaque(syntax):
+            return self._around_opaque(syntax)
         if (method := getattr(self, f"_{syntax.kind}", None)) is None:
             return self._unfollowed(syntax)
         result: Sym = method(syntax, *syntax.parts)
         return result
+
+    def _around_opaque(self, syntax: Syntax) -> Sym:
+        """No term stands for a range or a function, so neither may get out of this part."""
+        if is_question(syntax):
+            return self.universe.guess(self._identity(syntax), (PayloadType.NULL, PayloadType.BOOL))
+        is_call = syntax.kind == "call"
+        if is_call and syntax.detail == "sort" and not _makes_opaque(syntax.parts[0]):
+            return self.universe.guess(self._identity(syntax), (PayloadType.NULL, PayloadType.LIST))
+        if is_call and FUNCTIONS[syntax.detail].gives in ("number", "text"):
+            return self._unfollowed(syntax)
+        raise Unsupported
 
     def _unfollowed(self, syntax: Syntax) -> Sym:
         return self.universe.guess(self._identity(syntax))
@@ -144,7 +159,7 @@ class Evaluator:
 
     def _record(self, syntax: Syntax, *entries: Syntax) -> Sym:
         if any("." in name for name in syntax.detail):
-            return self._unfollowed(syntax)
+            return (self._around_opaque if _makes_opaque(syntax) else self._unfollowed)(syntax)
         made: dict[str, Sym] = {}
         for name, entry in zip(syntax.detail, entries, strict=True):
             made[name] = self._with(dict(made)).evaluate(entry)
@@ -234,6 +249,16 @@ class Evaluator:
                 bound[name] = choose(is_null(own), outer, own)
                 doubts.append(both(is_null(own), no(is_null(outer))))
         return self._with(bound).evaluate(test), either(*doubts)
+
+
+# These work out every part, and so meet whatever is in one.
+_TRANSPARENT = ("both", "either", "choice", "field", "record", "items")
+
+
+def _makes_opaque(syntax: Syntax) -> bool:
+    if syntax.kind in ("range", "function") or (syntax.kind, syntax.detail) == ("call", "range"):
+        return True
+    return any(map(_makes_opaque, syntax.parts))
 
 
 def _names_in(syntax: Syntax) -> set[str]:

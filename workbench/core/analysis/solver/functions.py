@@ -172,6 +172,24 @@ def _abs(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     return number_if(n.guard, pick(le(0, n.payload), n.payload, mul(-1, n.payload))) if n else NULL
 
 
+_SIMPLE = {"number": PayloadType.NUMBER, "boolean": PayloadType.BOOL, "string": PayloadType.TEXT}
+
+
+def _coerce(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
+    """To a simple type, of anything but a list."""
+    value, ((kind, _, code), *others) = values
+    if others or kind is not PayloadType.TEXT or isinstance(code, Term):
+        return None
+    if (wanted := _SIMPLE.get(universe.texts[code])) is None:
+        return None
+    found = case_of(value, wanted)
+    result = choose(found.guard, found.alone, NULL) if found else NULL
+    if listed := case_of(value, PayloadType.LIST):
+        only_item = universe.by_engine(name, (listed.alone, values[1]), (PayloadType.NULL, wanted))
+        return choose(listed.guard, only_item, result)
+    return result
+
+
 def _count(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym:
     listed = case_of(values[0], PayloadType.LIST)
     return number_if(listed.guard, listed.payload.length) if listed else NULL
@@ -248,6 +266,7 @@ _OF_TEMPORALS = {
 _OPERATIONS: dict[str, Callable[[Universe, str, tuple[Sym, ...]], Sym | None]] = {
     "abs": _abs,
     "asWritten": _as_written,
+    "coerce": _coerce,
     "count": _count,
     "string": _string,
     "not": lambda universe, name, values: from_truth(opposite(truth_of(values[0]))),

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from workbench.core.importing.dmn.elements import Unsupported
-from workbench.core.language.grammar import NUMBER, QUOTED, Scanner, unescape
+from workbench.core.language.scanning import NUMBER, QUOTED, Scanner, unescape
 
 _LETTER = r"[\w?\u0300-\u036f\u0900-\u1fff\u2070-\u218f\u3001-\ud7ff\U00010000-\U000effff]"
 _WORD = re.compile(rf"(?:{_LETTER}|['’](?=\w))+")

@@ -71,7 +71,7 @@ def _admit(name: str, offered: Any) -> Function:
 
 
 # `common` comes first, so that most rule sets load no other.
-_MODULES = ("common", "lists", "numeric", "texts", "objects", "calendars")
+_MODULES = ("common", "lists", "numeric", "texts", "objects", "calendars", "intervals")
 FUNCTIONS = Registry("casewright.functions", _admit, *(f"{__name__}.{each}" for each in _MODULES))
 
 
@@ -94,9 +94,13 @@ def builtin(signature: str, example: str, **said: Any) -> Callable[[F], F]:
     return register
 
 
+def no_function(name: str) -> BadValue:
+    return BadValue(f'there is no function "{name}".{suggest(name, sorted(FUNCTIONS))}')
+
+
 def check_call(name: str, given: int) -> None:
     if name not in FUNCTIONS:
-        raise BadValue(f'there is no function "{name}".{suggest(name, sorted(FUNCTIONS))}')
+        raise no_function(name)
     takes = FUNCTIONS[name].takes
     fewest = sum(not each.endswith("?") for each in takes)
     if given < fewest:

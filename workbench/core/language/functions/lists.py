@@ -3,16 +3,18 @@
 from collections.abc import Hashable
 from datetime import date
 from decimal import Decimal
+from functools import cmp_to_key
 
 from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language import durations
+from workbench.core.language.closures import Closure, as_function
 from workbench.core.language.functions import builtin
 from workbench.core.language.functions.arguments import as_list, as_time, section
 from workbench.core.language.operators import equal
 from workbench.core.language.scope import Scope
 from workbench.core.language.temporal import Temporal, has_temporal, identity
 from workbench.core.language.times import instant, parse_time
-from workbench.core.language.values import Value, composed, show
+from workbench.core.language.values import Opaque, Value, composed, show
 from workbench.core.limits import MAX_DEPTH
 
 
@@ -31,6 +33,8 @@ def _identity(scope: Scope, value: Value, depth: int = 0) -> Hashable:
         return dict, frozenset((k, _identity(scope, v, depth + 1)) for k, v in value.items())
     if isinstance(value, date):
         return instant(value, scope.zone)
+    if isinstance(value, Opaque):
+        return id(value) if type(value) is Closure else (Opaque, _identity(scope, value.parts))
     if isinstance(value, Temporal):
         return identity(value)
     return type(value).__name__, composed(value) if type(value) is str else value
@@ -116,14 +120,44 @@ def _insert(scope: Scope, items: Value, position: Value, new: Value) -> list[Val
     "remove([7, 8, 9], 2) = [7, 9]",
     summary="The list without the item at that position.",
 )
-@builtin(
-    "listReplace(list, position: number, newItem: any) -> list",
-    "listReplace([7, 8], 1, 0) = [0, 8]",
-)
-def _replace(scope: Scope, items: Value, position: Value, *new: Value) -> list[Value]:
-    """The list with another item at that position."""
+def _spliced(scope: Scope, items: Value, position: Value, *new: Value) -> list[Value]:
     at = section(len(as_list(scope, items)), position).start
     return [*items[:at], *scope.own(list(new)), *items[at + 1 :]]
+
+
+@builtin(
+    "listReplace(list, position: any, newItem: any) -> list",
+    "listReplace([7, 8], 1, 0) = [0, 8]",
+    feel="list replace(list, position, newItem|list, match, newItem)",
+)
+def _replace(scope: Scope, items: Value, position: Value, new: Value) -> list[Value]:
+    """The list with another item at that position, or wherever `function(item, newItem)` holds."""
+    if type(position) is not Closure:
+        return _spliced(scope, items, position, new)
+    return [
+        scope.own(new, 1) if _holds(scope, position, item, new) else item
+        for item in as_list(scope, items)
+    ]
+
+
+def _holds(scope: Scope, test: Closure, *given: Value) -> bool:
+    if type(found := test.call(scope, given)) is not bool:
+        raise BadValue(f"the function gave {show(found)}, not true or false")
+    return found
+
+
+@builtin(
+    "accumulate(list, step: any) -> list",
+    "accumulate([1, 2, 3], function(n, partial) n + sum(partial)) = [1, 3, 7]",
+    feel="",
+)
+def _accumulate(scope: Scope, items: Value, step: Value) -> list[Value]:
+    """What a function gives for each item and the list of its earlier results."""
+    function, results = as_function(step), list[Value]()
+    for item in as_list(scope, items):
+        scope.spend(len(results) // 64)
+        results = [*results, function.call(scope, (item, results))]
+    return results
 
 
 @builtin("reverse(list) -> list", "reverse([1, 2]) = [2, 1]")
@@ -152,9 +186,13 @@ def _flatten(scope: Scope, items: Value, depth: int = 0) -> list[Value]:
     return flat
 
 
-@builtin("sort(list) -> list", "sort([3, 1, 2]) = [1, 2, 3]", feel="sort(list, precedes)")
-def _sort(scope: Scope, items: Value) -> list[Value] | None:
-    """Numbers, texts, dates, times or durations, ascending."""
+@builtin("sort(list, precedes: any?) -> list", "sort([1, 3, 2], function(a, b) a > b) = [3, 2, 1]")
+def _sort(scope: Scope, items: Value, precedes: Value = None) -> list[Value] | None:
+    """Numbers, texts, dates, times or durations, ascending; or any items, as a function says."""
+    if precedes is not None:
+        test = as_function(precedes)
+        key = cmp_to_key(lambda a, b: -_holds(scope, test, a, b))  # Python asks only for `<`
+        return sorted(as_list(scope, items), key=key)
     kinds = set(map(type, as_list(scope, items)))
     if type(None) in kinds:
         return None

@@ -5,8 +5,10 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from workbench.core.faults import BadValue
+from workbench.core.language.closures import Closure
 from workbench.core.language.functions import builtin
 from workbench.core.language.functions.arguments import as_list, as_string
+from workbench.core.language.ranges import Range
 from workbench.core.language.scope import Scope
 from workbench.core.language.temporal import Clock, Days, FarDate, Months, Stamp, read_temporal
 from workbench.core.language.values import Value, composed, show
@@ -34,6 +36,8 @@ INSTANCE_TESTS: dict[str, Callable[[Value], bool]] = {
     "duration": _reads_as(Days, Months),
     "daysAndTimeDuration": _reads_as(Days),
     "yearsAndMonthsDuration": _reads_as(Months),
+    "range": _is(Range),
+    "function": _is(Closure),
     "any": lambda value: True,
 }
 _SPELLINGS = {name.lower(): name for name in INSTANCE_TESTS}
@@ -93,13 +97,23 @@ def _get(scope: Scope, holder: Value, key: Value) -> Value:
 
 
 @builtin(
-    "contextPut(context: object, key: text, value: any) -> object",
+    "contextPut(context: object, key: any, value: any) -> object",
     'contextPut({a: 1}, "b", 2) = {a: 1, b: 2}',
+    feel="context put(context, key, value|context, keys, value)",
 )
 def _put(scope: Scope, holder: Value, key: Value, value: Value) -> dict[str, Value]:
-    """The object with one key added or changed."""
-    name = _spelt(scope, holder, key)
-    return {**holder, name: scope.own(value)}
+    """The object with one key added or changed. A list of keys leads into inner objects."""
+    keys = as_list(scope, key) if type(key) is list else [key]
+    if not keys:
+        raise BadValue("a list of keys cannot be empty")
+    way = []
+    for each in keys:
+        way.append((holder, name := _spelt(scope, holder, each)))
+        holder = holder.get(name)
+    made = scope.own(value)
+    for outer, name in reversed(way):
+        made = {**outer, name: made}
+    return dict(made)
 
 
 @builtin("contextMerge(contexts: list) -> object", "contextMerge([{a: 1}, {a: 2}]) = {a: 2}")
@@ -111,4 +125,25 @@ def _merge(scope: Scope, holders: Value) -> dict[str, Value]:
 @builtin("instanceOf(value: any, type: text) -> boolean", 'instanceOf(1, "number")', feel="")
 def _is_instance(scope: Scope, value: Value, name: Value) -> bool:
     """The same as `value instance of type`."""
-    return INSTANCE_TESTS[check_type(as_string(scope, name))](value)
+    from workbench.core.language.conformance import conforms, type_named
+
+    return conforms(scope, value, type_named(as_string(scope, name)))
+
+
+@builtin(
+    "coerce(value: any, type: text) -> any", 'coerce([5], "number") = 5', feel="", solve="coerce"
+)
+def _coerce(scope: Scope, value: Value, name: Value) -> Value:
+    """The value, a list of it or its only item: whichever is of that type."""
+    from workbench.core.language.conformance import converted, type_named
+
+    found = converted(scope, value, type_named(as_string(scope, name)))
+    if found is None and value != [None]:
+        raise BadValue(f"{show(value)} is not of the type {name[:200]}")
+    return found
+
+
+@builtin("invalid(reason: text) -> any", '(if 1 < 2 then 1 else invalid("too large")) = 1', feel="")
+def _invalid(scope: Scope, reason: Value) -> None:
+    """Null, with a warning that gives the reason."""
+    raise BadValue(as_string(scope, reason)[:200])
