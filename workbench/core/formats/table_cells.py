@@ -25,6 +25,7 @@ from workbench.core.language.grammar import parse, unescape
 from workbench.core.language.keys import segments
 from workbench.core.language.operators import Operator, comparison
 from workbench.core.language.spelling import misspelt, squeezed
+from workbench.core.language.temporal import DURATIONS, Clock, Temporal, read_temporal
 from workbench.core.language.values import Value, ValueType, as_text, show
 from workbench.core.language.wording import suggest
 from workbench.core.model.lookups import outline
@@ -109,7 +110,8 @@ def operand_of(source: str, line: int) -> Literal | Expr:
         if parse(outline(source)).kind != "constant":
             return Expr(source, line)
     term = parse(source)
-    return Literal(term.detail) if term.kind == "constant" else Expr(source, line)
+    is_literal = term.kind == "constant" and not isinstance(term.detail, Temporal)
+    return Literal(term.detail) if is_literal else Expr(source, line)
 
 
 ANYTHING = ("", "-", "–", "—")
@@ -283,6 +285,8 @@ class Cell:
             operand: Operand = operand_of(source, self.line)
             if not isinstance(operand, Literal) or type(operand.value) is not Decimal:
                 return Expr(f"{name_of(self.key)} {sign} ({source})", self.line)
+        elif isinstance(read_temporal(text), (*DURATIONS, Clock)):
+            operand = Literal(text)
         elif re.fullmatch(r"[^\W\d][\w.]*|`[^`]+`", text):
             operand = KeyRef(".".join(segments(text.strip("`"))))
         elif isinstance(value := self._value(text.strip('"').translate(NARROW)), Decimal | date):

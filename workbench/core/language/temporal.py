@@ -271,16 +271,21 @@ def read_temporal(value: object) -> Temporal | date | None:
 
 
 def read_pair(a: object, b: object, zone: tzinfo) -> tuple[Any, Any]:
-    """Each value, or what it spells. Text is an instant, unless it meets a `Stamp`."""
+    """Each value, or what it spells. Text is an instant, unless it meets a `Stamp` like it."""
 
     def read(value: object, other: object) -> object:
         if type(value) is not str:
             return value
-        if isinstance(other, Stamp):
-            return read_temporal(value) or parse_time(value, zone)
-        return parse_time(value, zone) or read_temporal(value)
+        own = read_temporal(value)
+        if isinstance(own, Stamp) and isinstance(other, Stamp) and _are_alike(own, other):
+            return own
+        return parse_time(value, zone) or own
 
     return read(a, b), read(b, a)
+
+
+def _are_alike(x: Temporal, y: Temporal) -> bool:
+    return (x.zone is None) == (y.zone is None)
 
 
 def _since_epoch(value: date | Stamp | FarDate, zone: tzinfo) -> int:
@@ -295,7 +300,7 @@ def _since_epoch(value: date | Stamp | FarDate, zone: tzinfo) -> int:
 def gaps(x: object, y: object, zone: tzinfo) -> set[int]:
     """How far `x` is past `y`: nothing if they are unlike, and two if it depends on the season."""
     if isinstance(x, Temporal) and isinstance(y, Temporal) and type(x) is type(y):
-        if (x.zone is None) != (y.zone is None):
+        if not _are_alike(x, y):
             return set()
         if x.zone is None:
             return {x.amount - y.amount}

@@ -7,7 +7,7 @@ from decimal import Context, Decimal
 from typing import Any, NamedTuple
 
 from workbench.core.formats.loading import load_project
-from workbench.core.importing.dmn import code
+from workbench.core.importing.dmn import code, moments
 from workbench.core.importing.dmn.code import key_of
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, Base, FeelType, base_named
@@ -44,7 +44,7 @@ def value_in(holder: Element, kind: FeelType = ANY) -> Value:
     if value.flag("nil"):
         return None
     base, text = base_named(value.get("type")) or kind.base, value.text.strip()
-    if base in (Base.DATE, Base.DATE_TIME, Base.TIME, Base.DURATION):
+    if base in moments.TEMPORAL:
         return Timed(base, text)
     if base not in (Base.NUMBER, Base.BOOLEAN):
         return value.text
@@ -80,9 +80,10 @@ def assertions(key: str, value: Value, is_rounded: bool) -> Iterator[dict[str, V
         ends = (_WIDE.subtract(value, TOLERANCE), _WIDE.add(value, TOLERANCE))
         yield {"key": key, "between": list(ends)}
     elif isinstance(value, Timed):
-        function = "dateAndTime" if value.base is Base.DATE_TIME else value.base
-        wanted = code.called(function, [code.constant(value.text)]).text
-        yield {"key": key, "equals": value.text if value.base is Base.DATE else {"expr": wanted}}
+        if (wanted := moments.literal(value.text)).kind.base is not value.base:
+            raise Unsupported(f'"{value.text[:60]}" is not a {value.base}')
+        is_usual = value.base is Base.DATE and wanted.text[0] != "@"
+        yield {"key": key, "equals": value.text if is_usual else {"expr": wanted.text}}
     else:
         is_list = isinstance(value, list)
         counted = text if is_list else f"getEntries({text})"

@@ -12,6 +12,8 @@ from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelT
 from workbench.core.language.values import Value
 
 MAX_LENGTH = 20_000
+# Two values of one of these may still be beyond comparing.
+_MIXED = (Base.ANY, Base.DURATION, Base.TIME, Base.DATE_TIME)
 _RESERVED = re.compile(
     "if|then|else|some|every|for|in|satisfies|return|and|or|true|false|null|between|instance|of"
 )
@@ -160,20 +162,12 @@ def choice(test: Code, yes: Code, no: Code) -> Code:
     return Code(text, Level.OPEN, shared_kind((yes, no)), yes.sure and no.sure)
 
 
-def timed(value: Code) -> Code:
-    """Durations and times of day are text, which counts as one only inside its function."""
-    base = value.kind.base
-    if base not in (Base.DURATION, Base.TIME) or value.text.startswith(f"{base}("):
-        return value
-    return called(base, [value], value.kind)
-
-
 def equal(left: Code, right: Code) -> Code:
     """In FEEL null equals null, and differs from anything else."""
     if "null" in (left.text, right.text):
         return is_null(right if left.text == "null" else left)
-    same = joined(timed(left), "=", timed(right))
-    same = replace(same, sure=left.kind.base is right.kind.base is not Base.ANY)
+    same = joined(left, "=", right)
+    same = replace(same, sure=left.kind.base is right.kind.base and left.kind.base not in _MIXED)
     if left.sure and right.sure:
         return same
     if left.sure or right.sure:
@@ -196,7 +190,7 @@ def coerced(value: Code, wanted: FeelType) -> Code:
         only = coerced(Code(f"{value.at(Level.ATOM)}[1]", kind=found.member), wanted)
         return choice(joined(called("count", [value]), "=", constant(Decimal(1))), only, NULL)
     if (found.base, wanted.base) == (Base.DATE, Base.DATE_TIME):
-        return called("dateAndTime", [value, called("time", [constant("00:00:00Z")])], wanted)
+        return called("dateAndTimeAsWritten", [value, Code('@"00:00:00Z"')], wanted)
     if _differs(found, wanted) or (value.literal and _breaks(value.literal[0], wanted)):
         return NULL
     return replace(value, kind=wanted) if found.base is Base.ANY or wanted.fields else value

@@ -1,15 +1,15 @@
 """FEEL's operators, paths and literals, on operands that are already translated."""
 
-import re
 from dataclasses import replace
 from decimal import Decimal
 
-from workbench.core.importing.dmn import code
-from workbench.core.importing.dmn.code import Code, Level, called, constant, joined, timed
+from workbench.core.importing.dmn import code, moments
+from workbench.core.importing.dmn.code import Code, Level, constant, joined
 from workbench.core.importing.dmn.elements import Unsupported
 from workbench.core.importing.dmn.kinds import ANY, NUMBER, Base, FeelType, base_named, list_of
 
 _MOMENTS = (Base.DATE, Base.DATE_TIME, Base.TIME)
+_OF_ZONES = {"timezone": Base.STRING, "time offset": Base.DURATION}
 _DURATIONS = {
     "days and time duration": "daysAndTimeDuration",
     "years and months duration": "yearsAndMonthsDuration",
@@ -22,11 +22,15 @@ def binary(left: Code, symbol: str, right: Code) -> Code:
     if symbol == "!=" and "null" in (left.text, right.text):
         return code.is_null(right if left.text == "null" else left, "!=")
     if symbol in ("=", "!="):
+        moments.check_resolution(left, right)
         same = code.equal(left, right)
         return same if symbol == "=" else code.negated(same)
+    bases = {left.kind.base, right.kind.base}
+    if Base.STRING in bases and not bases.isdisjoint(moments.TEMPORAL) and symbol[0] not in "<>":
+        return code.NULL  # ours would join them, or read the text
     if symbol[0] in "<>":
-        return joined(timed(left), symbol, timed(right))
-    return joined(timed(left), symbol, timed(right), _result(left.kind, symbol, right.kind))
+        return joined(left, symbol, right)
+    return joined(left, symbol, right, _result(left.kind, symbol, right.kind))
 
 
 def _result(left: FeelType, symbol: str, right: FeelType) -> FeelType:
@@ -46,18 +50,7 @@ def _result(left: FeelType, symbol: str, right: FeelType) -> FeelType:
 def negative(value: Code) -> Code:
     if value.literal and isinstance(value.literal[0], Decimal):
         return constant(value.literal[0].copy_negate())
-    return Code(f"-{timed(value).at(Level.ATOM)}", Level.SIGNED, value.kind)
-
-
-def moment(text: str) -> Code:
-    """What `@"…"` holds."""
-    if re.match("-?P", text):
-        return called("duration", [constant(text)], FeelType(Base.DURATION))
-    if re.match(r"\d\d:", text):
-        return called("time", [constant(text)], FeelType(Base.TIME))
-    if "T" in text:
-        return called("dateAndTime", [constant(text)], FeelType(Base.DATE_TIME))
-    return called("date", [constant(text)], FeelType(Base.DATE))
+    return Code(f"-{value.at(Level.ATOM)}", Level.SIGNED, value.kind)
 
 
 def field(holder: Code, name: str) -> Code:
@@ -65,14 +58,14 @@ def field(holder: Code, name: str) -> Code:
         return holder.members[name]
     kind = holder.kind.member.fields.get(name, ANY)
     if holder.kind.base in (*_MOMENTS, Base.DURATION):
-        if name in ("timezone", "time offset"):
-            raise Unsupported(f"times keep no {name} here")
-        return Code(f"{timed(holder).at(Level.ATOM)}.{code.quoted(name)}", kind=NUMBER)
+        kind = FeelType(_OF_ZONES[name]) if name in _OF_ZONES else NUMBER
+        return Code(f"{holder.at(Level.ATOM)}.{code.quoted(name)}", kind=kind)
     if holder.kind.base is Base.LIST:
         kind = list_of(kind)
     text = f"{holder.at(Level.ATOM)}.{code.quoted(code.key_of(name))}"
     is_key = holder.key and holder.kind.base is Base.CONTEXT
-    return Code(text, kind=kind, key=f"{holder.key}.{code.key_of(name)}" if is_key else "")
+    key = f"{holder.key}.{code.key_of(name)}" if is_key else ""
+    return moments.from_text(Code(text, kind=kind, key=key))
 
 
 def instance(value: Code, name: str, kind: FeelType) -> Code:
@@ -83,4 +76,8 @@ def instance(value: Code, name: str, kind: FeelType) -> Code:
     test = Code(
         f"{value.at(Level.SUM)} instance of {_DURATIONS.get(name, kind.base)}", Level.RELATION
     )
+    if value.kind.base is Base.ANY and kind.base is Base.STRING:
+        test = moments.is_plain_text(value)
+    elif value.kind.base is Base.ANY and kind.base in (Base.TIME, Base.DURATION):
+        test = joined(test, "and", code.negated(moments.is_plain_text(value)))
     return replace(joined(code.is_null(value, "!="), "and", test), sure=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from workbench.core.importing.dmn import code, operators
+from workbench.core.importing.dmn import code, moments, operators
 from workbench.core.importing.dmn.boxes import NOTHING, logic_of
 from workbench.core.importing.dmn.code import Code, path
 from workbench.core.importing.dmn.elements import Element, Unsupported
@@ -63,7 +63,7 @@ class Rules:
             if not model.has_free_names or name in ("?", "partial"):
                 raise Unsupported(f'nothing in the model is named "{name}"')
             self.steps.keys.add(key := code.key_of(name))
-            return path(key, self.inputs.setdefault(key, ANY))
+            return moments.from_text(path(key, self.inputs.setdefault(key, ANY)))
 
         return FeelScope(model.kinds, names - {""}, model.fields, outer, {})
 
@@ -75,7 +75,7 @@ class Rules:
             return subject
         if subject.key in self.inputs:
             self.inputs[subject.key] = FeelType(kind.base)
-        return replace(subject, kind=kind)
+        return moments.from_text(replace(subject, kind=kind))
 
     def value_of(self, model: Model, element: Element) -> Code:
         if element.tag == "businessKnowledgeModel":
@@ -86,7 +86,9 @@ class Rules:
             self.keys[element] = self.steps.fresh(name_of(element))
         if element.tag == "inputData" or element in self.given:
             key = self.keys[element]
-            return path(key, self.inputs.setdefault(key, model.kinds.of(element)))
+            return moments.from_text(
+                path(key, self.inputs.setdefault(key, model.kinds.of(element)))
+            )
         decided = self.decide(model, element)
         if self._open:
             next(reversed(self._open.values())).append(decided)

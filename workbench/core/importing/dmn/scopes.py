@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
-from workbench.core.importing.dmn import code
+from workbench.core.importing.dmn import code, moments
 from workbench.core.importing.dmn.boxes import foreign_language
 from workbench.core.importing.dmn.code import NULL, Code, called, choice, coerced, constant
 from workbench.core.importing.dmn.elements import Element, Unsupported
@@ -57,8 +57,11 @@ def call_builtin(name: str, given: Sequence[Code], named: Mapping[str, Code]) ->
     kind = FeelType(base)
     if given and name in ("min", "max", *_KEEP_ITEMS):
         kind = list_of(given[0].kind.member) if base is Base.LIST else given[0].kind.member
-    if given and name == "abs" and given[0].kind.base is Base.DURATION:
-        given, kind = [code.timed(given[0])], given[0].kind
+    if given and name in ("abs", "sum"):
+        found = given[0].kind.member.base
+        kind = FeelType(found) if found in (Base.DURATION, Base.ANY) else NUMBER
+    if made := moments.constructed(name, given):
+        return made
     match name, given:
         case "is defined", [value]:
             return code.is_null(value, "!=")

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import reduce
 
 from workbench.core.faults import BadValue
-from workbench.core.importing.dmn import code, operators
-from workbench.core.importing.dmn.code import NULL, Code, Level, coerced, joined, timed
+from workbench.core.importing.dmn import code, moments, operators
+from workbench.core.importing.dmn.code import NULL, Code, Level, coerced, joined
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
 from workbench.core.importing.dmn.parsing import Node
@@ -92,7 +92,7 @@ class Translator:
             case "constant":
                 return code.constant(node.detail)
             case "moment":
-                return operators.moment(node.detail)
+                return moments.literal(node.detail)
             case "typed":
                 return coerced(parts()[0], scope.kinds.named(node.detail))
             case "named" | "result":
@@ -146,7 +146,7 @@ class Translator:
             return wanted
         if wanted.kind.is_single or wanted.text == "null":
             return code.equal(subject, wanted)
-        found = joined(timed(subject), "in", wanted)
+        found = joined(subject, "in", wanted)
         if subject.kind.base is Base.LIST and wanted.kind.member.is_single:
             return code.equal(subject, wanted)
         return code.holds(found)
@@ -154,7 +154,7 @@ class Translator:
     def _name(self, node: Node, scope: FeelScope) -> Code:
         name, item = node.detail, scope.item
         if item is not None and name in item.fields:
-            return replace(code.path(code.key_of(name), item.fields[name]), key="")
+            return moments.from_text(Code(code.quoted(code.key_of(name)), kind=item.fields[name]))
         if name in scope.local:
             return scope.local[name]
         if item is not None and name not in scope.names:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
-from workbench.core.importing.dmn import code, operators
+from workbench.core.importing.dmn import code, moments, operators
 from workbench.core.importing.dmn.boxes import logic_of
 from workbench.core.importing.dmn.cells import listed_values
 from workbench.core.importing.dmn.code import Code, key_of
@@ -29,10 +29,9 @@ _TYPES = {
     Base.NUMBER: ValueType.NUMBER,
     Base.BOOLEAN: ValueType.BOOLEAN,
     Base.DATE: ValueType.DATE,
-    Base.DATE_TIME: ValueType.DATE_TIME,
     Base.LIST: ValueType.LIST,
     Base.CONTEXT: ValueType.OBJECT,
-} | dict.fromkeys((Base.STRING, Base.TIME, Base.DURATION), ValueType.STRING)
+} | dict.fromkeys((Base.STRING, *moments.READERS), ValueType.STRING)
 _MAX_NESTING = 8
 Declared = dict[str, dict[str, Value]]
 
@@ -108,7 +107,7 @@ class Written:
         for name, kind in logic.detail if logic and logic.kind == "function" else ():
             key = code.key_of(name)
             self.rules.inputs[key] = self.model.kinds.named(kind)
-            given[name] = code.path(key, self.rules.inputs[key])
+            given[name] = moments.from_text(code.path(key, self.rules.inputs[key]))
         call = (Node("name", name_of(knowledge)), *(Node("code", each) for each in given.values()))
         self.rules.decide(self.model, knowledge, Node("call", None, call))
 
@@ -167,7 +166,8 @@ class Written:
     @cached_property
     def _checks(self) -> list[dict[str, Value]]:
         inputs = list(self.rules.inputs.items())
-        found = (each for key, kind in inputs for each in self._breaches(code.path(key, kind), key))
+        values = ((key, moments.from_text(code.path(key, kind))) for key, kind in inputs)
+        found = (each for key, value in values for each in self._breaches(value, key))
         return [
             {
                 "name": f"allowed_values_{at}",

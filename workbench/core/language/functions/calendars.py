@@ -68,7 +68,7 @@ def _as_written(scope: Scope, day: Value, clock: Value = None) -> Stamp:
     read = read_temporal(day) or (parse_time(day, scope.zone) if type(day) is str else None)
     if isinstance(read, date):
         offset = nanoseconds(read.utcoffset()) if isinstance(read, datetime) else None
-        read = Stamp(amount_of(read), offset)
+        read = Stamp(amount_of(read), offset) if abs(offset or 0) <= WIDEST_OFFSET else None
     if not isinstance(read, Stamp | FarDate):
         raise BadValue(f'{show(day)} is not a date and time, like "2026-01-31T09:30:00"')
     if clock is not None:

@@ -64,7 +64,7 @@ def _sum(scope: Scope, items: list[Value]) -> Value:
     return reduce(ARITHMETIC.add, map(as_number, items), Decimal(0))
 
 
-@builtin("abs(n: any) -> any", "abs(-4) = 4", solve="abs")
+@builtin("abs(n: number) -> any", "abs(-4) = 4", solve="abs")
 def _abs(scope: Scope, number: Value) -> Value:
     """The number or duration without its sign."""
     if isinstance(number, DURATIONS):

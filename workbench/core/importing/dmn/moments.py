@@ -1,0 +1,90 @@
+"""FEEL's dates, times and durations: their literals, and those that come in as ISO text."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+
+from workbench.core.importing.dmn import code
+from workbench.core.importing.dmn.code import NULL, Code, Level, called, joined
+from workbench.core.importing.dmn.elements import Unsupported
+from workbench.core.importing.dmn.kinds import BOOLEAN, Base, FeelType
+from workbench.core.language.numbers import whole
+from workbench.core.language.temporal import (
+    DAY,
+    Clock,
+    Days,
+    FarDate,
+    Months,
+    Stamp,
+    date_at,
+    ordinal_of,
+    read_temporal,
+)
+
+# These come in as text, since a DateTime would lose its zone, or that it has none.
+READERS = {Base.DURATION: "duration", Base.TIME: "time", Base.DATE_TIME: "dateAndTimeAsWritten"}
+TEMPORAL = (Base.DATE, *READERS)
+_BASES = {date: Base.DATE, FarDate: Base.DATE, Clock: Base.TIME, Stamp: Base.DATE_TIME}
+_BASES |= dict.fromkeys((Days, Months), Base.DURATION)
+_TOO_FINE = re.compile(r'@"[^"]*:\d\d\.\d{4}')
+
+
+def literal(text: str) -> Code:
+    """What `@"…"` holds. Null if that is nothing."""
+    if (value := read_temporal(text)) is None:
+        return NULL
+    form = 'date("{}")' if type(value) is date else '@"{}"'
+    return Code(form.format(value), kind=FeelType(_BASES[type(value)]), sure=True)
+
+
+def from_text(value: Code) -> Code:
+    """An input, or a field of one, as the value that its type says it is."""
+    if value.kind.member.base not in READERS:
+        return value
+    if value.kind.base is not Base.LIST:
+        return called(READERS[value.kind.base], [value], value.kind)
+    each = from_text(Code("each_", kind=value.kind.member))
+    return Code(f"for each_ in {value.at(Level.OR)} return {each.text}", Level.OPEN, value.kind)
+
+
+def constructed(name: str, given: Sequence[Code]) -> Code | None:
+    """A call of one of FEEL's functions, if it is a literal or ours would not mean the same."""
+    values = [each.literal[0] for each in given if each.literal]
+    is_constant = len(values) == len(given)
+    match name, values if is_constant else None:
+        case "date" | "time" | "duration" | "date and time", [str(text)]:
+            made = literal(text)
+            if made.kind.base.lower() == name.replace(" and ", ""):
+                return made
+        case "date", [Decimal(), Decimal(), Decimal()]:
+            year, month, day = map(whole, values)
+            with suppress(ValueError, OverflowError):
+                if year is not None and month and day:
+                    return literal(str(date_at(ordinal_of(year, month, day) * DAY)))
+    match name, given:
+        case "time", [day] if day.kind.base is Base.DATE:
+            return code.choice(code.is_null(day), NULL, literal("00:00:00Z"))
+        case "is", [a]:
+            return code.is_null(a)
+        case "is", [a, b]:
+            either, both = (
+                joined(code.is_null(a), word, code.is_null(b)) for word in ("or", "and")
+            )
+            same = replace(called("is", given, BOOLEAN), sure=True)
+            return same if a.sure and b.sure else code.choice(either, both, same)
+    return None
+
+
+def check_resolution(*sides: Code) -> None:
+    if any(_TOO_FINE.match(each.text) for each in sides):
+        raise Unsupported(
+            "it asks whether times are equal to less than a millisecond, on which engines differ"
+        )
+
+
+def is_plain_text(value: Code) -> Code:
+    """Here a duration or a time of day is text too, and text that spells one counts as one."""
+    return called("is", [value, called("string", [value])], BOOLEAN)
