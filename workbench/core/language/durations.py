@@ -185,11 +185,13 @@ def total(items: list[Value]) -> Days | Months:
 
 
 def ascending(items: list[Value], zone: tzinfo) -> list[Value]:
-    """For a list that holds a `Temporal`."""
+    """For a list that holds a `Temporal`. Text in it becomes what it spells."""
+    typed = next(item for item in items if isinstance(item, Temporal))
 
     def compare(a: Value, b: Value) -> int:
         if (found := order(a, b, zone)) is None:
             raise BadValue(f"{show(a)} cannot be compared with {show(b)}{why_unlike(a, b)}")
         return found
 
-    return sorted(items, key=cmp_to_key(compare))
+    read = (read_pair(item, typed, zone)[0] or item for item in items)
+    return sorted(read, key=cmp_to_key(compare))

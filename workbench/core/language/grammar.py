@@ -103,8 +103,9 @@ def parse(source: str) -> Term:
 class Mark(NamedTuple):
     """A stretch of an expression's text, and the part that the parser found it to play.
 
-    The roles are operator, function, constant, opening and closing (of a range), between (whose
-    `detail` is the text of its ends) and clause (a side of `and` or `or`, with that word).
+    The roles are operator, function, constant, temporal (what follows `@`), opening and closing (of
+    a range), between (whose `detail` is the text of its ends) and clause (a side of `and` or `or`,
+    with that word).
     """
 
     start: int
@@ -362,6 +363,7 @@ class _Parser(Scanner):
                 f"@{text[:120]} is not a date, a time or a duration. Write it like "
                 '@"2026-01-31", @"09:30:00", @"2026-01-31T09:30:00@Europe/Paris" or @"P1DT12H"'
             )
+        self._mark(text, "temporal", str(value))
         return Term("constant", value)
 
     def _name(self) -> Term:

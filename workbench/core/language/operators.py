@@ -178,7 +178,7 @@ class OperandForm(StrEnum):
     """What is written after an operator, in the manual's words."""
 
     VALUE = "any value"
-    ORDERED = "a number or a time"
+    ORDERED = "a number, a time or a duration"
     BOUNDS = "`[low, high]`"
     LIST = "a list"
     TEXT = "text"
@@ -323,7 +323,7 @@ class Operator(StrEnum):
     )
     BETWEEN = "between", OperatorSpec(
         "is between", _between,
-        "The number or time lies between the two, both included.",
+        "The value lies between the two, both included.",
         ("[18, 25]", "25", "26"),
         takes=OperandForm.BOUNDS, despite_missing=(False,),
         basis=Basis.ORDER, solve=lambda s, a, b: s.between(a, b),

@@ -19,7 +19,7 @@ from workbench.core.language.conditions import (
 )
 from workbench.core.language.grammar import parse
 from workbench.core.language.keys import ABSENT
-from workbench.core.language.operators import OperandForm, Operator, pattern
+from workbench.core.language.operators import OperandForm, Operator, pattern, temporal_order
 from workbench.core.language.temporal import DURATIONS, Clock, read_temporal
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import ValueType
@@ -113,7 +113,11 @@ def _ordered(node: Node, reader: Reader, name: str) -> Operand:
         text = node.text if isinstance(node, Scalar) else str(operand.value)
         is_timed = isinstance(read_temporal(text), (*DURATIONS, Clock))
         if not is_timed and parse_time(text, reader.zone) is None:
-            raise wrong(node, name, "a number without quotes, a date, {key: ...} or {expr: ...}")
+            raise wrong(
+                node,
+                name,
+                "a number without quotes, a date, a time, a duration, {key: ...} or {expr: ...}",
+            )
     return operand
 
 
@@ -124,6 +128,8 @@ def _bounds(node: Node, reader: Reader, name: str) -> Operand:
     match bounds:
         case Literal([Decimal() as low, Decimal() as high]) if low > high:
             raise FileFault(node.line, f"Nothing is between {low} and {high}. Put {high} first.")
+        case Literal([str(first), str(last)]) if temporal_order(first, last, reader.zone) == 1:
+            raise FileFault(node.line, f"Nothing is between {first} and {last}. Put {last} first.")
     return bounds
 
 

@@ -263,8 +263,9 @@ class Masker:
         return value if type(value) is int else self._masked(value)
 
     def _scalar(self, value: Value, short_too: bool) -> Value:
-        if type(value) is str:
-            return self._spellings.masked(value, short_too)
+        if isinstance(value, str):
+            masked = self._spellings.masked(str(value), short_too)
+            return value if masked == value else masked  # a duration stays one
         text = _text_of(value)
         is_secret = text in self._spellings.known and (short_too or len(text) >= _LONG)
         return MASK if is_secret else value
@@ -273,7 +274,7 @@ class Masker:
 def _text_of(value: Value) -> str:
     if type(value) is int:
         return str(Decimal(value))
-    return as_text(value) if type(value) in (str, Decimal) or isinstance(value, date) else ""
+    return as_text(value) if isinstance(value, str | Decimal | date) else ""
 
 
 def _bare(key: str) -> str:

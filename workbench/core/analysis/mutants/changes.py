@@ -31,6 +31,16 @@ from workbench.core.language.keys import overlap
 from workbench.core.language.logic import operand_keys
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.operators import BY_SPELLING, OperandForm
+from workbench.core.language.temporal import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECOND,
+    Clock,
+    Days,
+    Months,
+    read_temporal,
+)
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, show
 from workbench.core.language.wording import describe, describe_operand
@@ -117,12 +127,24 @@ def near(value: Value, way: int = 1) -> Iterator[Value]:
         case str() if parse_time(value, UTC) and re.match(r"\d{4}-\d\d-\d\d", value):
             days = near(date.fromisoformat(value[:10]), way)
             yield from (day.isoformat() + value[10:] for day in days)
+        case str() if isinstance(read := read_temporal(value), Clock | Days | Months):
+            yield str(_nudged(read, way))
         case str() if way > 0:
             yield "something else" if value != "something else" else "other"
         case list() if way > 0:
             yield from (value[:at] + value[at + 1 :] for at in range(len(value)))
         case dict() if way > 0:
             yield from (value | {key: new} for key, old in value.items() for new in near(old))
+
+
+def _nudged(value: Clock | Days | Months, way: int) -> str:
+    """By one of its smallest unit."""
+    if isinstance(value, Months):
+        return Months(value.amount + way)
+    if isinstance(value, Clock):
+        return Clock(value.amount + way * MINUTE, value.zone)
+    unit = next((each for each in (DAY, HOUR, MINUTE) if not value.amount % each), SECOND)
+    return Days(value.amount + way * unit)
 
 
 def operand_edits(operand: Operand, ways: tuple[int, ...] = (1,)) -> Iterator[Edit[Operand]]:
@@ -165,6 +187,9 @@ def _instead(mark: Mark, text: str) -> Iterator[tuple[MutationKind, str]]:
             yield MutationKind.OPERATOR, partner
         case "constant", Decimal() as number:
             yield from ((MutationKind.CONSTANT, str(new)) for new in near(number))
+        case "temporal", value:
+            moved = filter(read_temporal, near(value))
+            yield from ((MutationKind.CONSTANT, f'"{new}"') for new in moved)
         case "constant", value:
             yield from (
                 (MutationKind.CONSTANT, json.dumps(new, ensure_ascii=False)) for new in near(value)

@@ -1,0 +1,64 @@
+"""FEEL's dates, times and durations, in imported models."""
+
+import pytest
+
+from tests.core.importing.test_dmn import decision, model, run, table, text
+
+TYPES = {"a": "date", "b": "date", "born": "date and time", "at": "date and time"}
+TYPES |= {"wait": "days and time duration", "waits": "tWaits", "trip": "tTrip", "any": "Any"}
+DECLARED = (
+    '<itemDefinition name="tWaits" isCollection="true">'
+    "<typeRef>days and time duration</typeRef></itemDefinition>"
+    '<itemDefinition name="tTrip">'
+    '<itemComponent name="out"><typeRef>time</typeRef></itemComponent>'
+    '<itemComponent name="back"><typeRef>time</typeRef></itemComponent></itemDefinition>'
+    + "".join(
+        f'<inputData name="{name}"><variable name="{name}" typeRef="{kind}"/></inputData>'
+        for name, kind in TYPES.items()
+    )
+)
+GIVEN = {
+    "a": "2026-01-01",
+    "b": "2026-06-01",
+    "born": "2008-06-15T23:30:00-05:00",
+    "at": "2026-06-15T09:00:00@Asia/Tokyo",
+    "wait": "PT240H",
+    "waits": ["P9D", "P10D"],
+    "trip": {"out": "10:00:00+02:00", "back": "09:00:00Z"},
+    "any": "P1D",
+}
+
+
+@pytest.mark.parametrize(
+    ("source", "right", "wrong"),
+    [
+        ('abs(a - b) > duration("P30D")', True, False),
+        ("years and months duration(born, at).years", 18, 17),
+        ('time("09:00:00@Europe/London") = time("09:00:00@Asia/Tokyo")', False, True),
+        ("[born.hour, born.time offset.hours, day of year(born)]", [23, -5, 167], [4, 0, 168]),
+        ("at.timezone", "Asia/Tokyo", None),
+        ("[max(waits) = wait, wait > waits[1], trip.out < trip.back]", [True] * 3, [False] * 3),
+        ('"P1D" + wait', None, "P11D"),
+        ("[any instance of string, any instance of days and time duration]", [True, False], None),
+        ('at - date and time("2026-06-15T09:00:00")', None, "PT0S"),
+        ('if @"P1Y" = @"P365D" then 1 else 2', 2, None),
+        ('[is(at, null), is(null, null), is(time(a), @"00:00:00Z")]', [False, True, True], None),
+        ('string(date(-44, 3, 15) + duration("P1Y"))', "-0043-03-15", None),
+        ('@"31 January"', None, "31 January"),
+    ],
+)
+def test_feel_keeps_its_meaning_and_a_wrong_value_fails(source, right, wrong):
+    verdicts, _ = run(model(DECLARED, decision("R", text(source))), (GIVEN, right), (GIVEN, wrong))
+    assert verdicts == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("column", "below", "rest"),
+    [
+        ("wait", '< duration("P9D")', '>= @"P9D"'),
+        ("at", '< @"2026-06-15T00:00:00Z"', 'date and time("2026-06-15T01:00:00@Europe/London")'),
+    ],
+)
+def test_a_table_compares_them(column, below, rest):
+    source = model(DECLARED, decision("R", table(column, [(below, "1"), (rest, "2")])))
+    assert run(source, (GIVEN, 2), ({}, None))[0] == ["passed", "passed"]

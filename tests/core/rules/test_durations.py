@@ -1,0 +1,109 @@
+"""Durations and times of day as they pass between rules, tables, cases, replays and proofs."""
+
+import pytest
+
+from tests.core.analysis.small_worlds import NOW
+from tests.core.projects import PAY, loaded, observe, problems_of, result_of
+from workbench.core.analysis.solver import Prover, SearchOutcome, Stance
+from workbench.core.language.codec import pack, unpack
+from workbench.core.language.conditions import Expr
+from workbench.core.language.temporal import Days
+from workbench.core.model.definitions import Invariant
+from workbench.core.model.expectations import Assertion, Expected
+from workbench.core.model.observation import Observation
+from workbench.core.testing.replay import explain
+
+WAITED = """
+inputs: {sent: {type: Date, required: true}, paid: {type: Date, required: true}}
+rules:
+  - {name: waited, then: [{set: {wait: {expr: abs(sent - paid)}}}]}
+"""
+DATES = "{sent: 2026-01-01, paid: 2026-06-01}"
+
+
+def table(*rows):
+    return {"rulesets/r/t.csv": "\n".join(rows)}
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        "{expr: 'wait > \"P30D\"'}",
+        "{key: wait, greaterThan: P30D}",
+        "{key: wait, between: [P99D, P1000D]}",
+        "{key: wait, equals: PT3624H}",
+        "{key: wait, in: [P1Y, PT3624H]}",
+        "{key: wait, startsWith: P15}",
+        "{key: wait, equals: p151d, ignoreCase: true}",
+    ],
+)
+def test_one_rule_compares_what_another_set(when):
+    late = f"  - {{name: late, when: {when}, then: [{{set: {{late: true}}}}]}}"
+    observed = observe(WAITED + late, DATES)
+    assert (observed.context.get("late"), observed.warnings) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("check", "verdict"),
+    [
+        ("equals: P151D", "passed"),
+        ("equals: PT3624H", "passed"),
+        ("greaterThan: P30D", "passed"),
+        ("equals: P15D", "failed"),
+        ("lessThan: P30D", "failed"),
+        ("greaterThan: P1M", "failed"),
+    ],
+)
+def test_a_case_expects_one_as_text(check, verdict):
+    case = f"input: {{context: {DATES}}}\nexpected: {{assertions: [{{key: wait, {check}}}]}}"
+    assert result_of(WAITED, case).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("given", "band"), [("P10D", "long"), ("PT30H", "short"), ("P9D", "short"), ("PT5M", "none")]
+)
+def test_cells_bound_plain_text(given, band):
+    rows = table("wait,at,set.band", "> P9D,-,long", "[P1D..P9D],[09:00..17:00),short", "-,-,none")
+    ruleset = "rules: [{name: a, then: [{lookup: t.csv}]}]"
+    assert observe(ruleset, f"{{wait: {given}, at: '09:30'}}", more=rows).context["band"] == band
+
+
+@pytest.mark.parametrize(("how", "total"), [("sum", "P19D"), ("max", "P10D"), ("min", "P9D")])
+def test_a_table_aggregates_them(how, total):
+    cells = ('> P30D,{expr: @"P9D"}', 'PT3624H,{expr: duration("P10D")}', 'P1D,{expr: @"P1D"}')
+    rows = table("wait,set.grace", *cells)
+    looks = f"  - {{name: b, then: [{{lookup: t.csv, hit: collect, aggregate: {how}}}]}}"
+    assert observe(WAITED + looks, DATES, more=rows).context["grace"] == total
+
+
+def test_reversed_bounds_are_a_problem():
+    [problem] = problems_of(
+        "rules: [{name: a, when: {key: w, between: [P10D, P9D]}, then: [{set: {x: 1}}]}]"
+    )
+    assert "Put P9D first" in problem.message
+
+
+def test_an_action_gets_text_and_a_stored_run_replays():
+    ruleset = WAITED + "  - {name: b, then: [{call: pay, with: {to: {key: wait}}}]}"
+    mocks = "mocks: [{action: pay, outputs: {receipt: r}}]"
+    observed = observe(ruleset, DATES, mocks, more=PAY)
+    assert [(type(v), v) for v in observed.calls[0].inputs.values()] == [(str, "P151D")]
+    stored = unpack(pack(observed), Observation)
+    assert type(stored.context["wait"]) is Days
+    assert explain(loaded(ruleset, more=PAY)[0], "r", stored)
+
+
+@pytest.mark.parametrize(
+    ("claim", "is_proved"),
+    [
+        ('not(wait = "PT24H" and wait = "P1D")', False),
+        ('wait != "PT24H" or string(wait) = "PT24H"', False),
+        ('@"P10D" > "P9D" and "P10D" < "P9D" and @"P1D" = "PT24H"', True),
+        ('wait = null or wait != "soon"', True),
+    ],
+)
+def test_the_solver_does_not_take_one_for_text(claim, is_proved):
+    project, _ = loaded(WAITED)
+    prover = Prover(project, project.rulesets["r"], Stance.PROOF, NOW)
+    found = prover.breaking(Invariant("i", Expected((Assertion(Expr(claim)),))), lambda _: True)
+    assert (found.outcome is SearchOutcome.IMPOSSIBLE) is is_proved
