@@ -36,6 +36,7 @@ class Kind(NamedTuple):
     is_declared: bool = True
     hit: str = "first"
     aggregate: str | None = None
+    has_formulas: bool = False
 
 
 def _price(rng: random.Random) -> str:
@@ -88,6 +89,7 @@ def _loan(n: int, rng: random.Random) -> Facts:
 
 _PARCEL = {"zone": "String", "service": "String", "weight": "Number"}
 _ORDER = {"shop": "String", "country": "String", "service": "String", "total": "Number"}
+_LOAN = {"shop": "String", "total": "Number"}
 _OFFERS = Kind("lists and dashes", _ORDER, ("discount",), _offer, _order)
 KINDS = (
     Kind("a rate card", _PARCEL, ("price",), _rate, _parcel, hit="unique"),
@@ -118,8 +120,8 @@ KINDS = (
     _OFFERS,
     _OFFERS._replace(name="collected, undeclared", hit="collect", is_declared=False),
     _OFFERS._replace(name="collected and summed", hit="collect", aggregate="sum"),
-    Kind("formulas as outputs", _PARCEL, ("price",), _charge, _parcel),
-    Kind("formulas as tests", {"shop": "String", "total": "Number"}, ("fee",), _limit, _loan),
+    Kind("formulas as outputs", _PARCEL, ("price",), _charge, _parcel, has_formulas=True),
+    Kind("formulas as tests", _LOAN, ("fee",), _limit, _loan, has_formulas=True),
 )
 
 
@@ -146,10 +148,14 @@ def _measured(kind: Kind, folder: Path) -> Iterator[Ratio]:
     ours, theirs = map(statistics.median, times)
     detail = f"{ours * 1000:.0f} ms against {theirs * 1000:.0f}"
     yield Ratio(f"loading {ROWS:,} rows against ZEN, {kind.name}", ours / theirs, detail, at_most=5)
+    engines = [start() for start in starts]
+    for n in range(ROWS * kind.has_formulas):  # each is compiled at its first use
+        for evaluate in engines:
+            evaluate(kind.facts(n, rng))
     yield compared(
         f"{ROWS:,} rows, {kind.name}",
-        starts[0](),
-        starts[1](),
+        engines[0],
+        engines[1],
         lambda: [kind.facts(rng.randrange(ROWS), rng) for _ in range(INPUTS)],
         _agree,
     )

@@ -23,6 +23,7 @@ from workbench.core.language.conditions import (
     Operand,
 )
 from workbench.core.language.operators import Operator
+from workbench.core.language.values import Value
 from workbench.core.sheets.cells import SERIAL, Column
 
 _EQUALS = Operator.EQUALS
@@ -145,6 +146,7 @@ class TableColumn:
         if known := self._members.get(text):
             return known
         column = self.column
+        value: Value
         if text[:1] == '"':
             value = text[1:-1] if _QUOTED.fullmatch(text) else None
         else:

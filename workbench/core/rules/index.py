@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
-from itertools import accumulate, chain, count, pairwise
+from itertools import accumulate, chain, count, pairwise, repeat
 from operator import and_, xor
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.operators import Basis, Truth
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Context, Value, composed
-from workbench.core.rules.compiled import CompiledRule, Translator
+from workbench.core.rules.compiled import Translator
 
 # The sets take memory by the square of the rules, so a longer list gets several indexes.
 MOST_RULES = 4096
@@ -281,7 +281,8 @@ def _pattern(
         usually = bool(on("?" + "".join(constants) if is_text else not any(constants)))
         own = [(at, 0) for at, each in enumerate(constants) if bool(on(each)) is not usually]
         return _Pattern(on(None), usually, tuple(own), len(constants)), True
-    samples, places = [], []
+    samples: list[Value] = []
+    places = []
     for at in sorted(range(len(constants)), key=constants.__getitem__):
         below, above = _neighbours(constants[at])
         samples += [constants[at], above] if samples else [below, constants[at], above]
@@ -307,7 +308,7 @@ def _neighbours(constant: Value) -> tuple[Value, ...]:
 def _on_one_key(condition: Condition, named: Mapping[str, Condition]) -> _Part | None:
     """None if it cannot be indexed."""
     keys: set[str] = set()
-    shape: list[Hashable] = []
+    shape: list[Any] = []
     given: list[Value] = []
     is_decided, has_order = True, False
     parts: list[Any] = [condition]
@@ -348,7 +349,7 @@ def _on_one_key(condition: Condition, named: Mapping[str, Condition]) -> _Part |
 def is_indexable(condition: Condition, named: Mapping[str, Condition]) -> bool:
     """Whether an index could rule it out for some values."""
     first = next(_parts(condition, named), None)
-    part = first and _on_one_key(first, named)
+    part = _on_one_key(first, named) if first else None
     return part is not None and part.constants is not None
 
 
@@ -364,25 +365,23 @@ def _parts(condition: Condition, named: Mapping[str, Condition]) -> Iterator[Con
 
 
 class Selector:
-    """A list of rules or rows, with indexes of their conditions if it is to be run often."""
+    """The conditions of a list of rules or rows, with indexes if it is to be run often."""
 
-    def __init__(self, rules: Sequence[CompiledRule], translator: Translator) -> None:
-        self._rules = rules
-        # Each with its rules by `bit_length`. Making one costs as much as a dozen passes without.
-        self.blocks: list[tuple[Index, list[CompiledRule]]] = []
-        for start in range(0, len(rules), MOST_RULES) if translator.compiles else ():
-            block = rules[start : start + MOST_RULES]
-            index = Index([each.rule.when for each in block], translator.project.conditions)
-            self.blocks.append((index, [block[0], *reversed(block)]))
+    def __init__(self, conditions: Sequence[Condition], translator: Translator) -> None:
+        self._count = len(conditions)
+        # Each with the position after its last. Making one costs as much as a few passes without.
+        self.blocks: list[tuple[Index, int]] = []
+        for start in range(0, len(conditions), MOST_RULES) if translator.compiles else ():
+            block = conditions[start : start + MOST_RULES]
+            self.blocks.append((Index(block, translator.project.conditions), start + len(block)))
 
-    def candidates(self, context: Context) -> Iterator[tuple[CompiledRule, bool]]:
-        """In order, each with whether it is known to be true."""
+    def candidates(self, context: Context) -> Iterator[tuple[int, bool]]:
+        """Their positions in order, each with whether it is known to be true."""
         if not self.blocks:
-            yield from ((rule, False) for rule in self._rules)
-        for index, rules in self.blocks:
+            yield from zip(range(self._count), repeat(False))
+        for index, end in self.blocks:
             found = index.possible(context)
-            waiting, settled = (index.everything, 0) if found is None else (found, index.settled)
+            waiting = index.everything if found is None else found
             while at := waiting.bit_length():
-                bit = 1 << at - 1
-                waiting ^= bit
-                yield rules[at], bool(settled & bit)
+                waiting ^= 1 << at - 1
+                yield end - at, found is not None and at not in index.rests

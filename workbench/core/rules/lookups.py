@@ -4,11 +4,12 @@ import decimal
 from collections.abc import Callable
 from datetime import date, tzinfo
 from decimal import Decimal
-from functools import reduce
+from functools import cache, reduce
 
 from workbench.core.faults import BadValue
-from workbench.core.language.conditions import Literal
+from workbench.core.language.conditions import Expr, Literal
 from workbench.core.language.keys import read, segments, write
+from workbench.core.language.logic import Getter, compile_operand
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.temporal import has_temporal
@@ -26,7 +27,7 @@ Found = tuple[int, list[int], Context]
 
 
 def _compile_row(
-    row: Rule, step: LookupStep, table: Table, translator: Translator
+    row: Rule, step: LookupStep, table: Table, formula: Callable[[str], Getter]
 ) -> Callable[[RuleExecution], Found]:
     cells, order = outputs_of(row), dict(step.order)
     ranked = [(key, order[key]) for key in table.outputs if key in order]
@@ -48,7 +49,7 @@ def _compile_row(
     if len(constants) == len(cells) and is_ranked:
         fixed = found(constants)
         return lambda run: fixed
-    getters = [(key, translator.getter(operand)) for key, operand in cells]
+    getters = [(k, formula(c.source) if type(c) is Expr else compile_operand(c)) for k, c in cells]
     return lambda run: found({key: get(run) for key, get in getters})
 
 
@@ -66,7 +67,7 @@ def outcome(hits: list[Found], step: LookupStep, table: Table, zone: tzinfo) -> 
         return {step.into: [_object(outputs) for _, _, outputs in hits]}
     lists = {key: [each[key] for _, _, each in hits if key in each] for key in table.outputs}
     if how := step.aggregate:
-        return placed({key: _aggregated(how, key, each, zone) for key, each in lists.items()}, step)
+        return placed({key: aggregated(how, key, each, zone) for key, each in lists.items()}, step)
     return lists
 
 
@@ -81,7 +82,7 @@ def _object(outputs: Context) -> Context:
     return made
 
 
-def _aggregated(how: Aggregate, key: str, values: list[Value], zone: tzinfo) -> Value:
+def aggregated(how: Aggregate, key: str, values: list[Value], zone: tzinfo) -> Value:
     if how is Aggregate.COUNT:
         return Decimal(len(values))
     kinds = set(map(type, values))
@@ -107,17 +108,22 @@ def _aggregated(how: Aggregate, key: str, values: list[Value], zone: tzinfo) -> 
     raise BadValue(f"the rows gave {show(values)} for {key}, and these have no {how}")
 
 
-def rows_of(table: Table, translator: Translator) -> Selector:
-    project = translator.project
-    known = {} if translator.compiles else compiled_rules(project)
+def selector_of(table: Table, translator: Translator) -> Selector:
+    key = "rows", table.file, translator.compiles
+    return translator.project.once(
+        key, lambda: Selector([row.when for row in table.rows], translator)
+    )
 
-    def compiled(row: Rule) -> CompiledRule:
+
+def _rows_of(table: Table, translator: Translator) -> Callable[[int], CompiledRule]:
+    """By position. The reading makes them all, for whoever watches their tests."""
+    if translator.compiles:
+        return cache(lambda at: CompiledRule(table.rows[at], table.file, translator))
+    known = compiled_rules(translator.project)
+    for row in table.rows:
         if id(row) not in known:
             known[id(row)] = CompiledRule(row, table.file, translator)
-        return known[id(row)]
-
-    key = "rows", table.file, translator.compiles
-    return project.once(key, lambda: Selector(list(map(compiled, table.rows)), translator))
+    return [known[id(row)] for row in table.rows].__getitem__
 
 
 def work_of(table: Table) -> int:
@@ -125,9 +131,11 @@ def work_of(table: Table) -> int:
 
 
 def compile_lookup(step: LookupStep, table: Table, translator: Translator) -> Act:
-    selector = rows_of(table, translator)
+    """Compiled source that has found the positions of the hits gives them after the run."""
+    selector, row_at = selector_of(table, translator), _rows_of(table, translator)
+    formula = cache(lambda source: translator.getter(Expr(source)))
     # Each is made at its row's first hit: a mutant of a long table meets few of them.
-    results: dict[CompiledRule, Callable[[RuleExecution], Found]] = {}
+    results: dict[int, Callable[[RuleExecution], Found]] = {}
     defaults = [(key, translator.getter(operand)) for key, operand in step.default]
     is_first, is_unique, is_any = (step.hit is each for each in (Hit.FIRST, Hit.UNIQUE, Hit.ANY))
     is_plain = (is_first or is_unique) and not step.into
@@ -136,10 +144,10 @@ def compile_lookup(step: LookupStep, table: Table, translator: Translator) -> Ac
     def situation(run: RuleExecution) -> str:
         return ", ".join(f"{key} = {show(read(run.context, key))}" for key in table.keys)
 
-    def result(row: CompiledRule, run: RuleExecution) -> Found:
-        if row not in results:
-            results[row] = _compile_row(row.rule, step, table, translator)
-        return results[row](run)
+    def result(at: int, run: RuleExecution) -> Found:
+        if at not in results:
+            results[at] = _compile_row(table.rows[at], step, table, formula)
+        return results[at](run)
 
     def fallback(run: RuleExecution) -> Context:
         if step.must_match:
@@ -150,15 +158,20 @@ def compile_lookup(step: LookupStep, table: Table, translator: Translator) -> Ac
         values = {key: get(run) for key, get in defaults}
         return values if step.gives_lists else placed(values, step)
 
-    def settled(hits: list[CompiledRule], run: RuleExecution) -> Context:
+    def settled(hits: list[int], run: RuleExecution) -> Context:
+        if is_plain and len(hits) == 1:
+            return result(hits[0], run)[2]
+        if not hits:
+            return fallback(run)
+
         def lines() -> str:
-            return ", ".join(str(row.rule.line) for row in hits)
+            return ", ".join(str(table.rows[at].line) for at in hits)
 
         if is_unique and len(hits) > 1:
             raise Failed(
                 f"Only one row of {step.table} may match {situation(run)}, but lines {lines()} do."
             )
-        found = [result(row, run) for row in hits]
+        found = [result(at, run) for at in hits]
         if is_any and not agree(found):
             raise Failed(
                 f"The rows of {step.table} that match {situation(run)} must agree, "
@@ -174,18 +187,21 @@ def compile_lookup(step: LookupStep, table: Table, translator: Translator) -> Ac
         if table.measures or table.serials:
             _check_types(run, table, step.table)
         hits = []
-        for row, is_true in selector.candidates(run.context):
-            if is_true or row.attempt(run):
-                hits.append(row)
+        for at, is_true in selector.candidates(run.context):
+            if is_true or row_at(at).attempt(run):
+                hits.append(at)
                 if is_first:
                     break
-        if is_plain and len(hits) == 1:
-            return result(hits[0], run)[2]
-        return settled(hits, run) if hits else fallback(run)
+        return settled(hits, run)
 
-    def lookup(run: RuleExecution) -> None:
-        found = _respelt(run.context, table) if table.loose else None
-        for key, value in (_lending(found, run, results_of) if found else results_of(run)).items():
+    def lookup(run: RuleExecution, hits: list[int] | None = None) -> None:
+        if hits is not None:
+            outputs = settled(hits, run)
+        elif table.loose and (lent := _respelt(run.context, table)):
+            outputs = _lending(lent, run, results_of)
+        else:
+            outputs = results_of(run)
+        for key, value in outputs.items():
             run.set(key, run.own(value))
 
     return lookup

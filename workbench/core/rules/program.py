@@ -76,7 +76,7 @@ class Inference:
         self.rules = rules
         self.max_firings = max_firings
         self.watched = {rule: _watcher(rule, translator.project) for rule in rules}
-        self.selector = Selector(rules, translator)
+        self.selector = Selector([each.rule.when for each in rules], translator)
         self.limited = [rule for rule in rules if rule.is_limited]
 
     def run(self, run: RuleExecution) -> None:
@@ -109,8 +109,8 @@ class Inference:
         reasons: dict[CompiledRule, Why],
     ) -> CompiledRule | None:
         run.spend(1 + (len(self.rules) - len(off)) // 8)
-        for rule, is_true in self.selector.candidates(run.context):
-            if rule in spent or rule in off:
+        for at, is_true in self.selector.candidates(run.context):
+            if (rule := self.rules[at]) in spent or rule in off:
                 continue
             if run.tracer:
                 reasons[rule] = rule.explain(run)

@@ -95,14 +95,18 @@ class ConditionWriter(FormulaWriter):
         checks, sets = [], []
         for column in index.columns:
             value = self.key(column.key)
-            if column.kind and not value.known.is_only(column.kind):
-                kind = self.name(column.kind)
-                checks.append(f"(type({value.text}) is {kind} or {value.text} is None)")
+            checks += self.type_check(value, column.kind)
             found = self._set_of(column, value.text)
             if value.known.may_be_null:
                 found = f"{self.name(column.if_null)} if {value.text} is None else {found}"
             sets.append(f"({found})")
         return checks, " & ".join(sets) or self.name(index.everything)
+
+    def type_check(self, value: Code, kind: type | None) -> list[str]:
+        """That it is null or of the kind that an index expects, unless that is certain."""
+        if not kind or value.known.is_only(kind):
+            return []
+        return [f"(type({value.text}) is {self.name(kind)} or {value.text} is None)"]
 
     def _set_of(self, column: Column, value: str) -> str:
         sets, other = self.name(column.sets), self.name(column.other)

@@ -1,0 +1,170 @@
+"""The `lookup` step as Python source."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
+from typing import Any
+
+from workbench.core.language.conditions import Expr
+from workbench.core.language.scope import WORK_OF_A_CONTAINER
+from workbench.core.model.definitions import Rule, Table
+from workbench.core.model.lookups import keys_written, outputs_of
+from workbench.core.model.steps import Hit, LookupStep
+from workbench.core.rules.compiler.conditions import ConditionWriter
+from workbench.core.rules.compiler.known import ANYTHING, SCALAR, a_list, only
+from workbench.core.rules.compiler.source import Code
+from workbench.core.rules.compiler.tables import Output, block_of, outputs_in, route_of, search
+from workbench.core.rules.compiler.writes import SetWriter
+from workbench.core.rules.index import Index
+from workbench.core.rules.lookups import aggregated, selector_of, work_of
+
+# Of a longer table, each formula is a function of its own, which is compiled at its first use.
+MOST_ROWS_SPELT_OUT = 16
+
+
+class LookupWriter(SetWriter):
+    def _lookup(self, step: LookupStep, table: Table, rule: str) -> None:
+        """The search, and the outputs of the usual hits, are spelt out. The step does all else."""
+        blocks, outputs = selector_of(table, self.reading).blocks, outputs_in(table)
+        is_spelt = bool(outputs) and not step.order
+        is_spelt &= len(outputs) == len(table.outputs) or not step.hit.is_multiple
+        if step.into or step.hit.is_multiple:
+            is_spelt &= all(each.known.is_scalar for each in outputs.values())
+            is_spelt &= not (step.into and "." in "".join(outputs))
+        is_short = len(table.rows) <= MOST_ROWS_SPELT_OUT
+        is_direct = len(blocks) == 1 and (is_short or not blocks[0][0].rests)
+        if is_sure := is_spelt and is_direct and not step.hit.is_multiple:
+            hits, first = "None", f"{len(table.rows)} - found.bit_length()"
+            usual = " and ".join(self._sure_hit(step, table, blocks[0][0]))
+        else:
+            hits = usual = self._search(step, table)
+            first = f"{hits}[0]"
+            if not (step.hit is Hit.FIRST or step.hit.is_multiple):
+                usual += f" and len({hits}) == 1"
+        values: dict[str, Code] = {}
+        if is_spelt:
+            with self.branch(f"if {usual}:"):
+                if is_sure and work_of(table):
+                    self.spend(work_of(table))
+                if step.hit.is_multiple:
+                    values = self._gathered(step, outputs, hits, rule)
+                else:
+                    values = self._placed(step, self._row(table, self.temporary(first)))
+                for key, value in values.items():
+                    is_made = step.into or step.gives_lists
+                    self._set(key, self.owned(value) if is_made else value, rule)
+        may_miss = step.optional and not step.default and not is_sure
+        is_needed = f"{hits} != []" if may_miss else "True"
+        with self.branch(f"{'el' * is_spelt}if {is_needed}:"):
+            self.emit(f"run.rule = {rule}", f"{self.name(self.reading.act(step))}(run, {hits})")
+            for key in {*keys_written(step, table), *dict(step.default)}:
+                is_known = key in values and not step.default
+                self._wrote(key, values[key].known if is_known else ANYTHING)
+
+    def _table_checks(self, table: Table) -> list[str]:
+        """That no heading is respelt, and no cell has lost its meaning."""
+        checks = [f"{self.key(key).text} is not None" for key in table.loose]
+        checks += [f"type({self.key(key).text}) is not Decimal" for key in table.measures]
+        return checks + [f"type({self.key(key).text}) is Decimal" for key in table.serials]
+
+    def _sure_hit(self, step: LookupStep, table: Table, index: Index) -> Iterator[str]:
+        """The checks that the index is sure of the one row, which is the first in `found`."""
+        checks, found = self.possible(index)
+        yield from (*checks, *self._table_checks(table), f"(found := {found})")
+        if index.rests:
+            yield f"not found & {self.name(index.everything ^ index.settled)}"
+        if step.hit is not Hit.FIRST:
+            yield "not found & found - 1"
+
+    def _search(self, step: LookupStep, table: Table) -> str:
+        """The name of the positions of the hits, which is None if a check failed."""
+        spans, part = selector_of(table, self.reading).blocks, self._apart()
+        formula = cache(lambda source: part(lambda writer: writer.truth(Expr(source)).text))
+        blocks = [
+            block_of(table, index, end, part(partial(_possible, index)), formula)
+            for index, end in spans
+        ]
+        indexes = [index for index, _ in spans]
+        kinds = dict.fromkeys((c.key, c.kind) for index in indexes for c in index.columns)
+        values = {key: self.key(key) for key in dict(kinds.keys())}
+        checks = [check for key, kind in kinds for check in self.type_check(values[key], kind)]
+        checks += self._table_checks(table)
+        nulls = [f"{each.text} is None" for each in values.values() if each.known.may_be_null]
+        nulls *= any(index.rests for index in indexes)
+        chosen = self.name(blocks)
+        if len(blocks) > 2 and (route := table.once(route_of, lambda: route_of(indexes))):
+            value, get = values[route.key].text, self.name(route.blocks.get)
+            spelt = f"composed({value}) if type({value}) is str else {value}"
+            numbers = f"{get}({spelt}, {self.name(route.always)})"
+            some = f"map({self.name(blocks.__getitem__)}, {numbers})"
+            chosen = f"{chosen} if {value} is None else {some}"
+        hits = self.temporary("None")
+        with self.block(f"if {' and '.join(checks) or True}:"):
+            if work_of(table):
+                self.spend(work_of(table))
+            given = f"run, {chosen}, {' or '.join(nulls) or False}, {step.hit is Hit.FIRST}"
+            self.emit(f"{hits} = {self.name(search)}({given})")
+        return hits
+
+    def _row(self, table: Table, at: str) -> dict[str, Code]:
+        """The outputs of the row at that position."""
+        outputs, part = outputs_in(table), self._apart()
+        names, kinds = [self.temporary() for _ in outputs], [e.known for e in outputs.values()]
+        formula = cache(lambda source: part(lambda writer: writer.formula(source).text))
+        if ANYTHING in kinds and len(table.rows) <= MOST_ROWS_SPELT_OUT:
+            kinds = [only()] * len(kinds)
+            for number, row in enumerate(table.rows):
+                with self.branch(f"{'el' * bool(number)}if {at} == {number}:"):
+                    cells = self._cells(row)
+                    self.emit(*(f"{n} = {c.text}" for n, c in zip(names, cells, strict=True)))
+                kinds = [kind.either(c.known) for kind, c in zip(kinds, cells, strict=True)]
+        else:
+            for name, each in zip(names, outputs.values(), strict=True):
+                self.emit(f"{name} = {self.name(each.cells)}[{at}]")
+                if each.known == ANYTHING:
+                    worked_out = f"{self.name(formula)}({name}.source)(run)"
+                    self.emit(f"if type({name}) is {self.name(Expr)}: {name} = {worked_out}")
+            for name, kind in zip(names, kinds, strict=True):
+                self.emit(*[f"{name} = run.own({name})"] * (kind == ANYTHING))
+        return dict(zip(outputs, map(Code, names, kinds), strict=True))
+
+    def _apart(self) -> Callable[[Callable[[ConditionWriter], str]], Any]:
+        """Makes functions of a run, now or when they are first needed, that know what this does."""
+        project, known = self.project, dict(self.known)
+
+        def part(write: Callable[[ConditionWriter], str]) -> Any:
+            writer = ConditionWriter(project, known)
+            return writer.part(write(writer))
+
+        return part
+
+    def _gathered(
+        self, step: LookupStep, outputs: Mapping[str, Output], hits: str, rule: str
+    ) -> dict[str, Code]:
+        """What several hits set, if every output is a plain constant."""
+        cells = {k: Code(f"{self.name(each.cells)}[at]", each.known) for k, each in outputs.items()}
+        values = {}
+        for key, each in (self._placed(step, cells) if step.gives_lists else cells).items():
+            text = f"[{each.text} for at in {hits}]"
+            values[key] = Code(text, a_list(each.known), work_each=each.work or 0)
+        if not step.aggregate:
+            return values
+        self.emit(f"run.rule = {rule}")
+        for key, each in values.items():
+            total = f"{self.name(partial(aggregated, step.aggregate, key))}({each.text}, run.zone)"
+            values[key] = self.settled(Code(total, SCALAR))
+        return self._placed(step, values)
+
+    def _placed(self, step: LookupStep, values: dict[str, Code]) -> dict[str, Code]:
+        if not step.into:
+            return values
+        entries = ", ".join(f"{self.name(key)}: {each.text}" for key, each in values.items())
+        work = len(values) + WORK_OF_A_CONTAINER
+        return {step.into: Code(f"{{{entries}}}", only(dict), work=work)}
+
+    def _cells(self, row: Rule) -> list[Code]:
+        values = [self.settled(self.value(cell)) for _, cell in outputs_of(row)]
+        return [self.settled(self.owned(each)) for each in values]
+
+
+def _possible(index: Index, writer: ConditionWriter) -> str:
+    return writer.possible(index)[1]
