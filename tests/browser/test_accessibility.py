@@ -117,6 +117,10 @@ def try_things(walk, project):
     page.locator("[data-open-dialog^=save]").first.click()
     walk.look("dialog Save as test", once="dialog[open]")
 
+    walk.go(f"{project}discount/?tab=definition&rule=gold-customer")
+    walk.press("Functions")
+    walk.look("dialog Functions", once="dialog[open]")
+
     walk.go(f"{project}helper/?tab=runner")
     page.get_by_role("textbox", name="Message").fill("Can I return boots?")
     page.keyboard.press("Enter")

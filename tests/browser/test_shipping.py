@@ -141,6 +141,7 @@ def test_red_is_confirmed_a_draft_is_left_out_and_a_bad_release_stays_rolled_bac
 
     def approve(reviewer):
         press(page, "Ask for approval")
+        expect(page.get_by_role("button", name="Ask for approval")).to_have_count(0)
         page.get_by_role("link", name="Open the review").wait_for()
         reviewer.goto(f"{server.url}/inbox")
         reviewer.locator("#to-review a").click()
