@@ -7,6 +7,7 @@ import yaml
 
 from workbench.core.faults import BadValue
 from workbench.core.language.times import time_text
+from workbench.core.language.values import Opaque
 from workbench.core.yaml.nodes import resolve
 
 _TEXT, _OTHER = "tag:yaml.org,2002:str", "tag:yaml.org,2002:float"
@@ -54,8 +55,8 @@ def _node(data: Any, key: str | None) -> tuple[yaml.Node, int]:
         return yaml.SequenceNode(
             "tag:yaml.org,2002:seq", nodes, flow_style=_flows(key, width)
         ), width
-    if isinstance(data, str | date):
-        text = str(data) if isinstance(data, str) else time_text(data)
+    if isinstance(data, str | date | Opaque):
+        text = time_text(data) if isinstance(data, date) else str(data)
         style = None if text.isprintable() else "|" if text.replace("\n", "").isprintable() else '"'
         return yaml.ScalarNode(_TEXT, text, style=style), len(text) + _ON_ONE_LINE * (style == "|")
     text = "null" if data is None else str(data).lower()

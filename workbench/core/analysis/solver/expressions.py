@@ -98,7 +98,7 @@ class Evaluator:
         self.lookup = lookup
 
     def evaluate(self, syntax: Syntax) -> Sym:
-        if syntax.kind not in _TRANSPARENT and _makes_opaque(syntax):
+        if syntax.kind not in _TRANSPARENT and makes_opaque(syntax):
             return self._around_opaque(syntax)
         if (method := getattr(self, f"_{syntax.kind}", None)) is None:
             return self._unfollowed(syntax)
@@ -110,7 +110,7 @@ class Evaluator:
         if is_question(syntax):
             return self.universe.guess(self._identity(syntax), (PayloadType.NULL, PayloadType.BOOL))
         is_call = syntax.kind == "call"
-        if is_call and syntax.detail == "sort" and not _makes_opaque(syntax.parts[0]):
+        if is_call and syntax.detail == "sort" and not makes_opaque(syntax.parts[0]):
             return self.universe.guess(self._identity(syntax), (PayloadType.NULL, PayloadType.LIST))
         if is_call and FUNCTIONS[syntax.detail].gives in ("number", "text"):
             return self._unfollowed(syntax)
@@ -159,7 +159,7 @@ class Evaluator:
 
     def _record(self, syntax: Syntax, *entries: Syntax) -> Sym:
         if any("." in name for name in syntax.detail):
-            return (self._around_opaque if _makes_opaque(syntax) else self._unfollowed)(syntax)
+            return (self._around_opaque if makes_opaque(syntax) else self._unfollowed)(syntax)
         made: dict[str, Sym] = {}
         for name, entry in zip(syntax.detail, entries, strict=True):
             made[name] = self._with(dict(made)).evaluate(entry)
@@ -255,15 +255,15 @@ class Evaluator:
 _TRANSPARENT = ("both", "either", "choice", "field", "record", "items")
 
 
-def _makes_opaque(syntax: Syntax) -> bool:
+def makes_opaque(syntax: Syntax) -> bool:
     if syntax.kind in ("range", "function") or (syntax.kind, syntax.detail) == ("call", "range"):
         return True
-    return any(map(_makes_opaque, syntax.parts))
+    return any(map(makes_opaque, syntax.parts))
 
 
 def _names_in(syntax: Syntax) -> set[str]:
     if syntax.kind == "path":
         return {syntax.detail[0]}
-    if syntax.kind == "record":
+    if syntax.kind in ("record", "function"):
         return set().union(*(_names_in(part) - set(own) for part, own in scoped(syntax)))
     return set().union(*map(_names_in, syntax.parts))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from workbench.core.analysis import partition
 from workbench.core.analysis.partition import Column, Formula, Piece, Span, Values, result_of
 from workbench.core.analysis.solver.comparing import Comparer
-from workbench.core.analysis.solver.expressions import Evaluator
+from workbench.core.analysis.solver.expressions import Evaluator, makes_opaque
 from workbench.core.analysis.solver.logic import Logic
 from workbench.core.analysis.solver.terms import Guard, Sort, both, either, eq, no, when, within
 from workbench.core.analysis.solver.universe import Universe, Unsupported, Wish
@@ -86,18 +86,26 @@ def _any_result(step: LookupStep, table: Table, key: str, universe: Universe) ->
     """Whether the key is set, and to what: one of its column's constants, if that is all it has."""
     maybe = universe.variable(Sort.BOOL)
     if step.into or step.hit.is_multiple:
-        return maybe, universe.anything(PayloadType)
+        return maybe, _any_value(step, table, universe)
     cells = [dict(outputs_of(row)).get(key) for row in table.rows]
     cells += [] if step.must_match else [dict(step.default).get(key)]
     gives = maybe if None in cells else True
     if not all(cell is None or isinstance(cell, Literal) for cell in cells):
-        return gives, universe.anything(PayloadType)
+        return gives, _any_value(step, table, universe)
     values = {repr(cell.value): cell.value for cell in cells if isinstance(cell, Literal)}
     if len(values) > _MOST_ROWS:
         of_each_type = {type(value): value for value in values.values()}.values()
         return gives, universe.anything({universe.constant(v)[0].kind for v in of_each_type})
     which, options = universe.variable(Sort.INT), list(map(universe.constant, values.values()))
     return gives, first(((eq(which, at), each) for at, each in enumerate(options)), *options[:1])
+
+
+def _any_value(step: LookupStep, table: Table, universe: Universe) -> Sym:
+    """That is never a range or a function, so a table that may give one is not followed."""
+    for outputs in (step.default, *map(outputs_of, table.rows)):
+        if any(isinstance(cell, Expr) and makes_opaque(parse(cell.source)) for _, cell in outputs):
+            raise Unsupported
+    return universe.anything(PayloadType)
 
 
 def clashing(step: LookupStep, rows: list[Rule], matches: list[Guard]) -> Guard:

@@ -11,6 +11,8 @@ _EXPRESSIONS = (
 )
 # What means the same in the scripting languages that Camunda allows.
 _UNIVERSAL = re.compile(r"""[A-Za-z_][\w.]*|-?[\d.]+|"[^"\\$]*"|'[^'\\$]*'|-|""")
+# In a box, a test that gives neither true, false nor null is an error.
+BOXED = "boxed"
 NOTHING = Node("constant", None)
 
 
@@ -50,12 +52,12 @@ def boxed(box: Element) -> Node:
             parameters = tuple((p.name, p.get("typeRef")) for p in box.all("formalParameter"))
             return Node("function", parameters, (logic_of(box) or NOTHING,))
         case "conditional":
-            return Node("choice", None, inside("if", "then", "else"))
+            return Node("choice", BOXED, inside("if", "then", "else"))
         case "filter":
-            return Node("filter", None, inside("in", "match"))
+            return Node("filter", BOXED, inside("in", "match"))
         case "for" | "some" | "every":
             parts = inside("in", "return" if box.tag == "for" else "satisfies")
-            return Node("loop", (box.tag, (box.get("iteratorVariable"),)), parts)
+            return Node("loop", (box.tag, (box.get("iteratorVariable"),), BOXED), parts)
     return Node("text", box)
 
 

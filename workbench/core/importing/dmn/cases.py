@@ -36,7 +36,8 @@ def value_in(holder: Element, kind: FeelType = ANY) -> Value:
     if holder.flag("nil"):
         return None
     if components := holder.all("component"):
-        return {code.key_of(c.name): value_in(c, kind.fields.get(c.name, ANY)) for c in components}
+        kinds = ((c, kind.fields.get(c.name, ANY)) for c in components)
+        return {c.name and key_of(c.name): value_in(c, each) for c, each in kinds}
     if items := holder.first("list"):
         return None if items.flag("nil") else [value_in(i, kind.member) for i in items.all("item")]
     if (value := holder.first("value")) is None:
@@ -135,7 +136,9 @@ def _body(test: Element, written: Written) -> dict[str, Value]:
         if key not in written.rules.inputs and written.decision(node.name):
             raise Unsupported(f'it gives "{node.name}", which the rules work out', node.line)
         kind = written.rules.inputs.get(key)
-        context[key] = as_given(value_in(node, kind or ANY), kind)
+        context[key] = as_given(value := value_in(node, kind or ANY), kind)
+        if kind and (how := _converted_otherwise(value, kind)):
+            raise Unsupported(f'it gives "{node.name}" {how}', node.line)
     checks: list[dict[str, Value]] = []
     asked: list[Decided] = []
     lacking: list[str] = []
@@ -149,8 +152,10 @@ def _body(test: Element, written: Written) -> dict[str, Value]:
         value = value_in(expected, decided.value.kind) if expected else None
         if node.flag("errorResult") and value == {}:
             value = None
-        if not decided.fault and not decided.value.text:
-            raise Unsupported(f'"{node.name}" is a function, which has no value', node.line)
+        if not decided.fault and decided.value.spell:
+            raise Unsupported(
+                f'"{node.name}" is or holds a function, which no test can give', node.line
+            )
         expects_nothing &= value is None
         asked.append(decided)
         if decided.fault:
@@ -169,6 +174,15 @@ def _body(test: Element, written: Written) -> dict[str, Value]:
     elif expects_nothing and _is_refused(written, asked, context):
         outcome["errors"] = True
     return body | ({"input": {"context": context}} if context else {}) | {"expected": outcome}
+
+
+def _converted_otherwise(value: Value, kind: FeelType) -> str:
+    """How a declared input takes this value, where that is not as DMN does."""
+    if isinstance(value, list) and len(value) == 1 and kind.is_single:
+        return "a list of one, which DMN takes for its item and a declared input refuses"
+    if isinstance(value, Decimal) and kind.base is Base.STRING:
+        return "a number, which DMN refuses and an input that is declared a String takes as text"
+    return ""
 
 
 def _is_rounded(decided: Decided, written: Written) -> bool:

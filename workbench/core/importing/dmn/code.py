@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import IntEnum
+from functools import partial
 
 from workbench.core.importing.dmn.elements import Unsupported
 from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
@@ -39,8 +40,9 @@ _LEVELS |= dict.fromkeys("+-", Level.SUM) | dict.fromkeys("*/", Level.PRODUCT)
 
 @dataclass(frozen=True, eq=False)
 class Code:
-    """A piece of an expression. A function has no text: it is written out where it is called.
-    `sure` is never null."""
+    """A piece of an expression. A function has no text: `apply` writes out a call of it, and
+    `spell` makes a value of it, or of an object that holds it. `sure` is never null, and `options`
+    are all that it can be, if they are known."""
 
     text: str = ""
     level: Level = Level.ATOM
@@ -51,14 +53,16 @@ class Code:
     members: Mapping[str, "Code"] = field(default_factory=dict)
     parameters: tuple[str, ...] = ()
     apply: Callable[[Sequence["Code"]], "Code"] | None = None
+    spell: Callable[[], "Code"] | None = None
+    options: tuple[Value, ...] | None = None
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_LENGTH:
             raise Unsupported(f"written out, it is over {MAX_LENGTH:,} characters long")
 
     def at(self, level: int = Level.OPEN) -> str:
-        if not self.text:
-            raise Unsupported("a function is used as a value, and here it can only be called")
+        if self.spell:
+            return self.spell().at(level)
         return self.text if self.level >= level else f"({self.text})"
 
 
@@ -97,9 +101,19 @@ def shared_kind(codes: Iterable[Code]) -> FeelType:
     kinds = [each.kind for each in codes if each.text != "null"]
     if not kinds or any(each.base is not kinds[0].base for each in kinds):
         return ANY
-    if kinds[0].base is Base.LIST and len({each.member.base for each in kinds}) > 1:
-        return list_of(ANY)
-    return kinds[0]
+    if all(each is kinds[0] for each in kinds):
+        return kinds[0]
+    if kinds[0].base is Base.LIST:
+        return list_of(shared_kind(Code(kind=each.member) for each in kinds))
+    names = dict.fromkeys(name for each in kinds for name in each.fields)
+    fields = {n: shared_kind(Code(kind=k.fields[n]) for k in kinds if n in k.fields) for n in names}
+    is_mixed = any(each.is_mixed or len(each.fields) < len(names) for each in kinds)
+    return replace(kinds[0], fields=fields, is_mixed=is_mixed, allowed=None)
+
+
+def options_of(codes: Iterable[Code]) -> tuple[Value, ...] | None:
+    found = [each.literal or each.options for each in codes]
+    return None if None in found else tuple(value for each in found for value in each or ())
 
 
 def listed(items: Sequence[Code]) -> Code:
@@ -111,21 +125,28 @@ def listed(items: Sequence[Code]) -> Code:
 
 def record(members: Mapping[str, Code]) -> Code:
     kind = FeelType(Base.CONTEXT, fields={name: each.kind for name, each in members.items()})
-    if not all(each.text for each in members.values()):
-        return Code(kind=kind, members=members)
-    names = [quoted(key_of(name)) for name in members]
+    if any(each.spell for each in members.values()):
+        return Code(kind=kind, sure=True, members=members, spell=partial(_spelt_record, members))
+    names = [quoted(key_of(name)) if name else '""' for name in members]
     texts = [each.text for each in members.values()]
-    if any(mentions(text, name) for at, text in enumerate(texts) for name in names[:at]):
-        # An entry would hide the outer name that a later one reads, so the values come first.
+    seen = (names if text.startswith("function(") else names[:at] for at, text in enumerate(texts))
+    if any(mentions(text, name) for text, own in zip(texts, seen, strict=True) for name in own):
+        # An entry would hide the outer name that another reads, so the values come first.
         stem = "v" + "_" * max(text.count("_") + 1 for text in texts)
         values = "".join(f"{stem}{at}: {text}, " for at, text in enumerate(texts))
         entries = ", ".join(f"{name}: {stem}{at}" for at, name in enumerate(names))
         text = f"{{{values}result: {{{entries}}}}}.result"
     else:
         text = "{" + ", ".join(f"{n}: {t}" for n, t in zip(names, texts, strict=True)) + "}"
-    plain = {key_of(name): each.literal[0] for name, each in members.items() if each.literal}
+    plain = {
+        name and key_of(name): each.literal[0] for name, each in members.items() if each.literal
+    }
     literal = (plain,) if len(plain) == len(members) else None
     return Code(text, kind=kind, sure=True, members=members, literal=literal)
+
+
+def _spelt_record(members: Mapping[str, Code]) -> Code:
+    return record({name: each.spell() if each.spell else each for name, each in members.items()})
 
 
 def mentions(text: str, name: str) -> bool:
@@ -159,7 +180,8 @@ def holds(test: Code) -> Code:
 
 def choice(test: Code, yes: Code, no: Code) -> Code:
     text = f"if {holds(test).at(Level.OR)} then {yes.at(Level.OR)} else {no.at()}"
-    return Code(text, Level.OPEN, shared_kind((yes, no)), yes.sure and no.sure)
+    kind, options = shared_kind((yes, no)), options_of((yes, no))
+    return Code(text, Level.OPEN, kind, yes.sure and no.sure, options=options)
 
 
 def equal(left: Code, right: Code) -> Code:
@@ -174,45 +196,3 @@ def equal(left: Code, right: Code) -> Code:
         return joined(is_null(right if left.sure else left, "!="), "and", same)
     either, both = (joined(is_null(left), word, is_null(right)) for word in ("or", "and"))
     return choice(either, both, same)
-
-
-def coerced(value: Code, wanted: FeelType) -> Code:
-    """FEEL's conversions to a declared type: to and from a list of one, and else to null."""
-    if wanted.base is Base.ANY or not value.text or value.text == "null":
-        return value
-    found = value.kind
-    if wanted.base is Base.LIST and found.is_single:
-        if (item := coerced(value, wanted.member)) is NULL:
-            return NULL
-        one = listed([item])
-        return one if value.sure else choice(is_null(value), NULL, one)
-    if wanted.is_single and found.base is Base.LIST:
-        only = coerced(Code(f"{value.at(Level.ATOM)}[1]", kind=found.member), wanted)
-        return choice(joined(called("count", [value]), "=", constant(Decimal(1))), only, NULL)
-    if (found.base, wanted.base) == (Base.DATE, Base.DATE_TIME):
-        return called("dateAndTimeAsWritten", [value, Code('@"00:00:00Z"')], wanted)
-    if _differs(found, wanted) or (value.literal and _breaks(value.literal[0], wanted)):
-        return NULL
-    return replace(value, kind=wanted) if found.base is Base.ANY or wanted.fields else value
-
-
-def _differs(found: FeelType, wanted: FeelType) -> bool:
-    if found is wanted or Base.ANY in (found.base, wanted.base):
-        return False
-    if found.base is not wanted.base:
-        return True
-    if found.base is Base.LIST:
-        return found.member.is_single and _differs(found.member, wanted.member)
-    pairs = ((found.fields.get(name, ANY), each) for name, each in wanted.fields.items())
-    return any(a.is_single and b.is_single and a.base is not b.base for a, b in pairs)
-
-
-def _breaks(value: Value, wanted: FeelType) -> bool:
-    if value is None or wanted.base is Base.ANY:
-        return False
-    if isinstance(value, list):
-        return wanted.base is Base.LIST and any(_breaks(each, wanted.member) for each in value)
-    if isinstance(value, dict):
-        fields = {key_of(name): kind for name, kind in wanted.fields.items()}
-        return any(name not in value or _breaks(value[name], k) for name, k in fields.items())
-    return constant(value).kind.base is not wanted.member.base

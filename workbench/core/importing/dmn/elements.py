@@ -19,6 +19,10 @@ class Unsupported(Exception):
         self.line = line
 
 
+class Invalid(Unsupported):
+    """A call that is an error in FEEL whatever the inputs are, so that DMN gives it null."""
+
+
 @dataclass(eq=False, slots=True)
 class Element:
     tag: str

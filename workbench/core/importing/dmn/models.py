@@ -34,6 +34,9 @@ class Model:
         self.by_name = {v.name: each for each in self.elements for v in each.all("variable")}
         self.by_name |= {name_of(each): each for each in reversed(self.elements)}
         self.is_camunda = any("camunda" in value.lower() for value in root.attributes.values())
+        if language := root.get("expressionLanguage"):
+            for each in root.walk():
+                each.attributes.setdefault("expressionLanguage", language)
         parts = ("itemComponent", "output", "column", "variable")
         self.fields = {each.name for each in root.walk() if each.tag in parts and each.name}
 

@@ -67,8 +67,6 @@ def constructed(name: str, given: Sequence[Code]) -> Code | None:
     match name, given:
         case "time", [day] if day.kind.base is Base.DATE:
             return code.choice(code.is_null(day), NULL, literal("00:00:00Z"))
-        case "is", [a]:
-            return code.is_null(a)
         case "is", [a, b]:
             either, both = (
                 joined(code.is_null(a), word, code.is_null(b)) for word in ("or", "and")

@@ -5,15 +5,20 @@ from decimal import Decimal
 
 from workbench.core.importing.dmn import code, moments
 from workbench.core.importing.dmn.code import Code, Level, constant, joined
+from workbench.core.importing.dmn.coercing import spelt
 from workbench.core.importing.dmn.elements import Unsupported
-from workbench.core.importing.dmn.kinds import ANY, NUMBER, Base, FeelType, base_named, list_of
+from workbench.core.importing.dmn.kinds import (
+    ANY,
+    BOOLEAN,
+    NUMBER,
+    Base,
+    FeelType,
+    base_named,
+    list_of,
+)
 
 _MOMENTS = (Base.DATE, Base.DATE_TIME, Base.TIME)
 _OF_ZONES = {"timezone": Base.STRING, "time offset": Base.DURATION}
-_DURATIONS = {
-    "days and time duration": "daysAndTimeDuration",
-    "years and months duration": "yearsAndMonthsDuration",
-}
 
 
 def binary(left: Code, symbol: str, right: Code) -> Code:
@@ -69,15 +74,23 @@ def field(holder: Code, name: str) -> Code:
 
 
 def instance(value: Code, name: str, kind: FeelType) -> Code:
-    if kind.fields or kind.item or (kind.base is Base.ANY and not base_named(name)):
-        raise Unsupported(f"`instance of {name}` needs a type that values do not carry here")
+    if kind.base is Base.ANY and not base_named(name):
+        raise Unsupported(f'the model has no type "{name}"')
     if Base.ANY not in (kind.base, value.kind.base) and kind.base is not value.kind.base:
         return code.FALSE
-    test = Code(
-        f"{value.at(Level.SUM)} instance of {_DURATIONS.get(name, kind.base)}", Level.RELATION
-    )
+    if value.text == "null":
+        return code.FALSE
+    test = Code(f"{value.at(Level.SUM)} instance of {spelt(kind)}", Level.RELATION, BOOLEAN, True)
     if value.kind.base is Base.ANY and kind.base is Base.STRING:
         test = moments.is_plain_text(value)
     elif value.kind.base is Base.ANY and kind.base in (Base.TIME, Base.DURATION):
         test = joined(test, "and", code.negated(moments.is_plain_text(value)))
-    return replace(joined(code.is_null(value, "!="), "and", test), sure=True)
+    return replace(
+        test if value.sure else joined(code.is_null(value, "!="), "and", test), sure=True
+    )
+
+
+def span(brackets: str, start: Code, end: Code) -> Code:
+    opening, closing = "(["[brackets[0] == "["], ")]"[brackets[1] == "]"]
+    text = f"{opening}{start.at(Level.SUM)}..{end.at(Level.SUM)}{closing}"
+    return Code(text, kind=FeelType(Base.RANGE, code.shared_kind((start, end))))

@@ -74,7 +74,6 @@ _TEXT = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.DOTALL)
 _LABEL = re.compile(r"""[^\s\d"'()\[\]{},:<>=-][^"()\[\]{},:<>=]*(?=:)""")
 _ITERATOR = re.compile(r"[^\s(\[].*?(?=\s+in\b)")
 _PARAMETER = re.compile(r"[^,:)]+")
-_GENERIC = re.compile(r"<(?:[^<>]|->|<(?:[^<>]|<[^<>]*>)*>)*>(?:\s*->\s*\w+)?")
 _RELATIONS = ("<=", ">=", "!=", "<", ">", "=")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _LEVELS = (("or",), ("and",), (), ("+", "-"), ("*", "/"), ("**",))
@@ -89,6 +88,7 @@ class Parser(_FeelScanner):
         super().__init__(source)
         self.names, self.fields = names, fields
         self.own: list[str] = list(_SPACED)
+        self.types: Collection[str] = ()
         self.filters = 0
 
     def whole(self, read: Callable[[], Node]) -> Node:
@@ -134,7 +134,7 @@ class Parser(_FeelScanner):
         left = self.expression(_SUM)
         while True:
             if symbol := self.take(*_RELATIONS):
-                left = Node("binary", symbol, (left, self.expression(_SUM)))
+                left = Node("binary", symbol, (left, self._compared()))
             elif self.take("between"):
                 low = self.expression(_SUM)
                 self.need("and")
@@ -149,8 +149,23 @@ class Parser(_FeelScanner):
             else:
                 return left
 
+    def _compared(self) -> Node:
+        """A script's `== 5` must not pass for equality with the range `= 5`."""
+        if any(map(self.sees, _RELATIONS)):
+            raise self.complaint("a value")
+        return self.expression(_SUM)
+
     def _type(self) -> str:
-        return self.name(self.own) + self.read(_GENERIC)
+        name = self.name(chain(self.own, self.types))
+        if name not in ("list", "range", "context", "function") or not self.take("<"):
+            return name
+
+        def part() -> Node:
+            label = self.read(_LABEL) + self.need(":") if name == "context" else ""
+            return Node("type", label + self._type())
+
+        inner = ",".join(each.detail for each in self._list(">", part))
+        return f"{name}<{inner}>" + (f"->{self._type()}" if self.take("->") else "")
 
     def _signed(self) -> Node:
         if self.take("-"):
@@ -172,7 +187,7 @@ class Parser(_FeelScanner):
 
     def _closes_range(self) -> bool:
         rest = self.source[self.at + 1 : self.at + 40]
-        return bool(re.match(r"\s*(?:$|[,)\]}=]|(?:and|or|then|else)\b)", rest))
+        return bool(re.match(r"\s*(?:$|[,)\]}=]|\.[a-z]|(?:and|or|then|else)\b)", rest))
 
     def _argument(self) -> Node:
         if label := self.read(_LABEL):
@@ -202,7 +217,7 @@ class Parser(_FeelScanner):
         if self.take("@"):
             return Node("moment", _unescaped(self.read(_TEXT)))
         if symbol := self.take(*_RELATIONS):
-            return Node("compared", symbol, (self.expression(_SUM),))
+            return Node("compared", symbol, (self._compared(),))
         if opening := self.take("(", "[", "]"):
             return self._bracketed(opening)
         if self.take("{"):
@@ -254,4 +269,4 @@ class Parser(_FeelScanner):
             sources.append(source)
             self.own.append(names[-1])
         self.need("return" if word == "for" else "satisfies")
-        return Node("loop", (word, tuple(names)), (*sources, self.expression()))
+        return Node("loop", (word, tuple(names), None), (*sources, self.expression()))

@@ -1,12 +1,13 @@
 """A model's decisions as rules, each after those that it needs."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from workbench.core.importing.dmn import code, moments, operators
 from workbench.core.importing.dmn.boxes import NOTHING, logic_of
 from workbench.core.importing.dmn.code import Code, path
+from workbench.core.importing.dmn.coercing import coerced
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, Base, FeelType
 from workbench.core.importing.dmn.models import Model, name_of, slug
@@ -15,6 +16,9 @@ from workbench.core.importing.dmn.scopes import FeelScope
 from workbench.core.importing.dmn.steps import Steps
 from workbench.core.importing.dmn.translating import at_line
 from workbench.core.importing.records import LeftOut
+from workbench.core.language.grammar import parse
+from workbench.core.language.keys import overlap
+from workbench.core.language.paths import PROPERTIES
 from workbench.core.language.values import Value
 
 
@@ -39,9 +43,11 @@ class Rules:
         self.steps = Steps(set(), self._typed)
         self.keys = {each: self.steps.fresh(name_of(each)) for each in _inputs_first(model)}
         self.inputs: dict[str, FeelType] = {}
+        self.results: dict[Element, FeelType] = {}  # a service's type for its one decision
         self.decided: dict[Element, Decided] = {}
         self.left_out: list[LeftOut] = []
         self._open: dict[Element, list[Decided]] = {}
+        self._functions: dict[Element, Code] = {}
         self._rule_names: set[str] = set()
 
     def scope(self, model: Model, reader: Element | None = None) -> FeelScope:
@@ -65,23 +71,59 @@ class Rules:
             self.steps.keys.add(key := code.key_of(name))
             return moments.from_text(path(key, self.inputs.setdefault(key, ANY)))
 
-        return FeelScope(model.kinds, names - {""}, model.fields, outer, {})
+        def is_function(name: str) -> bool:
+            element = model.by_name.get(name) or (unnamed and unnamed.by_name.get(name))
+            return element is not None and _is_function(element)
+
+        known, own = names - {""}, name_of(reader) if reader else ""
+        standard = not model.is_camunda
+        return FeelScope(
+            model.kinds, known, model.fields, outer, {}, is_function, standard, None, own
+        )
 
     def _typed(self, subject: Code, kind: FeelType) -> Code:
         """A table's column may be all that says an input's type."""
         if subject.kind.base is not Base.ANY:
             return subject
         if kind.base is Base.DATE and self.model.is_camunda:  # its dates have a time of day
-            return subject
-        if subject.key in self.inputs:
-            self.inputs[subject.key] = FeelType(kind.base)
+            kind = ANY
+        if key := subject.key or self._input_key(subject):
+            if kind.base is not Base.ANY and self._is_untyped(key):
+                self.inputs[key] = FeelType(kind.base)
+            kind = self.inputs.get(key, kind) if kind.base is Base.ANY or "." in key else kind
+            subject = replace(subject, key=key)
         return moments.from_text(replace(subject, kind=kind))
 
+    def _input_key(self, subject: Code) -> str:
+        """`loan.amount`, where nothing says what `loan` is. `born.year` may be part of a date,
+        unless the model reads a field of `born` that no date has."""
+        term = parse(subject.at())
+        if term.kind != "path" or term.detail[0] not in self.inputs:
+            return ""
+        if (key := ".".join(term.detail)) in self.inputs:
+            return key
+        if not self._is_untyped(key):
+            return ""
+        holder, _, last = key.rpartition(".")
+        if last not in PROPERTIES:
+            return key
+        texts = " ".join(each.text for each in self.model.root.walk() if each.tag == "text")
+        others = re.findall(rf"(?<![\w.]){re.escape(holder)}\.(\w+)", texts)
+        return "" if PROPERTIES.union(["time"]).issuperset(others) else key
+
+    def _is_untyped(self, key: str) -> bool:
+        """Whether it is an input or inside one, and nothing yet gives it or its holder a type."""
+        typed = (name for name, kind in self.inputs.items() if kind.base is not Base.ANY)
+        is_input = key.partition(".")[0] in self.inputs
+        return is_input and not any(overlap(key, name) for name in typed)
+
     def value_of(self, model: Model, element: Element) -> Code:
-        if element.tag == "businessKnowledgeModel":
-            return self._knowledge(model, element)
-        if element.tag == "decisionService":
-            return self._service(model, element)
+        if element.tag in ("businessKnowledgeModel", "decisionService"):
+            if element not in self._functions:
+                make = self._service if element.tag == "decisionService" else self._knowledge
+                scope = replace(self.scope(model), defining=name_of(element))
+                self._functions[element] = self.steps.translator.value(make(model, element), scope)
+            return self._functions[element]
         if element not in self.keys:
             self.keys[element] = self.steps.fresh(name_of(element))
         if element.tag == "inputData" or element in self.given:
@@ -106,6 +148,7 @@ class Rules:
             self.keys[element] = self.steps.fresh(name)
         decided = Decided(self.keys[element], {})
         self._open[element] = decided.needs
+        known = len(self.steps.translator.invalid)
         try:
             with self.steps.rule(name, not model.is_camunda) as steps, at_line(element.line):
                 if (logic := logic or logic_of(element)) is None:
@@ -114,6 +157,9 @@ class Rules:
                 decided.value = self.steps.assign(
                     decided.key, logic, self.scope(model, element), kind
                 )
+                if wanted := self.results.get(element):
+                    decided.value = self.steps.set(decided.key, coerced(decided.value, wanted))
+                decided.value = self.steps.among(decided.value, wanted or kind, self.scope(model))
         except Unsupported as fault:
             decided.fault = str(fault)
             why = f"{_capital(decided.fault)}. Write its rule yourself; its cases are skipped."
@@ -121,6 +167,13 @@ class Rules:
             steps = [{"warn": f'"{name}" was not imported: {fault}.'}]
         finally:
             del self._open[element]
+        invalid = self.steps.translator.invalid
+        for line, reason in invalid[known:]:
+            why = f"{_capital(reason)}. It gives null and a warning, as DMN has it. Correct it."
+            self.left_out.append(
+                LeftOut(model.file, line or element.line, f'A call in "{name}"', why)
+            )
+        del invalid[known:]
         if steps:
             decided.rule["name"] = slug(name, self._rule_names, "decision")
             self._rule_names.add(decided.rule["name"])
@@ -130,27 +183,17 @@ class Rules:
         self.decided[element] = decided
         return decided
 
-    def _knowledge(self, model: Model, element: Element) -> Code:
+    def _knowledge(self, model: Model, element: Element) -> Node:
         if (logic := logic_of(element)) is None or logic.kind not in ("function", "foreign"):
             raise Unsupported(f'the knowledge model "{name_of(element)}" has no logic')
         box = element.first("encapsulatedLogic")
         body = box.children[-1] if box and box.children else None
-        if logic.kind == "function" and body and body.get("typeRef"):
-            logic = logic._replace(parts=(Node("typed", body.get("typeRef"), logic.parts),))
-        function = self.steps.translator.value(logic, self.scope(model))
-        return replace(function, apply=partial(self._once, element, function))
+        if logic.kind == "function":
+            kind = (body and body.get("typeRef")) or result_type(model, element)
+            return logic._replace(parts=(Node("typed", kind, logic.parts),))
+        return logic
 
-    def _once(self, element: Element, function: Code, given: Sequence[Code]) -> Code:
-        calling, mark = self.steps.translator.calling, Node("call", element)
-        if mark in calling or function.apply is None:
-            raise Unsupported(f'"{name_of(element)}" calls itself')
-        calling.append(mark)
-        try:
-            return function.apply(given)
-        finally:
-            calling.pop()
-
-    def _service(self, model: Model, service: Element) -> Code:
+    def _service(self, model: Model, service: Element) -> Node:
         """A function whose body works out the service's decisions afresh."""
         taken = [
             e for tag in ("inputData", "inputDecision") for _, e in model.referred(service, tag)
@@ -167,10 +210,22 @@ class Rules:
             "context", None, (*entries, Node("result", None, (result if results else NOTHING,)))
         )
         parameters = tuple((name_of(each), _type_of(each)) for each in taken)
-        function = self.steps.translator.value(
-            Node("function", parameters, (body,)), self.scope(model)
-        )
-        return replace(function, apply=partial(self._once, service, function))
+        return Node("function", parameters, (Node("typed", result_type(model, service), (body,)),))
+
+
+def result_type(model: Model, function: Element) -> str:
+    """That of a knowledge model or a decision service, if its own type is a function's."""
+    definition = model.kinds.definitions.get(_type_of(function))
+    item = definition and definition.first("functionItem")
+    return item.get("outputTypeRef") if item else ""
+
+
+def _is_function(element: Element) -> bool:
+    """A decision with the name of one of FEEL's functions hides that only if it is one too."""
+    if element.tag in ("businessKnowledgeModel", "decisionService"):
+        return True
+    text = element.text_of("literalExpression", "text")
+    return bool(element.first("functionDefinition") or re.match(r"function\s*\(", text))
 
 
 def in_order(

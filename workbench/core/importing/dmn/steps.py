@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import reduce
 
 from workbench.core.formats.table_cells import heading, table_bytes
-from workbench.core.importing.dmn import code
+from workbench.core.importing.dmn import code, operators
 from workbench.core.importing.dmn.cells import (
     listed_values,
     match_cell,
@@ -18,13 +19,13 @@ from workbench.core.importing.dmn.code import (
     Code,
     called,
     choice,
-    coerced,
     joined,
     key_of,
     path,
 )
+from workbench.core.importing.dmn.coercing import coerced
 from workbench.core.importing.dmn.elements import Element, Unsupported
-from workbench.core.importing.dmn.kinds import ANY, NUMBER, Base, FeelType, list_of
+from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
 from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.scopes import FeelScope
@@ -113,6 +114,12 @@ class DecisionTable:
         one = kinds[0] if len(kinds) == 1 else one
         return (ANY if self.has_default else list_of(one)) if self.is_many else one
 
+    @property
+    def options(self) -> tuple[Value, ...] | None:
+        if self.is_many or self.aggregate or len(self.names) > 1:
+            return None
+        return code.options_of([*self.defaults, *(row.outputs[0] for row in self.rows)])
+
     def expression(self, subjects: list[Code]) -> Code:
         """The same meaning with no steps: the list of the rows' results, filtered."""
         candidates = []
@@ -159,6 +166,7 @@ def _renamed(node: Node, subject: str) -> Node:
 
 
 _SHORT = 40
+_MAX_NESTING = 8
 
 
 class Steps:
@@ -167,7 +175,7 @@ class Steps:
 
     def __init__(self, keys: set[str], typed: Callable[[Code, FeelType], Code]) -> None:
         self.keys, self.typed = keys, typed
-        self.translator = Translator(self._table, self._keep)
+        self.translator = Translator(self._table, self._keep, self._mark)
         self.tables: dict[str, bytes] = {}
         self.steps: list[dict[str, Value]] = []
         self.owner = ""
@@ -179,7 +187,7 @@ class Steps:
         translator = self.translator
         before = self.steps, self.owner, self.checks_inputs, translator.bound, translator.calling
         self.steps, self.owner, self.checks_inputs = [], owner, checks_inputs
-        translator.bound, translator.calling = [], []
+        translator.bound, translator.calling = [], {}
         try:
             yield self.steps
         finally:
@@ -204,22 +212,63 @@ class Steps:
         is_object = node.kind == "context" and kind.base in (Base.ANY, Base.CONTEXT)
         if is_object and node.parts and all(entry.kind == "named" for entry in node.parts):
             members: dict[str, Code] = {}
-            for entry in node.parts:
-                own, inner = f"{key}.{key_of(entry.detail)}", scope.with_names(members)
+            for entry, inner in zip(node.parts, scope.entries(node.parts, members), strict=True):
+                own = f"{key}.{key_of(entry.detail)}"
                 members[entry.detail] = self.assign(own, entry.parts[0], inner, ANY)
-            fields = {name: each.kind for name, each in members.items()}
-            return replace(path(key, FeelType(Base.CONTEXT, fields=fields)), members=members)
+            whole = code.record(members)
+            held = replace(path(key, whole.kind), members=members, spell=whole.spell)
+            checked = coerced(held, kind, scope.standard)
+            return held if checked.key == key else self.set(key, checked)
         if node.kind == "table":
             with at_line(node.detail.line):
-                return self.set(key, coerced(self._table(node.detail, scope, key), kind))
-        return self.set(key, coerced(self.translator.value(node, scope), kind))
+                return self.set(
+                    key, coerced(self._table(node.detail, scope, key), kind, scope.standard)
+                )
+        return self.set(key, coerced(self.translator.value(node, scope), kind, scope.standard))
 
     def set(self, key: str, value: Code) -> Code:
         if not value.text:
             return value
         if value.key != key:
             self.steps.append({"set": {key: operand(value)}})
-        return replace(path(key, value.kind), sure=value.sure)
+        held = replace(path(key, value.kind), sure=value.sure, options=code.options_of([value]))
+        return replace(held, members=value.members, spell=value.spell) if value.spell else held
+
+    def among(self, value: Code, kind: FeelType, scope: FeelScope) -> Code:
+        """A key's value, which becomes null if it is outside the allowed values of its type."""
+        is_checked = scope.standard and value.key and not value.spell
+        breach = self.breach(value, kind, scope) if is_checked else None
+        if breach is None:
+            return value
+        fault = called("invalid", [code.constant(f"{value.key} is not among its allowed values")])
+        return self.set(value.key, replace(choice(breach, fault, value), kind=value.kind))
+
+    def breach(self, value: Code, kind: FeelType, scope: FeelScope, depth: int = 0) -> Code | None:
+        """Whether any part of the value is not allowed. None if the model shows that all are."""
+        self.translator.spend()
+        if depth > _MAX_NESTING:
+            return None
+        found = []
+        if kind.allowed and (tests := scope.parse(kind.allowed, tests=True)).kind != "anything":
+            with self._in_cells():
+                values = listed_values(tests, scope, self.translator) or []
+                options = code.options_of([value])
+                if options is None or any(each not in (None, *values) for each in options):
+                    test = self.translator.test(replace(value, sure=True), tests, scope)
+                    found.append(joined(code.is_null(value, "!="), "and", code.negated(test)))
+        if kind.base is Base.LIST:
+            item = Code(f"item{depth}", kind=kind.member)
+            if inner := self.breach(item, kind.member, scope, depth + 1):
+                text = f"some {item.text} in {value.at(code.Level.OR)} satisfies {inner.at()}"
+                found.append(Code(text, code.Level.OPEN, BOOLEAN))
+        for name, each in kind.fields.items():
+            if inner := self.breach(operators.field(value, name), each, scope, depth + 1):
+                found.append(inner)
+        return reduce(lambda a, b: joined(a, "or", b), found) if found else None
+
+    def _mark(self) -> Callable[[], None]:
+        steps, length = self.steps, len(self.steps)
+        return lambda: steps.__delitem__(slice(length, None))
 
     def _keep(self, name: str, value: Code) -> Code:
         """A long value gets a key, so that it is worked out once and shows in the trace."""
@@ -256,7 +305,8 @@ class Steps:
         key = key or self.fresh(f"{self.owner} {element.get('outputLabel') or 'table'}")
         with self._in_cells():
             self._lookup(table, subjects, key)
-            return self._checked(path(key, table.kind), table, subjects)
+            result = replace(path(key, table.kind), options=table.options)
+            return self._checked(result, table, subjects)
 
     def _lookup(self, table: DecisionTable, subjects: list[Code], key: str) -> None:
         is_object = len(table.names) > 1

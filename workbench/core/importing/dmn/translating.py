@@ -1,17 +1,30 @@
-"""FEEL's tree to our expressions. A function is written out wherever it is called."""
+"""FEEL's tree to our expressions."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from decimal import Decimal
 from functools import reduce
 
 from workbench.core.faults import BadValue
 from workbench.core.importing.dmn import code, moments, operators
-from workbench.core.importing.dmn.code import NULL, Code, Level, coerced, joined
-from workbench.core.importing.dmn.elements import Element, Unsupported
-from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
+from workbench.core.importing.dmn.boxes import NOTHING
+from workbench.core.importing.dmn.builtins import call_builtin, feel_functions
+from workbench.core.importing.dmn.code import NULL, Code, Level, joined
+from workbench.core.importing.dmn.coercing import coerced
+from workbench.core.importing.dmn.elements import Element, Invalid, Unsupported
+from workbench.core.importing.dmn.functions import Defined, invocation
+from workbench.core.importing.dmn.kinds import (
+    ANY,
+    BOOLEAN,
+    FUNCTION,
+    Base,
+    FeelType,
+    list_of,
+)
 from workbench.core.importing.dmn.parsing import Node
-from workbench.core.importing.dmn.scopes import FeelScope, call_builtin, feel_functions
+from workbench.core.importing.dmn.scopes import FeelScope
+from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.grammar import parse
 from workbench.core.language.numbers import to_number
 from workbench.core.language.terms import names_read
@@ -58,34 +71,48 @@ def _fields_first(test: Code, item: FeelType) -> str:
 
 class Translator:
     """Turns FEEL's tree into an expression. `table` and `keep` may add steps to the rule, but not
-    while `bound` holds a loop's names."""
+    while `bound` holds a loop's names, and `mark` gives what takes back those added after it.
+
+    `calling` has the functions in hand, each with its name if it is being made a value. `invalid`
+    has each call that can only give null, with its line.
+    """
 
     def __init__(
-        self, table: Callable[[Element, FeelScope], Code], keep: Callable[[str, Code], Code]
+        self,
+        table: Callable[[Element, FeelScope], Code],
+        keep: Callable[[str, Code], Code],
+        mark: Callable[[], Callable[[], None]],
     ) -> None:
-        self.table, self.keep = table, keep
+        self.table, self.keep, self.mark = table, keep, mark
         self.bound: list[str] = []
-        self.calling: list[Node] = []
-        self.work = 0
+        self.calling: dict[Defined, str] = {}
+        self.invalid: list[tuple[int, str]] = []
+        self.work = self.line = 0
         self.in_arguments = False
 
-    def value(self, node: Node, scope: FeelScope) -> Code:
+    def spend(self) -> None:
         self.work += 1
         if self.work > MAX_WORK:
             raise Unsupported("the model is too large to write out")
+
+    def value(self, node: Node, scope: FeelScope) -> Code:
+        self.spend()
 
         def parts() -> list[Code]:
             return [self.value(part, scope) for part in node.parts]
 
         match node.kind:
             case "text":
+                outer, self.line = self.line, node.detail.line
                 with at_line(node.detail.line):
-                    return self.value(scope.parse(node.detail), scope)
+                    found = self.value(scope.parse(node.detail), scope)
+                self.line = outer
+                return found
             case "table":
                 with at_line(node.detail.line):
                     return self.table(node.detail, scope)
-            case "code":
-                given: Code = node.detail
+            case "code" | "later":
+                given: Code = node.detail if node.kind == "code" else node.detail()
                 return given
             case "number":
                 return code.constant(to_number(node.detail))
@@ -94,7 +121,7 @@ class Translator:
             case "moment":
                 return moments.literal(node.detail)
             case "typed":
-                return coerced(parts()[0], scope.kinds.named(node.detail))
+                return coerced(parts()[0], scope.kinds.named(node.detail), scope.standard)
             case "named" | "result":
                 return parts()[0]
             case "binary":
@@ -107,22 +134,32 @@ class Translator:
             case "instance":
                 return operators.instance(parts()[0], node.detail, scope.kinds.named(node.detail))
             case "choice":
-                return code.choice(*parts())
+                test, yes, no = parts()
+                return code.choice(replace(test, kind=BOOLEAN) if node.detail else test, yes, no)
+            case "range":
+                return operators.span(node.detail, *parts())
+            case "compared":
+                text = f"({node.detail} {parts()[0].at(Level.SUM)})"
+                return Code(text, kind=FeelType(Base.RANGE))
+            case "function":
+                return Defined(node, scope, self).code
             case "list":
                 return code.listed(parts())
             case "row":
                 return code.record(dict(zip((p.detail for p in node.parts), parts(), strict=True)))
             case "counting":
-                text = "..".join(each.at(Level.SUM) for each in parts())
-                return Code(text, kind=list_of(NUMBER))
+                ends = parts()
+                text = "..".join(each.at(Level.SUM) for each in ends)
+                known = (each.kind for each in ends if each.kind.is_single)
+                return Code(text, kind=list_of(next(known, ANY)))
             case "among":
                 return self.test(self.value(node.parts[0], scope), node.parts[1], scope)
-            case "name" | "context" | "function" | "call" | "filter" | "loop":
+            case "name" | "context" | "call" | "filter" | "loop":
                 build: Callable[[Node, FeelScope], Code] = getattr(self, f"_{node.kind}")
                 return build(node, scope)
             case "foreign":
                 raise Unsupported(node.detail)
-        raise Unsupported("a range or a test is used as a value, and here it can only follow `in`")
+        raise Unsupported("a list of tests in round brackets can only follow `in`")
 
     def test(self, subject: Code, node: Node, scope: FeelScope) -> Code:
         if node.kind == "anything":
@@ -144,6 +181,8 @@ class Translator:
         wanted = self.value(node, scope)
         if asks(node):
             return wanted
+        if wanted.kind.base is Base.RANGE:
+            return joined(subject, "in", wanted)
         if wanted.kind.is_single or wanted.text == "null":
             return code.equal(subject, wanted)
         found = joined(subject, "in", wanted)
@@ -160,13 +199,28 @@ class Translator:
         if item is not None and name not in scope.names:
             return Code(code.quoted(code.key_of(name)))
         if name in feel_functions() and name not in scope.names and self.in_arguments:
-            return Code(apply=lambda given: call_builtin(name, given, {}))
+            return self._built_in(name, scope)
         return scope.outer(name)
+
+    def _built_in(self, name: str, scope: FeelScope) -> Code:
+        def apply(given: Sequence[Code]) -> Code:
+            return call_builtin(name, given, {}, scope.standard)
+
+        def spell() -> Code:
+            if len((function := feel_functions()[name]).forms[0]) > 1 and any(
+                each.mark for each in FUNCTIONS[function.ours].parameters
+            ):
+                raise Unsupported(f"{name}() is kept as a value, but takes several sets of values")
+            given = [code.path(each) for each in function.forms[0] if each]
+            text = f"function({', '.join(each.text for each in given)}) {apply(given).at()}"
+            return Code(text, Level.OPEN, FUNCTION, True)
+
+        return Code(kind=FUNCTION, sure=True, apply=apply, spell=spell)
 
     def _context(self, node: Node, scope: FeelScope) -> Code:
         members: dict[str, Code] = {}
-        for entry in node.parts:
-            value = self.value(entry, scope.with_names(members))
+        for entry, inner in zip(node.parts, scope.entries(node.parts, members), strict=True):
+            value = self.value(entry, inner)
             if entry.kind == "result":
                 return value
             if entry.detail in members:  # FEEL gives null for a context with a name twice
@@ -174,86 +228,140 @@ class Translator:
             members[entry.detail] = self.keep(entry.detail, value)
         return code.record(members)
 
-    def _function(self, node: Node, scope: FeelScope) -> Code:
-        def apply(given: Sequence[Code]) -> Code:
-            if any(each is node for each in self.calling):
-                raise Unsupported("a function calls itself")
-            if len(given) != len(node.detail):
-                raise Unsupported(f"a function takes {len(node.detail)} values, not {len(given)}")
-            arguments = {
-                name: self.keep(name, coerced(value, scope.kinds.named(kind)))
-                for (name, kind), value in zip(node.detail, given, strict=True)
-            }
-            for kept, value in zip(arguments.values(), given, strict=False):
-                if kept is NULL and value.text != "null":  # an argument of the wrong type
-                    return NULL
-            self.calling.append(node)
-            try:
-                return self.value(node.parts[0], scope.with_names(arguments))
-            finally:
-                self.calling.pop()
-
-        return Code(parameters=tuple(name for name, _ in node.detail), apply=apply)
-
     def _call(self, node: Node, scope: FeelScope) -> Code:
         target, *arguments = node.parts
         target = scope.parse(target.detail) if target.kind == "text" else target
         name = target.detail if target.kind == "name" else ""
-        is_known = name in scope.local or name in scope.names
+        is_built_in = name in feel_functions() and not (
+            scope.local[name].kind.base is Base.FUNCTION
+            if name in scope.local
+            else scope.is_function(name)
+        )
+        known = (scope.local, scope.names, scope.item.fields if scope.item else ())
+        if name and not is_built_in and not any(name in each for each in known):
+            raise Unsupported(f"there is no function {name}() here")
         # Only the model's own functions take a built-in one, so elsewhere `count` may be an input.
-        before, self.in_arguments = self.in_arguments, is_known
+        before, self.in_arguments = self.in_arguments, not is_built_in
         try:
             given = [self.value(each, scope) for each in arguments if each.kind != "named"]
             named = {n.detail: self.value(n, scope) for n in arguments if n.kind == "named"}
         finally:
             self.in_arguments = before
-        if name and not is_known and name not in feel_functions():
-            raise Unsupported(f"there is no function {name}() here")
-        function = self.value(target, scope) if is_known or not name else NULL
+        try:
+            if is_built_in:
+                return call_builtin(name, given, named, scope.standard)
+            function = self.value(target, scope)
+            if not function.apply and (target.kind == "field" or not scope.standard):
+                self._check_callable(target, function, scope)
+            return self._invoked(function, name or "what is called", given, named)
+        except Invalid as fault:
+            if not scope.standard and (name or target.kind == "field"):
+                raise
+            self.invalid.append((self.line, str(fault)))
+            return code.called("invalid", [code.constant(str(fault))])
+
+    def _check_callable(self, target: Node, function: Code, scope: FeelScope) -> None:
+        """`text.contains("a")` is a script's, and no input can be a function."""
+        while target.kind == "field":
+            target = target.parts[0]
+        is_input = target.kind == "name" and (
+            target.detail == "?" or target.detail not in scope.local
+        )
+        if target is NOTHING or (is_input and function.kind.base is not Base.FUNCTION):
+            raise Unsupported("what is called is not known to be a function")
+
+    def _invoked(
+        self, function: Code, name: str, given: list[Code], named: dict[str, Code]
+    ) -> Code:
+        if given and named:
+            raise Invalid(f"a call of {name} names only some of its values")
         if function.apply is None:
-            if name in feel_functions():
-                return call_builtin(name, given, named)
-            raise Unsupported(f"{name or 'what is called'} is not known to be a function")
-        wanted = function.parameters
-        if named and not given and named.keys() <= set(wanted):
-            given = [named.get(each, NULL) for each in wanted]
-        elif named or (wanted and len(given) != len(wanted)):
-            raise Unsupported(f"{name or 'a function'} takes ({', '.join(wanted)})")
-        return function.apply(given)
+            if function.kind.base not in (Base.ANY, Base.FUNCTION) or function.text == "null":
+                raise Invalid(f"{name} is not a function")
+            labelled = [f"{code.quoted(code.key_of(n))}: {each.at()}" for n, each in named.items()]
+            arguments = labelled or [each.at() for each in given]
+            return invocation(function, arguments, function.text in self.bound)
+        if not named.keys() <= set(wanted := function.parameters):
+            if not wanted:
+                raise Unsupported(f"{name} is called by the names of parameters that are not known")
+            raise Invalid(f"{name}() takes ({', '.join(wanted)})")
+        return function.apply([named.get(each, NULL) for each in wanted] if named else given)
 
     @contextmanager
-    def _binding(self) -> Iterator[None]:
+    def binding(self) -> Iterator[None]:
         depth = len(self.bound)
         try:
             yield
         finally:
             del self.bound[depth:]
 
+    def bind(self, name: str, scope: FeelScope, apart: bool = True) -> str:
+        """A name that hides none. What was written out further up may read one spelt the same.
+
+        Without `apart`, it may be that of one of the model's functions, which is no key.
+        """
+        own = code.key_of(name)
+        while (
+            own in self.bound
+            or (own in scope.names and (apart or not scope.is_function(own)))
+            or any(code.mentions(each.text, own) for each in scope.local.values())
+        ):
+            own += "_"
+        self.bound.append(own)
+        return own
+
     def _filter(self, node: Node, scope: FeelScope) -> Code:
-        source = coerced(self.value(node.parts[0], scope), list_of(ANY))
+        source = coerced(self.value(node.parts[0], scope), list_of(ANY), scope.standard)
         item = source.kind.member
-        with self._binding():
+        with self.binding():
             self.bound.append("item")
             inner = replace(scope.with_names({"item": Code("item", kind=item)}), item=item)
             test = self.value(node.parts[1], inner)
-        kind = {Base.NUMBER: item, Base.BOOLEAN: list_of(item)}.get(test.kind.base, ANY)
-        return Code(f"{source.at(Level.ATOM)}[{_fields_first(test, item)}]", kind=kind)
+
+        def kept(test: Code) -> Code:
+            kind = {Base.NUMBER: item, Base.BOOLEAN: list_of(item)}.get(test.kind.base, ANY)
+            return Code(f"{source.at(Level.ATOM)}[{_fields_first(test, item)}]", kind=kind)
+
+        if not node.detail or test.kind.base in (Base.BOOLEAN, Base.NUMBER):
+            return kept(test)
+        strays = code.called("count", [kept(_is_stray(test))])
+        return code.choice(joined(strays, "=", code.constant(Decimal(0))), kept(test), NULL)
 
     def _loop(self, node: Node, scope: FeelScope) -> Code:
-        word, names = node.detail
-        heads = []
-        with self._binding():
+        word, names, is_boxed = node.detail
+        heads, owns = [], []
+        with self.binding():
             for name, part in zip(names, node.parts, strict=False):
-                source = coerced(self.value(part, scope), list_of(ANY))
-                own = code.key_of(name)
-                # What was written out further up may read an outer name that is spelt the same.
-                while own in (*self.bound, *scope.names) or any(
-                    code.mentions(each.text, own) for each in scope.local.values()
-                ):
-                    own += "_"
-                self.bound.append(own)
-                heads.append(f"{code.quoted(own)} in {source.at(Level.OR)}")
-                scope = scope.with_names({name: Code(code.quoted(own), kind=source.kind.member)})
+                source = self.value(part, scope)
+                if source.kind.base is not Base.RANGE:
+                    source = coerced(source, list_of(ANY), scope.standard)
+                owns.append(own := code.quoted(self.bind(name, scope)))
+                heads.append(f"{own} in {source.at(Level.OR)}")
+                scope = scope.with_names({name: Code(own, kind=source.kind.item or ANY)})
+            so_far = ""
+            if word == "for" and "partial" not in (*names, *scope.names):
+                so_far = self.bind("partial", scope)
+                scope = scope.with_names({"partial": Code(so_far, kind=list_of(ANY), sure=True)})
             body = self.value(node.parts[-1], scope)
-        verb, kind = ("return", list_of(body.kind)) if word == "for" else ("satisfies", BOOLEAN)
-        return Code(f"{word} {', '.join(heads)} {verb} {body.at()}", Level.OPEN, kind)
+            text, over = body.at(), ", ".join(heads)
+        if word != "for":
+            found = Code(f"{word} {over} satisfies {text}", Level.OPEN, BOOLEAN)
+            if not is_boxed or body.kind.base is Base.BOOLEAN:
+                return found
+            strays = Code(f"some {over} satisfies {_is_stray(body).at()}", Level.OPEN, BOOLEAN)
+            return code.choice(strays, NULL, found)
+        if not so_far or so_far not in text or so_far not in names_read(parse(text)):
+            return Code(f"for {over} return {text}", Level.OPEN, list_of(body.kind))
+        rounds = owns[0] if len(owns) == 1 else f"[{', '.join(owns)}]"
+        each = owns[0] if len(owns) == 1 else f"{so_far}_round"
+        if len(owns) > 1:
+            picked = ", ".join(f"{each}[{at}]" for at in range(1, len(owns) + 1))
+            text = f"(function({', '.join(owns)}) {text})({picked})"
+        text = f"accumulate(for {over} return {rounds}, function({each}, {so_far}) {text})"
+        return Code(text, kind=list_of(body.kind))
+
+
+def _is_stray(test: Code) -> Code:
+    """Whether it is neither true, false nor null."""
+    is_truth = Code(f"{test.at(Level.SUM)} instance of boolean", Level.RELATION, BOOLEAN, True)
+    return joined(code.is_null(test, "!="), "and", code.negated(is_truth))

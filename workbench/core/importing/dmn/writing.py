@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 
 from workbench.core.importing.dmn import code, moments, operators
 from workbench.core.importing.dmn.boxes import logic_of
@@ -13,7 +13,7 @@ from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import Base, FeelType
 from workbench.core.importing.dmn.models import Model, name_of
 from workbench.core.importing.dmn.parsing import Node
-from workbench.core.importing.dmn.rulesets import Decided, Rules, in_order
+from workbench.core.importing.dmn.rulesets import Decided, Rules, in_order, result_type
 from workbench.core.importing.dmn.scopes import FeelScope
 from workbench.core.importing.dmn.translating import Translator, at_line
 from workbench.core.importing.records import LeftOut
@@ -39,7 +39,7 @@ Declared = dict[str, dict[str, Value]]
 def declarations(
     key: str, kind: FeelType, limits: Callable[[FeelType], Value], depth: int = 0
 ) -> Declared:
-    if kind.base is Base.ANY or depth > _MAX_NESTING:
+    if kind.base not in _TYPES or depth > _MAX_NESTING:
         return {}
     found = {key: {"type": str(_TYPES[kind.base]), **(limits(kind) or {})}}
     inner: Declared = {}
@@ -93,6 +93,8 @@ class Written:
         elif part.tag == "decisionService":
             given += [each for _, each in model.referred(part, "inputData")]
             wanted = [each for _, each in model.referred(part, "outputDecision")]
+            if len(wanted) == 1 and (kind := result_type(model, part)):
+                rules.results[wanted[0]] = model.kinds.named(kind)
         else:
             wanted = []
             self._invoke(part)
@@ -108,7 +110,8 @@ class Written:
             key = code.key_of(name)
             self.rules.inputs[key] = self.model.kinds.named(kind)
             given[name] = moments.from_text(code.path(key, self.rules.inputs[key]))
-        call = (Node("name", name_of(knowledge)), *(Node("code", each) for each in given.values()))
+        function = Node("later", partial(self.rules.value_of, self.model, knowledge))
+        call = (function, *(Node("code", each) for each in given.values()))
         self.rules.decide(self.model, knowledge, Node("call", None, call))
 
     def decision(self, name: str) -> Decided | None:
@@ -121,6 +124,12 @@ class Written:
         found: Declared = {}
         for key, kind in self.rules.inputs.items():
             found |= declarations(key, kind, self._limits)
+            if kind.base in (Base.RANGE, Base.FUNCTION):
+                why = f"It is a {kind.base}, which no caller can give. Make it in a rule."
+                line = self.model.root.line
+                self.rules.left_out.append(
+                    LeftOut(self.model.file, line, f'The input "{key}"', why)
+                )
         return found
 
     def _limits(self, kind: FeelType) -> dict[str, Value] | None:
