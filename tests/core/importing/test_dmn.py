@@ -136,7 +136,7 @@ def test_allowed_values_refuse_an_input():
     assert verdicts == ["passed", "passed", "failed"]
 
 
-@pytest.mark.parametrize("source", ["1 +", "nobody", "before(1, 2)", "R", "(" * 900, "[1..2]"])
+@pytest.mark.parametrize("source", ["1 +", "nobody", "nn any(1)", "R", "(" * 900, "(1, 2)"])
 def test_what_is_left_out_is_listed_and_never_passes(source):
     parts = (AGE, decision("Odd", text(source)), decision("R", text("Odd")))
     verdicts, imported = run(model(*parts), ({}, None))
