@@ -80,7 +80,7 @@ def reads(db, monkeypatch):
     watch(promoting, "read_cases")
     watch(indexing, "cached_content_hash")
     watch(lookups, "literals_of")
-    watch(reach, "formulas_of")
+    watch(reach, "outputs_of")
     watch(vocabulary, "_compared_in")
     return taken
 
@@ -111,7 +111,7 @@ def test_a_save_parses_only_what_it_changed(rates, owner, reads, changes, sheets
     save_files(owner, rates, 1, changes)
     assert newest_snapshot(rates).definitions.rulesets["r"].tables["rates.csv"].rows
     assert (reads.count("read_sheet"), reads.count("_defined")) == (sheets, definitions)
-    assert sheets or not {"literals_of", "formulas_of"} & set(reads)
+    assert sheets or not {"literals_of", "outputs_of"} & set(reads)
 
 
 def test_no_service_parses_in_a_transaction(make_project, owner, reads, restart):
