@@ -5,13 +5,16 @@ import pytest
 from tests.core.analysis.small_worlds import NOW
 from tests.core.projects import PAY, loaded, observe, problems_of, result_of
 from workbench.core.analysis.solver import Prover, SearchOutcome, Stance
+from workbench.core.formats.documents import case_document
 from workbench.core.language.codec import pack, unpack
 from workbench.core.language.conditions import Expr
 from workbench.core.language.temporal import Days
 from workbench.core.model.definitions import Invariant
 from workbench.core.model.expectations import Assertion, Expected
 from workbench.core.model.observation import Observation
+from workbench.core.testing.capture import capture, default_picks
 from workbench.core.testing.replay import explain
+from workbench.core.yaml.writing import dump_yaml
 
 WAITED = """
 inputs: {sent: {type: Date, required: true}, paid: {type: Date, required: true}}
@@ -107,3 +110,19 @@ def test_the_solver_does_not_take_one_for_text(claim, is_proved):
     prover = Prover(project, project.rulesets["r"], Stance.PROOF, NOW)
     found = prover.breaking(Invariant("i", Expected((Assertion(Expr(claim)),))), lambda _: True)
     assert (found.outcome is SearchOutcome.IMPOSSIBLE) is is_proved
+
+
+def test_a_saved_test_holds_text_and_passes():
+    project, [case] = loaded(WAITED, f"caseId: c\ninput: {{context: {DATES}}}")
+    observed = observe(WAITED, DATES)
+    saved = capture(project, case, observed, "saved", default_picks(observed))
+    assert "{key: wait, equals: P151D}" in dump_yaml(case_document(saved))
+
+
+def test_a_secret_stays_masked_as_a_date_and_time():
+    ruleset = """
+    inputs: {born: {type: String, secret: true}}
+    rules: [{name: a, then: [{set: {at: {expr: dateAndTimeAsWritten(born)}}}]}]
+    """
+    observed = observe(ruleset, "{born: '1990-05-17T04:05:06'}")
+    assert "at" in observed.context and "1990" not in pack(observed)
