@@ -6,6 +6,8 @@ import pytest
 from workbench.core.formats.validation import validate
 from workbench.core.importing.dmn import convert
 from workbench.core.importing.records import ImportSource
+from workbench.core.model.results import Verdict
+from workbench.core.testing.judge import judge
 from workbench.core.testing.runner import RunOptions, run_case
 
 DATA = Path(__file__).parents[3] / "shared/data"
@@ -34,6 +36,19 @@ def test_level_2_passes_folder_by_folder_and_as_one_project(cli, tmp_path):
     assert passed(cli, folders, tmp_path / "all") == 116
 
 
+def verdict_of(project, case, observed):
+    """A thousand cases may ask about one run without inputs, which is then made only once."""
+    is_shared = not case.skip and not case.steps[0].input.context
+    if is_shared and case.automation in observed:
+        ruleset, expected = project.rulesets[case.automation], case.steps[0].expected
+        rows = judge(project, ruleset, expected, observed[case.automation])
+        return "passed" if {str(row.status) for row in rows} == {"pass"} else "failed"
+    result = run_case(project, case, RunOptions())
+    if is_shared and result.verdict is Verdict.PASSED and not result.observed.errors:
+        observed[case.automation] = result.observed
+    return str(result.verdict)
+
+
 def test_each_case_of_level_3_passes_or_is_listed_and_skipped():
     verdicts = Counter()
     for folder in folders_of(3):
@@ -42,11 +57,11 @@ def test_each_case_of_level_3_passes_or_is_listed_and_skipped():
         project, cases, problems = validate(files)
         assert problems == []
         listed = {each.what for each in imported.left_out}
+        observed = {}
         for case in cases:
-            result = run_case(project, case, RunOptions())
-            verdicts[verdict := str(result.verdict)] += 1
-            assert verdict in ("passed", "skipped"), (folder.name, result.case_id, result.message)
+            verdicts[verdict := verdict_of(project, case, observed)] += 1
+            assert verdict in ("passed", "skipped"), (folder.name, case.case_id)
             if verdict == "skipped":
                 name = case.skip.removeprefix("Not imported: ").removesuffix(".")
-                assert listed & {f'The decision "{name}"', f"The test case {result.case_id}"}
+                assert listed & {f'The decision "{name}"', f"The test case {case.case_id}"}
     assert verdicts == {"passed": 3249, "skipped": 26}

@@ -11,6 +11,8 @@ def built_in():
 
 
 def topic_of(function):
+    if function.apply.__module__.endswith(".intervals"):
+        return "ranges"
     first = function.parameters[0] if function.takes else None
     kind = first.type if first and first.type != "any" else function.gives
     if {kind, function.gives} & TIMES:

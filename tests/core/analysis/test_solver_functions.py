@@ -50,7 +50,10 @@ def calls(name, chance):
         pools = (
             VALUES.get(kind, ANYTHING) if chance.random() < 0.9 else ANYTHING for kind in kinds
         )
-        yield [chance.choice(pool) for pool in pools]
+        values = [chance.choice(pool) for pool in pools]
+        if parameters and parameters[-1].name == "type":
+            values[-1] = chance.choice(['"number"', '"string"', '"list<number>"'])
+        yield values
 
 
 def holding(key, value):

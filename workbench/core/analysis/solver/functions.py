@@ -176,7 +176,7 @@ _SIMPLE = {"number": PayloadType.NUMBER, "boolean": PayloadType.BOOL, "string": 
 
 
 def _coerce(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None:
-    """To a simple type, of anything but a list."""
+    """To a simple type. A list, and a duration, which is text too, are left to the engine."""
     value, ((kind, _, code), *others) = values
     if others or kind is not PayloadType.TEXT or isinstance(code, Term):
         return None
@@ -184,9 +184,11 @@ def _coerce(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | Non
         return None
     found = case_of(value, wanted)
     result = choose(found.guard, found.alone, NULL) if found else NULL
-    if listed := case_of(value, PayloadType.LIST):
-        only_item = universe.by_engine(name, (listed.alone, values[1]), (PayloadType.NULL, wanted))
-        return choose(listed.guard, only_item, result)
+    kinds = (PayloadType.NULL, wanted, PayloadType.TEMPORAL)
+    for case in value:
+        if case.kind in (PayloadType.LIST, PayloadType.TEMPORAL):
+            made = universe.by_engine(name, (case.alone, values[1]), kinds)
+            result = choose(case.guard, made, result)
     return result
 
 

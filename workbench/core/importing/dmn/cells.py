@@ -6,7 +6,7 @@ from workbench.core.importing.dmn.code import Code
 from workbench.core.importing.dmn.kinds import Base, FeelType
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.scopes import FeelScope
-from workbench.core.importing.dmn.translating import Translator, asks
+from workbench.core.importing.dmn.translating import FeelTranslator, asks
 from workbench.core.language.grammar import parse
 from workbench.core.language.values import Value
 
@@ -30,7 +30,7 @@ def output_cell(value: Code) -> str:
     return value.text if is_day and value.text[6:10].isdigit() else formula_cell(value.text)
 
 
-def listed_values(tests: Node, scope: FeelScope, translator: Translator) -> list[Value] | None:
+def listed_values(tests: Node, scope: FeelScope, translator: FeelTranslator) -> list[Value] | None:
     """The values, if the tests are nothing but values."""
     if tests.kind != "tests" or any(
         p.kind in ("range", "compared") or asks(p) for p in tests.parts
@@ -40,7 +40,7 @@ def listed_values(tests: Node, scope: FeelScope, translator: Translator) -> list
     return [v.literal[0] for v in values if v.literal] if all(v.literal for v in values) else None
 
 
-def match_cell(tests: Node, kind: FeelType, scope: FeelScope, translator: Translator) -> str:
+def match_cell(tests: Node, kind: FeelType, scope: FeelScope, translator: FeelTranslator) -> str:
     if tests.kind == "anything":
         return "-"
     positive = tests.parts[0] if tests.kind == "none" else tests
@@ -64,7 +64,7 @@ def match_cell(tests: Node, kind: FeelType, scope: FeelScope, translator: Transl
     return formula_cell(test.at())
 
 
-def _plain(test: Node, kind: FeelType, scope: FeelScope, translator: Translator) -> str:
+def _plain(test: Node, kind: FeelType, scope: FeelScope, translator: FeelTranslator) -> str:
     """The test as people write it in a table, or nothing if it takes a formula."""
     if asks(test) or test.kind in ("tests", "list") or kind.base not in (*_PLAIN, Base.ANY):
         return ""

@@ -17,7 +17,7 @@ from workbench.core.language.scanning import NAME
 from workbench.core.language.terms import names_read
 
 if TYPE_CHECKING:
-    from workbench.core.importing.dmn.translating import Translator
+    from workbench.core.importing.dmn.translating import FeelTranslator
 
 
 class _CallsItself(Exception):
@@ -37,7 +37,7 @@ def invocation(function: Code, arguments: Sequence[str], is_bound: bool = False)
 class Defined:
     """A function of the model, with the scope that it was made in."""
 
-    def __init__(self, node: Node, scope: FeelScope, translator: "Translator") -> None:
+    def __init__(self, node: Node, scope: FeelScope, translator: "FeelTranslator") -> None:
         self.body, self.scope, self.translator = node.parts[0], scope, translator
         self.kinds = {name: scope.kinds.named(kind) for name, kind in node.detail}
         self.name = scope.defining or "function"

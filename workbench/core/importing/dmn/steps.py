@@ -29,7 +29,7 @@ from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelT
 from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.scopes import FeelScope
-from workbench.core.importing.dmn.translating import Translator, at_line
+from workbench.core.importing.dmn.translating import FeelTranslator, at_line
 from workbench.core.language.values import Value
 from workbench.core.model.steps import Hit
 from workbench.core.sheets.cells import guarded
@@ -49,7 +49,7 @@ class Row:
 
 
 class DecisionTable:
-    def __init__(self, table: Element, scope: FeelScope, translator: Translator) -> None:
+    def __init__(self, table: Element, scope: FeelScope, translator: FeelTranslator) -> None:
         self.scope, self.translator = scope, translator
         self.inputs, outputs = table.all("input"), table.all("output")
         policy = table.get("hitPolicy").strip().lower().replace(" ", "-").replace("_", "-")
@@ -175,7 +175,7 @@ class Steps:
 
     def __init__(self, keys: set[str], typed: Callable[[Code, FeelType], Code]) -> None:
         self.keys, self.typed = keys, typed
-        self.translator = Translator(self._table, self._keep, self._mark)
+        self.translator = FeelTranslator(self._table, self._keep, self._mark)
         self.tables: dict[str, bytes] = {}
         self.steps: list[dict[str, Value]] = []
         self.owner = ""

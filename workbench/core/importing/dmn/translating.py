@@ -69,7 +69,7 @@ def _fields_first(test: Code, item: FeelType) -> str:
     return f"{{{', '.join(entries)}, kept_: {test.at()}}}.kept_" if entries else test.at()
 
 
-class Translator:
+class FeelTranslator:
     """Turns FEEL's tree into an expression. `table` and `keep` may add steps to the rule, but not
     while `bound` holds a loop's names, and `mark` gives what takes back those added after it.
 

@@ -15,7 +15,7 @@ from workbench.core.importing.dmn.models import Model, name_of
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.rulesets import Decided, Rules, in_order, result_type
 from workbench.core.importing.dmn.scopes import FeelScope
-from workbench.core.importing.dmn.translating import Translator, at_line
+from workbench.core.importing.dmn.translating import FeelTranslator, at_line
 from workbench.core.importing.records import LeftOut
 from workbench.core.language.grammar import parse
 from workbench.core.language.values import Value, ValueType
@@ -52,7 +52,9 @@ def declarations(
     return found
 
 
-def limits_of(kind: FeelType, scope: FeelScope, translator: Translator) -> dict[str, Value] | None:
+def limits_of(
+    kind: FeelType, scope: FeelScope, translator: FeelTranslator
+) -> dict[str, Value] | None:
     """`values`, `min` and `max`, or None for allowed values that these cannot say."""
     allowed = kind.member.allowed
     if allowed is None or (tests := scope.parse(allowed, tests=True)).kind == "anything":
