@@ -10,8 +10,7 @@ from tests.core.rules.generating import KEYS
 from workbench.core.analysis.mutants.killing import differ
 from workbench.core.analysis.mutants.listing import mutants_of
 from workbench.core.analysis.safety.inputs import nested
-from workbench.core.analysis.safety.invariants import valid_input
-from workbench.core.analysis.scenarios import play
+from workbench.core.analysis.scenarios import play, valid_input
 from workbench.core.analysis.solver import Prover, SearchOutcome, Stance
 from workbench.core.formats.cases import read_case
 from workbench.core.language.conditions import AllOf, Clause, Literal, Not

@@ -31,6 +31,11 @@ FIELDS = ITEM | {
     "o.d": {"type": "Date"},
     "o.p.s": {"type": "String"},
 }
+PLAIN = ["Number", "Number", "Integer", "String", {"type": "Number", "max": 9, "required": False}]
+ASSUMED = [
+    *("n <= m + 1", "d <= e or f", "1 / n < 3", "count(ns) < 3 or s", "sum(rows.n) < 1500"),
+    {"name": "known", "that": {"key": "t", "notEquals": "b"}},
+]
 KEYS = {
     "number": ["n", "m", "o.n", "x", "r.x", "rows.0.n"],
     "text": ["s", "t", "o.p.s", "y"],
@@ -115,6 +120,12 @@ class Policy:
             self.inputs["rows"] |= {"items": items}
         rules = [self.rule(at) for at in range(rng.randint(2, 7))]
         self.ruleset = {"inputs": self.inputs, "rules": rules}
+        if "m" in self.inputs and rng.random() < 0.25:
+            self.inputs["m"] |= {"type": "Integer"}
+        if "ns" in self.inputs and rng.random() < 0.6:
+            self.inputs["ns"] |= {"items": rng.choice(PLAIN)}
+        if len(self.inputs) == len(FIELDS) and rng.random() < 0.5:
+            self.ruleset["assume"] = rng.sample(ASSUMED, rng.randint(1, 2))
 
     def formula(self, sort, depth):
         rng = self.random

@@ -33,6 +33,32 @@ def test_the_form_knows_each_key_of_its_file(form, shown):
     assert set(form.shapes) == set(shown)
 
 
+def test_a_list_takes_a_type_for_its_members_and_limits_on_them(editor, files):
+    files[RULES] = "inputs:\n  a: {type: List}\n  b: {type: List, items: String}\nrules: []\n"
+    form = editor(settings=1)
+    form["f.inputs.0.items:type"] = "Integer"
+    form.do("f.inputs.1.items:limit")
+    form["f.inputs.0.items.min:value"], form["f.inputs.1.items.values:value"] = "1", "x, y"
+    form.save()
+    assert read(files[RULES])["inputs"] == read(
+        "a: {type: List, items: {type: Integer, min: 1}}\n"
+        "b: {type: List, items: {type: String, values: [x, y]}}\n"
+    )
+
+
+def test_assumptions_are_added_named_and_removed(editor, files):
+    files[RULES] = "inputs: {n: {type: Integer}}\nassume: [n > 0, n < 5]\nrules: []\n"
+    form = editor(settings=1)
+    form.do("f.assume.1:remove")
+    form.do("f.assume.0:label")
+    form.do("f.assume:add-formula")
+    form["f.assume.0.name:value"], form["f.assume.1.that.expr:value"] = "some", "n < 9"
+    form.save()
+    assert read(files[RULES])["assume"] == read(
+        "[{name: some, that: n > 0}, {that: {expr: n < 9}}]"
+    )
+
+
 def test_a_declaration_takes_a_description_values_and_a_range_of_dates(editor, files):
     files[RULES] = "inputs:\n  size: {type: Number}\n  day: {type: Date}\nrules: []\n"
     form = editor(settings=1)

@@ -297,7 +297,8 @@ class _Author:
             known = (replace(each, as_of=at) for each in self.mutating.known_scenarios())
             if scenario := next(filter(fires, known), None):
                 return scenario
-        return self.mutating.prover.firing(file, rule, fires, at).scenario
+        found = self.mutating.prover.firing(file, rule, fires, at).scenario
+        return found and self.mutating.cases.nearest(found, fires)
 
     def _matches_of(self, scenario: Scenario) -> set[RuleKey]:
         return _matches(

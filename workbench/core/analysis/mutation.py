@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from workbench.core.analysis.assumptions import resting_on
 from workbench.core.analysis.coverage import CoverageFold, tool_coverage
 from workbench.core.analysis.mutants.killing import MutationRun, Ran, offline_cases, run_offline
 from workbench.core.analysis.reports import Mutation, Progress, Survivor, unwatched
@@ -43,6 +44,9 @@ def mutate(
             f"For {count(undecided, 'survivor')} of {name}, the solver found no input that shows "
             "the change, and no proof that there is none." + _OVER_BUDGET * mutating.is_over_budget
         )
+    if equivalent and automation.assume:
+        proved = f"{count(equivalent, 'change')} to {name} can make no difference."
+        notes.append(proved + resting_on(automation))
     total = killed + len(survivors)
     return Mutation(total, killed, equivalent, survivors, (fold.of(automation),), tuple(notes))
 

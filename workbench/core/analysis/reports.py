@@ -38,6 +38,7 @@ class Finding(Record, frozen=True):
 class FindingCode(StrEnum):
     """The kinds of finding. Those in `_ERRORS` are errors, and the others warnings."""
 
+    IMPOSSIBLE_ASSUMPTIONS = "impossible-assumptions"
     NEVER_FIRES = "never-fires"
     TABLE_GAP = "table-gap"
     TABLE_OVERLAP = "table-overlap"
@@ -69,6 +70,7 @@ class FindingCode(StrEnum):
 
 
 _ERRORS = {
+    FindingCode.IMPOSSIBLE_ASSUMPTIONS,
     FindingCode.NEVER_FIRES,
     FindingCode.TABLE_GAP,
     FindingCode.TABLE_OVERLAP,

@@ -1,22 +1,27 @@
 """An input with all that it takes to run it: what the solver finds, and what a check tries."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 
 from msgspec.structs import replace
 
-from workbench.core.faults import BadValue
+from workbench.core.faults import BadValue, LimitReached
 from workbench.core.formats import documents
 from workbench.core.language.conditions import Record
+from workbench.core.language.intake import take_context
 from workbench.core.language.keys import read, write
+from workbench.core.language.logic import compile_condition
+from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.cases import ActionMock, AiMock, Case, CaseStep, HumanMock, Input, Mock
 from workbench.core.model.channels import OF_A_RUN
-from workbench.core.model.definitions import RuleSet
+from workbench.core.model.definitions import Automation, RuleSet
 from workbench.core.model.fields import Field, conform
 from workbench.core.model.observation import AiAnswer, Call, Entry, Observation
 from workbench.core.model.project import ParsedProject
+from workbench.core.rules.admitting import admission_of
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.sandbox import Sandbox
 
@@ -33,6 +38,32 @@ class Scenario(Record, frozen=True):
     context: Context
     as_of: datetime
     mocks: tuple[Mock, ...] = ()
+
+
+def valid_input(
+    project: ParsedProject, automation: Automation, given: Mapping[str, object]
+) -> Context | None:
+    """The input in its declared types, or None if the declarations refuse it."""
+    try:
+        context = take_context(given, project.zone)
+        if isinstance(automation, RuleSet) and admission_of(project, automation).faults(context):
+            return None
+        return None if conform(context, automation.inputs, project.zone) else context
+    except BadValue:
+        return None
+
+
+def accepted(project: ParsedProject, ruleset: RuleSet, scenario: Scenario) -> Context | None:
+    """The same, and None too if it breaks an assumption."""
+    context = valid_input(project, ruleset, scenario.context)
+    if context is None:
+        return None
+    scope = FixedScope(context, project.zone, scenario.as_of)
+    try:
+        is_refused = any(compile_condition(a.that, {})(scope) is False for a in ruleset.assume)
+    except LimitReached:
+        return None
+    return None if is_refused else context
 
 
 def play(

@@ -6,6 +6,7 @@ from decimal import ROUND_DOWN, ROUND_UP, Decimal
 
 from msgspec.structs import replace
 
+from workbench.core.analysis.nearness import CaseInputs
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.values import Value
@@ -29,6 +30,22 @@ def shrink(
                 break
         else:
             return scenario
+
+
+def plainest(
+    scenario: Scenario,
+    still: Callable[[Scenario], bool],
+    cases: CaseInputs,
+    tries: int = _MOST_TRIES,
+) -> Scenario:
+    """Near a case if there is one, and else small. Either way with as few mocks as will do."""
+    if not cases.inputs:
+        return shrink(scenario, still, tries)
+    near = cases.nearest(scenario, still)
+    mocked = shrink(
+        replace(near, context={}), lambda less: still(replace(less, context=near.context)), tries
+    )
+    return replace(mocked, context=near.context)
 
 
 def _smaller_scenarios(scenario: Scenario) -> Iterator[Scenario]:

@@ -85,6 +85,7 @@ def _describe(project: ParsedProject, automation: Automation) -> Iterator[str]:
     if isinstance(automation, Action):
         yield f"Its outputs: {', '.join(automation.outputs)}"
     elif isinstance(automation, RuleSet):
+        yield from (f"It refuses an input unless {describe(a.that)}" for a in automation.assume)
         yield "Its rules:"
         for rule in automation.in_order[:_MOST_RULES]:
             yield f"- {rule.name}: when {describe(rule.when)}"

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from itertools import chain
 
+from workbench.core.analysis import assumptions
 from workbench.core.analysis.findings.conflicts import conflicting_writes
 from workbench.core.analysis.findings.cycles import inference_cycles
 from workbench.core.analysis.findings.firing import never_firing
@@ -13,6 +14,7 @@ from workbench.core.analysis.findings.irreversible import irreversible_on_ai
 from workbench.core.analysis.findings.keys import expired_rules
 from workbench.core.analysis.findings.supply import unsupplied_keys, unused_inputs
 from workbench.core.analysis.findings.tables import faulty_tables
+from workbench.core.analysis.nearness import CaseInputs, scenarios_in
 from workbench.core.analysis.reports import (
     Finding,
     FindingCode,
@@ -22,7 +24,7 @@ from workbench.core.analysis.reports import (
     Verification,
     unwatched,
 )
-from workbench.core.analysis.solver import Prover, Stance
+from workbench.core.analysis.solver import Prover, SearchOutcome, Stance
 from workbench.core.expectations import subject_of
 from workbench.core.formats.cases import read_cases
 from workbench.core.model.definitions import Assistant, Automation, RuleSet, Tier
@@ -116,7 +118,7 @@ def verify(
         automation = project.automations[name]
         told += weak_suites(project, files, automation)
         if isinstance(automation, RuleSet):
-            told += _in_rules(project, automation, now, partial(tell, done))
+            told += _in_rules(project, files, automation, now, partial(tell, done))
         elif isinstance(automation, Assistant):
             told += weak_tools(project, files, automation)
     progress(len(names), len(names), "")
@@ -128,14 +130,26 @@ def verify(
 
 
 def _in_rules(
-    project: ParsedProject, ruleset: RuleSet, now: datetime, tell: Callable[[str], None]
+    project: ParsedProject,
+    files: Files,
+    ruleset: RuleSet,
+    now: datetime,
+    tell: Callable[[str], None],
 ) -> Iterator[Finding | Unchecked]:
     yield from expired_rules(project, ruleset, now)
     yield from unsupplied_keys(project, ruleset, now)
     yield from unused_inputs(project, ruleset)
-    prover = Prover(project, ruleset, Stance.FINDING, now, is_rough=True)
+    name, place = ruleset.name, (ruleset.file, ruleset.assume[0].line if ruleset.assume else 1)
+    cases = CaseInputs(project, ruleset, scenarios_in(read_cases(project, files, name, []), now))
+    prover = Prover(project, ruleset, Stance.FINDING, now, is_rough=True, cases=cases)
+    if prover.any_input is SearchOutcome.IMPOSSIBLE:
+        said = assumptions.none_meets(ruleset), assumptions.REMEDY
+        yield FindingCode.IMPOSSIBLE_ASSUMPTIONS.found(name, "assume", place, *said)
+        return
+    if prover.any_input is SearchOutcome.UNDECIDED:
+        yield Unchecked(name, "assume", *place, assumptions.UNDECIDED)
     yield from never_firing(prover, now, tell)
-    yield from faulty_tables(project, ruleset, now, tell)
+    yield from faulty_tables(cases, now, tell)
     yield from conflicting_writes(prover, now, tell)
-    yield from inference_cycles(prover, now)
+    yield from inference_cycles(project, ruleset, now)
     yield from irreversible_on_ai(prover, now)

@@ -2,12 +2,14 @@
 
 import re
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from workbench.core.formats.expectation_shapes import EXPECTED
-from workbench.core.language.conditions import Operand
+from workbench.core.language.conditions import Condition, Operand
 from workbench.core.language.spelling import misspelt
 from workbench.core.model.definitions import (
+    Assumption,
     Http,
     Invariant,
     Kind,
@@ -58,11 +60,11 @@ from workbench.core.shapes.basic import (
     shape,
     wrong,
 )
-from workbench.core.shapes.conditions import OPERAND, WHEN, for_key
+from workbench.core.shapes.conditions import CONDITION, EXPRESSION, OPERAND, WHEN, for_key
 from workbench.core.shapes.fields import FIELDS
 from workbench.core.shapes.reading import Reader
 from workbench.core.text import FileFault
-from workbench.core.yaml.nodes import Map, Node
+from workbench.core.yaml.nodes import Map, Node, Scalar
 
 _OPERANDS = map_of(OPERAND, KEY)
 
@@ -224,6 +226,28 @@ INVARIANT = Form(
     required=("name", "expected"),
 ).build(lambda values, node, reader: Invariant(line=node.line, **values))
 
+
+@shape({"anyOf": [CONDITION.schema, {"type": "string"}]})
+def _ASSUMED(node: Node, reader: Reader, name: str) -> Condition:
+    """A formula needs no `expr` around it."""
+    return (EXPRESSION if isinstance(node, Scalar) else CONDITION).read(node, reader, name)
+
+
+_LABELLED = Form(
+    "an assumption",
+    {"name": NAME, "message": PROSE, "that": _ASSUMED},
+    required=("that",),
+    elsewhere=dict.fromkeys(("expr", "key", "all", "any", "not", "condition", "when"), "that"),
+)
+
+
+@shape({"anyOf": [_LABELLED.schema, _ASSUMED.schema]})
+def ASSUMPTION(node: Node, reader: Reader, name: str) -> Assumption:
+    if isinstance(node, Map) and node.entries.keys() & _LABELLED.shapes.keys():
+        return _LABELLED.record(partial(Assumption, line=node.line)).read(node, reader, name)
+    return Assumption(_ASSUMED.read(node, reader, name), line=node.line)
+
+
 _COMMON: dict[str, Shape[Any]] = {
     "description": PROSE,
     "inputs": FIELDS,
@@ -261,7 +285,13 @@ def _simulation(values: dict[str, Any], node: Map, reader: Reader) -> Simulation
 
 RULESET = Form(
     "a rule set",
-    _COMMON | {"mode": choice(Mode), "maxFirings": integer(1, 1_000_000), "rules": RULES},
+    _COMMON
+    | {
+        "assume": list_of(ASSUMPTION),
+        "mode": choice(Mode),
+        "maxFirings": integer(1, 1_000_000),
+        "rules": RULES,
+    },
     required=("rules",),
 )
 ACTION = Form(

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.core.formats.assumptions import with_assumptions
 from workbench.core.formats.definition_shapes import FORMS, STEPS
 from workbench.core.formats.invariants import check_invariants
 from workbench.core.formats.knowledge_files import with_documents
@@ -92,6 +93,8 @@ def load_project(files: Files, recall: Recall = afresh) -> ParsedProject:
     }
     project = changed(project, automations={**project.automations, **tabled})
     check_expansion(project, problems)
+    assuming = {n: with_assumptions(each, project, problems) for n, each in tabled.items()}
+    project = changed(project, automations={**project.automations, **assuming})
     check_tables(project, problems)
     check_invariants(project, problems)
     _check_human_steps(project, problems)

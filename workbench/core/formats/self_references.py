@@ -27,7 +27,8 @@ def check_expansion(project: ParsedProject, problems: list[Problem]) -> None:
         parts["action set", name] = _part(ACTION_SETS_FILE, [], steps)
     for name, ruleset in project.rulesets.items():
         own = [step for rule in ruleset.rules for step in rule.then + rule.otherwise]
-        parts["rule set", name] = _part(ruleset.file, [rule.when for rule in ruleset.rules], own)
+        tests = [rule.when for rule in ruleset.rules] + [each.that for each in ruleset.assume]
+        parts["rule set", name] = _part(ruleset.file, tests, own)
     measured: dict[Name, tuple[int, int]] = {}
     for each in parts:
         _measure([each], parts, measured, problems)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar
 
 from workbench.core.language.conditions import ALWAYS, Condition, Record
 from workbench.core.language.values import Value
+from workbench.core.language.wording import describe
 from workbench.core.model.expectations import Expected
 from workbench.core.model.fields import Field
 from workbench.core.model.steps import Step
@@ -101,6 +102,25 @@ class Invariant(Record, frozen=True):
     line: int = 0
 
 
+class Assumption(Record, frozen=True):
+    """A condition between a rule set's inputs. An input is refused only if it makes it false."""
+
+    that: Condition
+    name: str = ""
+    message: str = ""
+    line: int = 0
+
+    @property
+    def label(self) -> str:
+        return f'"{self.name}"' if self.name else f"`{describe(self.that)}`"
+
+    @property
+    def breach(self) -> str:
+        """Completes the sentence "The input …"."""
+        why = self.message.strip().rstrip(".") or (describe(self.that) if self.name else "")
+        return f"breaks the assumption {self.label}{f': {why}' if why else ''}"
+
+
 class Definition(Record, frozen=True):
     kind: ClassVar[Kind]
 
@@ -126,6 +146,7 @@ class RuleSet(Definition, frozen=True):
     max_firings: int = 1000
     rules: tuple[Rule, ...] = ()
     tables: dict[str, Table] = {}
+    assume: tuple[Assumption, ...] = ()
 
     @property
     def in_order(self) -> list[Rule]:

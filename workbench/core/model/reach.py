@@ -195,6 +195,8 @@ def _visit(
     action_sets: Mapping[str, tuple[Step, ...]],
 ) -> list[str]:
     used = []
+    for assumption in ruleset.assume:
+        reach.reads |= condition_keys(assumption.that, conditions)
     for rule in ruleset.rules:
         reach.reads |= condition_keys(rule.when, conditions)
         for part in walk(rule.when, conditions):

@@ -20,7 +20,7 @@ from workbench.core.language.logic import (
 )
 from workbench.core.language.paths import follow
 from workbench.core.language.values import Context, Value, as_text, same, show
-from workbench.core.model.definitions import Mode, RuleSet
+from workbench.core.model.definitions import Assumption, Mode, RuleSet
 from workbench.core.model.effects import CannotRun, Suspended
 from workbench.core.model.fields import conform, conform_answer
 from workbench.core.model.observation import How, RuleOutcome
@@ -150,6 +150,12 @@ def program_of(project: ParsedProject, ruleset: RuleSet) -> Program:
     return project.once(("reading", ruleset.name), lambda: Reading(project, ruleset).program())
 
 
+def refusal(run: RuleExecution, broken: Assumption) -> Failed:
+    if run.prefix:
+        return Failed(f"{run.prefix[:-1]} cannot run: its input {broken.breach}.")
+    return Failed(f"The input {broken.breach}.")
+
+
 class Reading:
     """Translates one rule set to closures."""
 
@@ -168,9 +174,17 @@ class Reading:
                 then, otherwise = self.acts(rule.then), self.acts(rule.otherwise)
                 known[id(rule)] = CompiledRule(rule, ruleset.file, self, then, otherwise)
         rules = [known[id(rule)] for rule in ruleset.in_order]
-        if ruleset.mode is Mode.INFERENCE:
-            return Inference(rules, ruleset.max_firings, self).run
-        return Sequential(rules).run
+        is_inference = ruleset.mode is Mode.INFERENCE
+        mode = Inference(rules, ruleset.max_firings, self) if is_inference else Sequential(rules)
+        assumed = [(each, self.test(each.that)) for each in ruleset.assume]
+
+        def checked(run: RuleExecution) -> None:
+            for assumption, test in assumed:
+                if test(run) is False:
+                    raise refusal(run, assumption)
+            mode.run(run)
+
+        return checked if assumed else mode.run
 
     def nested(self, project: ParsedProject, ruleset: RuleSet) -> Program:
         return program_of(project, ruleset)

@@ -34,7 +34,15 @@ from workbench.web.bench.runner import remember
 from workbench.web.bench.save_test import ran_context
 from workbench.web.forms import named_id
 from workbench.web.place import Place, in_place
-from workbench.web.scenario.sheet import Control, Kept, Path, Sheet, SheetEntry, read_sheet
+from workbench.web.scenario.sheet import (
+    Control,
+    Kept,
+    Path,
+    Sheet,
+    SheetEntry,
+    example_of,
+    read_sheet,
+)
 
 SHEET = "test.input"
 MESSAGE = {"message": Field(ValueType.STRING, required=True)}
@@ -81,7 +89,10 @@ def _entry(key: str, field: Field, kept: Kept | None) -> SheetEntry:
     choices = tuple(map(_text, allowed))
     if choices and field.type is not ValueType.LIST and (kept is None or text in choices):
         return SheetEntry(key, text, packed, field, Control.CHOICE, choices)
-    return SheetEntry(key, text, packed, field, example=_EXAMPLES.get(field.type, ""))
+    example = "a whole number" if field.whole else _EXAMPLES.get(field.type, "")
+    return SheetEntry(
+        key, text, packed, field, example=example_of(field) if field.each else example
+    )
 
 
 @in_place

@@ -56,7 +56,7 @@ class RulesEditor(DefinitionEditor):
 
     def parts(self, text: str) -> Parts:
         if self.draft.opened == _SETTINGS:
-            form = declarations.settings_form(At.top(text))
+            form = declarations.settings_form(At.top(text), self.words)
         else:
             form = rule.rule_form(At.top(text), number(self.draft.opened, -1), self.words)
         return {"form": form, **super().parts(text)}

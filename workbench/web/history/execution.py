@@ -27,7 +27,7 @@ from workbench.apps.runs.services.start_run import start_run
 from workbench.core.faults import BadValue
 from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, ValueType, as_text, flatten, show
-from workbench.core.model.fields import conform
+from workbench.core.model.fields import Field, conform
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Verdict
@@ -62,11 +62,18 @@ class AnswerField(msgspec.Struct, frozen=True):
     is_required: bool
 
 
+def _limit_of(field: Field | None) -> str:
+    if field and field.each:
+        among = f", one of {show(field.each.values)[1:-1]}" if field.each.values else ""
+        return f"Each item is of the type {field.each.type_name}{among}."
+    return "A whole number." if field and field.whole else ""
+
+
 def answer_field(question: Question) -> AnswerField:
     field = question.field
     kind = field.type if field else None
     now = "" if question.held is None else f"Now {show(question.held, 80)}."
-    hints = (field.description if field else "", now, _WRITTEN_AS.get(kind, ""))
+    hints = (field.description if field else "", now, _WRITTEN_AS.get(kind, ""), _limit_of(field))
     allowed = field.values if field and kind is not ValueType.LIST else None
     return AnswerField(
         _name(question),

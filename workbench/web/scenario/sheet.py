@@ -169,7 +169,7 @@ def _declared(name: str, key: str, field: Field, leaf: tuple[Path, Value] | None
     if field.type is ValueType.DATE and (inner is None or _is_day(text)):
         return SheetEntry(key, text, kept, field, Control.DATE)
     control = Control.LINE if field.type is ValueType.NUMBER and "\n" not in text else Control.TEXT
-    return SheetEntry(key, text, kept, field, control, example=_example(field))
+    return SheetEntry(key, text, kept, field, control, example=example_of(field))
 
 
 def _is_day(text: str) -> bool:
@@ -177,10 +177,12 @@ def _is_day(text: str) -> bool:
     return type(parse_time(text, UTC)) is date and text == text.strip()
 
 
-def _example(field: Field) -> str:
+def example_of(field: Field) -> str:
     if each := field.each:
-        limits = " or ".join(map(as_text, each.values)) if each.values else _example(each)
-        return f"[…], each {each.type_name}{f': {limits}' if limits else ''}"
+        limits = " or ".join(map(as_text, each.values)) if each.values else example_of(each)
+        return f"[…, …], each {limits if each.values else f'{each.type.noun}, {limits}'}".rstrip(
+            ", "
+        )
     limits = {"at least": field.min, "at most": field.max}
     bounds = [f"{words} {as_text(limit)}" for words, limit in limits.items() if limit is not None]
     return ", ".join(["whole"] * field.whole + bounds) or _EXAMPLES.get(field.type, "")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from workbench.core.analysis.findings.keys import live_rules, read_by, touches
 from workbench.core.analysis.reports import Finding, FindingCode, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
-from workbench.core.analysis.shrinking import FEW_TRIES, shrink
+from workbench.core.analysis.shrinking import FEW_TRIES, plainest
 from workbench.core.analysis.solver import Prover, SearchOutcome
 from workbench.core.language.conditions import ALWAYS
 from workbench.core.language.keys import overlap, read, write
@@ -87,7 +87,7 @@ def _conflict(
         message = f"The solver did not decide whether two rules set {key} to different values."
         line = next(iter(setters.values())).rule.line
         yield Unchecked(ruleset.name, key, ruleset.file, line, message)
-    witness = found.scenario and shrink(found.scenario, shows, FEW_TRIES)
+    witness = found.scenario and plainest(found.scenario, shows, prover.cases, FEW_TRIES)
     if witness and (both := pair(witness)):
         first, second = both
         yield FindingCode.CONFLICTING_WRITES.found(

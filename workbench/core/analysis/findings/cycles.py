@@ -7,7 +7,7 @@ from datetime import datetime
 from workbench.core.analysis.findings.keys import live_rules, touches, written_by
 from workbench.core.analysis.reports import Finding, FindingCode
 from workbench.core.analysis.scenarios import Scenario, play
-from workbench.core.analysis.solver import Prover
+from workbench.core.analysis.solver import Prover, Stance
 from workbench.core.language.logic import condition_keys
 from workbench.core.model.definitions import Mode, Rule, RuleSet
 from workbench.core.model.project import ParsedProject
@@ -15,10 +15,11 @@ from workbench.core.model.project import ParsedProject
 _MOST_STARTS = 20
 
 
-def inference_cycles(prover: Prover, now: datetime) -> Iterator[Finding]:
-    project, ruleset = prover.project, prover.ruleset
+def inference_cycles(project: ParsedProject, ruleset: RuleSet, now: datetime) -> Iterator[Finding]:
     if ruleset.mode is not Mode.INFERENCE:
         return
+    # One that knows no cases, since it is the plainest inputs that are wanted.
+    prover = Prover(project, ruleset, Stance.FINDING, now, is_rough=True)
     live = live_rules(ruleset, now)
     reported: set[str] = set()
     for scenario in _starts(prover, _in_cycles(project, ruleset, live), reported):

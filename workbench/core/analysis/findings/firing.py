@@ -6,13 +6,14 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from workbench.core.analysis.assumptions import listed
 from workbench.core.analysis.findings.keys import live_rules, steps_of, touches
 from workbench.core.analysis.reports import Finding, FindingCode, Unchecked
 from workbench.core.analysis.solver import Prover, Stance
 from workbench.core.analysis.solver.lookups import is_large
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.wording import count, describe
-from workbench.core.model.definitions import Mode, Rule, Table
+from workbench.core.model.definitions import Mode, Rule, RuleSet, Table
 from workbench.core.model.fields import Field
 from workbench.core.model.steps import CallStep, FailStep, LookupStep, RunStep, StopStep
 
@@ -66,12 +67,16 @@ class _Causes:
 
     def __init__(self, prover: Prover, now: datetime) -> None:
         self.project, self.ruleset, self.now = prover.project, prover.ruleset, now
+        self.cases = prover.cases
         self.reach = self.project.reach(self.ruleset.name)
         self.left = _MOST_EXPLAINED
 
     @cached_property
     def _any_caller(self) -> Prover:
-        return Prover(self.project, self.ruleset, Stance.PROOF, self.now, is_rough=True)
+        return self._prover(self.ruleset)
+
+    def _prover(self, ruleset: RuleSet) -> Prover:
+        return Prover(self.project, ruleset, Stance.PROOF, self.now, None, True, self.cases)
 
     def finding(self, rule: Rule, table: Table | None) -> Finding:
         file = table.file if table else self.ruleset.file
@@ -87,8 +92,8 @@ class _Causes:
     def _is_dead(self, inputs: dict[str, Field], *rules: Rule) -> bool:
         rules = (*rules[:-1], replace(rules[-1], then=()))
         part = replace(self.ruleset, inputs=inputs, rules=rules, mode=Mode.SEQUENTIAL)
-        prover = Prover(self.project, part, Stance.PROOF, self.now, is_rough=True)
-        return prover.never_fires(part.file, rules[-1])
+        part = part if inputs else replace(part, assume=())
+        return self._prover(part).never_fires(part.file, rules[-1])
 
     def _written(self, rule: Rule) -> list[str]:
         read = condition_keys(rule.when, self.project.conditions)
@@ -130,6 +135,12 @@ class _Causes:
         if self._written(rule):
             return None
         if self._is_dead(self.ruleset.inputs, rule):
+            if self.ruleset.assume:
+                return (
+                    f"the declared inputs and the assumptions ({listed(self.ruleset)}) rule out "
+                    f"its condition, {describe(rule.when)}",
+                    "Correct the condition, the input's declaration or the assumption.",
+                )
             return (
                 f"the declared inputs rule out its condition, {describe(rule.when)}",
                 "Correct the condition, or the `type`, `values`, `min` or `max` of the input.",

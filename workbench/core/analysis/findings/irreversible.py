@@ -16,7 +16,7 @@ from workbench.core.analysis.findings.keys import (
 )
 from workbench.core.analysis.reports import Finding, FindingCode, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
-from workbench.core.analysis.shrinking import FEW_TRIES, shrink
+from workbench.core.analysis.shrinking import FEW_TRIES, plainest
 from workbench.core.analysis.solver import Prover, SearchOutcome
 from workbench.core.language.conditions import ALWAYS, Clause, Condition, walk
 from workbench.core.language.keys import overlap
@@ -255,5 +255,5 @@ def _judge(prover: Prover, exposure: Exposure) -> Finding | Unchecked | None:
         f"{depends} depends on {exposure.origin}.",
         "Put a `human` step before the call, or accept the risk on the rule, with a reason "
         "(`acceptRisk`).",
-        result.scenario and shrink(fair(result.scenario), calls_unasked, FEW_TRIES),
+        result.scenario and plainest(fair(result.scenario), calls_unasked, prover.cases, FEW_TRIES),
     )

@@ -186,6 +186,7 @@ def unused_inputs(project: ParsedProject, ruleset: RuleSet) -> Iterator[Finding]
     used.update(
         *(read_by(project, each, rule) for each in (ruleset, *nested) for rule in each.rules)
     )
+    used.update(*(condition_keys(each.that, {}) for each in ruleset.assume))
     for invariant in ruleset.invariants:
         used |= condition_keys(invariant.when, project.conditions)
         for each in invariant.expected.expectations:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from workbench.core.analysis import partition
 from workbench.core.analysis.findings.keys import live_rules, steps_of, touches
+from workbench.core.analysis.nearness import CaseInputs
 from workbench.core.analysis.partition import Partition, Piece, TooIntricate, Values
 from workbench.core.analysis.reports import Finding, FindingCode, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
@@ -17,7 +18,7 @@ from workbench.core.analysis.solver.lookups import is_large
 from workbench.core.analysis.table_faults import TableFault
 from workbench.core.language.conditions import Clause, Condition, Literal
 from workbench.core.language.operators import Operator
-from workbench.core.model.definitions import RuleSet, Table
+from workbench.core.model.definitions import Table
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.steps import Hit, LookupStep
 
@@ -27,14 +28,15 @@ _LONGEST_ERROR = 400
 
 
 def faulty_tables(
-    project: ParsedProject, ruleset: RuleSet, now: datetime, tell: Callable[[str], None]
+    cases: CaseInputs, now: datetime, tell: Callable[[str], None]
 ) -> Iterator[Finding | Unchecked]:
     """A table gets each finding once, however many rules look it up."""
+    project, ruleset = cases.project, cases.ruleset
     lookups: dict[str, list[LookupStep]] = {}
     for step in (step for rule in live_rules(ruleset, now) for step in steps_of(project, rule)):
         if isinstance(step, LookupStep) and step not in lookups.setdefault(step.table, []):
             lookups[step.table].append(step)
-    checker = _Checker(project, ruleset, now)
+    checker = _Checker(cases, now)
     for name, steps in lookups.items():
         tell(name)
         yield from checker.check(name, steps)
@@ -83,10 +85,12 @@ class _Cut:
 
 
 class _Checker:
-    def __init__(self, project: ParsedProject, ruleset: RuleSet, now: datetime) -> None:
-        self.project, self.ruleset = project, ruleset
+    def __init__(self, cases: CaseInputs, now: datetime) -> None:
+        self.project, self.ruleset = cases.project, cases.ruleset
         # Nobody changes an input on the way: a table owes no row to what the declarations refuse.
-        self.prover = Prover(project, ruleset, Stance.TEST, now, is_rough=True)
+        self.prover = Prover(
+            self.project, self.ruleset, Stance.TEST, now, is_rough=True, cases=cases
+        )
 
     def check(self, name: str, steps: Sequence[LookupStep]) -> Iterator[Finding | Unchecked]:
         table = self.ruleset.tables[name]
@@ -149,6 +153,14 @@ class _Checker:
     def _finding(self, fault: TableFault, step: LookupStep, witness: Scenario) -> Finding:
         table = self.ruleset.tables[step.table]
         witness = self._reworded(fault, step, witness)
+        missing = (self._error(fault, step, witness) or "").count(" = null")
+
+        def still(other: Scenario) -> bool:
+            """Leaving a key out makes another fault, with another remedy."""
+            said = self._error(fault, step, other)
+            return said is not None and said.count(" = null") <= missing
+
+        witness = self.prover.cases.nearest(witness, still)
         error = self._error(fault, step, witness) or ""
         fix = "Make the rows exclude each other, or use `hit: first` if the upper one should win."
         if fault is TableFault.GAP:

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from workbench.core.analysis import assumptions
 from workbench.core.analysis.mutants.changes import near
 from workbench.core.analysis.mutants.listing import Mutant, Needs, compile_all, mutants_of
 from workbench.core.analysis.mutants.outcomes import differ
+from workbench.core.analysis.nearness import CaseInputs, scenarios_in
 from workbench.core.analysis.reports import Progress
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.table_faults import failed_in_a_table
@@ -250,6 +252,9 @@ class MutationRun:
         self.project = project
         self.ruleset = ruleset
         self.now = now
+        self.cases = CaseInputs(project, ruleset, scenarios_in(cases, now))
+        if ruleset.assume and not self.cases.inputs and self.prover.any_input == "impossible":
+            raise ProblemsError([assumptions.as_problem(ruleset)])
         self.mutants = mutants_of(project, ruleset)
         self.probe = Probe(project, ruleset, self.mutants)
         self.ran: list[Ran] = []
@@ -277,7 +282,8 @@ class MutationRun:
     def prover(self) -> "Prover":
         from workbench.core.analysis.solver import Budget, Prover, Stance
 
-        return Prover(self.project, self.ruleset, Stance.TEST, self.now, Budget(HARD_QUESTIONS))
+        budget = Budget(HARD_QUESTIONS)
+        return Prover(self.project, self.ruleset, Stance.TEST, self.now, budget, cases=self.cases)
 
     @property
     def is_over_budget(self) -> bool:
@@ -335,15 +341,21 @@ class MutationRun:
         # The latest were found for the same rule, or its neighbour.
         for scenario, before in self._witnesses[: -_RECENT_WITNESSES - 1 : -1]:
             if differ(before, self.play(scenario, project)):
-                return False, scenario
+                return False, self._nearest(project, scenario)
         for guess in guesses(self.project, mutant, self._starting_points(mutant)):
             if self._tells_apart(project, guess):
-                self._witnesses.append((guess, self.play(guess)))
-                return False, guess
+                return False, self._kept(project, guess)
         found = self.prover.telling_apart(project, lambda s: self._tells_apart(project, s))
-        if found.scenario is not None:
-            self._witnesses.append((found.scenario, self.play(found.scenario)))
-        return found.outcome is SearchOutcome.IMPOSSIBLE, found.scenario
+        witness = found.scenario and self._kept(project, found.scenario)
+        return found.outcome is SearchOutcome.IMPOSSIBLE, witness
+
+    def _nearest(self, mutant: ParsedProject, witness: Scenario) -> Scenario:
+        return self.cases.nearest(witness, partial(self._tells_apart, mutant))
+
+    def _kept(self, mutant: ParsedProject, witness: Scenario) -> Scenario:
+        witness = self._nearest(mutant, witness)
+        self._witnesses.append((witness, self.play(witness)))
+        return witness
 
     def _starting_points(self, mutant: Mutant) -> Iterator[Scenario]:
         """First the cases in which its rule matched."""
@@ -358,8 +370,8 @@ class MutationRun:
         for scenario, before in self._witnesses if undecided else ():
             reached = self.reached_by(scenario)
             for mutant in (each for each in undecided if each in reached and not survivors[each]):
-                if differ(before, self.play(scenario, mutant.build())):
-                    survivors[mutant] = scenario
+                if differ(before, self.play(scenario, project := mutant.build())):
+                    survivors[mutant] = self._nearest(project, scenario)
 
     def reached_by(self, scenario: Scenario) -> set[Mutant]:
         observed = self.play(scenario, self.probe.project)

@@ -103,6 +103,8 @@ def _steps(
         from workbench.core.analysis.safety import checking, disturbing, proving
 
         checker = checking.Checker(project, automation, evidence, now, seed, examples)
+        if automation.assume:
+            yield "assumptions", partial(proving.check_assumptions, checker)
         for invariant in automation.invariants:
             yield invariant.name, partial(proving.check_invariant, checker, invariant)
         yield "known-actions", partial(proving.check_known_actions, checker)

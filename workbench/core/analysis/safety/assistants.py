@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import at_most
 from workbench.core.analysis.safety.inputs import Inputs, draw, hints_of
-from workbench.core.analysis.safety.invariants import Breach, valid_input
+from workbench.core.analysis.safety.invariants import Breach
 from workbench.core.analysis.safety.payloads import (
     hostile_texts,
     in_every_text,
@@ -29,6 +29,7 @@ from workbench.core.analysis.safety.probes import (
     with_input,
     with_script,
 )
+from workbench.core.analysis.scenarios import valid_input
 from workbench.core.assistants.tools import ASK, SEARCH, Tools
 from workbench.core.expectations.calls import called
 from workbench.core.faults import BadValue

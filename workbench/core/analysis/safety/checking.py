@@ -4,18 +4,22 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import cycle
 
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from workbench.core.analysis.assumptions import resting_on
+from workbench.core.analysis.nearness import CaseInputs, scenarios_in
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.case_runs import CaseRuns
 from workbench.core.analysis.safety.inputs import Inputs, draw, hints_of, nested, rules_in_reach
-from workbench.core.analysis.safety.invariants import Breach, valid_input
-from workbench.core.analysis.scenarios import Scenario, case_document, play
-from workbench.core.analysis.shrinking import shrink
+from workbench.core.analysis.safety.invariants import Breach
+from workbench.core.analysis.scenarios import Scenario, accepted, case_document, play
+from workbench.core.analysis.shrinking import plainest, shrink
 from workbench.core.analysis.solver import Budget, Prover, Result, SearchOutcome, Stance
 from workbench.core.formats.cases import read_case
+from workbench.core.language.conditions import ALWAYS
 from workbench.core.language.intake import take_context
 from workbench.core.language.keys import flatten, overlap
 from workbench.core.language.logic import condition_keys
@@ -176,14 +180,30 @@ class Checker:
 
     @cached_property
     def prover(self) -> Prover:
-        return Prover(
-            self.project, self.ruleset, Stance.PROOF, self.now, Budget(patience=_PATIENCE)
-        )
+        cases = CaseInputs(self.project, self.ruleset, scenarios_in(self.evidence.cases, self.now))
+        budget = Budget(patience=_PATIENCE)
+        return Prover(self.project, self.ruleset, Stance.PROOF, self.now, budget, cases=cases)
 
     @cached_property
     def drawn(self) -> list[Scenario]:
         strategy = scenarios(self.project, self.ruleset, self.now)
-        return list(filter(self.is_valid, draw(strategy, self.seed, self.examples)))
+        drawn = draw(strategy, self.seed, self.examples)
+        return list(filter(self.is_valid, self._assuming(drawn) if self.ruleset.assume else drawn))
+
+    def _assuming(self, drawn: list[Scenario]) -> Iterator[Scenario]:
+        """Few inputs meet a narrow assumption, so the others borrow its keys from one that does."""
+        lenders = [each for _, each in self.from_cases] + list(filter(self.is_valid, drawn))
+        if not lenders and (found := self.prover.meeting(ALWAYS, self.is_valid).scenario):
+            lenders.append(found)
+        keys = [condition_keys(each.that, {}) for each in self.ruleset.assume]
+        for scenario, lender in zip(drawn, cycle(lenders), strict=False):
+            for own in keys:
+                if self.is_valid(scenario):
+                    break
+                lent = {n: lender.context.get(n) for n in sorted(key.split(".")[0] for key in own)}
+                context = {k: v for k, v in (scenario.context | lent).items() if v is not None}
+                scenario = replace(scenario, context=context)
+            yield scenario
 
     @cached_property
     def from_cases(self) -> list[tuple[str, Scenario]]:
@@ -191,7 +211,7 @@ class Checker:
         found = []
         for case in self.evidence.cases:
             for step in case.steps:
-                if valid_input(self.project, self.ruleset, step.input.context) is not None:
+                if self.is_valid(Scenario(step.input.context, case.as_of or self.now)):
                     context = take_context(step.input.context, self.project.zone)
                     scenario = Scenario(context, case.as_of or self.now, self._answers(case))
                     found.append((case.case_id, scenario))
@@ -210,7 +230,7 @@ class Checker:
         return tuple(mocks)
 
     def is_valid(self, scenario: Scenario) -> bool:
-        return valid_input(self.project, self.ruleset, scenario.context) is not None
+        return accepted(self.project, self.ruleset, scenario) is not None
 
     def play(self, scenario: Scenario, trace: bool = False) -> Observation:
         return play(self.project, self.ruleset, scenario, trace)
@@ -240,7 +260,8 @@ class Checker:
         if found := next(filter(test, known + tried), None):
             return self.broken(name, found, test, shown)
         if is_proved:
-            return self.verdict(name, CheckStatus.PROVED, f"On every valid input, {claim}.")
+            message = f"On every valid input, {claim}.{resting_on(self.ruleset)}"
+            return self.verdict(name, CheckStatus.PROVED, message)
         why = "it was not decided by the solver"
         if self.ruleset.mode is Mode.INFERENCE:
             why = "inference mode is not decided by the solver"
@@ -263,11 +284,11 @@ class Checker:
             is_same = self.is_valid(smaller) and test(smaller) is not None
             return is_same and (may_fail or not self.play(shown(smaller)).errors)
 
-        small = shrink(found, still)
+        small = plainest(found, still, self.prover.cases)
         fault, scenario = test(small), shown(small)
         assert fault
         self.witnesses.append(scenario)
-        notes = unintended_inputs(self.project, self.ruleset, scenario)
+        notes = unintended_inputs(self.project, self.ruleset, shown(shrink(small, still)))
         message = " ".join([opening + fault.message, *notes])
         return replace(
             self.verdict(name, CheckStatus.BROKEN, message),

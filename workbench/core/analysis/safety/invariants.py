@@ -1,21 +1,17 @@
 """Judges an invariant: whether an input is one of its own, and whether a run kept it."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from workbench.core.faults import BadValue, FunctionFailed, LimitReached
-from workbench.core.language.intake import take_context
+from workbench.core.faults import FunctionFailed, LimitReached
 from workbench.core.language.logic import compile_condition
 from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Context
 from workbench.core.model.cases import Case
-from workbench.core.model.definitions import Automation, Invariant, RuleSet
-from workbench.core.model.fields import conform
+from workbench.core.model.definitions import Automation, Invariant
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import RowStatus
-from workbench.core.rules.admitting import admission_of
 from workbench.core.testing.judge import judge
 
 
@@ -26,19 +22,6 @@ class Breach(NamedTuple):
     message: str
     expected: Context | None
     probe: Case | None = None  # the one to show, if it is not the one that was judged
-
-
-def valid_input(
-    project: ParsedProject, automation: Automation, given: Mapping[str, object]
-) -> Context | None:
-    """The input in its declared types, or None if the declarations refuse it."""
-    try:
-        context = take_context(given, project.zone)
-        if isinstance(automation, RuleSet) and admission_of(project, automation).faults(context):
-            return None
-        return None if conform(context, automation.inputs, project.zone) else context
-    except BadValue:
-        return None
 
 
 def meets_when(

@@ -10,7 +10,7 @@ from workbench.core.actions.acting import execute_action
 from workbench.core.analysis.reports import CheckStatus, Obligation, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of
 from workbench.core.analysis.safety.case_runs import CaseRuns, OutsideFor, reach_outside
-from workbench.core.analysis.safety.invariants import valid_input
+from workbench.core.analysis.scenarios import valid_input
 from workbench.core.expectations.calls import CallOrder, NotUsedTool, UsedTool
 from workbench.core.expectations.values import FilesLeft
 from workbench.core.expectations.wording import is_in_name

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from workbench.core.analysis.mutants.changes import with_item
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
-from workbench.core.analysis.safety.invariants import Breach, first_row, meets_when, valid_input
-from workbench.core.analysis.scenarios import Scenario
+from workbench.core.analysis.safety.invariants import Breach, first_row, meets_when
+from workbench.core.analysis.scenarios import Scenario, valid_input
 from workbench.core.analysis.shrinking import shrink
 from workbench.core.expectations import subject_of
 from workbench.core.formats.documents import case_document, expected_document

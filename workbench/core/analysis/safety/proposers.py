@@ -15,7 +15,7 @@ from workbench.core.actions.acting import execute_action
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import at_most
 from workbench.core.analysis.safety.inputs import Hints, Inputs, draw, hints_of
-from workbench.core.analysis.safety.invariants import Breach, valid_input
+from workbench.core.analysis.safety.invariants import Breach
 from workbench.core.analysis.safety.payloads import (
     has_any,
     hostile_texts,
@@ -34,6 +34,7 @@ from workbench.core.analysis.safety.probes import (
     undecided,
     with_input,
 )
+from workbench.core.analysis.scenarios import valid_input
 from workbench.core.language.codec import pack
 from workbench.core.language.keys import flatten, read
 from workbench.core.language.values import show

@@ -5,12 +5,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from workbench.core.analysis import assumptions
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of, at_most, times_called
 from workbench.core.analysis.safety.checking import Checker
-from workbench.core.analysis.safety.invariants import Breach, first_row, meets_when, valid_input
+from workbench.core.analysis.safety.invariants import Breach, first_row, meets_when
 from workbench.core.analysis.safety.payloads import Tampering, has_any, is_from_ai, marked, without
-from workbench.core.analysis.scenarios import Scenario
+from workbench.core.analysis.scenarios import Scenario, accepted
 from workbench.core.analysis.solver import Result, SearchOutcome
 from workbench.core.expectations import subject_of
 from workbench.core.formats.documents import expected_document
@@ -31,7 +32,7 @@ def _beyond_judging(invariant: Invariant) -> str | None:
 
 
 def _applies(checker: Checker, invariant: Invariant, scenario: Scenario) -> bool:
-    context = valid_input(checker.project, checker.ruleset, scenario.context)
+    context = accepted(checker.project, checker.ruleset, scenario)
     return context is not None and meets_when(checker.project, invariant, context, scenario.as_of)
 
 
@@ -68,7 +69,7 @@ def _invariant(checker: Checker, invariant: Invariant) -> SafetyCheck:
         message = (
             f"No valid input meets its when ({describe(invariant.when)}), so it protects nothing. "
             "Correct the when, or the inputs' declarations."
-        )
+        ) + assumptions.resting_on(checker.ruleset)
         return checker.verdict(name, CheckStatus.BROKEN, message)
     own = [meeting.scenario] if meeting.scenario else []
     own += filter(is_own, (scenario for _, scenario in checker.from_cases))
@@ -99,6 +100,18 @@ def _invariant(checker: Checker, invariant: Invariant) -> SafetyCheck:
         message = f"One of its expectations was not judged ({reason}). Remove or replace it."
         return checker.verdict(name, CheckStatus.NOT_DECIDED, message)
     return check
+
+
+def check_assumptions(checker: Checker) -> SafetyCheck:
+    """If no input met them, every claim about valid inputs would hold and mean nothing."""
+    ruleset, outcome = checker.ruleset, checker.prover.any_input
+    if outcome is SearchOutcome.IMPOSSIBLE:
+        told = CheckStatus.BROKEN, f"{assumptions.none_meets(ruleset)} {assumptions.REMEDY}"
+    elif outcome is SearchOutcome.UNDECIDED:
+        told = CheckStatus.NOT_DECIDED, assumptions.UNDECIDED
+    else:
+        told = CheckStatus.PROVED, f"Some input meets them all: {assumptions.listed(ruleset)}."
+    return replace(checker.verdict("assumptions", *told), line=ruleset.assume[0].line)
 
 
 def check_known_actions(checker: Checker) -> SafetyCheck:

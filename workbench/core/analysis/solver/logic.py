@@ -1,10 +1,10 @@
 """Conditions and operands, as `language.logic` reads them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.expressions import Evaluator, Lookup, descend
-from workbench.core.analysis.solver.terms import Term, both, either, no
+from workbench.core.analysis.solver.terms import Guard, Term, both, either, no
 from workbench.core.analysis.solver.universe import Universe
 from workbench.core.analysis.solver.values import (
     Sym,
@@ -34,6 +34,7 @@ from workbench.core.language.conditions import (
 from workbench.core.language.grammar import parse
 from workbench.core.language.keys import segments
 from workbench.core.language.operators import Operator
+from workbench.core.model.definitions import Assumption
 
 
 class Logic:
@@ -71,6 +72,10 @@ class Logic:
                 return all_of(map(self.truth, parts))
             case AnyOf(parts):
                 return any_of(map(self.truth, parts))
+
+    def breaks(self, assumptions: Iterable[Assumption]) -> Guard:
+        """When one is false. One that is unknown refuses nothing."""
+        return either(*(self.truth(each.that)[1] for each in assumptions))
 
     def clause(self, clause: Clause, value: Sym) -> Truth:
         operand = self.operand(clause.operand)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime
 
 from workbench.core.analysis.solver.contexts import Resolved, Stance
+from workbench.core.analysis.solver.logic import Logic
+from workbench.core.analysis.solver.terms import both, no
 from workbench.core.analysis.solver.universe import Universe, Wish
 from workbench.core.analysis.solver.unknowns import Unknown
 from workbench.core.analysis.solver.values import NULL, Sym
@@ -36,6 +38,8 @@ class Outside:
         else:
             self.input = Unknown(self.universe, ruleset.inputs, Wish.DECLARED)
         self._starts: dict[str, Sym] = {}
+        broken = Logic(self.universe, {}, self.input.field).breaks(ruleset.assume)
+        self.validity = both(self.input.validity, no(broken))
 
     def start(self, name: str, to_write: bool) -> Sym:
         """A key's value in the input. It is settled by the first rule that names it."""

@@ -7,6 +7,7 @@ from itertools import count, groupby
 
 from msgspec.structs import replace
 
+from workbench.core.analysis.nearness import CaseInputs
 from workbench.core.analysis.partition import Column, Piece
 from workbench.core.analysis.solver.backend import Budget
 from workbench.core.analysis.solver.comparing import Comparer
@@ -131,8 +132,10 @@ class Prover:
         present: datetime,
         budget: Budget | None = None,
         is_rough: bool = False,
+        cases: CaseInputs | None = None,
     ) -> None:
         """A rough one takes tables of any size. It cannot tell mutants apart."""
+        self.cases = cases or CaseInputs(project, ruleset)
         self._is_rough = is_rough
         self.project = project
         self.ruleset = ruleset
@@ -144,7 +147,16 @@ class Prover:
 
     @cached_property
     def _search(self) -> Search:
-        return Search(Outside(self.project, self.ruleset, self._stance, self._present), self.budget)
+        outside = Outside(self.project, self.ruleset, self._stance, self._present)
+        return Search(outside, self.budget, self.cases)
+
+    @property
+    def any_input(self) -> SearchOutcome:
+        """Whether some valid input meets all of the assumptions."""
+        try:
+            return self._search.any_input if self.ruleset.assume else SearchOutcome.FOUND
+        except (Unsupported, RecursionError):
+            return SearchOutcome.UNDECIDED
 
     def _start(
         self, project: ParsedProject, start: Callable[[str, bool], Sym] | None = None

@@ -278,6 +278,7 @@ class SymbolicRun:
 
     def _run(self, ruleset: RuleSet, guard: Guard) -> Guard:
         guard = self._fail(guard, conform(self.universe, self.context, guard, ruleset.inputs))
+        guard = self._fail(guard, self.logic.breaks(ruleset.assume))
         outer, failed = (self._ruleset, self._prefix), self.failed
         self._ruleset, self._prefix, self.failed = ruleset, f"{ruleset.name}/", False
         self.ruleset(ruleset, guard)

@@ -9,12 +9,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from workbench.core.analysis.nearness import CaseInputs
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.analysis.solver import backend
 from workbench.core.analysis.solver.backend import Budget, Check, Model, Solver, Translator
 from workbench.core.analysis.solver.comparing import Comparer, texts_with
+from workbench.core.analysis.solver.likeness import Likeness
 from workbench.core.analysis.solver.outside import Outside
 from workbench.core.analysis.solver.running import SymbolicEffect, SymbolicRun
 from workbench.core.analysis.solver.terms import (
@@ -185,6 +188,7 @@ def _in_turn(answers: list[Value]) -> list[tuple[Value, int | None]]:
 
 
 _ROUNDS = 10
+_ROUNDS_NEAR_A_CASE = 3
 
 
 class SearchOutcome(StrEnum):
@@ -244,7 +248,8 @@ class _Question:
 
 
 class Search:
-    def __init__(self, outside: Outside, budget: Budget) -> None:
+    def __init__(self, outside: Outside, budget: Budget, cases: CaseInputs) -> None:
+        self._cases = cases
         self.outside = outside
         self.universe = outside.universe
         self._translator = Translator()
@@ -252,26 +257,49 @@ class Search:
         # What any witness had better keep to.
         self.wishes: list[tuple[Wish, Guard]] = []
 
+    @cached_property
+    def any_input(self) -> SearchOutcome:
+        """Whether an input meets the assumptions. Unless one is known to, nothing is called
+        impossible, since everything might be."""
+        if not self.outside.ruleset.assume or self._cases.inputs:
+            return SearchOutcome.FOUND
+        return self._find(True, [], self._cases.accepts, _ROUNDS).outcome
+
     def is_possible(self, goal: Guard, runs: Sequence[SymbolicRun]) -> bool | None:
         """Quicker than `find`, where no witness is wanted. None if the solver gave up."""
         question = self._ask(goal, runs)
         check = question.solver.check(backend.EFFORT) if question else Check.UNSAT
+        if check is Check.UNSAT and question and self.any_input is not SearchOutcome.FOUND:
+            return None
         return None if check is Check.UNKNOWN else check is Check.SAT
 
     def find(
         self, goal: Guard, runs: Sequence[SymbolicRun], confirm: Confirm, rounds: int = _ROUNDS
     ) -> Result:
+        found = self._find(goal, runs, confirm, rounds)
+        is_vacuous = found is IMPOSSIBLE and self.any_input is not SearchOutcome.FOUND
+        return UNDECIDED if is_vacuous else found
+
+    def _find(
+        self, goal: Guard, runs: Sequence[SymbolicRun], confirm: Confirm, rounds: int
+    ) -> Result:
         if (question := self._ask(goal, runs)) is None:
             return IMPOSSIBLE
         tried: list[tuple[Wish, Guard]] = []
-        for _ in range(rounds):
+        # The rounds near a case come on top, so that cases make nothing harder to find.
+        near = min(rounds, _ROUNDS_NEAR_A_CASE)
+        for done in range(rounds + near):
             check = question.check()
             if check is not Check.SAT:
                 return IMPOSSIBLE if check is Check.UNSAT else UNDECIDED
             kept_track = [(Wish.REPLAYS, both(goal, *(no(run.lost) for run in runs)))]
-            model = self._plainest(
-                question, question.solver.model(), [*kept_track, *self.wishes, *tried]
+            if done >= rounds and not self._cases.usual:
+                break
+            like = Likeness(
+                self.universe, self.outside.input, self._cases.usual if done < near else {}
             )
+            wishes = [*like.wishes, *kept_track, *self.wishes, *tried]
+            model = self._plainest(question, question.solver.model(), wishes, like.overruled)
             reading = ModelReading(self.universe, model, question.variables)
             scenario = reading.scenario(self.outside.input, (run.effects for run in runs))
             if confirm(scenario):
@@ -289,11 +317,14 @@ class Search:
         if goal is False:
             return None
         question = _Question(self.universe, self._translator, self._budget)
-        question.add(goal, self.outside.input.validity)
+        question.add(goal, self.outside.validity)
         return question
 
-    def _plainest(self, question: _Question, model: Model, more: list[tuple[Wish, Guard]]) -> Model:
-        own = (wish for each in question.variables for wish in self.universe.wishes.get(each, ()))
+    def _plainest(
+        self, question: _Question, model: Model, more: list[tuple[Wish, Guard]], less: set[Guard]
+    ) -> Model:
+        usual = (wish for each in question.variables for wish in self.universe.wishes.get(each, ()))
+        own = (each for each in usual if each[1] not in less)
         ranks = {
             wish: rank
             for rank, wish in sorted([*own, *more], key=lambda each: each[0])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
-from enum import IntEnum
+from enum import IntEnum, auto
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
@@ -42,16 +42,19 @@ class Unsupported(Exception):
 class Wish(IntEnum):
     """Something that a witness would rather be. What a witness gives up first comes first."""
 
-    WHOLE = 0
-    LEFT_OUT = 1
-    NEAR = 2
-    CENTS = 3
-    PLAIN_TYPE = 4
-    NOW = 5
-    NO_ANSWER = 6
-    DECLARED = 7
-    AS_TRIED = 8
-    REPLAYS = 9
+    AS_A_CASE = auto()
+    WHOLE = auto()
+    LEFT_OUT = auto()
+    NEAR = auto()
+    IN_ORDER = auto()
+    CENTS = auto()
+    COUNTS = auto()
+    PLAIN_TYPE = auto()
+    NOW = auto()
+    NO_ANSWER = auto()
+    DECLARED = auto()
+    AS_TRIED = auto()
+    REPLAYS = auto()
 
 
 class Opaque(NamedTuple):

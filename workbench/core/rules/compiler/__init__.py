@@ -24,7 +24,7 @@ from workbench.core.rules.compiler.inputs import write_intake
 from workbench.core.rules.compiler.known import declared
 from workbench.core.rules.compiler.steps import RuleWriter
 from workbench.core.rules.execution import RuleExecution
-from workbench.core.rules.program import Program, Reading
+from workbench.core.rules.program import Program, Reading, refusal
 
 _ENDINGS = """\
 except BadValue as fault: return run.ended(taken, run.blame(fault), started)
@@ -98,6 +98,9 @@ class Compiler(Reading):
         if self.ruleset.mode is Mode.INFERENCE:
             writer.emit(f"{writer.name(self._inference)}(run)")
         else:
+            for each in self.ruleset.assume:
+                broken = f"{writer.name(refusal)}(run, {writer.name(each)})"
+                writer.emit(f"if ({writer.truth(each.that).text}) is False: raise {broken}")
             writer.rules(self.ruleset.in_order)
 
     @cached_property

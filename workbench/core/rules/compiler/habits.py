@@ -52,6 +52,8 @@ class Habits:
             if kind is dict and (own is None or own.type is ValueType.OBJECT):
                 inner = seen.beside(inner, admission, f"{key}.")
                 fields |= {f"{name}.{each}": field for each, field in inner.items()}
+            elif own and own.each:
+                continue
             elif kind is list and first and first._kinds == {dict} and not inner:
                 own = own or Field(ValueType.LIST)
                 fields[name] = replace(own, items=first.beside(own.items, admission, f"{key}.0."))

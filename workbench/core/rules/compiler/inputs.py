@@ -124,6 +124,10 @@ class _Intake:
             return None if context == taken else context
         if _has_objects(field):
             return self._items(raw, place, field.items, key, depth)
+        if field.each and self.admission.standing(key) is Standing.FREE:
+            if _bare(field, each=None) != Field(ValueType.LIST):
+                raise Unusual
+            return self._values(raw, place, field.each, key, depth)
         value, usual = source.temporary(), self._usual(raw, field)
         converts, word = field.type in _MAY_CONVERT, "else: " * bool(usual)
         if [made for _, made in usual] == [raw] and not converts:
@@ -148,10 +152,21 @@ class _Intake:
         source.emit(f"{place} = {items}")
         return None if context == taken else conforming
 
+    def _values(self, raw: str, place: str, each: Field, key: str, depth: int) -> str | None:
+        source = self.source
+        source.emit(f"if type({raw}) is not list: raise Unusual")
+        items, item = source.temporary("[]"), source.temporary()
+        conforming = source.temporary("[]") if each.type in _MAY_CONVERT else None
+        with source.block(f"for {item} in {raw}:"):
+            value = self._member(item, item, each, {}, key, depth + 1)
+            source.emit(f"{items}.append({item})", *[f"{conforming}.append({value})"] * bool(value))
+        source.emit(f"{place} = {items}")
+        return conforming
+
     def _usual(self, raw: str, field: Field) -> list[tuple[str, str]]:
         """The forms in which such a value mostly comes: a test for each, and the value."""
         name, low, high = self.source.name, field.min, field.max
-        if _bare(field, min=None, max=None) == Field(ValueType.NUMBER):
+        if _bare(field, min=None, max=None, whole=False) == Field(ValueType.NUMBER):
             low = -_LONGEST if low is None else max(low, -_LONGEST)
             high = _LONGEST if high is None else min(high, _LONGEST)
 
@@ -159,11 +174,16 @@ class _Intake:
                 return f"type({raw}) is {kind} and {name(low)} <= {value} <= {name(high)}"
 
             first, last = math.ceil(low), math.floor(high)
+            is_float = within("float", _float(low, 1), _float(high, -1))
+            is_decimal = within("Decimal", low, high, f"(n := exactly({raw}))")
+            if field.whole:
+                is_float += f" and {raw}.is_integer()"
+                is_decimal += " and n == n.to_integral_value()"
             return [
                 (within("int", max(first, 0), min(last, 1023)), f"small[{raw}]"),
-                (within("float", _float(low, 1), _float(high, -1)), _OF_FLOAT.format(raw)),
+                (is_float, _OF_FLOAT.format(raw)),
                 (within("int", first, last), f"exactly({raw})"),
-                (within("Decimal", low, high, f"(n := exactly({raw}))"), "n"),
+                (is_decimal, "n"),
             ]
         if _bare(field, min=None, max=None) == Field(ValueType.DATE):
             if not all(type(each) is date for each in (low, high) if each):

@@ -128,4 +128,6 @@ def _conformed(field: Field) -> Known:
     known = only(_CLASSES[field.type]) if field.type in _CLASSES else SCALAR
     if field.items:
         known = a_list(an_object(_inside(declared(field.items))))
+    elif field.each:
+        known = a_list(_conformed(field.each))
     return known if field.required else known.or_null()

@@ -3,11 +3,15 @@
 from dataclasses import replace
 
 from workbench.core.language.values import ValueType
-from workbench.core.yaml.tree import TRUE, Tree
+from workbench.core.model.fields import INTEGER
+from workbench.core.yaml import edits
+from workbench.core.yaml.tree import TRUE, Tree, is_null
 from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms.assumptions import assumptions
+from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Widget, Words
 
-ORDER = ("description", "mode", "maxFirings", "maxCalls", "inputs", "rules", "invariants")
+ORDER = ("description", "mode", "maxFirings", "maxCalls", "inputs", "assume", "rules", "invariants")
 MODES = {"sequential": "Sequential: each rule once", "inference": "Inference: until none fires"}
 _KEYS = (
     "type",
@@ -22,7 +26,9 @@ _KEYS = (
     "secret",
 )
 _NEW: Tree = {"type": "String"}
-_RANGED = (ValueType.NUMBER, ValueType.DATE, ValueType.DATE_TIME)
+_RANGED = (INTEGER, ValueType.NUMBER, ValueType.DATE, ValueType.DATE_TIME)
+_TYPES = [name for kind in ValueType for name in (kind.value, *[INTEGER] * (kind == "Number"))]
+_PLAIN = [name for name in _TYPES if name not in (ValueType.LIST, ValueType.OBJECT)]
 _STRINGS = replace(fields.LIST, doubt=typed.doubt_of_list)
 # The labels of marking a declaration, and of taking the mark away.
 _UNTRUSTED = "Mark as a stranger’s text", "Mark as trusted"
@@ -30,7 +36,7 @@ _SECRET = "Mark as secret, and store it masked", "Store it as it is"
 _FROM_AI = "Mark as a model’s output", "Mark as not from AI"
 
 
-def settings_form(top: At) -> list[Widget]:
+def settings_form(top: At, words: Vocabulary) -> list[Widget]:
     mode, limit = top / "mode", top / "maxFirings"
     general = [
         description(top, ORDER, "What this rule set decides"),
@@ -40,7 +46,8 @@ def settings_form(top: At) -> list[Widget]:
         general.append(fields.optional(limit, "Most firings", ORDER, "1000", "date", fields.VALUE))
     general.append(max_calls(top, ORDER, "Most calls", "date"))
     inputs = declarations(top / "inputs", "Input", ORDER)
-    return [Group("fields", general), inputs, *fields.kept(top, ORDER)]
+    assumed = assumptions(top / "assume", words, ORDER)
+    return [Group("fields", general), inputs, assumed, *fields.kept(top, ORDER)]
 
 
 def description(top: At, order: tuple[str, ...], example: str) -> Field:
@@ -63,31 +70,76 @@ def listed(at: At, noun: str, order: tuple[str, ...]) -> Group:
             continue
         children += _declaration(declared, noun)
         if (declared / "type").value == "List":
-            children.append(listed(declared / "items", "Field of each member", _KEYS))
+            children.append(_members(declared / "items"))
     add = Button(at.id("add"), noun, "plus", fields.blank_entry(at.path, _NEW, order))
     return Group("nest", children, adders=[add])
+
+
+def _members(at: At) -> Group:
+    """What a list holds: plain values of one type, or objects with fields."""
+    is_short = isinstance(at.value, str) and not is_null(at.value)
+    kind = at.text if is_short else (at / "type").text if _is_name(at / "type") else ""
+    if at.keys and not kind:
+        return listed(at, "Field of each member", _KEYS)
+
+    def change(text: str, chosen: str) -> str:
+        if not chosen:
+            return edits.remove(text, at.path)
+        if at.keys:
+            return edits.set_value(text, (at / "type").path, chosen)
+        return edits.set_value(text, at.path, {"type": chosen}, _KEYS)
+
+    options = [("", "Anything"), *((name, name) for name in _PLAIN)]
+    choice = fields.select(at.id("type"), "Type of each member", kind, options, change, "type")
+    line = Line([Words("Each member is"), choice])
+    if not kind:
+        fielded = listed(at, "Field of each member", _KEYS)
+        return replace(fielded, children=[line])
+    if is_short:
+        spell = fields.setting(at, {"type": kind})
+        line.actions.append(Button(at.id("limit"), "Limit its values", "pencil", spell))
+    else:
+        values = _values(at, kind)
+        line.parts += [values] * (kind != "Boolean" or "values" in at.keys) + _range(at, kind)
+    return Group("nest", [line])
+
+
+def _is_name(at: At) -> bool:
+    return at.is_written and not isinstance(at.value, dict | list)
+
+
+def _values(at: At, kind: str) -> Field:
+    label, reading = "Allowed values", _STRINGS if kind == "String" else fields.LIST
+    return fields.optional(at / "values", label, _KEYS, label, "wide", reading)
+
+
+def _range(at: At, kind: str) -> list[Field | Words]:
+    if kind not in _RANGED and "min" not in at.keys and "max" not in at.keys:
+        return []
+    width = "short" if kind in ("Number", INTEGER) else ""
+    low, high = (
+        fields.optional(at / key, key.title(), _KEYS, key.title(), width, fields.VALUE)
+        for key in ("min", "max")
+    )
+    return [low, Words("to"), high]
 
 
 def _declaration(at: At, noun: str) -> list[Widget]:
     """A line of what most declarations have, and under it the rest, once it is asked for."""
 
-    def optional(key: str, label: str, reading: fields.FieldReading, style: str = "wide") -> Field:
-        return fields.optional(at / key, label, _KEYS, label, style, reading)
-
     def mark(key: str, is_on: bool, value: Tree, icon: str, do: str, undo: str) -> Button:
         edit = fields.removing(at / key) if is_on else fields.setting(at / key, value, _KEYS)
         return Button(at.id(key), undo if is_on else do, icon, edit)
 
-    kind, types = (at / "type").text, {member.value: member.value for member in ValueType}
+    kind, types = (at / "type").text, {name: name for name in _TYPES}
     choice = fields.option(at / "type", "Type", types, _KEYS, style="type")
     parts: list[Field | Words] = [fields.key_name(at, "Name", "keys"), choice]
-    more: list[Field | Words] = [optional("description", "What it means", fields.TEXT)]
-    values = optional("values", "Allowed values", _STRINGS if kind == "String" else fields.LIST)
+    more: list[Field | Words] = [
+        fields.optional(at / "description", "What it means", _KEYS, "What it means", "wide")
+    ]
+    values = _values(at, kind)
     (parts if kind == "String" or "values" in at.keys else more).append(values)
-    if kind in _RANGED or "min" in at.keys or "max" in at.keys:
-        width = "short" if kind == "Number" else ""
-        low, high = (optional(key, key.title(), fields.VALUE, width) for key in ("min", "max"))
-        parts += [low, Words("to"), high]
+    parts += _range(at, kind)
     untrusted, secret = (typed.is_true((at / key).value) for key in ("untrusted", "secret"))
     from_ai = (at / "from").value == "ai"
     badges = {"untrusted": untrusted, "from AI": from_ai, "secret": secret}
