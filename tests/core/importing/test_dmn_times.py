@@ -62,3 +62,15 @@ def test_feel_keeps_its_meaning_and_a_wrong_value_fails(source, right, wrong):
 def test_a_table_compares_them(column, below, rest):
     source = model(DECLARED, decision("R", table(column, [(below, "1"), (rest, "2")])))
     assert run(source, (GIVEN, 2), ({}, None))[0] == ["passed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("source", "why"),
+    [
+        ('date and time(at, "Europe/Paris")', "a vendor's own function"),
+        ('trip.out = @"10:00:00.0001+02:00"', "less than a millisecond"),
+    ],
+)
+def test_what_engines_differ_on_is_listed_and_skipped(source, why):
+    verdicts, imported = run(model(DECLARED, decision("R", text(source))), (GIVEN, None))
+    assert verdicts == ["skipped"] and why in str(imported.left_out)

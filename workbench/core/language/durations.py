@@ -129,7 +129,7 @@ def subtract(a: Value, b: Value, zone: tzinfo) -> Value:
         return None
     if isinstance(y, DURATIONS):
         return _shifted(x, negated(y), zone)
-    days = [each for each in (x, y) if type(each) in (date, FarDate)]
+    days: list[Value] = [each for each in (x, y) if type(each) in (date, FarDate)]
     if len(days) == 2:
         first, last = (each.amount if type(each) is FarDate else amount_of(each) for each in days)
         return Days(first - last)

@@ -34,7 +34,7 @@ class PayloadType(IntEnum):
 
 
 # What a caller, a person or an action can give.
-GIVEN = tuple(kind for kind in PayloadType if kind is not PayloadType.TEMPORAL)
+GIVEN = tuple(sorted(set(PayloadType) - {PayloadType.TEMPORAL}))
 # Text may be a date, a time of day or a duration.
 TIMED = (PayloadType.TEXT, PayloadType.TEMPORAL, PayloadType.DATE, PayloadType.MOMENT)
 

@@ -65,8 +65,11 @@ def constructed(name: str, given: Sequence[Code]) -> Code | None:
                 if year is not None and month and day:
                     return literal(str(date_at(ordinal_of(year, month, day) * DAY)))
     match name, given:
-        case "time", [day] if day.kind.base is Base.DATE:
-            return code.choice(code.is_null(day), NULL, literal("00:00:00Z"))
+        case "date and time", [_, zone] if zone.literal and type(zone.literal[0]) is str:
+            if not isinstance(read_temporal(zone.literal[0]), Clock):
+                raise Unsupported("date and time() with a zone is a vendor's own function")
+        case "time", [a] if a.kind.base is Base.DATE:
+            return code.choice(code.is_null(a), NULL, literal("00:00:00Z"))
         case "is", [a, b]:
             either, both = (
                 joined(code.is_null(a), word, code.is_null(b)) for word in ("or", "and")

@@ -84,7 +84,8 @@ def _as_written(scope: Scope, day: Value, clock: Value = None) -> Stamp:
 def _time(scope: Scope, *parts: Value) -> Clock:
     """The time of day of text or an instant, or from an hour, a minute and a second."""
     if len(parts) == 1:
-        if isinstance(read := read_temporal(parts[0]), Clock):
+        text = parts[0].removeprefix("T") if type(parts[0]) is str else parts[0]  # as ISO allows
+        if isinstance(read := read_temporal(text), Clock):
             return read
         if isinstance(parts[0], Stamp):
             return Clock(parts[0].amount, parts[0].zone)
