@@ -5,7 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 from itertools import islice
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 from unicodedata import normalize
 
 from workbench.core.language.keys import flatten, read
@@ -33,7 +33,7 @@ class Opaque:
         raise NotImplementedError
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and same(self.parts, cast(Opaque, other).parts)
+        return type(other) is type(self) and same(self.parts, other.parts)
 
     def __hash__(self) -> int:
         return hash(type(self))

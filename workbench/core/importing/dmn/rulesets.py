@@ -72,7 +72,7 @@ class Rules:
             return moments.from_text(path(key, self.inputs.setdefault(key, ANY)))
 
         def is_function(name: str) -> bool:
-            element = model.by_name.get(name) or (unnamed and unnamed.by_name.get(name))
+            element = model.by_name.get(name) or (unnamed.by_name.get(name) if unnamed else None)
             return element is not None and _is_function(element)
 
         known, own = names - {""}, name_of(reader) if reader else ""
