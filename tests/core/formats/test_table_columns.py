@@ -2,6 +2,7 @@
 
 import gc
 import random
+import re
 
 import pytest
 
@@ -12,18 +13,21 @@ from workbench.core.language.conditions import Expr, walk
 from workbench.core.model.lookups import outputs_of
 from workbench.core.sheets import cells
 
+NOTHING = re.compile("(?!)")
 NUMBERS = (
     "0 -0 7 12.50 -3.5 1.234 0.125 1234.567 10115 46053.5 00170 1e3 1,5 1,234 1.234.567 5. １２"
 )
 DATES = "2026-01-31 2026-02-30 2027-03-01 9999-12-31 31.01.2026 2026-01-31T09:00:00Z 46053"
+DATES += " 1/2/2026 13/2/2026 2/13/2026 3-3-2026 0/1/2026 31/2/2026 2026-01-31T09:00:00,5 5-Jan-26"
 TEXTS = (
     "gold|silver|Gold|SKU-7|a b|a..b|St. John's|null|NULL|true|False|EUR 5|EURO|kr5|kroon|Err:502|"
     "Jan 5 2026|March|not a|in x|5 kg|12-AB|Ｊａｎ 5 2026|Åland|a:b|any|n/a|#N/A|'7|"
-    '"gold"|"a, b"|""|"1"|"null"|"a\\"b"|"{expr: 1}"'
+    "a (b)|not (a)|in [a]|a “b”|a {expr: 1}|5EUR|$5|5 €|15%|1e5x|Mon, 5 Jan 2026|1/2/2026 9:00 am|"
+    'date("2026-01-31")|"gold"|"a, b"|""|"1"|"null"|"a\\"b"|"{expr: 1}"'
 )
 FORMULAS = (
     "{expr: n * 2}|{expr: n * 3.5}|{expr: 5}|{expr: (7)}|{expr: n * 2 +}|{expr: n + 1e+99999}|"
-    "{expr: m. 3 + 4}|{expr: `a 1` + 2}|{expr: }|{expr: ? > 4}|{expr: 1} x"
+    "{expr: m. 3 + 4}|{expr: `a 1` + 2}|{expr: }|{expr: ? > 4}|{expr: ? >}|{expr: 1} x"
 )
 POOLS = [NUMBERS.split(), NUMBERS.split()[:5], DATES.split(), TEXTS.split("|"), FORMULAS.split("|")]
 FORMS = [
@@ -41,9 +45,17 @@ FORMS = [
         "not({})",
         "-",
     ],
+    *["not({}, {})", "not(< {})", "not(!= {})", "not({}), not({})", "not( {} )", "!={}, {}"],
     *["{}, {}", "{}, {}, {}", "{},{}", "{}, "],
 ]
-TYPES = ["String", "Number", "Date", "DateTime", "Boolean", "String, values: [gold, silver, a b]"]
+TYPES = [
+    "String",
+    "Number",
+    "Date",
+    "DateTime",
+    "Boolean",
+    "String, values: [gold, a b, not(gold)]",
+]
 
 
 def files_of(seed):
@@ -87,8 +99,10 @@ def test_the_usual_forms_read_as_any_cell_does(monkeypatch):
     monkeypatch.setattr(cells.Column, "usual", lambda self, text: None)
     monkeypatch.setattr(table_columns.TableColumn, "_usual_test", lambda *_: None)
     monkeypatch.setattr(table_cells, "outline", str)
+    monkeypatch.setattr(cells, "_usual_days", lambda text: None)
+    monkeypatch.setattr(cells, "_USUAL_NUMBER", NOTHING)
     for name in ("_FORMULA", "_QUOTED"):
-        monkeypatch.setattr(table_columns, name, table_columns.re.compile("(?!)"))
+        monkeypatch.setattr(table_columns, name, NOTHING)
     for files, found in zip(projects, quickly, strict=True):
         assert found == read(files), files
 

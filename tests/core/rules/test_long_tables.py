@@ -12,7 +12,7 @@ from tests.core.projects import loaded
 from tests.core.rules.test_hit_policies import POLICIES
 from workbench.core.formats.table_cells import table_bytes
 from workbench.core.rules import index
-from workbench.core.rules.compiler import Compiler, lookups
+from workbench.core.rules.compiler import Compiler, lookups, tables
 from workbench.core.rules.engine import Clock, execute_ruleset
 from workbench.core.rules.execution import ENDINGS, RuleExecution
 from workbench.core.rules.program import program_of
@@ -29,6 +29,7 @@ ODD = ["> m", "< {{expr: m * 2}}", "{{expr: ? / m > 1}}", "[1..{{expr: count([m,
 VALUES = {
     "s": [*NAMES, "z", None, Decimal(1)],
     "n": [*map(Decimal, "0123456"), Decimal("2.5"), Decimal(-1), None, "a"],
+    "code": ["007", "10115", "20", "21", "2026-01-01", Decimal(20), Decimal(10115), None],
     "m": [Decimal(0), Decimal(2), None, "a"],
     "o": [*({"day": date.fromisoformat(day)} for day in [*DAYS, "2026-01-15"]), None],
     "at": [*map(datetime.fromisoformat, [*MOMENTS, "0001-01-01T00:00:00+02:00"]), None],
@@ -36,15 +37,17 @@ VALUES = {
 
 
 def project_of(rng, hit, how):
-    keys = rng.sample(["s", "s", "n", "n", "o.day", "at"], rng.randint(1, 3))
-    is_odd = rng.random() < 0.5
+    keys = rng.sample(["s", "s", "n", "n", "o.day", "at", "code"], rng.randint(1, 3))
+    odd = rng.sample(ODD, rng.choice([0, 0, 1, 1, 3]))
     gives = ["1", "2", "3", *rng.choice([[], [], [], ["-"], ["{expr: n / m}"], ["{expr: [n]}"]])]
 
     def cell(key):
         if key == "s":
             others = ['not("{0}")', "-", "{{expr: null}}"] * (rng.random() < 0.2)
             return rng.choice(TEXTS + others).format(*rng.sample(NAMES, 2))
-        forms = ORDERED + ODD * (is_odd and key == "n")
+        if key == "code":
+            return rng.choice(["007", "10115", "20", "007, 20", "!= 20", "-"])
+        forms = ORDERED + odd * 9 * (key == "n")
         ends = sorted(rng.sample(CONSTANTS[key], 2), key=CONSTANTS[key].index)
         return rng.choice(forms).format(*ends)
 
@@ -73,6 +76,7 @@ def test_a_table_in_several_blocks_gives_what_its_rows_give_in_turn(monkeypatch,
         rng = random.Random(f"{seed} {hit} {how}")
         monkeypatch.setattr(index, "MOST_RULES", rng.choice([2, 5, 4096]))
         monkeypatch.setattr(lookups, "MOST_ROWS_SPELT_OUT", rng.choice([0, 16]))
+        monkeypatch.setattr(tables, "FEWEST_SIFTED", 0)
         project = project_of(rng, hit, how)
         ruleset = project.rulesets["r"]
         programs = Compiler(project, ruleset).of_a_run(""), program_of(project, ruleset)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import (
@@ -29,7 +30,7 @@ from workbench.core.language.temporal import DURATIONS, Clock, Temporal, read_te
 from workbench.core.language.values import Value, ValueType, as_text, show
 from workbench.core.language.wording import suggest
 from workbench.core.model.lookups import outline
-from workbench.core.sheets.cells import NULL, Column, is_measure, number_readings, serial_date
+from workbench.core.sheets.cells import NULL, SERIAL, Column, is_measure, number_readings
 from workbench.core.sheets.reader import is_remark
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -91,6 +92,7 @@ def _unquoted(source: str) -> str:
     return source
 
 
+@lru_cache(maxsize=256)
 def name_of(key: str) -> str:
     """The key as an expression spells it."""
     names = key.split(".")
@@ -166,11 +168,11 @@ class Cell:
         return Literal(self._value(text)) if source is None else operand_of(source, self.line)
 
     def _value(self, text: str) -> Value:
-        if re.fullmatch(QUOTED, text):
+        if '"' in text and re.fullmatch(QUOTED, text):
             return unescape(text)
-        call, kind = _DATE_CALL.fullmatch(text), self.column.kind
+        call, kind = '"' in text and _DATE_CALL.fullmatch(text), self.column.kind
         value = self.column.value(call[1] if call else text)
-        if type(value) is Decimal and serial_date(text, self.column.zone):
+        if type(value) is Decimal and SERIAL.fullmatch(text):
             self.has_serial = True
         if type(value) is str and kind is not None and kind is not ValueType.STRING:
             value = self.column.value(value.translate(NARROW))
@@ -206,7 +208,7 @@ class Cell:
                 return self._equal(operator, relation[2], is_listed=True)
             return self._beyond(relation[1], relation[2])
         if (source := self.formulas.source(text)) and (test := about(source, self.key)) != source:
-            parse(test)
+            operand_of(test, self.line)  # for its faults
             return Expr(test, self.line)
         return self._equal(Operator.EQUALS, text)
 
@@ -238,7 +240,7 @@ class Cell:
         names = self.column.names
         if text in names:
             return
-        words = re.findall(r"\w+", text)
+        words = re.findall(r"\w+", text) if names else ()
         if _FOREIGN.match(text):
             raise BadValue(f"{text} is not a test. {_HOW}. {_IF_TEXT}")
         if names and (

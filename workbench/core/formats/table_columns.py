@@ -6,12 +6,13 @@ because a long table has thousands of them.
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 from workbench.core.faults import BadValue
-from workbench.core.formats.table_cells import ANYTHING, Cell, operand_of
+from workbench.core.formats.table_cells import ANYTHING, Cell, name_of, operand_of
 from workbench.core.language.conditions import (
     AllOf,
     AnyOf,
@@ -28,6 +29,8 @@ from workbench.core.sheets.cells import SERIAL, Column
 
 _EQUALS = Operator.EQUALS
 _QUOTED = re.compile(r'"[^"\\]*"')
+# What makes more of a cell than the one value that `Column.usual` may see in it.
+_SYNTAX = re.compile(r'[,"{“„\xa0]|\.\.|\A(?:(?i:not)|in)\s*[\[(]')
 _FORMULA = re.compile(r"\{expr: *([^\"'`{}]*)\}")
 _BEYOND = {
     "<": Operator.LESS_THAN,
@@ -37,7 +40,7 @@ _BEYOND = {
 }
 _FROM = {"[": _BEYOND[">="], "(": _BEYOND[">"], "]": _BEYOND[">"]}
 _UNTIL = {"]": _BEYOND["<="], ")": _BEYOND["<"], "[": _BEYOND["<"]}
-_ORDERED = (Decimal, date)
+_ORDERED = (Decimal, date, datetime)
 
 
 def values_in(texts: Sequence[str], are_results: bool) -> Iterator[str]:
@@ -70,7 +73,7 @@ class TableColumn:
         found = []
         for text, line in zip(texts, lines, strict=True):
             if text not in known:
-                test = known[text] = self._usual_test(text, line) or self._test(text, line)
+                test = known[text] = self._usual_test(text, text, line) or self._test(text, line)
             elif test := known[text]:
                 test = _on_line(test, line)
             found.append(test)
@@ -85,7 +88,7 @@ class TableColumn:
         found = []
         for text, line in zip(texts, lines, strict=True):
             if text not in known:
-                value = usual(text)
+                value = None if "{" in text or '"' in text else usual(text)
                 operand = self._operand(text, line) if value is None else Literal(value)
                 output = known[text] = (key, operand) if operand else None
             elif (output := known[text]) and type(output[1]) is Expr:
@@ -118,16 +121,40 @@ class TableColumn:
             self.bare[text] = cell.bare
         return test
 
-    def _usual_test(self, text: str, line: int) -> Condition | None:
-        key, column, first = self.key, self.column, text[0]
-        if "," in text and text in column.names:
+    def _usual_test(self, text: str, cell: str, line: int) -> Condition | None:
+        """`text` is the cell, or a part of it."""
+        key, column, first = self.key, self.column, text[:1]
+        if not text or (text in column.names and (first in "!<>=" or _SYNTAX.search(text))):
             return None
         if first in "[(]<>":
-            is_plain = not column.names and not (column.delimiter == "," and "," in text)
-            return self._usual_bounds(text, line) if is_plain else None
-        if ", " not in text:
-            member = self._member(text)
-            return self._noted(text, (text,), Clause(key, _EQUALS, member, False, line), member)
+            is_doubtful = "," in text and (column.delimiter == "," or ":" in text)
+            return None if column.names or is_doubtful else self._usual_bounds(text, cell, line)
+        if text is cell and text.startswith("not(") and text[-1] == ")":
+            return (test := self._usual_test(text[4:-1].strip(), cell, line)) and Not(test)
+        if first == "{":
+            return self._usual_formula(text, line)
+        if ", " in text:
+            return self._usual_list(text, cell, line)
+        operator = _EQUALS
+        if first == "!" and text[1:2] == "=":
+            operator, text = Operator.NOT_EQUALS, text[2:].lstrip(" ")
+        if member := self._member(text):
+            return self._noted(cell, (text,), Clause(key, operator, member, False, line), member)
+        is_code = text is cell and text.isdigit() and column.holds_codes
+        if not (is_code and type(number := column.usual(text)) is Decimal):
+            return None
+        self.serials.update(filter(SERIAL.fullmatch, (text,)))
+        return Clause(key, Operator.IN, Literal([text, number]), False, line)
+
+    def _usual_formula(self, text: str, line: int) -> Condition | None:
+        if "?" in text and (formula := _FORMULA.fullmatch(text)):
+            with suppress(BadValue):
+                test = operand_of(formula[1].strip().replace("?", name_of(self.key)), line)
+                return test if type(test) is Expr else None
+        return None
+
+    def _usual_list(self, text: str, cell: str, line: int) -> Condition | None:
+        key, column, first = self.key, self.column, text[0]
         parts = text.split(", ")
         members = list(map(self._member, parts))
         if first == '"':
@@ -139,7 +166,7 @@ class TableColumn:
         if not (is_list and all(members)):
             return None
         tests = tuple([Clause(key, _EQUALS, member, False, line) for member in members])
-        return self._noted(text, parts, AnyOf(tests), members[0])
+        return self._noted(cell, parts, AnyOf(tests), members[0])
 
     def _member(self, text: str) -> Any:
         """The literal that a value must equal, or None if this is no usual one."""
@@ -150,26 +177,24 @@ class TableColumn:
         if text[:1] == '"':
             value = text[1:-1] if _QUOTED.fullmatch(text) else None
         else:
-            is_doubtful = "," in text or (column.names and text not in column.names)
+            is_doubtful = _SYNTAX.search(text) or (column.names and text not in column.names)
             value = None if is_doubtful else column.usual(text)
         if value is None or (type(value) is Decimal and text.isdigit() and column.holds_codes):
             return None
         return self._members.setdefault(text, Literal(value))
 
-    def _noted(
-        self, text: str, parts: Sequence[str], test: Condition, first: Literal | None
-    ) -> Condition | None:
-        if not first or self.column.kind:
-            return test if first else None
+    def _noted(self, cell: str, parts: Sequence[str], test: Condition, first: Literal) -> Condition:
+        if self.column.kind:
+            return test
         if type(first.value) is Decimal:
             self.has_number = True
             if any(map(SERIAL.fullmatch, parts)):
-                self.serials.add(text)
-        elif first.value == text:
-            self.bare[text] = parts
+                self.serials.add(cell)
+        elif first.value == parts[0]:
+            self.bare[cell] = parts
         return test
 
-    def _usual_bounds(self, text: str, line: int) -> Condition | None:
+    def _usual_bounds(self, text: str, cell: str, line: int) -> Condition | None:
         key, usual = self.key, self.column.usual
         test: Condition
         if text[0] in "<>":
@@ -189,7 +214,7 @@ class TableColumn:
         if not self.column.kind and type(low) is Decimal:
             self.has_bound = True
             if SERIAL.fullmatch(first) or SERIAL.fullmatch(last):
-                self.serials.add(text)
+                self.serials.add(cell)
         return test
 
 

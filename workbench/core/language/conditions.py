@@ -16,7 +16,8 @@ class Variant(Record, frozen=True, tag=True, tag_field="is", omit_defaults=True)
     """One of several records that can stand in the same place. Its class name is stored."""
 
 
-class Literal(Variant, frozen=True):
+# A long table has some of these in every cell. They are never part of a cycle, so `gc=False`.
+class Literal(Variant, frozen=True, gc=False):
     value: Value
 
 
@@ -40,7 +41,7 @@ class Members(Variant, frozen=True):
 Operand = Literal | KeyRef | Expr | Members
 
 
-class Clause(Variant, frozen=True):
+class Clause(Variant, frozen=True, gc=False):
     key: str
     operator: Operator
     operand: Operand
@@ -48,11 +49,11 @@ class Clause(Variant, frozen=True):
     line: int = 0
 
 
-class AllOf(Variant, frozen=True):
+class AllOf(Variant, frozen=True, gc=False):
     parts: "tuple[Condition, ...]"
 
 
-class AnyOf(Variant, frozen=True):
+class AnyOf(Variant, frozen=True, gc=False):
     parts: "tuple[Condition, ...]"
 
 

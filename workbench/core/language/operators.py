@@ -202,6 +202,7 @@ class Basis(Enum):
     PRESENCE = auto()  # whether there is a value
 
 
+_SEVERAL = frozenset(form for form in OperandForm if form.joint)
 _ORDERED = (Decimal, date, datetime)
 _CONSTANT_TYPES: dict[Basis, tuple[type, ...]] = {
     Basis.TEXT: (str,),
@@ -258,12 +259,12 @@ class OperatorSpec(NamedTuple):
 
     def constants(self, operand: Value) -> list[Value] | None:
         """The constants in a literal operand, or None if `basis` does not hold for them."""
-        if self.basis is Basis.PRESENCE:
-            return []
-        given = operand if self.takes.joint else [operand]
         types = _CONSTANT_TYPES.get(self.basis)
-        suits = types and type(given) is list and all(type(each) in types for each in given)
-        return given if suits else None
+        if types is None:
+            return [] if self.basis is Basis.PRESENCE else None
+        if self.takes not in _SEVERAL:
+            return [operand] if type(operand) in types else None
+        return operand if type(operand) is list and set(map(type, operand)) <= set(types) else None
 
 
 class Operator(StrEnum):

@@ -35,7 +35,7 @@ class Aggregate(StrEnum):
     COUNT = "count"
 
 
-class SetStep(Variant, frozen=True):
+class SetStep(Variant, frozen=True, gc=False):
     values: Assignments
     line: int = 0
 

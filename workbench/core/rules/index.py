@@ -319,6 +319,9 @@ def _on_one_key(condition: Condition, named: Mapping[str, Condition]) -> _Part |
             own = spec.constants(operand.value) if type(operand) is Literal else None
             if own is None:
                 return None
+            if spec.basis is _EQUALITY and len(own) > 1 and set(map(type, own)) == {str, Decimal}:
+                # A code that may be given either way. No text equals the number.
+                own = [each for each in own if type(each) is str]
             keys.add(part.key)
             given += own
             shape.append((part.operator, len(own) or bool(operand.value)))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from workbench.core.faults import BadValue
 from workbench.core.language.numbers import ARITHMETIC, to_number
@@ -16,6 +16,7 @@ from workbench.core.yaml.nodes import parse_value
 
 _CURRENCY = r"(?:[$€£¥]|EUR|USD|GBP|CHF|kr\.?)"
 _DRESSED = re.compile(rf"([-+]?)\s*{_CURRENCY}?\s*([-+]?[\d.,'’\s]+?)\s*(?:{_CURRENCY}|(%))?(-?)")
+_CODE = re.compile(r"0\d|\+\d+ ")
 _NUMERAL = rf"[-+]?\s*{_CURRENCY}?\s*[-+]?\d[\d.,]*+"
 _UNIT = r"[kKmMgGtT]?[gB]|[kcm]?m[²³]?|m?[sl]|h|min|pcs|lbs?|oz|kWh?|°[CF]?"
 _MEASURE = re.compile(
@@ -38,6 +39,8 @@ def _grammar(point: str, groups: str) -> re.Pattern[str]:
 
 
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+# It can be read in one way only, unless it has the three decimals of 1.234.
+_USUAL_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,15})(?:([.,])[0-9]{1,15})?")
 
 
 def narrowed(text: str) -> str:
@@ -62,8 +65,10 @@ def number_readings(text: str, declared: bool) -> dict[str, Decimal]:
             text = "-" + text[1:-1]
         if dressed := _DRESSED.fullmatch(text):
             text, percent = dressed[1] + dressed[4] + dressed[2], bool(dressed[3])
-    elif re.match(r"0\d|\+\d+ ", text):
+    elif _CODE.match(text):
         return {}
+    if not percent and (usual := _USUAL_NUMBER.fullmatch(text)) and text[-4:-3] != usual[1]:
+        return dict.fromkeys(usual[1] or _GRAMMARS, Decimal(text.replace(",", ".")))
     readings = {}
     for point, grammar in _GRAMMARS.items():
         if found := grammar.fullmatch(text):
@@ -93,6 +98,7 @@ _MONTHS = (
 )
 _CLOCK = re.compile(r",?[ T]+(\d{1,2}):(\d\d)(?::(\d\d))?\s*(?:([ap])\.?m\.?)?$", re.IGNORECASE)
 _DIGITS = re.compile(r"(\d{1,4})([-./]) ?(\d{1,2})\2 ?(\d{1,4})")
+_USUAL_DAY = re.compile(r"([0-9]{1,2})([-./])([0-9]{1,2})\2([1-9][0-9]{3})")
 _WORDED = re.compile(
     r"(?:[a-z]{3,9}, )?(?:(\d{1,2})(?:st|nd|rd|th|\.)?[ -]([a-z]{3,9})\.?"
     r"|([a-z]{3,9})\.? (\d{1,2})(?:st|nd|rd|th)?),?[ -](\d{4}|\d\d)"
@@ -101,6 +107,8 @@ _WORDED = re.compile(
 
 def date_readings(text: str, zone: tzinfo, declared: bool) -> dict[str, date]:
     """The date under each order of day and month that makes sense of text like `1/2/2026`."""
+    if (usual := _usual_days(text)) is not None:
+        return usual
     text = narrowed(text)
     if moment := parse_time(text, zone):
         return {DAY_FIRST: moment, MONTH_FIRST: moment}
@@ -119,6 +127,23 @@ def date_readings(text: str, zone: tzinfo, declared: bool) -> dict[str, date]:
         if len(year) < 4:
             raise BadValue(f'"{text}" does not say its century. Write it like 2026-01-31')
     return readings
+
+
+def _usual_days(text: str) -> dict[str, date] | None:
+    """`date_readings` of a day and a month in digits, before a whole year."""
+    if not (found := _USUAL_DAY.fullmatch(text)):
+        return None
+    first, second, year = int(found[1]), int(found[3]), int(found[4])
+    try:
+        if found[2] == "." or first == second:
+            return dict.fromkeys((DAY_FIRST, MONTH_FIRST), date(year, second, first))
+        if first > 12:
+            return {DAY_FIRST: date(year, second, first)}
+        if second > 12:
+            return {MONTH_FIRST: date(year, first, second)}
+        return {DAY_FIRST: date(year, second, first), MONTH_FIRST: date(year, first, second)}
+    except ValueError:
+        return {}
 
 
 def serial_date(text: str, zone: tzinfo, epoch: date = EPOCH) -> date | None:
@@ -177,15 +202,12 @@ _ACCOUNTED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _SIGNED = re.compile(r"[^\d\s.,()+-]")  # with a currency or a percent sign, and so no code like 007
 _AMOUNT = re.compile(r"-?\d[\d.,]*")
 _TIMES = (ValueType.DATE, ValueType.DATE_TIME)
-# Cells that can be read in one way only, but for the three decimals of 1.234.
-_USUAL_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,15})(?:[.,][0-9]{1,15})?")
-_USUAL_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_WORDS = r"(?:[\w &/+':-]++|\.(?!\.))*+"
-_USUAL_TEXT = re.compile(rf"(?!(?:null|NULL)\Z|Err:)\w{_WORDS}")
+# Text that is what it says in a column declared String, and in one that is not declared.
+_USUAL_TEXT = re.compile(r"(?!(?:null|NULL)\Z|Err:)\w")
 _USUAL_LABEL = re.compile(
-    rf"(?!{_CURRENCY}\s*[-+\d.']|Err:|(?i:(?:null|true|false)\Z"
-    rf"|(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]*\.? \d))[^\W\d]{_WORDS}"
+    rf"0[0-9]+\Z|(?!(?:{_CURRENCY}|(?<=\d)[eE]|[\W\d])*+\Z|(?i:null|true|false)\Z)\w"
 )
+_TIMELIKE = re.compile(rf":\d\d|(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]*\.?,?[ -]\d")
 Readings = Callable[[str], Mapping[str, Value]]
 
 
@@ -228,7 +250,11 @@ class Column:
     def value(self, text: str) -> Value:
         """Other text that is not of the declared type stays text, for the execution to refuse."""
         kind = self.kind
-        if text not in self.texts and (usual := self.usual(text)) is not None:
+        if (
+            text[:1].isalnum()
+            and text not in self.texts
+            and (usual := self.usual(text)) is not None
+        ):
             return usual
         if kept := _KEPT_AS_TEXT.fullmatch(text):  # how spreadsheets protect 007 and =1+1
             text = kept[1] or kept[2] or ""
@@ -262,9 +288,9 @@ class Column:
         """Gives the `value` of a plain number, date or text at little cost, and else None."""
         kind, is_number, number = self.kind, _USUAL_NUMBER.fullmatch, ARITHMETIC.create_decimal
         if kind is ValueType.STRING:
-            return lambda text: text if _USUAL_TEXT.fullmatch(text) else None
+            return lambda text: text if _USUAL_TEXT.match(text) else None
         if kind in _TIMES:
-            return _usual_date
+            return self._usual_date
 
         def usual(text: str) -> Value:
             if is_number(text):
@@ -274,11 +300,22 @@ class Column:
                 if len(text) > 4 and self._holds_dates and SERIAL.fullmatch(text):
                     return None
                 return number(text.replace(",", "."))
-            if kind:
+            if kind or self.meets_numbers:
                 return None
-            return text if _USUAL_LABEL.fullmatch(narrowed(text)) else _usual_date(text)
+            plain = narrowed(text)
+            is_label = _USUAL_LABEL.match(plain) and not _TIMELIKE.search(plain.lower())
+            return text if is_label else self._usual_date(text)
 
         return usual if kind in (None, ValueType.NUMBER) else lambda text: None
+
+    def _usual_date(self, text: str) -> date | None:
+        if text[4:5] == "-" and text.isascii() and (moment := parse_time(text, self.zone)):
+            return moment
+        if not (days := _usual_days(text)):
+            return None
+        if len(set(days.values())) == 1:
+            return next(iter(days.values()))
+        return days[next(iter(self._date_orders))] if len(self._date_orders) == 1 else None
 
     @cached_property
     def _has_only_points(self) -> bool:
@@ -319,12 +356,17 @@ class Column:
 
     def _numbers(self, text: str) -> Mapping[str, Value]:
         if self.kind is ValueType.NUMBER:
-            return number_readings(text, True)
+            return self._amounts(text)
         is_amount = (self.meets_numbers or self.has_results) and _SIGNED.search(text)
         if is_amount and (self.meets_numbers or self._holds_numbers):
-            return number_readings(text, True)
+            return self._amounts(text)
         is_negative = text[-1:] in (")", "-") and _ACCOUNTED.fullmatch(text)
         return number_readings(text, bool(is_negative and self._holds_amounts))
+
+    @cached_property
+    def _amounts(self) -> Readings:
+        """The whole column is read for how it is spelt, and then each cell again."""
+        return lru_cache(maxsize=2**16)(lambda text: number_readings(text, True))
 
     def _bare_cells(self) -> Iterator[str]:
         """Those that say something of the column: not blank, an error, or marked as text."""
@@ -348,7 +390,7 @@ class Column:
         """Beside `free shipping`, `15%` is a label."""
         cells = (text for text in self._bare_cells() if text.lower() not in _PLACEHOLDERS)
         try:
-            return all(number_readings(text, True) for text in cells)
+            return all(map(self._amounts, cells))
         except BadValue:
             return False
 
@@ -393,13 +435,6 @@ class Column:
             if len(readings) == 1:
                 found |= readings.keys()
         return found
-
-
-def _usual_date(text: str) -> date | None:
-    try:
-        return date.fromisoformat(text) if _USUAL_DATE.fullmatch(text) else None
-    except ValueError:
-        return None
 
 
 def _settled(text: str, readings: Mapping[str, Value], known: Callable[[], set[str]]) -> Value:

@@ -12,7 +12,14 @@ from workbench.core.model.steps import Hit, LookupStep
 from workbench.core.rules.compiler.conditions import ConditionWriter
 from workbench.core.rules.compiler.known import ANYTHING, SCALAR, a_list, only
 from workbench.core.rules.compiler.source import Code
-from workbench.core.rules.compiler.tables import Output, block_of, outputs_in, route_of, search
+from workbench.core.rules.compiler.tables import (
+    Output,
+    Sieve,
+    block_of,
+    outputs_in,
+    route_of,
+    search,
+)
 from workbench.core.rules.compiler.writes import SetWriter
 from workbench.core.rules.index import Index
 from workbench.core.rules.lookups import aggregated, selector_of, work_of
@@ -64,7 +71,8 @@ class LookupWriter(SetWriter):
         """That no heading is respelt, and no cell has lost its meaning."""
         checks = [f"{self.key(key).text} is not None" for key in table.loose]
         checks += [f"type({self.key(key).text}) is not Decimal" for key in table.measures]
-        return checks + [f"type({self.key(key).text}) is Decimal" for key in table.serials]
+        is_no_date = "(type({0}) is Decimal or {0} is None or type({0}) is str and '-' not in {0})"
+        return checks + [is_no_date.format(self.key(key).text) for key in table.serials]
 
     def _sure_hit(self, step: LookupStep, table: Table, index: Index) -> Iterator[str]:
         """The checks that the index is sure of the one row, which is the first in `found`."""
@@ -90,7 +98,7 @@ class LookupWriter(SetWriter):
         checks += self._table_checks(table)
         nulls = [f"{each.text} is None" for each in values.values() if each.known.may_be_null]
         nulls *= any(index.rests for index in indexes)
-        chosen = self.name(blocks)
+        chosen, sieve = self.name(blocks), self.name(Sieve(table, spans, formula))
         if len(blocks) > 2 and (route := table.once(route_of, lambda: route_of(indexes))):
             value, get = values[route.key].text, self.name(route.blocks.get)
             spelt = f"composed({value}) if type({value}) is str else {value}"
@@ -101,7 +109,9 @@ class LookupWriter(SetWriter):
         with self.block(f"if {' and '.join(checks) or True}:"):
             if work_of(table):
                 self.spend(work_of(table))
-            given = f"run, {chosen}, {' or '.join(nulls) or False}, {step.hit is Hit.FIRST}"
+            given = (
+                f"run, {chosen}, {sieve}, {' or '.join(nulls) or False}, {step.hit is Hit.FIRST}"
+            )
             self.emit(f"{hits} = {self.name(search)}({given})")
         return hits
 

@@ -1,11 +1,12 @@
 """What the source of a lookup needs of its table: the outputs by column, and a search for hits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from workbench.core.language.conditions import Condition, Expr, Literal
+from workbench.core.faults import BadValue, LimitReached
+from workbench.core.language.conditions import AllOf, Clause, Condition, Expr, KeyRef, Literal
 from workbench.core.language.logic import Test, compile_condition
 from workbench.core.language.operators import Truth
 from workbench.core.language.scope import Scope
@@ -15,6 +16,9 @@ from workbench.core.model.lookups import outputs_of
 from workbench.core.rules.compiler.known import ANYTHING, Known, only
 from workbench.core.rules.compiler.source import OnDemand
 from workbench.core.rules.index import Index
+
+# Fewer rows than this are as quickly run.
+FEWEST_SIFTED = 12
 
 
 class Output(NamedTuple):
@@ -59,12 +63,16 @@ def block_of(
     """`formula` gives the test for a source, which many rows may have."""
 
     def all_of(parts: Sequence[Condition]) -> Test:
-        tests = [formula(p.source) if type(p) is Expr else compile_condition(p, {}) for p in parts]
+        tests = [_test_of(part, formula) for part in parts]
         return tests[0] if len(tests) == 1 else _all_of(tests)
 
     rest = OnDemand(lambda at: all_of(index.rests[at]))
     whole = OnDemand(lambda at: compile_condition(table.rows[end - at].when, {}))
     return Block(possible, end, index.rests, rest, whole)
+
+
+def _test_of(part: Condition, formula: Callable[[str], Test]) -> Test:
+    return formula(part.source) if type(part) is Expr else compile_condition(part, {})
 
 
 def _all_of(tests: Sequence[Test]) -> Test:
@@ -79,11 +87,73 @@ def _all_of(tests: Sequence[Test]) -> Test:
     return test
 
 
-def search(run: Scope, blocks: Iterable[Block], has_nulls: bool, is_first: bool) -> list[int]:
+class Sieve:
+    """Rules out rows by the cells that come after a formula, which their index may not do: the
+    formula might warn, or take work. So each distinct one is tried, to see that it does neither."""
+
+    def __init__(
+        self, table: Table, spans: Sequence[tuple[Index, int]], formula: Callable[[str], Test]
+    ) -> None:
+        self._table, self._spans, self._formula = table, spans, formula
+
+    @cached_property
+    def formulas(self) -> list[Condition]:
+        rests = (rest for index, _ in self._spans for rest in index.rests.values())
+        found = {_formula_in(part): part for rest in rests for part in rest}
+        return [part for name, part in found.items() if name]
+
+    @cached_property
+    def indexes(self) -> dict[int, Index]:
+        """Of what is left of each row, less its formulas. By the `end` of their block."""
+
+        def plain(rest: Sequence[Condition]) -> Condition:
+            return AllOf(tuple([part for part in rest if not _formula_in(part)]))
+
+        def of(index: Index) -> Index:
+            places = range(index.everything.bit_length(), 0, -1)
+            return Index([plain(index.rests.get(at, ())) for at in places], {})
+
+        return {end: of(index) for index, end in self._spans}
+
+    @cached_property
+    def _tests(self) -> list[Test]:
+        return [_test_of(part, self._formula) for part in self.formulas]
+
+    def is_safe(self, run: Scope) -> bool:
+        work, warnings = run.work, len(run.warnings)
+        try:
+            for test in self._tests:
+                test(run)
+            if run.work == work and len(run.warnings) == warnings:
+                return True
+        except (BadValue, LimitReached):
+            pass
+        run.work = work
+        del run.warnings[warnings:]
+        return False
+
+
+def _formula_in(part: Condition) -> Hashable:
+    """What tells a test that is worked out from others of its sort. None for any other."""
+    if type(part) is Expr:
+        return part.source
+    if type(part) is Clause and type(operand := part.operand) in (Expr, KeyRef):
+        return part.key, part.operator, operand.source if type(operand) is Expr else operand
+    return None
+
+
+def search(
+    run: Scope, blocks: Iterable[Block], sieve: Sieve, has_nulls: bool, is_first: bool
+) -> list[int]:
     """The positions of the rows that match."""
-    hits = []
+    hits, is_safe = [], None
     for possible, end, rests, rest_tests, whole_tests in blocks:
         found, tests = possible(run), whole_tests if has_nulls else rest_tests
+        if rests and (count := found.bit_count()) > FEWEST_SIFTED:
+            if is_safe is None and count > 2 * len(sieve.formulas):
+                is_safe = sieve.is_safe(run)
+            if is_safe and (left := sieve.indexes[end].possible(run.context)) is not None:
+                found &= left
         while found:
             at = found.bit_length()
             if at not in rests or tests[at](run):
