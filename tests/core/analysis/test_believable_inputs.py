@@ -210,6 +210,14 @@ def test_so_do_the_witnesses_of_verify_safety_and_mutation():
     assert max(len(changes(each.witness.context)) for each in survivors) <= 2
 
 
+def test_without_cases_dates_are_recent():
+    for each in generate(*opened(LOAN), "r", NOW):
+        project, _ = opened(LOAN)
+        given = valid_input(project, project.rulesets["r"], each.case["input"]["context"])
+        assert 1920 < given["born"].year < 2040
+        assert 1920 < given["appliedOn"].year < 2040
+
+
 def test_without_cases_numbers_are_round():
     ruleset = """
     inputs: {n: {type: Number, required: true}}

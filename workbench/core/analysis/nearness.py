@@ -25,6 +25,7 @@ _MOST_TRIES = 150
 _MOST_STARTS = 3
 _MOST_PLACES = 12
 _LARGEST_EXPONENT = 20
+_A_DECADE = timedelta(days=3653)
 _NO_GOAL = object()
 
 
@@ -63,7 +64,7 @@ class CaseInputs:
         return {path: own[path] for path in sorted(own, key=lambda p: (-kinds[p], days.get(p, 0)))}
 
     def nearest(self, scenario: Scenario, still: Callable[[Scenario], bool]) -> Scenario:
-        """A case's input with few and small changes, or with no case the same in rounder numbers.
+        """A case's input with few and small changes, or with no case rounder and more recent.
 
         `still` tells whether a scenario shows what this one does. It has to refuse an input that
         the engine refuses.
@@ -76,6 +77,8 @@ class CaseInputs:
         best: tuple[int, Context] | None = None
         for goal, leaves in ranked[:_MOST_STARTS] or [(_NO_GOAL, {})]:
             moved = _Approach(context, leaves, lambda c: still(replace(scenario, context=c)))
+            if goal is _NO_GOAL:
+                moved.toward_the_present(scenario.as_of.date())
             moved.toward(goal)
             distance = _changes(leaves_of(moved.context), leaves)
             if best is None or distance < best[0]:
@@ -140,6 +143,15 @@ class _Approach:
         if type(goal) is dict:  # in the order in which the case has its keys
             self.context = {k: self.context[k] for k in goal if k in self.context} | self.context
 
+    def toward_the_present(self, today: date) -> None:
+        """All dates together, so that the latest is today, and then each that is still far off."""
+        days = {path: day for path, day in leaves_of(self.context).items() if type(day) is date}
+        if days and abs(gap := today - max(days.values())) > _A_DECADE:
+            self._take(_shifted(self.context, days, gap.days))
+        for path in days:
+            if abs(today - _at(self.context, path)) > 10 * _A_DECADE and not self._try(path, today):
+                self._move(path, today)
+
     def _disorder(self, context: Context) -> int:
         """How many pairs of dates are the other way round than in the goal."""
         held = [(was, _at(context, path)) for path, was in self._times.items()]
@@ -191,11 +203,9 @@ class _Approach:
         for anchor in sorted(off, key=self._times.__getitem__, reverse=True):
             for slack in (0, 1, -1) if len(off) > 1 else ():  # leap days
                 days = (self._times[anchor] - off[anchor]).days + slack
-                moved = self.context
-                for path, day in off.items():
-                    at = min(max(day.toordinal() + days, 1), date.max.toordinal())
-                    moved = _with(moved, path, date.fromordinal(at))
-                if self._take(_with(moved, anchor, self._times[anchor])):
+                if self._take(
+                    _with(_shifted(self.context, off, days), anchor, self._times[anchor])
+                ):
                     return
 
     def _move(self, path: Path, goal: Value) -> None:
@@ -244,6 +254,13 @@ class _Approach:
         while bad - good > 1:
             good, bad = (middle, bad) if self._try(path, after(middle)) else (good, middle)
             middle = (good + bad) // 2
+
+
+def _shifted(context: Context, dates: Leaves, days: int) -> Context:
+    for path, day in dates.items():
+        at = min(max(day.toordinal() + days, 1), date.max.toordinal())
+        context = _with(context, path, date.fromordinal(at))
+    return context
 
 
 def _counterpart(goal: Value, path: Path) -> Value:

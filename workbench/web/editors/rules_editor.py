@@ -15,7 +15,7 @@ from workbench.web.editors.forms import declarations, fields, rule, typed
 from workbench.web.editors.forms.conditions import CLAUSE
 from workbench.web.editors.forms.rule import NEW_STEPS
 from workbench.web.editors.forms.widgets import At
-from workbench.web.editors.sentences import Pieces, sentence
+from workbench.web.editors.sentences import Pieces, assumed, sentence
 from workbench.web.forms import number
 
 PAGE = 50
@@ -107,6 +107,7 @@ class RulesEditor(DefinitionEditor):
             "description": (top / "description").text,
             "is_inference": (top / "mode").value == "inference",
             "inputs": (top / "inputs").keys,
+            "assumed": [assumed(each.value) for each in (top / "assume").members()],
             "tables": [
                 (name, f"{self.place.definition.folder}/{name}") for name in self.words.tables
             ],

@@ -52,6 +52,11 @@ def promise(invariant: "Tree | None") -> Pieces:
     return [*_opening(when), Piece(", "), *expectations(expected), Piece(".")]
 
 
+def assumed(assumption: "Tree | None") -> Pieces:
+    that = find(assumption, ("that",)) or assumption
+    return [Piece("Assumes ", "lead"), *_condition(that), Piece(".")]
+
+
 def truth(condition: "Tree | None") -> Pieces:
     return [Piece("True when ", "lead"), *_condition(condition), Piece(".")]
 
