@@ -144,10 +144,12 @@ class _Approach:
             self.context = {k: self.context[k] for k in goal if k in self.context} | self.context
 
     def toward_the_present(self, today: date) -> None:
-        """All dates together, so that the latest is today, and then each that is still far off."""
+        """Far dates together, so that the latest of them is today, and then each by itself."""
         days = {path: day for path, day in leaves_of(self.context).items() if type(day) is date}
-        if days and abs(gap := today - max(days.values())) > _A_DECADE:
-            self._take(_shifted(self.context, days, gap.days))
+        far = {path: day for path, day in days.items() if abs(today - day) > _A_DECADE}
+        if far and (len(far) > 1 or len(days) == 1):
+            gap = (today - max(far.values())).days
+            any(self._take(_shifted(self.context, far, gap - slack)) for slack in (0, 1, 365, 730))
         for path in days:
             if abs(today - _at(self.context, path)) > 10 * _A_DECADE and not self._try(path, today):
                 self._move(path, today)
