@@ -172,10 +172,13 @@ class Policy:
             return {word: parts[0] if word == "not" else parts}
         if rng.random() < 0.5:
             return {"expr": self.formula("boolean", 2)}
-        sort = rng.choice(["number", "number", "text", "date"])
+        if rng.random() < 0.1:
+            return {"key": rng.choice(["ss", "ns"]), rng.choice(["contains", "notContains"]): "a"}
+        sort = rng.choice(["number", "number", "text", "date", "dateTime"])
         tests = [{rng.choice(["equals", "notEquals"]): self.operand(sort)}, {"isNull": False}]
         if sort == "text":
             tests.append({rng.choice(["in", "notIn"]): rng.sample(TEXTS[:6], 2)})
+            tests += [{"matches": "^[aK]"}, {rng.choice(["contains", "startsWith"]): "a"}]
         else:
             tests.append({rng.choice(["lessThan", "greaterOrEqual"]): self.operand(sort)})
         if sort == "number":
@@ -249,4 +252,8 @@ class Policy:
         rows = [filled(ITEM, items) | rng.choice(extra) for _ in range(rng.randint(0, 3))]
         numbers = [value("Number") for _ in range(rng.randint(0, 3))]
         others = [{}] * 20 + [{"x": 1}, {"r": {"x": 1}}, {"more": [1.5]}, {"o": [inner]}, {1: 1}]
-        return given | {"o": inner, "rows": rows, "ns": numbers} | rng.choice(others)
+        return (
+            given
+            | {"o": inner, "rows": rows, "ns": numbers, "ss": rng.sample(TEXTS, 2)}
+            | rng.choice(others)
+        )

@@ -45,10 +45,15 @@ _PARTS: dict[type, dict[str, tuple[int, int | None]]] = {
 }
 
 
+_ON_THE_WALL = ("year", "month", "day", "hour", "minute")
+
+
 def part_of(value: Value, name: str, zone: tzinfo) -> Value:
     """`born.year`, `wait.hours`. An instant's parts are those in the project's time zone."""
     if type(value) is str:
         value = parse_time(value, zone) or read_temporal(value)
+    if isinstance(value, date) and 1 < value.year < 9999 and name in _ON_THE_WALL:
+        return Decimal(getattr(wall_clock(value, zone), name))
     if name in ("timezone", "time offset"):
         return _zone_part(value, name, zone)
     if isinstance(value, date | Stamp | FarDate):

@@ -3,6 +3,7 @@
 from datetime import UTC, date, tzinfo
 
 from workbench.core.language import ranges
+from workbench.core.language.durations import part_of
 from workbench.core.language.keys import is_index, under_dotted_name
 from workbench.core.language.values import Value
 
@@ -23,8 +24,6 @@ def follow(value: Value, path: tuple[str, ...], zone: tzinfo = UTC) -> Value:
         elif type(value) is not list:
             if segment not in PROPERTIES or not isinstance(value, str | date):
                 return None
-            from workbench.core.language.durations import part_of
-
             value = part_of(value, segment, zone)
         elif is_index(segment):
             value = value[int(segment)] if int(segment) < len(value) else None

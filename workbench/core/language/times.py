@@ -14,6 +14,8 @@ _ISO = re.compile(
     r"(?P<time>[Tt ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?:[Zz]|[-+]\d\d(?::?\d\d)?))?"
     rf"(?:@(?P<zone>{ZONE_NAME}))?)?"
 )
+_USUAL = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d))?")
+_MIDNIGHT = time()
 
 
 @lru_cache(maxsize=1024)
@@ -28,11 +30,11 @@ def zone_named(name: str) -> tzinfo | None:
 
 def parse_time(text: str, zone: tzinfo) -> date | None:
     """An ISO date, or an instant if the text has a time of day."""
-    text = text.strip()
-    found = _ISO.fullmatch(text)
-    if not found:
-        return None
     try:
+        if _USUAL.fullmatch(text):
+            return (date if len(text) == 10 else datetime).fromisoformat(text)
+        if not (found := _ISO.fullmatch(text := text.strip())):
+            return None
         if not found["time"]:
             return date.fromisoformat(text)
         rest = found["time"][1:].partition("@")[0].replace(" ", "").upper()
@@ -52,7 +54,7 @@ def parse_time(text: str, zone: tzinfo) -> date | None:
 def instant(moment: date, zone: tzinfo) -> datetime:
     """With a fixed offset: two datetimes in one named zone would compare by the wall clock."""
     if not isinstance(moment, datetime):
-        moment = datetime.combine(moment, time())
+        moment = datetime.combine(moment, _MIDNIGHT)
     if type(moment) is datetime and type(moment.tzinfo) is timezone:
         return moment
     offset = moment.utcoffset()
@@ -64,8 +66,9 @@ def instant(moment: date, zone: tzinfo) -> datetime:
 
 def wall_clock(moment: date, zone: tzinfo) -> datetime:
     if isinstance(moment, datetime):
-        return moment.astimezone(zone).replace(tzinfo=None)
-    return datetime.combine(moment, time())
+        local = moment.astimezone(zone)
+        return datetime.combine(local, local.time())
+    return datetime.combine(moment, _MIDNIGHT)
 
 
 def time_text(moment: date) -> str:

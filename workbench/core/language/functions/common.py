@@ -206,9 +206,9 @@ def _add_months(scope: Scope, value: Value, amount: Value) -> Value:
 
 
 def _elapsed(unit: str, units: Callable[[datetime, datetime], float], example: str) -> None:
-    def apply(scope: Scope, *ends: Value) -> Decimal:
-        start, end = (wall_clock(as_time(scope, value), scope.zone) for value in ends)
-        return Decimal(int(units(start, end)))
+    def apply(scope: Scope, start: Value, end: Value) -> Decimal:
+        start, end = as_time(scope, start), as_time(scope, end)
+        return Decimal(int(units(wall_clock(start, scope.zone), wall_clock(end, scope.zone))))
 
     summary = f"The completed {unit} from one date or instant to another."
     signature = f"{unit}(from: date, to: date) -> number"

@@ -84,7 +84,7 @@ class ConditionWriter(FormulaWriter):
             self.emit(f"if {value.text} is not None:")
             self.lines += lines
         is_null = isinstance(clause.operand, Literal) and clause.operand.value is None
-        quick = [] if clause.ignore_case else shortcuts.for_clause(clause.operator, other)
+        quick = [] if clause.ignore_case else shortcuts.for_clause(clause.operator, value, other)
         compared = Code(f"{self.name(comparing(clause))}(run, {value.text}, {other.text})", TRUTH)
         if is_null:  # the reading warns of that
             return self.unless_null([value], compared)

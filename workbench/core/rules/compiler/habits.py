@@ -57,6 +57,10 @@ class Habits:
             elif kind is list and first and first._kinds == {dict} and not inner:
                 own = own or Field(ValueType.LIST)
                 fields[name] = replace(own, items=first.beside(own.items, admission, f"{key}.0."))
+            elif kind is list and first and len(first._kinds) == 1 and not inner:
+                each, own = _TYPES.get(*first._kinds), own or Field(ValueType.LIST)
+                if each and own.type is ValueType.LIST and not (own.items or own.values):
+                    fields[name] = replace(own, each=Field(each, required=True))
             elif kind in _TYPES and not (own or inner):
                 fields[name] = Field(_TYPES[kind])
         return fields

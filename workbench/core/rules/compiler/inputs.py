@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from workbench.core.language.intake import take
 from workbench.core.language.keys import is_index
 from workbench.core.language.numbers import ARITHMETIC
+from workbench.core.language.times import parse_time
 from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.fields import Field, Fields, conform
 from workbench.core.model.observation import Observation
@@ -194,6 +195,9 @@ class _Intake:
                 return list(forms)
             between = f"{name(low or date.min)} <= (n := {{}}) <= {name(high or date.max)}"
             return [(f"{test} and {between.format(made)}", "n") for test, made in forms]
+        if _bare(field) == Field(ValueType.DATE_TIME):
+            parsed = f"(n := {name(parse_time)}({raw}, {name(self.zone)}))"
+            return [(f"type({raw}) is str and type{parsed} is datetime", "n")]
         if _bare(field, values=None) == Field(ValueType.STRING):
             texts = frozenset(each for each in field.values or () if type(each) is str)
             listed = f" and {raw} in {name(texts)}" * (field.values is not None)

@@ -1,7 +1,7 @@
 """What is certain of a value before the rule set runs. It only ever spares a check."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from functools import reduce
 from types import NoneType
@@ -16,6 +16,7 @@ _CLASSES: dict[ValueType, type] = {
     ValueType.NUMBER: Decimal,
     ValueType.BOOLEAN: bool,
     ValueType.DATE: date,
+    ValueType.DATE_TIME: datetime,
     ValueType.LIST: list,
     ValueType.OBJECT: dict,
 }

@@ -4,7 +4,7 @@ Each gives what the reading would, or raises. One that is not listed here is cal
 """
 
 from collections.abc import Callable, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import product
 from types import NoneType
@@ -14,7 +14,7 @@ from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.functions.arguments import as_whole
 from workbench.core.language.keys import ABSENT
 from workbench.core.language.numbers import ARITHMETIC, number_text, whole
-from workbench.core.language.operators import Operator
+from workbench.core.language.operators import Operator, pattern
 from workbench.core.language.scope import Scope
 from workbench.core.language.terms import Term
 from workbench.core.language.times import add_months
@@ -53,13 +53,21 @@ class Shortcut(NamedTuple):
     when: str = ""  # what else has to hold
 
 
-def for_clause(operator: Operator, operand: Code) -> list[Shortcut]:
+def for_clause(operator: Operator, value: Code, operand: Code) -> list[Shortcut]:
     if operator in _SYMBOLS:
         return _relations(_SYMBOLS[operator], operand)
     if operator in (Operator.IN, Operator.NOT_IN):
         return _among(operand.value, "in" if operator is Operator.IN else "not in")
     if operator in _ON_TEXT:
-        return [Shortcut(_TEXTS, _BOOLEAN, _ON_TEXT[operator], when=_ARE_ASCII)]
+        found = [Shortcut(_TEXTS, _BOOLEAN, _ON_TEXT[operator], when=_ARE_ASCII)]
+        has_texts = value.known.item.kinds <= {str} and _is_unmistakable(operand.value)
+        if has_texts and operator in (Operator.CONTAINS, Operator.NOT_CONTAINS):
+            found.append(Shortcut((list, str), _BOOLEAN, _ON_TEXT[operator]))
+        return found
+    if operator is Operator.MATCHES and type(operand.value) is str:
+        # On bytes, RE2's wrapper need not work out where each character is.
+        search, python = pattern(operand.value).search, "{2}({0}.encode()) is not None"
+        return [Shortcut(_TEXTS, _BOOLEAN, python, (search,), "{0}.isascii()")]
     kind = _kind_of_all(operand.value)
     if operator is Operator.BETWEEN and kind in (Decimal, date) and len(operand.value) == 2:
         return [Shortcut((kind, list), _BOOLEAN, "{2} <= {0} <= {3}", tuple(operand.value))]
@@ -86,7 +94,7 @@ def for_term(term: Term, values: Sequence[Code]) -> list[Shortcut]:
 
 def _relations(symbol: str, right: Code) -> list[Shortcut]:
     python = "==" if symbol == "=" else symbol
-    kinds = (Decimal, date, bool) if symbol in ("=", "!=") else (Decimal, date)
+    kinds = (Decimal, date, datetime, *[bool] * (symbol in ("=", "!=")))
     found = [Shortcut((kind, kind), _BOOLEAN, f"{{0}} {python} {{1}}") for kind in kinds]
     if symbol in ("=", "!="):
         texts = "{0} {python} {1}" if _is_unmistakable(right.value) else _ANY_TEXTS
@@ -197,6 +205,8 @@ _BY_NAME: dict[str, list[Shortcut]] = {
     "stringLength": _on_text(1, _NUMBER, "small[len({0})]"),
     "upperCase": _on_text(1, _TEXT, "{0}.upper()"),
     "lowerCase": _on_text(1, _TEXT, "{0}.lower()"),
+    "substringAfter": _on_text(2, _TEXT, "{0}.partition({1})[2] if {1} else {0}"),
+    "substringBefore": _on_text(2, _TEXT, "{0}[: max(0, {0}.find({1}))]"),
     "contains": _on_text(2, _BOOLEAN, "{1} in {0}"),
     "startsWith": _on_text(2, _BOOLEAN, "{0}.startswith({1})"),
     "endsWith": _on_text(2, _BOOLEAN, "{0}.endswith({1})"),

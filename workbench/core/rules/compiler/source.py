@@ -6,7 +6,7 @@ import sys
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from functools import lru_cache
 from itertools import repeat
@@ -41,6 +41,7 @@ _USED = (
     composed,
     repeat,
     date,
+    datetime,
     milliseconds_since,
     decimal.getcontext,
     decimal.setcontext,
