@@ -156,14 +156,15 @@ class TableColumn:
     def _usual_list(self, text: str, cell: str, line: int) -> Condition | None:
         key, column, first = self.key, self.column, text[0]
         parts = text.split(", ")
-        members = list(map(self._member, parts))
+        if not all(members := list(map(self._member, parts))):
+            return None
         if first == '"':
-            is_list = all(part[:1] == '"' for part in parts)
+            is_list = all(part[0] == '"' for part in parts)
+        elif column.names:
+            is_list = all(part in column.names for part in parts)
         else:
-            is_list = all(part in column.names for part in parts) or all(
-                each and type(each.value) is Decimal for each in members
-            )
-        if not (is_list and all(members)):
+            is_list = {type(each.value) for each in members} == {Decimal}
+        if not is_list:
             return None
         tests = tuple([Clause(key, _EQUALS, member, False, line) for member in members])
         return self._noted(cell, parts, AnyOf(tests), members[0])
@@ -177,8 +178,9 @@ class TableColumn:
         if text[:1] == '"':
             value = text[1:-1] if _QUOTED.fullmatch(text) else None
         else:
-            is_doubtful = _SYNTAX.search(text) or (column.names and text not in column.names)
-            value = None if is_doubtful else column.usual(text)
+            has_syntax = not text.isalnum() and _SYNTAX.search(text)
+            is_unlisted = column.names and text not in column.names
+            value = None if has_syntax or is_unlisted else column.usual(text)
         if value is None or (type(value) is Decimal and text.isdigit() and column.holds_codes):
             return None
         return self._members.setdefault(text, Literal(value))

@@ -11,9 +11,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
-from itertools import accumulate, chain, count, pairwise, repeat
-from operator import and_, xor
+from functools import reduce
+from itertools import chain, count, pairwise, repeat
+from operator import and_
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from workbench.core.collector import uncollected
 from workbench.core.language.conditions import AllOf, AnyOf, Clause, Condition, Literal, Named, Not
@@ -29,6 +32,7 @@ from workbench.core.rules.compiled import Translator
 MOST_RULES = 4096
 _MOST_CONSTANTS = 500
 _EQUALITY = Basis.EQUALITY
+_CODE = {str, Decimal}
 _TICK = timedelta.resolution
 # For the kinds that have an order: the value just below (-1) or above (1) one.
 _NEIGHBOURS: dict[type | None, Callable[[Any, int], Value]] = {
@@ -39,7 +43,7 @@ _NEIGHBOURS: dict[type | None, Callable[[Any, int], Value]] = {
 }
 
 
-class _Part(NamedTuple):
+class _Part(Struct, gc=False):
     """A part of a condition that reads one key, and never warns of a value of type `kind`."""
 
     key: str
@@ -50,7 +54,7 @@ class _Part(NamedTuple):
     shape: Hashable
 
 
-class _Pattern(NamedTuple):
+class _Pattern(Struct, eq=False):
     """How the truth of the parts of one shape follows the value."""
 
     if_null: Truth
@@ -143,21 +147,31 @@ class Index:
         if kind in _NEIGHBOURS and constants:
             bounds = sorted(constants)
             places = dict(zip(bounds, count(1, 2)))
-            sets = _common(_stretches(*each, places) for each in zip(layers, usual, strict=True))
+            sets = _stretches(layers, usual, places)
             return Column(key, get, kind, if_null, bounds, sets[1::2], sets[::2])
         layered = (_by_value(*each, constants) for each in zip(layers, usual, strict=True))
         other, *sets = _common(layered) or [self.everything]
         return Column(key, get, kind, if_null, None, dict(zip(constants, sets, strict=True)), other)
 
 
-def _stretches(layer: _Layer, usual: int, places: Mapping[Value, int]) -> Iterable[int]:
+def _stretches(layers: list[_Layer], usual: list[int], places: Mapping[Value, int]) -> list[int]:
     """The sets below the first bound, at it, above it, at the second, and so on."""
-    flips = [usual] + [0] * (2 * len(places))
-    for group in layer.values():
-        for above, pairs in group.flips():
-            for bit, constant in pairs:
-                flips[places[constant] + above] ^= bit
-    return accumulate(flips, xor)
+    changes: list[Any] = [None] * (2 * len(places) + 1)  # each a chain: layer, bit, the next
+    for at, layer in enumerate(layers):
+        for group in layer.values():
+            for above, pairs in group.flips():
+                for bit, constant in pairs:
+                    place = places[constant] + above
+                    changes[place] = at, bit, changes[place]
+    sets, found, held = [], reduce(and_, usual), usual.copy()
+    for change in changes:
+        if change:
+            while change:
+                at, bit, change = change
+                held[at] ^= bit
+            found = reduce(and_, held)
+        sets.append(found)
+    return sets
 
 
 def _by_value(layer: _Layer, usual: int, constants: Iterable[Value]) -> Iterable[int]:
@@ -234,11 +248,11 @@ class _Gathering:
                 rest += self._add_other(part, bit)
         return rest
 
-    def _add_other(self, condition: Condition, bit: int) -> tuple[Condition | None, ...]:
+    def _add_other(self, condition: Any, bit: int) -> tuple[Condition | None, ...]:
         part = _on_one_key(condition, self._named)
         if part is None or part.kind not in (None, self._kinds.get(part.key, part.kind)):
             return condition, None
-        key, kind, constants, shape = part
+        key, kind, constants, shape = part.key, part.kind, part.constants, part.shape
         layers = self.keys.setdefault(key, [])
         if kind:
             self._seen[key, kind] += 1
@@ -249,9 +263,14 @@ class _Gathering:
             pattern, is_general = _pattern(condition, self._named, part, constants)
             if is_general:
                 self._patterns[shape] = pattern
-        if kind and is_general and type(condition) is Clause:
+        if (
+            kind
+            and is_general
+            and type(condition) is Clause
+            and type(condition.operand.value) is kind
+        ):
             way = key, condition.operator, condition.ignore_case, kind
-            if way not in self._plain and not condition.operator.spec.takes.joint:
+            if way not in self._plain:
                 self._plain[way] = _Group(pattern, [bit], constants)
                 layers.append({pattern: self._plain[way]})
                 return ()
@@ -260,7 +279,8 @@ class _Gathering:
         if depth == len(mixed := self._mixed[key]):
             mixed.append({})
             layers.append(mixed[-1])
-        group = mixed[depth].setdefault(pattern, _Group(pattern, [], []))
+        if not (group := mixed[depth].get(pattern)):
+            group = mixed[depth][pattern] = _Group(pattern, [], [])
         group.bits.append(bit)
         group.constants.extend(constants)
         return ()
@@ -319,7 +339,7 @@ def _on_one_key(condition: Condition, named: Mapping[str, Condition]) -> _Part |
             own = spec.constants(operand.value) if type(operand) is Literal else None
             if own is None:
                 return None
-            if spec.basis is _EQUALITY and len(own) > 1 and set(map(type, own)) == {str, Decimal}:
+            if len(own) > 1 and spec.basis is _EQUALITY and set(map(type, own)) == _CODE:
                 # A code that may be given either way. No text equals the number.
                 own = [each for each in own if type(each) is str]
             keys.add(part.key)

@@ -207,6 +207,7 @@ _USUAL_TEXT = re.compile(r"(?!(?:null|NULL)\Z|Err:)\w")
 _USUAL_LABEL = re.compile(
     rf"0[0-9]+\Z|(?!(?:{_CURRENCY}|(?<=\d)[eE]|[\W\d])*+\Z|(?i:null|true|false)\Z)\w"
 )
+_PRICE = re.compile(r"[$€£¥] ?[\d.,]{1,30}|[\d.,]{1,30} ?[$€£¥%]")
 _TIMELIKE = re.compile(rf":\d\d|(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]*\.?,?[ -]\d")
 Readings = Callable[[str], Mapping[str, Value]]
 
@@ -286,20 +287,24 @@ class Column:
     @cached_property
     def usual(self) -> Callable[[str], Value]:
         """Gives the `value` of a plain number, date or text at little cost, and else None."""
-        kind, is_number, number = self.kind, _USUAL_NUMBER.fullmatch, ARITHMETIC.create_decimal
+        kind, is_number = self.kind, _USUAL_NUMBER.fullmatch
         if kind is ValueType.STRING:
             return lambda text: text if _USUAL_TEXT.match(text) else None
         if kind in _TIMES:
             return self._usual_date
 
         def usual(text: str) -> Value:
-            if is_number(text):
-                mark = text[-4:-3]
-                if mark == "," or (mark == "." and not self._has_only_points):
-                    return None
+            if found := is_number(text):
                 if len(text) > 4 and self._holds_dates and SERIAL.fullmatch(text):
                     return None
-                return number(text.replace(",", "."))
+                if not (mark := found[1]):
+                    return Decimal(text)
+                if text[-4:-3] == mark and not (mark == "." and self._has_only_points):
+                    return None
+                return Decimal(text if mark == "." else text.replace(",", "."))
+            if self.has_results and _PRICE.fullmatch(text) and (kind or self._holds_numbers):
+                amounts = list(self._amounts(text).values())
+                return amounts[0] if amounts and amounts[0] == amounts[-1] else None
             if kind or self.meets_numbers:
                 return None
             plain = narrowed(text)
