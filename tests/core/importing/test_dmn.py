@@ -197,3 +197,18 @@ def test_names_that_differ_in_letter_case_stay_two_keys():
     lower = '<inputData name="r"><variable name="r" typeRef="string"/></inputData>'
     source = model(lower, decision("R", table("r", [('"a"', '"b"')])))
     assert run(source, ({"r": "a"}, "b"))[0] == ["passed"]
+
+
+def test_integers_and_collections_of_plain_values_are_declared():
+    source = model(
+        '<itemDefinition name="Marks" isCollection="true"><typeRef>integer</typeRef>'
+        f"{text('[1..5]', 'allowedValues')}</itemDefinition>",
+        '<inputData name="marks"><variable name="marks" typeRef="Marks"/></inputData>',
+        '<inputData name="n"><variable name="n" typeRef="long"/></inputData>',
+        decision("R", text("sum(marks) + n")),
+    )
+    files = convert(ImportSource({"m.dmn": source.encode()})).files
+    project, _, problems = validate({"project.yaml": b"format: 1\nname: p", **files})
+    (inputs,) = (each.inputs for each in project.rulesets.values())
+    assert problems == []
+    assert (inputs["n"].type_name, inputs["marks"].each.type_name) == ("Integer", "Integer")

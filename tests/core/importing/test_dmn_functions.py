@@ -181,6 +181,6 @@ def test_camundas_dotted_inputs_are_declared():
     assert yaml.safe_load(rules(imported))["inputs"] == {
         "loan.amount": {"type": "Number"},
         "loan.for.kind": {"type": "String"},
-        "loan.months": {"type": "Number"},
+        "loan.months": {"type": "Integer"},
     }
     assert imported.files["rulesets/m/r.csv"].startswith(b"loan.amount,loan.for.kind,loan.months,")

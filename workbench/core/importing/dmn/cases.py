@@ -182,6 +182,8 @@ def _converted_otherwise(value: Value, kind: FeelType) -> str:
         return "a list of one, which DMN takes for its item and a declared input refuses"
     if isinstance(value, Decimal) and kind.base is Base.STRING:
         return "a number, which DMN refuses and an input that is declared a String takes as text"
+    if isinstance(value, list) and kind.base is Base.LIST:
+        return next(filter(None, (_converted_otherwise(each, kind.member) for each in value)), "")
     return ""
 
 

@@ -34,6 +34,7 @@ class FeelType:
     allowed: Element | None = None
     is_mixed: bool = False
     variety: str = ""
+    is_whole: bool = False  # XML Schema's and Camunda's integers
 
     @property
     def member(self) -> "FeelType":
@@ -46,9 +47,10 @@ class FeelType:
 
 ANY, NUMBER, BOOLEAN = FeelType(), FeelType(Base.NUMBER), FeelType(Base.BOOLEAN)
 FUNCTION = FeelType(Base.FUNCTION)
+_INTEGERS = ("integer", "int", "long")
 # XML Schema's and Camunda's names are here too.
 _BASES = {base.lower(): base for base in Base} | {
-    **dict.fromkeys(("integer", "int", "long", "double", "decimal", "float"), Base.NUMBER),
+    **dict.fromkeys((*_INTEGERS, "double", "decimal", "float"), Base.NUMBER),
     **dict.fromkeys(("daytimeduration", "daysandtimeduration"), Base.DURATION),
     **dict.fromkeys(("yearmonthduration", "yearsandmonthsduration"), Base.DURATION),
     "dateandtime": Base.DATE_TIME,
@@ -66,7 +68,8 @@ def base_named(name: str) -> Base | None:
 def _built_in(name: str) -> FeelType:
     base = base_named(name) or Base.ANY
     varieties = {"day": "daysAndTimeDuration", "yea": "yearsAndMonthsDuration"}
-    return FeelType(base, variety=varieties.get(name.lower()[:3], "") * (base is Base.DURATION))
+    variety = varieties.get(name.lower()[:3], "") * (base is Base.DURATION)
+    return FeelType(base, variety=variety, is_whole=name.rpartition(":")[2].lower() in _INTEGERS)
 
 
 def _listed(text: str) -> list[str]:

@@ -89,7 +89,7 @@ class Rules:
             kind = ANY
         if key := subject.key or self._input_key(subject):
             if kind.base is not Base.ANY and self._is_untyped(key):
-                self.inputs[key] = FeelType(kind.base)
+                self.inputs[key] = FeelType(kind.base, is_whole=kind.is_whole)
             kind = self.inputs.get(key, kind) if kind.base is Base.ANY or "." in key else kind
             subject = replace(subject, key=key)
         return moments.from_text(replace(subject, kind=kind))

@@ -19,6 +19,7 @@ from workbench.core.importing.dmn.translating import FeelTranslator, at_line
 from workbench.core.importing.records import LeftOut
 from workbench.core.language.grammar import parse
 from workbench.core.language.values import Value, ValueType
+from workbench.core.model.fields import INTEGER
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ParsedProject
 from workbench.core.yaml.writing import dump_yaml
@@ -32,6 +33,7 @@ _TYPES = {
     Base.LIST: ValueType.LIST,
     Base.CONTEXT: ValueType.OBJECT,
 } | dict.fromkeys((Base.STRING, *moments.READERS), ValueType.STRING)
+_PLAIN = (Base.NUMBER, Base.STRING, Base.BOOLEAN, Base.DATE)
 _MAX_NESTING = 8
 Declared = dict[str, dict[str, Value]]
 
@@ -41,7 +43,13 @@ def declarations(
 ) -> Declared:
     if kind.base not in _TYPES or depth > _MAX_NESTING:
         return {}
-    found = {key: {"type": str(_TYPES[kind.base]), **(limits(kind) or {})}}
+    if kind.base is Base.LIST and kind.member.base in _PLAIN:
+        item = declarations(key, kind.member, limits, depth)[key]
+        return {key: {"type": "List", "items": item | {"required": False}}}
+    own = limits(kind) or {}
+    ends = (own.get("min", 0), own.get("max", 0), *own.get("values", ()))
+    is_whole = kind.is_whole and all(each == int(each) for each in ends)
+    found = {key: {"type": INTEGER if is_whole else str(_TYPES[kind.base]), **own}}
     inner: Declared = {}
     for name, each in kind.member.fields.items():
         inner |= declarations(key_of(name), each, limits, depth + 1)
@@ -66,7 +74,7 @@ def limits_of(
     test = tests.parts[0]
     names = {"[]": ("min", "max"), ">=": ("min",), "<=": ("max",)}
     if (
-        kind.base is not Base.NUMBER
+        kind.member.base is not Base.NUMBER
         or len(tests.parts) > 1
         or test.kind not in ("range", "compared")
     ):
