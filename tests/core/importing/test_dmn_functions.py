@@ -56,6 +56,13 @@ def rules(imported):
         ("{n: 5, k: function() n, r: for f in [function(n) n + k()] return f(1)}.r", [6]),
         ("{o: {f: function(n) n + 1}, r: for each in [o] return each.f(1)}.r", [2]),
         ('sort(["bb", "a"], function(a, b) string length(a) < string length(b))', ["a", "bb"]),
+        ("{n: function(v) count([1, 1, 2][item = v]), r: [1, 2, 3][n(item) = 1]}.r", [2]),
+        ("{over: function(p) [{n: 1}, {n: 5}][n > p], r: for n in [2] return over(n).n}.r", [[5]]),
+        ("{f: function(v) [{n: 1}][n < v], r: [{n: 1}, {n: 5}][count(f(n)) = 1].n}.r", [5]),
+        (
+            "{k: 3, f: function(a, b) a * k > b * k, r: for k in [-1] return sort([1, 2], f)}.r",
+            [[2, 1]],
+        ),
         ("list replace([1, 9], function(item, newItem) item > 5, x)", [1, None]),
         ("[append([1], x), insert before([1], 1, x)]", [[1, None], [None, 1]]),
         ("[list contains([1, null], x), list contains([1], x)]", [True, False]),
@@ -87,6 +94,21 @@ def test_a_knowledge_model_is_a_value_only_if_it_calls_itself():
     ]
     imported = gives(model(AGE, *parts, decision("R", text("fee(Driver Age)"))), ({}, None))
     assert "function" not in rules(imported)
+
+
+def test_an_argument_is_not_taken_for_a_field_of_unknown_items():
+    over = knowledge("over", "items limit", text("count(items[price > limit])"))
+    price = '<inputData name="price"><variable name="price"/></inputData>'
+    source = model(ANY, price, over, decision("R", text("over(x, price)")))
+    gives(source, ({"x": [{"price": 1}, {"price": 9}], "price": 5}, 1))
+
+
+def test_a_long_entry_inside_a_loop_is_written_out_once():
+    entry = f'<variable name="total"/>{text("n * 1000000 + n * 10000 + n * 100 + n * 1 + 0")}'
+    entries = f"<contextEntry>{entry}</contextEntry><contextEntry>{text('total + total')}"
+    twice = knowledge("twice", "n", f"<context>{entries}</contextEntry></context>")
+    source = model(AGE, twice, decision("R", text("for i in [1] return twice(i)")))
+    assert rules(gives(source, ({}, [2020202]))).count("1000000") == 1
 
 
 def test_a_knowledge_model_that_never_ends_fails_its_case():

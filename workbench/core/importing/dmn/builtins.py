@@ -1,5 +1,6 @@
 """Calls of FEEL's own functions, with FEEL's conversions and its use of null."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_DOWN, Decimal
@@ -28,6 +29,7 @@ _STRING = FeelType(Base.STRING)
 _KEEP_ITEMS = ("sublist", "remove", "reverse", "distinct values", "sort")
 _ITEMS = {"split": _STRING, "index of": NUMBER, "mode": NUMBER}
 _BY_TEXT = ("get value", "get entries", "context put")
+_NAME = re.compile(r"[\w ]+")
 _WANTED = {"text": _STRING, "number": NUMBER, "list": list_of(ANY)}
 _BASES = {"any": Base.ANY, "text": Base.STRING, "object": Base.CONTEXT}
 # The numbers of values with which Drools gives a meaning to a call that DMN gives none.
@@ -84,6 +86,8 @@ def call_builtin(
         raise Invalid(str(fault).replace(ours, name, 1)) from None
     if name in _BY_TEXT and (odd := [n for n in given[0].kind.fields if n and n != key_of(n)]):
         raise Unsupported(f'{name}() would see the name "{odd[0]}" as "{key_of(odd[0])}"')
+    if name == "string" and not all(map(_NAME.fullmatch, given[0].kind.member.fields)):
+        raise Unsupported("string() of a context would not quote a key that is no name")
     if spreads:
         given = [code.listed(given)] if len(given) > 1 else given
         takes, converts = (list_of(ANY),), converts and name == "sum"

@@ -77,9 +77,10 @@ class Rules:
 
         known, own = names - {""}, name_of(reader) if reader else ""
         standard = not model.is_camunda
-        return FeelScope(
+        scope = FeelScope(
             model.kinds, known, model.fields, outer, {}, is_function, standard, None, own
         )
+        return replace(scope, filters=self.steps.translator.filters)
 
     def _typed(self, subject: Code, kind: FeelType) -> Code:
         """A table's column may be all that says an input's type."""

@@ -1,14 +1,34 @@
 """What the names in a FEEL expression stand for: the model's own, and those that it binds."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from workbench.core.importing.dmn.boxes import foreign_language
 from workbench.core.importing.dmn.builtins import feel_functions
-from workbench.core.importing.dmn.code import Code
+from workbench.core.importing.dmn.code import Code, key_of
 from workbench.core.importing.dmn.elements import Element, Unsupported
-from workbench.core.importing.dmn.kinds import FeelType, Kinds
+from workbench.core.importing.dmn.kinds import Base, FeelType, Kinds
 from workbench.core.importing.dmn.parsing import Node, Parser
+from workbench.core.language.grammar import parse
+from workbench.core.language.terms import names_read
+
+
+class Filter(NamedTuple):
+    """A filter whose test is being translated. `outside` has what the test reads of values that
+    the filter would hide, each by its text, with the name that it gets before the filter."""
+
+    item: FeelType
+    outside: dict[str, str]
+
+    def hides(self, name: str, value: Code) -> bool:
+        """A field that is not known to be there comes first only for the very name that is read."""
+        if value.spell or value.literal:
+            return False
+        names = names_read(parse(value.text))
+        if self.item.fields or self.item.base not in (Base.ANY, Base.CONTEXT):
+            return not names.isdisjoint(("item", *map(key_of, self.item.fields)))
+        return bool(names - {key_of(name)})
 
 
 @dataclass(frozen=True)
@@ -28,9 +48,12 @@ class FeelScope:
     standard: bool
     item: FeelType | None = None
     defining: str = ""
+    filters: list["Filter"] = field(default_factory=list)  # those in hand, shared by all scopes
+    depths: Mapping[str, int] = field(default_factory=dict)  # how many were, as each name was bound
 
     def with_names(self, more: Mapping[str, Code]) -> "FeelScope":
-        return replace(self, local={**self.local, **more}, defining="")
+        depths = {**self.depths, **dict.fromkeys(more, len(self.filters))}
+        return replace(self, local={**self.local, **more}, depths=depths, defining="")
 
     def entries(self, entries: Iterable[Node], members: dict[str, Code]) -> Iterator["FeelScope"]:
         """The scope of each entry of a context, whose value the caller then puts in `members`.
@@ -40,7 +63,9 @@ class FeelScope:
         earlier: list[dict[str, Code]] = []
         for entry in entries:
             earlier.append(local := {**self.local, **members})
-            yield replace(self, local=local, defining=entry.detail or self.defining)
+            yield replace(
+                self.with_names(members), local=local, defining=entry.detail or self.defining
+            )
             if (made := members.get(entry.detail)) and made.apply:
                 for each in earlier:
                     each.setdefault(entry.detail, made)

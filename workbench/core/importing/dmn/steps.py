@@ -29,7 +29,7 @@ from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelT
 from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.scopes import FeelScope
-from workbench.core.importing.dmn.translating import FeelTranslator, at_line
+from workbench.core.importing.dmn.translating import SHORT, FeelTranslator, at_line
 from workbench.core.language.values import Value
 from workbench.core.model.steps import Hit
 from workbench.core.sheets.cells import guarded
@@ -165,7 +165,6 @@ def _renamed(node: Node, subject: str) -> Node:
     return node._replace(parts=tuple(_renamed(part, subject) for part in node.parts))
 
 
-_SHORT = 40
 _MAX_NESTING = 8
 
 
@@ -188,9 +187,11 @@ class Steps:
         before = self.steps, self.owner, self.checks_inputs, translator.bound, translator.calling
         self.steps, self.owner, self.checks_inputs = [], owner, checks_inputs
         translator.bound, translator.calling = [], {}
+        filters, translator.filters[:] = translator.filters[:], []
         try:
             yield self.steps
         finally:
+            translator.filters[:] = filters
             self.steps, self.owner, self.checks_inputs, translator.bound, translator.calling = (
                 before
             )
@@ -272,7 +273,7 @@ class Steps:
 
     def _keep(self, name: str, value: Code) -> Code:
         """A long value gets a key, so that it is worked out once and shows in the trace."""
-        if self.translator.bound or value.key or len(value.text) < _SHORT:
+        if self.translator.bound or value.key or len(value.text) < SHORT:
             return value
         return self.set(self.fresh(f"{self.owner} {name}"), value)
 
@@ -300,7 +301,7 @@ class Steps:
                 return self._checked(table.expression(subjects), table, subjects)
         for at, column in enumerate(table.inputs):
             if not subjects[at].key:
-                label = column.get("label") or column.text_of("inputExpression", "text")[:_SHORT]
+                label = column.get("label") or column.text_of("inputExpression", "text")[:SHORT]
                 subjects[at] = self.set(self.fresh(f"{self.owner} {label}"), subjects[at])
         key = key or self.fresh(f"{self.owner} {element.get('outputLabel') or 'table'}")
         with self._in_cells():

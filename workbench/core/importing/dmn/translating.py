@@ -23,13 +23,14 @@ from workbench.core.importing.dmn.kinds import (
     list_of,
 )
 from workbench.core.importing.dmn.parsing import Node
-from workbench.core.importing.dmn.scopes import FeelScope
+from workbench.core.importing.dmn.scopes import FeelScope, Filter
 from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.grammar import parse
 from workbench.core.language.numbers import to_number
 from workbench.core.language.terms import names_read
 
 MAX_WORK = 1_000_000
+SHORT = 40  # a value with less text is written out wherever it is read
 
 
 @contextmanager
@@ -86,6 +87,7 @@ class FeelTranslator:
         self.table, self.keep, self.mark = table, keep, mark
         self.bound: list[str] = []
         self.calling: dict[Defined, str] = {}
+        self.filters: list[Filter] = []
         self.invalid: list[tuple[int, str]] = []
         self.work = self.line = 0
         self.in_arguments = False
@@ -195,12 +197,22 @@ class FeelTranslator:
         if item is not None and name in item.fields:
             return moments.from_text(Code(code.quoted(code.key_of(name)), kind=item.fields[name]))
         if name in scope.local:
-            return scope.local[name]
+            return self._in_sight(name, scope.local[name], scope)
         if item is not None and name not in scope.names:
             return Code(code.quoted(code.key_of(name)))
         if name in feel_functions() and name not in scope.names and self.in_arguments:
             return self._built_in(name, scope)
-        return scope.outer(name)
+        return self._in_sight(name, scope.outer(name), scope)
+
+    def _in_sight(self, name: str, value: Code, scope: FeelScope) -> Code:
+        """A value that is written out inside a later filter must not be read as its item's."""
+        later = self.filters[scope.depths.get(name, 0) :]
+        if not any(each.hides(name, value) for each in later):
+            return value
+        outside = later[0].outside
+        if value.text not in outside:
+            outside[value.text] = f"outer_{len(self.filters) - len(later) + 1}_{len(outside) + 1}"
+        return Code(outside[value.text], kind=value.kind, sure=value.sure)
 
     def _built_in(self, name: str, scope: FeelScope) -> Code:
         def apply(given: Sequence[Code]) -> Code:
@@ -219,13 +231,20 @@ class FeelTranslator:
 
     def _context(self, node: Node, scope: FeelScope) -> Code:
         members: dict[str, Code] = {}
-        for entry, inner in zip(node.parts, scope.entries(node.parts, members), strict=True):
-            value = self.value(entry, inner)
-            if entry.kind == "result":
-                return value
-            if entry.detail in members:  # FEEL gives null for a context with a name twice
-                return NULL
-            members[entry.detail] = self.keep(entry.detail, value)
+        # Where no step can keep a long value, it gets a name, so that it is written out once.
+        names_long = bool(self.bound) and any(entry.kind == "result" for entry in node.parts)
+        long: dict[str, str] = {}
+        with self.binding():
+            for entry, inner in zip(node.parts, scope.entries(node.parts, members), strict=True):
+                value = self.value(entry, inner)
+                if entry.kind == "result":
+                    return _after(long, value)
+                if entry.detail in members:  # FEEL gives null for a context with a name twice
+                    return NULL
+                if names_long and len(value.text) >= SHORT and not value.spell:
+                    own = code.quoted(self.bind(entry.detail, inner))
+                    long[own], value = value.text, Code(own, kind=value.kind, sure=value.sure)
+                members[entry.detail] = self.keep(entry.detail, value)
         return code.record(members)
 
     def _call(self, node: Node, scope: FeelScope) -> Code:
@@ -248,6 +267,8 @@ class FeelTranslator:
         finally:
             self.in_arguments = before
         try:
+            if is_built_in and name == "sort" and given[1:] and len(given[1].parameters) == 2:
+                given[1] = self._comparator(given[1], given[0].kind.member, scope)
             if is_built_in:
                 return call_builtin(name, given, named, scope.standard)
             function = self.value(target, scope)
@@ -259,6 +280,13 @@ class FeelTranslator:
                 raise
             self.invalid.append((self.line, str(fault)))
             return code.called("invalid", [code.constant(str(fault))])
+
+    def _comparator(self, function: Code, item: FeelType, scope: FeelScope) -> Code:
+        """Written out for items of a known type, so that it need not check them."""
+        with self.binding():
+            names = [code.quoted(self.bind(name, scope)) for name in function.parameters]
+            body = self._invoked(function, "", [Code(name, kind=item) for name in names], {})
+            return Code(f"function({', '.join(names)}) {body.at()}", Level.OPEN, FUNCTION, True)
 
     def _check_callable(self, target: Node, function: Code, scope: FeelScope) -> None:
         """`text.contains("a")` is a script's, and no input can be a function."""
@@ -315,12 +343,17 @@ class FeelTranslator:
         item = source.kind.member
         with self.binding():
             self.bound.append("item")
-            inner = replace(scope.with_names({"item": Code("item", kind=item)}), item=item)
-            test = self.value(node.parts[1], inner)
+            self.filters.append(own := Filter(item, {}))
+            try:
+                inner = replace(scope.with_names({"item": Code("item", kind=item)}), item=item)
+                test = self.value(node.parts[1], inner)
+            finally:
+                self.filters.pop()
 
         def kept(test: Code) -> Code:
             kind = {Base.NUMBER: item, Base.BOOLEAN: list_of(item)}.get(test.kind.base, ANY)
-            return Code(f"{source.at(Level.ATOM)}[{_fields_first(test, item)}]", kind=kind)
+            found = Code(f"{source.at(Level.ATOM)}[{_fields_first(test, item)}]", kind=kind)
+            return _after({name: text for text, name in own.outside.items()}, found)
 
         if not node.detail or test.kind.base in (Base.BOOLEAN, Base.NUMBER):
             return kept(test)
@@ -359,6 +392,17 @@ class FeelTranslator:
             text = f"(function({', '.join(owns)}) {text})({picked})"
         text = f"accumulate(for {over} return {rounds}, function({each}, {so_far}) {text})"
         return Code(text, kind=list_of(body.kind))
+
+
+def _after(values: dict[str, str], result: Code) -> Code:
+    """The result, worked out after some values that it reads by these names."""
+    if not values:
+        return result
+    last = "result"
+    while last in values:
+        last += "_"
+    entries = "".join(f"{name}: {text}, " for name, text in values.items())
+    return Code(f"{{{entries}{last}: {result.at()}}}.{last}", kind=result.kind, sure=result.sure)
 
 
 def _is_stray(test: Code) -> Code:
