@@ -60,6 +60,8 @@ FORMS = {
         *("count({rows})", "{list}[1]", "{list}[-2]", "{list}[{number}]", "{rows}[1].n"),
         *("mean({list})", "days({text}, {date})", "years({text}, {text})"),
         *("{object}.n", "max({list})", "sum({rows}.n)"),
+        *("[{number}..{number}].end", "(function(n: number) {number})({any})"),
+        "{{f: function(m) if m > 2 then {number} else f(m + 1)}}.f(0)",
     ],
     "text": ["({text} + {text})", "string({any})", "upperCase({text})", "{rows}[-1].s"],
     "boolean": [
@@ -70,6 +72,8 @@ FORMS = {
         *('({text} in ["a", "K"])', '({text} in ["a", "b"])', '({text} in ["é"])'),
         *("({number} in [1, 2.5])", "({number} in {list})", "({date} - {date} > {text})"),
         *("({duration} < {duration})", "({duration} = {text})", "({dateTime} >= {date})"),
+        *("before({number}, ({number}..3])", "{{b: [1..{number}), c: {number} in b}}.c"),
+        *("({any} = [1..2])", "({any} instance of list<number>)"),
         "(some n in {list} satisfies {boolean})",
         "(every o in {rows} satisfies {boolean})",
     ],
@@ -90,6 +94,8 @@ FORMS = {
         *("[]", "[1, 2]", "[{number}, {number}]", "{rows}.n", "{list}[item > {number}]"),
         *("(for n in {list} return {number})", "(for o in {rows} return {any})"),
         *("(for n in 1..3, m in {list} return {number})", "{list}[{boolean}]"),
+        *("[[0..{number}], (< {number})]", "(for n in [1..3) return {number})", "[function() n]"),
+        *("sort({list}, function(n, m) {boolean})", 'coerce({any}, "list<number>")'),
     ],
     "rows": [
         *("{rows}[{boolean}]", "{rows}[f]", "{rows}[n > m]", "{rows}[item.n = n]", "[{object}]"),

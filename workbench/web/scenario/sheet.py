@@ -57,7 +57,7 @@ def _flow(value: Value) -> str:
             return str(value)  # with its trailing zeros, as it was typed
         case date():
             return as_text(value)
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _key(key: str) -> str:
