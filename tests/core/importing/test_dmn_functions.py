@@ -63,6 +63,7 @@ def rules(imported):
             "{k: 3, f: function(a, b) a * k > b * k, r: for k in [-1] return sort([1, 2], f)}.r",
             [[2, 1]],
         ),
+        ("{f: function(n) if n = 0 then 0 else n + count([1][f(n - 1) >= 0]), r: f(2)}.r", 3),
         ("list replace([1, 9], function(item, newItem) item > 5, x)", [1, None]),
         ("[append([1], x), insert before([1], 1, x)]", [[1, None], [None, 1]]),
         ("[list contains([1, null], x), list contains([1], x)]", [True, False]),

@@ -11,7 +11,6 @@ from workbench.core.importing.dmn.elements import Invalid
 from workbench.core.importing.dmn.kinds import ANY, FUNCTION, Base, FeelType
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.scopes import FeelScope
-from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.grammar import parse
 from workbench.core.language.scanning import NAME
 from workbench.core.language.terms import names_read
@@ -24,11 +23,11 @@ class _CallsItself(Exception):
     """Its value is the function that was met inside its own body."""
 
 
-def invocation(function: Code, arguments: Sequence[str], is_bound: bool = False) -> Code:
+def invocation(function: Code, arguments: Sequence[str]) -> Code:
     """A call of a value. A bare name would be taken for one of our own functions."""
     text = function.at(Level.ATOM)
     if NAME.fullmatch(text):
-        text = text if is_bound and text not in (*FUNCTIONS, "function") else f"`{text}`"
+        text = f"`{text}`"
     elif text[-1] not in "`)]" and text[0] != "{":
         text = f"({text})"
     return Code(f"{text}({', '.join(arguments)})")
@@ -63,7 +62,7 @@ class Defined:
         elif translator.calling.get(self) == "":
             self.is_recursive = True
             raise _CallsItself(self)
-        return invocation(self.spell(), [each.at() for each in given], is_bound=True)
+        return invocation(self.spell(), [each.at() for each in given])
 
     def _written_out(self, given: Sequence[Code]) -> Code:
         translator, arguments, is_wrong = self.translator, {}, None

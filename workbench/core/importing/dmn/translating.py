@@ -295,7 +295,9 @@ class FeelTranslator:
         is_input = target.kind == "name" and (
             target.detail == "?" or target.detail not in scope.local
         )
-        if target is NOTHING or (is_input and function.kind.base is not Base.FUNCTION):
+        if target is NOTHING or (
+            (is_input or function.key) and function.kind.base is not Base.FUNCTION
+        ):
             raise Unsupported("what is called is not known to be a function")
 
     def _invoked(
@@ -308,7 +310,7 @@ class FeelTranslator:
                 raise Invalid(f"{name} is not a function")
             labelled = [f"{code.quoted(code.key_of(n))}: {each.at()}" for n, each in named.items()]
             arguments = labelled or [each.at() for each in given]
-            return invocation(function, arguments, function.text in self.bound)
+            return invocation(function, arguments)
         if not named.keys() <= set(wanted := function.parameters):
             if not wanted:
                 raise Unsupported(f"{name} is called by the names of parameters that are not known")
