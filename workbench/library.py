@@ -15,6 +15,7 @@ from workbench.core.model.definitions import RuleSet
 from workbench.core.model.observation import Observation
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import ParsedProject
+from workbench.core.rules.compiler import has_effects
 from workbench.core.rules.engine import Clock, compiled
 from workbench.core.testing.executing import execute_step
 from workbench.core.testing.sandbox import Sandbox
@@ -53,9 +54,7 @@ class LoadedRuleSet:
         self._ruleset = ruleset
         self.name = ruleset.name
         self._compiled = compiled(project, ruleset)
-        reach = project.reach(self.name)
-        calls = any(name in project.actions for name in reach.automations)
-        self._needs_sandbox = bool(calls or reach.humans or reach.questions)
+        self._needs_sandbox = has_effects(project, ruleset)
 
     def evaluate(
         self,

@@ -169,6 +169,7 @@ def test_formulas_give_the_same_values_warnings_and_work(monkeypatch, batch):
     monkeypatch.setitem(source._BUILTINS, "Exception", faults)
     monkeypatch.setitem(source._BUILTINS, "RuleExecution", noting(works))
     monkeypatch.setattr("workbench.core.rules.compiler.LESSONS", (2, 6))
+    monkeypatch.setattr("workbench.core.rules.compiler.MOST_NEW_STARTS", 4)
     monkeypatch.setattr("workbench.core.rules.admitting.RuleExecution", noting(works))
     for seed in range(batch * SEEDS, (batch + 1) * SEEDS):
         policy = Policy(seed)

@@ -23,17 +23,23 @@ from workbench.core.rules.compiler.habits import Habits
 from workbench.core.rules.compiler.inputs import write_intake
 from workbench.core.rules.compiler.known import declared
 from workbench.core.rules.compiler.steps import RuleWriter
-from workbench.core.rules.execution import RuleExecution
+from workbench.core.rules.execution import Failed, RuleExecution
 from workbench.core.rules.program import Program, Reading, refusal
 
-_ENDINGS = """\
+_AFTER_FAULTS = """\
 except BadValue as fault: return run.ended(taken, run.blame(fault), started)
-except ENDINGS as cause: return run.ended(taken, cause, started)
+except ENDINGS as cause: return run.ended(taken, cause, started)"""
+_STARTING_AGAIN = """\
+except {failed} as cause: return run.ended(taken, cause, started)
+except Exception: is_unusual = True
+if is_unusual: return {again}(given, effects, started)"""
+_END = """\
 if run.journal: return run.observed(taken, [], started)
 return Observation(COMPLETED, context, rules, [], run.warnings, derived, writers, run.journal,
     taken, effects.now(), None, 0, {}, {}, milliseconds_since(started) if started else None)"""
 # After so many inputs that held something unforeseen, it is compiled again to foresee that.
-LESSONS = (50, 1000)
+LESSONS = (50, 100, 1000)
+MOST_NEW_STARTS = 1000
 
 
 class CompiledRuleSet:
@@ -41,21 +47,35 @@ class CompiledRuleSet:
 
     It takes the input, the effects, and the `perf_counter_ns` at which it began or else 0. What is
     usual is what is declared and, in time, what callers keep sending without its being declared.
+
+    A rule set that has no effects is compiled in the hope that no formula meets a fault, which
+    spares most checks for null. If one does, the run starts again in source that expects it.
     """
 
     def __init__(self, project: ParsedProject, ruleset: RuleSet) -> None:
         self._compiler = Compiler(project, ruleset)
         self._habits = Habits()
-        self.execute = self._compile(ruleset.inputs)
+        self._usual: Fields = ruleset.inputs
+        self._new_starts = MOST_NEW_STARTS if has_effects(project, ruleset) else 0
+        self.execute = self._compile()
 
-    def _compile(self, usual: Fields) -> Callable[[Mapping[str, object], Any, int], Observation]:
+    def _compile(self) -> Callable[[Mapping[str, object], Any, int], Observation]:
         writer = RuleWriter(self._compiler)
-        known = write_intake(writer, self._compiler, usual, self._note, self._execute_any)
+        writer.is_hopeful = self._new_starts < MOST_NEW_STARTS
+        known = write_intake(writer, self._compiler, self._usual, self._note, self._execute_any)
         writer.start_from_input(known)
         with writer.block("try:"):
             self._compiler.write_rules(writer)
-        writer.emit(*_ENDINGS.splitlines())
+        again = _STARTING_AGAIN.format(failed=writer.name(Failed), again=writer.name(self._again))
+        writer.emit(*(again if writer.is_hopeful else _AFTER_FAULTS).splitlines())
+        writer.emit(*_END.splitlines())
         return writer.function("given, effects, started")
+
+    def _again(self, given: Mapping[str, object], effects: Any, started: int) -> Observation:
+        self._new_starts += 1
+        if self._new_starts == MOST_NEW_STARTS:
+            self.execute = self._compile()
+        return self._execute_any(given, effects, started)
 
     def _execute_any(self, given: Mapping[str, object], effects: Any, started: int) -> Observation:
         project, ruleset = self._compiler.project, self._compiler.ruleset
@@ -74,7 +94,14 @@ class CompiledRuleSet:
         if self._habits.times < LESSONS[-1] and self._habits.note(taken) in LESSONS:
             ruleset = self._compiler.ruleset
             admission = admission_of(self._compiler.project, ruleset)
-            self.execute = self._compile(self._habits.beside(ruleset.inputs, admission))
+            self._usual = self._habits.beside(ruleset.inputs, admission)
+            self.execute = self._compile()
+
+
+def has_effects(project: ParsedProject, ruleset: RuleSet) -> bool:
+    """Whether it may call an action, or ask a person or a model."""
+    reach = project.reach(ruleset.name)
+    return bool(reach.humans or reach.questions or project.actions.keys() & reach.automations)
 
 
 class Compiler(Reading):

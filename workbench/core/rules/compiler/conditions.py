@@ -61,7 +61,7 @@ class ConditionWriter(FormulaWriter):
             case Clause(operator=operator) as clause if operator not in _NOT_COMPARED:
                 return self._clause(clause)
             case Expr(source):
-                code = self.settled(self.formula(source))
+                code = self.formula(source)
                 if code.known.is_only(bool):
                     return code
                 return Code(f"{self.name(as_truth)}(run, {self.name(source)}, {code.text})", TRUTH)
@@ -85,9 +85,11 @@ class ConditionWriter(FormulaWriter):
             self.lines += lines
         is_null = isinstance(clause.operand, Literal) and clause.operand.value is None
         quick = [] if clause.ignore_case else shortcuts.for_clause(clause.operator, value, other)
-        compared = Code(f"{self.name(comparing(clause))}(run, {value.text}, {other.text})", TRUTH)
+        compared = Code(f"{self.name(comparing(clause))}(run, {{0}}, {{1}})", TRUTH)
         if is_null:  # the reading warns of that
-            return self.unless_null([value], compared)
+            return self.unless_null(
+                [value], Code(compared.text.format(value.text, other.text), TRUTH)
+            )
         return self.applied([value, other], quick, compared)
 
     def possible(self, index: Index) -> tuple[list[str], str]:

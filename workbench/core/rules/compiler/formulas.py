@@ -5,7 +5,7 @@ reading, which says what went wrong. That is safe because an expression has no e
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import tzinfo
 from decimal import Decimal
 from functools import partial
@@ -48,6 +48,7 @@ class FormulaWriter(Source):
         self.zone = zone
         self._follow = partial(follow, zone=zone)
         self._loops = 0
+        self.is_hopeful = False  # whether a fault may end the whole function
 
     def formula(self, source: str, own_at: int | None = None) -> Code:
         """With `own_at`, as a value to keep at that depth."""
@@ -57,14 +58,16 @@ class FormulaWriter(Source):
         read = Code(f"{self.name(_read)}(run, {self.name(source)})", ANYTHING)
         try:
             with self.aside() as lines:
-                code = self.settled(self.owned(self._term(term, {}), own_at))
-                is_own = code.text[0] == "t" or not lines
+                code = self.owned(self._term(term, {}), own_at)
+                code = code if self.is_hopeful else self.settled(code)
+                is_own = code.text[0] == "t" or not lines or self.is_hopeful
                 result = code.text if is_own else self.temporary(code.text)
         except Unusual:
             self._loops = 0
             return self.owned(read, own_at)
-        if not lines:
-            return code
+        if self.is_hopeful or not lines:
+            self.lines += (line[1:] for line in lines)
+            return Code(code.text, code.known, code.value)
         spends = any("run" in line for line in lines)
         self.emit(*["work = run.work"] * spends, "try:")
         self.lines += lines
@@ -79,7 +82,8 @@ class FormulaWriter(Source):
         if code.work is None and code.work_each is None:
             return Code(f"run.own({code.text}, {depth})", code.known)
         code, each = self.settled(code), 1 + (code.work_each or 0)
-        with self.block(f"if {code.text} is not None:"):
+        is_there = f"if {code.text} is not None:"
+        with self.block(is_there) if code.known.may_be_null else nullcontext():
             self.spend(code.work or f"len({code.text}) * {each} + {WORK_OF_A_CONTAINER}")
         return code
 
@@ -88,14 +92,17 @@ class FormulaWriter(Source):
         return self.settled(self._inside(self.load(head), tuple(path), descend))
 
     def applied(self, values: Sequence[Code], quick: Iterable[Shortcut], otherwise: Code) -> Code:
-        """The values have to be settled. `otherwise` is for when no shortcut fits them."""
+        """In `otherwise`, which is for when no shortcut fits, {0} and on are the values."""
         kinds = [each.known.kinds for each in values]
         fitting = [
             each
             for each in quick
             if len(each.takes) == len(kinds) and all(map(frozenset.__contains__, kinds, each.takes))
         ]
-        text, known = otherwise.text, otherwise.known
+        # A value that is used once, and surely, can be worked out where it stands.
+        if not (fitting and fitting[0].is_direct(values)):
+            values = list(map(self.settled, values))
+        text, known = otherwise.text.format(*(each.text for each in values)), otherwise.known
         for shortcut in reversed(fitting[:2]):
             self.computes |= Decimal in shortcut.gives.kinds
             names = (*(each.text for each in values), *map(self.name, shortcut.constants))
@@ -147,7 +154,7 @@ class FormulaWriter(Source):
         return write(term, bound)
 
     def _operation(self, term: Term, apply: Callable[..., Value], bound: Bound) -> Code:
-        values = [self.settled(self._term(part, bound)) for part in term.parts]
+        values = [self._term(part, bound) for part in term.parts]
         function = FUNCTIONS[term.detail] if term.kind == "call" else None
         constants = [each.value for each in values if each.value not in (ABSENT, None)]
         if len(constants) == len(values) and (function is None or function.pure):
@@ -158,7 +165,9 @@ class FormulaWriter(Source):
         gives = function.gives if function else "scalar" if term.kind == "binary" else "any"
         gives = "scalar" if function and function.solve in ("abs", "sum") else gives
         known = TRUTH if is_question(term) else _RESULTS.get(gives, SCALAR)
-        called = f"{self.name(apply)}({', '.join(['run', *(each.text for each in values)])})"
+        called = (
+            f"{self.name(apply)}({', '.join(['run', *(f'{{{n}}}' for n in range(len(values)))])})"
+        )
         return self.applied(values, shortcuts.for_term(term, values), Code(called, known))
 
     def _of_constant(self, term: Term, bound: Bound) -> Code:
@@ -196,6 +205,8 @@ class FormulaWriter(Source):
                 self.emit(f"{result}.append({field.text})")
             return _listed(result, holder, field)
         text = f"{self.name(walk)}({held}, {self.name(path)})"
+        if walk is self._follow and known.is_scalar:
+            return self.applied([holder], shortcuts.for_part(path, self.zone), Code(text, SCALAR))
         if not path[1:] and dict in known.kinds:
             text = f"({held}.get({name}) if type({held}) is dict else {text})"
         return Code(text, SCALAR if known.is_scalar else ANYTHING)

@@ -38,8 +38,10 @@ class Habits:
         self.times += 1
         return self.times
 
-    def beside(self, declared: Fields, admission: Admission, prefix: str = "") -> dict[str, Field]:
-        """The declared fields of this object, and an optional one for each habit in it."""
+    def beside(
+        self, declared: Fields, admission: Admission, prefix: str = "", is_there: bool = True
+    ) -> dict[str, Field]:
+        """The declared fields of this object, and one for each habit in it."""
         fields = dict(declared)
         for name, seen in list(self._inside.items()):
             key, own, kinds = prefix + name, declared.get(name), seen._kinds - {NoneType}
@@ -48,19 +50,23 @@ class Habits:
             if not (is_name and is_sent and len(kinds) == 1 and seen.times * 5 > self.times):
                 continue
             (kind,), first = kinds, seen._inside.get("0")
+            always = is_there and seen.times == self.times and seen._kinds == kinds
             inner = {k[len(name) + 1 :]: f for k, f in declared.items() if k.startswith(f"{name}.")}
             if kind is dict and (own is None or own.type is ValueType.OBJECT):
-                inner = seen.beside(inner, admission, f"{key}.")
+                inner = seen.beside(inner, admission, f"{key}.", always)
                 fields |= {f"{name}.{each}": field for each, field in inner.items()}
             elif own and own.each:
                 continue
             elif kind is list and first and first._kinds == {dict} and not inner:
-                own = own or Field(ValueType.LIST)
+                own = own or Field(ValueType.LIST, required=always)
                 fields[name] = replace(own, items=first.beside(own.items, admission, f"{key}.0."))
             elif kind is list and first and len(first._kinds) == 1 and not inner:
-                each, own = _TYPES.get(*first._kinds), own or Field(ValueType.LIST)
+                each, own = (
+                    _TYPES.get(next(iter(first._kinds))),
+                    own or Field(ValueType.LIST, required=always),
+                )
                 if each and own.type is ValueType.LIST and not (own.items or own.values):
                     fields[name] = replace(own, each=Field(each, required=True))
             elif kind in _TYPES and not (own or inner):
-                fields[name] = Field(_TYPES[kind])
+                fields[name] = Field(_TYPES[kind], required=always)
         return fields

@@ -1,6 +1,7 @@
 """The `lookup` step as Python source."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any
 
@@ -48,8 +49,13 @@ class LookupWriter(SetWriter):
             if not (step.hit is Hit.FIRST or step.hit.is_multiple):
                 usual += f" and len({hits}) == 1"
         values: dict[str, Code] = {}
+        # Then all else ends in an error or a warning, which is worth starting again for.
+        is_all = is_sure and self.is_hopeful and step.must_match and not blocks[0][0].rests
+        is_all = is_all and step.hit in (Hit.FIRST, Hit.UNIQUE) and not table.serials
+        if is_all := is_all and not any(self.key(key).known.may_be_null for key in table.loose):
+            self.emit(f"if not ({usual}): raise Unusual")
         if is_spelt:
-            with self.branch(f"if {usual}:"):
+            with nullcontext() if is_all else self.branch(f"if {usual}:"):
                 if is_sure and work_of(table):
                     self.spend(work_of(table))
                 if step.hit.is_multiple:
@@ -59,6 +65,8 @@ class LookupWriter(SetWriter):
                 for key, value in values.items():
                     is_made = step.into or step.gives_lists
                     self._set(key, self.owned(value) if is_made else value, rule)
+        if is_all:
+            return
         may_miss = step.optional and not step.default and not is_sure
         is_needed = f"{hits} != []" if may_miss else "True"
         with self.branch(f"{'el' * is_spelt}if {is_needed}:"):

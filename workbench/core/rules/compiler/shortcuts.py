@@ -4,9 +4,10 @@ Each gives what the reading would, or raises. One that is not listed here is cal
 """
 
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from itertools import product
+from operator import attrgetter
 from types import NoneType
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from workbench.core.rules.compiler.source import Code, Unusual
 
 _NUMBER, _BOOLEAN, _TEXT = only(Decimal), only(bool), only(str)
 _NUMBERS, _TEXTS = (Decimal, Decimal), (str, str)
+_LONGEST_NESTED = 150  # Python allows 200 brackets inside each other
 _ARE_ASCII = "{0}.isascii() and {1}.isascii()"
 _ON_TEXT = {
     Operator.CONTAINS: "{1} in {0}",
@@ -51,6 +53,15 @@ class Shortcut(NamedTuple):
     python: str
     constants: tuple[object, ...] = ()
     when: str = ""  # what else has to hold
+
+    def is_direct(self, values: Sequence[Code]) -> bool:
+        """Whether it needs no check, and reads each value exactly once."""
+        return not (self.when or " if " in self.python) and all(
+            each.known.kinds == {kind}
+            and len(each.text) < _LONGEST_NESTED
+            and (each.text.isidentifier() or self.python.count(f"{{{at}}}") == 1)
+            for at, (each, kind) in enumerate(zip(values, self.takes, strict=True))
+        )
 
 
 def for_clause(operator: Operator, value: Code, operand: Code) -> list[Shortcut]:
@@ -90,6 +101,16 @@ def for_term(term: Term, values: Sequence[Code]) -> list[Shortcut]:
     if term.detail == "sum" and not values[1:] and values[0].known.item.is_only(Decimal):
         return [Shortcut((list,), _NUMBER, "run.spend(len({0})) or sum({0}, small[0])")]
     return _BY_NAME.get(term.detail, []) if term.kind in ("binary", "call") else []
+
+
+def for_part(path: tuple[str, ...], zone: tzinfo) -> list[Shortcut]:
+    """For `born.year` and the like."""
+    names = ("year", "month", "day", "hour", "minute")
+    if path[1:] or path[0] not in names:
+        return []
+    more = attrgetter(path[0]), zone
+    of_a_day = [Shortcut((date,), _NUMBER, _counted("{1}({0})"), more)] * (path[0] in names[:3])
+    return [Shortcut((datetime,), _NUMBER, _counted("{1}({0}.astimezone({2}))"), more), *of_a_day]
 
 
 def _relations(symbol: str, right: Code) -> list[Shortcut]:
