@@ -26,7 +26,7 @@ _MOST_STARTS = 3
 _MOST_PLACES = 12
 _LARGEST_EXPONENT = 20
 _A_DECADE = timedelta(days=3653)
-_NO_GOAL = object()
+_NO_GOAL: Value = object()
 
 
 def scenarios_in(cases: Iterable[Case], now: datetime) -> Iterator[Scenario]:
@@ -105,12 +105,10 @@ def _changes(a: Leaves, b: Leaves) -> int:
 
 def _at(value: Value, path: Path) -> Value:
     for step in path:
-        if (type(value) is list and type(step) is int and 0 <= step < len(value)) or (
-            type(value) is dict and step in value
-        ):
-            value = value[step]
-        else:
+        is_item = type(value) is list and type(step) is int and 0 <= step < len(value)
+        if not is_item and not (type(value) is dict and step in value):
             return ABSENT
+        value = value[step]
     return value
 
 

@@ -179,10 +179,8 @@ def _is_day(text: str) -> bool:
 
 def example_of(field: Field) -> str:
     if each := field.each:
-        limits = " or ".join(map(as_text, each.values)) if each.values else example_of(each)
-        return f"[…, …], each {limits if each.values else f'{each.type.noun}, {limits}'}".rstrip(
-            ", "
-        )
+        said = ", ".join(filter(None, (each.type.noun, example_of(each))))
+        return f"[…, …], each {' or '.join(map(as_text, each.values or ())) or said}"
     limits = {"at least": field.min, "at most": field.max}
     bounds = [f"{words} {as_text(limit)}" for words, limit in limits.items() if limit is not None]
     return ", ".join(["whole"] * field.whole + bounds) or _EXAMPLES.get(field.type, "")

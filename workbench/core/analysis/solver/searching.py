@@ -7,12 +7,13 @@ the engine really gives at that point is added, and the search goes on.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from workbench.core.analysis.nearness import CaseInputs
+from workbench.core.analysis.nearness import CaseInputs, Leaves
 from workbench.core.analysis.scenarios import Scenario
 from workbench.core.analysis.solver import backend
 from workbench.core.analysis.solver.backend import Budget, Check, Model, Solver, Translator
@@ -285,19 +286,30 @@ class Search:
     ) -> Result:
         if (question := self._ask(goal, runs)) is None:
             return IMPOSSIBLE
+        found = self._rounds(question, goal, runs, confirm, rounds, {})
+        # Only now, so that cases make no question harder and change no answer.
+        if found.scenario and (usual := self._cases.usual):
+            with suppress(Unsupported):
+                near = self._rounds(question, goal, runs, confirm, _ROUNDS_NEAR_A_CASE, usual)
+                return near if near.scenario else found
+        return found
+
+    def _rounds(
+        self,
+        question: _Question,
+        goal: Guard,
+        runs: Sequence[SymbolicRun],
+        confirm: Confirm,
+        rounds: int,
+        usual: Leaves,
+    ) -> Result:
+        like = Likeness(self.universe, self.outside.input, usual)
         tried: list[tuple[Wish, Guard]] = []
-        # The rounds near a case come on top, so that cases make nothing harder to find.
-        near = min(rounds, _ROUNDS_NEAR_A_CASE)
-        for done in range(rounds + near):
-            check = question.check()
+        for _ in range(rounds):
+            check = question.solver.check(backend.EFFORT // 10 + 1) if usual else question.check()
             if check is not Check.SAT:
                 return IMPOSSIBLE if check is Check.UNSAT else UNDECIDED
             kept_track = [(Wish.REPLAYS, both(goal, *(no(run.lost) for run in runs)))]
-            if done >= rounds and not self._cases.usual:
-                break
-            like = Likeness(
-                self.universe, self.outside.input, self._cases.usual if done < near else {}
-            )
             wishes = [*like.wishes, *kept_track, *self.wishes, *tried]
             model = self._plainest(question, question.solver.model(), wishes, like.overruled)
             reading = ModelReading(self.universe, model, question.variables)
