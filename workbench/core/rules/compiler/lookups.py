@@ -1,6 +1,6 @@
 """The `lookup` step as Python source."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any
@@ -14,7 +14,6 @@ from workbench.core.rules.compiler.conditions import ConditionWriter
 from workbench.core.rules.compiler.known import ANYTHING, SCALAR, a_list, only
 from workbench.core.rules.compiler.source import Code
 from workbench.core.rules.compiler.tables import (
-    Output,
     Sieve,
     block_of,
     outputs_in,
@@ -35,9 +34,7 @@ class LookupWriter(SetWriter):
         blocks, outputs = selector_of(table, self.reading).blocks, outputs_in(table)
         is_spelt = bool(outputs) and not step.order
         is_spelt &= len(outputs) == len(table.outputs) or not step.hit.is_multiple
-        if step.into or step.hit.is_multiple:
-            is_spelt &= all(each.known.is_scalar for each in outputs.values())
-            is_spelt &= not (step.into and "." in "".join(outputs))
+        is_spelt &= not (step.into and "." in "".join(outputs))
         is_short = len(table.rows) <= MOST_ROWS_SPELT_OUT
         is_direct = len(blocks) == 1 and (is_short or not blocks[0][0].rests)
         if is_sure := is_spelt and is_direct and not step.hit.is_multiple:
@@ -59,9 +56,11 @@ class LookupWriter(SetWriter):
                 if is_sure and work_of(table):
                     self.spend(work_of(table))
                 if step.hit.is_multiple:
-                    values = self._gathered(step, outputs, hits, rule)
+                    values = self._gathered(step, table, hits, rule)
+                elif step.into:
+                    values = self._placed(step, self._fetched(table, self.temporary(first)))
                 else:
-                    values = self._placed(step, self._row(table, self.temporary(first)))
+                    values = self._row(table, self.temporary(first))
                 for key, value in values.items():
                     is_made = step.into or step.gives_lists
                     self._set(key, self.owned(value) if is_made else value, rule)
@@ -123,26 +122,30 @@ class LookupWriter(SetWriter):
             self.emit(f"{hits} = {self.name(search)}({given})")
         return hits
 
-    def _row(self, table: Table, at: str) -> dict[str, Code]:
+    def _fetched(self, table: Table, at: str) -> dict[str, Code]:
         """The outputs of the row at that position."""
-        outputs, part = outputs_in(table), self._apart()
-        names, kinds = [self.temporary() for _ in outputs], [e.known for e in outputs.values()]
+        part, found = self._apart(), {}
         formula = cache(lambda source: part(lambda writer: writer.formula(source).text))
-        if ANYTHING in kinds and len(table.rows) <= MOST_ROWS_SPELT_OUT:
-            kinds = [only()] * len(kinds)
-            for number, row in enumerate(table.rows):
-                with self.branch(f"{'el' * bool(number)}if {at} == {number}:"):
-                    cells = self._cells(row)
-                    self.emit(*(f"{n} = {c.text}" for n, c in zip(names, cells, strict=True)))
-                kinds = [kind.either(c.known) for kind, c in zip(kinds, cells, strict=True)]
-        else:
-            for name, each in zip(names, outputs.values(), strict=True):
-                self.emit(f"{name} = {self.name(each.cells)}[{at}]")
-                if each.known == ANYTHING:
-                    worked_out = f"{self.name(formula)}({name}.source)(run)"
-                    self.emit(f"if type({name}) is {self.name(Expr)}: {name} = {worked_out}")
-            for name, kind in zip(names, kinds, strict=True):
-                self.emit(*[f"{name} = run.own({name})"] * (kind == ANYTHING))
+        for key, each in outputs_in(table).items():
+            name = self.temporary(f"{self.name(each.cells)}[{at}]")
+            if each.known == ANYTHING:
+                worked_out = f"{self.name(formula)}({name}.source)(run)"
+                self.emit(f"if type({name}) is {self.name(Expr)}: {name} = {worked_out}")
+            found[key] = Code(name, each.known)
+        return found
+
+    def _row(self, table: Table, at: str) -> dict[str, Code]:
+        """The same as values to keep, with the formulas of a short table spelt out."""
+        outputs = outputs_in(table)
+        has_formulas = ANYTHING in (each.known for each in outputs.values())
+        if len(table.rows) > MOST_ROWS_SPELT_OUT or not has_formulas:
+            return {k: self.settled(self.owned(v)) for k, v in self._fetched(table, at).items()}
+        names, kinds = [self.temporary() for _ in outputs], [only()] * len(outputs)
+        for number, row in enumerate(table.rows):
+            with self.branch(f"{'el' * bool(number)}if {at} == {number}:"):
+                cells = self._cells(row)
+                self.emit(*(f"{n} = {c.text}" for n, c in zip(names, cells, strict=True)))
+            kinds = [kind.either(c.known) for kind, c in zip(kinds, cells, strict=True)]
         return dict(zip(outputs, map(Code, names, kinds), strict=True))
 
     def _apart(self) -> Callable[[Callable[[ConditionWriter], str]], Any]:
@@ -155,15 +158,16 @@ class LookupWriter(SetWriter):
 
         return part
 
-    def _gathered(
-        self, step: LookupStep, outputs: Mapping[str, Output], hits: str, rule: str
-    ) -> dict[str, Code]:
-        """What several hits set, if every output is a plain constant."""
-        cells = {k: Code(f"{self.name(each.cells)}[at]", each.known) for k, each in outputs.items()}
-        values = {}
-        for key, each in (self._placed(step, cells) if step.gives_lists else cells).items():
-            text = f"[{each.text} for at in {hits}]"
-            values[key] = Code(text, a_list(each.known), work_each=each.work or 0)
+    def _gathered(self, step: LookupStep, table: Table, hits: str, rule: str) -> dict[str, Code]:
+        """What several hits set."""
+        keys = keys_written(step, table) if step.gives_lists else outputs_in(table)
+        lists, values = {key: self.temporary("[]") for key in keys}, {}
+        with self.block(f"for at in {hits}:"):
+            cells = self._fetched(table, "at")
+            for key, each in (self._placed(step, cells) if step.gives_lists else cells).items():
+                self.emit(f"{lists[key]}.append({each.text})")
+                work = 0 if each.known.is_scalar else each.work
+                values[key] = Code(lists[key], a_list(each.known), work_each=work)
         if not step.aggregate:
             return values
         self.emit(f"run.rule = {rule}")
@@ -176,7 +180,8 @@ class LookupWriter(SetWriter):
         if not step.into:
             return values
         entries = ", ".join(f"{self.name(key)}: {each.text}" for key, each in values.items())
-        work = len(values) + WORK_OF_A_CONTAINER
+        is_flat = all(each.known.is_scalar for each in values.values())
+        work = len(values) + WORK_OF_A_CONTAINER if is_flat else None
         return {step.into: Code(f"{{{entries}}}", only(dict), work=work)}
 
     def _cells(self, row: Rule) -> list[Code]:
