@@ -18,7 +18,6 @@ from workbench import load
 
 ROWS = 5000
 ROUNDS = 7
-INPUTS = 200
 ZONES = ["north", "south", "east", "west", "islands"]
 SERVICES = ["economy", "standard", "express", "overnight"]
 COUNTRIES = [a + b for a in "ABCDEFGH" for b in "KLMNO"]
@@ -37,6 +36,7 @@ class Kind(NamedTuple):
     hit: str = "first"
     aggregate: str | None = None
     has_formulas: bool = False
+    inputs: int = 2000  # in a round; fewer where ZEN reads the rows one by one
 
 
 def _price(rng: random.Random) -> str:
@@ -109,6 +109,7 @@ KINDS = (
         lambda n, rng: {"income": n * 50 + rng.randrange(50)},
         is_declared=False,
         hit="unique",
+        inputs=200,
     ),
     Kind(
         "a period in each row",
@@ -116,6 +117,7 @@ KINDS = (
         ("rate",),
         lambda n, rng: [f"[{_day(n * 3)}..{_day(n * 3 + 2)}]", _price(rng)],
         lambda n, rng: {"day": _day(n * 3 + rng.randrange(3))},
+        inputs=200,
     ),
     _OFFERS,
     _OFFERS._replace(name="collected, undeclared", hit="collect", is_declared=False),
@@ -156,7 +158,7 @@ def _measured(kind: Kind, folder: Path) -> Iterator[Ratio]:
         f"{ROWS:,} rows, {kind.name}",
         engines[0],
         engines[1],
-        lambda: [kind.facts(rng.randrange(ROWS), rng) for _ in range(INPUTS)],
+        lambda: [kind.facts(rng.randrange(ROWS), rng) for _ in range(kind.inputs)],
         _agree,
     )
 
