@@ -57,7 +57,7 @@ def _rate(n: int, rng: random.Random) -> list[str]:
 
 
 def _parcel(n: int, rng: random.Random) -> Facts:
-    weight = n // 20 * 2 + rng.randrange(200) / 100
+    weight = (n // 20 * 200 + rng.randrange(200)) / 100
     return {"zone": ZONES[n % 5], "service": SERVICES[n // 5 % 4], "weight": weight}
 
 

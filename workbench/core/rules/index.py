@@ -263,12 +263,8 @@ class _Gathering:
             pattern, is_general = _pattern(condition, self._named, part, constants)
             if is_general:
                 self._patterns[shape] = pattern
-        if (
-            kind
-            and is_general
-            and type(condition) is Clause
-            and type(condition.operand.value) is kind
-        ):
+        operand = condition.operand if type(condition) is Clause else None
+        if kind and is_general and type(operand) is Literal and type(operand.value) is kind:
             way = key, condition.operator, condition.ignore_case, kind
             if way not in self._plain:
                 self._plain[way] = _Group(pattern, [bit], constants)
