@@ -1,9 +1,13 @@
 """Small projects, made from text."""
 
+from functools import partial
 from textwrap import dedent
+from unittest import mock
 
 from workbench.core.formats.validation import validate
-from workbench.core.testing.runner import RunOptions, run_suite
+from workbench.core.rules.engine import execute_ruleset
+from workbench.core.testing import executing
+from workbench.core.testing.runner import RunOptions, run_case, run_suite
 from workbench.core.yaml.writing import dump_yaml
 
 RULESET = "rulesets/r/ruleset.yaml"
@@ -53,6 +57,12 @@ def results_of(*args, options=None, **kwargs):
 def result_of(ruleset, case="", **kwargs):
     (result,) = results_of(ruleset, "caseId: c\n" + dedent(case), **kwargs)
     return result
+
+
+def compiled_and_read(project, case):
+    """Two observations of a case. The second is the reading's own, with its trace."""
+    with mock.patch.object(executing, "execute_traced", partial(execute_ruleset, trace=True)):
+        return [run_case(project, case, RunOptions(trace=t)).observed for t in (False, True)]
 
 
 def observe(ruleset, context="{}", case="", **kwargs):

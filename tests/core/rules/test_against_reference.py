@@ -2,12 +2,12 @@ from collections import Counter
 
 import pytest
 
+from tests.core.projects import compiled_and_read
 from tests.core.rules.generating import World
 from tests.core.rules.reference import Reference, identical
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.loading import load_project
 from workbench.core.testing.replay import explain
-from workbench.core.testing.runner import RunOptions, run_case
 
 
 @pytest.mark.parametrize("batch", range(4))
@@ -21,9 +21,7 @@ def test_the_engine_agrees_with_the_reference_evaluator_traced_or_not(batch):
             world.vary()
             case = read_case(project, "r", world.case(project))
             right = Reference(world)
-            plain, traced = (
-                run_case(project, case, RunOptions(trace=t)).observed for t in (False, True)
-            )
+            plain, traced = compiled_and_read(project, case)
             for observed in (plain, traced):
                 assert observed.rules == right.rules, seed
                 assert identical(observed.context, right.context), seed

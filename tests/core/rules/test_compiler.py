@@ -13,7 +13,7 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from tests.core.projects import files_of, loaded
+from tests.core.projects import compiled_and_read, files_of, loaded
 from tests.core.rules.formulas import Policy
 from tests.core.rules.generating import KEYS, NUMBERS, World
 from tests.core.rules.reference import Reference, identical
@@ -31,7 +31,6 @@ from workbench.core.rules.admitting import admission_of
 from workbench.core.rules.compiler import formulas, shortcuts, source, steps
 from workbench.core.rules.engine import Clock, compiled, execute_ruleset
 from workbench.core.rules.execution import RuleExecution
-from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.sandbox import Sandbox
 
 NOW = datetime(2026, 1, 2, tzinfo=UTC)
@@ -92,9 +91,7 @@ def test_compiling_changes_nothing(indexed_at_once, monkeypatch, kind, block):
         for _ in range(10):
             world.vary()
             case, right = read_case(project, "r", world.case(project)), Reference(world)
-            indexed, traced = (
-                run_case(project, case, RunOptions(trace=t)).observed for t in (False, True)
-            )
+            indexed, traced = compiled_and_read(project, case)
             assert (indexed.rules, indexed.derived) == (right.rules, right.derived), seed
             assert identical(indexed.context, right.context), seed
             assert as_stored(indexed) == as_stored(traced), seed

@@ -22,6 +22,7 @@ from workbench.core.model.observation import Observation, State, milliseconds_si
 from workbench.core.model.outside import Outside
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.live import Live
+from workbench.core.testing.replay import execute_traced
 from workbench.core.testing.secret_inputs import without_idle_rows
 from workbench.infra.leases import LeaseLost
 
@@ -66,8 +67,8 @@ def _execute(actor: Actor, claim: Claim) -> tuple[Status, dict[str, Any]]:
     start = perf_counter_ns()
     try:
         # No trace can be made later from an input that is masked.
-        ruleset = definitions.rulesets[name]
-        observed = execute_ruleset(definitions, ruleset, given, effects, trace=bool(masker))
+        execute = execute_traced if masker else execute_ruleset
+        observed = execute(definitions, definitions.rulesets[name], given, effects)
         status, fields = Status(observed.lifecycle_state.value), dict[str, Any]()
     except Halt as halt:
         observed, status, fields = _halted(halt, claim)

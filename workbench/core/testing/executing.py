@@ -15,7 +15,7 @@ from workbench.core.model.observation import Observation, milliseconds_since, to
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.rules.stubs import missed_output
-from workbench.core.testing.replay import explain
+from workbench.core.testing.replay import execute_traced, explain
 from workbench.core.testing.sandbox import Sandbox
 
 
@@ -28,7 +28,8 @@ def execute_step(
 ) -> Observation:
     before, start = sandbox.store.snapshot(), perf_counter_ns()
     if isinstance(automation, RuleSet):
-        observed = execute_ruleset(sandbox.project, automation, step.input.context, sandbox, trace)
+        execute = execute_traced if trace else execute_ruleset
+        observed = execute(sandbox.project, automation, step.input.context, sandbox)
         seen = _seen(sandbox.project, automation, observed)
     elif isinstance(automation, Action):
         observed = _own_case(automation, step, sandbox)

@@ -1,12 +1,14 @@
 """Executes again over a journal, so that nothing outside is asked twice."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from workbench.core.language.values import Context, Value, same
-from workbench.core.model.definitions import Action
-from workbench.core.model.effects import CannotRun, Halt
+from workbench.core.model.definitions import Action, RuleSet
+from workbench.core.model.effects import CannotRun, Effects, Halt
 from workbench.core.model.observation import AiAnswer, Call, Entry, HumanAnswer, Observation, Trace
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.engine import execute_ruleset
@@ -41,6 +43,21 @@ class Replay:
                 del self.entries[at]
                 return entry
         raise CannotRun(f"No answer was recorded for {name}.")
+
+
+def execute_traced(
+    project: ParsedProject, ruleset: RuleSet, given: Mapping[str, object], effects: Effects
+) -> Observation:
+    """What happens is the compiled rule set's doing, as it is live. Only the trace is read."""
+
+    def traced(observed: Observation) -> Observation:
+        return replace(observed, trace=explain(project, ruleset.name, observed))
+
+    try:
+        return traced(execute_ruleset(project, ruleset, given, effects))
+    except Halt as halt:
+        halt.observed = halt.observed and traced(halt.observed)
+        raise
 
 
 def explain(project: ParsedProject, automation: str, observation: Observation) -> Trace:
