@@ -163,6 +163,7 @@ FORMULAS = [
     *('duration(p) in ("PT48H", "P12M")', "time(t) + p", "yearsAndMonthsDuration(d, e).years"),
     *("abs(d - e)", 'abs(d - e) > "P30D"', "max(d - e, p)", "sum([d - e, p])", "-(d - e) / b"),
     *('{w: e - d}.w = "PT48H"', "(e - d) / p", 'contains(e - d, "D")', "s + (e - d)"),
+    *('duration(p) != "P2M"', "duration(p) = s", "years(dateAndTimeAsWritten(s), e)"),
     *("dateAndTimeAsWritten(e) + p", "date(dateAndTimeAsWritten(s))", "t.`time offset`.hours"),
     *(
         't < @"2026-03-28T23:30:00@Europe/Paris"',

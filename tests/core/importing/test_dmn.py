@@ -68,6 +68,10 @@ def run(source, *cases, encoding="utf-8"):
         ("Driver Age = tier", True, None),
         ("Driver Age != 3", True, False),
         ("sum([])", None, 0),
+        ('string join(["a", "b"], tier) + substring("abc", 2, Driver Age)', "abbc", None),
+        ('matches("a", "a", [])', None, True),
+        ('number("1,5", tier, ",")', 1.5, None),
+        (r'[matches("é٣", "^\w[\d]$"), matches("_", "\w")]', [True, False], [False, True]),
         ("10 / 3 * 3", 10, 10.0001),
         ("[1 / 3, 2]", [0.333333333, 2], [0.333333333]),
         ("{a: 1 / 4, b c: a * 2}", {"a": 0.25, "b c": 0.5}, {"a": 0.25}),
@@ -82,6 +86,20 @@ def run(source, *cases, encoding="utf-8"):
 def test_feel_keeps_its_meaning_and_a_wrong_value_fails(source, right, wrong):
     verdicts, _ = run(model(AGE, TIER, decision("R", text(source))), ({}, right), ({}, wrong))
     assert verdicts == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_listed"),
+    [
+        ('matches("a", tier)', True),
+        ('matches(input: "a", pattern: "a", flags: tier)', True),
+        ('replace("a", "a", tier) = "a"', False),
+    ],
+)
+def test_a_pattern_that_is_worked_out_at_run_time_is_carried_over_and_listed(source, is_listed):
+    given = {"tier": "i" if "flags" in source else "a"}
+    verdicts, imported = run(model(TIER, decision("R", text(source))), (given, True))
+    assert (verdicts, "RE2" in str(imported.left_out)) == (["passed"], is_listed)
 
 
 @pytest.mark.parametrize("in_loop", [False, True])

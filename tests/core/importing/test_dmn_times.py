@@ -45,6 +45,16 @@ GIVEN = {
         ('[is(at, null), is(null, null), is(time(a), @"00:00:00Z")]', [False, True, True], None),
         ('string(date(-44, 3, 15) + duration("P1Y"))', "-0043-03-15", None),
         ('@"31 January"', None, "31 January"),
+        ('get value(trip, "out") < get value(trip, "back")', True, False),
+        ('{t: context put(trip, "n", 1), r: t.out < t.back}.r', True, False),
+        ("{f: function(t, n) if n = 0 then t.out < t.back else f(t, 0)}.f(trip, 1)", True, False),
+        ("{t: context merge([trip, {n: 1}]), r: t.out < t.back}.r", True, False),
+        ("{t: if a < b then trip else 1, r: t.out < t.back}.r", True, False),
+        ('trip = {out: @"08:00:00Z", back: @"09:00:00Z"}', True, False),
+        ("(function(w: years and months duration) 1)(wait)", None, 1),
+        ('(function(d: date) 1)(get value({k: 3}, "k"))', None, 1),
+        ('(function(w: days and time duration) w + w = @"P2D")(any)', True, False),
+        ('time(9, 0, 0, waits[3]) = @"09:00:00"', True, None),
     ],
 )
 def test_feel_keeps_its_meaning_and_a_wrong_value_fails(source, right, wrong):

@@ -25,10 +25,13 @@ EXAMPLES = """
 [(june - jan) * 2, -(june - jan), (june - jan) / wait, @"PT1S" / 3] → ["P302D", "-P151D", 15.1, "PT0.333333S"]
 [max(@"P9D", wait), min(@"P9D", wait), max(@"P9D", wait) > "P9D", sum(@"P1Y", "P6M")] → ["P10D", "P9D", true, "P1Y6M"]
 [sort([@"P10D", @"PT36H", "P9D"]), sort([@"09:00:00Z", @"10:00:00+02:00"])] → [["P1DT12H", "P9D", "P10D"], ["10:00:00+02:00", "09:00:00Z"]]
-[@"P1D" = "PT24H", @"P1D" = "P1M", @"P1D" != "soon", [@"P1D"] = ["PT24H"], listContains(["PT24H"], @"P1D")] → [true, false, true, true, true]
+[@"P1D" = "PT24H", @"P1D" = "P2D", @"P1D" != "soon", [@"P1D"] = ["PT24H"], listContains(["PT24H"], @"P1D")] → [true, false, true, true, true]
 [count(distinctValues([@"09:00:00Z", @"10:00:00+01:00", @"09:00:00"])), count(union([late], [@"2026-02-01T04:30:00Z"]))] → [2, 1]
 ["took " + (june - jan), lowerCase(@"P1D"), @"P1D" instance of string, is(string(@"P1D"), "P1D")] → ["took P151D", "p1d", true, true]
 [yearsAndMonthsDuration("2008-06-15T23:00:00", "2026-06-15T08:00:00").years, years(date(late), "2044-02-01")] → [18, 18]
+[years(late, "2044-02-01"), years(late, "2044-01-31T23:59:00"), years("2044-02-01", late), months(late, "2026-03-01")] → [18, 17, -18, 0]
+[years(@"2008-06-15T23:30:00-05:00", "2026-06-15"), years("2008-06-15", @"2026-06-15T00:10:00@Asia/Tokyo")] → [18, 18]
+[coerce("2026-01-31", "date"), coerce(jan, "dateTime"), coerce({w: wait}, "list<context<w: duration>>")[1].w * 2] → [2026-01-31, "2026-01-01T00:00:00Z", "P20D"]
 [@"09:00:00@Europe/London" = @"09:00:00@Asia/Tokyo", time("09:00@Europe/London") > "09:00@Asia/Tokyo"] → [false, true]
 dateAndTime("2026-07-01T09:00:00@Europe/London") - dateAndTime("2026-07-01", "09:00:00@Asia/Tokyo") → "PT8H"
 [late.hour, late.timezone, late.`time offset`.hours, dateAndTimeAsWritten(late).hour] → [6, "Europe/Helsinki", 2, 23]
@@ -66,6 +69,8 @@ def test_an_example_holds(example):
         ('@"09:00:00@Europe/London" < @"08:30:00Z"', "depends on the date"),
         ('max(@"P1D", @"P1M")', "cannot be compared"),
         ('sum(@"P1D", 1)', "cannot be added"),
+        ('@"P30D" != "P1M"', "cannot be compared"),
+        ('"09:30" = time("09:30:00+02:00")', "cannot be compared"),
         ('@"P1D" < "soon"', "cannot be compared"),
         ('@"09:00:00" + @"09:00:00"', "cannot be added"),
         ('time("09:00:00@Mars/Olympus")', "is not a time of day"),

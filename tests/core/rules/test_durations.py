@@ -1,5 +1,8 @@
 """Durations and times of day as they pass between rules, tables, cases, replays and proofs."""
 
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
 import pytest
 
 from tests.core.analysis.small_worlds import NOW
@@ -12,8 +15,10 @@ from workbench.core.language.temporal import Days
 from workbench.core.model.definitions import Invariant
 from workbench.core.model.expectations import Assertion, Expected
 from workbench.core.model.observation import Observation
+from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.capture import capture, default_picks
 from workbench.core.testing.replay import explain
+from workbench.core.testing.sandbox import Sandbox
 from workbench.core.yaml.writing import dump_yaml
 
 WAITED = """
@@ -103,6 +108,8 @@ def test_an_action_gets_text_and_a_stored_run_replays():
         ('wait != "PT24H" or string(wait) = "PT24H"', False),
         ('@"P10D" > "P9D" and "P10D" < "P9D" and @"P1D" = "PT24H"', True),
         ('wait = null or wait != "soon"', True),
+        ('wait = null or (wait != "P1M") != null', False),
+        ('years(@"2008-06-15T23:30:00-05:00", date("2026-06-15")) = 17', False),
     ],
 )
 def test_the_solver_does_not_take_one_for_text(claim, is_proved):
@@ -117,6 +124,39 @@ def test_a_saved_test_holds_text_and_passes():
     observed = observe(WAITED, DATES)
     saved = capture(project, case, observed, "saved", default_picks(observed))
     assert "{key: wait, equals: P151D}" in dump_yaml(case_document(saved))
+
+
+def test_python_gives_a_string_its_times_as_they_were_written():
+    project, _ = loaded(
+        """
+        inputs:
+          at: {type: String}
+          trip.out: {type: String}
+          stops: {type: List, items: {at: {type: String}}}
+          seen: {type: DateTime}
+        rules: [{name: a, then: [{set: {hour: {expr: dateAndTimeAsWritten(at).hour}}}]}]
+        """
+    )
+    nine = datetime(2026, 3, 2, 9)
+    given = {
+        "at": nine.replace(tzinfo=ZoneInfo("Asia/Tokyo")),
+        "trip": {"out": nine},
+        "stops": [{"at": nine.replace(tzinfo=UTC)}],
+        "seen": nine,
+        "opens": time(9, 30),
+        "wait": timedelta(hours=-36),
+    }
+    assert execute_ruleset(
+        project, project.rulesets["r"], given, Sandbox(project, NOW, ())
+    ).context == {
+        "at": "2026-03-02T09:00:00@Asia/Tokyo",
+        "trip": {"out": "2026-03-02T09:00:00"},
+        "stops": [{"at": "2026-03-02T09:00:00Z"}],
+        "seen": nine.replace(tzinfo=UTC),
+        "opens": "09:30:00",
+        "wait": "-P1DT12H",
+        "hour": 9,
+    }
 
 
 def test_a_secret_stays_masked_as_a_date_and_time():

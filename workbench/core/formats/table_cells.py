@@ -26,7 +26,7 @@ from workbench.core.language.grammar import parse, unescape
 from workbench.core.language.keys import segments
 from workbench.core.language.operators import Operator, comparison
 from workbench.core.language.spelling import misspelt, squeezed
-from workbench.core.language.temporal import DURATIONS, Clock, Temporal, read_temporal
+from workbench.core.language.temporal import Temporal, spells_time
 from workbench.core.language.values import Value, ValueType, as_text, show
 from workbench.core.language.wording import suggest
 from workbench.core.model.lookups import outline
@@ -287,7 +287,7 @@ class Cell:
             operand: Operand = operand_of(source, self.line)
             if not isinstance(operand, Literal) or type(operand.value) is not Decimal:
                 return Expr(f"{name_of(self.key)} {sign} ({source})", self.line)
-        elif isinstance(read_temporal(text), (*DURATIONS, Clock)):
+        elif spells_time(text):
             operand = Literal(text)
         elif re.fullmatch(r"[^\W\d][\w.]*|`[^`]+`", text):
             operand = KeyRef(".".join(segments(text.strip("`"))))

@@ -16,12 +16,20 @@ from workbench.core.language.operators import (
     Operator,
     Truth,
     comparison,
+    equal,
     ordered,
     sign_of,
 )
 from workbench.core.language.ranges import Range
 from workbench.core.language.scope import Scope
-from workbench.core.language.temporal import DURATIONS, Clock, why_unlike
+from workbench.core.language.temporal import (
+    CLASSES,
+    DURATIONS,
+    Clock,
+    order,
+    spells_time,
+    why_unlike,
+)
 from workbench.core.language.terms import NULL, Term
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, composed, noun_of, show
@@ -95,9 +103,23 @@ def _ordering(holds: Callable[[Any, Any], bool]) -> Comparison:
     return with_text
 
 
+def _equating(is_wanted: bool) -> Comparison:
+    """Text that spells a duration or a time of day is one, so "P1M" is not known to differ from
+    30 days."""
+
+    def compare(a: Value, b: Value, zone: Any) -> Truth:
+        found = equal(a, b, zone)
+        if found is False and (type(a) in CLASSES or type(b) in CLASSES):
+            is_spelt = spells_time(a) or spells_time(b)
+            found = None if is_spelt and order(a, b, zone) is None else False
+        return None if found is None else found is is_wanted
+
+    return compare
+
+
 _RELATIONS = {
-    "=": comparison(Operator.EQUALS),
-    "!=": comparison(Operator.NOT_EQUALS),
+    "=": _equating(True),
+    "!=": _equating(False),
     "<": _ordering(operator.lt),
     "<=": _ordering(operator.le),
     ">": _ordering(operator.gt),

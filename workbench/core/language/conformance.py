@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from workbench.core.language.functions.objects import INSTANCE_TESTS, check_type
 from workbench.core.language.ranges import Range
 from workbench.core.language.scanning import NAME, QUOTED, TEXT, Scanner, unescape
 from workbench.core.language.scope import Scope
+from workbench.core.language.temporal import Stamp, amount_of, read_temporal
 from workbench.core.language.values import Value
 from workbench.core.limits import MAX_DEPTH
 
@@ -80,9 +82,27 @@ def conforms(scope: Scope, value: Value, wanted: Type) -> bool:
 
 def converted(scope: Scope, value: Value, wanted: Type) -> Value:
     """The value, a list of it, or its only item: the first of these that conforms. Else null."""
-    if conforms(scope, value, wanted):
-        return value
-    if wanted.name == "list" and conforms(scope, [value], wanted):
-        return [value]
     is_one = type(value) is list and len(value) == 1
-    return value[0] if is_one and conforms(scope, value[0], wanted) else None
+    for each in (value, *[[value]] * (wanted.name == "list"), *(value if is_one else ())):
+        if conforms(scope, each := _read(scope, each, wanted), wanted):
+            return each
+    return None
+
+
+_TIMED = ("date", "dateTime", "time", "duration", "daysAndTimeDuration", "yearsAndMonthsDuration")
+
+
+def _read(scope: Scope, value: Value, wanted: Type) -> Value:
+    """Dates, times and durations come in as text, which is read where the type has one."""
+    if wanted.name == "dateTime" and type(value) is date:
+        return Stamp(amount_of(value), 0)
+    if wanted.name in _TIMED:
+        return read_temporal(value) or value
+    if wanted.item and type(value) is list:
+        scope.spend(len(value))
+        return [_read(scope, each, wanted.item) for each in value]
+    if wanted.fields and type(value) is dict:
+        scope.spend(len(value))
+        fields = ((name, each) for name, each in wanted.fields if name in value)
+        return value | {name: _read(scope, value[name], each) for name, each in fields}
+    return value

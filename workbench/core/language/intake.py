@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from datetime import date, datetime, time, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
 from workbench.core.language.keys import merged, read, write
 from workbench.core.language.numbers import parse_number, spell_float, to_number
-from workbench.core.language.temporal import Temporal
+from workbench.core.language.temporal import Clock, Days, Stamp, Temporal, amount_of, nanoseconds
 from workbench.core.language.times import instant, parse_time, time_text, wall_clock
 from workbench.core.language.values import Context, Opaque, Value, ValueType, show, type_of
 from workbench.core.limits import MAX_DEPTH
@@ -72,6 +72,8 @@ def take(raw: object, zone: tzinfo, depth: int = 0) -> Value:
         return str.__str__(raw)
     if isinstance(raw, date):
         return instant(raw, zone) if isinstance(raw, datetime) else raw
+    if isinstance(raw, time | timedelta):
+        return written(raw)
     if depth > MAX_DEPTH:
         raise BadValue(f"it is nested too deeply; the limit is {MAX_DEPTH}")
     if isinstance(raw, Mapping):
@@ -83,6 +85,17 @@ def take(raw: object, zone: tzinfo, depth: int = 0) -> Value:
     if isinstance(raw, Opaque):  # from the context of another execution
         return str(raw)
     raise BadValue(f"a Python {type(raw).__name__} is not a value that rules can read")
+
+
+def written(raw: datetime | time | timedelta) -> str:
+    """As ISO text, with its own offset or zone, or with neither."""
+    if isinstance(raw, timedelta):
+        return str(Days(nanoseconds(raw)))
+    offset = raw.utcoffset()
+    zone = getattr(raw.tzinfo, "key", None) or (None if offset is None else nanoseconds(offset))
+    if isinstance(raw, time):
+        return str(Clock(amount_of(datetime.combine(date.min, raw)), zone))
+    return str(Stamp(amount_of(raw), zone, bool(raw.fold)))
 
 
 def is_typed_entry(raw: Mapping[str, object]) -> bool:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from workbench.core.faults import BadValue
 from workbench.core.language.ranges import Range
-from workbench.core.language.temporal import CLASSES, DURATIONS, Clock, order, read_temporal
+from workbench.core.language.temporal import CLASSES, order, spells_time
 from workbench.core.language.times import instant, parse_time
 from workbench.core.language.values import Opaque, Value, composed
 
@@ -56,8 +56,7 @@ def equal(a: Value, b: Value, zone: tzinfo) -> Truth:
 
 def temporal_order(a: Value, b: Value, zone: tzinfo) -> int | None:
     """Where one is a `Temporal`, or both are texts that spell durations or times of day."""
-    is_typed = type(a) in CLASSES or type(b) in CLASSES
-    is_read = is_typed or isinstance(read_temporal(b), (*DURATIONS, Clock))
+    is_read = type(a) in CLASSES or type(b) in CLASSES or spells_time(b)
     return order(a, b, zone) if is_read else None
 
 

@@ -267,6 +267,11 @@ def read_temporal(value: object) -> Temporal | date | None:
         return None
 
 
+def spells_time(value: object) -> bool:
+    """Whether it is plain text that spells a duration or a time of day."""
+    return type(value) is str and isinstance(read_temporal(value), (*DURATIONS, Clock))
+
+
 # Comparing.
 
 

@@ -1,17 +1,18 @@
 """The keys that a caller may not send, so that no caller decides for the rules."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
 from enum import Enum
 from functools import lru_cache
 
 from workbench.core.faults import BadValue
-from workbench.core.language.intake import take_context
+from workbench.core.language.intake import take_context, written
 from workbench.core.language.keys import overlap
 from workbench.core.language.spelling import misspelt
-from workbench.core.language.values import Context, Value
+from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.effects import Effects
-from workbench.core.model.fields import conform, declared_keys
+from workbench.core.model.fields import Field, Fields, conform, declared_keys
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.execution import ENDINGS, RuleExecution, Tracer
@@ -144,12 +145,32 @@ def admit_and_run(
     run.context = dict(taken)
     faults = admission_of(project, ruleset).faults(taken)
     faults += conform(run.context, ruleset.inputs, run.zone)
+    if faults and (spelt := _with_text(given, ruleset.inputs)) != given:
+        return admit_and_run(project, ruleset, program, tracer, spelt, effects, started)
     try:
         if not faults:
             program(run)
     except ENDINGS as cause:
         return run.ended(taken, cause, started)
     return run.observed(taken, [f"The input {fault}." for fault in faults], started)
+
+
+def _with_text(given: Mapping[str, object], fields: Fields, prefix: str = "") -> dict[str, object]:
+    """A `datetime` for a String is its text, which keeps its zone, or that it has none."""
+
+    def spelt(raw: object, field: Field | None, key: str) -> object:
+        if isinstance(raw, datetime) and field and field.type is ValueType.STRING:
+            return written(raw)
+        if isinstance(raw, list) and field:
+            return [
+                _with_text(each, field.items)
+                if field.items and isinstance(each, dict)
+                else spelt(each, field.each, key)
+                for each in raw
+            ]
+        return _with_text(raw, fields, f"{key}.") if isinstance(raw, dict) else raw
+
+    return {k: spelt(raw, fields.get(f"{prefix}{k}"), f"{prefix}{k}") for k, raw in given.items()}
 
 
 def _supplied_keys(project: ParsedProject, ruleset: RuleSet) -> Iterator[str]:

@@ -20,7 +20,7 @@ from workbench.core.language.conditions import (
 from workbench.core.language.grammar import parse
 from workbench.core.language.keys import ABSENT
 from workbench.core.language.operators import OperandForm, Operator, pattern, temporal_order
-from workbench.core.language.temporal import DURATIONS, Clock, read_temporal
+from workbench.core.language.temporal import spells_time
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import ValueType
 from workbench.core.language.wording import nearest, suggest
@@ -111,7 +111,7 @@ def _ordered(node: Node, reader: Reader, name: str) -> Operand:
     operand = OPERAND.read(without_codes(node), reader, name)
     if isinstance(operand, Literal) and type(operand.value) is not Decimal:
         text = node.text if isinstance(node, Scalar) else str(operand.value)
-        is_timed = isinstance(read_temporal(text), (*DURATIONS, Clock))
+        is_timed = spells_time(text)
         if not is_timed and parse_time(text, reader.zone) is None:
             raise wrong(
                 node,

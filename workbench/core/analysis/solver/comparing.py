@@ -54,7 +54,7 @@ from workbench.core.analysis.solver.values import (
     truth_of,
 )
 from workbench.core.language.operators import BY_SPELLING, OperandForm, Operator, Terms, comparison
-from workbench.core.language.temporal import read_temporal
+from workbench.core.language.temporal import read_temporal, spells_time
 from workbench.core.language.times import instant, parse_time, wall_clock
 from workbench.core.language.values import Value
 
@@ -314,6 +314,17 @@ class Comparer:
             case PayloadType.OBJECT:
                 return known(self.universe.maybe(("equal", self.ignore_case, x.payload, y.payload)))
         return known(eq(x.payload, y.payload))
+
+    def equated(self, a: Sym, b: Sym) -> Truth:
+        """`=` in an expression, where text that spells a duration or a time of day is one."""
+        is_true, is_false = self.compare(Operator.EQUALS, a, b)
+        for one, other in (a, b), (b, a):
+            x, y = case_of(one, PayloadType.TEMPORAL), case_of(other, PayloadType.TEXT)
+            if x and y:
+                read = self.universe.applied("spelt", spells_time, (y.alone,), (PayloadType.BOOL,))
+                is_unlike = no(either(*self._by_order(eq, x, y)))
+                is_false = both(is_false, no(both(x.guard, y.guard, read[0].payload, is_unlike)))
+        return is_true, is_false
 
     def _equal_items(self, a: Sym, b: Sym) -> Guard:
         return either(self.compare(Operator.EQUALS, a, b)[0], both(is_null(a), is_null(b)))

@@ -46,8 +46,6 @@ from workbench.core.language.terms import (
 Lookup = Callable[[str], Sym]
 
 _RELATIONS = {
-    "=": Operator.EQUALS,
-    "!=": Operator.NOT_EQUALS,
     "<": Operator.LESS_THAN,
     "<=": Operator.LESS_OR_EQUAL,
     ">": Operator.GREATER_THAN,
@@ -153,7 +151,7 @@ class Evaluator:
 
     def _member(self, syntax: Syntax, subject: Syntax, members: Syntax) -> Sym:
         a, b, comparer = self.evaluate(subject), self.evaluate(members), Comparer(self.universe)
-        among, equal = (comparer.compare(name, a, b) for name in (Operator.IN, Operator.EQUALS))
+        among, equal = comparer.compare(Operator.IN, a, b), comparer.equated(a, b)
         is_list = is_kind(b, PayloadType.LIST)
         return from_truth(by_cases([(is_list, among), (no(is_list), equal)]))
 
@@ -166,11 +164,14 @@ class Evaluator:
         return only(PayloadType.OBJECT, Fields(tuple(sorted(made.items()))))
 
     def _operated(self, symbol: str, a: Sym, b: Sym) -> Sym:
+        if symbol in ("=", "!="):
+            truth = Comparer(self.universe).equated(a, b)
+            return from_truth(truth if symbol == "=" else opposite(truth))
         if symbol not in _RELATIONS:
             return operate(self.universe, symbol, a, b)
         truth = Comparer(self.universe).compare(_RELATIONS[symbol], a, b)
         x, y = case_of(a, PayloadType.TEXT), case_of(b, PayloadType.TEXT)
-        if x and y and symbol not in ("=", "!="):
+        if x and y:
             by_letters = self.universe.by_engine(symbol, (x.alone, y.alone), (PayloadType.BOOL,))
             are_texts = both(x.guard, y.guard)
             truth = by_cases([(are_texts, truth_of(by_letters)), (no(are_texts), truth)])

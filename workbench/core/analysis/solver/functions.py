@@ -110,7 +110,10 @@ def _clock(universe: Universe, name: str, values: tuple[Sym, ...]) -> Sym | None
     return first((t.guard, only(PayloadType.DATE, comparing.wall(universe, t).day)) for t in times)
 
 
-def _elapsed(universe: Universe, unit: str, values: tuple[Sym, ...]) -> Sym:
+def _elapsed(universe: Universe, unit: str, values: tuple[Sym, ...]) -> Sym | None:
+    if unit == "years" and any(case_of(each, PayloadType.TEMPORAL) for each in values):
+        return None  # it goes by its own calendar, which `_times` would lose
+
     def between(a: Alternative, b: Alternative) -> Sym:
         days = comparing.days_between(comparing.wall(universe, a), comparing.wall(universe, b))
         if unit == "days":

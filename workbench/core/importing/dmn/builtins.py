@@ -29,6 +29,9 @@ _STRING = FeelType(Base.STRING)
 _KEEP_ITEMS = ("sublist", "remove", "reverse", "distinct values", "sort")
 _ITEMS = {"split": _STRING, "index of": NUMBER, "mode": NUMBER}
 _BY_TEXT = ("get value", "get entries", "context put")
+_SEE_WHOLE = (*_BY_TEXT, "context merge", "list contains", "index of", "distinct values", "union")
+# The place of a last value that means nothing if it is null.
+_OPTIONAL = {"matches": 3, "replace": 4, "string join": 2, "time": 4, "substring": 3, "sublist": 3}
 _NAME = re.compile(r"[\w ]+")
 _WANTED = {"text": _STRING, "number": NUMBER, "list": list_of(ANY)}
 _BASES = {"any": Base.ANY, "text": Base.STRING, "object": Base.CONTEXT}
@@ -65,9 +68,10 @@ def feel_functions() -> dict[str, FeelFunction]:
 
 
 def call_builtin(
-    name: str, given: Sequence[Code], named: Mapping[str, Code], converts: bool
+    name: str, given: Sequence[Code], named: Mapping[str, Code], is_standard: bool
 ) -> Code:
-    """With `converts`, a value of no known type is converted to and from a list of one."""
+    """In a standard model, a value of no known type is converted to and from a list of one."""
+    converts = is_standard
     ours, base, forms, takes, spreads = feel_functions()[name]
     if named:
         form = next((each for each in forms if named.keys() <= set(each)), None)
@@ -84,6 +88,14 @@ def call_builtin(
         check_call(ours, len(given))
     except BadValue as fault:
         raise Invalid(str(fault).replace(ours, name, 1)) from None
+    if _OPTIONAL.get(name) == len(given) and not (last := given[-1]).sure:
+        without = call_builtin(name, given[:-1], {}, is_standard)
+        if last.text == "null":
+            return without
+        usual = call_builtin(name, [*given[:-1], replace(last, sure=True)], {}, is_standard)
+        return choice(is_null(last), without, usual)
+    if name == "number":
+        given = [given[0], *map(_or_empty, given[1:])]
     if name in _BY_TEXT and (odd := [n for n in given[0].kind.fields if n and n != key_of(n)]):
         raise Unsupported(f'{name}() would see the name "{odd[0]}" as "{key_of(odd[0])}"')
     if name == "string" and not all(map(_NAME.fullmatch, given[0].kind.member.fields)):
@@ -98,6 +110,8 @@ def call_builtin(
     )
     if any(new is NULL and old.text != "null" for old, new in zip(before, given, strict=True)):
         raise Invalid(f"{name}() is given a value of a type that it does not take")
+    if name in _SEE_WHOLE:
+        given = [*map(moments.read_through, given)]
     kind = FeelType(base)
     if given and name in ("min", "max", *_KEEP_ITEMS):
         kind = list_of(given[0].kind.member) if base is Base.LIST else given[0].kind.member
@@ -120,7 +134,7 @@ def call_builtin(
         return made
     if forms[0][1:] == ["scale"] and given[1:]:
         return _rounded(ours, *given)
-    return _with_null(name, ours, given, kind) or _call(name, ours, given, kind)
+    return _with_null(name, ours, given, kind) or _call(name, ours, given, kind, is_standard)
 
 
 def _converted(value: Code, wanted: FeelType, converts: bool) -> Code:
@@ -129,10 +143,7 @@ def _converted(value: Code, wanted: FeelType, converts: bool) -> Code:
     return coerced(value, wanted, converts and (may_be_list or wanted.base is Base.LIST))
 
 
-def _call(name: str, ours: str, given: list[Code], kind: FeelType) -> Code:
-    optional = {"matches": 3, "replace": 4, "string join": 2, "time": 4}
-    if optional.get(name) == len(given) and given[-1].text == "null":
-        given = given[:-1]
+def _call(name: str, ours: str, given: list[Code], kind: FeelType, is_standard: bool) -> Code:
     match name, given:
         case "is defined", [value]:
             return is_null(value, "!=")
@@ -144,13 +155,17 @@ def _call(name: str, ours: str, given: list[Code], kind: FeelType) -> Code:
             return choice(is_empty, NULL, called(ours, [items], kind))
         case "min" | "max", [items] if kind.base is Base.STRING:
             return Code(f"sort({items.at()})[{1 if name == 'min' else -1}]", kind=kind)
-        case "number", [text, *marks]:
-            given = [text, *(constant("") if each.text == "null" else each for each in marks)]
         case "matches" | "replace" | "split", [text, Code(literal=(str(source),)), *rest]:
             flags = rest[-1].literal if len(rest) > (name == "replace") else ("",)
             if flags and type(flags[0]) is str:
-                given = [text, constant(as_re2(source, flags[0])), *rest]
+                given = [text, constant(as_re2(source, flags[0], is_standard)), *rest]
     return called(ours, given, kind)
+
+
+def _or_empty(text: Code) -> Code:
+    if text.text == "null":
+        return constant("")
+    return text if text.sure else choice(is_null(text), constant(""), text)
 
 
 def _whole(number: Code) -> Code:

@@ -9,8 +9,6 @@ from workbench.core.importing.dmn.elements import Unsupported
 from workbench.core.importing.dmn.kinds import Base, FeelType
 from workbench.core.language.conformance import Type
 
-# These may come in as text, which counts as one wherever it is used.
-_MAY_BE_TEXT = (Base.DATE, Base.DATE_TIME, Base.TIME, Base.DURATION)
 _MOST_PARTS = 500
 
 
@@ -32,7 +30,7 @@ def coerced(value: Code, wanted: FeelType, checks: bool = True) -> Code:
     if wanted.is_single and found.base is Base.LIST:
         if (fit := _fits(found.member, wanted)) is False:
             return NULL
-        if fit or not checks or wanted.base in _MAY_BE_TEXT:
+        if fit or not checks:
             is_one = code.joined(called("count", [value]), "=", constant(Decimal(1)))
             return choice(is_one, Code(f"{value.at(Level.ATOM)}[1]", kind=wanted), NULL)
     elif (found.base, wanted.base) == (Base.DATE, Base.DATE_TIME):
@@ -43,9 +41,7 @@ def coerced(value: Code, wanted: FeelType, checks: bool = True) -> Code:
         is_vague = found.member.base is Base.ANY and wanted.member.base is not Base.ANY
         is_told = found.base is Base.ANY or is_vague or wanted.fields
         return replace(value, kind=wanted) if is_told else value
-    if (name := spelt(wanted, is_exact=False)) == "any":
-        return replace(value, kind=wanted)
-    return called("coerce", [value, constant(name)], wanted)
+    return called("coerce", [value, constant(spelt(wanted, is_exact=False))], wanted)
 
 
 def _fits(found: FeelType, wanted: FeelType) -> bool | None:
@@ -59,7 +55,9 @@ def _fits(found: FeelType, wanted: FeelType) -> bool | None:
         if a.base is not b.base:
             if pair == (found, wanted) and a.base is not Base.ANY:
                 return False
-            answer &= a.base is Base.ANY and b.base in _MAY_BE_TEXT
+            answer = False
+        elif b.variety:
+            answer &= a.variety == b.variety
         elif b.base is Base.LIST:
             waiting.append((a.member, b.member))
         elif b.fields:
@@ -69,7 +67,7 @@ def _fits(found: FeelType, wanted: FeelType) -> bool | None:
 
 
 def spelt(kind: FeelType, is_exact: bool = True) -> str:
-    """As our expressions write the type. Unless `is_exact`, what cannot be told is `any`."""
+    """As our expressions write the type. Unless `is_exact`, any function will do for one."""
     parts = 0
 
     def ours(kind: FeelType) -> Type:
@@ -78,7 +76,7 @@ def spelt(kind: FeelType, is_exact: bool = True) -> str:
             raise Unsupported(f"a type that has to be checked has over {_MOST_PARTS} parts")
         if kind.base is Base.FUNCTION and kind.item and is_exact:
             raise Unsupported("a function does not show the types that it takes and gives")
-        if kind.base is Base.ANY or (kind.base in _MAY_BE_TEXT and not is_exact):
+        if kind.base is Base.ANY:
             return Type("any")
         item = ours(kind.item) if kind.item and kind.base is not Base.FUNCTION else None
         fields = tuple((code.key_of(name), ours(each)) for name, each in kind.fields.items())

@@ -9,6 +9,7 @@ from workbench.core.importing.dmn.code import NULL, Code, Level, key_of, quoted
 from workbench.core.importing.dmn.coercing import coerced, spelt
 from workbench.core.importing.dmn.elements import Invalid
 from workbench.core.importing.dmn.kinds import ANY, FUNCTION, Base, FeelType
+from workbench.core.importing.dmn.moments import read_through
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.scopes import FeelScope
 from workbench.core.language.grammar import parse
@@ -62,7 +63,7 @@ class Defined:
         elif translator.calling.get(self) == "":
             self.is_recursive = True
             raise _CallsItself(self)
-        return invocation(self.spell(), [each.at() for each in given])
+        return invocation(self.spell(), [read_through(each).at() for each in given])
 
     def _written_out(self, given: Sequence[Code]) -> Code:
         translator, arguments, is_wrong = self.translator, {}, None

@@ -29,6 +29,7 @@ READERS = {Base.DURATION: "duration", Base.TIME: "time", Base.DATE_TIME: "dateAn
 TEMPORAL = (Base.DATE, *READERS)
 _BASES = {date: Base.DATE, FarDate: Base.DATE, Clock: Base.TIME, Stamp: Base.DATE_TIME}
 _BASES |= dict.fromkeys((Days, Months), Base.DURATION)
+_MAX_NESTING = 4
 _TOO_FINE = re.compile(r'@"[^"]*:\d\d\.\d{4}')
 
 
@@ -48,6 +49,33 @@ def from_text(value: Code) -> Code:
         return called(READERS[value.kind.base], [value], value.kind)
     each = from_text(Code("each_", kind=value.kind.member))
     return Code(f"for each_ in {value.at(Level.OR)} return {each.text}", Level.OPEN, value.kind)
+
+
+def read_through(value: Code, depth: int = 0) -> Code:
+    """An object, or a list of them, with such fields read. `from_text` reads one where a path
+    names it, which is too late for a value that is compared whole or loses its type."""
+    kind, own = value.kind, f"each{depth}_"
+    if depth > _MAX_NESTING or value.spell or value.literal or kind.member.is_mixed:
+        return value
+    if kind.base is Base.LIST:
+        each = read_through(Code(own, kind=kind.member), depth + 1)
+        text = f"for {own} in {value.at(Level.OR)} return {each.text}"
+        return value if each.text == own else Code(text, Level.OPEN, kind, value.sure)
+    read = {}
+    for name, inner in kind.fields.items():
+        field = Code(f"{own}.{code.quoted(code.key_of(name))}", kind=inner)
+        if (made := read_through(from_text(field), depth + 1)) is not field:
+            read[name] = made
+    if not read:
+        return value
+    merged = f"if {own} = null then null else contextMerge([{own}, {code.record(read).text}])"
+    return Code(f"{{{own}: {value.at()}, result: {merged}}}.result", kind=kind, sure=value.sure)
+
+
+def side_by_side(values: Sequence[Code]) -> Sequence[Code]:
+    """The items of a list or the branches of an `if`, which lose their types if those differ."""
+    shared = code.shared_kind(values).member
+    return [*map(read_through, values)] if shared.base is Base.ANY or shared.is_mixed else values
 
 
 def constructed(name: str, given: Sequence[Code]) -> Code | None:

@@ -28,7 +28,7 @@ def binary(left: Code, symbol: str, right: Code) -> Code:
         return code.is_null(right if left.text == "null" else left, "!=")
     if symbol in ("=", "!="):
         moments.check_resolution(left, right)
-        same = code.equal(left, right)
+        same = code.equal(moments.read_through(left), moments.read_through(right))
         return same if symbol == "=" else code.negated(same)
     bases = {left.kind.base, right.kind.base}
     if Base.STRING in bases and not bases.isdisjoint(moments.TEMPORAL) and symbol[0] not in "<>":

@@ -1,8 +1,10 @@
 """FEEL's patterns, which are XPath's, as RE2's."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 from workbench.core.faults import BadValue
+from workbench.core.importing.dmn.code import Code
 from workbench.core.importing.dmn.elements import Invalid, Unsupported
 from workbench.core.language.operators import pattern
 
@@ -16,9 +18,28 @@ _BLOCKS = {
     "Greek": (0x370, 0x3FF),
     "Cyrillic": (0x400, 0x4FF),
 }
+# XPath's digits and letters are those of every script, and `_` is none. Java's are as RE2's.
+_UNICODE = {
+    r"\d": r"\p{Nd}",
+    r"\D": r"\P{Nd}",
+    r"\w": r"\p{L}\p{M}\p{N}\p{S}",
+    r"\W": r"\p{P}\p{Z}\p{C}",
+}
+PATTERNED = ("matches", "replace", "split")
+AT_RUN_TIME = (
+    "{}() is given a pattern or flags that are worked out at run time, so the pattern is read as "
+    "RE2's, not XPath's. Check that the patterns mean the same in both."
+)
 
 
-def as_re2(source: str, flags: str) -> str:
+def is_written_out(name: str, given: Sequence[Code], named: Mapping[str, Code]) -> bool:
+    """Whether a call's pattern and flags are."""
+    parts = [*given[1:2], *given[2 + (name == "replace") :]]
+    parts += (named[each] for each in ("pattern", "delimiter", "flags") if each in named)
+    return all(each.literal for each in parts)
+
+
+def as_re2(source: str, flags: str, is_standard: bool) -> str:
     """For the same flags. A pattern that needs no change stays as it was written."""
     if "q" in flags:
         return source
@@ -29,11 +50,19 @@ def as_re2(source: str, flags: str) -> str:
         _piece(each, pieces[:at].count(")") if each[1:].isdigit() else 0, flags)
         for at, each in enumerate(pieces)
     )
+    if is_standard:
+        made = "".join(map(_in_any_script, _PIECE.findall(made)))
     try:
         pattern(made)
     except BadValue as fault:
         raise Unsupported(str(fault)) from None
     return made
+
+
+def _in_any_script(piece: str) -> str:
+    if piece in _UNICODE:
+        return f"[{_UNICODE[piece]}]"
+    return re.sub(r"\\.", lambda found: _UNICODE.get(found[0], found[0]), piece)
 
 
 def _piece(piece: str, groups: int, flags: str) -> str:

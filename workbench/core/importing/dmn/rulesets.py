@@ -149,7 +149,7 @@ class Rules:
             self.keys[element] = self.steps.fresh(name)
         decided = Decided(self.keys[element], {})
         self._open[element] = decided.needs
-        known = len(self.steps.translator.invalid)
+        known = len(self.steps.translator.remarks)
         try:
             with self.steps.rule(name, not model.is_camunda) as steps, at_line(element.line):
                 if (logic := logic or logic_of(element)) is None:
@@ -168,13 +168,12 @@ class Rules:
             steps = [{"warn": f'"{name}" was not imported: {fault}.'}]
         finally:
             del self._open[element]
-        invalid = self.steps.translator.invalid
-        for line, reason in invalid[known:]:
-            why = f"{_capital(reason)}. It gives null and a warning, as DMN has it. Correct it."
+        remarks = self.steps.translator.remarks
+        for line, why in remarks[known:]:
             self.left_out.append(
-                LeftOut(model.file, line or element.line, f'A call in "{name}"', why)
+                LeftOut(model.file, line or element.line, f'A call in "{name}"', _capital(why))
             )
-        del invalid[known:]
+        del remarks[known:]
         if steps:
             decided.rule["name"] = slug(name, self._rule_names, "decision")
             self._rule_names.add(decided.rule["name"])

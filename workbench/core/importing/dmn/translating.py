@@ -23,6 +23,7 @@ from workbench.core.importing.dmn.kinds import (
     list_of,
 )
 from workbench.core.importing.dmn.parsing import Node
+from workbench.core.importing.dmn.patterns import AT_RUN_TIME, PATTERNED, is_written_out
 from workbench.core.importing.dmn.scopes import FeelScope, Filter
 from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.grammar import parse
@@ -74,8 +75,8 @@ class FeelTranslator:
     """Turns FEEL's tree into an expression. `table` and `keep` may add steps to the rule, but not
     while `bound` holds a loop's names, and `mark` gives what takes back those added after it.
 
-    `calling` has the functions in hand, each with its name if it is being made a value. `invalid`
-    has each call that can only give null, with its line.
+    `calling` has the functions in hand, each with its name if it is being made a value. `remarks`
+    has the line of each call that is carried over but must be listed, and why.
     """
 
     def __init__(
@@ -88,7 +89,7 @@ class FeelTranslator:
         self.bound: list[str] = []
         self.calling: dict[Defined, str] = {}
         self.filters: list[Filter] = []
-        self.invalid: list[tuple[int, str]] = []
+        self.remarks: list[tuple[int, str]] = []
         self.work = self.line = 0
         self.in_arguments = False
 
@@ -136,7 +137,8 @@ class FeelTranslator:
             case "instance":
                 return operators.instance(parts()[0], node.detail, scope.kinds.named(node.detail))
             case "choice":
-                test, yes, no = parts()
+                test, *branches = parts()
+                yes, no = moments.side_by_side(branches)
                 return code.choice(replace(test, kind=BOOLEAN) if node.detail else test, yes, no)
             case "range":
                 return operators.span(node.detail, *parts())
@@ -146,7 +148,7 @@ class FeelTranslator:
             case "function":
                 return Defined(node, scope, self).code
             case "list":
-                return code.listed(parts())
+                return code.listed(moments.side_by_side(parts()))
             case "row":
                 return code.record(dict(zip((p.detail for p in node.parts), parts(), strict=True)))
             case "counting":
@@ -270,6 +272,8 @@ class FeelTranslator:
             if is_built_in and name == "sort" and given[1:] and len(given[1].parameters) == 2:
                 given[1] = self._comparator(given[1], given[0].kind.member, scope)
             if is_built_in:
+                if name in PATTERNED and not is_written_out(name, given, named):
+                    self.remarks.append((self.line, AT_RUN_TIME.format(name)))
                 return call_builtin(name, given, named, scope.standard)
             function = self.value(target, scope)
             if not function.apply and (target.kind == "field" or not scope.standard):
@@ -278,7 +282,8 @@ class FeelTranslator:
         except Invalid as fault:
             if not scope.standard and (name or target.kind == "field"):
                 raise
-            self.invalid.append((self.line, str(fault)))
+            why = f"{fault}. It gives null and a warning, as DMN has it. Correct it."
+            self.remarks.append((self.line, why))
             return code.called("invalid", [code.constant(str(fault))])
 
     def _comparator(self, function: Code, item: FeelType, scope: FeelScope) -> Code:
@@ -308,6 +313,8 @@ class FeelTranslator:
         if function.apply is None:
             if function.kind.base not in (Base.ANY, Base.FUNCTION) or function.text == "null":
                 raise Invalid(f"{name} is not a function")
+            given = [*map(moments.read_through, given)]
+            named = {n: moments.read_through(each) for n, each in named.items()}
             labelled = [f"{code.quoted(code.key_of(n))}: {each.at()}" for n, each in named.items()]
             arguments = labelled or [each.at() for each in given]
             return invocation(function, arguments)

@@ -3,7 +3,7 @@
 import decimal
 import re
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import reduce
 
@@ -205,10 +205,10 @@ def _add_months(scope: Scope, value: Value, amount: Value) -> Value:
     return _shifted(scope, value, amount, add_months)
 
 
-def _elapsed(unit: str, units: Callable[[datetime, datetime], float], example: str) -> None:
+def _elapsed(unit: str, units: Callable[[datetime, datetime], int], example: str) -> None:
     def apply(scope: Scope, start: Value, end: Value) -> Decimal:
         start, end = as_time(scope, start), as_time(scope, end)
-        return Decimal(int(units(wall_clock(start, scope.zone), wall_clock(end, scope.zone))))
+        return Decimal(units(wall_clock(start, scope.zone), wall_clock(end, scope.zone)))
 
     summary = f"The completed {unit} from one date or instant to another."
     signature = f"{unit}(from: date, to: date) -> number"
@@ -221,4 +221,15 @@ _elapsed(
     'days("2024-03-01", "2024-02-28") = -2',
 )
 _elapsed("months", completed_months, 'months("2024-01-15", "2024-03-14") = 1')
-_elapsed("years", lambda a, b: completed_months(a, b) / 12, 'years("2020-02-29", "2021-02-28") = 0')
+
+
+@builtin(
+    "years(from: date, to: date) -> number",
+    'years("2020-02-29", "2021-02-28") = 0',
+    feel="",
+    solve="years",
+)
+def _years(scope: Scope, *ends: Value) -> Decimal:
+    """The completed years from one date to another, whatever the times of day."""
+    start, end = (datetime.combine(as_wall(scope, each), time()) for each in ends)
+    return Decimal(int(completed_months(start, end) / 12))
