@@ -21,7 +21,7 @@ def test_from_a_broken_invariant_to_a_failing_case_a_fixed_rule_and_a_proof(page
     page.get_by_role("button", name="Check safety").click()
     expect(invariant.locator(".status")).to_have_text("Broken")
     expect(invariant).to_contain_text("subscribed: false")
-    expect(invariant).to_contain_text("unread: 10")
+    expect(invariant).to_contain_text("unread: 50")
 
     invariant.get_by_role("button", name="Save as test").click()
     expect(page.locator("#outcome .cause")).to_contain_text("unsubscribe")

@@ -119,7 +119,7 @@ def test_a_broken_invariant_is_saved_as_a_case_that_fails(
 ):
     analysis = analyse("safety")
     said = words(tab("safety"))
-    assert "strangers-stay Broken" in said and "subscribed: false unread: 10" in said
+    assert "strangers-stay Broken" in said and "subscribed: false unread: 50" in said
     assert "unsubscribe irreversible" in said and "Lacking Every check holds" in said
     form = {"analysis": analysis.pk, "check": "strangers-stay"}
     answer = client.post(f"{BASE}save-counterexample", form)

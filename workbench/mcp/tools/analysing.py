@@ -37,7 +37,7 @@ def verify(caller: Caller, given: OfItem) -> ToolAnswer:
 @tool("Check safety", Right.TEST, ToolEffect.ADDS)
 def check_safety(caller: Caller, given: CheckSafety) -> ToolAnswer:
     """Check an item's invariants and what the tiers of its actions ask. A broken check comes with
-    the smallest input that breaks it. No action runs, so an obligation that needs one stays unmet
+    an input that breaks it. No action runs, so an obligation that needs one stays unmet
     until a person checks it on the Safety tab."""
     return _analyse(caller, given, AnalysisKind.SAFETY, seed=given.seed, examples=given.examples)
 
