@@ -36,6 +36,7 @@ ASSUMED = [
     *("n <= m + 1", "d <= e or f", "1 / n < 3", "count(ns) < 3 or s", "sum(rows.n) < 1500"),
     {"name": "known", "that": {"key": "t", "notEquals": "b"}},
 ]
+ODD_CELLS = ["> n", "{expr: ? > 1 / n}", "{expr: f}", "null"]
 KEYS = {
     "number": ["n", "m", "o.n", "x", "r.x", "rows.0.n"],
     "text": ["s", "t", "o.p.s", "y"],
@@ -49,7 +50,7 @@ KEYS = {
 }
 WRITTEN = {"x": "number", "r.x": "number", "y": "text", "g": "boolean", "w": "date", "z": "list"}
 WRITTEN |= {"made": "rows", "r": "object", "n": "number", "o.n": "number", "r.p.q": "text"}
-WRITTEN |= {"wait": "duration"}
+WRITTEN |= {"wait": "duration", "o.p.s": "text", "r.p": "object", "o": "object"}
 FORMS = {
     "number": [
         *(f"({{number}} {symbol} {{number}})" for symbol in ("+", "-", "*", "/", "**")),
@@ -68,7 +69,7 @@ FORMS = {
         *("decimal({number}, -1)", "min({number}, {number}, {number})", "sum({list})"),
         *("count({rows})", "{list}[1]", "{list}[-2]", "{list}[{number}]", "{rows}[1].n"),
         *("mean({list})", "days({text}, {date})", "years({text}, {text})"),
-        *("{object}.n", "max({list})", "sum({rows}.n)"),
+        *("{object}.n", "max({list})", "sum({rows}.n)", "min({list})", "days(at, {dateTime})"),
         *("[{number}..{number}].end", "(function(n: number) {number})({any})"),
         "{{f: function(m) if m > 2 then {number} else f(m + 1)}}.f(0)",
     ],
@@ -83,6 +84,7 @@ FORMS = {
         *("({duration} < {duration})", "({duration} = {text})", "({dateTime} >= {date})"),
         *("before({number}, ({number}..3])", "{{b: [1..{number}), c: {number} in b}}.c"),
         *("({any} = [1..2])", "({any} instance of list<number>)"),
+        "{{f: {boolean} and {boolean}, g: f and {boolean}, h: f or g}}.h",
         "(some n in {list} satisfies {boolean})",
         "(every o in {rows} satisfies {boolean})",
     ],
@@ -92,7 +94,11 @@ FORMS = {
         *("({duration} * {number})", "({time} - {time})", "({dateTime} - {dateTime})"),
         "sum(for n in {list} return {duration})",
     ],
-    "dateTime": ["({dateTime} + {duration})", '@"2026-03-29T00:30:00@Europe/London"'],
+    "dateTime": [
+        "({dateTime} + {duration})",
+        '@"2026-01-31T23:45:00+01:00"',
+        '@"2026-03-29T00:30:00@Europe/London"',
+    ],
     "date": [
         "({date} + {duration})",
         "addMonths({date}, {number})",
@@ -214,15 +220,19 @@ class Policy:
     def lookup(self):
         rng, name = self.random, f"t{len(self.tables)}.csv"
         numbers = ["1", "2.50", *["{expr: m * 2}", "{expr: 1 / n}", ""][: rng.randint(0, 3)]]
-        tests = ["< 2", "[1..3)", ">= 3", "-", "-", *["> n"] * (rng.random() < 0.2)]
+        tests = ["< 2", "[1..3)", ">= 3", "-", "-", *rng.sample(ODD_CELLS, rng.choice([0, 0, 2]))]
         rows = [
             ",".join(map(rng.choice, (tests, ["a", "K", "é", "-", "-"], numbers, "ab")))
             for _ in range(rng.choice([2, 4, 20]))
         ]
-        heading = f"{rng.choice(['m', 'x', 'o.n'])},s,set.{rng.choice(['x', 'r.x'])},set.y"
+        heading = (
+            f"{rng.choice(['m', 'x', 'o.n', 'O.N'])},s,set.{rng.choice(['x', 'r.x', 'n'])},set.y"
+        )
         self.tables[f"rulesets/r/{name}"] = "\n".join([heading, *rows])
         how = rng.choice([{}, {"optional": True}, {"optional": True}, {"default": {"y": "b"}}])
-        return {"lookup": name, "hit": rng.choice(["first"] * 4 + ["unique", "collect"]), **how}
+        how |= rng.choice([{}] * 6 + [{"into": "r"}])
+        hit = rng.choice(["first"] * 4 + ["unique", "collect", "any"])
+        return {"lookup": name, "hit": hit, **how}
 
     def rule(self, at):
         rng = self.random

@@ -22,6 +22,7 @@ from workbench.core.analysis.mutation import mutate
 from workbench.core.faults import LimitReached
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.loading import load_project
+from workbench.core.language import arithmetic
 from workbench.core.language.codec import pack
 from workbench.core.language.functions import Function
 from workbench.core.language.numbers import spell_float
@@ -319,3 +320,52 @@ def test_mutants_are_reached_however_often_the_rules_have_run():
     files = files_of({"rules": rules}, more={"rulesets/r/tests/t.csv": cases})
     survivors = mutate(load_project(files), files, "r", NOW).survivors
     assert not [each for each in survivors if "is removed" in each.message]
+
+
+def setting(formula):
+    return {"rules": [{"name": "a", "then": [{"set": {"x": {"expr": formula}}}]}]}
+
+
+def test_an_entry_keeps_its_truth_when_a_later_one_reads_it():
+    project, _ = loaded(setting("{a: p and q, b: a and r}"))
+    assert both_ways(project, {"p": True, "q": True, "r": False}).context["x"]["a"] is True
+
+
+def test_a_formula_that_gives_a_bad_pattern_is_unknown():
+    when = {"key": "s", "matches": {"expr": '"("'}}
+    project, _ = loaded({"rules": [{"name": "a", "when": when}]})
+    assert "is unknown" in both_ways(project, {"s": "a"}).warnings[0]
+
+
+def test_a_fault_in_the_formula_of_a_row_leaves_null_where_a_number_was():
+    ruleset = """
+        inputs: {n: {type: Number, required: true}}
+        rules:
+          - {name: a, then: [{set: {x: 1}}, {lookup: t.csv, hit: any}]}
+          - {name: b, when: {key: x, notEquals: 5}}
+    """
+    table = "n,set.x\n< 5,{expr: 1 / n}\n< 6,{expr: 1 / n}"
+    project, _ = loaded(ruleset, more={"rulesets/r/t.csv": table})
+    assert both_ways(project, {"n": 0}).rules == ["a"]
+
+
+def test_compiling_does_no_work_for_a_part_that_is_never_read(monkeypatch):
+    made = []
+    monkeypatch.setattr(arithmetic, "range", lambda *ends: made.append(ends) or (), raising=False)
+    project, _ = loaded(setting("if n > 1 then count(for i in 1..4000000 return i) else 0"))
+    assert both_ways(project, {"n": 0}).context["x"] == 0 and not made
+
+
+@pytest.mark.parametrize("held", [None, {}, {"b": None}, {"b": {"d": 1}}, {"b": 1}, [], {"b.c": 1}])
+def test_a_write_deep_inside_whatever_the_caller_sent(held):
+    project, _ = loaded({"rules": [{"name": "a", "then": [{"set": {"a.b.c": 2, "a.e": 3}}]}]})
+    assert bool(both_ways(project, {"a": held}).errors) == (held in ({"b": 1}, []))
+
+
+def test_days_between_instants_go_by_the_wall_clock():
+    inputs = {key: {"type": "DateTime"} for key in "ab"}
+    project, _ = loaded(setting("days(a, b)") | {"inputs": inputs}, zone="Europe/London")
+    early, late = "2026-03-28T12:00:00Z", "2026-03-29T11:00:00Z"
+    assert both_ways(project, {"a": early, "b": late}).context["x"] == 1
+    assert both_ways(project, {"a": late, "b": early}).context["x"] == -1
+    assert both_ways(project, {"a": "2026-03-29T10:59:00Z", "b": early}).context["x"] == 0

@@ -87,10 +87,9 @@ class Admission:
         """Of the key and the objects around it, the nearest that is declared or supplied tells."""
         if key in self._declaring:
             return False
-        around = (
-            each for each in (*self._supplied, *self._own) if f"{key}.".startswith(f"{each}.")
-        )
-        return max(around, key=len, default="") in self._supplied
+        while key and key not in self._supplied and key not in self._own:
+            key = key.rpartition(".")[0]
+        return key in self._supplied
 
     def _meant(self, key: str) -> str | None:
         if key in self._known or len(key) > _LONGEST_REMEMBERED:

@@ -4,7 +4,7 @@ import decimal
 from collections.abc import Callable
 from datetime import date, tzinfo
 from decimal import Decimal
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Expr, Literal
@@ -197,7 +197,7 @@ def compile_lookup(step: LookupStep, table: Table, translator: Translator) -> Ac
     def lookup(run: RuleExecution, hits: list[int] | None = None) -> None:
         if hits is not None:
             outputs = settled(hits, run)
-        elif table.loose and (lent := _respelt(run.context, table)):
+        elif table.loose and (lent := respelt(run.context, table)):
             outputs = _lending(lent, run, results_of)
         else:
             outputs = results_of(run)
@@ -224,21 +224,28 @@ def _check_types(run: RuleExecution, table: Table, name: str) -> None:
             )
 
 
-def _respelt(context: Context, table: Table) -> Context:
+def respelt(context: Context, table: Table) -> Context:
     """For each heading that the context lacks, its value in another letter case."""
     found: Context = {}
-    for key in (key for key in table.loose if read(context, key) is None):
+    for key in table.loose:
         value: Value = context
         for name in segments(key):
-            holder = value if type(value) is dict else {}
-            wanted = squeezed(name)
-            alike = [name] if name in holder else [n for n in holder if squeezed(n) == wanted]
-            if len(alike) > 1:
+            holder = value if type(value) is dict else ()
+            alike = (name,) if name in holder else _alike(name, *holder)
+            if len(alike) > 1 and read(context, key) is None:
                 raise Failed(f"The heading {key} could be {' or '.join(alike)}. Spell it as one.")
-            value = holder[alike[0]] if alike else None
-        if value is not None:
-            found[key] = value
+            if not alike or (value := value[alike[0]]) is None:
+                break
+        else:
+            if read(context, key) is None:
+                found[key] = value
     return found
+
+
+@lru_cache(maxsize=128)
+def _alike(name: str, *names: str) -> tuple[str, ...]:
+    wanted = squeezed(name)
+    return tuple(each for each in names if squeezed(each) == wanted)
 
 
 def _lending(

@@ -19,6 +19,7 @@ from workbench.core.language.paths import follow
 from workbench.core.language.scope import WORK_OF_A_CONTAINER, Scope
 from workbench.core.language.terms import NULL, Term, is_question, names_read, set_against_item
 from workbench.core.language.values import Value
+from workbench.core.limits import MAX_WORK
 from workbench.core.rules.compiler import shortcuts
 from workbench.core.rules.compiler.known import (
     ANYTHING,
@@ -123,6 +124,7 @@ class FormulaWriter(Source):
     def grouped(self, decisive: bool, parts: Iterable[Callable[[], Code]]) -> Code:
         """`or` if True is decisive, else `and`. Unknown does not end the reading of the parts."""
         word, plain, known = " or " if decisive else " and ", [str(not decisive)], only(bool)
+        result = ""
         for at, part in enumerate(parts):
             with self.aside() as lines:
                 code = part()
@@ -132,9 +134,8 @@ class FormulaWriter(Source):
             elif not lines and not known.may_be_null:
                 plain.append(code.text)
             else:
-                is_own = len(plain) == 1 and plain[0].startswith("g")
-                result = plain[0] if is_own else "g" + self.temporary()
-                self.emit(*[f"{result} = {word.join(plain)}"] * (not is_own))
+                if plain != [result]:
+                    result = self.temporary(word.join(plain))
                 with self.block(f"if {result} is not {decisive}:"):
                     self.lines += lines
                     self.emit(f"if (n := {code.text}) is not {not decisive}: {result} = n")
@@ -158,9 +159,9 @@ class FormulaWriter(Source):
         function = FUNCTIONS[term.detail] if term.kind == "call" else None
         constants = [each.value for each in values if each.value not in (ABSENT, None)]
         if len(constants) == len(values) and (function is None or function.pure):
-            with suppress(Exception):  # a fault is for the run to report
-                folded = apply(scope := Scope({}, self.zone), *constants)
-                if not scope.work and type(folded) not in (list, dict):
+            with suppress(Exception):  # a fault, or any work, is for the run
+                folded = apply(scope := Scope({}, self.zone, work=MAX_WORK), *constants)
+                if not scope.warnings and type(folded) not in (list, dict):
                     return self.constant(folded)
         gives = function.gives if function else "scalar" if term.kind == "binary" else "any"
         gives = "scalar" if function and function.solve in ("abs", "sum") else gives

@@ -46,7 +46,10 @@ class Habits:
         for name, seen in list(self._inside.items()):
             key, own, kinds = prefix + name, declared.get(name), seen._kinds - {NoneType}
             is_name = name and "." not in name and not is_index(name) and name != "DataType"
-            is_sent = admission.standing(key) in (Standing.FREE, Standing.OPENED)
+            standing = admission.standing(key)
+            is_sent = (
+                kinds == {dict} if standing is Standing.HOLDER else standing is not Standing.REFUSED
+            )
             if not (is_name and is_sent and len(kinds) == 1 and seen.times * 5 > self.times):
                 continue
             (kind,), first = kinds, seen._inside.get("0")

@@ -21,6 +21,7 @@ _CLASSES: dict[ValueType, type] = {
     ValueType.OBJECT: dict,
 }
 _NAMED = frozenset((*_CLASSES.values(), NoneType))
+_MOST_FIELDS = 200  # each write to an object goes through all that is known of it
 
 
 class Known(NamedTuple):
@@ -73,7 +74,9 @@ class Known(NamedTuple):
             return value
         if is_index(path[0]):
             return ANYTHING
-        kept = {name: k.or_null() if self.may_be_null else k for name, k in self.fields.items()}
+        kept = self.fields if len(self.fields) < _MOST_FIELDS else {}
+        if self.may_be_null:
+            kept = {name: each.or_null() for name, each in kept.items()}
         inner = kept.get(path[0], ANYTHING).after_write(path[1:], value)
         return an_object({**kept, path[0]: inner})
 

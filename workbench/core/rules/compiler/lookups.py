@@ -1,11 +1,12 @@
 """The `lookup` step as Python source."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any
 
 from workbench.core.language.conditions import Expr
+from workbench.core.language.keys import ABSENT
 from workbench.core.language.scope import WORK_OF_A_CONTAINER
 from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.lookups import keys_written, outputs_of
@@ -22,7 +23,7 @@ from workbench.core.rules.compiler.tables import (
 )
 from workbench.core.rules.compiler.writes import SetWriter
 from workbench.core.rules.index import Index
-from workbench.core.rules.lookups import aggregated, selector_of, work_of
+from workbench.core.rules.lookups import aggregated, respelt, selector_of, work_of
 
 # Of a longer table, each formula is a function of its own, which is compiled at its first use.
 MOST_ROWS_SPELT_OUT = 16
@@ -32,23 +33,26 @@ class LookupWriter(SetWriter):
     def _lookup(self, step: LookupStep, table: Table, rule: str) -> None:
         """The search, and the outputs of the usual hits, are spelt out. The step does all else."""
         blocks, outputs = selector_of(table, self.reading).blocks, outputs_in(table)
-        is_spelt = bool(outputs) and not step.order
-        is_spelt &= len(outputs) == len(table.outputs) or not step.hit.is_multiple
+        has_gaps = any(each.has_gaps for each in outputs.values())
+        is_spelt = bool(outputs and table.rows) and not step.order
+        is_spelt &= not (has_gaps and (step.into or step.hit.is_multiple))
         is_spelt &= not (step.into and "." in "".join(outputs))
-        is_short = len(table.rows) <= MOST_ROWS_SPELT_OUT
-        is_direct = len(blocks) == 1 and (is_short or not blocks[0][0].rests)
+        is_direct = len(blocks) == 1 and not blocks[0][0].rests
         if is_sure := is_spelt and is_direct and not step.hit.is_multiple:
             hits, first = "None", f"{len(table.rows)} - found.bit_length()"
-            usual = " and ".join(self._sure_hit(step, table, blocks[0][0]))
+            checks, found = self.possible(blocks[0][0])
+            checks += [*self._table_checks(table), f"(found := {found})"]
+            usual = " and ".join(checks + ["not found & found - 1"] * (step.hit is not Hit.FIRST))
         else:
-            hits = usual = self._search(step, table)
+            is_short = len(table.rows) <= MOST_ROWS_SPELT_OUT and not is_direct
+            hits = usual = self._try_rows(step, table) if is_short else self._search(step, table)
             first = f"{hits}[0]"
             if not (step.hit is Hit.FIRST or step.hit.is_multiple):
                 usual += f" and len({hits}) == 1"
         values: dict[str, Code] = {}
         # Then all else ends in an error or a warning, which is worth starting again for.
-        is_all = is_sure and self.is_hopeful and step.must_match and not blocks[0][0].rests
-        is_all = is_all and step.hit in (Hit.FIRST, Hit.UNIQUE) and not table.serials
+        is_all = is_sure and self.is_hopeful and step.must_match and not table.serials
+        is_all = is_all and step.hit in (Hit.FIRST, Hit.UNIQUE)
         if is_all := is_all and not any(self.key(key).known.may_be_null for key in table.loose):
             self.emit(f"if not ({usual}): raise Unusual")
         if is_spelt:
@@ -63,32 +67,43 @@ class LookupWriter(SetWriter):
                     values = self._row(table, self.temporary(first))
                 for key, value in values.items():
                     is_made = step.into or step.gives_lists
-                    self._set(key, self.owned(value) if is_made else value, rule)
+                    is_given = f"if {value.text} is not {self.name(ABSENT)}:"
+                    may_lack = has_gaps and outputs[key].has_gaps
+                    with self.branch(is_given) if may_lack else nullcontext():
+                        self._set(key, self.owned(value) if is_made else value, rule)
         if is_all:
             return
         may_miss = step.optional and not step.default and not is_sure
         is_needed = f"{hits} != []" if may_miss else "True"
         with self.branch(f"{'el' * is_spelt}if {is_needed}:"):
             self.emit(f"run.rule = {rule}", f"{self.name(self.reading.act(step))}(run, {hits})")
-            for key in {*keys_written(step, table), *dict(step.default)}:
-                is_known = key in values and not step.default
-                self._wrote(key, values[key].known if is_known else ANYTHING)
+            are_constant = ANYTHING not in (each.known for each in outputs.values())
+            for key in dict.fromkeys((*keys_written(step, table), *dict(step.default))):
+                known = values[key].known if key in values and not step.default else ANYTHING
+                # The step's own reading of a formula gives null at a fault, and goes on.
+                self._may_write(key, known if are_constant else known.after_faults())
 
     def _table_checks(self, table: Table) -> list[str]:
         """That no heading is respelt, and no cell has lost its meaning."""
-        checks = [f"{self.key(key).text} is not None" for key in table.loose]
+        loose = [each.text for each in map(self.key, table.loose) if each.known.may_be_null]
+        are_there = " and ".join(f"{each} is not None" for each in loose)
+        is_respelt = f"{self.name(respelt)}(context, {self.name(table)})"
+        checks = [f"({are_there} or not {is_respelt})"] * bool(loose)
         checks += [f"type({self.key(key).text}) is not Decimal" for key in table.measures]
         is_no_date = "(type({0}) is Decimal or {0} is None or type({0}) is str and '-' not in {0})"
         return checks + [is_no_date.format(self.key(key).text) for key in table.serials]
 
-    def _sure_hit(self, step: LookupStep, table: Table, index: Index) -> Iterator[str]:
-        """The checks that the index is sure of the one row, which is the first in `found`."""
-        checks, found = self.possible(index)
-        yield from (*checks, *self._table_checks(table), f"(found := {found})")
-        if index.rests:
-            yield f"not found & {self.name(index.everything ^ index.settled)}"
-        if step.hit is not Hit.FIRST:
-            yield "not found & found - 1"
+    def _try_rows(self, step: LookupStep, table: Table) -> str:
+        """As `_search`, for a few rows of which an index could not be sure."""
+        hits = self.temporary("None")
+        with self.branch(f"if {' and '.join(self._table_checks(table)) or True}:"):
+            if work_of(table):
+                self.spend(work_of(table))
+            self.emit(f"{hits} = []")
+            for at, row in enumerate(table.rows):
+                with self.branch(f"if not {hits}:") if step.hit is Hit.FIRST else nullcontext():
+                    self.emit(f"if {self.truth(row.when).text}: {hits}.append({at})")
+        return hits
 
     def _search(self, step: LookupStep, table: Table) -> str:
         """The name of the positions of the hits, which is None if a check failed."""
@@ -143,7 +158,8 @@ class LookupWriter(SetWriter):
         names, kinds = [self.temporary() for _ in outputs], [only()] * len(outputs)
         for number, row in enumerate(table.rows):
             with self.branch(f"{'el' * bool(number)}if {at} == {number}:"):
-                cells = self._cells(row)
+                given, none = self._cells(row), Code(self.name(ABSENT), only())
+                cells = [given.get(key, none) for key in outputs]
                 self.emit(*(f"{n} = {c.text}" for n, c in zip(names, cells, strict=True)))
             kinds = [kind.either(c.known) for kind, c in zip(kinds, cells, strict=True)]
         return dict(zip(outputs, map(Code, names, kinds), strict=True))
@@ -184,9 +200,9 @@ class LookupWriter(SetWriter):
         work = len(values) + WORK_OF_A_CONTAINER if is_flat else None
         return {step.into: Code(f"{{{entries}}}", only(dict), work=work)}
 
-    def _cells(self, row: Rule) -> list[Code]:
-        values = [self.settled(self.value(cell)) for _, cell in outputs_of(row)]
-        return [self.settled(self.owned(each)) for each in values]
+    def _cells(self, row: Rule) -> dict[str, Code]:
+        values = {key: self.settled(self.value(cell)) for key, cell in outputs_of(row)}
+        return {key: self.settled(self.owned(each)) for key, each in values.items()}
 
 
 def _possible(index: Index, writer: ConditionWriter) -> str:

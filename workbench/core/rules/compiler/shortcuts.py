@@ -4,6 +4,7 @@ Each gives what the reading would, or raises. One that is not listed here is cal
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from itertools import product
@@ -11,6 +12,7 @@ from operator import attrgetter
 from types import NoneType
 from typing import NamedTuple
 
+from workbench.core.faults import BadValue
 from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.functions.arguments import as_whole
 from workbench.core.language.keys import ABSENT
@@ -77,8 +79,9 @@ def for_clause(operator: Operator, value: Code, operand: Code) -> list[Shortcut]
         return found
     if operator is Operator.MATCHES and type(operand.value) is str:
         # On bytes, RE2's wrapper need not work out where each character is.
-        search, python = pattern(operand.value).search, "{2}({0}.encode()) is not None"
-        return [Shortcut(_TEXTS, _BOOLEAN, python, (search,), "{0}.isascii()")]
+        with suppress(BadValue):  # a formula may give one that is not valid
+            search, python = pattern(operand.value).search, "{2}({0}.encode()) is not None"
+            return [Shortcut(_TEXTS, _BOOLEAN, python, (search,), "{0}.isascii()")]
     kind = _kind_of_all(operand.value)
     if operator is Operator.BETWEEN and kind in (Decimal, date) and len(operand.value) == 2:
         return [Shortcut((kind, list), _BOOLEAN, "{2} <= {0} <= {3}", tuple(operand.value))]
@@ -161,7 +164,13 @@ def _months(start: date, end: date) -> int:
     return (end.year - start.year) * 12 + end.month - start.month - (end.day < start.day)
 
 
+def _days(start: datetime, end: datetime, zone: tzinfo) -> int:
+    span = end.astimezone(zone) - start.astimezone(zone)  # in one zone, by the wall clock
+    return span.days if span.days >= 0 else -(-span).days
+
+
 _NO_DURATIONS = "(not {0} or type({0}[0]) is Decimal)"
+_STARTS_WITH_A_NUMBER = "{0} and type({0}[0]) is Decimal"
 _YEARS = (
     "{1}.year - {0}.year - (({1}.month, {1}.day) < ({0}.month, {0}.day)) if {0} <= {1} "
     "else int({2}({0}, {1}) / 12)"
@@ -176,6 +185,9 @@ def _extreme(name: str, symbol: str) -> list[Shortcut]:
     return [
         Shortcut(_NUMBERS, _NUMBER, f"{{1}} if {{1}} {symbol} {{0}} else {{0}}"),
         Shortcut((Decimal,) * 3, _NUMBER, f"{name}({{0}}, {{1}}, {{2}})"),
+        Shortcut(
+            (list,), _NUMBER, f"{name}({{1}}(run, {{0}}))", (_numbers,), _STARTS_WITH_A_NUMBER
+        ),
     ]
 
 
@@ -232,7 +244,10 @@ _BY_NAME: dict[str, list[Shortcut]] = {
     "startsWith": _on_text(2, _BOOLEAN, "{0}.startswith({1})"),
     "endsWith": _on_text(2, _BOOLEAN, "{0}.endswith({1})"),
     "date": _on_days((date,), only(date), "{0}"),
-    "days": _on_days((date, date), _NUMBER, _counted("({1} - {0}).days")),
+    "days": [
+        *_on_days((date, date), _NUMBER, _counted("({1} - {0}).days")),
+        Shortcut((datetime, datetime), _NUMBER, _counted("{2}({0}, {1}, run.zone)"), (_days,)),
+    ],
     "months": _on_days((date, date), _NUMBER, _counted("{2}({0}, {1})"), _months),
     "years": _on_days((date, date), _NUMBER, _counted(_YEARS), _months),
     "addMonths": _shifting(add_months),

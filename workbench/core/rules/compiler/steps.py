@@ -93,7 +93,7 @@ class RuleWriter(LookupWriter):
             if not _stops(rule):
                 for step in all_steps(rule.then, self.project.action_sets):
                     for key, _ in step.values if isinstance(step, SetStep | AppendStep) else ():
-                        self._wrote(key, ANYTHING)
+                        self._may_write(key, ANYTHING)
         known = dict(self.known)
 
         def parts(settled: int) -> str:

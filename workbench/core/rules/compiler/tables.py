@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language.conditions import AllOf, Clause, Condition, Expr, KeyRef, Literal
+from workbench.core.language.keys import ABSENT
 from workbench.core.language.logic import Test, compile_condition
 from workbench.core.language.operators import Truth
 from workbench.core.language.scope import Scope
@@ -22,26 +23,23 @@ FEWEST_SIFTED = 12
 
 
 class Output(NamedTuple):
-    """One `set.` column. Each cell is a value, or an `Expr`."""
+    """One `set.` column. Each cell is a value, an `Expr`, or ABSENT if it sets nothing."""
 
     cells: list[Any]
     known: Known
+    has_gaps: bool
 
 
 def outputs_in(table: Table) -> dict[str, Output]:
-    """Empty unless every row gives the same ones."""
-
     def find() -> dict[str, Output]:
-        rows, found = list(map(outputs_of, table.rows)), {}
-        if len(set(map(len, rows))) != 1:
-            return {}
-        for column in zip(*rows, strict=True):
-            if len({key for key, _ in column}) > 1:
-                return {}
-            cells = [each.value if type(each) is Literal else each for _, each in column]
+        columns, found = {key: [ABSENT] * len(table.rows) for key in table.outputs}, {}
+        for at, row in enumerate(table.rows):
+            for key, each in outputs_of(row):
+                columns[key][at] = each.value if type(each) is Literal else each
+        for key, cells in columns.items():
             kinds = set(map(type, cells))
-            known = only(*kinds) if kinds.isdisjoint((list, dict, Expr)) else ANYTHING
-            found[column[0][0]] = Output(cells, known)
+            known = only(*kinds - {object}) if kinds.isdisjoint((list, dict, Expr)) else ANYTHING
+            found[key] = Output(cells, known, object in kinds)
         return found
 
     return table.once(outputs_in, find)
