@@ -5,6 +5,8 @@ from django.utils.html import escape
 from tests.fixtures.claims import go_live
 from workbench.apps.executions.models import Execution
 from workbench.apps.runs.services.start_run import start_run
+from workbench.core.language.codec import from_json, to_json
+from workbench.mcp.catalogue import call
 
 FILES = {
     "project.yaml": b"format: 1\nname: bands\n",
@@ -23,6 +25,13 @@ input: {context: {n: 10}}
 expected: {assertions: [{key: fee, equals: 1}, {key: band, equals: '[10..20)'}]}
 """,
 }
+
+
+def test_an_agent_reads_them_as_text(make_project, owner, with_key):
+    make_project("bands", FILES)
+    answer = call(with_key(owner), "what_if", {"name": "r", "case": "c", "set": {"n": 20}})
+    context = from_json(to_json(answer.data))["modified"]["context"]
+    assert context == {"n": 20, "band": "[10..20)", "low": "function(a) a < 15"}
 
 
 def test_they_are_shown_as_text(make_project, owner, client, api, work):

@@ -89,6 +89,33 @@ def test_feel_keeps_its_meaning_and_a_wrong_value_fails(source, right, wrong):
 
 
 @pytest.mark.parametrize(
+    "logic",
+    [
+        text('"Due " + date("2026-01-31")'),
+        text('@"31 January"'),
+        text("{a: 1, a: 2}"),
+        '<variable name="R" typeRef="string"/>' + text("1 + 1"),
+    ],
+)
+def test_what_can_only_be_null_is_listed(logic):
+    verdicts, imported = run(model(decision("R", logic)), ({}, None))
+    assert verdicts == ["passed"] and "gives null and a warning" in str(imported.left_out)
+
+
+def test_a_cell_that_names_a_missing_input_matches_null():
+    other = TIER.replace("tier", "other")
+    source = model(TIER, other, decision("R", table("tier", [("other", "1")])))
+    cases = ({}, 1), ({"tier": "a", "other": "a"}, 1), ({"tier": "a"}, None)
+    assert run(source, *cases)[0] == ["passed"] * 3
+
+
+def test_a_table_gives_a_function():
+    rows = [('"gold"', "function(n) n * 2"), ('"basic"', "function(n) n")]
+    source = model(TIER, decision("rate", table("tier", rows)), decision("R", text("rate(4)")))
+    assert run(source, ({"tier": "gold"}, 8), ({"tier": "basic"}, 8))[0] == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
     ("source", "is_listed"),
     [
         ('matches("a", tier)', True),

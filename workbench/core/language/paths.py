@@ -1,15 +1,23 @@
 """Where a path leads in an expression, which is further than a key goes."""
 
+from collections.abc import Callable
 from datetime import UTC, date, tzinfo
+from functools import cache
 
 from workbench.core.language import ranges
-from workbench.core.language.durations import part_of
 from workbench.core.language.keys import is_index, under_dotted_name
 from workbench.core.language.values import Value
 
 _UNITS = ("year", "month", "day", "hour", "minute", "second")
 OF_ZONES = ("timezone", "time offset")
 PROPERTIES = frozenset(("weekday", *OF_ZONES, *_UNITS, *(f"{unit}s" for unit in _UNITS)))
+
+
+@cache
+def _part_of() -> Callable[[Value, str, tzinfo], Value]:
+    from workbench.core.language.durations import part_of  # most rule sets need none
+
+    return part_of
 
 
 def follow(value: Value, path: tuple[str, ...], zone: tzinfo = UTC) -> Value:
@@ -24,7 +32,7 @@ def follow(value: Value, path: tuple[str, ...], zone: tzinfo = UTC) -> Value:
         elif type(value) is not list:
             if segment not in PROPERTIES or not isinstance(value, str | date):
                 return None
-            value = part_of(value, segment, zone)
+            value = _part_of()(value, segment, zone)
         elif is_index(segment):
             value = value[int(segment)] if int(segment) < len(value) else None
         else:

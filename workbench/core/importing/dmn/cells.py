@@ -19,7 +19,7 @@ def operand(value: Code) -> Value:
         (plain,) = value.literal
         return {"value": plain} if isinstance(plain, dict) or "{" in value.text else plain
     parse(value.at())
-    return {"key": value.key} if value.key else {"expr": value.text}
+    return {"key": value.key} if value.key else {"expr": value.at()}
 
 
 def output_cell(value: Code) -> str:
@@ -27,7 +27,7 @@ def output_cell(value: Code) -> str:
         return value_cell(value.literal[0])
     parse(value.at())
     is_day = len(value.text) == len('date("2026-01-31")') and value.text.startswith('date("')
-    return value.text if is_day and value.text[6:10].isdigit() else formula_cell(value.text)
+    return value.text if is_day and value.text[6:10].isdigit() else formula_cell(value.at())
 
 
 def listed_values(tests: Node, scope: FeelScope, translator: FeelTranslator) -> list[Value] | None:
@@ -72,6 +72,8 @@ def _plain(test: Node, kind: FeelType, scope: FeelScope, translator: FeelTransla
     ends = [translator.value(part, scope) for part in (test.parts if is_bounded else (test,))]
     if not is_bounded and ends[0].text == "null":
         return "null"
+    if not is_bounded and not ends[0].sure:  # it may be null, which null equals
+        return ""
     for end in ends:
         is_open = is_bounded and end.kind.base is Base.ANY
         if not is_open and (

@@ -169,9 +169,9 @@ class Rules:
         finally:
             del self._open[element]
         remarks = self.steps.translator.remarks
-        for line, why in remarks[known:]:
+        for line, what, why in remarks[known:]:
             self.left_out.append(
-                LeftOut(model.file, line or element.line, f'A call in "{name}"', _capital(why))
+                LeftOut(model.file, line or element.line, f'{what} "{name}"', _capital(why))
             )
         del remarks[known:]
         if steps:

@@ -23,7 +23,6 @@ from workbench.core.importing.dmn.code import (
     key_of,
     path,
 )
-from workbench.core.importing.dmn.coercing import coerced
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
 from workbench.core.importing.dmn.models import slug
@@ -218,14 +217,14 @@ class Steps:
                 members[entry.detail] = self.assign(own, entry.parts[0], inner, ANY)
             whole = code.record(members)
             held = replace(path(key, whole.kind), members=members, spell=whole.spell)
-            checked = coerced(held, kind, scope.standard)
+            checked = self.translator.typed(held, kind, scope)
             return held if checked.key == key else self.set(key, checked)
         if node.kind == "table":
             with at_line(node.detail.line):
                 return self.set(
-                    key, coerced(self._table(node.detail, scope, key), kind, scope.standard)
+                    key, self.translator.typed(self._table(node.detail, scope, key), kind, scope)
                 )
-        return self.set(key, coerced(self.translator.value(node, scope), kind, scope.standard))
+        return self.set(key, self.translator.typed(self.translator.value(node, scope), kind, scope))
 
     def set(self, key: str, value: Code) -> Code:
         if not value.text:

@@ -76,7 +76,7 @@ class FeelTranslator:
     while `bound` holds a loop's names, and `mark` gives what takes back those added after it.
 
     `calling` has the functions in hand, each with its name if it is being made a value. `remarks`
-    has the line of each call that is carried over but must be listed, and why.
+    has the line of each part that is carried over but must be listed, what it is, and why.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class FeelTranslator:
         self.bound: list[str] = []
         self.calling: dict[Defined, str] = {}
         self.filters: list[Filter] = []
-        self.remarks: list[tuple[int, str]] = []
+        self.remarks: list[tuple[int, str, str]] = []
         self.work = self.line = 0
         self.in_arguments = False
 
@@ -122,14 +122,18 @@ class FeelTranslator:
             case "constant":
                 return code.constant(node.detail)
             case "moment":
-                return moments.literal(node.detail)
+                if (found := moments.literal(node.detail)) is NULL:
+                    return self.invalid(f'"{node.detail[:60]}" is no date, time or duration')
+                return found
             case "typed":
-                return coerced(parts()[0], scope.kinds.named(node.detail), scope.standard)
+                return self.typed(parts()[0], scope.kinds.named(node.detail), scope)
             case "named" | "result":
                 return parts()[0]
             case "binary":
                 left, right = parts()
-                return operators.binary(left, node.detail, right)
+                if (found := operators.binary(left, node.detail, right)) is NULL:
+                    return self.invalid(f"`{node.detail}` has text and a date, time or duration")
+                return found
             case "negative":
                 return operators.negative(*parts())
             case "field":
@@ -241,8 +245,8 @@ class FeelTranslator:
                 value = self.value(entry, inner)
                 if entry.kind == "result":
                     return _after(long, value)
-                if entry.detail in members:  # FEEL gives null for a context with a name twice
-                    return NULL
+                if entry.detail in members:
+                    return self.invalid(f'a context has "{entry.detail[:60]}" twice')
                 if names_long and len(value.text) >= SHORT and not value.spell:
                     own = code.quoted(self.bind(entry.detail, inner))
                     long[own], value = value.text, Code(own, kind=value.kind, sure=value.sure)
@@ -273,7 +277,7 @@ class FeelTranslator:
                 given[1] = self._comparator(given[1], given[0].kind.member, scope)
             if is_built_in:
                 if name in PATTERNED and not is_written_out(name, given, named):
-                    self.remarks.append((self.line, AT_RUN_TIME.format(name)))
+                    self.remarks.append((self.line, "A call in", AT_RUN_TIME.format(name)))
                 return call_builtin(name, given, named, scope.standard)
             function = self.value(target, scope)
             if not function.apply and (target.kind == "field" or not scope.standard):
@@ -282,9 +286,19 @@ class FeelTranslator:
         except Invalid as fault:
             if not scope.standard and (name or target.kind == "field"):
                 raise
-            why = f"{fault}. It gives null and a warning, as DMN has it. Correct it."
-            self.remarks.append((self.line, why))
-            return code.called("invalid", [code.constant(str(fault))])
+            return self.invalid(str(fault), "A call in")
+
+    def invalid(self, reason: str, what: str = "A value in") -> Code:
+        """For what is an error in FEEL, whatever the inputs."""
+        why = f"{reason}. It gives null and a warning, as DMN has it. Correct it."
+        self.remarks.append((self.line, what, why))
+        return code.called("invalid", [code.constant(reason)])
+
+    def typed(self, value: Code, kind: FeelType, scope: FeelScope) -> Code:
+        """A result, as its declared type."""
+        if (found := coerced(value, kind, scope.standard)) is NULL and value.text != "null":
+            return self.invalid(f"a result is a {value.kind.base}, but is declared otherwise")
+        return found
 
     def _comparator(self, function: Code, item: FeelType, scope: FeelScope) -> Code:
         """Written out for items of a known type, so that it need not check them."""
