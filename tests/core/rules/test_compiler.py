@@ -7,6 +7,7 @@ import re
 import struct
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -369,3 +370,26 @@ def test_days_between_instants_go_by_the_wall_clock():
     assert both_ways(project, {"a": early, "b": late}).context["x"] == 1
     assert both_ways(project, {"a": late, "b": early}).context["x"] == -1
     assert both_ways(project, {"a": "2026-03-29T10:59:00Z", "b": early}).context["x"] == 0
+
+
+def test_a_caller_may_take_to_sending_what_the_rules_write():
+    then = [{"set": {"r.x": {"expr": "if r.x = null then 0 else r.x + 1"}}}]
+    project, _ = loaded({"rules": [{"name": "a", "then": then}]})
+    for given, made in (({}, 0), ({"r": None}, 0), ({"r": {"x": 1}}, 2), ({"r.x": 4}, 5)) * 60:
+        assert both_ways(project, given).context["r"] == {"x": made}
+
+
+def test_threads_share_a_rule_set_and_may_change_what_it_gives():
+    then = [{"set": {"a.list": [1], "b": {"expr": "{c: [1, 2], d: n / 3}"}}}, {"lookup": "t.csv"}]
+    table = {"rulesets/r/t.csv": 'n,set.e\n-,"{expr: [1, 2]}"'}
+    project, _ = loaded({"rules": [{"name": "a", "then": then}]}, more=table)
+
+    def spoil(n):
+        found = both_ways(project, {"n": n, "more": [1]}).context
+        for each in found["a"]["list"], found["b"]["c"], found["e"], found["more"]:
+            each.clear()
+        return found["b"]["d"]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(spoil, range(0, 900, 3))) == list(range(300))
+    assert both_ways(project, {"n": 1}).context["a"] == {"list": [1]}

@@ -62,7 +62,9 @@ class CompiledRuleSet:
     def _compile(self) -> Callable[[Mapping[str, object], Any, int], Observation]:
         writer = RuleWriter(self._compiler)
         writer.is_hopeful = self._new_starts < MOST_NEW_STARTS
-        known = write_intake(writer, self._compiler, self._usual, self._note, self._execute_any)
+        known = write_intake(
+            writer, self._compiler, self._usual, self._habits, self._note, self._execute_any
+        )
         writer.start_from_input(known)
         with writer.block("try:"):
             self._compiler.write_rules(writer)

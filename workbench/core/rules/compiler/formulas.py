@@ -210,7 +210,7 @@ class FormulaWriter(Source):
             return self.applied([holder], shortcuts.for_part(path, self.zone), Code(text, SCALAR))
         if not path[1:] and dict in known.kinds:
             text = f"({held}.get({name}) if type({held}) is dict else {text})"
-        return Code(text, SCALAR if known.is_scalar else ANYTHING)
+        return self.unless_null([holder], Code(text, SCALAR if known.is_scalar else ANYTHING))
 
     def _of_items(self, term: Term, bound: Bound) -> Code:
         items = [self.settled(self._term(part, bound)) for part in term.parts]

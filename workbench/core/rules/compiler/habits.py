@@ -38,6 +38,9 @@ class Habits:
         self.times += 1
         return self.times
 
+    def has_seen(self, name: str) -> bool:
+        return name in self._inside and self._inside[name]._kinds != {NoneType}
+
     def beside(
         self, declared: Fields, admission: Admission, prefix: str = "", is_there: bool = True
     ) -> dict[str, Field]:

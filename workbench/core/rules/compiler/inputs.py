@@ -5,6 +5,8 @@ from collections.abc import Callable
 from datetime import date, tzinfo
 from decimal import Decimal
 from functools import partial
+from itertools import filterfalse
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,8 +18,10 @@ from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.fields import Field, Fields, conform
 from workbench.core.model.observation import Observation
 from workbench.core.rules.admitting import Admission, Standing, admission_of
+from workbench.core.rules.compiler.habits import Habits
 from workbench.core.rules.compiler.known import NOTHING, Known, a_list, an_object, declared
 from workbench.core.rules.compiler.source import DEEPEST_LOOP, Source, Unusual
+from workbench.core.rules.compiler.writes import head_of
 from workbench.core.rules.program import Reading
 
 _LONGEST = Decimal(10**ARITHMETIC.prec - 1)
@@ -29,6 +33,7 @@ def write_intake(
     source: Source,
     reading: Reading,
     fields: Fields,
+    habits: Habits,
     note: Callable[[Context], None],
     otherwise: Callable[..., Observation],
 ) -> dict[str, Known]:
@@ -37,9 +42,12 @@ def write_intake(
     An input with more than the fields tell of goes to `note`, and an unusual one to `otherwise`.
     """
     project, ruleset = reading.project, reading.ruleset
+    # Callers seldom send what the rules write, and it spares checks to know that they have not.
+    written = {head_of(key) for key in project.reach(ruleset.name).writes} - _members(fields).keys()
+    unsent = frozenset(filterfalse(habits.has_seen, written))
     try:
         with source.aside() as lines:
-            intake = _Intake(source, admission_of(project, ruleset), project.zone)
+            intake = _Intake(source, admission_of(project, ruleset), project.zone, unsent)
             taken, context = intake.object("given", fields, "", 1)
     except Unusual:
         lines, taken, context = [" " * (source.depth + 1) + "raise Unusual"], "given", "given"
@@ -54,7 +62,7 @@ def write_intake(
         f"context = {context}{'.copy()' * (context == taken)}",
         f"run = RuleExecution(context, {fixed}, effects, {source.name(ruleset.max_calls)})",
     )
-    return _known(fields)
+    return dict.fromkeys(unsent, NOTHING) | _known(fields)
 
 
 def _known(fields: Fields) -> dict[str, Known]:
@@ -74,11 +82,11 @@ def _has_objects(field: Field) -> bool:
     return bool(field.items) and _bare(field, items={}) == Field(ValueType.LIST)
 
 
-class _Intake:
-    def __init__(self, source: Source, admission: Admission, zone: tzinfo) -> None:
-        self.source = source
-        self.admission = admission
-        self.zone = zone
+class _Intake(NamedTuple):
+    source: Source
+    admission: Admission
+    zone: tzinfo
+    unsent: frozenset[str]
 
     def object(self, given: str, fields: Fields, prefix: str, depth: int) -> tuple[str, str]:
         """The names of the object as values and as it conforms, which are one if they are equal."""
@@ -103,7 +111,7 @@ class _Intake:
                 source.emit(*[f"else: {value} = None"] * bool(value))
             if value:
                 converted[key] = value
-        rest = partial(_take_others, frozenset(members), prefix, depth, self.admission, self.zone)
+        rest = partial(_take_others, frozenset(members), prefix, depth, *self[1:])
         source.emit(f"if {others}: {source.name(rest)}({taken}); is_new = True")
         if not converted:
             return taken, taken
@@ -252,6 +260,7 @@ def _take_others(
     depth: int,
     admission: Admission,
     zone: tzinfo,
+    unsent: frozenset[str],
     taken: Context,
 ) -> None:
     for key, value in taken.items():
@@ -260,5 +269,5 @@ def _take_others(
                 raise Unusual
             if type(value) is not str:
                 value = taken[key] = take(value, zone, depth)
-            if admission.refuses(prefix + key, value):
+            if admission.refuses(at := prefix + key, value) or (at in unsent and value is not None):
                 raise Unusual

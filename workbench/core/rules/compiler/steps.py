@@ -18,8 +18,7 @@ from workbench.core.model.steps import (
     WarnStep,
 )
 from workbench.core.rules import index as indexes
-from workbench.core.rules.admitting import Standing, admission_of
-from workbench.core.rules.compiler.known import ANYTHING, NOTHING, Known
+from workbench.core.rules.compiler.known import ANYTHING, Known
 from workbench.core.rules.compiler.lookups import LookupWriter
 from workbench.core.rules.compiler.source import OnDemand
 from workbench.core.rules.compiler.writes import head_of
@@ -41,13 +40,8 @@ class RuleWriter(LookupWriter):
         self._spelt_out = 0
 
     def start_from_input(self, known: Mapping[str, Known]) -> None:
-        """Nothing has been written yet, and a key that no caller may send is null."""
-        ruleset = self.reading.ruleset
-        standing = admission_of(self.project, ruleset).standing
-        heads = {head_of(key) for key in self.project.reach(ruleset.name).writes}
-        self.known = {key: NOTHING for key in heads if standing(key) is Standing.REFUSED}
-        self.known |= known
-        self._written = set()
+        """Nothing has been written yet."""
+        self.known, self._written = dict(known), set()
         self.emit("rules = run.rules", "derived = run.derived", "writers = run.writers")
 
     def rules(self, rules: Sequence[Rule]) -> None:
