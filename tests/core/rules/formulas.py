@@ -147,6 +147,18 @@ class Policy:
             self.inputs["ns"] |= {"items": rng.choice(PLAIN)}
         if len(self.inputs) == len(FIELDS) and rng.random() < 0.5:
             self.ruleset["assume"] = rng.sample(ASSUMED, rng.randint(1, 2))
+        if rng.random() < 0.1 and not any("else" in rule for rule in rules):
+            self.ruleset |= {"mode": "inference", "maxFirings": 12}
+        if rng.random() < 0.25:
+            self.nest()
+
+    def nest(self):
+        """Has a rule run another rule set, which declares some of the same inputs."""
+        rng = self.random
+        inputs = {key: field for key, field in FIELDS.items() if rng.random() < 0.5}
+        rules = [self.rule(at, "q") for at in range(2)]
+        self.tables["rulesets/q/ruleset.yaml"] = {"inputs": inputs, "rules": rules}
+        rng.choice(self.ruleset["rules"])["then"].insert(rng.randint(0, 1), {"run": "q"})
 
     def formula(self, sort, depth):
         rng = self.random
@@ -206,18 +218,18 @@ class Policy:
             tests += [{"between": [1, 3]}, {"between": [0, self.operand(sort)]}, {"in": [1, 2]}]
         return {"key": rng.choice(KEYS[sort]), **rng.choice(tests)}
 
-    def step(self):
+    def step(self, owner):
         rng = self.random
         key, chance = rng.choice(list(WRITTEN)), rng.random()
         if chance < 0.12:
             return {"append": {rng.choice(["z", "r.list"]): self.operand("number")}}
         if chance < 0.25:
-            return self.lookup()
+            return self.lookup(owner)
         if chance < 0.3:
             return rng.choice([{"stop": True}, {"warn": self.operand("text")}])
         return {"set": {key: self.operand(WRITTEN[key])}}
 
-    def lookup(self):
+    def lookup(self, owner):
         rng, name = self.random, f"t{len(self.tables)}.csv"
         numbers = ["1", "2.50", *["{expr: m * 2}", "{expr: 1 / n}", ""][: rng.randint(0, 3)]]
         tests = ["< 2", "[1..3)", ">= 3", "-", "-", *rng.sample(ODD_CELLS, rng.choice([0, 0, 2]))]
@@ -228,17 +240,19 @@ class Policy:
         heading = (
             f"{rng.choice(['m', 'x', 'o.n', 'O.N'])},s,set.{rng.choice(['x', 'r.x', 'n'])},set.y"
         )
-        self.tables[f"rulesets/r/{name}"] = "\n".join([heading, *rows])
+        self.tables[f"rulesets/{owner}/{name}"] = "\n".join([heading, *rows])
         how = rng.choice([{}, {"optional": True}, {"optional": True}, {"default": {"y": "b"}}])
         how |= rng.choice([{}] * 6 + [{"into": "r"}])
         hit = rng.choice(["first"] * 4 + ["unique", "collect", "any"])
+        if hit == "collect" and rng.random() < 0.4:
+            how |= {"aggregate": rng.choice(["count", "min"])}
         return {"lookup": name, "hit": hit, **how}
 
-    def rule(self, at):
+    def rule(self, at, owner="r"):
         rng = self.random
-        rule = {"name": f"r{at}", "then": [self.step() for _ in range(rng.randint(1, 3))]}
+        rule = {"name": f"r{at}", "then": [self.step(owner) for _ in range(rng.randint(1, 3))]}
         if rng.random() < 0.5:
-            rule |= {"when": self.condition(2)} | rng.choice([{}, {"else": [self.step()]}])
+            rule |= {"when": self.condition(2)} | rng.choice([{}, {"else": [self.step(owner)]}])
         return rule
 
     def given(self):

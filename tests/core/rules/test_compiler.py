@@ -14,7 +14,7 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from tests.core.projects import compiled_and_read, files_of, loaded
+from tests.core.projects import PAY, compiled_and_read, files_of, loaded
 from tests.core.rules.formulas import Policy
 from tests.core.rules.generating import KEYS, NUMBERS, World
 from tests.core.rules.reference import Reference, identical
@@ -256,6 +256,20 @@ def test_the_callers_decimal_context_is_neither_used_nor_changed():
         found = both_ways(project, {"n": 1}).context
         assert decimal.getcontext() is own and own.prec == 3
     assert str(found["x"]) == str(found["y"]) == "0." + "3" * 34
+
+
+def test_an_action_is_called_once_and_cannot_change_how_rules_compute():
+    class Careless(Sandbox):
+        def call(self, action, inputs):
+            calls.append(action.name)
+            decimal.getcontext().prec = 2
+            return super().call(action, inputs)
+
+    calls, sets = [], {"x": {"expr": "n / 3"}, "y": {"expr": "n / 0"}}
+    rules = [{"name": "a", "then": [{"call": "pay"}, {"set": sets}]}]
+    project, _ = loaded({"rules": rules}, more=PAY)
+    found = execute_ruleset(project, project.rulesets["r"], {"n": 1}, Careless(project, NOW, ()))
+    assert (str(found.context["x"]), calls) == ("0." + "3" * 34, ["pay"])
 
 
 def test_only_three_characters_are_another_spelling_of_ascii():

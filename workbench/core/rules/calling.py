@@ -1,6 +1,7 @@
 """Calling an action, with the checks that hold whoever answers the call."""
 
 from datetime import tzinfo
+from decimal import localcontext
 
 from msgspec.structs import replace
 
@@ -18,7 +19,9 @@ def call_action(
     """Inputs that break their declarations never reach the action."""
     if faults := conform(inputs, action.inputs, zone):
         return Call(action.name, inputs, None, "; ".join(faults), action.tier, How.BLOCKED)
-    return check_outputs(action, effects.call(action, inputs), zone, warnings)
+    with localcontext():  # a plug-in may change it, and compiled rules compute in it
+        call = effects.call(action, inputs)
+    return check_outputs(action, call, zone, warnings)
 
 
 def check_outputs(action: Action, call: Call, zone: tzinfo, warnings: list[str]) -> Call:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import localcontext
 
 from workbench.core.faults import BadValue, LimitReached
 from workbench.core.language.codec import to_json
@@ -108,7 +109,8 @@ class RuleExecution(Scope):
         """Asked once: inference reads a condition many times, and a model may change its mind."""
         asked = (key, question, to_json(value))
         if asked not in self.answers:
-            answer = self.effects.ask_model(key, question, value)
+            with localcontext():  # as for an action
+                answer = self.effects.ask_model(key, question, value)
             self.journal.append(answer)
             self.answers[asked] = answer.matches
         return self.answers[asked]

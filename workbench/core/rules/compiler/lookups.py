@@ -12,7 +12,7 @@ from workbench.core.model.definitions import Rule, Table
 from workbench.core.model.lookups import keys_written, outputs_of
 from workbench.core.model.steps import Hit, LookupStep
 from workbench.core.rules.compiler.conditions import ConditionWriter
-from workbench.core.rules.compiler.known import ANYTHING, SCALAR, a_list, only
+from workbench.core.rules.compiler.known import ANYTHING, SCALAR, a_list, an_object, only
 from workbench.core.rules.compiler.source import Code
 from workbench.core.rules.compiler.tables import (
     Sieve,
@@ -198,7 +198,8 @@ class LookupWriter(SetWriter):
         entries = ", ".join(f"{self.name(key)}: {each.text}" for key, each in values.items())
         is_flat = all(each.known.is_scalar for each in values.values())
         work = len(values) + WORK_OF_A_CONTAINER if is_flat else None
-        return {step.into: Code(f"{{{entries}}}", only(dict), work=work)}
+        known = an_object({key: each.known for key, each in values.items()})
+        return {step.into: Code(f"{{{entries}}}", known, work=work)}
 
     def _cells(self, row: Rule) -> dict[str, Code]:
         values = {key: self.settled(self.value(cell)) for key, cell in outputs_of(row)}
