@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
+from functools import lru_cache
 from time import perf_counter_ns
 
 from workbench.core.formats.cases import read_case
@@ -69,7 +70,7 @@ class LoadedRuleSet:
         Bad input and a `fail` step give an observation with `errors`. An `ai` clause or a human
         step with no mock raises CannotRun.
         """
-        moment = _now(UTC) if as_of is None else self._moment(as_of)
+        moment = _now(UTC) if as_of is None else _moment(as_of, self._project.zone)
         if not (mocks or trace or self._needs_sandbox):
             return self._compiled.execute(context, Clock(moment), perf_counter_ns())
         project = self._project
@@ -77,10 +78,15 @@ class LoadedRuleSet:
         sandbox = Sandbox(project, moment, answers)
         return execute_step(self._ruleset, CaseStep(Input(dict(context))), sandbox, trace)
 
-    def _moment(self, as_of: date | str) -> datetime:
-        moment = parse_time(as_of, self._project.zone) if isinstance(as_of, str) else as_of
-        if moment is None:
-            raise ValueError(
-                f"as_of must be like 2026-01-31 or 2026-01-31T09:00:00Z, not {as_of!r}"
-            )
-        return instant(moment, self._project.zone)
+
+def _moment(as_of: date | str, zone: tzinfo) -> datetime:
+    # Two instants with different offsets may be equal, so they cannot share an entry.
+    return instant(as_of, zone) if isinstance(as_of, datetime) else _read_moment(as_of, zone)
+
+
+@lru_cache(maxsize=1024)
+def _read_moment(as_of: date | str, zone: tzinfo) -> datetime:
+    moment = parse_time(as_of, zone) if isinstance(as_of, str) else as_of
+    if moment is None:
+        raise ValueError(f"as_of must be like 2026-01-31 or 2026-01-31T09:00:00Z, not {as_of!r}")
+    return instant(moment, zone)

@@ -289,8 +289,11 @@ class FormulaWriter(Source):
         items, decisive = self.settled(self._term(term.parts[0], bound)), term.kind == "some"
         with self._over(items, str(not decisive)) as (result, item):
             truth = self._truth(term.parts[1], {**bound, term.detail: item})
-            with self.block(f"if (n := {truth.text}) is not {not decisive}:"):
-                self.emit(f"{result} = n", "if n is not None: break")
+            if truth.known.may_be_null:
+                with self.block(f"if (n := {truth.text}) is not {not decisive}:"):
+                    self.emit(f"{result} = n", "if n is not None: break")
+            else:
+                self.emit(f"if {'not ' * (not decisive)}{truth.text}: {result} = {decisive}; break")
         return Code(result, TRUTH)
 
     _of_every = _of_some
