@@ -14,7 +14,7 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from tests.core.projects import PAY, compiled_and_read, files_of, loaded
+from tests.core.projects import PAY, compiled_and_read, files_of, loaded, result_of
 from tests.core.rules.formulas import Policy
 from tests.core.rules.generating import KEYS, NUMBERS, World
 from tests.core.rules.reference import Reference, identical
@@ -240,6 +240,15 @@ def test_what_callers_keep_sending_is_foreseen_and_what_breaks_the_habit_is_stil
     assert compiled(project, project.rulesets["r"]).execute is not first
     for order in None, [], {"fee": "1"}, {"lines": [{"n": True}]}, {"lines": [1]}, {"a.b": 1}:
         assert both_ways(project, {"order": order}).context["x"] is None
+
+
+def test_compiling_is_no_part_of_the_first_cases_duration(monkeypatch):
+    events, make = [], source._compiled
+    monkeypatch.setattr(source, "_compiled", lambda text: events.append("compile") or make(text))
+    clock = "workbench.core.testing.executing.perf_counter_ns"
+    monkeypatch.setattr(clock, lambda: events.append("start") or 1)
+    result_of("rules: [{name: a, then: [set: {x: 1}]}]")
+    assert events == ["compile", "start"]
 
 
 def test_the_limit_on_work_is_met_at_the_same_place():

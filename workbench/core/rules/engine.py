@@ -44,6 +44,12 @@ def compiled(project: ParsedProject, ruleset: RuleSet) -> CompiledRuleSet:
     return project.once(("compiled", ruleset.name), lambda: CompiledRuleSet(project, ruleset))
 
 
+def prepare(project: ParsedProject, ruleset: RuleSet) -> None:
+    """For whoever times an execution: compiling is no part of the first one."""
+    if not project.once(_UNCOMPILED, bool):
+        compiled(project, ruleset)
+
+
 def leave_uncompiled(project: ParsedProject) -> None:
     """For a mutant, which runs too seldom to repay it, and for whoever watches each rule's test."""
     project.once(_UNCOMPILED, lambda: True)

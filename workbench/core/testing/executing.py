@@ -13,7 +13,7 @@ from workbench.core.model.channels import OF_A_RUN, Channel, Seen
 from workbench.core.model.definitions import Action, Automation, RuleSet
 from workbench.core.model.observation import Observation, milliseconds_since, total_usage
 from workbench.core.model.project import ParsedProject
-from workbench.core.rules.engine import execute_ruleset
+from workbench.core.rules.engine import execute_ruleset, prepare
 from workbench.core.rules.stubs import missed_output
 from workbench.core.testing.replay import execute_traced, explain
 from workbench.core.testing.sandbox import Sandbox
@@ -26,6 +26,8 @@ def execute_step(
     trace: bool,
     is_enough: Callable[[Observation], bool] | None = None,
 ) -> Observation:
+    if isinstance(automation, RuleSet):
+        prepare(sandbox.project, automation)
     before, start = sandbox.store.snapshot(), perf_counter_ns()
     if isinstance(automation, RuleSet):
         execute = execute_traced if trace else execute_ruleset
