@@ -105,10 +105,8 @@ def _clause(clause: Clause) -> Test:
             return None if value is None else scope.ask(clause.key, operand(scope), value)
 
         return ask
-    check = comparing(clause)
-    return lambda scope: (
-        None if (value := get(scope.context)) is None else check(scope, value, operand(scope))
-    )
+    check = value_check(clause)
+    return lambda scope: None if (value := get(scope.context)) is None else check(scope, value)
 
 
 def value_check(clause: Clause) -> Callable[[Scope, Value], Truth]:

@@ -17,7 +17,7 @@ from workbench.core.importing.dmn.translating import at_line
 from workbench.core.importing.dmn.writing import Written
 from workbench.core.language.numbers import parse_number
 from workbench.core.language.values import Value
-from workbench.core.rules.engine import execute_ruleset
+from workbench.core.rules.engine import Clock, execute_ruleset
 
 # The values in a TCK test file, and the assertions that hold a result to one.
 
@@ -103,11 +103,6 @@ def _is_exact(value: Value, is_rounded: bool) -> bool:
 
 
 _ROUNDS = re.compile(r"/|\*\*|\b(?:sqrt|log|exp|mean|stddev)\(")
-
-
-class _Clock:
-    def now(self) -> datetime:
-        return datetime.now(UTC)
 
 
 def case_of(
@@ -214,5 +209,5 @@ def _is_refused(written: Written, asked: list[Decided], context: dict[str, Value
     project = written.trials[keys]
     if project.problems:
         return False
-    clock: Any = _Clock()
+    clock: Any = Clock(datetime.now(UTC))
     return bool(execute_ruleset(project, project.rulesets[written.name], context, clock).errors)

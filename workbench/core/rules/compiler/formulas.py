@@ -60,9 +60,10 @@ class FormulaWriter(Source):
         try:
             with self.aside() as lines:
                 code = self.owned(self._term(term, {}), own_at)
-                code = code if self.is_hopeful else self.settled(code)
-                is_own = code.text[0] == "t" or not lines or self.is_hopeful
-                result = code.text if is_own else self.temporary(code.text)
+                if not self.is_hopeful:
+                    code = self.settled(code)
+                    if lines and code.text[0] != "t":  # the reading's value must not replace a key
+                        code = code._replace(text=self.temporary(code.text))
         except Unusual:
             self._loops = 0
             return self.owned(read, own_at)
@@ -73,8 +74,9 @@ class FormulaWriter(Source):
         self.emit(*["work = run.work"] * spends, "try:")
         self.lines += lines
         with self.block("except Exception:"):
-            self.emit(*["run.work = work"] * spends, f"{result} = {self.owned(read, own_at).text}")
-        return Code(result, code.known.after_faults())
+            again = self.owned(read, own_at).text
+            self.emit(*["run.work = work"] * spends, f"{code.text} = {again}")
+        return Code(code.text, code.known.after_faults())
 
     def owned(self, code: Code, depth: int | None = 0) -> Code:
         """What `Scope.own` makes of it."""

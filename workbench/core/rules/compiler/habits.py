@@ -13,6 +13,7 @@ from workbench.core.language.keys import is_index
 from workbench.core.language.values import Value, ValueType
 from workbench.core.model.fields import Field, Fields
 from workbench.core.rules.admitting import Admission, Standing
+from workbench.core.rules.compiler.known import members_of
 
 # Not dates, since a declared one would take text for a date.
 _TYPES = {Decimal: ValueType.NUMBER, str: ValueType.STRING, bool: ValueType.BOOLEAN}
@@ -45,9 +46,9 @@ class Habits:
         self, declared: Fields, admission: Admission, prefix: str = "", is_there: bool = True
     ) -> dict[str, Field]:
         """The declared fields of this object, and one for each habit in it."""
-        fields = dict(declared)
+        fields, members = dict(declared), members_of(declared)
         for name, seen in list(self._inside.items()):
-            key, own, kinds = prefix + name, declared.get(name), seen._kinds - {NoneType}
+            key, kinds = prefix + name, seen._kinds - {NoneType}
             is_name = name and "." not in name and not is_index(name) and name != "DataType"
             standing = admission.standing(key)
             is_sent = (
@@ -57,7 +58,7 @@ class Habits:
                 continue
             (kind,), first = kinds, seen._inside.get("0")
             always = is_there and seen.times == self.times and seen._kinds == kinds
-            inner = {k[len(name) + 1 :]: f for k, f in declared.items() if k.startswith(f"{name}.")}
+            own, inner = members.get(name, (None, {}))
             if kind is dict and (own is None or own.type is ValueType.OBJECT):
                 inner = seen.beside(inner, admission, f"{key}.", always)
                 fields |= {f"{name}.{each}": field for each, field in inner.items()}

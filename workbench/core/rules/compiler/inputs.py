@@ -19,7 +19,15 @@ from workbench.core.model.fields import Field, Fields, conform
 from workbench.core.model.observation import Observation
 from workbench.core.rules.admitting import Admission, Standing, admission_of
 from workbench.core.rules.compiler.habits import Habits
-from workbench.core.rules.compiler.known import NOTHING, Known, a_list, an_object, declared
+from workbench.core.rules.compiler.known import (
+    NOTHING,
+    Known,
+    a_list,
+    an_object,
+    declared,
+    members_of,
+)
+from workbench.core.rules.compiler.shortcuts import LOOKS_LIKE_A_DAY
 from workbench.core.rules.compiler.source import DEEPEST_LOOP, Source, Unusual
 from workbench.core.rules.compiler.writes import head_of
 from workbench.core.rules.program import Reading
@@ -43,7 +51,9 @@ def write_intake(
     """
     project, ruleset = reading.project, reading.ruleset
     # Callers seldom send what the rules write, and it spares checks to know that they have not.
-    written = {head_of(key) for key in project.reach(ruleset.name).writes} - _members(fields).keys()
+    written = {head_of(key) for key in project.reach(ruleset.name).writes} - members_of(
+        fields
+    ).keys()
     unsent = frozenset(filterfalse(habits.has_seen, written))
     try:
         with source.aside() as lines:
@@ -68,7 +78,7 @@ def write_intake(
 def _known(fields: Fields) -> dict[str, Known]:
     """More than `declared` can tell, since here an object is a dict, with no dot in a name."""
     found = {}
-    for name, (field, inner) in _members(fields).items():
+    for name, (field, inner) in members_of(fields).items():
         known = declared({name: field})[name] if field else NOTHING
         if inner:
             known = an_object(_known(inner))
@@ -90,7 +100,7 @@ class _Intake(NamedTuple):
 
     def object(self, given: str, fields: Fields, prefix: str, depth: int) -> tuple[str, str]:
         """The names of the object as values and as it conforms, which are one if they are equal."""
-        source, members = self.source, _members(fields)
+        source, members = self.source, members_of(fields)
         if depth > DEEPEST_LOOP or any(is_index(name) or name == "DataType" for name in members):
             raise Unusual
         source.emit(f"if type({given}) is not dict: raise Unusual")
@@ -132,11 +142,11 @@ class _Intake(NamedTuple):
             source.emit(f"{place} = {taken}")
             return None if context == taken else context
         if _has_objects(field):
-            return self._items(raw, place, field.items, key, depth)
+            return self._list(raw, place, field, key, depth)
         if field.each and self.admission.standing(key) is Standing.FREE:
             if _bare(field, each=None) != Field(ValueType.LIST):
                 raise Unusual
-            return self._values(raw, place, field.each, key, depth)
+            return self._list(raw, place, field, key, depth)
         value, usual = source.temporary(), self._usual(raw, field)
         converts, word = field.type in _MAY_CONVERT, "else: " * bool(usual)
         if [made for _, made in usual] == [raw] and not converts:
@@ -150,25 +160,22 @@ class _Intake(NamedTuple):
         source.emit(*["is_new = True"] * (field.type in (ValueType.LIST, ValueType.OBJECT)))
         return value if converts else None
 
-    def _items(self, raw: str, place: str, fields: Fields, key: str, depth: int) -> str | None:
-        source = self.source
+    def _list(self, raw: str, place: str, field: Field, key: str, depth: int) -> str | None:
+        """As `_member`, for a list of objects or of plain values."""
+        source, item = self.source, self.source.temporary()
+        with source.aside() as lines:
+            if field.each:
+                taken, value = item, self._member(item, item, field.each, {}, key, depth + 1)
+            else:
+                taken, context = self.object(item, field.items, f"{key}.0.", depth + 2)
+                value = None if context == taken else context
         source.emit(f"if type({raw}) is not list: raise Unusual")
-        items, conforming, item = source.temporary("[]"), source.temporary("[]"), source.temporary()
+        items, conforming = source.temporary("[]"), value and source.temporary("[]")
         with source.block(f"for {item} in {raw}:"):
-            taken, context = self.object(item, fields, f"{key}.0.", depth + 2)
+            source.lines += lines
             source.emit(f"{items}.append({taken})")
-            source.emit(*[f"{conforming}.append({context})"] * (context != taken))
-        source.emit(f"{place} = {items}")
-        return None if context == taken else conforming
-
-    def _values(self, raw: str, place: str, each: Field, key: str, depth: int) -> str | None:
-        source = self.source
-        source.emit(f"if type({raw}) is not list: raise Unusual")
-        items, item = source.temporary("[]"), source.temporary()
-        conforming = source.temporary("[]") if each.type in _MAY_CONVERT else None
-        with source.block(f"for {item} in {raw}:"):
-            value = self._member(item, item, each, {}, key, depth + 1)
-            source.emit(f"{items}.append({item})", *[f"{conforming}.append({value})"] * bool(value))
+            if value:
+                source.emit(f"{conforming}.append({value})")
         source.emit(f"{place} = {items}")
         return conforming
 
@@ -197,7 +204,7 @@ class _Intake(NamedTuple):
         if _bare(field, min=None, max=None) == Field(ValueType.DATE):
             if not all(type(each) is date for each in (low, high) if each):
                 return []
-            is_iso = f"type({raw}) is str and len({raw}) == 10 and {raw}[4] == {raw}[7] == '-'"
+            is_iso = f"type({raw}) is str and {LOOKS_LIKE_A_DAY.replace('#', raw)}"
             forms = (is_iso, f"{name(date.fromisoformat)}({raw})"), (f"type({raw}) is date", raw)
             if not (low or high):
                 return list(forms)
@@ -218,17 +225,6 @@ def _bare(field: Field, **checked: object) -> Field:
     over, such as a new key of a declaration, is for `conform`."""
     unchecked = {"description": "", "from_ai": False, "untrusted": False, "secret": False}
     return replace(field, required=False, line=0, **unchecked, **checked)
-
-
-def _members(fields: Fields) -> dict[str, tuple[Field | None, dict[str, Field]]]:
-    """Each name in an object, with its own declaration and those of the keys inside it."""
-    found: dict[str, tuple[Field | None, dict[str, Field]]] = {}
-    for key, field in fields.items():
-        name, _, rest = key.partition(".")
-        inner = found.setdefault(name, (fields.get(name), {}))[1]
-        if rest:
-            inner[rest] = field
-    return found
 
 
 def _is_needed(field: Field | None, inner: Fields) -> bool:

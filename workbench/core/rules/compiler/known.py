@@ -109,6 +109,17 @@ def known_of(value: Value) -> Known:
     return only(type(value))
 
 
+def members_of(fields: Fields) -> dict[str, tuple[Field | None, dict[str, Field]]]:
+    """Each name in an object, with its own declaration and those of the keys inside it."""
+    found: dict[str, tuple[Field | None, dict[str, Field]]] = {}
+    for key, field in fields.items():
+        name, _, rest = key.partition(".")
+        inner = found.setdefault(name, (fields.get(name), {}))[1]
+        if rest:
+            inner[rest] = field
+    return found
+
+
 def declared(fields: Fields) -> dict[str, Known]:
     """What holds of an object's names once it has conformed to the fields."""
     found = {key: _conformed(field) for key, field in fields.items() if "." not in key}

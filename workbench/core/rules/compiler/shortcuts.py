@@ -15,7 +15,6 @@ from typing import NamedTuple
 from workbench.core.faults import BadValue
 from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.functions.arguments import as_whole
-from workbench.core.language.keys import ABSENT
 from workbench.core.language.numbers import ARITHMETIC, number_text, whole
 from workbench.core.language.operators import Operator, pattern
 from workbench.core.language.scope import Scope
@@ -142,7 +141,7 @@ def _kind_of_all(members: Value) -> type:
 
 
 def _among(members: Value, word: str) -> list[Shortcut]:
-    kind = _kind_of_all(members) if members is not ABSENT else NoneType
+    kind = _kind_of_all(members)
     if kind not in (str, Decimal, date):
         return []
     subject = "{0}"
@@ -204,7 +203,9 @@ def _on_days(takes: tuple[type, ...], gives: Known, python: str, *more: object) 
     return found
 
 
-_IS_A_DAY = "len({#}) == 10 and {#}[4] == {#}[7] == '-' and (day# := date.fromisoformat({#}))"
+# `date.fromisoformat` also reads 20260131 and 2026-W05-6, which are no dates to a rule.
+LOOKS_LIKE_A_DAY = "len(#) == 10 and #[4] == #[7] == '-'"
+_IS_A_DAY = LOOKS_LIKE_A_DAY.replace("#", "{#}") + " and (day# := date.fromisoformat({#}))"
 
 
 def _on_text(count: int, gives: Known, python: str) -> list[Shortcut]:

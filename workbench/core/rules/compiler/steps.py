@@ -84,10 +84,8 @@ class RuleWriter(LookupWriter):
         index = indexes.Index([rule.when for rule in rules], self.project.conditions)
         checks, found = self.possible(index)
         for rule in rules:
-            if not _stops(rule):
-                for step in all_steps(rule.then, self.project.action_sets):
-                    for key, _ in step.values if isinstance(step, SetStep | AppendStep) else ():
-                        self._may_write(key, ANYTHING)
+            for key in _keys_set(_steps_before_others(rule, self.project)):
+                self._may_write(key, ANYTHING)
         known = dict(self.known)
 
         def parts(settled: int) -> str:
@@ -137,8 +135,15 @@ class RuleWriter(LookupWriter):
         self.emit(f"run.rule = {rule}", f"if {act}(run): {self._stop}")
 
 
-def _stops(rule: Rule) -> bool:
-    return bool(rule.then) and isinstance(rule.then[-1], StopStep)
+def _steps_before_others(rule: Rule, project: ParsedProject) -> list[Step]:
+    """Its steps that a later rule can see the work of: none, if it stops the rule set."""
+    stops = bool(rule.then) and isinstance(rule.then[-1], StopStep)
+    return [] if stops else list(all_steps(rule.then, project.action_sets))
+
+
+def _keys_set(steps: Sequence[Step]) -> Iterator[str]:
+    writing = (each for each in steps if isinstance(each, SetStep | AppendStep))
+    return (key for each in writing for key, _ in each.values)
 
 
 def _stretches(rules: Sequence[Rule], project: ParsedProject) -> Iterator[list[Rule]]:
@@ -146,7 +151,7 @@ def _stretches(rules: Sequence[Rule], project: ParsedProject) -> Iterator[list[R
     stretch: list[Rule] = []
     written: set[str] = set()
     for rule in rules:
-        steps = [] if _stops(rule) else list(all_steps(rule.then, project.action_sets))
+        steps = _steps_before_others(rule, project)
         fits = (
             not rule.otherwise
             and all(isinstance(each, _PLAIN_STEPS) for each in steps)
@@ -158,8 +163,7 @@ def _stretches(rules: Sequence[Rule], project: ParsedProject) -> Iterator[list[R
             stretch, written = [], set()
         if fits:
             stretch.append(rule)
-            writing = (each for each in steps if isinstance(each, SetStep | AppendStep))
-            written.update(head_of(key) for each in writing for key, _ in each.values)
+            written.update(map(head_of, _keys_set(steps)))
         else:
             yield [rule]
     yield stretch
