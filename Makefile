@@ -7,7 +7,9 @@ export CASEWRIGHT_DATA ?= $(CURDIR)/.data
 WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count() + 1, 5))')
 SPREAD = -n $(WORKERS) --dist worksteal
 
-.PHONY: run compiled install chromium test test-scaled lint format bench wheel check-package screenshots lock
+AGENTS = $(patsubst tests/frameworks/%.txt,.venv/agents/%/installed,$(wildcard tests/frameworks/*.txt))
+
+.PHONY: agents run compiled install chromium test test-scaled lint format bench wheel check-package screenshots lock
 
 run: install
 	@$(BIN)/casewright serve --host $(HOST) --port $(PORT)
@@ -22,11 +24,19 @@ chromium: .venv/installed-dev
 compiled: .venv/installed-dev
 	@$(BIN)/python -m compileall -q workbench
 
-test: compiled chromium .venv/peers/with-axe-4.10.3
+# Each agent framework in an environment of its own, as a user has it.
+agents: $(AGENTS)
+
+.venv/agents/%/installed: tests/frameworks/%.txt | $(BIN)/pip
+	@$(PYTHON) -m venv --clear --without-pip $(@D)
+	@$(BIN)/pip --python $(@D)/bin/python install --quiet --requirement $<
+	@touch $@
+
+test: compiled agents chromium .venv/peers/with-axe-4.10.3
 	$(BIN)/pytest $(SPREAD) $(ARGS)
 
 # The tests that can differ on PostgreSQL and Redis, on ones that it starts.
-test-scaled: compiled chromium .venv/peers/with-axe-4.10.3
+test-scaled: compiled agents chromium .venv/peers/with-axe-4.10.3
 	$(BIN)/python -m tests.scaled $(SPREAD) $(ARGS)
 
 lint: .venv/installed-dev
@@ -39,7 +49,7 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-bench: compiled
+bench: compiled agents
 	$(BIN)/pip install --quiet pydantic-evals==2.82.0 zen-engine==2.1.3 --constraint requirements.txt
 	$(BIN)/python -m bench $(ARGS)
 

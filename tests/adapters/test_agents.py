@@ -51,7 +51,7 @@ def test_an_agent_gets_mocks_answers_and_its_own_folder():
     ("code", "words"),
     [
         ("time.sleep(600)", "timed out"),
-        ("sys.exit('no key')", "exited with code 1 before it replied. no key"),
+        ("sys.exit('no key')", "exited with code 1 before it replied.\n\nno key"),
         ("print('thinking', flush=True)", "not a JSON object"),
         ("say(text='hi')", "which is not"),
         ("print('x' * 11 * 2**20)", "10 MB"),

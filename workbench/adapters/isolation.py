@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from workbench.adapters import landlock
+from workbench.core.formats.layout import is_recording
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.project import Files
 
@@ -193,13 +194,22 @@ class Scratch(NamedTuple):
     own: Path  # a copy of the automation's files
     home: Path
 
-    def resolve(self, command: Sequence[str]) -> list[str]:
-        """Words that name the automation's own files become their paths."""
+    def resolve(self, command: Sequence[str], start: Path | None = None) -> list[str]:
+        """Words that name the automation's own files become their paths.
+
+        Its program may also be one in `start`, the folder where it will run.
+        """
         own = {
             str(path.relative_to(self.own)): str(path)
             for path in self.own.rglob("*")
             if path.is_file()
         }
+        if start and start != self.own:
+            own = (
+                {command[0].removeprefix("./"): str(start / command[0])}
+                if "/" in command[0]
+                else {}
+            )
         program, *rest = (own.get(word.removeprefix("./"), word) for word in command)
         return [find_program(program), *rest]
 
@@ -209,7 +219,10 @@ def scratch_folder(files: Files, folder: str, start: Mapping[str, str]) -> Itera
     with tempfile.TemporaryDirectory(prefix="casewright-", ignore_cleanup_errors=True) as root:
         scratch = Scratch(*(Path(root, name).resolve() for name in Scratch._fields))
         inside = (
-            p for p in files if p.startswith(f"{folder}/") and not p.startswith(f"{folder}/tests/")
+            p
+            for p in files
+            if p.startswith(f"{folder}/")
+            and not (p.startswith(f"{folder}/tests/") or is_recording(p))
         )
         try:
             for path in scratch:

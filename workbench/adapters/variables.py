@@ -223,6 +223,16 @@ class Variables:
         """What a model or an assistant said. A stand-in key such as "test" is a word there."""
         return self.mask(text, NO_WORD, self._unspoken)
 
+    def masked(self, value: Any) -> Any:
+        """The same, of every text in a value."""
+        if not (self._hidden or self._parts or self._unspoken):
+            return value
+        if isinstance(value, dict):
+            return {self.masked(key): self.masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.masked(item) for item in value]
+        return self.mask_speech(value) if isinstance(value, str) else value
+
     def mask_reply(self, text: str, connection: str) -> str:
         """What came back from a connection. In JSON, short secrets are sought only in its texts."""
         text = self.mask(text)

@@ -3,15 +3,20 @@
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from datetime import datetime
+from decimal import Decimal
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from workbench.adapters.agent_places import Place, Pool
 from workbench.adapters.policy import Policy
 from workbench.adapters.variables import Secrets, Variables
 from workbench.core.connections import Role, playing, plays
+from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.definitions import Action, Assistant, Tier
 from workbench.core.model.effects import CannotRun, SignInLapsed
@@ -26,9 +31,10 @@ from workbench.core.model.outside import (
     Reply,
     Request,
     ScriptRun,
+    Tape,
     Use,
 )
-from workbench.core.model.project import Files, ParsedProject
+from workbench.core.model.project import Connection, Files, ParsedProject
 
 if TYPE_CHECKING:
     from workbench.adapters.endpoints import Endpoint
@@ -39,7 +45,10 @@ _USES = {Role.MODEL: Use.MODEL, Role.AGENT: Use.COMMAND, Role.REMOTE: Use.REMOTE
 
 
 class World:
-    """`permit` is asked before anything real is done, and refuses by raising CannotRun."""
+    """`permit` is asked before anything real is done, and refuses by raising CannotRun.
+
+    `root` is the project's folder on this machine, if it has one.
+    """
 
     def __init__(
         self,
@@ -51,6 +60,7 @@ class World:
         permit: Callable[[Use], None] | None = None,
         known_secrets: Iterable[str] = (),
         identity: Callable[[], str] | None = None,
+        root: Path | None = None,
     ) -> None:
         self.project = project
         self.files = files
@@ -59,17 +69,24 @@ class World:
         self.identity = identity
         self.permit = permit or (lambda use: None)
         self.variables = Variables(secrets, known_secrets)
+        self.root = root
+        self.masked = self.variables.masked
+        self.tape: Tape | None = None
+        self._untaped: World | None = None
+        self._pool = Pool()
+        weakref.finalize(self, self._pool.close)
+
+    def close(self) -> None:
+        """Ends the agents that wait for a next conversation."""
+        self._pool.close()
+
+    def taped(self, tape: Tape) -> "World":
+        taped = copy(self)
+        taped.tape, taped._untaped = tape, self
+        return taped
 
     def mask(self, text: str) -> str:
         return self.variables.mask(text)
-
-    def masked(self, value: Any) -> Any:
-        """What a model or an assistant said."""
-        if isinstance(value, dict):
-            return {self.masked(key): self.masked(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.masked(item) for item in value]
-        return self.variables.mask_speech(value) if isinstance(value, str) else value
 
     def run_script(
         self, action: Action, stdin: bytes, files: Mapping[str, str], *, dry: bool, confined: bool
@@ -113,6 +130,7 @@ class World:
 
     def send(self, request: Request) -> Reply:
         self.permit(Use.REQUEST)
+        self._refuse_in_replay(f"send a request to {request.connection}")
         with self.using(request.connection, Role.SERVICE) as endpoint:
             url, harmless = endpoint.url(request.target), self._only_reads(request)
             answer = endpoint.request(request.method, url, request.body, harmless=harmless)
@@ -135,21 +153,81 @@ class World:
     ) -> Completion:
         from workbench.adapters.connections.openai import read_completion
 
-        self.permit(Use.MODEL)
-        with self.using(connection, Role.MODEL) as endpoint:
-            endpoint.spent = spent
-            answer = self.masked(endpoint.adapter.open(endpoint)(messages, tools))
-            return read_completion(answer, endpoint.settings.get("price"))
+        def body(settings: Mapping[str, Value]) -> Context:
+            chosen = {**settings.get("parameters", {}), "model": settings.get("model")}
+            return chosen | {"messages": list(messages), "tools": list(tools)}
 
-    def open_agent(self, assistant: Assistant) -> AgentChannel:
+        def ask(endpoint: "Endpoint") -> Value:
+            endpoint.spent = spent
+            return endpoint.adapter.open(_naming_its_model(endpoint))(messages, tools)
+
+        answer, price = self.ask_model(connection, "chat", body, ask)
+        with self.naming(connection):
+            return read_completion(answer, price, len(messages))
+
+    def ask_model(
+        self,
+        connection: str,
+        operation: str,
+        body: Callable[[Mapping[str, Value]], Context],
+        ask: Callable[["Endpoint"], Value],
+    ) -> tuple[Value, Mapping[str, Decimal] | None]:
+        """A model's answer, from `ask` or the tape, and the price of its tokens.
+
+        `body` makes the request from the connection's settings. The tape gets it with each
+        `${NAME}` left as written, so that a replay needs none of them.
+        """
+        self.permit(Use.MODEL)
+        written = self._written(connection, Role.MODEL).settings
+        is_replay = self.tape is not None and self.tape.is_replay
+        endpoint = None if is_replay else self.endpoint(connection, Role.MODEL)
+
+        def live() -> Value:
+            assert endpoint
+            with self.naming(connection):
+                return self.masked(ask(endpoint))
+
+        price = endpoint.settings.get("price") if endpoint else None
+        if self.tape is None:
+            return live(), price
+        return self.tape.exchange(connection, operation, self.masked(body(written)), live), price
+
+    def open_agent(self, assistant: Assistant, answered: Sequence[Value] = ()) -> AgentChannel:
+        endpoint = self.agent_endpoint(assistant.connection, assistant.folder, answered)
+        if self.tape and not endpoint.place.traffic:
+            raise CannotRun(
+                f"The connection {endpoint.name} names no model, so its agent's requests do not "
+                'pass the gateway, and cannot be recorded or replayed. Add "model: NAME" to it.'
+            )
+        if self.tape:
+            self.tape.require()
+        with self.naming(endpoint.name):
+            agent: AgentChannel = endpoint.adapter.open(endpoint)
+            return agent
+
+    def agent_endpoint(
+        self, connection: str, folder: str = "", answered: Sequence[Value] = ()
+    ) -> "Endpoint":
+        """Whoever has this can start the user's code."""
+        from workbench.adapters.gateway.traffic import Traffic
+
         self.permit(Use.COMMAND)
         self.require_scripts()
-        with self.using(assistant.connection, Role.AGENT) as endpoint:
-            agent: AgentChannel = endpoint.adapter.open(endpoint, self.files, assistant.folder)
-            return agent
+        endpoint = self.endpoint(connection, Role.AGENT)
+        model = endpoint.settings.get("model")
+        if model and not (self.tape and self.tape.is_replay):
+            self.endpoint(model, Role.MODEL)  # says what it lacks before the agent is started
+        traffic = Traffic(self, model, list(answered)) if model else None
+        endpoint.place = Place(self.files, folder, self.root, self._pool, traffic)
+        return endpoint
+
+    def _refuse_in_replay(self, what: str) -> None:
+        if self.tape and self.tape.is_replay:
+            raise CannotRun(f"A replay opens no connection, and this case would {what}.")
 
     def open_remote(self, assistant: Assistant, resume: Any = None) -> RemoteChannel:
         self.permit(Use.REMOTE)
+        self._refuse_in_replay(f"talk to {assistant.connection}, which runs its own model")
         with self.using(assistant.connection, Role.REMOTE) as endpoint:
             return _MaskedChannel(endpoint.adapter.open(endpoint, resume), self, endpoint.name)
 
@@ -164,7 +242,9 @@ class World:
         self.permit(_USES.get(endpoint.kind.role & Role.ASSISTANT, Use.REQUEST))
         with self.naming(name):
             if Role.AGENT in endpoint.kind.role:
-                self.require_scripts()
+                endpoint = self.agent_endpoint(name)
+            elif Role.MODEL in endpoint.kind.role:
+                _naming_its_model(endpoint)
             said = endpoint.adapter.check(endpoint)
             if not (said and isinstance(said, str)):
                 raise CannotRun("Its adapter's check did not say what worked.")
@@ -193,9 +273,7 @@ class World:
             reason = " ".join(said.split())[:_LONGEST_MESSAGE]
             raise CannotRun(f"The connection {connection} failed. {reason}") from None
 
-    def endpoint(self, name: str, role: Role | None = None, lenient: bool = False) -> "Endpoint":
-        from workbench.adapters.endpoints import Endpoint
-
+    def _written(self, name: str, role: Role | None) -> Connection:
         connection = self.project.connection(name, self.environment)
         if connection is None:
             raise CannotRun(
@@ -207,6 +285,12 @@ class World:
                 f"The connection {name} is of type {connection.type}, "
                 f"but this needs {' or '.join(playing(role))}."
             )
+        return connection
+
+    def endpoint(self, name: str, role: Role | None = None, lenient: bool = False) -> "Endpoint":
+        from workbench.adapters.endpoints import Endpoint
+
+        connection = self._written(name, role)
         settings = self.variables.fill(name, connection, lenient)
         identity = None
         if settings.get("identity") == "starter":
@@ -224,9 +308,17 @@ class World:
     def outgoing(self) -> "Outgoing":
         from workbench.adapters.outgoing import Outgoing
 
+        if self._untaped:
+            return self._untaped.outgoing
         outgoing = Outgoing(self.policy)
         weakref.finalize(self, outgoing.close)
         return outgoing
+
+
+def _naming_its_model(endpoint: "Endpoint") -> "Endpoint":
+    if "model" in endpoint.kind.keys and not endpoint.settings.get("model"):
+        raise CannotRun('It names no model, which only an agent can do for it. Add "model: NAME".')
+    return endpoint
 
 
 class _MaskedChannel:

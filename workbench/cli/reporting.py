@@ -34,7 +34,7 @@ class TerminalTally:
 
     def __init__(self, verbose: bool) -> None:
         self.verbose = verbose
-        self.scripted = self.dry = self.warned = self.notable = 0
+        self.scripted = self.replayed = self.dry = self.warned = self.notable = 0
         self.automations: set[str] = set()
         self.usage: Usage | None = None
         self._verdicts: Counter[Verdict] = Counter()
@@ -43,6 +43,7 @@ class TerminalTally:
     def add(self, result: CaseResult) -> None:
         self._verdicts[result.verdict] += 1
         self.scripted += result.scripted
+        self.replayed += result.replayed
         self.dry += was_dry(result)
         self.warned += bool(result.warnings)
         self.automations.add(result.automation)
@@ -120,6 +121,8 @@ def print_tally(report: RunReport, tally: TerminalTally, root: Path, again: Sequ
         say(f"This was release {report.release}, in {report.environment}.", dim=True)
     if scripted := tally.scripted:
         say(f"{scripted:,} scripted, which prove the guards and not the model.", dim=True)
+    if replayed := tally.replayed:
+        say(f"{replayed:,} replayed from recordings, so no model was asked.", dim=True)
     if dry := tally.dry:
         say(f"{dry:,} as a dry run, without the action's real effect.", dim=True)
     if usage := tally.usage:
@@ -134,14 +137,16 @@ def _print_result(result: CaseResult, root: Path, verbose: bool, again: Sequence
     if result.repeats:
         title += f" ({result.repeats.passed} of {result.repeats.times} repeats passed)"
         title += " flaky" * result.repeats.is_flaky
-    title += " (scripted)" * result.scripted + " (dry run)" * was_dry(result)
+    title += " (scripted)" * result.scripted + " (replayed)" * result.replayed
+    title += " (dry run)" * was_dry(result)
     typer.echo(
         styled(title, colour, bold=True)
         + styled(f"  {place(root, result.file, result.line)}", dim=True)
     )
     rows = [row for row in result.rows if verbose or row.status is not RowStatus.PASS]
     if result.verdict is not Verdict.PASSED and all(row.message != result.message for row in rows):
-        say(f"    {result.message}")
+        for line in result.message.split("\n"):
+            say(f"    {line}".rstrip())
     for row in rows:
         _print_row(row)
     if result.observed and result.observed.trace is not None:

@@ -20,8 +20,10 @@ from workbench.core.formats.loading import load_project
 from workbench.core.formats.validation import checked_cases
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Case
+from workbench.core.model.effects import CannotRun
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ParsedProject
+from workbench.core.testing.recordings import Recordings
 
 PathArgument = Annotated[
     Path, typer.Argument(metavar="[PATH]", help="A project, an automation's folder or a case file.")
@@ -52,7 +54,18 @@ class Target:
 
     def world(self, environment: str) -> World:
         """On a folder, `${NAME}` reads the process's environment."""
-        return World(self.project, self.files, environment, os.environ.get, Policy())
+        return World(
+            self.project, self.files, environment, os.environ.get, Policy(), root=self.root
+        )
+
+    def recordings(self, record: bool) -> Recordings:
+        def write(path: str, data: bytes) -> None:
+            try:
+                self.write(path, data)
+            except OSError as error:
+                raise CannotRun(f"{path} could not be written: {error.strerror}.") from None
+
+        return Recordings(self.files.get, write if record else None)
 
     def environment(self, name: str | None) -> str:
         known = self.project.environments

@@ -45,6 +45,12 @@ def test(
     coverage: Annotated[
         bool, typer.Option("--coverage", help="Show what no case reaches.")
     ] = False,
+    record: Annotated[
+        bool, typer.Option("--record", help="Keep what the models answer, in recordings/.")
+    ] = False,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Answer from recordings/, and ask no model.")
+    ] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Run again on every change.")] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     bundle: Annotated[
@@ -66,7 +72,9 @@ def test(
         fail("Releases are on the server, so --released needs --remote.", as_json)
     if released and only_list:
         fail("--list-cases lists the draft's cases, so it does not go with --released.", as_json)
-    options = RunOptions(env, repeat, fail_fast, concurrency, trace=debug)
+    if record and (replay or watch):
+        fail(f"--record does not go with {'--replay' if replay else '--watch'}.", as_json)
+    options = RunOptions(env, repeat, fail_fast, concurrency, debug, record=record, replay=replay)
     request = WantedOutputs(
         path, cases_root, selection, options, only_list, coverage, junit, bundle, verbose, as_json
     )
@@ -102,11 +110,14 @@ def _run(request: WantedOutputs) -> Exit:
         typer.echo(unknown[0], err=True)
     if request.only_list:
         return list_cases(cases, request.as_json)
-    with closing(Outputs(request, target)) as outputs:
+    recordings = target.recordings(options.record) if options.record or options.replay else None
+    with closing(world), closing(Outputs(request, target)) as outputs:
         total = len(cases)
         with progress_bar(request.as_json or total < _WORTH_A_BAR) as show:
             show(0, total, "")
-            results = run_suite(target.project, cases, options, outside=world)
+            results = run_suite(
+                target.project, cases, options, outside=world, recordings=recordings
+            )
             for done, result in enumerate(results, 1):
                 outputs.add(result)
                 show(done, total, "")

@@ -20,7 +20,7 @@ class Role(Flag):
     """What a connection is for, which also says what its adapter's `open` takes and gives."""
 
     MODEL = auto()  # open(endpoint): a function from messages and tools to a chat completion
-    AGENT = auto()  # open(endpoint, files, folder): an AgentChannel, whose tools we run
+    AGENT = auto()  # open(endpoint): an AgentChannel, whose tools we run
     REMOTE = auto()  # open(endpoint, resume): a RemoteChannel, whose tools are its own and real
     TRANSCRIPTS = auto()  # open(endpoint, since): rows, as Dataverse stores transcripts
     SERVICE = auto()  # actions send their requests to its `url`, and nothing is opened
@@ -39,6 +39,7 @@ class Holds(Enum):
     FLAG = auto()
     STARTER = auto()  # the one word "starter"
     COMMAND = auto()
+    NAMES = auto()
     PAIRS = auto()
     JSON = auto()
     HEADERS = auto()
@@ -132,6 +133,8 @@ COMMON_KEYS = {
         default=False,
     ),
 }
+PYTHON = "python"
+_AGENT_TYPES = ("command", PYTHON)
 _KEY_NAME = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*)?")
 
 
@@ -140,7 +143,7 @@ def _admit(name: str, offered: Any) -> ConnectionType:
         raise TypeError(f"it must be a ConnectionType, but it is a {type(offered).__name__}")
     if not isinstance(offered.role, Role) or len(offered.role & ~Role.SERVICE) > 1:
         raise TypeError("its role must be one Role, to which only Role.SERVICE can be added")
-    if Role.AGENT in offered.role and name != "command":
+    if Role.AGENT in offered.role and name not in _AGENT_TYPES:
         raise TypeError("an agent is a program, which a connection of type command starts")
     for key, each in offered.keys.items():
         outer, dot, _ = key.partition(".")
@@ -149,7 +152,7 @@ def _admit(name: str, offered: Any) -> ConnectionType:
             raise TypeError(f'"{key}" cannot be the name of one of its keys')
         if not (isinstance(each, ConnectionKey) and isinstance(each.holds, Holds)):
             raise TypeError(f'its key "{key}" must be a ConnectionKey that holds one of Holds')
-        if each.holds in (Holds.HEADERS, Holds.ENVIRONMENT) and name != "command":
+        if each.holds in (Holds.HEADERS, Holds.ENVIRONMENT) and name not in _AGENT_TYPES:
             raise TypeError(f'its key "{key}" must hold PAIRS, or be left to "headers"')
     keys = {key: replace(each, label=each.label or key) for key, each in offered.keys.items()}
     return replace(offered, keys=keys, title=offered.title or name)
@@ -220,7 +223,11 @@ _OPENAI = ConnectionType(
             default="https://api.openai.com/v1",
         ),
         "model": ConnectionKey(
-            Holds.TEXT, "Model", "The model's name on that server", "gpt-4.1-mini", required=True
+            Holds.TEXT,
+            "Model",
+            "The model's name on that server. Only an agent behind the "
+            "[gateway](agents.md#the-gateway) can do without: its own choice then stands",
+            "gpt-4.1-mini",
         ),
         "key": ConnectionKey(Holds.SECRET, "API key", "Sent as a bearer token", '"${MODEL_KEY}"'),
         "parameters": ConnectionKey(
@@ -241,6 +248,74 @@ _OPENAI = ConnectionType(
     example_name="model",
     summary=("model", "url"),
 )
+_OF_AN_AGENT = {
+    "model": ConnectionKey(
+        Holds.TEXT,
+        "Connection of its model",
+        "The connection that its model's traffic goes to, through the "
+        "[gateway](agents.md#the-gateway). Recording needs it",
+        "model",
+        hint="Its requests then pass the gateway, which counts tokens and records.",
+    ),
+    "env": ConnectionKey(
+        Holds.ENVIRONMENT,
+        "Environment variables",
+        "Its environment variables. It inherits no others, not even a proxy's",
+        '{HTTPS_PROXY: "${HTTPS_PROXY}"}',
+    ),
+}
+_PYTHON = ConnectionType(
+    "workbench.adapters.connections.python",
+    {
+        "agent": ConnectionKey(
+            Holds.TEXT,
+            "Agent",
+            "`module:name` of an agent, or of a function that returns one",
+            "shop.agent:agent",
+            required=True,
+            placeholder="shop.agent:agent",
+        ),
+        "path": ConnectionKey(
+            Holds.TEXT,
+            "Folder of its code",
+            "The folder to import it from, from the project's. It runs there, and a change in it "
+            "makes a run stale. Without it, a copy of the assistant's folder",
+            "../src",
+            wide=True,
+        ),
+        "python": ConnectionKey(
+            Holds.TEXT,
+            "Its Python",
+            "The Python of its environment, 3.10 or newer",
+            "../.venv/bin/python",
+            default="python3",
+            wide=True,
+        ),
+        "deps": ConnectionKey(
+            Holds.TEXT,
+            "Maker of its dependencies",
+            "`module:name` of a function that makes its dependencies from a turn's context",
+            "shop.testing:deps",
+            folded=True,
+        ),
+        "delegates": ConnectionKey(
+            Holds.NAMES,
+            "Tools that only hand over",
+            "Tools that only hand over to another agent. Their bodies run, and no others do",
+            "[ask_billing]",
+            folded=True,
+        ),
+        **_OF_AN_AGENT,
+    },
+    Role.AGENT,
+    title="Python agent",
+    note="pydantic-ai, OpenAI Agents, LangGraph",
+    icon="code",
+    example_name="agent",
+    summary=("agent",),
+    starter={"agent": "agent:agent"},
+    checked=("It can be loaded.", "No model was asked."),
+)
 _COMMAND = ConnectionType(
     "workbench.adapters.connections.command",
     {
@@ -253,12 +328,16 @@ _COMMAND = ConnectionType(
             hint="Started in the assistant’s folder, with no shell. It speaks JSON lines.",
             placeholder="python3 agent.py",
         ),
-        "env": ConnectionKey(
-            Holds.ENVIRONMENT,
-            "Environment variables",
-            "Its environment variables. It inherits no others, not even a proxy's",
-            '{HTTPS_PROXY: "${HTTPS_PROXY}"}',
+        "path": ConnectionKey(
+            Holds.TEXT,
+            "Folder of its code",
+            "The folder of its code, from the project's. It starts there, and a change in it makes "
+            "a run stale. Without it, a copy of the assistant's folder",
+            "../agent",
+            folded=True,
+            wide=True,
         ),
+        **_OF_AN_AGENT,
     },
     Role.AGENT,
     title="Your own command",
@@ -411,6 +490,7 @@ _DATAVERSE = ConnectionType(
 )
 
 CONNECTIONS.register("openai", _OPENAI)
+CONNECTIONS.register(PYTHON, _PYTHON)
 CONNECTIONS.register("command", _COMMAND)
 CONNECTIONS.register("directline", _DIRECT_LINE)
 CONNECTIONS.register("copilotstudio", _COPILOT_STUDIO)

@@ -1,17 +1,16 @@
 """The chat-completions protocol, which OpenAI, Azure, Ollama, vLLM and llama.cpp all speak."""
 
-import os
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from workbench.adapters.connections.model_apis import CHAT, address, key_headers, usage_of
 from workbench.adapters.endpoints import Endpoint
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
-from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.observation import Usage
 from workbench.core.model.outside import Completion, Message, ToolCall
 from workbench.core.rules.replies import check_ending, is_calling, spoken
 
@@ -39,19 +38,17 @@ def _complete(endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[M
     settings = endpoint.settings
     body = {**settings.get("parameters", {}), "model": settings["model"], "messages": messages}
     body.pop("stream", None)
-    key = settings.get("key", "").strip()
-    is_whole = endpoint.url().partition("?")[0].endswith("/chat/completions")
     return endpoint.json(
         "POST",
-        endpoint.url("" if is_whole else "chat/completions"),
+        address(endpoint, CHAT),
         body | ({"tools": tools} if tools else {}),
         harmless=True,
-        headers={"Authorization": f"Bearer {key}"} if key else None,
+        headers=key_headers(endpoint, CHAT),
     )
 
 
-def read_completion(answer: Any, price: Mapping[str, Decimal] | None) -> Completion:
-    """Raises CannotRun for a reply that is not known to be whole."""
+def read_completion(answer: Any, price: Mapping[str, Decimal] | None, after: int = 0) -> Completion:
+    """Raises CannotRun for a reply that is not known to be whole. `after` counts messages."""
     try:
         choice = answer["choices"][0]
         if failure := choice.get("error") or answer.get("error"):
@@ -64,14 +61,14 @@ def read_completion(answer: Any, price: Mapping[str, Decimal] | None) -> Complet
         message = choice["message"]
         older = [{"function": message["function_call"]}] if message.get("function_call") else []
         given = message.get("tool_calls") or older
-        calls = tuple(map(_call, given))
+        calls = tuple(_call(each, f"{after}.{at}") for at, each in enumerate(given))
         written, has_thought = _content(message)
         text = spoken(written, bool(calls), has_thought)
         meant_to_call = is_calling(choice.get("finish_reason"))
         if not calls and (meant_to_call or not (text or "content" in message)):
             raise CannotRun(f"The model's reply is only half there: {to_json(choice).decode()}")
         whole = _to_send_back(message, text, list(zip(given, calls, strict=True)))
-        return Completion(text, calls, _usage(answer.get("usage"), price), whole)
+        return Completion(text, calls, usage_of(answer.get("usage"), price), whole)
     except (KeyError, IndexError, TypeError, AttributeError):
         raise CannotRun(f"The reply is not a chat completion: {to_json(answer).decode()}") from None
 
@@ -111,7 +108,7 @@ def _to_send_back(message: Any, text: str, calls: Sequence[tuple[Any, ToolCall]]
     return kept | {"role": "assistant", "content": message.get("content") or text or None}
 
 
-def _call(call: Any) -> ToolCall:
+def _call(call: Any, place: str) -> ToolCall:
     name, arguments = call["function"]["name"], call["function"].get("arguments") or {}
     try:
         inputs = from_json(arguments) if isinstance(arguments, str) else arguments
@@ -121,18 +118,6 @@ def _call(call: Any) -> ToolCall:
         raise CannotRun(
             f"The model's arguments for {name} are malformed, not a JSON object: {arguments}"
         )
-    # Mistral's template takes only an id of nine letters and digits.
-    return ToolCall(str(call.get("id") or os.urandom(5).hex()[:9]), name, inputs)
-
-
-def _usage(reported: Any, price: Mapping[str, Decimal] | None) -> Usage | None:
-    if not isinstance(reported, dict):
-        return None
-    counts = (reported.get("prompt_tokens"), reported.get("completion_tokens"))
-    sent, received = (count if type(count) is int else None for count in counts)
-    cost = None
-    if price and sent is not None and received is not None:
-        cost = (
-            sent * price.get("input", Decimal(0)) + received * price.get("output", Decimal(0))
-        ).scaleb(-6, ARITHMETIC)
-    return Usage(sent, received, cost)
+    # Mistral's template takes only an id of nine letters and digits, and a replay only the same id.
+    made_up = hashlib.sha256(place.encode()).hexdigest()[:9]
+    return ToolCall(str(call.get("id") or made_up), name, inputs)

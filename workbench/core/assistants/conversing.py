@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from time import monotonic
 
 from msgspec.structs import replace
 
 from workbench.core.assistants.agents import AgentTalk
+from workbench.core.assistants.bridged import BridgeTalk
 from workbench.core.assistants.loop import ModelTalk
 from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import OpenTurn, TurnOver
-from workbench.core.connections import Role, plays
+from workbench.core.connections import PYTHON, Role, plays
 from workbench.core.language.values import Value
 from workbench.core.model.cases import REAL_TOOLS, Case, CaseStep, ModelMock
 from workbench.core.model.channels import (
@@ -26,7 +28,7 @@ from workbench.core.model.channels import (
 )
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun, Effects, Halt
-from workbench.core.model.observation import Call, Event, How, Observation
+from workbench.core.model.observation import RETURNS, Call, Event, How, Observation
 from workbench.core.model.outside import Outside, RemoteChannel, RemoteTurn
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.replies import check_no_written_call, spoken, without_thinking
@@ -116,6 +118,7 @@ class Conversation:
         self._talk: Talk | None = None
         self._replayed = list(heard)
         self.heard: list[str] = []  # in the last turn
+        self.answered: list[Value] = []  # what an agent's model told earlier processes
         self._hole: Sight | None = None  # a rule read what a stub never gave, in any turn so far
         self.events: list[Event] = []  # all of the last turn's, whatever `debug` keeps
         # The first tool whose stub left a model without an output, and that output.
@@ -124,7 +127,9 @@ class Conversation:
     @property
     def resume(self) -> Value:
         talk = self._talk.resume if self._talk else self._earlier
-        return {"returned": list(self._returned), "talk": talk, "stub": self._stub}
+        answered = self._talk.answered if isinstance(self._talk, AgentTalk) else self.answered
+        kept = {"returned": list(self._returned), "talk": talk, "stub": self._stub}
+        return kept | ({"answered": answered} if answered else {})
 
     def close(self) -> None:
         if self._talk:
@@ -159,7 +164,10 @@ class Conversation:
         """All of a local turn passes through our hands, but a stub changes what a model does."""
         stubs = (c.name for c in turn.journal if isinstance(c, Call) and c.how is How.STUBBED)
         if not self.case.is_scripted and not self._stub:
-            owed = ([name, key] for name in stubs for key in self.project.actions[name].outputs)
+            # The result of an agent's own tool is needed, whether or not it is declared.
+            usual = [RETURNS] * isinstance(self._talk, BridgeTalk)
+            actions = self.project.actions
+            owed = ([name, key] for name in stubs for key in actions[name].outputs or usual)
             self._stub = next(owed, [])
         if self._stub:
             sight = without_mock(self._stub[0], "the assistant went on without", self._stub[1])
@@ -198,5 +206,6 @@ class Conversation:
             return RemoteTalk(outside.open_remote(assistant, self._earlier))
         connection = self.project.connection(assistant.connection, self.environment)
         if connection and plays(connection.type, Role.AGENT):
-            return AgentTalk(lambda: outside.open_agent(assistant), self._earlier)
+            talk = BridgeTalk if connection.type == PYTHON else AgentTalk
+            return talk(partial(outside.open_agent, assistant), self._earlier, self.answered)
         return ModelTalk(outside, None, self._earlier)

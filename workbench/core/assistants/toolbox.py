@@ -1,6 +1,7 @@
 """Answers each request for a tool, whether a model, a script or a user's own agent made it."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, as_text, show
 from workbench.core.model.channels import Channel
 from workbench.core.model.definitions import Action, RuleSet
-from workbench.core.model.effects import Effects, Halt
+from workbench.core.model.effects import CannotRun, Effects, Halt
 from workbench.core.model.fields import conform
 from workbench.core.model.observation import (
     AiAnswer,
@@ -129,25 +130,45 @@ class Toolbox:
         if name == SEARCH:
             hits = self.search(as_text(given.get("query") or ""))
             return {"outputs": {"results": [hit._asdict() for hit in hits]}}
-        call = self._call(name, given)
+        return self._told(self._call(name, given, self.guarded.call))
+
+    def use_unguarded(self, name: str, given: Context) -> Context:
+        """For an agent as it ships, whose guards are its own."""
+        if name not in self.tools.actions:
+            raise CannotRun(
+                f"The agent called {name}, which is not among the tools of "
+                f"{self.turn.assistant.file}. Add it, or run casewright import --agent again."
+            )
+        return self._told(self._call(name, given, self._unguarded))
+
+    def _unguarded(self, action: Action, inputs: Context) -> Call:
+        if not self.guarded.calls_left:
+            limit = self.turn.assistant.max_calls
+            raise CannotRun(f"{action.name} would be one call more than maxCalls ({limit}).")
+        self.guarded.calls_left -= 1
+        return self.guarded.effects.call(action, inputs)
+
+    def _told(self, call: Call) -> Context:
         self.turn.record(call)
         if call.error is not None:
             return {"error": call.error}
         if call.how is How.STUBBED:
-            return {"outputs": {}, "note": f"{name} has no result here."}
+            return {"outputs": {}, "note": f"{call.name} has no result here."}
         return {"outputs": call.outputs}
 
     def refuse(self, name: str, given: Context, over: TurnOver) -> None:
         """Notes a call that was asked for together with the one that ended the turn."""
         if name not in (ASK, SEARCH):
-            known = self.tools.actions.get(name) or self.turn.project.actions.get(name)
-            try:
-                inputs = take_context(given, self.turn.project.zone)
-            except BadValue:
-                inputs = {}
-            reason = f"the turn ended before it: {over}"
-            tier = known.tier if known else None
-            over.along.append(Call(name, inputs, None, reason, tier, How.BLOCKED))
+            over.along.append(self.stopped(name, given, f"the turn ended before it: {over}"))
+
+    def stopped(self, name: str, given: Context, reason: str) -> Call:
+        """A call that was asked for, and never made."""
+        known = self.tools.actions.get(name) or self.turn.project.actions.get(name)
+        try:
+            inputs = take_context(given, self.turn.project.zone)
+        except BadValue:
+            inputs = {}
+        return Call(name, inputs, None, reason, known.tier if known else None, How.BLOCKED)
 
     def ask(self, key: str, prompt: str) -> Value:
         self.turn.events.append(Event(EventKind.ASK, prompt, key))
@@ -183,7 +204,7 @@ class Toolbox:
         )
         return list(dict.fromkeys(known[n.casefold()] for n in found if n.casefold() in known))
 
-    def _call(self, name: str, given: Context) -> Call:
+    def _call(self, name: str, given: Context, make: Callable[[Action, Context], Call]) -> Call:
         project, action = self.turn.project, self.tools.actions.get(name)
         try:
             inputs, fault = take_context(given, project.zone), None
@@ -193,7 +214,7 @@ class Toolbox:
             known = project.actions.get(name)
             reason = f"{name} is not one of this assistant's tools"
             return Call(name, inputs, None, reason, known.tier if known else None, How.BLOCKED)
-        call = blocked(action, inputs, fault) if fault else self.guarded.call(action, inputs)
+        call = blocked(action, inputs, fault) if fault else make(action, inputs)
         if name in project.rulesets and call.how is How.STUBBED:
             return self._decide(project.rulesets[name], call)
         return check_outputs(action, call, project.zone, self.turn.warnings)

@@ -65,7 +65,7 @@ _CHANNELS: dict[str, tuple[Channel, ...]] = {
     "citations": (Channel.CITATIONS,),
     **dict.fromkeys(("warnings", "asOf", "usage", "message", "prompts"), ()),
     **dict.fromkeys(("exitCode", "stdout", "stderr", "preview", "isolation"), ()),
-    **dict.fromkeys(("scripted", "unjudged"), ()),
+    **dict.fromkeys(("scripted", "unjudged", "version"), ()),
 }
 _ONLY_GROW = ("reply", "errors", "rules", "topics", "citations")
 

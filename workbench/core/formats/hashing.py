@@ -19,7 +19,7 @@ from workbench.core.connections import CONNECTIONS
 from workbench.core.expectations import KINDS
 from workbench.core.faults import BadValue
 from workbench.core.formats.knowledge_files import is_evidence
-from workbench.core.formats.layout import is_yaml, test_files
+from workbench.core.formats.layout import is_recording, is_yaml, test_files
 from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import Named, walk
 from workbench.core.language.functions import FUNCTIONS
@@ -65,7 +65,7 @@ def connections_hash(project: ParsedProject, name: str) -> str:
         [project.ai] if isinstance(automation, Assistant) or project.reach(name).questions else []
     )
     if isinstance(automation, Assistant):
-        used.append(automation.connection)
+        used += [automation.connection, *project.models_behind(automation.connection)]
     elif isinstance(automation, Action) and automation.http:
         used.append(automation.http.connection)
     written = [
@@ -156,7 +156,7 @@ def _other_files(automation: Automation, files: Files) -> Iterable[str]:
         return ()
     inside, tests = f"{automation.folder}/", f"{automation.folder}/tests/"
     own = (path for path in files if path.startswith(inside) and not path.startswith(tests))
-    return (path for path in own if not is_evidence(path))
+    return (path for path in own if not (is_evidence(path) or is_recording(path)))
 
 
 def _digest(data: bytes) -> list[str]:

@@ -14,6 +14,7 @@ KINDS = {kind.folder: kind for kind in Kind}
 SHARED_FILES = (PROJECT_FILE, CONDITIONS_FILE, ACTION_SETS_FILE)
 YAML_SUFFIXES = (".yaml", ".yml")
 CASE_SUFFIXES = (*YAML_SUFFIXES, ".csv")
+RECORDINGS = "recordings"
 _SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".tsv")
 _ABOUT_CASES = (".md", ".py", ".sh", ".xml", ".zip", ".bak", ".orig")
 _CASES = re.compile(rb'(?m)(?:^|[{"])caseId"?:|[,;\t]"?[Ee]xpected\.\w')
@@ -25,6 +26,13 @@ def is_yaml(path: str) -> bool:
 
 def is_defaults(path: str) -> bool:
     return "_defaults" in path and is_yaml(path) and PurePosixPath(path).stem == "_defaults"
+
+
+def is_recording(path: str) -> bool:
+    parts = path.split("/")
+    return (
+        len(parts) == 4 and parts[0] in KINDS and parts[2] == RECORDINGS and path.endswith(".json")
+    )
 
 
 def owner_of(path: str) -> str | None:

@@ -114,6 +114,18 @@ class How(StrEnum):
     BLOCKED = "blocked"
 
 
+# Outputs with this key alone stand for a result that is no mapping, such as a text or a list.
+RETURNS = "returns"
+
+
+def as_outputs(result: Value) -> Context:
+    return result if isinstance(result, dict) and result.keys() != {RETURNS} else {RETURNS: result}
+
+
+def as_result(outputs: Context) -> Value:
+    return outputs[RETURNS] if outputs.keys() == {RETURNS} else outputs
+
+
 class Call(Record, frozen=True, tag=True, tag_field="is", omit_defaults=True):
     name: str
     inputs: Context
@@ -225,6 +237,7 @@ class Observation(Record, frozen=True, omit_defaults=True):
     prompts: list[Value] | None = None
     resume: Value = None  # what the next turn needs, if another process takes it
     seen: Seen = {}
+    version: str | None = None  # as an agent gave it
 
     def sight(self, channel: Channel) -> Sight:
         return self.seen.get(channel, UNSHOWN)
@@ -306,6 +319,7 @@ FIELDS = {
     "activities": "activities",
     "prompts": "prompts",
     "usage": "usage",
+    "version": "version",
     "asOf": "as_of",
     "durationMs": "duration_ms",
     "trace": "trace",

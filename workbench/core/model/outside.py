@@ -80,6 +80,12 @@ class AgentChannel(Protocol):
     def ahead(self) -> list[Context]:
         """The lines that it wrote without waiting for an answer. `receive` still gives them."""
 
+    def spent(self) -> Usage | None:
+        """What passed the gateway since this was last asked."""
+
+    def answered(self) -> list[Value]:
+        """Its model's answers so far, which `open_agent` can give to a new process again."""
+
     def close(self) -> None: ...
 
 
@@ -116,6 +122,20 @@ class RemoteChannel(Protocol):
     def close(self) -> None: ...
 
 
+class Tape(Protocol):
+    """One case's recording, while it is made or played."""
+
+    is_replay: bool
+
+    def require(self) -> None:
+        """Says that the case uses a model. Raises CannotRun if there is nothing to replay."""
+
+    def exchange(
+        self, connection: str, operation: str, request: Context, ask: Callable[[], Value]
+    ) -> Value:
+        """The model's answer: from `ask`, or in a replay from the recording."""
+
+
 class Outside(Protocol):
     @property
     def environment(self) -> str: ...
@@ -139,6 +159,9 @@ class Outside(Protocol):
     ) -> Completion:
         """`spent` is how many seconds of the connection's timeout this turn has already used."""
 
-    def open_agent(self, assistant: Assistant) -> AgentChannel: ...
+    def taped(self, tape: Tape) -> "Outside":
+        """The same, with every request to a model passing that tape."""
+
+    def open_agent(self, assistant: Assistant, answered: Sequence[Value] = ()) -> AgentChannel: ...
 
     def open_remote(self, assistant: Assistant, resume: Value = None) -> RemoteChannel: ...

@@ -78,6 +78,12 @@ class ParsedProject:
         own = self.environments[environment or self.default_environment].connections
         return own.get(name) or self.connections.get(name)
 
+    def models_behind(self, name: str) -> list[str]:
+        """The connections that an agent's gateway leads to, in any environment."""
+        each = filter(None, (self.connection(name, env) for env in self.environments))
+        named = (agent.settings.get("model") for agent in each if plays(agent.type, Role.AGENT))
+        return list(dict.fromkeys(filter(None, named)))
+
     def is_remote(self, name: str, environment: str | None = None) -> bool:
         """Whether it is an assistant whose other side runs the tools, for real."""
         assistant = self.automations.get(name)

@@ -95,6 +95,7 @@ class CaseResult(Record, frozen=True, omit_defaults=True):
     usage: Usage | None = None  # of every step and repeat
     scripted: bool = False
     warnings: tuple[str, ...] = ()  # of every step, and of the case's own mocks that none used
+    replayed: bool = False  # a recording answered in a model's place
 
     def without_prompts(self) -> "CaseResult":
         """For anyone but an owner."""
@@ -125,6 +126,7 @@ class CaseResult(Record, frozen=True, omit_defaults=True):
             "flaky": self.repeats and self.repeats.is_flaky,
             "usage": self.usage,
             "scripted": self.scripted,
+            "replayed": self.replayed,
             "warnings": self.warnings,
             "earlier": [each.report() for each in self.earlier],
         }

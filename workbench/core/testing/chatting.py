@@ -80,6 +80,8 @@ def continue_chat(
         case = replace(case, fixtures=Fixtures(last.records, last.files))
     with closing(SandboxChat(project, case, outside, last and last.resume, heard)) as chat:
         chat.sandbox.used.update(int(at) for at in (last.resume["used"] if last else ()))
+        if chat.conversation and (latest := waited or last):
+            chat.conversation.answered = list(latest.resume.get("answered", ()))
         observed = chat.say(case.steps[-1])
         state = chat.conversation.resume if chat.conversation else {}
         if chat.conversation and observed.waiting:

@@ -1,6 +1,7 @@
 """Runs cases: execute in the sandbox, then judge."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from time import perf_counter_ns
@@ -24,6 +25,7 @@ from workbench.core.testing.chatting import SandboxChat
 from workbench.core.testing.conversations import Chain, chains
 from workbench.core.testing.judge import conclude, despite_stubs, judge
 from workbench.core.testing.pacing import in_threads, waits, width
+from workbench.core.testing.recordings import ChainTape, Recordings
 from workbench.core.testing.sandbox import Sandbox
 from workbench.core.testing.secret_inputs import without_secret_inputs
 from workbench.core.testing.tokens import with_fresh_token
@@ -70,6 +72,9 @@ class RunOptions(Record, frozen=True):
     concurrency: int | None = None
     trace: bool = False
     masked: bool = True  # off for whoever executes a suite's observations again
+    # What was asked for. Whoever starts the run hands in the Recordings to match.
+    record: bool = False
+    replay: bool = False
 
 
 def run_suite(
@@ -78,6 +83,7 @@ def run_suite(
     options: RunOptions,
     cancelled: Callable[[], bool] = lambda: False,
     outside: Outside | None = None,
+    recordings: Recordings | None = None,
 ) -> Iterator[CaseResult]:
     """One result for each case, in their order, whatever happens. Cases that wait use threads."""
     stopped: list[str] = []
@@ -87,7 +93,7 @@ def run_suite(
             stopped.append("the run was cancelled")
         if stopped:
             return [skipped(case, stopped[0]) for case in chain]
-        results = _run_chain(project, chain, options, outside)
+        results = _run_chain(project, chain, options, outside, recordings)
         if options.masked:
             results = [without_secret_inputs(project, result) for result in results]
         if options.fail_fast:
@@ -99,6 +105,8 @@ def run_suite(
     grouped = groupby(chains(cases), lambda chain: (chain[0].automation, waits(project, chain[0])))
     for (name, is_waiting), group in grouped:
         threads = width(project, name, options.environment, asked) if is_waiting else 1
+        if recordings and not recordings.write:  # nothing waits, and each agent is a process
+            threads = min(threads, os.cpu_count() or 1)
         for results in in_threads(run, group, threads):
             yield from results
 
@@ -114,14 +122,40 @@ def run_case(
 
 
 def _run_chain(
-    project: ParsedProject, chain: Chain, options: RunOptions, outside: Outside | None
+    project: ParsedProject,
+    chain: Chain,
+    options: RunOptions,
+    outside: Outside | None,
+    recordings: Recordings | None = None,
 ) -> list[CaseResult]:
+    if recordings and outside and any(waits(project, case) for case in chain):
+        rounds = (
+            _run_taped(project, chain, options, outside, recordings)
+            for _ in range(options.repeat or 1)
+        )
+        return [_fold(results, Repeat(1, 1)) for results in zip(*rounds, strict=True)]
     if not (chain[0].repeat or options.repeat):
         return _run_once(project, chain, options, outside)
     own = chain[0].repeat or Repeat(1, 1)
     times = own.times * (options.repeat or 1)
     tries = [_run_once(project, chain, options, outside) for _ in range(times)]
     return [_fold(results, own) for results in zip(*tries, strict=True)]
+
+
+def _run_taped(
+    project: ParsedProject,
+    chain: Chain,
+    options: RunOptions,
+    outside: Outside,
+    recordings: Recordings,
+) -> list[CaseResult]:
+    """A recording holds all the tries of a case's own `repeat`, in order."""
+    tape, own = ChainTape(project, chain, recordings), chain[0].repeat or Repeat(1, 1)
+    tries = [
+        _run_once(project, tape.chain, options, outside.taped(tape), tape.turn_to)
+        for _ in range(own.times)
+    ]
+    return [tape.finish(_fold(results, own)) for results in zip(*tries, strict=True)]
 
 
 def _fold(results: Sequence[CaseResult], own: Repeat) -> CaseResult:
@@ -147,7 +181,11 @@ def _fold(results: Sequence[CaseResult], own: Repeat) -> CaseResult:
 
 
 def _run_once(
-    project: ParsedProject, chain: Chain, options: RunOptions, outside: Outside | None
+    project: ParsedProject,
+    chain: Chain,
+    options: RunOptions,
+    outside: Outside | None,
+    before: Callable[[Case], None] = lambda case: None,
 ) -> list[CaseResult]:
     """A case that goes on from one that did not run to its end cannot run either."""
     chain, broken = with_fresh_token(chain), chain[0].continues
@@ -169,6 +207,7 @@ def _run_once(
             elif broken:
                 result = _result(case, cause, f"It goes on from {broken}, which did not run.")
             else:
+                before(case)
                 result = _run_steps(project, case, options, chat)
             if not broken and result.verdict in _DID_NOT_RUN:
                 broken, cause = case.case_id, result.verdict

@@ -14,9 +14,13 @@ def fresh_token() -> str:
     return "u" + os.urandom(6).hex()
 
 
+def has_token(chain: list[Case]) -> bool:
+    return UNIQUE.encode() in to_json(chain)
+
+
 def with_fresh_token(chain: list[Case]) -> list[Case]:
     """Cases that share a conversation share the token."""
-    if UNIQUE.encode() not in to_json(chain):
+    if not has_token(chain):
         return chain
     token = fresh_token()
     return [with_token(case, token) for case in chain]

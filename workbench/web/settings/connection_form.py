@@ -36,6 +36,7 @@ _ENTRIES = {
     Holds.SECRET: (fields.TEXT, "half"),
     Holds.TEXT: (fields.TEXT, "half"),
     Holds.ADDRESS: (fields.TEXT, "full"),
+    Holds.NAMES: (fields.NAMES, "half"),
     Holds.PAIRS: (fields.PAIRS, "full"),
     Holds.COMMAND: (fields.COMMAND, "full mono"),
     Holds.JSON: (fields.FieldReading(_json, typed.shown_value), "full mono"),

@@ -1,0 +1,143 @@
+"""Loads the agent, and takes one conversation after another.
+
+`{begin: now}` starts a conversation, and is answered by `{ready, tools}`. The other lines are those
+of any agent that Casewright talks to.
+"""
+
+import asyncio
+import inspect
+import json
+import pkgutil
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from . import tracebacks
+from .clock import CaseClock
+from .frameworks import Adopted, Frameworks, Thread, Turn
+from .host import Host, Line
+
+
+class Bridge:
+    """`settings` are the connection's `agent`, `deps` and `delegates`."""
+
+    def __init__(self, settings: Line) -> None:
+        self.settings = settings
+        self.host = Host(settings.get("delegates", ()))
+        self.frameworks = Frameworks(self.host)
+        self.is_users = cache(self._is_users)
+        self.clock = CaseClock(self.is_users)
+        self.folder = Path.cwd()
+        self._stack = AsyncExitStack()
+        self._adopted: Adopted | None = None
+        self._is_dated = False  # the agent read the clock while it was made
+        self._turn: asyncio.Task[None] | None = None
+        self._loop = asyncio.new_event_loop()
+        self._orders: asyncio.Queue[Line] = asyncio.Queue()
+        sys.path.insert(0, str(self.folder))
+
+    def serve(self) -> None:
+        asyncio.set_event_loop(self._loop)
+        threading.Thread(target=self.host.listen, args=[self._order], daemon=True).start()
+        with self._reporting("failed"):  # a task's sys.exit() comes out of the loop itself
+            self._loop.run_until_complete(self._obey())
+
+    def _order(self, line: Line) -> None:
+        """On the thread that reads, which goes on while the agent hangs."""
+        if "where" in line:
+            self.host.refuse("It hangs.", tracebacks.of_hang(self._loop, self.is_users))
+        self._loop.call_soon_threadsafe(self._orders.put_nowait, line)
+
+    async def _obey(self) -> None:
+        while True:
+            order = await self._orders.get()
+            if self._turn and self._turn.cancel():
+                await asyncio.wait([self._turn])
+            if "begin" in order:
+                self.host.forget()
+                with self._reporting("could not be loaded"):
+                    adopted = await self._agent_at(order["begin"])
+                    thread = adopted.thread()
+                tools = adopted.tools if order.get("describe") else []
+                self.host.write({"ready": adopted.version, "tools": tools})
+            else:
+                self._turn = asyncio.create_task(self._take(thread, order, adopted.version))
+
+    async def _agent_at(self, moment: str) -> Adopted:
+        before = self.clock.moment
+        self.clock.set(moment)
+        if self._adopted and not (self._is_dated and before != self.clock.moment):
+            return self._adopted
+        await self._stack.aclose()
+        for name, module in list(sys.modules.items()) if self._adopted else ():
+            if self.is_users(getattr(module, "__dict__", {}).get("__file__") or ""):
+                del sys.modules[name]
+        self.clock.was_read = False
+        self._adopted = await self._load(self.settings["agent"])
+        self._is_dated = self.clock.was_read
+        return self._adopted
+
+    async def _load(self, name: str) -> Adopted:
+        # On a thread, since a module may call asyncio.run() to set itself up.
+        found = await asyncio.to_thread(pkgutil.resolve_name, name)
+        adopted = await self.frameworks.adopt(found, self._stack)
+        if adopted is None and callable(found):
+            found = await self._made(found)
+            adopted = await self.frameworks.adopt(found, self._stack)
+        if adopted is None:
+            self.host.refuse(
+                f"{name} gives a {type(found).__name__}, which is no agent of pydantic-ai, the "
+                "OpenAI Agents SDK or LangGraph. Name the agent, or a function that returns it."
+            )
+        return adopted
+
+    async def _made(self, function: Any, *args: Any) -> Any:
+        made = await asyncio.to_thread(function, *args)
+        if inspect.isawaitable(made):
+            return await made
+        if hasattr(made, "__aenter__") and inspect.isasyncgenfunction(inspect.unwrap(function)):
+            return await self._stack.enter_async_context(made)
+        return made
+
+    async def _take(self, thread: Thread, line: Line, version: str) -> None:
+        self.clock.set(line["now"])
+        self.host.is_in_turn = True
+        with self._reporting("failed"):
+            deps = None
+            if name := self.settings.get("deps"):
+                deps = await self._made(pkgutil.resolve_name(name), line["context"])
+            said = await thread.say(Turn(line["message"], line["actor"], line["context"], deps))
+        self.host.is_in_turn = False
+        reply: Line = {"reply": said.text, "topics": list(said.agents), "version": version}
+        if said.tokens:
+            reply["usage"] = {"inputTokens": said.tokens[0], "outputTokens": said.tokens[1]}
+        self.host.write(reply)
+
+    @contextmanager
+    def _reporting(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except asyncio.CancelledError:
+            raise
+        except BaseException as caught:
+            fault = tracebacks.innermost(caught)
+            cause = f"{type(fault).__name__}: {fault}".splitlines()[0]
+            if isinstance(fault, SystemExit):
+                cause = f"it exited with {fault.code!r}"
+            trace = tracebacks.of_fault(fault, self.is_users)
+            self.host.refuse(f"The agent {what}: {cause}", trace)
+
+    def _is_users(self, file: str) -> bool:
+        """Its environment may well lie in the same folder."""
+        path = Path(file)
+        is_ours = path.is_relative_to(Path(__file__).parent)
+        return path.is_relative_to(self.folder) and not (is_ours or "site-packages" in path.parts)
+
+
+def main(settings: str) -> None:
+    sys.argv[1:] = []
+    Bridge(json.loads(settings)).serve()
