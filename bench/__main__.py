@@ -6,6 +6,7 @@ from importlib import import_module
 BENCHMARKS = (
     "startup",
     "assistants",
+    "agents",
     "analysis",
     "realistic",
     "engine",

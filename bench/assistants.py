@@ -5,11 +5,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from bench.measuring import CASEWRIGHT, Ratio, median_seconds
 
-_PROGRAMS = Path(__file__).with_name("programs")
+PROGRAMS = Path(__file__).with_name("programs")
 _IDEAL_SECONDS = 3.2  # 1,000 cases of 100 ms are 32 rounds of 32
 
 
@@ -39,7 +40,7 @@ def _suites(folder: Path, url: str, cases: int, concurrency: int) -> list[list[s
         [CASEWRIGHT, "test", str(folder), "--concurrency", str(concurrency)],
         [
             sys.executable,
-            str(_PROGRAMS / "peer_evals.py"),
+            str(PROGRAMS / "peer_evals.py"),
             str(folder / "peer/cases.yaml"),
             url,
             str(concurrency),
@@ -52,14 +53,19 @@ def _peak_megabytes(command: list[str]) -> float:
         return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
 
 
-def measure() -> Iterator[Ratio]:
-    start = [sys.executable, str(_PROGRAMS / "model_server.py")]
-    with (
-        subprocess.Popen(start, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server,
-        tempfile.TemporaryDirectory() as scratch,
-    ):
+@contextmanager
+def model_server() -> Iterator[str]:
+    start = [sys.executable, str(PROGRAMS / "model_server.py")]
+    with subprocess.Popen(
+        start, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as server:
         assert server.stdout
-        url, folder = f"http://127.0.0.1:{int(server.stdout.readline())}", Path(scratch)
+        yield f"http://127.0.0.1:{int(server.stdout.readline())}"
+
+
+def measure() -> Iterator[Ratio]:
+    with model_server() as url, tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
         for name, cases, rounds, bound in (
             ("1 case", 1, 9, 0.6),
             ("1,000 cases, no delay, 4 at once", 1000, 3, 1),

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy
 from datetime import datetime
 from decimal import Decimal
@@ -79,6 +79,9 @@ class World:
     def close(self) -> None:
         """Ends the agents that wait for a next conversation."""
         self._pool.close()
+
+    def recorded(self, path: str) -> bytes | None:
+        return self.files.get(path)
 
     def taped(self, tape: Tape) -> "World":
         taped = copy(self)
@@ -162,7 +165,7 @@ class World:
             return endpoint.adapter.open(_naming_its_model(endpoint))(messages, tools)
 
         answer, price = self.ask_model(connection, "chat", body, ask)
-        with self.naming(connection):
+        with self.reading_answer(connection):
             return read_completion(answer, price, len(messages))
 
     def ask_model(
@@ -256,8 +259,14 @@ class World:
         with self.naming(connection):
             yield endpoint
 
+    def reading_answer(self, connection: str) -> AbstractContextManager[None]:
+        """Only whole answers are recorded, so in a replay the fault is the file's."""
+        if self.tape and self.tape.is_replay:
+            return self.naming(connection, f"The recording {self.tape.path} is damaged.")
+        return self.naming(connection)
+
     @contextmanager
-    def naming(self, connection: str) -> Iterator[None]:
+    def naming(self, connection: str, opening: str = "") -> Iterator[None]:
         """A failure inside names the connection, and is masked before it is cut to length.
 
         An adapter may come from any package, and even its `sys.exit(0)` must not end a run well.
@@ -271,7 +280,8 @@ class World:
             told = str(failure) if isinstance(failure, CannotRun) else f"{crash}{failure}"
             said = self.variables.mask_reply(told, connection)
             reason = " ".join(said.split())[:_LONGEST_MESSAGE]
-            raise CannotRun(f"The connection {connection} failed. {reason}") from None
+            opening = opening or f"The connection {connection} failed."
+            raise CannotRun(f"{opening} {reason}") from None
 
     def _written(self, name: str, role: Role | None) -> Connection:
         connection = self.project.connection(name, self.environment)

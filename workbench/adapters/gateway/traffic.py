@@ -73,7 +73,7 @@ class Traffic:
             return wire.read_answer(answer)
 
         answer, price = self.world.ask_model(self.connection, operation, body, ask)
-        with self.world.naming(self.connection):
+        with self.world.reading_answer(self.connection):
             wire.check_whole(operation, answer)
         self._usages.append(usage_of(wire.reported_usage(answer), price))
         self.answered.append([digest, answer])

@@ -212,6 +212,7 @@ _INHERITED: dict[str, Shape[Any]] = {
         "repeat", dict.fromkeys(("times", "mustPass"), integer(1, MAX_REPEATS)), ("times",)
     ).build(_repeat),
     "allowLiveAi": FLAG,
+    "replay": FLAG,
 }
 _ELSEWHERE = dict.fromkeys(EXPECTED_FORM.shapes, "expected") | dict.fromkeys(
     INPUT_FORM.shapes, "input"

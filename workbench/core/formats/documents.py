@@ -196,6 +196,7 @@ def case_document(case: Case) -> Document:
         skip=case.skip,
         asOf=case.as_of and time_text(case.as_of),
         allowLiveAi=case.allow_live_ai or None,
+        replay=case.replay or None,
         repeat=case.repeat and {"times": case.repeat.times, "mustPass": case.repeat.must_pass},
         **only,
         fixtures=_present(records=typed(case.fixtures.records), files=case.fixtures.files),

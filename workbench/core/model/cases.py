@@ -107,6 +107,7 @@ class Case(Record, frozen=True, omit_defaults=True):
     mocks: tuple[Mock, ...] = ()
     continues: str | None = None  # the caseId whose conversation it goes on with
     inherited_mocks: int = 0  # how many of the last mocks are from _defaults.yaml
+    replay: bool = False  # it is answered from its recording, unless the run records
 
     @property
     def own_mocks(self) -> tuple[Mock, ...]:

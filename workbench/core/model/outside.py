@@ -127,6 +127,9 @@ class Tape(Protocol):
 
     is_replay: bool
 
+    @property
+    def path(self) -> str: ...
+
     def require(self) -> None:
         """Says that the case uses a model. Raises CannotRun if there is nothing to replay."""
 
@@ -158,6 +161,9 @@ class Outside(Protocol):
         spent: float = 0,
     ) -> Completion:
         """`spent` is how many seconds of the connection's timeout this turn has already used."""
+
+    def recorded(self, path: str) -> bytes | None:
+        """The recording at that path of the project."""
 
     def taped(self, tape: Tape) -> "Outside":
         """The same, with every request to a model passing that tape."""

@@ -110,7 +110,7 @@ def _restored(exchange: Exchange, before: Context) -> Exchange:
 def _laid_out(value: Value, indent: str, key: str = "") -> str:
     """What is short stays on one line, and so does each event of a stream."""
     flat, inner = to_json(value).decode(), indent + "  "
-    if not isinstance(value, dict | list) or not value or len(indent + flat) <= _WIDTH:
+    if not isinstance(value, dict | list | tuple) or not value or len(indent + flat) <= _WIDTH:
         return flat
     if isinstance(value, dict):
         lines = [f"{to_json(k).decode()}: {_laid_out(v, inner, k)}" for k, v in value.items()]

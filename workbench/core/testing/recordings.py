@@ -78,6 +78,10 @@ class ChainTape:
         dated = [replace(case, as_of=case.as_of or self._as_of) for case in chain]
         self.chain = [with_token(case, self._token) for case in dated] if self._token else dated
 
+    @property
+    def path(self) -> str:
+        return self._reel.path
+
     def turn_to(self, case: Case) -> None:
         self._reel = self._reels[case.case_id]
 

@@ -128,6 +128,8 @@ def _run_chain(
     outside: Outside | None,
     recordings: Recordings | None = None,
 ) -> list[CaseResult]:
+    if outside and not recordings and chain[0].replay:
+        recordings = Recordings(outside.recorded)
     if recordings and outside and any(waits(project, case) for case in chain):
         rounds = (
             _run_taped(project, chain, options, outside, recordings)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from workbench.core.model.cases import Case
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Call, Observation
@@ -27,6 +29,8 @@ class CaseRuns:
         self, project: ParsedProject, name: str, cases: Sequence[Case], outside_for: OutsideFor
     ) -> None:
         self.project = project
+        # A check changes what is asked, and no recording has the answer to that.
+        cases = [replace(case, replay=False) for case in cases]
         self._chains = {case.case_id: chain for chain in chains(cases) for case in chain}
         self.cases = [case for case in cases if case.skip is None]
         self.outside, self.refusal = reach_outside(outside_for, name)

@@ -1,0 +1,151 @@
+"""An agent's model traffic passes the gateway, which counts, records and replays it."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.fixtures.loopback import completion
+from tests.fixtures.model_server import model_server, stream
+
+KEY = "sk-the-real-key-1234"
+APIS = ("chat", "responses", "messages")
+# It hides every failure of its model, as an agent with a fallback does.
+RAW = """
+import json, os, sys, urllib.request
+for line in sys.stdin:
+    path, body = json.loads(json.loads(line)["message"])
+    try:
+        urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + path, json.dumps(body).encode())
+    except OSError:
+        pass
+    print(json.dumps({"reply": f"Sorry. {os.environ['OPENAI_API_KEY']}"}), flush=True)
+"""
+HI = {"model": "mine", "messages": [{"role": "user", "content": "hi"}]}
+
+
+def project(folder, source, cases, **model):
+    settings = {"type": "openai", "url": "${MODEL_URL}", "key": "${MODEL_KEY}"} | model
+    agent = {"type": "command", "command": [sys.executable, "agent.py"], "model": "model"}
+    files = {
+        "project.yaml": json.dumps({"name": "p", "connections": {"model": settings, "a": agent}}),
+        "actions/track/action.yaml": "tier: read-only\ninputs: {orderId: {type: String}}",
+        "assistants/a/assistant.yaml": "connection: a\ntools: [track]",
+        "assistants/a/agent.py": source,
+        "assistants/a/tests/t.yaml": "\n---\n".join(map(json.dumps, cases)),
+    }
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    return folder
+
+
+def raw_case(path, body):
+    message = json.dumps([path, body])
+    return {"caseId": "c", "input": {"message": message}, "expected": {"notContains": "refund"}}
+
+
+@pytest.fixture
+def run(cli, tmp_path, monkeypatch):
+    def with_model(decide, *flags):
+        with model_server(decide) as server, monkeypatch.context() as patch:
+            patch.setenv("MODEL_URL", f"{server.url}/v1")
+            patch.setenv("MODEL_KEY", KEY)
+            return cli("test", tmp_path, "--json", *flags).json["results"], server.seen
+
+    return with_model
+
+
+@pytest.mark.long
+def test_the_official_clients_work_streamed_or_not_and_again_with_the_model_gone(
+    cli, run, tmp_path
+):
+    turns = [f"{api} {how} Where are they?" for api in APIS for how in ("whole", "streamed")]
+    expected = {"calls": [{"name": "track", "times": 2}], "equals": "n0 A-1, n1 A-2"}
+    case = {
+        "caseId": "c",
+        "mocks": [
+            {"action": "track", "when": {"key": "orderId", "equals": each}, "outputs": {"of": each}}
+            for each in ("A-1", "A-2")
+        ],
+        "steps": [{"input": {"message": each}, "expected": expected} for each in turns],
+    }
+    source = (Path(__file__).parents[1] / "fixtures/client_agent.py").read_text()
+    project(tmp_path, source, [case], price={"input": 1, "output": 2})
+
+    def decide(asked):
+        if not asked.said.startswith("Results: "):
+            return [("track", {"orderId": "A-1"}), ("track", {"orderId": "A-2"})]
+        answers = json.loads(asked.said.removeprefix("Results: "))
+        return ", ".join(f"{each['id']} {each['outputs']['of']}" for each in answers)
+
+    (live,), seen = run(decide, "--record")
+    assert live["verdict"] == "passed", live["message"]
+    assert live["usage"] == {"inputTokens": 1200, "outputTokens": 120, "cost": 0.00144}
+    assert (live["observed"]["version"], "replayed" in live) == ("7", False)
+    paths = ("/v1/chat/completions", "/v1/responses", "/v1/messages")
+    assert [each.target for each in seen] == [path for path in paths for _ in range(4)]
+    assert {each.json["model"] for each in seen} == {"mine"}
+    assert seen[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert (seen[-1].headers["x-api-key"], "Authorization" in seen[-1].headers) == (KEY, False)
+    assert KEY not in (tmp_path / "assistants/a/recordings/c.json").read_text()
+
+    (replayed,) = cli("test", tmp_path, "--json", "--replay").json["results"]
+    assert (replayed["verdict"], replayed["replayed"]) == ("passed", True), replayed["message"]
+    assert replayed["usage"] == {"inputTokens": 1200, "outputTokens": 120}
+
+
+def test_a_connection_s_model_and_parameters_replace_the_agent_s_and_its_key_stays_here(
+    run, tmp_path
+):
+    case = raw_case("/chat/completions", HI | {"temperature": 1, "top_p": 1})
+    project(tmp_path, RAW, [case], model="theirs", parameters={"temperature": 0})
+    (result,), (seen,) = run(lambda asked: "Hello.")
+    assert seen.json == HI | {"model": "theirs", "temperature": 0, "top_p": 1}
+    assert result["observed"]["reply"] == "Sorry. casewright"
+
+
+def events(*parts):
+    return 200, stream(parts), {"Content-Type": "text/event-stream"}
+
+
+@pytest.mark.parametrize(
+    ("path", "answer", "words"),
+    [
+        ("/chat/completions", (401, {"error": f"bad key {KEY}"}), "answered 401"),
+        ("/chat/completions", completion("I will", finish="length"), "cut off"),
+        ("/chat/completions", {"choices": []}, "half there"),
+        ("/chat/completions", events({"choices": [{"delta": {"content": "I"}}]}), "half there"),
+        ("/chat/completions", events({"error": {"message": "overloaded"}}), "overloaded"),
+        ("/responses", {"status": "incomplete", "output": []}, "incomplete"),
+        ("/responses", events({"type": "response.output_text.delta", "delta": "I"}), "half there"),
+        ("/responses", events({"type": "r", "response": {"status": "in_progress"}}), "in_progress"),
+        ("/messages", {"content": [], "stop_reason": "max_tokens"}, "cut off"),
+        ("/messages", events({"type": "message_start", "message": {}}), "half there"),
+    ],
+)
+def test_a_model_that_fails_is_an_error_although_the_agent_hides_it(
+    run, tmp_path, path, answer, words
+):
+    project(tmp_path, RAW, [raw_case(path, HI)])
+    (result,), _ = run(lambda asked: answer, "--record")
+    assert (result["verdict"], words in result["message"]) == ("error", True), result["message"]
+    assert KEY not in result["message"]
+    assert not (tmp_path / "assistants/a/recordings").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "more", "words"),
+    [
+        ("/responses", {"tools": [{"type": "mcp", "server_label": "shop"}]}, "its model mcp"),
+        ("/messages", {"tools": [{"type": "code_execution_1"}]}, "code_execution_1"),
+        ("/messages", {"mcp_servers": [{"name": "shop"}]}, "mcp_servers"),
+        ("/chat/completions", {"web_search_options": {}}, "web_search_options"),
+        ("/batches", {}, "asked its model's server for batches"),
+    ],
+)
+def test_what_would_act_at_the_provider_is_never_sent(run, tmp_path, path, more, words):
+    project(tmp_path, RAW, [raw_case(path, HI | more)])
+    (result,), seen = run(lambda asked: "Hello.")
+    assert (result["verdict"], words in result["message"], seen) == ("error", True, [])
