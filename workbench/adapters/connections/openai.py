@@ -1,12 +1,11 @@
 """The chat-completions protocol, which OpenAI, Azure, Ollama, vLLM and llama.cpp all speak."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from functools import partial
 from typing import Any
 
-from workbench.adapters.connections.model_apis import CHAT, address, key_headers, usage_of
+from workbench.adapters.connections.model_apis import CHAT, Model, ask, usage_of
 from workbench.adapters.endpoints import Endpoint
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
@@ -21,30 +20,19 @@ _SILENT_PARTS = ("reference",)
 _NOT_SENT_BACK = ("annotations", "executed_tools", "function_call")
 
 
-def open(endpoint: Endpoint) -> Callable[[Sequence[Message], Sequence[Message]], Any]:
-    return partial(_complete, endpoint)
+def open(endpoint: Endpoint) -> Model:
+    def complete(messages: Sequence[Message], tools: Sequence[Message]) -> Any:
+        return ask(endpoint, CHAT, {"messages": messages}, tools)
+
+    return complete
 
 
 def check(endpoint: Endpoint) -> str:
-    answer = _complete(
-        endpoint, [{"role": "user", "content": "Reply with the one word: ready"}], ()
-    )
+    """For any adapter that gives a chat completion."""
+    question = {"role": "user", "content": "Reply with the one word: ready"}
+    answer = endpoint.adapter.open(endpoint)([question], ())
     text = read_completion(endpoint.masked(answer), None).text
     return f"The model answered: {' '.join(text.split())[:100]}"
-
-
-def _complete(endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[Message]) -> Any:
-    """The server's whole answer."""
-    settings = endpoint.settings
-    body = {**settings.get("parameters", {}), "model": settings["model"], "messages": messages}
-    body.pop("stream", None)
-    return endpoint.json(
-        "POST",
-        address(endpoint, CHAT),
-        body | ({"tools": tools} if tools else {}),
-        harmless=True,
-        headers=key_headers(endpoint, CHAT),
-    )
 
 
 def read_completion(answer: Any, price: Mapping[str, Decimal] | None, after: int = 0) -> Completion:

@@ -13,6 +13,7 @@ _CALL_ENDINGS = ("tool_calls", "tool_call", "tool_use", "function_call")
 _CAUSES = {
     "length": "was cut off at its token limit",
     "max_tokens": "was cut off at its token limit",
+    "max_output_tokens": "was cut off at its token limit",
     "content_filter": "was stopped by a content filter",
     "error": "broke off: the server failed in the middle of its reply",
 }
