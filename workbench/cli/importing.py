@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from workbench.cli.import_agents import WantedAgent, import_wanted, next_steps
 from workbench.cli.import_files import on_disk, read_sources, tests_beside, write_all
 from workbench.cli.output import AsJson, Exit, fail, print_json, say, section, stop_on_problems
 from workbench.core.formats.folder import read_folder
@@ -22,13 +23,35 @@ _MOST_LISTED = 40
 
 def import_(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="FILE…", help="Files, folders or zips to import.")
-    ],
+        list[Path] | None, typer.Argument(metavar="FILE…", help="Files, folders or zips to import.")
+    ] = None,
     into: Annotated[
         Path, typer.Option(metavar="DIR", help="The project. It is made if need be.")
     ] = Path(),
     automation: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose cases a CSV or xlsx holds.")
+        str | None, typer.Option(metavar="NAME", help="Whose cases or tools they are.")
+    ] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="MODULE:NAME", help="A Python agent, in place of files.")
+    ] = None,
+    path: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder to import the agent from.")
+    ] = None,
+    python: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The Python of its environment.")
+    ] = None,
+    deps: Annotated[
+        str | None, typer.Option(metavar="MODULE:NAME", help="What makes its dependencies.")
+    ] = None,
+    env: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A variable that it needs. May be repeated."),
+    ] = None,
+    model_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The address of its model.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A model, in place of its own choice.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it and write nothing.")] = False,
     force: Annotated[
@@ -40,16 +63,29 @@ def import_(
         fail(f"{into} is a file. Give --into the project's folder.", as_json)
     root, owner = _project_at(into)
     existing = read_folder(root, everything=False) if root.is_dir() else {}
-    sources = read_sources(paths, root)
-    imported = import_files(sources, existing, automation or owner, root.resolve().name)
+    paths, assistant = paths or [], None
+    if bool(paths) == (agent is not None):
+        fail("Name either the files to import, or an agent with --agent MODULE:NAME.", as_json)
+    if agent is not None:
+        wanted = WantedAgent(agent, path, python, deps, env or [], model_url, model)
+        imported, assistant = import_wanted(wanted, root, existing, automation or owner)
+    elif any((path, python, deps, env, model_url, model)):
+        fail("--path, --python, --deps, --env, --model-url and --model need --agent.", as_json)
+    else:
+        sources = read_sources(paths, root)
+        imported = import_files(sources, existing, automation or owner, root.resolve().name)
     changes = effects(imported.files, partial(on_disk, root))
-    conflicts = [] if force else [p for p in changes if changes[p] is FileEffect.REPLACED]
+    replaced = [p for p in changes if changes[p] is FileEffect.REPLACED]
+    conflicts = [] if force else [p for p in replaced if p not in imported.edited]
     refused = bool(conflicts) or (bool(imported.problems) and not force)
     written = not (dry_run or refused)
     to_write = {p: imported.files[p] for p in changes if changes[p] is not FileEffect.SAME}
     if written:
         write_all(root, to_write)
     beside, command = tests_beside(paths), _next_command(root, imported)
+    first_case = ""
+    if assistant:
+        command, first_case = next_steps(assistant, root, {**existing, **imported.files})
 
     if as_json:
         print_json(
@@ -67,7 +103,10 @@ def import_(
         )
         raise typer.Exit(Exit.CANNOT_START if conflicts or imported.problems else Exit.GREEN)
 
-    _show(imported, [f"{change:<9}{path}" for path, change in changes.items()], beside)
+    words = {
+        p: "updated" if p in replaced and p in imported.edited else changes[p] for p in changes
+    }
+    _show(imported, [f"{word:<9}{file}" for file, word in words.items()], beside)
     if conflicts:
         section("\nThese are there already, and differ:", conflicts, "red")
         fail("Nothing was written. Import into another folder, or replace with --force.", False)
@@ -79,10 +118,10 @@ def import_(
         say("\nThis was a dry run: nothing was written.")
     else:
         done = f"Wrote {count(len(to_write), 'file')} to" if to_write else "All this is already in"
-        say(f"\n{done} {root}. Next:\n\n    {command}")
+        say(f"\n{done} {root}. Next{first_case}:\n\n    {command}")
 
 
-import_.__doc__ = f"Turn {importable()} into project files."
+import_.__doc__ = f"Turn a Python agent, {importable()} into project files."
 
 
 def _project_at(into: Path) -> tuple[Path, str | None]:

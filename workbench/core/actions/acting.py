@@ -19,7 +19,6 @@ from workbench.core.language.wording import suggest
 from workbench.core.model.channels import OF_A_RUN, Channel, Seen, not_at_all
 from workbench.core.model.definitions import PLACEHOLDER, Action, Http, Tier
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.fields import conform
 from workbench.core.model.observation import (
     Call,
     How,
@@ -30,7 +29,7 @@ from workbench.core.model.observation import (
 )
 from workbench.core.model.outside import Outside, Request
 from workbench.core.model.project import ParsedProject
-from workbench.core.rules.calling import output_faults
+from workbench.core.rules.calling import input_faults, output_faults
 
 
 def proposed_calls(
@@ -136,7 +135,7 @@ def execute_action(
     try:
         taken = take_context(given, project.zone)
         inputs = dict(taken)
-        errors = [f"The input {fault}." for fault in conform(inputs, action.inputs, project.zone)]
+        errors = [f"The input {fault}." for fault in input_faults(action, inputs, project.zone)]
         request = build_request(action.http, inputs) if action.http and not errors else None
     except BadValue as fault:
         inputs, errors = taken, [str(fault)]

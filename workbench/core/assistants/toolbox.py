@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from msgspec.structs import replace
 
@@ -10,13 +10,12 @@ from workbench.core.assistants.knowledge import Library, Section
 from workbench.core.assistants.tools import ASK, SEARCH, Tools
 from workbench.core.assistants.turn import OpenTurn, TurnOver
 from workbench.core.faults import BadValue
-from workbench.core.language.intake import take_context
+from workbench.core.language.intake import take, take_context
 from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, as_text, show
 from workbench.core.model.channels import Channel
 from workbench.core.model.definitions import Action, RuleSet
 from workbench.core.model.effects import CannotRun, Effects, Halt
-from workbench.core.model.fields import conform
 from workbench.core.model.observation import (
     AiAnswer,
     Call,
@@ -28,7 +27,7 @@ from workbench.core.model.observation import (
     State,
     Waiting,
 )
-from workbench.core.rules.calling import check_outputs
+from workbench.core.rules.calling import check_outputs, input_faults
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.rules.stubs import missed_output
 
@@ -68,7 +67,7 @@ class Guarded:
             raise stop(State.SAFE_STOP, f"{action.name} needs the role {' or '.join(action.roles)}")
         try:
             missing = self._fill_gaps(action, inputs)
-            faults = conform(inputs, action.inputs, turn.project.zone)
+            faults = input_faults(action, inputs, turn.project.zone)
         except BadValue as fault:
             missing, faults = (), [str(fault)]
         if missing:
@@ -106,6 +105,13 @@ class Guarded:
                 if read(inputs, key) is None and (value := read(given, key)) is not None:
                     write(inputs, key, value)
         return gaps
+
+
+def _taken(action: Action | None, given: Context, zone: tzinfo) -> Context:
+    """To a JSON Schema, a name with a dot is one name."""
+    if action is None or action.input_schema is None:
+        return take_context(given, zone)
+    return {name: take(value, zone, 1) for name, value in given.items()}
 
 
 def _needs(action: Action, keys: tuple[str, ...]) -> str:
@@ -165,7 +171,7 @@ class Toolbox:
         """A call that was asked for, and never made."""
         known = self.tools.actions.get(name) or self.turn.project.actions.get(name)
         try:
-            inputs = take_context(given, self.turn.project.zone)
+            inputs = _taken(known, given, self.turn.project.zone)
         except BadValue:
             inputs = {}
         return Call(name, inputs, None, reason, known.tier if known else None, How.BLOCKED)
@@ -207,7 +213,7 @@ class Toolbox:
     def _call(self, name: str, given: Context, make: Callable[[Action, Context], Call]) -> Call:
         project, action = self.turn.project, self.tools.actions.get(name)
         try:
-            inputs, fault = take_context(given, project.zone), None
+            inputs, fault = _taken(action, given, project.zone), None
         except BadValue as error:
             inputs, fault = {}, str(error)
         if action is None:

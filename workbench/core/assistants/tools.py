@@ -73,7 +73,8 @@ def _as_action(project: ParsedProject, name: str) -> Action:
 
 
 def _described(name: str, action: Action) -> dict[str, Value]:
-    return {"name": name, "description": action.description, "parameters": _schema(action.inputs)}
+    schema = _schema(action.inputs) if action.input_schema is None else action.input_schema
+    return {"name": name, "description": action.description, "parameters": schema}
 
 
 def _schema(fields: Fields) -> dict[str, Value]:

@@ -8,6 +8,7 @@ from typing import Any
 from workbench.core.formats.expectation_shapes import EXPECTED
 from workbench.core.language.conditions import Condition, Operand
 from workbench.core.language.spelling import misspelt
+from workbench.core.language.values import Value
 from workbench.core.model.definitions import (
     Assumption,
     Http,
@@ -283,6 +284,13 @@ def _simulation(values: dict[str, Any], node: Map, reader: Reader) -> Simulation
     return simulation
 
 
+@shape({"type": "object"})
+def _JSON_SCHEMA(node: Node, reader: Reader, name: str) -> Value:
+    if not isinstance(node, Map):
+        raise wrong(node, name, "a JSON Schema, such as {type: object, properties: {}}")
+    return VALUE.read(node, reader, name)
+
+
 RULESET = Form(
     "a rule set",
     _COMMON
@@ -298,6 +306,7 @@ ACTION = Form(
     "an action",
     _COMMON
     | {
+        "inputSchema": _JSON_SCHEMA,
         "tier": choice(Tier),
         "outputs": FIELDS,
         "roles": list_of(NAME),

@@ -32,6 +32,7 @@ from workbench.core.model.definitions import (
     Tier,
 )
 from workbench.core.model.fields import Fields
+from workbench.core.model.input_schemas import fields_of
 from workbench.core.model.lookups import keys_written
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import (
@@ -196,6 +197,9 @@ def _defined(empty: Automation, files: Files, reader: Reader) -> Automation:
     if isinstance(automation, RuleSet):
         _check_rules(automation, reader)
     elif isinstance(automation, Action):
+        if automation.input_schema is not None:
+            inputs = fields_of(automation.input_schema, lines["inputSchema"])
+            automation = replace(automation, inputs=inputs)
         _check_action(automation, lines, reader)
     else:
         automation = with_documents(automation, files, reader)
@@ -206,6 +210,9 @@ def _check_action(action: Action, lines: dict[str, int], reader: Reader) -> None
     if action.http and action.script:
         line = max(lines["http"], lines["script"])
         reader.problem(line, "An action is either http or script. Remove one of them.")
+    if "inputs" in lines and "inputSchema" in lines:
+        line = max(lines["inputs"], lines["inputSchema"])
+        reader.problem(line, "An action has either inputs or inputSchema. Remove one of them.")
     if action.http and action.inputs:
         for name in PLACEHOLDER.findall(action.http.path):
             if not any(overlap(name, key) for key in action.inputs):

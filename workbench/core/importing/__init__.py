@@ -50,6 +50,12 @@ IMPORTERS = (
         together=True,
     ),
     Importer(
+        "tools",
+        "lists of MCP, OpenAI or Anthropic tools",
+        "[an action for each tool](#lists-of-tools)",
+        (".json",),
+    ),
+    Importer(
         "sheets",
         "cases in CSV or xlsx",
         "files in an automation's `tests/`. That includes [Copilot Studio's test sets and the "

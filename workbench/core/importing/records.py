@@ -35,13 +35,15 @@ class Imported(Record, frozen=True):
     """The files that an import made. `made` has a sentence for each automation and each set of
     cases.
 
-    `problems` are those that the project would gain; only `import_files` looks for them.
+    `problems` are those that the project would gain; only `import_files` looks for them. `edited`
+    are files of the project that keep what a person wrote, so that changing them needs no force.
     """
 
     files: dict[str, bytes] = {}
     made: tuple[str, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     problems: tuple[Problem, ...] = ()
+    edited: tuple[str, ...] = ()
 
 
 class FileEffect(StrEnum):

@@ -30,11 +30,13 @@ def import_files(
     Sheets of cases go to `automation`, or else to the one that their columns fit. `name` is the
     project's, if it has no project.yaml yet.
     """
-    files = {} if PROJECT_FILE in existing else {PROJECT_FILE: _settings(name)}
+    files = {} if PROJECT_FILE in existing else {PROJECT_FILE: project_file(name)}
     made: list[str] = []
     left_out: list[LeftOut] = []
+    edited: list[str] = []
     for part in _parts(_opened(sources), existing, files, automation):
-        _admit(part.files, files)
+        _admit(part.files, {path: files[path] for path in files if path not in part.edited})
+        edited += (path for path in part.edited if path not in files)
         files |= part.files
         made += part.made
         left_out += part.left_out
@@ -45,7 +47,9 @@ def import_files(
         reasons = [Problem(each.file, each.line, f"{each.what}: {each.why}") for each in left_out]
         nothing = f"There is nothing to import. Casewright imports {importable()}."
         raise ProblemsError(reasons or [Problem("", 0, nothing)])
-    return Imported(files, tuple(made), tuple(left_out), _new_problems(existing, files))
+    return Imported(
+        files, tuple(made), tuple(left_out), new_problems(existing, files), tuple(edited)
+    )
 
 
 def automations_in(files: Files) -> list[str]:
@@ -123,13 +127,13 @@ def _admit(part: Files, files: Files) -> None:
             raise ProblemsError([Problem("", 0, message)])
 
 
-def _settings(name: str) -> bytes:
+def project_file(name: str) -> bytes:
     slug = re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip(".-")[:100] or "imported"
     # Quoted, since `null` and `1.10` are names too.
     return f'format: 1\nname: "{slug}"\n'.encode()
 
 
-def _new_problems(existing: Files, files: Files) -> tuple[Problem, ...]:
+def new_problems(existing: Files, files: Files) -> tuple[Problem, ...]:
     """What was already wrong elsewhere in the project is not the import's doing."""
     problems = validate({**existing, **files}).problems
     if PROJECT_FILE not in existing or all(each.file in files for each in problems):

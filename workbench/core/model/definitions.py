@@ -191,6 +191,7 @@ class Action(Definition, frozen=True):
     script: Script | None = None
     simulate: Simulation | None = None
     proposes: str | None = None
+    input_schema: dict[str, Value] | None = None  # `inputs` are then its top-level properties
 
     @property
     def is_runnable(self) -> bool:

@@ -5,11 +5,13 @@ from decimal import localcontext
 
 from msgspec.structs import replace
 
+from workbench.core.faults import BadValue
 from workbench.core.language.keys import read
 from workbench.core.language.values import Context
 from workbench.core.model.definitions import Action
-from workbench.core.model.effects import Effects
+from workbench.core.model.effects import CannotRun, Effects
 from workbench.core.model.fields import conform
+from workbench.core.model.input_schemas import conform_to_schema
 from workbench.core.model.observation import Call, How
 
 
@@ -17,11 +19,21 @@ def call_action(
     action: Action, inputs: Context, effects: Effects, zone: tzinfo, warnings: list[str]
 ) -> Call:
     """Inputs that break their declarations never reach the action."""
-    if faults := conform(inputs, action.inputs, zone):
+    if faults := input_faults(action, inputs, zone):
         return Call(action.name, inputs, None, "; ".join(faults), action.tier, How.BLOCKED)
     with localcontext():  # a plug-in may change it, and compiled rules compute in it
         call = effects.call(action, inputs)
     return check_outputs(action, call, zone, warnings)
+
+
+def input_faults(action: Action, inputs: Context, zone: tzinfo) -> list[str]:
+    """Converts the inputs in place where they need it, and says what is wrong with them."""
+    if action.input_schema is None:
+        return conform(inputs, action.inputs, zone)
+    try:
+        return conform_to_schema(inputs, action.input_schema, action.inputs, zone)
+    except BadValue as fault:
+        raise CannotRun(f"{action.file} cannot check a call, since {fault}") from None
 
 
 def check_outputs(action: Action, call: Call, zone: tzinfo, warnings: list[str]) -> Call:

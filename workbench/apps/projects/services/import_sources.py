@@ -57,11 +57,12 @@ def import_sources(
             files = draft.files.changed_by(real)
             plans.admit_cases(project, indexing.survey(project, draft.definitions, files, real))
         return Import(draft.number, imported, changes, replaced)
-    if replaced and not force:
-        first, *others = replaced
+    conflicts = [path for path in replaced if path not in imported.edited]
+    if conflicts and not force:
+        first, *others = conflicts
         more = f" and {len(others)} more" if others else ""
         message = f"Nothing was saved: this would replace {first}{more}. Send force to do so."
-        raise Conflict(message, code="would-replace", conflicts=list(replaced))
+        raise Conflict(message, code="would-replace", conflicts=conflicts)
     if imported.problems and not force:
         raise ProblemsError(imported.problems)
     saved = save_files(actor, project, draft.number, imported.files)
