@@ -9,6 +9,7 @@ from workbench.core.importing.sources import import_files
 EXAMPLES = {
     "dmn": ("m.dmn", model(decision("R", text("1"))), "rulesets/m/ruleset.yaml"),
     "fabrix": ("ra/role-assistant.yaml", "roleKey: buyer", "assistants/buyer/assistant.yaml"),
+    "tools": ("t.json", '[{"name": "find", "inputSchema": {}}]', "actions/find/action.yaml"),
     "sheets": ("a.csv", "Question,Expected response\nHi,Hello\n", "assistants/buyer/tests/a.csv"),
     "copilot": (
         "b.yaml",
