@@ -76,7 +76,7 @@ def test_a_conversation_with_parallel_calls_is_valid_for_the_api_and_is_counted(
     case = """
         mocks: [{action: find, outputs: {n: 1}}]
         steps:
-          - {input: {message: Pay}, expected: {state: approval-required}}
+          - {input: {message: Pay}, expected: {lifecycleState: approval-required}}
           - {input: {message: Find}, expected: {calls: [{name: find, times: 2}]}}
     """
     with model_server(decide) as server:
