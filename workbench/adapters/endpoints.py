@@ -104,9 +104,11 @@ class Endpoint:
         harmless: bool,
         headers: Mapping[str, str] | None = None,
     ) -> Any:
-        """The reply's JSON, or None if it is empty. Anything but success raises CannotRun."""
         body = None if document is None else to_json(document)
-        answer = self.request(method, url, body, harmless=harmless, headers=headers)
+        return self.json_in(self.request(method, url, body, harmless=harmless, headers=headers))
+
+    def json_in(self, answer: HttpAnswer) -> Any:
+        """The reply's JSON, or None if it is empty. Anything but success raises CannotRun."""
         if answer.status >= 300:
             asked = (answer.may_pass and answer.wait) or 0
             late = f"The timeout leaves no room for the wait of {asked:g} s that was asked. "

@@ -26,6 +26,6 @@ def events_in(text: str) -> Iterator[ServerEvent]:
         elif field == "event":
             name = value.strip()
         elif not line:
-            if any(data):
+            if name or "\n".join(data):
                 yield ServerEvent(name, "\n".join(data))
             name, data = "", []

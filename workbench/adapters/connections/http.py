@@ -2,13 +2,24 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 import msgspec
+from msgspec.structs import replace
 
+from workbench.adapters.connections import a2a
+from workbench.adapters.connections.reply_paths import found_at
+from workbench.adapters.connections.streamed_replies import (
+    check_whole,
+    messages_in,
+    read_events,
+    whole_calls,
+)
 from workbench.adapters.connections.turns import resumed, run_error
 from workbench.adapters.endpoints import Endpoint
+from workbench.adapters.event_streams import is_stream
 from workbench.adapters.variables import texts_in
 from workbench.core.assistants.attribution import TOOLS, citation_name, error_code_in, unfinished
 from workbench.core.assistants.steps import reported_call
@@ -16,28 +27,29 @@ from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
-from workbench.core.model.channels import Channel, in_full, least, untold
+from workbench.core.model.channels import Channel, in_full, in_part, least, untold
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Call
 from workbench.core.model.outside import IsEnough, RemoteTurn
 
-_STEP = re.compile(r"[^.\[\]]+")
-_INDEX = re.compile(r"-?[0-9]{1,9}")
 _CHANNELS = {"tools": TOOLS, "topics": (Channel.TOPICS,), "citations": (Channel.CITATIONS,)}
 _RESULTS = ("outputs", "output", "result")
 
 
-def read_turn(answer: Value, paths: Mapping[str, str]) -> RemoteTurn:
+def read_turn(answer: Value, paths: Mapping[str, str], is_streamed: bool = False) -> RemoteTurn:
     """A path that finds nothing tells nothing: it may be mistyped. An empty list says none."""
     reply_path = paths["reply"]
-    said = _found(answer, reply_path)
+    said = (messages_in if is_streamed else found_at)(answer, reply_path)
     if said is None:
         raise CannotRun(
             f'The reply has nothing at "{reply_path}". Set paths.reply. It was: {_shown(answer)}'
         )
-    told = {field: _found(answer, paths[field]) if field in paths else None for field in _CHANNELS}
+    told = {
+        field: found_at(answer, paths[field]) if field in paths else None for field in _CHANNELS
+    }
     reply = "\n".join(_as_text(each) for each in said if each is not None)
-    calls = tuple(_call(each) for each in told["tools"] or () if each != "")
+    made = [each for each in told["tools"] or () if each != ""]
+    calls = tuple(map(_call, whole_calls(made) if is_streamed else made))
     if not (reply.strip() or calls):
         raise CannotRun("The assistant ended its turn with neither a reply nor a call.")
     accounts = (
@@ -54,28 +66,6 @@ def read_turn(answer: Value, paths: Mapping[str, str]) -> RemoteTurn:
         activities=[answer],
         errors=(run_error(f"Error code: {code}"),) if code else (),
     )
-
-
-def _found(answer: Value, path: str) -> list[Value] | None:
-    steps = _STEP.findall(path.strip().removeprefix("$").replace("[]", ".*"))
-    return _walk(answer, steps)
-
-
-def _walk(value: Value, steps: list[str]) -> list[Value] | None:
-    if value is None:
-        return None
-    if not steps:
-        return value if isinstance(value, list) else [value]
-    step, *rest = steps
-    if isinstance(value, dict):
-        return _walk(value.get(step), rest)
-    if not isinstance(value, list):
-        return None
-    if _INDEX.fullmatch(step):
-        return _walk(value[int(step)], rest) if -len(value) <= int(step) < len(value) else None
-    each = (_walk(item, rest if step == "*" else steps) for item in value)
-    hits = [found for found in each if found is not None]
-    return [item for found in hits for item in found] if hits or not value else None
 
 
 def _call(item: Value) -> Call:
@@ -108,19 +98,33 @@ def _shown(value: Value) -> str:
     return to_json(value).decode()
 
 
-_SLOT = re.compile(r"\{(message|history|conversationId|actor|actor\.id|actor\.roles)\}")
+_SLOT = re.compile(r"\{([\w.-]+)\}")
+_OWN_SLOTS = (
+    "message",
+    "messageId",
+    "history",
+    "conversationId",
+    "actor",
+    "actor.id",
+    "actor.roles",
+)
+_ABSENT = ""  # a carried value that no reply has given yet, or that one has taken back
 _USUAL_BODY = {name: f"{{{name}}}" for name in ("message", "history", "conversationId", "actor")}
 
 
 class _HttpPosition(msgspec.Struct):
     conversation: str
     history: list[dict[str, str]]
+    carried: dict[str, Any] = {}
+    heard: dict[str, str] = {}  # of an A2A task that waits
 
 
 class Templated:
     def __init__(self, endpoint: Endpoint, resume: Value = None) -> None:
         self._endpoint = endpoint
-        self._body = endpoint.settings.get("body") or _USUAL_BODY
+        self._carry: dict[str, str] = endpoint.settings.get("carry", {})
+        usual = _USUAL_BODY | {name: f"{{{name}}}" for name in self._carry}
+        self._body = endpoint.settings.get("body") or usual
         if not isinstance(self._body, dict | list):
             raise CannotRun('Its "body" must be a mapping, such as {text: "{message}"}.')
         if not any("{message}" in text for text in texts_in(self._body)):
@@ -128,6 +132,14 @@ class Templated:
                 'Its "body" has no "{message}", so the assistant would never get one. '
                 "In YAML it needs the quotes."
             )
+        used = {name for text in texts_in(self._body) for name in _SLOT.findall(text)}
+        for name, path in self._carry.items():
+            if name in _OWN_SLOTS:
+                raise CannotRun(f'"{{{name}}}" is a slot already. Give it another name in "carry".')
+            if not (isinstance(path, str) and path.strip()):
+                raise CannotRun(f"carry.{name} must be a path into the reply, such as session.id.")
+            if name not in used:
+                raise CannotRun(f'Its "body" has no "{{{name}}}", so carry.{name} is never sent.')
         self._place = (
             _HttpPosition(str(uuid4()), []) if resume is None else resumed(resume, _HttpPosition)
         )
@@ -140,21 +152,48 @@ class Templated:
         self, message: str, actor: Actor | None, is_enough: IsEnough | None = None
     ) -> RemoteTurn:
         who: Context = {"id": actor.id, "roles": list(actor.roles or ())} if actor else {}
+        place = self._place
+        if self._carry and place.history and not place.carried:
+            raise CannotRun(
+                f"No reply had anything at {' or '.join(self._carry.values())}, so this turn "
+                'would begin another conversation. Check "carry".'
+            )
+        carried = {name: place.carried.get(name, _ABSENT) for name in self._carry}
+        absent = [f"{{{name}}}" for name, value in carried.items() if value == _ABSENT]
         slots = {
+            **carried,
             "message": message,
+            "messageId": str(uuid4()),
             "history": self._place.history,
             "conversationId": self._place.conversation,
             "actor": who or None,
             "actor.id": who.get("id", ""),
             "actor.roles": who.get("roles", []),
         }
-        endpoint = self._endpoint
-        answer = endpoint.json("POST", endpoint.url(), _filled(self._body, slots), harmless=False)
-        turn = read_turn(answer, endpoint.settings["paths"])
+        turn = self._exchange(_filled(self._body, slots, absent))
         self._place.history += [
             {"role": "user", "content": message},
             {"role": "assistant", "content": turn.reply or ""},
         ]
+        return turn
+
+    def _exchange(self, body: Value) -> RemoteTurn:
+        endpoint, paths = self._endpoint, self._endpoint.settings["paths"]
+        sent = endpoint.request("POST", endpoint.url(), to_json(body), harmless=False)
+        is_streamed = is_stream(sent) and sent.status < 300
+        answer = read_events(sent.text) if is_streamed else endpoint.json_in(sent)
+        task = a2a.summary(answer if is_streamed else [answer], self._place.heard)
+        if task:
+            answer = [*answer, task] if is_streamed else task | answer
+        elif is_streamed:
+            check_whole(answer, paths["reply"], paths.get("end"))
+        turn = read_turn(answer, paths, is_streamed)
+        for name, path in self._carry.items():
+            if values := found_at(answer, path):
+                self._place.carried[name] = values[-1]
+        if task and task["files"]:
+            unread = in_part("the reply has a file, which was not read", Channel.REPLY)
+            return replace(turn, seen=least(turn.seen, unread))
         return turn
 
     def close(self) -> None:
@@ -172,21 +211,26 @@ def check(endpoint: Endpoint) -> str:
     return f"{urlsplit(endpoint.url()).hostname} is there, and answered {status} to OPTIONS."
 
 
-def _filled(template: Value, slots: Context) -> Value:
+def _filled(template: Value, slots: Context, absent: list[str]) -> Value:
     """In one pass over parsed JSON, so nothing in a message is ever read as a slot or as JSON."""
     if isinstance(template, dict):
-        return {key: _filled(item, slots) for key, item in template.items()}
+        return {
+            k: _filled(item, slots, absent) for k, item in template.items() if item not in absent
+        }
     if isinstance(template, list):
         return [
             each
             for item in template
-            for each in (slots["history"] if item == "{history}" else [_filled(item, slots)])
+            if item not in absent
+            for each in (
+                slots["history"] if item == "{history}" else [_filled(item, slots, absent)]
+            )
         ]
     if not isinstance(template, str):
         return template
     if whole := _SLOT.fullmatch(template):
-        return slots[whole[1]]
-    return _SLOT.sub(lambda slot: _as_text(slots[slot[1]]), template)
+        return slots.get(whole[1], template)
+    return _SLOT.sub(lambda slot: _as_text(slots.get(slot[1], slot[0])), template)
 
 
 def _as_text(value: Value) -> str:

@@ -54,7 +54,8 @@ def read_answer(answer: HttpAnswer) -> Value:
     try:
         if not is_stream(answer):
             return from_json(answer.body)
-        return [from_json(each.data) for each in events_in(answer.text) if each.data != _DONE]
+        sent = (each.data.strip() for each in events_in(answer.text))
+        return [from_json(data) for data in sent if data not in ("", _DONE)]
     except BadValue:
         raise CannotRun(
             f"The reply is not valid JSON, or broke off: {answer.text[-300:]}"
