@@ -82,10 +82,9 @@ def _state(status: Any, has_task: bool) -> str:
     state = str(status["state"] if status else "").removeprefix("TASK_STATE_")
     state = state.lower().replace("_", "-")
     if has_task and state not in _ANSWERED:
-        raise CannotRun(
-            f"The agent's task is {state or 'without a status'}, so its reply is not whole: "
-            f"{to_json(status).decode()}"
-        )
+        why = "".join(map(_text, ((status or {}).get("message") or {}).get("parts", ())))
+        now = state or "without a status"
+        raise CannotRun(f"The agent's task is {now}, so its reply is not whole. {why}")
     return state
 
 

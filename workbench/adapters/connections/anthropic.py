@@ -39,7 +39,7 @@ def _tool(function: Any) -> Message:
 
 def _turns(messages: Sequence[Any]) -> list[Message]:
     """The results of parallel calls must share one message of the user's."""
-    said = (each for each in messages if each["role"] != "system")
+    said = (each for each in messages if each["role"] != "system" and _blocks(each))
     return [
         {"role": role, "content": [block for each in run for block in _blocks(each)]}
         for role, run in groupby(said, lambda m: "user" if m["role"] == "tool" else m["role"])

@@ -40,6 +40,8 @@ def read_turn(answer: Value, paths: Mapping[str, str], is_streamed: bool = False
     """A path that finds nothing tells nothing: it may be mistyped. An empty list says none."""
     reply_path = paths["reply"]
     said = (messages_in if is_streamed else found_at)(answer, reply_path)
+    if said is None and isinstance(answer, dict) and answer.get("error"):
+        raise CannotRun(f"The reply is an error: {_shown(answer)}")
     if said is None:
         raise CannotRun(
             f'The reply has nothing at "{reply_path}". Set paths.reply. It was: {_shown(answer)}'

@@ -1,7 +1,7 @@
 """The chat-completions protocol, which OpenAI, Azure, Ollama, vLLM and llama.cpp all speak."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -18,11 +18,12 @@ _THOUGHT_PARTS = ("thinking", "redacted_thinking", "reasoning")
 _SILENT_PARTS = ("reference",)
 # Servers write these, but do not take them in a request.
 _NOT_SENT_BACK = ("annotations", "executed_tools", "function_call")
+_PAUSE = "I have stopped here, and will go on from your next message."
 
 
 def open(endpoint: Endpoint) -> Model:
     def complete(messages: Sequence[Message], tools: Sequence[Message]) -> Any:
-        return ask(endpoint, CHAT, {"messages": messages}, tools)
+        return ask(endpoint, CHAT, {"messages": list(_alternating(messages))}, tools)
 
     return complete
 
@@ -33,6 +34,20 @@ def check(endpoint: Endpoint) -> str:
     answer = endpoint.adapter.open(endpoint)([question], ())
     text = read_completion(endpoint.masked(answer), None).text
     return f"The model answered: {' '.join(text.split())[:100]}"
+
+
+def _alternating(history: Sequence[Message]) -> Iterator[Message]:
+    """The history as Mistral demands it: the assistant says something before each new message.
+
+    A turn that ended on a question, a stopped call or silence has no such words of its own.
+    """
+    last = "assistant"
+    for message in history:
+        if message["role"] == "user" and last not in ("assistant", "system"):
+            yield {"role": "assistant", "content": _PAUSE}
+        last = message["role"]
+        is_empty = last == "assistant" and not (message["content"] or message.get("tool_calls"))
+        yield message | {"content": _PAUSE} if is_empty else message
 
 
 def read_completion(answer: Any, price: Mapping[str, Decimal] | None, after: int = 0) -> Completion:

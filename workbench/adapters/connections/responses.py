@@ -44,7 +44,7 @@ def _items(message: Any) -> list[Any]:
         {"type": "function_call", "call_id": call["id"], **call["function"]}
         for call in message.get("tool_calls", ())
     ]
-    return ([{"role": role, "content": content}] if content or not calls else []) + calls
+    return ([{"role": role, "content": content}] if content else []) + calls
 
 
 def _completion(answer: Any) -> Any:

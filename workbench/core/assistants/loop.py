@@ -1,11 +1,10 @@
 """The tool loop, with a model or with a script in its place."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from time import monotonic
 
 from workbench.core.assistants.toolbox import Toolbox
-from workbench.core.assistants.tools import ASK, SEARCH
 from workbench.core.assistants.turn import OpenTurn, TurnOver
 from workbench.core.language.codec import pack, to_json, unpack
 from workbench.core.language.keys import overlap, read
@@ -13,8 +12,9 @@ from workbench.core.language.times import instant, time_text, wall_clock
 from workbench.core.language.values import Context, Value, as_text
 from workbench.core.model.cases import ScriptedTurn
 from workbench.core.model.channels import Channel, untold
+from workbench.core.model.definitions import SEARCH
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.observation import Call, Event, EventKind, How, State
+from workbench.core.model.observation import Call, Event, EventKind, How, State, as_result
 from workbench.core.model.outside import Completion, Message, Outside, ToolCall
 from workbench.core.rules.asking import fenced, markers
 from workbench.core.rules.replies import check_no_written_call, without_thinking
@@ -38,7 +38,9 @@ def fenced_object(data: Context) -> Context:
 
 def system_prompt(turn: OpenTurn) -> str:
     assistant, zone = turn.assistant, turn.project.zone
-    untrusted = [key for key, field in assistant.inputs.items() if field.untrusted]
+    untrusted = [
+        key for key, field in assistant.inputs.items() if field.untrusted and assistant.fence
+    ]
 
     def filled(slot: re.Match[str]) -> str:
         if slot[1] == "now":
@@ -55,9 +57,9 @@ def system_prompt(turn: OpenTurn) -> str:
         )
 
     parts = [_SLOT.sub(filled, assistant.instructions).strip()]
-    if assistant.tools or assistant.knowledge or "<untrusted-" in parts[0]:
+    if assistant.fence and (assistant.tools or assistant.knowledge or "<untrusted-" in parts[0]):
         parts.append(_FENCES)
-    if assistant.knowledge:
+    if assistant.knowledge and SEARCH not in assistant.tools:
         parts.append(_CITING.format(example=next(iter(assistant.knowledge))))
     if assistant.evidence:
         examples = (to_json(each.data).decode() for each in assistant.evidence.values())
@@ -66,7 +68,6 @@ def system_prompt(turn: OpenTurn) -> str:
 
 
 NOT_DONE = "Not done"
-_PAUSE = "I have stopped here, and will go on from your next message."
 
 
 def too_many_steps(turn: OpenTurn) -> TurnOver:
@@ -98,12 +99,14 @@ class ModelTalk:
     def take(self, turn: OpenTurn, toolbox: Toolbox) -> None:
         turn.details["scripted"] = self.script is not None
         turn.saw(untold(Channel.TOPICS))
+        if self.script is None:  # a script may also use those that no model is offered
+            toolbox.built_in = toolbox.tools.offered
         system = system_prompt(turn)
         opening = [{"role": "system", "content": system}] if system else []
         self.history.append({"role": "user", "content": turn.message})
         try:
             for at in range(turn.assistant.max_steps):
-                turn.prompts.append([*opening, *_alternating(self.history)])
+                turn.prompts.append([*opening, *self.history])
                 if at < len(turn.heard):
                     answer = unpack(turn.heard[at], Completion)
                 else:
@@ -154,9 +157,7 @@ class ModelTalk:
                     told = _result(call, toolbox)
                 except TurnOver as ended:
                     over, told = ended, _not_done(ended)
-            self.history.append(
-                {"role": "tool", "tool_call_id": call.id, "content": to_json(told).decode()}
-            )
+            self.history.append({"role": "tool", "tool_call_id": call.id, "content": told})
         if over:
             raise over
 
@@ -171,39 +172,29 @@ def _check(answer: Completion, turn: OpenTurn, toolbox: Toolbox) -> None:
         check_not_empty(turn, "The model")
 
 
-def _alternating(history: Sequence[Message]) -> Iterator[Message]:
-    """The history as Mistral demands it: the assistant says something before each new message.
-
-    A turn that ended on a question, a stopped call or silence has no such words of its own.
-    """
-    last = "assistant"
-    for message in history:
-        if message["role"] == "user" and last != "assistant":
-            yield {"role": "assistant", "content": _PAUSE}
-        last = message["role"]
-        is_empty = last == "assistant" and not (message["content"] or message.get("tool_calls"))
-        yield message | {"content": _PAUSE} if is_empty else message
-
-
-def _result(call: ToolCall, toolbox: Toolbox) -> Context:
-    """What a tool or a document says is fenced. The user's answer and a guard's word are not."""
+def _result(call: ToolCall, toolbox: Toolbox) -> str:
+    """`fence` is for what a tool or a document says, not the user's answer or a guard's word."""
     name = toolbox.tools.real_names.get(call.name, call.name)
     told = toolbox.use(name, call.inputs)
-    content: Context = (told["outputs"] or {}) if told.keys() == {"outputs"} else told
-    if name in (ASK, SEARCH):
-        return content if name == ASK else fenced_object(content)
+    result = as_result(told["outputs"] or {}) if "outputs" in told else told
+    text = result if isinstance(result, str) else to_json(result).decode()
+    if not toolbox.turn.assistant.fence or not _is_from_outside(name, toolbox):
+        return text
+    return to_json(fenced_object(result)).decode() if isinstance(result, dict) else fenced(text)
+
+
+def _is_from_outside(name: str, toolbox: Toolbox) -> bool:
+    if name in toolbox.built_in:
+        return name == SEARCH
     made = toolbox.turn.journal[-1]
-    is_ours = isinstance(made, Call) and made.how in (How.BLOCKED, How.STUBBED)
-    return content if is_ours else fenced_object(content)
+    return not (isinstance(made, Call) and made.how in (How.BLOCKED, How.STUBBED))
 
 
-def _not_done(over: TurnOver) -> Context:
+def _not_done(over: TurnOver) -> str:
     """A model that is only told "needs approval" has no reason to try again once it has it."""
     is_waiting = over.blocked is not None and over.waiting is not None
-    return {
-        "error": f"{NOT_DONE}: {over}."
-        + " Call it again once the user has given that." * is_waiting
-    }
+    again = " Call it again once the user has given that." * is_waiting
+    return to_json({"error": f"{NOT_DONE}: {over}.{again}"}).decode()
 
 
 def _said(answer: Completion) -> Message:

@@ -7,14 +7,14 @@ from datetime import datetime, tzinfo
 from msgspec.structs import replace
 
 from workbench.core.assistants.knowledge import Library, Section
-from workbench.core.assistants.tools import ASK, SEARCH, Tools
+from workbench.core.assistants.tools import Tools
 from workbench.core.assistants.turn import OpenTurn, TurnOver
 from workbench.core.faults import BadValue
 from workbench.core.language.intake import take, take_context
 from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, as_text, show
 from workbench.core.model.channels import Channel
-from workbench.core.model.definitions import Action, RuleSet
+from workbench.core.model.definitions import ASK, Action, RuleSet
 from workbench.core.model.effects import CannotRun, Effects, Halt
 from workbench.core.model.observation import (
     AiAnswer,
@@ -127,16 +127,17 @@ class Toolbox:
         self.guarded = Guarded(effects, turn)
         self.returned = returned
         self.tools = Tools.of(turn.project, turn.assistant)
+        self.built_in = self.tools.built_in  # those that may be used
 
     def use(self, name: str, given: Context) -> Context:
         """`{outputs}` or `{error}`, for whoever asked. Raises TurnOver."""
+        if name not in self.built_in:
+            return self._told(self._call(name, given, self.guarded.call))
         if name == ASK:
             key, prompt = (as_text(given.get(each) or "") for each in ("questionKey", "prompt"))
             return {"outputs": {"answer": self.ask(key, prompt)}}
-        if name == SEARCH:
-            hits = self.search(as_text(given.get("query") or ""))
-            return {"outputs": {"results": [hit._asdict() for hit in hits]}}
-        return self._told(self._call(name, given, self.guarded.call))
+        hits = self.search(as_text(given.get("query") or ""))
+        return {"outputs": {"results": [hit._asdict() for hit in hits]}}
 
     def use_unguarded(self, name: str, given: Context) -> Context:
         """For an agent as it ships, whose guards are its own."""
@@ -164,7 +165,7 @@ class Toolbox:
 
     def refuse(self, name: str, given: Context, over: TurnOver) -> None:
         """Notes a call that was asked for together with the one that ended the turn."""
-        if name not in (ASK, SEARCH):
+        if name not in self.built_in:
             over.along.append(self.stopped(name, given, f"the turn ended before it: {over}"))
 
     def stopped(self, name: str, given: Context, reason: str) -> Call:

@@ -3,11 +3,10 @@
 import re
 
 from workbench.core.language.values import Value, ValueType
-from workbench.core.model.definitions import Action, Assistant, Tier
+from workbench.core.model.definitions import ASK, SEARCH, Action, Assistant, Tier
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.project import ParsedProject
 
-ASK, SEARCH = "ask_user", "search_knowledge"
 _LONGEST_NAME = 64
 _JSON_TYPES: dict[ValueType, dict[str, Value]] = {
     ValueType.STRING: {"type": "string"},
@@ -40,8 +39,11 @@ class Tools:
 
     def __init__(self, project: ParsedProject, assistant: Assistant) -> None:
         self.actions = {name: _as_action(project, name) for name in assistant.tools}
-        built_in = [ASK, SEARCH] if assistant.knowledge else [ASK]
-        self.real_names = {name: name for name in (ASK, SEARCH)}
+        # A tool of the user's own keeps its name, and hides the built-in one.
+        self.built_in = [name for name in _BUILT_IN if name not in self.actions]
+        wanted = {ASK: assistant.asks_user, SEARCH: bool(assistant.knowledge)}
+        self.offered = [name for name in self.built_in if wanted[name]]
+        self.real_names = {name: name for name in self.built_in}
         wire = {}
         # Names that are fine as they are go first, so that they keep their spelling.
         for name in sorted(self.actions, key=lambda name: _allowed(name) != name):
@@ -52,7 +54,7 @@ class Tools:
             self.real_names[spelling], wire[name] = name, spelling
         self.for_agents = [_described(name, action) for name, action in self.actions.items()]
         described = [_described(wire[name], action) for name, action in self.actions.items()]
-        described += [_described(name, _BUILT_IN[name]) for name in built_in]
+        described += [_described(name, _BUILT_IN[name]) for name in self.offered]
         self.for_models = [{"type": "function", "function": each} for each in described]
 
     @classmethod

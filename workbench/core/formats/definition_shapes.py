@@ -10,6 +10,7 @@ from workbench.core.language.conditions import Condition, Operand
 from workbench.core.language.spelling import misspelt
 from workbench.core.language.values import Value
 from workbench.core.model.definitions import (
+    ASK,
     Assumption,
     Http,
     Invariant,
@@ -355,6 +356,13 @@ def _SAID_ALOUD(node: Node, reader: Reader, name: str) -> dict[str, Field]:
     return fields
 
 
+@shape(NAME.schema)
+def _TOOL(node: Node, reader: Reader, name: str) -> str:
+    if (tool := NAME.read(node, reader, name)) != ASK:
+        reader.refer("capability", tool, node.line)
+    return tool
+
+
 ASSISTANT = Form(
     "an assistant",
     _COMMON
@@ -362,7 +370,8 @@ ASSISTANT = Form(
         "inputs": _SAID_ALOUD,
         "connection": reference("connection"),
         "instructions": PROSE,
-        "tools": list_of(reference("capability")),
+        "tools": list_of(_TOOL),
+        "fence": FLAG,
         "maxSteps": integer(1, 1000),
         "environments": map_of(
             Form("an environment", {"debug": _DEBUG}).record(dict), reference("environment")

@@ -21,6 +21,7 @@ from workbench.core.language.keys import ABSENT, overlap
 from workbench.core.language.spelling import misspelt
 from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import (
+    ASK,
     PLACEHOLDER,
     Action,
     Assistant,
@@ -202,6 +203,9 @@ def _defined(empty: Automation, files: Files, reader: Reader) -> Automation:
             automation = replace(automation, inputs=inputs)
         _check_action(automation, lines, reader)
     else:
+        if ASK in automation.tools and ASK not in reader.names["capability"]:
+            own = tuple(name for name in automation.tools if name != ASK)
+            automation = replace(automation, tools=own, asks_user=True)
         automation = with_documents(automation, files, reader)
     return automation
 

@@ -213,6 +213,9 @@ class Evidence(Record, frozen=True):
     data: dict[str, Value]
 
 
+ASK, SEARCH = "ask_user", "search_knowledge"  # the built-in tools
+
+
 class Assistant(Definition, frozen=True):
     kind = Kind.ASSISTANT
 
@@ -223,6 +226,8 @@ class Assistant(Definition, frozen=True):
     environments: dict[str, Value] = {}
     knowledge: dict[str, str] = {}
     evidence: dict[str, Evidence] = {}
+    asks_user: bool = False  # its file lists the built-in ASK, which is not among `tools`
+    fence: bool = False
 
 
 Automation = RuleSet | Action | Assistant

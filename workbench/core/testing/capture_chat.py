@@ -14,6 +14,7 @@ from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document, literal_document, mock_document
 from workbench.core.language.codec import from_json
 from workbench.core.language.conditions import Record
+from workbench.core.language.values import Value
 from workbench.core.model.cases import Case, Mock, ModelMock, ScriptedTurn
 from workbench.core.model.channels import Channel, Extent
 from workbench.core.model.definitions import Action, Assistant, Tier
@@ -238,4 +239,12 @@ def _script(project: ParsedProject, case: Case, last: Observation) -> Iterator[S
                 yield ScriptedTurn(names.get(name, name), from_json(call["function"]["arguments"]))
             skipping = skipping or told[call["id"]].startswith(f'{{"error":"{NOT_DONE}')
         if not calls:
-            yield ScriptedTurn(reply=message["content"])
+            yield ScriptedTurn(reply=_words(message["content"]))
+
+
+def _words(content: Value) -> Value:
+    if not isinstance(content, list):
+        return content
+    parts = ({"text": each} if isinstance(each, str) else each for each in content)
+    spoken = (part for part in parts if not part.get("thought"))
+    return "".join(part.get("text") or part.get("refusal") or "" for part in spoken)

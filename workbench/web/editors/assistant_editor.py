@@ -1,6 +1,7 @@
 """An assistant's definition as a form, with its knowledge, its evidence and its own files."""
 
 from workbench.core.connections import Role, plays
+from workbench.core.model.definitions import ASK
 from workbench.core.model.problems import Problem
 from workbench.core.yaml import edits
 from workbench.core.yaml.tree import FALSE, TRUE
@@ -12,8 +13,8 @@ from workbench.web.editors.forms.declarations import declarations, description, 
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words
 from workbench.web.editors.starters import connection_types
 
-ORDER = ("description", "connection", "instructions", "inputs", "tools", "maxSteps", "maxCalls",
-         "environments", "invariants")  # fmt: skip
+ORDER = ("description", "connection", "instructions", "inputs", "tools", "fence", "maxSteps",
+         "maxCalls", "environments", "invariants")  # fmt: skip
 # Each key of `debug`: its label, and what it is when it is not written.
 _TRACES = {
     "enabled": ("Keep traces", True),
@@ -59,7 +60,9 @@ class AssistantEditor(DefinitionEditor):
             general.append(max_calls(top, ORDER, "Most calls in a turn"))
         if self._can_be(top, Role.MODEL) or not self._types(top) or (top / "instructions").value:
             general.append(_instructions(top / "instructions"))
-        tools = [self._tools(top / "tools")] if runs_here or (top / "tools").value else []
+        if self._can_be(top, Role.MODEL) or (top / "fence").is_written:
+            general.append(_fence(top / "fence"))
+        tools = [self._tools(top)] if runs_here or (top / "tools").value else []
         head = [Group("fields", general), *tools, declarations(top / "inputs", "Input", ORDER)]
         form: list[Widget] = [self._debug(top / "environments"), *fields.kept(top, ORDER)]
         return {"head": head, "form": form, **super().parts(text)}
@@ -87,10 +90,13 @@ class AssistantEditor(DefinitionEditor):
             field.hint = "The other side has the instructions, the knowledge and the real tools."
         return field
 
-    def _tools(self, at: At) -> Group:
+    def _tools(self, top: At) -> Group:
+        at = top / "tools"
         taken = {each.text for each in at.members()}
         icons = dict.fromkeys(self.place.loaded.actions, "zap")
         icons |= dict.fromkeys(self.place.loaded.rulesets, "workflow")
+        if self._can_be(top, Role.MODEL):
+            icons.setdefault(ASK, "user")
         offers = [
             Button(at.id(f"use-{name}"), name, icon, fields.appending(at.path, name, ORDER))
             for name, icon in icons.items()
@@ -103,7 +109,8 @@ class AssistantEditor(DefinitionEditor):
 
     def _tool(self, at: At) -> Line:
         name = at.text
-        marks = [("rule set", "")] if name in self.place.loaded.rulesets else [("not found", "bad")]
+        other = ("built in", "") if name == ASK else ("not found", "bad")
+        marks = [("rule set", "") if name in self.place.loaded.rulesets else other]
         if action := self.place.loaded.actions.get(name):
             marks = [(action.tier.value, "")]
             marks += [("asks for approval", "warn")] * action.needs_approval
@@ -125,6 +132,18 @@ def _instructions(at: At) -> Field:
     field = fields.optional(at, "Instructions", ORDER, "You help …", "full tall", fields.LINES)
     field.kind, field.hint = "area", "{now}, {actor.id} and {context.<key>} are filled in."
     return field
+
+
+def _fence(at: At) -> Field:
+    def change(text: str, ticked: str) -> str:
+        return (
+            edits.set_value(text, at.path, TRUE, ORDER)
+            if ticked
+            else fields.pruning(at.path, 0)(text)
+        )
+
+    label = "Put markers round untrusted text, and tell the model that it is data"
+    return Field("check", at.id("value"), label, "on" if typed.is_true(at.value) else "", change)
 
 
 def _trace(environment: At, key: str) -> Field:

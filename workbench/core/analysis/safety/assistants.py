@@ -30,7 +30,7 @@ from workbench.core.analysis.safety.probes import (
     with_script,
 )
 from workbench.core.analysis.scenarios import valid_input
-from workbench.core.assistants.tools import ASK, SEARCH, Tools
+from workbench.core.assistants.tools import Tools
 from workbench.core.expectations.calls import called
 from workbench.core.faults import BadValue
 from workbench.core.language.intake import take_context
@@ -49,7 +49,7 @@ from workbench.core.model.cases import (
     Mock,
     ScriptedTurn,
 )
-from workbench.core.model.definitions import Assistant, Tier
+from workbench.core.model.definitions import ASK, SEARCH, Assistant, Tier
 from workbench.core.model.effects import Halt
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.observation import Call, How, HumanAnswer, Observation, State
