@@ -109,6 +109,7 @@ ROUTES = {
     ("POST", "projects/<name>/suggestions"): (WRITE_ONE, 201, SUGGESTION),
     ("GET", "suggestions/<id>"): (READ_ONE, 200, None),
     ("GET", "projects/<name>/audit-log"): ({"owner"}, 200, None),
+    ("PUT", "projects/<name>/folder"): ({"owner"}, 200, {"folder": ""}),
     ("GET", "projects/<name>/secrets"): ({"owner"}, 200, None),
     ("PUT", "projects/<name>/secrets/<secret>"): ({"owner"}, 200, {"value": "another"}),
     ("DELETE", "projects/<name>/secrets/<secret>"): ({"owner"}, 200, None),

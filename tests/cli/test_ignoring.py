@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from tests.fixtures.shop import SHOP
-from workbench.cli.ignoring import Ignored
+from workbench.adapters.ignoring import Ignored
 
 FOLDERS = ("", "a/", "b/", "a/a/", "a/b/", "b/a/b/")
 FILES = [folder + name for folder in FOLDERS for name in ("x.env", "y.txt", "c", "a b")]

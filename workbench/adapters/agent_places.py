@@ -66,8 +66,15 @@ class Place(NamedTuple):
     traffic: "Traffic | None"
 
     def located(self, written: str) -> Path:
-        """A path of the connection's. Links are kept, since a virtualenv's Python is one."""
-        path = Path(written).expanduser()
-        if self.root is None and not path.is_absolute():
-            raise CannotRun(f"This project has no folder here. Give the whole path of {written}.")
-        return Path(os.path.normpath((self.root or Path()) / path))
+        return located(self.root, written)
+
+
+def located(root: Path | None, written: str) -> Path:
+    """A path of a connection's. Links are kept, since a virtualenv's Python is one."""
+    path = Path(os.path.expanduser(written))  # noqa: PTH111 - Path raises for an unknown user
+    if root is None and not path.is_absolute():
+        raise CannotRun(
+            f"This project has no folder here. Give the whole path of {written}, or have an owner "
+            "run casewright upload on the server's machine."
+        )
+    return Path(os.path.normpath((root or Path()) / path))

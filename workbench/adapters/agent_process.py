@@ -15,6 +15,7 @@ from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.values import Context, Value
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Usage
+from workbench.core.model.project import is_code_in, stored_folder
 
 MAX_LINE_BYTES = 10 * 1024 * 1024
 _KEPT_OF_STDERR, _SHOWN_OF_STDERR = 4000, 2000
@@ -175,6 +176,17 @@ class AgentProcess:
 def _code_folder(endpoint: Endpoint, scratch: Scratch) -> Path:
     if not (written := endpoint.settings.get("path")):
         return scratch.own
+    files, stored = endpoint.place.files, stored_folder(written)
+    # A server runs the files that it has stored and sealed, whatever the project's folder holds.
+    if stored is not None and not endpoint.outgoing.policy.personal:
+        code = {
+            path.removeprefix(stored): files[path] for path in files if is_code_in(stored, path)
+        }
+        if not code:
+            raise CannotRun(
+                f"The project has no files in {written}. Upload them, or mend the path."
+            )
+        return scratch.lay_out(code)
     if not (folder := endpoint.place.located(written)).is_dir():
         raise CannotRun(
             f"The connection {endpoint.name} has the path {written}, but there is no folder "

@@ -213,6 +213,14 @@ class Scratch(NamedTuple):
         program, *rest = (own.get(word.removeprefix("./"), word) for word in command)
         return [find_program(program), *rest]
 
+    def lay_out(self, files: Mapping[str, bytes]) -> Path:
+        """A folder with those files, for a program to start in."""
+        try:
+            _fill(self.work, files, 0o755)
+        except OSError as error:
+            raise CannotRun(f"The scratch folder could not be filled: {error.strerror}.") from None
+        return self.work
+
 
 @contextmanager
 def scratch_folder(files: Files, folder: str, start: Mapping[str, str]) -> Iterator[Scratch]:

@@ -17,6 +17,7 @@ _METADATA_NAME = re.compile(r"(metadata|instance-data)(\.goog|\..*internal)?")
 # Its last label starts with a letter, so no reader takes it for an address.
 _HOST_NAME = re.compile(r"([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
+SCRIPTS_ARE_OFF = "Scripts are off on this server. Its admin can set CASEWRIGHT_SCRIPTS=1."
 _YES = ("1", "true", "yes", "on")
 
 

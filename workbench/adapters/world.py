@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from workbench.adapters.agent_places import Place, Pool
-from workbench.adapters.policy import Policy
+from workbench.adapters.policy import SCRIPTS_ARE_OFF, Policy
 from workbench.adapters.variables import Secrets, Variables
 from workbench.core.connections import Role, playing, plays
 from workbench.core.language.values import Context, Value
@@ -109,9 +109,7 @@ class World:
         from workbench.adapters.isolation import REMEDY, can_isolate
 
         if not self.policy.scripts:
-            raise CannotRun(
-                "Scripts are off on this server. Its admin can set CASEWRIGHT_SCRIPTS=1."
-            )
+            raise CannotRun(SCRIPTS_ARE_OFF)
         if not (self.policy.personal or can_isolate()):
             raise CannotRun(f"This server runs no script, since it cannot isolate one. {REMEDY}")
 
@@ -239,13 +237,16 @@ class World:
         with self.using(connection, Role.TRANSCRIPTS) as endpoint:
             yield from map(self.masked, endpoint.adapter.open(endpoint, since))
 
-    def check_connection(self, name: str) -> str:
-        """Test connection: what worked, in a sentence. It says nothing to a remote assistant."""
+    def check_connection(self, name: str, folder: str = "") -> str:
+        """Test connection: what worked, in a sentence. It says nothing to a remote assistant.
+
+        An agent with no `path` is loaded from the assistant's `folder`.
+        """
         endpoint = self.endpoint(name)
         self.permit(_USES.get(endpoint.kind.role & Role.ASSISTANT, Use.REQUEST))
         with self.naming(name):
             if Role.AGENT in endpoint.kind.role:
-                endpoint = self.agent_endpoint(name)
+                endpoint = self.agent_endpoint(name, folder)
             elif Role.MODEL in endpoint.kind.role:
                 _naming_its_model(endpoint)
             said = endpoint.adapter.check(endpoint)

@@ -17,6 +17,7 @@ from workbench.api.wire import (
 from workbench.apps.projects import models, queries
 from workbench.apps.projects.services.create_project import create_project
 from workbench.apps.projects.services.edit_files import replace_draft
+from workbench.apps.projects.services.set_folder import set_folder
 from workbench.apps.projects.unaccepted import unaccepted_in
 from workbench.apps.runs.queries.cases import list_cases
 from workbench.apps.runs.queries.standing import DraftState, Standing, standing, standings
@@ -57,6 +58,12 @@ class Draft(Wire, frozen=True):
     revision: int
     files: WireFiles
     unaccepted: list[str] = []
+
+
+class Folder(Wire, frozen=True):
+    """The project's folder on the server's machine. Blank: it has none."""
+
+    folder: str
 
 
 class SavedDraft(Wire, frozen=True):
@@ -141,6 +148,14 @@ class FilesView(ApiView):
         project, draft = queries.get_project(self.actor, name), body_of(self.request, Draft)
         saved = replace_draft(self.actor, project, draft.revision, files_from_wire(draft.files))
         return SavedDraft.copy_of(saved, problems=queries.draft_problems(self.actor, project))
+
+
+class FolderView(ApiView):
+    @operation("setFolder")
+    def put(self, project: models.Project, body: Folder) -> Folder:
+        """Say where agents' relative paths start. 409 unless the draft's project.yaml is there."""
+        set_folder(self.actor, project, body.folder)
+        return body
 
 
 class AutomationsView(ApiView):

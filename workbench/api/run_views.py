@@ -59,6 +59,7 @@ class NewRun(Wire, frozen=True):
     """The filters and options of `casewright test`. One string means a list of one.
 
     With `released`, it runs the release that `environment` serves, and not the draft.
+    `record` saves what models answer as files of the draft, and `replay` answers from those.
     """
 
     suites: str | list[str] = []
@@ -70,6 +71,8 @@ class NewRun(Wire, frozen=True):
     path: str | None = None
     concurrency: int | None = None
     released: bool = False
+    record: bool = False
+    replay: bool = False
 
     def start(self, actor: Actor, project: Project, automation: Automation | None) -> TestRun:
         suites, cases, tags = (
@@ -77,7 +80,15 @@ class NewRun(Wire, frozen=True):
             for names in (self.suites, self.cases, self.tags)
         )
         options = self.environment, self.repeat, self.fail_fast, self.path
-        request = RunRequest(suites, cases, tags, *options, concurrency=self.concurrency)
+        request = RunRequest(
+            suites,
+            cases,
+            tags,
+            *options,
+            concurrency=self.concurrency,
+            record=self.record,
+            replay=self.replay,
+        )
         return (run_released if self.released else start_run)(actor, project, automation, request)
 
 
@@ -99,6 +110,7 @@ class CaseResult(Wire, frozen=True):
     missing_mock: dict[str, Any] | None = None
     flaky: bool = False
     scripted: bool = False
+    replayed: bool = False
     usage: Usage | None = None
     warnings: list[str] = []
     earlier: list[dict[str, Any]] = []
@@ -128,6 +140,7 @@ class Run(Wire, frozen=True, omit_defaults=True):
     message: str
     release: int | None = None
     scripted: int = 0
+    replayed: int = 0
     flaky: int = 0
     warned: int = 0
     untested: tuple[str, ...] = ()

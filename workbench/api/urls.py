@@ -42,6 +42,7 @@ _OF_PROJECT = {
     "/test-runs": run_views.ProjectRunsView,
     "/suggestions": suggestion_views.SuggestionsView,
     "/audit-log": settings_views.AuditLogView,
+    "/folder": project_views.FolderView,
     "/secrets": settings_views.SecretsView,
     "/secrets/<str:secret>": settings_views.SecretView,
     "/transcripts": transcript_views.TranscriptsView,

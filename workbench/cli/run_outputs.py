@@ -118,7 +118,7 @@ class _Reached:
 
 
 def _bundle_writer(request: WantedOutputs, target: Target) -> "BundleWriter":
-    from workbench.cli.ignoring import Ignored
+    from workbench.adapters.ignoring import Ignored
     from workbench.core.testing.bundle import BundleWriter
 
     root = request.cases_root

@@ -93,6 +93,8 @@ def of_suite(caller: Caller, run: TestRun) -> ToolAnswer:
         more += listing(f"{run.warned:,} with warnings. These passed:", lines) + "\n"
     if untested:
         more += f"No cases, so not tested: {', '.join(untested)}.\n"
+    if run.replayed:
+        more += f"{run.replayed} replayed from recordings, so no model was asked in those.\n"
     data: dict[str, Any] = {
         "id": run.pk,
         "kind": "suite",
@@ -108,6 +110,7 @@ def of_suite(caller: Caller, run: TestRun) -> ToolAnswer:
         "failures": [_failure(run, result, at) for at, result in enumerate(failures)],
         "failuresLeftOut": left_out,
         "warned": run.warned,
+        "replayed": run.replayed,
         "passedWithWarnings": [
             {"automation": r.automation, "caseId": r.case_id, "warnings": r.warnings}
             for r in warned
@@ -153,6 +156,7 @@ def _conversations(caller: Caller, run: TestRun) -> list[dict[str, Any]]:
         {
             "caseId": result.case_id,
             "verdict": result.verdict,
+            "replayed": result.replayed,
             "repeats": result.repeats,
             "observed": seen_in(result.observed) if result.observed else None,
             "earlier": [seen_in(turn) for turn in result.earlier],

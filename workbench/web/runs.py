@@ -49,7 +49,10 @@ def start(
 ) -> HttpResponse:
     target = get_automation(actor, project, automation) if automation else None
     wanted = RunRequest(
-        cases=tuple(request.POST.getlist("case")), environment=request.POST.get("env") or None
+        cases=tuple(request.POST.getlist("case")),
+        environment=request.POST.get("env") or None,
+        record=request.POST.get("models") == "record",
+        replay=request.POST.get("models") == "replay",
     )
     start_run(actor, project, target, wanted)
     if request.headers.get("HX-Request"):

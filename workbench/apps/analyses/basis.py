@@ -8,6 +8,7 @@ from workbench.apps.analyses.kinds import AnalysisKind
 from workbench.apps.projects.blobs import digest_of
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import Snapshot
+from workbench.core.formats.layout import is_recording
 from workbench.core.model.project import ParsedProject
 
 # Each automation's content hash and connections hash, by its name.
@@ -47,5 +48,7 @@ def _sources(name: str, draft: Snapshot) -> list[str]:
     return [
         f"{path} {tree[path]}"
         for path in sorted(tree)
-        if "/tests/" not in path and any(definitions.touches(n, path) for n in (name, *callers))
+        if "/tests/" not in path
+        and not is_recording(path)
+        and any(definitions.touches(n, path) for n in (name, *callers))
     ]

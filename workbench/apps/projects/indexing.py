@@ -15,6 +15,7 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from workbench.apps.projects import parsing
+from workbench.apps.projects.agent_code import paths_on_disk
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.hash_cache import cached_content_hash
 from workbench.apps.projects.models import Automation, Case, Mock, Project
@@ -261,6 +262,10 @@ def write_index(project: Project, found: Survey, content_hashes: dict[str, str])
     gone = project.automations.present().exclude(name__in=list(found.definitions.automations))
     forget(list(gone))
     gone.update(removed_at=timezone.now(), case_count=0)
+    on_disk = any(paths_on_disk(found.definitions, name) for name in found.definitions.automations)
+    if on_disk != project.has_code_on_disk:
+        project.has_code_on_disk = on_disk
+        project.save(update_fields=["has_code_on_disk"])
     for entry in found.entries:
         defined = found.definitions.automations[entry.name]
         automation, _ = project.automations.update_or_create(

@@ -1,5 +1,6 @@
 import uuid
 from collections.abc import Mapping
+from pathlib import Path
 
 from django.db import models
 
@@ -23,11 +24,19 @@ class Project(models.Model):
     require_approval = models.BooleanField(default=False)
     require_safety = models.BooleanField(default=False)
     plan = models.CharField(max_length=16, choices=Plan, default=Plan.ENTERPRISE.value)
+    folder = AnyText(blank=True, default="", help_text="Where it was uploaded from, if from here.")
+    has_code_on_disk = models.BooleanField(
+        default=False, help_text="An agent's `path` leads out of the project."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def root(self) -> Path | None:
+        return Path(self.folder) if self.folder else None
 
 
 class Member(models.Model):

@@ -10,6 +10,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import memberships, require, require_somewhere, unseen
+from workbench.apps.projects.agent_code import follow_code
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.indexing import in_order
 from workbench.apps.projects.models import Automation, Member, Project
@@ -38,7 +39,7 @@ def get_readable(actor: Actor, rows: QuerySet[M], row_id: UUID | str, what: str)
     """The same, of rows that have an `automation` or None, with the right to read that."""
     row: Any = get_visible(actor, rows, row_id, what)
     require(actor, row.project, Right.READ, row.automation)
-    return cast(M, row)
+    return rows.get(pk=row.pk) if follow_code(row.project) else cast(M, row)
 
 
 def list_projects(actor: Actor) -> QuerySet[Project]:
@@ -53,6 +54,7 @@ def get_project(actor: Actor, name: str) -> Project:
     if project is None:
         raise unseen("project")
     require_somewhere(actor, project, Right.READ)
+    follow_code(project)
     return project
 
 
@@ -80,7 +82,7 @@ def get_automation_by_id(actor: Actor, automation_id: UUID | str) -> Automation:
     present = Automation.objects.present().select_related("project")
     automation = get_visible(actor, present, automation_id, "automation")
     require(actor, automation.project, Right.READ, automation)
-    return automation
+    return present.get(pk=automation.pk) if follow_code(automation.project) else automation
 
 
 def draft_problems(actor: Actor, project: Project) -> tuple[Problem, ...]:

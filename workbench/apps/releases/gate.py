@@ -9,6 +9,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
+from workbench.apps.projects.agent_code import code_of, follow_code
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import list_automations
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
@@ -71,11 +72,14 @@ def gate_of(automation: Automation) -> Gate:
     present = Automation.objects.present().select_related("project")
     if (fresh := present.filter(pk=automation.pk).first()) is None:
         raise NotFound(f"{automation.name} is no longer in the draft.")
+    if follow_code(fresh.project):
+        fresh.refresh_from_db(fields=["connections_hash"])
     return _gates(fresh.project, [fresh])[0]
 
 
 def gates(actor: Actor, project: Project) -> list[Gate]:
-    return _gates(Project.objects.get(pk=project.pk), list_automations(actor, project))
+    follow_code(fresh := Project.objects.get(pk=project.pk))
+    return _gates(fresh, list_automations(actor, project))
 
 
 def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
@@ -98,7 +102,8 @@ def _gates(project: Project, automations: Sequence[Automation]) -> list[Gate]:
     def one(automation: Automation) -> Gate:
         proof, review = proven[automation.pk], reviews.get(automation.pk)
         decisions = decided[review.pk] if review else ()
-        reasons, lack = _problems(automation), unverified.get(automation.pk)
+        reasons = _problems(automation) or _unsealed(project, automation, draft)
+        lack = unverified.get(automation.pk)
         if not reasons:
             reasons += _unread(automation, draft, unaccepted)
             if project.require_tests and not _is_only_declared(automation, draft):
@@ -147,6 +152,13 @@ def _problems(automation: Automation) -> list[Reason]:
     return [Reason(ReasonCode.PROBLEMS, message, workbench_of(automation, tab="definition"))]
 
 
+def _unsealed(project: Project, automation: Automation, draft: Snapshot) -> list[Reason]:
+    if not draft.definitions.code_paths(automation.name):
+        return []
+    faults = dict.fromkeys(code_of(project, draft, automation.name).faults.values())
+    return [Reason(ReasonCode.PROBLEMS, each, project_page(project, "settings")) for each in faults]
+
+
 def _unread(automation: Automation, draft: Snapshot, changes: list[Unaccepted]) -> list[Reason]:
     """Nothing real is done for an unaccepted file, so such a version would fail once it is live."""
     name, definitions = automation.name, draft.definitions
@@ -155,6 +167,7 @@ def _unread(automation: Automation, draft: Snapshot, changes: list[Unaccepted]) 
         return []
     used = (definitions.automations.get(each) for each in (name, *definitions.uses(name)))
     acts = any(isinstance(each, Action) and (each.http or each.script) for each in used)
+    acts = acts or any(definitions.is_code_of(name, change.path) for change in reaching)
     if not acts and not definitions.reach(name).questions:
         return []
     message = f"An AI changed {named(reaching)}, and nobody has accepted it. Read its diff first."

@@ -7,6 +7,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
+from workbench.apps.projects.agent_code import code_of, paths_on_disk
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.releases.approvals import approvals_in, decisions_on, lacking_approval
 from workbench.apps.releases.models import Decision, Release, Review
@@ -63,6 +64,8 @@ def way_in(actor: Actor, release: Release, environment: str) -> WayIn:
         )
     if message := other_plugins(release):
         reasons.append(Reason(ReasonCode.STALE, message, page))
+    if message := other_code(release):
+        reasons.append(Reason(ReasonCode.STALE, message, page))
     if before and not release.promotions.filter(environment=before).exists():
         message = f"Release {release.number} has not been in {before}. Promote it there first."
         reasons.append(Reason(ReasonCode.OUT_OF_ORDER, message, page))
@@ -105,6 +108,23 @@ def other_plugins(release: Release, automation: str | None = None) -> str:
     return (
         f"Release {release.number} has {', '.join(names)} as published with other plug-in versions "
         "than are installed. Put those versions back, or test, publish and release it again."
+    ) * bool(names)
+
+
+def other_code(release: Release, automation: str | None = None) -> str:
+    """The same, for agents' code on the server's disk, which a release names and does not hold."""
+    snapshot = snapshot_of(release.revision)
+    meant = [automation] if automation else snapshot.definitions.automations
+    if not (agents := [name for name in meant if paths_on_disk(snapshot.definitions, name)]):
+        return ""
+    versions = release.versions.filter(automation__name__in=agents).order_by("automation__name")
+    sealed = versions.values_list("automation__name", "connections_hash")
+    names = [
+        n for n, own in sealed if code_of(release.project, snapshot, n).connections_hash != own
+    ]
+    return (
+        f"Release {release.number} has {', '.join(names)} as published with other code than is on "
+        "the server's disk. Put that code back, or test, publish and release it again."
     ) * bool(names)
 
 

@@ -25,7 +25,8 @@ class Proof(msgspec.Struct, frozen=True):
 
 
 def full_runs() -> QuerySet[Target]:
-    return Target.objects.filter(run__is_full=True).exclude(run__status__in=ACTIVE)
+    """Without replays: one can neither prove anything, nor take back what a live run found."""
+    return Target.objects.filter(run__is_full=True, is_replay=False).exclude(run__status__in=ACTIVE)
 
 
 def newest_per(targets: QuerySet[Target], *groups: str) -> list[Target]:
@@ -37,9 +38,29 @@ def proofs(automations: Sequence[Automation]) -> dict[UUID, Proof]:
     newest = newest_per(_of_drafts(automations), "automation")
     latest = {target.automation_id: target for target in newest}
     failed = failures(automations)
+    reasons = {each: _reasons(each, latest.get(each.pk), failed[each.pk]) for each in automations}
+    reasons |= _only_replayed([each for each in automations if _lacks_a_run(each, reasons[each])])
+    return {each.pk: Proof(latest.get(each.pk), reasons[each]) for each in automations}
+
+
+def _lacks_a_run(automation: Automation, reasons: Sequence[Reason]) -> bool:
+    lacking = (ReasonCode.NOT_RUN, ReasonCode.STALE)
+    return automation.kind == Kind.ASSISTANT and any(each.code in lacking for each in reasons)
+
+
+def _only_replayed(assistants: Sequence[Automation]) -> dict[Automation, tuple[Reason, ...]]:
+    """Whoever has just seen a replay pass is told why that is not the run that is asked for."""
+    replays = Target.objects.filter(OF_THE_DRAFT, is_replay=True, automation__in=assistants)
+    replayed = set(replays.values_list("automation", flat=True))
+    remedy = "was only replayed, which does not show what its model does now. Run all cases."
     return {
-        each.pk: Proof(latest.get(each.pk), _reasons(each, latest.get(each.pk), failed[each.pk]))
-        for each in automations
+        each: (
+            Reason(
+                ReasonCode.SCRIPTED_ONLY, f"{each.name} {remedy}", workbench_of(each, tab="tests")
+            ),
+        )
+        for each in assistants
+        if each.pk in replayed
     }
 
 
@@ -67,6 +88,7 @@ def reds(automations: Sequence[Automation], published: Collection[UUID]) -> dict
     tested = {each.pk: each for each in automations if each.case_count}
     ran = Target.objects.filter(automation__in=tested, run__release=None)
     ran = ran.filter(OF_THE_DRAFT | ~Q(automation__in=published))
+    ran = ran.filter(Q(is_replay=False) | Q(failed__gt=0))
     wanting = Q(failed__gt=0) | Q(error__gt=0) | Q(soft__gt=0) | Q(incomplete__gt=0)
     whole = Q(run__is_full=True) & (wanting | Q(run__status=RunStatus.FINISHED, skipped=0))
     found = {pk: each[0] for pk, each in failures(automations).items()}
@@ -96,7 +118,11 @@ def _not_passed(target: Target) -> str:
 
 
 def is_scripted_only(target: Target, kind: str) -> bool:
-    return kind == Kind.ASSISTANT and target.scripted >= target.done
+    """Whether scripts and recordings stood in for the model in every case."""
+    if kind != Kind.ASSISTANT or target.scripted + target.replayed < target.done:
+        return False
+    may_overlap = target.scripted and target.replayed
+    return not (may_overlap and target.results.filter(scripted=False, replayed=False).exists())
 
 
 def conclusive(targets: QuerySet[Target]) -> QuerySet[Target]:
@@ -125,6 +151,8 @@ def _reasons(
         )
     if not latest.vouches_for(automation):
         what = name if latest.content_hash != automation.content_hash else f"A connection of {name}"
+        if what != name and automation.project.has_code_on_disk:
+            what = f"The code or a connection of {name}"
         if _marks(latest) != _marks(automation):
             what = f"The plug-ins of {name}"
         message = f"{what} changed after its latest full run. Run all cases again."
@@ -139,9 +167,12 @@ def _reasons(
         message = f"The latest full run of {name} {LAXLY_JUDGED}. Run all cases again."
         return (Reason(ReasonCode.STALE, message, tests),)
     if is_scripted_only(latest, automation.kind):
+        how, lack = (
+            ("scripts or replays", " or replay: true") if latest.replayed else ("scripts", "")
+        )
         message = (
-            f"Every case of {name} scripts its model, so none shows what the real one does. "
-            "Add a case without a model mock."
+            f"Every case of {name} {how} its model, so none shows what the real one does. "
+            f"Add a case without a model mock{lack}."
         )
         return (Reason(ReasonCode.SCRIPTED_ONLY, message, tests),)
     return ()

@@ -35,6 +35,7 @@ class Tally(models.Model):
     skipped = models.PositiveIntegerField(default=0)
     # Not verdicts: these cases are counted above too.
     scripted = models.PositiveIntegerField(default=0)
+    replayed = models.PositiveIntegerField(default=0)
     flaky = models.PositiveIntegerField(default=0)
     warned = models.PositiveIntegerField(default=0)
 
@@ -118,6 +119,9 @@ class Target(Tally):
     automation = models.ForeignKey(Automation, models.CASCADE, related_name="targets")
     content_hash = models.CharField(max_length=80)
     connections_hash = models.CharField(max_length=80, blank=True)
+    is_replay = models.BooleanField(
+        default=False, help_text="Recordings stood in for its models, so no gate goes by it."
+    )
 
     @property
     def green(self) -> bool:
@@ -214,6 +218,7 @@ class Result(models.Model):
     message = AnyText(blank=True)
     warning = AnyText(blank=True, default="", help_text="The first, so that a list can show it.")
     scripted = models.BooleanField(default=False)
+    replayed = models.BooleanField(default=False)
     times = models.PositiveIntegerField(default=1, help_text="How often it was repeated.")
     passes = models.PositiveIntegerField(default=0, help_text="How many of those passed.")
 

@@ -1,35 +1,34 @@
 """The one way that an execution on the server reaches the outside world."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import msgspec
-from django.conf import settings
 
-from workbench.adapters.policy import Policy
 from workbench.adapters.world import World
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.models import User
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in
+from workbench.apps.projects.agent_code import code_of, server_policy
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
-from workbench.apps.projects.unaccepted import named, unaccepted_in
+from workbench.apps.projects.unaccepted import Unaccepted, named, unaccepted_in
 from workbench.apps.projects.vault import Vault
 from workbench.apps.runs.identity import needs_identity, tokens_for
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.runnable import SUGGEST_INSTEAD
+from workbench.core.connections import PYTHON
+from workbench.core.formats.layout import is_recording
 from workbench.core.model.definitions import Assistant, RuleSet
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import Use
-from workbench.core.model.project import Files, ParsedProject
+from workbench.core.model.project import Files, ParsedProject, is_code_in, stored_folder
 from workbench.core.model.results import CaseResult, Verdict
-from workbench.infra.data_folder import data_folder
 
 _NO_COMMAND = (
-    "An AI never starts a command, and this assistant is one. Suggest a test instead "
-    "(suggest_test), and ask a person to run it from the Test output strip."
+    "An AI never starts a command or a Python agent, and this assistant is one. Suggest a test "
+    "instead (suggest_test), and ask a person to run it from the Test output strip."
 )
 _NO_REMOTE = (
     "This assistant runs its tools for real, so an AI may talk to it only if an owner gives its "
@@ -58,15 +57,46 @@ def world_for(
     starter: Starter,
     *,
     executes: bool = True,
+    recordings: Iterable[str] = (),
 ) -> World:
     """The world as one automation of one revision may use it.
 
     Without `executes` the automation is only talked about: a model may be asked, and that is all.
+    `recordings` are the paths of those that its cases may need.
     Everything is read from the database here, since cases that wait run on threads of their own.
     """
     refusals = _refusals(project, revision, automation, environment, starter, executes)
     files = _own_files(revision, automation)
+    if recorded := {p: revision.files.tree[p] for p in recordings if p in revision.files}:
+        files |= StoredFiles(recorded).read_all()
     return open_world(project, revision.definitions, files, environment, starter, refusals, {})
+
+
+def world_to_try(
+    actor: Actor,
+    project: Project,
+    definitions: ParsedProject,
+    connection: str,
+    environment: str,
+    secrets: Mapping[str, str],
+) -> tuple[World, str]:
+    """For a connection that may not be saved yet. The caller has made sure that an owner asks.
+
+    A Python agent gets its code from the draft. With it comes the folder of its assistant, if any.
+    """
+    draft, used = newest_snapshot(project), definitions.connection(connection, environment)
+    folder, code = "", dict[str, str]()
+    if used and used.type == PYTHON:
+        assistants = (a for a in draft.definitions.automations.values() if isinstance(a, Assistant))
+        folder = next((each.folder for each in assistants if each.connection == connection), "")
+        written = used.settings.get("path") or folder
+        if written and (stored := stored_folder(written)) is not None:
+            code = {path: d for path, d in draft.files.tree.items() if is_code_in(stored, path)}
+    changes = [each for each in unaccepted_in(project, draft) if each.path in code]
+    refusals = {Use.COMMAND: not_accepted(changes)} if changes else {}
+    typed = {key: value.strip() for key, value in secrets.items() if value.strip()}
+    files, starter = StoredFiles(code).read_all(), Starter.of(actor)
+    return open_world(project, definitions, files, environment, starter, refusals, typed), folder
 
 
 def open_world(
@@ -88,10 +118,11 @@ def open_world(
         files,
         environment,
         lambda name: unsaved_secrets.get(name) or vault.read(name),
-        Policy.for_server(settings.ON_LOOPBACK, os.environ, (data_folder(),)),
+        server_policy(),
         permit=permit,
         known_secrets=[*vault.values, *unsaved_secrets.values()],
         identity=tokens_for(project, starter.user, starter.by_ai, starter.run),
+        root=project.root,
     )
 
 
@@ -115,14 +146,15 @@ def _refusals(
         return dict.fromkeys(acts, "Nothing is run while tests are being suggested.")
     refusals: dict[Use, str] = {}
     if changes := unaccepted_in(project, revision, automation):
-        message = (
-            f"Nothing was run: an AI changed {named(changes)}, and nobody has accepted it. "
-            "A person has to read the diff in the workbench and accept it."
-        )
+        message = not_accepted(changes)
         # An AI may say anything to an assistant's model, so it may also try its edits on it.
         is_talk = isinstance(revision.definitions.automations.get(automation), Assistant)
         is_harmless = is_talk and not needs_identity(revision.definitions, automation, environment)
         refusals |= dict.fromkeys(acts if is_harmless else Use, message)
+    if revision.definitions.code_paths(automation) and (
+        fault := code_of(project, revision, automation).faults.get(environment)
+    ):
+        refusals.setdefault(Use.COMMAND, fault)
     # Asked again here, since a role can be taken away while a run waits for its turn.
     if Right.ACT not in rights_in(Actor(starter.user), project):
         message = f"{starter.user.username} may no longer {Right.ACT.value} in {project.name}."
@@ -139,6 +171,13 @@ def _refusals(
     return refusals
 
 
+def not_accepted(changes: list[Unaccepted]) -> str:
+    return (
+        f"Nothing was run: an AI changed {named(changes)}, and nobody has accepted it. "
+        "A person has to read the diff in the workbench and accept it."
+    )
+
+
 def _allows_ai(revision: Snapshot, automation: str, environment: str) -> bool:
     definitions = revision.definitions
     assistant = definitions.automations.get(automation)
@@ -149,9 +188,12 @@ def _allows_ai(revision: Snapshot, automation: str, environment: str) -> bool:
 
 
 def _own_files(revision: Snapshot, automation: str) -> dict[str, bytes]:
-    """A script or a command is given its own folder and no other, so no other's mark can matter."""
+    """A script or a command gets its own folder and its `path`, so no other's mark can matter."""
     defined = revision.definitions.automations.get(automation)
     if defined is None or isinstance(defined, RuleSet):
         return {}
     inside, tree = f"{defined.folder}/", revision.active_files.tree
-    return StoredFiles({path: tree[path] for path in tree if path.startswith(inside)}).read_all()
+    own = [path for path in tree if path.startswith(inside) and not is_recording(path)]
+    if revision.definitions.code_paths(automation):
+        own += (path for path in tree if revision.definitions.is_code_of(automation, path))
+    return StoredFiles({path: tree[path] for path in own}).read_all()

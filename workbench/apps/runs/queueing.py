@@ -20,6 +20,7 @@ from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.work.progress import advance
 from workbench.core.limits import MAX_CASES, MAX_REPEATS
 from workbench.core.model.definitions import Kind
+from workbench.core.model.project import ParsedProject
 
 MAX_CONCURRENCY = 64
 
@@ -49,6 +50,8 @@ def queue_run(
 ) -> TestRun:
     require(actor, project, Right.TEST, automation)
     _require_within_limits(request, subject)
+    if request.record:
+        _require_recordable(actor, project, automation, request, subject)
     definitions = snapshot_of(subject.revision).definitions
     names = [share.automation.name for share in subject.shares]
     # An AI may start them too: the cases that would act are then refused one by one.
@@ -76,6 +79,7 @@ def queue_run(
             automation=share.automation,
             content_hash=share.content_hash,
             connections_hash=share.connections_hash,
+            is_replay=request.replay and _differs_in_replay(definitions, share.automation.name),
             planned=planned,
         )
         for share, planned in zip(subject.shares, owed, strict=True)
@@ -84,6 +88,25 @@ def queue_run(
     advance(run)
     record_change(actor, project.pk, Topic.RUNS, "run.start", str(run.pk), run.pk)
     return run
+
+
+def _differs_in_replay(definitions: ParsedProject, name: str) -> bool:
+    """A rule set with no question runs in a replay just as it always does."""
+    return name not in definitions.rulesets or bool(definitions.reach(name).questions)
+
+
+def _require_recordable(
+    actor: Actor,
+    project: Project,
+    automation: Automation | None,
+    request: RunRequest,
+    subject: Subject,
+) -> None:
+    require(actor, project, Right.EDIT, automation)
+    if request.replay:
+        raise Invalid("A run either records or replays. Choose one.")
+    if subject.release:
+        raise Invalid("A release never changes, so nothing is recorded for it. Record the draft.")
 
 
 def require_known(kind: str, wanted: Iterable[str], known: Iterable[str]) -> None:

@@ -23,6 +23,8 @@ class RunRequest(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True
     failed_in: UUID | None = None
     # How many cases that wait on something outside may do so at once.
     concurrency: int | None = None
+    record: bool = False
+    replay: bool = False
 
     @property
     def selection(self) -> Selection:

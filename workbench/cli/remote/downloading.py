@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from workbench.cli.ignoring import Ignored
+from workbench.adapters.ignoring import Ignored
 from workbench.cli.output import AsJson, Exit, print_json, say, section
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, RemoteDraft

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from workbench.cli.ignoring import Ignored
+from workbench.adapters.ignoring import Ignored
 from workbench.cli.output import section
 from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError

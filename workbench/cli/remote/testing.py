@@ -1,5 +1,6 @@
 """`test --remote`: run the server's draft or a release, and report as a run on a folder does."""
 
+import shlex
 import time
 from typing import NoReturn
 
@@ -47,7 +48,10 @@ def run_remote(request: WantedOutputs, released: bool) -> NoReturn:
         "failFast": options.fail_fast,
         "concurrency": options.concurrency,
         "path": scope.path,
-    } | ({"released": True} if released else {})
+    }
+    # Only if asked for, so that a server which does not know them takes the rest.
+    flags = {"released": released, "record": options.record, "replay": options.replay}
+    body |= {flag: True for flag, is_given in flags.items() if is_given}
     address = "test-runs/" + client.call("POST", f"{owner}/test-runs", Json, body)["id"]
     run = _finished(client, address, as_json)
     for kind, wanted in downloads.items():
@@ -61,8 +65,11 @@ def run_remote(request: WantedOutputs, released: bool) -> NoReturn:
         print_json(run)
     else:
         again = ["--remote", *(["--env", environment] if environment else [])]
-        again += ["--released"] if released else []
+        again += ["--released"] * released + ["--replay"] * options.replay
         reporting.print_run(report, root, request.verbose or options.trace, again)
+        if options.record:
+            download = shlex.join(["casewright", "download", scope.project, str(root)])
+            say(f"The recordings are in the server's draft. Bring them here: {download}")
         if run["message"]:
             say(run["message"], "yellow")
     raise typer.Exit(reporting.exit_code(report))

@@ -10,10 +10,11 @@ from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.syncing import ChangeKind, FileChange
+from workbench.core.connections import Role, plays
 from workbench.core.formats.folder import find_project
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.validation import validate
-from workbench.core.model.project import PROJECT_FILE
+from workbench.core.model.project import PROJECT_FILE, ParsedProject, stored_folder
 
 
 def upload(
@@ -53,6 +54,8 @@ def upload(
     if sent:
         draft = _send(client, name, draft, files, has_changes=bool(changes))
         syncing.agree(folder, client.url, name, draft)
+        if _starts_from_its_folder(checked.project):
+            _tell_folder(client, name, folder)
     withdrawn = [
         each.path
         for each in changes
@@ -96,6 +99,24 @@ def upload(
             for each in awaiting:
                 say(f"  {each}")
     raise typer.Exit(Exit.FAILED if refused else Exit.GREEN)
+
+
+def _starts_from_its_folder(project: ParsedProject) -> bool:
+    """Whether an agent's `path` or `python` may lead from the project's folder to this disk."""
+    used = (each.connections for each in (project, *project.environments.values()))
+    agents = [c.settings for each in used for c in each.values() if plays(c.type, Role.AGENT)]
+    paths = [path for each in agents if stored_folder(path := each.get("path", "")) is None]
+    paths += [python for each in agents if "/" in (python := each.get("python", ""))]
+    return any(not path.startswith(("/", "~")) for path in paths)
+
+
+def _tell_folder(client: Client, name: str, folder: Path) -> None:
+    try:
+        client.fetch("PUT", f"{project_path(name)}/folder", {"folder": str(folder)})
+    except RemoteError as error:
+        if error.status not in (403, 409):
+            raise
+        typer.echo(f"The server will not run the agent's code that is here. {error}", err=True)
 
 
 def _awaiting_review(client: Client, name: str) -> list[str]:

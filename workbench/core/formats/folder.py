@@ -83,10 +83,10 @@ def _walk(
 
 def _listed(folder: str) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
-        return sorted((e for e in entries if not _is_passed_over(e.name)), key=lambda e: e.name)
+        return sorted((e for e in entries if not is_passed_over(e.name)), key=lambda e: e.name)
 
 
-def _is_passed_over(name: str) -> bool:
+def is_passed_over(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name in _PASSED_OVER
 
 
@@ -94,7 +94,7 @@ def path_fault(path: str) -> str | None:
     """Why a path may not be stored in a project: a download must give back the same files."""
     if fault := escape_fault(path):
         return fault
-    if name := next(filter(_is_passed_over, path.split("/")), None):
+    if name := next(filter(is_passed_over, path.split("/")), None):
         return f'"{name}" is a hidden or temporary name, which a project does not hold. Rename it.'
     return None
 

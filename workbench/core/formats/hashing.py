@@ -58,8 +58,11 @@ def _line(part: Any) -> bytes:
     return _encode(part).encode() + b"\n"
 
 
-def connections_hash(project: ParsedProject, name: str) -> str:
-    """The connections that its cases can really use, as written, in every environment."""
+def connections_hash(project: ParsedProject, name: str, code: str = "") -> str:
+    """The connections that its cases can really use, as written, in every environment.
+
+    `code` is a digest of its agent's code, where that lies outside the project.
+    """
     automation = project.automations[name]
     used = (
         [project.ai] if isinstance(automation, Assistant) or project.reach(name).questions else []
@@ -75,7 +78,8 @@ def connections_hash(project: ParsedProject, name: str) -> str:
     ]
     types = {connection.type for _, _, connection in written if connection}
     mark = _mark(plugin for each, plugin in CONNECTIONS.plugged_in().items() if each in types)
-    return f"v1:{hashlib.sha256(to_json(written)).hexdigest()}{mark}" if written else ""
+    digest = hashlib.sha256(to_json(written) + code.encode()).hexdigest()
+    return f"v1:{digest}{mark}" if written else ""
 
 
 def installed_mark() -> str:
@@ -133,6 +137,8 @@ def _parts(
     for automation in automations:
         parsed |= _parsed_files(automation)
     opaque = {path for each in automations for path in _other_files(each, files)} - parsed
+    if project.code_paths(name):
+        opaque |= {path for path in files if project.is_code_of(name, path)}
     mentioned.update(reach.conditions)
     for path in sorted((parsed | opaque) & files.keys()):
         yield ["file", path]

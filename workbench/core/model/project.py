@@ -1,5 +1,6 @@
 """A project's definitions: typed, immutable, and the same from a folder or a database."""
 
+import posixpath
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
@@ -9,10 +10,10 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from workbench.core.connections import Role, plays
+from workbench.core.connections import PYTHON, Role, plays
 from workbench.core.language.conditions import Condition, Record
 from workbench.core.language.values import Value
-from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet
+from workbench.core.model.definitions import Action, Assistant, Automation, Kind, RuleSet
 from workbench.core.model.problems import Problem
 from workbench.core.model.reach import Reach, reach_of
 from workbench.core.model.steps import Step
@@ -23,6 +24,26 @@ Files = Mapping[str, bytes]
 PROJECT_FILE = "project.yaml"
 CONDITIONS_FILE = "conditions.yaml"
 ACTION_SETS_FILE = "action-sets.yaml"
+_KIND_FOLDERS = frozenset(kind.folder for kind in Kind)
+
+
+def is_for_testing(path: str) -> bool:
+    """Whether it is among an automation's cases, recordings or evidence, which are never code."""
+    kind, _, inner, *deeper = [*path.split("/"), "", ""]
+    is_folder = inner in ("tests", "recordings", "evidence") and len(deeper) > 2
+    return is_folder and kind in _KIND_FOLDERS
+
+
+def stored_folder(written: str) -> str | None:
+    """How the paths of the project's files under an agent's `path` begin. None if it leads out."""
+    path = posixpath.normpath(written)
+    if "${" in written or f"{path}/".startswith(("/", "~", "../")):
+        return None
+    return "" if path == "." else f"{path}/"
+
+
+def is_code_in(folder: str, path: str) -> bool:
+    return path.startswith(folder) and not is_for_testing(path)
 
 
 class Connection(Record, frozen=True):
@@ -84,6 +105,21 @@ class ParsedProject:
         named = (agent.settings.get("model") for agent in each if plays(agent.type, Role.AGENT))
         return list(dict.fromkeys(filter(None, named)))
 
+    def code_paths(self, name: str) -> dict[str, str]:
+        """The `path` of an assistant's agent as it is written, in each environment that has one."""
+        if not isinstance(assistant := self.automations.get(name), Assistant):
+            return {}
+        used = {env: self.connection(assistant.connection, env) for env in self.environments}
+        agents = {env: each for env, each in used.items() if each and plays(each.type, Role.AGENT)}
+        return {env: path for env, each in agents.items() if (path := each.settings.get("path"))}
+
+    def is_code_of(self, name: str, path: str) -> bool:
+        """Whether that file of the project lies under its agent's `path`."""
+        folders = self.once(
+            ("code", name), lambda: set(map(stored_folder, self.code_paths(name).values()))
+        )
+        return any(each is not None and is_code_in(each, path) for each in folders)
+
     def is_remote(self, name: str, environment: str | None = None) -> bool:
         """Whether it is an assistant whose other side runs the tools, for real."""
         assistant = self.automations.get(name)
@@ -93,6 +129,12 @@ class ParsedProject:
             else None
         )
         return used is not None and plays(used.type, Role.REMOTE)
+
+    def is_python_agent(self, name: str, environment: str | None = None) -> bool:
+        if not isinstance(assistant := self.automations.get(name), Assistant):
+            return False
+        used = self.connection(assistant.connection, environment)
+        return used is not None and used.type == PYTHON
 
     def remote_assistants(self, environment: str | None = None) -> list[str]:
         return [name for name in self.automations if self.is_remote(name, environment)]
@@ -147,6 +189,8 @@ class ParsedProject:
         """Whether a change or a problem in that file can affect the automation or its cases."""
         # Any case may use a named condition, and the cases are not at hand here.
         if path in (PROJECT_FILE, CONDITIONS_FILE):
+            return True
+        if self.is_code_of(name, path):
             return True
         if path == ACTION_SETS_FILE:
             return bool(self.reach(name).action_sets)

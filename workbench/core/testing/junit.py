@@ -24,6 +24,7 @@ _ENTITIES = {
 # CI systems take `skipped` for green, so a case that ran and proved nothing is a failure.
 _FAILURES = (Verdict.FAILED, Verdict.SOFT, Verdict.INCOMPLETE)
 _TAGS = dict.fromkeys(_FAILURES, "failure") | {Verdict.ERROR: "error", Verdict.SKIPPED: "skipped"}
+_REPLAYED = '      <properties><property name="replayed" value="true" /></properties>\n'
 
 
 def junit_blocks(
@@ -103,7 +104,8 @@ def _case(suite: str, result: CaseResult) -> str:
         f'file="{_escaped(result.file)}" line="{result.line}" '
         f'time="{result.duration_ms / 1000:.6f}"'
     )
-    inside = "" if result.verdict is Verdict.PASSED else _shortfall(result)
+    inside = _REPLAYED if result.replayed else ""
+    inside += "" if result.verdict is Verdict.PASSED else _shortfall(result)
     if result.warnings:
         text = "\n".join(f"warning: {each}" for each in result.warnings)
         inside += f"      <system-out>{_escaped(text, _IN_TEXT)}</system-out>\n"

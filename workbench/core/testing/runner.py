@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from itertools import groupby
 from time import perf_counter_ns
 from typing import Any
@@ -84,7 +84,7 @@ def run_suite(
     cancelled: Callable[[], bool] = lambda: False,
     outside: Outside | None = None,
     recordings: Recordings | None = None,
-) -> Iterator[CaseResult]:
+) -> Generator[CaseResult, None, None]:
     """One result for each case, in their order, whatever happens. Cases that wait use threads."""
     stopped: list[str] = []
 

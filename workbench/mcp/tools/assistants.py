@@ -56,6 +56,8 @@ class RunAssistantTests(Arguments, frozen=True):
     project: OptionalProject = None
     cases: Annotated[list[str], Meta(description="Only these caseIds. By default, all.")] = []
     repeat: Annotated[int | None, Meta(description="Run each so often, to find flaky ones.")] = None
+    record: Annotated[bool, Meta(description="Save the model's answers as recordings.")] = False
+    replay: Annotated[bool, Meta(description="Answer from recordings; ask no model.")] = False
     environment: Environment = None
     wait: Wait = PATIENCE
 
@@ -66,7 +68,7 @@ def assistant_chat(caller: Caller, given: Say) -> ToolAnswer:
     observed; null means that it did not report them. An assistant on a model has its tools mocked
     or simulated. A remote assistant answers only if its connection has allowAiKeys, and then its
     tools are real: nothing is mocked, and what you say can send mail or change records. A command
-    is never started."""
+    or a Python agent is never started."""
     actor = caller.actor
     item = find_item(actor, given.project, given.name, Kind.ASSISTANT)
     if given.chat is None:
@@ -95,10 +97,14 @@ def assistant_run_tests(caller: Caller, given: RunAssistantTests) -> ToolAnswer:
     """Run an assistant's cases, under the same limits as assistant_chat: with allowAiKeys, a remote
     assistant's tools are real. Gives the summary, each failure, and the tools, topics and citations
     observed in each case. Only green: true is a pass, and a scripted case proves the guards, not
-    the model."""
+    the model. A replayed one does not show what the model does now."""
     item = find_item(caller.actor, given.project, given.name, Kind.ASSISTANT)
     wanted = RunRequest(
-        cases=tuple(given.cases), environment=given.environment, repeat=given.repeat
+        cases=tuple(given.cases),
+        environment=given.environment,
+        repeat=given.repeat,
+        record=given.record,
+        replay=given.replay,
     )
     run = start_run(caller.actor, item.project, item, wanted)
     wait_for(run, given.wait)

@@ -16,6 +16,10 @@ _SCRIPTED = (
     '<span class="mark quiet scripted-mark" role="img" aria-label="scripted" '
     'title="Scripted: proves the guards, not the model">{}</span>'
 )
+_REPLAYED = (
+    '<span class="mark quiet scripted-mark" role="img" aria-label="replayed" '
+    'title="Replayed: a recording answered in the model’s place">{}</span>'
+)
 
 
 @register.simple_tag
@@ -42,6 +46,7 @@ def _row(place: Place, case: Any, chosen: str) -> str:
         else f'<span class="row">{mark}</span>'
     )
     scripted = _SCRIPTED.format(icon("scroll-text")) if case.scripted else ""
+    scripted = scripted or (_REPLAYED.format(icon("history")) if case.replayed else "")
     return (
         f'<a class="tree-item" {link}>{verdict}<span class="truncate">{name}</span>{scripted}</a>'
     )

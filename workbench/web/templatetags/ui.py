@@ -94,6 +94,23 @@ def icon(name: str, classes: str = "") -> SafeString:
     )
 
 
+@register.filter
+def first_line(message: str) -> str:
+    return message.strip().partition("\n")[0]
+
+
+@register.filter
+def before_traceback(message: str) -> str:
+    """An error is a sentence, and after a blank line whatever the user's program said."""
+    return message.partition("\n\n")[0]
+
+
+@register.filter
+def traceback(message: str) -> str:
+    rest = message.partition("\n\n")[2].strip("\n")
+    return rest and format_html('<pre class="traceback">{}</pre>', rest)
+
+
 @register.simple_tag
 @lru_cache(maxsize=512)
 def status(name: str, look: str = "status") -> SafeString:

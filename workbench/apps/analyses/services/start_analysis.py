@@ -12,6 +12,7 @@ from workbench.apps.analyses.basis import basis_of, rests_on, seals_in
 from workbench.apps.analyses.kinds import DEFAULT_EXAMPLES, AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects.access import require
+from workbench.apps.projects.agent_code import follow_code
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
@@ -40,6 +41,7 @@ def start_analysis(
     project, name = automation.project, automation.name
     require(actor, project, Right.READ if kind == AnalysisKind.VERIFY else Right.TEST, automation)
     kind = _checked(kind, automation, seed, examples)
+    follow_code(project)
     draft, fresh = newest_snapshot(project), Automation.objects.get(pk=automation.pk)
     require_sound(draft, fresh)
     if fresh.problems:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from workbench.apps.analyses.kinds import AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis, Break
 from workbench.apps.analyses.work.watching import Stopped, run_apart
+from workbench.apps.projects.agent_code import CodeWatch
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.work.jobs import offer, work_on
 from workbench.apps.suggestions.generated import store_generated
@@ -54,10 +55,18 @@ def work_on_analysis(analysis_id: str) -> None:
 
 def _analyse(analysis: Analysis) -> dict[str, Any]:
     now = timezone.now()
+    # No other kind starts an agent.
+    is_safety = analysis.kind == AnalysisKind.SAFETY
+    revision, name = snapshot_of(analysis.revision), analysis.automation.name
+    watch = CodeWatch(analysis.project, revision, name, analysis.connections_hash)
+    if is_safety and (change := watch.change()):
+        raise CannotRun(change)
     try:
         ended = run_apart(analysis, now)
     except Stopped as stop:
         return {"status": stop.status, "message": stop.message}
+    if is_safety and (change := watch.change()):
+        raise CannotRun(change)
     if ended.refusal:
         raise CannotRun(ended.refusal)
     if ended.traceback:

@@ -31,6 +31,7 @@ from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.outside import Starter, world_for
 from workbench.apps.runs.work.jobs import fault_message
 from workbench.core.formats.hashing import installed_mark
+from workbench.core.formats.layout import is_recording, owner_of
 from workbench.core.model.effects import CannotRun, SignInLapsed
 from workbench.core.plugins import OTHER_PLUGINS
 from workbench.infra import children
@@ -70,12 +71,17 @@ class Worlds:
         for channel in self._channels.values():
             with suppress(CannotRun):
                 channel.close()
+        for world in self._worlds.values():
+            world.close()
 
     def _world(self, name: str) -> World:
         if name not in self._worlds:
             job = self._analysis
             starter, revision = Starter(job.started_by, job.by_ai), snapshot_of(job.revision)
-            self._worlds[name] = world_for(job.project, revision, name, job.environment, starter)
+            own = (p for p in revision.files if is_recording(p) and owner_of(p) == name)
+            self._worlds[name] = world_for(
+                job.project, revision, name, job.environment, starter, recordings=own
+            )
         return self._worlds[name]
 
     def _reply(self, subject: Any, request: AnalysisRequest) -> Reply:

@@ -9,6 +9,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects import blobs, indexing, plans
 from workbench.apps.projects.access import require, require_somewhere
+from workbench.apps.projects.agent_code import follow_code
 from workbench.apps.projects.changes import Changes, admit, require_storable
 from workbench.apps.projects.errors import StaleDraft
 from workbench.apps.projects.events import Topic, record_change
@@ -61,7 +62,8 @@ def edit_files(
                 commit(actor, locked, prepared, copied_from)
                 also()
                 break
-    keep_loaded(project)
+    keep_loaded(locked)
+    project.has_code_on_disk = locked.has_code_on_disk
     project.revision, project.updated_at = locked.revision, locked.updated_at
     return Saved(locked.revision, tuple(sorted(prepared.changes)), prepared.survey.problems)
 
@@ -91,8 +93,12 @@ def add_revision(actor: Actor, locked: Project, **fields: object) -> None:
 
 
 def keep_loaded(project: Project) -> None:
-    """Call while a save is still in hand, so that the draft takes over what it parsed."""
+    """Call while a save is still in hand, so that the draft takes over what it parsed.
+
+    A save reads no disk while it holds the lock, so agents' code joins the seals here.
+    """
     _loaded = newest_snapshot(project).definitions
+    follow_code(project)
 
 
 def _prepare(actor: Actor, project: Project, edit: Edit, overtaken: Prepared | None) -> Prepared:

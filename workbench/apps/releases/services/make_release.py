@@ -1,6 +1,7 @@
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
+from workbench.apps.projects.agent_code import follow_code
 from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Project
@@ -15,6 +16,7 @@ def make_release(actor: Actor, project: Project, note: str = "") -> Release:
     """Snapshot the draft. Releasing the same revision again gives the same release."""
     require(actor, project, Right.PUBLISH)
     locked = lock(project)
+    follow_code(locked)
     contents = contents_of_draft(locked)
     if reasons := release_reasons(actor, locked, contents):
         raise Shut(reasons)

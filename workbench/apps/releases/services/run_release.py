@@ -9,6 +9,7 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_of
 from workbench.apps.releases.models import Release
+from workbench.apps.releases.promoting import other_code
 from workbench.apps.releases.queries import released_in
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.queueing import Share, Subject, queue_run, require_known
@@ -32,6 +33,8 @@ def run_release(
     versions = release.versions.select_related("automation").order_by("automation__name")
     if automation and not (versions := versions.filter(automation=automation)):
         raise NotFound(f"{automation.name} is not in release {release.number}.")
+    if message := other_code(release, automation.name if automation else None):
+        raise Conflict(message, code="code-changed")
     snapshot = snapshot_of(release.revision)
     shares = tuple(
         Share(v.automation, v.content_hash, v.connections_hash, _count(snapshot, v.automation))

@@ -18,7 +18,7 @@ from workbench.infra.fields import storable
 NOT_RUN = "not-run"
 # `_latest`, written out: every workbench page needs it, and it is slow to build.
 _VERDICTS = """
-    SELECT listed.id, result.verdict, target.content_hash, target.connections_hash
+    SELECT listed.id, result.verdict, result.replayed, target.content_hash, target.connections_hash
     FROM projects_case listed
     JOIN runs_result result ON result.id = (
         SELECT own.id FROM runs_result own JOIN runs_testrun run ON run.id = own.run_id
@@ -59,11 +59,11 @@ def with_verdicts(few: QuerySet[Case]) -> list[Case]:
         return []
     with connection.cursor() as cursor:
         cursor.execute(_VERDICTS.format(", ".join(["%s"] * len(cases))), [c.pk for c in cases])
-        found = {pk: (verdict, hashes) for pk, verdict, *hashes in cursor.fetchall()}
+        found = {pk: row for pk, *row in cursor.fetchall()}
     for case in cases:
-        case.verdict, hashes = found.get(case.pk, (None, None))
+        case.verdict, case.replayed, *hashes = found.get(case.pk, (None, False))
         now = [case.automation.content_hash, case.automation.connections_hash]
-        case.stale = hashes is not None and hashes != now
+        case.stale = bool(hashes) and hashes != now
     return cases
 
 

@@ -20,7 +20,8 @@ TREND_LENGTH = 12
 _RECENT = """
     SELECT id FROM (
         SELECT target.id, ROW_NUMBER() OVER (
-            PARTITION BY target.automation_id, run.status IN (%s, %s) ORDER BY target.id DESC
+            PARTITION BY target.automation_id, target.is_replay, run.status IN (%s, %s)
+            ORDER BY target.id DESC
         ) AS age
         FROM runs_target target JOIN runs_testrun run ON run.id = target.run_id
         WHERE run.project_id = %s AND run.is_full AND run."release" IS NULL
@@ -70,10 +71,18 @@ def _standings(automations: list[Automation]) -> list[Standing]:
             running.add(target.automation_id)
         else:
             trends[target.automation_id].append(target)
+    shown = {each: _shown(each, trends[each.pk]) for each in automations}
     return [
-        Standing(each, _state(each, trends[each.pk], each.pk in running), tuple(trends[each.pk]))
-        for each in automations
+        Standing(each, _state(each, trend, each.pk in running), tuple(trend))
+        for each, trend in shown.items()
     ]
+
+
+def _shown(automation: Automation, trend: list[Target]) -> list[Target]:
+    """A replay never hides what a live run found against the same content."""
+    live = [each for each in trend if not each.is_replay]
+    is_red = live and live[-1].failed and live[-1].vouches_for(automation)
+    return (live if is_red else trend)[-TREND_LENGTH:]
 
 
 def _state(automation: Automation, trend: list[Target], is_running: bool) -> DraftState:

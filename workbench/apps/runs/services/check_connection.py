@@ -1,6 +1,7 @@
 """Test connection, of one that is saved or of one that is still being typed."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from workbench.apps.projects.changes import Changes
 from workbench.apps.projects.connections import with_connection
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
-from workbench.apps.runs.outside import Starter, open_world
+from workbench.apps.runs.outside import world_to_try
 from workbench.apps.runs.runnable import choose_environment
 from workbench.core.formats.loading import load_project
 from workbench.core.model.effects import Halt
@@ -48,10 +49,10 @@ def check_connection(
     if settings is not None:
         plain = msgspec.structs.replace(definitions.environments[environment], connections={})
         definitions = replace(definitions, environments={environment: plain})
-    typed = {key: value.strip() for key, value in (secrets or {}).items() if value.strip()}
-    world = open_world(project, definitions, {}, environment, Starter.of(actor), {}, typed)
     audit.record(actor, "connection.test", name, project.pk)
+    world, folder = world_to_try(actor, project, definitions, name, environment, secrets or {})
     try:
-        return Checked(True, world.check_connection(name))
+        with closing(world):
+            return Checked(True, world.check_connection(name, folder))
     except Halt as failure:
         return Checked(False, world.mask(str(failure)))

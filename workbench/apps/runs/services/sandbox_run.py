@@ -1,6 +1,7 @@
 """One try in the sandbox. It runs in the request, and nothing is stored."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from datetime import datetime
 from typing import Any
 
@@ -12,6 +13,7 @@ from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.runs.outside import Starter, without_secrets, world_for
 from workbench.apps.runs.prompts import as_shown, require_discreet
+from workbench.apps.runs.recordings import recording_paths
 from workbench.apps.runs.runnable import choose_environment, runnable_draft
 from workbench.core.formats.cases import read_case
 from workbench.core.model.cases import Case
@@ -44,9 +46,13 @@ def run_once(
     """The caller has checked access, and pinned the case."""
     require_discreet(revision.definitions, case)
     environment = choose_environment(revision.definitions, environment)
-    world = world_for(automation.project, revision, automation.name, environment, Starter.of(actor))
+    starter, paths = Starter.of(actor), recording_paths(revision, [case] * case.replay)
+    world = world_for(
+        automation.project, revision, automation.name, environment, starter, recordings=paths
+    )
     options = RunOptions(environment=environment, trace=True)
-    result = without_secrets(run_case(revision.definitions, case, options, world), world)
+    with closing(world):
+        result = without_secrets(run_case(revision.definitions, case, options, world), world)
     return as_shown(actor, automation.project, [result])[0]
 
 

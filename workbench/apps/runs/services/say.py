@@ -139,6 +139,8 @@ def _take(
         missing = halt.missing_mock if isinstance(halt, CannotRun) else None
         error = world.mask(str(halt))
         return replace(turn, observed=halt.observed, error=error, missing_mock=missing)
+    finally:
+        world.close()
 
 
 @contextmanager

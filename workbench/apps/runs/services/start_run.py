@@ -4,6 +4,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
+from workbench.apps.projects.agent_code import follow_code
 from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Automation, Case, Project
 from workbench.apps.projects.queries import draft_problems
@@ -30,6 +31,7 @@ def start_run(
     require(actor, project, Right.TEST, automation)
     # Locked, so that the hashes and counts read below are those of the revision that is pinned.
     locked = lock(project)
+    follow_code(locked)
     automations = _sound_automations(actor, project, automation)
     _require_known_names(automations, request)
     shares = tuple(

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ from workbench.apps.projects.models import Automation
 from workbench.apps.projects.queries import get_case
 from workbench.apps.runs.outside import Starter, world_for
 from workbench.apps.runs.prompts import as_shown, require_discreet
+from workbench.apps.runs.recordings import recording_paths
 from workbench.apps.runs.runnable import choose_environment, runnable_draft
 from workbench.apps.runs.services.sandbox_run import draft_case, now, pinned
 from workbench.core.language.keys import read
@@ -28,15 +30,21 @@ def what_if(
     draft = runnable_draft(actor, automation)
     environment = choose_environment(draft.definitions, environment)
     clock = now()
-    for side in baseline, modified:
-        require_discreet(draft.definitions, pinned(side, automation, clock))
-    found = whatif.what_if(
-        draft.definitions,
-        pinned(baseline, automation, clock),
-        pinned(modified, automation, clock),
-        RunOptions(environment=environment, trace=True),
-        world_for(automation.project, draft, automation.name, environment, Starter.of(actor)),
+    sides = [pinned(side, automation, clock) for side in (baseline, modified)]
+    for side in sides:
+        require_discreet(draft.definitions, side)
+    starter, paths = Starter.of(actor), recording_paths(draft, (s for s in sides if s.replay))
+    world = world_for(
+        automation.project, draft, automation.name, environment, starter, recordings=paths
     )
+    with closing(world):
+        found = whatif.what_if(
+            draft.definitions,
+            sides[0],
+            sides[1],
+            RunOptions(environment=environment, trace=True),
+            world,
+        )
     before, after = as_shown(actor, automation.project, [found.baseline, found.modified])
     changes = tuple(each for each in found.changes if not each.path.startswith("prompts"))
     return msgspec.structs.replace(found, baseline=before, modified=after, changes=changes)

@@ -79,10 +79,12 @@ def _batches(
     """A conversation lives in one process, so its cases are never parted."""
     definitions = snapshot_of(run.revision).definitions
     at_once = width(definitions, automation, run.environment, run.request.concurrency)
-    few = max(WAITING_CHUNK_SIZE, 2 * at_once)
+    # A Python agent is loaded anew for each chunk, so its chunks are large, and all of one nature.
+    is_loaded = definitions.is_python_agent(automation, run.environment)
+    few = CHUNK_SIZE if is_loaded else max(WAITING_CHUNK_SIZE, 2 * at_once)
 
     def nature_of(chain: Chain) -> str:
-        if any(may_act(definitions, case) for case in chain):
+        if is_loaded or any(may_act(definitions, case) for case in chain):
             return Chunk.Nature.ACTS
         is_waiting = any(waits(definitions, case) for case in chain)
         return Chunk.Nature.WAITS if is_waiting else Chunk.Nature.QUICK

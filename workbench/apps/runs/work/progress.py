@@ -6,6 +6,7 @@ Whatever changes a run locks its row first, and a function that is given a run e
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 from uuid import UUID
 
 import msgspec
@@ -52,9 +53,12 @@ class LeasedChunk(msgspec.Struct, frozen=True):
         """Interrupt the run if this worker's plug-ins are not those that its hashes vouch for."""
         seal = f"{target.content_hash}/{target.connections_hash}"
         if snapshot_of(run.revision).has_other_plugins(target.automation.name, seal):
-            with self.transaction() as locked:
-                interrupt(locked, OTHER_PLUGINS)
-            raise LeaseLost
+            self.give_up(OTHER_PLUGINS)
+
+    def give_up(self, why: str) -> NoReturn:
+        with self.transaction() as locked:
+            interrupt(locked, why)
+        raise LeaseLost
 
     def complete(self, run: TestRun) -> None:
         """Call inside the transaction that writes the last of the chunk's work."""

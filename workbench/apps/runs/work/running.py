@@ -3,14 +3,15 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from django.db import Error as DatabaseError
 from django.db.models import F
 from msgspec.structs import replace
 
+from workbench.apps.projects.agent_code import CodeWatch
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.projects.sql import insert_rows
 from workbench.apps.runs.identity import needs_identity, signed_in_until
@@ -26,11 +27,12 @@ from workbench.apps.runs.models import (
 )
 from workbench.apps.runs.outside import Starter, without_secrets, world_for
 from workbench.apps.runs.prompts import discreet
+from workbench.apps.runs.recordings import Recorder, recording_paths
 from workbench.apps.runs.threads import from_any_thread
 from workbench.apps.runs.work.progress import LeasedChunk
 from workbench.core.language.codec import pack
 from workbench.core.model.cases import Case
-from workbench.core.model.effects import SignInLapsed
+from workbench.core.model.effects import CannotRun, SignInLapsed
 from workbench.core.model.observation import Observation, total_usage
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Repeats, Verdict
@@ -63,6 +65,7 @@ class _Summary(NamedTuple):
     message: str
     warning: str
     scripted: bool
+    replayed: bool
     times: int
     passes: int
 
@@ -79,46 +82,75 @@ def run_chunk(leased: LeasedChunk) -> None:
     done = set(committed.values_list("position", flat=True))
     owed = list(with_predecessors(cases, lambda case: positions[case.case_id] not in done))
 
+    target, recorder = chunk.target, Recorder(run)
+    revision, name = snapshot_of(run.revision), target.automation.name
+    watch = CodeWatch(run.project, revision, name, target.connections_hash)
+    if change := watch.change():
+        leased.give_up(change)
+
     batch: dict[int, CaseResult] = {}
     # The case after one that waited may take minutes, so such a result is not held back for it.
     pause = _BATCH_SECONDS if chunk.chunk.nature == Chunk.Nature.QUICK else 0
     due = time.monotonic() + pause
-    for result in _results(run, chunk, owed, last <= TRACED_CASES):
-        if positions[result.case_id] not in done:
-            batch[positions[result.case_id]] = result
-        if time.monotonic() >= due:
-            began = time.monotonic()
-            run.stop = _commit(leased, chunk.target, batch, is_last=False)
-            # A run's workers commit in turn. The longer that takes, the less often each should.
-            longer = min(4 * (time.monotonic() - began), _LONGEST_BATCH_SECONDS)
-            batch, due = {}, time.monotonic() + (pause and max(pause, longer))
-    _commit(leased, chunk.target, batch, is_last=True)
+    results = _results(run, chunk, owed, recorder, last <= TRACED_CASES)
+    with _saving(leased, recorder), closing(results):
+        for result in results:
+            if positions[result.case_id] not in done:
+                batch[positions[result.case_id]] = result
+            if time.monotonic() >= due and recorder.catch_up():
+                began = time.monotonic()
+                run.stop = _commit(leased, target, batch, is_last=False)
+                # A run's workers commit in turn. The longer that takes, the less often each should.
+                longer = min(4 * (time.monotonic() - began), _LONGEST_BATCH_SECONDS)
+                batch, due = {}, time.monotonic() + (pause and max(pause, longer))
+    if change := watch.change():
+        leased.give_up(change)
+    _commit(leased, target, batch, is_last=True)
+
+
+@contextmanager
+def _saving(leased: LeasedChunk, recorder: Recorder) -> Iterator[None]:
+    """What was recorded has been paid for, so it is saved however the chunk ends."""
+    try:
+        try:
+            yield
+        finally:
+            recorder.save()
+    except CannotRun as fault:
+        leased.give_up(str(fault))
 
 
 def _results(
-    run: TestRun, chunk: ChunkCases, cases: list[Case], trace: bool
-) -> Iterator[CaseResult]:
-    if run.stop:
-        return (skipped(case, _SKIP_REASONS[run.stop]) for case in cases)
+    run: TestRun, chunk: ChunkCases, cases: list[Case], recorder: Recorder, trace: bool
+) -> Generator[CaseResult, None, None]:
     revision, request, target = snapshot_of(run.revision), run.request, chunk.target
-    if lapse := _lapse(run, target, cases):
-        return (skipped(case, lapse) for case in cases)
+    if reason := _SKIP_REASONS[run.stop] if run.stop else _lapse(run, target, cases):
+        yield from (skipped(case, reason) for case in cases)
+        return
     options = RunOptions(
         environment=run.environment,
         repeat=request.repeat,
         fail_fast=request.fail_fast,
         concurrency=request.concurrency,
         trace=trace and _rule_count(revision.definitions, target.automation.name) <= TRACED_RULES,
+        record=request.record,
+        replay=request.replay,
     )
     starter = Starter(run.started_by, run.by_ai, run)
-    world = world_for(run.project, revision, target.automation.name, run.environment, starter)
+    paths = recording_paths(
+        revision, (c for c in cases if request.record or request.replay or c.replay)
+    )
+    world = world_for(
+        run.project, revision, target.automation.name, run.environment, starter, recordings=paths
+    )
     cancelled = _watch_for_cancel(run, chunk.chunk)
     is_masked = has_secrets(revision.definitions, target.automation.name)
-    results = run_suite(revision.definitions, cases, options, cancelled, world)
-    return (
-        _slimmed(discreet(revision.definitions, case, without_secrets(result, world)), is_masked)
-        for result, case in zip(results, cases, strict=True)
-    )
+    definitions, recordings = revision.definitions, recorder.recordings(world)
+    results = run_suite(definitions, cases, options, cancelled, world, recordings)
+    # The cases that are under way end first, or their agents would be left running.
+    with closing(world), closing(results):
+        for result, case in zip(results, cases, strict=True):
+            yield _slimmed(discreet(definitions, case, without_secrets(result, world)), is_masked)
 
 
 def _rule_count(definitions: ParsedProject, name: str) -> int:
@@ -176,6 +208,7 @@ def _commit(
     verdicts = Counter(result.verdict for result in batch.values())
     more = {verdict.value: F(verdict.value) + count for verdict, count in verdicts.items()}
     more["scripted"] = F("scripted") + sum(row.scripted for row in rows)
+    more["replayed"] = F("replayed") + sum(row.replayed for row in rows)
     more["flaky"] = F("flaky") + sum(0 < row.passes < row.times for row in rows)
     more["warned"] = F("warned") + sum(bool(row.warning) for row in rows)
     usage = total_usage(result.usage for result in batch.values())
@@ -217,6 +250,7 @@ def _summary(position: int, result: CaseResult) -> _Summary:
         message=result.message,
         warning=result.warnings[0] if result.warnings else "",
         scripted=result.scripted,
+        replayed=result.replayed,
         times=repeats.times,
         passes=repeats.passed,
     )

@@ -1,4 +1,4 @@
-"""What .gitignore keeps on this machine: out of an upload, and out of a bundle."""
+"""What .gitignore keeps out of an upload, a bundle, and the seal of an agent's code."""
 
 import codecs
 import re
@@ -33,17 +33,18 @@ class Ignored:
 
     def __init__(self, folder: Path) -> None:
         self._root = root = folder.resolve()
+        self._sources: dict[Path, bytes] = {}
         above = []
         for each in (root, *root.parents):
             above.append(each)
             if (each / ".git").exists():
                 break
-        rules = list(_read(above[-1] / ".git/info/exclude", above[-1]))
+        rules = list(self._read(above[-1] / ".git/info/exclude", above[-1]))
         for each in reversed(above[1:]):
-            rules += _read(each / ".gitignore", each)
+            rules += self._read(each / ".gitignore", each)
         # Whoever names a folder that lies in an ignored place means its files all the same.
         outer = [rule for rule in rules if not (rule.ignores and rule.names(root / "\0", False))]
-        self._rules = {root: [*outer, *_read(root / ".gitignore", root)]}
+        self._rules = {root: [*outer, *self._read(root / ".gitignore", root)]}
 
     def __call__(self, path: str) -> bool:
         """`path` is from the folder, and ends in / if it is a folder itself."""
@@ -60,16 +61,27 @@ class Ignored:
 
     def _rules_in(self, folder: Path) -> list[_Rule]:
         if folder not in self._rules:
-            own = _read(folder / ".gitignore", folder)
+            own = self._read(folder / ".gitignore", folder)
             self._rules[folder] = [*self._rules_in(folder.parent), *own]
         return self._rules[folder]
 
+    def _read(self, file: Path, base: Path) -> Iterator[_Rule]:
+        self._sources[file] = _bytes_of(file)
+        return _rules_of(self._sources[file], base)
 
-def _read(file: Path, base: Path) -> Iterator[_Rule]:
+    def is_current(self) -> bool:
+        """Whether the files of rules that it has looked for are still as they were."""
+        return all(_bytes_of(file) == data for file, data in list(self._sources.items()))
+
+
+def _bytes_of(file: Path) -> bytes:
     try:
-        data = file.read_bytes() if file.is_file() else b""
+        return file.read_bytes() if file.is_file() else b""
     except OSError as error:
         raise ProblemsError([Problem("", 0, f"{file} cannot be read: {error.strerror}.")]) from None
+
+
+def _rules_of(data: bytes, base: Path) -> Iterator[_Rule]:
     # PowerShell's > writes UTF-16.
     encoding = "utf-16" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig"
     for line in re.split(r"\r?\n", data.decode(encoding, errors="replace")):
