@@ -54,9 +54,10 @@ class Host:
         line = {"approve": [c._asdict() for c in calls], "held": [c._asdict() for c in held]}
         return list((await asyncio.wrap_future(self._ask(line)))["approved"])
 
-    async def question(self, key: str, prompt: str) -> Any:
+    async def question(self, key: str, prompt: str, held: Sequence[Wanted] = ()) -> Any:
         """The user's answer. If the case gives none, the turn is over and this is cancelled."""
-        return (await asyncio.wrap_future(self._ask({"ask": key, "prompt": prompt})))["answer"]
+        line = {"ask": key, "prompt": prompt, "held": [c._asdict() for c in held]}
+        return (await asyncio.wrap_future(self._ask(line)))["answer"]
 
     def stopped(self, wanted: Wanted, reason: str) -> None:
         """Notes a call that the framework itself turned down. It counts as an attempt."""

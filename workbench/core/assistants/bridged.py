@@ -10,7 +10,7 @@ from workbench.core.model.outside import AgentChannel
 
 
 class BridgeTalk(AgentTalk):
-    """The bridge also writes `{approve, held}`, and on any line the calls that were `stopped`."""
+    """The bridge also writes `{approve}`, and on any line calls that are `held` or `stopped`."""
 
     def most_lines(self, turn: OpenTurn) -> int:
         """Its framework limits its steps. This leaves room for an approval before every call."""
@@ -34,7 +34,12 @@ class BridgeTalk(AgentTalk):
             return toolbox.use_unguarded(line["call"], line["inputs"])
         if "approve" in line:
             return {"approved": _decide(line["approve"], line["held"], toolbox)}
-        return super().answer(line, toolbox)
+        try:
+            return super().answer(line, toolbox)
+        except TurnOver as over:
+            for each in line.get("held", ()):
+                toolbox.refuse(each["call"], each["inputs"], over)
+            raise
 
     def finish_turn(self, channel: AgentChannel, lines: list[Context], most: int) -> None:
         """A turn that waits is left to wait, and the next message ends it."""
