@@ -68,6 +68,13 @@ def test_init_test_and_verify(casewright, tmp_path):
     assert json.loads(run(casewright, "verify", "new", "--json", cwd=tmp_path))["score"] == 10
 
 
+def test_pytest_finds_the_plug_in_and_runs_a_projects_cases(casewright, virtualenv, tmp_path):
+    run(virtualenv / "bin/pip", "install", f"pytest=={pytest.__version__}", cwd=tmp_path)
+    run(casewright, "init", "new", cwd=tmp_path)
+    counts = json.loads(run(casewright, "test", "new", "--json", cwd=tmp_path))["counts"]
+    assert f"{counts['total']} passed" in run(virtualenv / "bin/pytest", "new", cwd=tmp_path)
+
+
 @pytest.fixture
 def installed_server(casewright, tmp_path, monkeypatch):
     monkeypatch.setattr(serving, "CASEWRIGHT", str(casewright))

@@ -1,9 +1,11 @@
-"""Rule sets from Python."""
+"""A project from Python: its rule sets, and its cases."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache
+from pathlib import Path
 from time import perf_counter_ns
 
 from workbench.core.formats.cases import read_case
@@ -14,12 +16,14 @@ from workbench.core.language.wording import suggest
 from workbench.core.model.cases import CaseStep, Input
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.observation import Observation
-from workbench.core.model.problems import ProblemsError
+from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ParsedProject
+from workbench.core.model.results import Counts, RunReport
 from workbench.core.rules.compiler import has_effects
 from workbench.core.rules.engine import Clock, compiled
 from workbench.core.testing.executing import execute_step
 from workbench.core.testing.sandbox import Sandbox
+from workbench.core.testing.selection import Selection
 
 _now = datetime.now
 
@@ -29,12 +33,13 @@ def load(path: str | os.PathLike[str] = ".") -> "LoadedProject":
     project = load_project(read_folder(find_project(path), everything=False))
     if project.problems:
         raise ProblemsError(project.problems)
-    return LoadedProject(project)
+    return LoadedProject(project, Path(path).absolute())
 
 
 class LoadedProject:
-    def __init__(self, project: ParsedProject) -> None:
+    def __init__(self, project: ParsedProject, path: Path) -> None:
         self._project = project
+        self._path = path
         self.name = project.name
 
     @property
@@ -45,6 +50,33 @@ class LoadedProject:
         if name not in self._project.rulesets:
             raise KeyError(f'There is no rule set "{name}".{suggest(name, self.rulesets)}')
         return LoadedRuleSet(self._project, self._project.rulesets[name])
+
+    def test(
+        self,
+        *,
+        suites: str | Iterable[str] = (),
+        cases: str | Iterable[str] = (),
+        tags: str | Iterable[str] = (),
+        environment: str | None = None,
+        record: bool = False,
+        replay: bool = False,
+    ) -> RunReport:
+        """Runs the cases under the loaded path as `casewright test` does, from the files as they
+        are now. Raises ProblemsError if the run cannot start."""
+        from workbench.adapters.folder_run import FolderRun
+        from workbench.core.testing.runner import RunOptions
+
+        wanted = (
+            (each,) if isinstance(each, str) else tuple(each) for each in (suites, cases, tags)
+        )
+        selection = Selection(*wanted)
+        options = RunOptions(environment, record=record, replay=replay)
+        with closing(FolderRun(self._path, options, selection)) as run:
+            if run.unknown:
+                raise ProblemsError([Problem("", 0, run.unknown)])
+            results = list(run.results(run.cases))
+        counts, tested = Counts.of(r.verdict for r in results), {r.automation for r in results}
+        return run.target.report(run.environment, selection, counts, tested, results)
 
 
 class LoadedRuleSet:

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
+from workbench.adapters.target import open_target
+from workbench.cli.arguments import PathArgument
 from workbench.cli.output import AsJson, fail, print_json, say
-from workbench.cli.target import PathArgument, open_target
 from workbench.core.formats.examples import STARTER, example_files, example_names
 from workbench.core.formats.schemas import FILE_PATTERNS, json_schemas
 from workbench.core.language.wording import count, suggest

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from workbench.adapters.target import open_target, refuse
+from workbench.cli.arguments import PathArgument
 from workbench.cli.output import AsJson, Exit, print_json, say
-from workbench.cli.target import PathArgument, open_target, refuse
 from workbench.core.formats.copilot_export import export_cases
 from workbench.core.model.definitions import Assistant
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from workbench.adapters.policy import Policy
+from workbench.adapters.target import refuse
 from workbench.adapters.world import World
-from workbench.cli.target import refuse
 from workbench.core.formats.layout import test_files
 from workbench.core.formats.loading import load_project
 from workbench.core.importing.agents import assistant_for, import_agent, model_settings

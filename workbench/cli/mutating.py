@@ -9,10 +9,11 @@ from typing import Annotated
 
 import typer
 
+from workbench.adapters.target import Target, open_target, refuse
+from workbench.cli.arguments import PathArgument
 from workbench.cli.output import AsJson, Exit, print_json, say, styled
 from workbench.cli.progress import progress_bar
 from workbench.cli.reporting import place, print_coverage
-from workbench.cli.target import PathArgument, Target, open_target, refuse
 from workbench.core.analysis import generating, mutation
 from workbench.core.analysis.reports import GeneratedCase, Mutation
 from workbench.core.formats.adding_cases import appended

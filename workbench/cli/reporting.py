@@ -24,6 +24,7 @@ from workbench.core.model.results import (
     RunStatus,
     Verdict,
 )
+from workbench.core.testing.runner import RunOptions
 from workbench.core.testing.shelf import Shelf
 
 _MOST_SHOWN = 50
@@ -96,6 +97,12 @@ def exit_code(report: RunReport) -> Exit:
     return Exit.FAILED if report.counts.failed or report.counts.error else Exit.NO_PROOF
 
 
+def flags_again(options: RunOptions) -> list[str]:
+    """What running one case again needs. Without --replay it would ask a real model."""
+    environment = ["--env", options.environment] if options.environment else []
+    return environment + ["--replay"] * options.replay
+
+
 def print_run(report: RunReport, root: Path, verbose: bool, again: Sequence[str] = ()) -> None:
     tally = TerminalTally(verbose)
     for result in report.results:
@@ -106,7 +113,7 @@ def print_run(report: RunReport, root: Path, verbose: bool, again: Sequence[str]
 def print_tally(report: RunReport, tally: TerminalTally, root: Path, again: Sequence[str]) -> None:
     """`again` are the flags that running one of its cases again needs."""
     for result in tally.shown():
-        _print_result(result, root, tally.verbose, again)
+        print_result(result, root, tally.verbose, again)
     if tally.left_out:
         say(f"… and {tally.left_out:,} more. --verbose shows them all.\n", dim=True)
     code = exit_code(report)
@@ -131,7 +138,7 @@ def print_tally(report: RunReport, tally: TerminalTally, root: Path, again: Sequ
         say(report.url)
 
 
-def _print_result(result: CaseResult, root: Path, verbose: bool, again: Sequence[str]) -> None:
+def print_result(result: CaseResult, root: Path, verbose: bool, again: Sequence[str]) -> None:
     mark, colour = _VERDICTS[result.verdict]
     title = f"{mark} {result.verdict} {result.automation} / {result.case_id}"
     if result.repeats:

@@ -1,20 +1,25 @@
 """All that `test` was asked to give, fed a result at a time so that none has to be kept."""
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from workbench.adapters.target import Target
 from workbench.cli.output import Exit, print_blocks
-from workbench.cli.reporting import TerminalTally, exit_code, print_coverage, print_tally
-from workbench.cli.target import Target
+from workbench.cli.reporting import (
+    TerminalTally,
+    exit_code,
+    flags_again,
+    print_coverage,
+    print_tally,
+)
 from workbench.cli.writing import open_report
 from workbench.core.analysis.coverage import Coverage, CoverageFold, tool_coverage
 from workbench.core.formats.folder import read_folder
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.observation import Observation
-from workbench.core.model.results import CaseResult, RunReport, RunStatus, untested
+from workbench.core.model.results import CaseResult
 from workbench.core.testing.junit import JunitWriter
 from workbench.core.testing.replay import explain
 from workbench.core.testing.run_json import JsonWriter
@@ -62,15 +67,7 @@ class Outputs:
 
     def finish(self, environment: str) -> Exit:
         request, root, counts = self.request, self.target.root, self.tally.counts
-        idle = set(self.target.names) - self.tally.automations if request.selection.is_full else ()
-        report = RunReport(
-            os.urandom(8).hex(),
-            RunStatus.FINISHED,
-            environment,
-            counts,
-            (),
-            untested=untested(self.target.project, idle),
-        )
+        report = self.target.report(environment, request.selection, counts, self.tally.automations)
         coverage = self.reached.coverage() if self.reached else None
         if request.bundle and self.bundle:
             with open_report(request.bundle) as stream:
@@ -83,7 +80,7 @@ class Outputs:
         if request.as_json and (json := self.bundle.run if self.bundle else self.json):
             print_blocks(json.blocks(report, {} if coverage is None else {"coverage": coverage}))
         else:
-            flags = ["--env", environment] if request.options.environment else []
+            flags = flags_again(request.options)
             flags += ["--cases-root", str(request.cases_root)] if request.cases_root else []
             print_tally(report, self.tally, root, flags)
         return exit_code(report)

@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
+from workbench.adapters.target import open_target, refuse
+from workbench.cli.arguments import EnvOption, PathArgument
 from workbench.cli.output import AsJson, Exit, print_json, say, styled
 from workbench.cli.progress import progress_bar
-from workbench.cli.target import EnvOption, PathArgument, open_target, refuse
 from workbench.core.analysis.reports import Safety, SafetyCheck
 from workbench.core.analysis.safety import check_safety
 from workbench.core.language.values import show

@@ -5,19 +5,17 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from msgspec.structs import replace
 
+from workbench.adapters.folder_run import FolderRun
+from workbench.cli.arguments import EnvOption, PathArgument
 from workbench.cli.output import AsJson, Exit, fail
 from workbench.cli.progress import progress_bar
 from workbench.cli.reporting import list_cases
 from workbench.cli.run_outputs import Outputs, WantedOutputs
-from workbench.cli.target import EnvOption, PathArgument, refuse, stream_target
 from workbench.cli.writing import forget_reports
 from workbench.core.limits import MAX_REPEATS
-from workbench.core.testing.conversations import with_predecessors
-from workbench.core.testing.runner import RunOptions, run_suite
-from workbench.core.testing.selection import SeenNames, Selection
-from workbench.core.testing.shelf import Shelf
+from workbench.core.testing.runner import RunOptions
+from workbench.core.testing.selection import Selection
 
 Names = list[str] | None
 _WORTH_A_BAR = 2
@@ -95,30 +93,18 @@ def test(
 def _run(request: WantedOutputs) -> Exit:
     if not request.only_list:
         forget_reports([request.junit, request.bundle])
-    target, everything = stream_target(
-        request.path, request.cases_root, blanks=not request.only_list
+    run = FolderRun(
+        request.path, request.options, request.selection, request.cases_root, request.only_list
     )
-    seen, selection = SeenNames(request.selection), request.selection
-    if not selection.is_full:
-        everything = with_predecessors(seen.noting(everything), selection.matches)
-    cases = Shelf(everything)
-    world = target.world(target.environment(request.options.environment))
-    options = replace(request.options, environment=world.environment)
-    if unknown := seen.unknown():
-        if cases:  # the others would run and pass, and hide the typo
-            refuse(unknown[0])
-        typer.echo(unknown[0], err=True)
+    if run.unknown:
+        typer.echo(run.unknown, err=True)
     if request.only_list:
-        return list_cases(cases, request.as_json)
-    recordings = target.recordings(options.record) if options.record or options.replay else None
-    with closing(world), closing(Outputs(request, target)) as outputs:
-        total = len(cases)
+        return list_cases(run.cases, request.as_json)
+    with closing(run), closing(Outputs(request, run.target)) as outputs:
+        total = len(run.cases)
         with progress_bar(request.as_json or total < _WORTH_A_BAR) as show:
             show(0, total, "")
-            results = run_suite(
-                target.project, cases, options, outside=world, recordings=recordings
-            )
-            for done, result in enumerate(results, 1):
+            for done, result in enumerate(run.results(run.cases), 1):
                 outputs.add(result)
                 show(done, total, "")
-        return outputs.finish(world.environment)
+        return outputs.finish(run.environment)

@@ -9,8 +9,9 @@ from typing import Annotated, Any, NamedTuple, NoReturn
 
 import typer
 
+from workbench.adapters.target import Target, open_target, refuse
+from workbench.cli.arguments import EnvOption, PathArgument
 from workbench.cli.output import AsJson, Exit, print_json, say, stop_on_problems, styled
-from workbench.cli.target import EnvOption, PathArgument, Target, open_target, refuse
 from workbench.core.assistants import transcripts
 from workbench.core.assistants.transcripts import (
     MAX_TRANSCRIPT_BYTES,

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from workbench.adapters.target import Target, open_target, refuse
+from workbench.cli.arguments import EnvOption, PathArgument
 from workbench.cli.observations import print_observation, print_trace
 from workbench.cli.output import AsJson, Exit, print_json, say
-from workbench.cli.target import EnvOption, PathArgument, Target, open_target, refuse
 from workbench.core.faults import BadValue
 from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import typer
 
+from workbench.adapters.target import open_target
+from workbench.cli.arguments import PathArgument
 from workbench.cli.output import AsJson, Exit, print_json, say, styled
 from workbench.cli.reporting import place
-from workbench.cli.target import PathArgument, open_target
 from workbench.core.analysis.reports import Finding, Severity
 from workbench.core.formats.documents import mock_document
 from workbench.core.language.values import show

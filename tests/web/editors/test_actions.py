@@ -26,6 +26,16 @@ def create(client, owner, project):
     return lambda **form: client.post("/p/shop/new/action", {"tier": "soft", **form})
 
 
+def test_an_input_schema_is_shown_and_kept(mail, files):
+    schema = "inputSchema:\n  properties:\n    <to>: {anyOf: [{type: string}, {type: 'null'}]}  # or all\n"
+    files[ACTION] = MAIL + schema
+    form = mail()
+    assert "&lt;to&gt;" in form.html and "anyOf" in form.html and "f.inputs:add" not in form.html
+    form["f.tier:value"] = "hard"
+    form.save()
+    assert files[ACTION] == MAIL.replace("soft", "hard") + schema
+
+
 def test_the_form_changes_what_was_edited_and_keeps_comments(mail, files):
     form = mail()
     form.do("f.outputs:add", **{"f.tier:value": "hard", "f.roles:value": "agent, lead"})

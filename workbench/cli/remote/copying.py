@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from workbench.adapters.writing import write_whole
 from workbench.cli.output import AsJson, print_json, say
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, project_path
 from workbench.cli.remote.errors import RemoteError
-from workbench.cli.writing import write_whole
 from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.folder import find_project, read_folder

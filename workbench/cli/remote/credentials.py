@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from workbench.adapters.writing import write_whole
 from workbench.cli.remote.errors import RemoteError
-from workbench.cli.writing import write_whole
 
 
 class Credentials(msgspec.Struct, frozen=True):

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from workbench.adapters.ignoring import Ignored
+from workbench.adapters.writing import write_whole
 from workbench.cli.output import AsJson, Exit, print_json, say, section
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, RemoteDraft
 from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.syncing import ChangeKind, FileChange
-from workbench.cli.writing import write_whole
 from workbench.core.formats.folder import path_fault
 
 

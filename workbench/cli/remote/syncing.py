@@ -14,10 +14,10 @@ from typing import Any
 import msgspec
 
 from workbench.adapters.ignoring import Ignored
+from workbench.adapters.writing import write_whole
 from workbench.cli.output import section
 from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
-from workbench.cli.writing import write_whole
 from workbench.core.formats.folder import read_folder
 from workbench.core.formats.layout import KINDS, is_defaults, owner_of
 from workbench.core.formats.loading import load_project

@@ -17,11 +17,13 @@ from workbench.core.language.scope import FixedScope
 from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.cases import ActionMock, AiMock, Case, CaseStep, HumanMock, Input, Mock
 from workbench.core.model.channels import OF_A_RUN
-from workbench.core.model.definitions import Automation, RuleSet
+from workbench.core.model.definitions import Action, Automation, RuleSet
+from workbench.core.model.effects import CannotRun
 from workbench.core.model.fields import Field, conform
 from workbench.core.model.observation import AiAnswer, Call, Entry, Observation
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.admitting import admission_of
+from workbench.core.rules.calling import input_faults
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.sandbox import Sandbox
 
@@ -48,8 +50,10 @@ def valid_input(
         context = take_context(given, project.zone)
         if isinstance(automation, RuleSet) and admission_of(project, automation).faults(context):
             return None
+        if isinstance(automation, Action):
+            return None if input_faults(automation, context, project.zone) else context
         return None if conform(context, automation.inputs, project.zone) else context
-    except BadValue:
+    except (BadValue, CannotRun):
         return None
 
 

@@ -5,17 +5,18 @@ from workbench.core.model.definitions import Operation, Tier
 from workbench.core.model.problems import Problem
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
+from workbench.core.yaml.rendering import flow
 from workbench.core.yaml.tree import Tree, find
 from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.editor import Parts
 from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.declarations import declarations, description, max_calls
-from workbench.web.editors.forms.widgets import At, Field, Group, Widget
+from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget, Words
 from workbench.web.editors.languages import is_script
 from workbench.web.editors.starters import COMMAND, http_connections
 
-ORDER = ("description", "tier", "inputs", "outputs", "roles", "approval", "script", "http",
-         "simulate", "proposes", "maxCalls", "invariants")  # fmt: skip
+ORDER = ("description", "tier", "inputs", "inputSchema", "outputs", "roles", "approval", "script",
+         "http", "simulate", "proposes", "maxCalls", "invariants")  # fmt: skip
 WAYS = {
     "script": "A script",
     "http": "An HTTP request",
@@ -40,6 +41,8 @@ class ActionEditor(DefinitionEditor):
     def shape_fault(self) -> str:
         if "script" in self.top.keys and "http" in self.top.keys:
             return "It has both script and http. Remove one."
+        if "inputs" in self.top.keys and "inputSchema" in self.top.keys:
+            return "It has both inputs and inputSchema. Remove one."
         return fields.not_mappings(self.top / key for key in (*_KEYS, "inputs", "outputs"))
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
@@ -63,7 +66,7 @@ class ActionEditor(DefinitionEditor):
             Group("section", [Group("fields", self._way(top))], "How it runs"),
         ]
         form: list[Widget] = [
-            declarations(top / "inputs", "Input", ORDER),
+            _inputs(top),
             declarations(top / "outputs", "Output", ORDER),
             Group("section", [Group("fields", _stand_in(top))], "When others call it in a test"),
             Group("section", [Group("fields", guards)], "When an assistant calls it"),
@@ -96,6 +99,18 @@ class ActionEditor(DefinitionEditor):
 
 def _way_of(top: At) -> str:
     return next((way for way in WAYS if (top / way).is_written), "declaration")
+
+
+def _inputs(top: At) -> Group:
+    """A JSON Schema is shown by its properties, and left as it is."""
+    if "inputSchema" not in top.keys:
+        return declarations(top / "inputs", "Input", ORDER)
+    properties = (top / "inputSchema" / "properties").entries()
+    lines = [
+        Line([Words(str(at.path[-1])), Words(flow(at.value or {}), "hint")]) for at in properties
+    ]
+    note = fields.note("From its inputSchema, which is kept as written, and edited in the YAML.")
+    return Group("section", [*lines, note], "Inputs")
 
 
 def _tier(at: At) -> Field:

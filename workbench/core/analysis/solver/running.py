@@ -261,6 +261,8 @@ class SymbolicRun:
 
     def _call(self, step: CallStep, guard: Guard) -> Guard:
         action = self.project.actions[step.action]
+        if action.input_schema is not None:
+            raise Unsupported
         most, earlier = self.outside.ruleset.max_calls, self.calls()
         if len(earlier) >= most:
             too_many = le(most, total(one_if(each.guard) for _, each in earlier))

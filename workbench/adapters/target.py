@@ -1,18 +1,17 @@
-"""What a PATH on the command line means: a project, an automation, or some of its cases."""
+"""What a path on this machine names: a project, an automation, or some of its cases."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
 from msgspec.structs import replace
 
 from workbench.adapters.policy import Policy
 from workbench.adapters.world import World
-from workbench.cli.writing import write_whole
+from workbench.adapters.writing import write_whole
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.layout import CASE_SUFFIXES, KINDS, is_defaults, owner_of
@@ -23,12 +22,9 @@ from workbench.core.model.cases import Case
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ParsedProject
+from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatus, untested
 from workbench.core.testing.recordings import Recordings
-
-PathArgument = Annotated[
-    Path, typer.Argument(metavar="[PATH]", help="A project, an automation's folder or a case file.")
-]
-EnvOption = Annotated[str | None, typer.Option("--env", help="By default, the project's first.")]
+from workbench.core.testing.selection import Selection
 
 
 def refuse(message: str) -> NoReturn:
@@ -66,6 +62,19 @@ class Target:
                 raise CannotRun(f"{path} could not be written: {error.strerror}.") from None
 
         return Recordings(self.files.get, write if record else None)
+
+    def report(
+        self,
+        environment: str,
+        selection: Selection,
+        counts: Counts,
+        tested: Collection[str],
+        results: Sequence[CaseResult] = (),
+    ) -> RunReport:
+        """A finished run, in which the automations in `tested` had cases."""
+        idle = [name for name in self.names if name not in tested] if selection.is_full else ()
+        run_id, missed = os.urandom(8).hex(), untested(self.project, idle)
+        return RunReport(run_id, RunStatus.FINISHED, environment, counts, results, untested=missed)
 
     def environment(self, name: str | None) -> str:
         known = self.project.environments
