@@ -13,12 +13,20 @@ from tests.fixtures.marker import ACTION, AGENT, CASE, CASES, REQUEST, SCRIPT
 from tests.fixtures.server import eventually
 from tests.web import test_access as pages
 from workbench.api.urls import urlpatterns as api_patterns
+from workbench.apps.accounts.errors import Forbidden
+from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.accept_changes import accept_changes
 from workbench.apps.projects.services.import_sources import import_sources
 from workbench.apps.projects.unaccepted import list_unaccepted
+from workbench.apps.runs.request import RunRequest
+from workbench.apps.runs.services.check_connection import check_connection
+from workbench.apps.runs.services.import_agent import connect_agent, fetch_tools
+from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
 from workbench.apps.runs.services.start_run import rerun_failed, start_run
+from workbench.apps.runs.services.what_if import what_if
 from workbench.config.urls import urlpatterns as root_patterns
+from workbench.core.model.effects import CannotRun
 from workbench.mcp.catalogue import TOOLS, call
 from workbench.web.sockets import websocket_urlpatterns
 
@@ -49,6 +57,7 @@ API = {
     "GET projects/<name>/audit-log": None,
     "PUT projects/<name>/secrets/<secret>": {"value": "the agent's"},
     "DELETE projects/<name>/secrets/<secret>": None,
+    "PUT projects/<name>/folder": {"folder": ""},
     "GET projects/<name>/evidence": None,
     "POST projects/<name>/evidence-reviews": {"path": "a.json", "digest": "", "state": "active"},
     "POST projects/<name>/connection-tests": {"connection": "bot"},
@@ -134,7 +143,7 @@ REFUSED |= {
 REFUSED |= {
     f"POST projects/<name>/{r}" for r in ("evidence-reviews", "connection-tests", "assistants")
 }
-REFUSED |= {*SHIPPING, "GET projects/<name>/audit-log"}
+REFUSED |= {*SHIPPING, "PUT projects/<name>/folder", "GET projects/<name>/audit-log"}
 PAGES = pages.OPEN | pages.PERSONAL | pages.OF_A_PROJECT.keys()
 SOCKETS = ["live/<str:project>/socket"]
 OF_ITEM = {"project": "{project}", "name": "{item}"}
@@ -451,3 +460,62 @@ def test_cases_that_an_agent_imports_do_not_run_an_action(marked, marker, owner,
     work()
     assert not marker.appeared()
     assert {"tests/more.csv" in row.message for row in run.results.all()} == {True}
+
+
+LOADED = {"agent": "shop:agent", "path": "src", "model": "model"}
+
+
+@pytest.fixture
+def python_agent(make_project, marker):
+    """Loading it writes the marker. It has a recording, so that a replay would start it too."""
+    files = marker.files()
+    agent = b"  py: {type: python, agent: 'shop:agent', path: src, model: model}\n"
+    recording = '{"format": 1, "caseId": "own", "asOf": "2026-01-01T00:00:00Z", "exchanges": []}'
+    files |= {
+        "project.yaml": files["project.yaml"] + agent,
+        "src/shop.py": files[AGENT].partition(b"for line")[0],
+        "assistants/py/assistant.yaml": b"connection: py\n",
+        "assistants/py/tests/own.yaml": files["assistants/agent/tests/own.yaml"],
+        "assistants/py/recordings/own.json": recording.encode(),
+    }
+    return make_project("marked", files).automations.get(name="py")
+
+
+def test_an_ai_never_starts_a_python_agent(python_agent, marker, owner, ai, work):
+    project, named = python_agent.project, {"project": "marked", "name": "py"}
+    start_run(owner, project, python_agent, RunRequest(replay=True))
+    work()
+    assert marker.appeared()
+    for options in {}, {"record": True}, {"replay": True}:
+        run = start_run(ai, project, python_agent, RunRequest(**options))
+        work()
+        assert "An AI never starts" in run.results.get().message
+    assert call(ai, "assistant_chat", named | {"message": "hi"}).is_error
+    case = draft_case(ai, python_agent, {"input": {"message": "hi"}})
+    assert "An AI never starts" in sandbox_run(ai, python_agent, case).result.message
+    assert "An AI never starts" in what_if(ai, python_agent, case, case).modified.message
+    start_analysis(ai, python_agent, "safety", examples=1)
+    work()
+    for attempt in (
+        lambda: check_connection(ai, project, "py"),
+        lambda: connect_agent(ai, project, "new", LOADED),
+        lambda: fetch_tools(ai, python_agent),
+    ):
+        with pytest.raises(Forbidden):
+            attempt()
+    assert not marker.appeared()
+
+
+def test_nobody_loads_an_agent_with_an_ais_unaccepted_code(python_agent, marker, owner, ai):
+    project = python_agent.project
+    assert not check_connection(owner, project, "py").ok
+    assert marker.appeared()
+    call(ai, "upsert_item", {"project": "marked", "path": "src/json.py", "content": "# shadows"})
+    assert "an AI changed src/json.py" in check_connection(owner, project, "py").message
+    for attempt in (
+        lambda: connect_agent(owner, project, "new", LOADED),
+        lambda: fetch_tools(owner, python_agent),
+    ):
+        with pytest.raises(CannotRun, match="nobody has accepted it"):
+            attempt()
+    assert not marker.appeared()

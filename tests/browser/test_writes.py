@@ -133,6 +133,12 @@ def accept(walk, shop):
     walk.visit(shop.url("discount", tab="tests", case="wrong"), only={"editors:accept-actual"})
 
 
+def fetch_tools(walk, serve_files):
+    settings = "format: 1\nname: p\nconnections: {a: {type: python, agent: 'absent:agent'}}\n"
+    agent = serve_files({"project.yaml": settings, "assistants/a/assistant.yaml": "connection: a"})
+    walk.visit(agent.url("a", tab="definition"), only={"editors:fetch-tools"})
+
+
 def act_for_real(walk, project):
     rehearse = "button:has-text('Test…')", "#run-test", types("#typed-name", "wipe")
     walk.visit(project.url("wipe"), *rehearse, only={"run-test"})
@@ -194,6 +200,7 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
     )
     act_for_real(admin, tools)
     ship(admin, server, tools)
+    fetch_tools(admin, serve_files)
     accept(admin, serve_files(SHOP))
     _, execute = serve_claims(server)
     admin.visit(f"{server.url}/executions/{execute(900)}", only={"cancel-execution"})

@@ -167,6 +167,21 @@ def test_watch_runs_again_after_a_change_and_survives_problems(desk):
             process.send_signal(signal.SIGINT)
 
 
+def test_watch_runs_again_after_a_change_in_an_agents_code(tmp_path):
+    from tests.fixtures.code_agent import SOURCE, agent_files, write
+
+    src = write(tmp_path / "src", {"agent.py": SOURCE})
+    evals = write(tmp_path / "evals", agent_files("../src"))
+    command = [sys.executable, "-m", "workbench.cli", "test", evals, "--watch", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        try:
+            assert json.loads(process.stdout.readline())["green"] is True
+            write(src, {"agent.py": SOURCE.replace("Hello", "Bye")})
+            assert json.loads(process.stdout.readline())["green"] is False
+        finally:
+            process.send_signal(signal.SIGINT)
+
+
 def test_testing_a_folder_imports_no_django_solver_or_http_client(desk):
     script = (
         "import sys; from workbench.cli.main import main; code = main(['test', 'rulesets', '--json']);"

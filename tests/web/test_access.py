@@ -120,6 +120,7 @@ OF_A_PROJECT = {
     "editors:delete-file": (EDITORS, "post", {"file": CASES}),
     "editors:delete": (EDITORS, "post", {}),
     "editors:new-table": (EDITORS, "post", {"name": "rates", "columns": "tier, set.rate"}),
+    "editors:fetch-tools": (EDITORS, "post", {}),
     "editors:new-file": (EDITORS, "post", {"name": "notes.md"}),
     "editors:new-action": (EDITORS, "post", {"name": "ship", "tier": "soft", "way": "script"}),
     "transcripts": (READERS, "get", {"tab": "tests"}),
@@ -177,6 +178,7 @@ ON_AN_EXECUTION = {
 }
 ON_AN_ACTION = {"test-dialog", "run-test", "rehearsal"}
 ON_AN_ASSISTANT = {"say", "save-chat", "editors:export", "editors:review-evidence"}
+ON_AN_ASSISTANT |= {"editors:fetch-tools"}
 
 
 def routes(patterns=urls.urlpatterns, namespace="", arguments=()):

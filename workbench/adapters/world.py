@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from copy import copy
 from datetime import datetime
 from decimal import Decimal
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from workbench.adapters.agent_places import Place, Pool
 from workbench.adapters.policy import SCRIPTS_ARE_OFF, Policy
 from workbench.adapters.variables import Secrets, Variables
-from workbench.core.connections import Role, playing, plays
+from workbench.core.connections import PYTHON, Role, playing, plays
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
 from workbench.core.model.definitions import Action, Assistant, Tier
@@ -244,7 +244,8 @@ class World:
         """
         endpoint = self.endpoint(name)
         self.permit(_USES.get(endpoint.kind.role & Role.ASSISTANT, Use.REQUEST))
-        with self.naming(name):
+        # Naming would fold an agent's traceback into one line, and cut it off.
+        with nullcontext() if self._written(name, None).type == PYTHON else self.naming(name):
             if Role.AGENT in endpoint.kind.role:
                 endpoint = self.agent_endpoint(name, folder)
             elif Role.MODEL in endpoint.kind.role:

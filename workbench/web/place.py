@@ -73,6 +73,10 @@ class Place(msgspec.Struct, frozen=True):
         return [each for each in self.loaded.environments if self.loaded.is_remote(name, each)]
 
     @property
+    def is_python_agent(self) -> bool:
+        return self.loaded.is_python_agent(self.automation.name)
+
+    @property
     def can_act(self) -> bool:
         return Right.ACT in self.rights and isinstance(self.definition, Action)
 

@@ -1,6 +1,7 @@
 """An assistant's definition as a form, with its knowledge, its evidence and its own files."""
 
-from workbench.core.connections import Role, plays
+from workbench.apps.accounts.rights import Right
+from workbench.core.connections import PYTHON, Role, plays
 from workbench.core.model.definitions import ASK
 from workbench.core.model.problems import Problem
 from workbench.core.yaml import edits
@@ -37,8 +38,9 @@ class AssistantEditor(DefinitionEditor):
         inside = self.place.own_files().items()
         return {
             **super().context(problems),
-            "is_only_remote": self._is_only_remote(self.top),
-            "is_command": self._can_be(self.top, Role.AGENT),
+            "has_its_own_knowledge": self._is_only_remote(self.top) or self._is_python(self.top),
+            "starts_here": self._can_be(self.top, Role.AGENT) and not self._has_a_path(),
+            "fetches_tools": PYTHON in self._types(self.top) and Right.ACT in self.place.rights,
             "knowledge": [
                 (name.removeprefix("knowledge/"), path)
                 for name, path in inside
@@ -53,7 +55,7 @@ class AssistantEditor(DefinitionEditor):
         top = At.top(text)
         runs_here = not self._is_only_remote(top)
         general = [description(top, ORDER, "What it does"), self._connection(top)]
-        if runs_here or (top / "maxSteps").value:
+        if (runs_here and not self._is_python(top)) or (top / "maxSteps").value:
             label = "Most steps in a turn"
             general.append(fields.entry(top / "maxSteps", label, order=ORDER, placeholder="12"))
         if runs_here or (top / "maxCalls").value:
@@ -77,6 +79,13 @@ class AssistantEditor(DefinitionEditor):
     def _is_only_remote(self, top: At) -> bool:
         return bool(self._types(top)) and not self._can_be(top, Role.MODEL | Role.AGENT)
 
+    def _is_python(self, top: At) -> bool:
+        return self._types(top) == {PYTHON}
+
+    def _has_a_path(self) -> bool:
+        loaded = self.place.loaded
+        return len(loaded.code_paths(self.place.automation.name)) == len(loaded.environments)
+
     def _connection(self, top: At) -> Field:
         at = top / "connection"
 
@@ -88,6 +97,8 @@ class AssistantEditor(DefinitionEditor):
         field = fields.select(at.id("value"), "Connection", at.text, names, connect, "wide")
         if self._can_be(top, Role.REMOTE):
             field.hint = "The other side has the instructions, the knowledge and the real tools."
+        elif self._is_python(top):
+            field.hint = "Its instructions, its steps and its approvals are in its own code."
         return field
 
     def _tools(self, top: At) -> Group:

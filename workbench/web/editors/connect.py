@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
-from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
@@ -15,24 +15,28 @@ from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.connect_assistant import connect_assistant
 from workbench.apps.projects.snapshots import Snapshot
-from workbench.core.connections import CONNECTIONS, Role, playing, plays
+from workbench.apps.runs.services.import_agent import connect_agent, fetch_tools
+from workbench.core.connections import CONNECTIONS, PYTHON, Role, playing, plays
+from workbench.core.importing.agents import model_settings
 from workbench.core.language.values import Context
+from workbench.core.model.effects import CannotRun
 from workbench.core.model.problems import ProblemsError
-from workbench.core.yaml import rendering
+from workbench.core.yaml import edits, rendering
 from workbench.core.yaml.nodes import plain, read_documents
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, find, to_tree
 from workbench.web.access import in_project
+from workbench.web.answers import announce
 from workbench.web.editors.case_files import checked_name
 from workbench.web.editors.editor import unused
 from workbench.web.editors.forms import typed
 from workbench.web.editors.starters import INSTRUCTIONS, assistant_files
-from workbench.web.place import bench_url
+from workbench.web.place import Place, bench_url, in_place
 from workbench.web.settings import connection_file as connections
 from workbench.web.settings.access import Owned, for_owners
 from workbench.web.settings.connection_file import Listed, Proposal
 from workbench.web.settings.connection_form import ConnectionForm
-from workbench.web.settings.connections import tested
+from workbench.web.settings.connections import outcome, tested
 
 EXISTING = "existing"
 
@@ -48,7 +52,12 @@ def new_assistant(request: HttpRequest, actor: Actor, project: Project) -> HttpR
         return _dialog(request, owned, draft)
     name = request.POST.get("name", "").strip()
     try:
-        _connect(owned, draft, checked_name(name), request.POST)
+        connect = _connect_agent if request.POST.get("type") == PYTHON else _connect
+        connect(owned, draft, checked_name(name), request.POST)
+    except CannotRun as fault:
+        shown = outcome(request, False, "Not saved.", str(fault))
+        shown.status_code = 422  # so that the dialog keeps what was typed
+        return reswap(retarget(shown, "#checked"), "innerHTML show:bottom")
     except ProblemsError as error:
         # A new problem is in what was typed, and not at a line that anyone could open.
         known = {problem.message for problem in draft.definitions.problems}
@@ -66,6 +75,48 @@ def try_assistant(request: HttpRequest, owned: Owned) -> HttpResponse:
     draft = open_draft(owned.actor, owned.project)
     name = checked_name(request.POST.get("name", "").strip() or "assistant")
     return tested(request, owned, draft, *_chosen(owned, draft, name, request.POST))
+
+
+@require_POST
+@in_place
+def fetch_agents_tools(request: HttpRequest, place: Place) -> HttpResponse:
+    try:
+        imported = fetch_tools(place.actor, place.automation, request.POST.get("env") or None)
+    except CannotRun as fault:
+        return outcome(request, False, "Its tools could not be fetched.", str(fault))
+    left_out = (f"{each.what}: {each.why}" for each in imported.left_out)
+    said = " ".join([*imported.made, *left_out])
+    return announce(HttpResponse(), said, "bad" if imported.left_out else "good")
+
+
+def _connect_agent(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> None:
+    chosen, proposal = _chosen(owned, draft, name, posted)
+    connections.checked_changes(owned, draft, proposal, "Not saved.")
+    settings, model = _settings(chosen), None
+    if posted.get("model_url", "").strip():
+        own = settings.pop("model")
+        model = _settings(Listed(own, "", find(read(proposal.text), ("connections", own)) or {}))
+    description = posted.get("description", "").strip()
+    files = assistant_files([])
+    connect_agent(
+        owned.actor, owned.project, name, settings, model, proposal.secrets, description, files
+    )
+
+
+def _with_model(owned: Owned, agent: Listed, proposal: Proposal, posted: QueryDict) -> Proposal:
+    """The address and key of an agent's model become a connection, as its own form makes it."""
+    if not find(read(proposal.text), (*agent.path, "path")):
+        raise EditRefused("Give the folder of the agent’s code.")
+    if not (url := posted.get("model_url", "").strip()):
+        return proposal
+    taken = {each.name for each in connections.listed_in(read(proposal.text))}
+    kind = model_settings(url)["type"]
+    model = Listed(unused(f"{agent.name}-model", taken), "", to_tree({"type": kind}))
+    entered = QueryDict(mutable=True)
+    entered.update({"f.url:value": url, "f.key:value": posted.get("model_key", "")})
+    added = connections.propose(owned, proposal.text, model, entered)
+    text = edits.set_value(added.text, (*agent.path, "model"), to_tree(model.name))
+    return Proposal(text, {**proposal.secrets, **added.secrets})
 
 
 def _connect(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> None:
@@ -99,7 +150,9 @@ def _dialog(request: HttpRequest, owned: Owned, draft: Snapshot) -> HttpResponse
     }
     if kind in types:
         new = _new("new", kind)
-        context |= ConnectionForm(new.path).shown(connections.with_new("", new))
+        context |= ConnectionForm(new.path, folded=("model",) * (kind == PYTHON)).shown(
+            connections.with_new("", new)
+        )
     part = "connect_fields" if "type" in request.GET else "connect"
     return render(request, f"editors/{part}.html", context)
 
@@ -116,6 +169,8 @@ def _chosen(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> tupl
     taken = {each.name for each in connections.listed_in(connections.data_of(draft))}
     new = _new(unused(name, taken), kind)
     proposal = connections.propose(owned, connections.text_of(draft), new, posted)
+    if kind == PYTHON:
+        proposal = _with_model(owned, new, proposal, posted)
     return replace(new, written=find(read(proposal.text), new.path) or {}), proposal
 
 

@@ -15,6 +15,7 @@ urlpatterns = [
     path("new-file", file_views.new_file, name="new-file"),
     path("delete-file", file_views.delete_file, name="delete-file"),
     path("review-evidence", evidence.review, name="review-evidence"),
+    path("fetch-tools", connect.fetch_agents_tools, name="fetch-tools"),
     path("export", exporting.export, name="export"),
     path("delete", file_views.delete_automation, name="delete"),
 ]

@@ -13,6 +13,7 @@ from django.http import QueryDict
 from workbench.core.language.codec import pack
 from workbench.core.language.times import parse_time, wall_clock
 from workbench.core.language.values import Context, Value, as_text, show
+from workbench.core.model.observation import RETURNS
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.admitting import Standing, admission_of
 from workbench.core.yaml.nodes import parse_value
@@ -64,6 +65,8 @@ def mock_form(project: ParsedProject, automation: str, name: str, mock: Context)
     reach = project.reach(automation)
     answers = reach.answers.get(target, {}) if kind == "human" else {}
     awaited = tuple(sorted(reach.reads - reach.declared.keys() - reach.writes))
+    if action and action.input_schema is not None and not action.outputs:
+        awaited = (RETURNS,)  # an imported tool, whose result may be any value
     when = mock.get("when")
     simple = when if _is_simple(when) else None
     inputs = [*(action.inputs if action else ()), *([simple["key"]] if simple else ())]

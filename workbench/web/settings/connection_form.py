@@ -61,6 +61,7 @@ class ConnectionForm:
     path: Path
     taken: set[str] = field(default_factory=set)
     secrets: dict[str, str] = field(default_factory=dict)
+    folded: tuple[str, ...] = ()  # keys to keep under More settings, whatever their type says
 
     def build(self, text: str) -> list[Widget]:
         at = At.top(text).down(self.path)
@@ -71,6 +72,8 @@ class ConnectionForm:
         # What an assistant starts with is on show once some of it is written.
         unfolded = kind.starter if any((at / each).value for each in kind.starter) else ()
         first = [n for n in keys if n in kind.keys and (not keys[n].folded or outer[n] in unfolded)]
+
+        first = [name for name in first if name not in self.folded]
 
         def group(chosen: Iterable[str]) -> Group:
             return Group("fields", [self._field(n, keys[n], at, order) for n in chosen])

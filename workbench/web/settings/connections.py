@@ -62,7 +62,13 @@ def tested(
     if not checked.ok:
         found = (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, said))
         lead, rest = "It does not work yet.", next(found, "")
-    context = {"works": checked.ok, "lead": lead, "said": said, "rest": rest}
+    return outcome(request, checked.ok, lead, said, rest)
+
+
+def outcome(
+    request: HttpRequest, works: bool, lead: str, said: str, rest: str = ""
+) -> HttpResponse:
+    context = {"works": works, "lead": lead, "said": said, "rest": rest}
     return render(request, "settings/checked.html", context)
 
 
