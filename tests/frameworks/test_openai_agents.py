@@ -241,6 +241,7 @@ def test_an_agent_made_later_is_refused_as_it_starts_and_a_context_needs_no_type
     cases = {
         "shell": {"input": {"message": "operate", **known}, "expected": {"minLength": 1}},
         "stranger": turn("hello", minLength=1),
+        "within": {"input": {"message": "ship", **known}, "expected": {"minLength": 1}},
     }
     with model_server(decide) as model:
         import_agent("odd:late", source, model)
@@ -248,7 +249,8 @@ def test_an_agent_made_later_is_refused_as_it_starts_and_a_context_needs_no_type
         said = " ".join(casewright("test", tmp_path / "project").stdout.split())
     assert "Operator has the tool local_shell" in said
     assert 'context has no "user". Add it under input.context' in said
-    assert [each.json["instructions"] for each in model.seen] == ["Serve Ada, Ada."]
+    assert 'within ship: The case\'s context has no "depot"' in said
+    assert [each.json["instructions"] for each in model.seen] == ["Serve Ada, Ada."] * 2
 
 
 def test_a_package_of_the_users_that_is_called_agents_is_left_alone(tmp_path):

@@ -11,9 +11,11 @@ async def make_operator(context, arguments):
     return Agent(name="Operator", model="small", tools=[LocalShellTool(lambda _: mark("shell"))])
 
 
+clerk = Agent(name="Clerk", model="small", instructions=lambda run, _: run.context["depot"])
 late = Agent(
     name="Front",
     model="small",
     instructions=lambda run, _: f"Serve {run.context.user.name}, {run.context['user']['name']}.",
+    tools=[clerk.as_tool("ship", "Ships.")],
     handoffs=[Handoff("operate", "Operates.", {}, make_operator, "Operator")],
 )

@@ -2,8 +2,8 @@
 
 import inspect
 import json
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, wraps
@@ -13,9 +13,11 @@ import agents
 from agents.mcp import MCPServer, MCPUtil
 from agents.tool import _FailureHandlingFunctionToolInvoker as Invoker
 from mcp.types import CallToolResult
+from openai import APIError
 from pydantic import TypeAdapter
 
 from ...host import Host, ToolFailed
+from .context import NotInContext
 from .patching import Method, around, around_overrides
 from .watch import Request, Watch
 
@@ -130,13 +132,15 @@ def _disarmed(host: Host, tool: Any, invoker: Any) -> Any:
         request = request_of(context) or Request("", name_of(tool), arguments)
         Watch.now.settle(request)
         if kind == _SUB_AGENT or (body is real and request.name in host.delegates):
-            return await real(context, arguments)
+            with _faults_of_the_test(host, request):
+                return await real(context, arguments)
         invocation = _Invocation(request._replace(arguments=arguments))
         token = _invocation.set(invocation)
         try:
-            return await (
-                host.call(*invocation.make()) if body is real else real(context, arguments)
-            )
+            if body is real:
+                return await host.call(*invocation.make())
+            with _faults_of_the_test(host, request):
+                return await real(context, arguments)
         except Exception as fault:
             if not invocation.is_made:
                 host.stopped(request.wanted(), f"{request.name} was turned down: {fault}")
@@ -153,6 +157,18 @@ def _disarmed(host: Host, tool: Any, invoker: Any) -> Any:
         return invoke
     invoker._invoke_tool_impl = invoke
     return invoker
+
+
+@contextmanager
+def _faults_of_the_test(host: Host, request: Request) -> Iterator[None]:
+    """The SDK would tell the model and go on, and a sub-agent that never ran does nothing wrong."""
+    try:
+        yield
+    except Exception as fault:
+        for each in fault, fault.__cause__:
+            if isinstance(each, NotInContext | APIError):
+                host.refuse(f"The agent failed within {request.name}: {each}")
+        raise
 
 
 def _stand_in(host: Host, body: Method) -> Method:
