@@ -26,7 +26,7 @@ def around_overrides(base: Any, name: str, ours: Method) -> None:
         for each in kind.__subclasses__():
             change(each)
 
-    def on_subclass(kind: Any, **named: Any) -> None:
+    def on_subclass(kind: Any, /, **named: Any) -> None:
         super(base, kind).__init_subclass__(**named)
         change(kind)
 
