@@ -121,7 +121,8 @@ for (const dress of [retell, nameModifier]) {
 }
 setInterval(retell, 30000);
 
-document.addEventListener("htmx:afterRequest", ({ detail: { elt, successful } }) => {
+document.addEventListener("htmx:afterRequest", ({ detail: { elt, successful, xhr } }) => {
+  if (successful && xhr.status >= 400) return; // its faults are on show, to be put right
   // A choice that was refused must not stay on show as if it had been saved.
   if (elt.matches(successful ? "[data-clear-after]" : "[data-reset-after]")) elt.reset();
 });
