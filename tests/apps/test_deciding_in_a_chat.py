@@ -131,7 +131,9 @@ def test_an_answer_is_for_the_question_on_screen_and_may_come_in_parts(begin, ow
     )
     both = {"actions/refund/action.yaml": REFUND + "  note: {type: String, required: true}\n"}
     with loopback(lambda seen: next(said)) as server:
-        chat = begin(helpdesk(server.url) | both)
+        files = helpdesk(server.url) | both
+        path = "assistants/helper/assistant.yaml"
+        chat = begin(files | {path: ASSISTANT.replace("[refund]", "[refund, ask_user]")})
         say(owner, chat, "Refund me")
         for value in "Broken", {"orderId": "A-1"}, {"note": "Broken"}, True:
             turn = answer(owner, chat, value)

@@ -71,7 +71,7 @@ AG_UI = (
     {"type": "TOOL_CALL_RESULT", "toolCallId": "a", "content": "1"},
     {"type": "TEXT_MESSAGE_CONTENT", "delta": "It is se"},
     {"type": "TEXT_MESSAGE_CONTENT", "delta": "cret."},
-    {"type": "RUN_FINISHED"},
+    {"type": "RUN_FINISHED", "outcome": {"type": "success"}},
 )
 DIFY = (
     {"reply": "answer"},
@@ -114,6 +114,7 @@ def test_a_stream_that_stops_anywhere_before_its_end_is_an_error(sample):
         ({"type": "RUN_ERROR", "message": "Down"}, "Down"),
         ({"error": {"message": "Down"}}, "Down"),
         ({"type": "abort"}, "abort"),
+        ({"type": "RUN_FINISHED", "outcome": {"type": "cancelled"}}, "cancelled"),
         ("event: error", "carries an error"),
         (chunk("length"), "token limit"),
         ({"type": "finish", "finishReason": "content-filter"}, "content-filter"),

@@ -17,7 +17,7 @@ FILES = {
     "actions/pay/action.yaml": "tier: irreversible",
     "actions/other/action.yaml": "tier: hard",
     "rulesets/r/ruleset.yaml": "rules: [{name: go, then: [{set: {x: 1}}, {call: pay}]}]",
-    f"{FOLDER}/assistant.yaml": "connection: model\ntools: [find, crm.save, pay, r]\nmaxSteps: 3\n",
+    f"{FOLDER}/assistant.yaml": "connection: model\ntools: [find, crm.save, pay, r, ask_user]\nmaxSteps: 3\n",
     f"{FOLDER}/knowledge/returns.md": "# Returns\n\nGoods can be returned.\n\n## Shoes\n\nKeep the box.",
     f"{FOLDER}/knowledge/shipping.md": "# Shipping\n\nWe ship goods on weekdays.",
 }

@@ -38,7 +38,7 @@ def answering(*answers):
 
 
 def test_the_loop_maps_names_both_ways_and_counts_tokens():
-    definition = "connection: model\ntools: [crm.save, find]\ninstructions: '{actor.id} in {context.shop} at {now} {other}'"
+    definition = "connection: model\ntools: [crm.save, find, ask_user]\ninstructions: '{actor.id} in {context.shop} at {now} {other}'"
     calls = [("crm_save", {"id": "a", "age": 1}), ("find", {"id": "a"})]
     with answering(completion("One moment.", calls), completion("Saved.")) as server:
         case = (
@@ -61,7 +61,7 @@ def test_the_loop_maps_names_both_ways_and_counts_tokens():
     ]
     saved, found = second["messages"][-2:]
     assert (saved["tool_call_id"], json.loads(saved["content"])["outcome"]) == ("id-0", "created")
-    assert "no result" in found["content"]
+    assert found["content"] == "{}"
     assert result.observed.prompts is None
 
 

@@ -34,7 +34,9 @@ def summary(events: Sequence[Value], heard: dict[str, str]) -> Context | None:
 
 def _results(event: Any) -> Iterator[tuple[str, Any]]:
     result = event.get("result", event) if isinstance(event, dict) else None
-    for wrapper, kind in _KINDS.items() if isinstance(result, dict) else ():
+    if not isinstance(result, dict):
+        return
+    for wrapper, kind in _KINDS.items():
         inner = result if result.get("kind") == kind else result.get(wrapper)
         marks = {"messageId", "parts"} if kind == "message" else {"contextId"}
         if isinstance(inner, dict) and marks <= inner.keys():

@@ -23,8 +23,11 @@ _REASONS = (
     "finishReason",
     "delta.stop_reason",
     "[event=workflow_finished].data.status",
+    "[type=RUN_FINISHED].outcome.type",
 )
-_REASON_SPELLINGS = {"tool-calls": "tool_calls", "succeeded": "stop", "partial-succeeded": "stop"}
+_REASON_SPELLINGS = {"tool-calls": "tool_calls"} | dict.fromkeys(
+    ("succeeded", "partial-succeeded", "success", "interrupt"), "stop"
+)
 _OF_A_TOOL = frozenset(("name", "tool", "toolName", "toolCallId"))
 _CALL_KEYS = {"toolCallName": "name", "errorText": "error", "content": "result"}
 
@@ -77,7 +80,8 @@ def whole_calls(pieces: list[Value]) -> list[Value]:
             calls.append(piece)
             continue
         inner = piece["function"] if isinstance(piece.get("function"), dict) else {}
-        told = {_CALL_KEYS.get(k, k): v for k, v in (piece | inner).items() if v not in (None, "")}
+        given: dict[str, Any] = piece | inner
+        told = {_CALL_KEYS.get(k, k): v for k, v in given.items() if v not in (None, "")}
         key = as_text(told.get("toolCallId", told.get("index")))
         # An index is used again by a later step's call, which has another id.
         own_id = None if "toolCallId" in told else told.get("id")

@@ -19,7 +19,7 @@ from workbench.core.importing.fabrix.cases import (
 )
 from workbench.core.importing.fabrix.documents import Document, Package, listed, mapping
 from workbench.core.importing.records import Imported, ImportSource, name_for, untaken
-from workbench.core.model.definitions import Tier
+from workbench.core.model.definitions import ASK, Tier
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import PROJECT_FILE, Files, ParsedProject
 from workbench.core.yaml.encoding import close_text, open_text
@@ -276,7 +276,8 @@ def _import_one(
                 )
                 package.leave(path, f"What the capability {tool} does", why)
     assistant = assistant_for(package, path, settings, project, connection)
-    files[f"{folder}/assistant.yaml"] = dump_yaml(assistant | {"tools": tools}).encode()
+    asks = [ASK] * (ASK not in tools and any(case.get("answers") for case in cases))
+    files[f"{folder}/assistant.yaml"] = dump_yaml(assistant | {"tools": [*tools, *asks]}).encode()
     knowledge = {
         f"{folder}/{each.removeprefix(root)}": text.encode()
         for each in package.under(f"{root}knowledge/", ".md")
