@@ -265,3 +265,16 @@ def test_an_assistants_defaults_say_who_speaks(editor, files):
     form["f.input.actor.roles:value"] = "support"
     form.save()
     assert files[path] == before.replace("  context", "  actor: {roles: [support]}\n  context")
+
+
+def test_the_fence_and_ask_user_are_switched_on_and_off_in_the_form(editor, files):
+    form = editor("helper", tab="definition")
+    form.pairs.append(["f.fence:value", "on"])
+    form.do("f.tools:use-ask_user")
+    form.save()
+    assert "fence: true" in files[FILE] and "tools: [ask_user]" in files[FILE]
+    assert files.problems == []
+    form["f.fence:value"] = ""
+    form.do("f.tools.0:remove")
+    form.save()
+    assert files[FILE] == DEFINITION
