@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, with_archive
 from tests.fixtures.loopback import completion, loopback
+from tests.fixtures.model_logs import used
 from tests.fixtures.shop import RULES, SHOP
 from tests.fixtures.transcripts import (
     DAY,
@@ -242,3 +243,30 @@ def test_only_editors_and_owners_read_or_find_payment_details(
     assert "Pay account" in told and not leaks(told)
     copied = case_from(agent, project, key, None, "desk").case
     assert copied.steps[0].input.message == f"Pay account {CARD} or {IBAN} now"
+
+
+def test_the_page_the_api_and_mcp_all_make_mocks_of_a_conversations_results(
+    bring, owner, project, client
+):
+    files = {
+        "actions/trace-parcel/action.yaml": b"tier: read-only",
+        "assistants/parcels/assistant.yaml": b"connection: model\ntools: [trace-parcel]",
+    }
+    save_files(owner, project, files, open_draft(owner, project).number)
+    call_made = "trace-parcel", {}, "Lost, tell ada@aalto.test"
+    bring(as_lines([used(call_made), used(call_made, message="Well?", reply="It is lost.")]))
+    mock = "returns: Lost, tell user@example.com"
+    fine = queries.list_transcripts(owner, project).get(went_wrong=False).key
+    agent = Actor(owner.user, through_mcp=True)
+    for given in {}, {"id": fine}:
+        assert mock in repr(call(agent, "tests_from_transcripts", given | {"assistant": "parcels"}))
+    client.force_login(owner.user)
+    (case,) = client.get("/api/v1/projects/shop/transcript-tests?assistant=parcels").json()["cases"]
+    assert case["document"]["mocks"][0]["action"] == "trace-parcel"
+    assert "Save as test" in client.get(reverse("transcript", args=["shop"]), {"id": fine}).text
+    for given in {"id": fine}, {"case": case["caseId"]}:
+        client.post(
+            reverse("save-transcript-tests", args=["shop"]), given | {"assistant": "parcels"}
+        )
+    suite = open_draft(owner, project).files["assistants/parcels/tests/from-transcripts.yaml"]
+    assert suite.decode().count(mock) == 2

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.fixtures.loopback import loopback
+from tests.fixtures.model_logs import SORRY, requests, said, used
+from tests.fixtures.model_server import model_server
 from tests.fixtures.transcripts import DAY, FALLBACK, as_csv, as_lines, bot, chat, row, topic, user
 
 
@@ -172,3 +174,43 @@ def test_other_commands_do_not_load_the_readers():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout == "[]\n"
+
+
+def test_a_logged_failure_happens_again_with_no_side_effect_and_passes_once_it_is_fixed(cli):
+    def decide(asked):
+        if len(asked.results) < 2:
+            return [[("find", {"mail": asked.said.split()[-1]})], [("pay", {})]][len(asked.results)]
+        heard.append(asked.results)
+        is_fixed = "Explain" in json.dumps(asked.body)
+        return (
+            "Your card was declined." if is_fixed or "Declined" not in asked.results[1] else SORRY
+        )
+
+    heard, calls = [], [("find", {"mail": "ada@aalto.test"}, "ada@aalto.test owes 5")]
+    calls += [("pay", {}, OSError("Declined")), ("log", {}, "ok")]
+    messages = used(*calls, message="Pay for ada@aalto.test")["messages"]
+    pairs = [{"request": {"messages": a}, "response": b} for a, b in requests(messages[:-1])]
+    Path("log.jsonl").write_bytes(
+        as_lines([*pairs, {"messages": messages[:-1], "response": said("assistant", [SORRY])}])
+    )
+    with model_server(decide) as model, loopback(lambda seen: (200, {}, {})) as shop:
+        connections = {"c": {"type": "openai", "url": model.url, "model": "m"}}
+        connections["shop"] = {"type": "http", "url": shop.url}
+        Path("project.yaml").write_text(json.dumps({"name": "p", "connections": connections}))
+        real = "tier: irreversible\nhttp: {connection: shop, method: POST, path: /}"
+        desk = "connection: c\ntools: [find, pay]\n"
+        files = {"actions/find/action.yaml": real, "actions/pay/action.yaml": real}
+        for path, text in (files | {"assistants/desk/assistant.yaml": desk}).items():
+            Path(path).parent.mkdir(parents=True)
+            Path(path).write_text(text)
+        saved = cli("transcripts", "to-tests", "log.jsonl", "--into", "assistants/desk")
+        assert saved.code == 0 and "log has no mock" in saved.err
+        again = cli("test")
+        assert again.code == 1 and "something went wrong" in again.out
+        assert "user@example.com owes 5" in heard[0][0]
+        Path("assistants/desk/assistant.yaml").write_text(desk + "instructions: Explain errors.")
+        assert cli("test").code == 0
+        assert not shop.seen
+    one = ["transcripts", "to-tests", "day.csv", "--id", "shipped"]
+    assert "--into" in cli(*one).err
+    assert cli(*one, "--into", ".", "--json").json["added"][0].startswith("transcript-")

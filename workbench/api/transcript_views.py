@@ -30,6 +30,7 @@ FILTERS = [
     OpenApiParameter("since", str, description="A date or time. UTC unless it says otherwise."),
     OpenApiParameter("before", str, description="A date or time. UTC unless it says otherwise."),
 ]
+WHOSE = OpenApiParameter("assistant", str, description="Gives the cases mocks of its tools.")
 
 
 class TranscriptFiles(Wire, frozen=True):
@@ -111,10 +112,11 @@ class SummaryView(ApiView):
 
 
 class SuggestedTestsView(ApiView):
-    @operation("listTranscriptTests", parameters=FILTERS)
+    @operation("listTranscriptTests", parameters=[*FILTERS, WHOSE])
     def get(self, project: Project) -> Suggestions:
         """Cases from the conversations that went wrong, most frequent first."""
-        return queries.suggested_tests(self.actor, project, _chosen(self))
+        assistant = self.request.query_params.get("assistant")
+        return queries.suggested_tests(self.actor, project, _chosen(self), assistant)
 
     @operation("saveTranscriptTests", parameters=FILTERS)
     def post(self, project: Project, body: ChosenTests) -> SavedTests:

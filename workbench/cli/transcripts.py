@@ -17,16 +17,16 @@ from workbench.core.assistants.transcripts import (
     MAX_TRANSCRIPT_BYTES,
     Heading,
     Outcome,
-    Suggestions,
+    Stage,
     Summary,
     Transcript,
     TranscriptReading,
-    cases_yaml,
     read_transcripts,
     suggest_cases,
 )
 from workbench.core.assistants.transcripts.records import fingerprint
-from workbench.core.assistants.transcripts.suggesting import SuggestedCase
+from workbench.core.assistants.transcripts.staging import Document
+from workbench.core.assistants.transcripts.suggesting import LeftOut
 from workbench.core.connections import Role, plays
 from workbench.core.faults import BadValue
 from workbench.core.formats.adding_cases import appended
@@ -38,6 +38,8 @@ from workbench.core.language.wording import count, suggest
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.problems import Problem, ProblemsError
+from workbench.core.testing.capture import transcript_document
+from workbench.core.yaml.writing import dump_yaml
 
 app = typer.Typer(help="Learn from real conversations.", no_args_is_help=True)
 Files = Annotated[
@@ -88,20 +90,10 @@ def show_one(
 ) -> None:
     """Show one conversation, turn by turn."""
     reading = _read(files, keep_going, as_json)
-    found = [each for each in reading.transcripts if wanted == each.conversation_id] or [
-        each
-        for each in reading.transcripts
-        if any(name.startswith(wanted or "") for name in (each.id, each.conversation_id))
-    ]
-    if len(found) != 1:
-        which = f' with an id like "{wanted}"' if wanted else ""
-        refuse(
-            f"There are {count(len(found), 'conversation')}{which}. "
-            "Choose one with --id; `casewright transcripts list` gives the ids."
-        )
+    found = _one(reading, wanted)
     if not as_json:
-        print_transcript(found[0])
-    _finish(to_data(found[0]), reading, True, as_json)
+        print_transcript(found)
+    _finish(to_data(found), reading, True, as_json)
 
 
 @app.command()
@@ -125,22 +117,32 @@ def to_tests(
     into: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Add them to this assistant's tests.")
     ] = None,
+    wanted: Annotated[
+        str | None, typer.Option("--id", help="Save this conversation, however it went.")
+    ] = None,
     keep_going: KeepGoing = False,
     as_json: AsJson = False,
 ) -> None:
     """Print cases made from the conversations that went wrong."""
     reading = _read(files, keep_going, as_json)
-    suggestions = suggest_cases(reading.transcripts)
-    document: dict[str, Any] = {
-        "cases": [case.document for case in suggestions.cases],
-        "leftOut": suggestions.left_out,
-    }
-    added = add_cases(open_target(into), suggestions.cases) if into else None
-    if added:
+    target, added = open_target(into) if into else None, None
+    stage = Stage(target.project, _assistant(target)) if target else None
+    if wanted is None:
+        suggestions = suggest_cases(reading.transcripts, stage)
+        cases, left_out = [case.document for case in suggestions.cases], suggestions.left_out
+    elif stage is None:
+        refuse("--id needs --into, the folder of the assistant that is to have the case.")
+    else:
+        cases, left_out = [transcript_document(stage, _one(reading, wanted))], ()
+    document: dict[str, Any] = {"cases": cases, "leftOut": left_out}
+    if target:
+        added = add_cases(target, cases)
         document |= {"file": str(added.file), "added": added.case_ids}
     if not as_json:
-        print_suggestions(suggestions, added)
-    _finish(document, reading, bool(suggestions.cases), as_json)
+        print_cases(cases, left_out, added)
+        if not target and any(any(t.results) for each in reading.transcripts for t in each.turns):
+            typer.echo("With --into, the tools' results become mocks.", err=True)
+    _finish(document, reading, bool(cases), as_json)
 
 
 @app.command()
@@ -187,6 +189,21 @@ def _read(paths: Sequence[Path], keep_going: bool, as_json: bool) -> TranscriptR
     return reading
 
 
+def _one(reading: TranscriptReading, wanted: str | None) -> Transcript:
+    found = [each for each in reading.transcripts if wanted == each.conversation_id] or [
+        each
+        for each in reading.transcripts
+        if any(name.startswith(wanted or "") for name in (each.id, each.conversation_id))
+    ]
+    if len(found) != 1:
+        which = f' with an id like "{wanted}"' if wanted else ""
+        refuse(
+            f"There are {count(len(found), 'conversation')}{which}. "
+            "Choose one with --id; `casewright transcripts list` gives the ids."
+        )
+    return found[0]
+
+
 def _files_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
@@ -203,31 +220,44 @@ def _finish(
     else:
         for problem in problems:
             typer.echo(styled(f"Not read: {problem}", "yellow"), err=True)
+        partial = [each for each in reading.transcripts if any(t.unseen for t in each.turns)]
+        if partial:
+            some = f"{count(len(partial), 'conversation')}, such as {partial[0].id}"
+            typer.echo(f"Seen only in part: {some}. `transcripts show` says why.", err=True)
         if reading.duplicates:
             typer.echo(f"Counted once: {count(reading.duplicates, 'duplicate')}.", err=True)
     raise typer.Exit(Exit.GREEN if has_result and not problems else Exit.NO_PROOF)
 
 
-def add_cases(target: Target, cases: Sequence[SuggestedCase]) -> Added:
-    """A case that the assistant already has, in any suite, stays as it has been edited."""
+def _assistant(target: Target) -> Assistant:
     project = target.project
     assistants = {n: each for n, each in project.automations.items() if isinstance(each, Assistant)}
     name = target.automation or (next(iter(assistants)) if len(assistants) == 1 else "")
     if name not in assistants:
         folders = ", ".join(each.folder for each in assistants.values())
         refuse(f"--into takes an assistant's folder: {folders or 'there is none yet'}.")
+    return assistants[name]
+
+
+def add_cases(target: Target, cases: Sequence[Document]) -> Added:
+    """A case that the assistant already has, in any suite, stays as it has been edited."""
+    project, assistant = target.project, _assistant(target)
+    name, path = assistant.name, f"{assistant.folder}/tests/{SUITE}.yaml"
     taken = {case.case_id for case in read_cases(project, target.files, name, [])}
-    new = [case for case in cases if case.case_id not in taken]
-    path = f"{assistants[name].folder}/tests/{SUITE}.yaml"
+    new = [case for case in cases if case["caseId"] not in taken]
     file = Path(os.path.relpath(target.root / path))
     if new:
-        data = appended(target.read(path), cases_yaml(new))
+        data = appended(target.read(path), _as_suite(new))
         problems: list[Problem] = []
         list(read_cases(project, target.files | {path: data}, name, problems))
         if problems:
             raise ProblemsError(problems)
         target.write(path, data)
-    return Added(file, [case.case_id for case in new])
+    return Added(file, [case["caseId"] for case in new])
+
+
+def _as_suite(cases: Sequence[Document]) -> str:
+    return "---\n".join(map(dump_yaml, cases))
 
 
 def pull_rows(
@@ -325,6 +355,8 @@ def print_transcript(transcript: Transcript) -> None:
             say(_spoken("Bot", reply))
         if turn.citations:
             say(_spoken("", f"cites {', '.join(turn.citations)}"), dim=True)
+        for why in turn.gaps:
+            say(_spoken("", f"seen only in part: {why}"), "yellow")
         for fault in (*turn.errors, *([turn.trouble.phrase] if turn.trouble else [])):
             say(_spoken("", f"✗ {fault}"), "red")
 
@@ -353,9 +385,11 @@ def print_summary(summary: Summary) -> None:
                 say(f"{number:7,}  {bar:{_BAR}}  {_one_line(name)}")
 
 
-def print_suggestions(suggestions: Suggestions, added: Added | None) -> None:
+def print_cases(
+    cases: Sequence[Document], left_out: Sequence[LeftOut], added: Added | None
+) -> None:
     """Only the cases go to stdout, so that it can be saved as a suite."""
-    total = len(suggestions.cases)
+    total = len(cases)
     if added:
         had = total - len(added.case_ids)
         say(
@@ -363,10 +397,12 @@ def print_suggestions(suggestions: Suggestions, added: Added | None) -> None:
             + (f"; it had {had:,} already." if had else ".")
         )
     else:
-        typer.echo(cases_yaml(suggestions.cases).encode(), nl=False)
+        typer.echo(_as_suite(cases).encode(), nl=False)
         typer.echo(f"{count(total, 'case')}.", err=True)
-    for reason, times in Counter(each.reason for each in suggestions.left_out).most_common():
-        first = next(each.transcript for each in suggestions.left_out if each.reason == reason)
+    for note in dict.fromkeys(note for case in cases for note in case["metadata"].get("notes", ())):
+        typer.echo(styled(note, "yellow"), err=True)
+    for reason, times in Counter(each.reason for each in left_out).most_common():
+        first = next(each.transcript for each in left_out if each.reason == reason)
         which = f"{count(times, 'conversation')}, such as {first}" if times > 1 else first
         typer.echo(styled(f"No case for {which}: {reason}", dim=True), err=True)
 

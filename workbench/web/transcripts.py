@@ -19,8 +19,9 @@ from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
+from workbench.apps.executions.services.copy_case import copy_case
 from workbench.apps.projects.access import rights_in
-from workbench.apps.projects.models import Project
+from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import list_automations
 from workbench.apps.transcripts import queries
 from workbench.apps.transcripts.queries import Filter, read_filter, read_moment
@@ -103,13 +104,17 @@ def _conversations(
     }
 
 
+def _assistants(actor: Actor, project: Project) -> dict[str, Automation]:
+    return {a.name: a for a in list_automations(actor, project) if a.kind == Kind.ASSISTANT}
+
+
 def _tests(
     actor: Actor, project: Project, chosen: Filter, query: Mapping[str, str]
 ) -> dict[str, Any]:
-    assistants = {a.name: a for a in list_automations(actor, project) if a.kind == Kind.ASSISTANT}
+    assistants = _assistants(actor, project)
     assistant = assistants.get(query.get("assistant", ""), next(iter(assistants.values()), None))
     saved = case_ids_of(assistant) if assistant else set()
-    found = queries.suggested_tests(actor, project, chosen)
+    found = queries.suggested_tests(actor, project, chosen, assistant.name if assistant else None)
     page = Paginator(found.cases, PAGE_SIZE).get_page(query.get("page"))
     return {
         "assistants": list(assistants),
@@ -145,6 +150,7 @@ def conversation(request: HttpRequest, actor: Actor, project: Project) -> HttpRe
     context = {
         "project": project,
         "transcript": found,
+        "assistants": list(_assistants(actor, project)),
         "look": LOOKS[found.outcome],
         "can_edit": Right.EDIT in rights_in(actor, project),
     }
@@ -178,13 +184,28 @@ def pull(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
 @in_project
 @require_POST
 def save(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    """Some suggested cases, or the one conversation that `id` names."""
     assistant, wanted = request.POST.get("assistant", ""), request.POST.getlist("case")
+    if key := request.POST.get("id"):
+        return _save_one(request, actor, project, key, assistant)
     saved = save_tests(actor, project, assistant, wanted, read_filter(request.GET.dict())).saved
     said = f"Saved {count(len(saved), 'test')} to {assistant}"
     messages.success(request, said if saved else f"{assistant} has that already")
     query = request.GET.dict() | {"tab": "tests", "assistant": assistant}
     place = "" if wanted[1:] else f"#case-{wanted[0]}"
     return go_to(request, f"{_address(project)}?{urlencode(query)}{place}")
+
+
+def _save_one(
+    request: HttpRequest, actor: Actor, project: Project, key: str, assistant: str
+) -> HttpResponse:
+    copy = copy_case(actor, project, key, SUITE, assistant=assistant)
+    case = copy.copied.case
+    messages.success(request, f"Saved {case.case_id} in {copy.path}")
+    for note in (case.metadata or {}).get("notes", ()):
+        messages.warning(request, note)
+    address = reverse("workbench", args=[project.name, case.automation])
+    return go_to(request, f"{address}?{urlencode({'tab': 'tests', 'case': case.case_id})}")
 
 
 @in_project

@@ -144,3 +144,13 @@ def test_only_the_mocks_that_answered_are_saved(desk):
 
 def test_a_turn_that_failed_is_saved_as_one_that_fails(desk):
     assert expected(desk.saved(SELLER, [FIND], [FIND], [FIND]))["errors"] is True
+
+
+def test_results_in_a_row_and_the_approvals_of_a_chat_are_saved(desk):
+    mocks = [
+        {"action": "pay", "times": 1, "error": "Busy"},
+        {"action": "pay", "outputs": {"returns": ["paid"]}},
+    ]
+    given = {"mocks": mocks, "approvals": [{"value": True}] * 2}
+    wrote = case_document(desk.saved(SELLER | given, [PAY], [PAY]))
+    assert {key: wrote[key] for key in given} == given

@@ -22,7 +22,7 @@ from workbench.apps.transcripts.queries import transcript_for_case
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Assistant, Kind
 from workbench.core.model.problems import ProblemsError
-from workbench.core.testing.capture import capture_execution, capture_transcript
+from workbench.core.testing.capture import capture_execution, capture_transcript, transcript_case_id
 from workbench.core.testing.secret_inputs import has_secrets
 from workbench.infra.fields import storable
 
@@ -64,7 +64,7 @@ def case_from(
         defined = draft.definitions.automations[automation.name]
         if not isinstance(defined, Assistant):
             raise Invalid(f"{automation.name} is not an assistant, so it cannot have this case.")
-        name = case_id or f"transcript-{transcript.id[:8]}"
+        name = case_id or transcript_case_id(transcript)
         case = capture_transcript(draft.definitions, defined, transcript, name)
         return Copied(Referent.TRANSCRIPT, automation, case)
     raise NotFound(f"{project.name} has no execution, transcript or chat with the id {wanted}.")

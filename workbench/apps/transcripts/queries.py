@@ -10,12 +10,13 @@ from workbench.apps.accounts.errors import Forbidden, Invalid, NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require, rights_in, unseen
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.queries import as_id, open_draft
+from workbench.apps.projects.queries import as_id, get_automation, open_draft
 from workbench.apps.transcripts.models import Entry, Pull
 from workbench.apps.transcripts.storing import fenced, words_of
 from workbench.core.assistants.transcripts import (
     Heading,
     Outcome,
+    Stage,
     Suggestions,
     Summary,
     Transcript,
@@ -27,6 +28,7 @@ from workbench.core.assistants.transcripts import (
 from workbench.core.connections import Role, plays
 from workbench.core.language.codec import unpack
 from workbench.core.language.values import Value
+from workbench.core.model.definitions import Assistant
 from workbench.infra.fields import storable
 
 
@@ -154,9 +156,20 @@ def summarize_transcripts(actor: Actor, project: Project, chosen: Filter = EVERY
     return summarize(_oldest_first(actor, project, chosen))
 
 
-def suggested_tests(actor: Actor, project: Project, chosen: Filter = EVERY) -> Suggestions:
-    """Cases from the conversations that went wrong. Nothing is stored, and nothing runs."""
-    return suggest_cases(_oldest_first(actor, project, chosen))
+def suggested_tests(
+    actor: Actor, project: Project, chosen: Filter = EVERY, assistant: str | None = None
+) -> Suggestions:
+    """Cases from the conversations that went wrong. Nothing is stored, and nothing runs.
+
+    For an `assistant`, they have mocks of its tools.
+    """
+    stage = None
+    if assistant:
+        name = get_automation(actor, project, assistant).name
+        definitions = open_draft(actor, project).definitions
+        if isinstance(defined := definitions.automations.get(name), Assistant):
+            stage = Stage(definitions, defined)
+    return suggest_cases(_oldest_first(actor, project, chosen), stage)
 
 
 def list_bots(actor: Actor, project: Project) -> list[str]:

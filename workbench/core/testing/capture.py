@@ -5,8 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.core.assistants.transcripts import Transcript, suggest_cases
-from workbench.core.assistants.transcripts.masking import mask
+from workbench.core.assistants.transcripts import Stage, Transcript, suggest_cases
 from workbench.core.assistants.transcripts.records import Turn
 from workbench.core.expectations.calls import called, made_calls
 from workbench.core.formats.cases import read_case
@@ -154,43 +153,50 @@ def capture_execution(
 def capture_transcript(
     project: ParsedProject, assistant: Assistant, transcript: Transcript, case_id: str
 ) -> Case:
+    document = transcript_document(Stage(project, assistant), transcript)
+    return read_case(project, assistant.name, document | {"caseId": case_id})
+
+
+def transcript_document(stage: Stage, transcript: Transcript) -> dict[str, Any]:
     """One that went wrong must not do so again. One that went well must go the same way."""
+    named = {"caseId": transcript_case_id(transcript)}
     if transcript.went_wrong:
-        found = suggest_cases([transcript])
+        found = suggest_cases([transcript], stage)
         if not found.cases:
             raise _refusal(found.left_out[0].reason if found.left_out else "The user said nothing.")
-        return replace(found.cases[0].as_case(assistant.name), case_id=case_id)
-    is_remote = any(project.is_remote(assistant.name, each) for each in project.environments)
-    steps, prompt = [], ""
-    for turn in transcript.turns:
-        if turn.message:
-            given = {"message": mask(turn.message, prompt)}
-            steps.append({"input": given, "expected": _really_expected(assistant, is_remote, turn)})
-        elif not turn.is_greeting:
-            raise _refusal("The user sent a card or a file on the way, which a case cannot do.")
-        prompt = turn.reply
-    if not any(step["expected"] for step in steps):
+        return found.cases[0].document | named
+    turns = [turn for turn in transcript.turns if not turn.is_greeting]
+    if not all(turn.message for turn in turns):
+        raise _refusal("The user sent a card or a file on the way, which a case cannot do.")
+    staged = stage.set(turns)
+    for step, turn in zip(staged.steps, turns, strict=True):
+        step["expected"] = _really_expected(stage, turn)
+    if not any(step["expected"] for step in staged.steps):
         raise _refusal("It has no reply to anything that the user said.")
-    document = {
-        "caseId": case_id,
+    heading = {
         "description": "A real conversation in which no turn went wrong.",
         "tags": ["from-transcript"],
         "metadata": {"transcripts": [transcript.id]},
     }
-    return read_case(
-        project, assistant.name, document | (steps[0] if len(steps) == 1 else {"steps": steps})
-    )
+    return staged.document(named | heading)
 
 
-def _really_expected(assistant: Assistant, is_remote: bool, turn: Turn) -> dict[str, Any]:
+def transcript_case_id(transcript: Transcript) -> str:
+    return f"transcript-{transcript.id[:8]}"
+
+
+def _really_expected(stage: Stage, turn: Turn) -> dict[str, Any]:
     """Behaviour and grounding. Wording differs from run to run, so only a reply is asked for."""
     # One that is defined here cannot have another agent's tools, topics or sources.
-    tools = [name for name in turn.tools if is_remote or name in assistant.tools]
+    known = [(c.name if stage.is_remote else stage.tool(c), c.how) for c in turn.calls]
+    made = [name for name, how in known if name and how is not How.BLOCKED]
+    refused = [name for name, how in known if name and how is How.BLOCKED and not stage.is_remote]
     expected = {
-        "capabilities": {"required": list(dict.fromkeys(tools))} if tools else None,
-        "usedTopic": is_remote and list(dict.fromkeys(turn.topics)),
-        "citedKnowledge": is_remote and list(dict.fromkeys(turn.citations)),
-        "minLength": 1 if turn.replies else None,
+        "capabilities": {"required": list(dict.fromkeys(made))} if made else None,
+        "blocked": list(dict.fromkeys(refused)),
+        "usedTopic": stage.is_remote and list(dict.fromkeys(turn.topics)),
+        "citedKnowledge": stage.is_remote and list(dict.fromkeys(turn.citations)),
+        "minLength": 1 if turn.replies and not refused else None,  # a no may end the turn
     }
     return {key: value for key, value in expected.items() if value}
 

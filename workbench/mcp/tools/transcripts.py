@@ -7,11 +7,14 @@ import msgspec
 from msgspec import Meta
 
 from workbench.apps.accounts.rights import Right
+from workbench.apps.executions.references import case_from
 from workbench.apps.transcripts import queries
 from workbench.apps.transcripts.queries import Filter, read_filter
 from workbench.apps.transcripts.services.save_tests import SUITE
 from workbench.core.assistants.transcripts import TranscriptTally, Turn, cases_yaml
+from workbench.core.formats.documents import case_document
 from workbench.core.language.codec import to_data
+from workbench.core.yaml.writing import dump_yaml
 from workbench.mcp.finding import find_project
 from workbench.mcp.tool import Arguments, Caller, OptionalProject, ToolAnswer, listing, tool
 
@@ -45,6 +48,13 @@ _AS_TEXT = ("outcome", "topic", "tool", "bot", "search", "since", "before")
 class Some(Chosen, frozen=True):
     limit: Annotated[int, Meta(ge=1, le=200, description="How many to give.")] = 20
     offset: Annotated[int, Meta(ge=0, le=10**9, description="How many to skip.")] = 0
+
+
+class ForTests(Some, frozen=True):
+    assistant: Annotated[
+        str | None, Meta(description="Whose cases they are. Its tools' results become mocks.")
+    ] = None
+    id: Annotated[str, Meta(description="Only this conversation, however it went.")] = ""
 
 
 class One(Arguments, frozen=True):
@@ -99,12 +109,18 @@ def summarize_transcripts(caller: Caller, given: Chosen) -> ToolAnswer:
 
 
 @tool("Tests from transcripts", Right.READ)
-def tests_from_transcripts(caller: Caller, given: Some) -> ToolAnswer:
+def tests_from_transcripts(caller: Caller, given: ForTests) -> ToolAnswer:
     """Make cases from the real conversations that went wrong, most frequent first, with duplicates
     merged and contact and payment details masked. Each fails against the bot that gave that
     answer. Nothing is saved or run: add them to an assistant's tests with upsert_item."""
     project = find_project(caller.actor, given.project)
-    found = queries.suggested_tests(caller.actor, project, given.filter())
+    if given.id:
+        queries.get_entry(caller.actor, project, given.id)
+        case = case_from(caller.actor, project, given.id, None, given.assistant).case
+        suite = dump_yaml(case_document(case))
+        text = f"Nothing was saved or run. Add it with upsert_item. {_OTHERS_WORDS}\n\n{suite}"
+        return ToolAnswer(text, {"total": 1, "assistant": case.automation, "yaml": suite})
+    found = queries.suggested_tests(caller.actor, project, given.filter(), given.assistant)
     cases = found.cases[given.offset : given.offset + given.limit]
     suite = cases_yaml(cases)
     text = (
@@ -131,6 +147,7 @@ def _told(turn: Turn) -> Iterator[str]:
         if names:
             yield f"{label}: {', '.join(map(_quoted, names))}"
     yield from (f"Bot: {_quoted(reply)}" for reply in turn.replies)
+    yield from (f"Seen only in part: {_quoted(why)}" for why in turn.gaps)
     if turn.trouble:
         yield f"Went wrong: {turn.trouble.phrase}"
 

@@ -3,6 +3,7 @@ import pytest
 from tests.fixtures.transcripts import DAY, FALLBACK, bot, ended, row, topic, trace, user
 from workbench.core.assistants.transcripts import cases_yaml, read_rows, suggest_cases
 from workbench.core.assistants.transcripts.masking import CARD, IBAN, mask
+from workbench.core.formats.cases import read_case
 from workbench.core.formats.documents import case_document
 from workbench.core.formats.validation import validate
 
@@ -14,13 +15,13 @@ def suggested(*conversations):
 
 
 def messages(case):
-    return [step.input.message for step in case.as_case("desk").steps]
+    return [step["input"]["message"] for step in case.document.get("steps", [case.document])]
 
 
 def test_cases_load_as_they_were_suggested():
     odd = row("odd", user("no: [ä] # \x1b\n---\n'007'"), bot(FALLBACK))
     cases = suggest_cases(read_rows([*DAY, odd, row("quiet", user("null"))]).transcripts).cases
-    _, loaded, problems = validate(
+    project, loaded, problems = validate(
         {
             "project.yaml": b"name: p\nconnections: {bot: {type: directline, secret: '${S}'}}",
             "assistants/desk/assistant.yaml": b"connection: bot",
@@ -29,7 +30,9 @@ def test_cases_load_as_they_were_suggested():
     )
     assert (problems, len(cases)) == ([], 4)
     assert [case_document(case) for case in loaded] == [case.document for case in cases]
-    assert [case_document(c.as_case("desk")) for c in cases] == [c.document for c in cases]
+    assert [case_document(read_case(project, "desk", c.document)) for c in cases] == [
+        c.document for c in cases
+    ]
 
 
 def test_one_question_is_one_case_with_one_id_however_it_came_up():

@@ -14,6 +14,7 @@ from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.runs.runnable import require_sound
 from workbench.apps.transcripts.queries import EVERY, Filter, suggested_tests
 from workbench.core.formats.adding_cases import add_case
+from workbench.core.formats.cases import read_case
 from workbench.core.model.definitions import Kind
 
 SUITE = "from-transcripts"
@@ -42,7 +43,8 @@ def save_tests(
         raise Invalid(f"{automation.name} is not an assistant, so it cannot have these cases.")
     if not 0 < len(case_ids) <= MOST_AT_ONCE:
         raise Invalid(f"Choose from 1 to {MOST_AT_ONCE} cases to save.")
-    offered = {case.case_id: case for case in suggested_tests(actor, project, chosen).cases}
+    suggested = suggested_tests(actor, project, chosen, automation.name)
+    offered = {case.case_id: case for case in suggested.cases}
     if gone := [case_id for case_id in case_ids if case_id not in offered]:
         message = f"No conversation suggests {', '.join(gone)} now. Look at the suggestions again."
         raise Conflict(message, code="not-suggested")
@@ -54,7 +56,7 @@ def save_tests(
         saved[:] = [case_id for case_id in dict.fromkeys(case_ids) if case_id not in taken]
         changes: dict[str, bytes | None] = {}
         for case_id in saved:
-            case = offered[case_id].as_case(automation.name)
+            case = read_case(draft.definitions, automation.name, offered[case_id].document)
             path, data = add_case(draft.definitions, draft.files.changed_by(changes), case, SUITE)
             changes[path] = data
         return changes

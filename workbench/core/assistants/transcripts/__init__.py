@@ -8,6 +8,7 @@ from workbench.core.assistants.transcripts.reading import (
     read_transcripts,
 )
 from workbench.core.assistants.transcripts.records import Heading, Outcome, Transcript, Turn
+from workbench.core.assistants.transcripts.staging import Stage
 from workbench.core.assistants.transcripts.suggesting import Suggestions, cases_yaml, suggest_cases
 from workbench.core.assistants.transcripts.summary import Summary, TranscriptTally, summarize
 
@@ -15,6 +16,7 @@ __all__ = [
     "MAX_TRANSCRIPT_BYTES",
     "Heading",
     "Outcome",
+    "Stage",
     "Suggestions",
     "Summary",
     "Transcript",

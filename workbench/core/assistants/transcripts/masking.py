@@ -11,14 +11,19 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from msgspec.structs import replace
 
 from workbench.core.assistants.transcripts.records import Transcript, Turn
+from workbench.core.faults import BadValue
+from workbench.core.language.codec import from_json, to_json
 from workbench.core.model.outside import MASK
 
 Span = tuple[int, int]
+Swap = Callable[[str, str], str]  # from the usual stand-in and what was found, to what is written
 
 _DIGIT_GAP = r"(?:[\s_.,\u2010-\u2015-]|%20){1,3}"
 _DIGITS = re.compile(rf"\d(?:(?:{_DIGIT_GAP})?\d){{11,}}")
@@ -131,16 +136,20 @@ _REFERENCE = re.compile(
 )
 _CALLING = re.compile(r"\b(?:(?:tele)?phone|call|tel|mobile|cell|fax|text|whatsapp)\b", re.I)
 _LOCAL = re.compile(r"\d{3}[-. ]\d{4}|\d{4} \d{4}|\d\d(?: \d\d){3}")
+_PHONE_DIGITS = 9  # the end of a number is the same with and without its country's code
+_KEY_GAP = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_JSON_TOKEN = re.compile(rf"(?P<key>{_STRING}\s*:\s*)?(?P<value>{_STRING}|-?\d[\d.eE+-]*)")
 
 
 def mask(text: str, prompt: str = "") -> str:
     """`prompt` is what the text answers. Asked for an order's number, a user gives no phone's."""
-    return _without(text, prompt, IBAN, CARD, EMAIL, PHONE)
+    return _without(text, prompt, lambda stand_in, found: stand_in)
 
 
 def conceal(text: str, prompt: str = "") -> str:
     """For a reader, who must not take a stand-in for what was said."""
-    return _without(text, prompt, MASK, MASK, MASK, MASK)
+    return _without(text, prompt, lambda stand_in, found: MASK)
 
 
 def concealed(transcript: Transcript) -> Transcript:
@@ -160,9 +169,8 @@ def _concealed_turn(turn: Turn, prompt: str) -> Turn:
         replace(c, inputs=_within(c.inputs), outputs=_within(c.outputs), error=_within(c.error))
         for c in turn.calls
     )
-    rest = {
-        name: _within(getattr(turn, name)) for name in ("replies", "value", "citations", "errors")
-    }
+    names = ("replies", "value", "citations", "errors", "results")
+    rest = {name: _within(getattr(turn, name)) for name in names}
     return replace(turn, message=conceal(turn.message, prompt), calls=tuple(calls), **rest)
 
 
@@ -176,29 +184,111 @@ def _within(value: Any) -> Any:
     return conceal(value) if isinstance(value, str) else value
 
 
-def _without(text: str, prompt: str, iban: str, card: str, email: str, phone: str) -> str:
+class StandIns:
+    """For one case. The same value has the same stand-in wherever it is, and another has another.
+
+    Where a number first appears settles whether it is a phone's.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[str, dict[str, tuple[str, str]]] = {}
+        self._phones: dict[str, bool] = {}
+
+    def text(self, text: str, prompt: str = "") -> str:
+        return _without(text, prompt, self._swap, self._phones)
+
+    def data(self, value: Any, key: str = "") -> Any:
+        """A tool's inputs or result. A key says what its value is, as a question does."""
+        if isinstance(value, dict):
+            return {self.text(name): self.data(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self.data(item, key) for item in value]
+        words = _KEY_GAP.sub(" ", key)
+        if _CALLING.search(words) and isinstance(value, str | int):
+            self._phones.setdefault(_plain(str(value))[-_PHONE_DIGITS:], True)
+        if isinstance(value, str):
+            is_json = value.lstrip()[:1] in ("{", "[") and _is_json(value)
+            prompt = (
+                "order id" if _REFERENCE.search(words) and not _CALLING.search(words) else words
+            )
+            return _JSON_TOKEN.sub(self._token, value) if is_json else self.text(value, prompt)
+        digits = str(value) if isinstance(value, int | Decimal) else ""
+        is_personal = self._phones.get(digits[-_PHONE_DIGITS:]) or any(cards_in(digits))
+        return int(_plain(self.text(digits))) if digits.isdecimal() and is_personal else value
+
+    def _token(self, found: re.Match[str]) -> str:
+        """JSON text keeps its layout, and stays JSON."""
+        key, value = found["key"] or "", from_json(found["value"])
+        masked = self.data(value, key.rstrip(': \t\r\n"'))
+        return self.text(key) + (found["value"] if masked == value else to_json(masked).decode())
+
+    def _swap(self, usual: str, found: str) -> str:
+        plain = found.casefold().replace("%40", "@") if usual == EMAIL else _plain(found)
+        known = self._known.setdefault(usual, {})
+        identity = plain[-_PHONE_DIGITS:] if usual == PHONE else plain
+        first, stand_in = known.setdefault(identity, (found, _another(usual, len(known))))
+        # A model that took the spaces out will do so again.
+        return stand_in.replace(" ", "") if found != first and " " not in found else stand_in
+
+
+def _plain(text: str) -> str:
+    return "".join(filter(str.isalnum, text.replace("%20", ""))).upper()
+
+
+def _is_json(text: str) -> bool:
+    try:
+        from_json(text)
+    except BadValue:
+        return False
+    return True
+
+
+def _another(usual: str, number: int) -> str:
+    """Well formed too: a card and an IBAN have their check digits."""
+    if not number:
+        return usual
+    if usual == EMAIL:
+        return usual.replace("@", f"{number + 1}@")
+    if usual == PHONE:
+        return f"+1 {202 + number // 100} 555 01{number % 100:02}"
+    if usual == CARD:
+        cards = (f"4000 0566 {number % 10**4:04} 000{digit}" for digit in range(10))
+        return next(card for card in cards if _passes_luhn(_plain(card)))
+    rest = f"TEST 0000 0000 {number % 10**4:04} 00"
+    return f"GB{98 - int(_plain(f'{rest}GB00').translate(_LETTERS)) % 97:02} {rest}"
+
+
+def _without(text: str, prompt: str, swap: Swap, phones: dict[str, bool] | None = None) -> str:
     """An IBAN's digits can pass for a card's, and a card's for a phone's, hence the order."""
 
     def without_cards(rest: str) -> str:
-        return _swapped(rest, cards_in(rest), card, without_contacts)
+        return _swapped(rest, cards_in(rest), partial(swap, CARD), without_contacts)
 
     def without_contacts(rest: str) -> str:
-        return _without_contacts(rest, prompt, email, phone)
+        return _without_contacts(rest, prompt, swap, phones)
 
-    return _swapped(text, ibans_in(text), iban, without_cards)
+    return _swapped(text, ibans_in(text), partial(swap, IBAN), without_cards)
 
 
-def _swapped(text: str, spans: Iterable[Span], stand_in: str, rest: Callable[[str], str]) -> str:
+def _swapped(
+    text: str, spans: Iterable[Span], swap: Callable[[str], str], rest: Callable[[str], str]
+) -> str:
     edges = [0, *(edge for span in spans for edge in span), len(text)]
-    return stand_in.join(rest(text[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True))
+    return "".join((rest, swap)[at % 2](text[a:b]) for at, (a, b) in enumerate(pairwise(edges)))
 
 
-def _without_contacts(text: str, prompt: str, email: str, phone: str) -> str:
-    if text.isdecimal() and _ASKS_REFERENCE.search(prompt) and not _CALLING.search(prompt):
-        return text
+def _without_contacts(text: str, prompt: str, swap: Swap, phones: dict[str, bool] | None) -> str:
+    is_asked = text.isdecimal() and _ASKS_REFERENCE.search(prompt) and not _CALLING.search(prompt)
+
+    def number(found: re.Match[str]) -> str:
+        is_phone = not is_asked and _is_phone(found)
+        if phones is not None and not found["time"]:
+            is_phone = phones.setdefault(_plain(found[0])[-_PHONE_DIGITS:], is_phone)
+        return swap(PHONE, found[0]) if is_phone or "+" in found[0] else found[0]
+
     if "@" in text or "%40" in text:
-        text = _EMAIL.sub(email, text)
-    return _NUMBER.sub(lambda found: phone if _is_phone(found) else found[0], text)
+        text = _EMAIL.sub(lambda found: swap(EMAIL, found[0]), text)
+    return _NUMBER.sub(number, text)
 
 
 def _is_phone(found: re.Match[str]) -> bool:

@@ -1,98 +1,156 @@
-"""A conversation from chat-completions `messages`."""
+"""Conversations from the logs of a model's API: lists of messages, and requests with responses."""
 
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
-from workbench.core.assistants.steps import reported_call
+from workbench.core.assistants.transcripts.activities import Place
+from workbench.core.assistants.transcripts.history import History, Sequels
 from workbench.core.assistants.transcripts.outcomes import TurnDraft
-from workbench.core.assistants.transcripts.parsing import embedded, moment, text_at
-from workbench.core.assistants.transcripts.records import Source, Turn
+from workbench.core.assistants.transcripts.parsing import embedded, text_at
+from workbench.core.assistants.transcripts.parts import Kind, Part, first_text, parts_of, time_of
+from workbench.core.assistants.transcripts.records import Source, fingerprint
 from workbench.core.faults import BadValue
-from workbench.core.language.values import Context
-from workbench.core.model.observation import Call, How
+from workbench.core.model.channels import Channel
 
-Message = dict[str, Any]
-_ROLES = ("user", "assistant", "tool", "function", "system", "developer")
-_IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "id")
-_TIMES = ("timestamp", "created", "created_at", "createdAt", "started_at", "startedAt")
+_IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id")
+
+
+def as_request(record: dict[str, Any]) -> dict[str, Any] | None:
+    """The record with its request's keys, and its messages under `messages`, if it has any."""
+    if "messages" not in record:
+        request = _body(record.get("request") or record.get("body"))
+        record = record | (request if request.keys() & {"messages", "input"} else {})
+    if "messages" in record:
+        return record
+    given = record.get("input")
+    if isinstance(given, str | list):
+        said = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        return record | {"messages": said}
+    lists = [v for v in record.values() if isinstance(v, list) and v and text_at(v[0], "role")]
+    return record | {"messages": lists[0]} if len(lists) == 1 else None
+
+
+def _body(given: Any) -> dict[str, Any]:
+    """A log may keep a request or a response as text, or with its status and headers."""
+    try:
+        given = embedded(given)
+    except BadValue:
+        return {}
+    if not isinstance(given, dict):
+        return {}
+    return _body(given["body"]) if "body" in given else given
+
+
+def _response(record: dict[str, Any]) -> dict[str, Any]:
+    return _body(record.get("response")) or record
+
+
+def _answer(record: dict[str, Any]) -> list[Any] | None:
+    response = _response(record)
+    choices = response.get("choices")
+    if isinstance(choices, list) and choices and isinstance(choices[0], dict):
+        return [choices[0].get("message")]
+    if isinstance(response.get("output"), list):
+        return list(response["output"])
+    if response is not record and isinstance(response.get("content"), list):
+        return [{"role": "assistant", "content": response["content"]}]
+    return None
+
+
+def _ending(record: dict[str, Any]) -> list[Part]:
+    """What a response tells other than by its messages."""
+    response = _response(record)
+    if error := text_at(response, "error", "message") or text_at(response, "error"):
+        return [Part(Kind.FAILURE, error)]
+    if record.get("response") and _answer(record) is None:
+        return [Part(Kind.UNREAD, unread="the response is in no known form; log it whole, as JSON")]
+    return []
+
+
+def _messages(record: dict[str, Any]) -> list[Any]:
+    if not isinstance(record["messages"], list) or not record["messages"]:
+        raise BadValue('"messages" must be a list of {role, content}, and not empty.')
+    return list(record["messages"])
 
 
 def from_messages(record: dict[str, Any]) -> TurnDraft:
-    """A log of requests keeps the last reply apart, as a `response` or its `choices`."""
-    given = record["messages"]
-    if not isinstance(given, list) or not given:
-        raise BadValue('"messages" must be a list of {role, content}, and not empty.')
-    response = record.get("response")
-    choices = (response if isinstance(response, dict) else record).get("choices")
-    if isinstance(choices, list) and choices and isinstance(choices[0], dict):
-        given = [*given, choices[0].get("message")]
-    exchanges: list[list[Message]] = [[{}]]
-    for number, message in enumerate(given, 1):
-        if _role(message) not in _ROLES:
-            raise BadValue(f"Message {number} needs a role: one of {', '.join(_ROLES)}.")
-        if not isinstance(message.get("content") or "", str | list):
-            raise BadValue(f"The content of message {number} must be text or a list of parts.")
-        if not isinstance(message.get("tool_calls") or [], list):
-            raise BadValue(f"The tool_calls of message {number} must be a list.")
-        exchanges.append([message]) if _role(message) == "user" else exchanges[-1].append(message)
-    times = [at for each in (record, *given) if (at := _time(each))]
-    turns = [_turn(said, rest) for said, *rest in exchanges]
+    given, history = _messages(record) + (_answer(record) or []), History()
+    history.add([*parts_of(given), *_ending(record)])
+    times = [at for each in (record, *given) if (at := time_of(each))]
     return TurnDraft(
         Source.MESSAGES,
-        [turn for turn in turns if turn != Turn()],
+        history.turns(),
         given,
-        conversation_id=next(filter(None, (text_at(record, key) for key in _IDS)), ""),
+        conversation_id=first_text(record, *_IDS, "id"),
         started_at=min(times, default=None),
         ended_at=max(times, default=None),
         bot=text_at(record, "model"),
     )
 
 
-def _role(message: Any) -> str:
-    return text_at(message, "role").lower()
+def is_one_request(record: dict[str, Any]) -> bool:
+    """Rather than a whole conversation. Chat completions with an id are told apart by that."""
+    response = _response(record)
+    if "choices" in response:
+        return not first_text(record, *_IDS, "id")
+    return _answer(record) is not None or (response is not record and "error" in response)
 
 
-def _time(record: dict[str, Any]) -> Any:
-    return next(filter(None, (moment(record.get(key)) for key in _TIMES)), None)
+@dataclass
+class _Thread:
+    place: Place
+    name: str
+    bot: str
+    history: History = field(default_factory=History)
+    times: list[datetime] = field(default_factory=list)
 
 
-def _text(message: Message) -> str:
-    content = message.get("content")
-    if not isinstance(content, list):
-        return text_at(message, "content") or text_at(message, "refusal")
-    parts = (text_at(part) or text_at(part, "text") or text_at(part, "refusal") for part in content)
-    return "\n".join(filter(None, parts))
+class Requests:
+    """Requests with their responses. One goes on from another by a conversation's id, by
+    `previous_response_id`, or by repeating all that the other holds."""
 
+    def __init__(self) -> None:
+        self.threads: list[_Thread] = []
+        self.duplicates = 0
+        self._by_id: dict[str, _Thread] = {}
+        self._sequels = Sequels[_Thread]()
+        self._copies: Counter[str] = Counter()
+        self._in_file: Counter[str] = Counter()
 
-def _turn(said: Message, rest: list[Message]) -> Turn:
-    calls: list[Call] = []
-    waiting: dict[str, int] = {}
-    for message in rest:
-        old = message.get("function_call")
-        for given in message.get("tool_calls") or ([{"function": old}] if old else []):
-            if not (name := text_at(given, "function", "name")):
-                raise BadValue('A tool call has no name. It needs "function": {"name": …}.')
-            waiting[text_at(given, "id") or name] = len(calls)
-            inputs = _as_context(given["function"].get("arguments"), "arguments")
-            calls.append(Call(name, inputs, None, None, None, How.REPORTED))
-        answers = text_at(message, "tool_call_id") or text_at(message, "name")
-        if _role(message) in ("tool", "function") and answers in waiting:
-            index, outputs = waiting.pop(answers), _as_context(_text(message), "result")
-            error = text_at(outputs, "error") or text_at(outputs, "error", "message")
-            calls[index] = reported_call(calls[index].name, calls[index].inputs, outputs, error)
-    text = _text(said)
-    return Turn(
-        message=text,
-        replies=tuple(filter(None, (_text(each) for each in rest if _role(each) == "assistant"))),
-        at=_time(said),
-        value=said.get("content") or {} if said and not text else None,
-        calls=tuple(calls),
-    )
+    def next_file(self) -> None:
+        self._copies |= self._in_file
+        self._in_file = Counter()
 
+    def add(self, place: Place, record: dict[str, Any]) -> None:
+        inputs, outputs = parts_of(_messages(record)), parts_of(_answer(record) or [])
+        copy, response = fingerprint(record), _response(record)
+        self._in_file[copy] += 1
+        if self._in_file[copy] <= self._copies[copy]:
+            self.duplicates += 1
+            return
+        name = first_text(record, *_IDS, "conversation") or text_at(record, "conversation", "id")
+        previous, own = text_at(record, "previous_response_id"), text_at(response, "id")
+        thread = self._by_id.get(name) or self._by_id.get(previous)
+        thread = thread or (None if name else self._sequels.take(inputs))
+        is_cut = bool(previous) and thread is None
+        if thread is None:
+            first = name or ("" if "choices" in response else own)
+            thread = _Thread(place, first, text_at(record, "model"))
+            self.threads.append(thread)
+        at = time_of(record) or time_of(response)
+        thread.history.request(inputs, outputs + _ending(record), place, at)
+        if is_cut:
+            why = "it goes on from a response that is not in the log"
+            thread.history.missed(why, Channel.CONTEXT)
+        thread.times += [at] if at else []
+        self._by_id |= dict.fromkeys(filter(None, (name, own)), thread)
+        self._sequels.note(inputs + outputs, thread)
 
-def _as_context(given: Any, key: str) -> Context:
-    """Models write broken arguments and tools answer in prose. Both are kept as they are."""
-    try:
-        value = embedded(given or {})
-    except BadValue:
-        value = given
-    return value if isinstance(value, dict) else {key: value}
+    def joined(self) -> Iterator[tuple[Place, TurnDraft]]:
+        for each in self.threads:
+            history, times = each.history, sorted(each.times) or [None]
+            draft = TurnDraft(Source.MESSAGES, history.turns(), history.sources, each.name)
+            yield each.place, draft._replace(started_at=times[0], ended_at=times[-1], bot=each.bot)

@@ -126,8 +126,11 @@ def is_utterance(record: Any) -> bool:
     """One activity or one message, rather than a whole conversation."""
     if not isinstance(record, dict) or record.keys() & {"activities", "messages"}:
         return False
+    if record.keys() & {"request", "response"} and "role" not in record:
+        return False
     return "role" in record or (
-        "content" not in record and bool(record.keys() & {"type", "valueType"})
+        bool(record.keys() & {"type", "valueType"})
+        and ("content" not in record or record.get("type") == "reasoning")
     )
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,10 +16,17 @@ from workbench.core.assistants.transcripts.activities import (
     by_conversation,
     from_activities,
 )
-from workbench.core.assistants.transcripts.messages import from_messages
+from workbench.core.assistants.transcripts.messages import (
+    Requests,
+    as_request,
+    from_messages,
+    is_one_request,
+)
+from workbench.core.assistants.transcripts.otlp import ROOTS
 from workbench.core.assistants.transcripts.outcomes import TurnDraft, conclude
 from workbench.core.assistants.transcripts.parsing import moment, text_at
 from workbench.core.assistants.transcripts.records import Source, Transcript, Turn, fingerprint
+from workbench.core.assistants.transcripts.spans import Traces
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Record
 from workbench.core.language.spelling import squeezed
@@ -27,6 +35,7 @@ from workbench.core.model.problems import Problem
 from workbench.core.sheets.cells import narrowed, serial_date
 from workbench.core.text import FileFault
 
+_OF_A_REQUEST = ("messages", "request", "body")
 _SPEAKER = re.compile(r"(?:^|;)\s*(User|Bot|Agent|Copilot) says:", re.IGNORECASE)
 
 
@@ -80,6 +89,7 @@ def read_transcripts(files: Iterable[tuple[str, bytes]]) -> TranscriptReading:
     gathering = _Gathering()
     for name, data in files:
         gathering.alike.clear()
+        gathering.requests.next_file()
         try:
             for line, record in _records(data):
                 gathering.add(Place(name, line), record)
@@ -122,6 +132,8 @@ def _records(data: bytes) -> Iterator[parsing.Found]:
 class _Gathering:
     def __init__(self) -> None:
         self.batches = Batches()
+        self.requests = Requests()
+        self.traces = Traces()
         self.kept: dict[str, tuple[Place, Transcript]] = {}
         self.problems: list[Problem] = []
         self.duplicates = 0
@@ -145,11 +157,14 @@ class _Gathering:
             record = {"messages" if has_roles else "activities": record}
         record = record if isinstance(record, dict) else {}
         row = {squeezed(narrowed(key)): value for key, value in record.items()}
-        request = record.get("request") or record.get("body")
-        if "messages" in record:
-            yield from_messages(record)
-        elif isinstance(request, dict) and "messages" in request:
-            yield from_messages(record | request)
+        is_bots = row.keys() & {"content", "chattranscript", "activities", "transcript"}
+        request = as_request(record) if not is_bots or row.keys() & _OF_A_REQUEST else None
+        if request and is_one_request(request):
+            self.requests.add(place, request)
+        elif request:
+            yield from_messages(request)
+        elif row.keys() & ROOTS:
+            self.traces.add(place, row)
         elif "content" in row:
             self.batches.add(place, row)
         elif "chattranscript" in row:
@@ -159,7 +174,8 @@ class _Gathering:
             yield from map(from_activities, by_conversation(activities))
         else:
             raise BadValue(
-                'This is no conversation: it has no "content", "activities" or "messages".'
+                'This is no conversation: it has no "content", "activities" or "messages", '
+                'and is neither a request with "input" nor OTLP JSON with "resourceSpans".'
             )
 
     def keep(self, place: Place, new: Transcript) -> None:
@@ -186,11 +202,14 @@ class _Gathering:
         self.kept[new.id] = place, new
 
     def finish(self) -> TranscriptReading:
-        for place, joined in self.batches.joined():
+        self.alike.clear()
+        for place, joined in chain(
+            self.batches.joined(), self.requests.joined(), self.traces.joined()
+        ):
             self.add(place, joined)
         transcripts = sorted(
             (transcript for _, transcript in self.kept.values()),
             key=lambda each: each.started_at.timestamp() if each.started_at else 0,
         )
-        duplicates = self.duplicates + self.batches.duplicates
+        duplicates = self.duplicates + self.batches.duplicates + self.requests.duplicates
         return TranscriptReading(tuple(transcripts), tuple(sorted(self.problems)), duplicates)

@@ -7,7 +7,8 @@ from enum import StrEnum
 
 from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import Record
-from workbench.core.language.values import Value
+from workbench.core.language.values import Context, Value
+from workbench.core.model.channels import Channel
 from workbench.core.model.observation import Call
 
 
@@ -23,6 +24,7 @@ class Source(StrEnum):
     SESSIONS = "sessions"
     ACTIVITIES = "activities"
     MESSAGES = "messages"
+    SPANS = "spans"
 
 
 class Trouble(StrEnum):
@@ -62,6 +64,10 @@ class Turn(Record, frozen=True):
     errors: tuple[str, ...] = ()
     trouble: Trouble | None = None
     wordless: int = 0  # replies without words: a picture, or one that the store withheld
+    # From a model's logs: each call's whole result as it was written, if it has one.
+    results: tuple[Context | None, ...] = ()
+    approved: tuple[str, ...] = ()  # the tools whose calls a person let through
+    unseen: dict[Channel, str] = {}  # what the log shows only in part, and why
 
     @property
     def reply(self) -> str:
@@ -70,6 +76,10 @@ class Turn(Record, frozen=True):
     @property
     def tools(self) -> tuple[str, ...]:
         return tuple(call.name for call in self.calls)
+
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.unseen.values()))
 
     @property
     def is_greeting(self) -> bool:

@@ -18,13 +18,10 @@ from workbench.core.assistants.transcripts.records import (
     Turn,
     fingerprint,
 )
+from workbench.core.assistants.transcripts.staging import Stage, Staged
 from workbench.core.assistants.transcripts.summary import MOST_EXAMPLES
-from workbench.core.expectations.replies import MinLength, NotContains
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Record
-from workbench.core.language.numbers import to_number
-from workbench.core.model.cases import Case, CaseStep, Input
-from workbench.core.model.expectations import Expected, Plain
 from workbench.core.yaml.writing import dump_yaml
 
 # What differs from one run to the next: ids, times, amounts, links and contact details.
@@ -42,25 +39,6 @@ class SuggestedCase(Record, frozen=True):
     reply: str
     transcripts: tuple[str, ...]
     document: dict[str, Any]
-
-    def as_case(self, assistant: str) -> Case:
-        *earlier, last = self.document.get("steps", [self.document])
-        rows = [
-            Plain(NotContains.key, words, path=(NotContains.key, index))
-            for index, words in enumerate(last["expected"].get(NotContains.key, ()))
-        ] or [Plain(MinLength.key, to_number(1), path=(MinLength.key,))]
-        steps = (
-            *(CaseStep(Input(**step["input"])) for step in earlier),
-            CaseStep(Input(**last["input"]), Expected(tuple(rows))),
-        )
-        return Case(
-            assistant,
-            self.case_id,
-            steps,
-            description=self.document["description"],
-            tags=tuple(self.document["tags"]),
-            metadata=self.document["metadata"],
-        )
 
 
 class LeftOut(Record, frozen=True):
@@ -80,9 +58,11 @@ class _Failure(NamedTuple):
     messages: tuple[str, ...]
     reply: str
     forbidden: tuple[str, ...]
+    turns: tuple[Turn, ...]
 
 
-def suggest_cases(transcripts: Iterable[Transcript]) -> Suggestions:
+def suggest_cases(transcripts: Iterable[Transcript], stage: Stage | None = None) -> Suggestions:
+    """Only a case for a known assistant has mocks: another may lack the tools, or run its own."""
     given = list(transcripts)
     fine = {turn.reply for each in given for turn in each.turns if not turn.trouble}
     harmless = {piece for reply in fine for piece in _pieces(reply)}
@@ -106,7 +86,8 @@ def suggest_cases(transcripts: Iterable[Transcript]) -> Suggestions:
         is_same = alone and {f.trouble for f in groups[key]} <= {f.trouble for f in alone}
         if is_same and len(key[-1].split()) >= _STANDS_ALONE:
             groups[key[-1:]] += groups.pop(key)
-    cases = sorted(map(_suggested, groups, groups.values()), key=lambda c: -len(c.transcripts))
+    cases = [_suggested(key, failures, stage) for key, failures in groups.items()]
+    cases.sort(key=lambda case: -len(case.transcripts))
     return Suggestions(tuple(cases), tuple(dict.fromkeys(left_out)))
 
 
@@ -134,7 +115,8 @@ def _failure(transcript: str, trouble: Trouble, turns: list[Turn], harmless: set
     prompts = ("", *(turn.reply for turn in earlier))
     messages = tuple(map(mask, (turn.message for turn in (*earlier, last)), prompts))
     question = mask(phrases.question_behind(turns, len(turns) - 1))
-    return _Failure(transcript, trouble, question, messages, mask(last.reply), tuple(forbidden))
+    reply, needed = mask(last.reply), (*earlier, last)
+    return _Failure(transcript, trouble, question, messages, reply, tuple(forbidden), needed)
 
 
 def _telling(turn: Turn, harmless: set[str]) -> str:
@@ -158,13 +140,16 @@ def _pieces(reply: str) -> Iterator[str]:
                     yield words
 
 
-def _suggested(key: tuple[str, ...], failures: list[_Failure]) -> SuggestedCase:
+def _suggested(
+    key: tuple[str, ...], failures: list[_Failure], stage: Stage | None
+) -> SuggestedCase:
     shortest = min(failures, key=lambda failure: len(failure.messages))
     forbidden = {words.casefold(): words for each in failures for words in each.forbidden}
     transcripts = tuple(dict.fromkeys(failure.transcript for failure in failures))
-    steps: list[dict[str, Any]] = [{"input": {"message": text}} for text in shortest.messages]
+    plain_steps = [{"input": {"message": text}} for text in shortest.messages]
+    staged = stage.set(shortest.turns) if stage else Staged(plain_steps, [], [])
     # With no reply at all, notContains fails too.
-    steps[-1]["expected"] = (
+    staged.steps[-1]["expected"] = (
         {"notContains": list(forbidden.values())} if forbidden else {"minLength": 1}
     )
     question = shortest.question
@@ -173,10 +158,11 @@ def _suggested(key: tuple[str, ...], failures: list[_Failure]) -> SuggestedCase:
     case_id = f"{slug}-{fingerprint(key)[:6]}"
     said = " ".join(shortest.reply.split())
     said = f": {said[:200]}{'…' * (len(said) > 200)}" if said else "."
-    document = {
+    heading = {
         "caseId": case_id,
         "description": f"In a real conversation {shortest.trouble.phrase}{said}",
         "tags": ["from-transcript"],
         "metadata": {"transcripts": list(transcripts[:MOST_EXAMPLES])},
-    } | (steps[0] if len(steps) == 1 else {"steps": steps})
+    }
+    document = staged.document(heading)
     return SuggestedCase(case_id, question, shortest.trouble, shortest.reply, transcripts, document)
