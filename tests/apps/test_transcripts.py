@@ -252,7 +252,7 @@ def test_the_page_the_api_and_mcp_all_make_mocks_of_a_conversations_results(
         "actions/trace-parcel/action.yaml": b"tier: read-only",
         "assistants/parcels/assistant.yaml": b"connection: model\ntools: [trace-parcel]",
     }
-    save_files(owner, project, files, open_draft(owner, project).number)
+    save_files(owner, project, 1, files)
     call_made = "trace-parcel", {}, "Lost, tell ada@aalto.test"
     bring(as_lines([used(call_made), used(call_made, message="Well?", reply="It is lost.")]))
     mock = "returns: Lost, tell user@example.com"

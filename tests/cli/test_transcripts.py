@@ -212,5 +212,5 @@ def test_a_logged_failure_happens_again_with_no_side_effect_and_passes_once_it_i
         assert cli("test").code == 0
         assert not shop.seen
     one = ["transcripts", "to-tests", "day.csv", "--id", "shipped"]
-    assert "--into" in cli(*one).err
+    assert "--into" in cli(*one).out
     assert cli(*one, "--into", ".", "--json").json["added"][0].startswith("transcript-")

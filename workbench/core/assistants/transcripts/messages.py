@@ -151,6 +151,7 @@ class Requests:
 
     def joined(self) -> Iterator[tuple[Place, TurnDraft]]:
         for each in self.threads:
-            history, times = each.history, sorted(each.times) or [None]
+            history, times = each.history, each.times
             draft = TurnDraft(Source.MESSAGES, history.turns(), history.sources, each.name)
-            yield each.place, draft._replace(started_at=times[0], ended_at=times[-1], bot=each.bot)
+            started, ended = min(times, default=None), max(times, default=None)
+            yield each.place, draft._replace(started_at=started, ended_at=ended, bot=each.bot)

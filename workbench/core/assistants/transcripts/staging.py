@@ -118,7 +118,7 @@ class Stage:
 
 def _mocks(calls: list[_Answered]) -> Iterator[Document]:
     """Told apart by as few inputs as will do, and then by their order. The last answer stays."""
-    groups, keys = [calls], []
+    groups, keys = [calls], list[str]()
     for key in dict.fromkeys(key for call in calls for key in call.inputs):
         if key.isidentifier() and all(_is_steady(call.inputs.get(key)) for call in calls):
             finer = [part for group in groups for part in _split(group, key)]
