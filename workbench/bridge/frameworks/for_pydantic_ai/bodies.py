@@ -8,7 +8,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from functools import partial, wraps
+from functools import lru_cache, partial, wraps
 from types import SimpleNamespace
 from typing import Any, get_type_hints
 
@@ -85,6 +85,18 @@ def function_name(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
+def _as_declared(function: Any, result: Any) -> Any:
+    """Hooks and output validators expect the type that a function says it returns."""
+    return adapter.validate_python(result) if (adapter := _returns(function)) else result
+
+
+@lru_cache(maxsize=1024)  # a dynamic toolset makes its functions anew
+def _returns(function: Any) -> Any:
+    with suppress(Exception):
+        return TypeAdapter(get_type_hints(function)["return"])
+    return None
+
+
 def _patch(owner: Any, name: str, ours: Method) -> None:
     """`ours` gets what it replaces as its first argument."""
     real = getattr(owner, name)
@@ -143,9 +155,14 @@ class Bodies:
         if is_hook or not (wanted := self._take(toolset, name, tool_args)):
             return await real(toolset, name, tool_args, ctx, tool)
         try:
-            return await self.host.call(*wanted)
+            result = await self.host.call(*wanted)
         except ToolFailed as failure:
             raise exceptions.ToolFailed(str(failure)) from None
+        with suppress(Exception):
+            typed = _as_declared(tool.call_func.__self__.function, result)
+            if to_jsonable_python(typed, by_alias=True) == result:  # the mock has the last word
+                return typed
+        return result
 
     async def mcp_tool(self, real: Method, toolset: Any, name: str, args: Any, **named: Any) -> Any:
         if not (wanted := self._take(toolset, name, args)):
@@ -160,40 +177,45 @@ class Bodies:
     def _take(self, toolset: object, name: str, args: Any) -> Wanted | None:
         """The call as the model made it, before any prefix came off. None if its body is to run."""
         attempt = _running.get()
-        if attempt and attempt.toolset in (None, id(toolset)):
-            attempt.is_open, attempt.toolset, wanted = False, id(toolset), attempt.wanted
-        else:
-            wanted = Wanted(name, to_jsonable_python(args, serialize_unknown=True))
-        return None if wanted.call in self.host.delegates else wanted
+        if not attempt or attempt.toolset not in (None, id(toolset)):
+            attempt = Attempt(Wanted(name, to_jsonable_python(args, serialize_unknown=True)))
+        attempt.toolset = id(toolset)
+        return None if self._is_delegated(attempt) else attempt.wanted
+
+    def _is_delegated(self, attempt: Attempt) -> bool:
+        is_delegated = attempt.wanted.call in self.host.delegates
+        if is_delegated and attempt.is_open:
+            self.host.delegated(attempt.wanted)
+        attempt.is_open = False
+        return is_delegated
 
     async def output_function(self, real: Method, schema: Any, **named: Any) -> Any:
         name, ctx = function_name(schema.function), named["run_context"]
         attempt = self.ledger.attempts.get(ctx.run_id, {}).get(ctx.tool_call_id)
-        if attempt and not ctx.partial_output:
-            attempt.is_open = False
-        if name in self.host.delegates:
-            return await real(schema, **named)
+        if not attempt or attempt.wanted.call != name:  # the output came as text
+            given = to_jsonable_python(named["args"], serialize_unknown=True)
+            attempt = Attempt(Wanted(name, given))
 
         async def call(args: Any, ctx: Any) -> Any:
             if ctx.partial_output:
                 raise exceptions.ModelRetry("The output is not whole yet.")
-            given = to_jsonable_python(args, serialize_unknown=True)
-            return await self._output(schema.function, attempt.wanted.inputs if attempt else given)
+            if self._is_delegated(attempt):
+                return await schema.call(args, ctx)
+            return await self._output(schema.function, attempt.wanted.inputs)
 
         return await real(SimpleNamespace(call=call), **named)
 
     async def choice(self, real: Method, action: Any) -> Any:
-        is_delegate = function_name(action) in self.host.delegates
+        is_delegate = self._is_delegated(Attempt(Wanted(function_name(action), {})))
         return await (real(action) if is_delegate else self._output(action, {}))
 
     async def _output(self, function: Any, inputs: dict[str, Any]) -> Any:
-        """Output validators expect the type that the function declares."""
         try:
             result = await self.host.call(function_name(function), inputs)
         except ToolFailed as failure:
             raise exceptions.ModelRetry(str(failure)) from None
         with suppress(Exception):
-            return TypeAdapter(get_type_hints(function)["return"]).validate_python(result)
+            return _as_declared(function, result)
         return result
 
     async def resolve(self, real: Method, manager: Any, requests: Any, **named: Any) -> Any:

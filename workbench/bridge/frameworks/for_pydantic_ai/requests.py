@@ -72,7 +72,7 @@ def _before(ledger: Ledger, model: Any, request: Any, ctx: Any) -> None:
 
 def _after(ledger: Ledger, model: Any, response: Any, ctx: Any) -> None:
     """Calls are noted here, since a hook may take them out of the response."""
-    if model.system not in _NO_PROVIDER and response.provider_name not in (None, *_NO_PROVIDER):
+    if model.system not in _NO_PROVIDER:
         ledger.count(response.usage)
     for call in response.tool_calls:
         if name := action_name(ctx.tool_manager.tools.get(call.tool_name), call.tool_name):
