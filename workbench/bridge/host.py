@@ -64,6 +64,11 @@ class Host:
         with self._lock:
             self._stopped.append({**wanted._asdict(), "error": reason})
 
+    def delegated(self, wanted: Wanted) -> None:
+        """Notes a call of one of the `delegates`, whose body is about to run."""
+        with self._lock:
+            self._stopped.append({**wanted._asdict(), "error": None})
+
     def refuse(self, reason: str, traceback: str = "") -> NoReturn:
         """Makes the case an error and ends the process, so that no handler can swallow it."""
         try:

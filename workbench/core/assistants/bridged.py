@@ -1,11 +1,13 @@
 """A Python agent as it ships. No guard of ours is in its way, and its approvals are its own."""
 
+from msgspec.structs import replace
+
 from workbench.core.assistants.agents import AgentTalk, in_answer, is_call
 from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import OpenTurn, TurnOver
 from workbench.core.language.values import Context, show
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.observation import State, Waiting
+from workbench.core.model.observation import How, State, Waiting
 from workbench.core.model.outside import AgentChannel
 
 
@@ -26,7 +28,9 @@ class BridgeTalk(AgentTalk):
 
     def hear(self, line: Context, turn: OpenTurn, toolbox: Toolbox) -> None:
         for each in line.get("stopped", ()):
-            turn.record(toolbox.stopped(each["call"], each["inputs"], each["error"]))
+            call = toolbox.stopped(each["call"], each["inputs"], each["error"])
+            # With no error it is a delegate, which ran, and changed nothing by itself.
+            turn.record(replace(call, how=How.LIVE, tier=None) if call.error is None else call)
         super().hear({key: line[key] for key in line.keys() - {"stopped"}}, turn, toolbox)
 
     def answer(self, line: Context, toolbox: Toolbox) -> Context:

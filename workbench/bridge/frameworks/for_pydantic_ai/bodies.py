@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
-from pydantic_ai import _output, exceptions
+from pydantic_ai import _output, exceptions, output
 from pydantic_ai.messages import ToolReturn
 from pydantic_ai.tool_manager import ToolManager
 from pydantic_ai.tools import DeferredToolResults
@@ -52,7 +52,8 @@ def intercept(ledger: Ledger) -> None:
     _patch(ToolManager, "execute_tool_call", bodies.execute)
     _patch(ToolManager, "resolve_deferred_tool_calls", bodies.resolve)
     _patch(_output, "execute_output_function", bodies.output_function)
-    _patch(_output, "execute_choice_action", bodies.choice)
+    if hasattr(output, "Choices"):
+        _patch(_output, "execute_choice_action", bodies.choice)
     # One after another, so that no hook's delay can change the order of calls or of requests.
     in_order = wraps(ToolManager.get_parallel_execution_mode)(lambda manager: "sequential")
     ToolManager.get_parallel_execution_mode = in_order
@@ -229,25 +230,26 @@ class Bodies:
         if asked:
             for attempt in asked.values():
                 attempt.is_open = False
-            runs = ledger.attempts.values()
-            held = [each.wanted for run in runs for each in run.values() if each.is_open]
-            decisions = await self.host.approve([each.wanted for each in asked.values()], held)
+            wanted = [each.wanted for each in asked.values()]
+            decisions = await self.host.approve(wanted, ledger.held())
             for (key, attempt), is_approved in zip(asked.items(), decisions, strict=True):
                 attempt.is_open = is_approved
                 results.update(requests.build_results(approvals={key: is_approved}))
         for key, attempt in outside.items():
             attempt.is_open = False
-            results.calls[key] = await self._outside(key, attempt.wanted, requests.kind(key))
+            is_question = hasattr(requests, "kind") and requests.kind(key) == "question"
+            results.calls[key] = await self._outside(key, attempt.wanted, is_question)
         return results
 
-    async def _outside(self, key: str, wanted: Wanted, kind: str) -> Any:
-        if kind != "question":
+    async def _outside(self, key: str, wanted: Wanted, is_question: bool) -> Any:
+        if not is_question:
             try:
                 return ToolReturn(await self.host.call(*wanted))
             except ToolFailed as failure:
                 return exceptions.ToolFailed(str(failure))
         texts = (each for each in wanted.inputs.values() if isinstance(each, str))
         self.ledger.question = key
-        answer = await self.host.question(wanted.call, next(texts, json.dumps(wanted.inputs)))
+        prompt = next(texts, json.dumps(wanted.inputs))
+        answer = await self.host.question(wanted.call, prompt, self.ledger.held())
         self.ledger.question = None
         return ToolReturn(answer)

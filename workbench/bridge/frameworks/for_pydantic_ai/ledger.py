@@ -56,6 +56,9 @@ class Ledger:
         for attempt in self.attempts.pop(run_id, {}).values():
             self.stop(attempt, NOT_RUN)
 
+    def held(self) -> list[Wanted]:
+        return [a.wanted for run in self.attempts.values() for a in run.values() if a.is_open]
+
     def count(self, usage: Any) -> None:
         sent, received = self.tokens or (0, 0)
         self.tokens = sent + usage.input_tokens, received + usage.output_tokens

@@ -124,7 +124,7 @@ def _output_functions(schema: Any) -> Iterator[Found]:
 
 
 def _agents_in(function: Any) -> list[Any]:
-    """Those that it names: as a variable, or as an attribute of a module or of its own object."""
+    """Those that it names: by a variable, in a table, or as an attribute of a module or self."""
     function = inspect.unwrap(function.func if isinstance(function, partial) else function)
     if not hasattr(function, "__code__"):
         return []
@@ -135,6 +135,9 @@ def _agents_in(function: Any) -> list[Any]:
             values.append(cell.cell_contents)
     owners = [getattr(function, "__self__", None), *filter(_is_module, values)]
     values += (getattr(each, "__dict__", {}).get(name) for each in owners for name in names)
+    for each in list(values):
+        if type(each) in (dict, list, tuple):
+            values += each.values() if type(each) is dict else each
     return [each for each in values if issubclass(type(each), AbstractAgent)]
 
 
