@@ -120,7 +120,7 @@ def model_settings(url: str, model: str | None = None) -> Context:
 def _model_name(project: ParsedProject, assistant: Assistant, model: Mapping[str, Value]) -> str:
     """The agent's own is changed, unless something else uses it too."""
     agent = project.connections.get(assistant.connection)
-    if agent and (name := agent.settings.get("model")) in project.connections:
+    if agent and (name := agent.settings.get("model", "")) in project.connections:
         users = [each.settings.get("model") for each in project.connections.values()]
         users += [getattr(each, "connection", None) for each in project.automations.values()]
         now = {"type": project.connections[name].type, **project.connections[name].settings}

@@ -133,7 +133,7 @@ def import_tools(
     made = [f"{count(len(tools), 'tool')} from {source}: {len(new)} new, {changed} changed."]
     if risky := [name for name in new if tools[name].tier is Tier.IRREVERSIBLE]:
         made.append(f"Irreversible until you set another tier: {', '.join(risky)}.")
-    if owner:
+    if isinstance(owner, Assistant):
         own = list(owner.tools)
         listed = own + [name for name in (new if own else tools) if name not in own]
         files[owner.file] = with_values(

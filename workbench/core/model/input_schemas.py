@@ -177,6 +177,6 @@ def _validator(text: bytes) -> Any:
             if type(value) is str and not re2_pattern(source).search(value):
                 yield ValidationError(f"{value!r} does not match {source!r}")
 
-    own = validators.extend(draft, {"type": typed, "pattern": pattern})  # type: ignore[no-untyped-call]
+    own = validators.extend(draft, {"type": typed, "pattern": pattern})
     # Without `$schema`, a `$ref` to the top keeps our keywords. This registry fetches nothing.
     return own({k: v for k, v in schema.items() if k != "$schema"}, registry=Registry())
