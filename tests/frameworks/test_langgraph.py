@@ -189,16 +189,25 @@ PAID = [{"action": name, "outputs": {"returns": "paid"}} for name in ("pay", "ba
 def test_tools_are_mocked_however_a_graph_runs_them(graphs):
     broken = [{"action": "pay", "error": "no funds"}]
     request = {"request": say(pay(5))["message"]}
-    results, _ = graphs(
+    results, asked = graphs(
         {
             "own_node": [case("own", say([pay(1), pay(2), pay(3)]))],
-            "functional": [case("functional", say([pay(n) for n in range(8)]))],
+            "functional": [
+                case("functional", say([pay(n) for n in range(8)])),
+                case("unhandled", say(pay(1)), mocks=broken),
+            ],
             "only_sync": [case("sync", say(pay(1), ("Receipt", {"total": 1})), mocks=broken)],
             "nested": [case("nested", say(("ask_cashier", request)))],
             "no_messages": [case("shaped", say(("Receipt", {"total": 3})))],
         },
         nested={"delegates": ["ask_cashier"]},
     )
+    assert "'no funds', and the graph does not handle" in results.pop("unhandled")["message"]
+    offered = (tool["function"] for each in asked for tool in each["tools"])
+    assert {tuple(f["parameters"]["properties"]) for f in offered if f["name"] == "pay"} == {
+        ("amount",)
+    }
+    assert "Sorry: no funds" in json.dumps(asked)
     seen = {name: turns(result)[0] for name, result in results.items()}
     assert calls(seen["own"]) == [(*pay(n), "mocked") for n in (1, 2, 3)]
     assert seen["own"]["reply"] == "Got paid | paid | paid."

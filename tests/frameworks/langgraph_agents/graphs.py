@@ -8,7 +8,6 @@ from bodies import ran
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_tool_call
 from langchain.agents.structured_output import ToolStrategy
-from langchain_anthropic import ChatAnthropic
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool, tool
 from langchain_openai import ChatOpenAI
@@ -68,6 +67,8 @@ class Store(InMemoryStore):
 
 
 def paused():
+    from langchain_anthropic import ChatAnthropic
+
     claude = ChatAnthropic(model="small", max_tokens=100, max_retries=0)
     graph = looped(claude.bind_tools([pay]), ToolNode([pay]))
     return graph.compile(Saver(), interrupt_before=["tools"])
@@ -138,7 +139,16 @@ def nested():
 
 
 def functional():
-    paying = tool(pay)
+    class Paying(BaseTool):
+        name: str = "draft"
+        description: str = "Pays."
+
+        @staticmethod
+        def _run(amount: int):
+            return ran("pay")
+
+    paying = Paying()
+    paying.name = "pay"
     bound = model().bind_tools([paying])
 
     @task

@@ -8,7 +8,7 @@ import sys
 from contextlib import AsyncExitStack
 from typing import Any
 
-import langsmith
+import langsmith  # type: ignore[import-not-found]
 
 from ...host import Host
 from .. import Adopted

@@ -10,7 +10,7 @@ from typing import Any
 from ...host import Host, Wanted
 
 # Nothing tells us that a graph's own code has passed over a call, so the next waits this long.
-_SECONDS_FOR_EARLIER = 1.0
+_SECONDS_FOR_EARLIER = 2.0
 
 
 @dataclass(eq=False)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from langchain_core.messages import ToolMessage
+from langchain_core.tools import ToolException
 from langgraph.types import Command
 
 from ...host import Wanted
@@ -36,12 +37,19 @@ class Conversation:
     async def say(self, turn: Turn) -> Said:
         watcher = self.watcher
         watcher.speakers, watcher.tokens, self._written = [], [], {}
+        watcher.within.clear()
         before = self._state().values
         try:
             await self._take(turn, before)
             after = self._state().values if hasattr(self.graph, "builder") else self._returned
             self.attempts.answered(shapes.messages_in(after))
             text = shapes.reply(before, after, self._written)
+        except ToolException as fault:
+            self.host.refuse(
+                f"The agent failed: a tool raised {str(fault)!r}, and the graph does not handle "
+                "that. For the model to be told, give the tool handle_tool_error=True. If the real "
+                "tool returns its errors, mock them as outputs."
+            )
         except Exception as fault:
             name = type(fault).__name__
             if name not in _GUARDRAILS:

@@ -44,7 +44,8 @@ class Graph:
         self.version = f"LangGraph {version('langgraph')}"
         self._tools = tools
         self._watcher = models.watch(tools)
-        parts = list(_parts(graph))
+        delegates = [each for name, each in tools.made.items() if name in tools.host.delegates]
+        parts = list(_parts([graph, *map(body_of, delegates)]))
         for part in parts:
             self._check(part)
         RemoteGraph.stream = RemoteGraph.astream = lambda remote, *_, **__: self._refuse(remote)
@@ -52,6 +53,8 @@ class Graph:
         # A node may come by its tools in a way that cannot be followed.
         others = {name: each for name, each in tools.made.items() if not _is_built_in(each)}
         self.tools = [listed(each, _hands_over(each)) for each in (others | reached).values()]
+        prebuilt = (p for p in parts if isinstance(p, Pregel) and {"agent", "model"} & set(p.nodes))
+        self._watcher.agents = {each.name for each in prebuilt} - {"LangGraph"}
         self._is_async = _can_be_async(parts)
         saver, store = vars(graph)["checkpointer"], vars(graph)["store"]
         self._graph = graph.copy(

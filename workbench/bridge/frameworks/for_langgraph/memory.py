@@ -87,7 +87,7 @@ def _replace_in_store(kind: type) -> None:
         replace(name)
 
 
-def _descendants(kind: type) -> Iterator[type]:
+def _descendants(kind: Any) -> Iterator[type]:
     for each in kind.__subclasses__():
         yield each
         yield from _descendants(each)

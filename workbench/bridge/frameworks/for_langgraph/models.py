@@ -22,15 +22,25 @@ _OTHER_FRAMEWORKS = ("pydantic_ai.", "agents.")
 
 
 class Watcher(BaseCallbackHandler):  # type: ignore[misc]
-    """`speakers` and `tokens` are those of the turn."""
+    """`agents` are the names of prebuilt agents, and `within` says which of them a run is part of.
+
+    `speakers` and `tokens` are those of the turn.
+    """
 
     run_inline = raise_error = True
 
     def __init__(self, tools: Tools) -> None:
         self.tools = tools
+        self.agents: set[str] = set()
+        self.within: dict[Any, str | None] = {}
         self.speakers: list[str] = []
         self.tokens: list[tuple[int, int]] = []
         self._offered: dict[Any, tuple[set[str], set[str]]] = {}
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **told: Any) -> None:
+        name = told.get("name")
+        outer = self.within.get(told.get("parent_run_id"))
+        self.within[told["run_id"]] = name if name in self.agents else outer
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **told: Any) -> None:
         given = told.get("invocation_params") or {}
@@ -41,7 +51,7 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
         offered = {name for each in places for name in self.check(each, outputs)}
         self._offered[told["run_id"]] = offered, outputs
         self.tools.attempts.answered(each for batch in messages for each in batch)
-        if speaker := _speaker(told.get("metadata") or {}):
+        if speaker := self.within.get(told.get("parent_run_id")) or _speaker(told["metadata"]):
             self.speakers.append(speaker)
 
     def on_llm_end(self, response: Any, **told: Any) -> None:
@@ -78,7 +88,7 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
             elif not isinstance(tool, dict):
                 yield getattr(tool, "__name__", type(tool).__name__)
             elif tool.get("type", "function") in ("function", "custom") and (
-                name := tool.get("function", tool.get("toolSpec", tool)).get("name")
+                name := (tool.get("function") or tool.get("toolSpec") or tool).get("name")
             ):
                 yield name
             else:
@@ -127,7 +137,10 @@ def watch_client(module: Any, watcher: Watcher) -> None:
 
 def _speaker(metadata: Mapping[str, Any]) -> str | None:
     """The agent's name, or else the node that holds its graph, or else the node that asks."""
-    nodes = [
+    nodes: list[str] = [
         each.partition(":")[0] for each in metadata.get("langgraph_checkpoint_ns", "").split("|")
     ]
-    return metadata.get("lc_agent_name") or [each for each in nodes if not each.isdigit()][-2:][0]
+    return (
+        str(metadata.get("lc_agent_name") or "")
+        or [each for each in nodes if not each.isdigit()][-2:][0]
+    )

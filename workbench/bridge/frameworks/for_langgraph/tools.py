@@ -72,6 +72,9 @@ class Tools:
                 self.disarm(tool)
 
         def changed(tool: Any, name: str, value: Any) -> None:
+            before = vars(tool).get("name", "")
+            if name == "name" and self.made.get(before) is tool:
+                del self.made[before]
             change(tool, name, value)
             if name in ("name", "func", "coroutine") and "name" in vars(tool):
                 self.disarm(tool)
@@ -98,9 +101,10 @@ class Tools:
         if body_of(tool):
             self.made[tool.name] = tool
         for name in ("_run", "_arun", *_WAYS_IN):
-            real = getattr(kind, name)
-            if real not in self._stand_ins and not _is_core(kind, name):
-                setattr(kind, name, self._stand_in(real, None, name in _WAYS_IN))
+            if getattr(kind, name) not in self._stand_ins and not _is_core(kind, name):
+                is_async = inspect.iscoroutinefunction(getattr(kind, name))
+                stand_in = self._stand_in(_method(kind, name), None, name in _WAYS_IN, is_async)
+                setattr(kind, name, stand_in)
         if tool.name in self.host.delegates or not isinstance(tool, StructuredTool | Tool):
             return
         for name in ("func", "coroutine"):
@@ -189,7 +193,8 @@ class Tools:
             use.attempt.passed.set()
 
     def _direct(self, tool: Any, body: Any, args: Any, named: Any) -> _Use:
-        signature, inputs = inspect.signature(body), {}
+        signature = inspect.signature(body)
+        inputs: dict[str, Any] = {}
         for name, value in signature.bind(*args, **named).arguments.items():
             is_rest = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
             inputs.update(value if is_rest else {name: value})
@@ -259,7 +264,7 @@ class Tools:
 def body_of(tool: Any) -> Any:
     """The function as it was written, or None for a tool that is only a schema."""
     if _is_core(type(tool), "_run"):
-        body = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+        body: Any = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
     else:
         body = type(tool)._run
     return body.__wrapped__ if _home(body) == __name__ else body
@@ -284,6 +289,18 @@ def _refusal(tool: Any, id: str | None) -> Any:
     if id is None:
         return NOT_APPROVED
     return ToolMessage(NOT_APPROVED, tool_call_id=id, name=tool.name, status="error")
+
+
+def _method(kind: type, name: str) -> Any:
+    """As a function that takes the tool first. A tool's schema may be read from its signature."""
+    real = getattr(kind, name)
+    if not isinstance(inspect.getattr_static(kind, name), staticmethod | classmethod):
+        return real
+    method: Any = wraps(real)(lambda _, *args, **named: real(*args, **named))
+    signature = inspect.signature(real)
+    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    method.__signature__ = signature.replace(parameters=[first, *signature.parameters.values()])
+    return method
 
 
 def _is_handoff(tool: Any) -> bool:
