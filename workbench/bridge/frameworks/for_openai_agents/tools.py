@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import Any, get_type_hints
 
 import agents
@@ -23,7 +23,7 @@ from .watch import Request, Watch
 
 # The SDK's own ways to invoke a tool. Any other is taken for a body, and does not run.
 _DECORATED = "agents.tool", "_on_invoke_tool_impl"
-_MCP = "agents.mcp.util", "invoke_func_impl"
+_MCP = ("agents.mcp.util", "invoke_func_impl"), ("agents.mcp.util", "invoke_mcp_tool")
 _MCP_POLICY = "agents.mcp.util", "_MCPPolicyInvoker"  # wraps an invoker that has been seen
 _SUB_AGENT = "agents.agent", "_run_agent_impl"
 _BODY = "_casewright_body"
@@ -104,6 +104,7 @@ def _inner(invoker: Any) -> Any:
 
 
 def _kind(invoke: Any) -> tuple[str, str]:
+    invoke = invoke.func if isinstance(invoke, partial) else invoke
     named = invoke if inspect.isfunction(invoke) else type(invoke)
     return named.__module__, named.__name__
 
@@ -122,7 +123,7 @@ def _disarmed(host: Host, tool: Any, invoker: Any) -> Any:
     real = _inner(invoker)
     is_sdks = type(invoker) is Invoker and not hasattr(real, "__wrapped__")
     kind = _kind(real) if is_sdks else None
-    body = None if kind in (_MCP, _SUB_AGENT) else real
+    body = None if kind in (*_MCP, _SUB_AGENT) else real
     if kind == _DECORATED:
         cell = real.__closure__[real.__code__.co_freevars.index("the_func")]
         body = cell.cell_contents
