@@ -250,12 +250,12 @@ def test_the_page_the_api_and_mcp_all_make_mocks_of_a_conversations_results(
 ):
     files = {
         "actions/trace-parcel/action.yaml": b"tier: read-only",
-        "assistants/parcels/assistant.yaml": b"connection: model\ntools: [trace-parcel]",
+        "assistants/parcels/assistant.yaml": b"connection: desk-model\ntools: [trace-parcel]",
     }
     save_files(owner, project, 1, files)
-    call_made = "trace-parcel", {}, "Lost, tell ada@aalto.test"
+    call_made = "trace-parcel", {}, "Lost so tell ada@aalto.test"
     bring(as_lines([used(call_made), used(call_made, message="Well?", reply="It is lost.")]))
-    mock = "returns: Lost, tell user@example.com"
+    mock = "returns: Lost so tell user@example.com"
     fine = queries.list_transcripts(owner, project).get(went_wrong=False).key
     agent = Actor(owner.user, through_mcp=True)
     for given in {}, {"id": fine}:
@@ -270,3 +270,9 @@ def test_the_page_the_api_and_mcp_all_make_mocks_of_a_conversations_results(
         )
     suite = open_draft(owner, project).files["assistants/parcels/tests/from-transcripts.yaml"]
     assert suite.decode().count(mock) == 2
+    broken = {"assistants/parcels/assistant.yaml": b"connection: gone\ntools: [gone]"}
+    save_files(owner, project, open_draft(owner, project).number, broken)
+    tab = client.get(
+        reverse("transcripts", args=["shop"]), {"tab": "tests", "assistant": "parcels"}
+    )
+    assert "something went wrong" in tab.text

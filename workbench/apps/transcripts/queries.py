@@ -167,7 +167,9 @@ def suggested_tests(
     if assistant:
         name = get_automation(actor, project, assistant).name
         definitions = open_draft(actor, project).definitions
-        if isinstance(defined := definitions.automations.get(name), Assistant):
+        defined = definitions.automations.get(name)
+        # A draft with problems can still be looked at, though nothing can be saved to it.
+        if isinstance(defined, Assistant) and definitions.automations.keys() >= {*defined.tools}:
             stage = Stage(definitions, defined)
     return suggest_cases(_oldest_first(actor, project, chosen), stage)
 

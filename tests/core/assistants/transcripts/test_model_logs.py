@@ -133,6 +133,12 @@ def test_a_user_who_says_the_same_again_has_another_turn(kept):
     assert [(t.message, t.replies) for t in turns(export(*spans))] == [("Yes", ("Sure?",))] * 3
 
 
+def test_a_reply_that_comes_back_rewritten_counts_once():
+    later = current([CHAT[0], said("assistant", "**It is sent.**"), CHAT[4]], CHAT[7])
+    found = turns(export(span(0, "chat", current(CHAT[:1], CHAT[3])), span(1, "chat", later)))
+    assert [turn.replies for turn in found] == [("It is sent.",), (SORRY,)]
+
+
 def test_a_failed_request_is_trouble_unless_it_was_tried_again():
     asked = {"input.messages": current(CHAT[:1], CHAT[3])["input.messages"]}
     failed = span(0, "chat", asked, status={"code": 2, "message": "Overloaded"})

@@ -97,7 +97,10 @@ class History:
             if known[_key(part)] > 0:
                 known[_key(part)] -= 1
                 start = number
-        self.add(earlier[start:])
+        for part in earlier[start:]:
+            # Straight after a known reply, it is that reply as the application has rewritten it.
+            if not (part.kind is Kind.REPLY and self._last and self._last.kind is Kind.REPLY):
+                self.add([part])
         last = self._last
         is_answered = last is not None and last.kind is Kind.REPLY
         follows = bool(last and earlier) and _key(earlier[-1]) == (last and _key(last))
