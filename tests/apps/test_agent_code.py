@@ -1,5 +1,9 @@
 """The code under an agent's `path` is part of the seal."""
 
+import fcntl
+import json
+import sys
+
 import pytest
 
 from tests.fixtures.code_agent import SOURCE, Gated, agent_files, case, write
@@ -18,6 +22,7 @@ from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
 from workbench.apps.releases.services.run_release import run_release
 from workbench.apps.runs.queries.standing import standing
+from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.start_run import start_run
 
 
@@ -143,3 +148,30 @@ def test_a_release_is_neither_run_nor_promoted_without_its_code(gated, src, owne
     it.work()
     run.refresh_from_db()
     assert run.green
+
+
+LOCKING = """
+import fcntl
+from pydantic_ai import Agent
+from pydantic_ai.models.test import TestModel
+
+loads = open({!r}, "a")
+print("loaded", file=loads, flush=True)
+fcntl.flock(loads, fcntl.LOCK_SH)
+agent = Agent(TestModel(custom_output_text="Hello"))
+"""
+
+
+def test_a_python_agent_is_loaded_once_for_a_run_and_gone_after_it(gated, tmp_path):
+    loads, python = tmp_path / "loads", f"{sys.prefix}/agents/pydantic-ai/bin/python"
+    agent = {"type": "python", "agent": "shop:agent", "path": "src", "python": python}
+    files = agent_files("src") | {
+        "project.yaml": json.dumps({"name": "p", "connections": {"a": agent}}).encode(),
+        "src/shop.py": LOCKING.format(str(loads)).encode(),
+    }
+    for number in range(199):
+        files |= case(f"c{number}")
+    assert gated(files).run(RunRequest(concurrency=1)).passed == 200
+    with loads.open() as stream:
+        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        assert stream.read() == "loaded\n"

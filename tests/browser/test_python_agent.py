@@ -100,7 +100,9 @@ def test_it_is_connected_talked_to_saved_recorded_and_replayed(page, serve_files
         log = page.get_by_role("log")
         page.get_by_text("Speaker, context and mocks").click()
         page.get_by_role("button", name="Add a mock for refund").click()
-        page.get_by_role("group", name="Mock for refund").get_by_label("returns").fill("refunded")
+        page.get_by_role("group", name="Mock for refund").get_by_label("Value of returns").fill(
+            "refunded"
+        )
         send(page, "refund A-1")
         log.get_by_role("button", name="Reject").click()
         expect(log).to_contain_text("A call was rejected")

@@ -65,9 +65,10 @@ class AssistantEditor(DefinitionEditor):
         if self._can_be(top, Role.MODEL) or (top / "fence").is_written:
             general.append(_fence(top / "fence"))
         tools = [self._tools(top)] if runs_here or (top / "tools").value else []
-        head = [Group("fields", general), *tools, declarations(top / "inputs", "Input", ORDER)]
+        head = [Group("fields", general), *tools]
+        inputs: list[Widget] = [declarations(top / "inputs", "Input", ORDER)]
         form: list[Widget] = [self._debug(top / "environments"), *fields.kept(top, ORDER)]
-        return {"head": head, "form": form, **super().parts(text)}
+        return {"head": head, "inputs": inputs, "form": form, **super().parts(text)}
 
     def _types(self, top: At) -> set[str]:
         usable = connection_types(self.place.loaded, Role.ASSISTANT)
@@ -98,7 +99,7 @@ class AssistantEditor(DefinitionEditor):
         if self._can_be(top, Role.REMOTE):
             field.hint = "The other side has the instructions, the knowledge and the real tools."
         elif self._is_python(top):
-            field.hint = "Its instructions, its steps and its approvals are in its own code."
+            field.hint = "Its instructions and approvals are in its code."
         return field
 
     def _tools(self, top: At) -> Group:
@@ -113,17 +114,19 @@ class AssistantEditor(DefinitionEditor):
             for name, icon in icons.items()
             if name not in taken
         ]
-        lines = [self._tool(each) for each in at.members()]
+        is_guarded = not self._is_python(top)
+        lines = [self._tool(each, is_guarded) for each in at.members()]
         none = Line([Words("None yet. Any of the project’s actions and rule sets can be one.")])
         adders = [Menu(at.id("add"), "Tool", offers)] if offers else []
         return Group("section", lines or [none], "Tools", adders=adders)
 
-    def _tool(self, at: At) -> Line:
+    def _tool(self, at: At, is_guarded: bool) -> Line:
         name = at.text
         other = ("built in", "") if name == ASK else ("not found", "bad")
         marks = [("rule set", "") if name in self.place.loaded.rulesets else other]
         if action := self.place.loaded.actions.get(name):
             marks = [(action.tier.value, "")]
+        if action and is_guarded:
             marks += [("asks for approval", "warn")] * action.needs_approval
             marks += [(f"only {', '.join(action.roles)}", "")] * bool(action.roles)
         badges = (Words(text, f"badge {tone}") for text, tone in marks)

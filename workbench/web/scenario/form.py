@@ -23,6 +23,7 @@ from workbench.web.scenario.sheet import (
     Kept,
     ScenarioError,
     Sheet,
+    SheetEntry,
     carried,
     field_text,
     read_sheet,
@@ -65,8 +66,11 @@ def mock_form(project: ParsedProject, automation: str, name: str, mock: Context)
     reach = project.reach(automation)
     answers = reach.answers.get(target, {}) if kind == "human" else {}
     awaited = tuple(sorted(reach.reads - reach.declared.keys() - reach.writes))
-    if action and action.input_schema is not None and not action.outputs:
-        awaited = (RETURNS,)  # an imported tool, whose result may be any value
+    fields, given = action.outputs if action else answers, mock.get("outputs")
+    outputs = sheet_of(f"{name}.outputs", fields, given, () if answers else awaited)
+    if action and action.input_schema is not None and not (fields or given):
+        # An imported tool declares no outputs, and its result may be any value.
+        outputs = msgspec.structs.replace(outputs, others=(SheetEntry(RETURNS),))
     when = mock.get("when")
     simple = when if _is_simple(when) else None
     inputs = [*(action.inputs if action else ()), *([simple["key"]] if simple else ())]
@@ -80,12 +84,7 @@ def mock_form(project: ParsedProject, automation: str, name: str, mock: Context)
         target=target,
         question=_text(mock.get("question")),
         matches=mock.get("matches") is True,
-        outputs=sheet_of(
-            f"{name}.outputs",
-            action.outputs if action else answers,
-            mock.get("outputs"),
-            () if answers else awaited,
-        ),
+        outputs=outputs,
         error=_text(mock.get("error")),
         times=_text(mock.get("times")),
         inputs=tuple(dict.fromkeys(inputs)),
