@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from tests.core.projects import files_of
 from tests.fixtures.model_server import model_server
 from workbench import ProblemsError, load
+from workbench.cli.main import main
 
 RULES = "rules: [{name: r, then: [{set: {n: 1}}]}]"
 CASES = """
@@ -34,6 +36,11 @@ AGENT = """
         url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
         answer = json.load(urllib.request.urlopen(urllib.request.Request(url, body.encode(), headers)))
         print(json.dumps({"reply": answer["choices"][0]["message"]["content"]}), flush=True)
+"""
+MARKED = """
+import os, sys
+from pydantic_ai import Agent
+agent = Agent("openai-chat:m", instructions=vars(sys).setdefault("mark", os.urandom(8).hex()))
 """
 TALK = {
     "project.yaml": """
@@ -134,6 +141,22 @@ def test_a_conversation_is_recorded_and_replayed_whatever_selects_or_spreads_it(
     code, _, text = run("talk", "--casewright-replay", "-p", "xdist", "-n", "2")
     assert code == 0 and "3 passed" in text
     assert [each.replayed for each in load("talk").test(replay=True).results] == [True] * 3
+
+
+def test_one_process_of_an_imported_agent_serves_the_session_and_is_ended(tmp_path):
+    case = "---\n{caseId: c%d, input: {message: hi}, expected: {minLength: 1}}\n"
+    asked = []
+    with model_server(lambda each: asked.append(each.body["messages"][0]) or "ok") as server:
+        python = Path(sys.prefix, "agents/pydantic-ai/bin/python")
+        put("src", {"mine.py": MARKED.encode()})
+        flags = f"--path src --python {python} --into own --model-url {server.url}"
+        assert main(["import", "--agent", "mine:agent", *flags.split()]) == 0
+        put("own", {"assistants/mine/tests/t.yaml": "".join(case % n for n in range(3)).encode()})
+        assert run("own")[:2] == (0, dict.fromkeys(("c0", "c1", "c2"), "PASSED"))
+    assert asked == [asked[0]] * 3
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has ended, or is somebody else's
+            assert (process / "cwd").readlink() != tmp_path / "src"
 
 
 def test_python_gets_the_results():

@@ -5,6 +5,7 @@ import selectors
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from workbench.core.model.project import is_code_in, stored_folder
 MAX_LINE_BYTES = 10 * 1024 * 1024
 _KEPT_OF_STDERR, _SHOWN_OF_STDERR = 4000, 2000
 _NEXT_LINE_SECONDS = 0.05
+_STARTERS: dict[int, ThreadPoolExecutor] = {}  # by process, since a fork keeps no thread
 
 
 class TimedOut(CannotRun):
@@ -52,7 +54,8 @@ class AgentProcess:
                 stack.callback(self._gateway.close)
                 variables = {**variables, **self._gateway.variables}
             folder = _code_folder(endpoint, scratch)
-            child = Isolated(
+            starting = _starter().submit(
+                Isolated,
                 scratch.resolve(command, folder),
                 folder=folder,
                 home=scratch.home,
@@ -62,6 +65,7 @@ class AgentProcess:
                 confined=False,
                 hidden=endpoint.outgoing.policy.hidden,
             )
+            child = starting.result()
             self._process = stack.enter_context(child.process)
             stack.callback(child.end)
             self._child = child
@@ -193,3 +197,8 @@ def _code_folder(endpoint: Endpoint, scratch: Scratch) -> Path:
             f"{folder}. A path starts from the project's folder."
         )
     return folder
+
+
+def _starter() -> ThreadPoolExecutor:
+    """Bubblewrap dies with the thread that started it, and an agent outlives its case's thread."""
+    return _STARTERS.setdefault(os.getpid(), ThreadPoolExecutor(1, "agent-starter"))
