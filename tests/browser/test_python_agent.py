@@ -94,7 +94,7 @@ def test_it_is_connected_talked_to_saved_recorded_and_replayed(page, serve_files
         shot(page, "editor")
         files = project.files()
         assert {"actions/refund/action.yaml", "actions/track/action.yaml"} <= files.keys()
-        assert KEY not in files["project.yaml"]
+        assert f"{model.url}/v1" in files["project.yaml"] and KEY not in files["project.yaml"]
 
         page.goto(project.url("shop", tab="runner"))
         log = page.get_by_role("log")

@@ -113,7 +113,7 @@ def _with_model(owned: Owned, agent: Listed, proposal: Proposal, posted: QueryDi
     kind = model_settings(url)["type"]
     model = Listed(unused(f"{agent.name}-model", taken), "", to_tree({"type": kind}))
     entered = QueryDict(mutable=True)
-    entered.update({"f.url:value": url, "f.key:value": posted.get("model_key", "")})
+    entered.update({"url:value": url, "key:value": posted.get("model_key", "")})
     added = connections.propose(owned, proposal.text, model, entered)
     text = edits.set_value(added.text, (*agent.path, "model"), to_tree(model.name))
     return Proposal(text, {**proposal.secrets, **added.secrets})
@@ -121,6 +121,9 @@ def _with_model(owned: Owned, agent: Listed, proposal: Proposal, posted: QueryDi
 
 def _connect(owned: Owned, draft: Snapshot, name: str, posted: QueryDict) -> None:
     chosen, proposal = _chosen(owned, draft, name, posted)
+    is_new_model = posted.get("type") != EXISTING and plays(chosen.type, Role.MODEL)
+    if is_new_model and "model" in chosen.kind.keys and not find(chosen.written, ("model",)):
+        raise EditRefused("Not saved. Name the model that the assistant runs on.")
     command = typed.as_list(find(chosen.written, ("command",)))
     connect_assistant(
         owned.actor,
