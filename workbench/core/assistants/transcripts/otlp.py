@@ -171,7 +171,9 @@ def _from_events(events: list[Event]) -> tuple[list[Any], list[Any]]:
 def _message(fields: dict[str, Any], role: str) -> dict[str, Any]:
     """The older forms write a list of parts as JSON text, and leave out what is not captured."""
     role = text_at(fields, "role") or role
-    message = {key: fields[key] for key in ("id", "tool_call_id", "name") if key in fields}
+    message: dict[str, Any] = {
+        key: fields[key] for key in ("id", "tool_call_id", "name") if key in fields
+    }
     message |= {"role": role, "tool_calls": _loose(fields.get("tool_calls"))}
     content = fields.get("content")
     if role == "tool":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from workbench.core.assistants.tools import ASK, SEARCH, Tools
+from workbench.core.assistants.tools import Tools
 from workbench.core.assistants.transcripts.masking import StandIns
 from workbench.core.assistants.transcripts.parsing import embedded
 from workbench.core.assistants.transcripts.records import Turn
@@ -11,7 +11,7 @@ from workbench.core.connections import PYTHON, Role, plays
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import to_json
 from workbench.core.language.values import Context, Value
-from workbench.core.model.definitions import Assistant
+from workbench.core.model.definitions import ASK, SEARCH, Assistant
 from workbench.core.model.observation import RETURNS, Call, How, as_outputs, as_result
 from workbench.core.model.project import ParsedProject
 
