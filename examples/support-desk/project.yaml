@@ -9,6 +9,6 @@ connections:
     type: http
     url: ${SHOP_URL}
     headers: {Authorization: "Bearer ${SHOP_TOKEN}"}
-  # The scripted cases need no model. To chat, or to execute a refund that has a message, set
-  # MODEL_URL and MODEL_NAME, and MODEL_KEY if the server wants one.
+  # The scripted and recorded cases need no model. To chat, or to execute a refund that has a
+  # message, set MODEL_URL and MODEL_NAME, and MODEL_KEY if the server wants one.
   model: {type: openai, url: "${MODEL_URL}", model: "${MODEL_NAME:-gpt-4.1-mini}", key: "${MODEL_KEY:-}"}
