@@ -1,19 +1,21 @@
-"""Follows docs/tutorial.md as a reader would: its files, changes and commands, in order.
+"""Follows the tutorials as a reader would: their files, changes and commands, in order.
 
-Only its `sh` blocks are not run. They install and serve, for which the tests have their own.
+Only their `sh` blocks are not run. They install and serve, for which the tests have their own.
 """
 
 import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from tests.fixtures.model_server import model_server
 from tests.fixtures.server import CASEWRIGHT
 
-TUTORIAL = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
+DOCS = Path(__file__).parents[1] / "docs"
 ADDRESS = "http://127.0.0.1:8000"
 HAS_TOOLS = bool(os.environ.get("CI") or (shutil.which("curl") and shutil.which("jq")))
 DONE = "--- exit"
@@ -81,12 +83,11 @@ def converse(terminal, session):
         assert code == 0 or then == "echo $?", f"$ {command}\n{said}"
 
 
-@pytest.mark.skipif(not HAS_TOOLS, reason="It needs curl and jq.")
-def test_the_tutorial_goes_as_it_is_written(terminal, server):
-    text = TUTORIAL.replace(ADDRESS, server.url)
+def follow(terminal, text):
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         heading, _, rest = block.partition("\n")
-        if language == "yaml":
+        if language in ("yaml", "python"):
+            terminal.file(heading).parent.mkdir(parents=True, exist_ok=True)
             terminal.file(heading).write_text(rest)
         elif language == "diff":
             change(terminal.file(heading), rest)
@@ -94,5 +95,29 @@ def test_the_tutorial_goes_as_it_is_written(terminal, server):
             converse(terminal, block)
         else:
             assert language == "sh"
+
+
+def shop_model(asked):
+    if asked.results:
+        return f"I was told {asked.results[0]}."
+    if "Refund" in asked.said:
+        return [("refund_order", {"order_id": "A-1042", "amount": 80})]
+    return [("track_parcel", {"order_id": "A-1042"})]
+
+
+@pytest.mark.long
+def test_the_tutorial_for_agents_goes_as_it_is_written(terminal, tmp_path):
+    (tmp_path / ".venv").symlink_to(Path(sys.prefix, "agents/pydantic-ai"))
+    terminal.type("unset VIRTUAL_ENV PYTEST_ADDOPTS DJANGO_SETTINGS_MODULE")
+    before, after = (DOCS / "agent-tutorial.md").read_text().split("## 5. Replay")
+    with model_server(shop_model) as model:
+        follow(terminal, before.replace("https://api.openai.com", model.url))
+    assert len(model.seen) == 4
+    follow(terminal, after)
+
+
+@pytest.mark.skipif(not HAS_TOOLS, reason="It needs curl and jq.")
+def test_the_tutorial_goes_as_it_is_written(terminal, server):
+    follow(terminal, (DOCS / "tutorial.md").read_text().replace(ADDRESS, server.url))
     _, executions = server.api("GET", "projects/returns/executions")
     assert [each["status"] for each in executions["results"]] == ["completed"]
