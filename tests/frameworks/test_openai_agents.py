@@ -258,4 +258,4 @@ def test_a_package_of_the_users_that_is_called_agents_is_left_alone(tmp_path):
     (tmp_path / "src/agents/__init__.py").write_text("agent = 7\n")
     with model_server(decide) as model:
         run = import_agent("agents:agent", tmp_path / "src", model)
-    assert "gives a int, which is no agent" in " ".join((run.stdout + run.stderr).split())
+    assert "is of type int, which is no agent" in " ".join((run.stdout + run.stderr).split())

@@ -30,6 +30,8 @@ class Host:
     def __init__(self, delegates: Sequence[str]) -> None:
         self.delegates = frozenset(delegates)
         self.is_in_turn = False
+        # What the turn has said before it waits, which is all of it if no answer comes.
+        self.so_far: Callable[[], Line] = dict
         self._lock = threading.Lock()
         self._ids = count(1)
         self._waiting: dict[int, Future[Line]] = {}
@@ -52,12 +54,12 @@ class Host:
         If the case gives no decision, the turn is over and this is cancelled.
         """
         line = {"approve": [c._asdict() for c in calls], "held": [c._asdict() for c in held]}
-        return list((await asyncio.wrap_future(self._ask(line)))["approved"])
+        return list((await asyncio.wrap_future(self._ask(line | self.so_far())))["approved"])
 
     async def question(self, key: str, prompt: str, held: Sequence[Wanted] = ()) -> Any:
         """The user's answer. If the case gives none, the turn is over and this is cancelled."""
         line = {"ask": key, "prompt": prompt, "held": [c._asdict() for c in held]}
-        return (await asyncio.wrap_future(self._ask(line)))["answer"]
+        return (await asyncio.wrap_future(self._ask(line | self.so_far())))["answer"]
 
     def stopped(self, wanted: Wanted, reason: str) -> None:
         """Notes a call that the framework itself turned down. It counts as an attempt."""

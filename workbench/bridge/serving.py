@@ -18,7 +18,7 @@ from typing import Any
 
 from . import tracebacks
 from .clock import CaseClock
-from .frameworks import Adopted, Frameworks, Thread, Turn
+from .frameworks import Adopted, Frameworks, Said, Thread, Turn
 from .host import Host, Line
 
 
@@ -90,8 +90,8 @@ class Bridge:
             adopted = await self.frameworks.adopt(found, self._stack)
         if adopted is None:
             self.host.refuse(
-                f"{name} gives a {type(found).__name__}, which is no agent of pydantic-ai, the "
-                "OpenAI Agents SDK or LangGraph. Name the agent, or a function that returns it."
+                f"{name} is of type {type(found).__name__}, which is no agent of pydantic-ai, "
+                "the OpenAI Agents SDK or LangGraph. Name the agent, or a function that gives it."
             )
         return adopted
 
@@ -106,16 +106,14 @@ class Bridge:
     async def _take(self, thread: Thread, line: Line, version: str) -> None:
         self.clock.set(line["now"])
         self.host.is_in_turn = True
+        self.host.so_far = lambda: {"soFar": _reply(thread.so_far(), version)}
         with self._reporting("failed"):
             deps = None
             if name := self.settings.get("deps"):
                 deps = await self._made(pkgutil.resolve_name(name), line["context"])
             said = await thread.say(Turn(line["message"], line["actor"], line["context"], deps))
         self.host.is_in_turn = False
-        reply: Line = {"reply": said.text, "topics": list(said.agents), "version": version}
-        if said.tokens:
-            reply["usage"] = {"inputTokens": said.tokens[0], "outputTokens": said.tokens[1]}
-        self.host.write(reply)
+        self.host.write(_reply(said, version))
 
     @contextmanager
     def _reporting(self, what: str) -> Iterator[None]:
@@ -136,6 +134,17 @@ class Bridge:
         path = Path(file)
         is_ours = path.is_relative_to(Path(__file__).parent)
         return path.is_relative_to(self.folder) and not (is_ours or "site-packages" in path.parts)
+
+
+def _reply(said: Said, version: str) -> Line:
+    line: Line = {
+        "reply": said.text,
+        "topics": list(dict.fromkeys(said.agents)),
+        "version": version,
+    }
+    if said.tokens:
+        line["usage"] = {"inputTokens": said.tokens[0], "outputTokens": said.tokens[1]}
+    return line
 
 
 def main(settings: str) -> None:

@@ -64,7 +64,7 @@ def test_a_credential_in_a_header_is_secret_even_if_not_ticked(send, files, stor
 @pytest.mark.parametrize(
     "wrong",
     [
-        {"model:value": ""},
+        {"type": "http"},
         {"timeout:value": "soon"},
         {"url:value": "https://me:pw@127.0.0.1"},
         {"url:value": "http://["},

@@ -56,6 +56,9 @@ class Thread(Protocol):
         That turn takes the approval as refused, or its own message as the answer.
         """
 
+    def so_far(self) -> Said:
+        """The turn up to the approval or the question that it now waits for."""
+
 
 class Adopted(Protocol):
     """An agent of a known framework. `adopt` has refused it if a tool cannot be intercepted.

@@ -120,7 +120,7 @@ class AgentTalk:
             self.hear(line, turn, toolbox)
             if ends_turn(line):
                 check_not_empty(turn, _SPEAKER)
-                _conclude(line, turn, toolbox)
+                conclude(line, turn, toolbox)
                 if more := channel.ahead():
                     raise CannotRun(
                         f"The agent wrote {show(more[0])} after the reply that ended its turn. "
@@ -243,7 +243,7 @@ def _inputs(line: Context) -> Context:
     return line.get("inputs") or {}
 
 
-def _conclude(line: Context, turn: OpenTurn, toolbox: Toolbox) -> None:
+def conclude(line: Context, turn: OpenTurn, toolbox: Toolbox) -> None:
     def names(key: str) -> list[str]:
         given = line.get(key) or []
         listed = given if isinstance(given, list) else [given]

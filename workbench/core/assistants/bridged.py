@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from workbench.core.assistants.agents import AgentTalk, in_answer, is_call
+from workbench.core.assistants.agents import AgentTalk, conclude, in_answer, is_call
 from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import OpenTurn, TurnOver
 from workbench.core.language.values import Context, show
@@ -12,7 +12,10 @@ from workbench.core.model.outside import AgentChannel
 
 
 class BridgeTalk(AgentTalk):
-    """The bridge also writes `{approve}`, and on any line calls that are `held` or `stopped`."""
+    """The bridge also writes `{approve}`, and on any line the calls that were `stopped`.
+
+    A line that waits has the calls that are `held` behind it, and the reply `soFar`.
+    """
 
     def most_lines(self, turn: OpenTurn) -> int:
         """Its framework limits its steps. This leaves room for an approval before every call."""
@@ -36,13 +39,18 @@ class BridgeTalk(AgentTalk):
     def answer(self, line: Context, toolbox: Toolbox) -> Context:
         if is_call(line):
             return toolbox.use_unguarded(line["call"], line["inputs"])
-        if "approve" in line:
-            return {"approved": _decide(line["approve"], line["held"], toolbox)}
         try:
+            if "approve" in line:
+                return {"approved": _decide(line["approve"], toolbox)}
             return super().answer(line, toolbox)
         except TurnOver as over:
-            for each in line.get("held", ()):
+            for each in line["held"]:
                 toolbox.refuse(each["call"], each["inputs"], over)
+            turn, prompts = toolbox.turn, toolbox.turn.texts
+            turn.texts = []
+            self.hear(line["soFar"], turn, toolbox)
+            turn.texts += (each for each in prompts if each not in turn.texts)
+            conclude(line["soFar"], turn, toolbox)
             raise
 
     def finish_turn(self, channel: AgentChannel, lines: list[Context], most: int) -> None:
@@ -53,7 +61,7 @@ class BridgeTalk(AgentTalk):
             line = channel.receive()
 
 
-def _decide(asked: list[Context], held: list[Context], toolbox: Toolbox) -> list[bool]:
+def _decide(asked: list[Context], toolbox: Toolbox) -> list[bool]:
     """After a no the agent goes on, as it would for its user."""
     turn = toolbox.turn
     calls = [toolbox.stopped(c["call"], c["inputs"], f"{c['call']} needs approval") for c in asked]
@@ -63,11 +71,9 @@ def _decide(asked: list[Context], held: list[Context], toolbox: Toolbox) -> list
         prompt = f"Approve {first.name} with {show(first.inputs)}?"
         waiting = Waiting(first.name, prompt, (), first.inputs)
         over = TurnOver(State.APPROVAL_REQUIRED, str(first.error), first, waiting)
-        for each in [
-            *(c for c, call in zip(asked, calls, strict=True) if call is not first),
-            *held,
-        ]:
-            toolbox.refuse(each["call"], each["inputs"], over)
+        for each, call in zip(asked, calls, strict=True):
+            if call is not first:
+                toolbox.refuse(each["call"], each["inputs"], over)
         raise over
     for each, is_approved in zip(asked, decisions, strict=True):
         if not is_approved:

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.core.connections import CONNECTIONS, Role, plays
 from workbench.core.formats.assumptions import with_assumptions
 from workbench.core.formats.definition_shapes import FORMS, STEPS
 from workbench.core.formats.invariants import check_invariants
@@ -100,6 +101,7 @@ def load_project(files: Files, recall: Recall = afresh) -> ParsedProject:
     check_tables(project, problems)
     check_invariants(project, problems)
     _check_human_steps(project, problems)
+    _check_models(project, problems)
     return changed(project, problems=tuple(sorted(set(problems))))
 
 
@@ -246,6 +248,17 @@ def _check_rules(ruleset: RuleSet, reader: Reader) -> None:
                 rule.else_line,
                 f'else has no meaning in inference mode. Give "{rule.name}" a second rule instead.',
             )
+
+
+def _check_models(project: ParsedProject, problems: list[Problem]) -> None:
+    """Only an agent can choose a model's name for a connection."""
+    users = {a.file: a.connection for a in project.automations.values() if isinstance(a, Assistant)}
+    for file, name in (users | {PROJECT_FILE: project.ai or ""}).items():
+        for each in filter(None, (project.connection(name, env) for env in project.environments)):
+            is_nameless = "model" in CONNECTIONS[each.type].keys and "model" not in each.settings
+            if is_nameless and plays(each.type, Role.MODEL):
+                message = f'The connection {name} needs "model", the name of the model to ask.'
+                problems.append(Problem(file, 1, message))
 
 
 def _check_human_steps(project: ParsedProject, problems: list[Problem]) -> None:

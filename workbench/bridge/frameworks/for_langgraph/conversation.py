@@ -33,12 +33,13 @@ class Conversation:
         self._answers: dict[str, Any] = {}
         self._written: dict[str, Any] = {}
         self._returned: Any = None
+        self._before: Any = {}  # the state when the turn began
 
     async def say(self, turn: Turn) -> Said:
         watcher = self.watcher
         watcher.speakers, watcher.tokens, self._written = [], [], {}
         watcher.within.clear()
-        before = self._state().values
+        before = self._before = self._state().values
         try:
             await self._take(turn, before)
             after = self._state().values if hasattr(self.graph, "builder") else self._returned
@@ -57,9 +58,22 @@ class Conversation:
             watcher.speakers.append(name)
             text = shapes.as_text({"guardrail": name, "message": str(fault)})
         self.attempts.close("the graph did not pass it to its tool")
+        return self._said(text)
+
+    def so_far(self) -> Said:
+        """What a subgraph has said is still only in its own state."""
+        states = [self._state(), *(task.state for task in _tasks(self._state()))]
+        found = (shapes.messages_in(each.values) for each in states if hasattr(each, "values"))
+        said = {m.id or id(m): m for messages in found for m in messages if m.type == "ai"}
+        for each in shapes.messages_in(self._before):
+            said.pop(each.id, None)
+        return self._said("\n\n".join(filter(None, (str(each.text) for each in said.values()))))
+
+    def _said(self, text: str) -> Said:
+        watcher = self.watcher
         sent, received = (sum(each[at] for each in watcher.tokens) for at in (0, 1))
         tokens = (sent, received) if watcher.tokens else None
-        return Said(text, list(dict.fromkeys(watcher.speakers)), tokens)
+        return Said(text, watcher.speakers, tokens)
 
     async def _take(self, turn: Turn, before: Any) -> None:
         settings = {k: v for k, v in turn.context.items() if not k.startswith(_RESERVED)}

@@ -28,6 +28,7 @@ class Conversation:
         self.sessions: dict[str, Any] = {}
         self._given: dict[str, Any] | None = None
         self._context: Any = None
+        self._so_far = Said("")
 
     async def say(self, turn: Turn) -> Said:
         watch = Watch.now = Watch(self.host, self.sessions)
@@ -42,7 +43,10 @@ class Conversation:
             text = _json({"guardrail": name, "on": stage, "info": verdict.output.output_info})
             watch.agents.append(name)
             watch.stop_the_rest(f"the guardrail {name} ended the turn")
-        return Said(text, list(dict.fromkeys(watch.agents)), watch.tokens)
+        return Said(text, watch.agents, watch.tokens)
+
+    def so_far(self) -> Said:
+        return self._so_far
 
     async def _run(self, turn: Turn, watch: Watch) -> Any:
         items = [*self.items, *_refusals(self.items), {"content": turn.message, "role": "user"}]
@@ -57,6 +61,7 @@ class Conversation:
             for each in asked:
                 watch.settle(each)
             watch.stop_the_rest("the SDK turned it down")
+            self._so_far = Said("\n\n".join(_texts(result)), watch.agents, watch.tokens)
             decisions = await self.host.approve([each.wanted() for each in asked])
             state = result.to_state()
             for item, is_approved in zip(result.interruptions, decisions, strict=True):
@@ -89,11 +94,15 @@ def _told(result: Any) -> str:
     final = result.final_output
     if not isinstance(final, str):
         return _json(final)
-    messages = (each for each in result.new_items if isinstance(each, agents.MessageOutputItem))
-    texts = [agents.ItemHelpers.text_message_output(each) for each in messages]
+    texts = _texts(result)
     if not (texts and texts[-1].endswith(final)):  # a tool's result ended the run
         texts.append(final)
     return "\n\n".join(filter(None, texts))
+
+
+def _texts(result: Any) -> list[str]:
+    messages = (each for each in result.new_items if isinstance(each, agents.MessageOutputItem))
+    return [agents.ItemHelpers.text_message_output(each) for each in messages]
 
 
 def _json(value: Any) -> str:

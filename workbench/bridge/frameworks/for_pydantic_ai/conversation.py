@@ -22,6 +22,7 @@ class Conversation:
         self._agent, self._deps, self._ledger = agent, deps, ledger
         self._history: list[Any] = []
         self._waiting: list[str] = []
+        self._messages: list[Any] = []  # the history, and the turn that is being taken
 
     async def say(self, turn: Turn) -> Said:
         ledger = self._ledger
@@ -30,6 +31,7 @@ class Conversation:
         ledger.agents.append(self._agent.name)
         deps = self._deps.make(turn.context) if turn.deps is None else turn.deps
         with capture_run_messages() as so_far:
+            self._messages = so_far
             try:
                 result = await self._agent.run(
                     prompt, message_history=self._history, deferred_tool_results=results, deps=deps
@@ -48,6 +50,11 @@ class Conversation:
         for run_id in list(ledger.attempts):
             ledger.close(run_id)
         return Said(text, ledger.agents, ledger.tokens)
+
+    def so_far(self) -> Said:
+        own = [each for each in self._messages if each.run_id == self._messages[-1].run_id]
+        beside = _beside_calls(own)
+        return Said("\n\n".join(beside), self._ledger.agents, self._ledger.tokens)
 
     def _opening(self, message: str) -> tuple[str | None, Any]:
         if not self._waiting:
@@ -75,11 +82,15 @@ def _is_guardrail(fault: Exception) -> bool:
     return isinstance(fault, ContentFilterError) or any("Guardrail" in name for name in names)
 
 
+def _beside_calls(messages: list[Any]) -> list[str]:
+    responses = (each for each in messages if isinstance(each, ModelResponse))
+    parts = (part for each in responses if each.tool_calls for part in each.parts)
+    return [part.content for part in parts if isinstance(part, TextPart) and part.content]
+
+
 def _told(result: Any) -> str:
     """Words beside a call are shown by an app that streams. An answer that was retried is not."""
     if not isinstance(result.output, str):
         return str(to_json(result.output, bytes_mode="base64", serialize_unknown=True).decode())
-    responses = (each for each in result.new_messages() if isinstance(each, ModelResponse))
-    parts = (part for each in responses if each.tool_calls for part in each.parts)
-    beside = [part.content for part in parts if isinstance(part, TextPart) and part.content]
+    beside = _beside_calls(result.new_messages())
     return "\n\n".join(beside if beside[-1:] == [result.output] else [*beside, result.output])
