@@ -149,3 +149,10 @@ def test_what_would_act_at_the_provider_is_never_sent(run, tmp_path, path, more,
     project(tmp_path, RAW, [raw_case(path, HI | more)])
     (result,), seen = run(lambda asked: "Hello.")
     assert (result["verdict"], words in result["message"], seen) == ("error", True, [])
+
+
+def test_a_search_among_the_agents_own_tools_is_sent(run, tmp_path):
+    tools = [{"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}]
+    project(tmp_path, RAW, [raw_case("/messages", HI | {"tools": tools})])
+    (result,), (seen,) = run(lambda asked: "Hello.")
+    assert (result["verdict"], seen.json["tools"]) == ("passed", tools)

@@ -20,6 +20,7 @@ TALKING = (CHAT, RESPONSES, MESSAGES)
 # Any other may store or start something at the provider.
 HARMLESS = (*TALKING, f"{MESSAGES}/count_tokens", f"{RESPONSES}/input_tokens", "embeddings")
 _OWN_TOOLS = ("", "function", "custom")
+_SEARCH_OF_TOOLS = "tool_search"  # it reads only the definitions in the request
 _DONE = "[DONE]"
 
 
@@ -32,6 +33,7 @@ def check_tools(request: Context) -> None:
             yield from kinds(list_in(tool, "tools")) if kind == "namespace" else [kind]
 
     hosted = [kind for kind in kinds(list_in(request, "tools")) if kind not in _OWN_TOOLS]
+    hosted = [kind for kind in hosted if not kind.startswith(_SEARCH_OF_TOOLS)]
     hosted += (key for key in ("mcp_servers", "web_search_options") if request.get(key) is not None)
     if hosted := [each for each in hosted if each != "mcp_servers" or request[each]]:
         raise CannotRun(
