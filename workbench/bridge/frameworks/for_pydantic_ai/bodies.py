@@ -54,16 +54,18 @@ def intercept(ledger: Ledger) -> None:
     _patch(_output, "execute_output_function", bodies.output_function)
     if hasattr(output, "Choices"):
         _patch(_output, "execute_choice_action", bodies.choice)
+    manager: Any = ToolManager
+    base: Any = AbstractToolset
     # One after another, so that no hook's delay can change the order of calls or of requests.
-    in_order = wraps(ToolManager.get_parallel_execution_mode)(lambda manager: "sequential")
-    ToolManager.get_parallel_execution_mode = in_order
+    in_order = wraps(manager.get_parallel_execution_mode)(lambda _: "sequential")
+    manager.get_parallel_execution_mode = in_order
 
-    def on_subclass(kind: type, **named: Any) -> None:
-        super(AbstractToolset, kind).__init_subclass__(**named)
+    def on_subclass(kind: Any, /, **named: Any) -> None:
+        super(base, kind).__init_subclass__(**named)
         bodies.guard(kind)
 
-    AbstractToolset.__init_subclass__ = classmethod(on_subclass)
-    kinds = AbstractToolset.__subclasses__()
+    base.__init_subclass__ = classmethod(on_subclass)
+    kinds = base.__subclasses__()
     for kind in kinds:
         bodies.guard(kind)
         kinds += kind.__subclasses__()

@@ -53,7 +53,7 @@ class Listing:
             others = [each for each in _agents_in(found.function) if each is not agent]
             hints = {k: v for k, v in (found.annotations or {}).items() if v is not None}
             more = {"annotations": hints, "delegates": bool(others)}
-            listed = {"name": found.name, "description": found.description or ""}
+            listed: dict[str, Any] = {"name": found.name, "description": found.description or ""}
             listed |= {"inputSchema": found.schema} | {k: v for k, v in more.items() if v}
             self.tools.setdefault(found.name, listed)
             for other in others:
@@ -69,10 +69,11 @@ def name_of(agent: object) -> str:
 
 def _refuse_hosted(host: Host, agent: Any) -> None:
     """One with a local tool to fall back on is judged when the model is known."""
-    replaceable = set()
-    agent._root_capability.apply(
-        lambda each: getattr(each, "local", None) and replaceable.add(id(each.native))
-    )
+    capabilities: list[Any] = []
+    agent._root_capability.apply(capabilities.append)
+    replaceable = {
+        id(getattr(c, "native", None)) for c in capabilities if getattr(c, "local", None)
+    }
     fixed = (t for t in agent._cap_native_tools if not callable(t) and id(t) not in replaceable)
     settings = agent.model_settings, getattr(agent.model, "settings", None)
     refuse_any(host, agent, hosted(fixed) + hosting(*settings))
