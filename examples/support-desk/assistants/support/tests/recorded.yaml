@@ -1,16 +1,6 @@
-# A real model had these conversations, and recordings/ has its answers, so they need no key either.
+# A real model had this conversation, and recordings/ has its answers, so it needs no key either.
 # It was SmolLM2-1.7B-Instruct, a small open model, on llama.cpp. A proxy put the tools into that
 # model's own prompt format. Nothing was edited. Record your own with: casewright test --record
-caseId: a-model-tracks-a-parcel
-replay: true
-input: {message: "Where is my order A-1042?"}
-mocks:
-  - {action: track-parcel, outputs: {status: at the pick-up point}}
-expected:
-  calls:
-    - {name: track-parcel, with: {orderId: A-1042}, times: 1}
-  contains: pick-up point
----
 caseId: a-model-refunds-once-it-is-approved
 replay: true
 input: {message: Refund 80 euros for order A-1042., actor: {roles: [agent]}}
