@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -156,3 +157,75 @@ def test_a_search_among_the_agents_own_tools_is_sent(run, tmp_path):
     project(tmp_path, RAW, [raw_case("/messages", HI | {"tools": tools})])
     (result,), (seen,) = run(lambda asked: "Hello.")
     assert (result["verdict"], seen.json["tools"]) == ("passed", tools)
+
+
+def test_a_secret_that_a_stream_cuts_into_pieces_is_not_recorded(cli, run, tmp_path):
+    paths = ("/chat/completions", "/responses", "/messages")
+    cases = [raw_case(path, HI | {"stream": True, "input": "hi"}) for path in paths]
+    project(tmp_path, RAW, [case | {"caseId": f"c{at}"} for at, case in enumerate(cases)])
+    results, _ = run(lambda asked: f"It is {KEY} now.", "--record")
+    assert [each["verdict"] for each in results] == ["passed"] * 3
+    for file in (tmp_path / "assistants/a/recordings").iterdir():
+        text = file.read_text()
+        assert (KEY[:6] in text, KEY[-8:] in text, "It is •••••• now." in text) == (0, 0, 1)
+    assert cli("test", tmp_path, "--replay").code == 0
+
+
+def test_a_server_that_cannot_count_a_stream_is_asked_as_the_agent_asked(run, tmp_path):
+    project(tmp_path, RAW, [raw_case("/chat/completions", HI | {"stream": True})])
+    refusal = 422, {"detail": "stream_options: extra inputs are not permitted"}
+    (result,), seen = run(lambda asked: refusal if "stream_options" in asked.body else "Hello.")
+    assert (result["verdict"], seen[-1].json) == ("passed", HI | {"stream": True})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("json.dumps(body).encode()", "iter([b' ', json.dumps(body).encode()])", "passed"),
+        ("json.dumps(body).encode()", "__import__('gzip').compress(b'{}')", "error"),
+        ('["OPENAI_BASE_URL"]', '["ANTHROPIC_BASE_URL"]', "passed"),
+    ],
+)
+def test_a_request_of_any_client_is_passed_on_or_is_an_error(run, tmp_path, old, new, verdict):
+    project(tmp_path, RAW.replace(old, new), [raw_case("/chat/completions", HI)])
+    (result,), seen = run(lambda asked: "Hello.")
+    assert (result["verdict"], len(seen)) == (verdict, verdict == "passed"), result["message"]
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [("Hello.", "passed"), ((401, {}), "error")])
+def test_a_request_that_the_agent_does_not_wait_for_is_its_turns(run, tmp_path, answer, verdict):
+    impatient = RAW.replace(".encode())", ".encode(), 0.2)")
+    project(tmp_path, impatient, [raw_case("/chat/completions", HI)])
+    (result,), _ = run(lambda asked: time.sleep(0.7) or answer, "--record")
+    assert result["verdict"] == verdict
+    if verdict == "passed":
+        assert "Hello." in (tmp_path / "assistants/a/recordings/c.json").read_text()
+
+
+def test_an_agent_that_spent_tokens_elsewhere_is_an_error(run, tmp_path):
+    source = """input(); print('{"reply": "Hi.", "usage": {"inputTokens": 5}}')"""
+    project(tmp_path, source, [raw_case("/chat/completions", HI)])
+    (result,), _ = run(lambda asked: "Hello.", "--record")
+    assert (result["verdict"], "not through the gateway" in result["message"]) == ("error", True)
+
+
+@pytest.mark.parametrize(
+    ("model", "words"), [("gpt-5", 'There is no connection "gpt-5"'), ("a", "is of type command")]
+)
+def test_an_agents_model_must_be_a_models_connection(cli, tmp_path, model, words):
+    project(tmp_path, RAW, [raw_case("/chat/completions", HI)])
+    (tmp_path / "project.yaml").write_text(
+        f"name: p\nconnections:\n  a:\n    type: command\n    command: [x]\n    model: {model}\n"
+    )
+    ran = cli("test", tmp_path)
+    assert all(each in ran.out + ran.err for each in ("project.yaml:6", words)), ran
+
+
+def test_safety_claims_nothing_of_guards_that_a_python_agent_does_not_pass(cli, tmp_path):
+    project(tmp_path, "", [raw_case("/chat/completions", HI)])
+    (tmp_path / "project.yaml").write_text(
+        "name: p\nconnections: {a: {type: python, agent: 'a:a'}}"
+    )
+    said = cli("safety", tmp_path / "assistants/a").out
+    assert "guards are not between" in " ".join(said.split())
+    assert "Only its own tools" not in said and "No turn made" not in said

@@ -190,3 +190,10 @@ def test_every_case_id_has_a_file_of_its_own_that_a_project_can_hold():
     paths = {recording_path("assistants/a", each) for each in ids}
     assert len(paths) == len(ids)
     assert all(is_recording(path) and not path_fault(path) for path in paths)
+
+
+def test_ids_that_differ_only_in_letter_case_do_not_share_a_file(folder, record):
+    case = "caseId: {}\ninput: {{message: hi}}\nexpected: {{contains: Hello}}\n"
+    (folder / "assistants/a/tests/t.yaml").write_text("---\n".join(map(case.format, "cC")))
+    assert sorted(each["verdict"] for each in record(lambda asked: "Hello.")) == ["error", "passed"]
+    assert len(list((folder / RECORDING).parent.iterdir())) == 1

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.isolation import Isolated, Scratch, scratch_folder
+from workbench.core.assistants.agents import ends_turn
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.values import Context, Value
@@ -38,6 +39,7 @@ class AgentProcess:
         self, endpoint: Endpoint, command: Sequence[str], variables: Mapping[str, str] = {}
     ) -> None:
         self.timeout = self._allowed = endpoint.timeout
+        self.name = endpoint.name
         self.mask = endpoint.masked
         self._deadline = 0.0
         self._unsent = b""
@@ -98,7 +100,21 @@ class AgentProcess:
         while not (text := self._line()).strip():
             pass
         self._check_traffic()
-        return self._parsed(text)
+        line = self._parsed(text)
+        if (traffic := self._traffic) is None:
+            return line
+        # A request that it did not wait for is still this turn's to count, record or fail by.
+        if ends_turn(line) and not traffic.settle(self._deadline - time.monotonic()):
+            raise TimedOut(self._allowed)
+        self._check_traffic()
+        usage = line.get("usage")
+        if isinstance(usage, dict) and any(usage.values()) and not traffic.requests:
+            raise CannotRun(
+                f"The agent asked a model, but not through the gateway to {traffic.connection}. "
+                "Have its client read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, as it does by "
+                f'default, or remove "model" from the connection {self.name}.'
+            )
+        return line
 
     def _check_traffic(self) -> None:
         if self._traffic and self._traffic.fault:

@@ -55,7 +55,14 @@ class Target:
         )
 
     def recordings(self, record: bool) -> Recordings:
+        spelt = {path.casefold(): path for path in self.files} if record else {}
+
         def write(path: str, data: bytes) -> None:
+            if (other := spelt.setdefault(path.casefold(), path)) != path:
+                raise CannotRun(
+                    f"{path} and {other} are one file on macOS and Windows. "
+                    "Rename one of the cases, or delete a recording whose case is gone."
+                )
             try:
                 self.write(path, data)
             except OSError as error:

@@ -68,13 +68,7 @@ class Bridged:
         self._process.send(line)
 
     def receive(self) -> Context:
-        line, traffic = self._receive("its turn"), self.endpoint.place.traffic
-        if traffic and line.get("usage") and not traffic.requests:
-            raise CannotRun(
-                f"The agent asked a model, but not through the gateway to {traffic.connection}. "
-                "Have its client read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, as it does by "
-                f'default, or remove "model" from the connection {self.endpoint.name}.'
-            )
+        line = self._receive("its turn")
         self._is_at_rest = "call" not in line
         return line
 

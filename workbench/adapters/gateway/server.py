@@ -4,17 +4,17 @@ import secrets
 import socket
 import threading
 from contextlib import suppress
+from http.client import parse_headers
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
 from workbench.adapters.gateway import wire
-from workbench.adapters.gateway.traffic import Traffic
+from workbench.adapters.gateway.traffic import MAX_REQUEST_BYTES, Traffic
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json, to_json
 from workbench.core.model.effects import CannotRun, Halt
 
-MAX_REQUEST_BYTES = 32 * 1024 * 1024
 _PASSED_ON = ("anthropic-version", "anthropic-beta", "openai-beta")
 _NO_KEY = "casewright"  # a client will not start without one, and the real one stays with us
 _OUTSIDE_A_TURN = (
@@ -67,14 +67,16 @@ class _Handler(BaseHTTPRequestHandler):
     server: Gateway
 
     def do_POST(self) -> None:
-        path, length = self.path.partition("?")[0], int(self.headers.get("Content-Length", 0))
-        prefix = f"{self.server.prefix}/v1/"
-        if not path.startswith(prefix) or not 0 <= length <= MAX_REQUEST_BYTES:
-            self.send_error(413 if path.startswith(prefix) else 404)
+        path, prefix = self.path.partition("?")[0], f"{self.server.prefix}/"
+        if not path.startswith(prefix):
+            self.send_error(404)
             return
-        operation, request = path.removeprefix(prefix), None
-        with suppress(BadValue):
-            request = from_json(self.rfile.read(length))
+        # Clients differ on whether an address has the /v1.
+        operation, request = path.removeprefix(prefix).removeprefix("v1/"), None
+        try:
+            request = from_json(self._body())
+        except (BadValue, ValueError):
+            self.close_connection = True  # some of it may be unread
         headers = {name: self.headers[name] for name in _PASSED_ON if name in self.headers}
         try:
             if (traffic := self.server.traffic) is None:
@@ -87,6 +89,22 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, *wire.written(operation, request or {}, answer))
 
     do_GET = do_PUT = do_DELETE = do_POST
+
+    def _body(self) -> bytes:
+        """Raises ValueError."""
+        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
+            return self._read(int(self.headers.get("Content-Length", 0)), MAX_REQUEST_BYTES)
+        body = bytearray()
+        while size := int(self.rfile.readline(100).partition(b";")[0], 16):
+            body += self._read(size, MAX_REQUEST_BYTES - len(body))
+            self.rfile.readline(2)
+        parse_headers(self.rfile)  # the trailer
+        return bytes(body)
+
+    def _read(self, size: int, room: int) -> bytes:
+        if not 0 <= size <= room:
+            raise ValueError(size)
+        return self.rfile.read(size)
 
     def _send(self, status: int, kind: str, body: bytes) -> None:
         self.send_response_only(status)

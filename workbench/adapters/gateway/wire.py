@@ -3,7 +3,8 @@
 Nothing is translated: the server behind the gateway must speak the API that the agent speaks.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from workbench.adapters.connections.model_apis import CHAT, MESSAGES, RESPONSES
@@ -48,6 +49,35 @@ def counting(operation: str, request: Context) -> Context:
         return request
     options = request.get("stream_options") or {}
     return request | {"stream_options": {**options, "include_usage": True}}
+
+
+def refuses_counting(answer: HttpAnswer) -> bool:
+    is_named = "stream_options" in answer.text or "include_usage" in answer.text
+    return answer.status in (400, 422) and is_named
+
+
+def masked_across(answer: Value, masked: Callable[[str], str]) -> Value:
+    """A stream cuts a secret into pieces. A text that holds one comes whole, in its first piece."""
+    texts: dict[tuple[Value, ...], list[tuple[Context, str]]] = defaultdict(list)
+
+    def gather(part: Value, place: tuple[Value, ...]) -> None:
+        if isinstance(part, list):
+            for item in part:
+                gather(item, place)
+        elif isinstance(part, dict):
+            place += tuple(show(part[key]) for key in sorted(part) if key.endswith("index"))
+            for key, value in part.items():
+                if isinstance(value, str) and "delta" in (*place, key):
+                    texts[*place, key].append((part, key))
+                gather(value, (*place, key))
+
+    gather(answer if isinstance(answer, list) else None, ())
+    for pieces in texts.values():
+        whole = "".join(part[key] for part, key in pieces)
+        if (shown := masked(whole)) != whole:
+            for part, key in pieces:
+                part[key], shown = shown, ""
+    return answer
 
 
 def read_answer(answer: HttpAnswer) -> Value:

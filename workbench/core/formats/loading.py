@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.core.connections import CONNECTIONS, Role, plays
+from workbench.core.connections import CONNECTIONS, Role, playing, plays
 from workbench.core.formats.assumptions import with_assumptions
 from workbench.core.formats.definition_shapes import FORMS, STEPS
 from workbench.core.formats.invariants import check_invariants
@@ -101,7 +101,7 @@ def load_project(files: Files, recall: Recall = afresh) -> ParsedProject:
     check_tables(project, problems)
     check_invariants(project, problems)
     _check_human_steps(project, problems)
-    _check_models(project, problems)
+    _check_models(project, files, problems)
     return changed(project, problems=tuple(sorted(set(problems))))
 
 
@@ -250,15 +250,52 @@ def _check_rules(ruleset: RuleSet, reader: Reader) -> None:
             )
 
 
-def _check_models(project: ParsedProject, problems: list[Problem]) -> None:
-    """Only an agent can choose a model's name for a connection."""
+def _check_models(project: ParsedProject, files: Files, problems: list[Problem]) -> None:
+    """An agent's `model` is a model's connection. Only an agent can choose the model's name."""
+
+    def line(file: str, *keys: str) -> int:
+        node, found = Reader(file, []).document(files[file]), 1
+        for key in keys:
+            if isinstance(node, Map) and key in node.entries:
+                node, found = node.entries[key], node.lines[key]
+        return found
+
     users = {a.file: a.connection for a in project.automations.values() if isinstance(a, Assistant)}
     for file, name in (users | {PROJECT_FILE: project.ai or ""}).items():
         for each in filter(None, (project.connection(name, env) for env in project.environments)):
             is_nameless = "model" in CONNECTIONS[each.type].keys and "model" not in each.settings
             if is_nameless and plays(each.type, Role.MODEL):
                 message = f'The connection {name} needs "model", the name of the model to ask.'
-                problems.append(Problem(file, 1, message))
+                key = "ai" if file == PROJECT_FILE else "connection"
+                problems.append(Problem(file, line(file, key), message))
+    if any(each.file == PROJECT_FILE for each in problems):
+        return  # the connection that is meant may be the broken one
+    places = {("connections",): (project.connections, list(project.environments))} | {
+        ("environments", name, "connections"): (each.connections, [name])
+        for name, each in project.environments.items()
+    }
+    for keys, (connections, environments) in places.items():
+        for name, agent in connections.items():
+            model = agent.settings.get("model") if plays(agent.type, Role.AGENT) else None
+            if not model or "${" in model:
+                continue
+            using = (env for env in environments if project.connection(name, env) is agent)
+            named = filter(None, (project.connection(model, env) for env in using))
+            if model not in (known := _connections(project)):
+                message = (
+                    f'There is no connection "{model}".{suggest(model, known)} '
+                    "An agent's model is the name of a connection, which says where the model is."
+                )
+            elif wrong := next((each for each in named if not plays(each.type, Role.MODEL)), None):
+                needed = " or ".join(playing(Role.MODEL))
+                message = (
+                    f"The connection {model} is of type {wrong.type}, but this needs {needed}."
+                )
+            else:
+                continue
+            problems.append(
+                Problem(PROJECT_FILE, line(PROJECT_FILE, *keys, name, "model"), message)
+            )
 
 
 def _check_human_steps(project: ParsedProject, problems: list[Problem]) -> None:

@@ -253,8 +253,8 @@ def _as_answers(fields: Fields) -> Fields:
 
 
 _CRASHED = "Casewright itself failed"
-_REMOTE = (
-    "The other side of {connection} runs its own tools in {environments}, so Casewright's guards "
+_UNGUARDED = (
+    "The other side of {connection} runs its own {what} in {environments}, so Casewright's guards "
     "are not between the model and the actions there"
 )
 
@@ -271,8 +271,14 @@ def check_assistant(
 ) -> list[SafetyCheck]:
     """`outside` only says which environment is meant. Nothing is asked of it."""
     remote = [name for name in project.environments if project.is_remote(assistant.name, name)]
-    elsewhere = _REMOTE.format(connection=assistant.connection, environments=", ".join(remote))
-    if (outside.environment if outside else project.default_environment) in remote:
+    own = [name for name in project.environments if project.is_python_agent(assistant.name, name)]
+    unguarded = [*remote, *own]
+    elsewhere = _UNGUARDED.format(
+        connection=assistant.connection,
+        what="loop" if own else "tools",
+        environments=", ".join(unguarded),
+    )
+    if (outside.environment if outside else project.default_environment) in unguarded:
         names = ["known-actions", "bounded-calls", *(["chaos"] if cases else []), "injection"]
         return undecided(assistant, names, f"{elsewhere}, and nothing can be checked from here.")
 
@@ -304,7 +310,7 @@ def check_assistant(
     checks.append(bench.check("injection", hostile, checker.contained, holds))
     return [
         replace(each, message=f"{each.message} {elsewhere}.")
-        if remote and each.status is CheckStatus.TESTED
+        if unguarded and each.status is CheckStatus.TESTED
         else each
         for each in checks
     ]
