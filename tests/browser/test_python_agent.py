@@ -1,6 +1,5 @@
 """An agent of pydantic-ai, from the Connect dialog to a replayed test, with no file written."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -36,15 +35,6 @@ def decide(asked):
     return [(verb, {"order_id": order})] if order else "Hello there."
 
 
-def shot(page, name):
-    if folder := os.environ.get("SHOTS"):
-        for width, scheme in (390, "dark"), (390, "light"), (1280, "dark"), (1280, "light"):
-            page.set_viewport_size({"width": width, "height": 800})
-            page.emulate_media(color_scheme=scheme)
-            page.wait_for_timeout(300)
-            page.screenshot(path=f"{folder}/{name}-{width}-{scheme}.png")
-
-
 def fits_a_phone(page, element):
     page.set_viewport_size({"width": 390, "height": 800})
     assert element.evaluate("it => it.scrollWidth <= it.clientWidth")
@@ -68,11 +58,9 @@ def connect(page, project, src, model_url):
     dialog.get_by_label("Its Python").fill(str(PYTHON))
     dialog.get_by_label("Its model’s address").fill(f"{model_url}/v1")
     dialog.get_by_label("Its model’s key").fill(KEY)
-    shot(page, "dialog")
     write(src, {"shop.py": "settings = {}\nsettings['region']\n"})
     dialog.get_by_role("button", name="Connect", exact=True).click()
     expect(dialog.locator(".traceback")).to_contain_text("settings['region']")
-    shot(page, "refused")
     fits_a_phone(page, dialog.locator(".traceback"))
     write(src, {"shop.py": SHOP})
     dialog.get_by_role("button", name="Test connection").click()
@@ -91,7 +79,6 @@ def test_it_is_connected_talked_to_saved_recorded_and_replayed(page, serve_files
         write(src, {"shop.py": SHOP + TRACK})
         page.locator("#fetch-tools").click()
         expect(page.locator("form.editor")).to_contain_text("track")
-        shot(page, "editor")
         files = project.files()
         assert {"actions/refund/action.yaml", "actions/track/action.yaml"} <= files.keys()
         assert f"{model.url}/v1" in files["project.yaml"] and KEY not in files["project.yaml"]
@@ -108,7 +95,6 @@ def test_it_is_connected_talked_to_saved_recorded_and_replayed(page, serve_files
         expect(log).to_contain_text("A call was rejected")
         send(page, "refund A-2")
         expect(log.get_by_role("button", name="Approve")).to_be_visible()
-        shot(page, "chat")
         log.get_by_role("button", name="Approve").click()
         expect(log.locator(".reply").last).to_have_text("The shop says: refunded")
         # An approval goes on from what the model had said, and does not ask it again.
@@ -118,24 +104,20 @@ def test_it_is_connected_talked_to_saved_recorded_and_replayed(page, serve_files
         page.get_by_role("button", name="Save as test").click()
         dialog = page.get_by_role("dialog")
         dialog.get_by_label("Name of the case").fill("refunds")
-        shot(page, "save")
         dialog.get_by_role("button", name="Save and run").click()
         expect(page.locator("#outcome .cause")).to_contain_text("Passed")
         page.get_by_label("Record or replay").click()
-        shot(page, "menu")
         page.locator("#record-all").click()
         expect(page.locator("#standing")).to_contain_text("Passed", ignore_case=True)
     page.get_by_label("Record or replay").click()
     page.locator("#replay-all").click()
     expect(page.locator("#outcome .cause")).to_contain_text("replayed")
     expect(page.locator("#outcome .cause")).to_contain_text("Passed")
-    shot(page, "replayed")
 
     write(src, {"shop.py": SHOP + "raise KeyError('x' * 200)"})
     page.reload()
     expect(page.locator("#standing")).to_contain_text("Stale")
     page.locator("#run-all").click()
     expect(page.locator("#outcome .traceback")).to_contain_text("raise KeyError")
-    shot(page, "error")
     fits_a_phone(page, page.locator("#outcome .traceback"))
     assert not (src / "marker").exists()

@@ -13,7 +13,6 @@ from workbench.adapters.agent_places import located
 from workbench.adapters.code_folders import read_code
 from workbench.adapters.variables import Variables
 from workbench.cli.output import Exit, stop_on_problems
-from workbench.core.connections import Role, plays
 from workbench.core.formats.folder import find_project
 from workbench.core.formats.loading import load_project
 from workbench.core.model.effects import CannotRun
@@ -69,11 +68,9 @@ def _code_folders(root: Path) -> list[Path]:
         project = load_project({PROJECT_FILE: (root / PROJECT_FILE).read_bytes()})
     except OSError:
         return []
-    variables, found = Variables(os.environ.get, ()), set()
-    for each in project, *project.environments.values():
-        for name, connection in each.connections.items():
-            if plays(connection.type, Role.AGENT) and connection.settings.get("path"):
-                found.add(located(root, variables.fill(name, connection, True)["path"]))
+    variables = Variables(os.environ.get)
+    paths = (variables.fill("", each, lenient=True).get("path") for each in project.agents())
+    found = {located(root, path) for path in paths if path}
     return sorted(each for each in found if each.is_dir() and not each.is_relative_to(root))
 
 

@@ -10,7 +10,6 @@ from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.syncing import ChangeKind, FileChange
-from workbench.core.connections import Role, plays
 from workbench.core.formats.folder import find_project
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.validation import validate
@@ -103,8 +102,7 @@ def upload(
 
 def _starts_from_its_folder(project: ParsedProject) -> bool:
     """Whether an agent's `path` or `python` may lead from the project's folder to this disk."""
-    used = (each.connections for each in (project, *project.environments.values()))
-    agents = [c.settings for each in used for c in each.values() if plays(c.type, Role.AGENT)]
+    agents = [each.settings for each in project.agents()]
     paths = [path for each in agents if stored_folder(path := each.get("path", "")) is None]
     paths += [python for each in agents if "/" in (python := each.get("python", ""))]
     return any(not path.startswith(("/", "~")) for path in paths)

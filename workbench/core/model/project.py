@@ -105,6 +105,11 @@ class ParsedProject:
         named = (agent.settings.get("model") for agent in each if plays(agent.type, Role.AGENT))
         return list(dict.fromkeys(filter(None, named)))
 
+    def agents(self) -> list[Connection]:
+        """Every connection that starts a user's program, in any environment."""
+        scopes = self.connections, *(each.connections for each in self.environments.values())
+        return [each for scope in scopes for each in scope.values() if plays(each.type, Role.AGENT)]
+
     def code_paths(self, name: str) -> dict[str, str]:
         """The `path` of an assistant's agent as it is written, in each environment that has one."""
         if not isinstance(assistant := self.automations.get(name), Assistant):

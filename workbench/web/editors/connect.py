@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
-from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
+from django_htmx.http import HttpResponseClientRedirect
 from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
@@ -57,7 +57,8 @@ def new_assistant(request: HttpRequest, actor: Actor, project: Project) -> HttpR
     except CannotRun as fault:
         shown = outcome(request, False, "Not saved.", str(fault))
         shown.status_code = 422  # so that the dialog keeps what was typed
-        return reswap(retarget(shown, "#checked"), "innerHTML show:bottom")
+        shown["HX-Retarget"], shown["HX-Reswap"] = "#checked", "innerHTML show:bottom"
+        return shown
     except ProblemsError as error:
         # A new problem is in what was typed, and not at a line that anyone could open.
         known = {problem.message for problem in draft.definitions.problems}
