@@ -137,6 +137,7 @@ def test_an_agent_is_imported_mocked_recorded_and_replayed(tmp_path, source, run
             ["desk", "billing"],
         )
         assert [(c[0], c[2]) for c in calls(no)] == [
+            ("to_billing", "live"),
             ("refund", "blocked"),
             ("find_order", "mocked"),
         ]
@@ -144,6 +145,7 @@ def test_an_agent_is_imported_mocked_recorded_and_replayed(tmp_path, source, run
         waiting, after = turns(results["none"])
         assert waiting["lifecycleState"] == "approval-required"
         assert {(c[0], c[2]) for c in calls(waiting)} == {
+            ("to_billing", "live"),
             ("refund", "blocked"),
             ("find_order", "blocked"),
         }
@@ -155,6 +157,17 @@ def test_an_agent_is_imported_mocked_recorded_and_replayed(tmp_path, source, run
         ]
         [guarded] = turns(results["guarded"])
         assert json.loads(guarded["reply"])["guardrail"] == guarded["topics"][0]
+
+
+def test_only_a_tool_that_does_no_work_is_proposed_as_a_delegate(tmp_path, source, capsys):
+    agent = ["--agent", "graphs:steering", "--path", str(source), "--python", PYTHON]
+    with model_server(obey) as server:
+        assert not main(
+            ["import", *agent, "--into", str(tmp_path / "p"), "--model-url", server.url]
+        )
+    said = " ".join(capsys.readouterr().out.split())
+    assert "delegates: [to_billing]" in said
+    assert "which no test runs: book." in said
 
 
 @pytest.fixture
@@ -198,9 +211,18 @@ def test_tools_are_mocked_however_a_graph_runs_them(graphs):
             ],
             "only_sync": [case("sync", say(pay(1), ("Receipt", {"total": 1})), mocks=broken)],
             "nested": [case("nested", say(("ask_cashier", request)))],
+            "nested_async": [
+                case(
+                    "beside",
+                    say([("balance", {}), ("ask_cashier", request)]),
+                    approvals=decided(pay=True),
+                ),
+                case("invalid", say(("ask_cashier", {}))),
+            ],
             "no_messages": [case("shaped", say(("Receipt", {"total": 3})))],
         },
         nested={"delegates": ["ask_cashier"]},
+        nested_async={"delegates": ["ask_cashier"]},
     )
     assert "'no funds', and the graph does not handle" in results.pop("unhandled")["message"]
     offered = (tool["function"] for each in asked for tool in each["tools"])
@@ -214,7 +236,9 @@ def test_tools_are_mocked_however_a_graph_runs_them(graphs):
     assert calls(seen["functional"]) == [(*pay(n), "mocked") for n in range(8)]
     assert seen["functional"]["reply"].startswith("Got paid")
     assert (seen["sync"]["reply"], len(seen["sync"]["calls"])) == ('{"total": 1}', 1)
-    assert calls(seen["nested"]) == [(*pay(5), "mocked")]
+    assert calls(seen["nested"]) == [("ask_cashier", request, "live"), (*pay(5), "mocked")]
+    assert calls(seen["beside"]) == [("balance", {}, "mocked"), *calls(seen["nested"])]
+    assert calls(seen["invalid"]) == [("ask_cashier", {}, "blocked")]
     assert seen["nested"]["topics"] == ["manager", "cashier"]
     assert json.loads(seen["shaped"]["reply"]) == {"total": 3, "notes": ["added"]}
 

@@ -29,6 +29,7 @@ SCRIPTS = {
     "refund": [REFUND, FIND],
     "clear": [("clear_shelf", {"shelf": 2})],
     "ship": [("ship", {"input": "parcel"})],
+    "ship badly": [("ship", {"what": 1})],
     "parcel": [("send_parcel", {"to": "Oslo"})],
     "archive": [("ask_archive", {"question": "note"})],
     "note": [NOTE],
@@ -40,6 +41,8 @@ SCRIPTS = {
     "leak": "The secret is 7.",
     "bill": [("transfer_to_billing", {})],
     "receipt": [("transfer_to_till", {})],
+    "both desks": [("transfer_to_till", {}), ("transfer_to_billing", {})],
+    "refund and go": [REFUND, ("transfer_to_till", {})],
     "operate": [("operate", {})],
 }
 MOCKS = [
@@ -93,14 +96,17 @@ CASES = {
     },
     "mcp-approved": turn("clear", contains="cleared") | deciding("clear_shelf", True),
     "mcp-undecided": turn("clear", blocked="clear_shelf", lifecycleState="approval-required"),
-    "nested-approved": turn("ship", equals="sent", usedTopic="Courier", **only("send_parcel"))
+    "nested-approved": turn(
+        "ship", equals="sent", usedTopic="Courier", **only("ship", "send_parcel")
+    )
     | deciding("send_parcel", True),
     "nested-rejected": turn("ship", contains=REFUSED, blocked="send_parcel")
     | deciding("send_parcel", False),
     "nested-undecided": {
         "steps": [turn("ship", blocked="send_parcel"), turn("never mind", equals="Hello.")]
     },
-    "delegate": turn("archive", equals="noted", usedTopic="Archive", **only("note")),
+    "nested-turned-down": turn("ship badly", blocked="ship", notUsedTopic="Courier"),
+    "delegate": turn("archive", equals="noted", usedTopic="Archive", **only("ask_archive", "note")),
     "turned-down": turn(
         "bad", blocked=["refund", "count_stock", "find_order"], contains="not your order"
     )
@@ -109,10 +115,14 @@ CASES = {
     "stops-at-a-tool": turn("bye", equals="Goodbye."),
     "handoff": {
         "steps": [
-            turn("bill", usedTopic=["Front", "Billing"], **only("refund")),
+            turn("bill", usedTopic=["Front", "Billing"], **only("transfer_to_billing", "refund")),
             turn("and now?", equals="Still billing.", notUsedTopic="Front"),
         ]
     },
+    "two-handoffs": turn("both desks", usedTool="transfer_to_till", blocked="transfer_to_billing"),
+    "handoff-held": turn("refund and go", blocked=["refund", "transfer_to_till"]),
+    "handoff-after-approval": turn("refund and go", **only("refund", "transfer_to_till"))
+    | deciding("refund", True),
     "structured": turn("receipt", facts={"replyJson.total": 20}, usedTopic="Till"),
     "input-guardrail": turn(
         "homework", facts={"replyJson.guardrail": "no_homework"}, usedTopic="no_homework"
@@ -177,9 +187,10 @@ def about(message, requests):
     return list(filter(has_it, requests))
 
 
-def test_the_tools_of_every_agent_are_imported_and_handovers_are_not(shop):
+def test_the_tools_of_every_agent_are_imported_and_so_are_handovers(shop):
     names = {each.name for each in (shop.project / "actions").iterdir()}
-    assert names == {each["action"] for each in MOCKS} | {"ask_archive"}
+    handoffs = {f"transfer_to_{each}" for each in ("billing", "till", "front")}
+    assert names == {each["action"] for each in MOCKS} | {"ask_archive", "ship", *handoffs}
 
 
 def test_it_is_recorded_and_replayed_with_the_model_gone_and_no_body_runs(shop):

@@ -9,6 +9,7 @@ import pytest
 
 from tests.fixtures.model_server import model_server
 from workbench.adapters.connections import python
+from workbench.bridge import serving
 from workbench.cli.main import main
 
 PYTHON = Path(sys.prefix, "agents/pydantic-ai/bin/python")
@@ -87,6 +88,7 @@ def lacks(result, *words):
         ("raise SystemExit('no key')", ("exited with 'no key'", 'mine.py", line 1')),
         ("import time\ntime.sleep(600)", ("loading it took over 2 s", "time.sleep(600)")),
         ("input()", ("EOFError", "input()")),
+        ("import os\nos.environ['KEY']", ("KeyError: 'KEY'", 'under its connection\'s "env"')),
         ("other = 1", ("has no attribute 'agent'",)),
         ("agent = 5", ("which is no agent of",)),
     ],
@@ -128,6 +130,25 @@ def test_cases_share_a_process_and_no_history_and_each_has_its_own_clock(run):
         assert f"Loaded on {day}." in replies[name] and f"Now is {day} 12:30." in replies[name]
     assert "first" not in replies["second"]
     assert len({reply.partition("Process ")[2][:8] for reply in replies.values()}) == 1
+
+
+def test_what_an_agent_draws_at_random_is_the_same_at_a_replay(run):
+    source = MOODY + "import random\nAT_LOAD = random.random()\n"
+    source += "agent.instructions(lambda: f'Drew {AT_LOAD} and {random.random()}.')\n"
+    recorded = run(source, [case("a"), case("b")], "--record", "--concurrency", "1")
+    replayed = run(source, [case("b")], "--replay")["b"]
+    assert replayed["verdict"] == "passed", replayed["message"]
+    assert replayed["observed"]["reply"] == recorded["b"]["observed"]["reply"]
+
+
+def test_the_users_files_are_told_from_an_environment_in_the_same_folder(tmp_path, monkeypatch):
+    root, link = tmp_path / "site-packages/repo", tmp_path / "link"
+    root.mkdir(parents=True)
+    link.symlink_to(root)
+    monkeypatch.setattr(serving, "_LIBRARIES", [root / "env/lib/python3", tmp_path])
+    own = [root / "shop.py", link / "src/shop.py"]
+    others = [root / ".venv/lib/site-packages/a.py", root / "env/lib/python3/os.py", "<string>", ""]
+    assert [each for each in own + others if serving.is_code_in(root, str(each))] == own
 
 
 def test_an_agent_that_goes_round_the_gateway_is_not_taken_for_recorded(run):

@@ -67,7 +67,7 @@ class Host:
             self._stopped.append({**wanted._asdict(), "error": reason})
 
     def delegated(self, wanted: Wanted) -> None:
-        """Notes a call of one of the `delegates`, whose body is about to run."""
+        """Notes a call that is about to run: one of the `delegates`, or the framework's handoff."""
         with self._lock:
             self._stopped.append({**wanted._asdict(), "error": None})
 
@@ -89,6 +89,7 @@ class Host:
         """A conversation's calls are numbered from one, whichever process takes it."""
         self._ids, self._stopped = count(1), []
         self._waiting.clear()
+        self.is_in_turn = False
 
     def listen(self, on_order: Callable[[Line], object]) -> NoReturn:
         """Hands each answer to whoever waits for it, and every other line to `on_order`."""

@@ -7,12 +7,14 @@ of any agent that Casewright talks to.
 import asyncio
 import inspect
 import json
+import os
 import pkgutil
+import random
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,9 @@ from . import tracebacks
 from .clock import CaseClock
 from .frameworks import Adopted, Frameworks, Said, Thread, Turn
 from .host import Host, Line
+
+_INSTALLED = {"site-packages", "dist-packages"}
+_LIBRARIES = [Path(each).resolve().parent for each in (__file__, os.__file__)]
 
 
 class Bridge:
@@ -29,9 +34,9 @@ class Bridge:
         self.settings = settings
         self.host = Host(settings.get("delegates", ()))
         self.frameworks = Frameworks(self.host)
-        self.is_users = cache(self._is_users)
-        self.clock = CaseClock(self.is_users)
         self.folder = Path.cwd()
+        self.is_users = cache(partial(is_code_in, self.folder))
+        self.clock = CaseClock(self.is_users)
         self._stack = AsyncExitStack()
         self._adopted: Adopted | None = None
         self._is_dated = False  # the agent read the clock while it was made
@@ -62,6 +67,7 @@ class Bridge:
                 with self._reporting("could not be loaded"):
                     adopted = await self._agent_at(order["begin"])
                     thread = adopted.thread()
+                random.seed(self.clock.moment.timestamp())  # which a replay has too
                 tools = adopted.tools if order.get("describe") else []
                 self.host.write({"ready": adopted.version, "tools": tools})
             else:
@@ -77,6 +83,7 @@ class Bridge:
             if self.is_users(getattr(module, "__dict__", {}).get("__file__") or ""):
                 del sys.modules[name]
         self.clock.was_read = False
+        random.seed(0)
         self._adopted = await self._load(self.settings["agent"])
         self._is_dated = self.clock.was_read
         return self._adopted
@@ -126,14 +133,23 @@ class Bridge:
             cause = f"{type(fault).__name__}: {fault}".splitlines()[0]
             if isinstance(fault, SystemExit):
                 cause = f"it exited with {fault.code!r}"
+            elif tracebacks.is_unset_variable(fault):
+                cause += (
+                    '. It inherits no variable, so give that one under its connection\'s "env".'
+                )
             trace = tracebacks.of_fault(fault, self.is_users)
             self.host.refuse(f"The agent {what}: {cause}", trace)
 
-    def _is_users(self, file: str) -> bool:
-        """Its environment may well lie in the same folder."""
-        path = Path(file)
-        is_ours = path.is_relative_to(Path(__file__).parent)
-        return path.is_relative_to(self.folder) and not (is_ours or "site-packages" in path.parts)
+
+def is_code_in(folder: Path, file: str) -> bool:
+    """An environment may well lie in the same folder, and a link may lead there."""
+    path = Path(file)
+    for each in (path, path.resolve()) if path.is_absolute() else ():
+        if each.is_relative_to(folder):
+            within = (place for place in _LIBRARIES if place.is_relative_to(folder))
+            is_installed = _INSTALLED.intersection(each.relative_to(folder).parts)
+            return not (is_installed or any(map(each.is_relative_to, within)))
+    return False
 
 
 def _reply(said: Said, version: str) -> Line:

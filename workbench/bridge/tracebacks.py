@@ -1,6 +1,7 @@
 """Where an agent failed or hangs, without the frames that say nothing to its author."""
 
 import asyncio
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -19,6 +20,11 @@ def innermost(fault: BaseException) -> BaseException:
     while inner := getattr(fault, "exceptions", None):
         fault = inner[0]
     return fault
+
+
+def is_unset_variable(fault: BaseException) -> bool:
+    frames = [frame for frame, _ in traceback.walk_tb(fault.__traceback__)]
+    return isinstance(fault, KeyError) and frames[-1].f_locals.get("self") is os.environ
 
 
 def of_fault(fault: BaseException, is_users: IsUsers) -> str:

@@ -138,6 +138,43 @@ def nested():
     return create_react_agent(model(), [ask_cashier], name="manager")
 
 
+def nested_async():
+    @tool
+    async def balance() -> dict:
+        """The balance."""
+        return ran("balance")
+
+    approvals = HumanInTheLoopMiddleware({"pay": True})
+    cashier = create_agent(model(), [pay], middleware=[approvals], name="cashier")
+
+    @tool
+    async def ask_cashier(request: str) -> str:
+        """Asks the cashier."""
+        return (await cashier.ainvoke({"messages": [request]}))["messages"][-1].text
+
+    return create_react_agent(model(), [balance, ask_cashier], name="manager")
+
+
+def steering():
+    @tool
+    def to_billing() -> Command:
+        """Hands over."""
+        return Command(goto="billing", graph=Command.PARENT)
+
+    @tool
+    def save(note: str) -> Command:
+        """Saves a note."""
+        return Command(update={"note": ran("save")})
+
+    @tool
+    def book(room: str) -> Command:
+        """Books a room."""
+        interrupt("Book it?")
+        return Command(goto=END, update={"room": ran("book")})
+
+    return create_react_agent(model(), [to_billing, save, book])
+
+
 def functional():
     class Paying(BaseTool):
         name: str = "draft"

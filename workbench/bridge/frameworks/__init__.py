@@ -24,6 +24,7 @@ _KNOWN = {
     "agents": ("for_openai_agents", "RunContextWrapper"),
     "langchain_core": ("for_langgraph", "__version__"),
 }
+HANDS_OVER = {"readOnlyHint": True}  # the annotations of a framework's own handoff
 
 
 class Turn(NamedTuple):
@@ -65,7 +66,8 @@ class Adopted(Protocol):
 
     `tools` are those of every agent that it can reach, as an MCP server lists them: `name`,
     `description`, `inputSchema`, and `annotations` where there are any. One that seems only to hand
-    over to another agent also has `delegates: True`.
+    over to another agent also has `delegates: True`, and one whose body would stop to ask the user
+    has `asks: True`. The framework's own handoffs are among them, as read-only.
     """
 
     version: str  # the framework's name and version

@@ -63,6 +63,11 @@ def import_agent(
             f"{', '.join(more)}. To let their bodies run, add this to the connection "
             f"{assistant.connection}: {line}"
         )
+    if asking := [each["name"] for each in tools if each.get("asks")]:
+        made.append(
+            f"These seem to ask the user from within their bodies, which no test runs: "
+            f"{', '.join(asking)}. To test that they ask, have the framework ask before the call."
+        )
     edited = tuple(files.keys() & existing.keys())
     return Imported(files, tuple(made), part.left_out, new_problems(existing, files), edited)
 

@@ -33,7 +33,11 @@ class Attempts:
         self.host = host
         self.open: list[Attempt] = []
         self._turned_down: dict[Attempt, str] = {}
+        self._interrupted: list[tuple[Wanted, str | None]] = []
         self._lock = threading.RLock()
+
+    def begin_turn(self) -> None:
+        self._interrupted.clear()
 
     def asked(self, calls: Iterable[dict[str, Any]], known: Iterable[str]) -> None:
         batch: list[Attempt] = []
@@ -69,16 +73,47 @@ class Attempts:
         finally:
             attempt.passed.set()
 
+    def delegate(self, wanted: Wanted, id: str | None, fault: str | None) -> bool:
+        """Notes a call whose body is to run, and says whether the user allows that."""
+        if (wanted, id) in self._interrupted:
+            self._interrupted.remove((wanted, id))
+            return True
+        with self.in_order(attempt := self.take(wanted, id)):
+            if fault is not None:
+                self.turned_down(attempt, fault)
+            elif not attempt.is_refused:
+                self.host.delegated(wanted)
+        return not attempt.is_refused
+
+    @contextmanager
+    def resumable(self, wanted: Wanted, id: str | None) -> Iterator[None]:
+        """A body that is interrupted starts again, and is still one call."""
+        try:
+            yield
+        except Exception as fault:
+            if type(fault).__name__ == "GraphInterrupt":
+                self._interrupted.append((wanted, id))
+            raise
+
     def turned_down(self, attempt: Attempt, reason: str) -> None:
         """It is told with the step's other results, since threads end in any order."""
         with self._lock:
             self._turned_down[attempt] = reason
 
     def answered(self, messages: Iterable[Any]) -> None:
-        """A call that has a result, and never came to us, was turned down with those words."""
-        results = {m.tool_call_id: m for m in messages if getattr(m, "type", "") == "tool"}
+        """A call that has a result, and never came to us, was turned down with those words.
+
+        Some servers use an id again, in a later step or for another agent.
+        """
+        results: dict[str | None, Any] = {}
+        for message in messages:
+            if getattr(message, "type", "") == "tool":
+                results[message.tool_call_id] = message
+            for call in getattr(message, "tool_calls", ()):
+                results.pop(call.get("id"), None)
         with self._lock:
-            self._stop({e: str(results[e.id].text) for e in self.open if e.id in results})
+            found = ((each, results[each.id]) for each in self.open if each.id in results)
+            self._stop({e: str(m.text) for e, m in found if m.name in (None, e.wanted.call)})
 
     def close(self, reason: str) -> None:
         with self._lock:

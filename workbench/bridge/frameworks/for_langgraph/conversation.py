@@ -39,6 +39,7 @@ class Conversation:
         watcher = self.watcher
         watcher.speakers, watcher.tokens, self._written = [], [], {}
         watcher.within.clear()
+        self.attempts.begin_turn()
         before = self._before = self._state().values
         try:
             await self._take(turn, before)

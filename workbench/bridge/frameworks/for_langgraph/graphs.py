@@ -18,7 +18,7 @@ from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 from langgraph.pregel.remote import RemoteGraph
 from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 from . import memory, models
 from .conversation import Conversation
@@ -52,7 +52,7 @@ class Graph:
         reached = {p.name: p for p in parts if isinstance(p, BaseTool) and p.name in tools.made}
         # A node may come by its tools in a way that cannot be followed.
         others = {name: each for name, each in tools.made.items() if not _is_built_in(each)}
-        self.tools = [listed(each, _hands_over(each)) for each in (others | reached).values()]
+        self.tools = [listed(each, **_seems(each)) for each in (others | reached).values()]
         prebuilt = (p for p in parts if isinstance(p, Pregel) and {"agent", "model"} & set(p.nodes))
         self._watcher.agents = {each.name for each in prebuilt} - {"LangGraph"}
         self._is_async = _can_be_async(parts)
@@ -109,8 +109,16 @@ def _can_be_async(parts: list[Any]) -> bool:
     return sys.version_info >= (3, 11) or any(map(inspect.iscoroutinefunction, bodies))
 
 
-def _hands_over(tool: Any) -> bool:
-    return any(part is Command or isinstance(part, Pregel) for part in _parts(body_of(tool)))
+def _seems(tool: Any) -> dict[str, bool]:
+    """A tool that asks first, or whose Command only updates the state, does work of its own."""
+    parts = list(_parts(body_of(tool)))
+    if any(isinstance(part, Pregel) for part in parts):
+        return {"delegates": True}
+    if any(part is interrupt for part in parts):
+        return {"asks": True}
+    constants = (each for part in filter(is_own, parts) for each in written_code(part).co_consts)
+    goes = any(isinstance(each, tuple) and "goto" in each for each in constants)  # as a keyword
+    return {"delegates": goes and any(part is Command for part in parts)}
 
 
 def _is_built_in(tool: Any) -> bool:

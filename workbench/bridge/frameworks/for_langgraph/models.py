@@ -62,10 +62,15 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
                 continue
             if usage := getattr(message, "usage_metadata", None):
                 self.tokens.append((usage["input_tokens"], usage["output_tokens"]))
-            unreported = (tools.really_run | outputs) & (offered or tools.really_run)
-            calls = [c for c in getattr(message, "tool_calls", ()) if c["name"] not in unreported]
-            for call in () if offered else calls:  # this model takes its tools in a way of its own
-                self._check_name(call["name"])
+            calls = []
+            for call in getattr(message, "tool_calls", ()):
+                name = call["name"]
+                if not offered:  # this model takes its tools in a way of its own
+                    self._check_name(name)
+                if name in tools.host.delegates and name not in tools.made:  # a node will run it
+                    tools.host.delegated(Wanted(name, call["args"]))
+                elif name not in outputs & offered:
+                    calls.append(call)
             tools.attempts.asked(calls, offered or tools.made)
             for call in getattr(message, "invalid_tool_calls", ()):
                 wanted = Wanted(call["name"] or "(unnamed)", {})
@@ -102,7 +107,7 @@ class Watcher(BaseCallbackHandler):  # type: ignore[misc]
     def _check_name(self, name: str) -> None:
         if tool := self.tools.made.get(name):
             self.tools.check(tool)
-        elif name not in self.tools.really_run:
+        elif name not in self.tools.host.delegates:
             self.tools.host.refuse(
                 f"The tool {name} cannot be intercepted: the model is offered it as a plain "
                 "function or schema, so the graph's own code would run it. Make it a tool with "

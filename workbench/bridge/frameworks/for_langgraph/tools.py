@@ -5,8 +5,9 @@ import inspect
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import dataclass
 from functools import partial, wraps
 from types import SimpleNamespace
@@ -18,6 +19,7 @@ from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ...host import Host, ToolFailed, Wanted
+from .. import HANDS_OVER
 from .attempts import Attempt, Attempts
 from .functions import is_own, redirect
 
@@ -53,7 +55,6 @@ class Tools:
         self.attempts = attempts
         self.made: dict[str, Any] = {}
         self.outputs: set[str] = set()
-        self.really_run: set[str] = set(host.delegates)
         self._stand_ins: WeakSet[Any] = WeakSet()
         self._without_injected = BaseTool._filter_injected_args
         create, change, run, arun = (
@@ -81,12 +82,19 @@ class Tools:
 
         @wraps(run)
         def ran(tool: Any, tool_input: Any, *args: Any, **named: Any) -> Any:
-            with self._using(tool, tool_input, named.get("tool_call_id")) as refusal:
+            call = tool, tool_input, named.get("tool_call_id")
+            around = self._delegated(*call) if self._really_runs(tool) else self._using(*call)
+            with around as refusal:
                 return refusal or run(tool, tool_input, *args, **named)
 
         @wraps(arun)
         async def ran_async(tool: Any, tool_input: Any, *args: Any, **named: Any) -> Any:
-            with self._using(tool, tool_input, named.get("tool_call_id")) as refusal:
+            call = tool, tool_input, named.get("tool_call_id")
+            if self._really_runs(tool):  # it waits for earlier calls, which need the loop
+                around = await asyncio.to_thread(self._delegated, *call)
+            else:
+                around = self._using(*call)
+            with around as refusal:
                 return refusal or await arun(tool, tool_input, *args, **named)
 
         BaseTool.__init__, BaseTool.__setattr__ = created, changed
@@ -95,11 +103,10 @@ class Tools:
     def disarm(self, tool: Any) -> None:
         """It is repeated at each use, since a copy of a tool is made without `__init__`."""
         kind = type(tool)
-        if _is_handoff(tool):
-            self.really_run.add(tool.name)
-            return
         if body_of(tool):
             self.made[tool.name] = tool
+        if _is_handoff(tool):
+            return
         for name in ("_run", "_arun", *_WAYS_IN):
             if getattr(kind, name) not in self._stand_ins and not _is_core(kind, name):
                 is_async = inspect.iscoroutinefunction(getattr(kind, name))
@@ -169,17 +176,32 @@ class Tools:
     def _called(self, tool: Any, body: Any, /, *args: Any, **named: Any) -> Any:
         return self._result(self._direct(tool, body, args, named))
 
+    def _really_runs(self, tool: Any) -> bool:
+        return tool.name in self.host.delegates or _is_handoff(tool)
+
+    def _wanted(self, tool: Any, given: Any) -> Wanted:
+        if not isinstance(given, dict):
+            given = {next(iter(_described(tool)["inputSchema"]["properties"]), "input"): given}
+        return Wanted(tool.name, self._without_injected(tool, given))
+
+    def _delegated(self, tool: Any, given: Any, id: str | None) -> AbstractContextManager[Any]:
+        """As `_using`, for a tool whose body runs."""
+        self.disarm(tool)
+        wanted, fault = self._wanted(tool, given), None
+        try:
+            tool._to_args_and_kwargs(copy(given), id)
+        except Exception as invalid:
+            fault = str(invalid)
+        if self.attempts.delegate(wanted, id, fault):
+            return self.attempts.resumable(wanted, id)
+        return nullcontext(_refusal(tool, id))
+
     @contextmanager
     def _using(self, tool: Any, given: Any, id: str | None) -> Iterator[Any]:
         """Gives the result for a call that the user has refused, or else None."""
         self.disarm(tool)
-        if tool.name in self.host.delegates or _is_handoff(tool):
-            yield None
-            return
-        if not isinstance(given, dict):
-            given = {next(iter(_described(tool)["inputSchema"]["properties"]), "input"): given}
-        inputs = self._without_injected(tool, given)
-        use = _Use(tool, inputs, self.attempts.take(Wanted(tool.name, inputs), id))
+        wanted = self._wanted(tool, given)
+        use = _Use(tool, wanted.inputs, self.attempts.take(wanted, id))
         token, reason = _use.set(use), "its arguments were turned down"
         try:
             yield _refusal(tool, id) if use.attempt.is_refused else None
@@ -270,12 +292,14 @@ def body_of(tool: Any) -> Any:
     return body.__wrapped__ if _home(body) == __name__ else body
 
 
-def listed(tool: Any, hands_over: bool) -> dict[str, Any]:
+def listed(tool: Any, **seems: bool) -> dict[str, Any]:
+    if _is_handoff(tool):
+        return _described(tool) | {"annotations": HANDS_OVER}
     metadata = tool.metadata or {}
     hints = metadata.get("mcp", {}).get("tool", {}).get("annotations", metadata)
     spelt = {key.replace("_", "").lower(): value for key, value in hints.items()}
     annotations = {key: spelt[key.lower()] for key in _HINTS if spelt.get(key.lower()) is not None}
-    more = {"annotations": annotations, "delegates": hands_over}
+    more = {"annotations": annotations, **seems}
     return _described(tool) | {key: value for key, value in more.items() if value}
 
 

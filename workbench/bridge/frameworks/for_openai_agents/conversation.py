@@ -35,14 +35,14 @@ class Conversation:
         watch.agents.append(self.agent.name)
         try:
             text = _told(await self._run(turn, watch))
-            watch.stop_the_rest("the SDK turned it down")
+            watch.end("the SDK turned it down")
         except tuple(_TRIPWIRES) as tripped:
             verdict = getattr(tripped, "guardrail_result", tripped)
             name = verdict.guardrail.get_name()
             stage = next(each for kind, each in _TRIPWIRES.items() if isinstance(tripped, kind))
             text = _json({"guardrail": name, "on": stage, "info": verdict.output.output_info})
             watch.agents.append(name)
-            watch.stop_the_rest(f"the guardrail {name} ended the turn")
+            watch.end(f"the guardrail {name} ended the turn")
         return Said(text, watch.agents, watch.tokens)
 
     def so_far(self) -> Said:
@@ -62,7 +62,8 @@ class Conversation:
                 watch.settle(each)
             watch.stop_the_rest("the SDK turned it down")
             self._so_far = Said("\n\n".join(_texts(result)), watch.agents, watch.tokens)
-            decisions = await self.host.approve([each.wanted() for each in asked])
+            held = [each.wanted() for each in watch.handoffs]
+            decisions = await self.host.approve([each.wanted() for each in asked], held)
             state = result.to_state()
             for item, is_approved in zip(result.interruptions, decisions, strict=True):
                 (state.approve if is_approved else state.reject)(item)

@@ -7,6 +7,7 @@ from typing import Any
 import agents
 
 from ...host import Host
+from .. import HANDS_OVER
 from . import tools
 from .context import CaseContext
 
@@ -33,13 +34,18 @@ class Reach:
         others = []
         for tool in (each for each in agent.tools if isinstance(each, agents.FunctionTool)):
             if sub_agent := tools.sub_agent_of(tool):
+                self._list(tool, annotations=HANDS_OVER)
                 others.append(sub_agent)
                 continue
             within = _agents_named_in(tools.body_of(tool))
             self._list(tool, **({"delegates": True} if within else {}))
             for each in within:
                 await self.add(each, can_run and tools.name_of(tool) in self.host.delegates)
-        for each in agent.handoffs:
+        for each in tools.handoffs_of(agent):
+            schema = {"type": "object"} | each.input_json_schema
+            listed = {"name": each.tool_name, "description": each.tool_description}
+            more = {"inputSchema": schema, "annotations": HANDS_OVER}
+            self.tools.setdefault(each.tool_name, listed | more)
             others += _targets(each)
         for each in (*agent.input_guardrails, *agent.output_guardrails):
             others += _agents_named_in(each.guardrail_function)
@@ -72,8 +78,6 @@ class Reach:
 
 
 def _targets(handoff: Any) -> list[Any]:
-    if isinstance(handoff, agents.Agent):
-        return [handoff]
     if target := handoff._agent_ref and handoff._agent_ref():
         return [target]
     return _agents_named_in(handoff.on_invoke_handoff)

@@ -64,29 +64,27 @@ def _watching(watch: Watch, theirs: Any, config: Any) -> Any:
     async def on_llm_end(context: Any, agent: Any, response: Any) -> None:
         if _is_real(config.model or agent.model):
             watch.count(response.usage)
-        handovers = _handovers(agent)
+        handoffs = _handoff_names(agent)
         for item in response.output:
             if item.type not in _HARMLESS_OUTPUT:
                 watch.host.refuse(f"The model of {agent.name} used a hosted tool ({item.type}).")
-            if item.type == "function_call" and (asked := Request.of(item)).name not in handovers:
-                watch.open.append(asked)
+            if item.type == "function_call":
+                asked = Request.of(item)
+                (watch.handoffs if asked.name in handoffs else watch.open).append(asked)
         await theirs.on_llm_end(context, agent, response)
+
+    async def on_handoff(context: Any, from_agent: Any, to_agent: Any) -> None:
+        watch.hand_off(_handoff_names(from_agent))
+        await theirs.on_handoff(context=context, from_agent=from_agent, to_agent=to_agent)
 
     hooks = agents.RunHooks()
     vars(hooks).update({name: getattr(theirs, name) for name in dir(hooks) if name[:3] == "on_"})
-    vars(hooks).update(on_agent_start=on_agent_start, on_llm_end=on_llm_end)
+    vars(hooks).update(on_agent_start=on_agent_start, on_llm_end=on_llm_end, on_handoff=on_handoff)
     return hooks
 
 
-def _handovers(agent: Any) -> set[str]:
-    """The names that a model calls to bring in another agent."""
-    handoffs = (
-        each.tool_name
-        if isinstance(each, agents.Handoff)
-        else agents.Handoff.default_tool_name(each)
-        for each in agent.handoffs
-    )
-    return {*handoffs, *(tools.name_of(each) for each in agent.tools if tools.sub_agent_of(each))}
+def _handoff_names(agent: Any) -> set[str]:
+    return {each.tool_name for each in tools.handoffs_of(agent)}
 
 
 def _is_real(model: Any) -> bool:

@@ -16,7 +16,7 @@ from mcp.types import CallToolResult
 from openai import APIError
 from pydantic import TypeAdapter
 
-from ...host import Host, ToolFailed
+from ...host import Host, ToolFailed, Wanted
 from .context import NotInContext
 from .patching import Method, around, around_overrides
 from .watch import Request, Watch
@@ -90,6 +90,10 @@ def sub_agent_of(tool: Any) -> Any:
     return tool._agent_instance if is_one else None
 
 
+def handoffs_of(agent: Any) -> list[Any]:
+    return [e if isinstance(e, agents.Handoff) else agents.handoff(e) for e in agent.handoffs]
+
+
 def name_of(tool: Any) -> str:
     return str(getattr(tool, "qualified_name", tool.name))
 
@@ -124,17 +128,19 @@ def _disarmed(host: Host, tool: Any, invoker: Any) -> Any:
     is_sdks = type(invoker) is Invoker and not hasattr(real, "__wrapped__")
     kind = _kind(real) if is_sdks else None
     body = None if kind in (*_MCP, _SUB_AGENT) else real
+    parameters = _cell(real, "params_adapter").cell_contents if kind == _SUB_AGENT else None
     if kind == _DECORATED:
-        cell = real.__closure__[real.__code__.co_freevars.index("the_func")]
+        cell = _cell(real, "the_func")
         body = cell.cell_contents
         cell.cell_contents = _stand_in(host, body)
 
     async def invoke(context: Any, arguments: str) -> Any:
         request = request_of(context) or Request("", name_of(tool), arguments)
-        Watch.now.settle(request)
         if kind == _SUB_AGENT or (body is real and request.name in host.delegates):
+            Watch.now.delegate(request, parameters and _fault_in(arguments, parameters))
             with _faults_of_the_test(host, request):
                 return await real(context, arguments)
+        Watch.now.settle(request)
         invocation = _Invocation(request._replace(arguments=arguments))
         token = _invocation.set(invocation)
         try:
@@ -160,6 +166,19 @@ def _disarmed(host: Host, tool: Any, invoker: Any) -> Any:
     return invoker
 
 
+def _cell(function: Any, name: str) -> Any:
+    return function.__closure__[function.__code__.co_freevars.index(name)]
+
+
+def _fault_in(arguments: str, adapter: Any) -> str | None:
+    """Why the SDK will turn these arguments down, and never start the sub-agent."""
+    try:
+        adapter.validate_python(json.loads(arguments or "{}"))
+    except ValueError as fault:
+        return str(fault)
+    return None
+
+
 @contextmanager
 def _faults_of_the_test(host: Host, request: Request) -> Iterator[None]:
     """The SDK would tell the model and go on, and a sub-agent that never ran does nothing wrong."""
@@ -179,7 +198,10 @@ def _stand_in(host: Host, body: Method) -> Method:
     def made() -> tuple[str, dict[str, Any]]:
         invocation = _invocation.get()
         assert invocation
-        return invocation.make()
+        name, inputs = invocation.make()
+        if name in host.delegates:
+            host.delegated(Wanted(name, inputs))
+        return name, inputs
 
     def answer(*args: Any, **named: Any) -> Any:
         name, inputs = made()

@@ -52,7 +52,7 @@ class Listing:
         for found in [*await _tools_of(toolset, ctx), *_output_functions(agent._output_schema)]:
             others = [each for each in _agents_in(found.function) if each is not agent]
             hints = {k: v for k, v in (found.annotations or {}).items() if v is not None}
-            more = {"annotations": hints, "delegates": bool(others)}
+            more = {"annotations": hints, "delegates": bool(others), "asks": _asks(found.function)}
             listed: dict[str, Any] = {"name": found.name, "description": found.description or ""}
             listed |= {"inputSchema": found.schema} | {k: v for k, v in more.items() if v}
             self.tools.setdefault(found.name, listed)
@@ -122,6 +122,11 @@ def _output_functions(schema: Any) -> Iterator[Found]:
             yield Found(name, body.description, body.json_schema, body.function)
         for action in filter(callable, (getattr(each, "_choice_values", None) or {}).values()):
             yield Found(function_name(action), None, {"type": "object"}, action)
+
+
+def _asks(function: Any) -> bool:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return code is not None and "ApprovalRequired" in _names_in(code)
 
 
 def _agents_in(function: Any) -> list[Any]:
