@@ -197,3 +197,8 @@ def test_ids_that_differ_only_in_letter_case_do_not_share_a_file(folder, record)
     (folder / "assistants/a/tests/t.yaml").write_text("---\n".join(map(case.format, "cC")))
     assert sorted(each["verdict"] for each in record(lambda asked: "Hello.")) == ["error", "passed"]
     assert len(list((folder / RECORDING).parent.iterdir())) == 1
+
+
+def test_rounds_do_not_overwrite_each_other(cli, folder):
+    ran = cli("test", folder, "--record", "--repeat", "2")
+    assert (ran.code, "holds one round" in ran.out + ran.err) == (3, True)

@@ -30,6 +30,10 @@ class FolderRun:
     ) -> None:
         if options.record and options.replay:
             refuse("A run either records or replays. Ask for one of them.")
+        if options.record and (options.repeat or 1) > 1:
+            refuse(
+                "A recording holds one round, so record with no repeat, or put repeat in the case."
+            )
         self.target, cases = stream_target(path, cases_root, blanks=not only_list)
         seen = SeenNames(selection := selection or Selection())
         if not selection.is_full:

@@ -105,6 +105,10 @@ def _require_recordable(
     require(actor, project, Right.EDIT, automation)
     if request.replay:
         raise Invalid("A run either records or replays. Choose one.")
+    if (request.repeat or 1) > 1:
+        raise Invalid(
+            "A recording holds one round, so record with no repeat, or put repeat in the case."
+        )
     if subject.release:
         raise Invalid("A release never changes, so nothing is recorded for it. Record the draft.")
 
