@@ -257,7 +257,7 @@ def _check_models(project: ParsedProject, files: Files, problems: list[Problem])
         node, found = Reader(file, []).document(files[file]), 1
         for key in keys:
             if isinstance(node, Map) and key in node.entries:
-                node, found = node.entries[key], node.lines[key]
+                found, node = node.lines[key], node.entries[key]
         return found
 
     users = {a.file: a.connection for a in project.automations.values() if isinstance(a, Assistant)}
