@@ -183,7 +183,7 @@ class Templated:
         endpoint, paths = self._endpoint, self._endpoint.settings["paths"]
         sent = endpoint.request("POST", endpoint.url(), to_json(body), harmless=False)
         is_streamed = is_stream(sent) and sent.status < 300
-        answer = read_events(sent.text) if is_streamed else endpoint.json_in(sent)
+        answer: Any = read_events(sent.text) if is_streamed else endpoint.json_in(sent)
         task = a2a.summary(answer if is_streamed else [answer], self._place.heard)
         if task:
             answer = [*answer, task] if is_streamed else task | answer
