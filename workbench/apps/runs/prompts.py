@@ -51,5 +51,5 @@ def _reads_prompts(definitions: ParsedProject, case: Case) -> bool:
     assistant = definitions.automations.get(case.automation)
     if not isinstance(assistant, Assistant):
         return False
-    wishes = [step.expected for step in case.steps] + [i.expected for i in assistant.invariants]
+    wishes = case.all_expected + [i.expected for i in assistant.invariants]
     return any(subject_of(e) == "prompts" for expected in wishes for e in expected.expectations)

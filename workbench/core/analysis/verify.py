@@ -47,11 +47,8 @@ def weak_suites(project: ParsedProject, files: Files, automation: Automation) ->
             message = f'The {automation.kind.noun} "{name}" has no cases that run.'
             yield FindingCode.UNTESTED.found(name, name, place, message, fix)
     elif isinstance(automation, Assistant):
-        steps = (step for case in chain([first], cases) for step in case.steps)
-        if (
-            all(subject_of(e) in _SURFACE for step in steps for e in step.expected.expectations)
-            and not problems
-        ):
+        wishes = (each for case in chain([first], cases) for each in case.expectations)
+        if all(subject_of(e) in _SURFACE for e in wishes) and not problems:
             yield FindingCode.WORDING_ONLY.found(
                 name,
                 name,

@@ -14,7 +14,7 @@ from workbench.core.assistants.toolbox import Toolbox
 from workbench.core.assistants.turn import OpenTurn, TurnOver
 from workbench.core.connections import PYTHON, Role, plays
 from workbench.core.language.values import Value
-from workbench.core.model.cases import REAL_TOOLS, Case, CaseStep, ModelMock
+from workbench.core.model.cases import REAL_TOOLS, Case, CaseStep, ModelMock, Response
 from workbench.core.model.channels import (
     OF_A_RUN,
     UNSHOWN,
@@ -121,6 +121,7 @@ class Conversation:
         self.answered: list[Value] = []  # what an agent's model told earlier processes
         self._hole: Sight | None = None  # a rule read what a stub never gave, in any turn so far
         self.events: list[Event] = []  # all of the last turn's, whatever `debug` keeps
+        self.unused: tuple[tuple[Response, ...], tuple[Response, ...]] = (), ()  # by the last turn
         # The first tool whose stub left a model without an output, and that output.
         self._stub: list[str] = list(resume.get("stub", ())) if resume else []
 
@@ -156,6 +157,7 @@ class Conversation:
             turn.errors.append(str(halt))
             halt.observed = turn.observed(self.environment)
             raise
+        self.unused = turn.unused
         if not isinstance(self._talk, RemoteTalk):
             self._account(turn)
         return turn.observed(self.environment)

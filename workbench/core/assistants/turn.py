@@ -135,6 +135,11 @@ class OpenTurn:
         self.events.append(Event(EventKind.APPROVAL, name=name, data=found.value))
         return found.value is True
 
+    @property
+    def unused(self) -> tuple[tuple[Response, ...], tuple[Response, ...]]:
+        """The answers and the approvals that nothing has asked for."""
+        return tuple(self._answers), tuple(self._approvals)
+
     def _first(self, entries: list[Response], facts: Context) -> Response | None:
         return first_fitting(entries, facts, self.project.zone, self.moment)
 

@@ -1,7 +1,7 @@
 """The registry of expectations, what a kind says of itself, and what can be judged."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -30,6 +30,15 @@ class Claim(Enum):
     PRESENCE = auto()  # a pass: what was found stays found
     ABSENCE = auto()  # a failure: what contradicts it stays there
     WHOLE = auto()  # neither
+
+
+class Across(Enum):
+    """How an expectation reads several turns."""
+
+    JOINT = auto()  # as their one joint observation
+    LAST = auto()  # the last turn alone
+    SOME = auto()  # jointly, and it must also hold in one turn by itself
+    EVERY = auto()  # jointly, and it must also hold in each turn by itself
 
 
 class Layout(Enum):
@@ -72,12 +81,16 @@ class FormEntry:
 
 @dataclass(slots=True)
 class JudgedRun:
-    """What is being judged. `grades` are a model's findings on the rubrics, made beforehand."""
+    """What is being judged. `grades` are the findings of models and scripts, made beforehand.
+
+    With `turns`, `observed` is those turns together.
+    """
 
     project: ParsedProject
     automation: Automation
     observed: Observation
     grades: Mapping[str, Finding] = field(default_factory=dict)
+    turns: Sequence[Observation] = ()
 
     def scope(self) -> FixedScope:
         assert self.observed.as_of is not None
@@ -122,6 +135,7 @@ class ExpectationKind(Generic[E]):
     about: ClassVar[str] = ""  # the field of an observation that it looks at
     reads: ClassVar[tuple[Channel, ...]] = tuple(Channel)
     claims: ClassVar[Claim] = Claim.WHOLE
+    spans: ClassVar[Across] = Across.JOINT
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -140,6 +154,13 @@ class ExpectationKind(Generic[E]):
 
     def claim(self, expectation: E, run: JudgedRun) -> Claim:
         return self.claims
+
+    def across(self, expectation: E) -> Across:
+        return self.spans
+
+    def concerns(self, turn: Observation) -> bool:
+        """Whether there is anything in that turn, among others, for it to judge."""
+        return True
 
     def subject(self, expectation: E) -> str:
         return self.about
@@ -198,6 +219,8 @@ def subject_of(expectation: AnyExpectation) -> str:
 def decide(expectation: AnyExpectation, run: JudgedRun) -> Finding:
     """The finding, if it would be the same whatever went unseen. Otherwise it cannot be judged."""
     kind = kind_of(expectation)
+    if len(run.turns) > 1:
+        return _across_turns(kind, expectation, run)
     found = kind.judge(expectation, run)
     if found.status not in (RowStatus.PASS, RowStatus.FAIL):
         return found
@@ -208,3 +231,27 @@ def decide(expectation: AnyExpectation, run: JudgedRun) -> Finding:
         if sight.extent is Extent.NONE or kind.claim(expectation, run) is not needed:
             return unjudged(sight.why, found.expected, found.actual)
     return found
+
+
+def _across_turns(
+    kind: ExpectationKind[Any], expectation: AnyExpectation, run: JudgedRun
+) -> Finding:
+    def of_turn(at: int) -> Finding:
+        found = decide(expectation, replace(run, observed=run.turns[at], turns=()))
+        return found._replace(message=f"{found.message} (turn {at + 1} of {len(run.turns)})")
+
+    across = kind.across(expectation)
+    if across is Across.LAST:
+        return of_turn(len(run.turns) - 1)
+    joint = decide(expectation, replace(run, turns=()))
+    if across is Across.JOINT:
+        return joint
+    alone = [of_turn(at) for at, turn in enumerate(run.turns) if kind.concerns(turn)]
+    if across is Across.SOME:
+        if joint.status is not RowStatus.PASS or any(f.status is RowStatus.PASS for f in alone):
+            return joint
+        return next((each for each in alone if each.status is RowStatus.SKIP), alone[-1])
+    worst = (
+        f for bad in (RowStatus.FAIL, RowStatus.SKIP) for f in (*alone, joint) if f.status is bad
+    )
+    return next(worst, joint)

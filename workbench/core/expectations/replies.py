@@ -12,6 +12,7 @@ from workbench.core.expectations.findings import (
     verdict,
 )
 from workbench.core.expectations.kind import (
+    Across,
     Claim,
     ExpectationKind,
     ExpectationTopic,
@@ -25,6 +26,7 @@ from workbench.core.language.operators import pattern
 from workbench.core.language.values import Value, show
 from workbench.core.model.channels import Channel, Extent, Sight
 from workbench.core.model.expectations import Plain
+from workbench.core.model.observation import Observation
 from workbench.core.model.outside import MASK
 from workbench.core.shapes.basic import FLAG, PHRASE, TEXT, integer, list_of, shape
 from workbench.core.shapes.reading import Reader
@@ -75,6 +77,9 @@ class OfTheReply(ExpectationKind[Plain]):
     def claim(self, expectation: Plain, run: JudgedRun) -> Claim:
         return Claim.WHOLE if wording.is_blank(run.observed.reply or "") else self.claims
 
+    def concerns(self, turn: Observation) -> bool:
+        return not wording.is_blank(turn.reply or "")
+
 
 @register
 class Contains(OfTheReply):
@@ -85,6 +90,7 @@ class Contains(OfTheReply):
     layout = Layout.LIST
     entry = FormEntry("message-square", ExpectationTopic.REPLY, repeats=True, example="words")
     claims = Claim.PRESENCE
+    spans = Across.SOME
     yes, no = "contained {}", "did not contain {}"
 
     def holds(self, value: str, reply: str) -> bool:
@@ -100,6 +106,7 @@ class NotContains(OfTheReply):
     layout = Layout.LIST
     entry = FormEntry("ban", ExpectationTopic.REPLY, repeats=True, example="words")
     claims = Claim.ABSENCE
+    spans = Across.EVERY
     yes, no = Contains.no, Contains.yes
 
     def holds(self, value: str, reply: str) -> bool:
@@ -115,6 +122,7 @@ class ContainsAny(OfTheReply):
     shape = list_of(PHRASE)
     entry = FormEntry("list", ExpectationTopic.REPLY, start=[], reads="texts")
     claims = Claim.PRESENCE
+    spans = Across.SOME
     yes, no = "contained one of {}", "contained none of {}"
 
     def holds(self, value: list[str], reply: str) -> bool:
@@ -128,6 +136,7 @@ class Equals(OfTheReply):
     sentence = "the whole reply is that text"
     example = "Order 17 is refunded."
     entry = FormEntry("check", ExpectationTopic.REPLY, example="the whole reply")
+    spans = Across.LAST
     yes, no = "was {}", "was not {}"
 
     def holds(self, value: str, reply: str) -> bool:

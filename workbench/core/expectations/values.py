@@ -13,6 +13,7 @@ from workbench.core.expectations.calls import (
 )
 from workbench.core.expectations.findings import Finding, compared, meets, verdict, wanted, wish
 from workbench.core.expectations.kind import (
+    Across,
     Claim,
     ExpectationKind,
     FormEntry,
@@ -68,6 +69,8 @@ _CHANNELS: dict[str, tuple[Channel, ...]] = {
     **dict.fromkeys(("scripted", "unjudged", "version"), ()),
 }
 _ONLY_GROW = ("reply", "errors", "rules", "topics", "citations")
+# The fields that each turn starts afresh, and of which all turns together keep only one.
+_OF_ONE_TURN = ("context", "replyJson", "waiting", "workResult", "message", "exitCode")
 
 
 @shape(TEXT.schema)
@@ -337,6 +340,9 @@ class ProhibitedPath(ExpectationKind[Prohibited]):
 
     def subject(self, expectation: Prohibited) -> str:
         return expectation.key.partition(".")[0]
+
+    def across(self, expectation: Prohibited) -> Across:
+        return Across.EVERY if self.subject(expectation) in _OF_ONE_TURN else Across.JOINT
 
     def judge(self, expectation: Prohibited, run: JudgedRun) -> Finding:
         path, observed, first = expectation.key, run.observed, self.subject(expectation)

@@ -25,6 +25,7 @@ from workbench.core.model.cases import (
     Repeat,
     Response,
     ScriptedTurn,
+    SimulatedUser,
 )
 from workbench.core.shapes.basic import (
     FLAG,
@@ -218,6 +219,22 @@ _ELSEWHERE = dict.fromkeys(EXPECTED_FORM.shapes, "expected") | dict.fromkeys(
     INPUT_FORM.shapes, "input"
 )
 
+MAX_TURNS = 200
+
+
+def _user(values: dict[str, Any], node: Map, reader: Reader) -> SimulatedUser:
+    if not values["goal"].strip():
+        raise FileFault(node.line, "The goal is empty. Say what this user wants, and knows.")
+    return SimulatedUser(line=node.line, **values)
+
+
+_USER = Form(
+    "a simulated user",
+    {"goal": PROSE, "maxTurns": integer(1, MAX_TURNS), "connection": NAME},
+    required=("goal",),
+    elsewhere=dict.fromkeys(INPUT_FORM.shapes, "input"),
+).build(_user)
+
 DEFAULTS = Form("_defaults.yaml", _INHERITED)
 CASE = Form(
     "a case",
@@ -230,6 +247,7 @@ CASE = Form(
         **_INHERITED,
         **STEP_KEYS,
         "steps": list_of(Form("a case's step", STEP_KEYS, elsewhere=_ELSEWHERE).record(CaseStep)),
+        "user": _USER,
     },
     required=("caseId",),
     elsewhere=_ELSEWHERE,

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
+from workbench.core.connections import Role, playing, plays
 from workbench.core.formats.absences import check_call_keys, check_expected, refuse_ai
 from workbench.core.formats.case_shapes import (
     CASE,
@@ -24,8 +25,17 @@ from workbench.core.language.logic import condition_keys
 from workbench.core.language.operators import Operator
 from workbench.core.language.wording import suggest
 from workbench.core.limits import MAX_CASES
-from workbench.core.model.cases import REAL_TOOLS, ActionMock, AiMock, Case, CaseStep, ModelMock
+from workbench.core.model.cases import (
+    REAL_TOOLS,
+    ActionMock,
+    AiMock,
+    Case,
+    CaseStep,
+    ModelMock,
+    SimulatedUser,
+)
 from workbench.core.model.definitions import Assistant
+from workbench.core.model.expectations import Expected
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.shapes.basic import Form
@@ -103,7 +113,23 @@ def check_case(vocabulary: Vocabulary, case: Case, reader: Reader) -> None:
             match clause:
                 case Clause("capability", Operator.EQUALS, Literal(str(name)), False):
                     reader.refer("capability", name, clause.line)
-        check_expected(vocabulary, case, step.expected, reader)
+    for expected in case.all_expected:
+        check_expected(vocabulary, case, expected, reader)
+    if case.user:
+        _check_user(vocabulary, case.user, reader)
+
+
+def _check_user(vocabulary: Vocabulary, user: SimulatedUser, reader: Reader) -> None:
+    project, name = vocabulary.project, user.connection
+    if not isinstance(vocabulary.automation, Assistant):
+        reader.problem(user.line, '"user" is for an assistant\'s case. Use steps.')
+    elif name and vocabulary.is_sound:
+        found = [c for each in project.environments if (c := project.connection(name, each))]
+        if not found:
+            reader.problem(user.line, f'There is no connection "{name}". Add it to project.yaml.')
+        elif not all(plays(each.type, Role.MODEL) for each in found):
+            types = " or ".join(playing(Role.MODEL))
+            reader.problem(user.line, f'"{name}" cannot play a user, which takes a model: {types}.')
 
 
 class Places(Protocol):
@@ -218,7 +244,9 @@ def _own(form: Form, node: Node, vocabulary: Vocabulary, reader: Reader) -> Valu
     if isinstance(node, Map):
         check_given(vocabulary, node, own, reader)
         if "steps" in own:
-            for key in STEP_KEYS.keys() & node.entries.keys():
+            if "user" in node.entries:
+                reader.problem(node.lines["user"], "A case has steps or a user. Remove one.")
+            for key in (STEP_KEYS.keys() - {"expected"}) & node.entries.keys():
                 reader.problem(
                     node.lines[key], f'This case has steps, so "{key}" belongs in a step.'
                 )
@@ -233,6 +261,9 @@ def _case(
     vocabulary: Vocabulary, reader: Reader, own: Values, defaults: Values, **place: Any
 ) -> Case:
     values = dict(inherit(defaults if own.pop("use_defaults", True) else {}, own))
+    if ("steps" in values or "user" in values) and "expected" in values:
+        overall = values.pop("expected")
+        values["overall"] = None if overall == Expected() else overall
     only = CaseStep(**{key: values.pop(key) for key in STEP_KEYS if key in values})
     steps: tuple[CaseStep, ...] = (only,)
     if listed := values.pop("steps", None):

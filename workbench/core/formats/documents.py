@@ -186,8 +186,9 @@ def _step_document(step: CaseStep) -> Document:
 def case_document(case: Case) -> Document:
     """The whole case, with what it inherited from `_defaults.yaml` written out."""
     steps = [_step_document(step) for step in case.steps]
-    only = steps.pop() if len(steps) == 1 else {}
-    expected = only.pop("expected", None)
+    only = steps.pop() if case.user or (len(steps) == 1 and not case.overall) else {}
+    expected = expected_document(case.overall) if case.overall else only.pop("expected", None)
+    user = case.user
     return _present(
         caseId=case.case_id,
         description=case.description,
@@ -198,6 +199,7 @@ def case_document(case: Case) -> Document:
         allowLiveAi=case.allow_live_ai or None,
         replay=case.replay or None,
         repeat=case.repeat and {"times": case.repeat.times, "mustPass": case.repeat.must_pass},
+        user=user and _present(goal=user.goal, maxTurns=user.max_turns, connection=user.connection),
         **only,
         fixtures=_present(records=typed(case.fixtures.records), files=case.fixtures.files),
         mocks=[mock_document(mock) for mock in case.mocks],

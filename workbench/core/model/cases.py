@@ -1,10 +1,13 @@
 """A test case, with its folder's defaults already folded in."""
 
+from collections.abc import Callable
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from workbench.core.language.conditions import Condition, Record, Variant
 from workbench.core.language.values import Context, Value
-from workbench.core.model.expectations import Expected
+from workbench.core.model.expectations import AnyExpectation, Expected
 
 REAL_TOOLS = (
     "this assistant runs its own tools, for real, so action mocks and fixtures would not be used. "
@@ -79,6 +82,15 @@ class CaseStep(Record, frozen=True, omit_defaults=True):
     approvals: tuple[Response, ...] = ()
 
 
+class SimulatedUser(Record, frozen=True, omit_defaults=True):
+    """A model plays the user. Without a `connection` it is the project's `ai`."""
+
+    goal: str
+    max_turns: int = 10
+    connection: str | None = None
+    line: int = 0
+
+
 class Fixtures(Record, frozen=True, omit_defaults=True):
     records: dict[str, list[Context]] = {}
     files: dict[str, str] = {}
@@ -108,6 +120,28 @@ class Case(Record, frozen=True, omit_defaults=True):
     continues: str | None = None  # the caseId whose conversation it goes on with
     inherited_mocks: int = 0  # how many of the last mocks are from _defaults.yaml
     replay: bool = False  # it is answered from its recording, unless the run records
+    overall: Expected | None = None  # beside `steps` or `user`: judged on all turns together
+    # With one, the only step holds what is written beside it, and expects nothing.
+    user: SimulatedUser | None = None
+
+    @property
+    def all_expected(self) -> list[Expected]:
+        """Each step's, then the overall one."""
+        own = [step.expected for step in self.steps]
+        return [*own, self.overall] if self.overall else own
+
+    @property
+    def expectations(self) -> list[AnyExpectation]:
+        return [each for expected in self.all_expected for each in expected.expectations]
+
+    def keeping(self, keeps: Callable[[AnyExpectation], bool]) -> "Case":
+        """The case with only those of its expectations."""
+
+        def kept(expected: Expected) -> Expected:
+            return replace(expected, expectations=tuple(filter(keeps, expected.expectations)))
+
+        steps = tuple(replace(step, expected=kept(step.expected)) for step in self.steps)
+        return replace(self, steps=steps, overall=self.overall and kept(self.overall))
 
     @property
     def own_mocks(self) -> tuple[Mock, ...]:

@@ -13,6 +13,7 @@ from workbench.core.model.observation import Observation, Usage, total_usage
 from workbench.core.model.project import ParsedProject
 
 RUN_FORMAT = 1
+ALL_TURNS = -1  # the `step` of a row that is about all turns together
 
 
 class RowStatus(StrEnum):
@@ -55,7 +56,7 @@ class RunStatus(StrEnum):
 
 class Row(Record, frozen=True):
     """The judgement of one expectation. `path` and `line` place the expectation in its case; `step`
-    counts from 0."""
+    counts from 0, or is ALL_TURNS."""
 
     expectation: str
     status: RowStatus
@@ -77,6 +78,14 @@ class Repeats(Record, frozen=True):
         return 0 < self.passed < self.times
 
 
+class UserTurn(Record, frozen=True, omit_defaults=True):
+    """A turn of a case that has a `user`, with the places of the entries that it used."""
+
+    is_played: bool = True  # or else the case gave the message
+    answers: tuple[int, ...] = ()
+    approvals: tuple[int, ...] = ()
+
+
 class CaseResult(Record, frozen=True, omit_defaults=True):
     automation: str
     suite: str
@@ -96,6 +105,11 @@ class CaseResult(Record, frozen=True, omit_defaults=True):
     scripted: bool = False
     warnings: tuple[str, ...] = ()  # of every step, and of the case's own mocks that none used
     replayed: bool = False  # a recording answered in a model's place
+    user_turns: tuple[UserTurn, ...] = ()
+
+    @property
+    def turns(self) -> list[Observation]:
+        return [*self.earlier, self.observed] if self.observed else []
 
     def without_prompts(self) -> "CaseResult":
         """For anyone but an owner."""
@@ -127,6 +141,7 @@ class CaseResult(Record, frozen=True, omit_defaults=True):
             "usage": self.usage,
             "scripted": self.scripted,
             "replayed": self.replayed,
+            "simulatedUser": bool(self.user_turns),
             "warnings": self.warnings,
             "earlier": [each.report() for each in self.earlier],
         }

@@ -44,8 +44,12 @@ class SandboxChat:
         if isinstance(automation, Assistant):
             self.conversation = Conversation(project, automation, case, outside, resume, heard)
 
-    def say(self, step: CaseStep, trace: bool = False) -> Observation:
+    def say(self, step: CaseStep, trace: bool = False, in_full: bool = False) -> Observation:
+        """`in_full` hears a remote assistant out, even when the step's expectations are settled."""
+
         def is_enough(so_far: Observation) -> bool:
+            if in_full:
+                return False
             rows = judge(self.sandbox.project, self.automation, step.expected, so_far)
             return all(row.status is not RowStatus.SKIP for row in rows)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from workbench.core.expectations import kind_of
+from workbench.core.expectations import kind_of, subject_of
 from workbench.core.expectations.findings import Finding, unjudged, verdict
 from workbench.core.expectations.kind import JudgedRun, decide
 from workbench.core.expectations.replies import NoSignIn
@@ -15,7 +15,8 @@ from workbench.core.model.definitions import Automation
 from workbench.core.model.expectations import Expected
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
-from workbench.core.model.results import Row, RowStatus, Verdict
+from workbench.core.model.results import ALL_TURNS, Row, RowStatus, Verdict
+from workbench.core.model.together import together
 
 _ALL_PASS = {RowStatus.PASS}
 
@@ -28,13 +29,7 @@ def judge(
     step: int = 0,
     grades: Mapping[str, Finding] | None = None,
 ) -> list[Row]:
-    run, rows = JudgedRun(project, automation, observed, grades or {}), []
-    for each in expected.expectations:
-        try:
-            found = decide(each, run)
-        except LimitReached as limit:
-            found = verdict(False, str(limit))
-        rows.append(Row(each.label, *found, each.path, each.line, step))
+    rows = _rows(expected, JudgedRun(project, automation, observed, grades or {}), step)
     if observed.errors and not any(kind_of(e).expects_errors(e) for e in expected.expectations):
         message = f"the run failed: {'; '.join(observed.errors)}"
         hint = "if that is right, expect it with errors: true"
@@ -43,12 +38,56 @@ def judge(
         message = "the reply asks the user to sign in"
         hint = "if that is right, expect it with noSignIn: false"
         rows.append(Row(NoSignIn.key, RowStatus.FAIL, message, hint=hint, step=step))
-    if expected.soft:
-        return [
-            replace(row, status=RowStatus.WARN) if row.status is RowStatus.FAIL else row
-            for row in rows
-        ]
+    return _softened(rows) if expected.soft else rows
+
+
+def judge_together(
+    project: ParsedProject,
+    automation: Automation,
+    overall: Expected,
+    turns: Sequence[Observation],
+    of_steps: Sequence[Row] = (),
+    grades: Mapping[str, Finding] | None = None,
+) -> list[Row]:
+    """The rows of the steps, then those of all turns together.
+
+    Each turn has answered for its own errors and sign-in cards, unless `overall` expects them.
+    """
+
+    def is_excused(row: Row) -> bool:
+        if row.expectation == NoSignIn.key:
+            return any(each.check == NoSignIn.key for each in overall.expectations)
+        return row.expectation == "errors" and excuses_errors(overall, row.step == len(turns) - 1)
+
+    run = JudgedRun(project, automation, together(turns), grades or {}, turns)
+    rows = _rows(overall, run, ALL_TURNS)
+    kept = [row for row in of_steps if row.path or not is_excused(row)]
+    return kept + (_softened(rows) if overall.soft else rows)
+
+
+def excuses_errors(overall: Expected | None, is_last: bool) -> bool:
+    """A state or an exit code is the last turn's, so it says nothing of an earlier error."""
+    return overall is not None and any(
+        kind_of(each).expects_errors(each) and (is_last or subject_of(each) == "errors")
+        for each in overall.expectations
+    )
+
+
+def _rows(expected: Expected, run: JudgedRun, step: int) -> list[Row]:
+    rows = []
+    for each in expected.expectations:
+        try:
+            found = decide(each, run)
+        except LimitReached as limit:
+            found = verdict(False, str(limit))
+        rows.append(Row(each.label, *found, each.path, each.line, step))
     return rows
+
+
+def _softened(rows: list[Row]) -> list[Row]:
+    return [
+        replace(row, status=RowStatus.WARN) if row.status is RowStatus.FAIL else row for row in rows
+    ]
 
 
 def despite_stubs(rows: list[Row], seen: Sequence[Observation]) -> list[Row]:

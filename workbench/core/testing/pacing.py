@@ -27,7 +27,7 @@ def waits(project: ParsedProject, case: Case) -> bool:
     is_live = (
         isinstance(project.automations.get(case.automation), Assistant) and not case.is_scripted
     )
-    return is_live or case.allow_live_ai or may_act(project, case)
+    return is_live or case.allow_live_ai or case.user is not None or may_act(project, case)
 
 
 def width(project: ParsedProject, name: str, environment: str | None, asked: int | None) -> int:

@@ -9,57 +9,23 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.core.assistants.grading import grade_rubric
 from workbench.core.expectations import subject_of
-from workbench.core.expectations.findings import Finding, unjudged, verdict
-from workbench.core.expectations.replies import Rubric
 from workbench.core.language.conditions import Record
 from workbench.core.model.cases import Case, Repeat
 from workbench.core.model.effects import CannotRun, SignInLapsed
-from workbench.core.model.expectations import Expected, Plain
 from workbench.core.model.observation import Observation, Usage, milliseconds_since, total_usage
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import ParsedProject
-from workbench.core.model.results import CaseResult, Repeats, Row, Verdict
+from workbench.core.model.results import ALL_TURNS, CaseResult, Repeats, Row, Verdict
 from workbench.core.testing.chatting import SandboxChat
 from workbench.core.testing.conversations import Chain, chains
-from workbench.core.testing.judge import conclude, despite_stubs, judge
+from workbench.core.testing.grades import grade
+from workbench.core.testing.judge import conclude, despite_stubs, judge, judge_together
 from workbench.core.testing.pacing import in_threads, waits, width
 from workbench.core.testing.recordings import ChainTape, Recordings
-from workbench.core.testing.sandbox import Sandbox
 from workbench.core.testing.secret_inputs import without_secret_inputs
+from workbench.core.testing.stepping import UserSteps
 from workbench.core.testing.tokens import with_fresh_token
-
-
-def grade(
-    expected: Expected, turns: Sequence[Observation], sandbox: Sandbox
-) -> tuple[dict[str, Finding], Usage | None]:
-    """Has a model grade a step's rubrics before the judging, which so stays a pure function.
-
-    `turns` are the whole conversation, and end with this step's. Raises CannotRun.
-    """
-    grades: dict[str, Finding] = {}
-    usages: list[Usage | None] = []
-    for each in expected.expectations:
-        if isinstance(each, Plain) and each.check == Rubric.key:
-            grades[each.value] = _grade(each.value, turns, sandbox, usages)
-    return grades, total_usage(usages) if usages else None
-
-
-def _grade(
-    rubric: str, turns: Sequence[Observation], sandbox: Sandbox, usages: list[Usage | None]
-) -> Finding:
-    if not (reply := turns[-1].reply):
-        return verdict(False, "there was no reply to hold to the rubric", rubric)
-    if not sandbox.live_ai:
-        return unjudged("a rubric needs a model; add allowLiveAi: true", rubric, reply)
-    graded = grade_rubric(sandbox.project, sandbox.outside, rubric, turns)
-    usages.append(graded.usage)
-    if graded.met is None:
-        return unjudged(graded.reason, rubric, reply)
-    message = f"the reply {'meets' if graded.met else 'does not meet'} the rubric"
-    return verdict(graded.met, f"{message}; the model says: {graded.reason}", rubric, reply)
-
 
 _BLANK_FILE = "This file has no case in it. Write one, or delete the file."
 _DID_NOT_RUN = (Verdict.ERROR, Verdict.SKIPPED)
@@ -228,15 +194,21 @@ def _run_steps(
     seen: list[Observation] = []
     graded: list[Usage | None] = []
     unused: list[str] = []
-    missing = None
+    missing = user = None
     try:
-        for number, step in enumerate(case.steps):
-            talk = chat()
-            seen.append(observed := talk.say(step, trace))
+        talk = chat()
+        user = case.user and UserSteps(case, talk)
+        for number, step in enumerate(user or case.steps):
+            seen.append(observed := talk.say(step, trace, in_full=bool(user or case.overall)))
             talk.sandbox.live_ai = case.allow_live_ai  # a chain's cases share the sandbox
             grades, usage = grade(step.expected, talk.turns, talk.sandbox)
             graded.append(usage)
             rows += judge(project, talk.automation, step.expected, observed, number, grades)
+        rows += user.rows if user else ()
+        if case.overall:
+            grades, usage = grade(case.overall, talk.turns[-len(seen) :], talk.sandbox, whole=True)
+            graded.append(usage)
+            rows = judge_together(project, talk.automation, case.overall, seen, rows, grades)
     except SignInLapsed as lapse:
         verdict, message = Verdict.SKIPPED, str(lapse)
     except CannotRun as halt:
@@ -248,13 +220,14 @@ def _run_steps(
         message = f"Casewright itself failed on this case: {crash!r}. Please report it."
     else:
         rows = despite_stubs(rows, seen)
-        verdict, message = conclude(rows, any(step.expected.soft for step in case.steps))
+        verdict, message = conclude(rows, any(each.soft for each in case.all_expected))
         if verdict is not Verdict.PASSED:
             missing = next((s.mock for each in seen for s in each.seen.values() if s.mock), None)
         unused += chat().sandbox.unused(case.own_mocks) if case.mocks else ()
     warnings = [warning for observed in seen for warning in observed.warnings] + unused
-    if len(case.steps) > 1:
-        rows = [replace(row, expectation=f"steps[{row.step}].{row.expectation}") for row in rows]
+    if len(case.steps) > 1 or case.overall or user:
+        rows = [_in_its_step(row) for row in rows]
+    graded += user.usages if user else ()
     return _result(
         case,
         verdict,
@@ -266,7 +239,14 @@ def _run_steps(
         duration_ms=milliseconds_since(start),
         usage=total_usage([each.usage for each in seen] + graded),
         warnings=tuple(dict.fromkeys(warnings)),
+        user_turns=tuple(user.turns[: len(seen)]) if user else (),
     )
+
+
+def _in_its_step(row: Row) -> Row:
+    if row.step == ALL_TURNS:
+        return row
+    return replace(row, expectation=f"steps[{row.step}].{row.expectation}")
 
 
 def _result(case: Case, verdict: Verdict, message: str, **more: Any) -> CaseResult:
@@ -285,5 +265,4 @@ def _result(case: Case, verdict: Verdict, message: str, **more: Any) -> CaseResu
 
 
 def _reads_trace(case: Case) -> bool:
-    expectations = (each for step in case.steps for each in step.expected.expectations)
-    return "trace" in map(subject_of, expectations)
+    return "trace" in map(subject_of, case.expectations)

@@ -30,4 +30,5 @@ def with_token(case: Case, token: str) -> Case:
     if UNIQUE.encode() not in to_json(case):
         return case
     filled = unpack(pack(case).replace(UNIQUE, token), Case)
-    return replace(case, steps=filled.steps, mocks=filled.mocks, fixtures=filled.fixtures)
+    said = {name: getattr(filled, name) for name in ("steps", "overall", "user")}
+    return replace(case, mocks=filled.mocks, fixtures=filled.fixtures, **said)

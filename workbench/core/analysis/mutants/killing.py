@@ -216,13 +216,7 @@ def offline_cases(project: ParsedProject, files: Files, name: str, now: datetime
 
 def _untimed(case: Case) -> Case:
     """A slow moment must not pass for a kill."""
-    steps = []
-    for step in case.steps:
-        kept = tuple(
-            each for each in step.expected.expectations if subject_of(each) != "durationMs"
-        )
-        steps.append(replace(step, expected=replace(step.expected, expectations=kept)))
-    return replace(case, steps=tuple(steps))
+    return case.keeping(lambda each: subject_of(each) != "durationMs")
 
 
 def run_offline(project: ParsedProject, case: Case) -> CaseResult:

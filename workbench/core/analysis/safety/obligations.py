@@ -134,7 +134,7 @@ def _effect_asserted(automation: Automation, action: Action, evidence: CaseRuns)
     asserts = partial(_asserts_effect, action, action is automation)
 
     def has_one(case: Case) -> bool:
-        return any(asserts(each) for step in case.steps for each in step.expected.expectations)
+        return any(map(asserts, case.expectations))
 
     for case in evidence.passing(has_one):
         # `times: 0` passes too, and says nothing of the effect.
