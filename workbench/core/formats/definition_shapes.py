@@ -11,6 +11,8 @@ from workbench.core.language.spelling import misspelt
 from workbench.core.language.values import Value
 from workbench.core.model.definitions import (
     ASK,
+    BASE,
+    AssistantVariant,
     Assumption,
     Http,
     Invariant,
@@ -363,16 +365,35 @@ def _TOOL(node: Node, reader: Reader, name: str) -> str:
     return tool
 
 
+_SETTINGS: dict[str, Shape[Any]] = {
+    "connection": reference("connection"),
+    "instructions": PROSE,
+    "tools": list_of(_TOOL),
+    "fence": FLAG,
+    "maxSteps": integer(1, 1000),
+}
+VARIANT = Form("a variant", {"description": PROSE, **_SETTINGS, "maxCalls": _COMMON["maxCalls"]})
+
+
+def _variant(values: dict[str, Any], node: Map, reader: Reader) -> AssistantVariant:
+    description = values.pop("description", "")
+    return AssistantVariant(values, description)
+
+
+@shape(NAME.schema)
+def _VARIANT_NAME(node: Node, reader: Reader, name: str) -> str:
+    if (text := NAME.read(node, reader, name)).strip().lower() == BASE:
+        raise FileFault(node.line, f"{BASE} is the assistant itself. Rename this variant.")
+    return text
+
+
 ASSISTANT = Form(
     "an assistant",
     _COMMON
     | {
         "inputs": _SAID_ALOUD,
-        "connection": reference("connection"),
-        "instructions": PROSE,
-        "tools": list_of(_TOOL),
-        "fence": FLAG,
-        "maxSteps": integer(1, 1000),
+        **_SETTINGS,
+        "variants": map_of(VARIANT.build(_variant), _VARIANT_NAME),
         "environments": map_of(
             Form("an environment", {"debug": _DEBUG}).record(dict), reference("environment")
         ),

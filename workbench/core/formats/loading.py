@@ -205,11 +205,22 @@ def _defined(empty: Automation, files: Files, reader: Reader) -> Automation:
             automation = replace(automation, inputs=inputs)
         _check_action(automation, lines, reader)
     else:
-        if ASK in automation.tools and ASK not in reader.names["capability"]:
-            own = tuple(name for name in automation.tools if name != ASK)
-            automation = replace(automation, tools=own, asks_user=True)
+        variants = {
+            name: replace(each, changes=each.changes | _tools(each.changes, reader))
+            for name, each in automation.variants.items()
+        }
+        automation = replace(automation, variants=variants, **_tools(values, reader))
         automation = with_documents(automation, files, reader)
     return automation
+
+
+def _tools(written: dict[str, Any], reader: Reader) -> dict[str, Any]:
+    """An assistant's fields for the `tools` that are written, with the built-in one set apart."""
+    if "tools" not in written:
+        return {}
+    asks = ASK in written["tools"] and ASK not in reader.names["capability"]
+    own = tuple(name for name in written["tools"] if not (asks and name == ASK))
+    return {"tools": own, "asks_user": asks}
 
 
 def _check_action(action: Action, lines: dict[str, int], reader: Reader) -> None:

@@ -214,6 +214,14 @@ class Evidence(Record, frozen=True):
 
 
 ASK, SEARCH = "ask_user", "search_knowledge"  # the built-in tools
+BASE = "base"  # the assistant itself, among its variants
+
+
+class AssistantVariant(Record, frozen=True):
+    """Another way to set an assistant up. `changes` are new values for its fields, by name."""
+
+    changes: dict[str, Any] = {}
+    description: str = ""
 
 
 class Assistant(Definition, frozen=True):
@@ -228,6 +236,7 @@ class Assistant(Definition, frozen=True):
     evidence: dict[str, Evidence] = {}
     asks_user: bool = False  # its file lists the built-in ASK, which is not among `tools`
     fence: bool = False
+    variants: dict[str, AssistantVariant] = {}  # BASE is not among them
 
 
 Automation = RuleSet | Action | Assistant

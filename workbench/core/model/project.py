@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from workbench.core.connections import PYTHON, Role, plays
 from workbench.core.language.conditions import Condition, Record
 from workbench.core.language.values import Value
-from workbench.core.model.definitions import Action, Assistant, Automation, Kind, RuleSet
-from workbench.core.model.problems import Problem
+from workbench.core.language.wording import suggest
+from workbench.core.model.definitions import BASE, Action, Assistant, Automation, Kind, RuleSet
+from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.reach import Reach, reach_of
 from workbench.core.model.steps import Step
 
@@ -154,6 +155,22 @@ class ParsedProject:
             if any(e.file not in paths for e in each.evidence.values())
         }
         return changed(self, automations={**self.automations, **narrowed}) if narrowed else self
+
+    def with_variant(self, assistant: str, name: str) -> "ParsedProject":
+        """The project in which that variant takes the assistant's place. Raises ProblemsError."""
+        if name == BASE:
+            return self
+        found = self.automations.get(assistant)
+        if not isinstance(found, Assistant) or name not in found.variants:
+            known = found.variants if isinstance(found, Assistant) else {}
+            remedy = suggest(name, known) if known else " Variants go in an assistant.yaml."
+            message = f'{assistant} has no variant "{name}".{remedy}'
+            raise ProblemsError([Problem("", 0, message)])
+        variant = replace(found, variants={}, **found.variants[name].changes)
+        return self.once(
+            ("variant", assistant, name),
+            lambda: changed(self, automations={**self.automations, assistant: variant}),
+        )
 
     def varied(self, **changes: Any) -> "ParsedProject":
         """A copy that can use nothing that this one cannot, so it keeps what was found of that."""
