@@ -1,6 +1,8 @@
 """A run of the cases in a folder, the same for the command line, Python and pytest."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace as changed
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -51,6 +53,14 @@ class FolderRun:
     def results(self, cases: Iterable[Case]) -> Iterator[CaseResult]:
         project, world = self.target.project, self._world
         return run_suite(project, cases, self._options, outside=world, recordings=self._recordings)
+
+    def results_of_variant(
+        self, assistant: str, name: str, cases: Iterable[Case]
+    ) -> Iterator[CaseResult]:
+        """In a World of its own, whose agents end with its last case."""
+        target = changed(self.target, project=self.target.project.with_variant(assistant, name))
+        with closing(target.world(self.environment)) as world:
+            yield from run_suite(target.project, cases, self._options, outside=world)
 
     def close(self) -> None:
         """Ends the agents that it started."""

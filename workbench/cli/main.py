@@ -17,6 +17,7 @@ _PANELS = {
         "init": "authoring:init",
         "validate": "authoring:validate",
         "test": "testing:test",
+        "compare": "comparing:compare",
         "run": "trying:run",
         "what-if": "trying:what_if",
         "mutate": "mutating:mutate",

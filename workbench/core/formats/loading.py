@@ -17,6 +17,7 @@ from workbench.core.formats.layout import find_automations
 from workbench.core.formats.project_shapes import PROJECT
 from workbench.core.formats.self_references import check_expansion
 from workbench.core.formats.tables import check_tables, lookup_problems, read_table
+from workbench.core.formats.variants import variant_faults
 from workbench.core.language.conditions import ALWAYS
 from workbench.core.language.keys import ABSENT, overlap
 from workbench.core.language.spelling import misspelt
@@ -101,6 +102,7 @@ def load_project(files: Files, recall: Recall = afresh) -> ParsedProject:
     check_tables(project, problems)
     check_invariants(project, problems)
     _check_human_steps(project, problems)
+    _check_variants(project, files, problems)
     _check_models(project, files, problems)
     return changed(project, problems=tuple(sorted(set(problems))))
 
@@ -261,24 +263,40 @@ def _check_rules(ruleset: RuleSet, reader: Reader) -> None:
             )
 
 
+def _line_of(files: Files, file: str, *keys: str) -> int:
+    node, found = Reader(file, []).document(files[file]), 1
+    for key in keys:
+        if isinstance(node, Map) and key in node.entries:
+            found, node = node.lines[key], node.entries[key]
+    return found
+
+
+def _check_variants(project: ParsedProject, files: Files, problems: list[Problem]) -> None:
+    faulty = {each.file for each in problems}  # a key that was not read is not thereby missing
+    for each in project.automations.values():
+        if isinstance(each, Assistant) and each.file not in faulty:
+            problems += (
+                Problem(each.file, _line_of(files, each.file, "variants", name, key), message)
+                for name in each.variants
+                for key, message in variant_faults(project, each, name)
+            )
+
+
 def _check_models(project: ParsedProject, files: Files, problems: list[Problem]) -> None:
     """An agent's `model` is a model's connection. Only an agent can choose the model's name."""
-
-    def line(file: str, *keys: str) -> int:
-        node, found = Reader(file, []).document(files[file]), 1
-        for key in keys:
-            if isinstance(node, Map) and key in node.entries:
-                found, node = node.lines[key], node.entries[key]
-        return found
-
-    users = {a.file: a.connection for a in project.automations.values() if isinstance(a, Assistant)}
-    for file, name in (users | {PROJECT_FILE: project.ai or ""}).items():
+    line = partial(_line_of, files)
+    users: dict[tuple[str, ...], str] = {(PROJECT_FILE, "ai"): project.ai or ""}
+    for assistant in (a for a in project.automations.values() if isinstance(a, Assistant)):
+        users[assistant.file, "connection"] = assistant.connection
+        for name, variant in assistant.variants.items():
+            place = assistant.file, "variants", name, "connection"
+            users[place] = variant.changes.get("connection", "")
+    for (file, *at), name in users.items():
         for each in filter(None, (project.connection(name, env) for env in project.environments)):
             is_nameless = "model" in CONNECTIONS[each.type].keys and "model" not in each.settings
             if is_nameless and plays(each.type, Role.MODEL):
                 message = f'The connection {name} needs "model", the name of the model to ask.'
-                key = "ai" if file == PROJECT_FILE else "connection"
-                problems.append(Problem(file, line(file, key), message))
+                problems.append(Problem(file, line(file, *at), message))
     if any(each.file == PROJECT_FILE for each in problems):
         return  # the connection that is meant may be the broken one
     places = {("connections",): (project.connections, list(project.environments))} | {
