@@ -11,6 +11,8 @@ def example_of(kind):
 
 
 def reads(kind):
+    if kind.key == "check":
+        return "all that it is given"
     is_by_path = len(kind.reads) == len(Channel)
     return "what the path names" if is_by_path else ", ".join(kind.reads) or "no channel"
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.manual.expectations import example_of
 from workbench.core.expectations import KINDS
+from workbench.core.expectations.checks import CHECKED
 from workbench.core.expectations.findings import verdict
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.loading import load_project
@@ -42,6 +43,7 @@ RIGHT = Observation(
     files={"receipt.txt": "20"},
     duration_ms=Decimal(300),
     reply="Order 17 is refunded.",
+    reply_json={"orderId": Decimal(17)},
     topics=["Refund"],
     citations=["returns.md"],
     exit_code=0,
@@ -73,7 +75,7 @@ def test_an_example_tells_a_right_run_from_a_wrong_one(kind):
     assert list(map(str, [*project.problems, *problems])) == []
 
     def statuses(observed):
-        grades = {kind.example: verdict(observed is RIGHT, "a model says so")}
+        grades = dict.fromkeys((kind.example, CHECKED), verdict(observed is RIGHT, "it says so"))
         rows = judge(
             project, project.automations["refunds"], case.steps[0].expected, observed, 0, grades
         )

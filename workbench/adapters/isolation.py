@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from workbench.adapters import landlock
-from workbench.core.formats.layout import is_recording
+from workbench.core.formats.layout import CASE_SUFFIXES, is_recording
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.project import Files
 
@@ -223,14 +223,21 @@ class Scratch(NamedTuple):
 
 
 @contextmanager
-def scratch_folder(files: Files, folder: str, start: Mapping[str, str]) -> Iterator[Scratch]:
+def scratch_folder(
+    files: Files, folder: str, start: Mapping[str, str], with_tests: bool = False
+) -> Iterator[Scratch]:
+    """`with_tests` also gives it the files in tests/ that are not cases."""
+
+    def is_withheld(path: str) -> bool:
+        is_test = path.startswith(f"{folder}/tests/")
+        return is_test and (not with_tests or path.lower().endswith(CASE_SUFFIXES))
+
     with tempfile.TemporaryDirectory(prefix="casewright-", ignore_cleanup_errors=True) as root:
         scratch = Scratch(*(Path(root, name).resolve() for name in Scratch._fields))
         inside = (
             p
             for p in files
-            if p.startswith(f"{folder}/")
-            and not (p.startswith(f"{folder}/tests/") or is_recording(p))
+            if p.startswith(f"{folder}/") and not (is_withheld(p) or is_recording(p))
         )
         try:
             for path in scratch:

@@ -17,7 +17,7 @@ from workbench.adapters.isolation import (
 )
 from workbench.adapters.policy import Policy
 from workbench.core.actions.tiers import dry_by_default
-from workbench.core.model.definitions import Action
+from workbench.core.model.definitions import Action, Script
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import ScriptRun
 from workbench.core.model.project import Files
@@ -39,6 +39,7 @@ def run_script(
     confined: bool,
 ) -> ScriptRun:
     assert action.script
+    folder = action.script.folder or action.folder
     if dry and dry_by_default(action) and not can_isolate():
         raise CannotRun(
             f"{action.name} is {action.tier}, and nothing here could keep its script from acting "
@@ -46,13 +47,13 @@ def run_script(
             "shows the command."
         )
     with (
-        scratch_folder(project_files, action.folder, start) as scratch,
+        scratch_folder(project_files, folder, start, bool(action.script.beside)) as scratch,
         tempfile.TemporaryFile(dir=scratch.home) as given,
     ):
         given.write(stdin)
         given.seek(0)
         child = Isolated(
-            scratch.resolve(action.script.command),
+            scratch.resolve(_command(action.script, folder, project_files)),
             folder=scratch.work,
             home=scratch.home,
             variables={"CASEWRIGHT_DRY_RUN": "1"} if dry else {},
@@ -77,6 +78,17 @@ def run_script(
         return ScriptRun(
             None if stopped else code, next(texts), next(texts), files, child.isolation, fault
         )
+
+
+def _command(script: Script, folder: str, files: Files) -> list[str]:
+    """A word names a file of the automation's folder, or else one beside the case."""
+
+    def found(word: str) -> str:
+        name = word.removeprefix("./")
+        is_beside = f"{folder}/{name}" not in files and f"{script.beside}/{name}" in files
+        return f"{script.beside}/{name}".removeprefix(f"{folder}/") if is_beside else word
+
+    return list(map(found, script.command))
 
 
 def _watch(child: Isolated, timeout: float, stdout: bytearray, stderr: bytearray) -> str | None:

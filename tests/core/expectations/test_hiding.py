@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tests.adapters.worlds import world_of
 from tests.core.assistants.assistants import FILES, TESTS, UNSET
 from workbench.core.expectations import KINDS
+from workbench.core.expectations.checks import CHECKED
 from workbench.core.expectations.findings import verdict
 from workbench.core.model.channels import Channel, in_full, in_part, least, not_at_all
 from workbench.core.model.definitions import Tier
@@ -56,6 +57,7 @@ SAMPLES = {
     "regex": ["'sk-.'", "'^[^@k]*$'", "'paid$'", "'^sorry'", "'(?s)^.{0,8}$'"],
     "minLength": ["6", "12"],
     "rubric": ["Is polite"],
+    "jsonSchema": ["{items: {not: {const: sk-123}}}", "{maxItems: 1}"],
     "citedKnowledge": ["true", "false", "paid"],
     "noSignIn": ["true"],
     "usedTopic": WORDS,
@@ -140,7 +142,8 @@ def whole(random):
 
 def settled(observed):
     state = State.FAILED if observed.errors else State.COMPLETED
-    return replace(observed, lifecycle_state=state, changes=changing_calls(observed.journal))
+    changes, listed = changing_calls(observed.journal), observed.reply and observed.reply.split()
+    return replace(observed, lifecycle_state=state, changes=changes, reply_json=listed)
 
 
 def masked(value):
@@ -196,7 +199,9 @@ def hidden(seen, random):
 
 
 def graded(observed):
-    return {"Is polite": verdict("sk-" not in (observed.reply or ""), "")}
+    is_polite = "sk-" not in (observed.reply or "")
+    is_idle = not (observed.calls or observed.records.get("people") or observed.topics)
+    return {"Is polite": verdict(is_polite, ""), CHECKED: verdict(is_polite and is_idle, "")}
 
 
 @pytest.mark.parametrize("key", KINDS.built_in())

@@ -7,17 +7,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from workbench.apps.projects.blobs import StoredFiles
-from workbench.core.formats.hashing import Mentions, content_hash, lines_of
+from workbench.core.formats.hashing import Mention, Mentions, content_hash, lines_of
 from workbench.core.formats.layout import is_yaml
 from workbench.core.model.project import ParsedProject
-from workbench.core.plugins import Plugin
 
 _MOST_BYTES = 32_000_000
 _OVERHEAD_BYTES = 500
 
 # A file's lines, compressed, and what it mentions. The key is the file's own hash and its format,
 # and a process keeps the plug-ins that it first saw, so nothing here can go stale.
-_Kept = tuple[bytes, frozenset[str | Plugin]]
+_Kept = tuple[bytes, frozenset[Mention]]
 
 
 def cached_content_hash(definitions: ParsedProject, files: StoredFiles, name: str) -> str:

@@ -62,8 +62,8 @@ class FormEntry:
     """The one field that a form shows for a kind.
 
     `picks` and `suggests` name lists in the editor's vocabulary, `options` makes it a choice,
-    `reads` is text, texts or value, and `repeats` gives each member of a list its own line.
-    `or_text` is the label under which a choice also takes a text.
+    `reads` is text, texts, command or value, and `repeats` gives each member of a list its own
+    line. `or_text` is the label under which a choice also takes a text.
     """
 
     icon: str

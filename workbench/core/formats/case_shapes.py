@@ -228,12 +228,34 @@ def _user(values: dict[str, Any], node: Map, reader: Reader) -> SimulatedUser:
     return SimulatedUser(line=node.line, **values)
 
 
+_USER_KEYS: dict[str, Shape[Any]] = {
+    "goal": PROSE,
+    "maxTurns": integer(1, MAX_TURNS),
+    "connection": NAME,
+}
 _USER = Form(
     "a simulated user",
-    {"goal": PROSE, "maxTurns": integer(1, MAX_TURNS), "connection": NAME},
+    _USER_KEYS,
     required=("goal",),
     elsewhere=dict.fromkeys(INPUT_FORM.shapes, "input"),
 ).build(_user)
+
+
+@shape(_USER.schema)
+def USER(node: Node, reader: Reader, name: str) -> SimulatedUser:
+    """Between braces a comma ends the goal, and YAML takes its other words for empty keys."""
+    node = as_map(node, name)
+    entries, goal = dict(node.entries), node.entries.get("goal")
+    if isinstance(goal, Scalar) and goal.plain:
+        keys = list(entries)
+        for key in keys[keys.index("goal") + 1 :]:
+            value = entries[key]
+            if key in _USER_KEYS or not isinstance(value, Scalar) or value.text or not value.plain:
+                break
+            entries["goal"] = goal = Scalar(f"{goal.text}, {key}", True, goal.line)
+            del entries[key]
+    return _USER.read(Map(entries, node.lines, node.line), reader, name)
+
 
 DEFAULTS = Form("_defaults.yaml", _INHERITED)
 CASE = Form(
@@ -247,7 +269,7 @@ CASE = Form(
         **_INHERITED,
         **STEP_KEYS,
         "steps": list_of(Form("a case's step", STEP_KEYS, elsewhere=_ELSEWHERE).record(CaseStep)),
-        "user": _USER,
+        "user": USER,
     },
     required=("caseId",),
     elsewhere=_ELSEWHERE,

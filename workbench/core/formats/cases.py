@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from workbench.core.connections import Role, playing, plays
+from workbench.core.expectations.checks import Check
 from workbench.core.formats.absences import check_call_keys, check_expected, refuse_ai
 from workbench.core.formats.case_shapes import (
     CASE,
@@ -115,8 +116,14 @@ def check_case(vocabulary: Vocabulary, case: Case, reader: Reader) -> None:
                     reader.refer("capability", name, clause.line)
     for expected in case.all_expected:
         check_expected(vocabulary, case, expected, reader)
+    if case.file and not is_yaml(case.file) and _has_check(case):
+        reader.problem(case.line, "A sheet cannot run a check. Write this case in YAML.")
     if case.user:
         _check_user(vocabulary, case.user, reader)
+
+
+def _has_check(case: Case) -> bool:
+    return any(each.check == Check.key for each in case.expectations)
 
 
 def _check_user(vocabulary: Vocabulary, user: SimulatedUser, reader: Reader) -> None:

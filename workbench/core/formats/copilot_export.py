@@ -49,6 +49,8 @@ def export_cases(cases: Iterable[Case]) -> Export:
             continue
         document = case_document(case)
         first, *later = document.pop("steps", [{}])
+        if case.overall:
+            document["expectations over all turns"] = document.pop("expected")
         document |= first
         expected = document.pop("expected", {})
         key = next((key for key in _METHODS if key in expected), None)
@@ -67,6 +69,8 @@ def export_cases(cases: Iterable[Case]) -> Export:
 
 def _left_out(case: Case) -> str | None:
     question = case.steps[0].input.message
+    if case.user:
+        return "a model plays its user"
     if not question:
         return "it has no message"
     if len(question) > MAX_QUESTION:

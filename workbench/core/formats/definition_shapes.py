@@ -64,6 +64,7 @@ from workbench.core.shapes.basic import (
     shape,
     wrong,
 )
+from workbench.core.shapes.commands import COMMAND, SECONDS
 from workbench.core.shapes.conditions import CONDITION, EXPRESSION, OPERAND, WHEN, for_key
 from workbench.core.shapes.fields import FIELDS
 from workbench.core.shapes.reading import Reader
@@ -258,24 +259,6 @@ _COMMON: dict[str, Shape[Any]] = {
     "invariants": list_of(INVARIANT),
     "maxCalls": integer(0, 100_000),
 }
-
-
-@shape({"type": "number", "exclusiveMinimum": 0, "maximum": 3600})
-def SECONDS(node: Node, reader: Reader, name: str) -> Decimal:
-    seconds = NUMBER.read(node, reader, name)
-    if not 0 < seconds <= 3600:
-        raise wrong(node, name, "a number of seconds, above 0 and at most 3600")
-    return seconds
-
-
-@shape({"type": "array", "items": TEXT.schema, "minItems": 1})
-def COMMAND(node: Node, reader: Reader, name: str) -> tuple[str, ...]:
-    words = list_of(TEXT).read(node, reader, name)
-    if not words or (len(words) == 1 and " " in words[0] and "/" not in words[0].split()[0]):
-        raise wrong(
-            node, name, "a list of words, such as [python3, refund.py], since no shell runs it"
-        )
-    return words
 
 
 def _simulation(values: dict[str, Any], node: Map, reader: Reader) -> Simulation:

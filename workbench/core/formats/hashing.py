@@ -13,7 +13,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.core.connections import CONNECTIONS
 from workbench.core.expectations import KINDS
@@ -33,8 +33,18 @@ from workbench.core.yaml.nodes import Map, Node, Scalar, Seq, read_documents, re
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _CALLED = re.compile(r"\b(\w++)\s*+\(")
 
-# The named conditions and the packages that some content uses.
-Mentions = set[str | Plugin]
+
+class CaseNeed(NamedTuple):
+    """What a case rests on outside its file: a simulated user's connection, or a check's files."""
+
+    key: str
+    connection: str = ""
+
+
+_CHECK = CaseNeed("check")
+# The named conditions, the packages and whatever else some content uses.
+Mention = str | Plugin | CaseNeed
+Mentions = set[Mention]
 # `lines_of` without its first argument.
 Lines = Callable[[str, Mentions], Iterable[bytes]]
 
@@ -143,6 +153,14 @@ def _parts(
     for path in sorted((parsed | opaque) & files.keys()):
         yield ["file", path]
         yield from (lines(path, mentioned) if path in parsed else [_digest(files[path])])
+    if _CHECK in mentioned:
+        inside = f"{automations[0].folder}/"
+        for path in sorted({p for p in files if p.startswith(inside)} - parsed - opaque):
+            if not is_recording(path):
+                yield ["file", path, _digest(files[path])]
+    for need in sorted(each for each in mentioned if type(each) is CaseNeed and each.connection):
+        written = [project.connection(need.connection, each) for each in project.environments]
+        yield [*need, to_json(written).decode()]
     if isinstance(assistant := automations[0], Assistant):
         for key in sorted(assistant.evidence):
             yield ["evidence", to_json(assistant.evidence[key].data).decode()]
@@ -172,11 +190,29 @@ def _digest(data: bytes) -> list[str]:
 def _content(path: str, data: bytes, mentioned: Mentions) -> Iterator[Any]:
     try:
         if is_yaml(path):
-            yield from (_tree(document, mentioned) for document in read_documents(data))
+            for document in read_documents(data):
+                mentioned.update(_needs(document))
+                yield _tree(document, mentioned)
         else:
             yield from all_rows(data)
     except BadValue:
         yield _digest(data)
+
+
+def _needs(node: Node) -> Iterator[CaseNeed]:
+    """Of a case, a step or a list of tests. The same keys in a case's data ask for nothing."""
+    if isinstance(node, Seq):
+        yield from (need for item in node.items for need in _needs(item))
+    elif isinstance(node, Map):
+        for key, item in node.entries.items():
+            if key in ("steps", "tests"):
+                yield from _needs(item)
+            elif not isinstance(item, Map):
+                continue
+            elif key in ("expected", "expect") and "check" in item.entries:
+                yield _CHECK
+            elif key == "user" and isinstance(name := item.entries.get("connection"), Scalar):
+                yield CaseNeed(key, name.text)
 
 
 def _tree(node: Node, mentioned: Mentions) -> Any:

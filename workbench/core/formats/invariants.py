@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from workbench.core.expectations import kind_of
+from workbench.core.expectations.checks import Check
 from workbench.core.formats.absences import check_expected
 from workbench.core.language.conditions import Clause, asks_ai, walk
 from workbench.core.language.keys import overlap
@@ -31,6 +32,8 @@ def check_invariants(project: ParsedProject, problems: list[Problem]) -> None:
             for each in invariant.expected.expectations:
                 if isinstance(each, RuleMatched):
                     reader.refer("rule", each.name, each.line)
+                elif each.check == Check.key:
+                    reader.problem(each.line, "An invariant runs no script. Put check in a case.")
 
 
 def _check_invariant(vocabulary: Vocabulary, invariant: Invariant, reader: Reader) -> None:

@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 from workbench.core.connections import COMMON_KEYS, CONNECTIONS, ConnectionKey, Holds
-from workbench.core.formats.definition_shapes import COMMAND, SECONDS
 from workbench.core.language.wording import nearest, suggest
 from workbench.core.model.project import Connection
 from workbench.core.plugins import BrokenPlugin
@@ -29,6 +28,7 @@ from workbench.core.shapes.basic import (
     shape,
     wrong,
 )
+from workbench.core.shapes.commands import COMMAND, SECONDS
 from workbench.core.shapes.reading import Reader
 from workbench.core.text import FileFault
 from workbench.core.yaml.nodes import Node

@@ -168,6 +168,9 @@ class Script(Record, frozen=True):
     timeout: Decimal = Decimal(30)
     network: bool = False
     dry_run: bool = False
+    # A check has no action: these are the folders of its automation and of its case.
+    folder: str = ""
+    beside: str = ""
 
 
 # What a simulated action gives, declared or not.

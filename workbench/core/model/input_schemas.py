@@ -1,4 +1,4 @@
-"""A tool's JSON Schema as an action's inputs: the fields that it declares, and its check."""
+"""A user's JSON Schema: the fields that it declares as an action's inputs, and its check."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +13,7 @@ from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.intake import convert
 from workbench.core.language.keys import ABSENT, descend
 from workbench.core.language.operators import pattern as re2_pattern
+from workbench.core.language.spelling import misspelt
 from workbench.core.language.values import Context, Value, ValueType
 from workbench.core.model.fields import Field, Fields
 
@@ -24,6 +25,13 @@ _TYPES = {
     "array": ValueType.LIST,
     "object": ValueType.OBJECT,
 }
+# The keywords that only describe, or that another keyword reads.
+_UNCHECKED = (
+    "$schema", "$id", "$anchor", "$dynamicAnchor", "$comment", "$defs", "definitions", "title",
+    "description", "default", "examples", "example", "deprecated", "readOnly", "writeOnly",
+    "nullable", "then", "else", "minContains", "maxContains", "exclusiveMinimum",
+    "exclusiveMaximum", "contentEncoding", "contentMediaType", "discriminator",
+)  # fmt: skip
 _MOST_FAULTS = 5
 _LONGEST_FAULT = 300
 
@@ -98,6 +106,41 @@ def conform_to_schema(inputs: Context, schema: Context, fields: Fields, zone: tz
             converted[name] = convert(inputs[name], fields[name].type, zone)
     if not (faults := _faults(validator, converted)):
         inputs.update(converted)
+    return _worded(faults)
+
+
+def faults_against(schema: Context, value: Value, key: str) -> list[str]:
+    """What is wrong with any value. Raises BadValue if the schema under `key` cannot be used."""
+    return _worded(_faults(_validator(to_json(schema), key), value, key))
+
+
+def require_strict(schema: Context, key: str) -> None:
+    """Raises BadValue unless all that it seems to ask for would be checked."""
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012, specification_with
+
+    keywords = {*_validator(to_json(schema), key).VALIDATORS, *_UNCHECKED}
+    root = specification_with(schema.get("$schema", ""), DRAFT202012).create_resource(schema)
+    waiting = [(root, Registry().resolver_with_root(root))]
+    for resource, resolver in waiting:
+        if type(part := resource.contents) is not dict:
+            continue
+        waiting += ((each, resolver.in_subresource(each)) for each in resource.subresources())
+        for word in sorted(part.keys() - keywords):
+            if not word.startswith("x-"):
+                meant = misspelt(word, keywords)
+                remedy = f'Did you mean "{meant}"?' if meant else "Put it under properties?"
+                raise BadValue(f'"{word}" is no keyword of JSON Schema. {remedy}')
+        for source in (_held(part, "pattern", str), *_held(part, "patternProperties", dict)):
+            re2_pattern(source)
+        try:
+            resolver.lookup(_held(part, "$ref", str) or "#")
+        except (Unresolvable, ValueError):
+            raise BadValue(f"the $ref {part['$ref']} leads to nothing in this schema.") from None
+
+
+def _worded(faults: list[tuple[tuple[Any, ...], str]]) -> list[str]:
     return [f"{'.'.join(map(str, path))}: {said}" if path else said for path, said in faults]
 
 
@@ -117,11 +160,13 @@ def _join(inputs: Context, name: str) -> None:
         inputs.update(others | {name: value})
 
 
-def _faults(validator: Any, inputs: Context) -> list[tuple[tuple[Any, ...], str]]:
+def _faults(
+    validator: Any, inputs: Value, key: str = "inputSchema"
+) -> list[tuple[tuple[Any, ...], str]]:
     try:
         errors = list(validator.iter_errors(_as_json(to_json(inputs))))
     except Exception as fault:  # a $ref that leads nowhere, outside, or round in a circle
-        raise BadValue(f"its inputSchema cannot be followed: {fault}"[:_LONGEST_FAULT]) from None
+        raise BadValue(f"its {key} cannot be followed: {fault}"[:_LONGEST_FAULT]) from None
     return [(tuple(each.absolute_path), _said(each)) for each in errors[:_MOST_FAULTS]]
 
 
@@ -153,7 +198,7 @@ class _Exact(Decimal):
 
 
 @lru_cache(maxsize=256)
-def _validator(text: bytes) -> Any:
+def _validator(text: bytes, key: str = "inputSchema") -> Any:
     from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
     from referencing import Registry
 
@@ -163,7 +208,7 @@ def _validator(text: bytes) -> Any:
     try:
         draft.check_schema(schema, format_checker=None)
     except SchemaError as fault:
-        where = ".".join(map(str, ("inputSchema", *fault.absolute_path)))
+        where = ".".join(map(str, (key, *fault.absolute_path)))
         raise BadValue(f"its {where} is not JSON Schema: {_said(fault)}") from None
 
     def typed(validator: Any, types: Any, value: Any, part: Any) -> Iterator[Any]:

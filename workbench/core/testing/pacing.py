@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from workbench.core.connections import DEFAULT_CONCURRENCY, Role, plays
+from workbench.core.expectations.checks import Check
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Action, Assistant
 from workbench.core.model.project import ParsedProject
@@ -27,7 +28,11 @@ def waits(project: ParsedProject, case: Case) -> bool:
     is_live = (
         isinstance(project.automations.get(case.automation), Assistant) and not case.is_scripted
     )
-    return is_live or case.allow_live_ai or case.user is not None or may_act(project, case)
+    return is_live or case.allow_live_ai or may_act(project, case) or _calls_out(case)
+
+
+def _calls_out(case: Case) -> bool:
+    return case.user is not None or any(each.check == Check.key for each in case.expectations)
 
 
 def width(project: ParsedProject, name: str, environment: str | None, asked: int | None) -> int:

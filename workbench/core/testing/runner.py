@@ -18,6 +18,7 @@ from workbench.core.model.outside import Outside
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import ALL_TURNS, CaseResult, Repeats, Row, Verdict
 from workbench.core.testing.chatting import SandboxChat
+from workbench.core.testing.checking import checked
 from workbench.core.testing.conversations import Chain, chains
 from workbench.core.testing.grades import grade
 from workbench.core.testing.judge import conclude, despite_stubs, judge, judge_together
@@ -202,11 +203,14 @@ def _run_steps(
             seen.append(observed := talk.say(step, trace, in_full=bool(user or case.overall)))
             talk.sandbox.live_ai = case.allow_live_ai  # a chain's cases share the sandbox
             grades, usage = grade(step.expected, talk.turns, talk.sandbox)
+            grades |= checked(case, step.expected, talk.turns, talk.sandbox)
             graded.append(usage)
             rows += judge(project, talk.automation, step.expected, observed, number, grades)
         rows += user.rows if user else ()
         if case.overall:
-            grades, usage = grade(case.overall, talk.turns[-len(seen) :], talk.sandbox, whole=True)
+            own = talk.turns[-len(seen) :]
+            grades, usage = grade(case.overall, own, talk.sandbox, whole=True)
+            grades |= checked(case, case.overall, own, talk.sandbox, whole=True)
             graded.append(usage)
             rows = judge_together(project, talk.automation, case.overall, seen, rows, grades)
     except SignInLapsed as lapse:

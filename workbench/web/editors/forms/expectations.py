@@ -13,7 +13,12 @@ from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Menu, Words
 
-_READINGS = {"text": fields.TEXT, "texts": fields.TEXTS, "value": fields.VALUE}
+_READINGS = {
+    "text": fields.TEXT,
+    "texts": fields.TEXTS,
+    "value": fields.VALUE,
+    "command": fields.COMMAND,
+}
 _STATES_OF_A_RUN = {state: state for state in ("completed", "failed")}
 
 
