@@ -82,6 +82,6 @@ def test_each_transcript_becomes_a_case_of_what_it_shows(api, owner, make_projec
     for each in listed:
         body = {"reference": each["id"], "automation": "desk"}
         case = api("POST", route, body, expect=201)["case"]
-        assert case["metadata"] == {"transcripts": [each["id"]]}
+        assert case["metadata"]["transcripts"] == [each["id"]]
         last = case.get("steps", [case])[-1]
         assert ("notContains" in last["expected"]) is each["wentWrong"]

@@ -42,7 +42,7 @@ def test_a_refused_connection_keeps_what_was_typed(page, desk, tolerated):
     tolerated.append("400")
     page.goto(f"{desk.url()}settings")
     page.get_by_text("Add connection").click()
-    page.get_by_role("button", name="Model").click()
+    page.get_by_role("button", name="Model (OpenAI-compatible)").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Name", exact=True).fill("model")
     dialog.get_by_label("API key").fill("sk-very-private")

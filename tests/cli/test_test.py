@@ -31,8 +31,9 @@ def test_a_failure_shows_its_place_both_values_and_a_command_that_runs_it_again(
     fix(desk)
     assert cli("test")[:2] == (
         0,
-        "Green: 24 passed\n4 scripted, which prove the guards and not the model.\n"
-        "1 as a dry run, without the action's real effect.\n",
+        "Green: 25 passed\n4 scripted, which prove the guards and not the model.\n"
+        "1 replayed from recordings, so no model was asked.\n"
+        "1 as a dry run, without the action's real effect.\n728 tokens in, 83 out\n",
     )
 
 
@@ -60,7 +61,7 @@ def test_the_run_as_json(cli, desk):
 @pytest.mark.parametrize(
     ("words", "total"),
     [
-        ([], 24),
+        ([], 25),
         (["rulesets"], 17),
         ([REFUNDS], 11),
         ([f"{REFUNDS}/ruleset.yaml"], 11),
@@ -98,7 +99,7 @@ def test_what_proves_nothing_or_cannot_start_is_never_0(cli, desk, words, code, 
 def test_problems_stop_everything_and_leave_no_old_report(cli, desk):
     fix(desk)
     assert cli("test", "--junit", "out/junit.xml").code == 0
-    assert ElementTree.parse(desk / "out/junit.xml").getroot().get("tests") == "24"
+    assert ElementTree.parse(desk / "out/junit.xml").getroot().get("tests") == "25"
     (desk / REFUNDS / "tests/typo.yaml").write_text("caseId: t\nexpcted: {}\n")
     done = cli("test", "--junit", "out/junit.xml", "--json")
     assert (done.code, done.json) == (3, cli("validate", "--json").json)
@@ -144,7 +145,7 @@ def test_a_bundle_unpacks_and_runs_again(cli, desk, tmp_path):
     zipfile.ZipFile(tmp_path / "run.zip").extractall(tmp_path / "again")
     assert json.loads((tmp_path / "again/run.json").read_text()) == run
     traces = (tmp_path / "again/traces.jsonl").read_text().splitlines()
-    assert [bool(json.loads(line)["trace"]) for line in traces] == [True] * 17 + [False] * 7
+    assert [bool(json.loads(line)["trace"]) for line in traces] == [True] * 17 + [False] * 8
     assert cli("test", tmp_path / "again", "--json").json["counts"] == run["counts"]
 
 

@@ -18,7 +18,7 @@ def loaded(text):
     Draft202012Validator(json_schemas()["project"]).validate(yaml.safe_load(text))
     project = load_project({"project.yaml": text.encode()})
     assert project.problems == ()
-    (connection,) = project.connections.values()
+    connection, *_ = project.connections.values()
     return connection
 
 
@@ -38,6 +38,7 @@ def test_each_key_has_a_sentence_and_an_example_that_loads(kind):
         if inner and f"    {outer}:" not in lines:
             lines.append(f"    {outer}:")
         lines.append(f"      {inner}: {key.example}" if inner else f"    {name}: {key.example}")
+    lines.append("  model: {type: openai}")  # which an agent names
     settings = loaded("\n".join(lines)).settings
     for name, key in keys.items():
         outer, _, inner = name.partition(".")

@@ -34,7 +34,7 @@ def test_no_word_is_imported_under_a_name_without_it():
     disguised = {
         f"{alias.name} as {alias.asname}"
         for node in NODES
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("workbench")
+        if isinstance(node, ast.ImportFrom) and (node.level or node.module.startswith("workbench"))
         for alias in node.names
         if alias.name in words and alias.name not in (alias.asname or alias.name)
     }

@@ -55,7 +55,7 @@ class Pool:
                 process.close()
 
 
-class Place(NamedTuple):
+class Launch(NamedTuple):
     """What starting an agent takes. `folder` is the assistant's among `files`, and `root` the
     project's on this machine. `traffic` is there if its connection names a `model`."""
 

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from workbench.adapters.agent_places import Place
+from workbench.adapters.agent_places import Launch
 from workbench.adapters.network import basic
 from workbench.adapters.outgoing import BRIEF, PATIENT, HttpAnswer, Outgoing
 from workbench.core.connections import CONNECTIONS, Role
@@ -21,7 +21,7 @@ class Endpoint:
     `masked` takes the secrets out of a value, which must be done before a text is cut short.
     """
 
-    place: Place  # only an agent's has one
+    place: Launch  # only an agent's has one
 
     def __init__(
         self,

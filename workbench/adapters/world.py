@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from workbench.adapters.agent_places import Place, Pool
+from workbench.adapters.agent_places import Launch, Pool
 from workbench.adapters.policy import SCRIPTS_ARE_OFF, Policy
 from workbench.adapters.variables import Secrets, Variables
 from workbench.core.connections import PYTHON, Role, playing, plays
@@ -219,7 +219,7 @@ class World:
         if model and not (self.tape and self.tape.is_replay):
             self.endpoint(model, Role.MODEL)  # says what it lacks before the agent is started
         traffic = Traffic(self, model, list(answered)) if model else None
-        endpoint.place = Place(self.files, folder, self.root, self._pool, traffic)
+        endpoint.place = Launch(self.files, folder, self.root, self._pool, traffic)
         return endpoint
 
     def _refuse_in_replay(self, what: str) -> None:

@@ -20,7 +20,7 @@ from typing import Any
 
 from . import tracebacks
 from .clock import CaseClock
-from .frameworks import Adopted, Frameworks, Said, Thread, Turn
+from .frameworks import Adopted, Frameworks, Said, Thread, UserTurn
 from .host import Host, Line
 
 _INSTALLED = {"site-packages", "dist-packages"}
@@ -118,7 +118,7 @@ class Bridge:
             deps = None
             if name := self.settings.get("deps"):
                 deps = await self._made(pkgutil.resolve_name(name), line["context"])
-            said = await thread.say(Turn(line["message"], line["actor"], line["context"], deps))
+            said = await thread.say(UserTurn(line["message"], line["actor"], line["context"], deps))
         self.host.is_in_turn = False
         self.host.write(_reply(said, version))
 

@@ -26,7 +26,7 @@ from workbench.core.model.project import Connection, ParsedProject, is_code_in, 
 from workbench.infra.data_folder import data_folder
 
 
-class Code(msgspec.Struct, frozen=True):
+class SealedCode(msgspec.Struct, frozen=True):
     """One look at an assistant's code."""
 
     connections_hash: str
@@ -44,7 +44,7 @@ def paths_on_disk(definitions: ParsedProject, name: str) -> set[str]:
     return {path for path in definitions.code_paths(name).values() if stored_folder(path) is None}
 
 
-def code_of(project: Project, revision: Snapshot, name: str) -> Code:
+def code_of(project: Project, revision: Snapshot, name: str) -> SealedCode:
     definitions = revision.definitions
     paths = definitions.code_paths(name)
     files: dict[str, CodeFile] = {}
@@ -58,7 +58,7 @@ def code_of(project: Project, revision: Snapshot, name: str) -> Code:
     digests = sorted((os.fsencode(path), each.digest) for path, each in files.items())
     code = digest_of(msgspec.json.encode([digests, sorted(faults)]))
     sealed = connections_hash(definitions, name, code if paths_on_disk(definitions, name) else "")
-    return Code(sealed, files, {env: faults[p] for env, p in paths.items() if p in faults})
+    return SealedCode(sealed, files, {env: faults[p] for env, p in paths.items() if p in faults})
 
 
 def _on_disk(project: Project, revision: Snapshot, written: str) -> dict[str, CodeFile]:

@@ -27,7 +27,7 @@ _KNOWN = {
 HANDS_OVER = {"readOnlyHint": True}  # the annotations of a framework's own handoff
 
 
-class Turn(NamedTuple):
+class UserTurn(NamedTuple):
     """What the user said. `deps` is what the connection's function of that name made, or None."""
 
     message: str
@@ -51,7 +51,7 @@ class Said(NamedTuple):
 class Thread(Protocol):
     """One conversation, which shares no history with another."""
 
-    async def say(self, turn: Turn) -> Said:
+    async def say(self, turn: UserTurn) -> Said:
         """It is cancelled if it still waits for an approval or an answer when the next turn comes.
 
         That turn takes the approval as refused, or its own message as the answer.

@@ -25,7 +25,7 @@ _LONGEST_NAME = 120
 _WIDTH = 100
 
 
-class Exchange(Record, frozen=True, kw_only=True, omit_defaults=True):
+class ModelExchange(Record, frozen=True, kw_only=True, omit_defaults=True):
     """One request to a model. `response` is a document, or the list of a stream's events."""
 
     connection: str
@@ -40,7 +40,7 @@ class Recording(Record, frozen=True, kw_only=True, omit_defaults=True):
     case_id: str
     as_of: datetime
     unique: str | None = None
-    exchanges: tuple[Exchange, ...]
+    exchanges: tuple[ModelExchange, ...]
 
 
 def recording_path(folder: str, case_id: str) -> str:
@@ -72,7 +72,7 @@ def read_recording(path: str, data: bytes) -> Recording:
             )
         if recording.as_of.tzinfo is None:
             raise BadValue("asOf has no time zone")
-        whole: list[Exchange] = []
+        whole: list[ModelExchange] = []
         for each in recording.exchanges:
             whole.append(_restored(each, whole[-1].request if whole else {}))
     except (BadValue, FileFault, msgspec.ValidationError) as fault:
@@ -80,7 +80,7 @@ def read_recording(path: str, data: bytes) -> Recording:
     return replace(recording, exchanges=tuple(whole))
 
 
-def _shortened(exchange: Exchange, before: Context) -> Exchange:
+def _shortened(exchange: ModelExchange, before: Context) -> ModelExchange:
     request, repeats = dict(exchange.request), dict[str, bool | int]()
     for key, value in exchange.request.items():
         earlier = before.get(key)
@@ -94,7 +94,7 @@ def _shortened(exchange: Exchange, before: Context) -> Exchange:
     return replace(exchange, request=request, repeats=repeats)
 
 
-def _restored(exchange: Exchange, before: Context) -> Exchange:
+def _restored(exchange: ModelExchange, before: Context) -> ModelExchange:
     request = dict(exchange.request)
     for key, shared in exchange.repeats.items():
         earlier, own = before.get(key), request.get(key)

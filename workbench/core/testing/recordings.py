@@ -19,7 +19,7 @@ from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.testing.conversations import Chain
 from workbench.core.testing.recording_files import (
     FORMAT,
-    Exchange,
+    ModelExchange,
     Recording,
     read_recording,
     recording_path,
@@ -57,7 +57,7 @@ class _Reel:
             except CannotRun as damage:
                 self.fault = str(damage)
         self.unused = list(self.stored.exchanges if self.stored else ())
-        self.made: list[Exchange] = []
+        self.made: list[ModelExchange] = []
         self.was_needed = False
 
 
@@ -95,7 +95,9 @@ class ChainTape:
     ) -> Value:
         self.require()
         reel, request = self._reel, from_json(_SALT.sub(b"salt", to_json(request)))
-        asked = Exchange(connection=connection, operation=operation, request=request, response={})
+        asked = ModelExchange(
+            connection=connection, operation=operation, request=request, response={}
+        )
         if not self.is_replay:
             response = ask()
             reel.made.append(replace(asked, response=response))
@@ -146,7 +148,7 @@ def _essence(recording: Recording) -> Value:
     return recording.case_id, recording.unique, kept
 
 
-def _mismatch(reel: _Reel, asked: Exchange) -> str:
+def _mismatch(reel: _Reel, asked: ModelExchange) -> str:
     remedy = "If that is meant, record it again: casewright test --record"
     route = asked.connection, asked.operation
     alike = [each for each in reel.unused if (each.connection, each.operation) == route]

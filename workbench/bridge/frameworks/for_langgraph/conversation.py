@@ -9,7 +9,7 @@ from langchain_core.tools import ToolException
 from langgraph.types import Command
 
 from ...host import Wanted
-from .. import Said, Turn
+from .. import Said, UserTurn
 from . import shapes
 from .interrupts import approval_in, prompt_in
 from .models import Watcher
@@ -20,7 +20,7 @@ _GUARDRAILS = ("PIIDetectionError", "ToolCallLimitExceededError", "ModelCallLimi
 _RESERVED = ("__", "checkpoint_", "thread_id")
 
 
-class Conversation:
+class GraphThread:
     def __init__(self, graph: Any, is_async: bool, watcher: Watcher) -> None:
         self.graph = graph
         self.is_async = is_async
@@ -35,7 +35,7 @@ class Conversation:
         self._returned: Any = None
         self._before: Any = {}  # the state when the turn began
 
-    async def say(self, turn: Turn) -> Said:
+    async def say(self, turn: UserTurn) -> Said:
         watcher = self.watcher
         watcher.speakers, watcher.tokens, self._written = [], [], {}
         watcher.within.clear()
@@ -76,7 +76,7 @@ class Conversation:
         tokens = (sent, received) if watcher.tokens else None
         return Said(text, watcher.speakers, tokens)
 
-    async def _take(self, turn: Turn, before: Any) -> None:
+    async def _take(self, turn: UserTurn, before: Any) -> None:
         settings = {k: v for k, v in turn.context.items() if not k.startswith(_RESERVED)}
         config = {"configurable": settings | self._thread}
         context = shapes.run_context(self.graph, turn, self.host)

@@ -21,7 +21,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 
 from . import memory, models
-from .conversation import Conversation
+from .conversation import GraphThread
 from .functions import is_own, written_code
 from .tools import Tools, body_of, listed
 
@@ -65,12 +65,12 @@ class Graph:
         )
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
 
-    def thread(self) -> Conversation:
+    def thread(self) -> GraphThread:
         memory.begin()
         self._tools.attempts.open.clear()
         for name in sys.modules.keys() & _CLIENTS:
             models.watch_client(sys.modules[name], self._watcher)
-        return Conversation(self._graph, self._is_async, self._watcher)
+        return GraphThread(self._graph, self._is_async, self._watcher)
 
     def _check(self, part: Any) -> None:
         """A plain function that is bound can be judged only later, since its tool may yet come."""

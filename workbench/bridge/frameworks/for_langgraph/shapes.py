@@ -11,13 +11,13 @@ from langgraph.channels import BinaryOperatorAggregate, LastValue
 from pydantic_core import to_jsonable_python
 
 from ...host import Host
-from .. import Turn
+from .. import UserTurn
 
 _FOR_THE_MESSAGE = ("input", "question", "query", "message", "user_input", "user_message")
 _ROOT = "__root__"  # the channel of a state that is a bare list
 
 
-def graph_input(graph: Any, turn: Turn, before: Any, closing: list[Any], host: Host) -> Any:
+def graph_input(graph: Any, turn: UserTurn, before: Any, closing: list[Any], host: Host) -> Any:
     """`closing` are results for calls that the last turn left open."""
     new = [*closing, HumanMessage(turn.message)]
     if not hasattr(graph, "builder"):
@@ -51,7 +51,7 @@ def _entrypoint_input(graph: Any, message: str, messages: list[Any]) -> Any:
     return messages if "list" in kind or first.name == "messages" else message
 
 
-def run_context(graph: Any, turn: Turn, host: Host) -> Any:
+def run_context(graph: Any, turn: UserTurn, host: Host) -> Any:
     schema = graph.context_schema
     if turn.deps is not None or schema is None:
         return turn.deps

@@ -7,7 +7,7 @@ import agents
 
 from ...host import Host
 from . import runs, tools
-from .conversation import Conversation
+from .conversation import RunnerThread
 from .reach import Reach
 from .watch import Watch
 
@@ -18,8 +18,8 @@ class Adopted(NamedTuple):
     tools: list[dict[str, Any]]
     version: str = f"openai-agents {agents.__version__}"
 
-    def thread(self) -> Conversation:
-        return Conversation(self.agent, self.host)
+    def thread(self) -> RunnerThread:
+        return RunnerThread(self.agent, self.host)
 
 
 def intercept(host: Host) -> None:

@@ -7,7 +7,7 @@ from agents.run_internal.items import REJECTION_MESSAGE
 from pydantic_core import to_json
 
 from ...host import Host
-from .. import Said, Turn
+from .. import Said, UserTurn
 from .context import context_for
 from .racing import Race
 from .watch import Request, Watch
@@ -20,7 +20,7 @@ _TRIPWIRES = {
 }
 
 
-class Conversation:
+class RunnerThread:
     def __init__(self, agent: Any, host: Host) -> None:
         self.host = host
         self.first = self.agent = agent
@@ -30,7 +30,7 @@ class Conversation:
         self._context: Any = None
         self._so_far = Said("")
 
-    async def say(self, turn: Turn) -> Said:
+    async def say(self, turn: UserTurn) -> Said:
         watch = Watch.now = Watch(self.host, self.sessions)
         watch.agents.append(self.agent.name)
         try:
@@ -48,7 +48,7 @@ class Conversation:
     def so_far(self) -> Said:
         return self._so_far
 
-    async def _run(self, turn: Turn, watch: Watch) -> Any:
+    async def _run(self, turn: UserTurn, watch: Watch) -> Any:
         items = [*self.items, *_refusals(self.items), {"content": turn.message, "role": "user"}]
         race = Race.now = Race(self.agent)
         context = self._context_of(turn)
@@ -70,7 +70,7 @@ class Conversation:
             watch.open += (each for each, yes in zip(asked, decisions, strict=True) if yes)
             result = await agents.Runner.run(self.agent, state)
 
-    def _context_of(self, turn: Turn) -> Any:
+    def _context_of(self, turn: UserTurn) -> Any:
         """What hooks wrote to it is kept, until the case gives another."""
         if turn.deps is not None:
             return turn.deps

@@ -8,7 +8,7 @@ from pydantic_ai.agent import AbstractAgent
 
 from ...host import Host
 from . import bodies, requests
-from .conversation import Conversation
+from .conversation import AgentThread
 from .deps import DepsMaker
 from .ledger import Ledger
 from .listing import Listing, name_of
@@ -31,8 +31,8 @@ class AdoptedAgent:
         self.tools = list(listing.tools.values())
         self._parts = agent, DepsMaker(agent.deps_type, host), _ledgers[host]
 
-    def thread(self) -> Conversation:
-        return Conversation(*self._parts)
+    def thread(self) -> AgentThread:
+        return AgentThread(*self._parts)
 
 
 async def adopt(agent: object, host: Host, stack: AsyncExitStack) -> AdoptedAgent | None:

@@ -10,12 +10,12 @@ from pydantic_ai.messages import BaseToolReturnPart, ModelResponse, TextPart, To
 from pydantic_ai.tools import DeferredToolResults
 from pydantic_core import to_json
 
-from .. import Said, Turn
+from .. import Said, UserTurn
 from .deps import DepsMaker
 from .ledger import Ledger
 
 
-class Conversation:
+class AgentThread:
     """`_waiting` are the ids of the calls that the last turn left without a result."""
 
     def __init__(self, agent: Any, deps: DepsMaker, ledger: Ledger) -> None:
@@ -24,7 +24,7 @@ class Conversation:
         self._waiting: list[str] = []
         self._messages: list[Any] = []  # the history, and the turn that is being taken
 
-    async def say(self, turn: Turn) -> Said:
+    async def say(self, turn: UserTurn) -> Said:
         ledger = self._ledger
         prompt, results = self._opening(turn.message)
         ledger.begin_turn()
