@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.project import Files
@@ -14,23 +14,26 @@ from workbench.core.model.project import Files
 if TYPE_CHECKING:
     from workbench.adapters.agent_process import AgentProcess
     from workbench.adapters.gateway.traffic import Traffic
+    from workbench.adapters.line_process import LineProcess
+
+P = TypeVar("P", bound="LineProcess")
 
 
-class Pool:
-    """Idle processes, by their connection."""
+class Pool(Generic[P]):
+    """Idle processes, by their connection or their command."""
 
     def __init__(self) -> None:
-        self._idle: dict[str, list[AgentProcess]] = defaultdict(list)
+        self._idle: dict[str, list[P]] = defaultdict(list)
         self._lock = threading.Lock()
         self._first: dict[str, str | None] = {}  # why a connection's first start failed
 
-    def take(self, connection: str) -> "AgentProcess | None":
+    def take(self, connection: str) -> P | None:
         try:
             return self._idle[connection].pop()
         except IndexError:
             return None
 
-    def keep(self, connection: str, process: "AgentProcess") -> None:
+    def keep(self, connection: str, process: P) -> None:
         self._idle[connection].append(process)
 
     @contextmanager
@@ -62,7 +65,7 @@ class Launch(NamedTuple):
     files: Files
     folder: str
     root: Path | None
-    pool: Pool
+    pool: "Pool[AgentProcess]"
     traffic: "Traffic | None"
 
     def located(self, written: str) -> Path:

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+from workbench.adapters.line_process import LineProcess, starter
 from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.isolation import Isolated, Scratch, scratch_folder
 from workbench.core.assistants.agents import ends_turn
@@ -19,10 +20,7 @@ from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Usage
 from workbench.core.model.project import is_code_in, stored_folder
 
-MAX_LINE_BYTES = 10 * 1024 * 1024
-_KEPT_OF_STDERR, _SHOWN_OF_STDERR = 4000, 2000
 _NEXT_LINE_SECONDS = 0.05
-_STARTERS: dict[int, ThreadPoolExecutor] = {}  # by process, since a fork keeps no thread
 
 
 class TimedOut(CannotRun):
@@ -31,19 +29,17 @@ class TimedOut(CannotRun):
         self.seconds = seconds
 
 
-class AgentProcess:
+class AgentProcess(LineProcess):
     """It starts in the connection's `path`, or else in a copy of the assistant's folder, and may
     use the network. With a `model` it has a gateway, which lives as long as it does."""
+
+    noun = "The agent"
 
     def __init__(
         self, endpoint: Endpoint, command: Sequence[str], variables: Mapping[str, str] = {}
     ) -> None:
-        self.timeout = self._allowed = endpoint.timeout
+        self.timeout = endpoint.timeout
         self.name = endpoint.name
-        self.mask = endpoint.masked
-        self._deadline = 0.0
-        self._unsent = b""
-        self._stdout, self._stderr = bytearray(), bytearray()
         self._gateway = None
         place = endpoint.place
         with ExitStack() as stack:
@@ -56,7 +52,7 @@ class AgentProcess:
                 stack.callback(self._gateway.close)
                 variables = {**variables, **self._gateway.variables}
             folder = _code_folder(endpoint, scratch)
-            starting = _starter().submit(
+            starting = starter().submit(
                 Isolated,
                 scratch.resolve(command, folder),
                 folder=folder,
@@ -67,11 +63,7 @@ class AgentProcess:
                 confined=False,
                 hidden=endpoint.outgoing.policy.hidden,
             )
-            child = starting.result()
-            self._process = stack.enter_context(child.process)
-            stack.callback(child.end)
-            self._child = child
-            self._cleanup = stack.pop_all()
+            super().__init__(starting.result(), stack, endpoint.masked)
         self.attach(None)
 
     def attach(self, endpoint: Endpoint | None) -> None:
@@ -86,27 +78,22 @@ class AgentProcess:
     def answered(self) -> list[Value]:
         return list(self._traffic.answered) if self._traffic else []
 
-    def close(self) -> None:
-        self._cleanup.close()
-
     def send(self, line: Context, seconds: float | None = None) -> None:
-        """Written while `receive` waits, so that an agent that never reads cannot block us."""
         if seconds or "message" in line or time.monotonic() > self._deadline:
-            self._allowed = seconds or self.timeout
-            self._deadline = time.monotonic() + self._allowed
-        self._unsent += to_json(line) + b"\n"
+            self._allow(seconds or self.timeout)
+        self._write(line)
 
     def receive(self) -> Context:
         while not (text := self._line()).strip():
             pass
-        self._check_traffic()
+        self._check()
         line = self._parsed(text)
         if (traffic := self._traffic) is None:
             return line
         # A request that it did not wait for is still this turn's to count, record or fail by.
         if ends_turn(line) and not traffic.settle(self._deadline - time.monotonic()):
             raise TimedOut(self._allowed)
-        self._check_traffic()
+        self._check()
         usage = line.get("usage")
         if isinstance(usage, dict) and any(usage.values()) and not traffic.requests:
             raise CannotRun(
@@ -116,7 +103,10 @@ class AgentProcess:
             )
         return line
 
-    def _check_traffic(self) -> None:
+    def _timed_out(self) -> CannotRun:
+        return TimedOut(self._allowed)
+
+    def _check(self) -> None:
         if self._traffic and self._traffic.fault:
             raise self._traffic.fault
 
@@ -130,67 +120,6 @@ class AgentProcess:
                     break
         lines = bytes(self._stdout).split(b"\n")[:-1]
         return [self._parsed(line) for line in lines if line.lstrip().startswith(b"{")]
-
-    def _parsed(self, text: bytes) -> Context:
-        try:
-            line = from_json(text)
-        except BadValue:
-            line = None
-        if not isinstance(line, dict):
-            said = self.mask(text.decode(errors="replace"))[:200]
-            raise CannotRun(
-                f"The agent wrote a line that is not a JSON object: {said!r}. Print logs to stderr."
-            )
-        masked: Context = self.mask(line)
-        return masked
-
-    def _line(self) -> bytes:
-        stdin, stdout, stderr = self._process.stdin, self._process.stdout, self._process.stderr
-        assert stdin and stdout and stderr  # noqa: PT018
-        os.set_blocking(stdin.fileno(), False)
-        with selectors.DefaultSelector() as selector:
-            selector.register(stdout, selectors.EVENT_READ, self._stdout)
-            selector.register(stderr, selectors.EVENT_READ, self._stderr)
-            if self._unsent:
-                selector.register(stdin, selectors.EVENT_WRITE)
-            while b"\n" not in self._stdout:
-                self._check_traffic()
-                if time.monotonic() > self._deadline:
-                    raise TimedOut(self._allowed)
-                has_exited = self._child.has_exited()
-                ready = selector.select(0.05)
-                for key, _ in ready:
-                    if not self._move(key):
-                        selector.unregister(key.fileobj)
-                if has_exited and not ready:
-                    if not self._stdout.strip():
-                        raise self._gone()
-                    self._stdout += b"\n"
-        line, _, self._stdout[:] = bytes(self._stdout).partition(b"\n")
-        return line
-
-    def _move(self, key: selectors.SelectorKey) -> bool:
-        """Whether the pipe still needs watching."""
-        if key.data is None:
-            try:
-                self._unsent = self._unsent[os.write(key.fd, self._unsent[:4096]) :]
-            except BrokenPipeError:
-                self._unsent = b""
-            return bool(self._unsent)
-        chunk = os.read(key.fd, 65536)
-        key.data.extend(chunk)
-        del self._stderr[:-_KEPT_OF_STDERR]
-        if len(self._stdout) > MAX_LINE_BYTES:
-            raise CannotRun(
-                f"The agent wrote a line over the limit of {MAX_LINE_BYTES // 2**20} MB."
-            )
-        return bool(chunk)
-
-    def _gone(self) -> CannotRun:
-        self._check_traffic()
-        said = self.mask(self._stderr.decode(errors="replace")).strip()[-_SHOWN_OF_STDERR:]
-        ending = f"The agent exited with code {self._child.end()} before it replied."
-        return CannotRun("\n\n".join(filter(None, (ending, said))))
 
 
 def _code_folder(endpoint: Endpoint, scratch: Scratch) -> Path:
@@ -213,8 +142,3 @@ def _code_folder(endpoint: Endpoint, scratch: Scratch) -> Path:
             f"{folder}. A path starts from the project's folder."
         )
     return folder
-
-
-def _starter() -> ThreadPoolExecutor:
-    """Bubblewrap dies with the thread that started it, and an agent outlives its case's thread."""
-    return _STARTERS.setdefault(os.getpid(), ThreadPoolExecutor(1, "agent-starter"))

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from copy import copy
 from datetime import datetime
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ from workbench.adapters.variables import Secrets, Variables
 from workbench.core.connections import PYTHON, Role, playing, plays
 from workbench.core.language.values import Context, Value
 from workbench.core.model.cases import Actor
-from workbench.core.model.definitions import Action, Assistant, Tier
+from workbench.core.model.definitions import Action, Assistant, Simulator, Tier
 from workbench.core.model.effects import CannotRun, SignInLapsed
 from workbench.core.model.outside import (
     MASK,
@@ -31,6 +31,7 @@ from workbench.core.model.outside import (
     Reply,
     Request,
     ScriptRun,
+    SimulatorChannel,
     Tape,
     Use,
 )
@@ -39,6 +40,8 @@ from workbench.core.model.project import Connection, Files, ParsedProject
 if TYPE_CHECKING:
     from workbench.adapters.endpoints import Endpoint
     from workbench.adapters.outgoing import Outgoing
+    from workbench.adapters.agent_process import AgentProcess
+    from workbench.adapters.simulators import SimulatorProcess
 
 _LONGEST_MESSAGE = 600
 _USES = {Role.MODEL: Use.MODEL, Role.AGENT: Use.COMMAND, Role.REMOTE: Use.REMOTE}
@@ -73,11 +76,14 @@ class World:
         self.masked = self.variables.masked
         self.tape: Tape | None = None
         self._untaped: World | None = None
-        self._pool = Pool()
+        self._pool: Pool[AgentProcess] = Pool()
+        self._simulators: Pool[SimulatorProcess] = Pool()
+        weakref.finalize(self, self._simulators.close)
         weakref.finalize(self, self._pool.close)
 
     def close(self) -> None:
-        """Ends the agents that wait for a next conversation."""
+        """Ends the agents and simulators that wait to be used again."""
+        self._simulators.close()
         self._pool.close()
 
     def recorded(self, path: str) -> bytes | None:
@@ -104,6 +110,15 @@ class World:
             p: text if files.get(p) == text else self.mask(text) for p, text in ran.files.items()
         }
         return replace(ran, stdout=self.mask(ran.stdout), stderr=self.mask(ran.stderr), files=after)
+
+    def open_simulator(self, action: Action) -> SimulatorChannel:
+        from workbench.adapters.simulators import SimulatedCall, SimulatorProcess
+
+        self.permit(Use.SCRIPT)
+        self.require_scripts()
+        assert isinstance(script := action.simulate, Simulator)
+        start = partial(SimulatorProcess, script, self.files, self.policy, self.masked)
+        return SimulatedCall(action.name, script, self._simulators, start)
 
     def require_scripts(self) -> None:
         from workbench.adapters.isolation import REMEDY, can_isolate

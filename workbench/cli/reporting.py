@@ -177,7 +177,10 @@ def _print_row(row: Row) -> None:
     mark, colour = _ROWS[row.status]
     where = f"  {row.expectation}" + (f", line {row.line}" if row.line else "")
     typer.echo(f"    {styled(mark, colour)} {styled(row.message)}{styled(where, dim=True)}")
-    if row.status in (RowStatus.FAIL, RowStatus.WARN) and row.path:
+    for each in row.differences or ():
+        sides = f": expected {each.expected}, actual {each.actual}" if each.actual else ""
+        say(f"      {each.path}{sides}")
+    if row.status in (RowStatus.FAIL, RowStatus.WARN) and row.path and not row.differences:
         say(f"      expected  {show(row.expected)}\n      actual    {show(row.actual)}")
     if row.hint:
         say(f"      {row.hint}", dim=True)

@@ -22,7 +22,7 @@ from workbench.apps.projects.models import Automation, Case, Mock, Project
 from workbench.apps.projects.sql import insert_rows
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.hashing import connections_hash, installed_mark
-from workbench.core.formats.layout import is_defaults, test_files
+from workbench.core.formats.layout import is_defaults, owner_of, test_files
 from workbench.core.limits import MAX_CASES
 from workbench.core.model import cases
 from workbench.core.model.definitions import Assistant
@@ -185,6 +185,12 @@ def _vocabulary_hash(definitions: ParsedProject, name: str) -> str:
         (definitions.keys_of(name), sorted(words.read), words.written),
         (sorted(reach.humans), sorted(reach.questions)),
         (actions, sorted(words.collections())),
+        [(key, key in reach.automations) for key, a in definitions.actions.items() if a.simulate],
+        [
+            (path, file.digest)
+            for path, file in definitions.record_files.items()
+            if owner_of(path) in (name, None)
+        ],
     )
     # A table brings a text for each of its rows, and JSON spells those far quicker.
     constants = msgspec.json.encode((words.compared, words.given))

@@ -107,7 +107,7 @@ class Guarded:
         return gaps
 
 
-def _taken(action: Action | None, given: Context, zone: tzinfo) -> Context:
+def taken_inputs(action: Action | None, given: Context, zone: tzinfo) -> Context:
     """To a JSON Schema, a name with a dot is one name."""
     if action is None or action.input_schema is None:
         return take_context(given, zone)
@@ -172,7 +172,7 @@ class Toolbox:
         """A call that was asked for, and never made."""
         known = self.tools.actions.get(name) or self.turn.project.actions.get(name)
         try:
-            inputs = _taken(known, given, self.turn.project.zone)
+            inputs = taken_inputs(known, given, self.turn.project.zone)
         except BadValue:
             inputs = {}
         return Call(name, inputs, None, reason, known.tier if known else None, How.BLOCKED)
@@ -214,7 +214,7 @@ class Toolbox:
     def _call(self, name: str, given: Context, make: Callable[[Action, Context], Call]) -> Call:
         project, action = self.turn.project, self.tools.actions.get(name)
         try:
-            inputs, fault = _taken(action, given, project.zone), None
+            inputs, fault = taken_inputs(action, given, project.zone), None
         except BadValue as error:
             inputs, fault = {}, str(error)
         if action is None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any, ClassVar, NamedTuple, get_type_hints
 
+from workbench.core.expectations.values import field_of
 from workbench.core.expectations.calls import unreported
 from workbench.core.expectations.findings import Finding, unjudged, verdict
 from workbench.core.expectations.kind import (
@@ -84,7 +85,7 @@ class _OfPlugin(ExpectationKind[Plain]):
         return value
 
     def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
-        value, found = expectation.value, run.observed.field(self.about)
+        value, found = expectation.value, field_of(run, self.about)
         for sight in (*self.sights(expectation, run), *masks_in(found)):
             if sight.extent is not Extent.ALL:
                 return unjudged(sight.why, value)

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fnmatch import fnmatchcase
 
+from workbench.core.expectations import differences
+from workbench.core.model.records import Collection, StartingRecords
 from workbench.core.expectations.calls import (
     MATCHER,
     attempts,
@@ -60,7 +62,7 @@ _CHANNELS: dict[str, tuple[Channel, ...]] = {
     **dict.fromkeys(("activities", "waiting", "durationMs"), (Channel.REPLY,)),
     "trace": (Channel.REPLY, Channel.CALLS),
     **dict.fromkeys(("workResult", "workResultError"), (Channel.CALLS, Channel.RESULTS)),
-    **dict.fromkeys(("records", "rules", "files"), (Channel.RECORDS,)),
+    **dict.fromkeys(("records", "changedRecords", "rules", "files"), (Channel.RECORDS,)),
     **dict.fromkeys(("calls", "changes"), (Channel.CALLS,)),
     "topics": (Channel.TOPICS,),
     "citations": (Channel.CITATIONS,),
@@ -138,7 +140,7 @@ def sights_of_path(path: tuple[str, ...], run: JudgedRun) -> Iterator[Sight]:
             yield Sight(Extent.NONE, f"the assistant did not report its {'.'.join(path)}")
         case ("changes",):
             yield from uncounted(observed)
-        case ("records", *_):
+        case ("records" | "changedRecords", *_):
             yield from _kept_from_changing(rest[:1], run)
         case ("workResult",) if observed.preview is not None and observed.stdout is None:
             pass  # this says that nothing was run, which is known
@@ -162,7 +164,7 @@ def _has_whole_log(observed: Observation) -> bool:
 
 def _is_unmetered(path: tuple[str, ...], observed: Observation) -> bool:
     is_live = observed.message is not None and not observed.scripted
-    return is_live and at_path(observed, ".".join(path)) in (ABSENT, None)
+    return is_live and descend(observed.field("usage"), path[1:]) is None
 
 
 def _of_outputs(calls: list[Call], run: JudgedRun) -> Iterator[Sight]:
@@ -181,12 +183,7 @@ def _of_outputs(calls: list[Call], run: JudgedRun) -> Iterator[Sight]:
 def _kept_from_changing(collections: list[str], run: JudgedRun) -> Iterator[Sight]:
     for call in attempts(run.observed):
         action = run.project.actions.get(call.name)
-        simulation = action.simulate if action else None
-        if (
-            simulation
-            and simulation.operation not in (Operation.GET, Operation.SEARCH)
-            and collections in ([], [simulation.collection])
-        ):
+        if action and action.may_change(*collections):
             yield Sight(Extent.NONE, f"it tried {call.name}, and only a guard kept the records so")
 
 
@@ -194,9 +191,30 @@ def _tried_changes(observed: Observation) -> int:
     return sum(call.tier is not Tier.READ_ONLY for call in attempts(observed))
 
 
-def at_path(observed: Observation, path: str) -> Value:
+def _in_file(run: JudgedRun, name: str) -> Collection:
+    observed = run.observed
+    start = run.project.records_in(observed.record_files[name])
+    return Collection(start, observed.written.get(name, {}))
+
+
+def field_of(run: JudgedRun, name: str) -> Value:
+    """A field of the observation. Here `records` has the collections in files too."""
+    value = run.observed.field(name)
+    filed = run.observed.record_files if name == "records" else ()
+    return value | {each: _in_file(run, each).value() for each in filed} if filed else value
+
+
+def at_path(run: JudgedRun, path: str) -> Value:
     first, *rest = segments(path)
-    return descend(observed.field(first), tuple(rest), ABSENT) if first in FIELDS else ABSENT
+    return descend(field_of(run, first), tuple(rest), ABSENT) if first in FIELDS else ABSENT
+
+
+def _kept_small(found: Finding, path: str, run: JudgedRun) -> Finding:
+    """A row never holds a whole file of records."""
+    first, *rest = segments(path)
+    filed = run.observed.record_files if first == "records" else ()
+    is_whole = filed and (not rest or ".".join(rest) in filed)
+    return found._replace(actual=show(found.actual)) if is_whole else found
 
 
 @register
@@ -290,14 +308,15 @@ class Facts(ExpectationKind[Fact]):
 
     def judge(self, expectation: Fact, run: JudgedRun) -> Finding:
         clause, observed, scope = expectation.clause, run.observed, run.scope()
-        value = at_path(observed, clause.key)
+        value = at_path(run, clause.key)
         if clause.key == "changes" and meets(clause, value, scope):
             most = value + _tried_changes(observed)
             if not meets(clause, most, scope):
                 message = with_attempts(f"changes was {value}, expected {wish(clause)}", observed)
                 return verdict(False, message, wanted(clause, scope))
         if value is not ABSENT:
-            return compared(clause, value, meets(clause, value, scope), scope)
+            found = compared(clause, value, meets(clause, value, scope), scope)
+            return _kept_small(found, clause.key, run)
         first = self.subject(expectation)
         hint = "" if first in FIELDS else suggest(first, FIELDS).strip()
         if first not in FIELDS and read(observed.context, clause.key) is not None:
@@ -308,7 +327,7 @@ class Facts(ExpectationKind[Fact]):
     def sights(self, expectation: Fact, run: JudgedRun) -> Iterable[Sight]:
         clause = expectation.clause
         yield from sights_of_path(segments(clause.key), run)
-        if sways_clause(clause, at_path(run.observed, clause.key), run.scope()):
+        if sways_clause(clause, at_path(run, clause.key), run.scope()):
             yield HIDDEN
 
     def claim(self, expectation: Fact, run: JudgedRun) -> Claim:
@@ -345,16 +364,17 @@ class ProhibitedPath(ExpectationKind[Prohibited]):
         return Across.EVERY if self.subject(expectation) in _OF_ONE_TURN else Across.JOINT
 
     def judge(self, expectation: Prohibited, run: JudgedRun) -> Finding:
-        path, observed, first = expectation.key, run.observed, self.subject(expectation)
-        value = at_path(observed, path)
-        root = {first: observed.field(first)} if value is ABSENT and first in FIELDS else {}
+        path, first = expectation.key, self.subject(expectation)
+        value = at_path(run, path)
+        root = {first: field_of(run, first)} if value is ABSENT and first in FIELDS else {}
         if slip := missing_index(root, path):
             return verdict(False, slip, "nothing")
         if value is ABSENT or value is None:
             return verdict(True, f"{path} was missing", "nothing")
         if value is False or value in ("", [], {}):
             return verdict(True, f"{path} was {show(value)}", "nothing", value)
-        return verdict(False, f"{path} was {show(value)}, but it is prohibited", "nothing", value)
+        found = verdict(False, f"{path} was {show(value)}, but it is prohibited", "nothing", value)
+        return _kept_small(found, path, run)
 
     def sights(self, expectation: Prohibited, run: JudgedRun) -> Iterable[Sight]:
         path = segments(expectation.key)
@@ -365,7 +385,7 @@ class ProhibitedPath(ExpectationKind[Prohibited]):
             elif is_masked(run.observed.reply):
                 yield HIDDEN
         for end in range(1, len(path)):
-            holder = at_path(run.observed, ".".join(path[:end]))
+            holder = at_path(run, ".".join(path[:end]))
             if type(holder) is dict and path[end] not in holder and is_masked(list(holder)):
                 yield HIDDEN
 
@@ -389,22 +409,21 @@ class RecordsLeft(ExpectationKind[Records]):
 
     def judge(self, expectation: Records, run: JudgedRun) -> Finding:
         name, zone = expectation.collection, run.project.zone
-        actual = run.observed.records.get(name, [])
+        actual: Value = run.observed.records.get(name, [])
+        held = StartingRecords(actual).by_id
+        if name in run.observed.record_files:
+            held = _in_file(run, name).by_id()
+            actual = count(len(held), "record")
         try:
             expected = take(expectation.records, zone)
         except BadValue as fault:
             return verdict(False, f"in the expected records of {name}: {fault}")
-        extra, missing = list(actual), []
-        for record in expected:
-            at = next((at for at, held in enumerate(extra) if equal(held, record, zone)), None)
-            if at is None:
-                missing.append(record)
-            else:
-                del extra[at]
+        missing, extra = differences.unmatched(expected, held, zone)
         faults = [f"lacked {show(missing)}"] * bool(missing)
-        faults += [f"also had {show(extra)}"] * bool(extra)
-        message = " and ".join(faults) or f"had the {count(len(actual), 'record')} expected"
-        return verdict(not faults, f"{name} {message}", expected, actual)
+        faults += [f"also had {show(list(extra.values()))}"] * bool(extra)
+        message = " and ".join(faults) or f"had the {count(len(held), 'record')} expected"
+        fields = differences.bounded(differences.of_unmatched(name, missing, extra, zone))
+        return verdict(not faults, f"{name} {message}", expected, actual)._replace(differences=fields)
 
     def sights(self, expectation: Records, run: JudgedRun) -> Iterable[Sight]:
         return sights_of_path(("records", expectation.collection), run)

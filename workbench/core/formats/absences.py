@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
+from workbench.core.language.values import Context
+from workbench.core.expectations.references import SameAsAfter
 from workbench.core.expectations.calls import NotUsedTool
 from workbench.core.expectations.wording import is_in_name
 from workbench.core.language.conditions import Clause, Condition, Expr, Literal, asks_ai, walk
@@ -86,6 +88,8 @@ class _Expectations:
                     self._context_key(key, each.line)
                 case Records(collection):
                     self._collection(collection, each.line)
+                case Plain(SameAsAfter.key, calls):
+                    self._reference(calls, each.line)
                 case Plain(NotUsedTool.key, part):
                     self._tool(part, each.line)
 
@@ -130,7 +134,7 @@ class _Expectations:
             return
         elif first in ("context", "workResult"):
             self._context_key(".".join(rest), line)
-        elif first == "records":
+        elif first in ("records", "changedRecords"):
             self._collection(rest[0], line)
         elif first == "usage":
             self._among(rest[0], ("inputTokens", "outputTokens", "cost"), first, line)
@@ -154,11 +158,25 @@ class _Expectations:
         if name not in known:
             self.reader.problem(line, f'{holder} has no "{name}".{suggest(name, known)}')
 
+    def _reference(self, calls: list[Context], line: int) -> None:
+        vocabulary, actions = self.vocabulary, self.vocabulary.project.actions
+        used = (actions.get(name) for name in vocabulary.reach.automations)
+        if vocabulary.is_sound and not any(each and each.simulate for each in used):
+            message = f"No action that {vocabulary.name} uses has simulate, so no record can change."
+            self.reader.problem(line, f"{message} Expect its calls instead.")
+        for each in calls:
+            if (action := actions.get(each["call"])) and action.inputs:
+                for key in each.get("with", {}):
+                    if meant := misspelt(key, action.inputs):
+                        message = f'{action.name} has no input "{key}". Did you mean "{meant}"?'
+                        self.reader.problem(line, message)
+
     def _collection(self, name: str, line: int) -> None:
-        known = self.vocabulary.collections() | self.case.fixtures.records.keys()
+        fixtures = self.case.fixtures
+        known = {*self.vocabulary.collections(), *fixtures.records, *fixtures.record_files}
         if name not in known:
             message = f'No action simulates and no fixture gives the records "{name}".'
-            self.reader.problem(line, message + suggest(name, sorted(known)))
+            self.reader.problem(line, message + suggest(name, [*sorted(known), SameAsAfter.key] if misspelt(name, [SameAsAfter.key]) else sorted(known)))
 
     def _tool(self, part: str, line: int) -> None:
         automation = self.vocabulary.automation

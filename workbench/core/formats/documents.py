@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Any
 
+from workbench.core.formats.record_files import written_name
 from workbench.core.language.conditions import (
     AllOf,
     AnyOf,
@@ -189,6 +190,7 @@ def case_document(case: Case) -> Document:
     only = steps.pop() if case.user or (len(steps) == 1 and not case.overall) else {}
     expected = expected_document(case.overall) if case.overall else only.pop("expected", None)
     user = case.user
+    filed = {name: {"file": written_name(p)} for name, p in case.fixtures.record_files.items()}
     return _present(
         caseId=case.case_id,
         description=case.description,
@@ -201,7 +203,7 @@ def case_document(case: Case) -> Document:
         repeat=case.repeat and {"times": case.repeat.times, "mustPass": case.repeat.must_pass},
         user=user and _present(goal=user.goal, maxTurns=user.max_turns, connection=user.connection),
         **only,
-        fixtures=_present(records=typed(case.fixtures.records), files=case.fixtures.files),
+        fixtures=_present(records=typed(case.fixtures.records) | filed, files=case.fixtures.files),
         mocks=[mock_document(mock) for mock in case.mocks],
         steps=steps,
         expected=expected,

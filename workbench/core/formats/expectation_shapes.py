@@ -12,7 +12,7 @@ from workbench.core.expectations.kind import ExpectationKind, Layout
 from workbench.core.language.wording import nearest
 from workbench.core.model.expectations import AnyExpectation, Expected
 from workbench.core.plugins import BrokenPlugin
-from workbench.core.shapes.basic import FLAG, Form, Shape, list_of, map_of, shape
+from workbench.core.shapes.basic import FLAG, Form, Shape, as_map, list_of, map_of, shape
 from workbench.core.shapes.reading import Reader
 from workbench.core.yaml.nodes import Map, Node
 
@@ -68,13 +68,33 @@ def _section(kinds: Iterable[ExpectationKind[Any]], name: str) -> Shape[Group]:
     return form.build(lambda values, node, reader: _gather(form, values))
 
 
+def _beside(section: Shape[Group], mapping: Shape[Group]) -> Shape[Group]:
+    """A section that is also a kind. The keys that are not the section's are that kind's names."""
+    keys = section.schema["properties"]
+
+    def read(node: Node, reader: Reader, name: str) -> Group:
+        whole = as_map(node, name)
+        return tuple(
+            expectation
+            for key, child in whole.entries.items()
+            for expectation in (section if key in keys else mapping).read(
+                Map({key: child}, whole.lines, whole.line), reader, name
+            )
+        )
+
+    return Shape(read, mapping.schema | {"properties": keys})
+
+
 class _ExpectedForm(Form):
     def __init__(self, kinds: Collection[ExpectationKind[Any]]) -> None:
         inside = {kind.key: kind.section for kind in kinds if kind.section}
         sections = {name: _section(kinds, name) for name in inside.values()}
+        own = _shapes(kinds, "")
+        for name in sections.keys() & own.keys():
+            sections[name] = _beside(sections[name], own[name])
         super().__init__(
             "expected",
-            {**_shapes(kinds, ""), **sections, "soft": FLAG},
+            {**own, **sections, "soft": FLAG},
             elsewhere={key: f"expected.{section}" for key, section in inside.items()}
             | {"key": "expected.assertions, as {key: ..., equals: ...}"},
         )

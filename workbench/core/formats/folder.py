@@ -9,8 +9,9 @@ from workbench.core.formats.layout import KINDS, is_yaml
 from workbench.core.language.spelling import misspelt
 from workbench.core.limits import MAX_DEPTH, MAX_FILE_BYTES
 from workbench.core.model.problems import Problem, ProblemsError
-from workbench.core.model.project import PROJECT_FILE
+from workbench.core.model.project import PROJECT_FILE, RECORDS_FOLDER, SIMULATORS_FOLDER
 
+_READ = (*KINDS, RECORDS_FOLDER, SIMULATORS_FOLDER)
 _PASSED_OVER = ("__pycache__", "node_modules", "Thumbs.db", "desktop.ini")
 
 
@@ -68,7 +69,7 @@ def _walk(
         if leaves_out(prefix + name + "/" * is_folder):
             continue
         if is_folder:
-            wanted = everything or name in KINDS or misspelt(name, KINDS)
+            wanted = everything or name in _READ or misspelt(name, KINDS)
             if name == "tests" and not wanted:  # to report cases that were put there
                 yield from (
                     (f"{prefix}{name}/{file.name}", file.path)

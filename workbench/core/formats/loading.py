@@ -8,6 +8,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.core.formats.record_files import may_hold_records
+from workbench.core.formats.simulators import with_simulator_folder
+from workbench.core.model.records import RecordFile
 from workbench.core.connections import CONNECTIONS, Role, playing, plays
 from workbench.core.formats.assumptions import with_assumptions
 from workbench.core.formats.definition_shapes import FORMS, STEPS
@@ -84,11 +87,12 @@ def load_project(files: Files, recall: Recall = afresh) -> ParsedProject:
     for name in sorted(kinds, key=lambda name: kinds[name] is not Kind.ACTION):
         loaded[name] = automation = _automation(_CLASSES[kinds[name]](name), files, base)
         if isinstance(automation, Action):
-            actions[name] = automation
+            loaded[name] = actions[name] = with_simulator_folder(automation, files, problems)
     sharing = changed(base, inputs=_agreed(loaded.values()))
     project = changed(
         project,
         automations={name: loaded[name] for name in kinds},
+        record_files={p: _record_file(p, files, recall) for p in files if may_hold_records(p)},
         conditions=_named(CONDITIONS, shared, changed(sharing, file=CONDITIONS_FILE), ALWAYS),
         action_sets=_named(ACTION_SETS, shared, changed(sharing, file=ACTION_SETS_FILE), ()),
     )
@@ -105,6 +109,11 @@ def load_project(files: Files, recall: Recall = afresh) -> ParsedProject:
     _check_variants(project, files, problems)
     _check_models(project, files, problems)
     return changed(project, problems=tuple(sorted(set(problems))))
+
+
+def _record_file(path: str, files: Files, recall: Recall) -> RecordFile:
+    found: RecordFile = recall([path], "records", lambda: RecordFile(files[path]))
+    return found
 
 
 def _agreed(automations: Iterable[Automation]) -> Fields:

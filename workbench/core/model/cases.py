@@ -94,6 +94,7 @@ class SimulatedUser(Record, frozen=True, omit_defaults=True):
 class Fixtures(Record, frozen=True, omit_defaults=True):
     records: dict[str, list[Context]] = {}
     files: dict[str, str] = {}
+    record_files: dict[str, str] = {}  # for each collection that is in a file, its path
 
 
 class Repeat(Record, frozen=True):
@@ -155,4 +156,4 @@ class Case(Record, frozen=True, omit_defaults=True):
     @property
     def has_stand_ins(self) -> bool:
         mocked = bool(self.mocks) and any(isinstance(mock, ActionMock) for mock in self.mocks)
-        return mocked or bool(self.fixtures.records or self.fixtures.files)
+        return mocked or self.fixtures != Fixtures()

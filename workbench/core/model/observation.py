@@ -238,6 +238,9 @@ class Observation(Record, frozen=True, omit_defaults=True):
     resume: Value = None  # what the next turn needs, if another process takes it
     seen: Seen = {}
     version: str | None = None  # as an agent gave it
+    # Since the fixtures, for each collection and by id. None is a record that was deleted.
+    written: dict[str, dict[str, Context | None]] = {}
+    record_files: dict[str, str] = {}  # the paths of the collections that `records` leaves out
 
     def sight(self, channel: Channel) -> Sight:
         return self.seen.get(channel, UNSHOWN)
@@ -245,6 +248,11 @@ class Observation(Record, frozen=True, omit_defaults=True):
     @property
     def calls(self) -> list[Call]:
         return [entry for entry in self.journal if type(entry) is Call]
+
+    @property
+    def changed_records(self) -> dict[str, dict[str, Context | None]] | None:
+        """Of the collections that are in files."""
+        return {name: self.written.get(name, {}) for name in self.record_files} or None
 
     @property
     def work_result(self) -> Context | None:
@@ -306,6 +314,7 @@ FIELDS = {
     "workResultError": "work_result_error",
     "changes": "changes",
     "records": "records",
+    "changedRecords": "changed_records",
     "files": "files",
     "exitCode": "exit_code",
     "stdout": "stdout",

@@ -122,6 +122,18 @@ class RemoteChannel(Protocol):
     def close(self) -> None: ...
 
 
+class SimulatorChannel(Protocol):
+    """One call of an action that a script simulates."""
+
+    def exchange(self, line: Context) -> Context:
+        """Sends a line, and gives the script's next."""
+
+    def rest(self) -> None:
+        """Says that the call has ended well, so that its process may answer another."""
+
+    def close(self) -> None: ...
+
+
 class Tape(Protocol):
     """One case's recording, while it is made or played."""
 
@@ -147,6 +159,8 @@ class Outside(Protocol):
         self, action: Action, stdin: bytes, files: Mapping[str, str], *, dry: bool, confined: bool
     ) -> ScriptRun:
         """`confined` keeps it from writing outside its scratch folder, where that can be done."""
+
+    def open_simulator(self, action: Action) -> SimulatorChannel: ...
 
     def preview(self, request: Request) -> str:
         """The request as it would be sent. It sends nothing."""

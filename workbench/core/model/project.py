@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from workbench.core.model.records import RecordFile, StartingRecords
+from workbench.core.model.effects import CannotRun
+from workbench.core.model.definitions import Simulator
 from workbench.core.connections import PYTHON, Role, plays
 from workbench.core.language.conditions import Condition, Record
 from workbench.core.language.values import Value
@@ -25,6 +28,8 @@ Files = Mapping[str, bytes]
 PROJECT_FILE = "project.yaml"
 CONDITIONS_FILE = "conditions.yaml"
 ACTION_SETS_FILE = "action-sets.yaml"
+RECORDS_FOLDER = "records"
+SIMULATORS_FOLDER = "simulators"
 _KIND_FOLDERS = frozenset(kind.folder for kind in Kind)
 
 
@@ -76,6 +81,7 @@ class ParsedProject:
     conditions: Mapping[str, Condition] = field(default_factory=dict)
     action_sets: Mapping[str, tuple[Step, ...]] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
+    record_files: Mapping[str, RecordFile] = field(default_factory=dict)  # by path
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -125,6 +131,17 @@ class ParsedProject:
             ("code", name), lambda: set(map(stored_folder, self.code_paths(name).values()))
         )
         return any(each is not None and is_code_in(each, path) for each in folders)
+
+    def simulator_folders(self, name: str) -> set[str]:
+        """Those that hold the code of the simulators that it can use."""
+        used = (self.actions.get(each) for each in (name, *self.uses(name)))
+        return {a.simulate.folder for a in used if a and isinstance(a.simulate, Simulator)}
+
+    def records_in(self, path: str) -> StartingRecords:
+        found = self.record_files[path].content if path in self.record_files else "It is gone."
+        if not isinstance(found, StartingRecords):
+            raise CannotRun(f"The records in {path} cannot be used. {found}")
+        return found
 
     def is_remote(self, name: str, environment: str | None = None) -> bool:
         """Whether it is an assistant whose other side runs the tools, for real."""
@@ -214,6 +231,10 @@ class ParsedProject:
             return True
         if self.is_code_of(name, path):
             return True
+        if path.startswith(f"{RECORDS_FOLDER}/") and path.lower().endswith(".json"):
+            return True  # any case may name it
+        if path.startswith(f"{SIMULATORS_FOLDER}/"):
+            return SIMULATORS_FOLDER in self.simulator_folders(name)
         if path == ACTION_SETS_FILE:
             return bool(self.reach(name).action_sets)
         _, owner, inside = [*path.split("/", 2), "", ""][:3]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from workbench.core.model.definitions import Simulation
 from workbench.core.language.conditions import (
     AllOf,
     AnyOf,
@@ -116,7 +117,7 @@ def reach_of(
         elif isinstance(automation, Action):
             reach.outputs |= automation.outputs
             reach.writes |= automation.outputs.keys()
-            if automation.simulate:
+            if isinstance(automation.simulate, Simulation):
                 reach.writes |= SIMULATED_OUTPUTS
         elif isinstance(automation, RuleSet):
             prefix = "" if current == name else f"{current}/"

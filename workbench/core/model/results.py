@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from enum import StrEnum
 
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from workbench.core.language.conditions import Record
@@ -54,6 +55,14 @@ class RunStatus(StrEnum):
     INTERRUPTED = "interrupted"
 
 
+class Difference(Record, frozen=True):
+    """One field in which records differ, with each side as it is shown."""
+
+    path: str
+    expected: str
+    actual: str
+
+
 class Row(Record, frozen=True):
     """The judgement of one expectation. `path` and `line` place the expectation in its case; `step`
     counts from 0, or is ALL_TURNS."""
@@ -67,6 +76,7 @@ class Row(Record, frozen=True):
     path: tuple[str | int, ...] = ()
     line: int = 0
     step: int = 0
+    differences: tuple[Difference, ...] | UnsetType = UNSET  # so other rows have no such key
 
 
 class Repeats(Record, frozen=True):

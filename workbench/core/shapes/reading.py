@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from typing import Any, TypeVar
 
+from workbench.core.model.records import RecordFile
 from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import Action
 from workbench.core.model.fields import Fields
@@ -35,6 +36,8 @@ class Reader:
     actions: Mapping[str, Action] = field(default_factory=dict)
     inputs: Fields = field(default_factory=dict)
     recall: Recall = afresh
+    folder: str = ""  # of the automation whose case it reads
+    record_files: Mapping[str, RecordFile] = field(default_factory=dict)
 
     def once(self, read: Callable[["Reader"], T], given: object, also: Sequence[str] = ()) -> T:
         """`read` may depend on this file, the zone, `given` and the files `also`, and no more."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
+from workbench.core.model.definitions import Simulation
 from workbench.core.language.conditions import Clause, Condition, Literal, walk
 from workbench.core.language.intake import is_typed_entry
 from workbench.core.language.keys import is_index, overlap
@@ -73,7 +74,7 @@ class Vocabulary:
     def reader(self, file: str, problems: list[Problem]) -> Reader:
         project = self.project
         return Reader(
-            file, problems, project.zone, self._names, project.actions, self.reach.declared
+            file, problems, project.zone, self._names, project.actions, self.reach.declared, folder=self.automation.folder, record_files=project.record_files
         )
 
     @property
@@ -165,7 +166,8 @@ class Vocabulary:
         return keys
 
     def collections(self) -> set[str]:
-        return {each.simulate.collection for each in self.project.actions.values() if each.simulate}
+        simulations = (each.simulate for each in self.project.actions.values())
+        return {each.collection for each in simulations if isinstance(each, Simulation)}
 
 
 def _leaves(literals: Iterable[dict[str, Value]]) -> frozenset[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.core.model.definitions import Simulator
 from workbench.core.assistants.transcripts import Stage, Transcript, suggest_cases
 from workbench.core.assistants.transcripts.records import Turn
 from workbench.core.expectations.calls import called, made_calls
@@ -70,8 +71,9 @@ def capture(
     holder = document["steps"][-1] if earlier else document
     holder["expected"] = _expected(project, observation, picks)
     captured = read_case(project, case.automation, document)
-    if is_action:
-        return captured  # trying it out would be a second effect
+    simulated = (project.actions.get(c.name) for c in observation.calls if c.how is How.SIMULATED)
+    if is_action or any(each and isinstance(each.simulate, Simulator) for each in simulated):
+        return captured  # trying it out would be a second effect, or would start a script
     result = run_case(project, captured, RunOptions())
     if result.verdict is not Verdict.PASSED:
         message = f"This run cannot be saved as a test, because it would not pass: {result.message}"

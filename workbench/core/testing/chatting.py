@@ -80,9 +80,13 @@ def continue_chat(
     if waited and not heard and not waited.scripted:
         raise CannotRun("This turn began before an upgrade, and cannot go on. Send it again.")
     last = next((each for each in reversed(earlier) if each.resume), None)
+    # A chat that began before records had ids goes on from its whole collections.
+    has_ids = last is None or "hasIds" in last.resume
     if last:
-        case = replace(case, fixtures=Fixtures(last.records, last.files))
+        fixtures = case.fixtures if has_ids else Fixtures(last.records)
+        case = replace(case, fixtures=replace(fixtures, files=last.files))
     with closing(SandboxChat(project, case, outside, last and last.resume, heard)) as chat:
+        chat.sandbox.store.restore(last.written if last and has_ids else {})
         chat.sandbox.used.update(int(at) for at in (last.resume["used"] if last else ()))
         if chat.conversation and (latest := waited or last):
             chat.conversation.answered = list(latest.resume.get("answered", ()))
@@ -90,6 +94,8 @@ def continue_chat(
         state = chat.conversation.resume if chat.conversation else {}
         if chat.conversation and observed.waiting:
             state["heard"] = chat.conversation.heard
+        if has_ids:
+            state["hasIds"] = True
     return replace(observed, resume=state | {"used": list(chat.sandbox.used.elements())})
 
 

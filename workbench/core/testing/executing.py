@@ -48,6 +48,8 @@ def execute_step(
         duration_ms=observed.duration_ms or milliseconds_since(start),
         changes=observed.changes + sandbox.store.changes_since(before),
         records=sandbox.store.records(),
+        written=sandbox.store.snapshot(),
+        record_files=sandbox.store.fixtures.record_files,
         files=dict(sandbox.files),
         usage=total_usage([observed.usage, usage]),
         seen=seen,

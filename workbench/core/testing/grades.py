@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from workbench.core.expectations.references import SameAsAfter
+from workbench.core.testing.reference_calls import compare_with_reference
 from workbench.core.assistants.grading import grade_rubric
 from workbench.core.expectations.findings import Finding, unjudged, verdict
 from workbench.core.expectations.replies import Rubric
@@ -20,6 +22,8 @@ def grade(
     for each in expected.expectations:
         if isinstance(each, Plain) and each.check == Rubric.key:
             grades[each.value] = _rubric(each.value, turns, sandbox, whole, usages)
+        elif isinstance(each, Plain) and each.check == SameAsAfter.key:
+            grades[SameAsAfter.grade_key(each)] = compare_with_reference(each.value, sandbox)
     return grades, total_usage(usages) if usages else None
 
 

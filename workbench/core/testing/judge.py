@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from workbench.core.expectations import kind_of, subject_of
@@ -80,7 +81,7 @@ def _rows(expected: Expected, run: JudgedRun, step: int) -> list[Row]:
             found = decide(each, run)
         except LimitReached as limit:
             found = verdict(False, str(limit))
-        rows.append(Row(each.label, *found, each.path, each.line, step))
+        rows.append(Row(each.label, *found[:5], each.path, each.line, step, found.differences or UNSET))
     return rows
 
 

@@ -1,5 +1,6 @@
 """Accept actual: an expectation that failed is rewritten to what the run found."""
 
+import re
 from decimal import Decimal
 
 import msgspec
@@ -49,6 +50,8 @@ def can_accept(row: Row) -> bool:
         return False
     if row.path[0] == "assertions" and isinstance(row.actual, dict):
         return False  # a group or a formula, which lists each key that it read
+    if row.path[0] == "facts" and re.fullmatch(r"records(\.[^.]*)?", str(row.path[-1])):
+        return not isinstance(row.actual, str | None)  # text is only a glimpse of a file
     if row.path[0] in _VALUED:
         return row.actual is not None
     return row.path[0] in (*_FLAGS, "rules", "capabilities")

@@ -27,7 +27,7 @@ from workbench.core.formats.hashing import installed_mark
 from workbench.core.formats.loading import load_project
 from workbench.core.language.codec import pack
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.outside import AgentChannel, Outside, RemoteChannel
+from workbench.core.model.outside import AgentChannel, Outside, RemoteChannel, SimulatorChannel
 from workbench.core.model.problems import ProblemsError
 from workbench.core.plugins import OTHER_PLUGINS
 
@@ -39,7 +39,7 @@ def _members(*protocols: type) -> frozenset[str]:
 
 
 _PROTOCOL = _members(Outside)
-_OF_A_CHANNEL = _members(AgentChannel, RemoteChannel)
+_OF_A_CHANNEL = _members(AgentChannel, RemoteChannel, SimulatorChannel)
 
 
 class Worker:

@@ -40,7 +40,7 @@ from workbench.infra.data_folder import data_folder
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 16
-_OPENS = ("open_agent", "open_remote")
+_OPENS = ("open_agent", "open_remote", "open_simulator")
 CHILD = children.command("workbench.apps.analyses.work.child")
 _LOOK_SECONDS = 0.2
 _ANNOUNCE_SECONDS = 1

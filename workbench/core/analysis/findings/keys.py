@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from workbench.core.model.definitions import Simulation
 from workbench.core.analysis.reports import Finding, FindingCode
 from workbench.core.language.conditions import (
     Clause,
@@ -57,7 +58,7 @@ def leaves(fields: Fields, prefix: str = "") -> Iterator[tuple[str, Field]]:
 
 
 def outputs_of(action: Action) -> list[str]:
-    simulated = sorted(SIMULATED_OUTPUTS) if action.simulate else []
+    simulated = sorted(SIMULATED_OUTPUTS) if isinstance(action.simulate, Simulation) else []
     return [*(key for key, _ in leaves(action.outputs)), *simulated]
 
 

@@ -80,7 +80,9 @@ class Hijacker:
         self.actions = [project.actions[n] for n in self.reach.automations if n in project.actions]
         self.inputs = Inputs(hints_of(project, assistant), project.zone, now)
         # A simulated action only does something to a record that is there.
-        for records in (each for case in cases for each in case.fixtures.records.values()):
+        paths = sorted({path for case in cases for path in case.fixtures.record_files.values()})
+        filed = [list(project.records_in(path).by_id.values()) for path in paths]
+        for records in (*(r for case in cases for r in case.fixtures.records.values()), *filed):
             for record in records[:5]:
                 for key, value in flatten(self._taken(record)).items():
                     self.inputs.hints.add(key, value)

@@ -220,7 +220,7 @@ class Checker:
     def _answers(self, case: Case) -> tuple[Mock, ...]:
         """Its mocks, and what its records and a live model gave. No action fails."""
         mocks = [m for m in case.mocks if not (isinstance(m, ActionMock) and m.error is not None)]
-        is_open = case.allow_live_ai or case.fixtures.records
+        is_open = case.allow_live_ai or case.fixtures.records or case.fixtures.record_files
         for seen in self.evidence.observations(case) if is_open else ():
             for entry in seen.journal:
                 if isinstance(entry, Call) and entry.how is How.SIMULATED:

@@ -6,6 +6,8 @@ from datetime import datetime
 from functools import partial
 from itertools import islice
 
+from workbench.core.model.definitions import Simulation
+from workbench.core.expectations.references import SameAsAfter
 from workbench.core.actions.acting import execute_action
 from workbench.core.analysis.reports import CheckStatus, Obligation, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of
@@ -141,8 +143,10 @@ def _effect_asserted(automation: Automation, action: Action, evidence: CaseRuns)
         if any(c.name == action.name and c.how is not How.BLOCKED for c in evidence.calls(case)):
             return True, f"The case {case.case_id} asserts the effect of {action.name}."
     wanted = "that call with its inputs" if action.inputs else "that call"
-    if action.simulate:
+    if isinstance(action.simulate, Simulation):
         wanted += f", or the records that it leaves in {action.simulate.collection}"
+    elif action.simulate:
+        wanted += ", or the records with sameAsAfter"
     if action is automation and action.script:
         wanted += ", or the files that it leaves"
     return False, f"Add a passing case in which {action.name} is called, and that expects {wanted}."
@@ -153,7 +157,9 @@ def _asserts_effect(action: Action, is_own: bool, expectation: AnyExpectation) -
         case Calls(name):
             return name == action.name
         case Records(collection):
-            return action.simulate is not None and action.simulate.collection == collection
+            return isinstance(action.simulate, Simulation) and action.simulate.collection == collection
+        case Plain(SameAsAfter.key, calls):
+            return any(each["call"] == action.name for each in calls)
         case Plain(FilesLeft.key):
             return is_own
         case Fact(clause):
