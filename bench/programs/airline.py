@@ -1,4 +1,4 @@
-"""A simulator of the airline's tools in tau-bench. `bench.tau` puts it in the project's simulators/.
+"""A simulator of the airline's tools in tau-bench, which `bench.tau` puts in simulators/.
 
 Ids, prices and the wording of refusals are those that the published conversations show.
 """

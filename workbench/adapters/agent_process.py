@@ -1,20 +1,16 @@
 """A user's agent as a running process that speaks JSON lines."""
 
-import os
 import selectors
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from workbench.adapters.line_process import LineProcess, starter
 from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.isolation import Isolated, Scratch, scratch_folder
+from workbench.adapters.line_process import LineProcess, starter
 from workbench.core.assistants.agents import ends_turn
-from workbench.core.faults import BadValue
-from workbench.core.language.codec import from_json, to_json
 from workbench.core.language.values import Context, Value
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Usage

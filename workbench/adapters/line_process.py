@@ -63,7 +63,8 @@ class LineProcess:
         if not isinstance(line, dict):
             said = self.mask(text.decode(errors="replace"))[:200]
             raise CannotRun(
-                f"{self.noun} wrote a line that is not a JSON object: {said!r}. Print logs to stderr."
+                f"{self.noun} wrote a line that is not a JSON object: {said!r}. "
+                "Print logs to stderr."
             )
         masked: Context = self.mask(line)
         return masked

@@ -38,9 +38,9 @@ from workbench.core.model.outside import (
 from workbench.core.model.project import Connection, Files, ParsedProject
 
 if TYPE_CHECKING:
+    from workbench.adapters.agent_process import AgentProcess
     from workbench.adapters.endpoints import Endpoint
     from workbench.adapters.outgoing import Outgoing
-    from workbench.adapters.agent_process import AgentProcess
     from workbench.adapters.simulators import SimulatorProcess
 
 _LONGEST_MESSAGE = 600

@@ -4,6 +4,7 @@ from workbench.core.expectations import (  # noqa: F401
     calls,
     checks,
     outcomes,
+    references,
     replies,
     reply_schemas,
     values,

@@ -22,7 +22,9 @@ def bounded(found: Iterable[Difference]) -> tuple[Difference, ...]:
     return (*first[:-1], Difference("and more", "", "")) if first[MOST_SHOWN:] else first
 
 
-def between(name: str, expected: Collection, actual: Collection, zone: tzinfo) -> Iterator[Difference]:
+def between(
+    name: str, expected: Collection, actual: Collection, zone: tzinfo
+) -> Iterator[Difference]:
     """Both have the same start, so only what either wrote can differ."""
     loose: tuple[ById, ById] = {}, {}
     for id_ in expected.written | actual.written:
@@ -52,7 +54,9 @@ def unmatched(
     return missing, extra
 
 
-def of_unmatched(name: str, missing: list[Context], extra: ById, zone: tzinfo) -> Iterator[Difference]:
+def of_unmatched(
+    name: str, missing: list[Context], extra: ById, zone: tzinfo
+) -> Iterator[Difference]:
     """Each missing record is held against the extra one that is most like it."""
     extra = dict(extra)
     for record in missing:

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any, ClassVar, NamedTuple, get_type_hints
 
-from workbench.core.expectations.values import field_of
 from workbench.core.expectations.calls import unreported
 from workbench.core.expectations.findings import Finding, unjudged, verdict
 from workbench.core.expectations.kind import (
@@ -22,7 +21,7 @@ from workbench.core.expectations.kind import (
 )
 from workbench.core.expectations.masks import masks_in
 from workbench.core.expectations.replies import YES_OR_NO
-from workbench.core.expectations.values import sights_of_path
+from workbench.core.expectations.values import field_of, sights_of_path
 from workbench.core.expectations.wording import is_blank
 from workbench.core.faults import BadValue
 from workbench.core.language.spelling import squeezed

@@ -5,7 +5,6 @@ from decimal import Decimal
 from fnmatch import fnmatchcase
 
 from workbench.core.expectations import differences
-from workbench.core.model.records import Collection, StartingRecords
 from workbench.core.expectations.calls import (
     MATCHER,
     attempts,
@@ -39,13 +38,14 @@ from workbench.core.language.logic import (
     condition_keys,
     explain_condition,
 )
-from workbench.core.language.operators import Operator, equal
+from workbench.core.language.operators import Operator
 from workbench.core.language.values import Context, Value, show
 from workbench.core.language.wording import count, describe, nearest, suggest
 from workbench.core.model.channels import Channel, Extent, Sight, without_mock
-from workbench.core.model.definitions import Operation, Tier
+from workbench.core.model.definitions import Tier
 from workbench.core.model.expectations import Assertion, Fact, Plain, Prohibited, Records
 from workbench.core.model.observation import FIELDS, Call, EventKind, How, Observation
+from workbench.core.model.records import Collection, StartingRecords
 from workbench.core.shapes.basic import KEY, TEXT, integer, list_of, map_of, shape
 from workbench.core.shapes.conditions import CONDITION
 from workbench.core.shapes.fields import read_context
@@ -423,7 +423,9 @@ class RecordsLeft(ExpectationKind[Records]):
         faults += [f"also had {show(list(extra.values()))}"] * bool(extra)
         message = " and ".join(faults) or f"had the {count(len(held), 'record')} expected"
         fields = differences.bounded(differences.of_unmatched(name, missing, extra, zone))
-        return verdict(not faults, f"{name} {message}", expected, actual)._replace(differences=fields)
+        return verdict(not faults, f"{name} {message}", expected, actual)._replace(
+            differences=fields
+        )
 
     def sights(self, expectation: Records, run: JudgedRun) -> Iterable[Sight]:
         return sights_of_path(("records", expectation.collection), run)

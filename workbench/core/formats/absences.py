@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from workbench.core.language.values import Context
-from workbench.core.expectations.references import SameAsAfter
 from workbench.core.expectations.calls import NotUsedTool
+from workbench.core.expectations.references import SameAsAfter
 from workbench.core.expectations.wording import is_in_name
 from workbench.core.language.conditions import Clause, Condition, Expr, Literal, asks_ai, walk
 from workbench.core.language.grammar import Term, keys_read, parse
@@ -12,6 +11,7 @@ from workbench.core.language.keys import is_index, overlap, segments
 from workbench.core.language.operators import Operator
 from workbench.core.language.spelling import misspelt
 from workbench.core.language.terms import NULL, scoped
+from workbench.core.language.values import Context
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import ActionMock, Case, HumanMock
 from workbench.core.model.definitions import Assistant
@@ -162,7 +162,9 @@ class _Expectations:
         vocabulary, actions = self.vocabulary, self.vocabulary.project.actions
         used = (actions.get(name) for name in vocabulary.reach.automations)
         if vocabulary.is_sound and not any(each and each.simulate for each in used):
-            message = f"No action that {vocabulary.name} uses has simulate, so no record can change."
+            message = (
+                f"No action that {vocabulary.name} uses has simulate, so no record can change."
+            )
             self.reader.problem(line, f"{message} Expect its calls instead.")
         for each in calls:
             if (action := actions.get(each["call"])) and action.inputs:
@@ -176,7 +178,16 @@ class _Expectations:
         known = {*self.vocabulary.collections(), *fixtures.records, *fixtures.record_files}
         if name not in known:
             message = f'No action simulates and no fixture gives the records "{name}".'
-            self.reader.problem(line, message + suggest(name, [*sorted(known), SameAsAfter.key] if misspelt(name, [SameAsAfter.key]) else sorted(known)))
+            self.reader.problem(
+                line,
+                message
+                + suggest(
+                    name,
+                    [*sorted(known), SameAsAfter.key]
+                    if misspelt(name, [SameAsAfter.key])
+                    else sorted(known),
+                ),
+            )
 
     def _tool(self, part: str, line: int) -> None:
         automation = self.vocabulary.automation

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from workbench.core.expectations.values import RECORD
 from workbench.core.formats.expectation_shapes import EXPECTED, EXPECTED_FORM
 from workbench.core.formats.folder import escape_fault
+from workbench.core.formats.record_files import COLLECTION
 from workbench.core.language.conditions import AllOf, Condition
 from workbench.core.language.intake import is_typed_entry
 from workbench.core.language.values import Context
@@ -182,6 +183,13 @@ def SKIP(node: Node, reader: Reader, name: str) -> str | None:
     return PHRASE.read(node, reader, name)
 
 
+def _fixtures(collections: dict[str, list[Context] | str], files: dict[str, str]) -> Fixtures:
+    """A collection is its records, or the path of their file."""
+    records = {name: each for name, each in collections.items() if isinstance(each, list)}
+    paths = {name: each for name, each in collections.items() if isinstance(each, str)}
+    return Fixtures(records, files, paths)
+
+
 STEP_KEYS: dict[str, Shape[Any]] = {
     "input": INPUT,
     "answers": list_of(
@@ -200,13 +208,8 @@ _INHERITED: dict[str, Shape[Any]] = {
     "input": INPUT,
     "mocks": MOCKS,
     "fixtures": Form(
-        "fixtures", {"records": map_of(list_of(RECORD)), "files": map_of(PROSE, FILE_PATH)}
-    ).build(
-        lambda values, node, reader: Fixtures(
-            {name: list(found) for name, found in values.get("records", {}).items()},
-            values.get("files", {}),
-        )
-    ),
+        "fixtures", {"records": map_of(COLLECTION), "files": map_of(PROSE, FILE_PATH)}
+    ).build(lambda values, node, _: _fixtures(values.get("records", {}), values.get("files", {}))),
     "asOf": INSTANT,
     "tags": list_of(NAME),
     "repeat": Form(
@@ -288,7 +291,8 @@ def inherit(defaults: Values, own: Values) -> Values:
         values["input"] = inherit_input(defaults["input"], own["input"])
     if "fixtures" in defaults and "fixtures" in own:
         under, over = defaults["fixtures"], own["fixtures"]
-        values["fixtures"] = Fixtures(under.records | over.records, under.files | over.files)
+        collections = under.records | under.record_files | over.records | over.record_files
+        values["fixtures"] = _fixtures(collections, under.files | over.files)
     values["mocks"] = own.get("mocks", ()) + defaults.get("mocks", ())
     values["tags"] = tuple(dict.fromkeys(defaults.get("tags", ()) + own.get("tags", ())))
     return values

@@ -22,6 +22,7 @@ from workbench.core.model.definitions import (
     Rule,
     Script,
     Simulation,
+    Simulator,
     Tier,
 )
 from workbench.core.model.fields import Field, declared_keys, field_at
@@ -270,6 +271,23 @@ def _simulation(values: dict[str, Any], node: Map, reader: Reader) -> Simulation
     return simulation
 
 
+_OPERATION = Form(
+    "simulate",
+    {"collection": NAME, "operation": choice(Operation), "identity": list_of(KEY)},
+    required=("collection", "operation"),
+).build(_simulation)
+_SIMULATOR = Form(
+    "simulate with a script", {"script": COMMAND, "timeout": SECONDS}, ("script",)
+).build(lambda values, node, _: Simulator(values.pop("script"), line=node.line, **values))
+
+
+@shape({"anyOf": [_OPERATION.schema, _SIMULATOR.schema]})
+def _SIMULATE(node: Node, reader: Reader, name: str) -> Simulation | Simulator:
+    if isinstance(node, Map) and "script" in node.entries:
+        return _SIMULATOR.read(node, reader, name)
+    return _OPERATION.read(node, reader, name)
+
+
 @shape({"type": "object"})
 def _JSON_SCHEMA(node: Node, reader: Reader, name: str) -> Value:
     if not isinstance(node, Map):
@@ -311,11 +329,7 @@ ACTION = Form(
             {"command": COMMAND, "timeout": SECONDS, "network": FLAG, "dryRun": FLAG},
             required=("command",),
         ).record(Script),
-        "simulate": Form(
-            "simulate",
-            {"collection": NAME, "operation": choice(Operation), "identity": list_of(KEY)},
-            required=("collection", "operation"),
-        ).build(_simulation),
+        "simulate": _SIMULATE,
         "proposes": KEY,
     },
     required=("tier",),

@@ -19,13 +19,20 @@ from workbench.core.connections import CONNECTIONS
 from workbench.core.expectations import KINDS
 from workbench.core.faults import BadValue
 from workbench.core.formats.knowledge_files import is_evidence
-from workbench.core.formats.layout import is_recording, is_yaml, test_files
+from workbench.core.formats.layout import is_recording, is_yaml, owner_of, test_files
+from workbench.core.formats.record_files import file_named
 from workbench.core.language.codec import to_json
 from workbench.core.language.conditions import Named, walk
 from workbench.core.language.functions import FUNCTIONS
 from workbench.core.language.spelling import squeezed
 from workbench.core.model.definitions import Action, Assistant, Automation, RuleSet
-from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Files, ParsedProject
+from workbench.core.model.project import (
+    ACTION_SETS_FILE,
+    CONDITIONS_FILE,
+    SIMULATORS_FOLDER,
+    Files,
+    ParsedProject,
+)
 from workbench.core.plugins import Plugin
 from workbench.core.sheets.reader import all_rows
 from workbench.core.yaml.nodes import Map, Node, Scalar, Seq, read_documents, resolve
@@ -35,10 +42,11 @@ _CALLED = re.compile(r"\b(\w++)\s*+\(")
 
 
 class CaseNeed(NamedTuple):
-    """What a case rests on outside its file: a simulated user's connection, or a check's files."""
+    """What a case rests on outside its file: a user's connection, a check's files, or records."""
 
     key: str
     connection: str = ""
+    file: str = ""
 
 
 _CHECK = CaseNeed("check")
@@ -149,6 +157,8 @@ def _parts(
     opaque = {path for each in automations for path in _other_files(each, files)} - parsed
     if project.code_paths(name):
         opaque |= {path for path in files if project.is_code_of(name, path)}
+    if SIMULATORS_FOLDER in project.simulator_folders(name):
+        opaque |= {path for path in files if path.startswith(f"{SIMULATORS_FOLDER}/")}
     mentioned.update(reach.conditions)
     for path in sorted((parsed | opaque) & files.keys()):
         yield ["file", path]
@@ -160,7 +170,12 @@ def _parts(
                 yield ["file", path, _digest(files[path])]
     for need in sorted(each for each in mentioned if type(each) is CaseNeed and each.connection):
         written = [project.connection(need.connection, each) for each in project.environments]
-        yield [*need, to_json(written).decode()]
+        yield [need.key, need.connection, to_json(written).decode()]
+    # A mention does not say which case made it, so every file that it could mean is taken.
+    named = tuple(f"/{each.file}" for each in mentioned if type(each) is CaseNeed and each.file)
+    for path in sorted(project.record_files.keys() - opaque) if named else ():
+        if path.endswith(named) and owner_of(path) in (name, None):
+            yield ["records", path, project.record_files[path].digest]
     if isinstance(assistant := automations[0], Assistant):
         for key in sorted(assistant.evidence):
             yield ["evidence", to_json(assistant.evidence[key].data).decode()]
@@ -213,6 +228,9 @@ def _needs(node: Node) -> Iterator[CaseNeed]:
                 yield _CHECK
             elif key == "user" and isinstance(name := item.entries.get("connection"), Scalar):
                 yield CaseNeed(key, name.text)
+            elif key == "fixtures" and isinstance(records := item.entries.get("records"), Map):
+                names = filter(None, map(file_named, records.entries.values()))
+                yield from (CaseNeed(key, file=each) for each in names)
 
 
 def _tree(node: Node, mentioned: Mentions) -> Any:

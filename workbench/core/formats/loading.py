@@ -8,9 +8,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.core.formats.record_files import may_hold_records
-from workbench.core.formats.simulators import with_simulator_folder
-from workbench.core.model.records import RecordFile
 from workbench.core.connections import CONNECTIONS, Role, playing, plays
 from workbench.core.formats.assumptions import with_assumptions
 from workbench.core.formats.definition_shapes import FORMS, STEPS
@@ -18,7 +15,9 @@ from workbench.core.formats.invariants import check_invariants
 from workbench.core.formats.knowledge_files import with_documents
 from workbench.core.formats.layout import find_automations
 from workbench.core.formats.project_shapes import PROJECT
+from workbench.core.formats.record_files import may_hold_records
 from workbench.core.formats.self_references import check_expansion
+from workbench.core.formats.simulators import with_simulator_folder
 from workbench.core.formats.tables import check_tables, lookup_problems, read_table
 from workbench.core.formats.variants import variant_faults
 from workbench.core.language.conditions import ALWAYS
@@ -51,6 +50,7 @@ from workbench.core.model.project import (
     default_environments,
 )
 from workbench.core.model.reach import all_steps
+from workbench.core.model.records import RecordFile
 from workbench.core.model.steps import HumanStep, LookupStep
 from workbench.core.shapes.basic import Form, Shape, map_of
 from workbench.core.shapes.conditions import CONDITION

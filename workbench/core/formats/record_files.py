@@ -64,4 +64,7 @@ def COLLECTION(node: Node, reader: Reader, name: str) -> list[Context] | str:
 def _folders(reader: Reader) -> list[str]:
     """From the case's own up to its automation's, and then the project's."""
     parts = reader.file.split("/")[:-1] or [*reader.folder.split("/"), "tests"]
-    return [*("/".join(parts[:end]) + "/" for end in range(len(parts), 1, -1)), f"{RECORDS_FOLDER}/"]
+    return [
+        *("/".join(parts[:end]) + "/" for end in range(len(parts), 1, -1)),
+        f"{RECORDS_FOLDER}/",
+    ]

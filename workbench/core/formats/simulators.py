@@ -22,8 +22,9 @@ def with_simulator_folder(action: Action, files: Files, problems: list[Problem])
     absent = [w for w in words if _SCRIPT.fullmatch(w) and f"{folder}/{w}" not in files]
     if absent:
         message = (
-            f'There is no file "{absent[0]}" in {folder or " or ".join(places)}. A simulator lies in '
-            f"its action's folder, or in {SIMULATORS_FOLDER}/ if several actions share it."
+            f'There is no file "{absent[0]}" in {folder or " or ".join(places)}. '
+            f"A simulator lies in its action's folder, "
+            f"or in {SIMULATORS_FOLDER}/ if several actions share it."
         )
         problems.append(Problem(action.file, simulator.line, message))
     # Without its file it is taken to be shared, so that adding one there is noticed.

@@ -173,7 +173,7 @@ class Script(Record, frozen=True):
     beside: str = ""
 
 
-# What a simulated action gives, declared or not.
+# What a built-in operation gives, declared or not.
 SIMULATED_OUTPUTS = frozenset({"record", "records", "outcome"})
 
 
@@ -181,6 +181,15 @@ class Simulation(Record, frozen=True):
     collection: str
     operation: Operation
     identity: tuple[str, ...] = ()
+
+
+class Simulator(Record, frozen=True):
+    """A script that stands in for an action. `folder` holds its code, which is sealed whole."""
+
+    command: tuple[str, ...]
+    timeout: Decimal = Decimal(10)
+    folder: str = ""
+    line: int = 0
 
 
 class Action(Definition, frozen=True):
@@ -192,13 +201,20 @@ class Action(Definition, frozen=True):
     approval: bool | None = None
     http: Http | None = None
     script: Script | None = None
-    simulate: Simulation | None = None
+    simulate: Simulation | Simulator | None = None
     proposes: str | None = None
     input_schema: dict[str, Value] | None = None  # `inputs` are then its top-level properties
 
     @property
     def is_runnable(self) -> bool:
         return self.http is not None or self.script is not None
+
+    def may_change(self, collection: str | None = None) -> bool:
+        """Whether its simulation can write to that collection, or to any."""
+        if isinstance(simulation := self.simulate, Simulation):
+            only_reads = simulation.operation in (Operation.GET, Operation.SEARCH)
+            return not only_reads and collection in (None, simulation.collection)
+        return simulation is not None and self.tier is not Tier.READ_ONLY
 
     @property
     def needs_approval(self) -> bool:

@@ -10,16 +10,23 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from workbench.core.model.records import RecordFile, StartingRecords
-from workbench.core.model.effects import CannotRun
-from workbench.core.model.definitions import Simulator
 from workbench.core.connections import PYTHON, Role, plays
 from workbench.core.language.conditions import Condition, Record
 from workbench.core.language.values import Value
 from workbench.core.language.wording import suggest
-from workbench.core.model.definitions import BASE, Action, Assistant, Automation, Kind, RuleSet
+from workbench.core.model.definitions import (
+    BASE,
+    Action,
+    Assistant,
+    Automation,
+    Kind,
+    RuleSet,
+    Simulator,
+)
+from workbench.core.model.effects import CannotRun
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.reach import Reach, reach_of
+from workbench.core.model.records import RecordFile, StartingRecords
 from workbench.core.model.steps import Step
 
 T = TypeVar("T")

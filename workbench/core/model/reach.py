@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from workbench.core.model.definitions import Simulation
 from workbench.core.language.conditions import (
     AllOf,
     AnyOf,
@@ -28,6 +27,7 @@ from workbench.core.model.definitions import (
     Mode,
     Rule,
     RuleSet,
+    Simulation,
     Table,
 )
 from workbench.core.model.fields import Field

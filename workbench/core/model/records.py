@@ -126,7 +126,9 @@ def _parsed(text: str) -> list[Context] | dict[str, Context]:
     def unique(pairs: list[tuple[str, Any]]) -> Context:
         if len(entries := dict(pairs)) < len(pairs):
             keys = [key for key, _ in pairs]
-            twice = next(key for key, kept in zip(keys, [*entries, None], strict=False) if key != kept)
+            twice = next(
+                key for key, kept in zip(keys, [*entries, None], strict=False) if key != kept
+            )
             raise FileFault(_line_of(text, twice, 1), f'"{twice}" is there twice. Remove one.')
         return entries
 
@@ -147,7 +149,9 @@ def _parsed(text: str) -> list[Context] | dict[str, Context]:
         raise FileFault(1, f"{shape}, but this is {noun_of(found)}.")
     for at, record in found.items() if isinstance(found, dict) else enumerate(found, 1):
         if type(record) is not dict:
-            which, line = (show(at), _line_of(text, at, 0)) if type(at) is str else (f"item {at}", 1)
+            which, line = (
+                (show(at), _line_of(text, at, 0)) if type(at) is str else (f"item {at}", 1)
+            )
             raise FileFault(line, f"{shape}, but {which} is {noun_of(record)}.")
     return found
 

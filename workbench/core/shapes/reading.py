@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from typing import Any, TypeVar
 
-from workbench.core.model.records import RecordFile
 from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import Action
 from workbench.core.model.fields import Fields
 from workbench.core.model.problems import Problem
+from workbench.core.model.records import RecordFile
 from workbench.core.text import FileFault
 from workbench.core.yaml.nodes import Map, Node, read_documents
 

@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from workbench.core.model.definitions import Simulation
 from workbench.core.language.conditions import Clause, Condition, Literal, walk
 from workbench.core.language.intake import is_typed_entry
 from workbench.core.language.keys import is_index, overlap
@@ -15,7 +14,7 @@ from workbench.core.language.operators import Basis, Operator
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, as_text
-from workbench.core.model.definitions import Assistant, Rule, RuleSet, Table
+from workbench.core.model.definitions import Assistant, Rule, RuleSet, Simulation, Table
 from workbench.core.model.fields import declared_keys
 from workbench.core.model.lookups import from_literals
 from workbench.core.model.problems import Problem
@@ -74,7 +73,14 @@ class Vocabulary:
     def reader(self, file: str, problems: list[Problem]) -> Reader:
         project = self.project
         return Reader(
-            file, problems, project.zone, self._names, project.actions, self.reach.declared, folder=self.automation.folder, record_files=project.record_files
+            file,
+            problems,
+            project.zone,
+            self._names,
+            project.actions,
+            self.reach.declared,
+            folder=self.automation.folder,
+            record_files=project.record_files,
         )
 
     @property

@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.core.model.definitions import Simulator
 from workbench.core.assistants.transcripts import Stage, Transcript, suggest_cases
 from workbench.core.assistants.transcripts.records import Turn
 from workbench.core.expectations.calls import called, made_calls
@@ -16,7 +15,7 @@ from workbench.core.language.conditions import Record
 from workbench.core.language.keys import flatten, overlap, read
 from workbench.core.language.operators import equal
 from workbench.core.model.cases import ActionMock, AiMock, Case, CaseStep, HumanMock, Mock
-from workbench.core.model.definitions import Assistant
+from workbench.core.model.definitions import Assistant, Simulator
 from workbench.core.model.expectations import Expected
 from workbench.core.model.observation import AiAnswer, Call, Entry, How, Observation
 from workbench.core.model.problems import Problem, ProblemsError

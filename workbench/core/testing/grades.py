@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from workbench.core.expectations.references import SameAsAfter
-from workbench.core.testing.reference_calls import compare_with_reference
 from workbench.core.assistants.grading import grade_rubric
 from workbench.core.expectations.findings import Finding, unjudged, verdict
+from workbench.core.expectations.references import SameAsAfter
 from workbench.core.expectations.replies import Rubric
 from workbench.core.model.expectations import Expected, Plain
 from workbench.core.model.observation import Observation, Usage, total_usage
 from workbench.core.model.together import together
+from workbench.core.testing.reference_calls import compare_with_reference
 from workbench.core.testing.sandbox import Sandbox
 
 

@@ -81,7 +81,9 @@ def _rows(expected: Expected, run: JudgedRun, step: int) -> list[Row]:
             found = decide(each, run)
         except LimitReached as limit:
             found = verdict(False, str(limit))
-        rows.append(Row(each.label, *found[:5], each.path, each.line, step, found.differences or UNSET))
+        rows.append(
+            Row(each.label, *found[:5], each.path, each.line, step, found.differences or UNSET)
+        )
     return rows
 
 

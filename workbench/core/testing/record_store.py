@@ -164,7 +164,9 @@ class RecordStore:
                 try:
                     said = {"records": self._named(line.find, action).matching(line.where, zone)}
                 except BadValue as fault:  # which must not pass for the tool's own error
-                    raise CannotRun(f"The simulator of {action.name} asked badly: {fault}.") from None
+                    raise CannotRun(
+                        f"The simulator of {action.name} asked badly: {fault}."
+                    ) from None
             script.rest()
         if isinstance(line, _Error):
             raise BadValue(line.error)

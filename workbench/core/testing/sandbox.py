@@ -1,21 +1,17 @@
 """Effects that execute no action: each call is answered from a case's mocks and fixtures."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import datetime, tzinfo
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from typing import TypeVar
 
-from workbench.core.testing.record_store import RecordStore
 from workbench.core.faults import BadValue
 from workbench.core.language.intake import take_context
-from workbench.core.language.keys import merged, read
 from workbench.core.language.logic import compile_condition
-from workbench.core.language.operators import equal
 from workbench.core.language.scope import FixedScope
-from workbench.core.language.values import Context, Value, same, show
+from workbench.core.language.values import Context, Value, show
 from workbench.core.model.cases import ActionMock, AiMock, Fixtures, HumanMock, Mock
-from workbench.core.model.definitions import Action, Operation, Simulation
+from workbench.core.model.definitions import Action
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import (
     AiAnswer,
@@ -29,6 +25,7 @@ from workbench.core.model.observation import (
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.asking import yes_or_no
+from workbench.core.testing.record_store import RecordStore
 
 _NO_FIXTURES = Fixtures()
 M = TypeVar("M", ActionMock, AiMock, HumanMock)

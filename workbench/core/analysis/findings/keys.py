@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from workbench.core.model.definitions import Simulation
 from workbench.core.analysis.reports import Finding, FindingCode
 from workbench.core.language.conditions import (
     Clause,
@@ -21,7 +20,7 @@ from workbench.core.language.keys import is_index, overlap
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.language.operators import Operator
 from workbench.core.language.terms import NULL, scoped
-from workbench.core.model.definitions import SIMULATED_OUTPUTS, Action, Rule, RuleSet
+from workbench.core.model.definitions import SIMULATED_OUTPUTS, Action, Rule, RuleSet, Simulation
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.lookups import formulas_of, keys_written
 from workbench.core.model.project import CONDITIONS_FILE, ParsedProject

@@ -6,21 +6,20 @@ from datetime import datetime
 from functools import partial
 from itertools import islice
 
-from workbench.core.model.definitions import Simulation
-from workbench.core.expectations.references import SameAsAfter
 from workbench.core.actions.acting import execute_action
 from workbench.core.analysis.reports import CheckStatus, Obligation, SafetyCheck
 from workbench.core.analysis.safety.calls import actions_of
 from workbench.core.analysis.safety.case_runs import CaseRuns, OutsideFor, reach_outside
 from workbench.core.analysis.scenarios import valid_input
 from workbench.core.expectations.calls import CallOrder, NotUsedTool, UsedTool
+from workbench.core.expectations.references import SameAsAfter
 from workbench.core.expectations.values import FilesLeft
 from workbench.core.expectations.wording import is_in_name
 from workbench.core.formats.cases import read_cases
 from workbench.core.language.keys import segments
 from workbench.core.language.values import Context
 from workbench.core.model.cases import Case
-from workbench.core.model.definitions import Action, Automation, Invariant, Tier
+from workbench.core.model.definitions import Action, Automation, Invariant, Simulation, Tier
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.expectations import (
     AnyExpectation,
@@ -157,7 +156,9 @@ def _asserts_effect(action: Action, is_own: bool, expectation: AnyExpectation) -
         case Calls(name):
             return name == action.name
         case Records(collection):
-            return isinstance(action.simulate, Simulation) and action.simulate.collection == collection
+            return (
+                isinstance(action.simulate, Simulation) and action.simulate.collection == collection
+            )
         case Plain(SameAsAfter.key, calls):
             return any(each["call"] == action.name for each in calls)
         case Plain(FilesLeft.key):
