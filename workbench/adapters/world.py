@@ -116,7 +116,8 @@ class World:
 
         self.permit(Use.SCRIPT)
         self.require_scripts()
-        assert isinstance(script := action.simulate, Simulator)
+        script = action.simulate
+        assert isinstance(script, Simulator)
         start = partial(SimulatorProcess, script, self.files, self.policy, self.masked)
         return SimulatedCall(action.name, script, self._simulators, start)
 
