@@ -11,11 +11,12 @@ from workbench.web.editors.editor import Parts
 from workbench.web.editors.evidence import evidence_of
 from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.declarations import declarations, description, max_calls
+from workbench.web.editors.forms.variants import variants_section
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words
 from workbench.web.editors.starters import connection_types
 
 ORDER = ("description", "connection", "instructions", "inputs", "tools", "fence", "maxSteps",
-         "maxCalls", "environments", "invariants")  # fmt: skip
+         "maxCalls", "variants", "environments", "invariants")  # fmt: skip
 # Each key of `debug`: its label, and what it is when it is not written.
 _TRACES = {
     "enabled": ("Keep traces", True),
@@ -32,7 +33,10 @@ class AssistantEditor(DefinitionEditor):
     def shape_fault(self) -> str:
         top, named = self.top, (self.top / "environments").entries()
         debugs = (at / "debug" for at in named)
-        return fields.not_mappings([top / "inputs", top / "environments", *named, *debugs])
+        variants = [top / "variants", *(top / "variants").entries()]
+        return fields.not_mappings(
+            [top / "inputs", top / "environments", *named, *debugs, *variants]
+        )
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
         inside = self.place.own_files().items()
@@ -67,7 +71,12 @@ class AssistantEditor(DefinitionEditor):
         tools = [self._tools(top)] if runs_here or (top / "tools").value else []
         head = [Group("fields", general), *tools]
         inputs: list[Widget] = [declarations(top / "inputs", "Input", ORDER)]
-        form: list[Widget] = [self._debug(top / "environments"), *fields.kept(top, ORDER)]
+        usable = connection_types(self.place.loaded, Role.ASSISTANT)
+        form: list[Widget] = [
+            variants_section(top, usable, ORDER),
+            self._debug(top / "environments"),
+            *fields.kept(top, ORDER),
+        ]
         return {"head": head, "inputs": inputs, "form": form, **super().parts(text)}
 
     def _types(self, top: At) -> set[str]:
