@@ -121,7 +121,7 @@ class _Tally:
 
     def rates(self, name: str, against: Against | None) -> VariantRates:
         cases = self.cases.values()
-        curve = tuple(map(_rounded, all_pass([(each.passed, each.made) for each in cases])))
+        curve = tuple(map(rounded, all_pass([(each.passed, each.made) for each in cases])))
         return VariantRates(
             name,
             curve[0] if curve else None,
@@ -237,7 +237,7 @@ def _notes(variants: Iterable[VariantRates], tallies: Mapping[str, _Tally]) -> t
     return tuple(notes)
 
 
-def _rounded(rate: float) -> float:
+def rounded(rate: float) -> float:
     """To three places, unless that would say always or never of what is not."""
     return short if 0 < (short := round(rate, 3)) < 1 else round(rate, 9)
 
