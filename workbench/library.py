@@ -76,7 +76,10 @@ class LoadedProject:
                 raise ProblemsError([Problem("", 0, run.unknown)])
             results = list(run.results(run.cases))
         counts, tested = Counts.of(r.verdict for r in results), {r.automation for r in results}
-        return run.target.report(run.environment, selection, counts, tested, results)
+        suites = run.target.suite_tally()
+        for result in results:
+            suites.add(result)
+        return run.target.report(run.environment, selection, counts, tested, suites, results)
 
 
 class LoadedRuleSet:

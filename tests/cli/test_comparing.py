@@ -1,8 +1,8 @@
 from itertools import count
+from textwrap import dedent
 
 import pytest
 
-from tests.core.projects import files_of
 from tests.fixtures.model_server import model_server
 
 ASSISTANT = """
@@ -49,9 +49,9 @@ def write(tmp_path, monkeypatch):
             given = {"project.yaml": settings, FILE: assistant}
             given |= {"assistants/a/tests/t.yaml": "\n---\n".join(cases)}
             given |= {"actions/look/action.yaml": "tier: read-only"}
-            for path, data in files_of(given).items():
+            for path, text in given.items():
                 (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
-                (tmp_path / path).write_bytes(data)
+                (tmp_path / path).write_text(dedent(text))
             return server
 
         yield project
@@ -114,7 +114,9 @@ def test_it_says_that_scripted_cases_tell_nothing(cli, write):
 
 def test_it_describes_any_kind_of_automation(cli, desk):
     done = cli("compare", "rulesets", "--json")
-    assert (done.code, done.json["variants"][0]["passRate"], done.json["differences"]) == (0, 1, [])
+    counts, (base,) = cli("test", "rulesets", "--json").json["counts"], done.json["variants"]
+    assert base["passRate"] == pytest.approx(counts["passed"] / counts["total"], abs=0.001)
+    assert (done.code, done.json["differences"]) == (0, [])
 
 
 def test_what_cannot_run_is_refused_before_any_model_is_asked(cli, write):

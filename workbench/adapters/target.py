@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from dataclasses import replace as changed
+from decimal import Decimal
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,6 +17,7 @@ from workbench.core.formats.cases import read_cases
 from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.layout import CASE_SUFFIXES, KINDS, is_defaults, owner_of
 from workbench.core.formats.loading import load_project
+from workbench.core.formats.min_pass_rates import read_min_pass_rates
 from workbench.core.formats.validation import checked_cases
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Case
@@ -25,6 +27,7 @@ from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatus, untested
 from workbench.core.testing.recordings import Recordings
 from workbench.core.testing.selection import Selection
+from workbench.core.testing.suite_rates import SuiteTally
 
 
 def refuse(message: str) -> NoReturn:
@@ -40,6 +43,14 @@ class Target:
     # What the path names: that automation, those in a kind's folder, or all.
     names: tuple[str, ...]
     cases: list[Case]
+    within: str = ""  # the file or folder of cases that the path names, if it does
+    # Those of --cases-root, which are known once its cases have been read.
+    more_rates: dict[str, dict[str, Decimal]] = field(default_factory=dict)
+
+    def suite_tally(self) -> SuiteTally:
+        folders = (self.project.automations[name].folder for name in self.names)
+        own = {f"{each}/tests/": read_min_pass_rates(self.files, each) for each in folders}
+        return SuiteTally(own | self.more_rates)
 
     def only_automation(self) -> str:
         names = list(self.project.rulesets) or list(self.project.automations)
@@ -76,12 +87,16 @@ class Target:
         selection: Selection,
         counts: Counts,
         tested: Collection[str],
+        suites: SuiteTally,
         results: Sequence[CaseResult] = (),
     ) -> RunReport:
         """A finished run, in which the automations in `tested` had cases."""
         idle = [name for name in self.names if name not in tested] if selection.is_full else ()
         run_id, missed = os.urandom(8).hex(), untested(self.project, idle)
-        return RunReport(run_id, RunStatus.FINISHED, environment, counts, results, untested=missed)
+        rates = suites.judge(selection, self.within)
+        return RunReport(
+            run_id, RunStatus.FINISHED, environment, counts, results, untested=missed, rates=rates
+        )
 
     def environment(self, name: str | None) -> str:
         known = self.project.environments
@@ -137,18 +152,18 @@ def stream_target(
                 "Move it there, or use --cases-root."
             )
         if cases_root:
-            yield from _more_cases(root, cases_root, project, only, taken, problems, blanks)
+            yield from _more_cases(target, cases_root, only, taken, problems, blanks)
         if problems:
             raise ProblemsError(problems)
 
     names = tuple(name for name in project.automations if only is None or name in only)
-    return Target(root, files, project, automation, names, []), cases()
+    target = Target(root, files, project, automation, names, [], scope)
+    return target, cases()
 
 
 def _more_cases(
-    root: Path,
+    target: Target,
     cases_root: Path,
-    project: ParsedProject,
     only: set[str] | None,
     taken: dict[tuple[str, str], str],
     problems: list[Problem],
@@ -157,7 +172,7 @@ def _more_cases(
     """`DIR/<automation>/` is read as that automation's second tests folder."""
     if not cases_root.is_dir():
         refuse(f"--cases-root: there is no folder {cases_root}.")
-    shown = Path(os.path.relpath(cases_root, root)).as_posix()
+    project, shown = target.project, Path(os.path.relpath(cases_root, target.root)).as_posix()
     found = {
         p: data for p, data in read_folder(cases_root).items() if p.lower().endswith(CASE_SUFFIXES)
     }
@@ -175,6 +190,7 @@ def _more_cases(
             for p, data in found.items()
             if p.startswith(name + "/")
         }
+        target.more_rates[f"{shown}/{name}/"] = read_min_pass_rates(files, automation.folder)
         faults: list[Problem] = []
         for case in read_cases(project, files, name, faults, blanks=blanks):
             if case.steps and (other := taken.get((name, case.case_id))):

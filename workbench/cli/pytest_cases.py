@@ -13,11 +13,15 @@ from typing import Any
 import pytest
 
 from workbench.adapters.folder_run import FolderRun
+from workbench.cli.output import say
 from workbench.cli.reporting import flags_again, place, print_result
+from workbench.core.model.cases import Case
 from workbench.core.model.problems import ProblemsError
-from workbench.core.model.results import CaseResult, Verdict
+from workbench.core.model.results import CaseResult, SuiteRate, Verdict
 from workbench.core.testing.conversations import Chain, chains
 from workbench.core.testing.runner import RunOptions
+from workbench.core.testing.selection import Selection
+from workbench.core.testing.suite_rates import Suite
 
 # As markers, these would change how a test runs, and `xfail` would make a failure green.
 _OF_PYTEST = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings", "timeout")
@@ -26,8 +30,9 @@ _OF_PYTEST = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwa
 class _Conversation:
     """Cases that go on from each other, and so run together. Most stand alone."""
 
-    def __init__(self, run: FolderRun, cases: Chain) -> None:
+    def __init__(self, run: FolderRun, cases: Chain, read_by: FolderRun) -> None:
         self.run = run
+        self.read_by = read_by  # of the path that pytest was given
         self.cases = cases
         self.results: list[CaseResult] = []
 
@@ -44,6 +49,7 @@ class _Projects:
         self._runs: dict[Path, FolderRun] = {}
         self._scopes: dict[Path, dict[Path, list[tuple[_Conversation, int]]]] = {}
         self._markers: set[str] = set()
+        self._rates: dict[tuple[FolderRun, Suite], SuiteRate] = {}
 
     @staticmethod
     def of(session: pytest.Session) -> "_Projects":
@@ -62,7 +68,7 @@ class _Projects:
             run = FolderRun(scope, self.options)
             self.session.config.add_cleanup(run.close)
             for chain in chains(run.cases):
-                conversation = _Conversation(self._runs.setdefault(root, run), chain)
+                conversation = _Conversation(self._runs.setdefault(root, run), chain, run)
                 for at, case in enumerate(chain):
                     found[root / case.file].append((conversation, at))
         return self._scopes[scope][file]
@@ -73,6 +79,30 @@ class _Projects:
             self.session.config.addinivalue_line("markers", f"{name}: of Casewright cases")
         marker: pytest.MarkDecorator = getattr(pytest.mark, name)
         return marker
+
+    def rate_of(self, failed: "CaseItem") -> SuiteRate | None:
+        """If its suite has a minPassRate, the suite's other tests are run now, to find out."""
+        run = failed.conversation.read_by
+        tally = run.target.suite_tally()
+
+        def suite_of(case: Case) -> Suite | None:
+            return tally.suite_of(case.automation, case.suite, case.file)
+
+        # Each of xdist's workers has only some of the results.
+        if not (suite := suite_of(failed.case)) or hasattr(self.session.config, "workerinput"):
+            return None
+        if (run, suite) not in self._rates:
+            items = (item for item in self.session.items if isinstance(item, CaseItem))
+            own = {
+                item.case.case_id: item
+                for item in items
+                if item.conversation.read_by is run and suite_of(item.case) == suite
+            }
+            is_thinned = len(own) < sum(suite_of(case) == suite for case in run.cases)
+            for item in own.values():
+                tally.add(item.result())
+            (self._rates[run, suite],) = tally.judge(Selection(), run.target.within, is_thinned)
+        return self._rates[run, suite]
 
     @cached_property
     def lengths(self) -> dict[_Conversation, int]:
@@ -123,19 +153,31 @@ class CaseItem(pytest.Item):
             after = "" if skipped is cases[at] else f"It goes on from {skipped.case_id}: "
             self.add_marker(pytest.mark.skip(reason=f"{after}{skipped.skip}"))
 
-    def runtest(self) -> None:
+    @property
+    def case(self) -> Case:
+        return self.conversation.cases[self.at]
+
+    def result(self) -> CaseResult:
         projects, conversation = _Projects.of(self.session), self.conversation
         if len(conversation.results) <= self.at:
             length = max(projects.lengths.get(conversation, 0), self.at + 1)
             conversation.results = list(conversation.run.results(conversation.cases[:length]))
-        result, root = conversation.results[self.at], conversation.run.target.root
+        return conversation.results[self.at]
+
+    def runtest(self) -> None:
+        projects, result = _Projects.of(self.session), self.result()
         if result.verdict is not Verdict.PASSED:
+            rate = projects.rate_of(self) if result.verdict is Verdict.FAILED else None
+            if rate and rate.accepted:
+                pytest.xfail(f"Failed: {result.message.rstrip('.')}. {rate.message}")
+            root = self.conversation.run.target.root
             with redirect_stdout(StringIO()) as text:
                 print_result(result, root, False, flags_again(projects.options))
+                say(rate.message if rate else "")
             pytest.fail(text.getvalue().rstrip(), pytrace=False)
         for warning in result.warnings:
             self.warn(UserWarning(warning))
 
     def reportinfo(self) -> tuple[os.PathLike[str], int, str]:
-        case = self.conversation.cases[self.at]
+        case = self.case
         return self.path, max(case.line - 1, 0), f"{case.automation} / {case.case_id}"

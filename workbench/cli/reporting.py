@@ -119,7 +119,10 @@ def print_tally(report: RunReport, tally: TerminalTally, root: Path, again: Sequ
     code = exit_code(report)
     word, colour = (("Green", "green"), ("Failed", "red"), ("No proof", "yellow"))[code]
     status = "" if report.status is RunStatus.FINISHED else f" ({report.status})"
+    status += " by a pass rate" * bool(report.green and report.rates)
     say(f"{word}{status}: {report.counts}", colour, bold=True)
+    for rate in report.rates:
+        say(rate.message, "yellow" if rate.accepted else "red")
     if warned := tally.warned:
         say(f"{warned:,} with warnings.", "yellow")
     if report.untested:

@@ -52,6 +52,7 @@ class Outputs:
         self.tally = TerminalTally(
             (request.verbose or request.options.trace) and not request.as_json
         )
+        self.suites = target.suite_tally()
         self.reached = _Reached(target) if request.coverage else None
         self.junit = JunitWriter() if request.junit else None
         self.bundle = _bundle_writer(request, target) if request.bundle else None
@@ -60,6 +61,7 @@ class Outputs:
 
     def add(self, result: CaseResult) -> None:
         self.tally.add(result)
+        self.suites.add(result)
         if self.reached:
             self.reached.add(result)
         for writer in self._writers:
@@ -67,7 +69,9 @@ class Outputs:
 
     def finish(self, environment: str) -> Exit:
         request, root, counts = self.request, self.target.root, self.tally.counts
-        report = self.target.report(environment, request.selection, counts, self.tally.automations)
+        report = self.target.report(
+            environment, request.selection, counts, self.tally.automations, self.suites
+        )
         coverage = self.reached.coverage() if self.reached else None
         if request.bundle and self.bundle:
             with open_report(request.bundle) as stream:
@@ -76,7 +80,7 @@ class Outputs:
             print_coverage(coverage, root)
         if request.junit and self.junit:
             with open_report(request.junit) as stream:
-                stream.writelines(self.junit.blocks(report.status, report.untested))
+                stream.writelines(self.junit.blocks(report.status, report.untested, report.rates))
         if request.as_json and (json := self.bundle.run if self.bundle else self.json):
             print_blocks(json.blocks(report, {} if coverage is None else {"coverage": coverage}))
         else:

@@ -12,6 +12,7 @@ from workbench.core.model.results import CaseResult, Repeats, Verdict
 from workbench.core.testing.rates import compare_variants
 from workbench.core.testing.statistics import all_pass, interval, is_gain
 
+NOISE = 3 * math.sqrt(0.05 * 0.95 / 300)  # of one setting's 300 trials; their mean gets no slack
 VERDICTS = {"+": "passed", "-": "failed", "!": "error", "?": "incomplete", "s": "skipped"}
 
 
@@ -59,7 +60,7 @@ def test_intervals_cover_the_true_rate_95_times_in_100(cases):
         drawn = (passes(dice, chances(dice, cases, rate, correlation), tries) for _ in range(300))
         ends = [interval_of(tuple(sorted(each)), tries) for each in drawn]
         covered.append(sum(low <= rate <= high for low, high in ends) / len(ends))
-    assert min(covered) >= 0.935  # 300 trials are this coarse
+    assert min(covered) >= 0.95 - NOISE
     assert sum(covered) / len(covered) >= 0.95
 
 
@@ -76,7 +77,7 @@ def test_equal_variants_are_called_different_at_most_5_times_in_100(cases):
             theirs = ours if is_shared else chances(dice, cases, rate, correlation)
             found += is_different(passes(dice, ours, tries), passes(dice, theirs, tries), tries)
         alarms.append(found / 300)
-    assert max(alarms) <= 0.065
+    assert max(alarms) <= 0.05 + NOISE
     assert sum(alarms) / len(alarms) <= 0.05
 
 

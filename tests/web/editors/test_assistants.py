@@ -278,3 +278,17 @@ def test_the_fence_and_ask_user_are_switched_on_and_off_in_the_form(editor, file
     form.do("f.tools.0:remove")
     form.save()
     assert files[FILE] == DEFINITION
+
+
+def test_variants_are_added_changed_and_removed(editor, files, press_every_button):
+    form = editor("helper", tab="definition")
+    form.do("f.variants:add")
+    typed = {"f.variants.0:name": "terse", "f.variants.0.instructions:value": "One line."}
+    form.do("save", **typed, **{"f.variants.0.maxSteps:value": "3"})
+    assert read(files[FILE])["variants"] == read("terse: {instructions: One line., maxSteps: 3}")
+    assert files[FILE].startswith(DEFINITION) and files.problems == []
+    form.do("f.variants.0:remove")
+    form.save()
+    assert files[FILE] == DEFINITION
+    form.do("f.variants:add")
+    press_every_button(form)

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from workbench.core.expectations.values import RECORD
 from workbench.core.formats.expectation_shapes import EXPECTED, EXPECTED_FORM
 from workbench.core.formats.folder import escape_fault
+from workbench.core.formats.min_pass_rates import MIN_PASS_RATE
 from workbench.core.formats.record_files import COLLECTION
 from workbench.core.language.conditions import AllOf, Condition
 from workbench.core.language.intake import is_typed_entry
@@ -260,7 +261,7 @@ def USER(node: Node, reader: Reader, name: str) -> SimulatedUser:
     return _USER.read(Map(entries, node.lines, node.line), reader, name)
 
 
-DEFAULTS = Form("_defaults.yaml", _INHERITED)
+DEFAULTS = Form("_defaults.yaml", _INHERITED | {"minPassRate": MIN_PASS_RATE})
 CASE = Form(
     "a case",
     {
@@ -275,7 +276,7 @@ CASE = Form(
         "user": USER,
     },
     required=("caseId",),
-    elsewhere=_ELSEWHERE,
+    elsewhere=_ELSEWHERE | {"minPassRate": "the suite's _defaults.yaml"},
 )
 
 
@@ -287,6 +288,7 @@ def inherit(defaults: Values, own: Values) -> Values:
     if not defaults:
         return own
     values = defaults | own
+    values.pop("min_pass_rate", None)  # it is the suite's
     if "input" in defaults and "input" in own:
         values["input"] = inherit_input(defaults["input"], own["input"])
     if "fixtures" in defaults and "fixtures" in own:

@@ -158,6 +158,25 @@ class CaseResult(Record, frozen=True, omit_defaults=True):
         return report | {key: value for key, value in extras.items() if value}
 
 
+class SuiteRate(Record, frozen=True):
+    """A suite in which cases failed, held against its `minPassRate`."""
+
+    automation: str
+    suite: str
+    min_pass_rate: Decimal
+    pass_rate: Decimal
+    interval: tuple[Decimal, Decimal]
+    cases: int  # that the rate is of
+    failed: int
+    accepted: bool
+    message: str
+
+
+def tolerated(rates: Iterable[SuiteRate]) -> int:
+    """How many failed cases these accept."""
+    return sum(each.failed for each in rates if each.accepted)
+
+
 class Counts(Record, frozen=True):
     total: int = 0
     passed: int = 0
@@ -174,7 +193,11 @@ class Counts(Record, frozen=True):
 
     @property
     def green(self) -> bool:
-        return 0 < self.passed == self.total
+        return self.is_green_with(0)
+
+    def is_green_with(self, tolerated: int) -> bool:
+        """If pass rates accept that many of the failed cases."""
+        return 0 < self.total == self.passed + min(tolerated, self.failed)
 
     def __str__(self) -> str:
         order = ("passed", "failed", "error", "soft", "incomplete", "skipped")
@@ -201,10 +224,12 @@ class RunReport(Record, frozen=True):
     release: int | None = None
     # The automations that a run without filters found no case for.
     untested: tuple[str, ...] = ()
+    rates: tuple[SuiteRate, ...] = ()
 
     @property
     def green(self) -> bool:
-        return self.status is RunStatus.FINISHED and self.counts.green
+        is_finished = self.status is RunStatus.FINISHED
+        return is_finished and self.counts.is_green_with(tolerated(self.rates))
 
     @property
     def usage(self) -> Usage | None:
@@ -221,5 +246,6 @@ class RunReport(Record, frozen=True):
             "url": self.url,
             "counts": self.counts,
             **({"untested": self.untested} if self.untested else {}),
+            **({"rates": self.rates} if self.rates else {}),
             "results": [result.report() for result in self.results],
         } | {name: value for name, value in optional.items() if value}

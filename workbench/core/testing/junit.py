@@ -6,7 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from decimal import Decimal
 
-from workbench.core.model.results import CaseResult, RowStatus, RunStatus, Verdict
+from workbench.core.model.results import (
+    CaseResult,
+    RowStatus,
+    RunStatus,
+    SuiteRate,
+    Verdict,
+    tolerated,
+)
 from workbench.core.testing.shelf import Spool
 
 _NOT_XML = "\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
@@ -28,13 +35,16 @@ _REPLAYED = '      <properties><property name="replayed" value="true" /></proper
 
 
 def junit_blocks(
-    status: RunStatus, results: Iterable[CaseResult], untested: Iterable[str] = ()
+    status: RunStatus,
+    results: Iterable[CaseResult],
+    untested: Iterable[str] = (),
+    rates: Iterable[SuiteRate] = (),
 ) -> Iterator[bytes]:
     """The results may come in any order, and are read once and not kept."""
     with closing(JunitWriter()) as writer:
         for result in results:
             writer.add(result)
-        yield from writer.blocks(status, untested)
+        yield from writer.blocks(status, untested, rates)
 
 
 class _Suite:
@@ -44,6 +54,16 @@ class _Suite:
         self.verdicts: Counter[Verdict] = Counter()
         self.milliseconds = Decimal(0)
         self.spans: list[list[int]] = []
+        self.rates: list[SuiteRate] = []
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether a pass rate accepts every one of its failures."""
+        return 0 < tolerated(self.rates) == sum(self.verdicts[each] for each in _FAILURES)
+
+    def count(self, tag: str) -> int:
+        tags = _TAGS | ({Verdict.FAILED: "skipped"} if self.is_accepted else {})
+        return sum(n for verdict, n in self.verdicts.items() if tags.get(verdict) == tag)
 
 
 class JunitWriter:
@@ -64,7 +84,9 @@ class JunitWriter:
         else:
             suite.spans.append([start, self._spool.size])
 
-    def blocks(self, status: RunStatus, untested: Iterable[str] = ()) -> Iterator[bytes]:
+    def blocks(
+        self, status: RunStatus, untested: Iterable[str] = (), rates: Iterable[SuiteRate] = ()
+    ) -> Iterator[bytes]:
         # A CI system that only reads this file must not take an empty or broken run for green.
         is_finished = status is RunStatus.FINISHED
         if not (is_finished and self._suites):
@@ -73,12 +95,17 @@ class JunitWriter:
         for name in untested:
             message = f"{name} has no cases."
             self.add(CaseResult(name, "untested", "no cases", (), "", 0, Verdict.SKIPPED, message))
+        for rate in rates:
+            self._suites[f"{rate.automation}.{rate.suite}"].rates.append(rate)
         totals = _totals("casewright", list(self._suites.values()))
         yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {totals}>\n'.encode()
         for name, suite in sorted(self._suites.items()):
             yield f"  <testsuite {_totals(name, [suite])}>\n".encode()
             for start, end in suite.spans:
-                yield from self._spool.blocks(start, end)
+                cases = self._spool.blocks(start, end)
+                yield from [_as_accepted(b"".join(cases))] if suite.is_accepted else cases
+            if said := "\n".join(rate.message for rate in suite.rates):
+                yield f"    <system-out>{_escaped(said, _IN_TEXT)}</system-out>\n".encode()
             yield b"  </testsuite>\n"
         yield b"</testsuites>\n"
 
@@ -86,14 +113,20 @@ class JunitWriter:
         self._spool.close()
 
 
-def _totals(name: str, suites: list[_Suite]) -> str:
-    def tally(*verdicts: Verdict) -> int:
-        return sum(suite.verdicts[verdict] for suite in suites for verdict in verdicts)
+def _as_accepted(cases: bytes) -> bytes:
+    """As pytest writes an expected failure. Users' text is escaped, and so holds no tag."""
+    opening = b'<skipped message="Failed, and accepted by minPassRate: '
+    return cases.replace(b'<failure message="', opening).replace(b"</failure>", b"</skipped>")
 
+
+def _totals(name: str, suites: list[_Suite]) -> str:
+    def tally(tag: str) -> int:
+        return sum(suite.count(tag) for suite in suites)
+
+    tests = sum(suite.verdicts.total() for suite in suites)
     return (
-        f'name="{_escaped(name)}" tests="{tally(*Verdict)}" failures="{tally(*_FAILURES)}" '
-        f'errors="{tally(Verdict.ERROR)}" '
-        f'skipped="{tally(Verdict.SKIPPED)}" '
+        f'name="{_escaped(name)}" tests="{tests}" failures="{tally("failure")}" '
+        f'errors="{tally("error")}" skipped="{tally("skipped")}" '
         f'time="{sum(suite.milliseconds for suite in suites) / 1000:.6f}"'
     )
 
