@@ -72,7 +72,7 @@ def _since_the_newest(full: QuerySet[Target]) -> set[UUID]:
     """Later runs of some cases. Without one, a case that failed in it would show an older pass."""
     newest = full.filter(**_same("automation")).order_by("-pk").values("pk")[:1]
     later = Target.objects.filter(run__release=None, pk__gt=Subquery(newest), planned__gt=0)
-    return set(later.values_list("run", flat=True))
+    return set(later.filter(run__is_comparison=False).values_list("run", flat=True))
 
 
 def _same(*fields: str) -> dict[str, OuterRef]:

@@ -30,6 +30,12 @@ class Snapshot(msgspec.Struct, frozen=True):
     # The paths of the evidence that is active.
     evidence: frozenset[str] = frozenset()
     project_id: int | None = None
+    # An assistant, and the variant of it that stands in its place in `definitions`.
+    variant: tuple[str, str] | None = None
+
+    def with_variant(self, assistant: str, name: str) -> "Snapshot":
+        """Every guard that is handed this then holds for the variant's own connection."""
+        return msgspec.structs.replace(self, variant=(assistant, name)) if name else self
 
     @property
     def files(self) -> StoredFiles:
@@ -43,8 +49,11 @@ class Snapshot(msgspec.Struct, frozen=True):
 
     @property
     def definitions(self) -> ParsedProject:
-        written = self.written
-        return written.once(self.evidence, lambda: written.with_evidence(self.evidence))
+        written, variant = self.written, self.variant
+        active = written.once(self.evidence, lambda: written.with_evidence(self.evidence))
+        if variant is None:
+            return active
+        return active.once(("snapshot", variant), lambda: active.with_variant(*variant))
 
     @property
     def written(self) -> ParsedProject:

@@ -86,7 +86,7 @@ def reds(automations: Sequence[Automation], published: Collection[UUID]) -> dict
     very content counts against it, and never for it.
     """
     tested = {each.pk: each for each in automations if each.case_count}
-    ran = Target.objects.filter(automation__in=tested, run__release=None)
+    ran = Target.objects.filter(automation__in=tested, run__release=None, run__is_comparison=False)
     ran = ran.filter(OF_THE_DRAFT | ~Q(automation__in=published))
     ran = ran.filter(Q(is_replay=False) | Q(failed__gt=0))
     wanting = Q(failed__gt=0) | Q(error__gt=0) | Q(soft__gt=0) | Q(incomplete__gt=0)

@@ -272,6 +272,7 @@ def _on_results(actor: Actor) -> list[ReviewerAnswer]:
         automation=OuterRef("automation"),
         case_id=OuterRef("case_id"),
         target__gt=OuterRef("target"),
+        run__is_comparison=False,
     )
     latest = Result.objects.filter(
         ~Exists(again),

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Automation, Project, Revision
+from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.runs.request import RunRequest
 from workbench.core.language.codec import from_json
 from workbench.core.model.cases import Case
@@ -77,6 +78,9 @@ class TestRun(Tally):
     request = PackedField(RunRequest)
     release = models.PositiveIntegerField(null=True, help_text="Its number. Null: the draft.")
     is_full = models.BooleanField(help_text="No filter left a case out.")
+    is_comparison = models.BooleanField(
+        default=False, help_text="Of an assistant's variants, so it says nothing of the draft."
+    )
     judge = models.PositiveSmallIntegerField(default=JUDGE, help_text="The edition that judged it.")
     status = models.CharField(max_length=16, default=RunStatus.QUEUED.value, db_index=True)
     stop = models.CharField(max_length=16, choices=Stop, blank=True)
@@ -100,7 +104,7 @@ class TestRun(Tally):
 
     @property
     def green(self) -> bool:
-        return self.status == RunStatus.FINISHED and self.all_passed
+        return self.status == RunStatus.FINISHED and self.all_passed and not self.is_comparison
 
     @property
     def is_laxly_judged(self) -> bool:
@@ -113,7 +117,10 @@ class TestRun(Tally):
 
 
 class Target(Tally):
-    """One automation's share of a run, with the hash of the content that ran."""
+    """One automation's share of a run, with the hash of the content that ran.
+
+    A comparison has one for each round of each variant, so every try is a result of its own.
+    """
 
     run = models.ForeignKey(TestRun, models.CASCADE, related_name="targets")
     automation = models.ForeignKey(Automation, models.CASCADE, related_name="targets")
@@ -122,10 +129,15 @@ class Target(Tally):
     is_replay = models.BooleanField(
         default=False, help_text="Recordings stood in for its models, so no gate goes by it."
     )
+    variant = AnyText(blank=True, default="", help_text="Blank unless the run is a comparison.")
 
     @property
     def green(self) -> bool:
         return self.run.status == RunStatus.FINISHED and self.all_passed
+
+    def snapshot(self, revision: Revision) -> Snapshot:
+        """Its run's revision, as its cases see it."""
+        return snapshot_of(revision).with_variant(self.automation.name, self.variant)
 
     def vouches_for(self, automation: Automation) -> bool:
         """Whether what ran, and the connections that it ran on, are still what is there."""

@@ -20,7 +20,7 @@ from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.runnable import SUGGEST_INSTEAD
 from workbench.core.connections import PYTHON
 from workbench.core.formats.layout import is_recording
-from workbench.core.model.definitions import Assistant, RuleSet
+from workbench.core.model.definitions import BASE, Assistant, RuleSet
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import Use
 from workbench.core.model.project import Files, ParsedProject, is_code_in, stored_folder
@@ -164,7 +164,8 @@ def _refusals(
         barred |= {Use.COMMAND: _NO_COMMAND, Use.REMOTE: _NO_REMOTE}
         # The newest too, so that withdrawing the leave ends the chats that are open.
         if all(
-            _allows_ai(r, automation, environment) for r in (revision, newest_snapshot(project))
+            each and _allows_ai(each, automation, environment)
+            for each in (revision, _newest_like(project, revision))
         ):
             del barred[Use.REMOTE]
         refusals |= barred
@@ -176,6 +177,17 @@ def not_accepted(changes: list[Unaccepted]) -> str:
         f"Nothing was run: an AI changed {named(changes)}, and nobody has accepted it. "
         "A person has to read the diff in the workbench and accept it."
     )
+
+
+def _newest_like(project: Project, revision: Snapshot) -> Snapshot | None:
+    """The newest draft as the same variant. None if it has that variant no more."""
+    newest = newest_snapshot(project)
+    if revision.variant is None:
+        return newest
+    name, variant = revision.variant
+    assistant = newest.definitions.automations.get(name)
+    is_there = isinstance(assistant, Assistant) and variant in (BASE, *assistant.variants)
+    return newest.with_variant(name, variant) if is_there else None
 
 
 def _allows_ai(revision: Snapshot, automation: str, environment: str) -> bool:

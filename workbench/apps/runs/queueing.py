@@ -32,6 +32,7 @@ class Share(msgspec.Struct, frozen=True):
     content_hash: str
     connections_hash: str
     case_count: int
+    variant: str = ""
 
 
 class Subject(msgspec.Struct, frozen=True):
@@ -52,14 +53,18 @@ def queue_run(
     _require_within_limits(request, subject)
     if request.record:
         _require_recordable(actor, project, automation, request, subject)
-    definitions = snapshot_of(subject.revision).definitions
+    revision = snapshot_of(subject.revision)
+    definitions = revision.definitions
     names = [share.automation.name for share in subject.shares]
     # An AI may start them too: the cases that would act are then refused one by one.
     if not actor.is_ai and any(definitions.automations[n].kind == Kind.ACTION for n in names):
         require(actor, project, Right.ACT, automation)
     environment = choose_environment(definitions, request.environment)
-    is_personal = any(needs_identity(definitions, name, environment) for name in names)
-    owed = [share.case_count if request.is_full else 0 for share in subject.shares]
+    is_personal = any(
+        needs_identity(revision.with_variant(name, share.variant).definitions, name, environment)
+        for name, share in zip(names, subject.shares, strict=True)
+    )
+    owed = [share.case_count if request.takes_all else 0 for share in subject.shares]
     run = TestRun.objects.create(
         project=project,
         automation=automation,
@@ -71,6 +76,7 @@ def queue_run(
         identity_until=timezone.now() + LIFETIME if is_personal else None,
         request=request,
         is_full=request.is_full,
+        is_comparison=bool(request.variants),
         planned=sum(owed),
     )
     Target.objects.bulk_create(
@@ -80,6 +86,7 @@ def queue_run(
             content_hash=share.content_hash,
             connections_hash=share.connections_hash,
             is_replay=request.replay and _differs_in_replay(definitions, share.automation.name),
+            variant=share.variant,
             planned=planned,
         )
         for share, planned in zip(subject.shares, owed, strict=True)

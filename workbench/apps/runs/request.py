@@ -25,6 +25,8 @@ class RunRequest(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True
     concurrency: int | None = None
     record: bool = False
     replay: bool = False
+    # In a comparison, `base` and then the others. Each of them tries every case `repeat` times.
+    variants: tuple[str, ...] = ()
 
     @property
     def selection(self) -> Selection:
@@ -32,6 +34,11 @@ class RunRequest(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True
 
     @property
     def is_full(self) -> bool:
+        """Whether it can prove the content. A comparison never can."""
+        return self.takes_all and not self.variants
+
+    @property
+    def takes_all(self) -> bool:
         return self.selection.is_full and self.path is None and self.failed_in is None
 
     def takes(self, case: Case) -> bool:

@@ -23,7 +23,7 @@ _VERDICTS = """
     JOIN runs_result result ON result.id = (
         SELECT own.id FROM runs_result own JOIN runs_testrun run ON run.id = own.run_id
         WHERE own.automation_id = listed.automation_id AND own.case_id = listed.case_id
-            AND run."release" IS NULL
+            AND run."release" IS NULL AND NOT run.is_comparison
         ORDER BY own.target_id DESC LIMIT 1
     )
     JOIN runs_target target ON target.id = result.target_id
@@ -97,8 +97,8 @@ def latest_result(actor: Actor, automation: Automation, case_id: str) -> Result 
 
 
 def _of_drafts() -> QuerySet[Result]:
-    """A run of a release says nothing of the draft."""
-    return Result.objects.filter(run__release=None)
+    """A run of a release says nothing of the draft, and nor does a comparison."""
+    return Result.objects.filter(run__release=None, run__is_comparison=False)
 
 
 def _latest() -> QuerySet[Result]:

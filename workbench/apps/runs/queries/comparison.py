@@ -7,7 +7,7 @@ import msgspec
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.runs.models import TestRun
-from workbench.apps.runs.queries.runs import require_reader
+from workbench.apps.runs.queries.runs import require_plain, require_reader
 from workbench.core.model.results import Verdict
 
 _VERDICTS = {verdict.value: verdict for verdict in Verdict}
@@ -39,6 +39,8 @@ class RunComparison(msgspec.Struct, frozen=True):
 def compare_runs(actor: Actor, before: TestRun, after: TestRun) -> RunComparison:
     require_reader(actor, before)
     require_reader(actor, after)
+    for each in before, after:
+        require_plain(each, "compare it with another run")
     if before.project_id != after.project_id:
         raise Invalid("Only runs of the same project can be compared.")
     unchanged = {name for name, *_ in _contents(before) & _contents(after)}

@@ -12,7 +12,7 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.models import Result, TestRun
 from workbench.apps.runs.prompts import as_shown
-from workbench.apps.runs.queries.runs import require_reader
+from workbench.apps.runs.queries.runs import require_plain, require_reader
 from workbench.core.language.codec import unpack
 from workbench.core.model.results import CaseResult, Counts, RunReport, RunStatus, Verdict, untested
 from workbench.core.testing.bundle import BundleWriter
@@ -68,6 +68,7 @@ def run_bundle(
 ) -> IO[bytes]:
     # It holds every file of the revision, so the right to read one automation is not enough.
     require(actor, run.project, Right.READ)
+    require_plain(run, "download it as a bundle")
     stream = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 - the caller closes it
     # In a folder all evidence is active, so only what was goes in.
     files = snapshot_of(run.revision).active_files.read_all()

@@ -13,7 +13,7 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.models import WORST_FIRST, ChunkCases, Result, TestRun
 from workbench.apps.runs.queries.report import details_of
-from workbench.apps.runs.queries.runs import require_reader
+from workbench.apps.runs.queries.runs import require_plain, require_reader
 from workbench.core.language.codec import unpack
 from workbench.core.model.cases import Case
 from workbench.core.model.observation import Observation
@@ -71,6 +71,7 @@ def result_at(actor: Actor, run: TestRun, position: int) -> Result:
 
 def result_of_case(actor: Actor, run: TestRun, case_id: str, automation: str | None) -> Result:
     require_reader(actor, run)
+    require_plain(run, "name one by its case")
     rows = run.results.filter(case_id=case_id).select_related("automation").order_by("position")
     found = list(rows.filter(automation__name=automation) if automation else rows)
     if not found:
@@ -84,7 +85,8 @@ def result_of_case(actor: Actor, run: TestRun, case_id: str, automation: str | N
 def get_result(actor: Actor, run: TestRun, position: int) -> OpenedResult:
     """One result in full, with its trace and the case as it was when it ran."""
     row = result_at(actor, run, position)
-    definitions = snapshot_of(run.revision).definitions
+    variant = row.target.variant if run.is_comparison else ""
+    definitions = snapshot_of(run.revision).with_variant(row.automation.name, variant).definitions
     result = with_traces(run, details_of(actor, run, [row])[0])
     return OpenedResult(row, result, definitions)
 
@@ -117,9 +119,13 @@ class Past(msgspec.Struct, frozen=True):
 
 
 def case_history(actor: Actor, of: Result) -> list[Past]:
-    """The results of the same case around this one, newest first."""
+    """The results of the same case around this one, newest first. A comparison's are not."""
     require(actor, of.run.project, Right.READ, of.automation)
-    results = Result.objects.filter(automation=of.automation_id, case_id=of.case_id)
+    if of.run.is_comparison:
+        return []
+    results = Result.objects.filter(
+        automation=of.automation_id, case_id=of.case_id, run__is_comparison=False
+    )
     if actor.scope:
         results = results.filter(run__automation=actor.scope)
     results = results.select_related("target", "run__started_by", "run__revision").defer(

@@ -7,11 +7,12 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Conflict
 from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_readable
-from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, Job, TestRun
+from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, Job, Target, TestRun
 
 _POLL_SECONDS = 0.05
 R = TypeVar("R", TestRun, ActionRun, Chat)
@@ -28,12 +29,20 @@ def list_runs(
     if actor.scope or not automation:
         return newest_first(TestRun, actor, project, automation)
     require(actor, project, Right.READ, automation)
-    runs = with_related(TestRun).filter(project=project, targets__automation=automation)
+    its = Target.objects.filter(automation=automation).values("run")
+    runs = with_related(TestRun).filter(project=project, pk__in=its)
     return runs.order_by("-created_at", "pk")
 
 
 def require_reader(actor: Actor, run: TestRun) -> None:
     require(actor, run.project, Right.READ, run.automation)
+
+
+def require_plain(run: TestRun, to: str) -> None:
+    """For whatever takes a run to have one result for each case, and those to be the draft's."""
+    if run.is_comparison:
+        message = f"That run compares variants and has many tries of a case, so you cannot {to}."
+        raise Conflict(message, code="is-a-comparison")
 
 
 def with_related(kind: type[R]) -> QuerySet[R]:

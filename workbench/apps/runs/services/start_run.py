@@ -9,6 +9,7 @@ from workbench.apps.projects.locking import atomic_on_draft, lock
 from workbench.apps.projects.models import Automation, Case, Project
 from workbench.apps.projects.queries import draft_problems
 from workbench.apps.runs.models import TestRun
+from workbench.apps.runs.queries.runs import require_plain
 from workbench.apps.runs.queueing import Share, Subject, queue_run, require_known
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.runnable import runnable_draft
@@ -33,7 +34,7 @@ def start_run(
     locked = lock(project)
     follow_code(locked)
     automations = _sound_automations(actor, project, automation)
-    _require_known_names(automations, request)
+    require_known_names(automations, request)
     shares = tuple(
         Share(each, each.content_hash, each.connections_hash, each.case_count)
         for each in automations
@@ -55,7 +56,7 @@ def _sound_automations(actor: Actor, project: Project, only: Automation | None) 
     return list(present)
 
 
-def _require_known_names(automations: list[Automation], request: RunRequest) -> None:
+def require_known_names(automations: list[Automation], request: RunRequest) -> None:
     cases = Case.objects.filter(automation__in=automations)
     if request.cases:
         named = cases.filter(case_id__in=request.cases) if len(request.cases) < _MOST_IN else cases
@@ -71,6 +72,7 @@ def rerun_failed(actor: Actor, run: TestRun) -> TestRun:
     """Run the cases that did not pass again: on the same release, or else on the newest draft."""
     require(actor, run.project, Right.TEST, run.automation)
     run = TestRun.objects.get(pk=run.pk)
+    require_plain(run, "run its failures again")
     if run.is_active:
         raise Conflict("That run is still going. Wait for it, or cancel it.", code="still-running")
     if run.passed == run.done:

@@ -60,7 +60,7 @@ def plan(leased: LeasedChunk) -> None:
         leased.require_same_plugins(run, target)
         cases = _selected_cases(run, target, problems)
         in_target = 0
-        for nature, batch in _batches(run, target.automation.name, cases):
+        for nature, batch in _batches(run, target, cases):
             number += 1
             packed = ChunkCases(target=target, first_position=in_run + 1, cases=batch)
             in_run, in_target = in_run + len(batch), in_target + len(batch)
@@ -74,10 +74,10 @@ def plan(leased: LeasedChunk) -> None:
 
 
 def _batches(
-    run: TestRun, automation: str, cases: Iterator[Case]
+    run: TestRun, target: Target, cases: Iterator[Case]
 ) -> Iterator[tuple[str, tuple[Case, ...]]]:
     """A conversation lives in one process, so its cases are never parted."""
-    definitions = snapshot_of(run.revision).definitions
+    definitions, automation = target.snapshot(run.revision).definitions, target.automation.name
     at_once = width(definitions, automation, run.environment, run.request.concurrency)
     # A Python agent is loaded anew for each chunk, so its chunks are large, and all of one nature.
     is_loaded = definitions.is_python_agent(automation, run.environment)

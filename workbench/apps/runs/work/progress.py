@@ -16,7 +16,6 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from workbench.apps.projects.events import Topic, announce
-from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.models import Chunk, Stop, Tally, Target, TestRun
 from workbench.core.model.results import RunStatus, Verdict
 from workbench.core.plugins import OTHER_PLUGINS
@@ -52,7 +51,7 @@ class LeasedChunk(msgspec.Struct, frozen=True):
     def require_same_plugins(self, run: TestRun, target: Target) -> None:
         """Interrupt the run if this worker's plug-ins are not those that its hashes vouch for."""
         seal = f"{target.content_hash}/{target.connections_hash}"
-        if snapshot_of(run.revision).has_other_plugins(target.automation.name, seal):
+        if target.snapshot(run.revision).has_other_plugins(target.automation.name, seal):
             self.give_up(OTHER_PLUGINS)
 
     def give_up(self, why: str) -> NoReturn:

@@ -12,7 +12,6 @@ from django.db.models import F
 from msgspec.structs import replace
 
 from workbench.apps.projects.agent_code import CodeWatch
-from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.projects.sql import insert_rows
 from workbench.apps.runs.identity import needs_identity, signed_in_until
 from workbench.apps.runs.models import (
@@ -83,7 +82,7 @@ def run_chunk(leased: LeasedChunk) -> None:
     owed = list(with_predecessors(cases, lambda case: positions[case.case_id] not in done))
 
     target, recorder = chunk.target, Recorder(run)
-    revision, name = snapshot_of(run.revision), target.automation.name
+    revision, name = target.snapshot(run.revision), target.automation.name
     watch = CodeWatch(run.project, revision, name, target.connections_hash)
     if change := watch.change():
         leased.give_up(change)
@@ -123,13 +122,14 @@ def _saving(leased: LeasedChunk, recorder: Recorder) -> Iterator[None]:
 def _results(
     run: TestRun, chunk: ChunkCases, cases: list[Case], recorder: Recorder, trace: bool
 ) -> Generator[CaseResult, None, None]:
-    revision, request, target = snapshot_of(run.revision), run.request, chunk.target
+    request, target = run.request, chunk.target
+    revision = target.snapshot(run.revision)
     if reason := _SKIP_REASONS[run.stop] if run.stop else _lapse(run, target, cases):
         yield from (skipped(case, reason) for case in cases)
         return
     options = RunOptions(
         environment=run.environment,
-        repeat=request.repeat,
+        repeat=None if run.is_comparison else request.repeat,  # there a round is a target
         fail_fast=request.fail_fast,
         concurrency=request.concurrency,
         trace=trace and _rule_count(revision.definitions, target.automation.name) <= TRACED_RULES,
@@ -189,7 +189,7 @@ def _watch_for_cancel(run: TestRun, chunk: Chunk) -> Callable[[], bool]:
 
 def _lapse(run: TestRun, target: Target, cases: list[Case]) -> str:
     """Why cases that go out in the starter's name no longer can."""
-    definitions = snapshot_of(run.revision).definitions
+    definitions = target.snapshot(run.revision).definitions
     is_personal = needs_identity(definitions, target.automation.name, run.environment)
     if is_personal and any(waits(definitions, case) for case in cases):
         try:
