@@ -35,7 +35,7 @@ from workbench.apps.runs.queries.report import (
     untested_in,
 )
 from workbench.apps.runs.queries.results import list_results, results_after, with_traces
-from workbench.apps.runs.queries.runs import get_run, list_runs
+from workbench.apps.runs.queries.runs import get_run, list_runs, require_plain
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.cancel_run import cancel_run
 from workbench.apps.runs.services.renew_identity import renew_identity
@@ -53,6 +53,10 @@ _TRACE = OpenApiParameter("trace", bool, default=False, description="Also the lo
 _BATCH = 500
 _POLL_SECONDS = 0.1
 _POLLS_PER_KEEP_ALIVE = 100
+
+
+def listed(names: str | list[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
 
 
 class NewRun(Wire, frozen=True):
@@ -75,10 +79,7 @@ class NewRun(Wire, frozen=True):
     replay: bool = False
 
     def start(self, actor: Actor, project: Project, automation: Automation | None) -> TestRun:
-        suites, cases, tags = (
-            (names,) if isinstance(names, str) else tuple(names)
-            for names in (self.suites, self.cases, self.tags)
-        )
+        suites, cases, tags = map(listed, (self.suites, self.cases, self.tags))
         options = self.environment, self.repeat, self.fail_fast, self.path
         request = RunRequest(
             suites,
@@ -121,7 +122,7 @@ class Run(Wire, frozen=True, omit_defaults=True):
 
     A run with `identityUntil` has to be renewed by its starter before then. One with
     `release` is of that release, and not of the draft. `untested`, the automations with no cases,
-    comes with `results`.
+    comes with `results`. One with `variants` is a comparison: it counts tries, and is never green.
     """
 
     format: int
@@ -139,6 +140,7 @@ class Run(Wire, frozen=True, omit_defaults=True):
     finished_at: datetime | None
     message: str
     release: int | None = None
+    variants: tuple[str, ...] = ()
     scripted: int = 0
     replayed: int = 0
     flaky: int = 0
@@ -160,6 +162,7 @@ class Run(Wire, frozen=True, omit_defaults=True):
             revision=run.revision.number,
             started_by=run.started_by.username,
             started_at=run.created_at,
+            variants=run.request.variants,
             untested=report.untested if report else (),
             results=report.report()["results"] if report else None,
         )
@@ -206,6 +209,7 @@ class ResultsView(ApiView):
         parameters=[
             OpenApiParameter("verdict", str, many=True, enum=_VERDICTS),
             OpenApiParameter("case", str, description="Only this case id, with its trace."),
+            OpenApiParameter("variant", str, description="In a comparison, only this one's tries."),
         ],
     )
     def get(self, run: TestRun) -> Page[dict[str, Any]]:
@@ -216,6 +220,10 @@ class ResultsView(ApiView):
             raise Invalid(f"verdict must be one of {', '.join(_VERDICTS)}.")
         if case_id := self.request.query_params.get("case"):
             found = found.filter(case_id=storable(case_id))
+        if variant := self.request.query_params.get("variant"):
+            if variant not in run.request.variants:
+                raise Invalid(f"That run has no variant {variant}.", code="no-such-variant")
+            found = found.filter(target__variant=variant)
         page: Page[Result] = self.page(found.select_related("detail"))
         details = details_of(self.actor, run, page.results)
         return Page([(with_traces(run, r) if case_id else r).report() for r in details], page.next)
@@ -243,6 +251,7 @@ class JunitView(ApiView):
     @operation("getJunit", answer=bytes, media_type="application/xml")
     def get(self, run: TestRun) -> HttpResponseBase:
         """The run as JUnit XML; 409 while it is still going."""
+        require_plain(run, "download it as JUnit")
         _require_over(run)
         blocks = junit_blocks(RunStatus(run.status), each_result(self.actor, run), untested_in(run))
         return download(spooled(blocks), "application/xml", f"run-{run.pk}.xml")

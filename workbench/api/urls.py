@@ -23,6 +23,7 @@ from workbench.api import (
     settings_views,
     suggestion_views,
     transcript_views,
+    variant_views,
 )
 from workbench.api.errors import no_such_route
 from workbench.api.views import ApiView
@@ -33,6 +34,7 @@ from workbench.apps.releases.reviews import get_review
 from workbench.apps.runs.queries.action_runs import get_action_run
 from workbench.apps.runs.queries.chats import get_chat
 from workbench.apps.runs.queries.runs import get_run
+from workbench.apps.runs.queries.variants import get_comparison
 from workbench.apps.suggestions.queries import get_suggestion
 
 _OF_PROJECT = {
@@ -70,6 +72,7 @@ _OF_AUTOMATION = {
     "/impact": execution_views.ImpactView,
     "/cases": project_views.CasesView,
     "/test-runs": run_views.AutomationRunsView,
+    "/comparisons": variant_views.ComparisonsView,
     "/sandbox-runs": sandbox_views.SandboxView,
     "/what-if": sandbox_views.WhatIfView,
     "/action-runs": action_views.ActionRunsView,
@@ -138,6 +141,7 @@ urlpatterns = [
     *_under("analyses/<str:id>", get_analysis, _OF_ANALYSIS),
     *_under("reviews/<str:id>", get_review, _OF_REVIEW),
     *_under("test-runs/<str:id>", get_run, _OF_RUN),
+    *_under("comparisons/<str:id>", get_comparison, {"": variant_views.ComparisonView}),
     *_under("chats/<str:id>", get_chat, _OF_CHAT),
     *_under("action-runs/<str:id>", get_action_run, {"": action_views.ActionRunView}),
     *_under("suggestions/<str:id>", get_suggestion, _OF_SUGGESTION),

@@ -36,6 +36,7 @@ from workbench.web.answers import go_to, refresh
 from workbench.web.comments import thread_of_result
 from workbench.web.outcome import present
 from workbench.web.place import bench_url
+from workbench.web.variants import grid_page
 
 PAGE_SIZE = 50
 COMPARABLE_RUNS = 15
@@ -93,6 +94,8 @@ def history(request: HttpRequest, actor: Actor, project: Project) -> HttpRespons
 @of_run
 @require_GET
 def run_page(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
+    if run.is_comparison:
+        return grid_page(request, actor, run)
     verdict = request.GET.get("verdict", "")
     chosen = (Verdict(verdict),) if verdict in FILTER_ORDER else ()
     results = list_results(actor, run, chosen, request.GET.get("q", "").strip())
@@ -110,7 +113,9 @@ def run_page(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
     rows = tuple((position, *_remarks(layers.get(position, []))) for position in listed)
     targets = run.targets.exclude(planned=0) if run.planned else run.targets.all()
     shown = list(targets.select_related("automation").order_by("automation__name"))
-    others = list_runs(actor, run.project, run.automation).exclude(pk=run.pk)
+    others = (
+        list_runs(actor, run.project, run.automation).exclude(pk=run.pk).filter(is_comparison=False)
+    )
     counted = [(name, getattr(run, name)) for name in (*FILTER_ORDER, "flaky")]
     context = {
         "project": run.project,

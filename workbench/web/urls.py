@@ -2,7 +2,17 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from workbench.web import comments, home, importing, jump, project, runs, sockets, transcripts
+from workbench.web import (
+    comments,
+    home,
+    importing,
+    jump,
+    project,
+    runs,
+    sockets,
+    transcripts,
+    variants,
+)
 from workbench.web.accounts import account, invitation, signin
 from workbench.web.analyses import buttons as analyses
 from workbench.web.bench import dialog, runner, suggestions, whatif
@@ -54,6 +64,7 @@ _project: Routes = [
     path("<str:automation>/impact", history.impact_fragment, name="impact"),
     path("<str:automation>/regions", bench.regions, name="regions"),
     path("<str:automation>/run", runs.start, name="start-run"),
+    path("<str:automation>/compare-variants", variants.start, name="compare-variants"),
     path("<str:automation>/run-once", runner.run_once, name="run-once"),
     path("<str:automation>/say", chat.say, name="say"),
     path("<str:automation>/save-chat", chat_saving.save, name="save-chat"),
@@ -112,6 +123,7 @@ urlpatterns: Routes = [
     path("reviews/<uuid:review_id>/decide", reviews.decide_on, name="decide-review"),
     path("reviews/<uuid:review_id>/comments", comments.on_review, name="comment-on-review"),
     path("runs/<uuid:run_id>/compare", runs.comparison_page, name="compare-runs"),
+    path("runs/<uuid:run_id>/side-by-side/<int:position>", variants.cell_page, name="side-by-side"),
     path("runs/<uuid:run_id>/cancel", runs.cancel, name="cancel-run"),
     path("runs/<uuid:run_id>/renew-identity", runs.renew, name="renew-identity"),
     path("runs/<uuid:run_id>/run-failed", runs.run_failed_again, name="run-failed-again"),

@@ -11,8 +11,10 @@ from workbench.apps.runs.queries.runs import wait_for
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.say import say
 from workbench.apps.runs.services.start_chat import Opening, start_chat
+from workbench.apps.runs.services.start_comparison import start_comparison
 from workbench.apps.runs.services.start_run import start_run
 from workbench.core.model.definitions import Kind
+from workbench.mcp.comparison_answers import of_comparison
 from workbench.mcp.finding import find_item
 from workbench.mcp.run_answers import about_turn, of_suite, turn_text
 from workbench.mcp.tool import (
@@ -58,6 +60,18 @@ class RunAssistantTests(Arguments, frozen=True):
     repeat: Annotated[int | None, Meta(description="Run each so often, to find flaky ones.")] = None
     record: Annotated[bool, Meta(description="Save the model's answers as recordings.")] = False
     replay: Annotated[bool, Meta(description="Answer from recordings; ask no model.")] = False
+    environment: Environment = None
+    wait: Wait = PATIENCE
+
+
+class CompareVariants(Arguments, frozen=True):
+    name: Name
+    variants: Annotated[
+        list[str], Meta(description="Names under `variants` in assistant.yaml. base always runs.")
+    ] = []
+    project: OptionalProject = None
+    repeat: Annotated[int, Meta(description="How often each of them tries each case.")] = 1
+    cases: Annotated[list[str], Meta(description="Only these caseIds. By default, all.")] = []
     environment: Environment = None
     wait: Wait = PATIENCE
 
@@ -109,3 +123,21 @@ def assistant_run_tests(caller: Caller, given: RunAssistantTests) -> ToolAnswer:
     run = start_run(caller.actor, item.project, item, wanted)
     wait_for(run, given.wait)
     return of_suite(caller, run)
+
+
+@tool("Compare an assistant's variants", Right.TEST, ToolEffect.REACHES_OUT)
+def compare_variants(caller: Caller, given: CompareVariants) -> ToolAnswer:
+    """Run an assistant and its variants on the same cases, under the limits of assistant_chat for
+    each one's own connection. Gives each pass rate with its interval, and the cases that differ.
+    Only against: better shows an improvement; a higher rate with not-shown may be chance. It is no
+    test run of the draft, and publishing does not go by it."""
+    item = find_item(caller.actor, given.project, given.name, Kind.ASSISTANT)
+    wanted = RunRequest(
+        cases=tuple(given.cases),
+        environment=given.environment,
+        repeat=given.repeat,
+        variants=tuple(given.variants),
+    )
+    run = start_comparison(caller.actor, item.project, item, wanted)
+    wait_for(run, given.wait)
+    return of_comparison(caller, run)

@@ -23,6 +23,7 @@ from workbench.core.language.codec import to_json
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
 from workbench.mcp.analysis_answers import of_analysis
+from workbench.mcp.comparison_answers import of_comparison
 from workbench.mcp.finding import find_item
 from workbench.mcp.run_answers import about_suggestion, as_text, of_suggestion, of_suite, of_try
 from workbench.mcp.tool import (
@@ -101,7 +102,7 @@ def get_run(caller: Caller, given: GetRun) -> ToolAnswer:
     with suppress(NotFound):
         suite = runs.get_run(caller.actor, given.id)
         wait_for(suite, given.wait)
-        return of_suite(caller, suite)
+        return (of_comparison if suite.is_comparison else of_suite)(caller, suite)
     with suppress(NotFound):
         return of_suggestion(caller, get_suggestion(caller.actor, given.id), given.wait)
     with suppress(NotFound):

@@ -112,8 +112,10 @@ def _regions(request: HttpRequest, place: Place) -> Context:
 def _strip(place: Place) -> Context:
     entries = strip_entries(place.actor, place.project, STRIP_ENTRIES)
     runs = (each.item for each in entries if isinstance(each.item, TestRun))
-    newest = next((run for run in runs if run.release is None), None)
-    newest = newest or list_runs(place.actor, place.project).filter(release=None).first()
+    newest = next((run for run in runs if run.release is None and not run.is_comparison), None)
+    if newest is None:
+        every = list_runs(place.actor, place.project)
+        newest = every.filter(release=None, is_comparison=False).first()
     failures = list_results(place.actor, newest, NOT_PASSED)[:STRIP_FAILURES] if newest else ()
     since = (each.item for each in entries if not newest or each.at > newest.created_at)
     tried = (run for run in since if isinstance(run, ActionRun) and not run.is_active)

@@ -2,7 +2,7 @@
 
 import msgspec
 from django.core.paginator import Paginator
-from django.db.models import Count
+from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -106,7 +106,9 @@ def history_pane(request: HttpRequest, place: Place) -> str:
     actor, project, automation = place.actor, place.project, place.automation
     runs = list_runs(actor, project, automation)
     # A run of the whole project says here how this automation fared in it.
-    targets = automation.targets.filter(run__in=runs, planned__gt=0).order_by("-run__created_at")
+    ran = automation.targets.filter(run__in=runs, planned__gt=0)
+    once_each = ran.values("run").annotate(first=Min("pk")).values("first")  # a comparison has many
+    targets = automation.targets.filter(pk__in=once_each).order_by("-run__created_at")
     context: dict[str, object] = {
         "place": place,
         "targets": targets.select_related("run__automation", "run__started_by")[:IN_A_TAB],

@@ -26,14 +26,17 @@ def _verdict(counts: Counts, green: bool) -> str:
 
 @register.filter
 def run_status(run: TestRun) -> str:
-    return _verdict(run.counts, run.green) if run.status == "finished" else str(run.status)
+    if run.status != "finished":
+        return str(run.status)
+    return "compared" if run.is_comparison else _verdict(run.counts, run.green)
 
 
 @register.filter
 def target_status(target: Target) -> str:
     """Of this automation's share of the run, whatever became of the others'."""
-    status = str(target.run.status)
-    return _verdict(target.counts, target.green) if status == "finished" else status
+    if target.run.status != "finished" or target.variant:
+        return run_status(target.run)
+    return _verdict(target.counts, target.green)
 
 
 @register.filter
@@ -96,6 +99,10 @@ def tally(counts: Counts) -> str:
 def scope(run: TestRun) -> str:
     """What was run, in a few words."""
     name = run.automation.name if run.automation else "Whole project"
+    if run.is_comparison:
+        base, *others = run.request.variants
+        what = f"{', '.join(others)} against {base}" if others else f"the pass rate of {base}"
+        return f"{name}: {what}{'' if run.request.takes_all else ', some cases'}"
     if run.is_full:
         return name
     cases = run.selection.cases

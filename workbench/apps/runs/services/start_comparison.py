@@ -11,7 +11,7 @@ from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.queueing import Share, Subject, queue_run
 from workbench.apps.runs.request import RunRequest
-from workbench.apps.runs.runnable import runnable_draft
+from workbench.apps.runs.runnable import require_sound, runnable_draft
 from workbench.apps.runs.services.start_run import require_known_names
 from workbench.core.language.wording import suggest
 from workbench.core.limits import MAX_CASES
@@ -40,7 +40,9 @@ def start_comparison(
     require_known_names([automation], request)
 
     def share(variant: str) -> Share:
-        code = code_of(locked, draft.with_variant(automation.name, variant), automation.name)
+        varied = draft.with_variant(automation.name, variant)
+        require_sound(varied, automation)  # its tools may be others
+        code = code_of(locked, varied, automation.name)
         sealed = automation.content_hash, code.connections_hash
         return Share(automation, *sealed, automation.case_count, variant)
 
