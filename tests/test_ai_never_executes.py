@@ -72,6 +72,8 @@ API = {
     "POST automations/<id>/action-runs": FOR_REAL,
     "GET automations/<id>/chats": None,
     "POST automations/<id>/chats": {},
+    "POST automations/<id>/comparisons": {"repeat": 2},
+    "GET comparisons/<id>": None,
     "GET chats/<id>": None,
     "POST chats/<id>/turns": {"message": "hi"},
     "POST chats/<id>/cases": {"caseId": "from-a-chat"},
@@ -163,6 +165,7 @@ MCP = {
     "ruleset_run_tests": {"ruleSetId": "{automations}"},
     "assistant_chat": {**OF_ITEM, "message": "hi"},
     "assistant_run_tests": OF_ITEM,
+    "assistant_compare": OF_ITEM,
     "suggest_test": {**OF_ITEM, "type": "{type}", "inputs": INPUTS},
     "verify": OF_ITEM,
     "mutate": OF_ITEM,
@@ -290,7 +293,7 @@ def walk_the_api(stage):
         if body == "the draft":
             body = stage.server.api("GET", f"{stage.home}/files")[1]
         for item in ITEMS if "<id>" in route or "suggestions" in route else ["touch"]:
-            if "chats" in route and item not in ASSISTANTS:
+            if ("chats" in route or "comparisons" in route) and item not in ASSISTANTS:
                 continue
             if route.endswith(("executions", "impact")) and "<id>" in route and item != "caller":
                 continue
@@ -315,6 +318,8 @@ def walk_the_api(stage):
                 assert "nothing to save" in answer.json()["message"]
             elif route in ("POST analyses/<id>/cases", "POST suggestions/<id>/cases"):
                 assert answer.status in (400, 404) and answer.json()["code"] != "no-such-route"
+            elif route == "POST automations/<id>/comparisons":
+                stage.ids["comparisons"] = answer.json()["id"]
             elif route == "POST automations/<id>/analyses":
                 stage.ids["analyses"] = answer.json()["id"]
                 stage.analyses.append(stage.ids["analyses"])

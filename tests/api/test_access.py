@@ -17,9 +17,11 @@ from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.releases.services.ask_for_review import ask_for_review
+from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.say import say
 from workbench.apps.runs.services.start_chat import Opening, start_chat
+from workbench.apps.runs.services.start_comparison import start_comparison
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.suggestions.services.suggest_test import suggest_test
 from workbench.apps.transcripts.services.import_transcripts import import_transcripts
@@ -135,6 +137,8 @@ ROUTES = {
     ("POST", "projects/<name>/assistants"): ({"owner"}, 201, ASSISTANT),
     ("GET", "automations/<id>/chats"): (READ_ALL, 200, None),
     ("POST", "automations/<id>/chats"): (WRITE_ALL, 201, None),
+    ("POST", "automations/<id>/comparisons"): (WRITE_ALL, 202, None),
+    ("GET", "comparisons/<id>"): (READ_ALL, 200, None),
     ("GET", "chats/<id>"): (READ_ALL, 200, None),
     ("POST", "chats/<id>/turns"): ({"owner"}, 200, {"message": "Bye"}),
     ("POST", "chats/<id>/cases"): (WRITE_ALL, 201, {"caseId": "chat"}),
@@ -211,9 +215,11 @@ def test_each_caller_gets_what_its_rights_allow(
     greeter = project.automations.get(name="greeter")
     chat = start_chat(owner, greeter, Opening(mocks=SCRIPT))
     say(owner, chat, "Hi")
-    automation = greeter if "chats" in route else automation
+    automation = greeter if "chats" in route or "comparisons" in route else automation
     subject = {
         "chats": chat,
+        "comparisons": route.startswith("comparisons")
+        and start_comparison(owner, project, greeter, RunRequest()),
         "analyses": route.startswith("analyses") and checked(owner, automation, [broken()]),
         "test-runs": run,
         "reviews": route.startswith("reviews") and ask_for_review(owner, automation),

@@ -125,6 +125,9 @@ def try_things(walk, project):
     page.get_by_role("textbox", name="Message").fill("Can I return boots?")
     page.keyboard.press("Enter")
     walk.look("chat", once="#chat-log .reply")
+    page.get_by_label("More ways to run").click()
+    walk.press("Compare variants")
+    walk.look("dialog Compare variants", once="dialog[open]")
 
     walk.go(project)
     walk.press("Import")
@@ -160,6 +163,8 @@ def test_every_page_is_accessible_fits_a_phone_and_logs_no_error(
         "run": run,
         "result": f"{run}/results/1",
         "comparison": f"{run}/compare?with={shown.earlier_run}",
+        "variants": f"runs/{shown.variants}",
+        "side by side": f"runs/{shown.variants}/side-by-side/1",
         "review": f"reviews/{shown.review}",
         "promotion": f"reviews/{shown.promotion}",
         "waiting": f"executions/{shown.waiting}",

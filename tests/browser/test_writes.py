@@ -82,6 +82,7 @@ def try_things(walk, project):
     chat, says = f"{project}helper/?tab=runner", types("#message", "Can I return boots?")
     walk.visit(chat, says, only={"say"})
     walk.visit(chat, says, "#send", appears("#chat-log .reply"), only={"save-chat"})
+    walk.visit(chat, "#run-with summary", only={"compare-variants"})
     edits = types(".editor [name='f.instructions:value']", "Be brief.")
     walk.visit(f"{project}helper/?tab=definition", edits, only={"editors:edit"})
     walk.visit(project, choose_a_model, only={"import-files"})

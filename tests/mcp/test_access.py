@@ -51,6 +51,7 @@ TABLE = {
     "ruleset_run_tests": (SHOP_ | {"ruleSetId": "discount", "wait": 0}, (*WRITES, UNSEEN, UNSEEN)),
     "assistant_chat": (SHOP_ | {"name": "greeter", "message": "Hi", "mocks": SAID}, OF_ANOTHER),
     "assistant_run_tests": (SHOP_ | {"name": "greeter", "wait": 0}, OF_ANOTHER),
+    "assistant_compare": (SHOP_ | {"name": "greeter", "wait": 0}, OF_ANOTHER),
     "verify": (ANALYSED, (*READS, UNSEEN, UNSEEN)),
     "mutate": (ANALYSED, (*WRITES, UNSEEN, UNSEEN)),
     "generate_tests": (ANALYSED, (*WRITES, UNSEEN, UNSEEN)),

@@ -2,6 +2,7 @@ import jwt
 
 from tests.fixtures.greeter import EVIDENCE, GREETER
 from tests.fixtures.loopback import completion, loopback
+from tests.fixtures.variants import clerk, obedient
 from workbench.cli.remote.client import Client
 
 TWO_TURNS = """\
@@ -58,3 +59,21 @@ def test_a_waiting_command_renews_its_identity(
         token = seen.headers["Authorization"].removeprefix("Bearer ")
         key = keys.get_signing_key_from_jwt(token)
         assert jwt.decode(token, key, ["ES256"], audience=name)["sub"] == "admin"
+
+
+def test_compare_on_the_server_gives_what_it_gives_on_the_folder(signed_in, command, folder, name):
+    def figures(*more):
+        found = command(*compare, "--json", *more)
+        return found | {"variants": [each | {"medianMs": 0} for each in found["variants"]]}
+
+    compare = "compare", folder, "--variant", "exact", "--repeat", "2"
+    with loopback(obedient()) as remote:
+        for path, text in clerk(remote.url).items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_text(text.replace("name: store", f"name: {name}"))
+        command("upload", folder)
+        there = figures("--remote")
+        assert "/runs/" in there.pop("url") and there == figures()
+        assert "exact is better than base" in command(*compare, "--remote")
+    assert "no variant named terse" in command(*compare[:3], "terse", "--remote", expect=3)
+    assert "on a folder" in command(*compare, "--remote", "--by-metadata", "task", expect=3)

@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, with_archive
 from tests.fixtures.claims import go_live
+from tests.fixtures.helpdesk import SCRIPTED
 from tests.fixtures.shipping import release_all
 from tests.fixtures.shop import CASES, RULES, SHOP
 from tests.fixtures.tools import TOOLS
@@ -27,9 +28,11 @@ from workbench.apps.projects.services.members import remove_member
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.releases.services.ask_for_review import ask_for_review
 from workbench.apps.releases.services.set_gate import set_gate
+from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.run_action import run_action
 from workbench.apps.runs.services.say import say
 from workbench.apps.runs.services.start_chat import Opening, start_chat
+from workbench.apps.runs.services.start_comparison import start_comparison
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.suggestions.generated import store_generated
 from workbench.apps.suggestions.models import Asking
@@ -70,6 +73,8 @@ OF_A_PROJECT = {
     "comment-on-result": ({"owner", "reviewer"}, "post", {"text": "Too low.", "layer": "rules"}),
     "comment-on-review": ({"owner", "reviewer"}, "post", {"text": "Why a tenth?"}),
     "compare-runs": (READERS, "get", {"with": "{run}"}),
+    "compare-variants": (EDITORS, "post", {"repeat": "2"}),
+    "side-by-side": (READERS, "get", {}),
     "releases": (READERS, "get", {"automation": "discount"}),
     "review": (READERS, "get", {}),
     "ask-review": (EDITORS | {"reviewer"}, "post", {}),
@@ -160,6 +165,7 @@ OF_A_PROJECT = {
 }
 # A GET of these draws their form.
 DIALOGS = ("save-chat", "editors:new-", "edit-connection", "set-secret", "import-files")
+DIALOGS += ("compare-variants",)
 ON_A_RELEASE = {
     "publish",
     "publish-ready",
@@ -178,7 +184,7 @@ ON_AN_EXECUTION = {
 }
 ON_AN_ACTION = {"test-dialog", "run-test", "rehearsal"}
 ON_AN_ASSISTANT = {"say", "save-chat", "editors:export", "editors:review-evidence"}
-ON_AN_ASSISTANT |= {"editors:fetch-tools"}
+ON_AN_ASSISTANT |= {"editors:fetch-tools", "compare-variants"}
 
 
 def routes(patterns=urls.urlpatterns, namespace="", arguments=()):
@@ -201,6 +207,7 @@ def project(make_project, owner):
         b"  model: {type: openai, url: '${MODEL_URL}', model: small}\n"
     )
     greeter = {"assistants/greeter/assistant.yaml": b"connection: model\ninstructions: Greet.\n"}
+    greeter["assistants/greeter/tests/own.yaml"] = SCRIPTED.encode()
     greeter[EVIDENCE] = b'{"key": "wave", "title": "Wave", "when": "a", "expectedBehavior": "b"}'
     made = make_project("shop", with_archive(SHOP | wipe | greeter | {"project.yaml": spare}))
     import_transcripts(owner, made, [("day.json", EXPORT)])
@@ -257,6 +264,10 @@ def ask(client, owner, teammate, project, automation, work, ids):
         if name in ON_AN_ASSISTANT:
             given = known | {"automation": "greeter"}
             ids["{chat}"] = greeted(actor if actor in editors else owner)
+        if name == "side-by-side":
+            greeter = project.automations.get(name="greeter")
+            given = known | {"run_id": start_comparison(owner, project, greeter, RunRequest()).pk}
+            work()
         given = given | {"execution_id": UUID(int=1)}
         url = reverse(name, kwargs={key: given[key] for key in routes()[name]})
         data = {key: ids.get(value, value) for key, value in data.items()}

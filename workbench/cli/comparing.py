@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
+from msgspec.structs import asdict
 
 from workbench.adapters.folder_run import FolderRun
 from workbench.adapters.target import Target, refuse
@@ -58,11 +59,21 @@ def compare(
     cases_root: Annotated[
         Path | None, typer.Option(metavar="DIR", help="More cases, in DIR/<automation>/.")
     ] = None,
+    remote: Annotated[bool, typer.Option("--remote", help="Compare the server's draft.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Measure pass rates, and say whether a variant is better or worse."""
     selection = Selection(tuple(suite or ()), tuple(case or ()), tuple(tag or ()))
     names = list(dict.fromkeys([BASE, *(variant or ())]))
+    if remote:
+        if by_metadata is not None or cases_root:
+            refuse("--by-metadata and --cases-root work on a folder, not with --remote.")
+        from workbench.cli.remote.comparing import compare_remote
+
+        options = {"repeat": repeat, "environment": env, "concurrency": concurrency}
+        wanted = asdict(selection) | options | {"variants": names}
+        comparison, url = compare_remote(path, wanted, as_json)
+        _report(comparison, as_json, url)
     run = FolderRun(path, RunOptions(env, concurrency=concurrency), selection, cases_root)
     with closing(run), progress_bar(as_json) as show:
         if run.unknown:
@@ -84,10 +95,16 @@ def compare(
                 yield result
 
         comparison = compare_variants({name: results(name) for name in names}, unit)
+    _report(comparison, as_json)
+
+
+def _report(comparison: VariantComparison, as_json: bool, url: str = "") -> NoReturn:
     if as_json:
-        print_json(comparison)
+        print_json(asdict(comparison) | ({"url": url} if url else {}))
     else:
         _print(comparison)
+        if url:
+            say(url)
     raise typer.Exit(_exit_code(comparison.variants))
 
 

@@ -33,7 +33,8 @@ The loop:
 2. Edit: upsert_item, with the revision that get_item gave you.
 3. Validate: fix the problems that upsert_item and validate report.
 4. Test: ruleset_run_tests or assistant_run_tests. Only "green" is a pass. what_if tries a case \
-with other inputs, and assistant_chat talks to an assistant.
+with other inputs, and assistant_chat talks to an assistant. assistant_compare says whether a \
+variant of one is better.
 5. Read the failures, and go back to 2. Change an expectation only if it is what is wrong.
 6. Go past the examples: verify finds faults without running, mutate what the cases would miss, \
 generate_tests suggests the missing cases, and check_safety tries to break the invariants.

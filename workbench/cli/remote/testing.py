@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from pathlib import Path
 from typing import NoReturn
 
 import msgspec
@@ -37,8 +38,8 @@ def run_remote(request: WantedOutputs, released: bool) -> NoReturn:
         cases = _cases(client, automations, scope, selection)
         raise typer.Exit(reporting.list_cases(cases, as_json))
 
-    if not released and syncing.differs_from_draft(root, client, scope.project):
-        typer.echo("This runs the server's draft, without the changes made here.", err=True)
+    if not released:
+        warn_of_changes(root, client, scope)
     whole = project_path(scope.project)
     owner = f"automations/{automations[0]['id']}" if scope.automation else whole
     body = {
@@ -53,7 +54,8 @@ def run_remote(request: WantedOutputs, released: bool) -> NoReturn:
     flags = {"released": released, "record": options.record, "replay": options.replay}
     body |= {flag: True for flag, is_given in flags.items() if is_given}
     address = "test-runs/" + client.call("POST", f"{owner}/test-runs", Json, body)["id"]
-    run = _finished(client, address, as_json)
+    wait_for(client, address, as_json)
+    run = client.call("GET", address, Json)
     for kind, wanted in downloads.items():
         if wanted:
             data = client.fetch("GET", f"{address}/{kind}")
@@ -87,7 +89,14 @@ def _cases(
     return [case for case in listed if selection.matches(case)]
 
 
-def _finished(client: Client, address: str, as_json: bool) -> Json:
+def warn_of_changes(root: Path, client: Client, scope: RemoteScope) -> None:
+    if syncing.differs_from_draft(root, client, scope.project):
+        typer.echo("This runs the server's draft, without the changes made here.", err=True)
+
+
+def wait_for(client: Client, address: str, as_json: bool) -> None:
+    """Until that run is over. It keeps the starter's identity alive, and Ctrl-C cancels the run."""
+
     def state() -> Json:
         return client.call("GET", f"{address}?results=false", Json)
 
@@ -103,7 +112,6 @@ def _finished(client: Client, address: str, as_json: bool) -> Json:
     except KeyboardInterrupt:
         client.fetch("POST", f"{address}/cancel")
         raise
-    return client.call("GET", address, Json)
 
 
 def _report(run: Json) -> RunReport:

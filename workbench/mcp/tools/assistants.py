@@ -126,7 +126,7 @@ def assistant_run_tests(caller: Caller, given: RunAssistantTests) -> ToolAnswer:
 
 
 @tool("Compare an assistant's variants", Right.TEST, ToolEffect.REACHES_OUT)
-def compare_variants(caller: Caller, given: CompareVariants) -> ToolAnswer:
+def assistant_compare(caller: Caller, given: CompareVariants) -> ToolAnswer:
     """Run an assistant and its variants on the same cases, under the limits of assistant_chat for
     each one's own connection. Gives each pass rate with its interval, and the cases that differ.
     Only against: better shows an improvement; a higher rate with not-shown may be chance. It is no
