@@ -280,7 +280,7 @@ def test_the_grid_puts_differing_cases_first_and_a_cell_shows_why(hire, compared
     def opened(query=""):
         page = client.get(f"{run.path}/side-by-side/{rows[1].cells[1].position}{query}")
         assert "<b>think" not in page.text
-        return [(name, each.row.verdict) for _, name, _, each in page.context["sides"]]
+        return [(each.variant, each.opened.row.verdict) for each in page.context["sides"]]
 
     assert opened() == opened("?left=1&right=x") == [("base", "failed"), ("exact", "passed")]
     assert opened(f"?left={rows[1].cells[0].position}")[0] == ("base", "passed")

@@ -141,7 +141,7 @@ urlpatterns = [
     *_under("analyses/<str:id>", get_analysis, _OF_ANALYSIS),
     *_under("reviews/<str:id>", get_review, _OF_REVIEW),
     *_under("test-runs/<str:id>", get_run, _OF_RUN),
-    *_under("comparisons/<str:id>", get_comparison, {"": variant_views.ComparisonView}),
+    *_under("comparisons/<str:id>", get_comparison, {"": variant_views.VariantsComparedView}),
     *_under("chats/<str:id>", get_chat, _OF_CHAT),
     *_under("action-runs/<str:id>", get_action_run, {"": action_views.ActionRunView}),
     *_under("suggestions/<str:id>", get_suggestion, _OF_SUGGESTION),

@@ -31,7 +31,7 @@ class NewComparison(Wire, frozen=True):
     concurrency: int | None = None
 
 
-class Comparison(Wire, frozen=True, omit_defaults=True):
+class VariantsCompared(Wire, frozen=True, omit_defaults=True):
     """A comparison. `done` and `planned` count tries. `variants`, `differences`, `conclusion` and
     `notes` are there only when its status is `finished`.
 
@@ -54,7 +54,7 @@ class Comparison(Wire, frozen=True, omit_defaults=True):
     notes: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, view: ApiView, run: TestRun) -> "Comparison":
+    def of(cls, view: ApiView, run: TestRun) -> "VariantsCompared":
         rates = rates_of(view.actor, run)
         return cls(
             run.pk,
@@ -73,7 +73,7 @@ class Comparison(Wire, frozen=True, omit_defaults=True):
 
 class ComparisonsView(ApiView):
     @operation("startComparison", status=202)
-    def post(self, automation: Automation, body: NewComparison) -> Comparison:
+    def post(self, automation: Automation, body: NewComparison) -> VariantsCompared:
         """Try `base` and these variants on the same cases of the draft. No gate goes by it."""
         request = RunRequest(
             *map(listed, (body.suites, body.cases, body.tags)),
@@ -85,11 +85,11 @@ class ComparisonsView(ApiView):
         )
         run = start_comparison(self.actor, automation.project, automation, request)
         self.headers["Location"] = self.link(f"/api/v1/comparisons/{run.pk}")
-        return Comparison.of(self, run)
+        return VariantsCompared.of(self, run)
 
 
-class ComparisonView(ApiView):
+class VariantsComparedView(ApiView):
     @operation("getComparison")
-    def get(self, run: TestRun) -> Comparison:
+    def get(self, run: TestRun) -> VariantsCompared:
         """How far it is and, once it has finished, each variant's rates."""
-        return Comparison.of(self, run)
+        return VariantsCompared.of(self, run)

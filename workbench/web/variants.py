@@ -1,5 +1,8 @@
 """Comparing an assistant's variants: the dialog that starts it, its grid, and a cell of that."""
 
+from urllib.parse import urlencode
+
+import msgspec
 from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -12,13 +15,14 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import rights_in, unseen
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.models import Result, TestRun
-from workbench.apps.runs.queries.results import get_result, result_at
+from workbench.apps.runs.queries.results import OpenedResult, get_result, result_at
 from workbench.apps.runs.queries.variants import grid_of, rates_of, telling_pair, tries_of
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.services.start_comparison import MAX_ROUNDS, start_comparison
 from workbench.core.model.definitions import BASE, Assistant
 from workbench.core.model.project import ParsedProject
+from workbench.core.testing.parting import parting
 from workbench.web.access import of_run
 from workbench.web.answers import go_to
 from workbench.web.forms import PlainForm, TextField, form_dialog, number
@@ -87,6 +91,15 @@ def grid_page(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
     return render(request, "variants/grid.html", context)
 
 
+class Side(msgspec.Struct, frozen=True):
+    """One half of a cell's page: the try on show, and each of its variant's with its query."""
+
+    key: str
+    variant: str
+    opened: OpenedResult
+    tries: list[tuple[Result, str]]
+
+
 @of_run
 @require_GET
 def cell_page(request: HttpRequest, actor: Actor, run: TestRun, position: int) -> HttpResponse:
@@ -97,25 +110,29 @@ def cell_page(request: HttpRequest, actor: Actor, run: TestRun, position: int) -
     tries = {name: found for name, found in tries_of(actor, run, row).items() if found}
     others = {name: found[0] for name, found in tries.items() if name != BASE}
     variant = row.target.variant if row.target.variant in others else next(iter(others), BASE)
-    names = {"left": BASE if BASE in tries else variant, "right": variant}
-    usual = telling_pair(*(tries[name] for name in names.values()))
-
-    def chosen(side: str, otherwise: Result) -> int:
-        wanted = number(request.GET.get(side))
-        is_there = any(each.position == wanted for each in tries[names[side]])
-        return wanted if is_there else otherwise.position
-
-    left, right = (get_result(actor, run, chosen(*each)) for each in zip(names, usual, strict=True))
+    variants = {"left": BASE if BASE in tries else variant, "right": variant}
+    usual = telling_pair(*(tries[name] for name in variants.values()))
+    shown = {key: each.position for key, each in zip(variants, usual, strict=True)}
+    for key, name in variants.items():
+        if (wanted := number(request.GET.get(key))) in (each.position for each in tries[name]):
+            shown[key] = wanted
+    left, right = (
+        Side(
+            key,
+            name,
+            get_result(actor, run, shown[key]),
+            [(each, urlencode(shown | {key: each.position})) for each in tries[name]],
+        )
+        for key, name in variants.items()
+    )
     context = {
         "project": run.project,
         "run": run,
         "row": row,
-        "description": left.case.description,
+        "description": left.opened.case.description,
         "variant": variant,
         "others": list(others.items()),
-        "sides": [
-            (side, name, tries[name], opened)
-            for (side, name), opened in zip(names.items(), (left, right), strict=True)
-        ],
+        "sides": (left, right),
+        "parting": parting(left.opened.result, right.opened.result),
     }
     return render(request, "variants/cell.html", context)
