@@ -44,7 +44,7 @@ def write(tmp_path, monkeypatch):
                   broken: {{type: openai, url: "{server.url}", model: broken}}
                   nameless: {{type: openai, url: "{server.url}"}}
                   own: {{type: command, command: [python3, agent.py]}}
-                  far: {{type: a2a, url: "{server.url}"}}
+                  far: {{type: directline, url: "{server.url}", secret: not-a-real-one}}
             """
             given = {"project.yaml": settings, FILE: assistant}
             given |= {"assistants/a/tests/t.yaml": "\n---\n".join(cases)}
