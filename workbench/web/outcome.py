@@ -20,7 +20,8 @@ from workbench.core.model.observation import (
     RuleTrace,
 )
 from workbench.core.model.project import ParsedProject
-from workbench.core.model.results import CaseResult, Row, RowStatus
+from workbench.core.model.results import ALL_TURNS, CaseResult, Row, RowStatus
+from workbench.core.testing.freezing import can_freeze
 from workbench.core.testing.replay import explain
 from workbench.web.conversation import ShownTurn, turns_of
 
@@ -101,6 +102,20 @@ class Presented(msgspec.Struct, frozen=True):
     turns: list[ShownTurn] = []
 
     @property
+    def is_overall(self) -> bool:
+        """Whether `rows` are all about the turns together."""
+        return all(row.step == ALL_TURNS for _, row in self.rows)
+
+    @property
+    def played(self) -> list[int]:
+        """The turns, counted from 1, whose message a simulated user wrote."""
+        return [at for at, turn in enumerate(self.result.user_turns, 1) if turn.is_played]
+
+    @property
+    def can_freeze(self) -> bool:
+        return can_freeze(self.result)
+
+    @property
     def warnings(self) -> list[str]:
         """Those that no turn shows. An older result has them only in its observations."""
         seen = [warning for each in _observations(self.result) for warning in each.warnings]
@@ -115,7 +130,7 @@ def present(project: ParsedProject, result: CaseResult) -> Presented:
     observations = _observations(result)
     hint = rows[0][1].hint if rows and rows[0][1].status is RowStatus.FAIL else ""
     if isinstance(project.automations.get(result.automation), Assistant):
-        apart = [pair for pair in rows if pair[1].step >= len(observations)]
+        apart = [pair for pair in rows if pair[1].step not in range(len(observations))]
         return Presented(result, apart, hint, of_assistant=True, turns=turns_of(observations, rows))
     of_action = result.automation in project.actions
     found = key_values(observed) if observed else []

@@ -13,7 +13,7 @@ from workbench.core.yaml.tree import EditRefused
 from workbench.web.editors import case_files
 from workbench.web.editors.drafts import EditorDraft, open_part, original_of
 from workbench.web.editors.editor import Parts
-from workbench.web.editors.forms import case, conversation, fields
+from workbench.web.editors.forms import case, conversation, fields, simulated_user
 from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.widgets import At, Group, Line, Widget
 from workbench.web.editors.scenario_editor import ScenarioEditor, defaults_above
@@ -56,11 +56,12 @@ class CaseEditor(ScenarioEditor):
         top = At.top(text)
         own = self._expected(top, "Expected") if "steps" not in top.keys else []
         adder = conversation.step_adder("Another step", {"context": {}})
+        overall = conversation.overall(top, self.words, "Expected of all steps together")
         return {
             "about": [self.about(top)],
             "fixtures": self.fixtures(top),
             **{f"step{at}": form for at, form in enumerate(self._step_forms(top))},
-            "form": [*own, adder, *self.foot(top, _OF_A_STEP)],
+            "form": [*own, adder, *overall, *self.foot(top, _OF_A_STEP)],
         }
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
@@ -78,7 +79,9 @@ class CaseEditor(ScenarioEditor):
 
     def foot(self, top: At, of_a_step: tuple[str, ...]) -> list[Widget]:
         """`of_a_step` are the keys that the form shows in each step, or else in the case itself."""
-        shown = {*case.ORDER} - {*conversation.TURN}
+        shown = {*case.ORDER} - {*conversation.TURN} | {"expected"}
+        if "steps" in top.keys or not self.words.converses:
+            shown.remove("user")
         if "steps" not in top.keys:
             shown.update(of_a_step)
         how = Group("fields", [*self.running(top), case.metadata(top)])
@@ -105,8 +108,11 @@ class ConversationEditor(CaseEditor):
 
     def parts(self, text: str) -> Parts:
         top = At.top(text)
-        adder = conversation.step_adder("Another turn", {"message": ""})
-        turns = [*conversation.turns(top, self.words), adder]
+        turns = conversation.turns(top, self.words)
+        if "steps" in top.keys or "user" not in top.keys:
+            played = [] if "steps" in top.keys else [simulated_user.adder(top)]
+            turns.append(conversation.step_adder("Another turn", {"message": ""}, *played))
+        turns += conversation.overall(top, self.words)
         if not self.words.is_remote or (top / "mocks").value:
             turns.append(conversation.script_section(top))
         below = [*self.fixtures(top), *self.foot(top, conversation.TURN)]

@@ -1,6 +1,14 @@
 from django.urls import path
 
-from workbench.web.editors import accept, connect, editing_views, evidence, exporting, file_views
+from workbench.web.editors import (
+    accept,
+    connect,
+    editing_views,
+    evidence,
+    exporting,
+    file_views,
+    freezing,
+)
 
 app_name = "editors"
 urlpatterns = [
@@ -9,6 +17,7 @@ urlpatterns = [
     path("newer", editing_views.newer, name="newer"),
     path("functions", editing_views.functions, name="functions"),
     path("accept-actual", accept.accept_actual, name="accept-actual"),
+    path("freeze-case", freezing.freeze_case, name="freeze-case"),
     path("duplicate-case", file_views.duplicate_case, name="duplicate-case"),
     path("delete-case", file_views.delete_case, name="delete-case"),
     path("new-table", file_views.new_table, name="new-table"),

@@ -5,8 +5,8 @@ from workbench.web.editors.forms import fields, typed
 from workbench.web.editors.forms.widgets import At, Field, FieldEffect, Group
 
 ORDER = ("caseId", "description", "tags", "metadata", "skip", "useDefaults", "asOf",
-         "allowLiveAi", "replay", "repeat", "input", "answers", "approvals", "fixtures", "mocks",
-         "expected", "steps")  # fmt: skip
+         "allowLiveAi", "replay", "repeat", "user", "input", "answers", "approvals", "fixtures",
+         "mocks", "steps", "expected")  # fmt: skip
 # `skip: false` runs the case, as a blank does.
 _REASON = fields.FieldReading(
     str.strip, lambda why: "" if typed.is_false(why) else typed.shown_text(why)

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, Path, Tree, find
-from workbench.web.editors.forms import case, fields
+from workbench.web.editors.forms import case, fields, simulated_user
 from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Widget, Words
 
 TURN = ("input", "answers", "approvals", "expected")
+OVERALL = "Expected of all turns together"
 _INPUT = ("message", "actor", "context", "executionPath")
 _CONVERSING = ("workHub", "work", "work.start", "intent")
 _QUESTIONS = {
@@ -27,6 +28,11 @@ _LIVE = "None: the real model answers. A script needs no key, and proves only th
 
 
 def turns(top: At, words: Vocabulary) -> list[Widget]:
+    if "user" in top.keys and not (top / "steps").is_written:
+        brought = TurnForm(
+            words, top, case.ORDER, "Opening message, if the model is not to write it"
+        )
+        return [simulated_user.section(top), *brought.build("What the user brings", OVERALL, [])]
     if not (top / "steps").is_written:
         return TurnForm(words, top, case.ORDER).build("Message", "Expected", [])
     listed = (top / "steps").members()
@@ -38,13 +44,24 @@ def turns(top: At, words: Vocabulary) -> list[Widget]:
     return form
 
 
-def step_adder(label: str, given: Tree) -> Group:
+def overall(top: At, words: Vocabulary, title: str = OVERALL) -> list[Widget]:
+    """The `expected` beside `steps`."""
+    return (
+        [Expectations(words, top / "expected", of_all=True).section(title)]
+        if "steps" in top.keys
+        else []
+    )
+
+
+def step_adder(label: str, given: Tree, *others: Button) -> Group:
     def add(text: str) -> str:
         if find(read(text), ("steps",)) is None:
             text = edits.nest(text, TURN, "steps")
         return fields.appending(("steps",), {"input": given})(text)
 
-    return Group("section next-turn", [], adders=[Button("f.steps:add", label, "plus", add)])
+    return Group(
+        "section next-turn", [], adders=[Button("f.steps:add", label, "plus", add), *others]
+    )
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,7 @@ class TurnForm:
     words: Vocabulary
     at: At
     order: tuple[str, ...]
+    says: str = "What the user says"
 
     def build(self, title: str, expected_title: str, actions: list[Button]) -> list[Widget]:
         answers, approvals = self.at / "answers", self.at / "approvals"
@@ -73,7 +91,7 @@ class TurnForm:
         return [said, Expectations(self.words, self.at / "expected").section(expected_title)]
 
     def given(self) -> list[Widget]:
-        message = self._given(("message",), "What the user says", fields.TEXT, "full", "Hello")
+        message = self._given(("message",), self.says, fields.TEXT, "full", "Hello")
         message.kind = "area"
         shown = [
             message,

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from workbench.core.expectations import KINDS
+from workbench.core.expectations.checks import Check
 from workbench.core.expectations.kind import ExpectationTopic, FormEntry
 from workbench.core.expectations.outcomes import ExitCode, LifecycleState
 from workbench.core.expectations.replies import YES_OR_NO
-from workbench.core.yaml.tree import Path, Tree, to_tree
+from workbench.core.yaml import edits
+from workbench.core.yaml.outline import read
+from workbench.core.yaml.tree import Path, Tree, find, to_tree
 from workbench.web.editors.forms import fields, operands, stores, typed
 from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.vocabulary import Vocabulary
@@ -19,6 +22,7 @@ _READINGS = {
     "value": fields.VALUE,
     "command": fields.COMMAND,
 }
+_OF_A_CHECK = ("command", "reads", "timeout", "network")
 _STATES_OF_A_RUN = {state: state for state in ("completed", "failed")}
 
 
@@ -62,6 +66,7 @@ class Expectations:
     words: Vocabulary
     at: At
     of_invariant: bool = False
+    of_all: bool = False  # it stands beside `steps`
 
     @property
     def _kinds(self) -> tuple[Offer, ...]:
@@ -71,6 +76,8 @@ class Expectations:
     def _nothing_yet(self) -> str:
         if self.of_invariant:
             return "Nothing yet. Add what must be so, such as “Action is not called”."
+        if self.of_all:
+            return "Nothing yet. Here a count, or a denial, holds from the first to the last."
         if self.at.path[0] == "steps":
             return "Nothing yet, so nothing is checked at this point."
         return "Nothing yet. A case that expects nothing cannot pass."
@@ -83,6 +90,8 @@ class Expectations:
         for kind in self._kinds:
             if kind.entry.repeats:
                 children += [self._name(kind, each) for each in at.down(kind.path).members()]
+            elif kind.path == (Check.key,) and (at / Check.key).is_written:
+                children.append(self._check(kind, at / Check.key))
             elif at.down(kind.path).is_written:
                 children.append(self._single(kind, at.down(kind.path)))
         children += map(self._call, (at / "calls").members())
@@ -125,6 +134,24 @@ class Expectations:
         field.style, field.placeholder = "wide", entry.example
         return self._line(at, label, [field])
 
+    def _check(self, kind: Offer, at: At) -> Line | Group:
+        """A command alone, until it is given settings."""
+        if not isinstance(at.value, dict):
+
+            def widen(text: str) -> str:
+                return edits.replace(text, at.path, {"command": find(read(text), at.path) or []})
+
+            more = Button(at.id("settings"), "What it reads, and its limits", "plus", widen)
+            return Group("nest", [], head=self._single(kind, at), adders=[more])
+        settings = [
+            fields.optional(at / "reads", "Reads only", _OF_A_CHECK, "All", "half", fields.NAMES),
+            fields.optional(at / "timeout", "Seconds", _OF_A_CHECK, "30", "half", fields.VALUE),
+            fields.check(at / "network", "It may use the network", _OF_A_CHECK),
+        ]
+        command = fields.entry(at / "command", "Command", fields.COMMAND, "wide")
+        lines = [Group("fields", settings), *fields.kept(at, _OF_A_CHECK)]
+        return Group("nest", lines, head=self._line(at, kind.label, [command]))
+
     def _call(self, at: At) -> Line | Group:
         if not isinstance(at.value, dict):
             return fields.as_written(at, "Call", self._removing(at))
@@ -161,8 +188,8 @@ class Expectations:
         facts, assertions = self.at / "facts", self.at / "assertions"
         formula = fields.appending(assertions.path, {"expr": ""})
         others = [kind for kind in self._kinds if kind not in (*OF_REPLIES, *OF_TOOLS)]
-        if self.of_invariant:  # which may not merely warn
-            others = [kind for kind in others if kind.path != ("soft",)]
+        if self.of_invariant:  # which may not merely warn, and runs no script
+            others = [kind for kind in others if kind.path not in (("soft",), (Check.key,))]
         offers = self._offers(kind for kind in others if kind.entry.repeats)
         offers.insert(4, _adder(self.at / "calls", "Call with inputs", "zap", {"name": ""}))
         offers += [
