@@ -25,6 +25,7 @@ def project(make_project):
 
     with model_server(say) as server:
         given = helpdesk(server.url, PLAYED)
+        given["project.yaml"] += "ai: model\n"
         yield make_project("shop", {path: text.encode() for path, text in given.items()})
 
 

@@ -19,7 +19,7 @@ from workbench.core.language.spelling import squeezed
 from workbench.core.language.values import Value, as_text, same
 from workbench.core.model.cases import Case
 from workbench.core.model.expectations import Assertion
-from workbench.core.model.results import Row, RowStatus
+from workbench.core.model.results import ALL_TURNS, Row, RowStatus
 from workbench.core.sheets.cells import guarded
 from workbench.core.sheets.grid import Grid
 from workbench.core.yaml import documents, edits
@@ -81,7 +81,8 @@ def accept_actual(request: HttpRequest, place: Place) -> HttpResponse:
 
 
 def _what_runs(case: Case) -> Value:
-    return _essence((case.steps, case.mocks, case.fixtures, case.as_of, case.allow_live_ai))
+    said = case.steps, case.user, case.overall
+    return _essence((said, case.mocks, case.fixtures, case.as_of, case.allow_live_ai))
 
 
 def _essence(record: Value) -> Value:
@@ -109,7 +110,8 @@ def _expected_at(data: Tree, case: Case, row: Row) -> Path:
     names = [typed.shown_text(find(test, ("name",))) for test in typed.as_list(find(data, tests))]
     if case.case_id in (ids := case_ids(names)):
         return *tests, ids.index(case.case_id), "expect"
-    return ("steps", row.step, "expected") if find(data, ("steps",)) else ("expected",)
+    is_of_a_step = row.step != ALL_TURNS and find(data, ("steps",))
+    return ("steps", row.step, "expected") if is_of_a_step else ("expected",)
 
 
 def _rewritten(text: str, path: Path, row: Row) -> str:
