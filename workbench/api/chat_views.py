@@ -11,6 +11,7 @@ from workbench.api.wire import Wire
 from workbench.apps.projects.models import Automation
 from workbench.apps.runs import models
 from workbench.apps.runs.queries import chats
+from workbench.apps.runs.services.freeze_result import freeze_result
 from workbench.apps.runs.services.save_chat import save_chat
 from workbench.apps.runs.services.say import say
 from workbench.apps.runs.services.start_chat import Opening, start_chat
@@ -57,6 +58,16 @@ class NewChatCase(Wire, frozen=True):
     suite: str = "saved"
     expect: ChatExpectations | None = None
     pin_inputs: tuple[str, ...] = ()
+
+
+class NewPlayedCase(Wire, frozen=True):
+    """A case to make of a result. `ofCase` is the case whose user a model played, and `automation`
+    its assistant, if several have a case of that id."""
+
+    case_id: str
+    of_case: str
+    automation: str | None = None
+    suite: str = "saved"
 
 
 class SavedCase(Wire, frozen=True):
@@ -134,6 +145,14 @@ class TurnsView(ApiView):
     def post(self, chat: models.Chat, body: NewTurn) -> Turn:
         """Say something, and wait for the assistant. Only the chat's starter can."""
         return Turn.of(say(self.actor, chat, body.message, body.answers, body.approvals))
+
+
+class RunCasesView(ApiView):
+    @operation("savePlayedCaseAsTest", status=201)
+    def post(self, run: models.TestRun, body: NewPlayedCase) -> SavedCase:
+        """Write what a simulated user said in this run into the draft, as a case's steps."""
+        saved = freeze_result(self.actor, run, body.of_case, body.case_id, body.automation, body.suite)
+        return SavedCase.copy_of(saved)
 
 
 class ChatCasesView(ApiView):

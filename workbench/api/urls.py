@@ -98,6 +98,7 @@ _OF_REVIEW = {
 _OF_RUN = {
     "": run_views.RunView,
     "/results": run_views.ResultsView,
+    "/cases": chat_views.RunCasesView,
     "/events": run_views.EventsView,
     "/junit": run_views.JunitView,
     "/bundle": run_views.BundleView,

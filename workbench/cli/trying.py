@@ -26,6 +26,7 @@ from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.testing import whatif
 from workbench.core.testing.capture import capture, default_picks
 from workbench.core.testing.capture_chat import capture_chat, default_chat_picks, saw_all_calls
+from workbench.core.testing.freezing import freeze
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.yaml.nodes import parse_value
 
@@ -125,9 +126,13 @@ def what_if(
         side for side in (comparison.baseline, comparison.modified) if side.verdict is Verdict.ERROR
     ]
     observed = comparison.modified.observed
-    saved = (
-        _save(target, modified, observed, save_as) if save_as and observed and not stopped else None
-    )
+    saved = None
+    if save_as and observed and not stopped:
+        saved = (
+            _add(target, freeze(modified, comparison.modified, save_as))
+            if modified.user
+            else _save(target, modified, observed, save_as)
+        )
     if as_json:
         print_json(comparison.report() | ({"savedTo": saved} if saved else {}))
     else:
@@ -193,7 +198,11 @@ def _save(
         captured = capture_chat(target.project, case, [observed], case_id, picks, pinned)
     else:
         refuse("A conversation of several turns is saved from the workbench's Runner.")
-    path, data = add_case(target.project, target.files, captured)
+    return _add(target, captured)
+
+
+def _add(target: Target, case: Case) -> str:
+    path, data = add_case(target.project, target.files, case)
     target.write(path, data)
     return path
 

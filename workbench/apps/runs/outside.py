@@ -19,7 +19,7 @@ from workbench.apps.runs.identity import needs_identity, tokens_for
 from workbench.apps.runs.models import TestRun
 from workbench.apps.runs.runnable import SUGGEST_INSTEAD
 from workbench.core.connections import PYTHON
-from workbench.core.formats.layout import is_recording
+from workbench.core.formats.layout import CASE_SUFFIXES, is_recording, test_files
 from workbench.core.model.definitions import BASE, Assistant, RuleSet
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import Use
@@ -202,10 +202,14 @@ def _allows_ai(revision: Snapshot, automation: str, environment: str) -> bool:
 def _own_files(revision: Snapshot, automation: str) -> dict[str, bytes]:
     """A script or a command gets its own folder and its `path`, so no other's mark can matter."""
     defined = revision.definitions.automations.get(automation)
-    if defined is None or isinstance(defined, RuleSet):
+    if defined is None:
         return {}
     inside, tree = f"{defined.folder}/", revision.active_files.tree
     own = [path for path in tree if path.startswith(inside) and not is_recording(path)]
+    if isinstance(defined, RuleSet):  # only a case's check reads them, and its program is a file
+        own = sorted({*own} - {*test_files(own, defined.folder)})
+        if all(path.lower().endswith(CASE_SUFFIXES) for path in own):
+            return {}
     if revision.definitions.code_paths(automation):
         own += (path for path in tree if revision.definitions.is_code_of(automation, path))
     return StoredFiles({path: tree[path] for path in own}).read_all()
