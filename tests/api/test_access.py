@@ -9,6 +9,7 @@ from tests.fixtures.analyses import broken, checked, generated
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, UPLOAD, with_archive
 from tests.fixtures.greeter import EVIDENCE, GREETER, SCRIPT
 from tests.fixtures.orders import waiting_execution
+from tests.fixtures.played import played_run
 from tests.fixtures.shipping import release_all
 from tests.fixtures.shop import SHOP, shipping_table
 from workbench.api.urls import urlpatterns
@@ -153,6 +154,7 @@ ROUTES = {
     ("POST", "test-runs/<id>/comments"): (COMMENTERS, 201, {"caseId": "wrong", "text": "Too low."}),
     ("GET", "reviews/<id>/comments"): (READ_ONE, 200, None),
     ("POST", "reviews/<id>/comments"): (COMMENTERS, 201, {"text": "Why a tenth?"}),
+    ("POST", "test-runs/<id>/cases"): (WRITE_ALL, 201, {"caseId": "kept", "ofCase": "played"}),
     ("POST", "test-runs/<id>/cancel"): (WRITE_ONE, 200, None),
     ("POST", "rulesets/<id>/executions"): (CALLERS | {"execute-only"}, 202, {"environment": "dev"}),
     ("GET", "projects/<name>/executions"): (READERS, 200, None),
@@ -226,6 +228,8 @@ def test_each_caller_gets_what_its_rights_allow(
         "suggestions": suggest_test(owner, project, **SUGGESTION),
         "action-runs": run_action(owner, action, {}),
     }.get(route.split("/")[0], action if "action-runs" in route else automation)
+    if route == "test-runs/<id>/cases":
+        subject = played_run(owner, project, work)
     if route == "suggestions/<id>/cases":
         generated(owner, automation, 10)
         subject = project.suggestions.get(author="solver")

@@ -10,6 +10,7 @@ from tests.fixtures.held import HeldProject, held_model
 from tests.fixtures.helpdesk import model
 from tests.fixtures.loopback import loopback
 from tests.fixtures.parcels import MODEL
+from tests.fixtures.played import PLAYED, player
 from tests.fixtures.presser import Presser
 from tests.fixtures.server import eventually
 from tests.fixtures.shop import SHOP
@@ -134,6 +135,20 @@ def accept(walk, shop):
     walk.visit(shop.url("discount", tab="tests", case="wrong"), only={"editors:accept-actual"})
 
 
+def keep_what_was_said(walk, serve_files):
+    with player() as model:
+        connection = f"player: {{type: openai, url: '{model.url}', model: m}}"
+        played = serve_files(
+            {
+                "project.yaml": f"format: 1\nname: played\nconnections:\n  {connection}\n",
+                "assistants/a/assistant.yaml": "connection: player",
+                "assistants/a/tests/t.yaml": PLAYED,
+            }
+        )
+        played.run("a")
+    walk.visit(played.url("a", tab="tests", case="played"), only={"editors:freeze-case"})
+
+
 def fetch_tools(walk, serve_files):
     settings = "format: 1\nname: p\nconnections: {a: {type: python, agent: 'absent:agent'}}\n"
     agent = serve_files({"project.yaml": settings, "assistants/a/assistant.yaml": "connection: a"})
@@ -203,6 +218,7 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
     ship(admin, server, tools)
     fetch_tools(admin, serve_files)
     accept(admin, serve_files(SHOP))
+    keep_what_was_said(admin, serve_files)
     _, execute = serve_claims(server)
     admin.visit(f"{server.url}/executions/{execute(900)}", only={"cancel-execution"})
     resume(admin, server, execute(50))

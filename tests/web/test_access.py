@@ -16,6 +16,7 @@ from django.utils import timezone
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, with_archive
 from tests.fixtures.claims import go_live
 from tests.fixtures.helpdesk import SCRIPTED
+from tests.fixtures.played import played_run
 from tests.fixtures.shipping import release_all
 from tests.fixtures.shop import CASES, RULES, SHOP
 from tests.fixtures.tools import TOOLS
@@ -119,6 +120,7 @@ OF_A_PROJECT = {
     "editors:edit": (EDITORS, "post", {"draft": EDITED, "do": "save", "source": "rules: []"}),
     "editors:newer": (READERS, "get", {"file": RULES, "revision": "0"}),
     "editors:check": (READERS, "post", {"draft": EDITED}),
+    "editors:freeze-case": (EDITORS, "post", {"run": "{played}", "case": "played", "case-id": "a"}),
     "editors:accept-actual": (EDITORS, "post", {"run": "{run}", "case": "wrong", "row": "0"}),
     "editors:duplicate-case": (EDITORS, "post", {"draft": OPEN_CASE}),
     "editors:delete-case": (EDITORS, "post", {"draft": OPEN_CASE}),
@@ -184,7 +186,7 @@ ON_AN_EXECUTION = {
 }
 ON_AN_ACTION = {"test-dialog", "run-test", "rehearsal"}
 ON_AN_ASSISTANT = {"say", "save-chat", "editors:export", "editors:review-evidence"}
-ON_AN_ASSISTANT |= {"editors:fetch-tools", "compare-variants"}
+ON_AN_ASSISTANT |= {"editors:fetch-tools", "compare-variants", "editors:freeze-case"}
 
 
 def routes(patterns=urls.urlpatterns, namespace="", arguments=()):
@@ -264,6 +266,8 @@ def ask(client, owner, teammate, project, automation, work, ids):
         if name in ON_AN_ASSISTANT:
             given = known | {"automation": "greeter"}
             ids["{chat}"] = greeted(actor if actor in editors else owner)
+        if name == "editors:freeze-case" and "{played}" not in ids:
+            ids["{played}"] = str(played_run(owner, project, work).pk)
         if name == "side-by-side":
             greeter = project.automations.get(name="greeter")
             given = known | {"run_id": start_comparison(owner, project, greeter, RunRequest()).pk}

@@ -151,7 +151,9 @@ class RunCasesView(ApiView):
     @operation("savePlayedCaseAsTest", status=201)
     def post(self, run: models.TestRun, body: NewPlayedCase) -> SavedCase:
         """Write what a simulated user said in this run into the draft, as a case's steps."""
-        saved = freeze_result(self.actor, run, body.of_case, body.case_id, body.automation, body.suite)
+        saved = freeze_result(
+            self.actor, run, body.of_case, body.case_id, body.automation, body.suite
+        )
         return SavedCase.copy_of(saved)
 
 

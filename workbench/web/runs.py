@@ -166,6 +166,7 @@ def result_page(request: HttpRequest, actor: Actor, run: TestRun, position: int)
         "run": run,
         "row": opened.row,
         "description": opened.case.description,
+        "can_edit": Right.EDIT in rights_in(actor, run.project),
         "outcome": present(opened.definitions, opened.result),
         "past": case_history(actor, opened.row),
         "thread": thread_of_result(request, run, position),

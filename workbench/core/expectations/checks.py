@@ -58,7 +58,7 @@ def _may_have(channel: Channel, run: JudgedRun) -> bool:
 
 
 @register
-class Check(ExpectationKind[Plain]):
+class OwnCheck(ExpectationKind[Plain]):
     key = "check"
     label = "Your own check"
     sentence = "that command is given the observation, and answers `{pass: true}`"

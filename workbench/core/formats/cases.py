@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from workbench.core.connections import Role, playing, plays
-from workbench.core.expectations.checks import Check
+from workbench.core.expectations.checks import OwnCheck
 from workbench.core.formats.absences import check_call_keys, check_expected, refuse_ai
 from workbench.core.formats.case_shapes import (
     CASE,
@@ -123,7 +123,7 @@ def check_case(vocabulary: Vocabulary, case: Case, reader: Reader) -> None:
 
 
 def _has_check(case: Case) -> bool:
-    return any(each.check == Check.key for each in case.expectations)
+    return any(each.check == OwnCheck.key for each in case.expectations)
 
 
 def _check_user(vocabulary: Vocabulary, user: SimulatedUser, reader: Reader) -> None:

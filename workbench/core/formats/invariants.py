@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from workbench.core.expectations import kind_of
-from workbench.core.expectations.checks import Check
+from workbench.core.expectations.checks import OwnCheck
 from workbench.core.formats.absences import check_expected
 from workbench.core.language.conditions import Clause, asks_ai, walk
 from workbench.core.language.keys import overlap
@@ -32,7 +32,7 @@ def check_invariants(project: ParsedProject, problems: list[Problem]) -> None:
             for each in invariant.expected.expectations:
                 if isinstance(each, RuleMatched):
                     reader.refer("rule", each.name, each.line)
-                elif each.check == Check.key:
+                elif each.check == OwnCheck.key:
                     reader.problem(each.line, "An invariant runs no script. Put check in a case.")
 
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from decimal import Decimal
 
-from workbench.core.expectations.checks import CHECKED, Check, given_to, settings_of
+from workbench.core.expectations.checks import CHECKED, OwnCheck, given_to, settings_of
 from workbench.core.expectations.findings import Finding, verdict
 from workbench.core.language.codec import to_json
 from workbench.core.language.values import Context, show
@@ -35,7 +35,7 @@ def checked(
     Raises CannotRun unless the program ends well and says whether it passes.
     """
     for each in expected.expectations:
-        if each.check == Check.key and isinstance(each, Plain) and sandbox.outside:
+        if each.check == OwnCheck.key and isinstance(each, Plain) and sandbox.outside:
             folder = sandbox.project.automations[case.automation].folder
             return {CHECKED: _run(each, turns, whole, sandbox.outside, folder, case.file)}
     return {}

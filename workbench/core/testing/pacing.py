@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from workbench.core.connections import DEFAULT_CONCURRENCY, Role, plays
-from workbench.core.expectations.checks import Check
+from workbench.core.expectations.checks import OwnCheck
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Action, Assistant
 from workbench.core.model.project import ParsedProject
@@ -32,7 +32,7 @@ def waits(project: ParsedProject, case: Case) -> bool:
 
 
 def _calls_out(case: Case) -> bool:
-    return case.user is not None or any(each.check == Check.key for each in case.expectations)
+    return case.user is not None or any(each.check == OwnCheck.key for each in case.expectations)
 
 
 def width(project: ParsedProject, name: str, environment: str | None, asked: int | None) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from workbench.core.expectations import KINDS
-from workbench.core.expectations.checks import Check
+from workbench.core.expectations.checks import OwnCheck
 from workbench.core.expectations.kind import ExpectationTopic, FormEntry
 from workbench.core.expectations.outcomes import ExitCode, LifecycleState
 from workbench.core.expectations.replies import YES_OR_NO
@@ -90,8 +90,8 @@ class Expectations:
         for kind in self._kinds:
             if kind.entry.repeats:
                 children += [self._name(kind, each) for each in at.down(kind.path).members()]
-            elif kind.path == (Check.key,) and (at / Check.key).is_written:
-                children.append(self._check(kind, at / Check.key))
+            elif kind.path == (OwnCheck.key,) and (at / OwnCheck.key).is_written:
+                children.append(self._check(kind, at / OwnCheck.key))
             elif at.down(kind.path).is_written:
                 children.append(self._single(kind, at.down(kind.path)))
         children += map(self._call, (at / "calls").members())
@@ -189,7 +189,7 @@ class Expectations:
         formula = fields.appending(assertions.path, {"expr": ""})
         others = [kind for kind in self._kinds if kind not in (*OF_REPLIES, *OF_TOOLS)]
         if self.of_invariant:  # which may not merely warn, and runs no script
-            others = [kind for kind in others if kind.path not in (("soft",), (Check.key,))]
+            others = [kind for kind in others if kind.path not in (("soft",), (OwnCheck.key,))]
         offers = self._offers(kind for kind in others if kind.entry.repeats)
         offers.insert(4, _adder(self.at / "calls", "Call with inputs", "zap", {"name": ""}))
         offers += [
