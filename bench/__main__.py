@@ -7,6 +7,7 @@ BENCHMARKS = (
     "startup",
     "assistants",
     "agents",
+    "records",
     "analysis",
     "realistic",
     "engine",

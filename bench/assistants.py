@@ -48,7 +48,7 @@ def _suites(folder: Path, url: str, cases: int, concurrency: int) -> list[list[s
     ]
 
 
-def _peak_megabytes(command: list[str]) -> float:
+def peak_megabytes(command: list[str]) -> float:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
 
@@ -83,7 +83,7 @@ def measure() -> Iterator[Ratio]:
             detail,
             1.4,
         )
-        ours, peer = map(_peak_megabytes, commands)
+        ours, peer = map(peak_megabytes, commands)
         yield Ratio(
             "peak memory of that run / 100 MB",
             ours / 100,

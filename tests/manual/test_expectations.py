@@ -9,6 +9,7 @@ from tests.manual.expectations import example_of
 from workbench.core.expectations import KINDS
 from workbench.core.expectations.checks import CHECKED
 from workbench.core.expectations.findings import verdict
+from workbench.core.expectations.references import COMPARED
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.loading import load_project
 from workbench.core.model.channels import Channel, in_full
@@ -75,7 +76,9 @@ def test_an_example_tells_a_right_run_from_a_wrong_one(kind):
     assert list(map(str, [*project.problems, *problems])) == []
 
     def statuses(observed):
-        grades = dict.fromkeys((kind.example, CHECKED), verdict(observed is RIGHT, "it says so"))
+        grades = dict.fromkeys(
+            (kind.example, CHECKED, COMPARED), verdict(observed is RIGHT, "it says so")
+        )
         rows = judge(
             project, project.automations["refunds"], case.steps[0].expected, observed, 0, grades
         )

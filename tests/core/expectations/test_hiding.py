@@ -13,6 +13,7 @@ from tests.core.assistants.assistants import FILES, TESTS, UNSET
 from workbench.core.expectations import KINDS
 from workbench.core.expectations.checks import CHECKED
 from workbench.core.expectations.findings import verdict
+from workbench.core.expectations.references import COMPARED
 from workbench.core.model.channels import Channel, in_full, in_part, least, not_at_all
 from workbench.core.model.definitions import Tier
 from workbench.core.model.observation import Call, How, Observation, State, changing_calls
@@ -56,6 +57,7 @@ SAMPLES = {
     "equals": ["paid", "sk-123"],
     "regex": ["'sk-.'", "'^[^@k]*$'", "'paid$'", "'^sorry'", "'(?s)^.{0,8}$'"],
     "minLength": ["6", "12"],
+    "sameAsAfter": ["[]"],
     "rubric": ["Is polite"],
     "jsonSchema": ["{items: {not: {const: sk-123}}}", "{maxItems: 1}"],
     "citedKnowledge": ["true", "false", "paid"],
@@ -201,7 +203,11 @@ def hidden(seen, random):
 def graded(observed):
     is_polite = "sk-" not in (observed.reply or "")
     is_idle = not (observed.calls or observed.records.get("people") or observed.topics)
-    return {"Is polite": verdict(is_polite, ""), CHECKED: verdict(is_polite and is_idle, "")}
+    return {
+        "Is polite": verdict(is_polite, ""),
+        CHECKED: verdict(is_polite and is_idle, ""),
+        COMPARED: verdict(not observed.records.get("people"), ""),
+    }
 
 
 @pytest.mark.parametrize("key", KINDS.built_in())

@@ -6,23 +6,22 @@ from typing import Any
 from workbench.core.expectations.findings import Finding, unjudged
 from workbench.core.expectations.kind import ExpectationKind, JudgedRun, register
 from workbench.core.expectations.values import RECORD, sights_of_path
-from workbench.core.language.codec import pack
 from workbench.core.language.values import Context
+from workbench.core.language.wording import suggest
 from workbench.core.model.channels import Channel, Sight
 from workbench.core.model.expectations import Plain
 from workbench.core.shapes.basic import FLAG, NAME, Form, is_null, list_of, shape, wrong
 from workbench.core.shapes.reading import Reader
 from workbench.core.yaml.nodes import Map, Node
 
+COMPARED = "\0sameAsAfter"  # its key among the grades, which no rubric can have
 _CALL = Form("a reference call", {"call": NAME, "with": RECORD, "mayBeRefused": FLAG}, ("call",))
 
 
 def _call(values: dict[str, Any], node: Map, reader: Reader) -> Context:
     name, line = values["call"], node.lines["call"]
     if (action := reader.actions.get(name)) is None:
-        Reader(reader.file, reader.problems, names={"action": reader.actions}).refer(
-            "action", name, line
-        )
+        reader.problem(line, f'There is no action "{name}".{suggest(name, reader.actions)}')
     elif action.simulate is None:
         reader.problem(line, f"{name} has no simulate, so it cannot change records. Remove it.")
     return {_CALL.keys[key]: value for key, value in values.items()}
@@ -47,17 +46,12 @@ class SameAsAfter(ExpectationKind[Plain]):
         "every collection is as it would be had only those calls been simulated on the fixtures; "
         "`[]`: nothing changed"
     )
-    example = "[]"
+    example = "[{call: findOrder, with: {id: 17}}]"
     shape = _REFERENCE
     reads = (Channel.RECORDS,)
 
-    @staticmethod
-    def grade_key(expectation: Plain) -> str:
-        """Where its finding is among a run's `grades`. No rubric can be mistaken for it."""
-        return f"\0{pack(expectation.value)}"
-
     def judge(self, expectation: Plain, run: JudgedRun) -> Finding:
-        found = run.grades.get(self.grade_key(expectation))
+        found = run.grades.get(COMPARED)
         return found or unjudged("reference calls are simulated only when a case is run")
 
     def sights(self, expectation: Plain, run: JudgedRun) -> Iterable[Sight]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from workbench.core.assistants.grading import grade_rubric
 from workbench.core.expectations.findings import Finding, unjudged, verdict
-from workbench.core.expectations.references import SameAsAfter
+from workbench.core.expectations.references import COMPARED, SameAsAfter
 from workbench.core.expectations.replies import Rubric
 from workbench.core.model.expectations import Expected, Plain
 from workbench.core.model.observation import Observation, Usage, total_usage
@@ -23,7 +23,7 @@ def grade(
         if isinstance(each, Plain) and each.check == Rubric.key:
             grades[each.value] = _rubric(each.value, turns, sandbox, whole, usages)
         elif isinstance(each, Plain) and each.check == SameAsAfter.key:
-            grades[SameAsAfter.grade_key(each)] = compare_with_reference(each.value, sandbox)
+            grades[COMPARED] = compare_with_reference(each.value, sandbox)
     return grades, total_usage(usages) if usages else None
 
 

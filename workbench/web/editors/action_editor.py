@@ -3,6 +3,7 @@
 from workbench.core.actions.tiers import TIER_MEANINGS
 from workbench.core.model.definitions import Operation, Tier
 from workbench.core.model.problems import Problem
+from workbench.core.model.project import SIMULATORS_FOLDER
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.rendering import flow
@@ -13,7 +14,7 @@ from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.declarations import declarations, description, max_calls
 from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget, Words
 from workbench.web.editors.languages import is_script
-from workbench.web.editors.starters import COMMAND, http_connections
+from workbench.web.editors.starters import COMMAND, SIMULATOR, http_connections
 
 ORDER = ("description", "tier", "inputs", "inputSchema", "outputs", "roles", "approval", "script",
          "http", "simulate", "proposes", "maxCalls", "invariants")  # fmt: skip
@@ -25,7 +26,7 @@ WAYS = {
 _KEYS = {
     "script": ("command", "timeout", "network", "dryRun"),
     "http": ("connection", "method", "path"),
-    "simulate": ("collection", "operation", "identity"),
+    "simulate": ("collection", "operation", "identity", "script", "timeout"),
 }
 _METHODS = {method: method for method in ("GET", "POST", "PUT", "PATCH", "DELETE")}
 _APPROVAL = {"": "Only if irreversible", "true": "Always", "false": "Never"}
@@ -46,11 +47,18 @@ class ActionEditor(DefinitionEditor):
         return fields.not_mappings(self.top / key for key in (*_KEYS, "inputs", "outputs"))
 
     def context(self, problems: list[Problem]) -> dict[str, object]:
-        words = (at.text for at in (self.top / "script" / "command").members())
-        absent = (w for w in words if is_script(w) and w not in self.place.own_files())
+        commands = self.top / "script" / "command", self.top / "simulate" / "script"
+        words = [at.text for command in commands for at in command.members()]
+        prefix = f"{SIMULATORS_FOLDER}/"
+        paths = sorted(self.place.files) if commands[1].is_written else ()
+        shared = [path for path in paths if path.startswith(prefix)]
+        known = {*self.place.own_files(), *(path.removeprefix(prefix) for path in shared)}
+        absent = (w for w in words if is_script(w) and w not in known)
         return {
             **super().context(problems),
-            "has_script": "script" in self.top.keys,
+            "has_script": "script" in self.top.keys or commands[1].is_written,
+            "has_simulator": commands[1].is_written,
+            "simulators": shared,
             "unwritten": next((word for word in absent if "/" not in word), ""),
         }
 
@@ -151,19 +159,30 @@ def _http(at: At, connections: list[str]) -> list[Field]:
 
 def _stand_in(top: At) -> list[Widget]:
     at, proposes, keys = top / "simulate", top / "proposes", _KEYS["simulate"]
-    operation = at / "operation"
+    operation, by_script = at / "operation", "script" in at.keys
 
     def change(text: str, chosen: str) -> str:
         if not chosen:
             return edits.remove(text, at.path)
-        if not find(read(text), at.path):
+        if chosen == "script":
+            return edits.set_value(text, at.path, {"script": [*SIMULATOR]}, ORDER)
+        if by_script or not find(read(text), at.path):
             return edits.set_value(text, at.path, {"operation": chosen}, ORDER)
         return edits.set_value(text, operation.path, chosen, keys)
 
     offered = [("", "Nothing"), *((each.value, f"{each} records") for each in Operation)]
+    offered.append(("script", "with a script of your own"))
     label, style = "With no mock, simulate", "" if at.value else "half"
-    shown = [fields.select(operation.id("value"), label, operation.text, offered, change, style)]
-    if at.value:
+    way = "script" if by_script else operation.text
+    shown = [fields.select(operation.id("value"), label, way, offered, change, style)]
+    if by_script:
+        command = fields.entry(at / "script", "Its command", fields.COMMAND, "wide mono")
+        command.hint = f"Its file is this action’s own, or shared in {SIMULATORS_FOLDER}/."
+        seconds = fields.optional(
+            at / "timeout", "Seconds a call", keys, "10", "short", fields.VALUE
+        )
+        shown += [command, seconds]
+    elif at.value:
         shown.append(fields.optional(at / "collection", "In the collection", keys, "refunds"))
         shown.append(fields.optional(at / "identity", "Matched on", keys, "id", "", fields.NAMES))
     if (top / "tier").value == Tier.READ_ONLY or proposes.is_written:

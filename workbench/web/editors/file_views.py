@@ -20,6 +20,7 @@ from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.runs.queries.cases import list_cases
 from workbench.core.actions.tiers import TIER_MEANINGS
 from workbench.core.model.definitions import Kind, Tier
+from workbench.core.model.project import SIMULATORS_FOLDER
 from workbench.core.sheets.grid import Grid
 from workbench.core.yaml import documents, edits, rendering
 from workbench.core.yaml.encoding import close_text, open_text
@@ -61,6 +62,12 @@ _SHELVES = {
         ".json",
     ),
 }
+_SIMULATOR = Shelf(
+    "shared simulator",
+    "simulator.py",
+    "Any action can name it under simulate.",
+    f"{SIMULATORS_FOLDER}/",
+)
 _UNCHOSEN = "Choose what it runs, and its tier."
 
 
@@ -88,12 +95,14 @@ def new_file(request: HttpRequest, place: Place) -> HttpResponse:
     require(place.actor, place.project, Right.EDIT, place.automation)
     is_assistant = place.definition.kind is Kind.ASSISTANT
     shelf = _SHELVES.get(request.GET.get("in", "") if is_assistant else "", _OWN)
+    if is_shared := request.GET.get("in") == SIMULATORS_FOLDER:
+        shelf = _SIMULATOR
 
     def create(name: str) -> HttpResponse:
         if not name:
             raise EditRefused(f"Give the {shelf.noun} a name, such as {shelf.example}.")
         inside = shelf.folder + name + ("" if name.lower().endswith(shelf.suffix) else shelf.suffix)
-        path = f"{place.definition.folder}/{inside}"
+        path = inside if is_shared else f"{place.definition.folder}/{inside}"
         _add_file(place, path, starters.first_text(inside, is_assistant), f"a file named {name}")
         return done(f"Added {name}", place.url(tab=tab_of(place, path), file=path))
 

@@ -10,7 +10,22 @@ from workbench.core.yaml import rendering
 from workbench.core.yaml.tree import TRUE, Bare, Tree
 
 COMMAND = ("python3", "main.py")
+SIMULATOR = ("python3", "simulator.py")
 
+_SIMULATOR_SCRIPT = """\
+from casewright_simulator import Refused, serve
+
+
+def simulate(action, inputs, records, now):
+    # Each collection is a dict by id. Change a record in place to write it.
+    order = records["orders"].get(inputs.get("orderId"))
+    if order is None:
+        raise Refused("There is no such order.")
+    return order
+
+
+serve(simulate)
+"""
 _ACTION_SCRIPT = """\
 import json
 import sys
@@ -98,6 +113,8 @@ def assistant_files(command: list[str]) -> dict[str, str]:
 
 def first_text(path: str, of_assistant: bool) -> str:
     """Of a new file at that path inside a folder. The usual script starts as one that works."""
+    if path.lower().endswith(".py") and (path == SIMULATOR[-1] or path.startswith("simulators/")):
+        return _SIMULATOR_SCRIPT
     if not of_assistant:
         return _ACTION_SCRIPT if path == COMMAND[-1] else ""
     key = PurePosixPath(path).stem
