@@ -27,7 +27,7 @@ from workbench.core.formats.hashing import content_hash
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.validation import validate
 from workbench.core.language.codec import pack, to_json, unpack
-from workbench.core.model.results import CaseResult, Difference
+from workbench.core.model.results import CaseResult, FieldDifference
 from workbench.core.testing.runner import RunOptions, run_suite
 
 SCRIPT, BOOKS = "simulators/loans.py", f"{TESTS}/books.json"
@@ -103,10 +103,10 @@ def test_a_difference_is_told_field_by_field():
     result = one([lend("b3")], same_as_after(lend("b1")))
     assert result.message == "books.b1.copies was 1, expected 0, and 3 other differences"
     assert unpack(pack(result), CaseResult).rows[0].differences == (
-        Difference("books.b1.copies", "0", "1"),
-        Difference("books.b3.copies", "7", "6"),
-        Difference("loans.b1", '{reader: "ada"}', "nothing"),
-        Difference("loans.b3", "nothing", '{reader: "ada"}'),
+        FieldDifference("books.b1.copies", "0", "1"),
+        FieldDifference("books.b3.copies", "7", "6"),
+        FieldDifference("loans.b1", '{reader: "ada"}', "nothing"),
+        FieldDifference("loans.b3", "nothing", '{reader: "ada"}'),
     )
 
 
@@ -241,7 +241,7 @@ def test_a_row_about_a_large_file_stays_small():
     result = one([], expected, {BOOKS: json.dumps(books)})
     assert [row.status for row in result.rows] == ["fail"] * 3
     differences = result.rows[0].differences
-    assert (differences[0], len(differences)) == (Difference("books.7.copies", "2", "1"), 21)
+    assert (differences[0], len(differences)) == (FieldDifference("books.7.copies", "2", "1"), 21)
     assert len(pack(result)) < 8000
 
 

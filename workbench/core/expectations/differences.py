@@ -8,7 +8,7 @@ from workbench.core.language.keys import ABSENT
 from workbench.core.language.operators import equal
 from workbench.core.language.values import Context, Value, show
 from workbench.core.model.records import Collection, is_place, own_id
-from workbench.core.model.results import Difference
+from workbench.core.model.results import FieldDifference
 
 MOST_SHOWN = 20
 _MOST_TRIED = 200
@@ -16,15 +16,15 @@ _MOST_TRIED = 200
 ById = dict[str, Context]
 
 
-def bounded(found: Iterable[Difference]) -> tuple[Difference, ...]:
+def bounded(found: Iterable[FieldDifference]) -> tuple[FieldDifference, ...]:
     """The first of them. A last one with no values says that there are more."""
     first = tuple(islice(found, MOST_SHOWN + 1))
-    return (*first[:-1], Difference("and more", "", "")) if first[MOST_SHOWN:] else first
+    return (*first[:-1], FieldDifference("and more", "", "")) if first[MOST_SHOWN:] else first
 
 
 def between(
     name: str, expected: Collection, actual: Collection, zone: tzinfo
-) -> Iterator[Difference]:
+) -> Iterator[FieldDifference]:
     """Both have the same start, so only what either wrote can differ."""
     loose: tuple[ById, ById] = {}, {}
     for id_ in expected.written | actual.written:
@@ -56,7 +56,7 @@ def unmatched(
 
 def of_unmatched(
     name: str, missing: list[Context], extra: ById, zone: tzinfo
-) -> Iterator[Difference]:
+) -> Iterator[FieldDifference]:
     """Each missing record is held against the extra one that is most like it."""
     extra = dict(extra)
     for record in missing:
@@ -79,7 +79,9 @@ def _most_like(record: Context, others: ById, zone: tzinfo) -> str | None:
     return best if best is not None and (shared(best) or len(others) == 1) else None
 
 
-def _of_values(path: str, expected: Value, actual: Value, zone: tzinfo) -> Iterator[Difference]:
+def _of_values(
+    path: str, expected: Value, actual: Value, zone: tzinfo
+) -> Iterator[FieldDifference]:
     if type(expected) is type(actual) is dict:
         for key in expected | actual:
             pair = expected.get(key, ABSENT), actual.get(key, ABSENT)
@@ -93,9 +95,9 @@ def _of_values(path: str, expected: Value, actual: Value, zone: tzinfo) -> Itera
         yield _difference(path, expected, actual)
 
 
-def _difference(path: str, expected: Value, actual: Value) -> Difference:
+def _difference(path: str, expected: Value, actual: Value) -> FieldDifference:
     wanted, found = ("nothing" if each is ABSENT else show(each) for each in (expected, actual))
-    return Difference(path[:200], wanted, found)
+    return FieldDifference(path[:200], wanted, found)
 
 
 def _path(name: str, id_: str | None) -> str:

@@ -9,7 +9,7 @@ from workbench.core.language.operators import Operator
 from workbench.core.language.scope import Scope
 from workbench.core.language.values import Value, as_text, noun_of, show, type_of
 from workbench.core.language.wording import predicate
-from workbench.core.model.results import Difference, RowStatus
+from workbench.core.model.results import FieldDifference, RowStatus
 
 
 class Finding(NamedTuple):
@@ -18,7 +18,7 @@ class Finding(NamedTuple):
     expected: Value = None
     actual: Value = None
     hint: str = ""
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[FieldDifference, ...] = ()
 
 
 # `requireWorkResult: false` and `minLength: 0` ask for nothing, so they prove nothing.

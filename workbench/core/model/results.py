@@ -55,7 +55,7 @@ class RunStatus(StrEnum):
     INTERRUPTED = "interrupted"
 
 
-class Difference(Record, frozen=True):
+class FieldDifference(Record, frozen=True):
     """One field in which records differ, with each side as it is shown."""
 
     path: str
@@ -76,7 +76,7 @@ class Row(Record, frozen=True):
     path: tuple[str | int, ...] = ()
     line: int = 0
     step: int = 0
-    differences: tuple[Difference, ...] | UnsetType = UNSET  # so other rows have no such key
+    differences: tuple[FieldDifference, ...] | UnsetType = UNSET  # so other rows have no such key
 
 
 class Repeats(Record, frozen=True):
