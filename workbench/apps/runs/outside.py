@@ -23,7 +23,13 @@ from workbench.core.formats.layout import CASE_SUFFIXES, is_recording, test_file
 from workbench.core.model.definitions import BASE, Assistant, RuleSet
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.outside import Use
-from workbench.core.model.project import Files, ParsedProject, is_code_in, stored_folder
+from workbench.core.model.project import (
+    Files,
+    ParsedProject,
+    is_code_in,
+    is_for_testing,
+    stored_folder,
+)
 from workbench.core.model.results import CaseResult, Verdict
 
 _NO_COMMAND = (
@@ -66,7 +72,7 @@ def world_for(
     Everything is read from the database here, since cases that wait run on threads of their own.
     """
     refusals = _refusals(project, revision, automation, environment, starter, executes)
-    files = _own_files(revision, automation)
+    files = _own_files(revision, automation) | _simulators(revision, automation)
     if recorded := {p: revision.files.tree[p] for p in recordings if p in revision.files}:
         files |= StoredFiles(recorded).read_all()
     return open_world(project, revision.definitions, files, environment, starter, refusals, {})
@@ -197,6 +203,15 @@ def _allows_ai(revision: Snapshot, automation: str, environment: str) -> bool:
         return False
     connection = definitions.connection(assistant.connection, environment)
     return connection is not None and connection.settings.get("allowAiKeys") is True
+
+
+def _simulators(revision: Snapshot, automation: str) -> dict[str, bytes]:
+    if automation not in revision.definitions.automations:
+        return {}
+    folders = tuple(f"{each}/" for each in revision.definitions.simulator_folders(automation))
+    tree = revision.files.tree if folders else {}
+    code = (path for path in tree if path.startswith(folders) and not is_for_testing(path))
+    return StoredFiles({path: tree[path] for path in code}).read_all()
 
 
 def _own_files(revision: Snapshot, automation: str) -> dict[str, bytes]:
