@@ -9,7 +9,7 @@ from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
 from workbench.apps.runs.services.save_as_test import save_as_test
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.runs.services.what_if import what_if
-from workbench.core.testing.whatif import vary
+from workbench.core.testing.varying import vary
 
 
 @pytest.fixture

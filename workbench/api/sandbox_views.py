@@ -32,13 +32,18 @@ class Try(Wire, frozen=True):
 
 class Question(Wire, frozen=True):
     """A what-if question. `case` is a saved case's id, or a case written out. The rest is what to
-    change in it."""
+    change in it. `message` is that of the only step, or of `step`, counted from 1."""
 
     case: str | dict[str, Any]
     set: dict[str, Any] = {}
     mocks: list[Any] | None = None
     as_of: str | None = None
     environment: str | None = None
+    message: str | None = None
+    step: int | None = None
+    actor: dict[str, Any] | None = None
+    variant: str | None = None
+    instructions: str | None = None
 
 
 class Comparison(Wire, frozen=True):
@@ -49,6 +54,9 @@ class Comparison(Wire, frozen=True):
     changes: list[dict[str, Any]]
     flips: list[dict[str, Any]]
     verdicts: dict[str, str]
+    messages: dict[str, str]
+    parting: dict[str, Any] | None = None
+    notes: list[str] = []
 
 
 class SandboxView(ApiView):
@@ -92,8 +100,10 @@ class WhatIfView(ApiView):
     @operation("whatIf", answer=Comparison)
     def post(self, automation: Automation, body: Question) -> dict[str, Any]:
         """Run a case as it is and with changes, and list what differs. The case is not changed."""
-        sides = vary_case(self.actor, automation, body.case, body.set, body.mocks, body.as_of)
-        return what_if(self.actor, automation, *sides, body.environment).report()
+        changes = body.set, body.mocks, body.as_of, body.actor, body.message, body.step
+        sides = vary_case(self.actor, automation, body.case, *changes)
+        setup = body.environment, body.variant, body.instructions
+        return what_if(self.actor, automation, *sides, *setup).report()
 
 
 def _present(**fields: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,23 +12,23 @@ from workbench.adapters.target import Target, open_target, refuse
 from workbench.cli.arguments import EnvOption, PathArgument
 from workbench.cli.observations import print_observation, print_trace
 from workbench.cli.output import AsJson, Exit, print_json, say
-from workbench.core.faults import BadValue
+from workbench.core.faults import BadValue, FileFault
 from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case
 from workbench.core.language.codec import from_json
 from workbench.core.language.values import Value, ValueType, show
 from workbench.core.language.wording import suggest
-from workbench.core.model.cases import Case
+from workbench.core.model.cases import Actor, Case
 from workbench.core.model.channels import Channel
 from workbench.core.model.fields import field_at
-from workbench.core.model.observation import Observation
-from workbench.core.model.results import Verdict
+from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.testing import whatif
 from workbench.core.testing.capture import capture, default_picks
 from workbench.core.testing.capture_chat import capture_chat, default_chat_picks, saw_all_calls
-from workbench.core.testing.freezing import freeze
 from workbench.core.testing.runner import RunOptions, run_case
+from workbench.core.testing.varying import saying, set_up, vary
+from workbench.core.text import decode
 from workbench.core.yaml.nodes import parse_value
 
 AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="Run as of this date or time.")]
@@ -76,7 +77,7 @@ def run(
     observed, stopped = result.observed, result.verdict is Verdict.ERROR
     saved = None
     if save_as and observed and not stopped:
-        saved = _save(target, case, observed, save_as, pin_inputs or ())
+        saved = _save(target, case, result, save_as, pin_inputs or ())
     if as_json:
         more = {
             "error": result.message if stopped else None,
@@ -103,6 +104,23 @@ def what_if(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="May be repeated.")
     ] = None,
+    message: Annotated[str | None, typer.Option(help="What the user says instead.")] = None,
+    step: Annotated[
+        int | None, typer.Option(metavar="N", help="The step whose message changes, from 1.")
+    ] = None,
+    variant: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of the assistant's variants.")
+    ] = None,
+    instructions: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Other instructions; or @FILE.")
+    ] = None,
+    mock: Annotated[
+        list[str] | None, typer.Option(help="As in a case. It comes before the case's own.")
+    ] = None,
+    actor: Annotated[str | None, typer.Option(metavar="ID", help="Who speaks instead.")] = None,
+    role: Annotated[
+        list[str] | None, typer.Option(help="The speaker's roles instead; '' for none.")
+    ] = None,
     as_of: AsOf = None,
     save_as: SaveAs = None,
     env: EnvOption = None,
@@ -110,29 +128,36 @@ def what_if(
 ) -> None:
     """Run a case as it is and with changes, and show what differs. The case is not changed."""
     target = open_target(path)
-    case = _find_case(target, case_id)
-    vocabulary = Vocabulary.of(target.project, case.automation)
+    case, project = _find_case(target, case_id), target.project
+    vocabulary = Vocabulary.of(project, case.automation)
     values = dict(_setting(text, vocabulary) for text in settings or ())
-    moment = read_case(target.project, case.automation, _as_of(as_of)).as_of
+    mocks = {"mocks": list(map(parse_value, mock))} if mock else {}
+    given = read_case(project, case.automation, _as_of(as_of) | mocks)
+    speaker = Actor(actor or "", tuple(filter(None, role)) if role else None)
     try:
-        modified = whatif.vary(case, values, as_of=moment)
+        modified = vary(
+            saying(case, message, step),
+            values,
+            given.mocks + case.mocks,
+            given.as_of,
+            speaker if actor or role else None,
+        )
     except BadValue as fault:
         refuse(f"--set: {fault}.")
     world = target.world(target.environment(env))
-    comparison = whatif.what_if(
-        target.project, case, modified, RunOptions(world.environment), world
-    )
+    changed = set_up(project, case.automation, world.environment, variant, _text(instructions))
+    with closing(world):
+        options, other = RunOptions(world.environment), whatif.Setting(changed, world)
+        comparison = whatif.what_if(project, case, modified, options, world, other)
     stopped = [
         side for side in (comparison.baseline, comparison.modified) if side.verdict is Verdict.ERROR
     ]
-    observed = comparison.modified.observed
-    saved = None
-    if save_as and observed and not stopped:
-        saved = (
-            _add(target, freeze(modified, comparison.modified, save_as))
-            if modified.user
-            else _save(target, modified, observed, save_as)
-        )
+    result = comparison.modified
+    saved = (
+        _save(target, modified, result, save_as)
+        if save_as and result.observed and not stopped
+        else None
+    )
     if as_json:
         print_json(comparison.report() | ({"savedTo": saved} if saved else {}))
     else:
@@ -159,6 +184,15 @@ def _context(given: str) -> Value:
     if not isinstance(context, dict):
         refuse("--input must be a JSON object, such as '{\"total\": 100}'.")
     return context
+
+
+def _text(given: str | None) -> str | None:
+    if given is None or not given.startswith("@"):
+        return given
+    try:
+        return decode(Path(given[1:]).read_bytes())
+    except FileFault as fault:
+        refuse(f"{given[1:]}: {fault}")
 
 
 def _find_case(target: Target, case_id: str) -> Case:
@@ -189,28 +223,30 @@ def _setting(text: str, vocabulary: Vocabulary) -> tuple[str, Value]:
 
 
 def _save(
-    target: Target, case: Case, observed: Observation, case_id: str, pinned: Sequence[str] = ()
+    target: Target, case: Case, result: CaseResult, case_id: str, pinned: Sequence[str] = ()
 ) -> str:
+    observed = result.turns[-1]
     if observed.message is None:
         captured = capture(target.project, case, observed, case_id, default_picks(observed))
-    elif len(case.steps) == 1:
-        picks = default_chat_picks(target.project, case.automation, [observed])
-        captured = capture_chat(target.project, case, [observed], case_id, picks, pinned)
     else:
-        refuse("A conversation of several turns is saved from the workbench's Runner.")
-    return _add(target, captured)
-
-
-def _add(target: Target, case: Case) -> str:
-    path, data = add_case(target.project, target.files, case)
+        picks = default_chat_picks(target.project, case.automation, result.turns)
+        captured = capture_chat(target.project, case, result.turns, case_id, picks, pinned)
+    path, data = add_case(target.project, target.files, captured)
     target.write(path, data)
     return path
 
 
 def _print_comparison(comparison: whatif.Comparison) -> None:
-    if not comparison.changes:
+    changes = comparison.changes
+    for note in comparison.notes:
+        say(note, "yellow")
+    if comparison.parting:
+        changes = tuple(each for each in changes if each.path.startswith(("records", "files")))
+        for line in comparison.parting.lines():
+            say(line, {"-": "red", "+": "green"}.get(line[0]))
+    elif not changes:
         say("Nothing changes.")
-    for change in comparison.changes:
+    for change in changes:
         say(f"{change.path}: {show(change.before)} → {show(change.after)}")
     for flip in comparison.flips:
         before, after = (row.status if row else "no row" for row in (flip.before, flip.after))

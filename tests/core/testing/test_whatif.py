@@ -2,7 +2,8 @@ from decimal import Decimal
 
 from tests.core.projects import loaded
 from workbench.core.testing.runner import RunOptions
-from workbench.core.testing.whatif import vary, what_if
+from workbench.core.testing.varying import vary
+from workbench.core.testing.whatif import what_if
 
 RULES = """
     rules:

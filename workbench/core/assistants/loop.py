@@ -36,6 +36,11 @@ def fenced_object(data: Context) -> Context:
     return {opening: "begins", **data, closing: "ends"}
 
 
+def context_keys(instructions: str) -> set[str]:
+    slots = _SLOT.findall(instructions)
+    return {slot.removeprefix("context.") for slot in slots if slot.startswith("context.")}
+
+
 def system_prompt(turn: OpenTurn) -> str:
     assistant, zone = turn.assistant, turn.project.zone
     untrusted = [

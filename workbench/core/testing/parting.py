@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from workbench.core.language.conditions import Record
-from workbench.core.language.values import Value, same
+from workbench.core.language.values import Value, same, show
+from workbench.core.language.wording import count
 from workbench.core.model.observation import Call, EventKind, How, Observation, State
 from workbench.core.model.results import CaseResult
 
@@ -28,6 +29,13 @@ class Moment(Record, frozen=True, omit_defaults=True):
         words = [(each.turn, each.kind, each.text, each.name) for each in (self, other)]
         return words[0] == words[1] and same(self.data, other.data)
 
+    def __str__(self) -> str:
+        data = "" if self.data is None else show(self.data, 400)
+        if self.kind in _CALLS:
+            told = (self.data["inputs"], self.data["outputs"])
+            data = " → ".join(show(each, 400) for each in told if each is not None)
+        return " ".join(filter(None, (f"{self.kind}:", self.name, data, self.text)))
+
 
 class Parting(Record, frozen=True):
     """Two conversations. `baseline` and `modified` are what follows `shared` in each."""
@@ -40,6 +48,18 @@ class Parting(Record, frozen=True):
     def turn(self) -> int | None:
         """The turn of the first difference, if there is one."""
         return min((side[0].turn for side in (self.baseline, self.modified) if side), default=None)
+
+    def lines(self) -> Iterator[str]:
+        """As text. The baseline's lines begin with a minus, and the modified side's with a plus."""
+        if self.turn is None:
+            yield "The conversations are the same."
+            return
+        alike = f", after {count(len(self.shared), 'event')} in common" * bool(self.shared)
+        yield f"The conversations part in turn {self.turn}{alike}."
+        for sign, name, side in ("-", "Baseline", self.baseline), ("+", "Modified", self.modified):
+            yield f"{name}:"
+            for each in map(str, side or ["nothing more"]):
+                yield f"{sign} " + each.replace("\n", f"\n{sign}   ")
 
     def report(self) -> dict[str, Value]:
         sides = {"shared": self.shared, "baseline": self.baseline, "modified": self.modified}
@@ -54,7 +74,7 @@ def parting(baseline: CaseResult, modified: CaseResult) -> Parting:
 
 
 def moments(result: CaseResult) -> tuple[Moment, ...]:
-    turns = enumerate(filter(None, (*result.earlier, result.observed)), 1)
+    turns = enumerate(result.turns, 1)
     return tuple(each for number, observed in turns for each in _of_turn(number, observed))
 
 

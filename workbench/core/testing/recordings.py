@@ -133,6 +133,62 @@ class ChainTape:
         return result
 
 
+class KeptAnswers:
+    """The Tape of a what-if's baseline. It keeps the answers of the model, or of a `recording`."""
+
+    def __init__(self, recording: ChainTape | None) -> None:
+        self.recording = recording
+        self.is_replay = recording is not None
+        self.path = recording.path if recording else ""
+        self.answers: dict[bytes, list[Value]] = {}
+
+    def require(self) -> None:
+        if self.recording:
+            self.recording.require()
+
+    def exchange(
+        self, connection: str, operation: str, request: Context, ask: Callable[[], Value]
+    ) -> Value:
+        tape = self.recording
+        answer = tape.exchange(connection, operation, request, ask) if tape else ask()
+        self.answers.setdefault(_key(connection, operation, request), []).append(answer)
+        return answer
+
+
+class SameAnswers:
+    """The Tape of its modified side. A request that the baseline made gets the same answer.
+
+    Any other goes to the model, unless `is_replay`.
+    """
+
+    def __init__(self, kept: KeptAnswers, is_replay: bool) -> None:
+        self.is_replay = is_replay
+        self.path = kept.path
+        self.has_differed = self.was_answered = False
+        self._left = {key: list(answers) for key, answers in kept.answers.items()}
+        self._lock = threading.Lock()
+
+    def require(self) -> None:
+        pass
+
+    def exchange(
+        self, connection: str, operation: str, request: Context, ask: Callable[[], Value]
+    ) -> Value:
+        with self._lock:
+            if left := self._left.get(_key(connection, operation, request)):
+                return left.pop(0)
+        self.has_differed = True
+        if self.is_replay:
+            raise CannotRun("The recording has no answer from here on.")
+        answer = ask()
+        self.was_answered = True
+        return answer
+
+
+def _key(connection: str, operation: str, request: Context) -> bytes:
+    return _SALT.sub(b"salt", to_json([connection, operation, request]))
+
+
 def _essence(recording: Recording) -> Value:
     """What must differ for a file to be written again. A clock that matters is in a request."""
 

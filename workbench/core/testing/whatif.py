@@ -1,21 +1,38 @@
 """What if: execute twice, and diff."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from workbench.core.connections import Role, plays
 from workbench.core.language.conditions import Record
-from workbench.core.language.keys import segments, write
 from workbench.core.language.values import Value, same
-from workbench.core.model.cases import Case, CaseStep, Mock
+from workbench.core.model.cases import Case
+from workbench.core.model.definitions import Assistant
 from workbench.core.model.observation import FIELDS, Change, Observation
-from workbench.core.model.outside import Outside
+from workbench.core.model.outside import Outside, Tape
 from workbench.core.model.project import ParsedProject
-from workbench.core.model.results import CaseResult, Row
+from workbench.core.model.results import CaseResult, Row, Verdict
+from workbench.core.testing.parting import Parting, parting
+from workbench.core.testing.recordings import ChainTape, KeptAnswers, Recordings, SameAnswers
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.tokens import fresh_token, with_token
+from workbench.core.testing.varying import refusal, require_seen
 
+_SCRIPTED = (
+    "A script stands in for the model in this case, and cannot react to another message, context, "
+    "instructions or model. Start from a case with no script to see what a model does."
+)
+_BY_CHANCE = (
+    "This assistant's model is not asked through Casewright, so each side was answered afresh, "
+    "and a difference may be chance."
+)
+_NO_MODEL = (
+    "The change makes a request that the recording does not have, so a model has to answer it, "
+    "and none could be asked."
+)
 _IGNORED = ("asOf", "durationMs", "trace")
 
 
@@ -56,6 +73,8 @@ class Comparison(Record, frozen=True):
     modified: CaseResult
     changes: tuple[Change, ...]
     flips: tuple[Flip, ...]
+    parting: Parting | None = None  # of an assistant
+    notes: tuple[str, ...] = ()  # what the comparison cannot show
 
     def report(self) -> dict[str, Value]:
         sides = {"baseline": self.baseline, "modified": self.modified}
@@ -64,30 +83,16 @@ class Comparison(Record, frozen=True):
             "changes": self.changes,
             "flips": self.flips,
             "verdicts": {name: side.verdict for name, side in sides.items()},
+            "messages": {name: side.message for name, side in sides.items()},
+            **({"parting": self.parting.report(), "notes": self.notes} if self.parting else {}),
         }
 
 
-def vary(
-    case: Case,
-    values: Mapping[str, Value] | None = None,
-    mocks: tuple[Mock, ...] | None = None,
-    as_of: datetime | None = None,
-) -> Case:
-    """The case with some inputs changed, in every step. Raises BadValue for a key it cannot set."""
+class Setting(NamedTuple):
+    """What one side runs in."""
 
-    def varied(step: CaseStep) -> CaseStep:
-        context = dict(step.input.context)
-        for key, value in (values or {}).items():
-            segments(key)
-            write(context, key, value)
-        return replace(step, input=replace(step.input, context=context))
-
-    return replace(
-        case,
-        steps=tuple(map(varied, case.steps)),
-        mocks=case.mocks if mocks is None else mocks,
-        as_of=as_of or case.as_of,
-    )
+    project: ParsedProject
+    outside: Outside | None
 
 
 def what_if(
@@ -96,18 +101,81 @@ def what_if(
     modified: Case,
     options: RunOptions,
     outside: Outside | None = None,
+    other: Setting | None = None,
 ) -> Comparison:
-    # One clock and one {{unique}} for both sides, or they would show up as changes.
-    now, token = datetime.now(UTC), fresh_token()
-    before, after = (
-        run_case(
-            project,
-            replace(with_token(c, token), as_of=c.as_of or now, skip=None, repeat=None),
-            options,
-            outside,
+    """`other` is the modified side's, if the assistant itself is changed. Raises ProblemsError."""
+    one = Setting(project, outside)
+    other = other or one
+    require_seen(other.project, baseline, modified, options.environment)
+    sides = [replace(case, skip=None, repeat=None) for case in (baseline, modified)]
+    if not isinstance(project.automations[baseline.automation], Assistant):
+        before, after = (run_case(project, case, options, outside) for case in _alike(sides))
+        return _compare(before, after)
+    if baseline.continues:
+        raise refusal(
+            f"{baseline.case_id} goes on from {baseline.continues}, and What if needs a whole "
+            "conversation. Write them as the steps of one case."
         )
-        for c in (baseline, modified)
-    )
+    before, after = _converse(one, other, sides, options)
+    notes = tuple(_notes(one, other, sides, options.environment))
+    return replace(_compare(before, after), parting=parting(before, after), notes=notes)
+
+
+def _alike(sides: list[Case]) -> list[Case]:
+    """One clock and one {{unique}} for both sides, or they would show up as changes."""
+    now, token = datetime.now(UTC).replace(microsecond=0), fresh_token()
+    return [replace(with_token(case, token), as_of=case.as_of or now) for case in sides]
+
+
+def _converse(
+    one: Setting, other: Setting, sides: list[Case], options: RunOptions
+) -> tuple[CaseResult, CaseResult]:
+    """A model varies by itself, so it is never asked again what the baseline asked."""
+
+    def run(setting: Setting, case: Case, tape: Tape) -> CaseResult:
+        project, outside = setting
+        if outside and _passes_us(project, case, options.environment):
+            case, outside = replace(case, replay=False), outside.taped(tape)
+        return run_case(project, case, options, outside)
+
+    recording = None
+    if one.outside and sides[0].replay:
+        recording = ChainTape(one.project, sides, Recordings(one.outside.recorded))
+    baseline, modified = recording.chain if recording else _alike(sides)
+    kept = KeptAnswers(recording)
+    before = run(one, baseline, kept)
+    if recording is None:
+        return before, run(other, modified, SameAnswers(kept, is_replay=False))
+    before = recording.finish(before)
+    # As far as the recording goes no model is needed, nor any of its settings.
+    after = run(other, modified, taped := SameAnswers(kept, is_replay=True))
+    if not taped.has_differed:
+        return before, replace(after, replayed=before.replayed)
+    asked = run(other, modified, live := SameAnswers(kept, is_replay=False))
+    if asked.verdict is Verdict.ERROR and not live.was_answered:
+        return before, replace(after, message=f"{_NO_MODEL} {asked.message}")
+    return before, asked
+
+
+def _passes_us(project: ParsedProject, case: Case, environment: str | None) -> bool:
+    """Whether a tape would see the requests to its model."""
+    assistant = project.automations[case.automation]
+    assert isinstance(assistant, Assistant)
+    used = project.connection(assistant.connection, environment)
+    if used is None or case.is_scripted or plays(used.type, Role.MODEL):
+        return True
+    return plays(used.type, Role.AGENT) and bool(used.settings.get("model"))
+
+
+def _notes(one: Setting, other: Setting, sides: list[Case], env: str | None) -> Iterator[str]:
+    before, after = ([(s.input.message, s.input.context) for s in case.steps] for case in sides)
+    if sides[1].is_scripted and (before != after or one.project is not other.project):
+        yield _SCRIPTED
+    if not (_passes_us(one.project, sides[0], env) and _passes_us(other.project, sides[1], env)):
+        yield _BY_CHANCE
+
+
+def _compare(before: CaseResult, after: CaseResult) -> Comparison:
     changes = diff(before.observed, after.observed) if before.observed and after.observed else ()
     rows_before, rows_after = (
         {row.expectation: row for row in side.rows} for side in (before, after)
