@@ -64,7 +64,7 @@ function refill(form, old) {
     was.remove();
   }
   for (const list of LISTS) putParts(form.querySelector(list), old.querySelector(list));
-  for (const field of old.querySelectorAll(":is(input, textarea)[data-typed]:not([data-inputs] *, [data-mocks] *)")) {
+  for (const field of old.querySelectorAll(":is(input, textarea, select)[data-typed]:not([data-inputs] *, [data-mocks] *)")) {
     put(form.elements[field.name], field);
   }
 }

@@ -128,8 +128,9 @@ def test_a_suggestion_opens_with_its_message_and_runs_only_when_told(
     assert "Hello me" in page.text and "&lt;b&gt;Hello" in page.text
 
 
-def test_what_if_is_not_offered(client, project):
-    assert "What if" not in client.get("/p/desk/helper/?tab=tests&case=two-turns").text
+def test_what_if_is_offered_beside_a_case_and_not_in_the_runner(client, project):
+    assert "What if" in client.get("/p/desk/helper/?tab=tests&case=two-turns").text
+    assert "What if" not in client.get("/p/desk/helper/?tab=runner").text
 
 
 def test_only_the_starters_pages_renew_an_identity(client, make, owner, teammate, served_model):

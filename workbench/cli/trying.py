@@ -12,7 +12,7 @@ from workbench.adapters.target import Target, open_target, refuse
 from workbench.cli.arguments import EnvOption, PathArgument
 from workbench.cli.observations import print_observation, print_trace
 from workbench.cli.output import AsJson, Exit, print_json, say
-from workbench.core.faults import BadValue, FileFault
+from workbench.core.faults import BadValue
 from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case
 from workbench.core.language.codec import from_json
@@ -25,7 +25,7 @@ from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.testing import whatif
 from workbench.core.testing.capture import capture, default_picks
-from workbench.core.testing.capture_chat import capture_chat, default_chat_picks, saw_all_calls
+from workbench.core.testing.capture_chat import saw_all_calls
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.varying import saying, set_up, vary
 from workbench.core.text import decode
@@ -191,7 +191,7 @@ def _text(given: str | None) -> str | None:
         return given
     try:
         return decode(Path(given[1:]).read_bytes())
-    except FileFault as fault:
+    except BadValue as fault:
         refuse(f"{given[1:]}: {fault}")
 
 
@@ -229,8 +229,7 @@ def _save(
     if observed.message is None:
         captured = capture(target.project, case, observed, case_id, default_picks(observed))
     else:
-        picks = default_chat_picks(target.project, case.automation, result.turns)
-        captured = capture_chat(target.project, case, result.turns, case_id, picks, pinned)
+        captured = whatif.conversation_as_test(target.project, case, result, case_id, pinned)
     path, data = add_case(target.project, target.files, captured)
     target.write(path, data)
     return path
@@ -242,7 +241,7 @@ def _print_comparison(comparison: whatif.Comparison) -> None:
         say(note, "yellow")
     if comparison.parting:
         changes = tuple(each for each in changes if each.path.startswith(("records", "files")))
-        for line in comparison.parting.lines():
+        for line in comparison.parting.lines() if comparison.is_telling else ():
             say(line, {"-": "red", "+": "green"}.get(line[0]))
     elif not changes:
         say("Nothing changes.")

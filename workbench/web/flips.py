@@ -42,7 +42,9 @@ def flips_of(
     written = [each for each in values if not _was_given(each.name, before, after)]
     groups = [
         FlipGroup("values", CAUSES, [*given, *_mocks(*mocks), *_clock(before, after, zone)]),
-        FlipGroup("statuses", "Expectations", list(_expectations(comparison)) if judged else []),
+        FlipGroup(
+            "statuses", "Expectations", list(expectation_flips(comparison)) if judged else []
+        ),
         FlipGroup("words", "Rules", _rules(before, after)),
         FlipGroup("words", "Table rows", _rows(before, after)),
         FlipGroup("values", "Values", written),
@@ -168,7 +170,7 @@ def _messages(before: Observation, after: Observation) -> Iterator[Flip]:
             yield Flip(name, "; ".join(was) or "none", "; ".join(now) or "none")
 
 
-def _expectations(comparison: Comparison) -> Iterator[Flip]:
+def expectation_flips(comparison: Comparison) -> Iterator[Flip]:
     for flip in comparison.flips:
         if flip.before and flip.after:
             yield Flip(flip.after.message, flip.before.status, flip.after.status)

@@ -55,7 +55,7 @@ class Place(msgspec.Struct, frozen=True):
 
     @property
     def has_sandbox(self) -> bool:
-        """Run once and What if are for rule sets alone, so neither can execute an action."""
+        """Run once is for rule sets alone, so it cannot execute an action."""
         return Right.TEST in self.rights and isinstance(self.definition, RuleSet)
 
     @property

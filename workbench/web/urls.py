@@ -20,6 +20,7 @@ from workbench.web.bench import page as bench
 from workbench.web.bench.save_test import save_test
 from workbench.web.chat import pane as chat
 from workbench.web.chat import saving as chat_saving
+from workbench.web.chat import whatif as chat_whatif
 from workbench.web.editors import review
 from workbench.web.editors import urls as editors
 from workbench.web.history import execution
@@ -70,6 +71,8 @@ _project: Routes = [
     path("<str:automation>/save-chat", chat_saving.save, name="save-chat"),
     path("<str:automation>/what-if", whatif.compare, name="what-if"),
     path("<str:automation>/what-if-form", whatif.seed, name="what-if-form"),
+    path("<str:automation>/keep-test", chat_whatif.keep_test, name="keep-test"),
+    path("<str:automation>/keep-variant", chat_whatif.keep_variant, name="keep-variant"),
     path("<str:automation>/save-test", save_test, name="save-test"),
     path("<str:automation>/test", dialog.dialog, name="test-dialog"),
     path("<str:automation>/run-test", dialog.run, name="run-test"),

@@ -68,7 +68,7 @@ def vary(
 
 
 def saying(case: Case, message: str | None, step: int | None = None) -> Case:
-    """The case with another message in that step, counted from 1. A simulated user opens with it."""
+    """The case with another message in that step, from 1. A simulated user opens with it."""
     if message is None:
         if step is not None:
             raise refusal("A step says which message to change, so it needs a message too.")
@@ -115,7 +115,9 @@ def takes_instructions(project: ParsedProject, name: str, environment: str | Non
 
 def _plays(project: ParsedProject, name: str, environment: str | None, role: Role) -> bool:
     assistant = project.automations[name]
-    used = isinstance(assistant, Assistant) and project.connection(assistant.connection, environment)
+    used = isinstance(assistant, Assistant) and project.connection(
+        assistant.connection, environment
+    )
     return bool(used and plays(used.type, role))
 
 

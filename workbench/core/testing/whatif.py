@@ -1,6 +1,6 @@
 """What if: execute twice, and diff."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from workbench.core.model.observation import FIELDS, Change, Observation
 from workbench.core.model.outside import Outside, Tape
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Row, Verdict
+from workbench.core.testing.capture_chat import capture_chat, default_chat_picks
+from workbench.core.testing.freezing import freeze
 from workbench.core.testing.parting import Parting, parting
 from workbench.core.testing.recordings import ChainTape, KeptAnswers, Recordings, SameAnswers
 from workbench.core.testing.runner import RunOptions, run_case
@@ -76,6 +78,13 @@ class Comparison(Record, frozen=True):
     parting: Parting | None = None  # of an assistant
     notes: tuple[str, ...] = ()  # what the comparison cannot show
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether `parting` is worth showing. Sameness is not, if nothing else was possible."""
+        has_run = Verdict.ERROR not in (self.baseline.verdict, self.modified.verdict)
+        is_parted = self.parting is not None and self.parting.turn is not None
+        return is_parted or (has_run and _SCRIPTED not in self.notes)
+
     def report(self) -> dict[str, Value]:
         sides = {"baseline": self.baseline, "modified": self.modified}
         return {
@@ -119,6 +128,15 @@ def what_if(
     before, after = _converse(one, other, sides, options)
     notes = tuple(_notes(one, other, sides, options.environment))
     return replace(_compare(before, after), parting=parting(before, after), notes=notes)
+
+
+def conversation_as_test(
+    project: ParsedProject, case: Case, result: CaseResult, case_id: str, pinned: Sequence[str] = ()
+) -> Case:
+    """A case that expects what the assistant did. What a simulated user said becomes its steps."""
+    said = freeze(case, result, case_id) if case.user else case
+    picks = default_chat_picks(project, case.automation, result.turns)
+    return capture_chat(project, said, result.turns, case_id, picks, pinned)
 
 
 def _alike(sides: list[Case]) -> list[Case]:

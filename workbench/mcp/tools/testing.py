@@ -60,6 +60,13 @@ class WhatIf(Arguments, frozen=True):
     mocks: Annotated[list[Any] | None, Meta(description="Mocks in place of the case's.")] = None
     as_of: Annotated[str | None, Meta(description="Another time, in ISO 8601.")] = None
     environment: Environment = None
+    message: Annotated[str | None, Meta(description="What the user says instead.")] = None
+    step: Annotated[int | None, Meta(description="Whose message, from 1.")] = None
+    actor: Annotated[dict[str, Any] | None, Meta(description="Another speaker: {id, roles}.")] = (
+        None
+    )
+    variant: Annotated[str | None, Meta(description="One of the assistant's variants.")] = None
+    instructions: Annotated[str | None, Meta(description="Other instructions.")] = None
 
 
 class GetRun(Arguments, frozen=True):
@@ -79,20 +86,27 @@ def ruleset_run_tests(caller: Caller, given: RunTests) -> ToolAnswer:
 
 @tool("What if", Right.TEST)
 def what_if(caller: Caller, given: WhatIf) -> ToolAnswer:
-    """Run a case in the sandbox as it is and with changes, and list what differs. Nothing is
-    saved, and no action runs."""
+    """Run a case in the sandbox as it is and with changes, and list what differs; of an assistant,
+    where the conversations part. Nothing is saved, and no action runs."""
     item = find_item(caller.actor, given.project, given.name)
-    sides = vary_case(caller.actor, item, given.case, given.set, given.mocks, given.as_of)
-    found = compare(caller.actor, item, *sides, given.environment)
+    edits = given.set, given.mocks, given.as_of, given.actor, given.message, given.step
+    sides = vary_case(caller.actor, item, given.case, *edits)
+    setup = given.environment, given.variant, given.instructions
+    found = compare(caller.actor, item, *sides, *setup)
     results = {"baseline": found.baseline, "modified": found.modified}
     verdicts = (f"{side}: {r.verdict}. {r.message}".rstrip() for side, r in results.items())
     changes = (f"{c.path}: {as_text(c.before)} → {as_text(c.after)}" for c in found.changes)
-    if found.baseline.observed and found.modified.observed:
+    if found.parting:
+        told = found.parting.lines() if found.is_telling else ()
+        flips = (
+            f"{f.expectation}: {f.after.status}. {f.after.message}" for f in found.flips if f.after
+        )
+        text = "\n".join([*found.notes, *told, *flips])
+    elif found.baseline.observed and found.modified.observed:
         text = listing(f"{count(len(found.changes), 'difference')}.", changes)
     else:
         text = "They cannot be compared, since they did not both run."
-    data = found.report() | {"messages": {side: r.message for side, r in results.items()}}
-    return ToolAnswer("\n".join([*verdicts, text]), data)
+    return ToolAnswer("\n".join([*verdicts, text]), found.report())
 
 
 @tool("Get a run", Right.READ)

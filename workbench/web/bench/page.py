@@ -88,7 +88,9 @@ def _regions(request: HttpRequest, place: Place) -> Context:
     every = standings(place.actor, place.project)
     standing = next((each for each in every if each.automation == place.automation), None)
     tab, panel = _tab(request, place), request.GET.get("panel", "")
-    absent = {"whatif": not place.has_sandbox, "trace": place.automation.kind == Kind.ACTION}
+    # An assistant's What if starts from a saved case, and its Runner from none.
+    has_whatif = place.has_sandbox if tab == "runner" else place.has_runner
+    absent = {"whatif": not has_whatif, "trace": place.automation.kind == Kind.ACTION}
     panels = {key: title for key, title in PANELS.items() if not absent.get(key)}
     case_id = request.GET.get("case", "")
     context: Context = {
@@ -165,6 +167,6 @@ def _case(place: Place, case_id: str) -> Context:
         }
         if stored.verdict == Verdict.ERROR:
             context["unaccepted"] = list_unaccepted(place.actor, place.project, place.automation)
-    if place.has_sandbox and not place.automation.problems:
+    if place.has_runner and not place.automation.problems:
         context["whatif_subject"] = subject_of(place, row)
     return context

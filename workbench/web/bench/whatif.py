@@ -16,7 +16,9 @@ from workbench.core.formats.documents import case_document
 from workbench.core.formats.layout import is_defaults
 from workbench.core.language.codec import pack
 from workbench.core.language.values import Context, Value
+from workbench.core.model.definitions import Assistant
 from workbench.web.bench.save_test import ran_context
+from workbench.web.chat import whatif as talking
 from workbench.web.flips import CAUSES, flips_of
 from workbench.web.outcome import live_answers
 from workbench.web.place import Place, in_place, require_sandbox
@@ -49,7 +51,8 @@ def subject_of(place: Place, case: Case) -> str:
     """Changes when the form has to be drawn again. Editing a rule leaves what was typed in it."""
     tests = f"{place.automation.folder}/tests/"
     sources = [path for path in place.files if path.startswith(tests) and is_defaults(path)]
-    digest = sha256(repr(_form(place, {})).encode(errors="replace"))
+    instructions = place.definition.instructions if isinstance(place.definition, Assistant) else ""
+    digest = sha256(f"{_form(place, {})!r}{instructions}".encode(errors="replace"))
     for path in case.file, *sources:
         digest.update(place.files.get(path, b""))
     return digest.hexdigest()
@@ -63,6 +66,8 @@ def baseline_of(place: Place, document: Context) -> Baseline:
 @require_GET
 def seed(request: HttpRequest, place: Place) -> HttpResponse:
     """The form for a saved case. It is fetched when first seen: the case's file may be large."""
+    if place.can_chat:
+        return talking.seed(request, place, _is_beside_a_case(request))
     require_sandbox(place)
     case_id = request.GET.get("case", "")
     document = saved_document(place, case_id)
@@ -74,6 +79,8 @@ def seed(request: HttpRequest, place: Place) -> HttpResponse:
 @in_place
 @require_POST
 def compare(request: HttpRequest, place: Place) -> HttpResponse:
+    if place.can_chat:
+        return talking.compare(request, place, _is_beside_a_case(request))
     require_sandbox(place)
     form = request.POST
     saved = form.get("case", "")

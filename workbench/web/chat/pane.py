@@ -11,11 +11,9 @@ import msgspec
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
-from msgspec.structs import replace
 
 from workbench.adapters.variables import Variables
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
-from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.vault import Vault
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.queries.chats import (
@@ -39,9 +37,9 @@ from workbench.core.model.problems import ProblemsError
 from workbench.core.yaml.nodes import parse_value
 from workbench.web import conversation
 from workbench.web.bench.whatif import saved_document
-from workbench.web.editors.forms.typed import typed_names
+from workbench.web.chat.setup import chat_scenario, known_roles, read_speaker, require_assistant
 from workbench.web.place import Place, in_place
-from workbench.web.scenario.form import ScenarioForm, read_scenario, scenario_form
+from workbench.web.scenario.form import ScenarioForm, read_scenario
 from workbench.web.scenario.sheet import carried
 
 PREFIX = "chat"
@@ -68,28 +66,14 @@ def setup_form(place: Place, chat: Chat | None, latest: Chat | None, case_id: st
     elif not chat:
         # A script fits one conversation only.
         document["mocks"] = [mock for mock in document.get("mocks", ()) if "model" not in mock]
-    name, actions = place.automation.name, place.loaded.actions
     actor = document.get("input", {}).get("actor", {})
-    tools = (actions[each] for each in place.loaded.uses(name) if each in actions)
     return Setup(
-        scenario=_scenario(place, document),
+        scenario=chat_scenario(place, document, PREFIX),
         actor=actor.get("id", ""),
         roles=", ".join(actor.get("roles", ())),
-        known_roles=sorted({role for tool in tools for role in tool.roles}),
+        known_roles=known_roles(place),
         fixtures=pack(document["fixtures"]) if "fixtures" in document else "",
         message=message,
-    )
-
-
-def _scenario(place: Place, document: Context) -> ScenarioForm:
-    form = scenario_form(place.loaded, place.automation.name, document, PREFIX)
-    # The inputs of a rule set among its tools are the model's to give, and no part of the context.
-    own = tuple(e for e in form.inputs.declared if e.kept or e.key in place.definition.inputs)
-    is_remote = len(place.remote_environments) == len(place.loaded.environments)
-    return replace(
-        form,
-        inputs=replace(form.inputs, declared=own, suggestions=()),
-        blank_mocks=() if is_remote else form.blank_mocks,
     )
 
 
@@ -102,10 +86,9 @@ def _document_of(chat: Chat) -> Context:
 
 def read_opening(form: QueryDict) -> Opening:
     scenario = read_scenario(form, PREFIX)
-    actor = {"id": form.get("actor", "").strip(), "roles": typed_names(form.get("roles", ""))}
     fixtures = form.get("fixtures")
     return Opening(
-        actor={key: value for key, value in actor.items() if value} or None,
+        actor=read_speaker(form) or None,
         context=scenario.get("input", {}).get("context"),
         mocks=scenario.get("mocks"),
         fixtures=carried(fixtures, dict) if fixtures else None,
@@ -129,13 +112,6 @@ def lacking(place: Place, environment: str) -> str:
     except CannotRun as unset:
         return str(unset)
     return ""
-
-
-def require_assistant(place: Place) -> None:
-    place.require(Right.TEST)
-    if not isinstance(place.definition, Assistant):
-        name = place.automation.name
-        raise Invalid(f"Only an assistant can be talked to, and {name} is not one.")
 
 
 def named_chat(place: Place, given: QueryDict) -> Chat:

@@ -24,7 +24,8 @@ from workbench.core.testing.capture_chat import (
     was_tried,
 )
 from workbench.web.bench.save_test import show_saved
-from workbench.web.chat.pane import named_chat, observed_in, read_opening, require_assistant
+from workbench.web.chat.pane import named_chat, observed_in, read_opening
+from workbench.web.chat.setup import require_assistant
 from workbench.web.place import Place, in_place
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
