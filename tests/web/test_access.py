@@ -100,6 +100,12 @@ OF_A_PROJECT = {
     ),
     "say": (EDITORS, "post", {"chat": "{chat}", "message": "Hello"}),
     "save-chat": (EDITORS, "post", {"chat": "{chat}", "case-id": "hello", "contains": "Hi"}),
+    "keep-test": (
+        EDITORS,
+        "post",
+        {"case": "greets", "name": "kept", "document": pack({"input": {"message": "Hi"}})},
+    ),
+    "keep-variant": (EDITORS, "post", {"name": "kept", "instructions": "Be brief."}),
     "renew-identity": (READERS, "post", {}),
     "test-dialog": (EDITORS, "get", {"suggestion": "{suggestion}"}),
     "run-test": (EDITORS, "post", {"suggestion": "{suggestion}", "tier": "irreversible"}),
@@ -186,6 +192,7 @@ ON_AN_EXECUTION = {
 }
 ON_AN_ACTION = {"test-dialog", "run-test", "rehearsal"}
 ON_AN_ASSISTANT = {"say", "save-chat", "editors:export", "editors:review-evidence"}
+ON_AN_ASSISTANT |= {"keep-test", "keep-variant"}
 ON_AN_ASSISTANT |= {"editors:fetch-tools", "compare-variants", "editors:freeze-case"}
 
 

@@ -133,10 +133,11 @@ def what_if(
 def conversation_as_test(
     project: ParsedProject, case: Case, result: CaseResult, case_id: str, pinned: Sequence[str] = ()
 ) -> Case:
-    """A case that expects what the assistant did. What a simulated user said becomes its steps."""
-    said = freeze(case, result, case_id) if case.user else case
+    """A case that expects what the assistant did. A simulated user's keeps its expectations."""
+    if case.user:
+        return freeze(case, result, case_id)
     picks = default_chat_picks(project, case.automation, result.turns)
-    return capture_chat(project, said, result.turns, case_id, picks, pinned)
+    return capture_chat(project, case, result.turns, case_id, picks, pinned)
 
 
 def _alike(sides: list[Case]) -> list[Case]:
