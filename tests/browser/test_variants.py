@@ -34,8 +34,8 @@ def test_a_change_is_tried_in_what_if_and_then_compared_in_the_grid(page, page_o
     page.get_by_label("More ways to run").click()
     page.get_by_role("button", name="Compare variants").click()
     dialog = page.get_by_role("dialog")
-    for name in "far", "own":
-        dialog.get_by_role("checkbox", name=name).uncheck()
+    expect(dialog.get_by_role("checkbox", name="far")).not_to_be_checked()
+    dialog.get_by_role("checkbox", name="own").uncheck()
     look("variants-dialog")
     dialog.get_by_role("button", name="Compare", exact=True).click()
 
@@ -43,13 +43,15 @@ def test_a_change_is_tried_in_what_if_and_then_compared_in_the_grid(page, page_o
     expect(conclusion).to_contain_text("exact is better than base: it did better in 8 of 9 cases")
     rates = page.get_by_role("list", name="Pass rates").get_by_role("listitem")
     expect(rates).to_contain_text(["16.7%", "100%", "0%"])
-    expect(rates).to_contain_text(["pass^4", "Better", "Not shown"])
+    expect(rates).to_contain_text(["pass^4", "Better", "No difference shown"])
     _, found = server.api("GET", f"comparisons/{page.url.rpartition('/')[2]}")
     for each in found["variants"]:
         low, high = map(float, each["interval"])
         plot = page.get_by_role("img", name=f"{each['name']} passes")
         assert drawn(plot) == pytest.approx([low, float(each["passRate"]), high], abs=0.02)
     expect(page.get_by_role("rowheader").first).to_have_text("hats")
+    page.get_by_text("What each variant changes").click()
+    expect(page.get_by_text("Always name the 30 days.")).to_be_visible()
     look("variants-grid")
     link = page.url
 

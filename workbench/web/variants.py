@@ -20,7 +20,9 @@ from workbench.apps.runs.queries.variants import grid_of, rates_of, telling_pair
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.services.start_comparison import MAX_ROUNDS, start_comparison
-from workbench.core.model.definitions import BASE, Assistant
+from workbench.core.formats.definition_shapes import VARIANT
+from workbench.core.language.values import as_text
+from workbench.core.model.definitions import ASK, BASE, Assistant, AssistantVariant, Automation
 from workbench.core.model.project import ParsedProject
 from workbench.core.testing.parting import parting
 from workbench.web.access import of_run
@@ -30,6 +32,7 @@ from workbench.web.place import Place, in_place
 
 PAGE_SIZE = 50
 USUAL_ROUNDS = 4
+Setting = tuple[str, str]
 
 
 class ComparisonForm(PlainForm):
@@ -48,20 +51,22 @@ def start(request: HttpRequest, place: Place) -> HttpResponse:
     is_sent = request.method == "POST"
     given = request.POST if is_sent else request.GET
     environment = choose_environment(place.loaded, given.get("env"))
-    chosen = given.getlist("variant") if is_sent else list(assistant.variants)
+    remote = _remote(place.loaded, assistant.name, (BASE, *assistant.variants), environment)
+    # One whose tools are real has to be asked for.
+    harmless = [name for name in assistant.variants if name not in remote]
+    chosen = given.getlist("variant") if is_sent else harmless
 
     def submit(env: str, repeat: int) -> HttpResponse:
         wanted = RunRequest(environment=env or None, repeat=repeat, variants=tuple(chosen))
         run = start_comparison(place.actor, place.project, place.automation, wanted)
         return go_to(request, run.path)
 
-    names = (BASE, *assistant.variants)
     context = {
         "place": place,
         "variants": list(assistant.variants.items()),
         "chosen": chosen,
         "environment": environment,
-        "remote": _remote(place.loaded, assistant.name, names, environment),
+        "remote": remote,
         "most": MAX_ROUNDS,
     }
     return form_dialog(
@@ -83,12 +88,27 @@ def grid_page(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
         "project": run.project,
         "run": run,
         "rates": rates_of(actor, run),
+        "changes": _changes(definitions.automations[run.automation.name], variants),
         "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
         "differing": sum(bool(row.gap) for row in rows),
         "remote": _remote(definitions, run.automation.name, variants, run.environment),
         "can_run": Right.TEST in rights_in(actor, run.project),
     }
     return render(request, "variants/grid.html", context)
+
+
+def _changes(assistant: Automation, names: tuple[str, ...]) -> list[tuple[str, list[Setting]]]:
+    """Each variant's keys as they were when it ran, since the draft may have moved on."""
+    assert isinstance(assistant, Assistant)
+
+    def settings(variant: AssistantVariant) -> list[Setting]:
+        fields = {"description": variant.description or None, **variant.changes}
+        if "tools" in fields:
+            fields["tools"] = ", ".join([*fields["tools"], *[ASK] * fields["asks_user"]]) or "none"
+        known = ((key, fields.get(field)) for field, key in VARIANT.keys.items())
+        return [(key, as_text(value)) for key, value in known if value is not None]
+
+    return [(name, settings(assistant.variants[name])) for name in names if name != BASE]
 
 
 class Side(msgspec.Struct, frozen=True):

@@ -11,7 +11,7 @@ from workbench.apps.accounts.errors import NotFound
 from workbench.apps.projects.queries import get_case
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.runs.queries.results import get_result, list_results
-from workbench.apps.runs.queries.runs import get_run
+from workbench.apps.runs.queries.runs import get_run, require_plain
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.copilot_tests import case_ids
 from workbench.core.language.conditions import Clause, Literal
@@ -61,6 +61,7 @@ def can_accept(row: Row) -> bool:
 @in_place
 def accept_actual(request: HttpRequest, place: Place) -> HttpResponse:
     run, case_id = get_run(place.actor, request.POST.get("run", "")), request.POST.get("case", "")
+    require_plain(run, "accept what one of them got")
     stored = (
         list_results(place.actor, run).filter(automation=place.automation, case_id=case_id).first()
     )

@@ -96,6 +96,14 @@ def tally(counts: Counts) -> str:
 
 
 @register.filter
+def run_tally(run: TestRun) -> str:
+    """A comparison's verdicts belong to different variants, so their sums would mislead."""
+    if run.is_comparison:
+        return f"{run.done - run.skipped:,} of {run.planned:,} tries made"
+    return tally(run.counts)
+
+
+@register.filter
 def scope(run: TestRun) -> str:
     """What was run, in a few words."""
     name = run.automation.name if run.automation else "Whole project"

@@ -46,7 +46,7 @@ STATUSES = {
     "compared": ("git-compare-arrows", "Compared", "quiet"),
     "better": ("arrow-up", "Better", "good"),
     "worse": ("arrow-down", "Worse", "bad"),
-    "not-shown": ("circle-help", "Not shown", "quiet"),
+    "not-shown": ("circle-help", "No difference shown", "quiet"),
     "stale": ("history", "Stale", "warn"),
     "problems": ("circle-alert", "Problems", "bad"),
     "not-run": ("circle-dashed", "Not run", "quiet"),
