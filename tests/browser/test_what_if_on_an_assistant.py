@@ -65,3 +65,27 @@ def test_changed_instructions_part_the_conversations_and_are_kept(page, serve_fi
     panel.get_by_role("combobox", name="Variant").select_option("stern")
     panel.get_by_role("button", name="Compare").click()
     expect(found.locator("[data-side=modified]")).to_contain_text("I cannot refund that.")
+
+
+def test_the_examples_recorded_case_shows_its_conversation_with_no_key(page, project):
+    case, said = "a-model-refunds-once-it-is-approved", "Refund 80 euros for order A-1042."
+    for button in "Run case", "Run all":
+        page.goto(project.url("support", tab="tests", case=case))
+        link = page.locator("#panel-result .toolbar a")
+        before = link.get_attribute("href") if link.count() else ""
+        page.get_by_role("button", name=button).first.click()
+        expect(link).not_to_have_attribute("href", before)
+        expect(page.locator("#outcome .cause")).to_contain_text("Passed")
+        expect(page.locator("#outcome .said")).to_contain_text(said)
+    reply = page.locator("#outcome .reply").inner_text()
+
+    page.get_by_role("tab", name="What if").click()
+    page.get_by_role("button", name="Compare", exact=True).click()
+    expect(page.locator("#comparison")).to_contain_text("The conversations are the same.")
+    page.get_by_label("Instructions").fill("Be brief.")
+    page.get_by_role("button", name="Compare", exact=True).click()
+    expect(page.locator("#comparison")).to_contain_text("none could be asked")
+
+    page.get_by_role("link", name="Runner").click()
+    page.get_by_role("button", name="Play the recording").click()
+    expect(page.get_by_role("log").locator(".reply")).to_have_text(reply)

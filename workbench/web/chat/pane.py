@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 
 from workbench.adapters.variables import Variables
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
+from workbench.apps.projects.queries import get_case
 from workbench.apps.projects.vault import Vault
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.queries.chats import (
@@ -26,6 +27,7 @@ from workbench.apps.runs.queries.chats import (
     turns_so_far,
 )
 from workbench.apps.runs.services import say as saying
+from workbench.apps.runs.services.sandbox_run import sandbox_run
 from workbench.apps.runs.services.start_chat import Opening, start_chat
 from workbench.core.formats.documents import case_document
 from workbench.core.language.codec import pack
@@ -34,6 +36,7 @@ from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Observation, State, Waiting, total_usage
 from workbench.core.model.problems import ProblemsError
+from workbench.core.model.results import Verdict
 from workbench.core.yaml.nodes import parse_value
 from workbench.web import conversation
 from workbench.web.bench.whatif import saved_document
@@ -52,6 +55,7 @@ class Setup(msgspec.Struct, frozen=True):
     known_roles: list[str]
     fixtures: str
     message: str
+    recorded: str  # the chosen case, if it is answered from its recording
 
 
 def setup_form(place: Place, chat: Chat | None, latest: Chat | None, case_id: str) -> Setup:
@@ -74,6 +78,7 @@ def setup_form(place: Place, chat: Chat | None, latest: Chat | None, case_id: st
         known_roles=known_roles(place),
         fixtures=pack(document["fixtures"]) if "fixtures" in document else "",
         message=message,
+        recorded=case_id if not chat and document.get("replay") else "",
     )
 
 
@@ -150,6 +155,8 @@ def chat_context(request: HttpRequest, place: Place) -> dict[str, object]:
 def say(request: HttpRequest, place: Place) -> HttpResponse:
     require_assistant(place)
     form = request.POST
+    if case_id := form.get("recorded"):
+        return _play(request, place, case_id)
     decides = form.get("do") in ("approve", "reject", "answer")
     if decides:
         chat = named_chat(place, form)
@@ -165,6 +172,20 @@ def say(request: HttpRequest, place: Place) -> HttpResponse:
     # A change to the setup still waits for the next message.
     afresh = decides and bool(form.get("afresh"))
     return render(request, "chat/said.html", _drawn(place, chat) | {"afresh": afresh})
+
+
+def _play(request: HttpRequest, place: Place, case_id: str) -> HttpResponse:
+    """A case's recorded conversation. It is no chat, so the next message begins one."""
+    case = get_case(place.actor, place.automation, case_id)
+    if not case.replay:
+        raise Invalid(f"{case_id} is not answered from a recording. Give it replay: true.")
+    result = sandbox_run(
+        place.actor, place.automation, case, request.POST.get("env") or None
+    ).result
+    if result.verdict in (Verdict.ERROR, Verdict.SKIPPED):
+        raise Invalid(result.message)
+    played = {"turns": conversation.turns_of(result.turns), "played": case_id}
+    return render(request, "chat/said.html", _drawn(place, None) | played)
 
 
 def _going_on(place: Place, form: QueryDict) -> Chat | None:

@@ -36,7 +36,8 @@ def sandbox_run(
     actor: Actor, automation: Automation, case: Case, environment: str | None = None
 ) -> SandboxRun:
     draft = runnable_draft(actor, automation)
-    case = pinned(case, automation, now())
+    # A recording has a clock of its own, which its requests may hold.
+    case = pinned(case, automation, None if case.replay else now())
     return SandboxRun(draft.number, case, run_once(actor, automation, draft, case, environment))
 
 
@@ -60,7 +61,7 @@ def now() -> datetime:
     return timezone.now().replace(microsecond=0)
 
 
-def pinned(case: Case, automation: Automation, as_of: datetime) -> Case:
+def pinned(case: Case, automation: Automation, as_of: datetime | None) -> Case:
     """Fix the clock, so that the case can run again with the same outcome.
 
     The automation is fixed too: access was checked for this one, whichever the case names.
