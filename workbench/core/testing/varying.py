@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from workbench.core.assistants.loop import context_keys
 from workbench.core.connections import Role, plays
-from workbench.core.expectations.checks import Check
+from workbench.core.expectations.checks import OwnCheck
 from workbench.core.formats.documents import mock_document
 from workbench.core.language.keys import flatten, overlap, segments, write
 from workbench.core.language.logic import condition_keys, operand_keys
@@ -204,7 +204,7 @@ def _judged_keys(project: ParsedProject, case: Case) -> Iterator[str]:
                 keys = {key for one in inputs if one.operand for key in operand_keys(one.operand)}
             case Prohibited(key):
                 keys = {key}
-            case _ if each.check == Check.key:
+            case _ if each.check == OwnCheck.key:
                 paths = [_ALL]
         keys |= {path for path in paths if overlap(path, _ALL)}
         yield from (key.removeprefix(f"{_ALL}.") for key in keys)
