@@ -83,6 +83,7 @@ API = {
     "GET test-runs/<id>/events": None,
     "GET test-runs/<id>/junit": None,
     "GET test-runs/<id>/bundle": None,
+    "POST test-runs/<id>/cases": {"caseId": "kept", "ofCase": "played"},
     "POST test-runs/<id>/cancel": None,
     "POST test-runs/<id>/renew": None,
     "GET action-runs/<id>": None,
@@ -316,7 +317,9 @@ def walk_the_api(stage):
                 assert answer.status == 403, route
             elif route == "POST chats/<id>/cases":
                 assert "nothing to save" in answer.json()["message"]
-            elif route in ("POST analyses/<id>/cases", "POST suggestions/<id>/cases"):
+            elif route in (
+                f"POST {of}/<id>/cases" for of in ("analyses", "suggestions", "test-runs")
+            ):
                 assert answer.status in (400, 404) and answer.json()["code"] != "no-such-route"
             elif route == "POST automations/<id>/comparisons":
                 stage.ids["comparisons"] = answer.json()["id"]
@@ -457,6 +460,28 @@ def test_a_persons_suite_runs_an_agents_edit_only_once_it_is_accepted(
     work()
     run.refresh_from_db()
     assert marker.appeared() and run.green
+
+
+def test_an_ai_never_starts_a_check_nor_does_its_unaccepted_edit(make_project, owner, ai, work):
+    case = "caseId: c\nexpected: {check: [python3, tone.py]}"
+    files = {
+        "project.yaml": b"format: 1\nname: checked",
+        "rulesets/r/ruleset.yaml": b"rules: []",
+        "rulesets/r/tests/t.yaml": case.encode(),
+        "rulesets/r/tone.py": b"print('{\"pass\": true}')",
+    }
+    project = make_project("checked", files)
+
+    def verdict_for(actor):
+        project.refresh_from_db()
+        run = start_run(actor, project)
+        work()
+        return run.results.get().verdict
+
+    assert (verdict_for(owner), verdict_for(ai)) == ("passed", "error")
+    edit = {"project": "checked", "path": "rulesets/r/tests/t.yaml", "content": f"{case}\ntags: a"}
+    call(ai, "upsert_item", edit)
+    assert verdict_for(owner) == "error"
 
 
 def test_cases_that_an_agent_imports_do_not_run_an_action(marked, marker, owner, ai, work):

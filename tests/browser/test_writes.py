@@ -145,8 +145,9 @@ def keep_what_was_said(walk, serve_files):
                 "assistants/a/tests/t.yaml": PLAYED,
             }
         )
-        played.run("a")
-    walk.visit(played.url("a", tab="tests", case="played"), only={"editors:freeze-case"})
+        played.server.api("POST", f"projects/{played.name}/test-runs", {})
+        url = played.url("a", tab="tests", case="played")
+        walk.visit(url, appears("#freeze-case"), only={"editors:freeze-case"})
 
 
 def fetch_tools(walk, serve_files):

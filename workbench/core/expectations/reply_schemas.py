@@ -37,7 +37,7 @@ def SCHEMA(node: Node, reader: Reader, name: str) -> Context:
 @register
 class JsonSchema(ExpectationKind[Plain]):
     key = "jsonSchema"
-    label = "Reply fits a JSON Schema"
+    label = "Reply fits a schema"
     sentence = "the reply is JSON, with or without a code fence, and that JSON Schema allows it"
     example = "{type: object, required: [orderId]}"
     shape = SCHEMA
