@@ -149,7 +149,7 @@ class Expectations:
             fields.check(at / "network", "It may use the network", _OF_A_CHECK),
         ]
         command = fields.entry(at / "command", "Command", fields.COMMAND, "wide")
-        lines = [Group("fields", settings), *fields.kept(at, _OF_A_CHECK)]
+        lines: list[Line | Group] = [Group("fields", settings), *fields.kept(at, _OF_A_CHECK)]
         return Group("nest", lines, head=self._line(at, kind.label, [command]))
 
     def _call(self, at: At) -> Line | Group:
