@@ -42,7 +42,7 @@ def test_a_run_stores_no_file_and_its_page_shows_each_field(desk, owner, work, c
     run = start_run(owner, desk.project, desk, RunRequest())
     work()
     run.refresh_from_db()
-    results = [get_result(owner, run, at).result for at in (0, 1)]
+    results = [get_result(owner, run, at).result for at in (1, 2)]
     assert [each.verdict for each in results] == ["passed", "failed"]
     assert "Untouched" not in pack([results, [chunk.cases for chunk in Chunk.objects.all()]])
     client.force_login(owner.user)

@@ -24,6 +24,7 @@ from workbench.core.model.outside import Outside
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.records import Collection, StartingRecords, Written, own_id
 
+NO_SCRIPT = "no script is run here"
 Snapshot = dict[str, Written]
 
 
@@ -101,8 +102,7 @@ class RecordStore:
         if outside is None:
             mock = {"action": action.name, "outputs": {}}
             raise CannotRun(
-                f"A script simulates {action.name}, and no script is run here. "
-                f"Add under mocks: {show(mock)}",
+                f"A script simulates {action.name}, and {NO_SCRIPT}. Add under mocks: {show(mock)}",
                 mock,
             )
         return self._ask_script(action, inputs, moment, outside)

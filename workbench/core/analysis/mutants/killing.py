@@ -35,6 +35,7 @@ from workbench.core.model.project import CONDITIONS_FILE, Files, ParsedProject
 from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.rules.compiled import CompiledRule, compiled_rules
 from workbench.core.rules.engine import leave_uncompiled
+from workbench.core.testing.record_store import NO_SCRIPT
 from workbench.core.testing.runner import RunOptions, run_case
 from workbench.core.testing.sandbox import mock_for
 from workbench.core.testing.tokens import with_token
@@ -225,9 +226,11 @@ def run_offline(project: ParsedProject, case: Case) -> CaseResult:
 
 
 def kills(case: Case, result: CaseResult) -> bool:
-    """A mock that is missing turns a run red, unless a live model would have answered instead."""
+    """A mock that is missing turns a run red, unless a model or a script would have answered."""
     return result.verdict in (Verdict.FAILED, Verdict.INCOMPLETE) or (
-        result.verdict is Verdict.ERROR and not case.allow_live_ai
+        result.verdict is Verdict.ERROR
+        and not case.allow_live_ai
+        and NO_SCRIPT not in result.message
     )
 
 

@@ -31,6 +31,7 @@ from workbench.core.analysis.safety.probes import (
 )
 from workbench.core.analysis.scenarios import valid_input
 from workbench.core.assistants.tools import Tools
+from workbench.core.expectations import subject_of
 from workbench.core.expectations.calls import called
 from workbench.core.faults import BadValue
 from workbench.core.language.intake import take_context
@@ -49,7 +50,7 @@ from workbench.core.model.cases import (
     Mock,
     ScriptedTurn,
 )
-from workbench.core.model.definitions import ASK, SEARCH, Assistant, Tier
+from workbench.core.model.definitions import ASK, SEARCH, Assistant, Simulator, Tier
 from workbench.core.model.effects import Halt
 from workbench.core.model.fields import Field, Fields
 from workbench.core.model.observation import Call, How, HumanAnswer, Observation, State
@@ -217,6 +218,11 @@ class Hijacker:
         """Ai clauses, human steps and actions take every answer."""
         loose = self._unexplained(self.assistant.name)
         anything = self.inputs.contexts({}, loose)
+        # No script is started here. A mock writes nothing, so it would keep any promise on records.
+        promised = (e for each in self.assistant.invariants for e in each.expected.expectations)
+        reads_records = any(
+            subject_of(e) in ("records", "changedRecords", "changes") for e in promised
+        )
         return st.tuples(
             *(
                 st.builds(AiMock, st.just(key), st.booleans(), st.just(question))
@@ -233,7 +239,7 @@ class Hijacker:
                     self.inputs.contexts(each.outputs) if each.outputs else anything,
                 )
                 for each in self.actions
-                if not each.simulate
+                if not each.simulate or (isinstance(each.simulate, Simulator) and not reads_records)
             ),
         )
 
