@@ -17,7 +17,7 @@ from workbench.apps.runs.services.start_chat import Opening, start_chat
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.runs.services.what_if import what_if
 from workbench.core.language.codec import pack
-from workbench.core.testing.whatif import vary
+from workbench.core.testing.varying import vary
 
 BOOKS, SCRIPT = f"{TESTS}/books.json", "simulators/loans.py"
 FIXTURES = {"records": {"books": {"file": "books.json"}}}
