@@ -30,14 +30,16 @@ class CiResult(msgspec.Struct, frozen=True, rename="pascal"):
     rows: tuple[Any, ...]
 
 
-class CiRun(msgspec.Struct, frozen=True, rename="pascal"):
-    """A finished run, as a CI job reads it. `Failed` counts every case that did not pass."""
+class CiRun(msgspec.Struct, frozen=True, rename="pascal", kw_only=True, omit_defaults=True):
+    """A finished run, as a CI job reads it. `Failed` counts every case that did not pass, and
+    `Tolerated`, if there are any, those of them that a `minPassRate` accepts."""
 
     id: UUID
     url: str
     total: int
     passed: int
     failed: int
+    tolerated: int = 0
     results: list[CiResult]
 
 
@@ -73,7 +75,15 @@ class CiRunView(ApiView):
         if not run.planned:
             why = f"exist for {automation.name}" if run.is_full else "match those filters"
             raise Conflict(f"No cases {why}, so nothing was proved.", code="no-cases")
-        head = CiRun(run.pk, url, run.planned, run.passed, run.planned - run.passed, [])
+        head = CiRun(
+            id=run.pk,
+            url=url,
+            total=run.planned,
+            passed=run.passed,
+            failed=run.planned - run.passed,
+            tolerated=run.tolerated,
+            results=[],
+        )
         return download(spooled(_blocks(head, each_result(actor, run))), "application/json")
 
 

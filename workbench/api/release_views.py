@@ -18,6 +18,7 @@ from workbench.apps.releases.services.decide import decide
 from workbench.apps.releases.services.make_release import make_release
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
+from workbench.core.model.results import SuiteRate
 
 
 class GateReason(Wire, frozen=True):
@@ -41,6 +42,7 @@ class Gate(Wire, frozen=True):
     certifying_run_id: UUID | None
     review_id: UUID | None
     red: str | None
+    accepted_rates: list[SuiteRate]
 
     @classmethod
     def of(cls, gate: DecidedGate) -> "Gate":
@@ -52,6 +54,7 @@ class Gate(Wire, frozen=True):
             latest_version=gate.latest.number if gate.latest else None,
             certifying_run_id=gate.certifying.run_id if gate.certifying else None,
             review_id=gate.review.pk if gate.review else None,
+            accepted_rates=gate.certifying.accepted_rates if gate.certifying else [],
             red=gate.red.message if gate.red else None,
         )
 
@@ -84,6 +87,7 @@ class Version(Wire, frozen=True):
     red: str | None
     red_confirmed_by: str | None
     note: str
+    accepted_rates: list[SuiteRate]
 
     @classmethod
     def of(cls, row: models.Version) -> "Version":
@@ -160,10 +164,14 @@ class ChangeReview(Wire, frozen=True):
     refusal: str | None
     reasons: list[GateReason]
     run_id: UUID | None
+    accepted_rates: list[SuiteRate]
 
     @classmethod
     def of(cls, view: ApiView, row: models.Review) -> "ChangeReview":
         standing = review_standing(view.actor, row)
+        proofs = [standing.run] if standing.run else []
+        if row.release:
+            proofs += row.release.versions.select_related("automation", "certifying_run")
         return cls.copy_of(
             row,
             url=view.link(row.path),
@@ -182,6 +190,7 @@ class ChangeReview(Wire, frozen=True):
             ],
             refusal=standing.refusal,
             reasons=[GateReason.copy_of(each) for each in standing.reasons],
+            accepted_rates=[rate for each in proofs for rate in each.accepted_rates],
             run_id=standing.run.run_id if standing.run else None,
         )
 

@@ -93,6 +93,7 @@ def of_suite(caller: Caller, run: TestRun) -> ToolAnswer:
         more += listing(f"{run.warned:,} with warnings. These passed:", lines) + "\n"
     if untested:
         more += f"No cases, so not tested: {', '.join(untested)}.\n"
+    more += "".join(f"{rate.message}\n" for rate in run.rates or ())
     if run.replayed:
         more += f"{run.replayed} replayed from recordings, so no model was asked in those.\n"
     data: dict[str, Any] = {
@@ -116,6 +117,7 @@ def of_suite(caller: Caller, run: TestRun) -> ToolAnswer:
             for r in warned
         ],
         "untested": untested,
+        **({"rates": run.rates} if run.rates else {}),
     }
     if run.automation and run.automation.kind == Kind.ASSISTANT:
         cases = _conversations(caller, run)
@@ -171,7 +173,7 @@ def _headline(run: TestRun) -> str:
             f"No result yet: {run.done:,} of {run.planned:,} cases ran. Call get_run for the rest."
         )
     if run.green:
-        return f"Green: {run.counts}."
+        return f"Green{' by a pass rate' * bool(run.tolerated)}: {run.counts}."
     if run.status != RunStatus.FINISHED:
         return f"Not green: the run was {run.status}, with {run.counts}. {run.message}".rstrip()
     if not run.planned:

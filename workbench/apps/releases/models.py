@@ -7,6 +7,7 @@ from django.db import models
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Automation, Project, Revision
 from workbench.apps.runs.models import TestRun
+from workbench.core.model.results import SuiteRate
 from workbench.infra.fields import AnyText
 
 
@@ -31,6 +32,12 @@ class Version(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["automation", "number"], name="one_version_per_number")
         ]
+
+    @property
+    def accepted_rates(self) -> list[SuiteRate]:
+        """Those by which its certifying run was green, although cases failed."""
+        rates = self.certifying_run.accepted_rates if self.certifying_run else []
+        return [each for each in rates if each.automation == self.automation.name]
 
 
 class Release(models.Model):

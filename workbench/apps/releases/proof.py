@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from uuid import UUID
 
 import msgspec
-from django.db.models import Max, Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 
 from workbench.apps.projects.models import Automation
 from workbench.apps.releases.reasons import Reason, ReasonCode, workbench_of
@@ -16,6 +16,7 @@ from workbench.core.model.definitions import Kind
 from workbench.core.model.results import RunStatus, Verdict
 
 LAXLY_JUDGED = "was judged by an earlier Casewright, which let more pass"
+_HAS_FAILED = Q(failed__gt=F("tolerated"))
 
 
 class Proof(msgspec.Struct, frozen=True):
@@ -70,7 +71,7 @@ def failures(automations: Sequence[Automation]) -> dict[UUID, list[Reason]]:
     ran = conclusive(_of_drafts(automations).filter(OF_THE_DRAFT))
     found: dict[UUID, list[Reason]] = defaultdict(list)
     for each in newest_per(ran, "automation", "run__environment"):
-        if each.failed:
+        if each.has_failed:
             message = (
                 f"The latest full run of {names[each.automation_id]} in {each.run.environment} "
                 f"{shortfall(each)}. Mend it, or run it there again."
@@ -88,12 +89,12 @@ def reds(automations: Sequence[Automation], published: Collection[UUID]) -> dict
     tested = {each.pk: each for each in automations if each.case_count}
     ran = Target.objects.filter(automation__in=tested, run__release=None, run__is_comparison=False)
     ran = ran.filter(OF_THE_DRAFT | ~Q(automation__in=published))
-    ran = ran.filter(Q(is_replay=False) | Q(failed__gt=0))
-    wanting = Q(failed__gt=0) | Q(error__gt=0) | Q(soft__gt=0) | Q(incomplete__gt=0)
+    ran = ran.filter(Q(is_replay=False) | _HAS_FAILED)
+    wanting = _HAS_FAILED | Q(error__gt=0) | Q(soft__gt=0) | Q(incomplete__gt=0)
     whole = Q(run__is_full=True) & (wanting | Q(run__status=RunStatus.FINISHED, skipped=0))
     found = {pk: each[0] for pk, each in failures(automations).items()}
     for each in newest_per(ran.filter(whole | (OF_THE_DRAFT & wanting)), "automation"):
-        if each.failed or each.error or each.soft or each.incomplete:
+        if each.has_failed or each.error or each.soft or each.incomplete:
             automation = tested[each.automation_id]
             message = f"{automation.name} is red: {_not_passed(each)}."
             if not each.vouches_for(automation):
@@ -109,7 +110,8 @@ def shortfall(target: Target) -> str:
     """Completes "The run …"."""
     if target.run.status != RunStatus.FINISHED:
         return f"was {target.run.status}"
-    return f"is not green: {_not_passed(target) or 'it has no result for some cases'}"
+    unmet = "".join(f". {r.message.rstrip('.')}" for r in target.rates or () if not r.accepted)
+    return f"is not green: {_not_passed(target) or 'it has no result for some cases'}{unmet}"
 
 
 def _not_passed(target: Target) -> str:
@@ -128,7 +130,7 @@ def is_scripted_only(target: Target, kind: str) -> bool:
 def conclusive(targets: QuerySet[Target]) -> QuerySet[Target]:
     """A run that was cancelled, or could not reach a connection, takes back no failure."""
     complete = targets.filter(run__status=RunStatus.FINISHED, error=0, skipped=0, incomplete=0)
-    return complete | targets.filter(failed__gt=0)
+    return complete | targets.filter(_HAS_FAILED)
 
 
 def _of_drafts(automations: Sequence[Automation]) -> QuerySet[Target]:

@@ -18,7 +18,7 @@ _MOST_RELEASES = 2**31
 def list_versions(actor: Actor, automation: Automation) -> QuerySet[Version]:
     require(actor, automation.project, Right.READ, automation)
     return automation.versions.select_related(
-        "published_by", "red_confirmed_by", "revision"
+        "published_by", "red_confirmed_by", "revision", "certifying_run"
     ).order_by("-number")
 
 

@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any, ClassVar
 
 from django.db import models
@@ -14,7 +15,7 @@ from workbench.apps.runs.request import RunRequest
 from workbench.core.language.codec import from_json
 from workbench.core.model.cases import Case
 from workbench.core.model.observation import Observation, Usage
-from workbench.core.model.results import CaseResult, Counts, RunStatus, Verdict
+from workbench.core.model.results import CaseResult, Counts, RunStatus, SuiteRate, Verdict
 from workbench.core.testing.selection import Selection
 from workbench.infra.fields import AnyText, PackedField
 
@@ -39,6 +40,9 @@ class Tally(models.Model):
     replayed = models.PositiveIntegerField(default=0)
     flaky = models.PositiveIntegerField(default=0)
     warned = models.PositiveIntegerField(default=0)
+    # Both are set as the run finishes.
+    tolerated = models.PositiveIntegerField(default=0, help_text="Failed, and a rate accepts them.")
+    rates = PackedField[tuple[SuiteRate, ...] | None](tuple[SuiteRate, ...], blank=True, default="")
 
     class Meta:
         abstract = True
@@ -52,8 +56,17 @@ class Tally(models.Model):
         return Counts(total=self.done, **{v.value: getattr(self, v.value) for v in Verdict})
 
     @property
-    def all_passed(self) -> bool:
-        return 0 < self.planned == self.passed == self.done
+    def is_good(self) -> bool:
+        """Whether every case that is owed has passed, or a pass rate accepts its failure."""
+        return self.planned == self.done and self.counts.is_green_with(self.tolerated)
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.failed > self.tolerated)
+
+    @property
+    def accepted_rates(self) -> list[SuiteRate]:
+        return [each for each in self.rates or () if each.accepted]
 
 
 class Stop(models.TextChoices):
@@ -104,7 +117,7 @@ class TestRun(Tally):
 
     @property
     def green(self) -> bool:
-        return self.status == RunStatus.FINISHED and self.all_passed and not self.is_comparison
+        return self.status == RunStatus.FINISHED and self.is_good and not self.is_comparison
 
     @property
     def is_laxly_judged(self) -> bool:
@@ -130,10 +143,13 @@ class Target(Tally):
         default=False, help_text="Recordings stood in for its models, so no gate goes by it."
     )
     variant = AnyText(blank=True, default="", help_text="Blank unless the run is a comparison.")
+    min_pass_rates = PackedField[dict[str, dict[str, Decimal]] | None](
+        dict[str, dict[str, Decimal]], blank=True, default=""
+    )
 
     @property
     def green(self) -> bool:
-        return self.run.status == RunStatus.FINISHED and self.all_passed
+        return self.run.status == RunStatus.FINISHED and self.is_good
 
     def snapshot(self, revision: Revision) -> Snapshot:
         """Its run's revision, as its cases see it."""

@@ -150,6 +150,8 @@ def _show(done: list[Json], reasons: list[Json], ask_review: bool) -> None:
             say(f"{published} {each['red']}", "yellow")
         else:
             say(f"{each['automation']} is published as version {each['number']}.", "green")
+        for rate in each.get("acceptedRates", ()):
+            say(rate["message"], "yellow")
     for name in dict.fromkeys(reason["automation"] for reason in reasons):
         heading = f"The gate of {name} is shut:" if name else "Nothing was done:"
         show_reasons(heading, [reason for reason in reasons if reason["automation"] == name])

@@ -238,7 +238,7 @@ def _given(data: Tree) -> Iterator[tuple[Path, Tree]]:
             yield from (((key,), mock) for mock in typed.as_list(value))
         elif key == "fixtures":
             yield from _leaves((key,), value, depth=3)
-        elif key != "input":
+        elif key not in ("input", "minPassRate"):
             yield (key,), value
 
 
@@ -260,6 +260,13 @@ def _label(at: Path) -> str:
     return _LABELS.get(at, str(at[-1]))
 
 
+def _min_pass_rate(at: At) -> Field:
+    label, usual = "Least pass rate of a suite", "Every case must pass"
+    field = fields.optional(at, label, ("minPassRate", *case.ORDER), usual, "half", fields.VALUE)
+    field.hint = "Such as 90%. The lower end of the suite’s 95% interval must reach it."
+    return field
+
+
 class DefaultsEditor(ScenarioEditor):
     template = "editors/case.html"
 
@@ -268,7 +275,8 @@ class DefaultsEditor(ScenarioEditor):
 
     def parts(self, text: str) -> Parts:
         top = At.top(text)
-        about: list[Widget] = [Line([Words(_NOTE)]), Group("fields", [case.tags(top)])]
+        general = [case.tags(top), _min_pass_rate(top / "minPassRate")]
+        about: list[Widget] = [Line([Words(_NOTE)]), Group("fields", general)]
         if self.words.converses:
             about += TurnForm(self.words, top, case.ORDER).given()
         else:

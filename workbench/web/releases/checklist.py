@@ -117,9 +117,12 @@ def checklist(gate: Gate) -> list[Check]:
             return Check(topic, title, CheckState.BLOCKED, (_WITH_THE_RUN,))
         return Check(topic, title, CheckState.NOT_CHECKED if is_broken else CheckState.MET, ())
 
+    passes = "Every case passes on this content"
+    if gate.certifying and gate.certifying.tolerated:
+        passes = "A pass rate is accepted for this content"
     return [
         check(ChecklistTopic.FILES, "The files have no problems", True),
-        check(ChecklistTopic.TESTS, "Every case passes on this content", project.require_tests),
+        check(ChecklistTopic.TESTS, passes, project.require_tests),
         check(ChecklistTopic.VERIFY, "Verify finds no error", project.require_tests),
         check(ChecklistTopic.SAFETY, "It meets its safety obligations", project.require_safety),
         check(

@@ -153,7 +153,9 @@ def _promotion(actor: Actor, standing: ReviewStanding, release: Release, unfolde
     way = way_in(actor, release, review.environment)
     serving = replaced_by(standing)
     kept = set(serving.versions.all()) if serving else set()
-    versions = release.versions.select_related("automation").order_by("automation__name")
+    versions = release.versions.select_related("automation", "certifying_run").order_by(
+        "automation__name"
+    )
     return {
         "release": release,
         "is_over": standing.state in (ReviewState.DONE, ReviewState.OUTDATED),

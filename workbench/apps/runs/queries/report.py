@@ -46,7 +46,15 @@ def _report(
 ) -> RunReport:
     status = RunStatus(run.status)
     return RunReport(
-        str(run.pk), status, run.environment, counts, results, url, run.release, untested_in(run)
+        str(run.pk),
+        status,
+        run.environment,
+        counts,
+        results,
+        url,
+        run.release,
+        untested_in(run),
+        run.rates or (),
     )
 
 

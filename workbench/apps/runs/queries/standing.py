@@ -81,7 +81,7 @@ def _standings(automations: list[Automation]) -> list[Standing]:
 def _shown(automation: Automation, trend: list[Target]) -> list[Target]:
     """A replay never hides what a live run found against the same content."""
     live = [each for each in trend if not each.is_replay]
-    is_red = live and live[-1].failed and live[-1].vouches_for(automation)
+    is_red = live and live[-1].has_failed and live[-1].vouches_for(automation)
     return (live if is_red else trend)[-TREND_LENGTH:]
 
 

@@ -12,6 +12,7 @@ from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.runs.models import Chunk, ChunkCases, Result, Target, TestRun
 from workbench.apps.runs.work.progress import LeasedChunk, advance, interrupt
 from workbench.core.formats.cases import read_cases
+from workbench.core.formats.min_pass_rates import read_min_pass_rates
 from workbench.core.model.cases import Case
 from workbench.core.model.problems import Problem
 from workbench.core.model.results import Verdict
@@ -60,6 +61,8 @@ def plan(leased: LeasedChunk) -> None:
         leased.require_same_plugins(run, target)
         cases = _selected_cases(run, target, problems)
         in_target = 0
+        if not run.is_comparison:
+            _note_min_pass_rates(leased, run, target)
         for nature, batch in _batches(run, target, cases):
             number += 1
             packed = ChunkCases(target=target, first_position=in_run + 1, cases=batch)
@@ -71,6 +74,16 @@ def plan(leased: LeasedChunk) -> None:
             interrupt(locked, f"{first.file}, line {first.line}: {first.message}")
         else:
             leased.complete(locked)
+
+
+def _note_min_pass_rates(leased: LeasedChunk, run: TestRun, target: Target) -> None:
+    """Now, since the run is finished inside a transaction, where nothing is parsed."""
+    draft = snapshot_of(run.revision)
+    folder = draft.definitions.automations[target.automation.name].folder
+    if rates := read_min_pass_rates(draft.files, folder):
+        target.min_pass_rates = {f"{folder}/tests/": rates}
+        with leased.transaction():
+            target.save(update_fields=["min_pass_rates"])
 
 
 def _batches(

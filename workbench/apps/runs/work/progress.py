@@ -17,8 +17,9 @@ from django.utils import timezone
 
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.runs.models import Chunk, Stop, Tally, Target, TestRun
-from workbench.core.model.results import RunStatus, Verdict
+from workbench.core.model.results import RunStatus, SuiteRate, Verdict, tolerated
 from workbench.core.plugins import OTHER_PLUGINS
+from workbench.core.testing.suite_rates import Counted, SuiteTally
 from workbench.infra.bus import enqueue
 from workbench.infra.leases import TERM, Lease, LeaseFields, LeaseLost
 
@@ -133,8 +134,35 @@ def _finish(run: TestRun) -> None:
     _recount(run)
     if run.done != run.planned:
         interrupt(run, f"It has {run.done} results for {run.planned} cases. Run it again.")
+    elif run.stop == Stop.CANCELLED:
+        _close(run, RunStatus.CANCELLED)
     else:
-        _close(run, RunStatus.CANCELLED if run.stop == Stop.CANCELLED else RunStatus.FINISHED)
+        _judge_rates(run)
+        _close(run, RunStatus.FINISHED)
+
+
+def _judge_rates(run: TestRun) -> None:
+    if not run.failed:
+        return
+    request, whole = run.request, list[SuiteRate]()
+    columns = "suite", "file", "verdict", "passes", "times", "scripted", "replayed"
+    rated = run.targets.filter(failed__gt=0).exclude(min_pass_rates="").order_by("pk")
+    for target in rated.select_related("automation"):
+        tally, name = SuiteTally(target.min_pass_rates or {}), target.automation.name
+        rows = run.results.filter(target=target).order_by("position").values_list(*columns)
+        for suite, file, verdict, passes, times, *stood_in in rows.iterator():
+            counted = Counted(Verdict(verdict), passes / times, not any(stood_in))
+            tally.note(name, suite, file, counted)
+        rates = tally.judge(request.selection, request.path, request.failed_in is not None)
+        _set_rates(target, rates)
+        whole += rates
+    _set_rates(run, tuple(whole))
+
+
+def _set_rates(tally: Tally, rates: tuple[SuiteRate, ...]) -> None:
+    if rates:
+        tally.rates, tally.tolerated = rates, tolerated(rates)
+        tally.save(update_fields=["rates", "tolerated"])
 
 
 def _recount(run: TestRun) -> None:
