@@ -77,6 +77,11 @@ def test_a_part_of_a_suite_is_never_green_by_a_rate(cli):
         assert not is_green(cli, *part)
 
 
+def test_a_stop_at_a_suites_last_case_does_not_hide_the_suites_after_it(cli):
+    put(".", rated("+++-", rate=0, other="-"))
+    assert not is_green(cli, "--fail-fast")
+
+
 def test_cases_from_another_root_have_their_own_rate(cli):
     put("qa", rated("+"))
     put("more", {"r/extra.yaml": cases("extra", MOSTLY).encode()})

@@ -42,7 +42,14 @@ from workbench.apps.runs.services.renew_identity import renew_identity
 from workbench.apps.runs.services.start_run import start_run
 from workbench.core.language.codec import to_json
 from workbench.core.model.observation import Usage
-from workbench.core.model.results import RUN_FORMAT, Counts, RunReport, RunStatus, Verdict
+from workbench.core.model.results import (
+    RUN_FORMAT,
+    Counts,
+    RunReport,
+    RunStatus,
+    SuiteRate,
+    Verdict,
+)
 from workbench.core.testing.junit import junit_blocks
 from workbench.core.testing.shelf import Spool
 from workbench.infra.fields import storable
@@ -146,6 +153,7 @@ class Run(Wire, frozen=True, omit_defaults=True):
     flaky: int = 0
     warned: int = 0
     untested: tuple[str, ...] = ()
+    rates: tuple[SuiteRate, ...] | None = None
     usage: Usage | None = None
     identity_until: datetime | None = None
     results: list[CaseResult] | None = None
@@ -253,7 +261,9 @@ class JunitView(ApiView):
         """The run as JUnit XML; 409 while it is still going."""
         require_plain(run, "download it as JUnit")
         _require_over(run)
-        blocks = junit_blocks(RunStatus(run.status), each_result(self.actor, run), untested_in(run))
+        blocks = junit_blocks(
+            RunStatus(run.status), each_result(self.actor, run), untested_in(run), run.rates or ()
+        )
         return download(spooled(blocks), "application/xml", f"run-{run.pk}.xml")
 
 

@@ -23,6 +23,7 @@ from workbench.core.model.results import (
     RunReport,
     RunStatus,
     Verdict,
+    tolerated,
 )
 from workbench.core.testing.runner import RunOptions
 from workbench.core.testing.shelf import Shelf
@@ -94,7 +95,8 @@ _ROWS = {
 def exit_code(report: RunReport) -> Exit:
     if report.green:
         return Exit.GREEN
-    return Exit.FAILED if report.counts.failed or report.counts.error else Exit.NO_PROOF
+    has_failed = report.counts.failed > tolerated(report.rates)
+    return Exit.FAILED if has_failed or report.counts.error else Exit.NO_PROOF
 
 
 def flags_again(options: RunOptions) -> list[str]:

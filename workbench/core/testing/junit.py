@@ -54,12 +54,13 @@ class _Suite:
         self.verdicts: Counter[Verdict] = Counter()
         self.milliseconds = Decimal(0)
         self.spans: list[list[int]] = []
-        self.rates: list[SuiteRate] = []
+        self.notes: list[str] = []
+        self.tolerated = 0
 
     @property
     def is_accepted(self) -> bool:
         """Whether a pass rate accepts every one of its failures."""
-        return 0 < tolerated(self.rates) == sum(self.verdicts[each] for each in _FAILURES)
+        return 0 < self.tolerated == sum(self.verdicts[each] for each in _FAILURES)
 
     def count(self, tag: str) -> int:
         tags = _TAGS | ({Verdict.FAILED: "skipped"} if self.is_accepted else {})
@@ -92,11 +93,15 @@ class JunitWriter:
         if not (is_finished and self._suites):
             message = "There are no cases." if is_finished else f"The run is {status}."
             self.add(CaseResult("casewright", "run", "run", (), "", 0, Verdict.ERROR, message))
+        # With a skipped case the run is no proof, and after --fail-fast only its failure says so.
+        is_whole = not any(suite.verdicts[Verdict.SKIPPED] for suite in self._suites.values())
+        for rate in rates:
+            suite = self._suites[f"{rate.automation}.{rate.suite}"]
+            suite.notes.append(rate.message)
+            suite.tolerated += tolerated([rate]) * is_whole
         for name in untested:
             message = f"{name} has no cases."
             self.add(CaseResult(name, "untested", "no cases", (), "", 0, Verdict.SKIPPED, message))
-        for rate in rates:
-            self._suites[f"{rate.automation}.{rate.suite}"].rates.append(rate)
         totals = _totals("casewright", list(self._suites.values()))
         yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {totals}>\n'.encode()
         for name, suite in sorted(self._suites.items()):
@@ -104,7 +109,7 @@ class JunitWriter:
             for start, end in suite.spans:
                 cases = self._spool.blocks(start, end)
                 yield from [_as_accepted(b"".join(cases))] if suite.is_accepted else cases
-            if said := "\n".join(rate.message for rate in suite.rates):
+            if said := "\n".join(suite.notes):
                 yield f"    <system-out>{_escaped(said, _IN_TEXT)}</system-out>\n".encode()
             yield b"  </testsuite>\n"
         yield b"</testsuites>\n"
