@@ -6,7 +6,7 @@ from workbench.core.connections import Role, plays
 from workbench.core.formats.definition_shapes import VARIANT
 from workbench.core.yaml import edits
 from workbench.web.editors.forms import fields
-from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Widget
+from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Widget, Words
 
 _ORDER = tuple(VARIANT.shapes)
 _SAME = "As the assistant"
@@ -49,7 +49,7 @@ def _variant(at: At, usual: str, usable: Mapping[str, set[str]]) -> Group:
     if is_of_use("fence", Role.MODEL):
         shown.append(fields.option(at / "fence", "Untrusted text", _FENCES, _ORDER))
     remove = fields.remover(at, "Remove this variant", fields.pruning(at.path, 0))
-    name = Line([fields.key_name(at, "Variant’s name")], [remove])
+    name = Line([Words("Variant", "strong"), fields.key_name(at, "Variant’s name")], [remove])
     parts: list[Widget] = [name, Group("fields", shown), *fields.kept(at, _ORDER)]
     return Group("nest", parts)
 
