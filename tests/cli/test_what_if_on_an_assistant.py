@@ -108,8 +108,8 @@ def test_another_message_parts_them_at_its_step_and_flips_an_expectation(ask, mo
 @pytest.mark.parametrize("case", ["two", "played"])
 def test_another_mock_parts_them_at_the_call_and_is_saved(ask, tmp_path, case):
     done = ask(case, "--mock", "{action: track, outputs: {at: Turku}}", "--save-as", "moved")
-    assert '- call: track {} → {"at": "Oulu"}' in done.out
-    assert '+ call: track {} → {"at": "Turku"}' in done.out
+    assert '- call: track {} → {at: "Oulu"}' in done.out
+    assert '+ call: track {} → {at: "Turku"}' in done.out
     assert "user:" not in done.out and "pass → fail" in done.out
     assert "Turku" in (tmp_path / "assistants/a/tests/saved.yaml").read_text()
 
