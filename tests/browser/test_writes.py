@@ -84,6 +84,10 @@ def try_things(walk, project):
     walk.visit(chat, says, only={"say"})
     walk.visit(chat, says, "#send", appears("#chat-log .reply"), only={"save-chat"})
     walk.visit(chat, "#run-with summary", only={"compare-variants"})
+    what_if = f"{project}helper/?tab=tests&case=greets&panel=whatif"
+    changed = types("#whatif [name=instructions]", "Be kind."), "#compare"
+    for route, dialog in ("keep-test", "save-modified"), ("keep-variant", "save-variant"):
+        walk.visit(what_if, *changed, f"[data-open-dialog={dialog}]", only={route})
     edits = types(".editor [name='f.instructions:value']", "Be brief.")
     walk.visit(f"{project}helper/?tab=definition", edits, only={"editors:edit"})
     walk.visit(project, choose_a_model, only={"import-files"})
