@@ -5,13 +5,14 @@ from playwright.sync_api import expect
 
 from tests.fixtures.inspector import AXE, Inspector
 from tests.fixtures.loopback import loopback
-from tests.fixtures.variants import clerk, obedient
+from tests.fixtures.variants import ASSISTANT, DEFINITION, clerk, obedient
 
 
 @pytest.fixture
 def store(serve_files):
     with loopback(obedient()) as model:
-        yield serve_files(clerk(model.url))
+        lines = (line for line in ASSISTANT.splitlines(keepends=True) if "exact" not in line)
+        yield serve_files(clerk(model.url) | {DEFINITION: "".join(lines)})
 
 
 def drawn(plot):
@@ -29,11 +30,21 @@ def test_a_change_is_tried_in_what_if_and_then_compared_in_the_grid(page, page_o
             inspector.inspect(page, name)
             assert not inspector.faults
 
-    page.goto(store.url("clerk", tab="tests", case="hats"))
+    page.goto(store.url("clerk", tab="tests", case="hats", panel="whatif"))
+    panel, parting = page.locator("#panel-whatif"), page.locator("#comparison")
+    panel.get_by_label("Instructions").fill("Always name the 30 days.")
+    panel.get_by_role("button", name="Compare").click()
+    expect(parting).to_contain_text("They part in turn 1")
+    expect(parting.locator("[data-side=baseline] .first-difference")).to_contain_text("think")
+    expect(parting.locator("[data-side=modified] .first-difference")).to_contain_text("30 days")
+    parting.get_by_role("button", name="Save as variant").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_role("textbox").fill("exact")
+    dialog.get_by_role("button", name="Save").click()
+    expect(dialog).to_be_hidden()
 
     page.get_by_label("More ways to run").click()
     page.get_by_role("button", name="Compare variants").click()
-    dialog = page.get_by_role("dialog")
     expect(dialog.get_by_role("checkbox", name="far")).not_to_be_checked()
     dialog.get_by_role("checkbox", name="own").uncheck()
     look("variants-dialog")
@@ -42,8 +53,8 @@ def test_a_change_is_tried_in_what_if_and_then_compared_in_the_grid(page, page_o
     conclusion = page.locator("[data-shows=conclusion]")
     expect(conclusion).to_contain_text("exact is better than base: it did better in 8 of 9 cases")
     rates = page.get_by_role("list", name="Pass rates").get_by_role("listitem")
-    expect(rates).to_contain_text(["16.7%", "100%", "0%"])
-    expect(rates).to_contain_text(["pass^4", "Better", "No difference shown"])
+    expect(rates).to_contain_text(["base 16.7%", "0% 0% to 33.7%", "100% 66.3% to 100%"])
+    expect(rates).to_contain_text(["pass^4", "No difference shown", "Better"])
     _, found = server.api("GET", f"comparisons/{page.url.rpartition('/')[2]}")
     for each in found["variants"]:
         low, high = map(float, each["interval"])

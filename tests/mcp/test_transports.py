@@ -86,12 +86,18 @@ def test_tools_say_what_they_take_and_leave_behind(server):
         "suggest_test",
         "assistant_chat",
         "assistant_run_tests",
+        "assistant_compare",
         "mutate",
         "generate_tests",
         "check_safety",
     }
     destructive = {name for name, hint in hints.items() if hint.destructive_hint}
-    assert destructive == {"upsert_item", "assistant_chat", "assistant_run_tests"}
+    assert destructive == {
+        "upsert_item",
+        "assistant_chat",
+        "assistant_run_tests",
+        "assistant_compare",
+    }
     with over_http(server.url, server.key("admin", "--read-only")) as reader:
         assert set(reader.tools()) == set(tools) - writing - {"what_if"}
 
@@ -141,7 +147,8 @@ def test_only_the_servers_own_names_and_pages_are_let_in(tmp_path, request):
 def test_tools_that_can_reach_a_remote_assistant_say_that_its_tools_are_real(server):
     with over_http(server.url, server.admin_key) as agent:
         reaching = [each for each in agent.tools().values() if each.annotations.open_world_hint]
-    assert [each.name for each in reaching] == ["assistant_chat", "assistant_run_tests"]
+    names = [each.name for each in reaching]
+    assert names == ["assistant_chat", "assistant_run_tests", "assistant_compare"]
     for each in reaching:
         assert "allowAiKeys" in each.description and "tools are real" in each.description
         assert each.annotations.destructive_hint

@@ -76,7 +76,9 @@ class ComparisonsView(ApiView):
     def post(self, automation: Automation, body: NewComparison) -> VariantsCompared:
         """Try `base` and these variants on the same cases of the draft. No gate goes by it."""
         request = RunRequest(
-            *map(listed, (body.suites, body.cases, body.tags)),
+            suites=listed(body.suites),
+            cases=listed(body.cases),
+            tags=listed(body.tags),
             environment=body.environment,
             repeat=body.repeat,
             path=body.path,

@@ -128,9 +128,9 @@ def assistant_run_tests(caller: Caller, given: RunAssistantTests) -> ToolAnswer:
 @tool("Compare an assistant's variants", Right.TEST, ToolEffect.REACHES_OUT)
 def assistant_compare(caller: Caller, given: CompareVariants) -> ToolAnswer:
     """Run an assistant and its variants on the same cases, under the limits of assistant_chat for
-    each one's own connection. Gives each pass rate with its interval, and the cases that differ.
-    Only against: better shows an improvement; a higher rate with not-shown may be chance. It is no
-    test run of the draft, and publishing does not go by it."""
+    each one's own connection: with allowAiKeys, a remote one's tools are real. Gives each pass rate
+    with its interval, and the cases that differ. Only against: better shows an improvement; a
+    higher rate with not-shown may be chance. Publishing does not go by it."""
     item = find_item(caller.actor, given.project, given.name, Kind.ASSISTANT)
     wanted = RunRequest(
         cases=tuple(given.cases),
