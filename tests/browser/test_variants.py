@@ -32,7 +32,7 @@ def test_a_change_is_tried_in_what_if_and_then_compared_in_the_grid(page, page_o
 
     page.goto(store.url("clerk", tab="tests", case="hats", panel="whatif"))
     panel, parting = page.locator("#panel-whatif"), page.locator("#comparison")
-    panel.get_by_label("Instructions").fill("Always name the 30 days.")
+    panel.get_by_role("textbox", name="Instructions").fill("Always name the 30 days.")
     panel.get_by_role("button", name="Compare").click()
     expect(parting).to_contain_text("They part in turn 1")
     expect(parting.locator("[data-side=baseline] .first-difference")).to_contain_text("think")
