@@ -76,10 +76,10 @@ class LoadedProject:
                 raise ProblemsError([Problem("", 0, run.unknown)])
             results = list(run.results(run.cases))
         counts, tested = Counts.of(r.verdict for r in results), {r.automation for r in results}
-        suites = run.target.suite_tally()
+        tally = run.target.suite_tally()
         for result in results:
-            suites.add(result)
-        return run.target.report(run.environment, selection, counts, tested, suites, results)
+            tally.add(result)
+        return run.target.report(run.environment, selection, counts, tested, tally, results)
 
 
 class LoadedRuleSet:

@@ -169,9 +169,10 @@ class ChangeReview(Wire, frozen=True):
     @classmethod
     def of(cls, view: ApiView, row: models.Review) -> "ChangeReview":
         standing = review_standing(view.actor, row)
-        proofs = [standing.run] if standing.run else []
+        rates = standing.run.accepted_rates if standing.run else []
         if row.release:
-            proofs += row.release.versions.select_related("automation", "certifying_run")
+            versions = row.release.versions.select_related("automation", "certifying_run")
+            rates = [rate for each in versions for rate in each.accepted_rates]
         return cls.copy_of(
             row,
             url=view.link(row.path),
@@ -190,7 +191,7 @@ class ChangeReview(Wire, frozen=True):
             ],
             refusal=standing.refusal,
             reasons=[GateReason.copy_of(each) for each in standing.reasons],
-            accepted_rates=[rate for each in proofs for rate in each.accepted_rates],
+            accepted_rates=rates,
             run_id=standing.run.run_id if standing.run else None,
         )
 

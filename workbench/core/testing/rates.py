@@ -88,7 +88,7 @@ Unit = Callable[[CaseResult], str]
 _Key = tuple[str, str]
 
 
-class _Tally:
+class _VariantTally:
     """One variant's results, without keeping them."""
 
     def __init__(self, results: Iterable[CaseResult], unit: Unit) -> None:
@@ -153,7 +153,7 @@ def compare_variants(
     results: Mapping[str, Iterable[CaseResult]], unit: Unit = lambda result: result.case_id
 ) -> VariantComparison:
     """`results` must have BASE. Those for which `unit` gives one name are tries of one case."""
-    tallies = {name: _Tally(results[name], unit) for name in dict.fromkeys([BASE, *results])}
+    tallies = {name: _VariantTally(results[name], unit) for name in dict.fromkeys([BASE, *results])}
     base = tallies[BASE]
     variants = tuple(
         each.rates(name, None if each is base else _against(base, each))
@@ -164,11 +164,11 @@ def compare_variants(
     return VariantComparison(variants, _differences(tallies), conclusion, _notes(variants, tallies))
 
 
-def _pairs(base: _Tally, other: _Tally) -> list[tuple[_Tries, _Tries]]:
+def _pairs(base: _VariantTally, other: _VariantTally) -> list[tuple[_Tries, _Tries]]:
     return [(tries, other.cases[key]) for key, tries in base.cases.items() if key in other.cases]
 
 
-def _against(base: _Tally, other: _Tally) -> Against:
+def _against(base: _VariantTally, other: _VariantTally) -> Against:
     """It must hold however the tries would have gone that could not be judged."""
     pairs = _pairs(base, other)
     if is_gain([new.least - old.most for old, new in pairs]):
@@ -178,7 +178,7 @@ def _against(base: _Tally, other: _Tally) -> Against:
     return Against.NOT_SHOWN
 
 
-def _differences(tallies: Mapping[str, _Tally]) -> tuple[Difference, ...]:
+def _differences(tallies: Mapping[str, _VariantTally]) -> tuple[Difference, ...]:
     found: list[tuple[Fraction, Difference]] = []
     for key in tallies[BASE].cases if len(tallies) > 1 else ():
         ran = {name: each.cases[key] for name, each in tallies.items() if key in each.cases}
@@ -204,7 +204,7 @@ def _description(rates: VariantRates) -> str:
     )
 
 
-def _conclusion(rates: VariantRates, base: _Tally, other: _Tally) -> str:
+def _conclusion(rates: VariantRates, base: _VariantTally, other: _VariantTally) -> str:
     pairs = _pairs(base, other)
     up = sum(new.least > old.most for old, new in pairs)
     down = sum(new.most < old.least for old, new in pairs)
@@ -220,7 +220,9 @@ def _conclusion(rates: VariantRates, base: _Tally, other: _Tally) -> str:
     return f"{rates.name} is not shown to be better or worse than {BASE}: {score}. {why}"
 
 
-def _notes(variants: Iterable[VariantRates], tallies: Mapping[str, _Tally]) -> tuple[str, ...]:
+def _notes(
+    variants: Iterable[VariantRates], tallies: Mapping[str, _VariantTally]
+) -> tuple[str, ...]:
     notes = []
     for each in variants:
         for number, what in (each.errors, "ended in an error"), (each.incomplete, "proved nothing"):
