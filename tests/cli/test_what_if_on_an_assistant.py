@@ -128,6 +128,13 @@ def test_the_model_gets_the_changed_instructions(ask, model, flags, system):
     assert told == ["Help Ada."] * 3 + [system] * 3
 
 
+def test_instructions_are_read_from_a_file_as_windows_saves_it(ask, model, tmp_path_factory):
+    file = tmp_path_factory.mktemp("notes") / "instructions.txt"
+    file.write_bytes("Help Åsa.\r\nBe brief.\r\n".encode("utf-16"))
+    assert ask("two", "--instructions", f"@{file}").code == 0
+    assert model.seen[-1].json["messages"][0]["content"].startswith("Help Åsa.\nBe brief.")
+
+
 def test_an_agent_may_read_any_context_and_a_variant_may_be_one(ask):
     assert kinds(ask("own", "--set", "more=x", "--json").json["parting"]["modified"]) == ["reply"]
     found = ask("two", "--variant", "coded", "--json").json

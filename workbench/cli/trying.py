@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import closing
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -190,7 +191,7 @@ def _text(given: str | None) -> str | None:
     if given is None or not given.startswith("@"):
         return given
     try:
-        return decode(Path(given[1:]).read_bytes())
+        return StringIO(decode(Path(given[1:]).read_bytes()), newline=None).read()
     except BadValue as fault:
         refuse(f"{given[1:]}: {fault}")
 
