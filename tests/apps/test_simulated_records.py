@@ -6,7 +6,7 @@ from tests.fixtures.library_loans import SIMULATOR, TESTS, case, lend, library, 
 from tests.fixtures.stored import Stored
 from workbench.apps.projects.queries import get_case
 from workbench.apps.projects.services.edit_files import edit_files
-from workbench.apps.runs.models import Chat, Chunk
+from workbench.apps.runs.models import Chat
 from workbench.apps.runs.queries.results import get_result
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
@@ -44,7 +44,7 @@ def test_a_run_stores_no_file_and_its_page_shows_each_field(desk, owner, work, c
     run.refresh_from_db()
     results = [get_result(owner, run, at).result for at in (1, 2)]
     assert [each.verdict for each in results] == ["passed", "failed"]
-    assert "Untouched" not in pack([results, [chunk.cases for chunk in Chunk.objects.all()]])
+    assert "Untouched" not in pack([results, get_result(owner, run, 1).case])
     client.force_login(owner.user)
     page = client.get("/p/library/desk/", {"tab": "tests", "case": "b2"}).text
     assert ">books.b1.copies</p>" in page
