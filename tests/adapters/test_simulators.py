@@ -289,3 +289,11 @@ def test_a_rule_set_is_sealed_with_its_records():
     assert [each.verdict for each in run(files)] == ["passed"] * 2
     for changed in ("rulesets/r/books.json", SCRIPT):
         assert hash_of(files | {changed: b"{}"}, "r") != hash_of(files, "r")
+
+
+def test_a_secret_input_that_became_an_id_is_masked_in_a_difference():
+    action = FILES["actions/lend/action.yaml"].replace("String", "String, secret: true")
+    more = {"actions/lend/action.yaml": action, BOOKS: '{"sk-12345": {"title": "", "copies": 1}}'}
+    result = one([lend("sk-12345")], same_as_after(), more)
+    assert len(result.rows[0].differences) == 2
+    assert "sk-12345" not in pack(result)

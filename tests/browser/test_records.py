@@ -10,7 +10,7 @@ def test_a_difference_in_records_is_shown_field_by_field(page, server, serve_fil
     desk = next(each["id"] for each in listed["results"] if each["name"] == "desk")
     server.api("POST", f"automations/{desk}/test-runs", {})
     page.goto(project.url("desk", tab="tests", case="c"))
-    fields = page.locator("#panel-result .differences > li")
+    fields = page.locator("#panel-result .differences > div")
     expect(fields).to_have_count(4)
     expect(fields.first).to_contain_text("books.b1.copies")
     expect(fields.first.locator("dd")).to_have_text(["0", "1"])

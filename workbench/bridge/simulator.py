@@ -103,6 +103,12 @@ class _Records(dict[str, Collection]):
     def __missing__(self, name: str) -> Collection:
         return self.setdefault(name, Collection(name))
 
+    def __contains__(self, name: object) -> bool:
+        return True  # one that no fixture gives is empty
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name]
+
 
 Simulate = Callable[[str, dict[str, Any], dict[str, Collection], str], Any]
 

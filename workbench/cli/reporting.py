@@ -184,7 +184,7 @@ def _print_row(row: Row) -> None:
     typer.echo(f"    {styled(mark, colour)} {styled(row.message)}{styled(where, dim=True)}")
     for each in row.differences or ():
         sides = f": expected {each.expected}, actual {each.actual}" if each.actual else ""
-        say(f"      {each.path}{sides}")
+        say(f"      {each.field}{sides}")
     if row.status in (RowStatus.FAIL, RowStatus.WARN) and row.path and not row.differences:
         say(f"      expected  {show(row.expected)}\n      actual    {show(row.actual)}")
     if row.hint:

@@ -58,7 +58,7 @@ class RunStatus(StrEnum):
 class FieldDifference(Record, frozen=True):
     """One field in which records differ, with each side as it is shown."""
 
-    path: str
+    field: str
     expected: str
     actual: str
 

@@ -30,7 +30,7 @@ def compare_with_reference(calls: list[Context], sandbox: Sandbox) -> Finding:
         how = f"as after the {count(len(calls), 'reference call')}" if calls else "unchanged"
         return verdict(True, f"the records were {how}")
     first, more = found[0], len(found) - 1
-    message = f"{first.path} was {first.actual}, expected {first.expected}"
+    message = f"{first.field} was {first.actual}, expected {first.expected}"
     if more:
         message += f", and {count(more, 'other difference')}" + " or more" * (more == MOST_SHOWN)
     return verdict(False, message)._replace(differences=found)

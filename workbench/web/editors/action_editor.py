@@ -171,16 +171,14 @@ def _stand_in(top: At) -> list[Widget]:
         return edits.set_value(text, operation.path, chosen, keys)
 
     offered = [("", "Nothing"), *((each.value, f"{each} records") for each in Operation)]
-    offered.append(("script", "with a script of your own"))
+    offered.append(("script", "with a script"))
     label, style = "With no mock, simulate", "" if at.value else "half"
     way = "script" if by_script else operation.text
     shown = [fields.select(operation.id("value"), label, way, offered, change, style)]
     if by_script:
         command = fields.entry(at / "script", "Its command", fields.COMMAND, "wide mono")
         command.hint = f"Its file is this action’s own, or shared in {SIMULATORS_FOLDER}/."
-        seconds = fields.optional(
-            at / "timeout", "Seconds a call", keys, "10", "short", fields.VALUE
-        )
+        seconds = fields.optional(at / "timeout", "Seconds", keys, "10", "short", fields.VALUE)
         shown += [command, seconds]
     elif at.value:
         shown.append(fields.optional(at / "collection", "In the collection", keys, "refunds"))
@@ -191,4 +189,7 @@ def _stand_in(top: At) -> list[Widget]:
         shown.append(fields.option(proposes, label, names, ORDER, style="half"))
     if proposes.is_written or (top / "maxCalls").is_written:
         shown.append(max_calls(top, ORDER, "Most calls that it may propose", "half"))
-    return [*shown, fields.note("Inside a rule set’s or an assistant’s test it never runs.")]
+    return [
+        *shown,
+        fields.note("Inside a rule set’s or an assistant’s test the action itself never runs."),
+    ]
