@@ -136,14 +136,50 @@ def test_a_refused_reference_call_is_an_error_unless_it_may_be():
     [
         ([{"call": "lent"}], 'There is no action "lent". Did you mean "lend"?'),
         ([{"call": "lend", "with": {"boko": "b1"}}], 'Did you mean "book"?'),
+        ([{"call": "lend", "with": {"id": "b1"}, "mayBeRefused": True}], 'no input "id"'),
+        ([{"call": "burn"}], "desk does not use burn"),
         ([{"call": "mail"}], "mail has no simulate"),
         (None, "or [] for records that stay as they were"),
     ],
 )
 def test_a_typo_in_a_reference_is_a_problem(reference, told):
     written = case([], {"records": {"sameAsAfter": reference}})
-    (problem,) = problems_in(written, more={"actions/mail/action.yaml": "tier: soft"})
+    more = {"actions/mail/action.yaml": "tier: soft"}
+    more["actions/burn/action.yaml"] = FILES["actions/lend/action.yaml"]
+    (problem,) = problems_in(written, more=more)
     assert told in problem
+
+
+@pytest.mark.parametrize("expected", [same_as_after(), {"facts": {"records.books.b1.copies": 1}}])
+@pytest.mark.parametrize(
+    ("mock", "verdict"), [({"outputs": {}}, "incomplete"), ({"error": "down"}, "passed")]
+)
+def test_a_mocked_write_of_any_turn_leaves_the_records_unknown(expected, mock, verdict):
+    document = json.loads(case([lend("b1"), {"reply": "And?"}], expected))
+    document["mocks"].append({"action": "lend"} | mock)
+    said = {"input": document.pop("input")}
+    document["steps"] = [said, said | {"expected": same_as_after()}]
+    (result,) = run(library(json.dumps(document)))
+    assert result.verdict == verdict, result.message
+    assert len({row.status for row in result.rows}) == 1
+
+
+@pytest.mark.parametrize(("id_", "verdict"), [("b1", "failed"), ("b2", "passed")])
+def test_a_record_of_a_list_is_not_absent_for_being_named_by_its_id(id_, verdict):
+    expected = {"prohibited": [f"records.loans.{id_}"]}
+    assert one([lend("b1")], expected, fixtures={"records": {"loans": []}}).verdict == verdict
+
+
+def test_changed_records_that_can_never_be_there_are_a_problem():
+    expected = {"prohibited": ["changedRecords.loans", "changedRecords.books"]}
+    (problem,) = problems_in(case([], expected, fixtures={"records": {"loans": []}}))
+    assert "only the collections that are in files" in problem
+
+
+def test_a_check_that_reads_records_sees_the_changes_to_a_file():
+    script = "import sys; print('{\"pass\": %s}' % str('Emma' in sys.stdin.read()).lower())"
+    check = {"command": ["python3", "-c", script], "reads": ["records"]}
+    assert one([lend("b1")], {"check": check}).verdict == "passed"
 
 
 def answering(*lines):

@@ -62,6 +62,7 @@ def test_it_sees_only_what_a_user_would_and_each_approval_serves_once():
     [
         (["User: Pay", "**### stop ###**"], "passed", ["Pay"]),
         ([f"Pay {STOP} and more"], "passed", ["Pay"]),
+        ([f"<think>Later, {STOP}</think>Pay", STOP], "passed", ["Pay"]),
         (["Pay", "Again", "And again"], "failed", ["Pay", "Again"]),
         ([STOP], "error", []),
         (["Pay", " "], "error", ["Pay"]),
@@ -139,6 +140,9 @@ def test_freezing_keeps_what_was_said_and_approved_in_each_turn():
         (TESTS, "user: {goal: ' '}", "goal"),
         (TESTS, "user: {goal: Pay, maxTurns: 0}", "maxTurns"),
         (TESTS, "user: {goal: Pay, maxTurn: 3}", 'Did you mean "maxTurns"'),
+        (TESTS, "user: {goal: Pay, maxTurns:3}", "maxTurns:3"),
+        (TESTS, "user: {goal: Pay, at once, maxTurn 3}", "maxTurn 3"),
+        (TESTS, "user: {goal: Pay 1,000 euros}", "Quote the goal"),
         (TESTS, "user: {goal: Pay, connection: none}", 'no connection "none"'),
         (TESTS, "user: {goal: Pay, connection: bot}", "cannot play a user"),
         ("rulesets/r/tests/t.yaml", "user: {goal: Pay}", "for an assistant's case"),

@@ -151,7 +151,11 @@ def unaccepted_in(
     for mark in marks.order_by("path"):
         digest = snapshot.files.tree.get(mark.path, NO_FILE)
         is_accepted = mark.accepted_in is not None and digest == mark.accepted_digest
-        if not is_accepted and (not reaching or snapshot.definitions.touches(reaching, mark.path)):
+        # A case's reference calls use the assistant's own tools, even under a variant.
+        either = snapshot.definitions, snapshot.written
+        if not is_accepted and (
+            not reaching or any(each.touches(reaching, mark.path) for each in either)
+        ):
             author = mark.author.username
             found.append(Unaccepted(mark.path, digest, mark.base_digest, author, mark.created_at))
     return found

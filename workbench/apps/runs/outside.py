@@ -208,7 +208,8 @@ def _allows_ai(revision: Snapshot, automation: str, environment: str) -> bool:
 def _simulators(revision: Snapshot, automation: str) -> dict[str, bytes]:
     if automation not in revision.definitions.automations:
         return {}
-    folders = tuple(f"{each}/" for each in revision.definitions.simulator_folders(automation))
+    either = revision.definitions, revision.written  # reference calls outlast a variant's tools
+    folders = tuple(f"{path}/" for each in either for path in each.simulator_folders(automation))
     tree = revision.files.tree if folders else {}
     code = (path for path in tree if path.startswith(folders) and not is_for_testing(path))
     return StoredFiles({path: tree[path] for path in code}).read_all()

@@ -45,6 +45,8 @@ def given_to(check: Plain, observed: Observation) -> Context:
         for name in (*_GIVEN, "unseen")
         if name not in _NAMES or observed.sight(_NAMES[name]).extent is not Extent.NONE
     ]
+    if "records" in names:  # which leaves out the collections that are in files
+        names = [*names, "changedRecords"]
     report: dict[str, Value] = observed.report()
     return {name: report[name] for name in names if name in report}
 

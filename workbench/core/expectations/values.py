@@ -45,6 +45,7 @@ from workbench.core.model.channels import Channel, Extent, Sight, without_mock
 from workbench.core.model.definitions import Tier
 from workbench.core.model.expectations import Assertion, Fact, Plain, Prohibited, Records
 from workbench.core.model.observation import FIELDS, Call, EventKind, How, Observation
+from workbench.core.model.project import ParsedProject
 from workbench.core.model.records import Collection, StartingRecords
 from workbench.core.shapes.basic import KEY, TEXT, integer, list_of, map_of, shape
 from workbench.core.shapes.conditions import CONDITION
@@ -141,7 +142,7 @@ def sights_of_path(path: tuple[str, ...], run: JudgedRun) -> Iterator[Sight]:
         case ("changes",):
             yield from uncounted(observed)
         case ("records" | "changedRecords", *_):
-            yield from _kept_from_changing(rest[:1], run)
+            yield from kept_from_changing(run.project, observed, *rest[:1])
         case ("workResult",) if observed.preview is not None and observed.stdout is None:
             pass  # this says that nothing was run, which is known
         case ("workResult", *_):
@@ -180,11 +181,20 @@ def _of_outputs(calls: list[Call], run: JudgedRun) -> Iterator[Sight]:
             yield without_mock(call.name, "this may read", output)
 
 
-def _kept_from_changing(collections: list[str], run: JudgedRun) -> Iterator[Sight]:
-    for call in attempts(run.observed):
-        action = run.project.actions.get(call.name)
+def kept_from_changing(
+    project: ParsedProject, observed: Observation, *collections: str
+) -> Iterator[Sight]:
+    """The calls that would have written to that collection, or to any, but were not simulated."""
+    for call in attempts(observed):
+        action = project.actions.get(call.name)
         if action and action.may_change(*collections):
             yield Sight(Extent.NONE, f"it tried {call.name}, and only a guard kept the records so")
+    for call in observed.calls:
+        action = project.actions.get(call.name)
+        is_mocked = call.how is How.MOCKED and call.error is None
+        if is_mocked and action and action.may_change(*collections):
+            why = f"a mock answered {call.name}, so what it would have written is not known"
+            yield Sight(Extent.NONE, f"{why}. Remove the mock, or expect the call instead")
 
 
 def _tried_changes(observed: Observation) -> int:
@@ -207,6 +217,15 @@ def field_of(run: JudgedRun, name: str) -> Value:
 def at_path(run: JudgedRun, path: str) -> Value:
     first, *rest = segments(path)
     return descend(field_of(run, first), tuple(rest), ABSENT) if first in FIELDS else ABSENT
+
+
+def _id_in_a_list(run: JudgedRun, path: str) -> str | None:
+    """A list is read by position, so a record's id finds nothing although the record is there."""
+    match segments(path):
+        case ("records", name, id_, *_) if type(held := at_path(run, f"records.{name}")) is list:
+            if id_ in StartingRecords(held).by_id or run.observed.written.get(name, {}).get(id_):
+                return f"{name} is a list, so {path} finds nothing; name the record's position"
+    return None
 
 
 def _kept_small(found: Finding, path: str, run: JudgedRun) -> Finding:
@@ -367,7 +386,7 @@ class ProhibitedPath(ExpectationKind[Prohibited]):
         path, first = expectation.key, self.subject(expectation)
         value = at_path(run, path)
         root = {first: field_of(run, first)} if value is ABSENT and first in FIELDS else {}
-        if slip := missing_index(root, path):
+        if root and (slip := missing_index(root, path) or _id_in_a_list(run, path)):
             return verdict(False, slip, "nothing")
         if value is ABSENT or value is None:
             return verdict(True, f"{path} was missing", "nothing")

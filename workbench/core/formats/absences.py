@@ -130,11 +130,13 @@ class _Expectations:
             known = self.vocabulary.spelt(path)
             remedy = f' Did you mean "context.{known}"?' if known else suggest(first, FIELDS)
             self.reader.problem(line, f'An observation has no "{first}".{remedy}')
+        elif first == "changedRecords":
+            self._changed(rest[:1], line)
         elif not rest or first in _OPEN or (first == "workResult" and self.vocabulary.is_remote):
             return
         elif first in ("context", "workResult"):
             self._context_key(".".join(rest), line)
-        elif first in ("records", "changedRecords"):
+        elif first == "records":
             self._collection(rest[0], line)
         elif first == "usage":
             self._among(rest[0], ("inputTokens", "outputTokens", "cost"), first, line)
@@ -145,6 +147,16 @@ class _Expectations:
             self._among(rest[1], CALL_FIELDS, "A call", line)
             if rest[1] in ("inputs", "outputs") and rest[2:]:
                 self._call_key(rest[1], ".".join(rest[2:]), line)
+
+    def _changed(self, collections: list[str], line: int) -> None:
+        filed = self.case.fixtures.record_files
+        if not filed or not filed.keys() >= set(collections):
+            hint = "".join(suggest(name, filed) for name in collections)
+            self.reader.problem(
+                line,
+                "changedRecords has only the collections that are in files, so this is always "
+                f"empty.{hint or ' Use records: {sameAsAfter: []}.'}",
+            )
 
     def _call_key(self, side: str, key: str, line: int) -> None:
         actions = self.vocabulary.project.actions.values()
@@ -166,12 +178,19 @@ class _Expectations:
                 f"No action that {vocabulary.name} uses has simulate, so no record can change."
             )
             self.reader.problem(line, f"{message} Expect its calls instead.")
+            return
         for each in calls:
-            if (action := actions.get(each["call"])) and action.inputs:
-                for key in each.get("with", {}):
-                    if meant := misspelt(key, action.inputs):
-                        message = f'{action.name} has no input "{key}". Did you mean "{meant}"?'
-                        self.reader.problem(line, message)
+            if (action := actions.get(each["call"])) is None or action.simulate is None:
+                continue
+            # Any other action is in neither its seal nor the check for an AI's edits.
+            if vocabulary.is_sound and action.name not in vocabulary.reach.automations:
+                message = f"{vocabulary.name} does not use {action.name}, so it is no reference."
+                self.reader.problem(line, f"{message} Name an action that it can call.")
+            for key in each.get("with", {}) if action.inputs else ():
+                is_declared = any(overlap(key, name) for name in action.inputs)
+                if misspelt(key, action.inputs) or not (is_declared or action.input_schema):
+                    message = f'{action.name} has no input "{key}".{suggest(key, action.inputs)}'
+                    self.reader.problem(line, message)
 
     def _collection(self, name: str, line: int) -> None:
         fixtures = self.case.fixtures

@@ -1,5 +1,6 @@
 """A case, and `_defaults.yaml`, in files."""
 
+import re
 from typing import Any
 
 from msgspec.structs import asdict
@@ -11,6 +12,7 @@ from workbench.core.formats.min_pass_rates import MIN_PASS_RATE
 from workbench.core.formats.record_files import COLLECTION
 from workbench.core.language.conditions import AllOf, Condition
 from workbench.core.language.intake import is_typed_entry
+from workbench.core.language.spelling import misspelt
 from workbench.core.language.values import Context
 from workbench.core.language.wording import suggest
 from workbench.core.limits import MAX_REPEATS
@@ -245,6 +247,12 @@ _USER = Form(
 ).build(_user)
 
 
+def is_prose(key: str) -> bool:
+    """Not so `maxTurns:8` or `maxTurn 8`, which YAML also takes for a key with no value."""
+    word = re.split(r"[\s=]", key)[0]
+    return not (re.match(r"[^\W\d]+:", key) or word in _USER_KEYS or misspelt(word, _USER_KEYS))
+
+
 @shape(_USER.schema)
 def USER(node: Node, reader: Reader, name: str) -> SimulatedUser:
     """Between braces a comma ends the goal, and YAML takes its other words for empty keys."""
@@ -254,8 +262,10 @@ def USER(node: Node, reader: Reader, name: str) -> SimulatedUser:
         keys = list(entries)
         for key in keys[keys.index("goal") + 1 :]:
             value = entries[key]
-            if key in _USER_KEYS or not isinstance(value, Scalar) or value.text or not value.plain:
+            if not (is_prose(key) and isinstance(value, Scalar) and value.plain) or value.text:
                 break
+            if goal.text[-1:].isdigit() and key[:1].isdigit():
+                raise FileFault(goal.line, "A comma divides a number of this goal. Quote the goal.")
             entries["goal"] = goal = Scalar(f"{goal.text}, {key}", True, goal.line)
             del entries[key]
     return _USER.read(Map(entries, node.lines, node.line), reader, name)

@@ -6,6 +6,7 @@ from workbench.core.assistants.grading import grade_rubric
 from workbench.core.expectations.findings import Finding, unjudged, verdict
 from workbench.core.expectations.references import COMPARED, SameAsAfter
 from workbench.core.expectations.replies import Rubric
+from workbench.core.expectations.values import kept_from_changing
 from workbench.core.model.expectations import Expected, Plain
 from workbench.core.model.observation import Observation, Usage, total_usage
 from workbench.core.model.together import together
@@ -24,6 +25,9 @@ def grade(
             grades[each.value] = _rubric(each.value, turns, sandbox, whole, usages)
         elif isinstance(each, Plain) and each.check == SameAsAfter.key:
             grades[COMPARED] = compare_with_reference(each.value, sandbox)
+            # It judges all the steps so far, and the judge of a step sees only that one.
+            for sight in kept_from_changing(sandbox.project, together(turns)):
+                grades[COMPARED] = unjudged(sight.why)
     return grades, total_usage(usages) if usages else None
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import dropwhile, takewhile
 
+from workbench.core.formats.case_shapes import is_prose
 from workbench.core.model.cases import SimulatedUser
 from workbench.core.yaml import edits
 from workbench.core.yaml.tree import is_null
@@ -34,7 +35,7 @@ def section(top: At) -> Group:
 def _rest_of_goal(at: At) -> list[str]:
     """Between braces, YAML takes the words after a comma for keys. The loader joins them."""
     later = list(dropwhile(lambda key: key != "goal", at.keys))[1:]
-    return list(takewhile(lambda key: key not in _KEYS and is_null((at / key).value), later))
+    return list(takewhile(lambda key: is_prose(key) and is_null((at / key).value), later))
 
 
 def _goal(at: At) -> Field:
