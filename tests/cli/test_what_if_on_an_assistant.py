@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.fixtures.code_agent import write
 from tests.fixtures.model_server import model_server
 
 RECORDED = "a-model-refunds-once-it-is-approved"
@@ -141,6 +142,23 @@ def test_an_agent_may_read_any_context_and_a_variant_may_be_one(ask):
     assert kinds(found["parting"]["modified"]) == ["reply", "user", "reply"]
 
 
+def test_a_judge_may_read_any_context(ask, tmp_path):
+    judged = "caseId: judged\ninput: {message: Hi}\nexpected: {rubric: It fits the tier}"
+    (tmp_path / "assistants/a/tests/u.yaml").write_text(judged)
+    assert ask("judged", "--set", "tier=gold", "--json").json["modified"]["context"]["tier"]
+    assert ask("judged", "--set", "message=Bye").code == 3
+
+
+def test_a_rule_set_may_start_from_a_key_that_it_writes(cli, tmp_path):
+    files = {
+        "project.yaml": "name: p",
+        "rulesets/r/ruleset.yaml": "rules: [{name: a, then: [{append: {notes: b}}, {set: {n: 1}}]}]",
+        "rulesets/r/tests/t.yaml": "{caseId: c, expected: {assertions: [{key: n, equals: 1}]}}",
+    }
+    done = cli("what-if", write(tmp_path, files), "--case", "c", "--set", "notes=[a]", "--json")
+    assert done.json["modified"]["context"]["notes"] == ["a", "b"]
+
+
 def test_a_script_is_said_not_to_react(ask):
     said = ask("scripted", "--instructions", "Be rude.").out
     assert "cannot react" in said and "the same" not in said
@@ -150,6 +168,7 @@ def test_a_script_is_said_not_to_react(ask):
     ("words", "said"),
     [
         (["two", "--set", "message=Hi"], "--message"),
+        (["own", "--set", "message=Hi"], "--message"),
         (["two", "--set", "nam=Bo"], 'Did you mean "name"'),
         (["two", "--variant", "terse", "--set", "name=Bo"], 'would not see "name"'),
         (["two", "--message", "Hi"], "from 1 to 2"),

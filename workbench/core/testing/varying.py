@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from workbench.core.assistants.loop import context_keys
 from workbench.core.connections import Role, plays
 from workbench.core.expectations.checks import OwnCheck
+from workbench.core.expectations.replies import Rubric
 from workbench.core.formats.documents import mock_document
 from workbench.core.language.keys import flatten, overlap, segments, write
 from workbench.core.language.logic import condition_keys, operand_keys
@@ -147,13 +148,15 @@ def _unseen_inputs(
 ) -> Iterator[str]:
     name = modified.automation
     automation, vocabulary = project.automations[name], Vocabulary.of(project, name)
-    # A script is handed all of its input, and so is an agent.
-    if isinstance(automation, Action) or _plays(project, name, environment, Role.AGENT):
+    if isinstance(automation, Action):  # a script is handed all of its input
         return
     is_talk = isinstance(automation, Assistant)
     known = set(_judged_keys(project, modified))
-    if _ALL in known:
-        return
+    given = {key for step in baseline.steps for key in flatten(step.input.context)}
+    keys = list(_changed_keys(baseline, modified))
+    if _ALL in known or _plays(project, name, environment, Role.AGENT):
+        # Any key may be read then. A new `message` is still a slip for what the user says.
+        keys = [key for key in keys if is_talk and key == "message" and key not in given]
     if isinstance(automation, Assistant):
         known |= automation.inputs.keys()
         if takes_instructions(project, name, environment):
@@ -161,8 +164,9 @@ def _unseen_inputs(
     else:
         called = filter(None, map(project.actions.get, vocabulary.reach.automations))
         known |= {*vocabulary.read, *(key for action in called for key in action.inputs)}
-        known |= {key for step in baseline.steps for key in flatten(step.input.context)}
-    for key in _changed_keys(baseline, modified):
+        # A key that rules write keeps what it was given until they do, or is appended to.
+        known |= {*given, *vocabulary.written}
+    for key in keys:
         if any(overlap(any_item(key), any_item(each)) for each in known):
             continue
         if not is_talk:
@@ -204,7 +208,7 @@ def _judged_keys(project: ParsedProject, case: Case) -> Iterator[str]:
                 keys = {key for one in inputs if one.operand for key in operand_keys(one.operand)}
             case Prohibited(key):
                 keys = {key}
-            case _ if each.check == OwnCheck.key:
+            case _ if each.check in (OwnCheck.key, Rubric.key):
                 paths = [_ALL]
         keys |= {path for path in paths if overlap(path, _ALL)}
         yield from (key.removeprefix(f"{_ALL}.") for key in keys)
