@@ -88,6 +88,14 @@ def test_each_variant_tries_each_case_that_often(hire, compared, owner, remote):
     assert socks.passed == {"base": 1, "exact": 2, "curt": 0}
 
 
+def test_a_replayed_case_is_skipped_on_every_side(hire, compared, owner, remote):
+    assistant = hire(["boots"])
+    edit(owner, assistant, "assistants/clerk/tests/_defaults.yaml", "replay: true")
+    rates = rates_of(owner, compared(assistant, "exact"))
+    assert [(each.skipped, each.errors) for each in rates.variants] == [(1, 0)] * 2
+    assert "replay: true were skipped" in rates.notes[-1] and not remote.seen
+
+
 def test_variants_take_turns_and_one_waits_at_a_time(hire, start, work):
     run = start(hire(["boots"]), "exact", repeat=2)
     work(1)

@@ -73,6 +73,17 @@ def test_it_runs_each_variant_on_the_same_cases(cli, write):
     ]
 
 
+def test_a_replayed_case_is_not_held_against_a_variant(cli, write):
+    server = write([*MIXED, case("easy", "replay: true")])
+    assert cli("test", "--record", "--case", "easy").code == 0
+    done = cli("compare", "--variant", "terse", "--json")
+    terse = done.json["variants"][1]
+    assert (terse["passRate"], terse["against"], terse["skipped"]) == (1, "better", 1)
+    assert (done.code, len(server.seen)) == (0, 25)
+    assert "replay: true were skipped" in done.json["notes"][-1]
+    assert cli("compare", "--case", "easy", "--json").json["variants"][0]["passRate"] == 1
+
+
 def test_a_worse_variant_is_exit_1(cli, write):
     write(MIXED)
     done = cli("compare", "--variant", "mute")

@@ -25,6 +25,7 @@ from workbench.core.testing.rates import (
     Unit,
     VariantComparison,
     VariantRates,
+    comparable,
     compare_variants,
     each_try,
     percent,
@@ -81,7 +82,9 @@ def compare(
         assistant = _assistant(run.target, names[1]) if names[1:] else ""
 
         def cases() -> Iterator[Case]:
-            return (each for each in run.cases if assistant in ("", each.automation))
+            if not assistant:
+                return iter(run.cases)
+            return (comparable(each) for each in run.cases if each.automation == assistant)
 
         for name in names[1:]:
             _require_runnable(run, assistant, name, cases())

@@ -21,6 +21,7 @@ from workbench.core.testing.conversations import chains
 from workbench.core.testing.statistics import all_pass, interval, is_gain
 
 _FEWEST_TO_SHOW = 6  # cases that differ: five coins fall alike more often than one time in twenty
+_RECORDED = "A recording has only the answers that base got, so variants are not compared on it."
 
 
 class Against(StrEnum):
@@ -95,6 +96,7 @@ class _VariantTally:
         self.cases: dict[_Key, _Tries] = defaultdict(_Tries)
         self.scripted, self.replayed = set[_Key](), set[_Key]()
         self.skipped, self.first_error = 0, ""
+        self.has_left_recordings = False
         self.usage: Usage | None = None
         self.durations: list[Decimal] = []
         for result in results:
@@ -104,6 +106,7 @@ class _VariantTally:
         repeats = result.repeats or Repeats(1, int(result.verdict is Verdict.PASSED))
         if result.verdict is Verdict.SKIPPED:
             self.skipped += repeats.times
+            self.has_left_recordings |= result.message == _RECORDED
             return
         tries, missed = self.cases[key], repeats.times - repeats.passed
         tries.made += repeats.times
@@ -137,6 +140,11 @@ class _VariantTally:
             against,
             self.first_error,
         )
+
+
+def comparable(case: Case) -> Case:
+    """Skipped if it is replayed. Asking afresh would open the connections that it keeps shut."""
+    return replace(case, skip=_RECORDED) if case.replay and case.skip is None else case
 
 
 def each_try(cases: Iterable[Case], repeat: int = 1) -> Iterator[Case]:
@@ -230,6 +238,8 @@ def _notes(
                 notes.append(f"{each.name}: {number:,} of {each.tries:,} tries {what}: no pass.")
         if each.skipped:
             notes.append(f"{each.name}: {each.skipped:,} skipped, which count neither way.")
+    if tallies[BASE].has_left_recordings:
+        notes.append(f"Cases with replay: true were skipped. {_RECORDED}")
     so = "cannot tell instructions or models apart" if len(tallies) > 1 else "ask no model"
     for keys, what in (tallies[BASE].scripted, "Scripted"), (tallies[BASE].replayed, "Replayed"):
         if keys:

@@ -18,6 +18,7 @@ from workbench.core.model.problems import Problem
 from workbench.core.model.results import Verdict
 from workbench.core.testing.conversations import Chain, chains, with_predecessors
 from workbench.core.testing.pacing import may_act, waits, width
+from workbench.core.testing.rates import comparable
 from workbench.infra.fields import storable
 
 CHUNK_SIZE = 250
@@ -111,6 +112,8 @@ def _batches(
 def _selected_cases(run: TestRun, target: Target, problems: list[Problem]) -> Iterator[Case]:
     draft, request = snapshot_of(run.revision), run.request
     cases = _read(draft, target.automation.name, problems)
+    if request.variants[1:]:
+        cases = map(comparable, cases)
     if request.failed_in is None:
         return with_predecessors(cases, request.takes)
     earlier = Result.objects.filter(run=request.failed_in, automation=target.automation)
