@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from asgiref.sync import async_to_sync
 
+from tests.fixtures.rated import rated
 from tests.fixtures.shop import CASES, RULES, SHOP
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.runs.work import running
@@ -135,3 +136,10 @@ def test_what_if_lists_what_changed(api, automation):
     changes = {each["path"]: (each["before"], each["after"]) for each in found["changes"]}
     assert changes["context.discount"] == (10, 30)
     api("POST", path, {"case": "glod"}, expect=404)
+
+
+def test_ci_says_how_many_failures_a_rate_accepts(api, make_project):
+    ruleset = make_project("rated", rated()).automations.get()
+    found = api("POST", f"rulesets/{ruleset.pk}/test-runs")
+    assert (found["Total"], found["Failed"], found["Tolerated"]) == (20, 1, 1)
+    assert "Tolerated" not in api("POST", f"rulesets/{ruleset.pk}/test-runs", {"cases": "main0"})

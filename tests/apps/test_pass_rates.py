@@ -4,15 +4,19 @@ import pytest
 from django.test import Client
 
 from tests.fixtures.rated import MOSTLY, TESTS, rated
-from tests.fixtures.shipping import codes, rewrite
+from tests.fixtures.shipping import codes, release_all, rewrite
 from workbench.apps.releases.gate import gate
-from workbench.apps.releases.services.ask_for_review import ask_for_review
+from workbench.apps.releases.promoting import way_in
+from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_to_promote
+from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
-from workbench.apps.releases.services.set_gate import set_gate
+from workbench.apps.releases.services.run_release import run_release
+from workbench.apps.releases.services.set_gate import set_environment_rule, set_gate
 from workbench.apps.runs.queries.report import run_report
 from workbench.apps.runs.queries.standing import standing
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.start_run import rerun_failed, start_run
+from workbench.mcp.catalogue import call
 
 
 @pytest.fixture
@@ -94,3 +98,33 @@ def test_where_tests_are_not_required_it_is_not_red(owner, given, run):
     automation = given(require_tests=False)
     ran = run(automation)
     assert gate(owner, automation).red is None and publish(owner, automation).certifying_run == ran
+
+
+@pytest.mark.parametrize(("rate", "is_met"), [("75%", True), ("90%", False)])
+def test_a_release_goes_by_its_own_rate_and_its_review_says_so(
+    owner, given, work, page, rate, is_met
+):
+    project = given(require_tests=False, rate=rate).project
+    promote(owner, release := release_all(owner, project), "dev")
+    set_environment_rule(owner, project, "tst", require_green_before=True)
+    rewrite(owner, project, f"{TESTS}main/_defaults.yaml", rate.encode(), b"0")
+    run_release(owner, release, "dev")
+    work()
+    assert way_in(owner, release, "tst").open == is_met
+    if is_met:
+        set_environment_rule(owner, project, "tst", require_approval=True)
+        review = ask_to_promote(owner, release, "tst")
+        for path in review.path, f"/api/v1/reviews/{review.pk}":
+            assert "accepts 1 failed case" in page(path), path
+
+
+def test_an_ai_that_lowers_it_needs_a_new_run_which_says_so(owner, ai, given, run, work, page):
+    automation = given(rate="90%")
+    run(automation)
+    rewrite(ai, automation.project, f"{TESTS}main/_defaults.yaml", b"90%", b"70%")
+    assert "stale" in codes(owner, automation)
+    started = call(ai, "ruleset_run_tests", {"ruleSetId": "r", "wait": 0})
+    work()
+    told = call(ai, "get_run", {"id": str(started.data["id"])})
+    assert told.data["green"] and told.text.startswith("Green by a pass rate")
+    assert "minPassRate of 70% accepts" in page("/p/shop/releases?automation=r")

@@ -172,7 +172,9 @@ class ChangeReview(Wire, frozen=True):
         rates = standing.run.accepted_rates if standing.run else []
         if row.release:
             versions = row.release.versions.select_related("automation", "certifying_run")
-            rates = [rate for each in versions for rate in each.accepted_rates]
+            found = [rate for each in versions for rate in each.accepted_rates]
+            found += (rate for each in standing.release_runs for rate in each.accepted_rates)
+            rates = list(dict.fromkeys(found))
         return cls.copy_of(
             row,
             url=view.link(row.path),

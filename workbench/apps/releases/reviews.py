@@ -27,7 +27,7 @@ from workbench.apps.releases.proof import full_runs
 from workbench.apps.releases.queries import released_before, released_in
 from workbench.apps.releases.reasons import Reason, ReasonCode, besides_approval
 from workbench.apps.releases.seals import OF_THE_DRAFT, hashes_of
-from workbench.apps.runs.models import Result, Target
+from workbench.apps.runs.models import Result, Target, TestRun
 from workbench.core.formats.hashing import connections_hash
 from workbench.core.formats.layout import SHARED_FILES
 
@@ -118,6 +118,8 @@ class ReviewStanding(msgspec.Struct, frozen=True):
     # What else keeps it from being approved. It can be rejected all the same.
     reasons: tuple[Reason, ...]
     run: Target | None
+    # Of a promotion: the release's runs that the environment asks for.
+    release_runs: tuple[TestRun, ...]
 
 
 def get_review(actor: Actor, review_id: UUID | str) -> Review:
@@ -129,9 +131,11 @@ def review_standing(actor: Actor, review: Review) -> ReviewStanding:
     decisions = decisions_on([review])[review.pk]
     is_current = Review.objects.filter(_CURRENT, pk=review.pk).exists()
     reasons: tuple[Reason, ...] = ()
+    tried: tuple[TestRun, ...] = ()
     run, state = None, _state(review, decisions, is_current)
     if review.release:
-        reasons = way_in(actor, review.release, review.environment).reasons
+        way = way_in(actor, review.release, review.environment)
+        reasons, tried = way.reasons, way.certifying_runs
         lacks = any(reason.code is ReasonCode.NEEDS_APPROVAL for reason in reasons)
         is_served = released_in(review.project, review.environment) == review.release
         if state is ReviewState.DONE and lacks and not is_served:
@@ -142,7 +146,7 @@ def review_standing(actor: Actor, review: Review) -> ReviewStanding:
         ran = full_runs().filter(automation=review.automation, **hashes_of(review))
         run = ran.select_related("run").order_by("-pk").first()
     refusal = _refusal(actor, review, is_current)
-    return ReviewStanding(review, state, decisions, refusal, besides_approval(reasons), run)
+    return ReviewStanding(review, state, decisions, refusal, besides_approval(reasons), run, tried)
 
 
 def replaced_by(standing: ReviewStanding) -> Release | None:
