@@ -176,6 +176,11 @@ def test_changed_records_that_can_never_be_there_are_a_problem():
     assert "only the collections that are in files" in problem
 
 
+def test_a_check_that_no_seal_would_cover_is_a_problem():
+    (problem,) = problems_in(case([], {"check": ["python3", "/srv/tone.py"]}))
+    assert "/srv/tone.py is outside the project" in problem
+
+
 def test_a_check_that_reads_records_sees_the_changes_to_a_file():
     script = "import sys; print('{\"pass\": %s}' % str('Emma' in sys.stdin.read()).lower())"
     check = {"command": ["python3", "-c", script], "reads": ["records"]}

@@ -2,11 +2,13 @@
 
 import pytest
 
-from tests.fixtures.library_loans import SIMULATOR, TESTS, case, lend, library, same_as_after
+from tests.fixtures.library_loans import FILES, SIMULATOR, TESTS, case, lend, library, same_as_after
 from tests.fixtures.stored import Stored
 from workbench.apps.projects.queries import get_case
 from workbench.apps.projects.services.edit_files import edit_files
+from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.runs.models import Chat
+from workbench.apps.runs.outside import Starter, world_for
 from workbench.apps.runs.queries.results import get_result
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.sandbox_run import draft_case, sandbox_run
@@ -17,6 +19,8 @@ from workbench.apps.runs.services.start_chat import Opening, start_chat
 from workbench.apps.runs.services.start_run import start_run
 from workbench.apps.runs.services.what_if import what_if
 from workbench.core.language.codec import pack
+from workbench.core.model.effects import CannotRun
+from workbench.core.model.outside import Use
 from workbench.core.testing.varying import vary
 
 BOOKS, SCRIPT = f"{TESTS}/books.json", "simulators/loans.py"
@@ -70,6 +74,45 @@ def test_an_ai_neither_starts_a_simulator_nor_has_its_edit_run(desk, owner, with
     edit_files(ai, desk.project, lambda draft: {SCRIPT: SIMULATOR.encode() + b"# more"})
     desk.project.refresh_from_db()
     assert f"an AI changed {SCRIPT}" in tried(owner, desk).message
+
+
+def test_all_that_a_check_or_a_simulator_reads_is_sealed_and_waits_after_an_ais_edit(
+    make_project, owner, with_key
+):
+    more = {
+        SCRIPT: f"import fees\n{SIMULATOR}",
+        "simulators/fees.py": "",
+        f"{TESTS}/loans/tone.py": "import words",
+        f"{TESTS}/loans/words.py": "print('{\"pass\": true}')",
+        "records/readers.json": "[]",
+    }
+    expected = same_as_after(lend("b1")) | {"check": ["python3", "tone.py"]}
+    readers = {"records": {"readers": {"file": "readers.json"}}}
+    files = library(case([lend("b1")], expected, "b1", fixtures=readers), more=more)
+    project, ai = make_project("library", files), with_key(owner, is_ai=True)
+    desk = project.automations.get(name="desk")
+    assert tried(owner, desk).verdict == "passed"
+    hashes = {desk.content_hash}
+    for path in sorted([*more, BOOKS], reverse=True):
+        edit_files(ai, project, lambda draft, path=path: {path: files[path] + b"\n"})
+        desk = project.automations.get(name="desk")
+        desk.project.refresh_from_db()
+        hashes.add(desk.content_hash)
+        assert f"an AI changed {path}" in tried(owner, desk).message
+    assert len(hashes) == len(more) + 2
+
+
+def test_a_variant_without_a_tool_still_guards_its_reference_calls(make_project, owner, with_key):
+    assistant = "assistants/desk/assistant.yaml"
+    more = {assistant: FILES[assistant] + "\nvariants: {idle: {tools: []}}"}
+    project = make_project("library", library(case([], same_as_after(lend("b1"))), more=more))
+    edit_files(with_key(owner, is_ai=True), project, lambda draft: {SCRIPT: b"# changed"})
+    project.refresh_from_db()
+    varied = newest_snapshot(project).with_variant("desk", "idle")
+    world = world_for(project, varied, "desk", "dev", Starter.of(owner))
+    assert SCRIPT in world.files
+    with pytest.raises(CannotRun, match=f"an AI changed {SCRIPT}"):
+        world.permit(Use.SCRIPT)
 
 
 def test_a_chat_keeps_its_records_from_turn_to_turn_and_is_saved_with_the_file(desk, owner):

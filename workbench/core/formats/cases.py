@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from workbench.core.connections import Role, playing, plays
-from workbench.core.expectations.checks import OwnCheck
+from workbench.core.expectations.checks import OwnCheck, settings_of
 from workbench.core.formats.absences import check_call_keys, check_expected, refuse_ai
 from workbench.core.formats.case_shapes import (
     CASE,
@@ -21,6 +21,7 @@ from workbench.core.formats.case_sheets import read_case_sheet
 from workbench.core.formats.copilot_tests import is_test_list, read_test_list
 from workbench.core.formats.layout import is_defaults, is_yaml, suite_of, test_files
 from workbench.core.formats.message_sheets import read_message_sheet
+from workbench.core.formats.simulators import SCRIPT_FILE
 from workbench.core.language.conditions import Clause, Literal, walk
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.operators import Operator
@@ -36,7 +37,7 @@ from workbench.core.model.cases import (
     SimulatedUser,
 )
 from workbench.core.model.definitions import Assistant
-from workbench.core.model.expectations import Expected
+from workbench.core.model.expectations import Expected, Plain
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.shapes.basic import Form
@@ -116,14 +117,20 @@ def check_case(vocabulary: Vocabulary, case: Case, reader: Reader) -> None:
                     reader.refer("capability", name, clause.line)
     for expected in case.all_expected:
         check_expected(vocabulary, case, expected, reader)
-    if case.file and not is_yaml(case.file) and _has_check(case):
-        reader.problem(case.line, "A sheet cannot run a check. Write this case in YAML.")
+    for each in case.expectations:
+        if each.check == OwnCheck.key and isinstance(each, Plain):
+            _check_own_check(case, each, reader)
     if case.user:
         _check_user(vocabulary, case.user, reader)
 
 
-def _has_check(case: Case) -> bool:
-    return any(each.check == OwnCheck.key for each in case.expectations)
+def _check_own_check(case: Case, check: Plain, reader: Reader) -> None:
+    if case.file and not is_yaml(case.file):
+        reader.problem(case.line, "A sheet cannot run a check. Write this case in YAML.")
+    for word in filter(SCRIPT_FILE.fullmatch, settings_of(check)["command"]):
+        if word.startswith("/"):
+            message = f"{word} is outside the project, so no run would notice an edit of it."
+            reader.problem(check.line, f"{message} Put it beside the case.")
 
 
 def _check_user(vocabulary: Vocabulary, user: SimulatedUser, reader: Reader) -> None:

@@ -8,7 +8,7 @@ from workbench.core.model.definitions import Action, Simulator
 from workbench.core.model.problems import Problem
 from workbench.core.model.project import SIMULATORS_FOLDER, Files
 
-_SCRIPT = re.compile(r"[^\s-]\S*\.(py|[cm]?[jt]s|sh|rb|pl|php|lua|jar|R)")
+SCRIPT_FILE = re.compile(r"[^\s-]\S*\.(py|[cm]?[jt]s|sh|rb|pl|php|lua|jar|R)")
 
 
 def with_simulator_folder(action: Action, files: Files, problems: list[Problem]) -> Action:
@@ -19,7 +19,7 @@ def with_simulator_folder(action: Action, files: Files, problems: list[Problem])
     places = action.folder, SIMULATORS_FOLDER
     folder = next((p for p in places if any(f"{p}/{word}" in files for word in words)), None)
     # Code outside these folders would be in no seal.
-    absent = [w for w in words if _SCRIPT.fullmatch(w) and f"{folder}/{w}" not in files]
+    absent = [w for w in words if SCRIPT_FILE.fullmatch(w) and f"{folder}/{w}" not in files]
     if absent:
         message = (
             f'There is no file "{absent[0]}" in {folder or " or ".join(places)}. '
