@@ -99,6 +99,7 @@ def test_it_is_connected_talked_to_saved_recorded_and_replayed(page, serve_files
         expect(log.locator(".reply").last).to_have_text("The shop says: refunded")
         # An approval goes on from what the model had said, and does not ask it again.
         assert len(model.seen) == 4
+        expect(page.get_by_text("tokens 400 in, 40 out")).to_be_attached()
         assert model.seen[0].headers["Authorization"] == f"Bearer {KEY}"
 
         page.get_by_role("button", name="Save as test").click()

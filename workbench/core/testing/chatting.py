@@ -14,7 +14,7 @@ from workbench.core.language.values import Value
 from workbench.core.model.cases import Case, CaseStep, Fixtures
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.observation import Observation, State
+from workbench.core.model.observation import Observation, State, total_usage
 from workbench.core.model.outside import Outside
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import RowStatus
@@ -91,6 +91,8 @@ def continue_chat(
         if chat.conversation and (latest := waited or last):
             chat.conversation.answered = list(latest.resume.get("answered", ()))
         observed = chat.say(case.steps[-1])
+        if waited and "answered" in waited.resume:  # the gateway counts no answer a second time
+            observed = replace(observed, usage=total_usage([waited.usage, observed.usage]))
         state = chat.conversation.resume if chat.conversation else {}
         if chat.conversation and observed.waiting:
             state["heard"] = chat.conversation.heard

@@ -168,7 +168,7 @@ def compare_variants(
         for name, each in tallies.items()
     )
     said = [_conclusion(each, base, tallies[each.name]) for each in variants[1:]]
-    conclusion = " ".join(said) or _description(variants[0])
+    conclusion = "\n".join(said) or _description(variants[0])
     return VariantComparison(variants, _differences(tallies), conclusion, _notes(variants, tallies))
 
 
