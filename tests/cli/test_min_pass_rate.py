@@ -51,6 +51,11 @@ def test_when_every_case_passes_it_is_green_however_few_they_are(cli):
     assert is_green(cli) and "rates" not in cli("test", "--json").json
 
 
+def test_no_rate_makes_a_suite_green_in_which_nothing_passed(cli):
+    put(".", rated("---", rate=0))
+    assert not is_green(cli) and "no case passed" in cli("test").out
+
+
 @pytest.mark.parametrize("other", "!~?s")
 def test_only_failed_cases_are_ever_accepted(cli, other):
     put(".", rated(MOSTLY + other, rate=0))

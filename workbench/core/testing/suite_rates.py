@@ -91,6 +91,8 @@ def _judged(suite: Suite, cases: list[Counted], is_whole: bool) -> SuiteRate:
         why = "only a run of the whole suite can be green by a rate"
     elif others != Counts():
         why = f"a rate accepts only failed cases, and there is also: {others}"
+    elif not any(shares):
+        why = f"no {noun} passed, so the run proves nothing"
     elif low < suite.least:
         why = f"the interval's lower end is below it{_remedy(rate, suite.least)}"
     message = (
