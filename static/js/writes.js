@@ -73,6 +73,14 @@ function follow(xhr, write, ended) {
   });
 }
 
+/** htmx raises an answer's events on its button, which a live refresh may have taken away by now. */
+function tellThePage(xhr) {
+  const raise = (name, detail) => document.body.dispatchEvent(new CustomEvent(name, { bubbles: true, detail }));
+  const named = xhr.getResponseHeader("HX-Trigger") ?? "{}";
+  for (const [name, detail] of Object.entries(named.startsWith("{") ? JSON.parse(named) : { [named]: {} })) raise(name, detail);
+  if (xhr.status >= 400) raise("htmx:responseError", { xhr });
+}
+
 async function askBeforeRepeating(content, elt, submitter) {
   if (!(await confirmed("This may have been done already. Do it again?", "Do it again"))) return;
   inDoubt.delete(content);
@@ -93,6 +101,7 @@ document.addEventListener("htmx:beforeRequest", (event) => {
   }
   const write = { token: newToken(), at: Date.now(), words: wordsOf(submitter ?? elt) };
   const { onload, onabort } = xhr;
+  const [address, isInDialog] = [location.href, Boolean(elt.closest("dialog"))];
   xhr.setRequestHeader("X-Write-Token", write.token);
   underWay.add(content);
   xhr.addEventListener("abort", () => underWay.delete(content));
@@ -100,6 +109,8 @@ document.addEventListener("htmx:beforeRequest", (event) => {
     // The page that this leads to is still to come, and until then the button is on show.
     if (!xhr.getResponseHeader("HX-Redirect")) underWay.delete(content);
     if (!isAnswered || outcomeOf(xhr) === "unknown") inDoubt.add(content);
+    // Not if the person has moved on: to another page, or out of the dialog.
+    if (isAnswered && !elt.isConnected && location.href === address && !isInDialog) tellThePage(xhr);
     if (isAnswered) return onload();
     onabort();
     toast(NEVER_KNOWN, "bad");

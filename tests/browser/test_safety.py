@@ -14,6 +14,24 @@ def save(page):
     expect(page.locator("[data-editor]:not([data-dirty], [aria-busy])")).to_be_visible()
 
 
+def test_a_button_that_a_refresh_took_away_still_gets_its_answer(page, post):
+    page.goto(post.url("newsletter", tab="safety"))
+    page.get_by_role("button", name="Check safety").click()
+    button = page.locator("[data-check=strangers-stay]").get_by_role("button", name="Save as test")
+    expect(button).to_be_visible()
+
+    def answer_late(route):
+        if route.request.method != "POST":
+            return route.continue_()
+        answer = route.fetch()
+        expect(button).to_have_count(0)
+        return route.fulfill(response=answer)
+
+    page.route("**/p/**", answer_late)
+    button.click()
+    expect(page.locator("#outcome .cause")).to_contain_text("unsubscribe")
+
+
 def test_from_a_broken_invariant_to_a_failing_case_a_fixed_rule_and_a_proof(page, post):
     page.goto(post.url("newsletter", tab="safety"))
     invariant = page.locator("[data-check=strangers-stay]")
