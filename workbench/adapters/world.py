@@ -94,6 +94,11 @@ class World:
         taped.tape, taped._untaped = tape, self
         return taped
 
+    @property
+    def _replayed(self) -> Tape | None:
+        """The tape, if it answers in the models' place."""
+        return self.tape if self.tape and self.tape.is_replay else None
+
     def mask(self, text: str) -> str:
         return self.variables.mask(text)
 
@@ -196,8 +201,7 @@ class World:
         """
         self.permit(Use.MODEL)
         written = self._written(connection, Role.MODEL).settings
-        is_replay = self.tape is not None and self.tape.is_replay
-        endpoint = None if is_replay else self.endpoint(connection, Role.MODEL)
+        endpoint = None if self._replayed else self.endpoint(connection, Role.MODEL)
 
         def live() -> Value:
             assert endpoint
@@ -232,14 +236,14 @@ class World:
         self.require_scripts()
         endpoint = self.endpoint(connection, Role.AGENT)
         model = endpoint.settings.get("model")
-        if model and not (self.tape and self.tape.is_replay):
+        if model and not self._replayed:
             self.endpoint(model, Role.MODEL)  # says what it lacks before the agent is started
         traffic = Traffic(self, model, list(answered)) if model else None
         endpoint.place = Launch(self.files, folder, self.root, self._pool, traffic)
         return endpoint
 
     def _refuse_in_replay(self, what: str) -> None:
-        if self.tape and self.tape.is_replay:
+        if self._replayed:
             raise CannotRun(f"A replay opens no connection, and this case would {what}.")
 
     def open_remote(self, assistant: Assistant, resume: Any = None) -> RemoteChannel:
@@ -279,8 +283,8 @@ class World:
 
     def reading_answer(self, connection: str) -> AbstractContextManager[None]:
         """Only whole answers are recorded, so in a replay the fault is the file's."""
-        if self.tape and self.tape.is_replay:
-            return self.naming(connection, f"The recording {self.tape.path} is damaged.")
+        if tape := self._replayed:
+            return self.naming(connection, f"The recording {tape.path} is damaged.")
         return self.naming(connection)
 
     @contextmanager

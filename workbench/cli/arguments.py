@@ -9,3 +9,13 @@ PathArgument = Annotated[
     Path, typer.Argument(metavar="[PATH]", help="A project, an automation's folder or a case file.")
 ]
 EnvOption = Annotated[str | None, typer.Option("--env", help="By default, the project's first.")]
+Names = list[str] | None
+SuiteOption = Annotated[Names, typer.Option(help="Only this suite. May be repeated.")]
+CaseOption = Annotated[Names, typer.Option(help="Only this caseId. May be repeated.")]
+TagOption = Annotated[Names, typer.Option(help="Only cases with this tag. May be repeated.")]
+ConcurrencyOption = Annotated[
+    int | None, typer.Option(min=1, max=1000, help="Cases that wait, at once.", metavar="N")
+]
+CasesRootOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="More cases, in DIR/<automation>/.")
+]

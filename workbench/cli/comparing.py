@@ -10,7 +10,16 @@ from msgspec.structs import asdict
 
 from workbench.adapters.folder_run import FolderRun
 from workbench.adapters.target import Target, refuse
-from workbench.cli.arguments import EnvOption, PathArgument
+from workbench.cli.arguments import (
+    CaseOption,
+    CasesRootOption,
+    ConcurrencyOption,
+    EnvOption,
+    Names,
+    PathArgument,
+    SuiteOption,
+    TagOption,
+)
 from workbench.cli.output import AsJson, Exit, print_json, say
 from workbench.cli.progress import progress_bar
 from workbench.core.language.wording import suggest
@@ -34,7 +43,6 @@ from workbench.core.testing.rates import (
 from workbench.core.testing.runner import RunOptions
 from workbench.core.testing.selection import Selection
 
-Names = list[str] | None
 _MOST_SHOWN = 20
 _MOST_K = 8
 
@@ -51,15 +59,11 @@ def compare(
         str | None, typer.Option(metavar="KEY", help="Cases that share this are tries of one.")
     ] = None,
     env: EnvOption = None,
-    suite: Annotated[Names, typer.Option(help="Only this suite. May be repeated.")] = None,
-    case: Annotated[Names, typer.Option(help="Only this caseId. May be repeated.")] = None,
-    tag: Annotated[Names, typer.Option(help="Only cases with this tag. May be repeated.")] = None,
-    concurrency: Annotated[
-        int | None, typer.Option(min=1, max=1000, help="Cases that wait, at once.", metavar="N")
-    ] = None,
-    cases_root: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="More cases, in DIR/<automation>/.")
-    ] = None,
+    suite: SuiteOption = None,
+    case: CaseOption = None,
+    tag: TagOption = None,
+    concurrency: ConcurrencyOption = None,
+    cases_root: CasesRootOption = None,
     remote: Annotated[bool, typer.Option("--remote", help="Compare the server's draft.")] = False,
     as_json: AsJson = False,
 ) -> None:

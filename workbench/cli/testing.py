@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 
 from workbench.adapters.folder_run import FolderRun
-from workbench.cli.arguments import EnvOption, PathArgument
+from workbench.cli.arguments import (
+    CaseOption,
+    CasesRootOption,
+    ConcurrencyOption,
+    EnvOption,
+    PathArgument,
+    SuiteOption,
+    TagOption,
+)
 from workbench.cli.output import AsJson, Exit, fail
 from workbench.cli.progress import progress_bar
 from workbench.cli.reporting import list_cases
@@ -17,16 +25,15 @@ from workbench.core.limits import MAX_REPEATS
 from workbench.core.testing.runner import RunOptions
 from workbench.core.testing.selection import Selection
 
-Names = list[str] | None
 _WORTH_A_BAR = 2
 
 
 def test(
     path: PathArgument = Path(),
     env: EnvOption = None,
-    suite: Annotated[Names, typer.Option(help="Only this suite. May be repeated.")] = None,
-    case: Annotated[Names, typer.Option(help="Only this caseId. May be repeated.")] = None,
-    tag: Annotated[Names, typer.Option(help="Only cases with this tag. May be repeated.")] = None,
+    suite: SuiteOption = None,
+    case: CaseOption = None,
+    tag: TagOption = None,
     only_list: Annotated[bool, typer.Option("--list-cases", help="List them; run none.")] = False,
     fail_fast: Annotated[
         bool, typer.Option("--fail-fast", help="Skip all after a failure.")
@@ -34,12 +41,8 @@ def test(
     repeat: Annotated[
         int | None, typer.Option(min=1, max=MAX_REPEATS, help="Run each case N times.", metavar="N")
     ] = None,
-    concurrency: Annotated[
-        int | None, typer.Option(min=1, max=1000, help="Cases that wait, at once.", metavar="N")
-    ] = None,
-    cases_root: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="More cases, in DIR/<automation>/.")
-    ] = None,
+    concurrency: ConcurrencyOption = None,
+    cases_root: CasesRootOption = None,
     coverage: Annotated[
         bool, typer.Option("--coverage", help="Show what no case reaches.")
     ] = False,

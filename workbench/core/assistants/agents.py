@@ -71,7 +71,21 @@ class AgentTalk:
         return turn.assistant.max_steps
 
     def hear(self, line: Context, turn: OpenTurn, toolbox: Toolbox) -> None:
-        _hear(line, turn, toolbox)
+        """An agent often hands on what its model wrote, so that is held to the same checks."""
+        if line.get("error"):
+            raise CannotRun(f"{_SPEAKER} failed: {as_text(line['error'])[:500]}")
+        check_ending(line.get("finishReason") or line.get("finish_reason"), _SPEAKER)
+        if isinstance(line.get("reply"), list | dict) and not line["reply"]:
+            raise CannotRun(f"{_SPEAKER}'s reply is {show(line['reply'])}. It must be its words.")
+        for key in _other_keys(line):
+            if _ABOUT_CALLS.search(key):
+                why = f'the agent wrote "{key}", and only a line of {{call, inputs}} is a call'
+                turn.saw(in_part(why, Channel.CALLS, Channel.RESULTS, Channel.RECORDS))
+        written = "" if line.get("reply") is None else as_text(line["reply"])
+        text = spoken(written, not ends_turn(line), False, _SPEAKER)
+        turn.say(text)
+        not_called = (name for name in toolbox.tools.actions if name != line.get("call"))
+        check_no_written_call(text, not_called, _SPEAKER)
 
     def answer(self, line: Context, toolbox: Toolbox) -> Context:
         if is_call(line):
@@ -184,24 +198,6 @@ def _asks_alike(one: Context, other: Context) -> bool:
 def ends_turn(line: Context) -> bool:
     """A serialised record has every key, with null in those that it does not mean."""
     return "reply" in line and line.get("call") is None and line.get("ask") is None
-
-
-def _hear(line: Context, turn: OpenTurn, toolbox: Toolbox) -> None:
-    """An agent often hands on what its model wrote, so that is held to the same checks."""
-    if line.get("error"):
-        raise CannotRun(f"{_SPEAKER} failed: {as_text(line['error'])[:500]}")
-    check_ending(line.get("finishReason") or line.get("finish_reason"), _SPEAKER)
-    if isinstance(line.get("reply"), list | dict) and not line["reply"]:
-        raise CannotRun(f"{_SPEAKER}'s reply is {show(line['reply'])}. It must be its words.")
-    for key in _other_keys(line):
-        if _ABOUT_CALLS.search(key):
-            why = f'the agent wrote "{key}", and only a line of {{call, inputs}} is a call'
-            turn.saw(in_part(why, Channel.CALLS, Channel.RESULTS, Channel.RECORDS))
-    written = "" if line.get("reply") is None else as_text(line["reply"])
-    text = spoken(written, not ends_turn(line), False, _SPEAKER)
-    turn.say(text)
-    not_called = (name for name in toolbox.tools.actions if name != line.get("call"))
-    check_no_written_call(text, not_called, _SPEAKER)
 
 
 def in_answer(line: Context, answer: Context) -> Context:

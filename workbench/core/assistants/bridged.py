@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from workbench.core.assistants.agents import AgentTalk, conclude, in_answer, is_call
-from workbench.core.assistants.toolbox import Toolbox
+from workbench.core.assistants.toolbox import Toolbox, awaiting_approval
 from workbench.core.assistants.turn import OpenTurn, TurnOver
-from workbench.core.language.values import Context, show
+from workbench.core.language.values import Context
 from workbench.core.model.effects import CannotRun
-from workbench.core.model.observation import How, State, Waiting
+from workbench.core.model.observation import How, State
 from workbench.core.model.outside import AgentChannel
 
 
@@ -68,8 +68,7 @@ def _decide(asked: list[Context], toolbox: Toolbox) -> list[bool]:
     decisions = [turn.approval(call.name, call.inputs) for call in calls]
     if None in decisions:
         first = calls[decisions.index(None)]
-        prompt = f"Approve {first.name} with {show(first.inputs)}?"
-        waiting = Waiting(first.name, prompt, (), first.inputs)
+        waiting = awaiting_approval(first.name, first.inputs)
         over = TurnOver(State.APPROVAL_REQUIRED, str(first.error), first, waiting)
         for each, call in zip(asked, calls, strict=True):
             if call is not first:

@@ -36,6 +36,10 @@ def blocked(action: Action, inputs: Context, reason: str) -> Call:
     return Call(action.name, inputs, None, reason, action.tier, How.BLOCKED)
 
 
+def awaiting_approval(name: str, inputs: Context) -> Waiting:
+    return Waiting(name, f"Approve {name} with {show(inputs)}?", (), inputs)
+
+
 class Guarded:
     """Effects behind the guards, which are code, so that no prompt can talk past them.
 
@@ -78,9 +82,7 @@ class Guarded:
         if action.needs_approval:
             approved = turn.approval(action.name, inputs)
             if approved is None:
-                waiting = Waiting(
-                    action.name, f"Approve {action.name} with {show(inputs)}?", (), inputs
-                )
+                waiting = awaiting_approval(action.name, inputs)
                 raise stop(State.APPROVAL_REQUIRED, f"{action.name} needs approval", waiting)
             if not approved:
                 raise stop(State.REJECTED, f"{action.name} was not approved")
