@@ -300,6 +300,7 @@ RULESET = Form(
     _COMMON
     | {
         "assume": list_of(ASSUMPTION),
+        "outputs": FIELDS,
         "mode": choice(Mode),
         "maxFirings": integer(1, 1_000_000),
         "rules": RULES,

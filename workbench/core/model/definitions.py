@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 from workbench.core.language.conditions import ALWAYS, Condition, Record
-from workbench.core.language.values import Value
+from workbench.core.language.keys import read, write
+from workbench.core.language.values import Context, Value
 from workbench.core.language.wording import describe
 from workbench.core.model.expectations import Expected
 from workbench.core.model.fields import Field
@@ -147,6 +148,17 @@ class RuleSet(Definition, frozen=True):
     rules: tuple[Rule, ...] = ()
     tables: dict[str, Table] = {}
     assume: tuple[Assumption, ...] = ()
+    outputs: dict[str, Field] = {}
+
+    def answer(self, context: Context) -> Context:
+        """What a caller gets back: each declared output, or the whole context if there are none."""
+        if not self.outputs:
+            return context
+        answer: Context = {}
+        for key in self.outputs:
+            if not any(key.startswith(f"{other}.") for other in self.outputs):
+                write(answer, key, read(context, key))
+        return answer
 
     @property
     def in_order(self) -> list[Rule]:
