@@ -12,6 +12,7 @@ from workbench.core.formats.cases import read_case
 from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.loading import load_project
 from workbench.core.language.times import instant, parse_time
+from workbench.core.language.values import Context
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import CaseStep, Input
 from workbench.core.model.definitions import RuleSet
@@ -112,6 +113,10 @@ class LoadedRuleSet:
         answers = read_case(project, self.name, {"mocks": list(mocks)}).mocks if mocks else ()
         sandbox = Sandbox(project, moment, answers)
         return execute_step(self._ruleset, CaseStep(Input(dict(context))), sandbox, trace)
+
+    def outputs(self, observed: Observation) -> Context:
+        """What a live caller would get back: the declared outputs, or else the whole context."""
+        return self._ruleset.answer(observed.context)
 
 
 def _moment(as_of: date | str, zone: tzinfo) -> datetime:

@@ -59,6 +59,14 @@ def test_assumptions_are_added_named_and_removed(editor, files):
     )
 
 
+def test_a_rule_sets_outputs_are_declared_in_its_settings(editor, files):
+    files[RULES] = "outputs: {x: {type: String}}\nrules: [{name: a, then: [{set: {x: 1}}]}]\n"
+    form = editor(settings=1)
+    form["f.outputs.0.type:value"] = "Number"
+    form.save()
+    assert read(files[RULES])["outputs"] == read("x: {type: Number}")
+
+
 def test_a_declaration_takes_a_description_values_and_a_range_of_dates(editor, files):
     files[RULES] = "inputs:\n  size: {type: Number}\n  day: {type: Date}\nrules: []\n"
     form = editor(settings=1)

@@ -181,7 +181,7 @@ def _vocabulary_hash(definitions: ParsedProject, name: str) -> str:
         sorted(reach.automations) if isinstance(automation, Assistant) else None,
         [definitions.is_remote(name, each) for each in definitions.environments],
         (words.is_strict, words.is_sound),
-        (_bare(reach.declared), _bare(reach.outputs)),
+        (_bare(reach.declared), _bare(reach.outputs), _bare(reach.results)),
         (definitions.keys_of(name), sorted(words.read), words.written),
         (sorted(reach.humans), sorted(reach.questions)),
         (actions, sorted(words.collections())),

@@ -42,6 +42,7 @@ class FindingCode(StrEnum):
     NEVER_FIRES = "never-fires"
     TABLE_GAP = "table-gap"
     TABLE_OVERLAP = "table-overlap"
+    BAD_OUTPUT = "bad-output"
     CONFLICTING_WRITES = "conflicting-writes"
     UNSUPPLIED_KEY = "unsupplied-key"
     UNUSED_INPUT = "unused-input"
@@ -74,6 +75,7 @@ _ERRORS = {
     FindingCode.NEVER_FIRES,
     FindingCode.TABLE_GAP,
     FindingCode.TABLE_OVERLAP,
+    FindingCode.BAD_OUTPUT,
     FindingCode.UNSUPPLIED_KEY,
     FindingCode.IRREVERSIBLE_ON_AI,
     FindingCode.UNGUARDED_TOOL,

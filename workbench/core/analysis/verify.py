@@ -12,6 +12,7 @@ from workbench.core.analysis.findings.cycles import inference_cycles
 from workbench.core.analysis.findings.firing import never_firing
 from workbench.core.analysis.findings.irreversible import irreversible_on_ai
 from workbench.core.analysis.findings.keys import expired_rules
+from workbench.core.analysis.findings.outputs import bad_outputs
 from workbench.core.analysis.findings.supply import unsupplied_keys, unused_inputs
 from workbench.core.analysis.findings.tables import faulty_tables
 from workbench.core.analysis.nearness import CaseInputs, scenarios_in
@@ -147,6 +148,9 @@ def _in_rules(
         yield Unchecked(name, "assume", *place, assumptions.UNDECIDED)
     yield from never_firing(prover, now, tell)
     yield from faulty_tables(cases, now, tell)
+    yield from bad_outputs(
+        Prover(project, ruleset, Stance.TEST, now, is_rough=True, cases=cases), tell
+    )
     yield from conflicting_writes(prover, now, tell)
     yield from inference_cycles(project, ruleset, now)
     yield from irreversible_on_ai(prover, now)

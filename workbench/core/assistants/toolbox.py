@@ -239,7 +239,8 @@ class Toolbox:
             raise
         self._absorb(ruleset, observed)
         error = " ".join(observed.errors) or None
-        return replace(call, how=How.LIVE, outputs=None if error else observed.context, error=error)
+        outputs = None if error else ruleset.answer(observed.context)
+        return replace(call, how=How.LIVE, outputs=outputs, error=error)
 
     def _absorb(self, ruleset: RuleSet, observed: Observation) -> None:
         project, own = self.turn.project, {rule.name for rule in ruleset.rules}

@@ -14,6 +14,7 @@ from workbench.core.formats.definition_shapes import FORMS, STEPS
 from workbench.core.formats.invariants import check_invariants
 from workbench.core.formats.knowledge_files import with_documents
 from workbench.core.formats.layout import find_automations
+from workbench.core.formats.outputs import check_outputs
 from workbench.core.formats.project_shapes import PROJECT
 from workbench.core.formats.record_files import may_hold_records
 from workbench.core.formats.self_references import check_expansion
@@ -105,6 +106,7 @@ def load_project(files: Files, recall: Recall = afresh) -> ParsedProject:
     project = changed(project, automations={**project.automations, **assuming})
     check_tables(project, problems)
     check_invariants(project, problems)
+    check_outputs(project, problems)
     _check_human_steps(project, problems)
     _check_variants(project, files, problems)
     _check_models(project, files, problems)

@@ -60,6 +60,7 @@ class Reach:
         self.questions: set[tuple[str, str]] = set()  # of `ai` clauses: the key and the question
         self.declared: dict[str, Field] = {}  # inputs, also those of nested rule sets
         self.outputs: dict[str, Field] = {}  # of the actions that it calls, and its human steps
+        self.results: dict[str, Field] = {}  # the outputs that it and nested rule sets declare
         self.reads: set[str] = set()
         self.writes: set[str] = set()
         # Read after a person or an action that declares no outputs, and so may have given them.
@@ -122,6 +123,7 @@ def reach_of(
         elif isinstance(automation, RuleSet):
             prefix = "" if current == name else f"{current}/"
             reach.rules += tuple(prefix + rule.name for rule in automation.rules)
+            reach.results = automation.outputs | reach.results
             used = _visit(reach, automation, conditions, action_sets)
         found += [other for other in dict.fromkeys(used) if other not in found]
     reach.automations = tuple(found[1:])
@@ -182,6 +184,7 @@ class _Order:
                 if isinstance(run := self.automations.get(name), RuleSet) and self._is_new(run, ""):
                     # In inference mode, any rule may come after any other.
                     self._rules(run.in_order * (2 if run.mode is Mode.INFERENCE else 1), run)
+                    self._read(run.outputs)
             case DoStep(name) if ruleset and self._is_new(ruleset, f"do {name}"):
                 for each in self.action_sets.get(name, ()):
                     self.enter(each, ruleset)

@@ -22,7 +22,7 @@ from workbench.core.language.paths import follow
 from workbench.core.language.values import Context, Value, as_text, same, show
 from workbench.core.model.definitions import Assumption, Mode, RuleSet
 from workbench.core.model.effects import CannotRun, Suspended
-from workbench.core.model.fields import conform, conform_answer
+from workbench.core.model.fields import Fields, conform, conform_answer
 from workbench.core.model.observation import How, RuleOutcome
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.steps import (
@@ -156,6 +156,13 @@ def refusal(run: RuleExecution, broken: Assumption) -> Failed:
     return Failed(f"The input {broken.breach}.")
 
 
+def check_outputs(run: RuleExecution, outputs: Fields) -> None:
+    """Once the rules have ended. Outputs are converted and checked as inputs are."""
+    if faults := conform(run.context, outputs, run.zone):
+        whose = f"{run.prefix[:-1]}'s" if run.prefix else "The"
+        raise Failed(*(f"{whose} output {fault}." for fault in faults))
+
+
 class Reading:
     """Translates one rule set to closures."""
 
@@ -183,8 +190,9 @@ class Reading:
                 if test(run) is False:
                     raise refusal(run, assumption)
             mode.run(run)
+            check_outputs(run, ruleset.outputs)
 
-        return checked if assumed else mode.run
+        return checked if assumed or ruleset.outputs else mode.run
 
     def nested(self, project: ParsedProject, ruleset: RuleSet) -> Program:
         return program_of(project, ruleset)

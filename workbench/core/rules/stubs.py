@@ -38,11 +38,12 @@ def _awaited(
 
     def unexplained() -> list[str]:
         supplied = (*reach.declared, *reach.writes)
-        return [key for key in reach.reads if not any(overlap(key, each) for each in supplied)]
+        wanted = (*reach.reads, *reach.results)
+        return [key for key in wanted if not any(overlap(key, each) for each in supplied)]
 
     def outputs(action: Action) -> list[str]:
         if action.outputs or not ruleset.inputs:
-            reads = (*reach.reads, *reach.declared)
+            reads = (*reach.reads, *reach.declared, *reach.results)
             return [key for key in action.outputs if any(overlap(key, each) for each in reads)]
         keys = project.once(("unexplained", ruleset.name), unexplained)
         return sorted(key for key in keys if read(observed.context, key) is None)
@@ -78,6 +79,9 @@ class _Search:
             taken = {RuleOutcome.MATCHED: rule.then, RuleOutcome.NOT_MATCHED: rule.otherwise}
             for step in self._in_order(taken.get(entry.outcome, ())):
                 yield from self._step(ruleset, entry.rule, step, trace[at + 1 : end])
+        required = (key for key, field in ruleset.outputs.items() if field.required)
+        for hole, action in self._holes_in(required):
+            yield without_mock(action, f"{ruleset.name} requires the output", hole)
 
     def _in_order(self, steps: Iterable[Step]) -> Iterator[Step]:
         for step in steps:
@@ -112,10 +116,12 @@ class _Search:
                 del self.holes[hole]
 
     def _read(self, rule: str, keys: Iterable[str]) -> Iterator[Sight]:
+        for hole, action in self._holes_in(keys):
+            yield without_mock(action, f'the rule "{rule}" read', hole)
+
+    def _holes_in(self, keys: Iterable[str]) -> Iterator[tuple[str, str]]:
         for key in keys if self.holes else ():
-            for hole, action in self.holes.items():
-                if overlap(key, hole):
-                    yield without_mock(action, f'the rule "{rule}" read', hole)
+            yield from (each for each in self.holes.items() if overlap(key, each[0]))
 
 
 def _keys_of(why: Why | None) -> Iterator[str]:

@@ -49,13 +49,16 @@ class Vocabulary:
         self.name = name
         self.automation = project.automations[name]
         self.reach = reach = project.reach(name)
-        self.fields = {**reach.outputs, **reach.declared}
+        self.fields = {**reach.outputs, **reach.results, **reach.declared}
         self.declared = list(declared_keys(reach.declared))
         self.read = set(map(any_item, reach.reads))
         tabled = (from_literals(step, table, _leaves) for step, table in reach.lookups)
         inside = _leaves(reach.own_literals).union(*tabled)
         self.written = sorted(
-            {*map(any_item, [*reach.writes, *inside]), *declared_keys(reach.outputs)}
+            {
+                *map(any_item, [*reach.writes, *inside]),
+                *declared_keys(reach.outputs | reach.results),
+            }
         )
         self.is_strict = bool(self.automation.inputs)
         # A half-loaded definition would make every name in its cases look wrong.

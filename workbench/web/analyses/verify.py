@@ -80,6 +80,8 @@ def _whereabouts(place: Place, finding: Finding) -> tuple[str, str]:
     if isinstance(definition, RuleSet) and finding.file == definition.file:
         if finding.code == "unused-input":
             return "the inputs", place.url(tab="definition", settings=1)
+        if finding.code == "bad-output":
+            return "the outputs", place.url(tab="definition", settings=1)
         named = [rule for rule in definition.rules if rule.name == finding.subject]
         above = [rule for rule in definition.rules if rule.line <= finding.line]
         is_of_key = finding.code in ("conflicting-writes", "unsupplied-key")

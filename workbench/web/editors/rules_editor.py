@@ -107,6 +107,7 @@ class RulesEditor(DefinitionEditor):
             "description": (top / "description").text,
             "is_inference": (top / "mode").value == "inference",
             "inputs": (top / "inputs").keys,
+            "outputs": (top / "outputs").keys,
             "assumed": [assumed(each.value) for each in (top / "assume").members()],
             "tables": [
                 (name, f"{self.place.definition.folder}/{name}") for name in self.words.tables

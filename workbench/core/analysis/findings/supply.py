@@ -182,7 +182,7 @@ def _explain(
 
 def unused_inputs(project: ParsedProject, ruleset: RuleSet) -> Iterator[Finding]:
     nested = [project.rulesets[n] for n in project.uses(ruleset.name) if n in project.rulesets]
-    used = {key for each in nested for key in each.inputs}
+    used = {key for each in nested for key in each.inputs} | ruleset.outputs.keys()
     used.update(
         *(read_by(project, each, rule) for each in (ruleset, *nested) for rule in each.rules)
     )

@@ -53,7 +53,7 @@ from workbench.core.analysis.solver.values import (
 )
 from workbench.core.analysis.table_faults import TableFault
 from workbench.core.language.conditions import Condition
-from workbench.core.language.keys import segments
+from workbench.core.language.keys import overlap, segments
 from workbench.core.model.definitions import Invariant, Mode, Rule, RuleSet, Table
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import all_steps
@@ -174,7 +174,8 @@ class Prover:
                 for rule in self.ruleset.in_order:
                     self._before.append((run.fork(self.project), guard))
                     guard = run.rule(rule, guard)
-                self._before.append((run, guard))
+                self._before.append((run.fork(self.project), guard))
+                run.check_outputs(True)
             else:
                 run.ruleset(self.ruleset, True)
         except (Unsupported, RecursionError):
@@ -410,6 +411,18 @@ class Prover:
 
         return self._find(goal, confirm)
 
+    def bad_output(self, key: str, confirm: Confirm) -> Result:
+        """An input on which that output breaks its declaration, today or later, although the
+        caller sends no output that is not also a declared input."""
+
+        def goal(run: SymbolicRun) -> Guard:
+            given, inputs = self._start(self.project).logic, self.ruleset.inputs
+            own = (k for k in self.ruleset.outputs if not any(overlap(k, i) for i in inputs))
+            is_to_come = le(microseconds(self._present), run.universe.now)
+            return both(run.bad_outputs[key], is_to_come, *(is_null(given.read(k)) for k in own))
+
+        return self._find(goal, confirm)
+
     def unsettled(self, confirm: Confirm) -> Result:
         """An input on which inference goes on for longer than the solver follows it."""
         return self._find(lambda run: run.lost, confirm)
@@ -484,6 +497,7 @@ class Prover:
                     return found
                 for rule in self.ruleset.in_order[end:]:
                     guard = other.rule(rule, guard)
+                other.check_outputs(True)
             return self._search.find(
                 both(differ(run, other), no(run.table_fails)), [run, other], confirm
             )

@@ -91,6 +91,7 @@ class SymbolicRun:
         self.context = context
         self.failed: Guard = False
         self.over_max_calls: Guard = False
+        self.bad_outputs: dict[str, Guard] = {}  # when each of its own breaks its declaration
         # Where it went on for longer than it was followed. Nothing is known of these runs.
         self.lost: Guard = False
         self.matched: dict[str, Guard] = {}  # by the name that an observation gives
@@ -121,9 +122,20 @@ class SymbolicRun:
     def ruleset(self, ruleset: RuleSet, guard: Guard) -> None:
         if ruleset.mode is Mode.INFERENCE:
             self._infer(ruleset, guard)
-            return
-        for rule in ruleset.in_order:
-            guard = self.rule(rule, guard)
+        else:
+            going = guard
+            for rule in ruleset.in_order:
+                going = self.rule(rule, going)
+        self.check_outputs(guard)
+
+    def check_outputs(self, guard: Guard) -> None:
+        """`guard` is the one under which the rule set began: a `stop` comes here too."""
+        ended = both(guard, no(self.failed))
+        for key, field in self._ruleset.outputs.items():
+            is_bad = both(ended, conform(self.universe, self.context, ended, {key: field}))
+            self._fail(is_bad, True)
+            if not self._prefix:
+                self.bad_outputs = self.bad_outputs | {key: is_bad}
 
     def rule(self, rule: Rule, guard: Guard) -> Guard:
         tried = both(guard, self._is_on(rule))

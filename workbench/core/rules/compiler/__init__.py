@@ -22,6 +22,7 @@ from workbench.core.rules.compiled import Act
 from workbench.core.rules.compiler.habits import Habits
 from workbench.core.rules.compiler.inputs import write_intake
 from workbench.core.rules.compiler.known import declared
+from workbench.core.rules.compiler.outputs import write_output_check
 from workbench.core.rules.compiler.steps import RuleWriter
 from workbench.core.rules.execution import Failed, RuleExecution
 from workbench.core.rules.program import Program, Reading, refusal
@@ -131,6 +132,7 @@ class Compiler(Reading):
                 broken = f"{writer.name(refusal)}(run, {writer.name(each)})"
                 writer.emit(f"if ({writer.truth(each.that).text}) is False: raise {broken}")
             writer.rules(self.ruleset.in_order)
+            write_output_check(writer, self.ruleset.outputs)
 
     @cached_property
     def _inference(self) -> Program:

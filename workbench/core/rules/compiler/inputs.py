@@ -89,7 +89,7 @@ def _known(fields: Fields) -> dict[str, Known]:
 
 
 def _has_objects(field: Field) -> bool:
-    return bool(field.items) and _bare(field, items={}) == Field(ValueType.LIST)
+    return bool(field.items) and bare(field, items={}) == Field(ValueType.LIST)
 
 
 class _Intake(NamedTuple):
@@ -136,7 +136,7 @@ class _Intake(NamedTuple):
         """Puts it in `place` as a value. Gives the name of its conforming form, if that differs."""
         source = self.source
         if field is None or inner:
-            if field and _bare(field) != Field(ValueType.OBJECT):
+            if field and bare(field) != Field(ValueType.OBJECT):
                 raise Unusual
             taken, context = self.object(raw, inner, f"{key}.", depth + 1)
             source.emit(f"{place} = {taken}")
@@ -144,7 +144,7 @@ class _Intake(NamedTuple):
         if _has_objects(field):
             return self._list(raw, place, field, key, depth)
         if field.each and self.admission.standing(key) is Standing.FREE:
-            if _bare(field, each=None) != Field(ValueType.LIST):
+            if bare(field, each=None) != Field(ValueType.LIST):
                 raise Unusual
             return self._list(raw, place, field, key, depth)
         value, usual = source.temporary(), self._usual(raw, field)
@@ -182,7 +182,7 @@ class _Intake(NamedTuple):
     def _usual(self, raw: str, field: Field) -> list[tuple[str, str]]:
         """The forms in which such a value mostly comes: a test for each, and the value."""
         name, low, high = self.source.name, field.min, field.max
-        if _bare(field, min=None, max=None, whole=False) == Field(ValueType.NUMBER):
+        if bare(field, min=None, max=None, whole=False) == Field(ValueType.NUMBER):
             low = -_LONGEST if low is None else max(low, -_LONGEST)
             high = _LONGEST if high is None else min(high, _LONGEST)
 
@@ -201,7 +201,7 @@ class _Intake(NamedTuple):
                 (within("int", first, last), f"exactly({raw})"),
                 (is_decimal, "n"),
             ]
-        if _bare(field, min=None, max=None) == Field(ValueType.DATE):
+        if bare(field, min=None, max=None) == Field(ValueType.DATE):
             if not all(type(each) is date for each in (low, high) if each):
                 return []
             is_iso = f"type({raw}) is str and {LOOKS_LIKE_A_DAY.replace('#', raw)}"
@@ -210,17 +210,17 @@ class _Intake(NamedTuple):
                 return list(forms)
             between = f"{name(low or date.min)} <= (n := {{}}) <= {name(high or date.max)}"
             return [(f"{test} and {between.format(made)}", "n") for test, made in forms]
-        if _bare(field) == Field(ValueType.DATE_TIME):
+        if bare(field) == Field(ValueType.DATE_TIME):
             parsed = f"(n := {name(parse_time)}({raw}, {name(self.zone)}))"
             return [(f"type({raw}) is str and type{parsed} is datetime", "n")]
-        if _bare(field, values=None) == Field(ValueType.STRING):
+        if bare(field, values=None) == Field(ValueType.STRING):
             texts = frozenset(each for each in field.values or () if type(each) is str)
             listed = f" and {raw} in {name(texts)}" * (field.values is not None)
             return [(f"type({raw}) is str{listed}", raw)]
-        return [(f"type({raw}) is bool", raw)] * (_bare(field) == Field(ValueType.BOOLEAN))
+        return [(f"type({raw}) is bool", raw)] * (bare(field) == Field(ValueType.BOOLEAN))
 
 
-def _bare(field: Field, **checked: object) -> Field:
+def bare(field: Field, **checked: object) -> Field:
     """Less what has no bearing on a value, and what the source checks. Anything that is left
     over, such as a new key of a declaration, is for `conform`."""
     unchecked = {"description": "", "from_ai": False, "untrusted": False, "secret": False}

@@ -11,7 +11,17 @@ from workbench.web.editors.forms.assumptions import assumptions
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Widget, Words
 
-ORDER = ("description", "mode", "maxFirings", "maxCalls", "inputs", "assume", "rules", "invariants")
+ORDER = (
+    "description",
+    "mode",
+    "maxFirings",
+    "maxCalls",
+    "inputs",
+    "assume",
+    "outputs",
+    "rules",
+    "invariants",
+)
 MODES = {"sequential": "Sequential: each rule once", "inference": "Inference: until none fires"}
 _KEYS = (
     "type",
@@ -47,7 +57,8 @@ def settings_form(top: At, words: Vocabulary) -> list[Widget]:
     general.append(max_calls(top, ORDER, "Most calls", "date"))
     inputs = declarations(top / "inputs", "Input", ORDER)
     assumed = assumptions(top / "assume", words, ORDER)
-    return [Group("fields", general), inputs, assumed, *fields.kept(top, ORDER)]
+    outputs = declarations(top / "outputs", "Output", ORDER, has_marks=False)
+    return [Group("fields", general), inputs, assumed, outputs, *fields.kept(top, ORDER)]
 
 
 def description(top: At, order: tuple[str, ...], example: str) -> Field:
@@ -58,29 +69,30 @@ def max_calls(top: At, order: tuple[str, ...], label: str, style: str = "") -> F
     return fields.optional(top / "maxCalls", label, order, "20", style, fields.VALUE)
 
 
-def declarations(at: At, noun: str, order: tuple[str, ...]) -> Group:
-    return replace(listed(at, noun, order), style="section", title=f"{noun}s")
+def declarations(at: At, noun: str, order: tuple[str, ...], has_marks: bool = True) -> Group:
+    """Without marks, none can be made secret, untrusted or from AI."""
+    return replace(listed(at, noun, order, has_marks), style="section", title=f"{noun}s")
 
 
-def listed(at: At, noun: str, order: tuple[str, ...]) -> Group:
+def listed(at: At, noun: str, order: tuple[str, ...], has_marks: bool = True) -> Group:
     children: list[Widget] = []
     for declared in at.entries():
         if not isinstance(declared.value, dict):
             children.append(fields.as_written(declared, noun))
             continue
-        children += _declaration(declared, noun)
+        children += _declaration(declared, noun, has_marks)
         if (declared / "type").value == "List":
-            children.append(_members(declared / "items"))
+            children.append(_members(declared / "items", has_marks))
     add = Button(at.id("add"), noun, "plus", fields.blank_entry(at.path, _NEW, order))
     return Group("nest", children, adders=[add])
 
 
-def _members(at: At) -> Group:
+def _members(at: At, has_marks: bool) -> Group:
     """What a list holds: plain values of one type, or objects with fields."""
     is_short = isinstance(at.value, str) and not is_null(at.value)
     kind = at.text if is_short else (at / "type").text if _is_name(at / "type") else ""
     if at.keys and not kind:
-        return listed(at, "Field of each member", _KEYS)
+        return listed(at, "Field of each member", _KEYS, has_marks)
 
     def change(text: str, chosen: str) -> str:
         if not chosen:
@@ -124,7 +136,7 @@ def _range(at: At, kind: str) -> list[Field | Words]:
     return [low, Words("to"), high]
 
 
-def _declaration(at: At, noun: str) -> list[Widget]:
+def _declaration(at: At, noun: str, has_marks: bool) -> list[Widget]:
     """A line of what most declarations have, and under it the rest, once it is asked for."""
 
     def mark(key: str, is_on: bool, value: Tree, icon: str, do: str, undo: str) -> Button:
@@ -146,12 +158,13 @@ def _declaration(at: At, noun: str) -> list[Widget]:
     parts += [Words(badge, "badge") for badge, is_on in badges.items() if is_on]
     parts.append(replace(fields.check(at / "required", "Required", _KEYS), style="push"))
     remove = fields.pruning(at.path, len(at.path) - 2)
-    actions = [
+    marks = [
         mark("untrusted", untrusted, TRUE, "triangle-alert", *_UNTRUSTED),
         mark("secret", secret, TRUE, "key-round", *_SECRET),
         mark("from", from_ai, "ai", "sparkles", *_FROM_AI),
-        fields.remover(at, f"Remove this {noun.lower()}", remove),
     ]
+    actions = marks if has_marks or any(badges.values()) else []
+    actions.append(fields.remover(at, f"Remove this {noun.lower()}", remove))
     if "description" in at.keys:
         return [Line(parts, actions), Group("nest", [Line(more)])]
     describe = fields.setting(at / "description", "", _KEYS)
