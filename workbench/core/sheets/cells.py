@@ -442,6 +442,31 @@ class Column:
         return found
 
 
+def testimony(text: str, zone: tzinfo) -> tuple[object, ...]:
+    """All that a cell tells a `Column` of the other cells, whatever their type turns out to be.
+
+    So a column reads the same if it is given just one cell of each testimony.
+    """
+
+    def conventions(read: Callable[..., Mapping[str, Value]], *arguments: object) -> object:
+        try:
+            return frozenset(read(text, *arguments))
+        except BadValue:
+            return None
+
+    alone = Column(lambda: (text,), None, zone, ",")
+    return (
+        *(conventions(number_readings, declared) for declared in (False, True)),
+        *(conventions(date_readings, zone, declared) for declared in (False, True)),
+        *(bool(shape.fullmatch(text)) for shape in (SERIAL, _ACCOUNTED, _AMOUNT)),
+        bool(_SIGNED.search(text)),
+        text.lower() in _PLACEHOLDERS,
+        alone._has_only_points,
+        alone._has_bare_cells,
+        alone.holds_codes,
+    )
+
+
 def _settled(text: str, readings: Mapping[str, Value], known: Callable[[], set[str]]) -> Value:
     first, *others = readings.values()
     if not others or first == others[0]:

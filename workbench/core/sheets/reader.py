@@ -8,7 +8,7 @@ from those.
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, count, islice
 from typing import NamedTuple
 
@@ -46,13 +46,23 @@ def is_remark(heading: str) -> bool:
 def read_sheet(data: bytes, recognises: Callable[[str], bool] = is_known_heading) -> Sheet:
     """The header is the early row with the most headings that are recognised. Cells are trimmed."""
     text = decode(data)
+    delimiter, header = header_among(early_rows(text), recognises)
+    rows, skipped = rows_of(text, delimiter, strict=True), (header.cells, FENCE)
+    below = [row for row in rows if row.number > header.number and row.cells not in skipped]
+    return Sheet(delimiter, header, below)
+
+
+def header_among(
+    early: Iterable[tuple[str, SheetRow]], recognises: Callable[[str], bool]
+) -> tuple[str, SheetRow]:
+    """The delimiter and the header, which has no cells if there are no rows at all."""
     candidates = []
-    for delimiter, row in early_rows(text):
+    for delimiter, row in early:
         score = sum(map(recognises, row.cells))
         filled = sum(map(bool, row.cells))
         candidates.append(((score, filled if score else filled > 1), delimiter, row))
     if not candidates:
-        return Sheet(",", SheetRow(1, 1, []), [])
+        return ",", SheetRow(1, 1, [])
     _, delimiter, header = max(candidates, key=lambda found: (found[0], -found[2].number))
     for (score, _), each, row in candidates:
         if each == delimiter and row.number < header.number and _is_no_title(row, score, header):
@@ -61,9 +71,7 @@ def read_sheet(data: bytes, recognises: Callable[[str], bool] = is_known_heading
                 f"This row is above the header on line {header.line}, so it would not be read. "
                 "Keep one header, above all the rows.",
             )
-    rows, skipped = rows_of(text, delimiter, strict=True), (header.cells, FENCE)
-    below = [row for row in rows if row.number > header.number and row.cells not in skipped]
-    return Sheet(delimiter, header, below)
+    return delimiter, header
 
 
 def _is_no_title(row: SheetRow, recognised: int, header: SheetRow) -> bool:

@@ -1,0 +1,135 @@
+"""Opens a file as a dataset: one pass over it finds its layout, and cuts it into pieces."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from pathlib import PurePath
+from types import ModuleType
+from typing import IO
+
+import msgspec
+from msgspec.structs import replace
+
+from workbench.core.archives import MEGABYTE, is_zip
+from workbench.core.datasets.records import (
+    MAX_BYTES,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Format,
+    Layout,
+    Piece,
+    Split,
+)
+from workbench.core.datasets.witnesses import Witnesses
+from workbench.core.language.spelling import squeezed
+from workbench.core.model.problems import Problem, ProblemsError
+from workbench.core.shapes.vocabulary import Vocabulary
+from workbench.core.text import FileFault
+
+_MODULES = {
+    Format.CSV: "delimited",
+    Format.XLSX: "workbook",
+    Format.JSON_LINES: "json_lines",
+    Format.PARQUET: "parquet",
+}
+_SUFFIXES = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), Format.XLSX),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), Format.JSON_LINES),
+    **dict.fromkeys((".parquet", ".pq"), Format.PARQUET),
+}
+
+
+class Dataset:
+    """A file that was read to its end. Its pieces wait in a temporary file, which goes with it."""
+
+    layout: Layout
+
+    def __init__(self) -> None:
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._spool.close)
+
+    def pieces(self) -> Iterator[Piece]:
+        at = 0
+        for _ in range(self.layout.pieces):
+            self._spool.seek(at)
+            size = int.from_bytes(self._spool.read(8))
+            at += 8 + size
+            yield msgspec.msgpack.decode(self._spool.read(size), type=Piece)
+
+    def _keep(self, piece: Piece) -> int:
+        """Gives the size of all that is kept."""
+        data = msgspec.msgpack.encode(piece)
+        self._spool.writelines((len(data).to_bytes(8), data))
+        return self._spool.tell()
+
+
+def open_dataset(file: IO[bytes], name: str, vocabularies: Iterable[Vocabulary] = ()) -> Dataset:
+    """`file` must be able to seek, and is not needed afterwards. The keys of the rule sets that
+    will read it only help to tell its header from a title. Raises ProblemsError."""
+    known = tuple(vocabularies)
+
+    def recognises(text: str) -> bool:
+        return squeezed(text) in ("id", "caseid", "asof") or any(v.spelt(text) for v in known)
+
+    try:
+        _check(1, size=file.seek(0, os.SEEK_END))
+        return _gathered(_module(_format_of(file, name)).scan(file, name, recognises))
+    except FileFault as fault:
+        raise ProblemsError([Problem(name, fault.line, str(fault))]) from None
+
+
+def split(piece: Piece, layout: Layout) -> Split:
+    found: Split = _module(layout.format).split(piece, layout)
+    return found
+
+
+def _module(format: Format) -> ModuleType:
+    """Each has `scan`, which gives pieces with the layout so far and their cells, and `split`."""
+    return import_module(f"{__package__}.{_MODULES[format]}")
+
+
+def _format_of(file: IO[bytes], name: str) -> Format:
+    file.seek(0)
+    start = file.read(8)
+    if start.startswith(b"PAR1\x15"):
+        return Format.PARQUET
+    if is_zip(start) or start.startswith(b"\xd0\xcf\x11\xe0"):
+        return Format.XLSX
+    if start.startswith(b"\x1f\x8b"):
+        raise FileFault(1, "This file is compressed. Unpack it first.")
+    looks_like = Format.JSON_LINES if start.startswith(b'{"') else Format.CSV
+    return _SUFFIXES.get(PurePath(name).suffix.lower(), looks_like)
+
+
+def _gathered(scanned: Iterator[tuple[Layout, Piece, Split]]) -> Dataset:
+    dataset, rows, pieces = Dataset(), 0, 0
+    columns: list[Witnesses] = []
+    for layout, piece, found in scanned:
+        _check(layout.line, columns=len(layout.headings))
+        if not piece.rows:
+            continue
+        rows, pieces = rows + piece.rows, pieces + 1
+        _check(piece.line, size=dataset._keep(piece), rows=rows)
+        columns += (Witnesses() for _ in layout.headings[len(columns) :])
+        sound = found.rows
+        if found.faults:
+            sound = [row for at, row in enumerate(sound) if at not in found.faults]
+        for column, cells in zip(columns, zip(*sound, strict=True), strict=False):
+            column.hear(cells)
+    if not rows:
+        raise FileFault(1, "This dataset has no rows. It needs headings, and inputs below them.")
+    witnesses = tuple(column.cells for column in columns)
+    dataset.layout = replace(layout, rows=rows, pieces=pieces, witnesses=witnesses)
+    return dataset
+
+
+def _check(line: int, size: int = 0, rows: int = 0, columns: int = 0) -> None:
+    if columns > MAX_COLUMNS:
+        raise FileFault(
+            line, f"This dataset is over the limit of {MAX_COLUMNS:,} columns. Leave some out."
+        )
+    if size > MAX_BYTES or rows > MAX_ROWS:
+        limit = f"{MAX_ROWS:,} rows" if rows > MAX_ROWS else f"{MAX_BYTES // MEGABYTE:,} MB"
+        raise FileFault(line, f"This dataset is over the limit of {limit}. Split it into several.")

@@ -1,0 +1,206 @@
+"""Reads the pieces of a dataset as one rule set's inputs, a column at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from workbench.core.datasets.opening import split
+from workbench.core.datasets.records import BadRow, Cell, Format, Layout, Piece, Row, Split
+from workbench.core.datasets.roles import roles_of
+from workbench.core.datasets.tabular import trimmed
+from workbench.core.faults import BadValue
+from workbench.core.formats.case_sheets import column_of
+from workbench.core.language.codec import from_json
+from workbench.core.language.intake import convert, put, take
+from workbench.core.language.keys import ABSENT
+from workbench.core.language.spelling import squeezed
+from workbench.core.language.values import Value, ValueType, as_text
+from workbench.core.model.project import ParsedProject
+from workbench.core.shapes.vocabulary import Vocabulary
+from workbench.core.sheets.cells import Column, unguarded
+
+_REMEMBERED = 100_000  # cells, in all the columns together
+_LONGEST_REMEMBERED = 40
+_NESTED = (ValueType.LIST, ValueType.OBJECT)
+
+
+class _Unreadable(NamedTuple):
+    cause: str
+
+
+class _Values(dict[str, Any]):
+    """The value of each cell of a column. It remembers some, since most cells come again."""
+
+    def __init__(self, column: Column, is_typed: bool, room: int) -> None:
+        self.column, self._is_typed, self._room = column, is_typed, room
+        self.has_gaps = False  # some cell was blank or unreadable
+
+    def __missing__(self, text: str) -> Any:
+        value = self.of(text)
+        if len(self) < self._room and len(text) <= _LONGEST_REMEMBERED:
+            self[text] = value
+        return value
+
+    def of(self, cell: Cell) -> Any:
+        """A value, `ABSENT` or `_Unreadable`."""
+        try:
+            value = self._read(cell)
+        except BadValue as fault:
+            value = _Unreadable(str(fault).rstrip("."))
+        self.has_gaps = self.has_gaps or value is ABSENT or type(value) is _Unreadable
+        return value
+
+    def _read(self, cell: Cell) -> Any:
+        kind = self.column.kind
+        if type(cell) is not str:
+            if kind in (None, ValueType.NUMBER) or type(cell) not in (int, Decimal):
+                return ABSENT if cell is None else cell
+            return self.column.value(str(cell))
+        if self._is_typed and kind in (None, ValueType.STRING):
+            return cell
+        if not (text := trimmed(cell)):
+            return ABSENT
+        if kind in _NESTED and text[0] in "[{":
+            try:
+                return from_json(text)
+            except BadValue:
+                pass  # it may be YAML
+        return self.column.value(text)
+
+
+class RowReader:
+    """Raises ProblemsError if the dataset's columns do not suit the rule set."""
+
+    def __init__(self, layout: Layout, project: ParsedProject, name: str) -> None:
+        self.layout, self._zone = layout, project.zone
+        self._vocabulary = Vocabulary.of(project, name)
+        self._roles = roles = roles_of(layout, self._vocabulary)
+        self.inputs = roles.inputs  # the key of each column that is one, by its position
+        self.missing = roles.missing
+        self._values = {at: self._column(at, "input", key) for at, key in roles.inputs.items()}
+        self._moments = None if roles.as_of is None else self._column(roles.as_of, "asOf", "")
+
+    @property
+    def warnings(self) -> list[str]:
+        """What whoever is shown the results must be told with them."""
+        return [
+            f"No column gives {key}, which the rules read. It is missing in every row."
+            for key in self.missing
+        ]
+
+    def _column(self, at: int, role: str, key: str) -> _Values:
+        layout = self.layout
+        cells = layout.witnesses[at] if at < len(layout.witnesses) else ()
+        column = column_of(self._vocabulary, role, key, lambda: cells, layout.delimiter)
+        if layout.is_1904:
+            column.epoch = date(1904, 1, 1)
+        is_typed = layout.format in (Format.JSON_LINES, Format.PARQUET)
+        return _Values(column, is_typed, _REMEMBERED // max(len(self.inputs), 4))
+
+    def reads_like(self, other: "RowReader") -> bool:
+        return self._manner == other._manner
+
+    @property
+    def _manner(self) -> object:
+        columns = (each.column for each in self._values.values())
+        manners = [(c.kind, c.names, c.texts, c.meets_numbers, c.meets_dates) for c in columns]
+        return self.inputs, self._zone, manners
+
+    def read(self, piece: Piece) -> list[Row | BadRow]:
+        return self._rows(split(piece, self.layout))
+
+    def read_with(
+        self, other: "RowReader", piece: Piece
+    ) -> Iterator[tuple[Row | BadRow, Row | BadRow]]:
+        """Each row as this reads it and as the other does: one object, if they read alike."""
+        found = split(piece, self.layout)
+        rows = self._rows(found)
+        return zip(rows, rows if self.reads_like(other) else other._rows(found), strict=True)
+
+    def carried(self, row: Row | BadRow) -> dict[str, Cell]:
+        """The cells that are not inputs, by their headings."""
+        cells = enumerate(zip(self.layout.headings, row.cells, strict=True))
+        return {name: trimmed(cell) for at, (name, cell) in cells if name and at not in self.inputs}
+
+    def column(self, heading: str) -> Callable[[Row | BadRow], Value] | None:
+        """Gives a row's value under a heading, carried or not, or raises BadValue. None if the
+        dataset has no such column."""
+        names = list(map(squeezed, self.layout.headings))
+        if squeezed(heading) not in names:
+            return None
+        at = names.index(squeezed(heading))
+        values = self._values[at] if at in self._values else self._column(at, "input", heading)
+
+        def value_in(row: Row | BadRow) -> Value:
+            value = values[cell] if type(cell := row.cells[at]) is str else values.of(cell)
+            if type(value) is _Unreadable:
+                raise BadValue(f"In the column {heading}: {value.cause}.")
+            return None if value is ABSENT else take(value, self._zone)
+
+        return value_in
+
+    def _rows(self, found: Split) -> list[Row | BadRow]:
+        if not found.rows:
+            return []
+        cells, faults = list(zip(*found.rows, strict=True)), dict(found.faults)
+        for (row, at), trouble in found.troubles.items():
+            if at in self.inputs or at == self._roles.as_of:
+                faults.setdefault(row, f"The cell under {self.layout.headings[at]} {trouble}.")
+        ids = [""] * len(found.rows) if self._roles.id is None else _ids(cells[self._roles.id])
+        inputs = self._inputs(cells, faults, len(found.rows))
+        moments = self._as_of(cells, faults)
+        rows: list[Row | BadRow] = list(map(Row, found.lines, ids, moments, inputs, found.rows))
+        for at, cause in faults.items():
+            rows[at] = BadRow(found.lines[at], ids[at], cause, found.rows[at])
+        return rows
+
+    def _inputs(
+        self, cells: list[Sequence[Cell]], faults: dict[int, str], count: int
+    ) -> list[dict[str, Any]]:
+        keys = list(self.inputs.values())
+        columns = [self._read(values, cells[at]) for at, values in self._values.items()]
+        by_row = zip(*columns, strict=True) if columns else repeat((), count)
+        inputs = list(map(dict, map(zip, repeat(keys), by_row)))
+        for key, values, column in zip(keys, self._values.values(), columns, strict=True):
+            for at, value in enumerate(column if values.has_gaps else ()):
+                if value is ABSENT:
+                    del inputs[at][key]
+                elif type(value) is _Unreadable:
+                    faults.setdefault(at, f"In the column {key}: {value.cause}.")
+        if any("." in key for key in keys):
+            for at, flat in enumerate(inputs):
+                inputs[at] = {}
+                for key, value in flat.items():
+                    try:
+                        put(inputs[at], key, value)
+                    except BadValue as fault:
+                        faults.setdefault(at, f"In the column {key}: {fault}.")
+        return inputs
+
+    def _read(self, values: _Values, cells: Sequence[Cell]) -> list[Any]:
+        if self.layout.format is Format.CSV:
+            return list(map(values.__getitem__, cells))
+        return [values[cell] if type(cell) is str else values.of(cell) for cell in cells]
+
+    def _as_of(self, cells: list[Sequence[Cell]], faults: dict[int, str]) -> Iterator[Any]:
+        if self._moments is None or self._roles.as_of is None:
+            return repeat(None)
+        moments = self._read(self._moments, cells[self._roles.as_of])
+        for at, value in enumerate(moments):
+            try:
+                if type(value) is _Unreadable:
+                    raise BadValue(value.cause)
+                value = None if value is ABSENT else take(value, self._zone)
+                moments[at] = convert(value, ValueType.DATE_TIME, self._zone)
+            except BadValue as fault:
+                faults.setdefault(at, f"In the column asOf: {fault}.")
+        return iter(moments)
+
+
+def _ids(cells: Sequence[Cell]) -> list[str]:
+    return [
+        unguarded(cell.strip()) if type(cell) is str else "" if cell is None else as_text(cell)
+        for cell in cells
+    ]
