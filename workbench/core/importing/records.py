@@ -9,6 +9,23 @@ from workbench.core.model.problems import Problem
 from workbench.core.model.project import Files
 
 
+class SheetsHold(StrEnum):
+    TABLES = "tables"
+    CASES = "cases"
+
+
+class SheetHints(Record, frozen=True):
+    """What the user says of spreadsheets, in place of what would be read from them. `outputs` are
+    headings."""
+
+    hold: SheetsHold | None = None
+    hit: str = ""
+    outputs: tuple[str, ...] = ()
+
+
+NO_HINTS = SheetHints()
+
+
 class ImportSource(Record, frozen=True):
     """What an importer works on.
 
@@ -20,6 +37,7 @@ class ImportSource(Record, frozen=True):
     existing: Files = {}  # the project, with what this import has made so far
     automation: str | None = None  # whose cases the user says they are
     others: Mapping[str, bytes] = {}
+    hints: SheetHints = NO_HINTS
 
 
 class LeftOut(Record, frozen=True):

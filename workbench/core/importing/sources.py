@@ -8,7 +8,7 @@ from workbench.core.formats.folder import path_fault
 from workbench.core.formats.layout import KINDS, owner_of
 from workbench.core.formats.validation import validate
 from workbench.core.importing import IMPORTERS, importable
-from workbench.core.importing.records import Imported, ImportSource, LeftOut
+from workbench.core.importing.records import NO_HINTS, Imported, ImportSource, LeftOut, SheetHints
 from workbench.core.language.wording import suggest
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import PROJECT_FILE, Files
@@ -24,6 +24,7 @@ def import_files(
     existing: Files,
     automation: str | None = None,
     name: str = "imported",
+    hints: SheetHints = NO_HINTS,
 ) -> Imported:
     """The files that the sources become, beside `existing`. Nothing is written.
 
@@ -34,7 +35,7 @@ def import_files(
     made: list[str] = []
     left_out: list[LeftOut] = []
     edited: list[str] = []
-    for part in _parts(_opened(sources), existing, files, automation):
+    for part in _parts(_opened(sources), existing, files, automation, hints):
         _admit(part.files, {path: files[path] for path in files if path not in part.edited})
         edited += (path for path in part.edited if path not in files)
         files |= part.files
@@ -59,7 +60,7 @@ def automations_in(files: Files) -> list[str]:
 
 
 def _parts(
-    rest: dict[str, bytes], existing: Files, files: Files, automation: str | None
+    rest: dict[str, bytes], existing: Files, files: Files, automation: str | None, hints: SheetHints
 ) -> Iterator[Imported]:
     """`files` grows between the parts, so that cases find a model that came with them."""
     for importer in IMPORTERS:
@@ -67,10 +68,14 @@ def _parts(
         if not offered:
             continue
         module, others = importer.load(), {n: rest[n] for n in rest if n not in offered}
-        names = module.claims(ImportSource(offered, {**existing, **files}, automation, others))
+        names = module.claims(
+            ImportSource(offered, {**existing, **files}, automation, others, hints)
+        )
         own = {name: rest.pop(name) for name in sorted(names)}
         for batch in [own] if own and importer.together else ({n: own[n]} for n in own):
-            yield module.convert(ImportSource(batch, {**existing, **files}, automation))
+            yield module.convert(
+                ImportSource(batch, {**existing, **files}, automation, hints=hints)
+            )
     yield Imported(left_out=tuple(LeftOut(name, 1, "This file", _why_not(name)) for name in rest))
 
 

@@ -24,7 +24,9 @@ _SUFFIXES = (".xlsx", ".xlsm", ".xltx", ".xlsb", ".xls", ".ods")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of an encrypted xlsx
 _SAVE_AS = "Open it and save it as .xlsx or .csv."
 _PADDED = re.compile(r"0+(?:\\?[- ]0+)*")
-_ESCAPED = re.compile(r"_x(000[9AD])_")
+# What XML cannot hold, and the underscore that would start such an escape. Never NUL.
+_ESCAPED = re.compile(r"_x(?!0000)((?i:00[01][0-9a-f]|005f|007f|fff[ef]))_")
+_MOST_RULED = 500  # rows, among which the headings of a sheet's tables are
 Place = tuple[int, int]  # a row's number, and a position in its cells
 
 
@@ -39,6 +41,7 @@ class Page:
     troubles: dict[Place, str] = field(default_factory=dict)  # cells with no usable value
     hidden_rows: set[int] = field(default_factory=set)
     banners: set[int] = field(default_factory=set)  # rows that are one cell, merged across
+    ruled: set[Place] = field(default_factory=set)  # cells with a double line on their left
     epoch: date = date(1899, 12, 30)  # the workbook's day 0
     is_hidden: bool = False
 
@@ -95,6 +98,7 @@ def _pages(data: bytes) -> list[Page]:
         reader.read_workbook()
         if len(reader.parser.sheets) > MAX_SHEETS:
             raise FileFault(1, f"This workbook has more sheets than the limit of {MAX_SHEETS}.")
+        reader.read_strings = lambda: _read_strings(reader)
         reader.read()
         pages, budget = [], _Budget()
         for sheet in reader.wb.worksheets:
@@ -105,6 +109,20 @@ def _pages(data: bytes) -> list[Page]:
                 _fill(page, sheet, parts.survey(sheet._worksheet_path), budget)
             pages.append(page)
         return pages
+
+
+def _read_strings(reader: Any) -> None:
+    """As openpyxl does, but it drops each `x005F_`, by which an escape is told from its text."""
+    from openpyxl.cell.text import Text
+    from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+    from openpyxl.xml.functions import iterparse
+
+    if (part := reader.package.find(SHARED_STRINGS)) is not None:
+        with reader.archive.open(part.PartName[1:]) as source:
+            for _, node in iterparse(source):
+                if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                    reader.shared_strings.append(Text.from_tree(node).content)
+                    node.clear()
 
 
 class _Budget:
@@ -146,6 +164,8 @@ def _fill(page: Page, sheet: Any, survey: "Survey", budget: _Budget) -> None:
                     page.troubles[number, at] = f"holds the error {cell.value}. Mend its formula"
                 elif is_typed:
                     page.typed.add((number, at))
+                if number <= _MOST_RULED:
+                    page.ruled.update((number, at + step) for step in _double_sides(cell))
         if any(cells):
             grid[number] = cells
     _spread_merged(page, grid, survey, budget)
@@ -153,6 +173,15 @@ def _fill(page: Page, sheet: Any, survey: "Survey", budget: _Budget) -> None:
         while not cells[-1]:
             cells.pop()
         page.rows.append(SheetRow(number, number, cells))
+
+
+def _double_sides(cell: Any) -> list[int]:
+    """0 for a double line on its left, and 1 for one on its right."""
+    try:
+        sides = cell.border.left, cell.border.right
+    except IndexError:  # some programs write no borders at all
+        return []
+    return [at for at, side in enumerate(sides) if side and side.style == "double"]
 
 
 def _spread_merged(
