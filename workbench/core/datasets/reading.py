@@ -75,12 +75,16 @@ class RowReader:
 
     def __init__(self, layout: Layout, project: ParsedProject, name: str) -> None:
         self.layout, self._zone = layout, project.zone
+        self._is_sheet = layout.format in (Format.CSV, Format.XLSX)
         self._vocabulary = Vocabulary.of(project, name)
         self._roles = roles = roles_of(layout, self._vocabulary)
         self.inputs = roles.inputs  # the key of each column that is one, by its position
         self.missing = roles.missing
         self._values = {at: self._column(at, "input", key) for at, key in roles.inputs.items()}
         self._moments = None if roles.as_of is None else self._column(roles.as_of, "asOf", "")
+        self._read_columns = dict(self._values)
+        if roles.as_of is not None and self._moments is not None:
+            self._read_columns.setdefault(roles.as_of, self._moments)
 
     @property
     def warnings(self) -> list[str]:
@@ -96,8 +100,7 @@ class RowReader:
         column = column_of(self._vocabulary, role, key, lambda: cells, layout.delimiter)
         if layout.is_1904:
             column.epoch = date(1904, 1, 1)
-        is_typed = layout.format in (Format.JSON_LINES, Format.PARQUET)
-        return _Values(column, is_typed, _REMEMBERED // max(len(self.inputs), 4))
+        return _Values(column, not self._is_sheet, _REMEMBERED // max(len(self.inputs), 4))
 
     def reads_like(self, other: "RowReader") -> bool:
         return self._manner == other._manner
@@ -123,6 +126,16 @@ class RowReader:
         """The cells that are not inputs, by their headings."""
         cells = enumerate(zip(self.layout.headings, row.cells, strict=True))
         return {name: trimmed(cell) for at, (name, cell) in cells if name and at not in self.inputs}
+
+    def own(self, row: Row | BadRow) -> list[Value]:
+        """The row's cells for a file of results: inputs as they were read, others as they are."""
+        found = [_as_meant(c) if type(c) is str and self._is_sheet else c for c in row.cells]
+        if type(row) is Row:
+            for at, values in self._read_columns.items():
+                cell = row.cells[at]
+                value = values[cell] if type(cell) is str else values.of(cell)
+                found[at] = None if value is ABSENT else value
+        return found
 
     def column(self, heading: str) -> Callable[[Row | BadRow], Value] | None:
         """Gives a row's value under a heading, carried or not, or raises BadValue. None if the
@@ -197,6 +210,10 @@ class RowReader:
             except BadValue as fault:
                 faults.setdefault(at, f"In the column asOf: {fault}.")
         return iter(moments)
+
+
+def _as_meant(cell: str) -> str | None:
+    return unguarded(cell.strip()) or None
 
 
 def _ids(cells: Sequence[Cell]) -> list[str]:
