@@ -21,6 +21,7 @@ from workbench.core.analysis.solver.universe import Universe
 from workbench.core.analysis.verify import verify
 from workbench.core.formats.documents import condition_document
 from workbench.core.formats.schemas import json_schemas
+from workbench.core.formats.sentences import truth
 from workbench.core.language.conditions import AllOf, Clause, Literal
 from workbench.core.language.operators import BY_SPELLING, Basis, OperandForm, Operator
 from workbench.core.language.wording import describe
@@ -28,7 +29,6 @@ from workbench.core.yaml.outline import read
 from workbench.web.editors.forms.conditions import Conditions
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At
-from workbench.web.editors.sentences import truth
 
 NOW = datetime(2026, 1, 2, tzinfo=UTC)
 NUMBERS = [Decimal(each) for each in ("-3", "0", "1.5", "2", "3", "3.0", "4", "6", "10")]

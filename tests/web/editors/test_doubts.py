@@ -2,7 +2,7 @@
 
 import pytest
 
-from workbench.web.editors.forms import typed
+from workbench.core.yaml import typed
 
 KEYS = ["total", "fee", "order.total"]
 

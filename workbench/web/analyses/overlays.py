@@ -9,12 +9,12 @@ import msgspec
 from workbench.apps.analyses.models import Analysis
 from workbench.core.analysis.coverage import Coverage, Gap, RuleKey
 from workbench.core.analysis.reports import Mutation, Survivor
+from workbench.core.formats.sentences import Piece, Pieces, sentence
 from workbench.core.language.wording import describe
 from workbench.core.model.definitions import Rule, RuleSet
+from workbench.core.yaml import typed
 from workbench.core.yaml.tree import Tree, find
 from workbench.web.analyses.witness import Witness, of_scenario, witness_url
-from workbench.web.editors.forms import typed
-from workbench.web.editors.sentences import Piece, Pieces, sentence
 from workbench.web.place import Place
 
 # Past this many, only the rules with a gap are listed, and only this many of those.

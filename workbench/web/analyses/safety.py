@@ -8,11 +8,11 @@ from workbench.apps.analyses.kinds import AnalysisKind
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.queries import latest_analysis
 from workbench.core.analysis.reports import CheckStatus, Obligation, Safety, SafetyCheck
+from workbench.core.formats.sentences import Pieces
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Action, Tier
 from workbench.web.analyses.witness import Witness, witness_of, witness_url
 from workbench.web.editors.definition_editor import invariants_in
-from workbench.web.editors.sentences import Pieces
 from workbench.web.place import Place, bench_url
 
 NEEDS = {

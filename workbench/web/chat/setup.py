@@ -7,7 +7,7 @@ from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.core.language.values import Context
 from workbench.core.model.definitions import Assistant
-from workbench.web.editors.forms.typed import typed_names
+from workbench.core.yaml.typed import typed_names
 from workbench.web.place import Place
 from workbench.web.scenario.form import ScenarioForm, scenario_form
 

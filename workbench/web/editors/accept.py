@@ -14,6 +14,7 @@ from workbench.apps.runs.queries.results import get_result, list_results
 from workbench.apps.runs.queries.runs import get_run, require_plain
 from workbench.core.formats.cases import read_cases
 from workbench.core.formats.copilot_tests import case_ids
+from workbench.core.formats.written import kind_of, operator_of
 from workbench.core.language.conditions import Clause, Literal
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.values import Value, as_text, same
@@ -22,13 +23,13 @@ from workbench.core.model.expectations import Assertion
 from workbench.core.model.results import ALL_TURNS, Row, RowStatus
 from workbench.core.sheets.cells import guarded
 from workbench.core.sheets.grid import Grid
-from workbench.core.yaml import documents, edits
+from workbench.core.yaml import documents, edits, typed
 from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import FALSE, TRUE, EditRefused, Path, Tree, find, to_tree
 from workbench.web.answers import done
 from workbench.web.editors.drafts import part_of
-from workbench.web.editors.forms import fields, operands, typed
+from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.widgets import At
 from workbench.web.forms import number
 from workbench.web.place import Place, in_place
@@ -127,11 +128,11 @@ def _rewritten(text: str, path: Path, row: Row) -> str:
         listed = path[:-1] if isinstance(path[-1], int) else path
         text = fields.appending((*listed[:-1], _OPPOSITES[str(listed[-1])]), written)(text)
         return fields.pruning(path, len(listed) - 1)(text)
-    literal = {"value": actual} if operands.kind_of(actual) else actual
+    literal = {"value": actual} if kind_of(actual) else actual
     if kind != "assertions":
         is_plain = not isinstance(actual, dict)
         return edits.replace(text, path, actual if is_plain else {"equals": literal})
-    found = operands.operator_of(written) if "key" in At(written).keys else None
+    found = operator_of(written) if "key" in At(written).keys else None
     if found is None:
         raise EditRefused(_BY_HAND)
     key = found[0] if found[1] == "equals" else "equals"

@@ -4,12 +4,12 @@ from workbench.apps.accounts.rights import Right
 from workbench.core.connections import PYTHON, Role, plays
 from workbench.core.model.definitions import ASK
 from workbench.core.model.problems import Problem
-from workbench.core.yaml import edits
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.tree import FALSE, TRUE
 from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.editor import Parts
 from workbench.web.editors.evidence import evidence_of
-from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.declarations import declarations, description, max_calls
 from workbench.web.editors.forms.variants import variants_section
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Menu, Widget, Words

@@ -5,10 +5,9 @@ from itertools import chain
 
 from workbench.apps.runs.queries.cases import find_cases
 from workbench.core.formats import layout
-from workbench.core.yaml import documents
+from workbench.core.yaml import documents, typed
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, find
-from workbench.web.editors.forms import typed
 from workbench.web.place import Place
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")

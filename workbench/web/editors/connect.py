@@ -21,7 +21,7 @@ from workbench.core.importing.agents import model_settings
 from workbench.core.language.values import Context
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.problems import ProblemsError
-from workbench.core.yaml import edits, rendering
+from workbench.core.yaml import edits, rendering, typed
 from workbench.core.yaml.nodes import plain, read_documents
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, find, to_tree
@@ -29,7 +29,6 @@ from workbench.web.access import in_project
 from workbench.web.answers import announce
 from workbench.web.editors.case_files import checked_name
 from workbench.web.editors.editor import unused
-from workbench.web.editors.forms import typed
 from workbench.web.editors.starters import INSTRUCTIONS, assistant_files
 from workbench.web.place import Place, bench_url, in_place
 from workbench.web.settings import connection_file as connections

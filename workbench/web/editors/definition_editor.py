@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from workbench.core.formats.sentences import Pieces, promise
 from workbench.core.model.problems import Problem
 from workbench.core.yaml import edits
 from workbench.core.yaml.tree import EditRefused, Tree
@@ -17,7 +18,6 @@ from workbench.web.editors.forms.conditions import Conditions
 from workbench.web.editors.forms.expectations import Expectations
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Group, Widget
-from workbench.web.editors.sentences import Pieces, promise
 from workbench.web.forms import number
 
 _PATH = ("invariants",)

@@ -6,6 +6,7 @@ from django.core.paginator import Paginator
 from django.http import QueryDict
 from msgspec import Struct
 
+from workbench.core.formats.written import use_of
 from workbench.core.model.definitions import Kind, RuleSet
 from workbench.core.model.problems import Problem
 from workbench.core.model.reach import all_steps
@@ -15,7 +16,6 @@ from workbench.core.yaml.encoding import with_line_feeds
 from workbench.core.yaml.tree import EditRefused
 from workbench.web.editors.editor import Editor
 from workbench.web.editors.forms.expectations import OF_REPLIES, OF_TOOLS
-from workbench.web.editors.forms.lookups import use_of
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.forms import number
 from workbench.web.groups import tab_of

@@ -10,6 +10,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from workbench.apps.projects.queries import draft_problems
+from workbench.core.formats import sentences
 from workbench.core.formats.layout import is_yaml, owner_of
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
@@ -19,7 +20,6 @@ from workbench.core.yaml import edits
 from workbench.core.yaml.encoding import open_text
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, Tree, find
-from workbench.web.editors import sentences
 from workbench.web.editors.drafts import EditorDraft
 from workbench.web.editors.editor import FormEditor, Parts, unused
 from workbench.web.editors.forms import fields

@@ -6,16 +6,16 @@ from decimal import Decimal, InvalidOperation
 from django.core.paginator import Paginator
 from msgspec import Struct
 
+from workbench.core.formats.sentences import Pieces, assumed, sentence
 from workbench.core.model.problems import Problem
-from workbench.core.yaml import edits
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.tree import FALSE, EditRefused, Tree, find, is_null
 from workbench.web.editors.definition_editor import DefinitionEditor
 from workbench.web.editors.editor import Parts, unused
-from workbench.web.editors.forms import declarations, fields, rule, typed
+from workbench.web.editors.forms import declarations, fields, rule
 from workbench.web.editors.forms.conditions import CLAUSE
 from workbench.web.editors.forms.rule import NEW_STEPS
 from workbench.web.editors.forms.widgets import At
-from workbench.web.editors.sentences import Pieces, assumed, sentence
 from workbench.web.forms import number
 
 PAGE = 50

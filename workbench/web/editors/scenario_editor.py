@@ -18,13 +18,13 @@ from workbench.core.model.definitions import Action
 from workbench.core.model.fields import Fields, field_at
 from workbench.core.model.problems import Problem
 from workbench.core.text import FileFault
-from workbench.core.yaml import edits
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.nodes import Map, plain, read_documents
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import Bare, Path, Tree, find, is_null, respelled
 from workbench.web.editors.case_files import test_files, tests_folder
 from workbench.web.editors.editor import FormEditor, Parts
-from workbench.web.editors.forms import case, fields, typed
+from workbench.web.editors.forms import case, fields
 from workbench.web.editors.forms.conversation import TurnForm
 from workbench.web.editors.forms.stores import Stores
 from workbench.web.editors.forms.widgets import At, Field, Group, Line, Widget, Words

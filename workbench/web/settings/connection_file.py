@@ -15,11 +15,10 @@ from workbench.apps.projects.services.secrets import list_secrets, set_secret
 from workbench.apps.projects.snapshots import Snapshot
 from workbench.core.connections import ConnectionType
 from workbench.core.model.project import PROJECT_FILE
-from workbench.core.yaml import edits
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, Path, Tree, find
-from workbench.web.editors.forms import typed
 from workbench.web.editors.project_editor import ORDER, with_environments
 from workbench.web.settings.access import Owned
 from workbench.web.settings.connection_form import ConnectionForm, type_of

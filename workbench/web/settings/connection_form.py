@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from workbench.adapters.variables import is_credential, names_in
 from workbench.core.connections import ConnectionKey, ConnectionType, Holds, declared
-from workbench.core.yaml import edits
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, EditRefused, Path, Tree, find
 from workbench.web.editors.editor import unused
-from workbench.web.editors.forms import fields, filling, typed
+from workbench.web.editors.forms import fields, filling
 from workbench.web.editors.forms.widgets import At, Field, Group, Widget
 
 BLANK_HEADERS = 2

@@ -15,11 +15,11 @@ from workbench.apps.projects.snapshots import Snapshot
 from workbench.apps.runs.services.check_connection import check_connection
 from workbench.core.connections import CONNECTIONS, Role, declared, plays
 from workbench.core.model.project import PROJECT_FILE
-from workbench.core.yaml import edits
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import EditRefused, find
 from workbench.web.editors.case_files import checked_name
-from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms import fields
 from workbench.web.editors.project_editor import ORDER
 from workbench.web.forms import number
 from workbench.web.settings.access import Owned, changed, for_owners

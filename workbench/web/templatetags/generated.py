@@ -2,10 +2,10 @@
 
 from django import template
 
+from workbench.core.formats.sentences import Pieces, expectations
 from workbench.core.language.values import Context
 from workbench.core.yaml.tree import to_tree
 from workbench.web.analyses.witness import Witness, witness_of
-from workbench.web.editors.sentences import Pieces, expectations
 
 register = template.Library()
 

@@ -1,7 +1,8 @@
 """The fields that a case has whatever it tests, some of which `_defaults.yaml` has too."""
 
+from workbench.core.yaml import typed
 from workbench.core.yaml.tree import FALSE
-from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.widgets import At, Field, FieldEffect, Group
 
 ORDER = ("caseId", "description", "tags", "metadata", "skip", "useDefaults", "asOf",

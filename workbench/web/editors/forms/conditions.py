@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from workbench.core.formats.written import form_of, group_of, operator_of
 from workbench.core.language.operators import OperandForm
-from workbench.core.yaml import edits
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, Path, Tree, find
-from workbench.web.editors.forms import fields, operands, typed
+from workbench.web.editors.forms import fields, operands
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Group, Line, Menu, Words
 
@@ -23,17 +24,6 @@ _OFFERS: dict[str, tuple[str, str, Tree]] = {
     "any": ("Group: any of", "split", {"any": [CLAUSE, CLAUSE]}),
     "all": ("Group: all of", "layers", {"all": [CLAUSE, CLAUSE]}),
 }
-
-
-def group_of(value: "Tree | None") -> tuple[str, list[Tree]] | None:
-    """all or any, and the parts, if the condition is a group."""
-    if isinstance(value, list):
-        return "all", value
-    if isinstance(value, dict) and len(value) == 1:
-        join, parts = next(iter(value.items()))
-        if join in _JOINS and isinstance(parts, list):
-            return join, parts
-    return None
 
 
 @dataclass(frozen=True)
@@ -64,7 +54,7 @@ class Conditions:
         if at.keys == ["expr"]:
             formula = operands.formula(at / "expr", "total > 100 and count(items) < 3")
             return Line([formula, Words("is true")], _actions(at, remove))
-        if "key" in at.keys and (found := operands.operator_of(at.value)):
+        if "key" in at.keys and (found := operator_of(at.value)):
             return self._clause(at, *found, remove)
         return fields.as_written(at, "Condition", remove)
 
@@ -76,7 +66,7 @@ class Conditions:
         rest = operands.operand_for(at.inside(written), name, reading, values, keys)
         line = Line([key_field, operator, *rest], _actions(at, remove))
         ignores = typed.is_true(case.value)
-        if ignores or operands.form_of(name) in _MAY_BE_TEXT:
+        if ignores or form_of(name) in _MAY_BE_TEXT:
             label = "Match letter case" if ignores else "Ignore letter case"
             toggle = fields.removing(case) if ignores else fields.setting(case, TRUE)
             line.actions.insert(0, Button(at.id("case"), label, "text-cursor-input", toggle))

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from workbench.core.language.values import ValueType
 from workbench.core.model.fields import INTEGER
-from workbench.core.yaml import edits
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.tree import TRUE, Tree, is_null
-from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.assumptions import assumptions
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Widget, Words

@@ -8,10 +8,11 @@ from workbench.core.expectations.checks import OwnCheck
 from workbench.core.expectations.kind import ExpectationTopic, FormEntry
 from workbench.core.expectations.outcomes import ExitCode, LifecycleState
 from workbench.core.expectations.replies import YES_OR_NO
-from workbench.core.yaml import edits
+from workbench.core.formats.written import kind_of, operator_of
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import Path, Tree, find, to_tree
-from workbench.web.editors.forms import fields, operands, stores, typed
+from workbench.web.editors.forms import fields, operands, stores
 from workbench.web.editors.forms.conditions import CLAUSE, Conditions
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, Group, Line, Menu, Words
@@ -220,13 +221,13 @@ def _adder(at: At, label: str, icon: str, start: Tree) -> Button:
 
 def _test(at: At) -> list[Field | Words]:
     """A value to equal, or `{operator: operand}`, which may ignore letter case."""
-    found = operands.operator_of(at.value) if len(set(at.keys) - {"ignoreCase"}) == 1 else None
+    found = operator_of(at.value) if len(set(at.keys) - {"ignoreCase"}) == 1 else None
     written, name = found or ("", "equals")
     operator = operands.picker(at, written, name, allows_ai=False)
     if not written:
         return [operator, fields.entry(at, "Value", style="wide")]
     parts = operands.operand_for(at.inside(written), name)
-    if not operands.kind_of((at / written).value):
+    if not kind_of((at / written).value):
         parts = [part for part in parts if part.style != "kind"]
     if typed.is_true((at / "ignoreCase").value):
         parts.append(Words("any case", "badge"))

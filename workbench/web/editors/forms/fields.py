@@ -4,10 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from workbench.core.yaml import edits, rendering
+from workbench.core.yaml import edits, rendering, typed
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, EditRefused, Path, Tree, find, is_null, show_path
-from workbench.web.editors.forms import typed
 from workbench.web.editors.forms.widgets import At, Button, Edit, Field, FieldEffect, Line, Words
 
 

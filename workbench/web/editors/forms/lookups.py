@@ -1,45 +1,17 @@
 """The builder of a `lookup` step."""
 
-from workbench.core.language.values import as_text
-from workbench.core.model.steps import Aggregate, Hit, LookupStep
+from workbench.core.formats.written import AGGREGATES, HITS
+from workbench.core.model.steps import Hit
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import Tree, find
-from workbench.web.editors.forms import fields, typed
+from workbench.core.yaml.tree import find
+from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.vocabulary import Vocabulary
 from workbench.web.editors.forms.widgets import At, Button, Line, Words
 
 OPTIONS = ("hit", "aggregate", "order", "into", "default", "optional")
 _KEYS = ("lookup", *OPTIONS)
-HITS: dict[str, str] = {
-    Hit.FIRST: "first match",
-    Hit.UNIQUE: "only match",
-    Hit.ANY: "any match, if all agree",
-    Hit.PRIORITY: "top-ranked match",
-    Hit.COLLECT: "all matches",
-    Hit.RULE_ORDER: "all matches, in row order",
-    Hit.OUTPUT_ORDER: "all matches, by rank",
-}
-_AGGREGATES: dict[str, str] = {
-    Aggregate.SUM: "the sum",
-    Aggregate.MIN: "the smallest",
-    Aggregate.MAX: "the largest",
-    Aggregate.COUNT: "the number",
-}
 _RANKED = [hit.value for hit in Hit if hit.is_ranked]
-
-
-def policy_words(hit: "Tree | None", aggregate: "Tree | None") -> str:
-    words = HITS.get(typed.shown_text(hit), typed.shown_text(hit))
-    how = _AGGREGATES.get(typed.shown_text(aggregate))
-    return f"{how} of {words}" if how and words else words
-
-
-def use_of(step: LookupStep) -> str:
-    ranks = "; ".join(f"{key}: {' › '.join(map(as_text, each))}" for key, each in step.order)
-    words = policy_words(step.hit, step.aggregate) + (f" ({ranks})" if ranks else "")
-    words = words if step.hit.is_multiple or step.hit is Hit.ANY else f"the {words}"
-    return words + (f", into {step.into}" if step.into else "")
 
 
 def lines(at: At, words: Vocabulary) -> list[Line]:
@@ -63,7 +35,7 @@ def lines(at: At, words: Vocabulary) -> list[Line]:
     table.beside = "editors/table_links.html"
     head = Line([table, hit])
     if hit.value == Hit.COLLECT or "aggregate" in at.keys:
-        ways = {"list": "as a list", **_AGGREGATES}
+        ways = {"list": "as a list", **AGGREGATES}
         head.parts.append(fields.option(at / "aggregate", "Aggregate", ways, _KEYS, "list"))
     into = fields.optional(at / "into", "Into", _KEYS, "the columns’ own keys", "mono wide")
     into.suggests = "keys"

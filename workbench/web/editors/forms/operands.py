@@ -4,40 +4,19 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
-from workbench.core.language.operators import BY_SPELLING, IS_PRESENT, OperandForm, Operator
-from workbench.core.yaml import edits
+from workbench.core.formats.written import PRESENT, form_of, kind_of, phrase_of
+from workbench.core.language.operators import OperandForm, Operator
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import FALSE, TRUE, Tree, find
-from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.widgets import At, Field, Words
 
-PRESENT = "isNotNull"
 _KINDS = {"value": "value", "key": "key", "expr": "formula"}
 _LISTS = {fields.TEXT: fields.TEXTS, fields.NUMBER: fields.NUMBERS}
 _BOUND = replace(fields.VALUE, doubt=typed.doubt_of_values)
 # Spaces at either end of a prefix or a pattern count.
 _PATTERN = fields.FieldReading(str, typed.shown_text)
-
-
-def form_of(name: str) -> OperandForm:
-    """What follows an operator, in any letter case, or `PRESENT`. No name at all means equals."""
-    operator = Operator.IS_NULL if name == PRESENT else Operator.named(name)
-    return (operator or Operator.EQUALS).spec.takes
-
-
-def phrase_of(name: str) -> str:
-    return IS_PRESENT if name == PRESENT else BY_SPELLING[name].spec.phrase
-
-
-def operator_of(value: "Tree | None") -> tuple[str, str] | None:
-    """A mapping's one operator: its key as written, and its name in a picker."""
-    mapping = value if isinstance(value, dict) else {}
-    found = [(key, operator) for key in mapping if (operator := Operator.named(key))]
-    if len(found) != 1:
-        return None
-    ((key, operator),) = found
-    is_present = operator is Operator.IS_NULL and typed.is_false(mapping[key])
-    return key, PRESENT if is_present else str(operator)
 
 
 def picker(at: At, written: str, name: str, allows_ai: bool) -> Field:
@@ -57,12 +36,6 @@ def picker(at: At, written: str, name: str, allows_ai: bool) -> Field:
     offered = [(each, phrase_of(each)) for each in names]
     offered += [(str(Operator.AI), "ask AI")] if allows_ai else []
     return fields.select(at.id("operator"), "Operator", name, offered, change, "operator")
-
-
-def kind_of(value: "Tree | None") -> str:
-    """key, expr or value if the operand is wrapped in one of those, else the empty text."""
-    wrapper = next(iter(value)) if isinstance(value, dict) and len(value) == 1 else ""
-    return wrapper if wrapper in _KINDS else ""
 
 
 def operand(

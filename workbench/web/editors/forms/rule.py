@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from workbench.core.formats.written import verb_of
 from workbench.core.yaml import edits
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, Tree, find
@@ -56,11 +57,6 @@ _GROWS = {
     "lookup": ("default", "Add a default for no match"),
 }
 _ALIKE = ({"set", "append"}, {"warn", "fail"})
-
-
-def verb_of(step: "Tree | None") -> str | None:
-    found = [key for key in step if key in VERBS] if isinstance(step, dict) else []
-    return found[0] if len(found) == 1 else None
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import partial
 
-from workbench.core.yaml import edits
+from workbench.core.yaml import edits, typed
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import TRUE, Bare, Tree, find
-from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.widgets import At, Button, Group, Line, Words
 
 KEYS = ("files", "records")

@@ -7,8 +7,9 @@ from workbench.core.language.values import ValueType
 from workbench.core.model.definitions import Assistant
 from workbench.core.model.fields import Field
 from workbench.core.model.project import Files, ParsedProject
+from workbench.core.yaml import typed
 from workbench.core.yaml.tree import to_tree
-from workbench.web.editors.forms import fields, typed
+from workbench.web.editors.forms import fields
 
 _PATHS = ("lifecycleState", "errors.0", "warnings.0", "rules", "derived", "calls.0.name",
           "calls.0.how", "calls.0.tier", "changes", "workResult")  # fmt: skip

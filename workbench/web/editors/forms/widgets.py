@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from workbench.core.yaml import typed
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.tree import Path, Tree, find
-from workbench.web.editors.forms import typed
 
 Edit = Callable[[str], str]
 Change = Callable[[str, str], str]

@@ -4,11 +4,18 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from workbench.core.formats.written import (
+    form_of,
+    group_of,
+    kind_of,
+    operator_of,
+    phrase_of,
+    policy_words,
+    verb_of,
+)
 from workbench.core.language.operators import OperandForm
+from workbench.core.yaml import typed
 from workbench.core.yaml.tree import Tree, find
-from workbench.web.editors.forms import lookups, operands, typed
-from workbench.web.editors.forms.conditions import group_of
-from workbench.web.editors.forms.rule import verb_of
 
 
 class Piece(Struct, frozen=True):
@@ -101,8 +108,8 @@ def _expected_call(call: Tree) -> Pieces:
 
 def _how_often(times: "Tree | None") -> str:
     bound = ""
-    if isinstance(times, dict) and len(times) == 1 and (found := operands.operator_of(times)):
-        bound, times = operands.phrase_of(found[1]).removeprefix("is"), times[found[0]]
+    if isinstance(times, dict) and len(times) == 1 and (found := operator_of(times)):
+        bound, times = phrase_of(found[1]).removeprefix("is"), times[found[0]]
         bound = f" {bound.strip()}".rstrip()
     number = typed.shown_text(times)
     return bound + {"": "", "1": " once"}.get(number, f" {number} times")
@@ -134,14 +141,14 @@ def _condition(value: "Tree | None", nested: bool = False) -> Pieces:
         return [Piece("not ("), *_condition(value["not"]), Piece(")")]
     if "condition" in value:
         return [_name(value["condition"])]
-    if "key" in value and (found := operands.operator_of(value)):
+    if "key" in value and (found := operator_of(value)):
         case = [Piece(" in any letter case")] if typed.is_true(value.get("ignoreCase")) else []
         return [_name(value["key"]), *_predicate(found[1], value[found[0]]), *case]
     return [_name(value.get("expr", value), "formula")]
 
 
 def _predicate(name: str, value: Tree) -> Pieces:
-    phrase, form = operands.phrase_of(name), operands.form_of(name)
+    phrase, form = phrase_of(name), form_of(name)
     if form is OperandForm.FLAG:
         return [Piece(f" {phrase}")]
     if form.joint and isinstance(value, list) and value:
@@ -150,7 +157,7 @@ def _predicate(name: str, value: Tree) -> Pieces:
 
 
 def _operand(value: Tree) -> Piece:
-    kind = operands.kind_of(value)
+    kind = kind_of(value)
     inner = find(value, (kind,)) if kind else value
     if kind in ("key", "expr"):
         return _name(inner, "key" if kind == "key" else "formula")
@@ -186,7 +193,7 @@ def _step(step: Tree) -> Pieces:
 
 def _lookup(step: dict[str, Tree]) -> Pieces:
     pieces = [Piece("look up "), _name(step["lookup"])]
-    if policy := lookups.policy_words(step.get("hit"), step.get("aggregate")):
+    if policy := policy_words(step.get("hit"), step.get("aggregate")):
         pieces.append(Piece(f" ({policy})"))
     if "into" in step:
         pieces += [Piece(" into "), _name(step["into"])]
