@@ -22,7 +22,7 @@ def measure() -> Iterator[Ratio]:
         "a motor insurance quote",
         lambda facts: motor(facts).context,
         zen_of(_MOTOR),
-        lambda: [_driver(rng) for _ in range(500)],
+        lambda: [driver(rng) for _ in range(500)],
         partial(_agree, ("decision", "refusals", "referrals", "premium", "monthly", "interest")),
     )
     for size in 5, 50:
@@ -47,7 +47,7 @@ def _as_zen_gives(value: Any) -> Any:
     return float(value) if isinstance(value, Decimal) else value
 
 
-def _driver(rng: random.Random) -> Facts:
+def driver(rng: random.Random) -> Facts:
     starts, age = date(2026, 1, 1) + timedelta(rng.randrange(365)), rng.randrange(6600, 31500)
 
     def before(days: int) -> str:

@@ -43,10 +43,14 @@ class Served(NamedTuple):
         return int(kilobytes) * 1024
 
 
+def environment_for(data: Path) -> dict[str, str]:
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
+    return inherited | {"CASEWRIGHT_DATA": str(data)}
+
+
 @contextmanager
 def serving(data: Path) -> Iterator[Served]:
-    env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
-    env["CASEWRIGHT_DATA"] = str(data)
+    env = environment_for(data)
     command = [CASEWRIGHT, "serve", "--port", "0", "--json"]
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -157,6 +157,11 @@ ROUTES = {
     ("POST", "test-runs/<id>/cases"): (WRITE_ALL, 201, {"caseId": "kept", "ofCase": "played"}),
     ("POST", "test-runs/<id>/cancel"): (WRITE_ONE, 200, None),
     ("POST", "rulesets/<id>/executions"): (CALLERS | {"execute-only"}, 202, {"environment": "dev"}),
+    ("POST", "projects/<name>/environments/<environment>/rulesets/<ruleset>/executions"): (
+        CALLERS | {"execute-only"},
+        202,
+        None,
+    ),
     ("GET", "projects/<name>/executions"): (READERS, 200, None),
     ("GET", "executions/<id>"): (READ_ONE, 200, None),
     ("POST", "executions/<id>/answer"): (CALLERS, 200, {"step": 1}),
@@ -235,6 +240,7 @@ def test_each_caller_gets_what_its_rights_allow(
         subject = project.suggestions.get(author="solver")
     path = route.replace("<name>", "shop").replace("<id>", str(subject.pk))
     path = path.replace("<secret>", "TOKEN")
+    path = path.replace("<environment>", "dev").replace("<ruleset>", automation.name)
     path += f"?with={run.pk}" if route.endswith("/comparison") else ""
     if "/releases" in route:
         path = path.replace("<number>", str(release_all(owner, project).number))

@@ -1,7 +1,7 @@
 """Live executions of released rule sets, Impact on them, and cases copied from them."""
 
+from collections import Counter
 from datetime import datetime
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -9,21 +9,26 @@ from drf_spectacular.utils import OpenApiParameter
 from msgspec import UNSET, UnsetType
 from rest_framework.response import Response
 
+from workbench.api.execution_bodies import Call, CallById, read_call
+from workbench.api.openapi import OneOf
 from workbench.api.views import PAGING, ApiView, operation
 from workbench.api.wire import Wire, whole_number
 from workbench.apps.accounts.errors import Invalid
+from workbench.apps.accounts.rights import Right
 from workbench.apps.executions import models, queries
 from workbench.apps.executions.impact import MOST, RECENT, Replay, impact
+from workbench.apps.executions.inputs import Input
 from workbench.apps.executions.references import Referent
 from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.cancel_execution import cancel_execution
 from workbench.apps.executions.services.copy_case import copy_case
-from workbench.apps.executions.services.execute import execute
+from workbench.apps.executions.services.execute import execute, execute_all
 from workbench.apps.executions.services.resume_execution import resume_execution
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.formats.documents import case_document
+from workbench.core.model.project import ParsedProject
 from workbench.core.testing.impact import Ending
 from workbench.core.yaml.writing import dump_yaml
 from workbench.infra.fields import storable
@@ -33,12 +38,15 @@ _KEY = OpenApiParameter(
 )
 _LAST_REVISION = 2**31 - 1
 _FILTERS = [OpenApiParameter(name, str) for name in ("automation", "environment", "status")]
+_REFERENCE = OpenApiParameter("reference", str, description="The whole of it, exactly.")
+_REFUSED = "refused"
 # Any other is a 500. Not 502 or 503: proxies send those requests again, and replace the body.
 _HTTP_STATUS: dict[str, int] = {
     models.Status.COMPLETED: 200,
     models.Status.WAITING: 202,
     models.Status.RUNNING: 202,
     models.Status.FAILED: 422,
+    _REFUSED: 422,
 }
 _OUTCOMES = {
     200: "Its status is `completed`.",
@@ -46,11 +54,6 @@ _OUTCOMES = {
     422: "It `failed`. See `errors`.",
     500: "The rules came to no end, and effects may have happened. See `status` and `errors`.",
 }
-
-
-class NewExecution(Wire, frozen=True):
-    environment: str
-    context: dict[str, Any] = {}
 
 
 class StepAnswer(Wire, frozen=True):
@@ -91,9 +94,11 @@ class HumanStep(Wire, frozen=True):
 
 
 class Execution(Wire, frozen=True):
-    """A live execution. Unless the status is `completed`, the context is only as far as it got."""
+    """A live execution. Unless the status is `completed`, the context is only as far as it got.
+    If the rule set declares outputs, the context holds only those."""
 
     id: UUID
+    reference: str | None
     status: models.Status
     context: dict[str, Any]
     errors: list[str]
@@ -110,20 +115,65 @@ class Execution(Wire, frozen=True):
 
     @classmethod
     def of(cls, view: ApiView, execution: models.Execution) -> "Execution":
+        return _Shown(view)(execution)
+
+
+class _Shown:
+    """Makes executions into answers, and works out once what those of one request share."""
+
+    def __init__(self, view: ApiView) -> None:
+        self._site = view.link("/").removesuffix("/")
+        self._may_read = Right.READ in view.actor.ceiling
+        self._released: dict[int, ParsedProject] = {}
+
+    def __call__(self, execution: models.Execution) -> Execution:
         observed = execution.observed
-        return cls.copy_of(
-            execution,
+        return Execution(
+            id=execution.id,
+            reference=execution.reference,
             status=models.Status(execution.status),
-            context=observed.context if observed else execution.input,
+            context=self._answer(execution, observed.context if observed else execution.input),
+            errors=execution.errors,
             warnings=observed.warnings if observed else [],
             waiting=HumanStep.of(execution),
             rules=observed.rules if observed else [],
             automation=execution.automation.name,
+            environment=execution.environment,
             release=execution.release.number,
             started_by=execution.started_by.username,
             started_at=execution.created_at,
-            url=view.link(execution.path),
+            finished_at=execution.finished_at,
+            url=self._site + execution.path,
         )
+
+    def _answer(self, execution: models.Execution, context: dict[str, Any]) -> dict[str, Any]:
+        if (release := execution.release_id) not in self._released:
+            self._released[release] = snapshot_of(execution.release.revision).definitions
+        if ruleset := self._released[release].rulesets.get(execution.automation.name):
+            return ruleset.answer(context)
+        # It can no longer be read, so there is no telling which keys were meant for callers.
+        return context if self._may_read else {}
+
+
+class RefusedInput(Wire, frozen=True):
+    """An item of a list that could not become an execution. Nothing of it is stored or counted."""
+
+    id: None
+    status: str
+    errors: list[str]
+
+
+class ExecutionList(Wire, frozen=True):
+    """A result for each input, in their order. One that could not become an execution has only a
+    null `id`, the status `refused` and its `errors`. `counts` has each status that occurs. The
+    HTTP status is the highest that any would have had alone, with 422 for a refused one."""
+
+    total: int
+    counts: dict[str, int]
+    results: list[Execution]
+
+
+_ONE_OR_LIST = OneOf(Execution, ExecutionList)
 
 
 class ExecutionPage(Wire, frozen=True):
@@ -136,28 +186,57 @@ class ExecutionPage(Wire, frozen=True):
 
 
 class ExecuteView(ApiView):
-    @operation("execute", answer=Execution, outcomes=_OUTCOMES, parameters=[_KEY])
-    def post(self, automation: Automation, body: NewExecution) -> Response:
-        """Run what is released in an environment, for real. 200 only if it completed."""
-        if (key := self.request.headers.get(_KEY.name)) == "":
-            raise Invalid(
-                "The Idempotency-Key is empty, so it would guard no retry. Give it a value."
-            )
-        execution = execute(self.actor, automation, body.environment, body.context, key or "")
-        return _outcome(self, execution)
+    @operation("execute", body=CallById, answer=_ONE_OR_LIST, outcomes=_OUTCOMES, parameters=[_KEY])
+    def post(self, automation: Automation) -> Response:
+        """Run what is released in an environment, for real. 200 only if all of it completed."""
+        call, inputs = read_call(self.request, CallById)
+        return _execute(self, automation, call.environment, inputs)
+
+
+class ExecuteByNameView(ApiView):
+    @operation(
+        "executeByName", body=Call, answer=_ONE_OR_LIST, outcomes=_OUTCOMES, parameters=[_KEY]
+    )
+    def post(self, automation: Automation, environment: str) -> Response:
+        """Run the rule set of that name in the release that the environment serves, for real."""
+        return _execute(self, automation, environment, read_call(self.request, Call)[1])
+
+
+def _execute(
+    view: ApiView, automation: Automation, environment: str, given: Input | list[Input | Invalid]
+) -> Response:
+    if (key := view.request.headers.get(_KEY.name)) == "":
+        raise Invalid("The Idempotency-Key is empty, so it would guard no retry. Give it a value.")
+    actor, key = view.actor, key or ""
+    if isinstance(given, Input):
+        one = execute(actor, automation, environment, given.context, key, given.reference)
+        return _outcome(view, one)
+    shown = _Shown(view)
+    results: list[Any] = [
+        RefusedInput(None, _REFUSED, [f"inputs[{at}]: {each.message}"])
+        if isinstance(each, Invalid)
+        else shown(each)
+        for at, each in enumerate(execute_all(actor, automation, environment, given, key))
+    ]
+    counts = Counter(str(each.status) for each in results)
+    status = max(_HTTP_STATUS.get(each, 500) for each in counts)
+    return Response(ExecutionList(len(results), dict(counts), results), status)
 
 
 class ExecutionsView(ApiView):
-    @operation("listExecutions", parameters=[*_FILTERS, *PAGING])
+    @operation("listExecutions", parameters=[*_FILTERS, _REFERENCE, *PAGING])
     def get(self, project: Project) -> ExecutionPage:
-        """The project's live executions, newest first."""
+        """The project's live executions, newest first. An execute-only key gives a `reference`."""
         actor, query = self.actor, self.request.query_params
         named, environment, status = (storable(query.get(each.name, "")) for each in _FILTERS)
         if status and status not in models.Status.values:
             raise Invalid(f"status must be one of: {', '.join(models.Status.values)}.")
-        automation = get_automation(actor, project, named) if named else None
-        found = queries.list_executions(actor, project, automation, environment, status)
-        page = self.page(found, partial(Execution.of, self))
+        if (reference := query.get(_REFERENCE.name)) == "":
+            raise Invalid("The reference is empty. Give it a value, or leave it out to list all.")
+        may_read = Right.READ in actor.ceiling
+        automation = get_automation(actor, project, named) if named and may_read else None
+        found = queries.list_executions(actor, project, automation, environment, status, reference)
+        page = self.page(found.filter(automation__name=named) if named else found, _Shown(self))
         return ExecutionPage(page.results, page.next, queries.monthly_count(actor, project))
 
 

@@ -24,6 +24,13 @@ class Error(msgspec.Struct):
     message: str
 
 
+class OneOf:
+    """An answer that has one of several shapes, which no tag tells apart."""
+
+    def __init__(self, *shapes: Any) -> None:
+        self.shapes = shapes
+
+
 def described(
     name: str,
     body: Any,
@@ -46,6 +53,8 @@ def described(
 
 
 def _schema(shape: Any) -> dict[str, Any]:
+    if isinstance(shape, OneOf):
+        return {"oneOf": [_schema(each) for each in shape.shapes]}
     if shape is bytes:
         return {"type": "string", "format": "binary"}
     (schema,), components = msgspec.json.schema_components(

@@ -28,7 +28,12 @@ from workbench.api import (
 from workbench.api.errors import no_such_route
 from workbench.api.views import ApiView
 from workbench.apps.analyses.queries import get_analysis
-from workbench.apps.executions.queries import executable, get_execution
+from workbench.apps.executions.queries import (
+    executable,
+    executable_named,
+    get_execution,
+    searchable,
+)
 from workbench.apps.projects.queries import get_automation_by_id, get_project
 from workbench.apps.releases.reviews import get_review
 from workbench.apps.runs.queries.action_runs import get_action_run
@@ -59,7 +64,6 @@ _OF_PROJECT = {
     "/assistants": connection_views.AssistantsView,
     "/environments": release_views.EnvironmentsView,
     "/releases": release_views.ReleasesView,
-    "/executions": execution_views.ExecutionsView,
     "/copies": execution_views.CopiesView,
 }
 _OF_RELEASE = {
@@ -135,6 +139,13 @@ urlpatterns = [
     path("projects", project_views.ProjectsView.as_view()),
     path("projects/<str:name>/files", project_views.FilesView.as_view()),
     *_under("projects/<str:name>", get_project, _OF_PROJECT),
+    *_under("projects/<str:name>", searchable, {"/executions": execution_views.ExecutionsView}),
+    path(
+        "projects/<str:name>/environments/<str:environment>/rulesets/<str:ruleset>/executions",
+        execution_views.ExecuteByNameView.as_view(
+            find=executable_named, find_by=("name", "ruleset")
+        ),
+    ),
     *_under("projects/<str:name>/releases/<str:number>", release_views.release_at, _OF_RELEASE),
     *_under("automations/<str:id>", get_automation_by_id, _OF_AUTOMATION),
     *_under("rulesets/<str:id>", get_automation_by_id, {"/test-runs": ci_views.CiRunView}),

@@ -79,11 +79,15 @@ class AlwaysJson(BaseContentNegotiation):
 
 
 def body_of(request: Request, shape: type[T]) -> T:
+    return shaped({} if request.stream is None else request.data, shape)
+
+
+def shaped(data: object, shape: type[T], what: str = "body") -> T:
     try:
-        return msgspec.convert({} if request.stream is None else request.data, shape)
+        return msgspec.convert(data, shape)
     except msgspec.ValidationError as error:
         fields = ", ".join(field.encode_name for field in msgspec.structs.fields(shape))  # type: ignore[arg-type]
-        raise Invalid(f"The body is wrong: {error}. Its fields are: {fields}.") from None
+        raise Invalid(f"The {what} is wrong: {error}. Its fields are: {fields}.") from None
 
 
 def whole_number(text: str, name: str, low: int, high: int) -> int:

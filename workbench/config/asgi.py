@@ -4,9 +4,10 @@ import sys
 import warnings
 from typing import Any
 
-from django.core.asgi import get_asgi_application
+from django import setup
 from django.db import connection
 
+from workbench.config.handler import OneThreadHandler
 from workbench.config.startup import configure
 
 
@@ -14,7 +15,8 @@ def _build() -> Any:
     configure()
     # WhiteNoise hands Django a file to read whole, which is fine for assets of our size.
     warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
-    django: Any = get_asgi_application()
+    setup(set_prefix=False)
+    django: Any = OneThreadHandler()
 
     # These import models, so they have to wait until Django is set up.
     from channels.auth import AuthMiddlewareStack

@@ -54,6 +54,11 @@ class PackedField(models.TextField, Generic[T]):
             return ""
         return value if isinstance(value, str) else pack(value)
 
+    def keep(self, row: models.Model, value: T) -> None:
+        """Set a value that nobody will change, so that reading it back unpacks nothing."""
+        self.__set__(row, value)
+        vars(row)[self.name] = getattr(row, self.attname), value
+
     def __set__(self, row: models.Model, value: T | str) -> None:  # type: ignore[override]
         setattr(row, self.attname, self.get_prep_value(value))
 

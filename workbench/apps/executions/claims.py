@@ -5,7 +5,8 @@ an effect was under way, is interrupted. A human step that nobody answers in tim
 """
 
 import logging
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
@@ -76,6 +77,14 @@ class Claim:
     def end(self, status: Status, **fields: Any) -> None:
         if not settle(self.execution, self.lease.row, status, **fields):
             raise LeaseLost
+
+
+def kept_alive(executions: Sequence[Execution]) -> AbstractContextManager[None]:
+    """Renews the first claims on new executions, while they wait for their turn."""
+    if not executions:
+        return nullcontext()
+    rows = Execution.objects.filter(pk__in=[each.pk for each in executions])
+    return _LEASES.held(rows, executions[0].claims).kept_alive()
 
 
 def row_of(execution: Execution) -> QuerySet[Execution]:

@@ -12,26 +12,49 @@ from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.executions.claims import Claim, fresh
+from workbench.apps.executions.inputs import Admitted
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.outside import Starter, world_for
-from workbench.core.language.codec import pack
+from workbench.core.language.codec import from_json, pack
 from workbench.core.model.definitions import Action
 from workbench.core.model.effects import CannotRun, Halt, Suspended
 from workbench.core.model.observation import Observation, State, milliseconds_since
 from workbench.core.model.outside import Outside
+from workbench.core.model.project import ParsedProject
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.testing.live import Live
-from workbench.core.testing.replay import execute_traced
+from workbench.core.testing.replay import Replay, execute_traced
 from workbench.core.testing.secret_inputs import without_idle_rows
 from workbench.infra.leases import LeaseLost
 
 log = logging.getLogger(__name__)
 
+_OBSERVED: Any = Execution._meta.get_field("observed")
 _FAULT = (
     "The server met a fault, and its log has the details. Nothing was repeated. "
     "Check what was done before you start another."
 )
+
+
+def decide_at_once(execution: Execution, definitions: ParsedProject, given: Admitted) -> None:
+    """End an execution that is not stored yet, if its rules ask for no effect.
+
+    Such a one needs no claim and no journal. Any other is left as it was, for `drive`, which also
+    meets again and reports whatever fault there was here.
+    """
+    ruleset, masker = definitions.rulesets[execution.automation.name], given.masker
+    context, start = from_json(given.text), perf_counter_ns()
+    execute = execute_traced if masker else execute_ruleset
+    try:
+        observed = execute(definitions, ruleset, context, Replay((), execution.as_of))
+        observed = replace(observed, duration_ms=milliseconds_since(start))
+        status = Status(observed.lifecycle_state.value)
+        _OBSERVED.keep(execution, masker.mask(without_idle_rows(observed)))
+    except Exception:
+        return
+    execution.status, execution.sealed_inputs = status.value, None
+    execution.finished_at = max(timezone.now(), execution.created_at)
 
 
 def drive(actor: Actor, claim: Claim) -> Execution:

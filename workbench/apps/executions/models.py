@@ -28,6 +28,7 @@ class Status(models.TextChoices):
 
 
 OPEN = (Status.RUNNING, Status.WAITING, Status.STALLED)
+LONGEST_REFERENCE = 255
 _ENTRY: Any = Entry  # to a type checker, a union is not a class
 
 
@@ -45,6 +46,10 @@ class Execution(models.Model):
     started_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     key = models.ForeignKey(ApiKey, models.PROTECT, null=True, related_name="+")
     idempotency_key = models.CharField(max_length=255, blank=True)
+    position = models.PositiveIntegerField(default=0, help_text="Among those of one request.")
+    reference = models.CharField(
+        max_length=LONGEST_REFERENCE, null=True, help_text="The caller's own text, to find it by."
+    )
     input_text = models.TextField(default="{}", help_text="JSON, as the caller gave it.")
     sealed_inputs = models.BinaryField(null=True, help_text="With its secrets, until it is over.")
     sealed_digest = models.BinaryField(null=True, help_text="Of the inputs, if any is secret.")
@@ -65,7 +70,7 @@ class Execution(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["automation", "idempotency_key"],
+                fields=["automation", "idempotency_key", "position"],
                 condition=~models.Q(idempotency_key=""),
                 name="one_execution_per_key",
             )
@@ -74,6 +79,11 @@ class Execution(models.Model):
             models.Index(fields=["project", "-created_at"], name="executions_of_project"),
             models.Index(fields=["automation", "-created_at"], name="executions_of_automation"),
             models.Index(fields=["status", "due_at"], name="executions_by_status"),
+            models.Index(
+                fields=["project", "reference", "-created_at"],
+                condition=models.Q(reference__isnull=False),
+                name="executions_by_reference",
+            ),
         ]
 
     @property

@@ -7,13 +7,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import Forbidden
+from workbench.apps.accounts.errors import Forbidden, NotFound
 from workbench.apps.accounts.rights import OF_ROLE, Right
 from workbench.apps.executions.models import Execution, Status
-from workbench.apps.projects.access import memberships, require, require_somewhere
+from workbench.apps.projects.access import memberships, require, require_somewhere, unseen
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import get_visible
+from workbench.apps.projects.queries import as_id, get_visible
+from workbench.infra.fields import storable
 from workbench.infra.leases import lapsed
+from workbench.infra.prepared import FirstOf
 
 RELATED = ("project", "automation", "release__revision", "started_by")
 
@@ -48,24 +50,47 @@ def list_executions(
     automation: Automation | None = None,
     environment: str | None = None,
     status: str | None = None,
+    reference: str | None = None,
 ) -> QuerySet[Execution]:
-    """Newest first."""
-    require_somewhere(actor, project, Right.READ)
-    found = project.executions.select_related(*RELATED).order_by("-created_at", "pk")
+    """Newest first. A key that may only execute must give a reference, and finds only its own."""
+    require_somewhere(actor, project, _right_to_list(actor) if reference else Right.READ)
     if automation:
         require(actor, project, Right.READ, automation)
     wanted = {
-        "automation": automation or actor.scope,
+        "automation": automation,
         "environment": environment,
         "status": status,
+        "reference": reference and storable(reference),
     }
+    found = _in_sight(actor, project).select_related(*RELATED).order_by("-created_at", "pk")
     return found.filter(**{field: value for field, value in wanted.items() if value})
 
 
 def monthly_count(actor: Actor, project: Project) -> int:
-    """Those started in this calendar month, in UTC."""
+    """Those started in this calendar month, in UTC, among those that the actor may see."""
+    require_somewhere(actor, project, _right_to_list(actor))
     first = timezone.now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
-    return list_executions(actor, project).filter(created_at__gte=first).count()
+    return _in_sight(actor, project).filter(created_at__gte=first).count()
+
+
+def searchable(actor: Actor, name: str) -> Project:
+    """A project whose executions the actor may look for."""
+    if (project := Project.objects.filter(name=storable(name)).first()) is None:
+        raise unseen("project")
+    require_somewhere(actor, project, _right_to_list(actor))
+    return project
+
+
+def _right_to_list(actor: Actor) -> Right:
+    only_executes = Right.READ not in actor.ceiling and Right.EXECUTE in actor.ceiling
+    return Right.EXECUTE if only_executes else Right.READ
+
+
+def _in_sight(actor: Actor, project: Project) -> QuerySet[Execution]:
+    found = project.executions.all()
+    if actor.scope:
+        found = found.filter(automation=actor.scope)
+    return found if Right.READ in actor.ceiling else found.filter(key=actor.key)
 
 
 def waiting_step(execution: Execution) -> WaitingStep | None:
@@ -91,10 +116,35 @@ def waiting_for(actor: Actor) -> list[WaitingStep]:
 
 def executable(actor: Actor, automation_id: UUID | str) -> Automation:
     """Also one that has left the draft, since a release may still serve it."""
-    rows = Automation.objects.select_related("project")
-    automation = get_visible(actor, rows, automation_id, "automation")
-    require_execute(actor, automation)
+    if (automation := _with_id(as_id(automation_id))) is None:
+        raise unseen("automation")
+    try:
+        require_execute(actor, automation)
+    except NotFound:
+        raise unseen("automation") from None
     return automation
+
+
+def executable_named(actor: Actor, project_name: str, name: str) -> Automation:
+    """The same by name. A row keeps its name for ever, so this is the name that releases know."""
+    if automation := _named(storable(project_name), storable(name)):
+        require_execute(actor, automation)
+        return automation
+    if (project := Project.objects.filter(name=storable(project_name)).first()) is None:
+        raise unseen("project")
+    # Whoever could not execute it is not told whether there is one.
+    require(actor, project, Right.EXECUTE)
+    raise NotFound(f"{project.name} has no rule set named {storable(name)}.")
+
+
+@FirstOf
+def _with_id(automation_id: UUID) -> QuerySet[Automation]:
+    return Automation.objects.select_related("project").filter(pk=automation_id)
+
+
+@FirstOf
+def _named(project: str, name: str) -> QuerySet[Automation]:
+    return Automation.objects.select_related("project").filter(project__name=project, name=name)
 
 
 def require_execute(actor: Actor, automation: Automation, right: Right = Right.EXECUTE) -> None:

@@ -12,6 +12,7 @@ from workbench.apps.accounts.errors import Forbidden, NotFound
 from workbench.apps.accounts.rights import OF_ROLE, Right, Role
 from workbench.apps.projects.models import Automation, Member, Project
 from workbench.core.model.project import PROJECT_FILE
+from workbench.infra.prepared import FirstOf
 
 _roles: ContextVar[dict[tuple[int, UUID | None, int], Role]] = ContextVar("roles")
 
@@ -28,8 +29,7 @@ def roles_remembered() -> Iterator[None]:
 
 def memberships(actor: Actor) -> QuerySet[Member]:
     """To a key that is scoped to an automation, the user's other projects do not exist."""
-    members = Member.objects.filter(user=actor.user, user__is_active=True)
-    return members.filter(project__automations=actor.scope) if actor.scope else members
+    return _memberships(actor.user.pk, actor.scope)
 
 
 def rights_in(actor: Actor, project: Project) -> frozenset[Right]:
@@ -86,8 +86,24 @@ def unseen(what: str) -> NotFound:
 def _role(actor: Actor, project: Project) -> Role | None:
     known, key = _roles.get({}), (actor.user.pk, actor.scope, project.pk)
     if key not in known:
-        role = memberships(actor).filter(project=project).values_list("role", flat=True).first()
-        if not role:
+        user, scope = actor.user.pk, actor.scope
+        member = _scoped_member(user, scope, project.pk) if scope else _member(user, project.pk)
+        if member is None:
             return None
-        known[key] = Role(role)
+        known[key] = Role(member.role)
     return known[key]
+
+
+def _memberships(user: int, scope: UUID | None) -> QuerySet[Member]:
+    members = Member.objects.filter(user=user, user__is_active=True)
+    return members.filter(project__automations=scope) if scope else members
+
+
+@FirstOf
+def _member(user: int, project: int) -> QuerySet[Member]:
+    return _memberships(user, None).filter(project=project)
+
+
+@FirstOf
+def _scoped_member(user: int, scope: UUID, project: int) -> QuerySet[Member]:
+    return _memberships(user, scope).filter(project=project)

@@ -11,6 +11,7 @@ from workbench.apps.projects.snapshots import newest_snapshot
 from workbench.apps.releases.environments import strictest_rules
 from workbench.apps.releases.models import EnvironmentRule, Promotion, Release, Version
 from workbench.infra.fields import storable
+from workbench.infra.prepared import FirstOf
 
 _MOST_RELEASES = 2**31
 
@@ -46,19 +47,26 @@ def served(actor: Actor, project: Project) -> dict[str, Promotion | None]:
 
 
 def released_in(project: Project, environment: str) -> Release | None:
-    there = Promotion.objects.filter(release__project=project, environment=storable(environment))
-    return _newest(there.filter(ended_at=None))
+    newest = _in_force(project.pk, storable(environment))
+    return newest.release if newest else None
 
 
 def released_before(project: Project, environment: str, moment: datetime) -> Release | None:
     there = Promotion.objects.filter(release__project=project, environment=environment)
-    return _newest(there.filter(Q(ended_at=None) | Q(ended_at__gt=moment), created_at__lt=moment))
-
-
-def _newest(promotions: QuerySet[Promotion]) -> Release | None:
-    with_release = promotions.select_related("release__revision", "release__project")
-    newest = with_release.order_by("-pk").first()
+    then = there.filter(Q(ended_at=None) | Q(ended_at__gt=moment), created_at__lt=moment)
+    newest = _newest_first(then).first()
     return newest.release if newest else None
+
+
+@FirstOf
+def _in_force(project: int, environment: str) -> QuerySet[Promotion]:
+    there = Promotion.objects.filter(release__project=project, environment=environment)
+    # A revision that an upload made lists every file as changed.
+    return _newest_first(there.filter(ended_at=None)).defer("release__revision__changed")
+
+
+def _newest_first(promotions: QuerySet[Promotion]) -> QuerySet[Promotion]:
+    return promotions.select_related("release__revision", "release__project").order_by("-pk")
 
 
 def environment_rules(actor: Actor, project: Project) -> list[EnvironmentRule]:

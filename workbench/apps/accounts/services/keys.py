@@ -20,6 +20,7 @@ from workbench.apps.accounts.models import ApiKey
 from workbench.apps.accounts.rights import KeyAccess
 from workbench.apps.accounts.tokens import digest_of
 from workbench.infra.logs import note_user
+from workbench.infra.prepared import FirstOf
 
 _SHAPE = re.compile(r"(cw_[0-9a-f]{12})_[0-9a-f]{48}")
 # Noting every use would turn each read into a write.
@@ -73,8 +74,7 @@ def revoke_key(actor: Actor, prefix: str) -> None:
 def recognise_key(secret: str) -> Actor | None:
     if not (shape := _SHAPE.fullmatch(secret)):
         return None
-    usable = ApiKey.objects.filter(prefix=shape[1], revoked_at=None, user__is_active=True)
-    key = usable.select_related("user").first()
+    key = _usable(shape[1])
     if key is None or not hmac.compare_digest(key.digest, digest_of(secret)):
         return None
     now = timezone.now()
@@ -83,6 +83,12 @@ def recognise_key(secret: str) -> Actor | None:
             ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
     note_user(key.user.username)
     return Actor(key.user, key)
+
+
+@FirstOf
+def _usable(prefix: str) -> QuerySet[ApiKey]:
+    usable = ApiKey.objects.filter(prefix=prefix, revoked_at=None, user__is_active=True)
+    return usable.select_related("user")
 
 
 def key_in(headers: Mapping[str, str]) -> str:
