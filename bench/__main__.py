@@ -14,6 +14,7 @@ BENCHMARKS = (
     "loading",
     "suites",
     "server",
+    "serving",
     "tables",
     "scaling",
 )
