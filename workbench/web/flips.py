@@ -6,13 +6,13 @@ from datetime import tzinfo
 
 import msgspec
 
+from workbench.core.backtest.comparing import PEOPLE, Replayed
 from workbench.core.formats.documents import mock_document
 from workbench.core.language.keys import overlap
 from workbench.core.language.times import wall_clock
 from workbench.core.language.values import Value, same, show
 from workbench.core.model.cases import Mock
 from workbench.core.model.observation import Change, Observation, RuleOutcome
-from workbench.core.testing.impact import PEOPLE, Replayed
 from workbench.core.testing.whatif import Comparison
 
 CAUSES = "You changed"

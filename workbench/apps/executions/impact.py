@@ -8,7 +8,8 @@ from workbench.apps.executions.queries import list_executions
 from workbench.apps.projects.models import Automation
 from workbench.apps.projects.snapshots import Snapshot, snapshot_at, snapshot_of
 from workbench.apps.runs.runnable import require_sound
-from workbench.core.testing.impact import Ending, Replayed, replay_over
+from workbench.core.backtest.comparing import Ending, Replayed
+from workbench.core.backtest.recorded import replay_over
 
 RECENT, MOST = 200, 1000
 DECIDED = (Status.COMPLETED, Status.FAILED)

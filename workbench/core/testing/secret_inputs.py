@@ -151,6 +151,12 @@ class Masker:
     def __bool__(self) -> bool:
         return bool(self._secret)
 
+    def may_reach(self, key: str) -> bool:
+        """Whether the rules, or an action that echoes it, may put a secret at that key."""
+        reach = self._project.reach(self._automation)
+        self._touch(*map(_bare, (*reach.outputs, *reach.awaited)))
+        return any(overlap(_bare(key), each) for each in self._touched)
+
     def input(self, given: Mapping[str, Any]) -> Context:
         """As a caller gave it, in any spelling, and even if the rules would refuse it."""
         if not self:
@@ -302,20 +308,16 @@ def _flows(project: ParsedProject, automation: str) -> _Flows:
 
 def _find_flows(project: ParsedProject, automation: str) -> _Flows:
     reach, secret = project.reach(automation), set[str]()
-    steps: list[tuple[str, Step]] = []
     for name in (automation, *reach.automations):
         if action := project.actions.get(name):
             secret |= {f"{name}:{key}" for key in _secret_keys(action.inputs)}
             secret.update(_secret_keys(action.outputs))
         if (each := project.automations.get(name)) and (name == automation or not action):
             secret.update(_secret_keys(each.inputs))
-        if ruleset := project.rulesets.get(name):
-            own = (step for rule in ruleset.rules for step in rule.then + rule.otherwise)
-            steps += ((name, step) for step in all_steps(own, project.action_sets))
     secret.update(key for outputs in reach.answers.values() for key in _secret_keys(outputs))
     if not secret:
         return _Flows()
-    written = [pair for name, step in steps for pair in _written(project, name, step)]
+    written = [(key, operand) for _, key, operand in written_operands(project, automation)]
     # What is handed untouched to a secret input was a secret from the start.
     copies = {(key, source) for key, operand in written if (source := plain_key(operand))}
     pending = list(secret)
@@ -326,6 +328,17 @@ def _find_flows(project: ParsedProject, automation: str) -> _Flows:
         secret |= new
     writes = {(_bare(key), frozenset(map(_bare, operand_keys(each)))) for key, each in written}
     return _Flows(frozenset(secret), tuple(each for each in writes if each[1]))
+
+
+def written_operands(
+    project: ParsedProject, automation: str
+) -> Iterator[tuple[Step, str, Operand]]:
+    """Each step that it can take, with each key that the step writes, and from what."""
+    for name in (automation, *project.uses(automation)):
+        if ruleset := project.rulesets.get(name):
+            own = (step for rule in ruleset.rules for step in rule.then + rule.otherwise)
+            for step in all_steps(own, project.action_sets):
+                yield from ((step, *pair) for pair in _written(project, name, step))
 
 
 def _written(project: ParsedProject, ruleset: str, step: Step) -> Iterator[tuple[str, Operand]]:

@@ -40,18 +40,20 @@ _IGNORED = ("asOf", "durationMs", "trace")
 
 def diff(before: Observation, after: Observation) -> tuple[Change, ...]:
     names = (name for name in FIELDS if name not in _IGNORED)
-    return tuple(c for name in names for c in _changes(name, before.field(name), after.field(name)))
+    return tuple(
+        c for name in names for c in changes_at(name, before.field(name), after.field(name))
+    )
 
 
-def _changes(path: str, before: Value, after: Value) -> Iterator[Change]:
+def changes_at(path: str, before: Value, after: Value) -> Iterator[Change]:
     if same(before, after):
         return
     if type(before) is type(after) is dict:
         for key in before | after:
-            yield from _changes(f"{path}.{key}", before.get(key), after.get(key))
+            yield from changes_at(f"{path}.{key}", before.get(key), after.get(key))
     elif _line_up(before, after):
         for at, pair in enumerate(zip(before, after, strict=True)):
-            yield from _changes(f"{path}.{at}", *pair)
+            yield from changes_at(f"{path}.{at}", *pair)
     else:
         yield Change(path, before, after)
 

@@ -18,10 +18,10 @@ from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import get_automation
 from workbench.apps.releases.queries import list_versions
 from workbench.apps.runs.queries.runs import list_runs
+from workbench.core.backtest.comparing import Ending
 from workbench.core.language.values import flatten
 from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import ProblemsError
-from workbench.core.testing.impact import Ending
 from workbench.web.access import in_project, summarise
 from workbench.web.flips import FlipGroup, flips_in_replay
 from workbench.web.forms import whole

@@ -6,13 +6,14 @@ import pytest
 from msgspec.structs import replace
 
 from tests.fixtures.claims import CLAIMS, RULES, claims_files
+from workbench.core.backtest.comparing import Ending
+from workbench.core.backtest.recorded import replay_over
 from workbench.core.formats.loading import load_project
 from workbench.core.language.values import ValueType
 from workbench.core.model.cases import ActionMock, AiMock, HumanMock
 from workbench.core.model.observation import How
 from workbench.core.rules.engine import execute_ruleset
 from workbench.core.rules.questions import questions_of
-from workbench.core.testing.impact import Ending, replay_over
 from workbench.core.testing.sandbox import Sandbox
 
 THEN = datetime(2021, 3, 4, tzinfo=UTC)

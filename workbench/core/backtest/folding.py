@@ -1,0 +1,232 @@
+"""Executes the rows of a file under both versions."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from workbench.core.backtest.comparing import (
+    Comparer,
+    Departs,
+    Ending,
+    Replayed,
+    cannot_tell,
+    departed,
+)
+from workbench.core.backtest.masking import Masking
+from workbench.core.backtest.mocked import Mocked
+from workbench.core.backtest.question import Question
+from workbench.core.backtest.tally import Part, Tally
+from workbench.core.datasets.reading import RowReader
+from workbench.core.datasets.records import BadRow, Layout, Piece, Row
+from workbench.core.faults import BadValue
+from workbench.core.language.keys import descend, overlap, read, segments, write
+from workbench.core.language.values import Context, Value, show
+from workbench.core.model.effects import CannotRun, Halt
+from workbench.core.model.observation import Observation, State
+from workbench.core.model.project import ParsedProject
+from workbench.core.rules.compiler import has_effects
+from workbench.core.rules.engine import Clock, compiled
+
+AnyRow = Row | BadRow
+_SAME, _DIFFERENT = Ending.SAME, Ending.DIFFERENT
+
+
+class Detail(NamedTuple):
+    """A row that is not the same, with its secrets masked. `at` is its place in its piece."""
+
+    at: int
+    row: AnyRow
+    replayed: Replayed
+
+
+class _Version:
+    def __init__(
+        self, question: Question, project: ParsedProject, layout: Layout, settings: Context
+    ) -> None:
+        self.project, self._question, self._settings = project, question, settings
+        ruleset = project.rulesets[question.ruleset]
+        self._compiled = compiled(project, ruleset)
+        self._clock = None if has_effects(project, ruleset) else Clock(question.as_of)
+        if settings:  # what is set needs no column
+            inputs = {
+                key: replace(field, required=False) if key in settings else field
+                for key, field in ruleset.inputs.items()
+            }
+            varied = {ruleset.name: replace(ruleset, inputs=inputs)}
+            project = project.varied(automations={**project.automations, **varied})
+        self.reader = RowReader(layout, project, ruleset.name)
+        self.reader.missing = tuple(key for key in self.reader.missing if key not in settings)
+
+    def execute(self, row: AnyRow, original: Observation | None = None) -> Observation:
+        """Raises Halt."""
+        if isinstance(row, BadRow):
+            return _refusal(row.cause)
+        given = row.input
+        if self._settings:
+            given = dict(given)
+            try:
+                for key, value in self._settings.items():
+                    write(given, key, value)
+            except BadValue as fault:
+                return _refusal(f"The input {fault}.")
+        if self._clock:
+            return self._compiled.execute(given, Clock(row.as_of) if row.as_of else self._clock, 0)
+        moment = row.as_of or self._question.as_of
+        effects = Mocked(self.project, self._question, given, moment, original)
+        return self._compiled.execute(given, effects, 0)
+
+
+class Backtest:
+    """Of one dataset. Raises ProblemsError if its columns do not suit both versions."""
+
+    def __init__(
+        self, question: Question, before: ParsedProject, after: ParsedProject, layout: Layout
+    ) -> None:
+        self.question = question
+        self._before = _Version(question, before, layout, {})
+        self._after = _Version(question, after, layout, question.settings)
+        self.reader = self._after.reader
+        self._masking = Masking(question, before, after)
+        self._split = self._column(question.split) if question.split else None
+        carried = {key: self._column(key) for key in question.counted if self._is_carried(key)}
+        self._carried = {key: column for key, column in carried.items() if column}
+        own = (key for key in question.counted if key not in self._carried)
+        self._comparer = Comparer(question.compared, own, question.settings)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What whoever is shown the figures must be told with them."""
+        return list(dict.fromkeys([*self._before.reader.warnings, *self._after.reader.warnings]))
+
+    def fold(self, piece: Piece) -> Part:
+        """Raises ProblemsError if there are too many values to count by."""
+        return self.fold_in_detail(piece, 0)[0]
+
+    def fold_in_detail(self, piece: Piece, most: int) -> tuple[Part, list[Detail]]:
+        """Also gives that many of the different rows, and of those that it cannot tell."""
+        tally, details = Tally(self.question), list[Detail]()
+        room = dict.fromkeys((_DIFFERENT, Ending.CANNOT_TELL), most)
+        differ, masking, carried = self._comparer.differ, self._masking, Context()
+        is_split, hides = self.question.split is not None, masking.reaches_figures
+        for at, (old, new) in enumerate(self._before.reader.read_with(self.reader, piece)):
+            before, after, unknown = self._execute(old, new)
+            split = tally.label(self._split_value(old, new, before)) if is_split else None
+            if before and after:
+                ending = _DIFFERENT if differ(before, after) else _SAME
+                if self._carried:
+                    carried = {key: column(new) for key, column in self._carried.items()}
+                sides = masking.sides(before, after) if hides else (before, after)
+                tally.add(new.line, ending, *sides, carried, split)
+                if ending is _SAME or not room[ending]:
+                    continue
+                replayed = self._masked(new, self._comparer.compare(before, after))
+            else:
+                assert unknown
+                replayed = self._masked(new, unknown)
+                tally.add_unknown(new.line, replayed.ending, replayed.reason, split)
+            if room[replayed.ending]:
+                room[replayed.ending] -= 1
+                details.append(Detail(at, new, replayed))
+        return tally.part(), details
+
+    def rows(self, piece: Piece) -> list[AnyRow]:
+        """As the new version reads them, secrets and all. `cells_of` shows one."""
+        return self.reader.read(piece)
+
+    def cells_of(self, row: AnyRow) -> list[Value]:
+        """One under each of the dataset's headings, with secrets masked."""
+        return self._masking.cells(self._keys, self.reader.own(row))
+
+    def replay(self, piece: Piece, at: int) -> Replayed:
+        """The row at that place of the piece, with both traces, and with secrets masked."""
+        old, new = list(self._before.reader.read_with(self.reader, piece))[at]
+        before, after, unknown = self._execute(old, new)
+        found = self._comparer.compare(before, after) if before and after else unknown
+        assert found
+        return self._masked(new, self._masking.traced(found))
+
+    def _execute(
+        self, old: AnyRow, new: AnyRow
+    ) -> tuple[Observation | None, Observation | None, Replayed | None]:
+        """Both executions or, if there are not two to compare, what is known in their place."""
+        before = None
+        try:
+            before = self._before.execute(old)
+            after = self._after.execute(new, before)
+        except Departs as departure:
+            assert before
+            return before, None, departed(before, departure)
+        except Halt as halt:
+            sides = (before, halt.observed) if before else (halt.observed, None)
+            found = cannot_tell(_unanswered(halt, "new" if before else "old"))
+            return before, None, replace(found, before=sides[0], after=sides[1])
+        if after.errors and _is_refusal(after) and _is_refusal(before):
+            found = cannot_tell(" ".join(before.errors))
+            return before, None, replace(found, before=before, after=after)
+        return before, after, None
+
+    def _masked(self, row: AnyRow, replayed: Replayed) -> Replayed:
+        if not self._masking:
+            return replayed
+        return self._masking.replayed(replayed, dict(zip(self._keys, row.cells, strict=True)))
+
+    @property
+    def _keys(self) -> list[str]:
+        """Of each column: the input that it is, or else its heading."""
+        inputs = self._before.reader.inputs | self.reader.inputs
+        return [inputs.get(at, heading) for at, heading in enumerate(self.reader.layout.headings)]
+
+    def _is_carried(self, key: str) -> bool:
+        """Whether only the dataset can give it to both sides: a rule's own key always wins."""
+        versions = self._before, self._after
+        reaches = [each.project.reach(self.question.ruleset) for each in versions]
+        supplied = (k for r in reaches for k in (*r.writes, *r.outputs, *r.results, *r.awaited))
+        return not any(overlap(key, k) for k in (*supplied, *self.question.settings)) and not all(
+            any(overlap(key, k) for k in each.reader.inputs.values()) for each in versions
+        )
+
+    def _column(self, key: str) -> Callable[[AnyRow], Value] | None:
+        """Gives the value in the column of that name, or inside the column that holds it."""
+        path = segments(key)
+        for end in range(len(path), 0, -1):
+            if column := self.reader.column(".".join(path[:end])):
+                return partial(_cell, column, path[end:])
+        return None
+
+    def _split_value(self, old: AnyRow, new: AnyRow, before: Observation | None) -> Value:
+        key = self.question.split or ""
+        if self._split:
+            return self._split(new)
+        for row in new, old:
+            if isinstance(row, Row) and (value := read(row.input, key)) is not None:
+                return value
+        if before and self._masking.reaches_figures:
+            before, _ = self._masking.sides(before, before)
+        return read(before.context, key) if before else None
+
+
+def _cell(column: Callable[[AnyRow], Value], inside: tuple[str, ...], row: AnyRow) -> Value:
+    with suppress(BadValue):
+        return descend(column(row), inside)
+    return None
+
+
+def _refusal(cause: str) -> Observation:
+    return Observation(State.FAILED, {}, errors=[cause])
+
+
+def _is_refusal(seen: Observation) -> bool:
+    """Whether the row was turned away before any rule, by its reader or by the rule set."""
+    if not seen.errors or seen.rules:
+        return False
+    return seen.as_of is None or seen.errors[0].startswith("The input ")
+
+
+def _unanswered(halt: Halt, version: str) -> str:
+    cause = str(halt).partition(" Add under mocks: ")[0]
+    mock = halt.missing_mock if isinstance(halt, CannotRun) else None
+    remedy = f" Give one, such as {show(mock)}." if mock else ""
+    return f"The {version} version needs an answer. {cause}{remedy}"
