@@ -27,9 +27,9 @@ from workbench.apps.executions.services.resume_execution import resume_execution
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation
 from workbench.apps.projects.snapshots import snapshot_of
+from workbench.core.backtest.comparing import Ending
 from workbench.core.formats.documents import case_document
 from workbench.core.model.project import ParsedProject
-from workbench.core.testing.impact import Ending
 from workbench.core.yaml.writing import dump_yaml
 from workbench.infra.fields import storable
 

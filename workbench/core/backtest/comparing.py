@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
+from enum import StrEnum
 
 from msgspec.structs import replace
 
@@ -10,10 +11,15 @@ from workbench.core.language.keys import read
 from workbench.core.language.values import Value, same
 from workbench.core.model.effects import CannotRun
 from workbench.core.model.observation import Call, Change, Entry, HumanAnswer, Observation
-from workbench.core.testing.impact import Ending
 from workbench.core.testing.whatif import changes_at
 
 PEOPLE = "people"
+
+
+class Ending(StrEnum):
+    SAME = "same"
+    DIFFERENT = "different"
+    CANNOT_TELL = "cannot-tell"
 
 
 class Replayed(Record, frozen=True):

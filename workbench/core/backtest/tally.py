@@ -100,7 +100,8 @@ class Tally:
         found = {label: self._figures(courses, places) for label, places in groups.items()}
         splits = {label: each for label, each in found.items() if label is not None}
         amounts = {key: (_texts(before), _texts(after)) for key, _, before, after in self._sums}
-        notes = Notes(courses, self._taken, self._lines, amounts, self._causes)
+        causes = {str(at): cause for at, cause in self._causes.items()}
+        notes = Notes(courses, self._taken, self._lines, amounts, causes)
         return Part(replace(merge(found.values()), splits=splits), notes)
 
     def _figures(self, courses: list[Course], places: list[int]) -> Figures:
