@@ -23,6 +23,24 @@ def is_zip(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
+def check_entries(archive: zipfile.ZipFile, packed: int, most: int) -> None:
+    """Refuses what is encrypted, or would unpack to over `most` bytes or out of all proportion."""
+    for entry in archive.infolist():
+        if entry.flag_bits & 1:
+            raise FileFault(1, "This file is protected by a password. Save it without one.")
+        # Python unpacks the other methods with no bound on one block's size.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise FileFault(1, "This is packed in an unusual way. Make an ordinary zip file.")
+    size = sum(entry.file_size for entry in archive.infolist())
+    limit = min(most, max(10 * MEGABYTE, _MAX_RATIO * packed))
+    if size > limit:
+        raise FileFault(
+            1,
+            f"This would unpack to {size // MEGABYTE:,} MB, and the limit for a file of its "
+            f"size is {limit // MEGABYTE} MB. Split it into several.",
+        )
+
+
 class Archive(zipfile.ZipFile):
     """A zip file that is not trusted. Raises FileFault for an archive that is too large, encrypted
     or damaged."""
@@ -37,20 +55,7 @@ class Archive(zipfile.ZipFile):
             super().__init__(io.BytesIO(data))
         except _DAMAGE:
             raise FileFault(1, _DAMAGED) from None
-        for entry in self.infolist():
-            if entry.flag_bits & 1:
-                raise FileFault(1, "This file is protected by a password. Save it without one.")
-            # Python unpacks the other methods with no bound on one block's size.
-            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise FileFault(1, "This is packed in an unusual way. Make an ordinary zip file.")
-        size = sum(entry.file_size for entry in self.infolist())
-        limit = min(MAX_UNPACKED, max(10 * MEGABYTE, _MAX_RATIO * len(data)))
-        if size > limit:
-            raise FileFault(
-                1,
-                f"This would unpack to {size // MEGABYTE:,} MB, and the limit for a file of its "
-                f"size is {limit // MEGABYTE} MB. Split it into several.",
-            )
+        check_entries(self, len(data), MAX_UNPACKED)
 
     def chunks(self, name: str) -> Iterator[bytes]:
         """In pieces, since one whole read unpacks all there is before it checks the stated size."""

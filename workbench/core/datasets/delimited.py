@@ -4,13 +4,13 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 from workbench.core.datasets.lines import batches_of_lines
 from workbench.core.datasets.records import MAX_ROW_SIZE, Format, Layout, Piece, Split
 from workbench.core.datasets.tabular import squared
-from workbench.core.sheets.reader import LOOK_AHEAD, early_rows, header_among
+from workbench.core.sheets.reader import LOOK_AHEAD, early_rows, header_among, raw_rows
 
 _CLOSED = re.compile(r'(?:[^"]|"")*+"')
 _NEVER_CLOSES = 'A quote (") opens in this row and does not close. Close or double it.'
@@ -25,9 +25,11 @@ def scan(
         if (batch := next(batches, None)) is None:
             break
         lines += batch
-    delimiter, header = header_among(early_rows("\n".join(lines)), recognises)
+    start = "\n".join(lines)
+    delimiter, header = header_among(early_rows(start), recognises)
     layout = Layout(name, Format.CSV, tuple(header.cells), line=header.line, delimiter=delimiter)
-    line = header.line + sum(cell.count("\n") for cell in header.cells) + 1
+    *_, written = header, *islice(raw_rows(start, delimiter, strict=True), header.number)
+    line = header.line + sum(cell.count("\n") for cell in written.cells) + 1
     held: list[str] = []
     for batch in chain([lines[line - 1 :]], batches, [None]):
         held += batch or ()

@@ -5,6 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 from importlib import import_module
+from itertools import islice
 from pathlib import PurePath
 from types import ModuleType
 from typing import IO
@@ -12,17 +13,17 @@ from typing import IO
 import msgspec
 from msgspec.structs import replace
 
-from workbench.core.archives import MEGABYTE, is_zip
+from workbench.core.archives import is_zip
 from workbench.core.datasets.records import (
-    MAX_BYTES,
-    MAX_COLUMNS,
-    MAX_ROWS,
     Format,
     Layout,
     Piece,
     Split,
+    check_limits,
 )
+from workbench.core.datasets.tabular import sheet_rows, without
 from workbench.core.datasets.witnesses import Witnesses
+from workbench.core.formats.filler_rows import is_totals, is_units
 from workbench.core.language.spelling import squeezed
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.shapes.vocabulary import Vocabulary
@@ -45,6 +46,7 @@ class Dataset:
     """A file that was read to its end. Its pieces wait in a temporary file, which goes with it."""
 
     layout: Layout
+    _ends_in_totals = False
 
     def __init__(self) -> None:
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
@@ -52,11 +54,12 @@ class Dataset:
 
     def pieces(self) -> Iterator[Piece]:
         at = 0
-        for _ in range(self.layout.pieces):
+        for left in reversed(range(self.layout.pieces)):
             self._spool.seek(at)
             size = int.from_bytes(self._spool.read(8))
             at += 8 + size
-            yield msgspec.msgpack.decode(self._spool.read(size), type=Piece)
+            piece = msgspec.msgpack.decode(self._spool.read(size), type=Piece)
+            yield replace(piece, rows=piece.rows - (self._ends_in_totals and not left))
 
     def _keep(self, piece: Piece) -> int:
         """Gives the size of all that is kept."""
@@ -74,15 +77,14 @@ def open_dataset(file: IO[bytes], name: str, vocabularies: Iterable[Vocabulary] 
         return squeezed(text) in ("id", "caseid", "asof") or any(v.spelt(text) for v in known)
 
     try:
-        _check(1, size=file.seek(0, os.SEEK_END))
+        check_limits(1, size=file.seek(0, os.SEEK_END))
         return _gathered(_module(_format_of(file, name)).scan(file, name, recognises))
     except FileFault as fault:
         raise ProblemsError([Problem(name, fault.line, str(fault))]) from None
 
 
 def split(piece: Piece, layout: Layout) -> Split:
-    found: Split = _module(layout.format).split(piece, layout)
-    return found
+    return without(_module(layout.format).split(piece, layout), layout.fillers)
 
 
 def _module(format: Format) -> ModuleType:
@@ -106,30 +108,34 @@ def _format_of(file: IO[bytes], name: str) -> Format:
 def _gathered(scanned: Iterator[tuple[Layout, Piece, Split]]) -> Dataset:
     dataset, rows, pieces = Dataset(), 0, 0
     columns: list[Witnesses] = []
+    fillers: dict[int, str] = {}
     for layout, piece, found in scanned:
-        _check(layout.line, columns=len(layout.headings))
+        check_limits(layout.line, columns=len(layout.headings))
         if not piece.rows:
             continue
-        rows, pieces = rows + piece.rows, pieces + 1
-        _check(piece.line, size=dataset._keep(piece), rows=rows)
+        if not rows and layout.is_sheet and piece.rows > 1:
+            first, *below = islice(sheet_rows(found), 50)
+            if is_units(first, below):
+                fillers[first.line], piece = "units", replace(piece, rows=piece.rows - 1)
+                found = without(found, fillers)
+        rows, pieces, last = rows + piece.rows, pieces + 1, found
+        check_limits(piece.line, size=dataset._keep(piece), rows=rows)
         columns += (Witnesses() for _ in layout.headings[len(columns) :])
-        sound = found.rows
-        if found.faults:
-            sound = [row for at, row in enumerate(sound) if at not in found.faults]
+        sound = without(found, {found.lines[at] for at in found.faults}).rows
+        is_text = layout.format is Format.CSV
         for column, cells in zip(columns, zip(*sound, strict=True), strict=False):
-            column.hear(cells)
+            column.hear(cells if is_text else [cell for cell in cells if type(cell) is str])
     if not rows:
         raise FileFault(1, "This dataset has no rows. It needs headings, and inputs below them.")
     witnesses = tuple(column.cells for column in columns)
-    dataset.layout = replace(layout, rows=rows, pieces=pieces, witnesses=witnesses)
+    dataset.layout = layout = replace(layout, rows=rows, pieces=pieces, witnesses=witnesses)
+    if layout.is_sheet and rows > 2:
+        [end] = sheet_rows(Split(last.lines[-1:], last.rows[-1:], {}))
+        every = (row for each in dataset.pieces() for row in sheet_rows(split(each, layout)))
+        if any(end.cells) and is_totals(end, (row for row in every if row.line != end.line)):
+            fillers[end.line], rows, dataset._ends_in_totals = "totals", rows - 1, True
+    notes = (f"Line {line} is left out, as a row of {what}." for line, what in fillers.items())
+    dataset.layout = replace(
+        layout, rows=rows, fillers=tuple(fillers), notes=(*layout.notes, *notes)
+    )
     return dataset
-
-
-def _check(line: int, size: int = 0, rows: int = 0, columns: int = 0) -> None:
-    if columns > MAX_COLUMNS:
-        raise FileFault(
-            line, f"This dataset is over the limit of {MAX_COLUMNS:,} columns. Leave some out."
-        )
-    if size > MAX_BYTES or rows > MAX_ROWS:
-        limit = f"{MAX_ROWS:,} rows" if rows > MAX_ROWS else f"{MAX_BYTES // MEGABYTE:,} MB"
-        raise FileFault(line, f"This dataset is over the limit of {limit}. Split it into several.")

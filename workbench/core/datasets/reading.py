@@ -6,13 +6,13 @@ from decimal import Decimal
 from itertools import repeat
 from typing import Any, NamedTuple
 
+from workbench.core.datasets.json_lines import parsed
 from workbench.core.datasets.opening import split
 from workbench.core.datasets.records import BadRow, Cell, Format, Layout, Piece, Row, Split
 from workbench.core.datasets.roles import roles_of
 from workbench.core.datasets.tabular import trimmed
 from workbench.core.faults import BadValue
 from workbench.core.formats.case_sheets import column_of
-from workbench.core.language.codec import from_json
 from workbench.core.language.intake import convert, put, take
 from workbench.core.language.keys import ABSENT
 from workbench.core.language.spelling import squeezed
@@ -23,11 +23,34 @@ from workbench.core.sheets.cells import Column, unguarded
 
 _REMEMBERED = 100_000  # cells, in all the columns together
 _LONGEST_REMEMBERED = 40
-_NESTED = (ValueType.LIST, ValueType.OBJECT)
+_AS_TYPED = (None, ValueType.NUMBER, ValueType.STRING)
 
 
 class _Unreadable(NamedTuple):
     cause: str
+
+
+def _unusual(text: str) -> None:
+    return None
+
+
+def _whole_number(text: str) -> Decimal | None:
+    return Decimal(text) if text.isdigit() and text.isascii() and len(text) < 16 else None
+
+
+def _json(text: str) -> Any:
+    try:
+        return parsed(text) if text[:1] in "[{" else None
+    except BadValue:
+        return None  # it may be YAML
+
+
+# For each type, the value of a cell as it is most often written, and else None.
+_USUAL: dict[ValueType | None, Callable[[str], Any]] = {
+    ValueType.NUMBER: _whole_number,
+    ValueType.LIST: _json,
+    ValueType.OBJECT: _json,
+}
 
 
 class _Values(dict[str, Any]):
@@ -36,9 +59,11 @@ class _Values(dict[str, Any]):
     def __init__(self, column: Column, is_typed: bool, room: int) -> None:
         self.column, self._is_typed, self._room = column, is_typed, room
         self.has_gaps = False  # some cell was blank or unreadable
+        self._usual = _USUAL.get(column.kind, _unusual)
 
     def __missing__(self, text: str) -> Any:
-        value = self.of(text)
+        if (value := self._usual(text)) is None:
+            value = self.of(text)
         if len(self) < self._room and len(text) <= _LONGEST_REMEMBERED:
             self[text] = value
         return value
@@ -55,18 +80,15 @@ class _Values(dict[str, Any]):
     def _read(self, cell: Cell) -> Any:
         kind = self.column.kind
         if type(cell) is not str:
-            if kind in (None, ValueType.NUMBER) or type(cell) not in (int, Decimal):
+            if kind in _AS_TYPED or type(cell) not in (int, Decimal):
                 return ABSENT if cell is None else cell
-            return self.column.value(str(cell))
+            return self.column.value(as_text(cell))  # 1 for true, or a date's serial number
         if self._is_typed and kind in (None, ValueType.STRING):
             return cell
         if not (text := trimmed(cell)):
             return ABSENT
-        if kind in _NESTED and text[0] in "[{":
-            try:
-                return from_json(text)
-            except BadValue:
-                pass  # it may be YAML
+        if kind is None and (nested := _json(text)) is not None:
+            return nested
         return self.column.value(text)
 
 
@@ -75,7 +97,6 @@ class RowReader:
 
     def __init__(self, layout: Layout, project: ParsedProject, name: str) -> None:
         self.layout, self._zone = layout, project.zone
-        self._is_sheet = layout.format in (Format.CSV, Format.XLSX)
         self._vocabulary = Vocabulary.of(project, name)
         self._roles = roles = roles_of(layout, self._vocabulary)
         self.inputs = roles.inputs  # the key of each column that is one, by its position
@@ -89,10 +110,7 @@ class RowReader:
     @property
     def warnings(self) -> list[str]:
         """What whoever is shown the results must be told with them."""
-        return [
-            f"No column gives {key}, which the rules read. It is missing in every row."
-            for key in self.missing
-        ]
+        return [*self.layout.notes, *self._roles.warnings]
 
     def _column(self, at: int, role: str, key: str) -> _Values:
         layout = self.layout
@@ -100,7 +118,7 @@ class RowReader:
         column = column_of(self._vocabulary, role, key, lambda: cells, layout.delimiter)
         if layout.is_1904:
             column.epoch = date(1904, 1, 1)
-        return _Values(column, not self._is_sheet, _REMEMBERED // max(len(self.inputs), 4))
+        return _Values(column, not layout.is_sheet, _REMEMBERED // max(len(self.inputs), 4))
 
     def reads_like(self, other: "RowReader") -> bool:
         return self._manner == other._manner
@@ -129,7 +147,8 @@ class RowReader:
 
     def own(self, row: Row | BadRow) -> list[Value]:
         """The row's cells for a file of results: inputs as they were read, others as they are."""
-        found = [_as_meant(c) if type(c) is str and self._is_sheet else c for c in row.cells]
+        is_sheet = self.layout.is_sheet
+        found = [_as_meant(c) if is_sheet and type(c) is str else c for c in row.cells]
         if type(row) is Row:
             for at, values in self._read_columns.items():
                 cell = row.cells[at]

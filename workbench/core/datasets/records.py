@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from workbench.core.archives import MEGABYTE
 from workbench.core.language.conditions import Record
+from workbench.core.text import FileFault
 
 MAX_BYTES = 4096 * MEGABYTE  # of the file, and of what it unpacks to
 MAX_ROWS = 20_000_000
@@ -42,6 +43,12 @@ class Layout(Record, frozen=True):
     witnesses: tuple[tuple[str, ...], ...] = ()
     fillers: tuple[int, ...] = ()  # the lines of units and totals, which are no rows
     is_1904: bool = False  # a workbook that counts its days from that year
+    notes: tuple[str, ...] = ()  # of what in the file is not read
+
+    @property
+    def is_sheet(self) -> bool:
+        """Its text may stand for any type, as in a CSV of cases."""
+        return self.format in (Format.CSV, Format.XLSX)
 
 
 class Piece(Record, frozen=True):
@@ -76,3 +83,13 @@ class Split(NamedTuple):
     rows: Sequence[Sequence[Cell]]
     faults: dict[int, str]  # why the row at a position cannot be read
     troubles: dict[tuple[int, int], str] = {}  # the same of a cell, by its row and its column
+
+
+def check_limits(line: int, size: int = 0, rows: int = 0, columns: int = 0) -> None:
+    if columns > MAX_COLUMNS:
+        raise FileFault(
+            line, f"This dataset is over the limit of {MAX_COLUMNS:,} columns. Leave some out."
+        )
+    if size > MAX_BYTES or rows > MAX_ROWS:
+        limit = f"{MAX_ROWS:,} rows" if rows > MAX_ROWS else f"{MAX_BYTES // MEGABYTE:,} MB"
+        raise FileFault(line, f"This dataset is over the limit of {limit}. Split it into several.")

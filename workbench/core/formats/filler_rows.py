@@ -4,6 +4,7 @@ A case that is dropped cannot fail, so a row counts as one of these only on stro
 """
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 
 from workbench.core.faults import BadValue
@@ -25,7 +26,7 @@ def filler_rows(sheet: Sheet) -> dict[int, str]:
     found, rows = {}, sheet.rows
     if len(rows) > 1 and is_units(rows[0], rows[1:50]):
         found[rows[0].number], rows = "units", rows[1:]
-    if len(rows) > 2 and is_totals(rows[-1], rows):
+    if len(rows) > 2 and is_totals(rows[-1], rows[:-1]):
         found[rows[-1].number] = "totals"
     return found
 
@@ -51,16 +52,15 @@ def is_units(row: SheetRow, below: list[SheetRow]) -> bool:
     return any(cells and all(map(_numbers, cells)) for cells in columns)
 
 
-def is_totals(row: SheetRow, rows: list[SheetRow]) -> bool:
+def is_totals(row: SheetRow, above: Iterable[SheetRow]) -> bool:
     """A word for a total, and then nothing but the sums of the columns."""
     (_, label), *sums = ((at, text) for at, text in enumerate(row.cells) if text)
     if not _TOTAL.fullmatch(label) or not sums:
         return False
-    for at, text in sums:
-        above = [_numbers(cell_at(each, at)) for each in rows[:-1]]
-        if not any(
-            abs(total - sum(each.get(point, 0) for each in above)) < Decimal("0.005")
-            for point, total in _numbers(text).items()
-        ):
-            return False
-    return True
+    rests = {at: _numbers(text) for at, text in sums}
+    for each in above:
+        for at, rest in rests.items():
+            for point, number in _numbers(cell_at(each, at)).items():
+                if point in rest:
+                    rest[point] -= number
+    return all(any(abs(n) < Decimal("0.005") for n in rest.values()) for rest in rests.values())

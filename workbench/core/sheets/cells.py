@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from workbench.core.faults import BadValue
 from workbench.core.language.numbers import ARITHMETIC, to_number
@@ -442,28 +443,36 @@ class Column:
         return found
 
 
-def testimony(text: str, zone: tzinfo) -> tuple[object, ...]:
+class Testimony(NamedTuple):
     """All that a cell tells a `Column` of the other cells, whatever their type turns out to be.
 
     So a column reads the same if it is given just one cell of each testimony.
     """
 
-    def conventions(read: Callable[..., Mapping[str, Value]], *arguments: object) -> object:
+    is_a_word: bool  # no number and no date, so its column holds neither
+    dates: frozenset[str] | None  # the orders in which it is one
+    more: tuple[object, ...]
+
+
+def testimony(text: str, zone: tzinfo) -> Testimony:
+    def ways(read: Callable[..., Mapping[str, Value]], *more: object) -> frozenset[str] | None:
         try:
-            return frozenset(read(text, *arguments))
+            return frozenset(read(text, *more))
         except BadValue:
             return None
 
     alone = Column(lambda: (text,), None, zone, ",")
-    return (
-        *(conventions(number_readings, declared) for declared in (False, True)),
-        *(conventions(date_readings, zone, declared) for declared in (False, True)),
-        *(bool(shape.fullmatch(text)) for shape in (SERIAL, _ACCOUNTED, _AMOUNT)),
-        bool(_SIGNED.search(text)),
-        text.lower() in _PLACEHOLDERS,
-        alone._has_only_points,
-        alone._has_bare_cells,
-        alone.holds_codes,
+    dates, amounts = ways(date_readings, zone, False), ways(number_readings, True)
+    is_placeholder = text.lower() in _PLACEHOLDERS
+    shapes = [bool(shape.fullmatch(text)) for shape in (SERIAL, _ACCOUNTED, _AMOUNT)]
+    return Testimony(
+        alone._has_bare_cells and not (dates or amounts or is_placeholder or any(shapes)),
+        dates,
+        (
+            *(amounts, ways(number_readings, False), ways(date_readings, zone, True)),
+            *(*shapes, bool(_SIGNED.search(text)), is_placeholder),
+            *(alone._has_only_points, alone._has_bare_cells, alone.holds_codes),
+        ),
     )
 
 

@@ -22,7 +22,8 @@ MAX_SHEETS = 200
 # Also the kinds that are refused, so that the refusal can say what to do.
 _SUFFIXES = (".xlsx", ".xlsm", ".xltx", ".xlsb", ".xls", ".ods")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of an encrypted xlsx
-_SAVE_AS = "Open it and save it as .xlsx or .csv."
+SAVE_AS = "Open it and save it as .xlsx or .csv."
+UNCALCULATED = "is a formula with no saved result. Open the workbook, and save it again"
 _PADDED = re.compile(r"0+(?:\\?[- ]0+)*")
 # What XML cannot hold, and the underscore that would start such an escape. Never NUL.
 _ESCAPED = re.compile(r"_x(?!0000)((?i:00[01][0-9a-f]|005f|007f|fff[ef]))_")
@@ -64,13 +65,17 @@ def cell_name(place: Place) -> str:
     return f"{letters}{place[0]}"
 
 
-def _read_workbook(data: bytes) -> list[Page]:
+def refuse_other_formats(data: bytes) -> None:
     if data.startswith(_OLD_OFFICE):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise FileFault(1, "This workbook is protected by a password. Save it without one.")
-        raise FileFault(1, f"This is an Excel 97-2003 workbook (.xls). {_SAVE_AS}")
+        raise FileFault(1, f"This is an Excel 97-2003 workbook (.xls). {SAVE_AS}")
     if not is_zip(data):
-        raise FileFault(1, f"This is not an xlsx workbook, whatever its name says. {_SAVE_AS}")
+        raise FileFault(1, f"This is not an xlsx workbook, whatever its name says. {SAVE_AS}")
+
+
+def _read_workbook(data: bytes) -> list[Page]:
+    refuse_other_formats(data)
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             return _pages(data)
@@ -79,7 +84,7 @@ def _read_workbook(data: bytes) -> list[Page]:
     except Exception as error:  # openpyxl has no one error for a malformed file
         if isinstance(error.__cause__, FileFault):
             raise error.__cause__ from None
-        raise FileFault(1, f"This workbook is damaged, or is not xlsx. {_SAVE_AS}") from None
+        raise FileFault(1, f"This workbook is damaged, or is not xlsx. {SAVE_AS}") from None
 
 
 def _pages(data: bytes) -> list[Page]:
@@ -89,7 +94,7 @@ def _pages(data: bytes) -> list[Page]:
 
     with Parts(data) as parts:
         if {"content.xml", "xl/workbook.bin"} & set(parts.namelist()):
-            raise FileFault(1, f"Workbooks in the .ods and .xlsb formats are not read. {_SAVE_AS}")
+            raise FileFault(1, f"Workbooks in the .ods and .xlsb formats are not read. {SAVE_AS}")
         reader: Any = ExcelReader(
             io.BytesIO(data), read_only=True, data_only=True, keep_links=False
         )
@@ -154,11 +159,9 @@ def _fill(page: Page, sheet: Any, survey: "Survey", budget: _Budget) -> None:
         for at, cell in enumerate(row):
             if (number, at + 1) in survey.uncalculated:
                 cells[at] = "=?"
-                page.troubles[number, at] = (
-                    "is a formula with no saved result. Open the workbook, and save it again"
-                )
+                page.troubles[number, at] = UNCALCULATED
             elif cell.value is not None:
-                cells[at], is_typed = _text(cell.value, cell.number_format)
+                cells[at], is_typed = cell_text(cell.value, cell.number_format)
                 budget.spend(characters=len(cells[at]))
                 if cell.data_type == "e":
                     page.troubles[number, at] = f"holds the error {cell.value}. Mend its formula"
@@ -206,7 +209,7 @@ def _spread_merged(
                 page.troubles[place] = trouble
 
 
-def _text(value: object, number_format: str) -> tuple[str, bool]:
+def cell_text(value: object, number_format: str) -> tuple[str, bool]:
     """The text, and whether it is already written as a CSV of cases would have it."""
     if isinstance(value, bool):
         return str(value).lower(), True
