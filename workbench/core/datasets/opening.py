@@ -21,6 +21,7 @@ from workbench.core.datasets.records import (
     Split,
     check_limits,
 )
+from workbench.core.datasets.roles import OWN
 from workbench.core.datasets.tabular import sheet_rows, without
 from workbench.core.datasets.witnesses import Witnesses
 from workbench.core.formats.filler_rows import is_totals, is_units
@@ -74,7 +75,7 @@ def open_dataset(file: IO[bytes], name: str, vocabularies: Iterable[Vocabulary] 
     known = tuple(vocabularies)
 
     def recognises(text: str) -> bool:
-        return squeezed(text) in ("id", "caseid", "asof") or any(v.spelt(text) for v in known)
+        return squeezed(text) in OWN or any(v.spelt(text) for v in known)
 
     try:
         check_limits(1, size=file.seek(0, os.SEEK_END))

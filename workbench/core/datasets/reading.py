@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from workbench.core.datasets.json_lines import parsed
 from workbench.core.datasets.opening import split
 from workbench.core.datasets.records import BadRow, Cell, Format, Layout, Piece, Row, Split
-from workbench.core.datasets.roles import roles_of
+from workbench.core.datasets.roles import Roles
 from workbench.core.datasets.tabular import trimmed
 from workbench.core.faults import BadValue
 from workbench.core.formats.case_sheets import column_of
@@ -87,7 +87,7 @@ class _Values(dict[str, Any]):
             return cell
         if not (text := trimmed(cell)):
             return ABSENT
-        if kind is None and (nested := _json(text)) is not None:
+        if kind is None and text not in self.column.texts and (nested := _json(text)) is not None:
             return nested
         return self.column.value(text)
 
@@ -98,7 +98,7 @@ class RowReader:
     def __init__(self, layout: Layout, project: ParsedProject, name: str) -> None:
         self.layout, self._zone = layout, project.zone
         self._vocabulary = Vocabulary.of(project, name)
-        self._roles = roles = roles_of(layout, self._vocabulary)
+        self._roles = roles = Roles(layout, project, name)
         self.inputs = roles.inputs  # the key of each column that is one, by its position
         self.missing = roles.missing
         self._values = {at: self._column(at, "input", key) for at, key in roles.inputs.items()}

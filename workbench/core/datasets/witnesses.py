@@ -56,7 +56,9 @@ class Witnesses:
                     self._has_days |= bool(_YEAR_LAST.search(shape))
                     self._hear(trimmed(text)[:_LONGEST])
         for order, pattern in list(self._unseen_orders.items()) if self._has_days else ():
-            if any(self._hear(trimmed(m[1])[:_LONGEST]) == {order} for m in pattern.finditer(plain)):
+            if any(
+                self._hear(trimmed(m[1])[:_LONGEST]) == {order} for m in pattern.finditer(plain)
+            ):
                 del self._unseen_orders[order]
 
     def _hear(self, text: str) -> frozenset[str] | None:

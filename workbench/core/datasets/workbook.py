@@ -57,7 +57,9 @@ def _chosen(book: Workbook, name: str, recognises: Callable[[str], bool]) -> tup
     others = ", ".join(f'"{each}"' for each in starts)
     notes = (f'Only the sheet "{title}" is read, and not {others}.',) * bool(others)
     headings = tuple(header.cells)
-    layout = Layout(name, Format.XLSX, headings, line=header.line, is_1904=book.is_1904, notes=notes)
+    layout = Layout(
+        name, Format.XLSX, headings, line=header.line, is_1904=book.is_1904, notes=notes
+    )
     return layout, book.sheets[title]
 
 

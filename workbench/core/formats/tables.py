@@ -255,7 +255,7 @@ def _check_filler_rows(sheet: Sheet, outputs: Headings) -> None:
     row, *below = sheet.rows[:50]
     if any(cell_at(row, at) not in ANYTHING for _, at in outputs) and is_units(row, below):
         raise FileFault(row.line, "This row holds units, and would be a rule. Delete it.")
-    if len(sheet.rows) > 2 and is_totals(last := sheet.rows[-1], sheet.rows):
+    if len(sheet.rows) > 2 and is_totals(last := sheet.rows[-1], sheet.rows[:-1]):
         raise FileFault(
             last.line,
             "This row holds totals, and would be a rule. Delete it, or put its text in quotes.",

@@ -1,0 +1,74 @@
+"""The keys that a rule set wants of its caller, whether or not it declares them."""
+
+from collections.abc import Iterable, Iterator
+
+from workbench.core.analysis.findings.keys import (
+    Read,
+    condition_reads,
+    operand_reads,
+    outputs_of,
+    steps_of,
+    table_reads,
+)
+from workbench.core.language.conditions import Operand
+from workbench.core.language.keys import overlap
+from workbench.core.model.definitions import RuleSet
+from workbench.core.model.lookups import keys_written
+from workbench.core.model.project import ParsedProject
+from workbench.core.model.reach import operands
+from workbench.core.model.steps import (
+    AppendStep,
+    CallStep,
+    HumanStep,
+    LookupStep,
+    RunStep,
+    SetStep,
+)
+from workbench.core.shapes.vocabulary import any_item
+
+
+def wanted_by(project: ParsedProject, ruleset: RuleSet) -> frozenset[str]:
+    """Those that are read before any rule could have written them. Not a name in a filter, which
+    may be a field of its items, nor a result of which a rule asks whether it is there yet."""
+    reach = project.reach(ruleset.name)
+    results, written, keys = set(map(any_item, reach.writes)), set[str](), set()
+    for use in _uses(project, ruleset, set()):
+        if isinstance(use, str):
+            written.add(any_item(use))
+        elif not use.lists:
+            key = any_item(use.key)
+            if not any(lies_in(key, each) for each in (results if use.tests_null else written)):
+                keys.add(key)
+    awaited = list(map(any_item, reach.awaited))
+    return frozenset(key for key in keys if not any(overlap(key, each) for each in awaited))
+
+
+def lies_in(key: str, holder: str) -> bool:
+    return key == holder or key.startswith(f"{holder}.")
+
+
+def _uses(project: ParsedProject, ruleset: RuleSet, entered: set[str]) -> Iterator[Read | str]:
+    """What is read, and each key that is written, in order, as if every rule fired."""
+
+    def reads(parts: Iterable[Operand]) -> Iterator[Read]:
+        return (read for part in parts for read in operand_reads(part))
+
+    entered.add(ruleset.name)
+    for rule in (rule for rule in ruleset.in_order if rule.enabled):
+        yield from (read for read, _, _ in condition_reads(project, rule.when, ""))
+        for step in steps_of(project, rule):
+            if isinstance(step, SetStep | AppendStep):
+                for key, operand in step.values:
+                    yield from (*reads([operand]), key)
+                continue
+            yield from reads(operands(step))
+            match step:
+                case LookupStep(name):
+                    yield from map(Read, table_reads(project, ruleset, name))
+                    yield from keys_written(step, ruleset.tables[name])
+                case CallStep(name):
+                    yield from outputs_of(project.actions[name])
+                case HumanStep():
+                    yield from step.outputs
+                case RunStep(name) if name not in entered:
+                    yield from _uses(project, project.rulesets[name], entered)
