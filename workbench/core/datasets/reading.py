@@ -110,7 +110,11 @@ class RowReader:
     @property
     def warnings(self) -> list[str]:
         """What whoever is shown the results must be told with them."""
-        return [*self.layout.notes, *self._roles.warnings]
+        missing = (
+            f"No column gives {key}, which the rules read. It is missing in every row."
+            for key in self.missing
+        )
+        return [*self.layout.notes, *missing, *self._roles.doubts]
 
     def _column(self, at: int, role: str, key: str) -> _Values:
         layout = self.layout

@@ -35,9 +35,8 @@ class Roles:
             raise ProblemsError([Problem(layout.name, layout.line, fault) for fault in faults])
 
     @property
-    def warnings(self) -> Iterator[str]:
-        for key in self.missing:
-            yield f"No column gives {key}, which the rules read. It is missing in every row."
+    def doubts(self) -> Iterator[str]:
+        """With no declared inputs, a key that the rules write may also be one."""
         for at, key in enumerate(self._keys) if not self._ruleset.inputs else ():
             if self._is_written(key) and any(overlap(key, each) for each in self._vocabulary.read):
                 yield f"The rules both read and write {key}, and its column is taken for " + (

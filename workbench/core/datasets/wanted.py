@@ -13,6 +13,7 @@ from workbench.core.analysis.findings.keys import (
 from workbench.core.language.conditions import Operand
 from workbench.core.language.keys import overlap
 from workbench.core.model.definitions import RuleSet
+from workbench.core.model.fields import Fields, field_at
 from workbench.core.model.lookups import keys_written
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import operands
@@ -28,19 +29,27 @@ from workbench.core.shapes.vocabulary import any_item
 
 
 def wanted_by(project: ParsedProject, ruleset: RuleSet) -> frozenset[str]:
-    """Those that are read before any rule could have written them. Not a name in a filter, which
+    """Those that are read before any rule could have written them. Not a name in a filter that
     may be a field of its items, nor a result of which a rule asks whether it is there yet."""
     reach = project.reach(ruleset.name)
     results, written, keys = set(map(any_item, reach.writes)), set[str](), set()
     for use in _uses(project, ruleset, set()):
         if isinstance(use, str):
             written.add(any_item(use))
-        elif not use.lists:
+        elif not any(_may_have(each, use.key, reach.declared) for each in use.lists):
             key = any_item(use.key)
             if not any(lies_in(key, each) for each in (results if use.tests_null else written)):
                 keys.add(key)
     awaited = list(map(any_item, reach.awaited))
     return frozenset(key for key in keys if not any(overlap(key, each) for each in awaited))
+
+
+def _may_have(holder: str | None, key: str, declared: Fields) -> bool:
+    """Whether the items of a list may have such a field."""
+    field = field_at(declared, holder) if holder else None
+    if field is None or not (field.items or field.each):
+        return True
+    return any(overlap(key, name) for name in field.items)
 
 
 def lies_in(key: str, holder: str) -> bool:

@@ -129,7 +129,7 @@ class Workbook(ExitStack):
         return formats
 
     def _shared_texts(self) -> Callable[[str], str]:
-        texts, ends = (self.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+        texts, ends = (self.enter_context(tempfile.TemporaryFile()) for _ in range(2))  # noqa: SIM115
         ends.write(bytes(8))
         size = 0
 
