@@ -85,21 +85,24 @@ class Comparer:
             return any(self._changes(before, after))
         if self._is_whole and before.warnings != after.warnings:
             return True
-        was, now = before.context, after.context
+        return bool(self._differing(before, after))
+
+    def _differing(self, before: Observation, after: Observation) -> list[str]:
+        was, now, found = before.context, after.context, []
         for key in self._whole(before, after) if self._is_whole else self._keys:
             a, b = was.get(key), now.get(key)
             if a is b:
                 if a is None and "." in key and not same(_value(before, key), _value(after, key)):
-                    return True
+                    found.append(key)
             elif a != b if type(a) is type(b) is Decimal else not same(a, b):
-                return True
-        return False
+                found.append(key)
+        return found
 
     def _changes(self, before: Observation, after: Observation) -> Iterator[Change]:
         state = (each.lifecycle_state.value for each in (before, after))
         yield from _changed("lifecycleState", *state)
         found: dict[str, Change] = {}
-        for key in self._whole(before, after) if self._is_whole else self._keys:
+        for key in dict.fromkeys(self._differing(before, after)):
             values = (_value(each, key) for each in (before, after))
             found |= {each.path: each for each in _changed(f"context.{key}", *values)}
         yield from found.values()

@@ -140,6 +140,10 @@ class Backtest:
         """One under each of the dataset's headings, with secrets masked."""
         return self._masking.cells(self._keys, self.reader.own(row))
 
+    def id_of(self, row: AnyRow) -> str:
+        """Masked, if it is a secret too."""
+        return self._masked(row, cannot_tell(row.id)).reason
+
     def replay(self, piece: Piece, at: int) -> Replayed:
         """The row at that place of the piece, with both traces, and with secrets masked."""
         old, new = list(self._before.reader.read_with(self.reader, piece))[at]
