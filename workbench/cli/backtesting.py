@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import typer
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from workbench.adapters.git_versions import definitions_at
 from workbench.adapters.pool import pool, workers_for
 from workbench.adapters.row_files import out_format, read_rows, rows_file
-from workbench.adapters.target import Target, refuse
+from workbench.adapters.target import Target, refuse, stream_target
 from workbench.cli.backtest_report import print_backtest
 from workbench.cli.output import Exit, print_json
 from workbench.cli.progress import progress_bar
@@ -64,7 +64,21 @@ class _Done(NamedTuple):
     written: bytes
 
 
-def backtest(target: Target, name: str, options: Options) -> None:
+def open_ruleset(path: Path) -> tuple[Target, str]:
+    """Its cases are not read: those that a change has outdated do not hold up its back-test."""
+    target, _ = stream_target(path)
+    project = target.project
+    if not project.automations and project.problems:
+        raise ProblemsError(project.problems)
+    name = target.only_automation()
+    if problems := project.problems_of(name) if name in project.automations else project.problems:
+        raise ProblemsError(problems)
+    if name not in project.rulesets:
+        refuse(f"A back-test is of a rule set, and {path} holds none.")
+    return target, name
+
+
+def backtest(target: Target, name: str, options: Options) -> NoReturn:
     if options.against is None and not options.settings:
         refuse(
             "Say what to compare with: --against FOLDER for another copy of the project, "

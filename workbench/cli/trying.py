@@ -99,9 +99,15 @@ def run(
     raise typer.Exit(Exit.FAILED if result.verdict.is_failure else Exit.GREEN)
 
 
+def _over_rows(metavar: str, help: str, *names: str, min: int | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, min=min, rich_help_panel="Back-test")
+
+
 def what_if(
-    case_id: Annotated[str, typer.Option("--case", metavar="ID", help="The case to start from.")],
     path: PathArgument = Path(),
+    case_id: Annotated[
+        str | None, typer.Option("--case", metavar="ID", help="The case to start from.")
+    ] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="May be repeated.")
     ] = None,
@@ -125,9 +131,36 @@ def what_if(
     as_of: AsOf = None,
     save_as: SaveAs = None,
     env: EnvOption = None,
+    rows: Annotated[Path | None, _over_rows("FILE", "A dataset, in place of a case.")] = None,
+    against: Annotated[
+        str | None, _over_rows("OLD", "Another copy of the project, git:REF or release:N.")
+    ] = None,
+    by: Annotated[str | None, _over_rows("KEY", "Count its values, before and after.")] = None,
+    sums: Annotated[
+        list[str] | None, _over_rows("KEY", "Add it up. May be repeated.", "--sum")
+    ] = None,
+    split: Annotated[str | None, _over_rows("KEY", "The figures for each of its values.")] = None,
+    out: Annotated[Path | None, _over_rows("FILE", "Write the rows that are not the same.")] = None,
+    workers: Annotated[int | None, _over_rows("N", "By default, one for each core.", min=1)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a case as it is and with changes, and show what differs. The case is not changed."""
+    """Show what a change does to one case, or to every row of a dataset. Neither is changed."""
+    if rows is not None:
+        from workbench.cli.backtesting import Options, backtest, open_ruleset
+
+        of_a_case = {"case": case_id, "message": message, "step": step, "variant": variant}
+        of_a_case |= {"instructions": instructions, "actor": actor, "save-as": save_as, "env": env}
+        _refuse_flags({**of_a_case, "role": role}, "is for one case, so it cannot go with --rows")
+        target, name = open_ruleset(path)
+        values = dict(
+            _setting(text, Vocabulary.of(target.project, name)) for text in settings or ()
+        )
+        asked = by, sums or (), split, mock or (), as_of
+        backtest(target, name, Options(rows, against, values, *asked, out, workers, as_json))
+    of_rows = {"against": against, "by": by, "sum": sums, "split": split, "out": out}
+    _refuse_flags({**of_rows, "workers": workers}, "is for a dataset, so it needs --rows FILE")
+    if case_id is None:
+        refuse("Say what to start from: --case ID for one case, or --rows FILE for a dataset.")
     target = open_target(path)
     case, project = _find_case(target, case_id), target.project
     vocabulary = Vocabulary.of(project, case.automation)
@@ -168,6 +201,12 @@ def what_if(
         if saved:
             say(f"Saved as {save_as} in {saved}.", "green")
     raise typer.Exit(Exit.FAILED if stopped else Exit.GREEN)
+
+
+def _refuse_flags(flags: dict[str, object], why: str) -> None:
+    for flag, value in flags.items():
+        if value is not None:
+            refuse(f"--{flag} {why}.")
 
 
 def _as_of(text: str | None) -> dict[str, Any]:

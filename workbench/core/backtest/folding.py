@@ -31,6 +31,7 @@ from workbench.core.rules.compiler import has_effects
 from workbench.core.rules.engine import Clock, compiled
 
 AnyRow = Row | BadRow
+UNREADABLE = "(unreadable)"  # what is counted in place of such a cell of a carried column
 _SAME, _DIFFERENT = Ending.SAME, Ending.DIFFERENT
 
 
@@ -113,7 +114,9 @@ class Backtest:
         is_split, hides = self.question.split is not None, masking.reaches_figures
         for at, (old, new) in enumerate(self._before.reader.read_with(self.reader, piece)):
             before, after, unknown = self._execute(old, new)
-            split = tally.label(self._split_value(old, new, before)) if is_split else None
+            split = None
+            if is_split and (type(old) is Row or type(new) is Row):
+                split = tally.label(self._split_value(old, new, before))
             if before and after:
                 ending = _DIFFERENT if differ(before, after) else _SAME
                 if self._carried:
@@ -213,9 +216,10 @@ class Backtest:
 
 
 def _cell(column: Callable[[AnyRow], Value], inside: tuple[str, ...], row: AnyRow) -> Value:
-    with suppress(BadValue):
+    try:
         return descend(column(row), inside)
-    return None
+    except BadValue:
+        return UNREADABLE
 
 
 def _refusal(cause: str) -> Observation:

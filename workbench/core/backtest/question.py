@@ -12,7 +12,7 @@ from workbench.core.model.cases import Mock
 from workbench.core.model.fields import Field, declared_keys, field_at
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.steps import LookupStep, SetStep
-from workbench.core.shapes.vocabulary import any_item
+from workbench.core.shapes.vocabulary import Vocabulary, any_item
 from workbench.core.testing.secret_inputs import Masker, written_operands
 from workbench.core.testing.varying import refusal
 
@@ -66,6 +66,11 @@ def ask(
     for verb, key in ("count by", by), *(("add up", each) for each in sums), ("split by", split):
         if key is not None and (fault := _fault(name, versions, known, key, verb == "add up")):
             raise refusal(f'A back-test cannot {verb} "{key}": {fault}')
+    vocabulary = Vocabulary.of(versions[-1], name)
+    for key in settings or ():
+        if not vocabulary.takes(key):
+            inputs = suggest(key, vocabulary.declared or sorted(vocabulary.read))
+            raise refusal(f'Nothing declares or reads the input "{key}".{inputs}')
     moment = as_of or datetime.now(UTC).replace(microsecond=0)
     by = by or next(iter(keys_with_few_values(name, versions)), None)
     return Question(name, moment, by, sums, split, compared, mocks, settings or {})
