@@ -1,7 +1,6 @@
 """Executes the rows of a file under both versions."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
