@@ -103,6 +103,7 @@ INSTALLED_APPS = [
     "workbench.apps.analyses",
     "workbench.apps.releases",
     "workbench.apps.executions",
+    "workbench.apps.backtests",
     "workbench.apps.operations",
     "workbench.web",
 ]

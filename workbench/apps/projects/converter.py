@@ -1,16 +1,14 @@
 """The process that reads one upload, under a cap on memory. It has no database and no secrets."""
 
-import resource
 import sys
-from contextlib import suppress
 
 import msgspec
 
 from workbench.core.importing.records import Imported
 from workbench.core.importing.sources import MAX_SOURCE_BYTES, import_files
 from workbench.core.model.problems import Problem, ProblemsError
+from workbench.infra.children import answer_capped
 
-OUT_OF_MEMORY = 12
 _MOST_PROBLEMS = 1000
 
 
@@ -29,7 +27,8 @@ class Conversion(msgspec.Struct, frozen=True):
     problems: tuple[Problem, ...] = ()
 
 
-def _answer(order: Order) -> bytes:
+def _answer(given: bytes) -> bytes:
+    order = msgspec.msgpack.decode(given, type=Order)
     try:
         imported = import_files(order.sources, order.existing, order.automation, order.name)
     except ProblemsError as error:
@@ -40,18 +39,5 @@ def _answer(order: Order) -> bytes:
     return answer
 
 
-def main(memory: int, seconds: int) -> int:
-    # The limit on processor time ends it even if the server has died meanwhile.
-    for limit, most in (resource.RLIMIT_AS, memory), (resource.RLIMIT_CPU, seconds):
-        with suppress(ValueError, OSError):  # a lower limit is in force, or macOS has none
-            resource.setrlimit(limit, (most, most))
-    try:
-        answer = _answer(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Order))
-    except MemoryError:
-        return OUT_OF_MEMORY
-    sys.stdout.buffer.write(answer)
-    return 0
-
-
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), int(sys.argv[2])))
+    sys.exit(answer_capped(_answer))

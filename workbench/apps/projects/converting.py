@@ -3,11 +3,12 @@
 import logging
 import subprocess
 import threading
+from typing import TypeVar
 
 import msgspec
 
 from workbench.apps.accounts.errors import Conflict, Invalid
-from workbench.apps.projects.converter import OUT_OF_MEMORY, Conversion, Order
+from workbench.apps.projects.converter import Conversion, Order
 from workbench.core.importing.records import Imported
 from workbench.core.model.problems import ProblemsError
 from workbench.infra import children
@@ -16,11 +17,13 @@ MAX_UPLOAD_BYTES = 25 * 2**20
 MAX_UPLOAD_FILES = 500
 MEMORY = 2**30
 SECONDS = 120
-_CHILD = children.command("workbench.apps.projects.converter")
+_CHILD = "workbench.apps.projects.converter"
 _ELSEWHERE = "Import it in parts, or use casewright import and then casewright upload."
 _SLOTS = threading.BoundedSemaphore(2)
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 class TooLarge(Invalid):
@@ -37,11 +40,19 @@ def check_upload(count: int, size: int) -> None:
 
 def convert(order: Order) -> Imported:
     check_upload(len(order.sources), sum(map(len, order.sources.values())))
+    answer = read_apart(_CHILD, order, Conversion, _ELSEWHERE)
+    if answer.imported is None:
+        raise ProblemsError(answer.problems)
+    return answer.imported
+
+
+def read_apart(module: str, order: object, shape: type[T], remedy: str) -> T:
+    """The answer of a module that runs `answer_capped`. `remedy` is for what is too much for it."""
     if not _SLOTS.acquire(timeout=SECONDS / 4):
         raise Conflict("The server is reading other imports. Try again in a minute.", code="busy")
     try:
         ended = subprocess.run(
-            [*_CHILD, str(MEMORY), str(SECONDS + 1)],
+            [*children.command(module), str(MEMORY), str(SECONDS + 1)],
             input=msgspec.msgpack.encode(order),
             capture_output=True,
             timeout=SECONDS,
@@ -49,15 +60,12 @@ def convert(order: Order) -> Imported:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise TooLarge(f"Reading this took more than {SECONDS} seconds. {_ELSEWHERE}") from None
+        raise TooLarge(f"Reading this took more than {SECONDS} seconds. {remedy}") from None
     finally:
         _SLOTS.release()
-    if ended.returncode == OUT_OF_MEMORY or ended.returncode < 0:
-        raise TooLarge(f"Reading this takes more memory than an import may have. {_ELSEWHERE}")
+    if ended.returncode == children.OUT_OF_MEMORY or ended.returncode < 0:
+        raise TooLarge(f"Reading this takes more memory than an import may have. {remedy}")
     if ended.returncode:
         log.error("An import failed:\n%s", ended.stderr[-4000:].decode(errors="replace"))
         raise Invalid("These files could not be read. The server's log has the details.")
-    answer = msgspec.msgpack.decode(ended.stdout, type=Conversion)
-    if answer.imported is None:
-        raise ProblemsError(answer.problems)
-    return answer.imported
+    return msgspec.msgpack.decode(ended.stdout, type=shape)

@@ -2,7 +2,7 @@
 
 from django.dispatch import Signal
 
-# Sent by each sweep, for the later apps that hold claims of their own.
+# Sent by each sweep, with its `everything`, for the later apps that hold claims of their own.
 sweeping = Signal()
 # Sent with `actor`, `project` and `automations`, inside the transaction that queues the run.
 full_run_queued = Signal()

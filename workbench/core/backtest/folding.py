@@ -1,6 +1,6 @@
 """Executes the rows of a file under both versions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ _SAME, _DIFFERENT = Ending.SAME, Ending.DIFFERENT
 
 
 class Detail(NamedTuple):
-    """A row that is not the same, with its secrets masked. `at` is its place in its piece."""
+    """A row under both versions, with its secrets masked. `at` is its place in its piece."""
 
     at: int
     row: AnyRow
@@ -148,11 +148,19 @@ class Backtest:
 
     def replay(self, piece: Piece, at: int) -> Replayed:
         """The row at that place of the piece, with both traces, and with secrets masked."""
-        old, new = list(self._before.reader.read_with(self.reader, piece))[at]
-        before, after, unknown = self._execute(old, new)
-        found = self._comparer.compare(before, after) if before and after else unknown
-        assert found
-        return self._masked(new, self._masking.traced(found))
+        return next(self.details(piece, [at], trace=True)).replayed
+
+    def details(self, piece: Piece, places: Iterable[int], trace: bool) -> Iterator[Detail]:
+        """The rows at those places, the same ones too, for one reading of the piece."""
+        rows = list(self._before.reader.read_with(self.reader, piece))
+        for at in places:
+            old, new = rows[at]
+            before, after, unknown = self._execute(old, new)
+            found = self._comparer.compare(before, after) if before and after else unknown
+            assert found
+            yield Detail(
+                at, new, self._masked(new, self._masking.traced(found) if trace else found)
+            )
 
     def _execute(
         self, old: AnyRow, new: AnyRow

@@ -19,7 +19,7 @@ def sweep(*, everything: bool = False) -> None:
     for run_id in list(TestRun.objects.filter(status__in=ACTIVE).values_list("pk", flat=True)):
         _sweep_run(run_id, everything)
     sweep_jobs(everything=everything)
-    sweeping.send(None)
+    sweeping.send(None, everything=everything)
     Pulse.beat()
 
 
