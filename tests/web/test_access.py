@@ -85,6 +85,7 @@ OF_A_PROJECT = {
     "publish-ready": (EDITORS, "post", {"ready": " discount"}),
     "make-release": (EDITORS, "post", {}),
     "run-release": (EDITORS, "post", {"release": "1", "env": "dev"}),
+    "audit-report": (READERS, "get", {"release": "1"}),
     "promote": (EDITORS, "post", {"release": "1", "env": "dev"}),
     "start-project-run": (EDITORS, "post", {}),
     "start-run": (EDITORS, "post", {}),
@@ -180,6 +181,7 @@ ON_A_RELEASE = {
     "make-release",
     "run-release",
     "promote",
+    "audit-report",
     "ask-promotion",
 }
 # The state that each needs its execution to be in.

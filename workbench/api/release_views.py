@@ -3,9 +3,13 @@
 from datetime import datetime
 from uuid import UUID
 
+from django.http import HttpResponseBase
+
+from workbench.api.downloads import download, spooled
 from workbench.api.views import ApiView, Page, operation
 from workbench.api.wire import Given, Wire, whole_number
 from workbench.apps.accounts.actor import Actor
+from workbench.apps.auditing import audit_report_of
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_project
 from workbench.apps.releases import models, queries
@@ -18,6 +22,7 @@ from workbench.apps.releases.services.decide import decide
 from workbench.apps.releases.services.make_release import make_release
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
+from workbench.audit_report.rendering import render
 from workbench.core.model.results import SuiteRate
 
 
@@ -296,6 +301,14 @@ class ContentReviewsView(ApiView):
         """Ask for a review of the draft as it is now. The same content has the same review."""
         review = ask_for_review(self.actor, automation, seal=body.content_hash, note=body.note)
         return ChangeReview.of(self, review)
+
+
+class AuditReportView(ApiView):
+    @operation("getAuditReport", answer=bytes, media_type="text/html")
+    def get(self, release: models.Release) -> HttpResponseBase:
+        """One self-contained page of the release's rules, and of the evidence for them."""
+        report = audit_report_of(self.actor, release)
+        return download(spooled([render(report).html]), "text/html; charset=utf-8", report.filename)
 
 
 class PromotionReviewsView(ApiView):

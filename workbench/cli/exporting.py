@@ -1,23 +1,55 @@
 """`export`."""
 
+from collections.abc import Mapping
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from workbench.adapters.target import open_target, refuse
-from workbench.cli.arguments import PathArgument
+from workbench.cli.arguments import EnvOption, PathArgument
 from workbench.cli.output import AsJson, Exit, print_json, say
 from workbench.core.formats.copilot_export import export_cases
 from workbench.core.model.definitions import Assistant
 
 
+class Format(StrEnum):
+    CSV = "csv"
+    HTML = "html"
+
+
 def export(
     path: PathArgument = Path(),
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the files go.")] = Path(),
+    kind: Annotated[Format, typer.Option("--format", help="What to write.")] = Format.CSV,
+    out: Annotated[
+        Path, typer.Option(metavar="PATH", help="The folder for the files, or the report's file.")
+    ] = Path(),
+    release: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Report on this release of the server.")
+    ] = None,
+    env: EnvOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write assistants' cases as Copilot Studio's evaluation CSV."""
+    """Write a report for an auditor (html), or assistants' cases for Copilot Studio (csv)."""
+    of_folder = {"--env": env}
+    if kind is Format.HTML:
+        from workbench.cli import auditing  # Z3 and Django would slow --help
+
+        if release is None:
+            raise typer.Exit(auditing.export_folder(path, out, env, as_json))
+        _refuse_any(of_folder, "A release's report holds what is on record. Leave out {}.")
+        raise typer.Exit(auditing.export_release(path, release, out, as_json))
+    _refuse_any({**of_folder, "--release": release}, "{} goes with --format html.")
+    _export_cases(path, out, as_json)
+
+
+def _refuse_any(flags: Mapping[str, object], message: str) -> None:
+    if given := [flag for flag, value in flags.items() if value]:
+        refuse(message.format(given[0]))
+
+
+def _export_cases(path: Path, out: Path, as_json: bool) -> None:
     target = open_target(path)
     names = [n for n, each in target.project.automations.items() if isinstance(each, Assistant)]
     if not any(target.automation in (None, name) for name in names):

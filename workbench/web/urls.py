@@ -57,6 +57,7 @@ _project: Routes = [
     path("publish-ready", releases.publish_ready, name="publish-ready"),
     path("make-release", releases.release, name="make-release"),
     path("run-release", releases.run, name="run-release"),
+    path("audit-report", releases.audit_report, name="audit-report"),
     path("promote", releases.promote_to, name="promote"),
     path("ask-promotion", reviews.ask_promotion, name="ask-promotion"),
     path("<str:automation>/publish", releases.publish_one, name="publish"),

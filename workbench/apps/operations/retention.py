@@ -102,11 +102,13 @@ def expired_analyses(before: datetime) -> QuerySet[Analysis]:
     )
     # What was found wanting stays, since that content may come back.
     counts = OF_THE_DRAFT | ~Q(breaks=[]) | ~Q(shortfall="")
+    # A release's audit report shows what was found of its versions.
+    is_published = Q(Exists(Version.objects.filter(**_same(*_CONTENT))))
     return (
         Analysis.objects.filter(~finished | Exists(later), created_at__lt=before)
         .exclude(status__in=ACTIVE)
-        .exclude(finished & Q(kind=kinds.AnalysisKind.SAFETY) & counts)
-        .exclude(finished & Q(kind=kinds.AnalysisKind.VERIFY) & OF_THE_DRAFT)
+        .exclude(finished & Q(kind=kinds.AnalysisKind.SAFETY) & (counts | is_published))
+        .exclude(finished & Q(kind=kinds.AnalysisKind.VERIFY) & (OF_THE_DRAFT | is_published))
         .order_by("created_at")
     )
 

@@ -175,6 +175,16 @@ class SafetyCheck(Record, frozen=True):
         )
 
 
+# What each obligation is called on a page.
+NEEDS = {
+    "passing-case": "A passing case",
+    "effect-asserted": "A case that asserts its effect",
+    "dry-run": "A dry run",
+    "invariant": "An invariant that names it",
+    "checks-hold": "Every check holds",
+}
+
+
 class Obligation(Record, frozen=True):
     """Something that an automation's tier asks of it. `needs` is passing-case, effect-asserted,
     dry-run, invariant or checks-hold."""

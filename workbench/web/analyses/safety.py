@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from workbench.apps.analyses.kinds import AnalysisKind
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.queries import latest_analysis
-from workbench.core.analysis.reports import CheckStatus, Obligation, Safety, SafetyCheck
+from workbench.core.analysis.reports import NEEDS, CheckStatus, Obligation, Safety, SafetyCheck
 from workbench.core.formats.sentences import Pieces
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Action, Tier
@@ -15,13 +15,6 @@ from workbench.web.analyses.witness import Witness, witness_of, witness_url
 from workbench.web.editors.definition_editor import invariants_in
 from workbench.web.place import Place, bench_url
 
-NEEDS = {
-    "passing-case": "A passing case",
-    "effect-asserted": "A case that asserts its effect",
-    "dry-run": "A dry run",
-    "invariant": "An invariant that names it",
-    "checks-hold": "Every check holds",
-}
 _WORST_FIRST = list(reversed(Tier))
 _URGENT_FIRST = (CheckStatus.BROKEN, CheckStatus.NOT_DECIDED)
 

@@ -13,11 +13,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_POST
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, Refusal
 from workbench.apps.accounts.rights import Right
+from workbench.apps.auditing import audit_report_of
 from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Automation, Project
@@ -38,6 +40,7 @@ from workbench.apps.releases.services.publish import publish
 from workbench.apps.releases.services.run_release import run_release
 from workbench.apps.runs.models import ACTIVE, TestRun
 from workbench.apps.runs.queries.runs import list_runs
+from workbench.audit_report import rendering
 from workbench.web.access import in_project
 from workbench.web.answers import go_to, refresh
 from workbench.web.releases.checklist import Stage, checklist, needs_only, needs_run, stage_of
@@ -286,6 +289,15 @@ def run(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
     chosen = release_numbered(actor, project, request.POST.get("release", ""))
     run_release(actor, chosen, request.POST.get("env", ""))
     return refresh()
+
+
+@in_project
+@require_GET
+def audit_report(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
+    chosen = release_numbered(actor, project, request.GET.get("release", ""))
+    report = audit_report_of(actor, chosen)
+    headers = {"Content-Disposition": content_disposition_header(True, report.filename)}
+    return HttpResponse(rendering.render(report).html, headers=headers)
 
 
 @in_project

@@ -1,0 +1,131 @@
+"""What the evidence adds up to, in a few words for each kind of it."""
+
+from collections import Counter
+from enum import StrEnum
+
+from msgspec import Struct
+
+from workbench.audit_report.evidence import AuditReport, Subject
+from workbench.core.analysis.reports import CheckStatus
+from workbench.core.language.wording import count
+from workbench.core.model.results import tolerated, untested
+
+
+class Tone(StrEnum):
+    """From worst to best. The first two are what the exit codes 1 and 2 stand for."""
+
+    FAILED = "failed"
+    UNPROVEN = "unproven"
+    NOTED = "noted"
+    GOOD = "good"
+    PLAIN = "plain"
+
+
+class Mark(Struct, frozen=True):
+    tone: Tone
+    text: str
+
+
+class Standing(Struct, frozen=True):
+    """An automation's line in the summary."""
+
+    tests: Mark
+    verify: Mark
+    safety: Mark
+    approval: Mark
+    alarms: tuple[Mark, ...]
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        return self.tests, self.verify, self.safety, self.approval, *self.alarms
+
+
+_NOTHING = Mark(Tone.PLAIN, "Nothing to check")
+_CONCLUSIONS = {
+    Tone.FAILED: "Something failed",
+    Tone.UNPROVEN: "Nothing failed, but the evidence is not complete",
+    Tone.NOTED: "The tests and checks hold, with remarks",
+    Tone.GOOD: "Every test passed, and every check holds",
+}
+
+
+def standing_of(report: AuditReport, subject: Subject) -> Standing:
+    approval, alarms = _approval(subject), tuple(Mark(Tone.FAILED, a) for a in subject.alarms)
+    if subject.is_only_used:
+        passed_over = Mark(Tone.PLAIN, "Not examined")
+        return Standing(passed_over, passed_over, passed_over, approval, alarms)
+    if not untested(report.project, [subject.name]) and not (subject.run and subject.run.cases):
+        return Standing(Mark(Tone.PLAIN, "Only declared"), _NOTHING, _NOTHING, approval, alarms)
+    is_action = subject.name in report.project.actions
+    verify = _NOTHING if is_action and not subject.verification else _verify(subject)
+    return Standing(_tests(subject), verify, _safety(subject), approval, alarms)
+
+
+def conclusion_of(standings: list[Standing]) -> Mark:
+    tones = {mark.tone for each in standings for mark in each.marks}
+    if not any(each.tests.tone in (Tone.GOOD, Tone.NOTED) for each in standings):
+        tones.add(Tone.UNPROVEN)
+    worst = next(each for each in Tone if each in tones)
+    return Mark(worst, _CONCLUSIONS[worst])
+
+
+def _tests(subject: Subject) -> Mark:
+    if (run := subject.run) is None:
+        return Mark(Tone.UNPROVEN, "Not run")
+    counts, accepted = run.counts, tolerated(run.rates)
+    if not counts.total:
+        return Mark(Tone.UNPROVEN, "No cases")
+    if counts.error or counts.failed > accepted:
+        return Mark(Tone.FAILED, str(counts))
+    if run.doubt:
+        return Mark(Tone.UNPROVEN, f"{counts}, in doubt")
+    if not counts.is_green_with(accepted):
+        return Mark(Tone.UNPROVEN, str(counts))
+    if counts.failed:
+        return Mark(Tone.NOTED, f"{counts}, which a pass rate accepts")
+    return Mark(Tone.GOOD, str(counts))
+
+
+def _verify(subject: Subject) -> Mark:
+    if (found := subject.verification) is None:
+        return Mark(Tone.UNPROVEN, "Not verified")
+    errors, unchecked = len(found.errors), len(found.unchecked)
+    warnings = len(found.findings) - errors
+    return _worst_of(
+        (errors, Tone.FAILED, count(errors, "error")),
+        (unchecked, Tone.UNPROVEN, f"{unchecked:,} not checked"),
+        (warnings, Tone.NOTED, count(warnings, "warning")),
+    ) or Mark(Tone.GOOD, "No findings")
+
+
+def _safety(subject: Subject) -> Mark:
+    if (found := subject.safety) is None:
+        return Mark(Tone.UNPROVEN, "Not checked")
+    tally = Counter(check.status for check in found.checks)
+    unmet = sum(not each.met for each in found.obligations)
+
+    def checks(status: CheckStatus, tone: Tone) -> tuple[int, Tone, str]:
+        return tally[status], tone, f"{tally[status]:,} {status.replace('-', ' ')}"
+
+    return _worst_of(
+        checks(CheckStatus.BROKEN, Tone.FAILED),
+        checks(CheckStatus.NOT_DECIDED, Tone.UNPROVEN),
+        (unmet, Tone.UNPROVEN, f"{count(unmet, 'obligation')} open"),
+        checks(CheckStatus.PROVED, Tone.GOOD),
+        checks(CheckStatus.TESTED, Tone.GOOD),
+    ) or (Mark(Tone.GOOD, "Obligations met") if found.obligations else _NOTHING)
+
+
+def _approval(subject: Subject) -> Mark:
+    approval = subject.approval
+    if approval and approval.rejected_by:
+        return Mark(Tone.FAILED, f"Rejected by {', '.join(approval.rejected_by)}")
+    if approval and approval.approved_by:
+        return Mark(Tone.GOOD, ", ".join(approval.approved_by))
+    return Mark(Tone.PLAIN, "None")
+
+
+def _worst_of(*parts: tuple[int, Tone, str]) -> Mark | None:
+    """Those whose number is not 0, in the tone of the first."""
+    found = [(tone, text) for number, tone, text in parts if number]
+    return Mark(found[0][0], " · ".join(text for _, text in found)) if found else None
