@@ -80,6 +80,7 @@ ROUTES = {
     ("GET", "projects/<name>/releases"): (READ_ALL, 200, None),
     ("POST", "projects/<name>/releases"): ({"owner", "editor"}, 201, None),
     ("GET", "projects/<name>/releases/<number>"): (READ_ALL, 200, None),
+    ("GET", "projects/<name>/releases/<number>/audit-report"): (READ_ALL, 200, None),
     ("POST", "projects/<name>/releases/<number>/promote"): ({"owner", "editor"}, 200, TO_DEV),
     ("POST", "projects/<name>/releases/<number>/reviews"): (
         {"owner", "editor", "reviewer"},

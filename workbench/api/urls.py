@@ -68,6 +68,7 @@ _OF_PROJECT = {
 }
 _OF_RELEASE = {
     "": release_views.ReleaseView,
+    "/audit-report": release_views.AuditReportView,
     "/promote": release_views.PromoteView,
     "/reviews": release_views.PromotionReviewsView,
 }
