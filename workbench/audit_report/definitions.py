@@ -168,9 +168,14 @@ def _asks(steps: Iterable[Step]) -> Iterator[str]:
             keys = (
                 f"{k.name} ({k.type}{k.limits and '; '}{k.limits})" for k in _keys(step.outputs)
             )
-            wait = f", within {count(step.timeout, 'second')}" if step.timeout else ""
+            wait = f", within {_wait(step.timeout)}" if step.timeout else ""
             answer = ", ".join(keys) or "any keys"
             yield f"For {step.name}, a person{prompt} answers with {answer}{wait}."
+
+
+def _wait(seconds: int) -> str:
+    units = (86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second")
+    return next(count(seconds // size, unit) for size, unit in units if seconds % size == 0)
 
 
 def _keys(fields: Fields, prefix: str = "") -> Iterator[Key]:

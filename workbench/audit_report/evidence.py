@@ -6,6 +6,8 @@ from datetime import datetime
 from msgspec import Struct
 
 from workbench.core.analysis.reports import Safety, Verification
+from workbench.core.backtest.figures import Figures
+from workbench.core.backtest.question import Question
 from workbench.core.language.keys import flatten
 from workbench.core.language.values import Context, show
 from workbench.core.model.project import Files, ParsedProject
@@ -41,7 +43,10 @@ class Expectation(Struct, frozen=True):
 
     @classmethod
     def of(cls, row: Row) -> "Expectation":
-        return cls(row.status, row.message, "" if row.expected is None else show(row.expected))
+        """What was expected is left out where the message has said it."""
+        wanted = "" if row.expected is None else show(row.expected)
+        is_said = row.message.endswith((f" {wanted}", f" {row.expected}"))
+        return cls(row.status, row.message, "" if is_said else wanted)
 
 
 class CaseLine(Struct, frozen=True):
@@ -63,11 +68,12 @@ class CaseLine(Struct, frozen=True):
         notes = ["A script stood in for the model."] * result.scripted
         notes += ["A recording stood in for the model."] * result.replayed
         notes += [f"It passed {repeats.passed} of {repeats.times} tries."] if repeats else []
+        is_said = any(row.message == result.message for row in result.rows)
         return cls(
             result.case_id,
             result.suite,
             result.verdict,
-            "" if result.verdict is Verdict.PASSED else result.message,
+            "" if is_said or result.verdict is Verdict.PASSED else result.message,
             tuple(dict.fromkeys(pair for turn in turns for pair in values_of(turn.input))),
             tuple(turn.message for turn in turns if turn.message),
             tuple(map(Expectation.of, result.rows)),
@@ -99,6 +105,18 @@ class Approval(Struct, frozen=True):
     rejected_by: tuple[str, ...]
 
 
+class Backtested(Struct, frozen=True):
+    """A finished back-test. Its figures are all that is shown: never a row."""
+
+    rows: str  # what it was run over
+    against: str
+    against_hash: str
+    when: datetime
+    question: Question
+    figures: Figures
+    origin: str = ""
+
+
 class Subject(Struct, frozen=True):
     """An automation's exact content, with the evidence for it."""
 
@@ -113,6 +131,7 @@ class Subject(Struct, frozen=True):
     safety: Safety | None = None
     safety_at: datetime | None = None
     approval: Approval | None = None
+    backtest: Backtested | None = None
     # What stands against it apart from that evidence, such as a red that somebody confirmed.
     alarms: tuple[str, ...] = ()
     # It is shown because another one uses it, and was not examined by itself.

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -16,8 +17,10 @@ from workbench.audit_report.evidence import AuditReport, CaseLine, Subject, valu
 from workbench.audit_report.secrecy import without_secrets
 from workbench.audit_report.summary import Mark, Standing, Tone, conclusion_of, standing_of
 from workbench.core.analysis.reports import NEEDS, CheckStatus
+from workbench.core.backtest.figures import Figures, sums_of
+from workbench.core.backtest.histograms import plain
+from workbench.core.backtest.labels import text_of
 from workbench.core.model.definitions import Automation
-from workbench.core.model.results import Verdict
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _TONES = {
@@ -30,6 +33,9 @@ _TONES = {
 register = Library()
 register.filter("values", values_of)
 register.filter("thousands", lambda number: f"{number:,}")
+register.filter("label", text_of)
+register.filter("sums", lambda figures, question: sums_of(question, figures))
+register.filter("moved", lambda figures: [each for each in figures.by_movement() if each[1].moved])
 register.filter("need", lambda needs: NEEDS.get(needs, needs))
 register.filter("words", lambda status: status.replace("-", " ").capitalize())
 
@@ -44,6 +50,22 @@ def moment(when: datetime) -> str:
     return f"{when.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
+@register.filter
+def amount(number: Decimal, sign: str = "") -> str:
+    return f"{plain(number):{sign if number else ''},f}"
+
+
+@register.filter
+def transitions(figures: Figures) -> list[tuple[str, str, int]]:
+    """As a list, which fits on a page however many values there are. Changes come first."""
+    pairs = (
+        (text_of(before), text_of(after), number)
+        for before, row in figures.transitions.items()
+        for after, number in row.items()
+    )
+    return sorted(pairs, key=lambda each: (each[0] == each[1], -each[2], each))
+
+
 class Chapter(Struct, frozen=True):
     subject: Subject
     automation: Automation
@@ -54,7 +76,7 @@ class Chapter(Struct, frozen=True):
     def cases(self) -> list[CaseLine]:
         """What did not pass comes first, so that no long run buries it."""
         cases = self.subject.run.cases if self.subject.run else ()
-        return sorted(cases, key=lambda each: Verdict(each.verdict).rank)
+        return sorted(cases, key=lambda each: each.verdict.rank)
 
     @property
     def has_proofs(self) -> bool:

@@ -32,15 +32,16 @@ class Standing(Struct, frozen=True):
     tests: Mark
     verify: Mark
     safety: Mark
+    backtest: Mark
     approval: Mark
     alarms: tuple[Mark, ...]
 
     @property
     def marks(self) -> tuple[Mark, ...]:
-        return self.tests, self.verify, self.safety, self.approval, *self.alarms
+        return self.tests, self.verify, self.safety, self.backtest, self.approval, *self.alarms
 
 
-_NOTHING = Mark(Tone.PLAIN, "Nothing to check")
+_NOTHING = Mark(Tone.PLAIN, "Does not apply")
 _CONCLUSIONS = {
     Tone.FAILED: "Something failed",
     Tone.UNPROVEN: "Nothing failed, but the evidence is not complete",
@@ -53,12 +54,13 @@ def standing_of(report: AuditReport, subject: Subject) -> Standing:
     approval, alarms = _approval(subject), tuple(Mark(Tone.FAILED, a) for a in subject.alarms)
     if subject.is_only_used:
         passed_over = Mark(Tone.PLAIN, "Not examined")
-        return Standing(passed_over, passed_over, passed_over, approval, alarms)
+        return Standing(passed_over, passed_over, passed_over, passed_over, approval, alarms)
     if not untested(report.project, [subject.name]) and not (subject.run and subject.run.cases):
-        return Standing(Mark(Tone.PLAIN, "Only declared"), _NOTHING, _NOTHING, approval, alarms)
+        return Standing(Mark(Tone.PLAIN, "Only declared"), _NOTHING, _NOTHING, _NOTHING, approval, alarms)
     is_action = subject.name in report.project.actions
     verify = _NOTHING if is_action and not subject.verification else _verify(subject)
-    return Standing(_tests(subject), verify, _safety(subject), approval, alarms)
+    backtest = _backtest(subject) if subject.name in report.project.rulesets else _NOTHING
+    return Standing(_tests(subject), verify, _safety(subject), backtest, approval, alarms)
 
 
 def conclusion_of(standings: list[Standing]) -> Mark:
@@ -114,6 +116,20 @@ def _safety(subject: Subject) -> Mark:
         checks(CheckStatus.PROVED, Tone.GOOD),
         checks(CheckStatus.TESTED, Tone.GOOD),
     ) or (Mark(Tone.GOOD, "Obligations met") if found.obligations else _NOTHING)
+
+
+def _backtest(subject: Subject) -> Mark:
+    """A difference is neither good nor bad: a change is meant to make some."""
+    if subject.backtest is None:
+        return Mark(Tone.PLAIN, "None")
+    figures = subject.backtest.figures
+    text = f"{figures.different:,} of {figures.total:,} differ"
+    return _worst_of(
+        (figures.cannot_tell, Tone.UNPROVEN, f"{figures.cannot_tell:,} cannot be told"),
+        (not figures.total, Tone.UNPROVEN, "No rows"),
+        (figures.failed_after, Tone.NOTED, f"{figures.failed_after:,} end in an error"),
+        (figures.total, Tone.PLAIN, text),
+    ) or Mark(Tone.PLAIN, text)
 
 
 def _approval(subject: Subject) -> Mark:

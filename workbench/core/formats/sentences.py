@@ -78,7 +78,9 @@ def expectations(expected: "Tree | None") -> Pieces:
         names = typed.as_list(find(expected, path))
         parts += ([Piece(before), _name(name), Piece(after)] for name in names)
     parts += map(_expected_call, typed.as_list(find(expected, ("calls",))))
-    told = {"assertions", "calls", *_OF_A_TURN, *(path[0] for path in _PROMISES)}
+    absent = typed.as_list(find(expected, ("prohibited",)))
+    parts += ([_name(path), Piece(" is missing, false or empty")] for path in absent)
+    told = {"assertions", "calls", "prohibited", *_OF_A_TURN, *(path[0] for path in _PROMISES)}
     for key in ("errors", "warnings"):
         if typed.is_false(find(expected, (key,))):
             parts.append([Piece(f"there are no {key}")])
