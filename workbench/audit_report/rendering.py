@@ -3,23 +3,20 @@
 import base64
 import hashlib
 from datetime import UTC, datetime
-from decimal import Decimal
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from django.template import Context, Engine, Library
-from django.utils.safestring import mark_safe
+from django.utils.safestring import SafeString, mark_safe
 from msgspec import Struct
 
 from workbench.audit_report.definitions import Described, action_sets, describe, named_conditions
-from workbench.audit_report.evidence import AuditReport, CaseLine, Subject, values_of
+from workbench.audit_report.evidence import AuditReport, Backtested, CaseLine, Subject, values_of
 from workbench.audit_report.secrecy import without_secrets
 from workbench.audit_report.summary import Mark, Standing, Tone, conclusion_of, standing_of
+from workbench.backtest_figures.drawing import STYLESHEET, draw_figures
 from workbench.core.analysis.reports import NEEDS, CheckStatus
-from workbench.core.backtest.figures import Figures, sums_of
-from workbench.core.backtest.histograms import plain
-from workbench.core.backtest.labels import text_of
 from workbench.core.model.definitions import Automation
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -33,9 +30,6 @@ _TONES = {
 register = Library()
 register.filter("values", values_of)
 register.filter("thousands", lambda number: f"{number:,}")
-register.filter("label", text_of)
-register.filter("sums", lambda figures, question: sums_of(question, figures))
-register.filter("moved", lambda figures: [each for each in figures.by_movement() if each[1].moved])
 register.filter("need", lambda needs: NEEDS.get(needs, needs))
 register.filter("words", lambda status: status.replace("-", " ").capitalize())
 
@@ -51,19 +45,8 @@ def moment(when: datetime) -> str:
 
 
 @register.filter
-def amount(number: Decimal, sign: str = "") -> str:
-    return f"{plain(number):{sign if number else ''},f}"
-
-
-@register.filter
-def transitions(figures: Figures) -> list[tuple[str, str, int]]:
-    """As a list, which fits on a page however many values there are. Changes come first."""
-    pairs = (
-        (text_of(before), text_of(after), number)
-        for before, row in figures.transitions.items()
-        for after, number in row.items()
-    )
-    return sorted(pairs, key=lambda each: (each[0] == each[1], -each[2], each))
+def drawn(made: Backtested) -> SafeString:
+    return draw_figures(made.question, made.figures, is_printed=True)
 
 
 class Chapter(Struct, frozen=True):
@@ -94,7 +77,9 @@ def render(report: AuditReport) -> Rendered:
     project, files = report.project, report.files
     chapters = [_chapter(report, each) for each in report.subjects]
     conclusion = conclusion_of([each.standing for each in chapters])
-    style = (_TEMPLATES / "audit/report.css").read_text(encoding="utf-8")
+    sheets = [_TEMPLATES / "audit/report.css"]
+    sheets += [STYLESHEET] if any(each.backtest for each in report.subjects) else []
+    style = "".join(each.read_text(encoding="utf-8") for each in sheets)
     context = {
         "report": report,
         "release": report.release,

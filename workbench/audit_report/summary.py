@@ -56,7 +56,9 @@ def standing_of(report: AuditReport, subject: Subject) -> Standing:
         passed_over = Mark(Tone.PLAIN, "Not examined")
         return Standing(passed_over, passed_over, passed_over, passed_over, approval, alarms)
     if not untested(report.project, [subject.name]) and not (subject.run and subject.run.cases):
-        return Standing(Mark(Tone.PLAIN, "Only declared"), _NOTHING, _NOTHING, _NOTHING, approval, alarms)
+        return Standing(
+            Mark(Tone.PLAIN, "Only declared"), _NOTHING, _NOTHING, _NOTHING, approval, alarms
+        )
     is_action = subject.name in report.project.actions
     verify = _NOTHING if is_action and not subject.verification else _verify(subject)
     backtest = _backtest(subject) if subject.name in report.project.rulesets else _NOTHING
