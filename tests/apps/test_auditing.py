@@ -1,3 +1,4 @@
+import io
 from datetime import timedelta
 
 import pytest
@@ -9,6 +10,8 @@ from tests.fixtures.shipping import release_all, rewrite
 from tests.fixtures.shop import CASES, RULES
 from workbench.apps.accounts.errors import Forbidden, NotFound
 from workbench.apps.auditing import audit_report_of
+from workbench.apps.backtests.services.start_backtest import start_backtest
+from workbench.apps.backtests.services.upload_dataset import upload_dataset
 from workbench.apps.operations.retention import expired_analyses
 from workbench.apps.releases.services.add_comment import add_comment
 from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_to_promote
@@ -135,6 +138,34 @@ def test_what_an_earlier_casewright_found_proves_nothing(
     marks = paper(release).standing("discount")
     assert marks["Tests"] == ("unproven", "3 passed, in doubt")
     assert marks["Safety"] == ("unproven", "Not checked")
+
+
+def test_it_has_the_back_test_of_that_content_and_no_row(owner, project, automation, work):
+    rows = "id,name,tier,total\n" + "".join(f"r{n},Person {n},gold,100\n" for n in range(12))
+    dataset = upload_dataset(
+        owner, project, "year.csv", io.BytesIO(f"{rows}x,X,gold,-1\n".encode())
+    )
+
+    def backtest():
+        start_backtest(owner, automation, dataset, sums=["discount"], split="name")
+        work()
+
+    first = release_all(owner, project)
+    backtest()
+    rewrite(owner, project, RULES, b"0.1", b"0.2")
+    backtest()
+    second = release_all(owner, project)
+    rewrite(owner, project, RULES, b"0.2", b"0.7")
+    backtest()
+    before, made = (Paper(render(audit_report_of(owner, each)).html) for each in (first, second))
+    assert "No back-test was made of this content" in before.of("#a1")
+    assert made.standing("discount")["Back-test"] == (
+        "unproven",
+        "1 cannot be told · 12 of 13 differ",
+    )
+    assert made.rows(".sums")[0][:3] == ["discount", "120", "240"]
+    assert "the dataset year.csv" in made.text and "by release 1" in made.text
+    assert "Person" not in made.text
 
 
 def test_retention_keeps_what_it_shows(owner, project, automation):

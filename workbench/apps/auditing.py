@@ -15,6 +15,10 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.analyses.basis import Seals, basis_of
 from workbench.apps.analyses.kinds import AnalysisKind, AnalysisStatus
 from workbench.apps.analyses.models import Analysis
+from workbench.apps.backtests.compressing import expanded
+from workbench.apps.backtests.grouping import without_rare_values
+from workbench.apps.backtests.models import BacktestStatus
+from workbench.apps.backtests.queries import with_related
 from workbench.apps.projects.access import require
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.snapshots import snapshot_of
@@ -26,6 +30,7 @@ from workbench.apps.runs.models import Target
 from workbench.audit_report.evidence import (
     Approval,
     AuditReport,
+    Backtested,
     CaseLine,
     Released,
     Run,
@@ -34,6 +39,7 @@ from workbench.audit_report.evidence import (
     in_order,
 )
 from workbench.core.analysis.reports import Safety, Verification
+from workbench.core.backtest.figures import Figures
 from workbench.core.language.codec import unpack
 from workbench.core.language.wording import count
 from workbench.core.model.problems import ProblemsError
@@ -86,6 +92,7 @@ def _subject(release: Release, version: Version, seals: Seals) -> Subject:
         safety=safety if isinstance(safety, Safety) else None,
         safety_at=checked.finished_at if checked else None,
         approval=_approval(version),
+        backtest=_backtest(release, version),
         alarms=tuple(dict.fromkeys(_alarms(release, version, checked))),
     )
 
@@ -144,6 +151,38 @@ def _comments_on(target: Target) -> Iterator[Signature]:
     for each in comments.filter(position__in=commented.values("position")):
         deed = f"Commented on {cases[each.position or 0]}."
         yield Signature(each.author.username, deed, each.created_at, each.text)
+
+
+def _backtest(release: Release, version: Version) -> Backtested | None:
+    """One that a promotion's review showed may be younger than the release, and says so."""
+    of_content = with_related().filter(
+        automation=version.automation,
+        content_hash=version.content_hash,
+        status=BacktestStatus.FINISHED,
+    )
+    # Against the same content nothing differs, which would say nothing of the change.
+    found = of_content.exclude(against_hash=version.content_hash).order_by("by_ai", "-finished_at")
+    made = found.filter(finished_at__lte=release.created_at).first() or found.first()
+    if made is None or made.finished_at is None:
+        return None
+    there = f" in {made.environment}" if made.environment else ""
+    versions = [snapshot_of(each).definitions for each in (made.against_revision, made.revision)]
+    by = (
+        f"an AI with the key of {made.started_by.username}"
+        if made.by_ai
+        else made.started_by.username
+    )
+    return Backtested(
+        f"the dataset {made.dataset.name}" if made.dataset else f"the live executions{there}",
+        made.against,
+        made.against_hash,
+        made.finished_at,
+        made.question,
+        # Whoever exports it may read the rows, but whoever is handed the file may not.
+        without_rare_values(expanded(made.figures, Figures), made.question, versions),
+        f"Started by {by}{', after the release' * (made.created_at > release.created_at)}.",
+        tuple(made.warnings),
+    )
 
 
 def _alarms(release: Release, version: Version, shown: Analysis | None) -> Iterator[str]:

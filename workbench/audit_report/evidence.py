@@ -115,6 +115,7 @@ class Backtested(Struct, frozen=True):
     question: Question
     figures: Figures
     origin: str = ""
+    warnings: tuple[str, ...] = ()
 
 
 class Subject(Struct, frozen=True):
