@@ -11,6 +11,7 @@ BENCHMARKS = (
     "analysis",
     "realistic",
     "engine",
+    "backtest",
     "loading",
     "suites",
     "server",

@@ -21,7 +21,7 @@ def measure() -> Iterator[Ratio]:
     yield compared(
         "a motor insurance quote",
         lambda facts: motor(facts).context,
-        zen_of(_MOTOR),
+        zen_of(MOTOR),
         lambda: [driver(rng) for _ in range(500)],
         partial(_agree, ("decision", "refusals", "referrals", "premium", "monthly", "interest")),
     )
@@ -107,7 +107,7 @@ def _codes(tests: dict[str, str]) -> str:
 
 
 # Each has as few nodes as it can, since zen-engine pays for every one.
-_MOTOR = graph(
+MOTOR = graph(
     table(
         ["carValue"],
         ["base", "age"],

@@ -14,6 +14,7 @@ from workbench.core.model.observation import Call, Change, Entry, HumanAnswer, O
 from workbench.core.testing.whatif import changes_at
 
 PEOPLE = "people"
+_PLAIN = frozenset((Decimal, str))
 
 
 class Ending(StrEnum):
@@ -79,30 +80,26 @@ class Comparer:
             changes.append(Change("rules", before.rules, after.rules))
         return Replayed(ending, tuple(changes), after, "", before)
 
-    def differ(self, before: Observation, after: Observation) -> bool:
-        """What `compare` finds, in less time."""
+    def differ(self, before: Observation, after: Observation, is_one_input: bool) -> bool:
+        """What `compare` finds, in less time, and least if both were given the very same input."""
         if before.errors or after.errors or before.journal or after.journal:
             return any(self._changes(before, after))
-        if self._is_whole and before.warnings != after.warnings:
+        if not self._is_whole:
+            return _any_differs(before, after, self._keys)
+        if before.warnings != after.warnings or _any_differs(before, after, after.writers):
             return True
-        return bool(self._differing(before, after))
-
-    def _differing(self, before: Observation, after: Observation) -> list[str]:
-        was, now, found = before.context, after.context, []
-        for key in self._whole(before, after) if self._is_whole else self._keys:
-            a, b = was.get(key), now.get(key)
-            if a is b:
-                if a is None and "." in key and not same(_value(before, key), _value(after, key)):
-                    found.append(key)
-            elif a != b if type(a) is type(b) is Decimal else not same(a, b):
-                found.append(key)
-        return found
+        if is_one_input and before.context == after.context:
+            # Python takes true for 1, but only a write can have put one in place of the other.
+            is_alike = before.writers.keys() == after.writers.keys()
+            return not is_alike and _any_differs(before, after, before.writers)
+        return _any_differs(before, after, self._whole(before, after))
 
     def _changes(self, before: Observation, after: Observation) -> Iterator[Change]:
         state = (each.lifecycle_state.value for each in (before, after))
         yield from _changed("lifecycleState", *state)
         found: dict[str, Change] = {}
-        for key in dict.fromkeys(self._differing(before, after)):
+        keys = self._whole(before, after) if self._is_whole else self._keys
+        for key in dict.fromkeys(_differing(before, after, keys)):
             values = (_value(each, key) for each in (before, after))
             found |= {each.path: each for each in _changed(f"context.{key}", *values)}
         yield from found.values()
@@ -123,6 +120,21 @@ class Comparer:
             written = {key.partition(".")[0] for key in (*before.writers, *after.writers)}
             keys = {key: None for key in keys if key not in unalike or key in written}
         return (*self._keys, *keys)
+
+
+def _any_differs(before: Observation, after: Observation, keys: Iterable[str]) -> bool:
+    return next(_differing(before, after, keys), None) is not None
+
+
+def _differing(before: Observation, after: Observation, keys: Iterable[str]) -> Iterator[str]:
+    was, now = before.context.get, after.context.get
+    for key in keys:
+        a, b = was(key), now(key)
+        if a is b:
+            if a is None and "." in key and not same(_value(before, key), _value(after, key)):
+                yield key
+        elif not (type(a) is type(b) in _PLAIN and a == b) and not same(a, b):
+            yield key
 
 
 def _value(seen: Observation, key: str) -> Value:

@@ -18,6 +18,7 @@ from workbench.core.backtest.masking import Masking
 from workbench.core.backtest.mocked import Mocked
 from workbench.core.backtest.question import Question
 from workbench.core.backtest.tally import Part, Tally
+from workbench.core.collector import uncollected
 from workbench.core.datasets.reading import RowReader
 from workbench.core.datasets.records import BadRow, Layout, Piece, Row
 from workbench.core.faults import BadValue
@@ -105,19 +106,21 @@ class Backtest:
         """Raises ProblemsError if there are too many values to count by."""
         return self.fold_in_detail(piece, 0)[0]
 
+    @uncollected()
     def fold_in_detail(self, piece: Piece, most: int) -> tuple[Part, list[Detail]]:
         """Also gives that many of the different rows, and of those that it cannot tell."""
         tally, details = Tally(self.question), list[Detail]()
         room = dict.fromkeys((_DIFFERENT, Ending.CANNOT_TELL), most)
         differ, masking, carried = self._comparer.differ, self._masking, Context()
         is_split, hides = self.question.split is not None, masking.reaches_figures
+        is_unvaried = not self.question.settings
         for at, (old, new) in enumerate(self._before.reader.read_with(self.reader, piece)):
             before, after, unknown = self._execute(old, new)
             split = None
             if is_split and (type(old) is Row or type(new) is Row):
                 split = tally.label(self._split_value(old, new, before))
             if before and after:
-                ending = _DIFFERENT if differ(before, after) else _SAME
+                ending = _DIFFERENT if differ(before, after, is_unvaried and old is new) else _SAME
                 if self._carried:
                     carried = {key: column(new) for key, column in self._carried.items()}
                 sides = masking.sides(before, after) if hides else (before, after)
