@@ -44,6 +44,13 @@ def wanted_by(project: ParsedProject, ruleset: RuleSet) -> frozenset[str]:
     return frozenset(key for key in keys if not any(overlap(key, each) for each in awaited))
 
 
+def results_of(project: ParsedProject, ruleset: RuleSet) -> list[str]:
+    """Its outputs, or else the keys that it writes, in that order. None lies inside another."""
+    written = (use for use in _uses(project, ruleset, set()) if isinstance(use, str))
+    keys = dict.fromkeys(ruleset.outputs or written)
+    return [key for key in keys if not any(key.startswith(f"{each}.") for each in keys)]
+
+
 def _may_have(holder: str | None, key: str, declared: Fields) -> bool:
     """Whether the items of a list may have such a field."""
     field = field_at(declared, holder) if holder else None
