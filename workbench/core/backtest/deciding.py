@@ -47,7 +47,10 @@ class Decider:
         self._question = Question(name, as_of, compared=tuple(ruleset.outputs), mocks=mocks)
         self._reader = RowReader(layout, project, name)
         self.warnings = self._reader.warnings
-        self._compiled, self._has_effects = compiled(project, ruleset), has_effects(project, ruleset)
+        self._compiled, self._has_effects = (
+            compiled(project, ruleset),
+            has_effects(project, ruleset),
+        )
         self._masking = Masking(self._question, project, project)
         self._keys = [self._reader.inputs.get(*each) for each in enumerate(layout.headings)]
         results = results_of(project, ruleset)
