@@ -75,7 +75,7 @@ def open_dataset(file: IO[bytes], name: str, vocabularies: Iterable[Vocabulary] 
     known = tuple(vocabularies)
 
     def recognises(text: str) -> bool:
-        return squeezed(text) in OWN or any(v.spelt(text) for v in known)
+        return any(each.spelt(text) or squeezed(text) in OWN for each in known)
 
     try:
         check_limits(1, size=file.seek(0, os.SEEK_END))

@@ -11,8 +11,8 @@ from datetime import UTC
 from workbench.core.datasets.tabular import trimmed
 from workbench.core.sheets.cells import DAY_FIRST, MONTH_FIRST, narrowed, testimony
 
-_DIGITS = str.maketrans("012345678", "9" * 9)
-_LEADING_ZERO = re.compile(r"\0(?=[^\d\0]*+0)")
+_DIGITS = str.maketrans("012345678０１２３４５６７８", "9" * 9 + "９" * 9)
+_LEADING_ZERO = re.compile(r"\0(?=[^\d\0]*+[0０])")
 # What may be a number, or a date in digits. The letters are those of currencies and of times.
 _FIGURES = re.compile(
     r"\0([-+\d\s.,'’()%/:$€£¥AaBCDEeFGHkMmPpRrSTtU\uff01-\uff5e\u2212\uffe5\u200b\ufeff]++)(?=\0)"
@@ -43,8 +43,7 @@ class Witnesses:
         joined = "\0" + "\0".join(cells)
         if self._has_words:
             joined = "\0" + "\0".join(_FIGURES.findall(joined + "\0"))
-        plain = narrowed(joined)
-        shapes = _LEADING_ZERO.sub("\0o", plain).translate(_DIGITS).split("\0")
+        shapes = _LEADING_ZERO.sub("\0o", joined).translate(_DIGITS).split("\0")
         if not self._shapes.issuperset(shapes):
             if len(self._shapes) > _MOST_SHAPES:
                 self._shapes.clear()
@@ -53,12 +52,11 @@ class Witnesses:
                     continue
                 if not self._has_words or _FIGURES.match(f"\0{text}\0") or not text:
                     self._shapes.add(shape[:_LONGEST])
-                    self._has_days |= bool(_YEAR_LAST.search(shape))
+                    self._has_days |= bool(_YEAR_LAST.search(narrowed(shape)))
                     self._hear(trimmed(text)[:_LONGEST])
         for order, pattern in list(self._unseen_orders.items()) if self._has_days else ():
-            if any(
-                self._hear(trimmed(m[1])[:_LONGEST]) == {order} for m in pattern.finditer(plain)
-            ):
+            days = (trimmed(each[1])[:_LONGEST] for each in pattern.finditer(narrowed(joined)))
+            if any(self._hear(day) == {order} for day in days):
                 del self._unseen_orders[order]
 
     def _hear(self, text: str) -> frozenset[str] | None:
