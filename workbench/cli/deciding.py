@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import typer
 
 from workbench.adapters.pool import pool, workers_for
 from workbench.adapters.row_files import out_format, read_rows, rows_file
-from workbench.adapters.target import Target, refuse
+from workbench.adapters.target import Target
 from workbench.cli.output import Exit, print_json, say, section
 from workbench.cli.progress import progress_bar
 from workbench.core.backtest.deciding import CANNOT_TELL, Decider
@@ -41,11 +41,9 @@ class _Done(NamedTuple):
 
 def decide_rows(
     target: Target, asked: Case, rows: Path, out: Path | None, workers: int | None, as_json: bool
-) -> None:
+) -> NoReturn:
     """`asked` names the rule set, and holds the mocks and the clock."""
     name, project = asked.automation, target.project
-    if name not in project.rulesets:
-        refuse(f'--rows is for a rule set, and "{name}" is not one.')
     if out:
         out_format(out, rows)
     with progress_bar(as_json) as show:

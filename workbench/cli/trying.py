@@ -36,11 +36,16 @@ AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="Run as of this d
 SaveAs = Annotated[str | None, typer.Option(metavar="CASE", help="Save the run as a test.")]
 
 
+def _over_rows(metavar: str, help: str, *names: str, min: int | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, min=min, rich_help_panel="On a dataset")
+
+
 def run(
     path: PathArgument = Path(),
     given: Annotated[
-        str, typer.Option("--input", metavar="JSON", help="The context; or @FILE, or - for stdin.")
-    ] = "{}",
+        str | None,
+        typer.Option("--input", metavar="JSON", help="The context; or @FILE, or - for stdin."),
+    ] = None,
     message: Annotated[str | None, typer.Option(help="What to say to an assistant.")] = None,
     role: Annotated[list[str] | None, typer.Option(help="A role of whoever says it.")] = None,
     mock: Annotated[
@@ -57,16 +62,31 @@ def run(
         bool, typer.Option("--allow-live-ai", help="Ask the model if no mock answers.")
     ] = False,
     debug: Annotated[bool, typer.Option("--debug", help="Show the trace.")] = False,
+    rows: Annotated[Path | None, _over_rows("FILE", "A dataset, in place of --input.")] = None,
+    out: Annotated[Path | None, _over_rows("FILE", "Write each row and its decision.")] = None,
+    workers: Annotated[int | None, _over_rows("N", "By default, one for each core.", min=1)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run an automation once, in the sandbox."""
+    """Run an automation once, or a rule set on every row of a dataset, in the sandbox."""
+    mocks = {"mocks": list(map(parse_value, mock or ()))}
+    if rows is not None:
+        from workbench.cli.backtesting import open_ruleset
+        from workbench.cli.deciding import decide_rows
+
+        of_one = {"input": given, "message": message, "role": role, "save-as": save_as, "env": env}
+        more = {"pin-inputs": pin_inputs, "allow-live-ai": live_ai or None, "debug": debug or None}
+        _refuse_flags({**of_one, **more}, "is for one input, so it cannot go with --rows")
+        target, name = open_ruleset(path)
+        asked = read_case(target.project, name, mocks | _as_of(as_of))
+        decide_rows(target, asked, rows, out, workers, as_json)
+    _refuse_flags({"out": out, "workers": workers}, "is for a dataset, so it needs --rows FILE")
     if pin_inputs and not save_as:
         refuse("--pin-inputs is for a case that is saved, so it needs --save-as.")
     target = open_target(path)
     said = {} if message is None else {"message": message, "actor": {"roles": role or []}}
     document = {
-        "input": {"context": _context(given), **said},
-        "mocks": list(map(parse_value, mock or ())),
+        "input": {"context": _context("{}" if given is None else given), **said},
+        **mocks,
     }
     case = read_case(
         target.project,
@@ -97,10 +117,6 @@ def run(
             if observed and observed.message is not None and not saw_all_calls(observed):
                 say(f"It denies no tool, since {observed.sight(Channel.CALLS).why}.", "yellow")
     raise typer.Exit(Exit.FAILED if result.verdict.is_failure else Exit.GREEN)
-
-
-def _over_rows(metavar: str, help: str, *names: str, min: int | None = None) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, min=min, rich_help_panel="Back-test")
 
 
 def what_if(

@@ -193,17 +193,19 @@ class Workbook(ExitStack):
     def rows(self, path: str) -> Iterator[WorkbookRow]:
         """Those that are not blank."""
         ready: list[WorkbookRow] = []
-        row, position, size, is_formula = WorkbookRow(0, [], {}), -1, 0, False
+        row, position, size, lacks_result = WorkbookRow(0, [], {}), -1, 0, False
         about: dict[str, str] = {}
 
         def start(tag: str, attributes: dict[str, str]) -> None:
-            nonlocal row, position, size, is_formula, about
+            nonlocal row, position, size, lacks_result, about
             if (tag := reader.start(tag, attributes)) == "c":
                 letters = attributes.get("r", "").rstrip("0123456789")
                 position = column_index_from_string(letters) - 1 if letters else position + 1
-                about, is_formula = attributes, False
+                about, lacks_result = attributes, False
             elif tag == "f":
-                is_formula = True
+                lacks_result = True
+            elif tag == "v" and about.get("t") == "str":
+                lacks_result = False  # it has its result, which may be the empty text
             elif tag == "row":
                 ready.extend([row] * bool(row.cells))
                 number = max(int(float(attributes.get("r", 0))), row.number + 1)
@@ -215,7 +217,7 @@ class Workbook(ExitStack):
                 cell = self._cell(written, about) if written else ""
             except (ValueError, ArithmeticError):
                 cell, row.troubles[position] = written, "holds no number or date that can be read"
-            if is_formula and not written and about.get("t") != "str":
+            if lacks_result and not written:
                 cell, row.troubles[position] = "=?", UNCALCULATED
             elif about.get("t") == "e":
                 row.troubles[position] = f"holds the error {written}. Mend its formula"
@@ -245,7 +247,7 @@ class _Texts:
 
     def start(self, tag: str, attributes: dict[str, str]) -> str:
         self._open.append(tag := _local(tag) if ":" in tag else tag)
-        if tag == self._tag:
+        if tag == self._tag or tag == "is":  # some programs write a value before an inline text
             self._text = ""
         elif len(self._open) > MAX_DEPTH:
             _refuse()
