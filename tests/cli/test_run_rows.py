@@ -126,6 +126,12 @@ def test_text_that_looks_like_a_formula_stays_text_and_reads_back(run, tmp_path)
         assert (again["echo"], again["third"]) == ("=1+1", Decimal("0." + "3" * 34))
 
 
+def test_carried_numbers_are_numbers_and_codes_stay_text(run, tmp_path):
+    assert run("id,amount,balance,zip\n1,1,12.50,1234\n2,1,-3,0123", "--out", "o.xlsx").code == 0
+    rows = list(openpyxl.load_workbook(tmp_path / "o.xlsx").active.values)
+    assert [row[:4] for row in rows[1:]] == [("1", 1, 12.5, "1234"), ("2", 1, -3, "0123")]
+
+
 def test_a_secret_input_is_masked_in_all_that_is_shown_or_written(run, tmp_path):
     done = run("amount,pin\n1,hunter2-x\n1,#REF!\n", "--out", "o.csv")
     assert "hunter2" not in done.out + (tmp_path / "o.csv").read_text()

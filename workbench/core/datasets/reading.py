@@ -1,5 +1,6 @@
 """Reads the pieces of a dataset as one rule set's inputs, a column at a time."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
@@ -23,6 +24,8 @@ from workbench.core.sheets.cells import Column, unguarded
 
 _REMEMBERED = 100_000  # cells, in all the columns together
 _LONGEST_REMEMBERED = 40
+# Not 007, which is a code, nor 1.234, which may be a thousand.
+_FIGURE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.(?![0-9]{3}\Z)[0-9]{1,15})?")
 _AS_TYPED = (None, ValueType.NUMBER, ValueType.STRING)
 
 
@@ -103,6 +106,11 @@ class RowReader:
         self.missing = roles.missing
         self._values = {at: self._column(at, "input", key) for at, key in roles.inputs.items()}
         self._moments = None if roles.as_of is None else self._column(roles.as_of, "asOf", "")
+        self._figures = [  # carried columns of plain numbers, which a spreadsheet should add up
+            at
+            for at, cells in enumerate(layout.witnesses if layout.is_sheet else ())
+            if at not in (*roles.inputs, roles.id) and all(map(_FIGURE.fullmatch, cells))
+        ]
         self._read_columns = dict(self._values)
         if roles.as_of is not None and self._moments is not None:
             self._read_columns.setdefault(roles.as_of, self._moments)
@@ -153,6 +161,9 @@ class RowReader:
         """The row's cells for a file of results: inputs as they were read, others as they are."""
         is_sheet = self.layout.is_sheet
         found = [_as_meant(c) if is_sheet and type(c) is str else c for c in row.cells]
+        for at in self._figures:
+            if type(text := found[at]) is str and _FIGURE.fullmatch(text):
+                found[at] = Decimal(text)
         if type(row) is Row:
             for at, values in self._read_columns.items():
                 cell = row.cells[at]
