@@ -2,9 +2,9 @@
 
 from workbench.core.backtest.comparing import Replayed
 from workbench.core.backtest.question import Question
-from workbench.core.model.cases import Case
+from workbench.core.model.cases import Case, CaseStep
 from workbench.core.model.project import ParsedProject
-from workbench.core.testing.capture import capture_execution
+from workbench.core.testing.capture import Picks, capture, default_picks
 from workbench.core.testing.varying import refusal
 
 
@@ -22,5 +22,17 @@ def case_of(
     if observed is None or observed.as_of is None or not is_whole:
         cause = found.reason or " ".join(observed.errors if observed else ())
         raise refusal(f"This row cannot be saved as a test. {cause}")
-    name = question.ruleset
-    return capture_execution(before or after, name, observed, case_id, after.rule_names(name))
+    name, project = question.ruleset, before or after
+    sides = [each for each in (found.before, found.after) if each]
+    usual = default_picks(observed)
+    # What only the other side did is expected not to happen, or the case would pass under both.
+    paths = (each.path.partition(".") for each in found.changes)
+    changed = (key for top, _, key in paths if top == "context" and all(key.split(".")))
+    known = set(project.rule_names(name)).intersection(after.rule_names(name))
+    calls = (call.name for each in sides for call in each.calls if call.name in project.actions)
+    picks = Picks(
+        tuple(dict.fromkeys((*usual.keys, *changed))),
+        tuple(dict.fromkeys(rule for each in sides for rule in each.rules if rule in known)),
+        tuple(dict.fromkeys((*usual.calls, *calls))),
+    )
+    return capture(project, Case(name, case_id, (CaseStep(),)), observed, case_id, picks)
