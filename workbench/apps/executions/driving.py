@@ -54,7 +54,6 @@ def decide_at_once(execution: Execution, definitions: ParsedProject, given: Admi
     except Exception:
         return
     execution.status, execution.sealed_inputs = status.value, None
-    execution.finished_at = max(timezone.now(), execution.created_at)
 
 
 def drive(actor: Actor, claim: Claim) -> Execution:

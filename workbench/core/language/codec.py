@@ -30,6 +30,7 @@ def _plain(value: object) -> str:
 _ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=_plain)
 _DECODER = msgspec.json.Decoder(float_hook=to_number)
 _TAGS = frozenset({"$date", "$dateTime", "$number", "$object"})
+_AS_IT_IS = frozenset({str, bool, int, type(None)})
 _UP_TO_A_COMMENT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[-+\s\d{}\[\],:.eE]|true|false|null)*+/[/*]')
 
 
@@ -48,7 +49,9 @@ def from_json(data: bytes | str) -> Any:
         raise BadValue(f"the JSON is nested too deeply; the limit is {MAX_DEPTH}") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise BadValue(f"this is not valid JSON: {_cause(data) or error}") from None
-    _check_depth(document, 0)
+    brackets: Any = "[{" if isinstance(data, str) else b"[{"
+    if sum(map(data.count, brackets)) > MAX_DEPTH:  # with fewer it cannot be too deep
+        _check_depth(document, 0)
     return document
 
 
@@ -122,14 +125,14 @@ def unpack(text: str | bytes, shape: type[T]) -> T:
 
 def _tagged(value: Any) -> Any:
     kind = type(value)
+    if kind is Decimal:
+        return {"$number": str(value)}
     if kind is dict:
-        inner = {k: v if type(v) is str else _tagged(v) for k, v in value.items()}
+        inner = {k: v if type(v) in _AS_IT_IS else _tagged(v) for k, v in value.items()}
         looks_tagged = len(inner) == 1 and not _TAGS.isdisjoint(inner)
         return {"$object": list(inner.items())} if looks_tagged else inner
     if kind is list or kind is tuple:
-        return [_tagged(item) for item in value]
-    if kind is Decimal:
-        return {"$number": str(value)}
+        return [item if type(item) in _AS_IT_IS else _tagged(item) for item in value]
     if kind is datetime:
         return {"$dateTime": value.isoformat()}
     if kind is date:

@@ -157,9 +157,9 @@ def _store(actor: Actor, executions: list[Execution]) -> None:
     how_many = f" for a list of {count:,} inputs" * (count > 1)
     subject = f"{first.automation.name} in {first.environment}{how_many}: {first.pk}"
     with transaction.atomic():
-        due_at = deadline()
-        for execution in executions:
-            execution.due_at = due_at if execution.is_open else None
+        due_at, now = deadline(), timezone.now()
+        for each in executions:
+            each.due_at, each.finished_at = (due_at, None) if each.is_open else (None, now)
         insert_all(executions)
         record_change(actor, first.project_id, Topic.EXECUTIONS, "execution.start", subject)
 
