@@ -156,3 +156,16 @@ def test_impact_counts_first_and_links_to_each_decision(client, owner, project):
     assert client.get(IMPACT, {"revision": "x"}).status_code == 400
     rewrite(owner, project, RULES, b"lessThan", b"lesser")
     assert "cannot be replayed yet" in client.get(IMPACT).text
+
+
+def test_a_reference_is_shown_and_finds_its_executions(client, owner, project):
+    wanted, other = claim(owner, project, 50), claim(owner, project, 60)
+    reference = "<b>A&17</b>"
+    Execution.objects.filter(pk=wanted.pk).update(reference=reference)
+    for typed in reference, f" {reference} ":
+        page = client.get(HISTORY, {"reference": typed})
+        assert list(page.context["page"]) == [wanted] and reference not in page.text
+    assert list(client.get(HISTORY, {"reference": ""}).context["page"]) == [other, wanted]
+    assert "No execution matches" in client.get(HISTORY, {"reference": "A\0"}).text
+    shown = client.get(wanted.path).text
+    assert escape(reference) in shown and "?reference=%3Cb%3EA%2617%3C%2Fb%3E" in shown

@@ -22,6 +22,7 @@ from workbench.core.backtest.comparing import Ending
 from workbench.core.language.values import flatten
 from workbench.core.model.definitions import Kind
 from workbench.core.model.problems import ProblemsError
+from workbench.infra.fields import storable
 from workbench.web.access import in_project, summarise
 from workbench.web.flips import FlipGroup, flips_in_replay
 from workbench.web.forms import whole
@@ -47,6 +48,8 @@ def history(request: HttpRequest, actor: Actor, project: Project) -> HttpRespons
     query = request.GET
     every = list_executions(actor, project)
     chosen = list_executions(actor, project, environment=query.get("env"))
+    if (reference := storable(query.get("reference", ""))).strip():
+        chosen = chosen.filter(reference__in={reference, reference.strip()})  # it may be pasted
     if name := query.get("automation"):  # also one that has since been removed from the draft
         chosen = chosen.filter(automation__name=name)
     counts = dict(chosen.order_by().values_list("status").annotate(Count("pk")))
