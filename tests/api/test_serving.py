@@ -248,9 +248,10 @@ def test_a_list_goes_on_after_a_crash_by_its_first_release_and_clock(
             raise SystemExit
         intend(claim, name, inputs)
 
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Claim, "intend", dying)
+    monkeypatch.setattr(Claim, "intend", dying)
+    with pytest.raises(SystemExit):
         retried(body)
+    monkeypatch.setattr(Claim, "intend", intend)
     assert counted(remote) == {"/ship/A": 1}
     Execution.objects.exclude(due_at=None).update(due_at=timezone.now() - timedelta(seconds=1))
     rewrite(owner, project, "rulesets/price/ruleset.yaml", b"0.1", b"0.2")

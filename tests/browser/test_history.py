@@ -58,3 +58,21 @@ def test_a_blank_yes_or_no_is_asked_for_and_impact_names_a_new_payment(server, p
     found = page.locator("[data-impact]")
     expect(found).to_contain_text("1 would end differently")
     expect(found.locator("tbody tr")).to_have_text(["call paynot called{}"])
+
+
+def test_a_decision_is_found_by_its_reference(server, page_of):
+    name, execute = serve_claims(server)
+    wanted = execute(50, reference="CLAIM-2041")
+    execute(60, reference="x" * 255)
+    page = page_of("admin", viewport={"width": 390, "height": 800})
+    page.goto(f"{server.url}/p/{name}/history")
+    execute(70, reference="CLAIM-2042")
+    expect(page.locator(".execution-line")).to_have_count(3)
+    page.get_by_label("Find a reference").fill("CLAIM-2041")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.get_by_role("button", name="Filter").click()
+    expect(page.locator(".execution-line")).to_have_count(1)
+    page.locator(".execution-line").click()
+    page.wait_for_url(f"**/executions/{wanted}")
+    page.get_by_role("link", name="CLAIM-2041").click()
+    expect(page.get_by_label("Find a reference")).to_have_value("CLAIM-2041")

@@ -11,7 +11,7 @@ from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Field, Model, QuerySet, UUIDField
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 
 M = TypeVar("M", bound=Model)
 
@@ -25,8 +25,8 @@ class _Slot(Expression):
         super().__init__(output_field=Field())
         self.place = place
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (self,)
 
 
 class FirstOf(Generic[M]):
@@ -46,7 +46,8 @@ class FirstOf(Generic[M]):
         sql, parameters = compiler.as_sql()
         columns = [column for column, _, _ in compiler.select]
         own = [(at, columns[at].target.attname) for at in compiler.klass_info["select_fields"]]
-        related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+        populators: Any = get_related_populators  # its stubs are those of a later Django
+        related = populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
         return compiler, sql, parameters, compiler.get_converters(columns), own, related
 
     def __call__(self, *values: int | str | UUID) -> M | None:
