@@ -117,6 +117,19 @@ API = {
     "POST analyses/<id>/cases": {"check": "known-actions"},
     "POST automations/<id>/generated-cases": None,
     "POST suggestions/<id>/cases": None,
+    "GET projects/<name>/datasets": None,
+    "POST projects/<name>/datasets": {"note": "hi"},
+    "GET datasets/<id>": None,
+    "DELETE datasets/<id>": None,
+    "GET automations/<id>/backtests": None,
+    "POST automations/<id>/backtests": {"dataset": "{datasets}"},
+    "GET backtests/<id>": None,
+    "GET backtests/<id>/rows": None,
+    "GET backtests/<id>/rows/<row>": None,
+    "POST backtests/<id>/cases": {"row": "0-0", "caseId": "from-a-row"},
+    "POST backtests/<id>/cancel": None,
+    "GET reviews/<id>/backtests": None,
+    "POST reviews/<id>/backtests": None,
     "GET schema": None,
     "GET docs": None,
 }
@@ -147,6 +160,8 @@ REFUSED |= {
     f"POST projects/<name>/{r}" for r in ("evidence-reviews", "connection-tests", "assistants")
 }
 REFUSED |= {*SHIPPING, "PUT projects/<name>/folder", "GET projects/<name>/audit-log"}
+REFUSED |= {"POST projects/<name>/datasets", "DELETE datasets/<id>", "POST backtests/<id>/cases"}
+REFUSED |= {route for route in API if "/rows" in route}
 PAGES = pages.OPEN | pages.PERSONAL | pages.OF_A_PROJECT.keys()
 SOCKETS = ["live/<str:project>/socket"]
 OF_ITEM = {"project": "{project}", "name": "{item}"}
@@ -172,6 +187,8 @@ MCP = {
     "mutate": OF_ITEM,
     "generate_tests": OF_ITEM,
     "check_safety": {**OF_ITEM, "examples": 3},
+    "list_datasets": {"project": "{project}"},
+    "backtest": OF_ITEM,
     "get_run": {"id": "{suggestions}"},
     "upsert_item": {"project": "{project}", "path": "notes.md", "content": "{item}"},
 }
@@ -228,6 +245,7 @@ class Stage:
         self.settle()
         self.fill_the_archive()
         self.go_live()
+        self.back_test()
         self.key = server.key("admin", "--ai")
         self.chats = {
             item: server.request(
@@ -255,6 +273,15 @@ class Stage:
         live = SHIPPING["POST rulesets/<id>/executions"]
         self.ids["executions"] = api("POST", f"rulesets/{caller}/executions", live)[1]["id"]
         assert self.marker.appeared()
+
+    def back_test(self):
+        dataset = self.server.request("POST", f"{self.home}/datasets?name=a.jsonl", INPUTS)
+        self.ids["datasets"] = dataset.json()["id"]
+        route = f"automations/{self.automations['caller']}/backtests"
+        started = self.server.api("POST", route, {"dataset": self.ids["datasets"]})[1]
+        self.ids["backtests"] = started["id"]
+        assert eventually(lambda: self.ended(f"backtests/{started['id']}"))["report"]["total"] == 1
+        assert not self.marker.appeared()
 
     def settle(self):
         lists = [f"automations/{id}/action-runs" for id in self.automations.values()]
@@ -296,7 +323,8 @@ def walk_the_api(stage):
         for item in ITEMS if "<id>" in route or "suggestions" in route else ["touch"]:
             if ("chats" in route or "comparisons" in route) and item not in ASSISTANTS:
                 continue
-            if route.endswith(("executions", "impact")) and "<id>" in route and item != "caller":
+            is_of_rules = route.endswith(("executions", "impact", "backtests"))
+            if is_of_rules and "<id>" in route and item != "caller":
                 continue
             # Verify has no way out at all, and each one costs a process.
             if route.endswith("verify") and item != "caller":
@@ -305,7 +333,7 @@ def walk_the_api(stage):
             url = path.replace("<name>", stage.project).replace("<secret>", "SHOP")
             url = url.replace("<id>", names.get(path.split("/")[0], ""))
             url = url.replace("<transcript>", SHIPPED).replace("<pull>", names["pull"])
-            url = url.replace("<number>", "1")
+            url = url.replace("<number>", "1").replace("<row>", "0-0")
             url += f"?with={names['test-runs']}" if route.endswith("comparison") else ""
             sent = body if method == "PUT" else filled(body, names)
             if item in ASSISTANTS and route.endswith(("sandbox-runs", "what-if")):

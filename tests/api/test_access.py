@@ -8,6 +8,7 @@ from django.db import transaction
 from tests.fixtures.analyses import broken, checked, generated
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, UPLOAD, with_archive
 from tests.fixtures.greeter import EVIDENCE, GREETER, SCRIPT
+from tests.fixtures.lender import upload
 from tests.fixtures.orders import waiting_execution
 from tests.fixtures.played import played_run
 from tests.fixtures.shipping import release_all
@@ -15,6 +16,7 @@ from tests.fixtures.shop import SHOP, shipping_table
 from workbench.api.urls import urlpatterns
 from workbench.apps.accounts.rights import KeyAccess
 from workbench.apps.analyses.services.start_analysis import start_analysis
+from workbench.apps.backtests.services.start_backtest import start_backtest
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.releases.services.ask_for_review import ask_for_review
@@ -41,7 +43,9 @@ WRITE_ALL = {"owner", "editor", "ai"}
 WRITE_ONE = WRITE_ALL | {"scoped"}
 CALLERS = WRITE_ONE - {"ai"}
 COMMENTERS = {"owner", "reviewer", "scoped"}
+KEEPERS = {"owner", "editor"}
 
+ORDERS = b"tier,total\ngold,100\n"
 DRAFT = {
     "revision": 1,
     "files": {p: d.decode() for p, d in (SHOP | GREETER | shipping_table(1)).items()},
@@ -168,6 +172,19 @@ ROUTES = {
     ("POST", "executions/<id>/answer"): (CALLERS, 200, {"step": 1}),
     ("POST", "executions/<id>/resume"): (CALLERS, 202, None),
     ("POST", "executions/<id>/cancel"): (CALLERS, 200, None),
+    ("GET", "projects/<name>/datasets"): (READ_ALL, 200, None),
+    ("POST", "projects/<name>/datasets"): (KEEPERS, 201, ORDERS),
+    ("GET", "datasets/<id>"): (READ_ALL, 200, None),
+    ("DELETE", "datasets/<id>"): (KEEPERS, 200, None),
+    ("GET", "automations/<id>/backtests"): (READ_ONE, 200, None),
+    ("POST", "automations/<id>/backtests"): (WRITE_ALL, 202, None),
+    ("GET", "backtests/<id>"): (READ_ONE, 200, None),
+    ("POST", "backtests/<id>/cancel"): (WRITE_ONE, 200, None),
+    ("GET", "backtests/<id>/rows"): (KEEPERS, 200, None),
+    ("GET", "backtests/<id>/rows/<row>"): (KEEPERS, 200, None),
+    ("POST", "backtests/<id>/cases"): (KEEPERS, 201, {"row": "0-0", "caseId": "from-a-row"}),
+    ("GET", "reviews/<id>/backtests"): (READ_ONE, 200, None),
+    ("POST", "reviews/<id>/backtests"): (WRITE_ONE | {"reviewer"}, 202, None),
 }
 PUBLIC = {("GET", "schema"), ("GET", "docs")}
 
@@ -234,13 +251,19 @@ def test_each_caller_gets_what_its_rights_allow(
         "suggestions": suggest_test(owner, project, **SUGGESTION),
         "action-runs": run_action(owner, action, {}),
     }.get(route.split("/")[0], action if "action-runs" in route else automation)
+    if "datasets" in route or "backtests" in route:
+        dataset = upload(owner, project, ORDERS)
+        backtest = start_backtest(owner, automation, dataset, against="revision:1")
+        work()
+        subject = {"datasets": dataset, "backtests": backtest}.get(route.split("/")[0], subject)
     if route == "test-runs/<id>/cases":
         subject = played_run(owner, project, work)
     if route == "suggestions/<id>/cases":
         generated(owner, automation, 10)
         subject = project.suggestions.get(author="solver")
     path = route.replace("<name>", "shop").replace("<id>", str(subject.pk))
-    path = path.replace("<secret>", "TOKEN")
+    path = path.replace("<secret>", "TOKEN").replace("<row>", "0-0")
+    path += "?name=orders.csv" if route.endswith("/datasets") else ""
     path = path.replace("<environment>", "dev").replace("<ruleset>", automation.name)
     path += f"?with={run.pk}" if route.endswith("/comparison") else ""
     if "/releases" in route:
@@ -256,6 +279,8 @@ def test_each_caller_gets_what_its_rights_allow(
             path = route.replace("<id>", str(waiting.pk))
     allowed, success, body = ROUTES[method, route]
     body = {"reference": str(chat.pk)} if route.endswith("/copies") else body
+    if route == "automations/<id>/backtests":
+        body = {"dataset": str(dataset.pk), "against": "revision:1"}
 
     def expected(name):
         if name in allowed:

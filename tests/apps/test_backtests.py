@@ -164,7 +164,7 @@ def test_a_key_with_too_many_values_ends_it_with_the_reason(owner, loan, dataset
 
 
 @pytest.mark.parametrize(
-    ("settings", "refusal", "words"),
+    ("asked", "refusal", "words"),
     [
         ({"by": "decison"}, ProblemsError, "decision"),
         ({"split": "pin"}, ProblemsError, "secret"),
@@ -175,9 +175,9 @@ def test_a_key_with_too_many_values_ends_it_with_the_reason(owner, loan, dataset
         ({"mocks": [{"action": "absent"}]}, ProblemsError, "absent"),
     ],
 )
-def test_what_cannot_be_answered_is_refused_at_once(owner, loan, few, settings, refusal, words):
+def test_what_cannot_be_answered_is_refused_at_once(owner, loan, few, asked, refusal, words):
     with pytest.raises(refusal, match=words):
-        start_backtest(owner, loan, few, **settings)
+        start_backtest(owner, loan, few, **asked)
     assert not Backtest.objects.exists()
 
 

@@ -8,7 +8,7 @@ from tests.fixtures.loopback import loopback
 from tests.fixtures.orders import orders, serve
 from tests.fixtures.shipping import rewrite
 from workbench.apps.accounts.errors import Conflict, Invalid
-from workbench.apps.executions.impact import impact
+from workbench.apps.backtests.impact import impact
 from workbench.apps.executions.models import Effect, Execution
 from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.cancel_execution import cancel_execution

@@ -5,6 +5,7 @@ import pytest
 from tests.fixtures.archive import EXPORT, SHIPPED
 from tests.fixtures.greeter import GREETER
 from tests.fixtures.greeter import SCRIPT as SAID
+from tests.fixtures.lender import upload
 from tests.fixtures.notifier import NOTIFIER, SCRIPT
 from tests.fixtures.shop import RULES, SHIPPING_RULES, SHOP
 from workbench.apps.accounts.rights import KeyAccess
@@ -56,6 +57,11 @@ TABLE = {
     "mutate": (ANALYSED, (*WRITES, UNSEEN, UNSEEN)),
     "generate_tests": (ANALYSED, (*WRITES, UNSEEN, UNSEEN)),
     "check_safety": (ANALYSED, (*WRITES, UNSEEN, UNSEEN)),
+    "list_datasets": (SHOP_, OF_THE_PROJECT),
+    "backtest": (
+        ANALYSED | {"dataset": "orders.csv", "against": "revision:1"},
+        (OK, OK, OK, NO, NO, NO, NO, NO, UNSEEN, UNSEEN),
+    ),
     "suggest_test": (SHOP_ | {"type": "ruleset", "name": "discount"}, (*WRITES, NO, UNSEEN)),
 }
 
@@ -87,6 +93,8 @@ def test_the_table_knows_every_tool():
 def test_who_may_call_it(name, actors, owner, project, automation):
     arguments, expected = TABLE[name]
     import_transcripts(owner, project, [("day.json", EXPORT)])
+    if name == "backtest":
+        upload(owner, project, b"tier,total\ngold,1\n", "orders.csv")
     if name == "get_run":
         arguments = arguments | {"id": str(start_run(owner, project, automation).pk)}
     found = {who: outcome(call(actor, name, arguments)) for who, actor in actors.items()}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.fixtures.lender import ServedLender
 from tests.fixtures.server import CASEWRIGHT, DEFAULT_MODE, clean_environment, eventually
 from tests.fixtures.shop import SHOP, shipping_table
 from tests.releases.make import SECRET, databases, unpack
@@ -89,6 +90,18 @@ def test_a_live_server_goes_back_to_a_moment_in_mid_run(kind, start_server, tmp_
 
     server.manage("restore", done["replaced"])
     assert server.api("GET", f"projects/{later}")[0] == 200
+
+
+def test_a_dataset_and_its_back_test_move_to_postgresql(start_server, postgres, tmp_path):
+    lender, file = ServedLender(start_server(env=DEFAULT_MODE)), tmp_path / "backup.zip"
+    dataset = lender.upload(2500)
+    earlier = lender.start(dataset)
+    lender.assert_finishes_whole(earlier, 2500)
+    lender.server.manage("backup", str(file))
+    lender.server = start_server(env=DEFAULT_MODE | {"DATABASE_URL": postgres.new_database()})
+    lender.server.manage("restore", str(file))
+    for backtest in earlier, lender.start(dataset, split="region"):
+        lender.assert_finishes_whole(backtest, 2500)
 
 
 def test_it_moves_to_postgresql_and_back_with_its_secrets(backup, postgres, tmp_path):

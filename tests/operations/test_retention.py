@@ -6,14 +6,19 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from tests.fixtures import lender
 from tests.fixtures.greeter import GREETER, SCRIPT
 from tests.fixtures.shipping import codes, release_all, rewrite
 from tests.fixtures.shop import SHIPPING_RULES
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.services.start_analysis import start_analysis
+from workbench.apps.backtests.models import Backtest, Part
+from workbench.apps.backtests.services.cancel_backtest import cancel_backtest
+from workbench.apps.backtests.services.start_backtest import start_backtest
 from workbench.apps.operations import retention, tasks
 from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.services.add_comment import add_comment
+from workbench.apps.releases.services.ask_for_review import ask_for_review
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.publish import publish
 from workbench.apps.releases.services.set_gate import set_gate
@@ -156,9 +161,27 @@ def test_tries_chats_and_analyses(owner, shipping, make_project, marked):
         found = {"status": "finished", "content_hash": "older", "packed_breaks": breaks}
         Analysis.objects.filter(pk=analyses[-1].pk).update(**found)
     grow_old()
-    assert prune() == {"dryRun": False, "runs": 0, "tries": 1, "chats": 1, "analyses": 1}
+    removed = {"runs": 0, "tries": 1, "chats": 1, "analyses": 1, "backtests": 0}
+    assert prune() == {"dryRun": False, **removed}
     assert (Chat.objects.get(), ActionRun.objects.get()) == (busy, queued)
     assert set(Analysis.objects.all()) == {analyses[0], analyses[2]}
+
+
+def test_back_tests_go_unless_a_review_or_the_next_one_rests_on_them(owner, make_project, work):
+    project = make_project("lender", lender.LOANS)
+    loan = lender.stricter_draft(owner, project)
+    dataset = lender.upload(owner, project, lender.history_csv(10))
+    reviewed = start_backtest(owner, loan, dataset)
+    ask_for_review(owner, loan)
+    rewrite(owner, project, lender.RULES, b"650", b"700")
+    _, last = (start_backtest(owner, loan, dataset, sums=[key]) for key in ("lent", "amount"))
+    work()
+    cancel_backtest(owner, start_backtest(owner, loan, dataset, split="region"))
+    queued = start_backtest(owner, loan, dataset)
+    Backtest.objects.update(created_at=timezone.now() - timedelta(days=40))
+    assert prune("--dry-run")["backtests"] == prune()["backtests"] == 2
+    assert set(dataset.backtests.all()) == {reviewed, last, queued}
+    assert (Part.objects.count(), dataset.pieces.count()) == (3, 1)
 
 
 def test_it_is_off_until_days_are_set(

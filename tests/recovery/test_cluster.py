@@ -4,6 +4,7 @@ import pytest
 
 from tests.fixtures.cluster import Cluster
 from tests.fixtures.held import SHORT_LEASES, HeldProject
+from tests.fixtures.lender import ServedLender
 from tests.fixtures.open_page import OpenPage, sign_in
 from tests.fixtures.server import eventually
 from tests.fixtures.services import Redis
@@ -48,6 +49,16 @@ def test_another_worker_finishes_a_killed_ones_run_but_repeats_no_deed(cluster, 
         held.assert_is_interrupted(acting)
         assert held.model.times_asked("early-1") == 1 < held.model.times_asked("held-1")
         page.assert_catches_up()
+
+
+def test_a_back_test_counts_each_row_once_although_its_worker_is_killed(cluster):
+    lender = ServedLender(cluster)
+    backtest = lender.start(lender.upload(40_000))
+    eventually(lambda: cluster.api("GET", backtest)[1]["done"])
+    cluster.workers[-1].kill()
+    assert cluster.api("GET", backtest)[1]["report"] is None
+    cluster.start_worker(wait=False)
+    lender.assert_finishes_whole(backtest, 40_000)
 
 
 def test_a_run_goes_on_while_the_web_process_is_dead(cluster, held, cookies):

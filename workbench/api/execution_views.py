@@ -1,4 +1,4 @@
-"""Live executions of released rule sets, Impact on them, and cases copied from them."""
+"""Live executions of released rule sets, and cases copied from them."""
 
 from collections import Counter
 from datetime import datetime
@@ -12,11 +12,10 @@ from rest_framework.response import Response
 from workbench.api.execution_bodies import Call, CallById, read_call
 from workbench.api.openapi import OneOf
 from workbench.api.views import PAGING, ApiView, operation
-from workbench.api.wire import Wire, whole_number
+from workbench.api.wire import Wire
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.executions import models, queries
-from workbench.apps.executions.impact import MOST, RECENT, Replay, impact
 from workbench.apps.executions.inputs import Input
 from workbench.apps.executions.references import Referent
 from workbench.apps.executions.services.answer_step import answer_step
@@ -27,7 +26,6 @@ from workbench.apps.executions.services.resume_execution import resume_execution
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation
 from workbench.apps.projects.snapshots import snapshot_of
-from workbench.core.backtest.comparing import Ending
 from workbench.core.formats.documents import case_document
 from workbench.core.model.project import ParsedProject
 from workbench.core.yaml.writing import dump_yaml
@@ -36,7 +34,6 @@ from workbench.infra.fields import storable
 _KEY = OpenApiParameter(
     "Idempotency-Key", str, "header", description="A retry with it does no effect twice."
 )
-_LAST_REVISION = 2**31 - 1
 _FILTERS = [OpenApiParameter(name, str) for name in ("automation", "environment", "status")]
 _REFERENCE = OpenApiParameter("reference", str, description="The whole of it, exactly.")
 _REFUSED = "refused"
@@ -274,48 +271,6 @@ def _outcome(view: ApiView, execution: models.Execution) -> Response:
     return Response(Execution.of(view, execution), status, headers={"Location": location})
 
 
-class ImpactCounts(Wire, frozen=True):
-    replayed: int
-    same: int
-    different: int
-    cannot_tell: int
-
-
-class ImpactOnOne(Wire, frozen=True):
-    id: str
-    url: str
-    environment: str
-    release: int
-    created_at: datetime
-    ending: Ending
-    reason: str | None
-    changes: list[dict[str, Any]]
-
-    @classmethod
-    def of(cls, view: ApiView, replay: Replay) -> "ImpactOnOne":
-        execution, replayed = replay.execution, replay.replayed
-        changes = [{"path": c.path, "before": c.before, "after": c.after} for c in replayed.changes]
-        return cls.copy_of(
-            execution,
-            id=str(execution.pk),
-            url=view.link(execution.path),
-            release=execution.release.number,
-            ending=replayed.ending,
-            reason=replayed.reason or None,
-            changes=changes,
-        )
-
-
-class ImpactReport(Wire, frozen=True):
-    """The real decisions that a draft would change. `total` counts every execution, and
-    `executions` has the latest of them."""
-
-    revision: int
-    total: int
-    counts: ImpactCounts
-    executions: list[ImpactOnOne]
-
-
 class CopyRequest(Wire, frozen=True):
     """A request to make a case of what really happened. `automation` names the assistant that a
     transcript's case is for."""
@@ -336,32 +291,6 @@ class CopiedCase(Wire, frozen=True):
     revision: int | None
     case: dict[str, Any]
     yaml: str
-
-
-class ImpactView(ApiView):
-    @operation(
-        "getImpact",
-        parameters=[
-            OpenApiParameter("revision", int, description="By default, the draft."),
-            OpenApiParameter("environment", str),
-            OpenApiParameter("limit", int, description=f"{RECENT} by default, {MOST} at most."),
-        ],
-    )
-    def get(self, automation: Automation) -> ImpactReport:
-        """Replay the latest live executions against the draft. Nothing real is called."""
-        actor, query = self.actor, self.request.query_params
-        given = query.get("revision")
-        revision = None if given is None else whole_number(given, "revision", 1, _LAST_REVISION)
-        limit = whole_number(query.get("limit", str(RECENT)), "limit", 1, MOST)
-        found = impact(actor, automation, revision, query.get("environment"), limit)
-        counts = ImpactCounts(
-            replayed=len(found.replays),
-            same=len(found.ending(Ending.SAME)),
-            different=len(found.ending(Ending.DIFFERENT)),
-            cannot_tell=len(found.ending(Ending.CANNOT_TELL)),
-        )
-        executions = [ImpactOnOne.of(self, each) for each in found.replays]
-        return ImpactReport(found.revision, found.total, counts, executions)
 
 
 class CopiesView(ApiView):

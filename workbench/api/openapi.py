@@ -40,13 +40,14 @@ def described(
     parameters: Sequence[OpenApiParameter],
 ) -> Callable[[F], F]:
     """Describe a route from the very types that it reads and writes."""
+    sent_as = "application/octet-stream" if body is bytes else "application/json"
     done = {
         (status, media_type): OpenApiResponse(_schema(answer), meaning)
         for status, meaning in outcomes.items()
     }
     return extend_schema(
         operation_id=name,
-        request={"application/json": _schema(body)} if body else None,
+        request={sent_as: _schema(body)} if body else None,
         responses={**done, "4XX": OpenApiResponse(_schema(Error), "Refused.")},
         parameters=parameters,
     )

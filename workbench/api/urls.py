@@ -8,6 +8,7 @@ from django.urls import URLPattern, path, re_path
 from workbench.api import (
     action_views,
     analysis_views,
+    backtest_views,
     chat_views,
     ci_views,
     comment_views,
@@ -28,6 +29,7 @@ from workbench.api import (
 from workbench.api.errors import no_such_route
 from workbench.api.views import ApiView
 from workbench.apps.analyses.queries import get_analysis
+from workbench.apps.backtests.queries import get_backtest, get_dataset
 from workbench.apps.executions.queries import (
     executable,
     executable_named,
@@ -64,6 +66,7 @@ _OF_PROJECT = {
     "/assistants": connection_views.AssistantsView,
     "/environments": release_views.EnvironmentsView,
     "/releases": release_views.ReleasesView,
+    "/datasets": backtest_views.DatasetsView,
     "/copies": execution_views.CopiesView,
 }
 _OF_RELEASE = {
@@ -74,7 +77,8 @@ _OF_RELEASE = {
 }
 _OF_AUTOMATION = {
     "": project_views.AutomationView,
-    "/impact": execution_views.ImpactView,
+    "/impact": backtest_views.ImpactView,
+    "/backtests": backtest_views.BacktestsView,
     "/cases": project_views.CasesView,
     "/test-runs": run_views.AutomationRunsView,
     "/comparisons": variant_views.ComparisonsView,
@@ -94,11 +98,19 @@ _OF_ANALYSIS = {
     "/cancel": analysis_views.CancelAnalysisView,
     "/cases": analysis_views.CounterexamplesView,
 }
+_OF_BACKTEST = {
+    "": backtest_views.BacktestView,
+    "/cancel": backtest_views.CancelBacktestView,
+    "/rows": backtest_views.RowsView,
+    "/rows/<str:row>": backtest_views.RowView,
+    "/cases": backtest_views.RowCasesView,
+}
 _OF_REVIEW = {
     "": release_views.ReviewView,
     "/approve": release_views.ApproveView,
     "/reject": release_views.RejectView,
     "/comments": comment_views.ReviewCommentsView,
+    "/backtests": backtest_views.ReviewBacktestsView,
 }
 _OF_RUN = {
     "": run_views.RunView,
@@ -152,6 +164,8 @@ urlpatterns = [
     *_under("rulesets/<str:id>", get_automation_by_id, {"/test-runs": ci_views.CiRunView}),
     *_under("rulesets/<str:id>", executable, {"/executions": execution_views.ExecuteView}),
     *_under("analyses/<str:id>", get_analysis, _OF_ANALYSIS),
+    *_under("datasets/<str:id>", get_dataset, {"": backtest_views.DatasetView}),
+    *_under("backtests/<str:id>", get_backtest, _OF_BACKTEST),
     *_under("reviews/<str:id>", get_review, _OF_REVIEW),
     *_under("test-runs/<str:id>", get_run, _OF_RUN),
     *_under("comparisons/<str:id>", get_comparison, {"": variant_views.VariantsComparedView}),

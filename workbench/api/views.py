@@ -50,14 +50,22 @@ class ApiView(APIView):
         self, rows: QuerySet[Any] | Sequence[Any], shown: Callable[[Any], T] = lambda row: row
     ) -> Page[T]:
         """The rows asked for, and the address of those that follow."""
-        query, following = self.request.query_params.copy(), None
-        limit = whole_number(query.get("limit", str(_DEFAULT_LIMIT)), "limit", 1, _MAX_LIMIT)
-        offset = whole_number(query.get("offset", "0"), "offset", 0, 10**9)
+        offset, limit = self.window()
         found = list(rows[offset : offset + limit + 1])
-        if len(found) > limit:
-            query["offset"] = str(offset + limit)
-            following = self.link(f"{self.request.path}?{query.urlencode()}")
+        following = self.following() if len(found) > limit else None
         return Page([shown(row) for row in found[:limit]], following)
+
+    def window(self) -> tuple[int, int]:
+        """The offset and the limit that are asked for."""
+        query = self.request.query_params
+        limit = whole_number(query.get("limit", str(_DEFAULT_LIMIT)), "limit", 1, _MAX_LIMIT)
+        return whole_number(query.get("offset", "0"), "offset", 0, 10**9), limit
+
+    def following(self) -> str:
+        """The address of the next page."""
+        query = self.request.query_params.copy()
+        query["offset"] = str(sum(self.window()))
+        return self.link(f"{self.request.path}?{query.urlencode()}")
 
 
 def operation(

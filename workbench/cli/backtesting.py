@@ -132,6 +132,10 @@ def _files_of(against: str, target: Target, name: str) -> Files:
     """Of the version that `--against` names."""
     if against.startswith("git:"):
         return definitions_at(target.root, against.removeprefix("git:"))
+    if against.startswith("release:"):
+        from workbench.cli.remote.releases import released_files
+
+        return released_files(target.root, against.removeprefix("release:"), name)
     folder = Path(against).expanduser()
     if not against or not folder.exists():
         refuse(f'--against: there is no folder "{against}". For a commit, write git:{against}.')
@@ -146,7 +150,7 @@ def _files_of(against: str, target: Target, name: str) -> Files:
 def _version(files: Files, name: str, against: str) -> ParsedProject:
     project = load_project(files)
     if problems := project.problems_of(name) if name in project.automations else ():
-        place = f"{against.rstrip('/')}{':' if against.startswith('git:') else '/'}"
+        place = f"{against.rstrip('/')}{':' if against.startswith(('git:', 'release:')) else '/'}"
         raise ProblemsError(replace(each, file=place + each.file) for each in problems)
     if name not in project.rulesets:
         refuse(f'--against: {against} has no rule set "{name}", so there is nothing to compare.')

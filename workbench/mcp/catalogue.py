@@ -12,13 +12,21 @@ from workbench.core.language.wording import suggest
 from workbench.core.model.problems import ProblemsError
 from workbench.infra import full_disk
 from workbench.mcp.tool import Caller, Tool, ToolAnswer, listing
-from workbench.mcp.tools import analysing, assistants, editing, reading, testing, transcripts
+from workbench.mcp.tools import (
+    analysing,
+    assistants,
+    backtesting,
+    editing,
+    reading,
+    testing,
+    transcripts,
+)
 
 log = logging.getLogger(__name__)
 
 TOOLS = {
     each.name: each
-    for family in (reading, editing, testing, analysing, assistants, transcripts)
+    for family in (reading, editing, testing, analysing, backtesting, assistants, transcripts)
     for each in vars(family).values()
     if isinstance(each, Tool)
 }
@@ -37,7 +45,8 @@ with other inputs, and assistant_chat talks to an assistant. assistant_compare s
 variant of one is better.
 5. Read the failures, and go back to 2. Change an expectation only if it is what is wrong.
 6. Go past the examples: verify finds faults without running, mutate what the cases would miss, \
-generate_tests suggests the missing cases, and check_safety tries to break the invariants.
+generate_tests suggests the missing cases, and check_safety tries to break the invariants. \
+backtest shows whom a change would treat differently, over a dataset or the live executions.
 7. Suggest: you cannot run an action. Call suggest_test, ask the user to run it from the Test \
 output strip and to tell you the result; get_run has the details.
 

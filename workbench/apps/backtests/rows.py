@@ -83,7 +83,7 @@ def _in_the_bar(figures: Figures, which: Which) -> int | None:
     histogram = own.sums.get(which.sum, Sum()).histogram
     low, high = (each.scaleb(-histogram.power, EXACT) for each in (which.low, which.high))
     bins = histogram.before if which.side == "before" else histogram.after
-    met = {at: rows for at, rows in bins.items() if low < at + 1 and at < high}
+    met = {at: rows for at, rows in bins if low < at + 1 and at < high}
     asks_no_more = which == Which(
         split=which.split, sum=which.sum, side=which.side, low=which.low, high=which.high
     )

@@ -12,7 +12,6 @@ import msgspec
 
 from workbench.apps.backtests.compressing import expanded
 from workbench.apps.backtests.models import Backtest, Part, StoredPiece
-from workbench.apps.executions.impact import undecided
 from workbench.apps.executions.models import Execution
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.backtest import folding, tally
@@ -57,7 +56,7 @@ def parts_of_executions(ids: Iterable[UUID]) -> tuple[int, list[bytes]]:
 
 
 def as_decided(line: int, execution: Execution) -> Decided | Undecided:
-    if (why := undecided(execution)) or execution.observed is None:
+    if (why := execution.why_undecided) or execution.observed is None:
         return Undecided(line, f"{why}, so there is no decision to compare with.")
     return Decided(line, execution.observed, snapshot_of(execution.release.revision).definitions)
 

@@ -28,6 +28,16 @@ class Status(models.TextChoices):
 
 
 OPEN = (Status.RUNNING, Status.WAITING, Status.STALLED)
+DECIDED = (Status.COMPLETED, Status.FAILED)
+_UNDECIDED = {
+    Status.RUNNING: "It is still running",
+    Status.WAITING: "It is waiting for a person",
+    Status.STALLED: "It has stalled",
+    Status.ERROR: "It stopped with an error",
+    Status.INTERRUPTED: "It was interrupted",
+    Status.CANCELLED: "It was cancelled",
+    Status.TIMED_OUT: "Nobody answered it in time",
+}
 LONGEST_REFERENCE = 255
 _ENTRY: Any = Entry  # to a type checker, a union is not a class
 
@@ -93,6 +103,11 @@ class Execution(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def why_undecided(self) -> str | None:
+        """Why the rules came to no end in it, if they did not."""
+        return _UNDECIDED.get(Status(self.status))
 
     @property
     def input(self) -> Context:

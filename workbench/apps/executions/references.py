@@ -8,7 +8,6 @@ import msgspec
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
 from workbench.apps.accounts.rights import Right
-from workbench.apps.executions.impact import undecided
 from workbench.apps.executions.models import Execution
 from workbench.apps.projects.access import require, require_somewhere
 from workbench.apps.projects.models import Automation, Project
@@ -75,7 +74,7 @@ def case_id_of(execution: Execution) -> str:
 
 
 def _of_execution(draft: Snapshot, execution: Execution, case_id: str) -> Case:
-    if (why := undecided(execution)) or execution.observed is None:
+    if (why := execution.why_undecided) or execution.observed is None:
         message = f"{why}. Only an execution that the rules brought to an end can become a test."
         raise Conflict(message, code="unfinished")
     require_sound(draft, execution.automation)

@@ -17,6 +17,8 @@ from django.utils import timezone
 
 from workbench.apps.analyses import kinds
 from workbench.apps.analyses.models import Analysis
+from workbench.apps.backtests.models import Backtest, BacktestStatus
+from workbench.apps.backtests.removing import remove_backtests
 from workbench.apps.releases.models import Comment, Promotion, Release, Review, Version
 from workbench.apps.releases.proof import conclusive, full_runs
 from workbench.apps.releases.seals import OF_THE_DRAFT
@@ -113,11 +115,28 @@ def expired_analyses(before: datetime) -> QuerySet[Analysis]:
     )
 
 
+def expired_backtests(before: datetime) -> QuerySet[Backtest]:
+    content = _same("automation", "content_hash")
+    shown = Exists(Review.objects.filter(**content)) | Exists(Version.objects.filter(**content))
+    usable = Backtest.objects.filter(status=BacktestStatus.FINISHED, **_same("automation"))
+    # The next review's back-test takes its rows and settings from the one that was chosen last.
+    is_last = Q(chosen_at__isnull=False) & ~Exists(
+        usable.filter(chosen_at__gt=OuterRef("chosen_at"))
+    )
+    return (
+        Backtest.objects.filter(created_at__lt=before)
+        .exclude(status__in=ACTIVE)
+        .exclude(Q(status=BacktestStatus.FINISHED) & (shown | is_last))
+        .order_by("created_at")
+    )
+
+
 class Pruned(StrEnum):
     RUNS = "runs"
     TRIES = "tries"
     CHATS = "chats"
     ANALYSES = "analyses"
+    BACKTESTS = "backtests"
 
 
 class Removal(Enum):
@@ -131,6 +150,7 @@ def count_expired(days: int) -> Counter[Pruned]:
     before = timezone.now() - timedelta(days=days)
     counts = Counter({Pruned.RUNS: len(expired_runs(before))})
     counts.update({kind: rows.count() for kind, rows in _others(before).items()})
+    counts[Pruned.BACKTESTS] = expired_backtests(before).count()
     return counts
 
 
@@ -146,6 +166,9 @@ def prune(days: int) -> Iterator[Counter[Pruned]]:
         while removed := _remove_some(rows, _LARGE_ROWS):
             yield Counter({kind: removed})
             time.sleep(_PAUSE_SECONDS)
+    for backtest_id in list(expired_backtests(before).values_list("pk", flat=True)):
+        remove_backtests(Backtest.objects.filter(pk=backtest_id))
+        yield Counter({Pruned.BACKTESTS: 1})
 
 
 def _others(before: datetime) -> dict[Pruned, QuerySet[Any]]:

@@ -35,6 +35,9 @@ class _Draft(msgspec.Struct, frozen=True):
     files: dict[str, str | _Binary]
     unaccepted: tuple[str, ...] = ()
 
+    def contents(self) -> dict[str, bytes]:
+        return {p: c.encode() if isinstance(c, str) else c.base64 for p, c in self.files.items()}
+
 
 class RemoteDraft(msgspec.Struct, frozen=True):
     # Tells a project from an earlier one of the same name at the same address.
@@ -110,8 +113,11 @@ class Client:
                 return None
             raise
         draft = self.call("GET", f"{project_path(name)}/files", _Draft)
-        files = {p: c.encode() if isinstance(c, str) else c.base64 for p, c in draft.files.items()}
-        return RemoteDraft(project.created_at, draft.revision, files, draft.unaccepted)
+        return RemoteDraft(project.created_at, draft.revision, draft.contents(), draft.unaccepted)
+
+    def files(self, name: str, revision: int) -> dict[str, bytes]:
+        path = f"{project_path(name)}/files?revision={revision}"
+        return self.call("GET", path, _Draft).contents()
 
     def create(self, name: str, files: Mapping[str, bytes]) -> RemoteDraft:
         project = self.call("POST", "projects", _Project, {"name": name, "files": _wire(files)})

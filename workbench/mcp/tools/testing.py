@@ -8,6 +8,7 @@ from msgspec import Meta
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.analyses.queries import get_analysis
+from workbench.apps.backtests.queries import get_backtest
 from workbench.apps.projects.access import unseen
 from workbench.apps.projects.queries import get_project
 from workbench.apps.runs.queries import runs
@@ -23,6 +24,7 @@ from workbench.core.language.codec import to_json
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
 from workbench.mcp.analysis_answers import of_analysis
+from workbench.mcp.backtest_answers import of_backtest
 from workbench.mcp.comparison_answers import of_comparison
 from workbench.mcp.finding import find_item
 from workbench.mcp.run_answers import about_suggestion, as_text, of_suggestion, of_suite, of_try
@@ -70,7 +72,9 @@ class WhatIf(Arguments, frozen=True):
 
 
 class GetRun(Arguments, frozen=True):
-    id: Annotated[str, Meta(description="The id of a run, an analysis or a suggestion.")]
+    id: Annotated[
+        str, Meta(description="The id of a run, an analysis, a back-test or a suggestion.")
+    ]
     wait: Wait = PATIENCE
 
 
@@ -127,6 +131,10 @@ def get_run(caller: Caller, given: GetRun) -> ToolAnswer:
         analysis = get_analysis(caller.actor, given.id)
         wait_for(analysis, given.wait)
         return of_analysis(analysis)
+    with suppress(NotFound):
+        backtest = get_backtest(caller.actor, given.id)
+        wait_for(backtest, given.wait)
+        return of_backtest(caller, backtest)
     raise unseen("run or suggestion")
 
 

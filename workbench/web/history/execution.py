@@ -12,8 +12,7 @@ from django.views.decorators.http import require_GET, require_POST
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
-from workbench.apps.executions.impact import DECIDED
-from workbench.apps.executions.models import Execution, Status
+from workbench.apps.executions.models import DECIDED, Execution, Status
 from workbench.apps.executions.queries import waiting_step
 from workbench.apps.executions.references import case_id_of
 from workbench.apps.executions.services.answer_step import answer_step

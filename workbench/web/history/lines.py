@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from django.db import models
 
-from workbench.apps.executions.impact import DECIDED
-from workbench.apps.executions.models import Execution, Status
+from workbench.apps.executions.models import DECIDED, Execution, Status
 from workbench.apps.executions.references import case_id_of
 from workbench.apps.projects.models import Case
 from workbench.core.language.values import Context, show

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
-from workbench.apps.executions.impact import impact
+from workbench.apps.backtests.impact import impact
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.executions.queries import list_executions, monthly_count
 from workbench.apps.projects.access import rights_in

@@ -4,7 +4,7 @@ import time
 from typing import TypeVar
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
@@ -12,7 +12,7 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_readable
-from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, Job, Target, TestRun
+from workbench.apps.runs.models import ACTIVE, ActionRun, Chat, Target, TestRun
 
 _POLL_SECONDS = 0.05
 R = TypeVar("R", TestRun, ActionRun, Chat)
@@ -59,8 +59,9 @@ def newest_first(
     return rows.filter(automation=automation) if automation else rows
 
 
-def wait_for(work: TestRun | Job, seconds: float) -> None:
-    """Until it has ended or the time is up. Then it is read again."""
+def wait_for(work: Model, seconds: float) -> None:
+    """For a run, a job or a back-test: until it has ended or the time is up. Then it is read
+    again."""
     deadline = time.monotonic() + seconds
     active = type(work)._default_manager.filter(pk=work.pk, status__in=ACTIVE)
     while time.monotonic() < deadline and active.exists():

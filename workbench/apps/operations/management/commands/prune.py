@@ -11,7 +11,7 @@ from workbench.infra.variables import LARGEST
 
 
 class PruneCommand(ServerCommand):
-    help = "Remove old test runs, tries, chats and analyses that nothing rests on."
+    help = "Remove old test runs, tries, chats, analyses and back-tests that nothing rests on."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)

@@ -1,28 +1,19 @@
-"""Impact: which recent real decisions a revision would end differently. Nothing is stored."""
+"""Impact: a back-test of the latest live executions, made within a request and not stored."""
 
 import msgspec
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.executions.models import Execution, Status
+from workbench.apps.backtests.sources import as_decided
+from workbench.apps.executions.models import Execution
 from workbench.apps.executions.queries import list_executions
 from workbench.apps.projects.models import Automation
-from workbench.apps.projects.snapshots import Snapshot, snapshot_at, snapshot_of
+from workbench.apps.projects.snapshots import Snapshot, snapshot_at
 from workbench.apps.runs.runnable import require_sound
-from workbench.core.backtest.comparing import Ending, Replayed
+from workbench.core.backtest.comparing import Ending, Replayed, cannot_tell
+from workbench.core.backtest.executions import Undecided
 from workbench.core.backtest.recorded import replay_over
 
 RECENT, MOST = 200, 1000
-DECIDED = (Status.COMPLETED, Status.FAILED)
-
-_UNDECIDED = {
-    Status.RUNNING: "It is still running",
-    Status.WAITING: "It is waiting for a person",
-    Status.STALLED: "It has stalled",
-    Status.ERROR: "It stopped with an error",
-    Status.INTERRUPTED: "It was interrupted",
-    Status.CANCELLED: "It was cancelled",
-    Status.TIMED_OUT: "Nobody answered it in time",
-}
 
 
 class Replay(msgspec.Struct, frozen=True):
@@ -59,16 +50,10 @@ def impact(
     return Impact(draft.number, executions.count(), replays)
 
 
-def undecided(execution: Execution) -> str | None:
-    """Why the rules came to no end in it, if they did not."""
-    return _UNDECIDED.get(Status(execution.status))
-
-
 def _replayed(draft: Snapshot, name: str, execution: Execution) -> Replayed:
-    if execution.status not in DECIDED or execution.observed is None:
-        reason = f"{undecided(execution)}, so there is no decision to compare with."
-        return Replayed(Ending.CANNOT_TELL, reason=reason)
+    row = as_decided(0, execution)
+    if isinstance(row, Undecided):
+        return cannot_tell(row.cause)
     if name not in draft.definitions.rulesets:
-        return Replayed(Ending.CANNOT_TELL, reason=f"{name} is no longer a rule set.")
-    released = snapshot_of(execution.release.revision).definitions
-    return replay_over(draft.definitions, released, name, execution.observed)
+        return cannot_tell(f"{name} is no longer a rule set.")
+    return replay_over(draft.definitions, row.released, name, row.observed)
