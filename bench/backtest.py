@@ -132,8 +132,15 @@ def _write(file: Path, rows: Iterator[Facts]) -> None:
 
 
 def _run(policy: Policy, new: Path, rows: Path, workers: int) -> Run:
-    command = [CASEWRIGHT, "what-if", new / "rulesets" / policy.name, "--rows", rows, "--json"]
-    command += ["--against", policy.project, "--by", "decision", "--sum", policy.sum]
+    command = [
+        CASEWRIGHT,
+        "what-if",
+        f"{new}/rulesets/{policy.name}",
+        "--rows",
+        str(rows),
+        "--json",
+    ]
+    command += ["--against", str(policy.project), "--by", "decision", "--sum", policy.sum]
     printed = subprocess.check_output(
         [sys.executable, "-c", _MEASURED, *command, "--workers", str(workers)], text=True
     )

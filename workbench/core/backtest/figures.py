@@ -83,10 +83,14 @@ class Figures(Record, frozen=True, omit_defaults=True):
 def merge(parts: Iterable[Figures]) -> Figures:
     """Raises ProblemsError if there are too many values to count by."""
     parts = list(parts)
-    counts = (sum(column) for column in zip(*(astuple(each)[:6] for each in parts), strict=True))
     merged = Figures(
-        *counts,
-        transitions=_each((p.transitions for p in parts), _added),  # type: ignore[misc]
+        same=sum(p.same for p in parts),
+        different=sum(p.different for p in parts),
+        cannot_tell=sum(p.cannot_tell for p in parts),
+        unfinished=sum(p.unfinished for p in parts),
+        failed_before=sum(p.failed_before for p in parts),
+        failed_after=sum(p.failed_after for p in parts),
+        transitions=_each((p.transitions for p in parts), _added),
         sums=_each((p.sums for p in parts), _merged_sum),
         rules=_each((p.rules for p in parts), _merged_matches),
         splits=_each((p.splits for p in parts), merge),

@@ -98,7 +98,7 @@ def _with_few_values(project: ParsedProject, name: str) -> Iterator[str]:
         # A decision is made last, so the keys are kept in the order of their last writes.
         words[key] = words.pop(key, set())
         words[key].add(_word(operand) if isinstance(step, SetStep | LookupStep) else None)
-    for key in outputs or reversed(words):
+    for key in list(outputs) or list(reversed(words)):
         written = words.get(key, {None})
         is_closed = None not in written and key not in reach.declared and key not in reach.outputs
         if _declares_few(outputs.get(key)) or (is_closed and 1 < len(written) <= _FEW):

@@ -149,5 +149,5 @@ def _sum(befores: Amounts, afters: Amounts, places: list[int]) -> Sum:
     before, after = (
         [each for at in places if (each := side[at]) is not None] for side in (befores, afters)
     )
-    missing = (len(places) - len(side) for side in (before, after))
-    return Sum(total_of(before), total_of(after), *missing, histogram=histogram_of(before, after))
+    missing = len(places) - len(before), len(places) - len(after)
+    return Sum(total_of(before), total_of(after), *missing, histogram_of(before, after))
