@@ -40,5 +40,5 @@ def test_a_review_has_its_back_test_without_anybody_starting_it(lender):
 
 
 def test_a_release_that_is_not_there_is_named(lender, command):
-    assert "no release 7" in command(*what_if("release:7"), expect=2)
-    assert "as in release:3" in command(*what_if("release:latest"), expect=2)
+    assert "no release 7" in command(*what_if("release:7"), expect=3)
+    assert "as in release:3" in command(*what_if("release:latest"), expect=3)

@@ -27,8 +27,8 @@ _VIA = {
 
 # Each area, and the first words of the actions that belong to it.
 AREAS = {
-    "edits": ("draft", "evidence", "transcripts"),
-    "tests": ("run", "sandbox", "action", "chat", "suggestion", "analysis"),
+    "edits": ("draft", "evidence", "transcripts", "dataset"),
+    "tests": ("run", "sandbox", "action", "chat", "suggestion", "analysis", "backtest"),
     "releases": ("review", "comment", "version", "release"),
     "executions": ("execution",),
     "members": ("member", "invitation"),
