@@ -4,7 +4,7 @@ import { refresh } from "./live.js";
 import { load } from "./requests.js";
 
 // These follow a person from case to case and tab to tab.
-const CARRIED = ["panel", "env", "q"];
+const CARRIED = ["panel", "over", "env", "q"];
 let onShow = location.href;
 let visits = 0;
 

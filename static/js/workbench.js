@@ -1,4 +1,5 @@
 // The workbench's frame: the panels beside the editor, and the drawer.
+import "./backtests.js";
 import "./chat.js";
 import "./scenario.js";
 import "./strip.js";

@@ -63,6 +63,11 @@ def flips_in_replay(before: Observation, replayed: Replayed) -> list[FlipGroup]:
         for change in replayed.changes
         if change.path == PEOPLE
     ]
+    people += [
+        Flip("Question", _text(change.before), _text(change.after))
+        for change in replayed.changes
+        if change.path.startswith("prompts")
+    ]
     calls = _calls(before, after)
     if replayed.reason:  # the draft got only so far, and what it had not done yet is no difference
         paths = {change.path for change in replayed.changes}

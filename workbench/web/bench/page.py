@@ -23,6 +23,7 @@ from workbench.core.model.definitions import Kind
 from workbench.core.model.results import Verdict
 from workbench.web.analyses.safety import safety_pane
 from workbench.web.analyses.verify import verify_pane
+from workbench.web.backtests.panel import latest_backtest
 from workbench.web.bench.runner import runner_pane
 from workbench.web.bench.tree import build_tree
 from workbench.web.bench.whatif import subject_of
@@ -76,6 +77,8 @@ def regions(request: HttpRequest, place: Place) -> HttpResponse:
     if (tab := _tab(request, place)) in LIVE_PANES:
         pane = partial(verify_pane, is_live=True) if tab == "verify" else PANES[tab]
         context["work"] = pane(request, place)
+    if place.has_sandbox and request.GET.get("over") == "dataset":
+        context |= {"follows_backtest": True, "latest": latest_backtest(place)}
     return render(request, "workbench/regions.html", context)
 
 

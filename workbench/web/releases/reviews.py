@@ -28,6 +28,7 @@ from workbench.apps.runs.queries.comparison import Shift, compare_runs
 from workbench.core.model.definitions import Kind
 from workbench.web.access import in_project, of_review
 from workbench.web.answers import refresh
+from workbench.web.backtests.reviews import evidence_of_review
 from workbench.web.comments import thread_of_review
 from workbench.web.forms import OneOf, PlainForm, TextField
 from workbench.web.releases.diff import file_diffs
@@ -98,6 +99,7 @@ def review_page(request: HttpRequest, actor: Actor, review: Review) -> HttpRespo
         "review": review,
         "standing": standing,
         "own": next((d for d in standing.decisions if d.reviewer_id == actor.user.pk), None),
+        "backtests": evidence_of_review(actor, review),
         "thread": thread_of_review(request, review),
         **abilities(actor, review.project),
         **subject,
@@ -142,7 +144,6 @@ def _change(
         "base": changes.base,
         "diffs": file_diffs(changes.files, unfolded),
         "against": against_version(actor, standing.run, changes.base),
-        "replayed": _replayable([automation]),
         "gate": now if is_current else None,
         "successor": now.review if now and not is_current else None,
     }
@@ -164,10 +165,5 @@ def _promotion(actor: Actor, standing: ReviewStanding, release: Release, unfolde
         "diffs": file_diffs(changes_in_release(actor, release, serving), unfolded),
         "versions": [(version, version not in kept) for version in versions],
         "is_rollback": serving is not None and release.number < serving.number,
-        "replayed": _replayable(each.automation for each in versions if each not in kept),
         "targets": runs_of_release(release, way.before) if way.before else [],
     }
-
-
-def _replayable(automations: Iterable[Automation]) -> list[Automation]:
-    return [each for each in automations if each.kind == Kind.RULESET and not each.removed_at]
