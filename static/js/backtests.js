@@ -22,16 +22,19 @@ document.addEventListener("change", ({ target }) => {
 // A run in the Runner draws the panel afresh, with that run on show.
 document.addEventListener("htmx:afterSwap", ({ target }) => target.id === "side" && setQuery("over", ""));
 
+// On the window, which hears of it before the page would offer to import the file.
 for (const name of ["dragover", "dragleave", "drop"]) {
-  document.addEventListener(name, (event) => {
+  addEventListener(name, (event) => {
     const zone = zoneOf(event);
     if (!zone) return;
     event.preventDefault();
+    event.stopPropagation();
+    document.getElementById("drop-target")?.toggleAttribute("hidden", true);
     zone.classList.toggle("dropping", name === "dragover");
     const picker = zone.querySelector("#dataset-file");
     if (name !== "drop" || !picker) return;
     if (event.dataTransfer.files.length !== 1) return toast("Drop one file at a time.", "bad");
     picker.files = event.dataTransfer.files;
     upload(picker);
-  });
+  }, true);
 }

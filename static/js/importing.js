@@ -68,7 +68,6 @@ async function dropped(transfer) {
 }
 
 const takes = (event) => byId("drop-target") && event.dataTransfer?.types.includes("Files");
-const isForAnother = ({ target }) => target.closest?.("[data-takes-files]");
 const isCovered = () => !openForm() && document.querySelector("dialog:modal");
 
 function showTarget(shown) {
@@ -82,7 +81,6 @@ function showTarget(shown) {
 // While capturing, so that the YAML editor does not paste a dropped file into itself.
 document.addEventListener("dragover", (event) => {
   if (!takes(event)) return;
-  if (isForAnother(event)) return showTarget(false);
   event.preventDefault();
   event.stopPropagation();
   event.dataTransfer.dropEffect = isCovered() ? "none" : "copy";
@@ -95,7 +93,6 @@ document.addEventListener("dragleave", (event) => {
 
 document.addEventListener("drop", async (event) => {
   if (!takes(event)) return;
-  if (isForAnother(event)) return showTarget(false);
   event.preventDefault();
   event.stopPropagation();
   showTarget(false);

@@ -37,7 +37,7 @@ class Reviewed(msgspec.Struct, frozen=True):
 def backtests_of_review(actor: Actor, review: Review) -> list[Reviewed]:
     """One for a change to a rule set, and for a promotion one for each rule set that it changes."""
     require(actor, review.project, Right.READ, review.automation)
-    return list(map(_with_backtests, rulesets_in(review)))
+    return list(map(with_backtests, rulesets_in(review)))
 
 
 def rulesets_in(review: Review) -> Iterator[Reviewed]:
@@ -56,7 +56,7 @@ def rulesets_in(review: Review) -> Iterator[Reviewed]:
                 yield found
 
 
-def _with_backtests(found: Reviewed) -> Reviewed:
+def with_backtests(found: Reviewed) -> Reviewed:
     own = with_related().filter(automation=found.automation, content_hash=found.after.content_hash)
     own = own.order_by("-created_at")
     holding = own.filter(against_hash=found.before.content_hash)[:_MOST] if found.before else ()
