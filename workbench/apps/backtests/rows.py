@@ -31,7 +31,7 @@ def rows_behind(
     actor: Actor, backtest: Backtest, which: Which, offset: int = 0, limit: int = 50
 ) -> Rows:
     """In the dataset's order, or the newest execution first."""
-    source, total, page = _opened(actor, backtest), 0, dict[int, list[int]]()
+    source, total, page = opened(actor, backtest), 0, dict[int, list[int]]()
     is_bar = None not in (which.sum, which.side, which.low, which.high)
     stored = backtest.parts.order_by("number").values_list(
         "number", "figures" if is_bar else "notes"
@@ -53,7 +53,7 @@ def rows_behind(
 
 def row_of(actor: Actor, backtest: Backtest, key: str) -> Row:
     """With both traces."""
-    source = _opened(actor, backtest)
+    source = opened(actor, backtest)
     if parts := _KEY.fullmatch(key):
         number, at = map(int, parts.groups())
         notes = backtest.parts.filter(number=number).values_list("notes", flat=True).first()
@@ -63,7 +63,7 @@ def row_of(actor: Actor, backtest: Backtest, key: str) -> Row:
     raise NotFound("This back-test has no such row.")
 
 
-def _opened(actor: Actor, backtest: Backtest) -> Source:
+def opened(actor: Actor, backtest: Backtest) -> Source:
     require_rows(actor, backtest)
     if not backtest.is_finished:
         message = f"This back-test is {backtest.status}, so it has no rows to show."

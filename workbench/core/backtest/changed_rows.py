@@ -3,7 +3,7 @@
 from workbench.core.backtest.comparing import Replayed
 from workbench.core.backtest.folding import Backtest, Detail
 from workbench.core.backtest.labels import value_of
-from workbench.core.backtest.notes import Notes
+from workbench.core.backtest.notes import Note, Notes
 from workbench.core.backtest.question import Question
 from workbench.core.datasets.records import Layout
 from workbench.core.datasets.writing import distinct
@@ -47,7 +47,11 @@ def headings_of(question: Question, layout: Layout) -> tuple[str, ...]:
 def values_of(test: Backtest, notes: Notes, detail: Detail) -> list[Value]:
     """One under each of `headings_of`."""
     at, row, found = detail
-    note, question = notes.note(at), test.question
+    return [*test.cells_of(row), *outcome_of(test.question, notes.note(at), found)]
+
+
+def outcome_of(question: Question, note: Note, found: Replayed) -> list[Value]:
+    """The values that follow a row's own cells."""
     course = note.course
 
     def sides(key: str) -> list[Value]:
@@ -62,8 +66,7 @@ def values_of(test: Backtest, notes: Notes, detail: Detail) -> list[Value]:
 
     words = map(sentence_of, _without_rules(found)), course.gained, course.lost
     return [
-        *test.cells_of(row),
-        row.line,
+        note.line,
         found.ending.value,
         *(value for key in _shown(question) for value in sides(key)),
         *("; ".join(each) or None for each in words),

@@ -1,7 +1,5 @@
 """The one page that a reviewer is sent to, with what test runs tell them; asking and deciding."""
 
-from collections.abc import Iterable
-
 import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -25,7 +23,6 @@ from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_
 from workbench.apps.releases.services.decide import decide
 from workbench.apps.runs.models import Target, TestRun
 from workbench.apps.runs.queries.comparison import Shift, compare_runs
-from workbench.core.model.definitions import Kind
 from workbench.web.access import in_project, of_review
 from workbench.web.answers import refresh
 from workbench.web.backtests.reviews import evidence_of_review
