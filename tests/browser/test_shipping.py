@@ -119,7 +119,7 @@ def test_an_edit_is_proven_reviewed_shipped_executed_and_becomes_a_test(
     press(desk, "Ask for review")
     desk.locator("#review-link").wait_for()
     phone.goto(desk.locator("#review-link").inner_text())
-    expect(phone.locator("[data-impact]")).to_contain_text("1 would end differently")
+    expect(phone.locator(".headline")).to_have_text("1 of 1 live execution is treated differently.")
     expect(phone.get_by_role("button", name="Approve")).to_be_disabled()
 
     shop.put({RULES: SHOP[RULES].decode()})

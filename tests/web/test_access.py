@@ -16,11 +16,13 @@ from django.utils import timezone
 from tests.fixtures.archive import EXPORT, GIFT_CARDS, SHIPPED, with_archive
 from tests.fixtures.claims import go_live
 from tests.fixtures.helpdesk import SCRIPTED
+from tests.fixtures.lender import upload
 from tests.fixtures.played import played_run
-from tests.fixtures.shipping import release_all
+from tests.fixtures.shipping import release_all, rewrite
 from tests.fixtures.shop import CASES, RULES, SHOP
 from tests.fixtures.tools import TOOLS
 from workbench.apps.analyses.services.start_analysis import start_analysis
+from workbench.apps.backtests.services.start_backtest import start_backtest
 from workbench.apps.executions.services.execute import execute
 from workbench.apps.projects.events import group_name
 from workbench.apps.projects.evidence import list_evidence
@@ -61,7 +63,18 @@ OF_A_PROJECT = {
     "project": (READERS, "get", {}),
     "runs": (READERS, "get", {}),
     "history": (READERS, "get", {}),
-    "impact": (READERS, "get", {}),
+    "backtest-form": (EDITORS, "get", {}),
+    "upload-dataset": (EDITORS, "post", {}),
+    "delete-dataset": (EDITORS, "post", {"dataset": "{dataset}"}),
+    "start-backtest": (EDITORS, "post", {"rows": "{dataset}"}),
+    "backtest-again": (EDITORS, "post", {}),
+    "backtest-review": (EDITORS | {"reviewer"}, "post", {}),
+    "backtest": (READERS, "get", {}),
+    "cancel-backtest": (EDITORS, "post", {}),
+    "backtest-rows": (EDITORS, "get", {}),
+    "backtest-row": (EDITORS, "get", {}),
+    "backtest-csv": (EDITORS, "get", {}),
+    "save-backtest-row": (EDITORS, "post", {"name": "row", "expects": "after"}),
     "execution": (READERS, "get", {}),
     "answer-execution": (EDITORS, "post", {"step": "1"}),
     "cancel-execution": (EDITORS, "post", {}),
@@ -192,6 +205,8 @@ ON_AN_EXECUTION = {
     "cancel-execution": {"status": "waiting"},
     "resume-execution": {"status": "stalled"},
 }
+ON_A_BACKTEST = {name for name in OF_A_PROJECT if "backtest" in name} | {"delete-dataset"}
+ORDERS = b"tier,total\ngold,100\n"
 ON_AN_ACTION = {"test-dialog", "run-test", "rehearsal"}
 ON_AN_ASSISTANT = {"say", "save-chat", "editors:export", "editors:review-evidence"}
 ON_AN_ASSISTANT |= {"keep-test", "keep-variant"}
@@ -269,7 +284,21 @@ def ask(client, owner, teammate, project, automation, work, ids):
         say(actor, chat, "Hello")
         return str(chat.pk)
 
+    def backtested():
+        """Of a draft that is under review and differs from what is released."""
+        set_gate(owner, project, require_tests=False)
+        release_all(owner, project)
+        rewrite(teammate, project, RULES, b"0.1", b"0.2")
+        dataset = upload(owner, project, ORDERS)
+        ids["{dataset}"] = str(dataset.pk)
+        started = start_backtest(owner, automation, dataset)
+        work()
+        review = ask_for_review(teammate, automation)
+        return {"backtest_id": started.pk, "key": "0-0", "review_id": review.pk}
+
     def ask_as(actor, name, method, data):
+        if name in ON_A_BACKTEST and "backtest_id" not in known:
+            known.update(backtested())
         client.force_login(actor.user) if actor else client.logout()
         given = known | {"automation": "wipe"} if name in ON_AN_ACTION else known
         if name in ON_AN_ASSISTANT:
@@ -287,6 +316,8 @@ def ask(client, owner, teammate, project, automation, work, ids):
         data = {key: value.replace("{run}", str(run.pk)) for key, value in data.items()}
         if (name, method) == ("import-transcripts", "post"):
             data = {"files": SimpleUploadedFile("day.json", EXPORT)}
+        if (name, method) == ("upload-dataset", "post"):
+            data = {"file": SimpleUploadedFile("orders.csv", ORDERS)}
         if (name, method) == ("import-files", "post"):
             data["files"] = SimpleUploadedFile("more.csv", b"caseId,weight,expected.fee\nb,2,4\n")
         with transaction.atomic():

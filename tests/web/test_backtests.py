@@ -100,7 +100,7 @@ def test_each_figure_leads_to_as_many_rows_as_it_counts(client, finished):
     backtest = finished(history_csv(40) + b"B,x,1,north,,\n", sums=["lent"], split="region")
     page = soup(client.get(backtest.path))
     counts = page.select(".legend a, .numbers:not(.sums) td:not(.moved) a")
-    assert len(counts) > 20
+    assert len(counts) == 17
     for link in counts:
         listed = client.get(link["href"]).context["page"].paginator.count
         assert str(listed) == link.text.split()[0], link["href"]

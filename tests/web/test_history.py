@@ -1,4 +1,4 @@
-"""History, one execution, and Impact, over executions that really ran."""
+"""History and one execution, over executions that really ran."""
 
 import pytest
 from django.db import connection
@@ -14,7 +14,7 @@ from workbench.apps.runs import models as runs
 from workbench.apps.runs.services.start_run import start_run
 from workbench.core.model.cases import ActionMock, HumanMock
 
-HISTORY, IMPACT = "/p/claims/history", "/p/claims/claims/impact"
+HISTORY = "/p/claims/history"
 TAB = "/p/claims/claims/?tab=history"
 YES = {"step": "2", "answer.managerApproved": "true", "answer.limit": "750.50"}
 
@@ -50,7 +50,7 @@ def test_those_that_wait_come_first_and_filters_are_in_the_address(client, owner
         assert "No execution matches" in client.get(HISTORY, query).text
 
 
-@pytest.mark.parametrize("url", [HISTORY, IMPACT, TAB])
+@pytest.mark.parametrize("url", [HISTORY, TAB])
 def test_more_executions_take_no_more_queries(client, owner, project, url):
     def queries():
         with CaptureQueriesContext(connection) as made:
@@ -141,21 +141,6 @@ def test_the_case_holds_what_happened_although_the_draft_has_moved(client, owner
     assert client.post(f"{execution.path}/save-test").status_code == 302
     work()
     assert runs.TestRun.objects.get().counts.failed == 1
-
-
-def test_impact_counts_first_and_links_to_each_decision(client, owner, project):
-    assert "nothing to replay" in client.get(IMPACT).text
-    same, crossed, waiting = (claim(owner, project, amount) for amount in (10, 50, 900))
-    rewrite(owner, project, RULES, b"lessThan: 100", b"lessThan: 40")
-    page = client.get(IMPACT).text
-    for words in "1 would end differently", "1 cannot tell", "1 the same", "waiting for a person":
-        assert words in page
-    assert crossed.path in page and waiting.path in page and same.path not in page
-    assert "0 would end differently" in client.get(IMPACT, {"revision": 1}).text
-    assert client.get(IMPACT, {"revision": 9}).status_code == 404
-    assert client.get(IMPACT, {"revision": "x"}).status_code == 400
-    rewrite(owner, project, RULES, b"lessThan", b"lesser")
-    assert "cannot be replayed yet" in client.get(IMPACT).text
 
 
 def test_a_reference_is_shown_and_finds_its_executions(client, owner, project):

@@ -163,7 +163,7 @@ def test_a_reviewer_sees_the_change_and_the_case_that_went_with_it(
     for shown in "Simpler", "since version 1", "total / 10", "removed: 1 wrong", "added: 1 large":
         assert shown in page.text
     assert "light" not in page.text.split("What the tests prove")[1]
-    assert f"/discount/impact?revision={review.revision.number}" in page.source
+    assert "This content has no back-test against release 1" in page.text
     page.send(form, 400, decision="maybe")
     page.send(form, decision="reject", note="Keep the product")
     assert "rita rejected just now Keep the product" in see(teammate, GATE).text

@@ -15,6 +15,7 @@ from workbench.web import (
 )
 from workbench.web.accounts import account, invitation, signin
 from workbench.web.analyses import buttons as analyses
+from workbench.web.backtests import urls as backtests
 from workbench.web.bench import dialog, runner, suggestions, whatif
 from workbench.web.bench import page as bench
 from workbench.web.bench.save_test import save_test
@@ -63,7 +64,6 @@ _project: Routes = [
     path("<str:automation>/publish", releases.publish_one, name="publish"),
     path("<str:automation>/ask-review", reviews.ask, name="ask-review"),
     path("<str:automation>/", bench.workbench, name="workbench"),
-    path("<str:automation>/impact", history.impact_fragment, name="impact"),
     path("<str:automation>/regions", bench.regions, name="regions"),
     path("<str:automation>/run", runs.start, name="start-run"),
     path("<str:automation>/compare-variants", variants.start, name="compare-variants"),
@@ -111,6 +111,7 @@ urlpatterns: Routes = [
     path("live/<str:project>/events", sockets.event_stream, name="events"),
     path("p/<str:project>/", include((_editors, "editors"))),
     path("p/<str:project>/", include(_project)),
+    *backtests.urlpatterns,
     path("executions/<uuid:execution_id>", execution.execution_page, name="execution"),
     path("executions/<uuid:execution_id>/answer", execution.answer, name="answer-execution"),
     path("executions/<uuid:execution_id>/cancel", execution.cancel, name="cancel-execution"),

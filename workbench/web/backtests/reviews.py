@@ -1,4 +1,4 @@
-"""The back-tests on a review's page and on a gate: of exactly that content, against the released."""
+"""A review's and a gate's back-tests: of exactly that content, against what is released."""
 
 import msgspec
 from django.http import HttpRequest, HttpResponse

@@ -43,6 +43,7 @@ from workbench.apps.runs.queries.runs import list_runs
 from workbench.audit_report import rendering
 from workbench.web.access import in_project
 from workbench.web.answers import go_to, refresh
+from workbench.web.backtests.reviews import evidence_of_draft
 from workbench.web.releases.checklist import Stage, checklist, needs_only, needs_run, stage_of
 from workbench.web.releases.diff import file_diffs
 
@@ -231,6 +232,8 @@ def _one(request: HttpRequest, actor: Actor, automation: Automation) -> Context:
         "next_number": found.latest.number + 1 if found.latest else 1,
         "page": Paginator(versions, PAGE_SIZE).get_page(request.GET.get("page")),
     }
+    if not context["has_moved"]:
+        context["backtests"] = evidence_of_draft(actor, automation)
     if seen is None:
         changes = changes_since_version(actor, automation)
         context["base"] = changes.base
