@@ -85,7 +85,7 @@ def test_a_dataset_leads_to_a_row_and_its_test_and_a_reviewer_sees_the_same_figu
 
     page.locator(".matrix").first.get_by_role("link", name="200", exact=True).click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("from approve to decline")
-    page.get_by_role("link", name="A-12 ").click()
+    page.get_by_role("link", name="A-12 line").click()
     expect(page.locator(".flips tbody tr").first).to_have_text('decision"approve""decline"')
     before, after = page.locator("#parting .firing").all()
     expect(before).to_contain_text(re.compile("low-score.*Not matched", re.S))
