@@ -36,7 +36,7 @@ def test_a_step_that_declares_outputs_asks_for_exactly_those(server, page_of):
     expect(page.get_by_role("row", name="payout")).to_contain_text("750")
 
 
-def test_a_blank_yes_or_no_is_asked_for_and_impact_names_a_new_payment(server, page_of):
+def test_a_blank_yes_or_no_is_asked_for_and_a_back_test_names_a_new_payment(server, page_of):
     pay = "tier: irreversible\noutputs: {receipt: {type: String}}\n"
     name, execute = serve_claims(server, {"actions/pay/action.yaml": pay})
     waiting = execute(900)
@@ -55,9 +55,11 @@ def test_a_blank_yes_or_no_is_asked_for_and_impact_names_a_new_payment(server, p
     saved = {"revision": draft["revision"], "files": draft["files"] | {RULES: paying}}
     assert server.api("PUT", f"projects/{name}/files", saved)[0] < 300
     page.goto(f"{server.url}/p/{name}/releases?automation=claims")
-    found = page.locator("[data-impact]")
-    expect(found).to_contain_text("1 would end differently")
-    expect(found.locator("tbody tr")).to_have_text(["call paynot called{}"])
+    page.get_by_role("button", name="Back-test it").click()
+    expect(page.locator(".headline")).to_have_text("1 of 1 live execution is treated differently.")
+    page.get_by_role("link", name="1 different").click()
+    page.locator(".backtest-line").click()
+    expect(page.locator(".flips tbody tr")).to_have_text(["call paynot called{}"])
 
 
 def test_a_decision_is_found_by_its_reference(server, page_of):

@@ -112,7 +112,7 @@ def test_an_edit_is_proven_reviewed_shipped_executed_and_becomes_a_test(
     press(desk, "Run all")
     expect(desk.locator("#progress")).to_contain_text("4 passed")
 
-    # The next change meets that execution twice: as impact, and as a test that now fails.
+    # The next change meets that execution twice: in a back-test, and as a test that now fails.
     change_the_formula(desk, shop, "min(total / 10, 50)")
     press(desk, "Run all cases")
     expect(desk.locator("#check-tests")).to_contain_text("1 failed")

@@ -1,6 +1,5 @@
-"""The list of live executions, what a draft would make of them, and an automation's History tab."""
+"""The list of live executions, and an automation's History tab."""
 
-import msgspec
 from django.core.paginator import Paginator
 from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse
@@ -10,36 +9,21 @@ from django.views.decorators.http import require_GET
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
-from workbench.apps.backtests.impact import impact
-from workbench.apps.executions.models import Execution, Status
+from workbench.apps.executions.models import Status
 from workbench.apps.executions.queries import list_executions, monthly_count
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Project
-from workbench.apps.projects.queries import get_automation
 from workbench.apps.releases.queries import list_versions
 from workbench.apps.runs.queries.runs import list_runs
-from workbench.core.backtest.comparing import Ending
-from workbench.core.language.values import flatten
 from workbench.core.model.definitions import Kind
-from workbench.core.model.problems import ProblemsError
 from workbench.infra.fields import storable
-from workbench.web.access import in_project, summarise
-from workbench.web.flips import FlipGroup, flips_in_replay
-from workbench.web.forms import whole
-from workbench.web.history.lines import in_a_line, lines_of, waiting_first
+from workbench.web.access import in_project
+from workbench.web.history.lines import lines_of, waiting_first
 from workbench.web.place import Place
 
 PAGE_SIZE = 50
 IN_A_TAB = 8
-SHIFTS_AT_FIRST = 5
 FILTER_ORDER = (Status.WAITING, *(each for each in Status if each is not Status.WAITING))
-
-
-class Shift(msgspec.Struct, frozen=True):
-    execution: Execution
-    given: str
-    groups: list[FlipGroup]
-    is_partial: bool
 
 
 @in_project
@@ -70,39 +54,6 @@ def history(request: HttpRequest, actor: Actor, project: Project) -> HttpRespons
         "lines": lines_of(list(shown), Right.EDIT in rights_in(actor, project)),
     }
     return render(request, "history/page.html", context)
-
-
-@in_project
-@require_GET
-def impact_fragment(
-    request: HttpRequest, actor: Actor, project: Project, automation: str
-) -> HttpResponse:
-    target = get_automation(actor, project, automation)
-    context: dict[str, object] = {"project": project, "automation": target}
-    try:
-        found = impact(actor, target, whole(request.GET.get("revision")))
-    except ProblemsError as error:
-        context["refusal"] = f"It cannot be replayed yet. {summarise(error)}"
-        return render(request, "history/impact.html", context)
-    same, different = found.ending(Ending.SAME), found.ending(Ending.DIFFERENT)
-    context |= {
-        "impact": found,
-        "same": len(same),
-        "by_other_rules": sum(bool(each.replayed.changes) for each in same),
-        "different": len(different),
-        "unknown": found.ending(Ending.CANNOT_TELL),
-        "shifts": [
-            Shift(
-                each.execution,
-                in_a_line(flatten(seen.input)),
-                flips_in_replay(seen, each.replayed),
-                bool(each.replayed.reason),
-            )
-            for each in different[: None if "all" in request.GET else SHIFTS_AT_FIRST]
-            if (seen := each.execution.observed)
-        ],
-    }
-    return render(request, "history/impact.html", context)
 
 
 def history_pane(request: HttpRequest, place: Place) -> str:
