@@ -8,7 +8,7 @@ from rest_framework.request import Request
 
 from workbench.api.wire import Wire, body_of, shaped
 from workbench.apps.accounts.errors import Invalid
-from workbench.apps.executions.inputs import Input
+from workbench.apps.executions.inputs import LiveInput
 from workbench.core.language.codec import BadValue, from_json
 
 MOST_INPUTS = 1000
@@ -23,7 +23,7 @@ class Item(Wire, frozen=True):
     reference: str | None = None
 
 
-class Call(Item, frozen=True):
+class LiveCall(Item, frozen=True):
     """One input, or a list of them as `inputs`."""
 
     inputs: (
@@ -31,27 +31,27 @@ class Call(Item, frozen=True):
     ) = UNSET
 
 
-class CallById(Call, frozen=True, kw_only=True):
+class LiveCallById(LiveCall, frozen=True, kw_only=True):
     """The environment to execute in, and one input or a list of them as `inputs`."""
 
     environment: str
 
 
-C = TypeVar("C", bound=Call)
+C = TypeVar("C", bound=LiveCall)
 
 # Neither builds any value, so a list that is too long is refused without being read.
 _FIELDS = msgspec.json.Decoder(dict[str, Raw])
 _ITEMS = msgspec.json.Decoder(list[Raw])
 
 
-def read_call(request: Request, shape: type[C]) -> tuple[C, Input | list[Input | Invalid]]:
+def read_call(request: Request, shape: type[C]) -> tuple[C, LiveInput | list[LiveInput | Invalid]]:
     data = request.body
     try:
         fields = _FIELDS.decode(data.removeprefix(b"\xef\xbb\xbf"))
         items = _ITEMS.decode(fields.pop("inputs"))
     except (KeyError, ValueError, RecursionError):  # no list, or a fault that is worded there
         call = body_of(request, shape)
-        return call, Input(call.context, call.reference)
+        return call, LiveInput(call.context, call.reference)
     if not 1 <= len(items) <= MOST_INPUTS:
         raise Invalid(
             f"A list has from 1 to {MOST_INPUTS:,} inputs, and this has {len(items):,}. "
@@ -67,11 +67,11 @@ def read_call(request: Request, shape: type[C]) -> tuple[C, Input | list[Input |
     return shaped(others, shape), list(map(_item, items))
 
 
-def _item(raw: Raw) -> Input | Invalid:
+def _item(raw: Raw) -> LiveInput | Invalid:
     try:
         item = shaped(from_json(bytes(raw)), Item, "item")
     except BadValue as fault:
         return Invalid(f"The item cannot be read: {fault}.")
     except Invalid as refusal:
         return refusal
-    return Input(item.context, item.reference)
+    return LiveInput(item.context, item.reference)

@@ -9,14 +9,14 @@ from drf_spectacular.utils import OpenApiParameter
 from msgspec import UNSET, UnsetType
 from rest_framework.response import Response
 
-from workbench.api.execution_bodies import Call, CallById, read_call
-from workbench.api.openapi import OneOf
+from workbench.api.execution_bodies import LiveCall, LiveCallById, read_call
+from workbench.api.openapi import EitherShape
 from workbench.api.views import PAGING, ApiView, operation
 from workbench.api.wire import Wire
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
 from workbench.apps.executions import models, queries
-from workbench.apps.executions.inputs import Input
+from workbench.apps.executions.inputs import LiveInput
 from workbench.apps.executions.references import Referent
 from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.cancel_execution import cancel_execution
@@ -170,7 +170,7 @@ class ExecutionList(Wire, frozen=True):
     results: list[Execution]
 
 
-_ONE_OR_LIST = OneOf(Execution, ExecutionList)
+_ONE_OR_LIST = EitherShape(Execution, ExecutionList)
 
 
 class ExecutionPage(Wire, frozen=True):
@@ -183,29 +183,34 @@ class ExecutionPage(Wire, frozen=True):
 
 
 class ExecuteView(ApiView):
-    @operation("execute", body=CallById, answer=_ONE_OR_LIST, outcomes=_OUTCOMES, parameters=[_KEY])
+    @operation(
+        "execute", body=LiveCallById, answer=_ONE_OR_LIST, outcomes=_OUTCOMES, parameters=[_KEY]
+    )
     def post(self, automation: Automation) -> Response:
         """Run what is released in an environment, for real. 200 only if all of it completed."""
-        call, inputs = read_call(self.request, CallById)
+        call, inputs = read_call(self.request, LiveCallById)
         return _execute(self, automation, call.environment, inputs)
 
 
 class ExecuteByNameView(ApiView):
     @operation(
-        "executeByName", body=Call, answer=_ONE_OR_LIST, outcomes=_OUTCOMES, parameters=[_KEY]
+        "executeByName", body=LiveCall, answer=_ONE_OR_LIST, outcomes=_OUTCOMES, parameters=[_KEY]
     )
     def post(self, automation: Automation, environment: str) -> Response:
         """Run the rule set of that name in the release that the environment serves, for real."""
-        return _execute(self, automation, environment, read_call(self.request, Call)[1])
+        return _execute(self, automation, environment, read_call(self.request, LiveCall)[1])
 
 
 def _execute(
-    view: ApiView, automation: Automation, environment: str, given: Input | list[Input | Invalid]
+    view: ApiView,
+    automation: Automation,
+    environment: str,
+    given: LiveInput | list[LiveInput | Invalid],
 ) -> Response:
     if (key := view.request.headers.get(_KEY.name)) == "":
         raise Invalid("The Idempotency-Key is empty, so it would guard no retry. Give it a value.")
     actor, key = view.actor, key or ""
-    if isinstance(given, Input):
+    if isinstance(given, LiveInput):
         one = execute(actor, automation, environment, given.context, key, given.reference)
         return _outcome(view, one)
     shown = _Shown(view)

@@ -24,7 +24,7 @@ class Error(msgspec.Struct):
     message: str
 
 
-class OneOf:
+class EitherShape:
     """An answer that has one of several shapes, which no tag tells apart."""
 
     def __init__(self, *shapes: Any) -> None:
@@ -54,7 +54,7 @@ def described(
 
 
 def _schema(shape: Any) -> dict[str, Any]:
-    if isinstance(shape, OneOf):
+    if isinstance(shape, EitherShape):
         return {"oneOf": [_schema(each) for each in shape.shapes]}
     if shape is bytes:
         return {"type": "string", "format": "binary"}

@@ -21,7 +21,7 @@ from workbench.core.testing.secret_inputs import Masker
 _NOT_IN_A_LINE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-class Input(msgspec.Struct, frozen=True):
+class LiveInput(msgspec.Struct, frozen=True):
     context: Mapping[str, Any]
     reference: str | None = None
 
@@ -42,7 +42,7 @@ class Admitted(msgspec.Struct, frozen=True):
         return in_key_order(execution.input_text) == in_key_order(self.text)
 
 
-def admit(project: Project, masker: Masker, given: Input) -> Admitted:
+def admit(project: Project, masker: Masker, given: LiveInput) -> Admitted:
     """Raises Invalid."""
     text, reference = inputs_text(given.context), given.reference or None
     stored: dict[str, Any] = {"input_text": masked_text(masker, text)}

@@ -12,7 +12,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.executions.claims import Claim, fresh, has_lapsed, kept_alive
 from workbench.apps.executions.driving import decide_at_once, drive
-from workbench.apps.executions.inputs import Admitted, Input, admit
+from workbench.apps.executions.inputs import Admitted, LiveInput, admit
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.executions.queries import RELATED, require_execute
 from workbench.apps.executions.services.resume_execution import go_on
@@ -43,7 +43,7 @@ def execute(
     reference: str | None = None,
 ) -> Execution:
     """Run what is released there, for real. Call it outside any transaction."""
-    inputs = [Input(context, reference)]
+    inputs = [LiveInput(context, reference)]
     [outcome] = execute_all(actor, automation, environment, inputs, idempotency_key)
     if isinstance(outcome, Invalid):
         raise outcome
@@ -54,7 +54,7 @@ def execute_all(
     actor: Actor,
     automation: Automation,
     environment: str,
-    inputs: Sequence[Input | Invalid],
+    inputs: Sequence[LiveInput | Invalid],
     idempotency_key: str = "",
 ) -> list[Execution | Invalid]:
     """The same for each input in turn, by one release and one reading of the clock.
@@ -94,12 +94,12 @@ def _started_with(automation: Automation, key: str) -> list[Execution]:
 
 
 def _admit_all(
-    automation: Automation, release: Release, inputs: Sequence[Input | Invalid]
+    automation: Automation, release: Release, inputs: Sequence[LiveInput | Invalid]
 ) -> list[Admitted | Invalid]:
     definitions, project = snapshot_of(release.revision).definitions, automation.project
     first = Masker(definitions, automation.name)
 
-    def checked(given: Input) -> Admitted | Invalid:
+    def checked(given: LiveInput) -> Admitted | Invalid:
         try:
             # With no secrets there is nothing to remember, so one will do for all.
             return admit(project, first and Masker(definitions, automation.name), given)
