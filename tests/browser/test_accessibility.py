@@ -20,6 +20,7 @@ from workbench.web.settings.page import TABS
 
 # What is no page: a part of one, a stream, a redirect, or the target of a form.
 FRAGMENTS = {"events", "regions", "rehearsal", "open-suggestion", "editors:export"}
+FRAGMENTS |= {"backtest-csv"}
 FRAGMENTS |= {"editors:newer"}
 FRAGMENTS |= {"signin-link", "signout", "password", "create-key", "revoke-key"}
 FRAGMENTS |= {name for name, (_, method, _) in OF_A_PROJECT.items() if method == "post"}
@@ -137,6 +138,29 @@ def try_things(walk, project):
     walk.look("dialog Import", once="dialog[open] td")
 
 
+def back_test(walk, project):
+    page = walk.page
+    walk.go(f"{project}discount/?panel=whatif&over=dataset")
+    walk.look("no dataset", once="#dataset-upload")
+    orders = b"tier,total\ngold,100\ngold,900\nbasic,50\ngold,lots\n"
+    file = {"name": "orders.csv", "mimeType": "text/csv", "buffer": orders}
+    page.get_by_label("Choose a file").set_input_files(file)
+    expect(page.get_by_role("radio", name="orders.csv")).to_be_checked()
+    page.get_by_label("Count by").select_option("discount")
+    page.get_by_label("Sum 1").select_option("discount")
+    page.get_by_label("Split by").select_option("tier")
+    walk.press("Back-test")
+    walk.look("what if over a dataset", once=".headline")
+    page.get_by_role("link", name="Open", exact=True).click()
+    expect(page.locator("#first-rows section")).to_have_count(2)
+    page.locator(".figure-fold").evaluate_all("(all) => all.forEach((it) => (it.open = true))")
+    walk.look("back-test")
+    page.get_by_role("link", name="2 different").click()
+    walk.look("rows of a back-test", once="h1:text('Changed rows')")
+    row = page.locator(".backtest-line").first.evaluate("(link) => link.href")
+    walk.visit(row, "row of a back-test", ["Save as test"])
+
+
 def come_from_outside(walk, project, site):
     walk.go(f"{project}settings?tab=members")
     walk.press("Make a link")
@@ -170,6 +194,8 @@ def test_every_page_is_accessible_fits_a_phone_and_logs_no_error(
         "waiting": f"executions/{shown.waiting}",
         "finished": f"executions/{shown.finished}",
     }
+    # First, so that the review and the gate have its figures.
+    back_test(walk, project)
     walk.visit(server.url, "home", ["New project"])
     for name, path in elsewhere.items():
         walk.visit(f"{server.url}/{path}", name)

@@ -4,10 +4,12 @@ the very reply that was lost. A route that no button on this walk reaches fails 
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.test_backtests import ask, released, stricter
 from tests.fixtures.archive import EXPORT, SHIPPED
 from tests.fixtures.claims import serve_claims
 from tests.fixtures.held import HeldProject, held_model
 from tests.fixtures.helpdesk import model
+from tests.fixtures.lender import history_csv
 from tests.fixtures.loopback import loopback
 from tests.fixtures.parcels import MODEL
 from tests.fixtures.played import PLAYED, player
@@ -47,6 +49,15 @@ from workbench.apps.executions.models import Execution
 row = Execution.objects.filter(pk="{}")
 row.get().effects.all().delete()
 row.update(status="stalled", finished_at=None)
+"""
+# Leaves a back-test as it is while a worker has its rows.
+WORKING = """\
+from datetime import timedelta
+from django.utils import timezone
+from workbench.apps.backtests.models import Backtest
+row = Backtest.objects.filter(pk="{}")
+row.get().parts.update(state="leased", due_at=timezone.now() + timedelta(hours=1))
+row.update(status="running")
 """
 EFFECTS = """\
 from workbench.apps.executions.models import Execution
@@ -188,6 +199,27 @@ def cancel_a_check(walk, serve_files, held):
     expect(walk.page.locator("#stopped-safety")).to_contain_text("Cancelled")
 
 
+def back_test(walk, server, serve_files):
+    (project, loan), page = released(server, serve_files), walk.page
+    review = ask(server, "POST", f"automations/{loan}/reviews", {})["id"]
+    panel, drawn = project.url("loan", panel="whatif", over="dataset"), appears(".sources")
+    page.goto(panel)
+    file = {"name": "history.csv", "mimeType": "text/csv", "buffer": history_csv(10)}
+    walk.choose_file("#dataset-file", file)
+    expect(page.locator(".source")).to_have_count(1)
+    walk.visit(panel, drawn, only={"start-backtest"})
+    expect(page.locator(".headline")).to_be_visible()
+    path = page.get_by_role("link", name="Open", exact=True).get_attribute("href")
+    walk.visit(f"{server.url}{path}/rows/0-2", only={"save-backtest-row"})
+    stricter(project, b"lessThan: 700")
+    walk.visit(server.url + path, only={"backtest-again"})
+    server.manage("shell", "-c", WORKING.format(path.rpartition("/")[2]))
+    walk.visit(server.url + path, only={"cancel-backtest"})
+    expect(page.locator("[data-unfinished]")).to_contain_text("Cancelled")
+    walk.visit(f"{server.url}/reviews/{review}", only={"backtest-review"})
+    walk.visit(panel, drawn, only={"delete-dataset"})
+
+
 def leave(walk, site, shown):
     project = f"{site}/p/{shown.name}/"
     for path in (
@@ -224,6 +256,7 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
     fetch_tools(admin, serve_files)
     accept(admin, serve_files(SHOP))
     keep_what_was_said(admin, serve_files)
+    back_test(admin, server, serve_files)
     _, execute = serve_claims(server)
     admin.visit(f"{server.url}/executions/{execute(900)}", only={"cancel-execution"})
     resume(admin, server, execute(50))

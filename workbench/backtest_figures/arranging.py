@@ -18,7 +18,9 @@ from workbench.core.backtest.question import Question
 WIDEST_MATRIX = 8
 _SHADES = 3
 _TICKS = 4
-_PLOT_HEIGHT = 96
+_PLOT_HEIGHT, _CUT = 96, 108
+# A bar this many times the next, as that of zero often is, would flatten all the others.
+_TOWERING = 4
 
 
 class Figure(msgspec.Struct, frozen=True):
@@ -53,6 +55,8 @@ class Chart(msgspec.Struct, frozen=True):
     ticks: list[tuple[str, str]]
     tallest: int
     lines: list[Line]
+    # The line of a bar that is drawn shorter than it is.
+    cut: Line | None
 
 
 def query_of(which: Which) -> str:
@@ -122,6 +126,14 @@ class Arranged:
             Line(Figure(text_of(before)), [Figure(text_of(after)), self._cell(before, after, most)])
             for before, after in pairs
         ]
+
+    def unmoved(self) -> int:
+        """The different rows that the matrix has on its diagonal."""
+        found = self.figures
+        moved = (
+            n for was, row in found.transitions.items() for now, n in row.items() if was != now
+        )
+        return max(found.different - found.unfinished - sum(moved), 0)
 
     def sums(self) -> list[Line]:
         return [
@@ -208,7 +220,10 @@ class Arranged:
     def _chart(self, key: str, found: Sum) -> Chart | None:
         if not (bars := found.histogram.bars()):
             return None
-        tallest, slot = max(max(each.before, each.after) for each in bars), 100 / len(bars)
+        heights, slot = [max(each.before, each.after) for each in bars], 100 / len(bars)
+        tallest, *lower = sorted(filter(None, heights), reverse=True)
+        cut = heights.index(tallest) if len(lower) > 1 and tallest > _TOWERING * lower[0] else None
+        tallest = tallest if cut is None else lower[0]
         columns, lines = [], []
         for at, bar in enumerate(bars):
             span, cells = f"{amount(bar.low)} to under {amount(bar.high)}", []
@@ -216,14 +231,15 @@ class Arranged:
                 cell = self._count(count, sum=key, side=side, low=bar.low, high=bar.high)
                 cells.append(cell)
                 if height := -(-_PLOT_HEIGHT * count // tallest):
-                    drawn = replace(cell, look=side, title=f"{span}: {cell.text} {side}")
+                    look, height = (side, height) if count <= tallest else (f"{side} cut", _CUT)
+                    drawn = replace(cell, look=look, title=f"{span}: {cell.text} {side}")
                     x, width = f"{(at + left) * slot:.2f}%", f"{0.4 * slot:.2f}%"
                     columns.append(Column(x, width, drawn, _PLOT_HEIGHT - height, height))
             lines.append(Line(Figure(span), cells))
         every = -(-len(bars) // _TICKS)
         marked = range(0, max(len(bars) - every // 2, 1), every)
         ticks = [(f"{at * slot:.2f}%", amount(bars[at].low)) for at in marked]
-        return Chart(key, columns, ticks, tallest, lines)
+        return Chart(key, columns, ticks, tallest, lines, None if cut is None else lines[cut])
 
 
 def _moved(gained: int, lost: int) -> str:

@@ -47,7 +47,6 @@ class Line(msgspec.Struct, frozen=True):
     row: Row
     flips: list[Flip]
     more: int
-    rules: list[Flip]
     given: str
 
 
@@ -143,9 +142,8 @@ def _flips(question: Question, row: Row) -> list[tuple[str, Flip]]:
 def _line(question: Question, row: Row) -> Line:
     found = _flips(question, row)
     flips = [flip for title, flip in found if title != RULES]
-    rules = [flip for title, flip in found if title == RULES]
     more = max(len(flips) - FLIPS_IN_A_LINE, 0)
-    return Line(row, flips[:FLIPS_IN_A_LINE], more, rules, in_a_line(row.cells))
+    return Line(row, flips[:FLIPS_IN_A_LINE], more, in_a_line(row.cells))
 
 
 def _presented(backtest: Backtest, side: Revision, seen: Observation | None) -> Presented | None:
