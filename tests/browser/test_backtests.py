@@ -95,7 +95,7 @@ def test_a_dataset_leads_to_a_row_and_its_test_and_a_reviewer_sees_the_same_figu
     page.get_by_label("Name of the case").fill("six-hundred-is-declined")
     page.get_by_role("button", name="Save and run").click()
     expect(page.locator(".cause")).to_contain_text("Passed")
-    assert "decision: decline" in project.files()["rulesets/loan/tests/saved.yaml"]
+    assert "{key: decision, equals: decline}" in project.files()["rulesets/loan/tests/saved.yaml"]
 
 
 def test_a_file_is_dropped_a_result_goes_stale_and_the_dataset_is_deleted(serve_files, page):
