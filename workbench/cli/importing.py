@@ -13,7 +13,7 @@ from workbench.cli.output import AsJson, Exit, fail, print_json, say, section, s
 from workbench.core.formats.folder import read_folder
 from workbench.core.formats.layout import KINDS, owner_of
 from workbench.core.importing import importable
-from workbench.core.importing.records import FileEffect, Imported, effects
+from workbench.core.importing.records import FileEffect, Imported, SheetHints, SheetsHold, effects
 from workbench.core.importing.sources import import_files
 from workbench.core.language.wording import count
 from workbench.core.model.project import PROJECT_FILE
@@ -30,6 +30,16 @@ def import_(
     ] = Path(),
     automation: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose cases or tools they are.")
+    ] = None,
+    hold: Annotated[
+        SheetsHold | None, typer.Option("--as", help="What the sheets hold, if they do not say.")
+    ] = None,
+    hit: Annotated[
+        str, typer.Option(metavar="POLICY", help="The hit policy of decision tables.")
+    ] = "",
+    output: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADING", help="A column that a table sets. May be repeated."),
     ] = None,
     agent: Annotated[
         str | None, typer.Option(metavar="MODULE:NAME", help="A Python agent, in place of files.")
@@ -73,7 +83,8 @@ def import_(
         fail("--path, --python, --deps, --env, --model-url and --model need --agent.", as_json)
     else:
         sources = read_sources(paths, root)
-        imported = import_files(sources, existing, automation or owner, root.resolve().name)
+        hints = SheetHints(hold, hit, tuple(output or ()))
+        imported = import_files(sources, existing, automation or owner, root.resolve().name, hints)
     changes = effects(imported.files, partial(on_disk, root))
     replaced = [p for p in changes if changes[p] is FileEffect.REPLACED]
     conflicts = [] if force else [p for p in replaced if p not in imported.edited]

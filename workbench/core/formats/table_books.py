@@ -9,14 +9,15 @@ from workbench.core.model.definitions import RuleSet
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.model.steps import Aggregate, Hit, LookupStep
 from workbench.core.sheets.reader import read_sheet
-from workbench.core.sheets.writing import NewSheet, workbook_bytes
+from workbench.core.sheets.writing import MAX_CELL, NewSheet, workbook_bytes
 from workbench.core.text import decode
 from workbench.core.yaml.outline import read
 from workbench.core.yaml.rendering import flow
-from workbench.core.yaml.tree import EditRefused, Path, Tree
+from workbench.core.yaml.tree import EditRefused, Path, Tree, find
 
 # The labels above the headings.
-FILE, HIT, OPTIONS, DELIMITER, VERSION = "Table", "Hit policy", "Options", "Delimiter", "Version"
+FILE, HIT, OPTIONS = "Table", "Hit policy", "Options"
+INPUTS, DELIMITER, VERSION = "Inputs", "Delimiter", "Version"
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 SETS = re.compile(r"set\s*\.", re.IGNORECASE)
 Policy = tuple[Hit, Aggregate | None]
@@ -36,6 +37,7 @@ def export_tables(
 def _sheet(project: ParsedProject, files: Files, ruleset: RuleSet, path: str) -> NewSheet:
     sheet = read_sheet(files[path])
     facts = {FILE: path, **settings_of(project, files, ruleset, path)}
+    facts[INPUTS] = inputs_of(files, ruleset, path)
     if sheet.delimiter != ",":
         facts[DELIMITER] = DELIMITERS.get(sheet.delimiter, sheet.delimiter)
     facts[VERSION] = version_of(project, files, ruleset, path)
@@ -61,6 +63,15 @@ def settings_of(
     policies = dict.fromkeys(policy_text((step.hit, step.aggregate)) for step in steps)
     options = {options_text(step) for _, step in written_steps(files, ruleset, path)}
     return {HIT: ", ".join(policies), OPTIONS: options.pop() if len(options) == 1 else ""}
+
+
+def inputs_of(files: Files, ruleset: RuleSet, path: str) -> str:
+    """The declarations of the table's keys, as they are written. How a cell reads rests on them."""
+    keys = {key for table in ruleset.tables.values() if table.file == path for key in table.keys}
+    declared = find(_tree(files, ruleset), ("inputs",))
+    own = {k: v for k, v in declared.items() if k in keys} if isinstance(declared, dict) else {}
+    text = flow(own) if own else ""
+    return text if len(text) < MAX_CELL // 2 else ""
 
 
 def version_of(project: ParsedProject, files: Files, ruleset: RuleSet, path: str) -> str:
@@ -95,7 +106,11 @@ def written_steps(files: Files, ruleset: RuleSet, path: str) -> list[Written]:
             for key in ("rules", "then", "else"):
                 yield from within(tree.get(key, ""), (*at, key))
 
+    return list(within(_tree(files, ruleset), ()))
+
+
+def _tree(files: Files, ruleset: RuleSet) -> Tree:
     try:
-        return list(within(read(decode(files[ruleset.file]).replace("\r\n", "\n")), ()))
+        return read(decode(files[ruleset.file]).replace("\r\n", "\n"))
     except EditRefused:  # YAML that loads, but that no editor here can change
-        return []
+        return {}

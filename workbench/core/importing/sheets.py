@@ -43,6 +43,8 @@ MAX_COLUMNS = 1000
 _NOT_SKIPPED = ("no", "n", "false", "0")
 _JOINED = ("description", "tags", "skip")
 
+IF_TABLE = 'If it is a decision table, write "Hit policy: unique" above it, or give --as tables.'
+
 
 class Fit(NamedTuple):
     """How a page reads as the cases of one automation."""
@@ -270,7 +272,12 @@ def import_cases(
         pages = read_pages(name, data, lambda text: any(h.of(text).column for h in candidates))
         if any(map(kit_header, pages)):
             return import_kit(name, pages, existing, automation)
-        return _imported(name, pages, candidates, project, existing)
+        cases, faults = cases_of(name, pages, candidates, project, existing)
+        if not cases.files:
+            raise (
+                faults[0] if faults else FileFault(1, "There are no cases in this file to import.")
+            )
+        return cases
     except FileFault as fault:
         raise ProblemsError([Problem(name, fault.line, str(fault))]) from None
 
@@ -280,18 +287,24 @@ def _candidates(project: ParsedProject, automation: str | None) -> list[Headings
         hint = suggest(automation, project.automations)
         raise FileFault(1, f'There is no automation "{automation}" to put these cases in.{hint}')
     if not project.automations:
-        raise FileFault(1, "Cases need something to test. Add or import an automation first.")
-    names = [automation] if automation else list(project.automations)
+        raise FileFault(
+            1, f"Cases need something to test. Add or import an automation first. {IF_TABLE}"
+        )
+    return headings_of(project, [automation] if automation else list(project.automations))
+
+
+def headings_of(project: ParsedProject, names: list[str]) -> list[Headings]:
     return [Headings(Vocabulary.of(project, name)) for name in names]
 
 
-def _imported(
+def cases_of(
     name: str,
     pages: list[Page],
     candidates: list[Headings],
     project: ParsedProject,
     existing: Files,
-) -> Imported:
+) -> tuple[Imported, list[FileFault]]:
+    """The cases on these pages, and why each page that holds none does not."""
     stem = PurePosixPath(name.replace("\\", "/")).stem
     left_out: list[LeftOut] = []
     fitted: list[tuple[Page, Fit]] = []
@@ -299,9 +312,9 @@ def _imported(
     for page in pages:
         try:
             if page.is_hidden:
-                raise FileFault(1, "It is hidden. Show it, if its rows are cases.")
+                raise FileFault(1, "It is hidden. Show it, if its rows are cases or rules.")
             if page.rows:
-                fitted.append((page, _best_fit(page, candidates, stem)))
+                fitted.append((page, best_fit(page, candidates, stem)))
         except FileFault as fault:
             faults += [] if page.is_hidden else [fault]
             left_out.append(LeftOut(name, fault.line, f'The sheet "{page.title}"', str(fault)))
@@ -332,16 +345,14 @@ def _imported(
             made.append(" ".join(_sentences(name, path, writer)))
         elif page.title:
             left_out.append(LeftOut(name, 1, f'The sheet "{page.title}"', "It has no cases."))
-    if not files:
-        raise faults[0] if faults else FileFault(1, "There are no cases in this file to import.")
-    return Imported(files, tuple(made), tuple(left_out))
+    return Imported(files, tuple(made), tuple(left_out)), faults
 
 
 def _slug(text: str) -> str:
     return re.sub(r"[^\w.]+", "-", text.lower()).strip("-._")[:80] or "imported"
 
 
-def _best_fit(page: Page, candidates: list[Headings], stem: str) -> Fit:
+def best_fit(page: Page, candidates: list[Headings], stem: str) -> Fit:
     width = max(len(row.cells) for row in page.rows)
     if width > MAX_COLUMNS or len(page.rows) > MAX_CASES + LOOK_AHEAD:
         raise FileFault(1, f"The limit is {MAX_CASES:,} rows and {MAX_COLUMNS:,} columns.")
@@ -353,7 +364,7 @@ def _best_fit(page: Page, candidates: list[Headings], stem: str) -> Fit:
         raise FileFault(
             first.line,
             f"The columns ({listed}) do not fit {whose}. Name them after its inputs and "
-            "expected.<key>, or Question and Expected response for an assistant.",
+            f"expected.<key>, or Question and Expected response for an assistant. {IF_TABLE}",
         )
 
     def rank(fit: Fit) -> tuple[bool, bool, int]:

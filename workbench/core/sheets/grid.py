@@ -31,7 +31,10 @@ class Grid:
     @staticmethod
     def start(columns: list[str]) -> str:
         """A new file: the header, and a blank row to fill in."""
-        return ",".join(_written(name, ",") for name in columns) + f"\n{',' * (len(columns) - 1)}\n"
+        return (
+            ",".join(written_cell(name, ",") for name in columns)
+            + f"\n{',' * (len(columns) - 1)}\n"
+        )
 
     @property
     def width(self) -> int:
@@ -126,7 +129,10 @@ class Grid:
         return text + self._ending
 
     def _put(self, row: int, column: int, value: str) -> None:
-        for rows, cell in ((self._rows, _written(value, self.delimiter)), (self._intended, value)):
+        for rows, cell in (
+            (self._rows, written_cell(value, self.delimiter)),
+            (self._intended, value),
+        ):
             rows[row] += [""] * (column + 1 - len(rows[row]))
             rows[row][column] = cell
 
@@ -162,7 +168,7 @@ def _value(written: str) -> str:
     return quoted[1].replace('""', '"') + quoted[2] if quoted else written.lstrip(" ")
 
 
-def _written(value: str, delimiter: str) -> str:
+def written_cell(value: str, delimiter: str) -> str:
     if value.startswith(" ") or any(char in value for char in (delimiter, '"', "\n")):
         return '"' + value.replace('"', '""') + '"'
     return value

@@ -1,0 +1,258 @@
+"""Finds the tables on a sheet: the row of headings, what stands above it, and the rows below."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+from workbench.core.formats.table_books import SETS, Policy
+from workbench.core.model.steps import Aggregate, Hit
+from workbench.core.sheets.reader import LOOK_AHEAD, SheetRow, cell_at, is_remark
+from workbench.core.sheets.workbooks import Page, cell_name
+from workbench.core.text import FileFault
+
+
+class Role(Enum):
+    INPUT = auto()
+    OUTPUT = auto()
+    NOTE = auto()
+
+
+HIT_POLICIES = "U, F, P, A, C, C+, C<, C>, C#, R or O, or its name, such as first or collect sum"
+_HITS = {word: hit for hit in Hit for word in (hit[0], hit.replace("-", ""))}
+_SIGNS = dict(zip("+<>#", Aggregate, strict=True)) | {str(each): each for each in Aggregate}
+_POLICY = re.compile(rf"({'|'.join(_HITS)})(?:hit|match)?({'|'.join(map(re.escape, _SIGNS))})?")
+_LABEL = re.compile(r"hit[\s_-]*policy\b\s*[:=]?\s*(.*)", re.IGNORECASE | re.DOTALL)
+_BANDS = {
+    Role.INPUT: re.compile(r"(?:inputs?|in|when|if|and|given|conditions?)\d*"),
+    Role.OUTPUT: re.compile(r"(?:outputs?|out|then|actions?|conclusions?|results?|outcomes?)\d*"),
+}
+_NUMBERING = re.compile(r"#|rule(?:s|#|no|nr|id|number|name)?")
+_OF_CASES = re.compile(
+    r"expected.*|caseid|test(?:case)?(?:id|name|no)?|scenario(?:id|name)?|testutterance"
+)
+_FACT = re.compile(
+    r"table|options|inputs|delimiter|version|name|title|decision|author|owner|date|updated|source"
+)
+_FIGURE = r"[-+]?[$€£¥]?\s*\d"
+_TEST = re.compile(
+    rf"(?:[<>]=?|[≤≥≠]|!=)\s*(?:{_FIGURE}|date|\")|(?:in )?[\[(\]][^.]*\d.*\.\..+[\])\[]$|not ?\("
+)
+_SPAN = re.compile(r"[1-9]?\d+ ?(?:[-–]|to) ?[1-9]\d*|\d+ ?\+")
+
+
+def word(text: str) -> str:
+    """`Rule no.` and `RULE_NO` are both `ruleno`."""
+    return re.sub(r"[\s_.:()-]", "", text.casefold())
+
+
+def policy_named(text: str) -> Policy | None:
+    """Of `C+`, `Collect (sum)`, `RULE_ORDER` or `U (Unique)`."""
+    if found := _POLICY.fullmatch(word(text)):
+        hit = _HITS[found[1]]
+        return None if found[2] and hit is not Hit.COLLECT else (hit, _SIGNS.get(found[2]))
+    parts = re.split(r"\s*\(|\s+[-–=]\s+", text, maxsplit=1)
+    both = set(map(policy_named, parts)) if len(parts) == 2 and len(text) < 40 else set()
+    return both.pop() if len(both) == 1 else None
+
+
+def role_named(text: str) -> Role | None:
+    roles = (role for role, words in _BANDS.items() if words.fullmatch(word(text)))
+    return Role.NOTE if is_remark(text) else next(roles, None)
+
+
+def is_numbering(heading: str) -> bool:
+    return bool(_NUMBERING.fullmatch(word(heading)))
+
+
+def is_test(text: str) -> bool:
+    """Whether it compares, as no case's value does."""
+    return len(text) < 200 and bool(_TEST.match(text))
+
+
+def is_span(text: str) -> bool:
+    return bool(_SPAN.fullmatch(text))
+
+
+def filled(row: SheetRow) -> list[int]:
+    return [at for at, text in enumerate(row.cells) if text]
+
+
+@dataclass
+class Block:
+    """Rows that may be one table. `band` says Input and Output above the headings."""
+
+    page: Page
+    above: list[SheetRow]
+    band: SheetRow | None
+    header: SheetRow
+    below: list[SheetRow]
+
+    @property
+    def name(self) -> str:
+        return f'The sheet "{self.page.title}"' if self.page.title else "This file"
+
+    def fault(self, row: SheetRow, at: int, why: str) -> FileFault:
+        sheet = f' of the sheet "{self.page.title}"' if self.page.title else ""
+        return FileFault(row.line, f"The cell {cell_name((row.number, at))}{sheet}: {why}.")
+
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        """The values above the headings, by their labels."""
+        pairs = ([text for text in row.cells if text] for row in self.above)
+        return {word(pair[0]): pair[1] for pair in pairs if len(pair) == 2}
+
+    @cached_property
+    def has_corner(self) -> bool:
+        """Whether the first heading is a hit policy, above the rules' numbers."""
+        return _is_corner(self.header, self.below[:LOOK_AHEAD], self.band)
+
+    def labels(self) -> Iterator[tuple[SheetRow, int, str]]:
+        """Each place that is labelled as the hit policy, with what it says."""
+        rows = [*self.above, *filter(None, [self.band]), self.header, *self.below]
+        for row, under in zip(rows, [*rows[1:], SheetRow(0, 0, [])], strict=True):
+            for at, text in enumerate(row.cells):
+                if found := _LABEL.fullmatch(text):
+                    beside = next((each for each in row.cells[at:] if each and each != text), "")
+                    is_under = not policy_named(beside) and policy_named(cell_at(under, at))
+                    yield row, at, found[1] or (cell_at(under, at) if is_under else beside)
+
+    def corners(self) -> Iterator[tuple[SheetRow, int, str]]:
+        """Each hit policy that stands without a label."""
+        for row in (*self.above, *filter(None, [self.band])):
+            if len(places := filled(row)) <= 2 or row is self.band:
+                for at in places if row is not self.band else places[:1]:
+                    text = row.cells[at]
+                    if policy_named(text) and (text.isupper() or at == places[0]):
+                        yield row, at, text
+        if self.has_corner:
+            at = filled(self.header)[0]
+            yield self.header, at, self.header.cells[at]
+
+    @property
+    def heads_cases(self) -> bool:
+        return any(map(_heads_cases, (self.header, *self.above[-1:])))
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it has what only a decision table has."""
+        if any(map(SETS.match, self.header.cells)) or any(self.labels()):
+            return True
+        band = self.band.cells if self.band else []
+        titles = (word(row.cells[filled(row)[0]]) for row in self.above)
+        return not self.heads_cases and (
+            self.has_corner
+            or any(row is self.band or len(filled(row)) == 1 for row, _, _ in self.corners())
+            or any(word(text).startswith(("condition", "conclusion")) for text in band)
+            or any(title.startswith(("decisiontable", "ruletable")) for title in titles)
+            or any(map(self.is_types, self.below[:3] if band else ()))
+        )
+
+    def is_types(self, row: SheetRow) -> bool:
+        """Whether the row gives the columns' types, as Camunda's does."""
+        texts = [text for text in row.cells[filled(row)[0] + 1 :] if text]
+        return bool(texts) and all(word(text) in TYPE_NAMES for text in texts)
+
+
+TYPE_NAMES = {
+    name: kind
+    for kind, names in {
+        "String": "string text",
+        "Number": "number double decimal float",
+        "Integer": "integer int long",
+        "Boolean": "boolean",
+        "Date": "date",
+        "DateTime": "datetime dateandtime",
+    }.items()
+    for name in names.split()
+}
+
+
+def blocks_of(page: Page) -> list[Block]:
+    """Tables may stand one below the other, with a blank row between them."""
+    rows, blocks = page.rows, []
+    while (at := _header_in(rows[:LOOK_AHEAD])) is not None:
+        end = _next_table(rows, at + 1)
+        band = rows[at - 1] if at and _is_band(rows[at - 1]) else None
+        blocks.append(Block(page, rows[: at - bool(band)], band, rows[at], rows[at + 1 : end]))
+        rows = rows[end:]
+    return blocks
+
+
+def _header_in(rows: list[SheetRow]) -> int | None:
+    """The first row that is about as wide as the table, and is no title or labelled value."""
+    widest = max((len(filled(row)) for row in rows[:12]), default=0)
+    for at, row in enumerate(rows):
+        texts, below = [text for text in row.cells if text], rows[at + 1 :]
+        if any(map(SETS.match, texts)) or _is_corner(row, below):
+            return at
+        if _is_band(row) and below:
+            is_rule = any(is_test(t) or re.match(_FIGURE, t) for t in below[0].cells)
+            return at + (not is_rule)
+        is_apart = bool(below) and below[0].number > row.number + 1
+        is_over_band = any(map(_is_band, below[:4]))
+        is_over_corner = any(_is_corner(below[n], below[n + 1 :]) for n in range(len(below[:2])))
+        if len(set(texts)) < 2 or _is_fact(texts, widest > 2 or is_apart or is_over_band):
+            continue
+        is_wide = len(texts) >= widest - (not is_apart) or len(texts) > 3
+        if is_wide and not is_over_band and not is_over_corner:
+            return at
+    return None
+
+
+def _is_fact(texts: list[str], stands_out: bool) -> bool:
+    if len(texts) <= 4 and any(map(_LABEL.fullmatch, texts)):
+        return len(texts) == 2 or any(map(policy_named, texts))
+    if len(texts) != 2:
+        return False
+    is_known = bool(_FACT.fullmatch(word(texts[0])))
+    is_own = is_known and texts[1].startswith(("rulesets/", "{"))
+    return is_own or (is_known and stands_out) or (texts[0][-1] == ":" != texts[1][-1])
+
+
+def _is_band(row: SheetRow) -> bool:
+    if len(row.cells) > 1000:
+        return False
+    texts = [text for text in row.cells if text]
+    roles = list(map(role_named, texts))
+    # Its first cell may be the corner, which holds anything.
+    return Role.OUTPUT in roles and all(roles[1:]) and (Role.INPUT in roles or len(texts) == 1)
+
+
+def _heads_cases(row: SheetRow) -> bool:
+    return len(filled(row)) > 1 and any(_OF_CASES.fullmatch(word(text)) for text in row.cells)
+
+
+def _is_corner(row: SheetRow, below: list[SheetRow], band: SheetRow | None = None) -> bool:
+    first, *others = filled(row)
+    text = row.cells[first]
+    if not others or not policy_named(text) or (band and role_named(cell_at(band, first))):
+        return False
+    # Columns may be named A, B and C, or Priority.
+    is_a_heading = len(row.cells[others[0]]) == 1 or text in ("Priority", "priority")
+    if (is_a_heading and not band) or (len(text) == 1 and text.islower()) or _is_band(row):
+        return False
+    ids = [cell_at(each, first) for each in below[:3]]
+    ids = [each for each in ids if each not in ("", text)]
+    numbers = [each for each in ids if re.fullmatch(r"[\w .#-]*\d\.?", each)]
+    return bool(below) and numbers[:1] == ids[:1] and len(set(numbers)) == len(numbers)
+
+
+def _next_table(rows: list[SheetRow], start: int) -> int:
+    """Where the rows of the next table begin, its title included."""
+    gap = None
+    for at in range(start + 1, len(rows)):
+        row = rows[at]
+        gap = at if row.number > rows[at - 1].number + 1 else gap
+        if gap is None or row.cells == rows[start - 1].cells:
+            continue
+        below = rows[at + 1 : at + 4]
+        is_numbered = any(cell_at(each, filled(row)[0])[-1:] == "1" for each in below[:2])
+        if below and (
+            _is_band(row) or _heads_cases(row) or (is_numbered and _is_corner(row, below))
+        ):
+            return gap
+        if len(filled(row)) > 1 and not any(map(_LABEL.fullmatch, row.cells)):
+            gap = None
+    return len(rows)

@@ -1,0 +1,357 @@
+"""What a table's rows and columns are for. All that is assumed on the way is said."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from workbench.core.formats.filler_rows import filler_rows
+from workbench.core.formats.table_books import SETS, Policy, policy_text
+from workbench.core.importing.dmn.code import key_of
+from workbench.core.importing.records import SheetHints
+from workbench.core.importing.tables.blocks import (
+    HIT_POLICIES,
+    TYPE_NAMES,
+    Block,
+    Role,
+    filled,
+    is_numbering,
+    is_test,
+    policy_named,
+    role_named,
+    word,
+)
+from workbench.core.model.steps import Hit
+from workbench.core.sheets.reader import Sheet, SheetRow, cell_at, is_remark
+from workbench.core.sheets.workbooks import cell_name
+from workbench.core.text import FileFault
+
+MAX_COLUMNS = 200
+_MARKED = re.compile(r"(?P<role>\w+)\s*:\s*(?P<name>.+)|(?P<name2>.+?)\s*\((?P<role2>\w+)\)")
+_PATH = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)+")
+_LIMITS = {
+    ">=": re.compile(r"(?:min(?:imum)?|from)[\s._]+(.+)|(.+?)[\s_(]+(?:min|from)\)?", re.I),
+    "<=": re.compile(r"(?:max(?:imum)?|to)[\s._]+(.+)|(.+?)[\s_(]+(?:max|to)\)?", re.I),
+}
+# OpenRules gives a condition two columns under one heading: an operator, and its value.
+_OPERATORS = {"is": "{}", "=": "{}", "isoneof": "{}", "within": "{}"} | {
+    "isnot": "not({})",
+    "isnotoneof": "not({})",
+    **{sign: sign + " {}" for sign in ("<", "<=", ">", ">=", "!=")},
+}
+_FOOTNOTE = re.compile(r"[*#] |(?:notes?|source|legend)\b.*:|hit[\s_-]*policy", re.IGNORECASE)
+_NOT_READ = ("ruletable", "decisiontablemultihit", "decisiontablesequence")
+_ONE_RULE_A_ROW = "Only tables with one rule in each row, below one row of headings, are read"
+
+
+@dataclass(frozen=True)
+class Field:
+    """One column of a table. `form` makes a test of a bare value, as a column of minimums needs."""
+
+    at: int
+    key: str
+    role: Role
+    kind: str = ""  # the type, if the sheet gives it
+    form: str = "{}"
+    operators: int | None = None  # the column that holds them
+
+    def text(self, row: SheetRow) -> str:
+        text, form = cell_at(row, self.at), self.form
+        if self.operators is not None:
+            form = _OPERATORS.get(word(cell_at(row, self.operators)), "{}")
+        return text if text in ("", "-") or is_test(text) else form.format(text)
+
+
+class Layout:
+    """A block as a decision table. Raises FileFault for one that could be misread."""
+
+    def __init__(self, block: Block, hints: SheetHints) -> None:
+        self.block = block
+        self.assumed: list[str] = []
+        self.passed_over: list[tuple[SheetRow, str]] = []
+        self._check_shape()
+        self._header, self._types, rows = block.header, SheetRow(0, 0, []), block.below
+        self._take_types(rows[:3])
+        self.is_camunda = self._types.number > 0
+        rows = [row for row in rows if row.number > self._types.number]
+        rows = [row for row in rows if row.cells != block.header.cells]
+        used = sorted({at for row in (self._header, *rows) for at in filled(row)})
+        if len(used) > MAX_COLUMNS:
+            raise FileFault(block.header.line, f"A table may have up to {MAX_COLUMNS} columns.")
+        self.numbers = used[0] if self._numbers_rules(used[0], rows) else None
+        used = [at for at in used if at != self.numbers]
+        self.rows = list(self._rules(rows, used))
+        used = [at for at in used if any(cell_at(r, at) for r in (self._header, *self.rows))]
+        self.fields = self._paired(self._joined(self._fields(used, hints.outputs)))
+        self._check_fields()
+        self.allowed = self.rows.pop(0) if self._lists_values() else None
+        if not self.rows:
+            raise FileFault(block.header.line, f"{block.name} has headings, but no rules.")
+        self.policy = self._policy(hints.hit)
+
+    def having(self, role: Role) -> list[Field]:
+        return [each for each in self.fields if each.role is role]
+
+    @property
+    def title(self) -> str:
+        """What stands alone above the table, if anything does."""
+        named = (self.block.facts.get(label, "") for label in ("name", "decision", "title"))
+        alone = (row.cells[-1] for row in self.block.above if len(filled(row)) == 1)
+        titles = (t for t in (*named, *alone) if t and not policy_named(t))
+        found = next((t for t in titles if not word(t).startswith("hitpolicy")), "")
+        return " ".join(re.sub(r"(?i)^decision ?table\b:?", "", found).split())
+
+    def _check_shape(self) -> None:
+        block = self.block
+        for row in block.above:
+            if word(row.cells[at := filled(row)[0]]).startswith(_NOT_READ):
+                why = "this kind of table runs code, or lets rules overwrite each other"
+                raise block.fault(row, at, f"{why}. Export it as DMN, and import that")
+        for row in (block.header, *block.below):
+            first, *others = (text for text in row.cells if text)
+            counts = len(others) > 1 and others == [str(n + 1) for n in range(len(others))]
+            if counts and policy_named(first) and row in (block.header, block.below[-1]):
+                why = f"this row numbers rules that stand in columns. {_ONE_RULE_A_ROW}"
+                raise block.fault(row, filled(row)[0], f"{why}: copy it, and paste it transposed")
+        for at, text in enumerate(block.header.cells):
+            if is_test(text) or re.fullmatch(r"[-\d.,%]+", text):
+                raise block.fault(block.header, at, f"{text} is no heading. {_ONE_RULE_A_ROW}")
+            is_apart = at > filled(block.header)[0] and not cell_at(block.header, at - 1)
+            if is_apart and block.has_corner and _is_letter_policy(text):
+                why = "another table begins here. Put it below the first, or on its own sheet"
+                raise block.fault(block.header, at, why)
+
+    def _take_types(self, rows: list[SheetRow]) -> None:
+        """Camunda has four rows below the band: label, language, expression and type."""
+        block = self.block
+        at = next((at for at, row in enumerate(rows) if block.is_types(row)), None)
+        if at is None or not (block.band or at == 0):
+            return
+        self._types = rows[at]
+        if not at:
+            return
+        self._header = rows[at - 1]
+        for row in rows[: at - 1]:
+            for place in filled(row):
+                if word(language := row.cells[place]) not in ("expression", "feel", "juel"):
+                    why = f"this column is worked out in {language}, which is not translated"
+                    raise block.fault(row, place, f"{why}. Make it a plain input")
+        for place in filled(self._header):
+            if not re.fullmatch(r"[\w. ]+", text := self._header.cells[place]):
+                why = (
+                    f"{text[:60]} is an expression. Name one input here, and work it out in a rule"
+                )
+                raise block.fault(self._header, place, why)
+
+    def _numbers_rules(self, at: int, rows: list[SheetRow]) -> bool:
+        block, heading = self.block, cell_at(self._header, at)
+        if block.has_corner or word(heading).startswith("hitpolicy"):
+            return at == filled(block.header)[0] or not heading
+        if block.band:
+            return not role_named(cell_at(block.band, at)) and (
+                not heading or at < filled(block.band)[0] or bool(cell_at(block.band, at))
+            )
+        texts = [cell_at(row, at) for row in rows if len(filled(row)) > 1]
+        counts = texts == [str(n + 1) for n in range(len(texts))]
+        is_plain = word(heading) in ("", "no", "nr", "id", "row", "seq")
+        return is_numbering(heading) or (
+            counts and is_plain and len(filled(self._header)) > 2 - (not heading)
+        )
+
+    def _rules(self, rows: list[SheetRow], used: list[int]) -> Iterator[SheetRow]:
+        block = self.block
+        fillers = filler_rows(Sheet(block.page.delimiter, self._header, rows))
+        for row, before in zip(rows, [self._header, *rows], strict=False):
+            places = filled(row)
+            text, is_apart = row.cells[places[0]], row.number > before.number + 1
+            is_alone = len(places) == 1 and places[0] <= min(used, default=0)
+            if places == [self.numbers] and text.isdigit():
+                continue  # numbered in advance
+            if row.number in fillers:
+                self.passed_over.append((row, f"It holds {fillers[row.number]}"))
+            elif word(text).startswith("hitpolicy"):
+                continue
+            elif is_alone and (
+                row.number in block.page.banners
+                or places[0] == self.numbers
+                or _FOOTNOTE.match(text)
+                or (is_apart and " " in text and not is_test(text))
+            ):
+                self.passed_over.append((row, f'"{text[:60]}" is taken for a caption'))
+            else:
+                yield row
+
+    def _fields(self, used: list[int], outputs: tuple[str, ...]) -> list[Field]:
+        names = {at: " ".join(cell_at(self._header, at).split()) for at in used}
+        roles = self._marked_roles(names) or self._banded_roles(names) or self._ruled_roles(used)
+        if wanted := {at for at in used if word(names[at]) in map(word, outputs)}:
+            notes = {at for at in used if roles.get(at) is Role.NOTE or is_remark(names[at])}
+            roles = {at: Role.NOTE if at in notes else Role.INPUT for at in used}
+            roles |= dict.fromkeys(wanted, Role.OUTPUT)
+        roles = roles or self._assumed_roles(names)
+        last = max((at for at in used if names[at]), default=0)
+        for at in used:
+            if not names[at] and at > last:
+                roles[at] = Role.NOTE
+                self.assumed.append(f"Column {_letter(at)} has no heading, and is kept as notes.")
+            elif not names[at] and roles[at] is not Role.NOTE:
+                raise self.block.fault(self._header, at, "this column needs a heading")
+        kinds = {at: TYPE_NAMES.get(word(cell_at(self._types, at)), "") for at in used}
+        return [Field(at, _key(names[at]), roles[at], kinds[at]) for at in used]
+
+    def _marked_roles(self, names: dict[int, str]) -> dict[int, Role]:
+        """`set.fee`, `Output: fee` or `fee (output)`. The marks are taken off the names."""
+        found: dict[int, tuple[Role, str]] = {}
+        for at, name in names.items():
+            if sets := SETS.match(name):
+                found[at] = Role.OUTPUT, name[sets.end() :].strip()
+            elif marked := _MARKED.fullmatch(name):
+                role = role_named(marked["role"] or marked["role2"])
+                found |= {at: (role, marked["name"] or marked["name2"])} if role else {}
+        if not any(role is Role.OUTPUT for role, _ in found.values()):
+            return {}
+        roles = {at: Role.NOTE if is_remark(name) else Role.INPUT for at, name in names.items()}
+        names |= {at: name for at, (_, name) in found.items()}
+        return roles | {at: role for at, (role, _) in found.items()}
+
+    def _banded_roles(self, names: dict[int, str]) -> dict[int, Role]:
+        """A word of the band holds up to the next one, as a merged cell does in a CSV file."""
+        if not (band := self.block.band):
+            return {}
+        roles, role = {}, Role.INPUT
+        for at, name in names.items():
+            role = (own := role_named(cell_at(band, at))) or role
+            is_note = not own and role is Role.OUTPUT and is_remark(name)
+            roles[at] = Role.NOTE if is_note else role
+        return roles
+
+    def _ruled_roles(self, used: list[int]) -> dict[int, Role]:
+        """DMN draws a double line before the outputs, and another before the annotations."""
+        row = self.block.header.number
+        lines = [at for at in used[1:] if (row, at) in self.block.page.ruled]
+        if not 0 < len(lines) <= 2:
+            return {}
+        return {at: list(Role)[sum(at >= line for line in lines)] for at in used}
+
+    def _assumed_roles(self, names: dict[int, str]) -> dict[int, Role]:
+        roles = {at: Role.NOTE if is_remark(n) or not n else Role.INPUT for at, n in names.items()}
+        own = [at for at in roles if roles[at] is Role.INPUT]
+        if len(own) == 1:  # in a table of two columns, Description is what it gives
+            own = [at for at in names if names[at]]
+        numbered = [at for at in own if re.fullmatch(r"output\d*", word(names[at]))]
+        roles |= dict.fromkeys(numbered or own[-1:], Role.OUTPUT)
+        if own and not numbered:
+            self.assumed.append(
+                f'Nothing marks the outputs, so the last column, "{names[own[-1]]}", is taken for '
+                "the only one. If there are others, write Input and Output above the headings, "
+                "or name each with --output."
+            )
+        return roles
+
+    def _joined(self, fields: list[Field]) -> list[Field]:
+        joined: list[Field] = []
+        for each in fields:
+            if joined and (last := joined[-1]).key == each.key and last.at == each.at - 1:
+                texts = {word(cell_at(row, last.at)) for row in self.rows} - {""}
+                if texts <= _OPERATORS.keys():
+                    joined[-1] = replace(each, operators=last.at)
+                    continue
+            joined.append(each)
+        return joined
+
+    def _paired(self, fields: list[Field]) -> list[Field]:
+        """`Age from` beside `Age to` tests the one input Age."""
+        ends = {
+            each: (sign, found[1] or found[2])
+            for each in fields
+            for sign, pattern in _LIMITS.items()
+            if each.role is Role.INPUT and (found := pattern.fullmatch(_spaced(each.key)))
+        }
+        stems = {(sign, word(stem)): stem for sign, stem in ends.values()}
+        for at, each in enumerate(fields):
+            sign, stem = ends.get(each, ("", ""))
+            cells = [text for row in self.rows if (text := cell_at(row, each.at))]
+            if not sign or not any(re.match(r"[-$€£¥ ]*\d", text) for text in cells):
+                continue
+            if all((other, word(stem)) in stems for other in _LIMITS):
+                key = stems[">=", word(stem)]
+                fields[at] = replace(each, key=key, form=sign + " {}")
+                self.assumed.append(f'"{each.key}" is read as {key} {sign} the cell.')
+            else:
+                self.assumed.append(
+                    f'"{each.key}" is an input that must equal the cell. If the cells are limits, '
+                    f"write {sign} before each."
+                )
+        return fields
+
+    def _check_fields(self) -> None:
+        block, outputs = self.block, self.having(Role.OUTPUT)
+        if not outputs:
+            raise FileFault(
+                self._header.line, f"{block.name} has no output. Name it with --output."
+            )
+        for at, each in enumerate(outputs):
+            if any(word(other.key) == word(each.key) for other in outputs[:at]):
+                raise block.fault(self._header, each.at, f'"{each.key}" is there twice. Rename one')
+
+    def _lists_values(self) -> bool:
+        """Whether the first row is DMN's row of allowed values, which has no rule's number."""
+        if len(self.rows) < 2:
+            return False
+        first, second = self.rows[:2]
+        texts = [cell_at(first, each.at) for each in self.having(Role.OUTPUT)]
+        if self.numbers is not None and cell_at(second, self.numbers):
+            corner = cell_at(self._header, self.numbers)
+            is_unnumbered = cell_at(first, self.numbers) in ("", corner)
+            return is_unnumbered and all("," in t or is_test(t) or not t for t in texts)
+        lists = (
+            ({part.strip(' "') for part in text.split(",")} | {"", "-"}, each.at)
+            for text, each in zip(texts, self.having(Role.OUTPUT), strict=True)
+            if "," in text
+        )
+        return any(
+            all(cell_at(row, at).strip('"') in values for row in self.rows[1:])
+            and any(cell_at(row, at) not in ("", "-") for row in self.rows[1:])
+            for values, at in lists
+        )
+
+    def _policy(self, given: str) -> Policy:
+        if given and (policy := policy_named(given)):
+            return policy
+        block, found = self.block, None
+        stated = [*block.labels(), *block.corners()]
+        if self.is_camunda and self.numbers is not None:
+            stated += [
+                (self._types, self.numbers, t) for t in [cell_at(self._types, self.numbers)] if t
+            ]
+        for row, at, text in stated:
+            if not (policy := policy_named(text)):
+                raise block.fault(row, at, f'"{text}" is no hit policy. Write {HIT_POLICIES}')
+            if found not in (None, policy):
+                why = f"this says {policy_text(policy)}, and another cell gives another hit policy"
+                raise block.fault(row, at, f"{why}. Keep one, or choose with --hit")
+            found = policy
+        if found is None:
+            self.assumed.append(
+                "No hit policy is given, so it is unique: an input that two rules match is an "
+                'error, and verify finds it. To choose, write "Hit policy: first" above the table, '
+                "or give --hit."
+            )
+        return found or (Hit.UNIQUE, None)
+
+
+def _is_letter_policy(text: str) -> bool:
+    return len(text) <= 2 and text.isupper() and bool(policy_named(text))
+
+
+def _letter(at: int) -> str:
+    return cell_name((1, at))[:-1]
+
+
+def _spaced(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+
+
+def _key(heading: str) -> str:
+    """`order.total` is a path, but the dot of `No. of items` makes none."""
+    heading = heading.strip("`").rstrip(":")
+    return heading if _PATH.fullmatch(heading) else key_of(re.sub(r"\.(?= |$)", "", heading))

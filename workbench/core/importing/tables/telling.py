@@ -1,0 +1,54 @@
+"""Tells a decision table from a sheet of cases."""
+
+import re
+
+from workbench.core.importing.headings import ColumnUse
+from workbench.core.importing.records import SheetsHold
+from workbench.core.importing.sheets import Fit
+from workbench.core.importing.tables.blocks import Block, is_span, is_test, word
+from workbench.core.language.values import ValueType
+from workbench.core.model.definitions import RuleSet
+from workbench.core.sheets.reader import cell_at
+
+_SAMPLE = 200  # rows
+_OF_CASES = re.compile(r"(?:test|case|scenario|example)s?(?:cases?|data)?\d*")
+
+
+def grounds(block: Block, fit: Fit | None, hold: SheetsHold | None) -> str | None:
+    """None unless it is a table. Otherwise why it is taken for one, or nothing if that is certain.
+
+    `fit` is how it would read as the cases of one of the project's automations.
+    """
+    takes_corner = (
+        fit and block.has_corner and _is_input(fit, next(filter(None, block.header.cells)))
+    )
+    if block.is_marked and not takes_corner:
+        return ""
+    if block.heads_cases or _OF_CASES.fullmatch(word(block.page.title)) or not block.below:
+        return None
+    if hold is SheetsHold.TABLES:
+        return ""
+    if fit and not isinstance(fit.headings.vocabulary.automation, RuleSet):
+        if fit.headings.converses or not fit.headings.takes_anything:
+            return None
+    for at, heading in enumerate(block.header.cells[:-1]):
+        texts = [t for row in block.below[:_SAMPLE] if (t := cell_at(row, at)) not in ("", "-")]
+        kind = _type_of(fit, heading) if fit else None
+        tests = [] if kind is ValueType.STRING else list(filter(is_test, texts))
+        if not fit or kind is ValueType.NUMBER:
+            tests += filter(is_span, texts)
+        # One such cell among a rule set's cases is a slip, which their import names.
+        if tests and (not fit or 3 * len(tests) > len(texts)):
+            return f"it has tests such as {tests[0]}"
+    if block.band and not (fit and fit.count_of(ColumnUse.EXPECTED)):
+        return "it has inputs and outputs, and fits no automation"
+    return None
+
+
+def _is_input(fit: Fit, heading: str) -> bool:
+    return fit.headings.of(heading).use is ColumnUse.INPUT
+
+
+def _type_of(fit: Fit, heading: str) -> ValueType | None:
+    field = fit.headings.vocabulary.declared.get(fit.headings.of(heading).column)
+    return field.type if field else None
