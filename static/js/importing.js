@@ -37,7 +37,8 @@ function preview(form, chosen) {
   form.elements.paths.value = JSON.stringify(paths);
   const more = paths.length > 3 ? ` and ${paths.length - 3} more` : "";
   byId("import-chosen").textContent = paths.slice(0, 3).join(", ") + more || "Drop files or a folder here";
-  byId("import-target")?.toggleAttribute("hidden", !paths.some((path) => SHEETS.test(path)));
+  const hasSheets = paths.some((path) => SHEETS.test(path));
+  for (const id of ["import-target", "import-sheets"]) byId(id)?.toggleAttribute("hidden", !hasSheets);
   if (refused) toast(refused, "bad");
   else htmx.trigger(form, "chosen");
 }
@@ -106,6 +107,11 @@ document.addEventListener("drop", async (event) => {
 document.addEventListener("click", ({ target }) => {
   const picker = byId(target.closest("#import [data-pick]")?.dataset.pick);
   picker?.click();
+});
+
+// Enter in the dialog's one text field would send the form as a page.
+document.addEventListener("submit", (event) => {
+  if (event.target.id === "import") event.preventDefault();
 });
 
 document.addEventListener("change", ({ target }) => {

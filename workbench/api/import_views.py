@@ -11,16 +11,19 @@ from workbench.apps.projects.access import require
 from workbench.apps.projects.converting import check_upload
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.services.import_sources import import_sources
-from workbench.core.importing.records import FileEffect, LeftOut
+from workbench.core.importing.records import FileEffect, LeftOut, SheetHints, SheetsHold
 from workbench.core.model.problems import Problem
 
 
 class NewImport(Wire, frozen=True):
     """The files to import. `automation` takes sheets of cases. With a dry run's `revision`, what it
-    showed is saved."""
+    showed is saved. `sheetsHold`, `hit` and `outputs` say how to read spreadsheets."""
 
     files: WireFiles
     automation: str | None = None
+    sheets_hold: SheetsHold | None = None
+    hit: str = ""
+    outputs: tuple[str, ...] = ()
     dry_run: bool = False
     force: bool = False
     revision: Annotated[int, Meta(ge=1, le=10**9)] | None = None
@@ -56,6 +59,7 @@ class ImportsView(ApiView):
             project,
             files_from_wire(new.files),
             new.automation,
+            hints=SheetHints(new.sheets_hold, new.hit, new.outputs),
             base=new.revision,
             dry_run=new.dry_run,
             force=new.force,

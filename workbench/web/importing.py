@@ -20,11 +20,13 @@ from workbench.apps.projects.converting import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILE
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import list_automations
 from workbench.apps.projects.services.import_sources import Import, import_sources
+from workbench.core.formats.table_books import policy_text
 from workbench.core.importing import importable
-from workbench.core.importing.records import FileEffect
+from workbench.core.importing.records import FileEffect, SheetHints, SheetsHold
 from workbench.core.importing.sources import automations_in
 from workbench.core.language.wording import count
 from workbench.core.model.problems import ProblemsError
+from workbench.core.model.steps import Aggregate, Hit
 from workbench.core.sheets.reader import delimiter_of, raw_rows
 from workbench.web.access import in_project
 from workbench.web.answers import go_to
@@ -105,6 +107,7 @@ def import_files(request: HttpRequest, actor: Actor, project: Project) -> HttpRe
         context = {
             "automations": [each.name for each in list_automations(actor, project)],
             "importable": importable(),
+            "policies": [*Hit, *(policy_text((Hit.COLLECT, each)) for each in Aggregate)],
             "most_bytes": MAX_UPLOAD_BYTES,
             "most_files": MAX_UPLOAD_FILES,
         }
@@ -115,7 +118,14 @@ def import_files(request: HttpRequest, actor: Actor, project: Project) -> HttpRe
     try:
         sources = _sources(request)
         done = import_sources(
-            actor, project, sources, automation, base=base, dry_run=base is None, force=True
+            actor,
+            project,
+            sources,
+            automation,
+            hints=_hints(request),
+            base=base,
+            dry_run=base is None,
+            force=True,
         )
     except ProblemsError as error:
         return render(request, _PREVIEW, {"problems": error.problems}, status=422)
@@ -126,6 +136,12 @@ def import_files(request: HttpRequest, actor: Actor, project: Project) -> HttpRe
         return render(request, _PREVIEW, _preview(done))
     messages.success(request, f"Imported {count(_changing(done), 'file')}")
     return go_to(request, bench_url(project, _landing(done)))
+
+
+def _hints(request: HttpRequest) -> SheetHints:
+    hold = next((each for each in SheetsHold if each == request.POST.get("as")), None)
+    outputs = map(str.strip, request.POST.get("outputs", "").split(","))
+    return SheetHints(hold, request.POST.get("hit", ""), tuple(filter(None, outputs)))
 
 
 def _preview(done: Import) -> dict[str, object]:

@@ -13,7 +13,7 @@ from workbench.apps.projects.converting import convert
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.queries import open_draft
 from workbench.apps.projects.services.save_files import save_files
-from workbench.core.importing.records import FileEffect, Imported, effects
+from workbench.core.importing.records import NO_HINTS, FileEffect, Imported, SheetHints, effects
 from workbench.core.model.problems import ProblemsError
 
 
@@ -33,6 +33,7 @@ def import_sources(
     sources: Mapping[str, bytes],
     automation: str | None = None,
     *,
+    hints: SheetHints = NO_HINTS,
     base: int | None = None,
     dry_run: bool = False,
     force: bool = False,
@@ -47,7 +48,7 @@ def import_sources(
         raise Invalid("Choose at least one file to import.")
     draft = open_draft(actor, project, base)
     existing = draft.files.read_all()
-    imported = convert(Order(dict(sources), existing, automation, project.name))
+    imported = convert(Order(dict(sources), existing, automation, project.name, hints))
     changes = effects(imported.files, existing.get)
     replaced = {path: existing[path] for path in changes if changes[path] is FileEffect.REPLACED}
     if dry_run:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from workbench.core.formats.table_books import SETS, Policy
 from workbench.core.model.steps import Aggregate, Hit
-from workbench.core.sheets.reader import LOOK_AHEAD, SheetRow, cell_at, is_remark
+from workbench.core.sheets.reader import LOOK_AHEAD, SheetRow, cell_at, is_known_heading, is_remark
 from workbench.core.sheets.workbooks import Page, cell_name
 from workbench.core.text import FileFault
 
@@ -141,7 +141,7 @@ class Block:
             return True
         band = self.band.cells if self.band else []
         titles = (word(row.cells[filled(row)[0]]) for row in self.above)
-        return not self.heads_cases and (
+        return not any(map(is_known_heading, self.header.cells)) and (
             self.has_corner
             or any(row is self.band or len(filled(row)) == 1 for row, _, _ in self.corners())
             or any(word(text).startswith(("condition", "conclusion")) for text in band)

@@ -10,8 +10,8 @@ from workbench.core.formats.table_books import SETS, table_name
 from workbench.core.importing.copilot import kit_header
 from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.headings import ColumnUse, Headings
-from workbench.core.importing.records import Imported, ImportSource, LeftOut
-from workbench.core.importing.sheets import Fit, best_fit, cases_of, headings_of
+from workbench.core.importing.records import Imported, ImportSource, LeftOut, SheetsHold
+from workbench.core.importing.sheets import IF_TABLE, Fit, best_fit, cases_of, headings_of
 from workbench.core.importing.tables.blocks import (
     HIT_POLICIES,
     Block,
@@ -23,12 +23,12 @@ from workbench.core.importing.tables.blocks import (
 from workbench.core.importing.tables.layouts import Layout
 from workbench.core.importing.tables.returning import anew, exported_path, returned
 from workbench.core.importing.tables.rulesets import NewTable, grouped, ruleset_files, translated
-from workbench.core.importing.tables.telling import grounds
+from workbench.core.importing.tables.telling import BANDED, grounds
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.wording import count, suggest
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ParsedProject
-from workbench.core.sheets.reader import is_known_heading
+from workbench.core.sheets.reader import is_known_heading, is_remark
 from workbench.core.sheets.workbooks import Page, read_pages
 from workbench.core.text import FileFault
 
@@ -106,8 +106,18 @@ class Book:
     @cached_property
     def _tables(self) -> list[tuple[Block, str]]:
         """Each with the grounds on which it is taken for a table, if it does not say so itself."""
-        found = ((each, grounds(each, self._fit(each), self.hints.hold)) for each in self._blocks)
-        return [(block, why) for block, why in found if why is not None]
+        blocks, hold = self._blocks, self.hints.hold
+        if hold is SheetsHold.TABLES and len(blocks) == 1:
+            return [(blocks[0], "")]
+        judged = ((each, grounds(each, self._fit(each), hold)) for each in blocks)
+        found = [(block, why) for block, why in judged if why is not None]
+        # Plain values under the headings of a table beside them are its cases.
+        known = {word(text) for block, why in found if why != BANDED for text in _headings(block)}
+        return [
+            (block, why)
+            for block, why in found
+            if why != BANDED or not known.issuperset(map(word, _headings(block)[-2:]))
+        ]
 
     def _fit(self, block: Block) -> Fit | None:
         page = replace(
@@ -220,10 +230,27 @@ class Book:
         project = load_project(self._all)
         names = made or list(dict.fromkeys(path.split("/")[1] for path in self.files))
         candidates = headings_of(project, [name for name in names if name in project.automations])
+        for page in [each for each in pages if each.rows and not self._expects(each, candidates)]:
+            pages.remove(page)
+            why = f"It is not marked as a table, and expects nothing of one as cases. {IF_TABLE}"
+            self.left_out.append(LeftOut(self.name, 1, f'The sheet "{page.title}"', why))
         cases, _ = cases_of(self.name, pages, candidates, project, self._all)
         self.files |= cases.files
         self.made += cases.made
         self.left_out += cases.left_out
+
+    def _expects(self, page: Page, candidates: list[Headings]) -> bool:
+        """A glossary or a read-me names the same keys, and holds no cases."""
+        for headings in candidates:
+            with suppress(FileFault):
+                fit = best_fit(page, [headings], self.path.stem)
+                if fit.count_of(ColumnUse.EXPECTED) and fit.count_of(ColumnUse.INPUT):
+                    return True
+        return False
+
+
+def _headings(block: Block) -> list[str]:
+    return [text for text in block.header.cells if text and not is_remark(text)]
 
 
 def _closeness(fit: Fit) -> tuple[bool, int]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from workbench.core.formats.filler_rows import filler_rows
 from workbench.core.formats.table_books import SETS, Policy, policy_text
@@ -113,6 +114,10 @@ class Layout:
                 why = f"this row numbers rules that stand in columns. {_ONE_RULE_A_ROW}"
                 raise block.fault(row, filled(row)[0], f"{why}: copy it, and paste it transposed")
         for at, text in enumerate(block.header.cells):
+            is_twice = text and text == cell_at(block.header, at + 1)
+            if is_twice and block.below and text == cell_at(block.below[0], at):
+                why = f"the headings take several rows, as a crosstab's do. {_ONE_RULE_A_ROW}"
+                raise block.fault(block.header, at, why)
             if is_test(text) or re.fullmatch(r"[-\d.,%]+", text):
                 raise block.fault(block.header, at, f"{text} is no heading. {_ONE_RULE_A_ROW}")
             is_apart = at > filled(block.header)[0] and not cell_at(block.header, at - 1)
@@ -146,11 +151,11 @@ class Layout:
         block, heading = self.block, cell_at(self._header, at)
         if block.has_corner or word(heading).startswith("hitpolicy"):
             return at == filled(block.header)[0] or not heading
-        if block.band:
-            return not role_named(cell_at(block.band, at)) and (
-                not heading or at < filled(block.band)[0] or bool(cell_at(block.band, at))
-            )
         texts = [cell_at(row, at) for row in rows if len(filled(row)) > 1]
+        if block.band and role_named(cell_at(block.band, at)):
+            return False
+        if block.band and (not heading or all(re.fullmatch(r"\w*\d|", text) for text in texts)):
+            return not heading or is_numbering(heading) or len(set(texts)) == len(texts)
         counts = texts == [str(n + 1) for n in range(len(texts))]
         is_plain = word(heading) in ("", "no", "nr", "id", "row", "seq")
         return is_numbering(heading) or (
@@ -188,6 +193,7 @@ class Layout:
             roles = {at: Role.NOTE if at in notes else Role.INPUT for at in used}
             roles |= dict.fromkeys(wanted, Role.OUTPUT)
         roles = roles or self._assumed_roles(names)
+        self._check_order(roles, used)
         last = max((at for at in used if names[at]), default=0)
         for at in used:
             if not names[at] and at > last:
@@ -197,6 +203,13 @@ class Layout:
                 raise self.block.fault(self._header, at, "this column needs a heading")
         kinds = {at: TYPE_NAMES.get(word(cell_at(self._types, at)), "") for at in used}
         return [Field(at, _key(names[at]), roles[at], kinds[at]) for at in used]
+
+    def _check_order(self, roles: dict[int, Role], used: list[int]) -> None:
+        """Read as one table, two that stand side by side would decide otherwise."""
+        for before, at in pairwise(used):
+            if at > before + 1 and roles[at] is Role.INPUT and roles[before] is not Role.INPUT:
+                why = "another table begins here. Put it below the first, or on its own sheet"
+                raise self.block.fault(self._header, at, why)
 
     def _marked_roles(self, names: dict[int, str]) -> dict[int, Role]:
         """`set.fee`, `Output: fee` or `fee (output)`. The marks are taken off the names."""

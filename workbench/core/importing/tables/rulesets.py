@@ -91,9 +91,9 @@ def translated(layout: Layout, keys: list[str], stem: str, zone: tzinfo) -> NewT
 
 
 _NO_ORDER = (
-    "this hit policy ranks rules by their outputs, and nothing gives the order. Below the headings, "
-    "add a row without a rule number that lists this column's values, highest first. Or choose "
-    "another policy with --hit"
+    "this hit policy ranks rules by their outputs, and nothing gives the order. Below the "
+    "headings, add a row without a rule number that lists this column's values, highest first. "
+    "Or choose another policy with --hit"
 )
 
 

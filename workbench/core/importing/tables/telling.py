@@ -10,6 +10,7 @@ from workbench.core.language.values import ValueType
 from workbench.core.model.definitions import RuleSet
 from workbench.core.sheets.reader import cell_at
 
+BANDED = "it has inputs and outputs, and fits no automation"
 _SAMPLE = 200  # rows
 _OF_CASES = re.compile(r"(?:test|case|scenario|example)s?(?:cases?|data)?\d*")
 
@@ -28,9 +29,9 @@ def grounds(block: Block, fit: Fit | None, hold: SheetsHold | None) -> str | Non
         return None
     if hold is SheetsHold.TABLES:
         return ""
-    if fit and not isinstance(fit.headings.vocabulary.automation, RuleSet):
-        if fit.headings.converses or not fit.headings.takes_anything:
-            return None
+    is_for_rules = not fit or isinstance(fit.headings.vocabulary.automation, RuleSet)
+    if fit and not is_for_rules and not fit.headings.takes_anything:
+        return None
     for at, heading in enumerate(block.header.cells[:-1]):
         texts = [t for row in block.below[:_SAMPLE] if (t := cell_at(row, at)) not in ("", "-")]
         kind = _type_of(fit, heading) if fit else None
@@ -41,7 +42,7 @@ def grounds(block: Block, fit: Fit | None, hold: SheetsHold | None) -> str | Non
         if tests and (not fit or 3 * len(tests) > len(texts)):
             return f"it has tests such as {tests[0]}"
     if block.band and not (fit and fit.count_of(ColumnUse.EXPECTED)):
-        return "it has inputs and outputs, and fits no automation"
+        return BANDED
     return None
 
 
