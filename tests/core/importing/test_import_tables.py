@@ -7,7 +7,6 @@ import pytest
 from openpyxl import Workbook
 from openpyxl.styles import Border, Side
 
-from tests.core.projects import files_of
 from workbench.core.formats.validation import validate
 from workbench.core.importing.records import SheetHints, SheetsHold
 from workbench.core.importing.sources import import_files
@@ -27,12 +26,11 @@ TABLE = [
     [">= 18", "gold", "5"],
     [">= 18", "basic", "9.5"],
 ]
-FEES = files_of(
-    """
-    inputs: {age: {type: Number}, tier: {type: String}}
-    rules: [{name: all, then: [{set: {fee: 5}}]}]
-    """
-)
+FEES = {
+    "project.yaml": b"name: p",
+    "rulesets/shop/ruleset.yaml": b"inputs: {age: {type: Number}, tier: {type: String}}\n"
+    b"rules: [{name: all, then: [{set: {fee: 5}}]}]",
+}
 
 
 def workbook(change=None, **sheets):
@@ -81,11 +79,9 @@ def step(done):
     return ruleset(done)["rules"][0]["then"][0]
 
 
-def verdicts(done, name="fees"):
-    checked = validate(done.files)
-    cases = [case for case in checked.cases if case.automation == name]
-    results = run_suite(checked.project, done.files, cases, RunOptions())
-    return [str(each.verdict) for each in results]
+def verdicts(done):
+    project, cases, _ = validate(done.files)
+    return [str(each.verdict) for each in run_suite(project, cases, RunOptions())]
 
 
 LAYOUTS = {
@@ -244,13 +240,12 @@ def test_merged_cells_double_lines_formats_and_annotations_are_read():
     rows = [
         ["Fees"],
         ["U", *HEADINGS, "Source"],
-        ["young", "< 18", "-", 0, "=law"[1:]],
+        ["R1", "< 18", "-", 0, "law"],
         [2, ">= 18", "gold", 0.05],
         [3, None, "basic", 0.1],
         [],
         ["Agreed with sales in May"],
     ]
-    rows[2][0] = "R1"
     done = imported(workbook(dress, Sheet1=rows))
     assert table(done) == [
         ["Age", "Tier", "set.Fee", "Notes"],
@@ -259,6 +254,13 @@ def test_merged_cells_double_lines_formats_and_annotations_are_read():
         [">= 18", "basic", "0.1"],
     ]
     assert [each.what for each in done.left_out] == ['Row 7 of the sheet "Sheet1"']
+
+
+def test_rules_may_have_names_and_a_first_value_may_look_like_a_policy():
+    done = imported([["U", "Age", "Fee"], ["young", "< 18", 0], ["old", ">= 18", 5]])
+    assert table(done)[:2] == [["Age", "set.Fee", "Notes"], ["< 18", "0", "young"]]
+    done = imported([["Grade", "Age", "Fee"], ["A", "< 18", 0], ["B1", ">= 18", 5]])
+    assert table(done)[:2] == [["Grade", "Age", "set.Fee"], ["A", "< 18", "0"]]
 
 
 def test_columns_of_limits_and_of_operators_test_one_input():
@@ -307,7 +309,7 @@ def test_a_sheet_of_cases_is_still_cases(rows):
 
 
 def test_a_table_that_fits_a_rule_set_is_not_read_as_its_cases_unless_that_is_asked():
-    (name,) = {path.split("/")[1] for path in FEES if path.startswith("rulesets/")}
+    name = "shop"
     assert table(imported([HEADINGS, *RULES], FEES, name)) == TABLE
     (path,) = imported([HEADINGS, *RULES], FEES, name, hold=SheetsHold.CASES).files
     assert path.startswith(f"rulesets/{name}/tests/")

@@ -136,7 +136,7 @@ def test_a_typed_number_takes_the_files_decimal_mark():
 def test_an_edited_policy_changes_just_its_line():
     done = back(edited(project(), setting("unique", "F")), project())
     assert done.files[RULES] == DEFINITION.replace("unique", "first").encode()
-    with pytest.raises(ProblemsError, match="B2.*no hit policy"):
+    with pytest.raises(ProblemsError, match=r"B2.*no hit policy"):
         back(edited(project(), setting("unique", "best")), project())
 
 

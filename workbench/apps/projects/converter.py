@@ -4,7 +4,7 @@ import sys
 
 import msgspec
 
-from workbench.core.importing.records import Imported
+from workbench.core.importing.records import NO_HINTS, Imported, SheetHints
 from workbench.core.importing.sources import MAX_SOURCE_BYTES, import_files
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.infra.children import answer_capped
@@ -17,6 +17,7 @@ class Order(msgspec.Struct, frozen=True):
     existing: dict[str, bytes]
     automation: str | None
     name: str
+    hints: SheetHints = NO_HINTS
 
 
 class Conversion(msgspec.Struct, frozen=True):
@@ -30,7 +31,9 @@ class Conversion(msgspec.Struct, frozen=True):
 def _answer(given: bytes) -> bytes:
     order = msgspec.msgpack.decode(given, type=Order)
     try:
-        imported = import_files(order.sources, order.existing, order.automation, order.name)
+        imported = import_files(
+            order.sources, order.existing, order.automation, order.name, order.hints
+        )
     except ProblemsError as error:
         return msgspec.msgpack.encode(Conversion(problems=error.problems[:_MOST_PROBLEMS]))
     answer = msgspec.msgpack.encode(Conversion(imported))

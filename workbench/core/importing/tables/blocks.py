@@ -79,6 +79,13 @@ def filled(row: SheetRow) -> list[int]:
     return [at for at, text in enumerate(row.cells) if text]
 
 
+def numbers_columns(row: SheetRow) -> bool:
+    """`U, 1, 2, 3`: the row by which DMN numbers rules that stand in columns."""
+    first, *others = (text for text in row.cells if text)
+    counts = len(others) > 1 and others == [str(at + 1) for at in range(len(others))]
+    return counts and first.isupper() and bool(policy_named(first))
+
+
 @dataclass
 class Block:
     """Rows that may be one table. `band` says Input and Output above the headings."""
@@ -106,7 +113,7 @@ class Block:
     @cached_property
     def has_corner(self) -> bool:
         """Whether the first heading is a hit policy, above the rules' numbers."""
-        return _is_corner(self.header, self.below[:LOOK_AHEAD], self.band)
+        return _is_corner(self.header, self.below, self.band, takes_names=True)
 
     def labels(self) -> Iterator[tuple[SheetRow, int, str]]:
         """Each place that is labelled as the hit policy, with what it says."""
@@ -116,7 +123,12 @@ class Block:
                 if found := _LABEL.fullmatch(text):
                     beside = next((each for each in row.cells[at:] if each and each != text), "")
                     is_under = not policy_named(beside) and policy_named(cell_at(under, at))
-                    yield row, at, found[1] or (cell_at(under, at) if is_under else beside)
+                    said = found[1] or (cell_at(under, at) if is_under else beside)
+                    # Among the rows, these words may be somebody's text.
+                    if row.number <= self.header.number or (
+                        policy_named(said) and len(filled(row)) < 3
+                    ):
+                        yield row, row.cells.index(said, at) if said in row.cells[at:] else at, said
 
     def corners(self) -> Iterator[tuple[SheetRow, int, str]]:
         """Each hit policy that stands without a label."""
@@ -137,12 +149,14 @@ class Block:
     @property
     def is_marked(self) -> bool:
         """Whether it has what only a decision table has."""
-        if any(map(SETS.match, self.header.cells)) or any(self.labels()):
+        if any(map(SETS.match, self.header.cells)):
             return True
         band = self.band.cells if self.band else []
         titles = (word(row.cells[filled(row)[0]]) for row in self.above)
         return not any(map(is_known_heading, self.header.cells)) and (
             self.has_corner
+            or any(self.labels())
+            or (any(map(is_test, self.header.cells)) and any(map(numbers_columns, self.below[-1:])))
             or any(row is self.band or len(filled(row)) == 1 for row, _, _ in self.corners())
             or any(word(text).startswith(("condition", "conclusion")) for text in band)
             or any(title.startswith(("decisiontable", "ruletable")) for title in titles)
@@ -173,7 +187,8 @@ def blocks_of(page: Page) -> list[Block]:
     """Tables may stand one below the other, with a blank row between them."""
     rows, blocks = page.rows, []
     while (at := _header_in(rows[:LOOK_AHEAD])) is not None:
-        end = _next_table(rows, at + 1)
+        is_exported = any(cell_at(row, 1).startswith("rulesets/") for row in rows[:at])
+        end = len(rows) if is_exported else _next_table(rows, at + 1)
         band = rows[at - 1] if at and _is_band(rows[at - 1]) else None
         blocks.append(Block(page, rows[: at - bool(band)], band, rows[at], rows[at + 1 : end]))
         rows = rows[end:]
@@ -182,14 +197,18 @@ def blocks_of(page: Page) -> list[Block]:
 
 def _header_in(rows: list[SheetRow]) -> int | None:
     """The first row that is about as wide as the table, and is no title or labelled value."""
+    for at, row in enumerate(rows):
+        if any(map(SETS.match, row.cells)) and all(len(filled(each)) <= 2 for each in rows[:at]):
+            if not any(map(_heads_cases, rows[:at])):
+                return at
+            break
     widest = max((len(filled(row)) for row in rows[:12]), default=0)
     for at, row in enumerate(rows):
         texts, below = [text for text in row.cells if text], rows[at + 1 :]
-        if any(map(SETS.match, texts)) or _is_corner(row, below):
+        if _is_corner(row, below):
             return at
         if _is_band(row) and below:
-            is_rule = any(is_test(t) or re.match(_FIGURE, t) for t in below[0].cells)
-            return at + (not is_rule)
+            return at + (not _is_rule(below[0]))
         is_apart = bool(below) and below[0].number > row.number + 1
         is_over_band = any(map(_is_band, below[:4]))
         is_over_corner = any(_is_corner(below[n], below[n + 1 :]) for n in range(len(below[:2])))
@@ -224,7 +243,10 @@ def _heads_cases(row: SheetRow) -> bool:
     return len(filled(row)) > 1 and any(_OF_CASES.fullmatch(word(text)) for text in row.cells)
 
 
-def _is_corner(row: SheetRow, below: list[SheetRow], band: SheetRow | None = None) -> bool:
+def _is_corner(
+    row: SheetRow, below: list[SheetRow], band: SheetRow | None = None, takes_names: bool = False
+) -> bool:
+    """With `takes_names`, the rules below it may have names in place of numbers."""
     first, *others = filled(row)
     text = row.cells[first]
     if not others or not policy_named(text) or (band and role_named(cell_at(band, first))):
@@ -233,10 +255,14 @@ def _is_corner(row: SheetRow, below: list[SheetRow], band: SheetRow | None = Non
     is_a_heading = len(row.cells[others[0]]) == 1 or text in ("Priority", "priority")
     if (is_a_heading and not band) or (len(text) == 1 and text.islower()) or _is_band(row):
         return False
-    ids = [cell_at(each, first) for each in below[:3]]
-    ids = [each for each in ids if each not in ("", text)]
-    numbers = [each for each in ids if re.fullmatch(r"[\w .#-]*\d\.?", each)]
-    return bool(below) and numbers[:1] == ids[:1] and len(set(numbers)) == len(numbers)
+    ids = [each for under in below[:3] if (each := cell_at(under, first)) not in ("", text)]
+    are_names = takes_names and text.isupper() and len(set(ids)) == len(ids)
+    are_numbers = all(re.fullmatch(r"[\w .#-]*\d\.?", each) for each in ids[:1])
+    return bool(below) and (are_names or (are_numbers and not _is_rule(row)))
+
+
+def _is_rule(row: SheetRow) -> bool:
+    return any(is_test(text) or re.fullmatch(rf"{_FIGURE}[\d.,%]*|-", text) for text in row.cells)
 
 
 def _next_table(rows: list[SheetRow], start: int) -> int:

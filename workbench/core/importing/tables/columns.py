@@ -146,6 +146,11 @@ class TableField:
         is_word = text.lower() in ("true", "false", "null") or spells_time(text)
         return not is_word and (not self._is_value(text) or bool(_CODE.fullmatch(text)))
 
+    @property
+    def _is_given(self) -> bool:
+        """Whether it is an output that is an input too."""
+        return not self.is_input and any(f.key == self.key for f in self._layout.having(Role.INPUT))
+
     def _settle_words(self) -> None:
         """Among texts, `18-25` is one of them. Among numbers, a column's name stands for its
         value. `not gold` is a test if another cell is `gold`."""
@@ -165,7 +170,7 @@ class TableField:
             elif worded:
                 read = worded[0].form.format(*worded[0].values)
                 self._say("worded", text, f"is read as {read}. If it is a label, put it in quotes.")
-            elif text in self._feel.keys and text != self.key and not bare:
+            elif text in self._feel.keys and (text != self.key or self._is_given) and not bare:
                 self._entries[text] = Entry()
             elif self.is_input and text[:4].lower() == "not " and text[4:] in bare:
                 self._say("not", text, f"matches all but {text[4:]}.")

@@ -15,7 +15,9 @@ from workbench.core.importing.dmn.steps import Steps
 from workbench.core.importing.dmn.translating import at_line
 
 _OPERATOR = re.compile(r"[*<>=+]| [-/] |\w/\d")
-_CODE = re.compile(r'^["{$]|^if .+ then .+ else |[\w)%] ?\* ?[\w(]|^[a-z_][\w.]*\((?!s\)).*\)$')
+_CODE = re.compile(
+    r'^["{$]|\)\.\w|^if .+ then .+ else |[\w)%] ?\* ?[\w(]|^[a-z_][\w.]*\((?!s\)).*\)$'
+)
 
 
 class Feel:

@@ -17,6 +17,7 @@ from workbench.core.importing.tables.blocks import (
     filled,
     is_numbering,
     is_test,
+    numbers_columns,
     policy_named,
     role_named,
     word,
@@ -107,10 +108,11 @@ class Layout:
             if word(row.cells[at := filled(row)[0]]).startswith(_NOT_READ):
                 why = "this kind of table runs code, or lets rules overwrite each other"
                 raise block.fault(row, at, f"{why}. Export it as DMN, and import that")
-        for row in (block.header, *block.below):
-            first, *others = (text for text in row.cells if text)
-            counts = len(others) > 1 and others == [str(n + 1) for n in range(len(others))]
-            if counts and policy_named(first) and row in (block.header, block.below[-1]):
+        for row in (block.header, *block.below[-1:]):
+            is_plain = len(filled(row)) > 3 or any(map(is_test, block.header.cells))
+            if numbers_columns(row) and (
+                row is block.header or (is_plain and not block.has_corner)
+            ):
                 why = f"this row numbers rules that stand in columns. {_ONE_RULE_A_ROW}"
                 raise block.fault(row, filled(row)[0], f"{why}: copy it, and paste it transposed")
         for at, text in enumerate(block.header.cells):

@@ -51,5 +51,5 @@ def _is_input(fit: Fit, heading: str) -> bool:
 
 
 def _type_of(fit: Fit, heading: str) -> ValueType | None:
-    field = fit.headings.vocabulary.declared.get(fit.headings.of(heading).column)
+    field = fit.headings.vocabulary.reach.declared.get(fit.headings.of(heading).column)
     return field.type if field else None
