@@ -75,3 +75,11 @@ def test_reading_stops_at_the_cap_on_memory(api, project, monkeypatch):
 def test_reading_stops_at_the_limit_on_time(api, project, monkeypatch):
     monkeypatch.setattr(converting, "SECONDS", 0)
     assert "0 seconds" in api("POST", IMPORTS, sheet(), 413)["message"]
+
+
+def test_a_decision_table_is_read_as_the_caller_says(api, project):
+    body = {"files": {"vat.csv": "Country,Rate,Zone\nFI,25.5%,north\n"}, "sheetsHold": "tables"}
+    api("POST", IMPORTS, body | {"hit": "F", "outputs": ["Rate", "Zone"]})
+    files = api("GET", FILES)["files"]
+    assert files["rulesets/vat/vat.csv"] == "Country,set.Rate,set.Zone\nFI,0.255,north\n"
+    assert "hit: first" in files["rulesets/vat/ruleset.yaml"]

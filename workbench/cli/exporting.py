@@ -9,6 +9,7 @@ import typer
 
 from workbench.adapters.target import open_target, refuse
 from workbench.cli.arguments import EnvOption, PathArgument
+from workbench.cli.export_tables import export_workbooks
 from workbench.cli.output import AsJson, Exit, print_json, say
 from workbench.core.formats.copilot_export import export_cases
 from workbench.core.model.definitions import Assistant
@@ -17,13 +18,14 @@ from workbench.core.model.definitions import Assistant
 class Format(StrEnum):
     CSV = "csv"
     HTML = "html"
+    XLSX = "xlsx"
 
 
 def export(
     path: PathArgument = Path(),
     kind: Annotated[Format, typer.Option("--format", help="What to write.")] = Format.CSV,
     out: Annotated[
-        Path, typer.Option(metavar="PATH", help="The folder for the files, or the report's file.")
+        Path, typer.Option(metavar="PATH", help="The folder for the files, or the one file.")
     ] = Path(),
     release: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Report on this release of the server.")
@@ -31,7 +33,7 @@ def export(
     env: EnvOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a report for an auditor (html), or assistants' cases for Copilot Studio (csv)."""
+    """Write an auditor's report (html), rule sets' tables (xlsx) or assistants' cases (csv)."""
     of_folder = {"--env": env}
     if kind is Format.HTML:
         from workbench.cli import auditing  # Z3 and Django would slow --help
@@ -41,6 +43,8 @@ def export(
         _refuse_any(of_folder, "A release's report holds what is on record. Leave out {}.")
         raise typer.Exit(auditing.export_release(path, release, out, as_json))
     _refuse_any({**of_folder, "--release": release}, "{} goes with --format html.")
+    if kind is Format.XLSX:
+        raise typer.Exit(export_workbooks(path, out, as_json))
     _export_cases(path, out, as_json)
 
 

@@ -108,7 +108,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("mark", ["", ",", "\t"])
+@pytest.mark.parametrize("mark", ["", ",", ";", "\t"])
 def test_each_layout_gives_the_same_table_from_a_workbook_and_from_csv(layout, mark):
     rows = LAYOUTS[layout]
     lines = (mark.join("" if cell is None else str(cell) for cell in row) for row in rows)
@@ -261,6 +261,11 @@ def test_rules_may_have_names_and_a_first_value_may_look_like_a_policy():
     assert table(done)[:2] == [["Age", "set.Fee", "Notes"], ["< 18", "0", "young"]]
     done = imported([["Grade", "Age", "Fee"], ["A", "< 18", 0], ["B1", ">= 18", 5]])
     assert table(done)[:2] == [["Grade", "Age", "set.Fee"], ["A", "< 18", "0"]]
+
+
+def test_a_csv_file_with_semicolons_has_decimal_commas():
+    done = imported("F;Total;Rate\n1;< 1.000,50;2,5%\n2;>= 1.000,50;10%\n")
+    assert table(done)[1:] == [["< 1000.5", "0.025"], [">= 1000.5", "0.1"]]
 
 
 def test_columns_of_limits_and_of_operators_test_one_input():

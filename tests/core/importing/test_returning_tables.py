@@ -159,6 +159,11 @@ def test_a_new_project_gets_the_lookup_and_the_declarations():
     assert (ruleset.inputs["tier"].values, done.problems) == (["gold", "basic"], ())
 
 
+def test_a_table_that_its_rule_set_lacks_is_added_and_the_rules_stay():
+    other = "rulesets/shop/old-fees.csv"
+    assert list(back(edited(project(), setting(FEES, other)), project()).files) == [other]
+
+
 def test_tables_with_long_names_that_begin_alike_find_their_files():
     paths = [f"rulesets/shop/{'a-very-long-name-' * 3}{at}.csv" for at in range(3)]
     steps = ", ".join(f"{{lookup: {path.split('/')[2]}}}" for path in paths)

@@ -31,7 +31,14 @@ from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.sheets.cells import Column, guarded, refuse_error, serial_date, unguarded
-from workbench.core.sheets.reader import LOOK_AHEAD, Sheet, SheetRow, cell_at, is_known_heading
+from workbench.core.sheets.reader import (
+    LOOK_AHEAD,
+    Sheet,
+    SheetRow,
+    cell_at,
+    delimiter_of,
+    is_known_heading,
+)
 from workbench.core.sheets.workbooks import (
     Page,
     cell_name,
@@ -269,7 +276,11 @@ def import_cases(
     project = load_project(existing)
     try:
         candidates = _candidates(project, automation)
-        pages = read_pages(name, data, lambda text: any(h.of(text).column for h in candidates))
+
+        def is_heading(text: str) -> bool:
+            return any(each.of(text).column for each in candidates)
+
+        pages = read_pages(name, data, partial(delimiter_of, recognises=is_heading))
         if any(map(kit_header, pages)):
             return import_kit(name, pages, existing, automation)
         cases, faults = cases_of(name, pages, candidates, project, existing)

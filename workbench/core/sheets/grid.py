@@ -8,7 +8,7 @@ from workbench.core.yaml.tree import EditRefused
 
 _QUOTED = re.compile(r' *"((?:[^"]|"")*+)"(.*)', re.DOTALL)
 # Neither a signed amount, nor ="007", which is how spreadsheets keep a code as text.
-_FORMULA = re.compile(r'(?!="[^"]*"\Z|[-+][\d\s.,%$€£]*\Z)[-+=@]')
+RUNS_AS_FORMULA = re.compile(r'(?!="[^"]*"\Z|[-+][\d\s.,%$€£]*\Z)[-+=@]')
 # A spreadsheet quotes a copied cell that holds a tab or a line break. Other quotes are the cell's.
 _COPIED = re.compile(r'(?:"((?:[^"\t\n]|"")*+[\t\n](?:[^"]|"")*+)"|([^\t\n]*))([\t\n])')
 
@@ -59,7 +59,7 @@ class Grid:
             return
         if column >= len(self._rows[row]):
             self._check_column(column)
-        self._put(row, column, f"'{value}" if as_text and _FORMULA.match(value) else value)
+        self._put(row, column, f"'{value}" if as_text and RUNS_AS_FORMULA.match(value) else value)
 
     def paste(self, row: int, column: int, block: str, as_text: bool = False) -> None:
         """Cells copied from a spreadsheet. Rows are added for them, and under headings columns."""

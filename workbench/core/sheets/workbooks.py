@@ -7,11 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from workbench.core.archives import MEGABYTE, is_zip
 from workbench.core.limits import MAX_FILE_BYTES
-from workbench.core.sheets.reader import SheetRow, delimiter_of, rows_of
+from workbench.core.sheets.reader import SheetRow, rows_of
 from workbench.core.text import FileFault, decode
 
 if TYPE_CHECKING:
@@ -47,12 +48,12 @@ class Page:
     is_hidden: bool = False
 
 
-def read_pages(name: str, data: bytes, recognises: Callable[[str], bool]) -> list[Page]:
-    """The headings that are recognised tell a CSV file's delimiter."""
+def read_pages(name: str, data: bytes, delimiter_in: Callable[[str], str]) -> list[Page]:
+    """`delimiter_in` tells a CSV file's from its text."""
     if name.lower().endswith(_SUFFIXES) or data.startswith(_OLD_OFFICE) or is_zip(data):
-        return _read_workbook(data)
+        return list(_read_workbook(data))
     text = decode(data)
-    delimiter = delimiter_of(text, recognises)
+    delimiter = delimiter_in(text)
     return [Page("", list(rows_of(text, delimiter, strict=True)), delimiter)]
 
 
@@ -74,6 +75,7 @@ def refuse_other_formats(data: bytes) -> None:
         raise FileFault(1, f"This is not an xlsx workbook, whatever its name says. {SAVE_AS}")
 
 
+@lru_cache(maxsize=1)  # two importers look at each workbook
 def _read_workbook(data: bytes) -> list[Page]:
     refuse_other_formats(data)
     try:

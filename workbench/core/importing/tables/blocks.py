@@ -1,6 +1,7 @@
 """Finds the tables on a sheet: the row of headings, what stands above it, and the rows below."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -8,7 +9,15 @@ from functools import cached_property
 
 from workbench.core.formats.table_books import SETS, Policy
 from workbench.core.model.steps import Aggregate, Hit
-from workbench.core.sheets.reader import LOOK_AHEAD, SheetRow, cell_at, is_known_heading, is_remark
+from workbench.core.sheets.reader import (
+    LOOK_AHEAD,
+    SheetRow,
+    cell_at,
+    delimiter_of,
+    early_rows,
+    is_known_heading,
+    is_remark,
+)
 from workbench.core.sheets.workbooks import Page, cell_name
 from workbench.core.text import FileFault
 
@@ -183,6 +192,19 @@ TYPE_NAMES = {
 }
 
 
+def delimiter_in(text: str) -> str:
+    """No heading is known yet, so it is the one that divides the most rows. A table's lists and
+    decimal commas are not in its headings."""
+    rows = Counter(mark for mark, row in early_rows(text) if len(filled(row)) > 1 and _divides(row))
+    usual = delimiter_of(text)
+    return max(rows, key=lambda mark: (rows[mark], mark == usual), default=usual)
+
+
+def _divides(row: SheetRow) -> bool:
+    """Whether its pieces are cells, and not halves of a row that another mark divides."""
+    return sum(";" in text or "\t" in text for text in row.cells) * 2 < len(row.cells)
+
+
 def blocks_of(page: Page) -> list[Block]:
     """Tables may stand one below the other, with a blank row between them."""
     rows, blocks = page.rows, []
@@ -211,8 +233,11 @@ def _header_in(rows: list[SheetRow]) -> int | None:
             return at + (not _is_rule(below[0]))
         is_apart = bool(below) and below[0].number > row.number + 1
         is_over_band = any(map(_is_band, below[:4]))
+        is_over_label = any(_LABEL.match(text) for each in below[:1] for text in each.cells)
         is_over_corner = any(_is_corner(below[n], below[n + 1 :]) for n in range(len(below[:2])))
-        if len(set(texts)) < 2 or _is_fact(texts, widest > 2 or is_apart or is_over_band):
+        if len(set(texts)) < 2 or _is_fact(
+            texts, widest > 2 or is_apart or is_over_band or is_over_label
+        ):
             continue
         is_wide = len(texts) >= widest - (not is_apart) or len(texts) > 3
         if is_wide and not is_over_band and not is_over_corner:
@@ -253,9 +278,11 @@ def _is_corner(
         return False
     # Columns may be named A, B and C, or Priority.
     is_a_heading = len(row.cells[others[0]]) == 1 or text in ("Priority", "priority")
-    if (is_a_heading and not band) or (len(text) == 1 and text.islower()) or _is_band(row):
+    if (is_a_heading and not band) or _is_band(row):
         return False
     ids = [each for under in below[:3] if (each := cell_at(under, first)) not in ("", text)]
+    if len(text) == 1 and text.islower() and ids != ["1", "2", "3"][: len(below)]:
+        return False
     are_names = takes_names and text.isupper() and len(set(ids)) == len(ids)
     are_numbers = all(re.fullmatch(r"[\w .#-]*\d\.?", each) for each in ids[:1])
     return bool(below) and (are_names or (are_numbers and not _is_rule(row)))

@@ -17,6 +17,7 @@ from workbench.core.importing.tables.blocks import (
     Block,
     Role,
     blocks_of,
+    delimiter_in,
     policy_named,
     word,
 )
@@ -28,7 +29,7 @@ from workbench.core.language.spelling import squeezed
 from workbench.core.language.wording import count, suggest
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ParsedProject
-from workbench.core.sheets.reader import is_known_heading, is_remark
+from workbench.core.sheets.reader import is_remark
 from workbench.core.sheets.workbooks import Page, read_pages
 from workbench.core.text import FileFault
 
@@ -48,8 +49,10 @@ class Book:
     def has_tables(self) -> bool:
         try:
             return bool(self._tables)
-        except FileFault:  # the importer of cases says what is wrong with it
-            return False
+        except FileFault as fault:
+            if self._project.automations:
+                return False  # the importer of cases may read it, or says what is wrong
+            raise ProblemsError([Problem(self.name, fault.line, str(fault))]) from None
 
     def imported(self) -> Imported:
         """Nothing is made of a file with a cell that cannot be carried over."""
@@ -65,7 +68,12 @@ class Book:
                     self._add(
                         returned(self.name, block, path, self._project, self._all, self.hints)
                     )
-                elif path := exported_path(block):
+                elif (path := exported_path(block)) and path.split("/")[
+                    1
+                ] in self._project.rulesets:
+                    sentence = f"{path} is added. No rule looks it up yet."
+                    self._add(Imported({path: anew(block, path, self.hints).data}, (sentence,)))
+                elif path:
                     strays.setdefault(path.split("/")[1], []).append(anew(block, path, self.hints))
                 else:
                     layouts.append(Layout(block, self.hints))
@@ -81,7 +89,7 @@ class Book:
 
     @cached_property
     def _pages(self) -> list[Page]:
-        return read_pages(self.name, self.source.files[self.name], is_known_heading)
+        return read_pages(self.name, self.source.files[self.name], delimiter_in)
 
     @cached_property
     def _project(self) -> ParsedProject:

@@ -245,6 +245,13 @@ class TableField:
             bounds = {"DateTime"}
         elif self._field.kind:
             return self._field.kind
+        if not self.is_input and self._has_formulas and self._has_labels:
+            self._say(
+                "mixed", kinds.get("String", ""), "is read as text, beside cells that are formulas."
+            )
+            return ""
+        if not self.is_input and any(re.fullmatch(r"0\d+", text) for text in self._entries):
+            return "String"  # beside 00170, 10115 is a code too
         if len(kinds) < 2:
             return next(iter(kinds), "")
         if not self.is_input:
@@ -258,6 +265,14 @@ class TableField:
         other = next(text for kind, text in kinds.items() if kind != "String")
         self._say("mixed", other, f"is read as text, since {kinds['String'][:60]} is text.")
         return "String"
+
+    @property
+    def _has_formulas(self) -> bool:
+        return any(not entry.parts for entry in self._entries.values())
+
+    @property
+    def _has_labels(self) -> bool:
+        return any(self._is_label(part.text) for part in self._parts())
 
     def _typed_value(self, text: str) -> Value:
         kind = self.kind
@@ -322,12 +337,14 @@ class TableField:
 
     def _formula(self, text: str) -> str:
         try:
-            return self._feel.cell(tidied(text), self.kind, self.is_input)
+            made = self._feel.cell(tidied(text), self.kind, self.is_input)
         except BadValue:
             if self.is_input or self._feel.is_code(text) or self.kind not in ("", "String"):
                 raise
             self._say("prose", text, "is read as text, since it is no formula of the columns.")
             return value_cell(text)
+        self._say("formula", text, "is read as a formula. If it is text, put it in quotes.")
+        return made
 
     def _checked(self, text: str) -> str:
         """The table's own reader has the last word, while the cell's place is still known."""

@@ -46,6 +46,7 @@ _WORDED = [
     )
 ]
 _LISTED = re.compile(r"(not\s*(?:in\s*)?|in\s*)?(?:\((.+)\)|\[(.+)\])", re.IGNORECASE | re.DOTALL)
+_SINGLY_QUOTED = re.compile(r"""(?<![\w'])'([^'"]*)'(?![\w'])""")
 _MOST_WORDED = 80
 
 
@@ -53,6 +54,7 @@ def tidied(text: str) -> str:
     """Signs and quotes as a keyboard has them. Text in straight quotes is left alone."""
     pieces = re.split(f"({QUOTED})", text)
     pieces[::2] = (narrowed(each).translate(_SIGNS).replace("\xa0", " ") for each in pieces[::2])
+    pieces[::2] = (_SINGLY_QUOTED.sub(r'"\1"', each) for each in pieces[::2])
     return "".join(pieces)
 
 

@@ -15,8 +15,10 @@ from workbench.core.importing.dmn.steps import Steps
 from workbench.core.importing.dmn.translating import at_line
 
 _OPERATOR = re.compile(r"[*<>=+]| [-/] |\w/\d")
+# A quote, `(a).b`, `a + 1`, `if … then … else`, `a * b`, or a call that is no "driver(s)".
 _CODE = re.compile(
-    r'^["{$]|\)\.\w|^if .+ then .+ else |[\w)%] ?\* ?[\w(]|^[a-z_][\w.]*\((?!s\)).*\)$'
+    r'^["{]|^\$[a-z{]|\)\.\w|^[a-z_][\w.]* [+/] [\d.]+$|^if .+ then .+ else '
+    r"|[\w)%] ?\* ?[\w(]|^[a-z_][\w.]*\((?!s\)).*\)$"
 )
 
 

@@ -23,7 +23,7 @@ from workbench.core.importing.tables.blocks import (
     word,
 )
 from workbench.core.model.steps import Hit
-from workbench.core.sheets.reader import Sheet, SheetRow, cell_at, is_remark
+from workbench.core.sheets.reader import FENCE, Sheet, SheetRow, cell_at, is_remark
 from workbench.core.sheets.workbooks import cell_name
 from workbench.core.text import FileFault
 
@@ -75,7 +75,7 @@ class Layout:
         self._take_types(rows[:3])
         self.is_camunda = self._types.number > 0
         rows = [row for row in rows if row.number > self._types.number]
-        rows = [row for row in rows if row.cells != block.header.cells]
+        rows = [row for row in rows if row.cells not in (block.header.cells, FENCE)]
         used = sorted({at for row in (self._header, *rows) for at in filled(row)})
         if len(used) > MAX_COLUMNS:
             raise FileFault(block.header.line, f"A table may have up to {MAX_COLUMNS} columns.")
@@ -85,6 +85,7 @@ class Layout:
         used = [at for at in used if any(cell_at(r, at) for r in (self._header, *self.rows))]
         self.fields = self._paired(self._joined(self._fields(used, hints.outputs)))
         self._check_fields()
+        self._doubt_ranks()
         self.allowed = self.rows.pop(0) if self._lists_values() else None
         if not self.rows:
             raise FileFault(block.header.line, f"{block.name} has headings, but no rules.")
@@ -307,6 +308,16 @@ class Layout:
         for at, each in enumerate(outputs):
             if any(word(other.key) == word(each.key) for other in outputs[:at]):
                 raise block.fault(self._header, each.at, f'"{each.key}" is there twice. Rename one')
+
+    def _doubt_ranks(self) -> None:
+        for each in self.having(Role.INPUT):
+            texts = [cell_at(row, each.at) for row in self.rows]
+            is_ranked = all(map(str.isdigit, texts)) and len(set(texts)) == len(texts)
+            if is_ranked and word(each.key) in ("priority", "order", "rank", "salience"):
+                self.assumed.append(
+                    f'"{each.key}" is an input. If it ranks the rules, sort them by it, name the '
+                    "column Rule, and choose the hit policy first."
+                )
 
     def _lists_values(self) -> bool:
         """Whether the first row is DMN's row of allowed values, which has no rule's number."""

@@ -23,7 +23,7 @@ from workbench.core.language.wording import count
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.sheets.cells import guarded
-from workbench.core.sheets.grid import written_cell
+from workbench.core.sheets.grid import RUNS_AS_FORMULA, written_cell
 from workbench.core.sheets.reader import (
     SheetRow,
     cell_at,
@@ -167,7 +167,7 @@ def _rows(block: Block, delimiter: str, old: list[SheetRow]) -> list[list[str]]:
             return text.replace(".", ",") if has_commas else text
         # Opened in a spreadsheet, the CSV file must not run it. In a test, = is a sign.
         is_text = SETS.match(heading) or is_remark(heading)
-        return guarded(text) if is_text and text.startswith(("=", "@")) else text
+        return guarded(text) if is_text and RUNS_AS_FORMULA.match(text) else text
 
     rows = [header, *(row for row in block.below if row.cells != header.cells)]
     return [[cell(row, at) for at in range(len(row.cells))] for row in rows]

@@ -146,7 +146,10 @@ def _csv(layout: Layout, inputs: list[TableField], outputs: list[TableField]) ->
 def _notes(layout: Layout, row: SheetRow) -> Iterator[str]:
     """A rule's name is kept with them, and its mere number is not."""
     name = "" if layout.numbers is None else cell_at(row, layout.numbers)
-    texts = ("" if name.isdigit() else name, *(each.text(row) for each in layout.having(Role.NOTE)))
+    texts = (
+        "" if name.replace(".", "").isdigit() else name,
+        *(each.text(row) for each in layout.having(Role.NOTE)),
+    )
     return (" ".join(text.split()) for text in texts if text)
 
 

@@ -32,11 +32,12 @@ def grounds(block: Block, fit: Fit | None, hold: SheetsHold | None) -> str | Non
     is_for_rules = not fit or isinstance(fit.headings.vocabulary.automation, RuleSet)
     if fit and not is_for_rules and not fit.headings.takes_anything:
         return None
-    for at, heading in enumerate(block.header.cells[:-1]):
+    headings = block.header.cells
+    for at, heading in enumerate(headings[:-1] if fit else headings):
         texts = [t for row in block.below[:_SAMPLE] if (t := cell_at(row, at)) not in ("", "-")]
         kind = _type_of(fit, heading) if fit else None
         tests = [] if kind is ValueType.STRING else list(filter(is_test, texts))
-        if not fit or kind is ValueType.NUMBER:
+        if kind is ValueType.NUMBER or (not fit and at < len(headings) - 1):
             tests += filter(is_span, texts)
         # One such cell among a rule set's cases is a slip, which their import names.
         if tests and (not fit or 3 * len(tests) > len(texts)):
