@@ -128,7 +128,8 @@ def _read_strings(reader: Any) -> None:
         with reader.archive.open(part.PartName[1:]) as source:
             for _, node in iterparse(source):
                 if node.tag == f"{{{SHEET_MAIN_NS}}}si":
-                    reader.shared_strings.append(Text.from_tree(node).content)
+                    text: Any = Text.from_tree(node)
+                    reader.shared_strings.append(text.content)
                     node.clear()
 
 

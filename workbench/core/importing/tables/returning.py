@@ -141,8 +141,9 @@ def _relooked(
         others = others if keeps_options else read(options or "{}")
         if not isinstance(others, dict):
             raise EditRefused("Write the options as {key: value}.")
-        wanted = {"lookup": step["lookup"], **(policy if keeps_policy else _policy(block, stated))}
-        text = set_value(text, at, wanted | others)
+        if not keeps_policy:
+            policy = {**_policy(block, stated)}
+        text = set_value(text, at, {"lookup": step["lookup"], **policy, **others})
     except EditRefused as refused:
         why = f"changes how {path} is looked up. {refused} Undo that, and edit {ruleset.file}."
         raise FileFault(1, f"{block.name} {why}") from None
@@ -188,13 +189,12 @@ def _merged(data: bytes, rows: list[list[str]]) -> tuple[bytes, int]:
     starts = [row.line - 1 for row in raw_rows(saved.text, sheet.delimiter)] + [len(lines)]
     spans = [(starts[row.number - 1], starts[row.number]) for row in old]
     ending = next(iter(re.findall(r"\r\n?|\n", saved.text)), "\n")
-    places: defaultdict[tuple[str, ...], deque[int]] = defaultdict(deque)
-    for at, row in enumerate(old):
-        places[tuple(row.cells)].append(at)
     in_place = {at for at, (a, b) in enumerate(zip(old, rows, strict=False)) if a.cells == b}
     in_place = in_place if len(old) == len(rows) else set()
-    for cells, own in places.items():
-        places[cells] = deque(at for at in own if at not in in_place)
+    places: defaultdict[tuple[str, ...], deque[int]] = defaultdict(deque)
+    for at, row in enumerate(old):
+        if at not in in_place:
+            places[tuple(row.cells)].append(at)
     found = [
         at if at in in_place else (own.popleft() if (own := places[tuple(cells)]) else None)
         for at, cells in enumerate(rows)
