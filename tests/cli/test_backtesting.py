@@ -93,13 +93,15 @@ def test_sums_are_exact_past_the_digits_of_one_number(backtest):
 
 
 def test_a_carried_column_is_added_up_and_what_is_no_number_is_counted(backtest):
-    found = backtest("--sum", "owed", rows="amount,owed\n1,2.5\n1,\n1,lots\n1,4\n").json
+    found = backtest("--sum", "owed", rows="amount,OWED\n1,2.5\n1,\n1,lots\n1,4\n").json
     assert found["sums"]["owed"] == {"before": 6.5, "after": 6.5}
     assert found["notSummed"]["owed"] == {"before": 2, "after": 2}
 
 
 def test_last_years_decision_in_the_file_does_not_stand_in_for_the_rules(backtest):
-    done = backtest("--by", "decision", rows="amount,decision\n60,refer\n")
+    rows = "amount,decision\n60,refer\n"
+    assert 'Did you mean "decision"?' in refusal(backtest("--by", "Decision", rows=rows))
+    done = backtest("--by", "decision", rows=rows)
     assert done.json["transitions"] == [{"before": "approve", "after": "decline", "count": 1}]
 
 
@@ -135,7 +137,7 @@ def test_an_input_that_is_new_is_no_difference_by_itself(backtest):
 
 
 def test_a_file_with_no_rows_is_not_green(backtest):
-    assert backtest(rows="amount\n").code in (2, 3)
+    assert "has no rows" in refusal(backtest(rows="amount\n"))
 
 
 def test_rows_without_a_time_share_the_clock(backtest):

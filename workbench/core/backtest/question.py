@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Literal, Operand, Record
 from workbench.core.language.keys import overlap, segments, write
+from workbench.core.language.spelling import squeezed
 from workbench.core.language.values import Context, ValueType, show
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Mock
@@ -62,7 +63,11 @@ def ask(
     if len(sums) > MOST_SUMS:
         raise refusal(f"A back-test adds up at most {MOST_SUMS} keys.")
     compared = tuple(dict.fromkeys(k for each in versions for k in each.rulesets[name].outputs))
-    known = list(dict.fromkeys([*known_keys(name, versions), *columns]))
+    own, columns = known_keys(name, versions), list(columns)
+    # A heading is found in any spelling, unless that could take it for one of the rules' keys.
+    loose = set(map(squeezed, columns)).difference(map(squeezed, own))
+    spelt = (key for key in (by, *sums, split) if key and squeezed(key) in loose)
+    known = list(dict.fromkeys([*own, *columns, *spelt]))
     for verb, key in ("count by", by), *(("add up", each) for each in sums), ("split by", split):
         if key is not None and (fault := _fault(name, versions, known, key, verb == "add up")):
             raise refusal(f'A back-test cannot {verb} "{key}": {fault}')
