@@ -164,6 +164,11 @@ def test_a_table_that_its_rule_set_lacks_is_added_and_the_rules_stay():
     assert list(back(edited(project(), setting(FEES, other)), project()).files) == [other]
 
 
+def test_a_table_whose_first_key_is_named_like_a_hit_policy_comes_back():
+    files = project("U,set.fee\n1,5\n2,6\n3,7\n", "rules: [{name: a, then: [{lookup: fees.csv}]}]")
+    assert back(exported(files), files).files == {FEES: files[FEES]}
+
+
 def test_tables_with_long_names_that_begin_alike_find_their_files():
     paths = [f"rulesets/shop/{'a-very-long-name-' * 3}{at}.csv" for at in range(3)]
     steps = ", ".join(f"{{lookup: {path.split('/')[2]}}}" for path in paths)

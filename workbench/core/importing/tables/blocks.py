@@ -157,9 +157,7 @@ class Block:
 
     @property
     def is_marked(self) -> bool:
-        """Whether it has what only a decision table has."""
-        if any(map(SETS.match, self.header.cells)):
-            return True
+        """Whether it has a hit policy, or another mark that only a decision table has."""
         band = self.band.cells if self.band else []
         titles = (word(row.cells[filled(row)[0]]) for row in self.above)
         return not any(map(is_known_heading, self.header.cells)) and (
@@ -281,7 +279,7 @@ def _is_corner(
     if (is_a_heading and not band) or _is_band(row):
         return False
     ids = [each for under in below[:3] if (each := cell_at(under, first)) not in ("", text)]
-    if len(text) == 1 and text.islower() and ids != ["1", "2", "3"][: len(below)]:
+    if len(text) == 1 and text.islower() and ids != ["1", "2", "3"]:
         return False
     are_names = takes_names and text.isupper() and len(set(ids)) == len(ids)
     are_numbers = all(re.fullmatch(r"[\w .#-]*\d\.?", each) for each in ids[:1])

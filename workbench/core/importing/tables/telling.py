@@ -2,6 +2,7 @@
 
 import re
 
+from workbench.core.formats.table_books import SETS
 from workbench.core.importing.headings import ColumnUse
 from workbench.core.importing.records import SheetsHold
 from workbench.core.importing.sheets import Fit
@@ -23,7 +24,7 @@ def grounds(block: Block, fit: Fit | None, hold: SheetsHold | None) -> str | Non
     takes_corner = (
         fit and block.has_corner and _is_input(fit, next(filter(None, block.header.cells)))
     )
-    if block.is_marked and not takes_corner:
+    if any(map(SETS.match, block.header.cells)) or (block.is_marked and not takes_corner):
         return ""
     if block.heads_cases or _OF_CASES.fullmatch(word(block.page.title)) or not block.below:
         return None
