@@ -74,8 +74,8 @@ def run(
         from workbench.cli.deciding import decide_rows
 
         of_one = {"input": given, "message": message, "role": role, "save-as": save_as, "env": env}
-        more = {"pin-inputs": pin_inputs, "allow-live-ai": live_ai or None, "debug": debug or None}
-        _refuse_flags({**of_one, **more}, "is for one input, so it cannot go with --rows")
+        flags = {"pin-inputs": pin_inputs, "allow-live-ai": live_ai or None, "debug": debug or None}
+        _refuse_flags({**of_one, **flags}, "is for one input, so it cannot go with --rows")
         target, name = open_ruleset(path)
         asked = read_case(target.project, name, mocks | _as_of(as_of))
         decide_rows(target, asked, rows, out, workers, as_json)

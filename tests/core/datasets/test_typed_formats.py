@@ -34,6 +34,13 @@ def test_json_lines_may_each_have_other_keys(opened):
     assert (found.rows[0].id, found.rows[-1].as_of) == ("7", datetime(2025, 1, 2, tzinfo=UTC))
 
 
+def test_a_line_that_misspells_an_input_is_bad(opened):
+    lines = '{"amount": 1, "purpose": "a", "purpos": "b"}\n{"amount": 2, "purpos": "b"}'
+    found = opened(lines, name="rows.jsonl")
+    assert list(found.inputs) == [1]
+    assert found.causes == {2: '"purpos" is not an input. Did you mean "purpose"?'}
+
+
 def test_one_json_document_is_refused_with_the_remedy(refusal):
     assert "jq -c" in refusal('[\n{"amount": 1}\n]', name="rows.json")
 

@@ -47,7 +47,7 @@ def _split(lines: list[str], first: int, layout: Layout, is_whole: bool) -> tupl
     rows = _cells([*lines, ""], layout.delimiter)
     if len(rows) > len(lines):  # no quote runs past its line, or it would swallow the added one
         return squared(range(first, first + len(lines)), rows[:-1], {}, layout), len(lines)
-    starts, texts, faults, used = [], [], {}, 0
+    starts, texts, faults, used = list[int](), [], {}, 0
     for start, used, fault in _extents(lines, first, layout, is_whole):
         text = "\n".join(lines[start:used])
         if fault:

@@ -195,6 +195,11 @@ class RowReader:
         for (row, at), trouble in found.troubles.items():
             if at in self.inputs or at == self._roles.as_of:
                 faults.setdefault(row, f"The cell under {self.layout.headings[at]} {trouble}.")
+        for at, meant in self._roles.slips:
+            for row, cell in enumerate(cells[at]):
+                if cell is not None and cells[meant][row] is None:
+                    slip, key = self.layout.headings[at], self.inputs[meant]
+                    faults.setdefault(row, f'"{slip}" is not an input. Did you mean "{key}"?')
         ids = [""] * len(found.rows) if self._roles.id is None else _ids(cells[self._roles.id])
         inputs = self._inputs(cells, faults, len(found.rows))
         moments = self._as_of(cells, faults)
@@ -204,7 +209,7 @@ class RowReader:
         return rows
 
     def _inputs(
-        self, cells: list[Sequence[Cell]], faults: dict[int, str], count: int
+        self, cells: Sequence[Sequence[Cell]], faults: dict[int, str], count: int
     ) -> list[dict[str, Any]]:
         keys = list(self.inputs.values())
         columns = [self._read(values, cells[at]) for at, values in self._values.items()]
@@ -231,7 +236,7 @@ class RowReader:
             return list(map(values.__getitem__, cells))
         return [values[cell] if type(cell) is str else values.of(cell) for cell in cells]
 
-    def _as_of(self, cells: list[Sequence[Cell]], faults: dict[int, str]) -> Iterator[Any]:
+    def _as_of(self, cells: Sequence[Sequence[Cell]], faults: dict[int, str]) -> Iterator[Any]:
         if self._moments is None or self._roles.as_of is None:
             return repeat(None)
         moments = self._read(self._moments, cells[self._roles.as_of])

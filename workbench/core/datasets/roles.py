@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from workbench.core.datasets.records import Layout
+from workbench.core.datasets.records import Format, Layout
 from workbench.core.datasets.wanted import lies_in, wanted_by
 from workbench.core.faults import BadValue
 from workbench.core.language.keys import overlap, segments
@@ -31,6 +31,14 @@ class Roles:
         self.id = case_id if own is None else own
         # The keys that the rules read, and that no column gives.
         self.missing = self._absent(self._wanted | self._declared_and_read())
+        # Each line of JSON spells its own keys, so one may misspell an input that others give.
+        places = {key: at for at, key in self.inputs.items()}
+        self.slips = [
+            (at, places[meant])
+            for at, key in enumerate(self._keys if layout.format is Format.JSON_LINES else ())
+            if names[at] not in OWN and not vocabulary.spelt(key) and at not in self.inputs
+            if (meant := misspelt(key, places))
+        ]
         if faults := list(self._faults()):
             raise ProblemsError([Problem(layout.name, layout.line, fault) for fault in faults])
 

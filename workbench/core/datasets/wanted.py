@@ -75,7 +75,8 @@ def _uses(project: ParsedProject, ruleset: RuleSet, entered: set[str]) -> Iterat
         for step in steps_of(project, rule):
             if isinstance(step, SetStep | AppendStep):
                 for key, operand in step.values:
-                    yield from (*reads([operand]), key)
+                    yield from reads([operand])
+                    yield key
                 continue
             yield from reads(operands(step))
             match step:

@@ -56,7 +56,7 @@ class Witnesses:
                     self._hear(trimmed(text)[:_LONGEST])
         for order, pattern in list(self._unseen_orders.items()) if self._has_days else ():
             days = (trimmed(each[1])[:_LONGEST] for each in pattern.finditer(narrowed(joined)))
-            if any(self._hear(day) == {order} for day in days):
+            if any(self._hear(day) == frozenset([order]) for day in days):
                 del self._unseen_orders[order]
 
     def _hear(self, text: str) -> frozenset[str] | None:

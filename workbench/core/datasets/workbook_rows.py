@@ -154,7 +154,7 @@ class Workbook(ExitStack):
 
     def _number_cell(self, written: str, style: int) -> Cell:
         pattern = self._formats[style] if style < len(self._formats) else "General"
-        value: object = int(written) if written.isdigit() else float(written)
+        value = int(written) if written.isdigit() else float(written)
         if pattern != "General" and is_date_format(pattern):
             epoch = MAC_EPOCH if self.is_1904 else WINDOWS_EPOCH
             return cell_text(from_excel(value, epoch, is_timedelta_format(pattern)), pattern)[0]
