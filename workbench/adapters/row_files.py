@@ -8,13 +8,13 @@ from pathlib import Path
 
 from workbench.adapters.target import refuse
 from workbench.adapters.writing import whole_file
-from workbench.core.datasets.opening import Dataset, open_dataset
+from workbench.core.datasets.opening import DatasetFile, open_dataset
 from workbench.core.datasets.records import Format
 from workbench.core.datasets.writing import MAX_SHEET_ROWS, SUFFIXES, Form, writing
 from workbench.core.shapes.vocabulary import Vocabulary
 
 
-def read_rows(path: Path, vocabularies: Iterable[Vocabulary]) -> Dataset:
+def read_rows(path: Path, vocabularies: Iterable[Vocabulary]) -> DatasetFile:
     with path.open("rb") as file:
         if file.seekable():
             return open_dataset(file, str(path), vocabularies)

@@ -30,7 +30,7 @@ _MOST_LISTED, _MOST_PRINTED = 1000, 10
 _FAILED = State.FAILED.value
 
 
-class _Done(NamedTuple):
+class _DecidedPiece(NamedTuple):
     """What a worker sends back of one piece."""
 
     counts: Counter[str]  # of each state
@@ -114,12 +114,12 @@ def _print(
 
 def _start(
     files: Files, name: str, layout: Layout, as_of: datetime, mocks: str, form: Form | None
-) -> Callable[[Piece], _Done]:
+) -> Callable[[Piece], _DecidedPiece]:
     decider = Decider(load_project(files), name, layout, as_of, unpack(mocks, tuple[Mock, ...]))
     return partial(_work, decider, form)
 
 
-def _work(decider: Decider, form: Form | None, piece: Piece) -> _Done:
+def _work(decider: Decider, form: Form | None, piece: Piece) -> _DecidedPiece:
     counts, warned, named, values = Counter[str](), 0, [], []
     for each in decider.decide(piece):
         counts[each.state] += 1
@@ -128,4 +128,4 @@ def _work(decider: Decider, form: Form | None, piece: Piece) -> _Done:
             named.append((each.state, each.row.line, " ".join(each.observed.errors)))
         if form:
             values.append(decider.values_of(each))
-    return _Done(counts, warned, named, form.encode(values) if form else b"")
+    return _DecidedPiece(counts, warned, named, form.encode(values) if form else b"")

@@ -75,7 +75,7 @@ class Formula(NamedTuple):
 Column = Values | Formula
 
 
-class Piece(NamedTuple):
+class Region(NamedTuple):
     """Inputs on which the same rows match. `spans` are by column. A column that is not among them
     may hold anything."""
 
@@ -107,11 +107,11 @@ class Partition:
         if hit not in (Hit.UNIQUE, Hit.ANY):
             self._classes = [0] * len(table.rows)
 
-    def reached(self, pieces: Sequence[Piece]) -> set[int | None]:
+    def reached(self, pieces: Sequence[Region]) -> set[int | None]:
         """The places of the rows that have a part in some result, given every piece."""
         return {each.first for each in pieces} if self._hit is Hit.FIRST else {*self._rows}
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self) -> Iterator[Region]:
         """Raises TooIntricate, perhaps after some."""
         return self._cut(self._rows, list(range(len(self.columns))), ())
 
@@ -174,7 +174,7 @@ class Partition:
 
     def _cut(
         self, rows: list[int], open_: list[int], spans: tuple[tuple[int, Span], ...]
-    ) -> Iterator[Piece]:
+    ) -> Iterator[Region]:
         self._left -= len(rows) * max(1, len(open_)) + 1
         if self._left < 0:
             raise TooIntricate("its rows cross each other in too many ways")
@@ -183,7 +183,7 @@ class Partition:
             rows = self._down_to_a_catch_all(rows, open_)
         open_ = [c for c in open_ if any(self._cells[c][r] != self._valid[c] for r in rows)]
         if not open_:
-            yield Piece(spans, rows[0] if rows else None, len({classes[r] for r in rows}) > 1)
+            yield Region(spans, rows[0] if rows else None, len({classes[r] for r in rows}) > 1)
             return
         # The column that hands the fewest rows on is cut first, and the worst is only swept.
         column = min(open_, key=lambda c: self._spread(rows, c)) if open_[1:] else open_[0]
@@ -206,7 +206,7 @@ class Partition:
             while waiting and waiting[0] not in active:
                 heappop(waiting)
             if is_valid:
-                yield Piece((*spans, (column, span)), next(iter(waiting), None), len(held) > 1)
+                yield Region((*spans, (column, span)), next(iter(waiting), None), len(held) > 1)
 
     def _down_to_a_catch_all(self, rows: list[int], open_: list[int]) -> list[int]:
         for at, row in enumerate(rows):

@@ -24,7 +24,7 @@ from workbench.core.rules.engine import Clock, compiled
 CANNOT_TELL = "cannot-tell"
 
 
-class Decided(NamedTuple):
+class DecidedRow(NamedTuple):
     """A row and what came of it, with secrets masked in all but the row."""
 
     row: Row | BadRow
@@ -59,16 +59,16 @@ class Decider:
         own = (f"{each} (given)" if each in added else each for each in layout.headings)
         self.headings = distinct((*own, *added))
 
-    def decide(self, piece: Piece) -> Iterator[Decided]:
+    def decide(self, piece: Piece) -> Iterator[DecidedRow]:
         for row in self._reader.read(piece):
             state, observed = self._execute(row)
             if self._masking:
                 cells = dict(zip(self._keys, row.cells, strict=True))
                 found = self._masking.replayed(Replayed(Ending.SAME, after=observed), cells)
                 observed = found.after or observed
-            yield Decided(row, state, observed)
+            yield DecidedRow(row, state, observed)
 
-    def values_of(self, decided: Decided) -> list[Value]:
+    def values_of(self, decided: DecidedRow) -> list[Value]:
         """One under each heading. What a failed execution had written so far is no decision."""
         row, state, seen = decided
         own = self._reader.own(row)

@@ -43,7 +43,7 @@ _SUFFIXES = {
 }
 
 
-class Dataset:
+class DatasetFile:
     """A file that was read to its end. Its pieces wait in a temporary file, which goes with it."""
 
     layout: Layout
@@ -69,7 +69,9 @@ class Dataset:
         return self._spool.tell()
 
 
-def open_dataset(file: IO[bytes], name: str, vocabularies: Iterable[Vocabulary] = ()) -> Dataset:
+def open_dataset(
+    file: IO[bytes], name: str, vocabularies: Iterable[Vocabulary] = ()
+) -> DatasetFile:
     """`file` must be able to seek, and is not needed afterwards. The keys of the rule sets that
     will read it only help to tell its header from a title. Raises ProblemsError."""
     known = tuple(vocabularies)
@@ -106,8 +108,8 @@ def _format_of(file: IO[bytes], name: str) -> Format:
     return _SUFFIXES.get(PurePath(name).suffix.lower(), looks_like)
 
 
-def _gathered(scanned: Iterator[tuple[Layout, Piece, Split]]) -> Dataset:
-    dataset, rows, pieces = Dataset(), 0, 0
+def _gathered(scanned: Iterator[tuple[Layout, Piece, Split]]) -> DatasetFile:
+    dataset, rows, pieces = DatasetFile(), 0, 0
     columns: list[Witnesses] = []
     fillers: dict[int, str] = {}
     for layout, piece, found in scanned:

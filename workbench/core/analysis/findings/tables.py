@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from workbench.core.analysis import partition
 from workbench.core.analysis.findings.keys import live_rules, steps_of, touches
 from workbench.core.analysis.nearness import CaseInputs
-from workbench.core.analysis.partition import Partition, Piece, TooIntricate, Values
+from workbench.core.analysis.partition import Partition, Region, TooIntricate, Values
 from workbench.core.analysis.reports import Finding, FindingCode, Unchecked
 from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.solver import Prover, Result, SearchOutcome, Stance
@@ -49,7 +49,7 @@ class _Cut:
         self, project: ParsedProject, table: Table, hit: Hit, valid: list[Condition]
     ) -> None:
         self.columns: list[partition.Column] = []
-        self.pieces: list[Piece] = []
+        self.pieces: list[Region] = []
         self.reached: set[int | None] = set(range(len(table.rows)))
         self.trouble = ""
         try:
@@ -61,7 +61,7 @@ class _Cut:
         except TooIntricate as reason:
             self.trouble = f"it has {len(table.rows):,} rows, and {reason}"
 
-    def showing(self, fault: TableFault) -> list[Piece]:
+    def showing(self, fault: TableFault) -> list[Region]:
         """The plainest first: a missing row says more than the room between two whole numbers."""
         is_gap = fault is TableFault.GAP
         found = (p for p in self.pieces if (p.first is None if is_gap else p.clashes))

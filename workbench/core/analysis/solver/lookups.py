@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from workbench.core.analysis import partition
-from workbench.core.analysis.partition import Column, Formula, Piece, Span, Values, result_of
+from workbench.core.analysis.partition import Column, Formula, Region, Span, Values, result_of
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.expressions import Evaluator, makes_opaque
 from workbench.core.analysis.solver.logic import Logic
@@ -267,7 +267,7 @@ class Regions:
         self._columns, self._logic = columns, logic
         self._runs: dict[str, tuple[list[int], list[int]]] = {}
 
-    def within(self, piece: Piece) -> Guard:
+    def within(self, piece: Region) -> Guard:
         return both(*(self._span(self._columns[at], span) for at, span in piece.spans))
 
     def _span(self, column: Column, span: Span) -> Guard:

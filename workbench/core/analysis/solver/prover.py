@@ -8,7 +8,7 @@ from itertools import count, groupby
 from msgspec.structs import replace
 
 from workbench.core.analysis.nearness import CaseInputs
-from workbench.core.analysis.partition import Column, Piece
+from workbench.core.analysis.partition import Column, Region
 from workbench.core.analysis.solver.backend import Budget
 from workbench.core.analysis.solver.comparing import Comparer
 from workbench.core.analysis.solver.contexts import Context, Stance, replaced
@@ -287,7 +287,7 @@ class Prover:
         fault: TableFault,
         step: LookupStep,
         confirm: Confirm,
-        cut: tuple[Sequence[Column], Sequence[Piece]] | None,
+        cut: tuple[Sequence[Column], Sequence[Region]] | None,
     ) -> Result:
         """An input on which the step fails so, today or later. Only for a rough prover.
 
@@ -505,7 +505,7 @@ class Prover:
         return self._asking(ask)
 
 
-def _in_batches(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
+def _in_batches(pieces: Sequence[Region]) -> Iterator[Sequence[Region]]:
     return (pieces[at : at + _PIECES_AT_ONCE] for at in range(0, len(pieces), _PIECES_AT_ONCE))
 
 

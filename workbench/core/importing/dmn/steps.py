@@ -40,7 +40,7 @@ _AGGREGATES = ("", "sum", "min", "max", "count")
 
 
 @dataclass(frozen=True)
-class Row:
+class ParsedRow:
     line: int
     tests: list[Node]
     outputs: list[Code]
@@ -74,7 +74,7 @@ class DecisionTable:
             return NULL
         return self.translator.value(Node("text", entry), self.scope)
 
-    def _row(self, rule: Element) -> Row:
+    def _row(self, rule: Element) -> ParsedRow:
         tests, outputs = rule.all("inputEntry"), rule.all("outputEntry")
         if (len(tests), len(outputs)) != (len(self.inputs), len(self.names)):
             raise Unsupported("this row does not have one entry for each column", rule.line)
@@ -88,7 +88,7 @@ class DecisionTable:
                 subject = column.get("inputVariable") or "cellInput"  # Camunda's name for `?`
                 parsed.append(_renamed(self.scope.parse(entry, tests=True), subject))
         said = "; ".join(" ".join(note.split()) for note in notes if note)
-        return Row(rule.line, parsed, [self._output(each) for each in outputs], said)
+        return ParsedRow(rule.line, parsed, [self._output(each) for each in outputs], said)
 
     def _order(self, output: Element, at: int) -> list[Value]:
         allowed = output.first("outputValues") or self.scope.kinds.of(output).member.allowed
@@ -144,7 +144,7 @@ class DecisionTable:
         rows = f"for row_ in [{', '.join(candidates)}][hit_] return row_.value_"
         return Code(f"{{hits_: {rows}, result: {result.at()}}}.result", kind=self.kind)
 
-    def _rank(self, row: Row) -> list[int]:
+    def _rank(self, row: ParsedRow) -> list[int]:
         ranks = []
         for order, output in zip(self.orders, row.outputs, strict=True):
             if order and not output.literal:

@@ -21,7 +21,7 @@ from workbench.core.importing.tables.blocks import (
     policy_named,
     word,
 )
-from workbench.core.importing.tables.layouts import Layout
+from workbench.core.importing.tables.layouts import TableLayout
 from workbench.core.importing.tables.returning import anew, exported_path, returned
 from workbench.core.importing.tables.rulesets import NewTable, grouped, ruleset_files, translated
 from workbench.core.importing.tables.telling import BANDED, grounds
@@ -60,7 +60,7 @@ class Book:
             self.faults.append(
                 FileFault(1, f'"{self.hints.hit}" is no hit policy. Give {HIT_POLICIES}.')
             )
-        layouts: list[Layout] = []
+        layouts: list[TableLayout] = []
         strays: dict[str, list[NewTable]] = {}
         for block, why in self._tables:
             try:
@@ -76,7 +76,7 @@ class Book:
                 elif path:
                     strays.setdefault(path.split("/")[1], []).append(anew(block, path, self.hints))
                 else:
-                    layouts.append(Layout(block, self.hints))
+                    layouts.append(TableLayout(block, self.hints))
                     layouts[-1].assumed[:0] = [_taken(why)] if why else []
             except FileFault as fault:
                 self._refuse(block, why, [fault])
@@ -165,7 +165,7 @@ class Book:
         else:
             self.faults += faults
 
-    def _translated(self, layouts: list[Layout]) -> list[NewTable]:
+    def _translated(self, layouts: list[TableLayout]) -> list[NewTable]:
         spellings: dict[str, str] = {}
         for layout in layouts:
             layout.fields = [

@@ -14,7 +14,7 @@ from workbench.core.formats.table_cells import ANYTHING, QUOTED, Cell, value_cel
 from workbench.core.importing.tables.blocks import Role, is_test
 from workbench.core.importing.tables.entries import Part, part_of, split, tidied, unwrapped
 from workbench.core.importing.tables.formulas import Feel
-from workbench.core.importing.tables.layouts import Field, Layout
+from workbench.core.importing.tables.layouts import Field, TableLayout
 from workbench.core.language.grammar import unescape
 from workbench.core.language.temporal import spells_time
 from workbench.core.language.values import Value, ValueType
@@ -48,7 +48,7 @@ class Entry(NamedTuple):
 class TableField:
     """A column, read. `cells` are as a table writes them, and `faults` name those that are not."""
 
-    def __init__(self, layout: Layout, field: Field, feel: Feel, zone: tzinfo) -> None:
+    def __init__(self, layout: TableLayout, field: Field, feel: Feel, zone: tzinfo) -> None:
         self.key, self.is_input = field.key, field.role is Role.INPUT
         self.faults: list[FileFault] = []
         self._layout, self._field, self._feel, self._zone = layout, field, feel, zone

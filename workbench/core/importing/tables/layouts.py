@@ -63,7 +63,7 @@ class Field:
         return text if text in ("", "-") or is_test(text) else form.format(text)
 
 
-class Layout:
+class TableLayout:
     """A block as a decision table. Raises FileFault for one that could be misread."""
 
     def __init__(self, block: Block, hints: SheetHints) -> None:

@@ -14,7 +14,7 @@ from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.tables.blocks import Role
 from workbench.core.importing.tables.columns import TableField
 from workbench.core.importing.tables.formulas import Feel
-from workbench.core.importing.tables.layouts import Layout
+from workbench.core.importing.tables.layouts import TableLayout
 from workbench.core.language.values import Value
 from workbench.core.language.wording import count
 from workbench.core.model.steps import Aggregate
@@ -43,7 +43,7 @@ class NewTable:
     faults: list[FileFault] = field(default_factory=list)
 
 
-def translated(layout: Layout, keys: list[str], stem: str, zone: tzinfo) -> NewTable:
+def translated(layout: TableLayout, keys: list[str], stem: str, zone: tzinfo) -> NewTable:
     """`keys` are those of all the workbook's tables, which a formula may name."""
     feel, page = Feel(keys), layout.block.page
     inputs, outputs = (
@@ -129,7 +129,7 @@ def _listed(declared: Declared) -> str:
     return ", ".join(each) or "none"
 
 
-def _csv(layout: Layout, inputs: list[TableField], outputs: list[TableField]) -> bytes:
+def _csv(layout: TableLayout, inputs: list[TableField], outputs: list[TableField]) -> bytes:
     keys = [each.key for each in (*inputs, *outputs)]
     columns = [[heading(c.key, not c.is_input, keys), *c.cells] for c in (*inputs, *outputs)]
     notes = [guarded("; ".join(_notes(layout, row))) for row in layout.rows]
@@ -143,7 +143,7 @@ def _csv(layout: Layout, inputs: list[TableField], outputs: list[TableField]) ->
     return table_bytes(zip(*columns, strict=True))
 
 
-def _notes(layout: Layout, row: SheetRow) -> Iterator[str]:
+def _notes(layout: TableLayout, row: SheetRow) -> Iterator[str]:
     """A rule's name is kept with them, and its mere number is not."""
     name = "" if layout.numbers is None else cell_at(row, layout.numbers)
     texts = (
