@@ -129,8 +129,8 @@ def _queue(actor: Actor, backtest: Backtest, held: Sequence[bytes | None]) -> Ba
     lock(backtest.project)
     if same := _same_as(backtest):
         return same
-    ready = Dataset.objects.filter(pk=backtest.dataset_id, state=Dataset.State.READY)
-    if backtest.dataset_id and not ready.select_for_update(no_key=True).only("pk").first():
+    ready = Dataset.objects.filter(state=Dataset.State.READY).select_for_update(no_key=True)
+    if backtest.dataset_id and not ready.filter(pk=backtest.dataset_id).only("pk").first():
         raise unseen("dataset")
     backtest.save()
     Part.objects.bulk_create(
