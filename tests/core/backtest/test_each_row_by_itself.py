@@ -19,7 +19,7 @@ from workbench.core.backtest.folding import Backtest
 from workbench.core.backtest.labels import label_of
 from workbench.core.backtest.notes import Which
 from workbench.core.backtest.question import ask
-from workbench.core.backtest.tally import Part
+from workbench.core.backtest.tally import Folded
 from workbench.core.datasets import lines
 from workbench.core.datasets.opening import open_dataset
 from workbench.core.formats.cases import read_case
@@ -186,7 +186,7 @@ def endings_held(seed, monkeypatch):
         asked = {"by": by, "sums": [key], "split": "region", "mocks": mocks, "as_of": NOW}
         question = ask("r", versions, dataset.layout.headings, **asked)
         test = Backtest(question, *versions, dataset.layout)
-        return question, [unpack(pack(test.fold(each)), Part) for each in dataset.pieces()]
+        return question, [unpack(pack(test.fold(each)), Folded) for each in dataset.pieces()]
 
     question, parts = backtest(rng.choice([1, 3, 7, 25]))
     found = report(question, merged_anyhow([each.figures for each in parts], rng))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tests.fixtures.claims import CLAIMS, RULES, claims_files
 from workbench.core.backtest.comparing import Ending
 from workbench.core.backtest.executions import (
-    Decided,
+    PastDecision,
     Undecided,
     fold_executions,
     replay_execution,
@@ -78,7 +78,7 @@ def decided(line, amount, released=OLD):
     sandbox = Sandbox(released, THEN, MOCKS)
     seen = execute_ruleset(released, released.rulesets["claims"], given, sandbox)
     journal = [replace(each, how=How.LIVE) for each in seen.journal]
-    return Decided(line, replace(seen, journal=journal), released)
+    return PastDecision(line, replace(seen, journal=journal), released)
 
 
 def test_each_execution_is_compared_with_the_release_that_decided_it():

@@ -16,7 +16,12 @@ from workbench.apps.executions.models import Execution
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.backtest import folding, tally
 from workbench.core.backtest.comparing import Comparer, Replayed
-from workbench.core.backtest.executions import Decided, Undecided, fold_executions, replay_execution
+from workbench.core.backtest.executions import (
+    PastDecision,
+    Undecided,
+    fold_executions,
+    replay_execution,
+)
 from workbench.core.backtest.recorded import replay_over
 from workbench.core.datasets.records import Piece
 from workbench.core.language.keys import flatten
@@ -40,7 +45,7 @@ class Row(msgspec.Struct, frozen=True):
 
 
 class Source(Protocol):
-    def fold(self, number: int) -> tally.Part: ...
+    def fold(self, number: int) -> tally.Folded: ...
 
     def rows(self, places: Places, trace: bool) -> Iterator[Row]: ...
 
@@ -55,10 +60,12 @@ def parts_of_executions(ids: Iterable[UUID]) -> tuple[int, list[bytes]]:
     return len(joined) // _ID_BYTES, [joined[at : at + size] for at in range(0, len(joined), size)]
 
 
-def as_decided(line: int, execution: Execution) -> Decided | Undecided:
+def as_decided(line: int, execution: Execution) -> PastDecision | Undecided:
     if (why := execution.why_undecided) or execution.observed is None:
         return Undecided(line, f"{why}, so there is no decision to compare with.")
-    return Decided(line, execution.observed, snapshot_of(execution.release.revision).definitions)
+    return PastDecision(
+        line, execution.observed, snapshot_of(execution.release.revision).definitions
+    )
 
 
 class _Uploaded:
@@ -71,7 +78,7 @@ class _Uploaded:
             backtest.question, before.definitions, after.definitions, self._layout
         )
 
-    def fold(self, number: int) -> tally.Part:
+    def fold(self, number: int) -> tally.Folded:
         return self._folder.fold(expanded(self._pieces.get(number=number).data, Piece))
 
     def rows(self, places: Places, trace: bool) -> Iterator[Row]:
@@ -90,7 +97,7 @@ class _Live:
         self._before = snapshot_of(backtest.against_revision).definitions
         self._after = snapshot_of(backtest.revision).definitions
 
-    def fold(self, number: int) -> tally.Part:
+    def fold(self, number: int) -> tally.Folded:
         ids = _ids_in(self._backtest.parts.get(number=number))
         found, lines = _executions(ids), count(_line(number, 0))
         rows = (self._before_side(next(lines), found.get(each)) for each in ids)
@@ -110,7 +117,7 @@ class _Live:
             given = replayed.before.input if replayed.before else {}
             yield Row(f"{number}-{at}", line, str(pk), flatten(given), replayed, execution)
 
-    def _before_side(self, line: int, execution: Execution | None) -> Decided | Undecided:
+    def _before_side(self, line: int, execution: Execution | None) -> PastDecision | Undecided:
         """What the old version makes of it. Another release may have been the one to decide it."""
         backtest = self._backtest
         if execution is None:
@@ -125,7 +132,7 @@ class _Live:
         if again.reason or again.after is None:
             reason = again.reason.replace("The draft", backtest.against.capitalize(), 1)
             return Undecided(line, f"Release {execution.release.number} decided it. {reason}")
-        return Decided(line, again.after if again.changes else row.observed, self._before)
+        return PastDecision(line, again.after if again.changes else row.observed, self._before)
 
 
 def _line(number: int, at: int) -> int:

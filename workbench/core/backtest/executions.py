@@ -9,13 +9,13 @@ from workbench.core.backtest.comparing import Comparer, Replayed, cannot_tell
 from workbench.core.backtest.masking import Masking
 from workbench.core.backtest.question import Question
 from workbench.core.backtest.recorded import replay_over
-from workbench.core.backtest.tally import Part, Tally
+from workbench.core.backtest.tally import Folded, Tally
 from workbench.core.language.keys import read
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
 
 
-class Decided(NamedTuple):
+class PastDecision(NamedTuple):
     """`line` is any number that finds the execution again. `released` is what decided it."""
 
     line: int
@@ -31,8 +31,8 @@ class Undecided(NamedTuple):
 
 
 def fold_executions(
-    question: Question, draft: ParsedProject, rows: Iterable[Decided | Undecided]
-) -> Part:
+    question: Question, draft: ParsedProject, rows: Iterable[PastDecision | Undecided]
+) -> Folded:
     """Raises ProblemsError if there are too many values to count by."""
     tally = Tally(question)
     for row in rows:
@@ -50,7 +50,7 @@ def fold_executions(
 
 
 def replay_execution(
-    question: Question, draft: ParsedProject, row: Decided | Undecided, trace: bool = True
+    question: Question, draft: ParsedProject, row: PastDecision | Undecided, trace: bool = True
 ) -> Replayed:
     """With both traces, and with secrets masked."""
     if isinstance(row, Undecided):

@@ -17,7 +17,7 @@ from workbench.core.backtest.comparing import (
 from workbench.core.backtest.masking import Masking
 from workbench.core.backtest.mocked import Mocked
 from workbench.core.backtest.question import Question
-from workbench.core.backtest.tally import Part, Tally
+from workbench.core.backtest.tally import Folded, Tally
 from workbench.core.collector import uncollected
 from workbench.core.datasets.reading import RowReader
 from workbench.core.datasets.records import BadRow, Layout, Piece, Row
@@ -102,12 +102,12 @@ class Backtest:
         """What whoever is shown the figures must be told with them."""
         return list(dict.fromkeys([*self._before.reader.warnings, *self._after.reader.warnings]))
 
-    def fold(self, piece: Piece) -> Part:
+    def fold(self, piece: Piece) -> Folded:
         """Raises ProblemsError if there are too many values to count by."""
         return self.fold_in_detail(piece, 0)[0]
 
     @uncollected()
-    def fold_in_detail(self, piece: Piece, most: int) -> tuple[Part, list[Detail]]:
+    def fold_in_detail(self, piece: Piece, most: int) -> tuple[Folded, list[Detail]]:
         """Also gives that many of the different rows, and of those that it cannot tell."""
         tally, details = Tally(self.question), list[Detail]()
         room = dict.fromkeys((_DIFFERENT, Ending.CANNOT_TELL), most)

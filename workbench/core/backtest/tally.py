@@ -22,7 +22,7 @@ _NO_RULES: tuple[str, ...] = ()
 Amounts = list[Decimal | None]
 
 
-class Part(Record, frozen=True):
+class Folded(Record, frozen=True):
     """What comes of one piece."""
 
     figures: Figures
@@ -90,7 +90,7 @@ class Tally:
             self._labels[value] = label_of(value)
         return self._labels[value]
 
-    def part(self) -> Part:
+    def part(self) -> Folded:
         """Raises ProblemsError if there are too many values to count by."""
         courses = [Course(*each) for each in self._courses]
         groups: dict[str | None, list[int]] = {each.split: [] for each in courses}
@@ -102,7 +102,7 @@ class Tally:
         amounts = {key: (_texts(before), _texts(after)) for key, _, before, after in self._sums}
         causes = {str(at): cause for at, cause in self._causes.items()}
         notes = Notes(courses, self._taken, self._lines, amounts, causes)
-        return Part(replace(merge(found.values()), splits=splits), notes)
+        return Folded(replace(merge(found.values()), splits=splits), notes)
 
     def _figures(self, courses: list[Course], places: list[int]) -> Figures:
         taken = [

@@ -23,7 +23,7 @@ _TELL_THE_TYPE = {
 }
 
 
-class Question(Record, frozen=True):
+class AskedValue(Record, frozen=True):
     """A value that a human step is asked for. `is_open` says that this step, and no rule or later
     step, is to give the key its value."""
 
@@ -37,11 +37,11 @@ class Question(Record, frozen=True):
 
 def questions_of(
     project: ParsedProject, automation: str, step: str, context: Context
-) -> list[Question]:
+) -> list[AskedValue]:
     """The keys that may be read after the step, given the context at it. Open ones come first."""
     if declared := project.reach(automation).answers.get(step):
         return [
-            Question(key, field, read(context, key), (), True, True)
+            AskedValue(key, field, read(context, key), (), True, True)
             for key, field in declared.items()
             if not any(each.startswith(f"{key}.") for each in declared)
         ]
@@ -62,7 +62,7 @@ def questions_of(
             and not any(overlap(key, each) for each in reach.writes)
         )
         texts = tuple(dict.fromkeys(each for each in values if isinstance(each, str)))
-        questions.append(Question(key, field, held, texts, is_open))
+        questions.append(AskedValue(key, field, held, texts, is_open))
     return sorted(questions, key=lambda each: not each.is_open)
 
 

@@ -30,7 +30,7 @@ from workbench.core.model.fields import Field, conform
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Verdict
-from workbench.core.rules.questions import Question, questions_of
+from workbench.core.rules.questions import AskedValue, questions_of
 from workbench.core.yaml.nodes import parse_value
 from workbench.web.access import of_execution
 from workbench.web.answers import go_to
@@ -68,7 +68,7 @@ def _limit_of(field: Field | None) -> str:
     return "A whole number." if field and field.whole else ""
 
 
-def answer_field(question: Question) -> AnswerField:
+def answer_field(question: AskedValue) -> AnswerField:
     field = question.field
     kind = field.type if field else None
     now = "" if question.held is None else f"Now {show(question.held, 80)}."
@@ -86,7 +86,7 @@ def answer_field(question: Question) -> AnswerField:
     )
 
 
-def read_answer(form: QueryDict, questions: list[Question], zone: tzinfo) -> Context:
+def read_answer(form: QueryDict, questions: list[AskedValue], zone: tzinfo) -> Context:
     """A field that is left empty is left out, so its key stays as it was."""
     outputs: Context = {}
     for question in questions:
@@ -107,7 +107,7 @@ def read_answer(form: QueryDict, questions: list[Question], zone: tzinfo) -> Con
     return outputs
 
 
-def _is_required(question: Question) -> bool:
+def _is_required(question: AskedValue) -> bool:
     """Rules take a blank yes or no, or a blank verdict, for a refusal that nobody gave."""
     field = question.field
     if not question.is_open or field is None:
@@ -117,7 +117,7 @@ def _is_required(question: Question) -> bool:
     return field.type is ValueType.BOOLEAN or bool(field.values or question.compared_with)
 
 
-def _value(question: Question, text: str, zone: tzinfo) -> Value:
+def _value(question: AskedValue, text: str, zone: tzinfo) -> Value:
     field = question.field
     held = {"answer": parse_value(text) if (field and field.type) in _WRITTEN_AS else text}
     if field and (faults := conform(held, {"answer": field}, zone)):
@@ -125,7 +125,7 @@ def _value(question: Question, text: str, zone: tzinfo) -> Value:
     return held["answer"]
 
 
-def _name(question: Question) -> str:
+def _name(question: AskedValue) -> str:
     return f"answer.{question.key}"
 
 
@@ -201,7 +201,7 @@ def _released(execution: Execution) -> ParsedProject:
     return snapshot_of(execution.release.revision).definitions
 
 
-def _questions(execution: Execution) -> list[Question]:
+def _questions(execution: Execution) -> list[AskedValue]:
     if (waiting := waiting_step(execution)) is None:
         return []
     context = execution.observed.context if execution.observed else execution.input
