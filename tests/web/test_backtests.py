@@ -15,6 +15,7 @@ from tests.fixtures.lender import LOANS, RULES, history_csv, stricter_draft, upl
 from tests.fixtures.shipping import rewrite
 from workbench.apps.backtests.models import Backtest, Dataset
 from workbench.apps.backtests.services.start_backtest import start_backtest
+from workbench.apps.projects.services.edit_files import edit_files
 from workbench.apps.releases.services.ask_for_review import ask_for_review
 from workbench.apps.runs import models as runs
 
@@ -82,6 +83,25 @@ def test_with_nothing_released_it_compares_with_the_time_before_the_last_edit(
     rewrite(owner, project, RULES, b"600", b"610")
     rewrite(owner, project, RULES, b"610", b"620")
     assert chosen(soup(client.get(f"{BENCH}/backtest-form")))["against"] == ["revision:2"]
+
+
+def test_a_new_rule_set_is_not_compared_with_a_time_before_it_was_made(client, owner, project):
+    edit_files(owner, project, lambda _: {"rulesets/new/ruleset.yaml": LOANS[RULES]})
+    page = soup(client.get("/p/lender/new/backtest-form"))
+    assert [each["value"] for each in page.select("[name=against] option")] == ["revision:2"]
+
+
+@pytest.mark.parametrize("fault", [b"lesser", b"{{"])
+def test_a_draft_with_problems_makes_the_result_stale_and_names_them(
+    client, owner, project, finished, fault
+):
+    backtest = finished()
+    rewrite(owner, project, RULES, b"lessThan", fault)
+    page = soup(client.get(f"{BENCH}/backtest-form"))
+    assert page.select("#stale-backtest") and "Stale" in client.get(backtest.path).text
+    refused = soup(client.post(f"{BENCH}/backtest", chosen(page)), 422)
+    assert f"{RULES}, line " in refused.select_one("#backtest-fault").text
+    assert not soup(client.get(GATE)).select("#backtests")
 
 
 def test_a_refusal_is_shown_in_place_and_the_choices_stay(client, owner, project, loan):

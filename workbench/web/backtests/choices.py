@@ -106,8 +106,12 @@ def _edits(place: Place) -> Iterator[Revision]:
     """The saves that changed its definition or what that uses, newest first, but for its first."""
     name = place.automation.name
     used = {name, *place.loaded.uses(name)}
-    recent = place.project.revisions.filter(number__gt=1).select_related("author")
-    for revision in recent.order_by("-number")[:_REVISIONS_SEARCHED]:
+    revisions = place.project.revisions.select_related("author").order_by("-number")
+    recent = list(revisions[:_REVISIONS_SEARCHED])
+    first = min(
+        (each.number for each in recent if place.automation.file in each.changed), default=1
+    )
+    for revision in (each for each in recent if each.number > first):
         paths = (path for path in revision.changed if "/tests/" not in path)
         if any(path in SHARED_FILES or owner_of(path) in used for path in paths):
             yield revision
