@@ -161,7 +161,7 @@ def work(db):
     """Do what a worker would, here and now: all that is queued, or only so many chunks."""
     from workbench.apps.analyses.models import Analysis
     from workbench.apps.analyses.work.analysing import work_on_analysis
-    from workbench.apps.backtests.models import Backtest, Part
+    from workbench.apps.backtests.models import Backtest, BacktestPart
     from workbench.apps.backtests.work import conclude, work_on_part
     from workbench.apps.runs.models import ACTIVE, ActionRun, Chunk
     from workbench.apps.runs.work.acting import work_on_action
@@ -175,7 +175,9 @@ def work(db):
         queued = Chunk.objects.filter(state="queued", run__status__in=ACTIVE).order_by("pk")
         for chunk in itertools.islice(iter(queued.first, None), chunks):
             work_on_chunk(chunk.pk)
-        parts = Part.objects.filter(state="queued", backtest__status__in=ACTIVE).order_by("pk")
+        parts = BacktestPart.objects.filter(state="queued", backtest__status__in=ACTIVE).order_by(
+            "pk"
+        )
         for part in itertools.islice(iter(parts.first, None), chunks):
             work_on_part(part.pk)
         for backtest in Backtest.objects.filter(status__in=ACTIVE):

@@ -16,7 +16,7 @@ from tests.fixtures.shipping import codes, release_all, rewrite
 from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid, NotFound
 from workbench.apps.backtests import progress
 from workbench.apps.backtests import work as worker
-from workbench.apps.backtests.models import Backtest, Part
+from workbench.apps.backtests.models import Backtest, BacktestPart
 from workbench.apps.backtests.queries import figures_of, is_stale
 from workbench.apps.backtests.reviews import backtests_of_review
 from workbench.apps.backtests.rows import row_of, rows_behind
@@ -129,7 +129,7 @@ def test_a_piece_counts_once_although_its_worker_was_taken_for_dead(owner, loan,
     work()
     backtest.refresh_from_db()
     assert (backtest.status, figures_of(owner, backtest)) == ("running", None)
-    Part.objects.filter(pk=part.pk).update(due_at=timezone.now() - timedelta(seconds=1))
+    BacktestPart.objects.filter(pk=part.pk).update(due_at=timezone.now() - timedelta(seconds=1))
     sweep()
     worker.work_on_part(part.pk)
     worker.work_on_part(part.pk)

@@ -11,7 +11,7 @@ from tests.fixtures.lender import LOANS, applications, history_csv, stricter_dra
 from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid, NotFound
 from workbench.apps.accounts.models import AuditEntry
 from workbench.apps.backtests import cutter
-from workbench.apps.backtests.models import Backtest, Dataset, Part, StoredPiece
+from workbench.apps.backtests.models import Backtest, BacktestPart, Dataset, StoredPiece
 from workbench.apps.backtests.queries import figures_of, get_dataset, list_datasets
 from workbench.apps.backtests.services.delete_dataset import delete_dataset
 from workbench.apps.backtests.services.start_backtest import start_backtest
@@ -163,5 +163,7 @@ def test_deleting_leaves_nothing_of_it_even_under_a_worker(owner, ai, project, w
         delete_dataset(ai, dataset)
     delete_dataset(owner, dataset)
     work_on_part(queued.pk)
-    assert [kind.objects.count() for kind in (Dataset, StoredPiece, Backtest, Part)] == [0] * 4
+    assert [kind.objects.count() for kind in (Dataset, StoredPiece, Backtest, BacktestPart)] == [
+        0
+    ] * 4
     assert AuditEntry.objects.filter(action="dataset.delete").count() == 1

@@ -12,7 +12,7 @@ from tests.fixtures.shipping import codes, release_all, rewrite
 from tests.fixtures.shop import SHIPPING_RULES
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.services.start_analysis import start_analysis
-from workbench.apps.backtests.models import Backtest, Part
+from workbench.apps.backtests.models import Backtest, BacktestPart
 from workbench.apps.backtests.services.cancel_backtest import cancel_backtest
 from workbench.apps.backtests.services.start_backtest import start_backtest
 from workbench.apps.operations import retention, tasks
@@ -181,7 +181,7 @@ def test_back_tests_go_unless_a_review_or_the_next_one_rests_on_them(owner, make
     Backtest.objects.update(created_at=timezone.now() - timedelta(days=40))
     assert prune("--dry-run")["backtests"] == prune()["backtests"] == 2
     assert set(dataset.backtests.all()) == {reviewed, last, queued}
-    assert (Part.objects.count(), dataset.pieces.count()) == (3, 1)
+    assert (BacktestPart.objects.count(), dataset.pieces.count()) == (3, 1)
 
 
 def test_it_is_off_until_days_are_set(

@@ -123,7 +123,7 @@ class BacktestSummary(Wire, frozen=True):
         )
 
 
-class Backtest(BacktestSummary, frozen=True):
+class BacktestDetail(BacktestSummary, frozen=True):
     """A back-test. `report` is the command's JSON once `status` is finished, and null until then
     or if it never is. It is `stale` if the draft has other content now."""
 
@@ -138,7 +138,7 @@ class ReviewedRuleSet(Wire, frozen=True):
 
     automation: str
     released: int | None
-    backtests: list[Backtest]
+    backtests: list[BacktestDetail]
 
 
 class BacktestRow(Wire, frozen=True):
@@ -156,7 +156,7 @@ class BacktestRow(Wire, frozen=True):
     after: Any | UnsetType = UNSET
 
     @classmethod
-    def of(cls, row: sources.Row, **sides: Any) -> "BacktestRow":
+    def of(cls, row: sources.ComparedRow, **sides: Any) -> "BacktestRow":
         return cls(row.key, row.line, row.id, row.cells, **_outcome(row.replayed), **sides)
 
 
@@ -230,7 +230,7 @@ class BacktestsView(ApiView):
         return self.page(found, partial(BacktestSummary.of, self))
 
     @operation("startBacktest", status=202)
-    def post(self, automation: Automation, body: NewBacktest) -> Backtest:
+    def post(self, automation: Automation, body: NewBacktest) -> BacktestDetail:
         """Try a change on every row. Nothing acts. Asking again gives the same back-test."""
         asked = {name: value for name, value in msgspec.structs.asdict(body).items() if value}
         if body.dataset:
@@ -240,14 +240,14 @@ class BacktestsView(ApiView):
 
 class BacktestView(ApiView):
     @operation("getBacktest")
-    def get(self, backtest: models.Backtest) -> Backtest:
+    def get(self, backtest: models.Backtest) -> BacktestDetail:
         """Its progress, and at last its figures."""
         return _whole(self, backtest)
 
 
 class CancelBacktestView(ApiView):
     @operation("cancelBacktest")
-    def post(self, backtest: models.Backtest) -> Backtest:
+    def post(self, backtest: models.Backtest) -> BacktestDetail:
         """End it, with no figures. One that has ended stays as it is."""
         return _whole(self, cancel_backtest(self.actor, backtest))
 
@@ -304,10 +304,10 @@ class ReviewBacktestsView(ApiView):
         )
 
 
-def _whole(view: ApiView, row: models.Backtest) -> Backtest:
+def _whole(view: ApiView, row: models.Backtest) -> BacktestDetail:
     figures = queries.figures_of(view.actor, row)
     shown = None if figures is None else report(row.question, figures)
-    return Backtest.of(view, row, stale=queries.is_stale(row), report=shown)
+    return BacktestDetail.of(view, row, stale=queries.is_stale(row), report=shown)
 
 
 def _outcome(replayed: Replayed) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.backtests.compressing import expanded
 from workbench.apps.backtests.models import Backtest
 from workbench.apps.backtests.rows import opened
-from workbench.apps.backtests.sources import Row, Source
+from workbench.apps.backtests.sources import ComparedRow, RowSource
 from workbench.core.backtest.changed_rows import headings_of, outcome_of
 from workbench.core.backtest.comparing import Ending
 from workbench.core.backtest.notes import Notes
@@ -22,7 +22,7 @@ def changed_csv(actor: Actor, backtest: Backtest) -> Iterator[bytes]:
     return _blocks(backtest, opened(actor, backtest))
 
 
-def _blocks(backtest: Backtest, source: Source) -> Iterator[bytes]:
+def _blocks(backtest: Backtest, source: RowSource) -> Iterator[bytes]:
     question = backtest.question
     layout = backtest.dataset.layout if backtest.dataset else _OF_EXECUTIONS
     form = Form(Format.CSV, headings_of(question, layout))
@@ -40,7 +40,7 @@ def _blocks(backtest: Backtest, source: Source) -> Iterator[bytes]:
             )
 
 
-def _own(backtest: Backtest, row: Row) -> list[Value]:
+def _own(backtest: Backtest, row: ComparedRow) -> list[Value]:
     if backtest.dataset_id:
         return list(row.cells.values())
     if (execution := row.execution) is None:

@@ -21,7 +21,7 @@ from workbench.infra.children import answer_capped
 _LENGTH_BYTES = 4
 
 
-class Order(msgspec.Struct, frozen=True):
+class CutOrder(msgspec.Struct, frozen=True):
     name: str
     source: str
     target: str
@@ -41,7 +41,7 @@ def compressed_pieces(target: IO[bytes]) -> Iterator[bytes]:
         yield target.read(int.from_bytes(length))
 
 
-def _cut(order: Order) -> Cut:
+def _cut(order: CutOrder) -> Cut:
     project = load_project(order.files)
     vocabularies = [Vocabulary.of(project, name) for name in project.rulesets]
     with Path(order.source).open("rb") as source, Path(order.target).open("wb") as target:
@@ -56,7 +56,7 @@ def _cut(order: Order) -> Cut:
 
 
 def _answer(given: bytes) -> bytes:
-    return msgspec.msgpack.encode(_cut(msgspec.msgpack.decode(given, type=Order)))
+    return msgspec.msgpack.encode(_cut(msgspec.msgpack.decode(given, type=CutOrder)))
 
 
 if __name__ == "__main__":

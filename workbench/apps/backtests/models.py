@@ -13,13 +13,14 @@ from workbench.core.datasets.records import Layout
 from workbench.infra.fields import AnyText, PackedField
 
 
+class DatasetState(models.TextChoices):
+    ARRIVING = "arriving"
+    READY = "ready"
+    GOING = "going"
+
+
 class Dataset(models.Model):
     """An uploaded file of rows. It never changes, and is no part of the project's files."""
-
-    class State(models.TextChoices):
-        ARRIVING = "arriving"
-        READY = "ready"
-        GOING = "going"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     project = models.ForeignKey(Project, models.CASCADE, related_name="datasets")
@@ -27,7 +28,9 @@ class Dataset(models.Model):
     size = models.PositiveBigIntegerField(help_text="The file's, in bytes.")
     rows = models.PositiveIntegerField()
     layout = PackedField(Layout)
-    state = models.CharField(max_length=8, choices=State, default=State.ARRIVING.value)
+    state = models.CharField(
+        max_length=8, choices=DatasetState, default=DatasetState.ARRIVING.value
+    )
     due_at = models.DateTimeField(null=True, help_text="When one that is not ready is swept away.")
     uploaded_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -106,19 +109,20 @@ class Backtest(models.Model):
         return f"revision {self.against_revision.number}"
 
 
-class Part(models.Model):
-    """A back-test's work on one piece, and what came of it. It holds no input and no output."""
+class PartState(models.TextChoices):
+    WAITING = "waiting"
+    QUEUED = "queued"
+    LEASED = "leased"
+    DONE = "done"
 
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        QUEUED = "queued"
-        LEASED = "leased"
-        DONE = "done"
+
+class BacktestPart(models.Model):
+    """A back-test's work on one piece, and what came of it. It holds no input and no output."""
 
     backtest = models.ForeignKey(Backtest, models.CASCADE, related_name="parts", db_index=False)
     number = models.PositiveIntegerField(help_text="Its piece's.")
     executions = models.BinaryField(null=True, help_text="Their ids, if they are its piece.")
-    state = models.CharField(max_length=8, choices=State, default=State.WAITING.value)
+    state = models.CharField(max_length=8, choices=PartState, default=PartState.WAITING.value)
     leases = models.PositiveIntegerField(default=0)
     due_at = models.DateTimeField(null=True)
     figures = models.BinaryField(null=True, help_text="Compressed.")

@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from workbench.apps.backtests.models import Backtest, BacktestStatus, Part
+from workbench.apps.backtests.models import Backtest, BacktestPart, BacktestStatus, PartState
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.runs.models import ACTIVE
 from workbench.apps.runs.work.progress import QUEUE_PATIENCE, WINDOW
@@ -23,8 +23,8 @@ from workbench.infra.bus import enqueue
 from workbench.infra.leases import Lease, LeaseFields, LeaseLost, lapsed
 
 PART_TASK, CONCLUDE_TASK = "backtests.work_on_part", "backtests.conclude"
-_LEASES = LeaseFields({"state": Part.State.LEASED}, token="leases")
-_UNDER_WAY = (Part.State.QUEUED, Part.State.LEASED)
+_LEASES = LeaseFields({"state": PartState.LEASED}, token="leases")
+_UNDER_WAY = (PartState.QUEUED, PartState.LEASED)
 
 
 def active(backtest_id: UUID | str) -> QuerySet[Backtest]:
@@ -40,20 +40,20 @@ def locked(backtest_id: UUID) -> Iterator[Backtest]:
         yield backtest
 
 
-def take(part: Part) -> Lease | None:
+def take(part: BacktestPart) -> Lease | None:
     """None if the part is not on offer, as when its task is delivered twice."""
     with locked(part.backtest_id) as backtest:
-        lease = _LEASES.take(Part.objects.filter(pk=part.pk), Q(state=Part.State.QUEUED))
+        lease = _LEASES.take(BacktestPart.objects.filter(pk=part.pk), Q(state=PartState.QUEUED))
         if lease and backtest.status == BacktestStatus.QUEUED:
             active(backtest.pk).update(status=BacktestStatus.RUNNING)
             announce(backtest.project_id, Topic.RUNS, backtest.pk)
         return lease
 
 
-def complete(part: Part, lease: Lease, rows: int, **outcome: Any) -> None:
+def complete(part: BacktestPart, lease: Lease, rows: int, **outcome: Any) -> None:
     with locked(part.backtest_id) as backtest:
         lease.check()
-        lease.release(state=Part.State.DONE, **outcome)
+        lease.release(state=PartState.DONE, **outcome)
         active(backtest.pk).update(done=F("done") + rows)
         announce(backtest.project_id, Topic.RUNS, backtest.pk)
         advance(backtest)
@@ -64,11 +64,11 @@ def advance(backtest: Backtest) -> None:
     busy = list(backtest.parts.filter(state__in=_UNDER_WAY).values_list("state", flat=True))
     # On Redis it grows as a run does, until no process is idle. Else one process does it all, and
     # more at once would only keep test runs waiting.
-    window = WINDOW + 2 * busy.count(Part.State.LEASED) if settings.REDIS_URL else WINDOW // 2
-    waiting = backtest.parts.filter(state=Part.State.WAITING).order_by("number")
+    window = WINDOW + 2 * busy.count(PartState.LEASED) if settings.REDIS_URL else WINDOW // 2
+    waiting = backtest.parts.filter(state=PartState.WAITING).order_by("number")
     if chosen := list(waiting.values_list("pk", flat=True)[: max(window - len(busy), 0)]):
         due_at = timezone.now() + QUEUE_PATIENCE
-        Part.objects.filter(pk__in=chosen).update(state=Part.State.QUEUED, due_at=due_at)
+        BacktestPart.objects.filter(pk__in=chosen).update(state=PartState.QUEUED, due_at=due_at)
         for part_id in chosen:
             enqueue(PART_TASK, part_id)
     elif not busy:
@@ -92,9 +92,9 @@ def sweep_backtests(*, everything: bool) -> None:
     for pk in list(Backtest.objects.filter(status__in=ACTIVE).values_list("pk", flat=True)):
         with suppress(LeaseLost), locked(pk) as backtest:
             dropped = backtest.parts.filter(Q() if everything else lapsed(), state__in=_UNDER_WAY)
-            if dropped.filter(leases__gte=MAX_LEASES, state=Part.State.LEASED).exists():
+            if dropped.filter(leases__gte=MAX_LEASES, state=PartState.LEASED).exists():
                 why = f"The worker stopped {MAX_LEASES} times on the same rows. Start it again."
                 interrupt(backtest, why)
             else:
-                dropped.update(state=Part.State.WAITING, due_at=None)
+                dropped.update(state=PartState.WAITING, due_at=None)
                 advance(backtest)

@@ -10,7 +10,7 @@ from workbench.apps.backtests import sides
 from workbench.apps.backtests.access import is_keeper, may_read_rows
 from workbench.apps.backtests.compressing import expanded
 from workbench.apps.backtests.grouping import without_rare_values
-from workbench.apps.backtests.models import Backtest, Dataset
+from workbench.apps.backtests.models import Backtest, Dataset, DatasetState
 from workbench.apps.backtests.starting import Choice, last_chosen
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
@@ -80,6 +80,4 @@ def is_stale(backtest: Backtest) -> bool:
 
 
 def _ready() -> QuerySet[Dataset]:
-    return Dataset.objects.filter(state=Dataset.State.READY).select_related(
-        "project", "uploaded_by"
-    )
+    return Dataset.objects.filter(state=DatasetState.READY).select_related("project", "uploaded_by")

@@ -6,7 +6,14 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from workbench.apps.backtests.models import Backtest, BacktestStatus, Dataset, Part, StoredPiece
+from workbench.apps.backtests.models import (
+    Backtest,
+    BacktestPart,
+    BacktestStatus,
+    Dataset,
+    DatasetState,
+    StoredPiece,
+)
 from workbench.infra.leases import lapsed
 
 _AT_ONCE = 50
@@ -26,7 +33,7 @@ def withdraw(backtests: QuerySet[Backtest]) -> None:
 
 def remove_backtests(backtests: QuerySet[Backtest]) -> None:
     withdraw(backtests)
-    _remove(Part.objects.filter(backtest__in=backtests))
+    _remove(BacktestPart.objects.filter(backtest__in=backtests))
     _remove(backtests)
 
 
@@ -39,10 +46,10 @@ def remove_dataset(dataset: Dataset) -> None:
 
 def sweep_datasets() -> None:
     """Those whose upload or removal was cut off."""
-    dropped = Dataset.objects.filter(lapsed()).exclude(state=Dataset.State.READY)
+    dropped = Dataset.objects.filter(lapsed()).exclude(state=DatasetState.READY)
     for dataset in list(dropped):
         # This voids the lease of an upload that was only slow.
-        if dropped.filter(pk=dataset.pk).update(state=Dataset.State.GOING):
+        if dropped.filter(pk=dataset.pk).update(state=DatasetState.GOING):
             remove_dataset(dataset)
 
 

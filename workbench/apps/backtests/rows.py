@@ -11,7 +11,7 @@ from workbench.apps.accounts.errors import Conflict, NotFound
 from workbench.apps.backtests.access import require_rows
 from workbench.apps.backtests.compressing import expanded
 from workbench.apps.backtests.models import Backtest
-from workbench.apps.backtests.sources import Row, Source, source_of
+from workbench.apps.backtests.sources import ComparedRow, RowSource, source_of
 from workbench.core.backtest.figures import Figures, Sum
 from workbench.core.backtest.histograms import EXACT
 from workbench.core.backtest.notes import Notes, Which
@@ -24,7 +24,7 @@ class Rows(msgspec.Struct, frozen=True):
     """A page of rows, without traces. `total` counts all that are behind the figure."""
 
     total: int
-    rows: list[Row]
+    rows: list[ComparedRow]
 
 
 def rows_behind(
@@ -51,7 +51,7 @@ def rows_behind(
     return Rows(total, list(source.rows(page, trace=False)))
 
 
-def row_of(actor: Actor, backtest: Backtest, key: str) -> Row:
+def row_of(actor: Actor, backtest: Backtest, key: str) -> ComparedRow:
     """With both traces."""
     source = opened(actor, backtest)
     if parts := _KEY.fullmatch(key):
@@ -63,7 +63,7 @@ def row_of(actor: Actor, backtest: Backtest, key: str) -> Row:
     raise NotFound("This back-test has no such row.")
 
 
-def opened(actor: Actor, backtest: Backtest) -> Source:
+def opened(actor: Actor, backtest: Backtest) -> RowSource:
     require_rows(actor, backtest)
     if not backtest.is_finished:
         message = f"This back-test is {backtest.status}, so it has no rows to show."
@@ -71,7 +71,7 @@ def opened(actor: Actor, backtest: Backtest) -> Source:
     return source_of(backtest)
 
 
-def _folded_again(source: Source, number: int, which: Which) -> list[int]:
+def _folded_again(source: RowSource, number: int, which: Which) -> list[int]:
     return source.fold(number).notes.places(which)
 
 

@@ -11,7 +11,7 @@ from uuid import UUID
 import msgspec
 
 from workbench.apps.backtests.compressing import expanded
-from workbench.apps.backtests.models import Backtest, Part, StoredPiece
+from workbench.apps.backtests.models import Backtest, BacktestPart, StoredPiece
 from workbench.apps.executions.models import Execution
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.backtest import folding, tally
@@ -33,7 +33,7 @@ _ID_BYTES = 16
 Places = Mapping[int, Sequence[int]]
 
 
-class Row(msgspec.Struct, frozen=True):
+class ComparedRow(msgspec.Struct, frozen=True):
     """One row under both versions, with its secrets masked. `key` finds it in its back-test."""
 
     key: str
@@ -44,13 +44,13 @@ class Row(msgspec.Struct, frozen=True):
     execution: Execution | None = None
 
 
-class Source(Protocol):
+class RowSource(Protocol):
     def fold(self, number: int) -> tally.Folded: ...
 
-    def rows(self, places: Places, trace: bool) -> Iterator[Row]: ...
+    def rows(self, places: Places, trace: bool) -> Iterator[ComparedRow]: ...
 
 
-def source_of(backtest: Backtest) -> Source:
+def source_of(backtest: Backtest) -> RowSource:
     return _Live(backtest) if backtest.dataset_id is None else _Uploaded(backtest)
 
 
@@ -81,12 +81,12 @@ class _Uploaded:
     def fold(self, number: int) -> tally.Folded:
         return self._folder.fold(expanded(self._pieces.get(number=number).data, Piece))
 
-    def rows(self, places: Places, trace: bool) -> Iterator[Row]:
+    def rows(self, places: Places, trace: bool) -> Iterator[ComparedRow]:
         for stored in self._pieces.filter(number__in=places).order_by("number"):
             piece = expanded(stored.data, Piece)
             for at, row, replayed in self._folder.details(piece, places[stored.number], trace):
                 cells = dict(zip(self._layout.headings, self._folder.cells_of(row), strict=True))
-                yield Row(
+                yield ComparedRow(
                     f"{stored.number}-{at}", row.line, self._folder.id_of(row), cells, replayed
                 )
 
@@ -103,7 +103,7 @@ class _Live:
         rows = (self._before_side(next(lines), found.get(each)) for each in ids)
         return fold_executions(self._question, self._after, rows)
 
-    def rows(self, places: Places, trace: bool) -> Iterator[Row]:
+    def rows(self, places: Places, trace: bool) -> Iterator[ComparedRow]:
         parts = self._backtest.parts.filter(number__in=places).only(
             "backtest", "number", "executions"
         )
@@ -115,7 +115,7 @@ class _Live:
             decided = self._before_side(line, execution)
             replayed = replay_execution(self._question, self._after, decided, trace)
             given = replayed.before.input if replayed.before else {}
-            yield Row(f"{number}-{at}", line, str(pk), flatten(given), replayed, execution)
+            yield ComparedRow(f"{number}-{at}", line, str(pk), flatten(given), replayed, execution)
 
     def _before_side(self, line: int, execution: Execution | None) -> PastDecision | Undecided:
         """What the old version makes of it. Another release may have been the one to decide it."""
@@ -139,7 +139,7 @@ def _line(number: int, at: int) -> int:
     return number * EXECUTIONS_IN_A_PART + at + 1
 
 
-def _ids_in(part: Part) -> list[UUID]:
+def _ids_in(part: BacktestPart) -> list[UUID]:
     joined = bytes(part.executions or b"")
     return [UUID(bytes=joined[at : at + _ID_BYTES]) for at in range(0, len(joined), _ID_BYTES)]
 

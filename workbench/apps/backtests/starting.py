@@ -10,7 +10,13 @@ from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
-from workbench.apps.backtests.models import Backtest, BacktestStatus, Dataset, Part
+from workbench.apps.backtests.models import (
+    Backtest,
+    BacktestPart,
+    BacktestStatus,
+    Dataset,
+    DatasetState,
+)
 from workbench.apps.backtests.progress import advance
 from workbench.apps.backtests.sides import Side
 from workbench.apps.backtests.sources import parts_of_executions
@@ -129,12 +135,13 @@ def _queue(actor: Actor, backtest: Backtest, held: Sequence[bytes | None]) -> Ba
     lock(backtest.project)
     if same := _same_as(backtest):
         return same
-    ready = Dataset.objects.filter(state=Dataset.State.READY).select_for_update(no_key=True)
+    ready = Dataset.objects.filter(state=DatasetState.READY).select_for_update(no_key=True)
     if backtest.dataset_id and not ready.filter(pk=backtest.dataset_id).only("pk").first():
         raise unseen("dataset")
     backtest.save()
-    Part.objects.bulk_create(
-        (Part(backtest=backtest, number=at, executions=ids) for at, ids in enumerate(held)), 500
+    BacktestPart.objects.bulk_create(
+        (BacktestPart(backtest=backtest, number=at, executions=ids) for at, ids in enumerate(held)),
+        500,
     )
     name = backtest.automation.name
     record_change(actor, backtest.project_id, Topic.RUNS, "backtest.start", name, backtest.pk)

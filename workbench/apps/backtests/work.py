@@ -10,7 +10,7 @@ from django.db import OperationalError
 from msgspec.structs import replace
 
 from workbench.apps.backtests.compressing import compressed, expanded
-from workbench.apps.backtests.models import Backtest, BacktestStatus, Part
+from workbench.apps.backtests.models import Backtest, BacktestPart, BacktestStatus, PartState
 from workbench.apps.backtests.progress import active, close, complete, interrupt, take
 from workbench.apps.backtests.sides import Side
 from workbench.apps.backtests.sources import source_of
@@ -32,7 +32,9 @@ _FAULT = "The worker met a fault, so there are no figures. The server's log has 
 
 
 def work_on_part(part_id: int) -> None:
-    part = Part.objects.filter(pk=part_id, state=Part.State.QUEUED).defer("executions").first()
+    part = (
+        BacktestPart.objects.filter(pk=part_id, state=PartState.QUEUED).defer("executions").first()
+    )
     with suppress(LeaseLost):
         if part is None or (lease := take(part)) is None:
             return
@@ -49,7 +51,7 @@ def work_on_part(part_id: int) -> None:
 def conclude(backtest_id: str) -> None:
     """It needs no lease: every try comes to the same figures, and only the first is stored."""
     backtest = active(backtest_id).first()
-    if backtest is None or backtest.parts.exclude(state=Part.State.DONE).exists():
+    if backtest is None or backtest.parts.exclude(state=PartState.DONE).exists():
         return
     with _interrupted_by_faults(backtest):
         stored = backtest.parts.order_by("number").values_list("figures", flat=True)

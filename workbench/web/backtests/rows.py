@@ -17,7 +17,7 @@ from workbench.apps.backtests.changed_file import changed_csv
 from workbench.apps.backtests.models import Backtest
 from workbench.apps.backtests.rows import row_of, rows_behind
 from workbench.apps.backtests.services.save_row import save_row
-from workbench.apps.backtests.sources import Row
+from workbench.apps.backtests.sources import ComparedRow
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Revision
 from workbench.apps.projects.snapshots import snapshot_of
@@ -44,7 +44,7 @@ RULES = "Rules"
 
 
 class Line(msgspec.Struct, frozen=True):
-    row: Row
+    row: ComparedRow
     flips: list[Flip]
     more: int
     given: str
@@ -130,7 +130,7 @@ def _tried(backtest: Backtest) -> str:
     return f"revision {backtest.revision.number}"
 
 
-def _flips(question: Question, row: Row) -> list[tuple[str, Flip]]:
+def _flips(question: Question, row: ComparedRow) -> list[tuple[str, Flip]]:
     """Each with its group's title. The keys that the figures are about come first."""
     before = row.replayed.before
     groups = flips_in_replay(before, row.replayed) if before else []
@@ -139,7 +139,7 @@ def _flips(question: Question, row: Row) -> list[tuple[str, Flip]]:
     return sorted(found, key=lambda each: ranks.get((each[0], each[1].name), len(ranks)))
 
 
-def _line(question: Question, row: Row) -> Line:
+def _line(question: Question, row: ComparedRow) -> Line:
     found = _flips(question, row)
     flips = [flip for title, flip in found if title != RULES]
     more = max(len(flips) - FLIPS_IN_A_LINE, 0)

@@ -178,7 +178,7 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Part",
+            name="BacktestPart",
             fields=[
                 (
                     "id",
@@ -251,11 +251,11 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["automation", "basis"], name="backtests_by_basis"),
         ),
         migrations.AddIndex(
-            model_name="part",
+            model_name="backtestpart",
             index=models.Index(fields=["backtest", "state", "number"], name="parts_by_state"),
         ),
         migrations.AddConstraint(
-            model_name="part",
+            model_name="backtestpart",
             constraint=models.UniqueConstraint(
                 fields=("backtest", "number"), name="each_part_once"
             ),

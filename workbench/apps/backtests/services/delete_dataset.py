@@ -2,7 +2,7 @@ from django.db import transaction
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.backtests.access import require_keeper
-from workbench.apps.backtests.models import Dataset
+from workbench.apps.backtests.models import Dataset, DatasetState
 from workbench.apps.backtests.removing import remove_dataset, withdraw
 from workbench.apps.projects.events import Topic, record_change
 from workbench.infra.leases import deadline
@@ -12,8 +12,8 @@ def delete_dataset(actor: Actor, dataset: Dataset) -> None:
     """Remove its rows, and every back-test that was made on them."""
     require_keeper(actor, dataset.project)
     with transaction.atomic():
-        ready = Dataset.objects.filter(pk=dataset.pk, state=Dataset.State.READY)
-        if ready.update(state=Dataset.State.GOING, due_at=deadline()):
+        ready = Dataset.objects.filter(pk=dataset.pk, state=DatasetState.READY)
+        if ready.update(state=DatasetState.GOING, due_at=deadline()):
             withdraw(dataset.backtests.all())
             record_change(actor, dataset.project_id, Topic.RUNS, "dataset.delete", dataset.name)
     remove_dataset(dataset)

@@ -12,7 +12,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.backtests import cutter
 from workbench.apps.backtests.access import require_keeper
-from workbench.apps.backtests.models import Dataset, StoredPiece
+from workbench.apps.backtests.models import Dataset, DatasetState, StoredPiece
 from workbench.apps.backtests.removing import PAUSE_SECONDS
 from workbench.apps.projects.converting import TooLarge, read_apart
 from workbench.apps.projects.events import Topic, record_change
@@ -26,7 +26,7 @@ _LONGEST_NAME = 200
 _BLOCK = 2**20
 _AT_ONCE = 8
 _ELSEWHERE = "Split it, or back-test it on a folder with casewright what-if --rows."
-_LEASES = LeaseFields({"state": Dataset.State.ARRIVING})
+_LEASES = LeaseFields({"state": DatasetState.ARRIVING})
 
 
 class Readable(Protocol):
@@ -50,7 +50,7 @@ def upload_dataset(actor: Actor, project: Project, name: str, content: Readable)
     with TemporaryDirectory() as folder:
         source, target = Path(folder, "source"), Path(folder, "pieces")
         size = _copy(content, source)
-        order = cutter.Order(name, str(source), str(target), _definitions(project))
+        order = cutter.CutOrder(name, str(source), str(target), _definitions(project))
         cut = read_apart(cutter.__name__, order, cutter.Cut, _ELSEWHERE)
         if cut.layout is None:
             raise ProblemsError(cut.problems)
@@ -94,5 +94,5 @@ def _store(actor: Actor, dataset: Dataset, pieces: Iterator[bytes]) -> None:
         time.sleep(PAUSE_SECONDS)
     with transaction.atomic():
         lease.check()
-        lease.release(state=Dataset.State.READY)
+        lease.release(state=DatasetState.READY)
         record_change(actor, dataset.project_id, Topic.RUNS, "dataset.upload", dataset.name)
