@@ -50,6 +50,13 @@ IMPORTERS = (
         together=True,
     ),
     Importer(
+        "jdm",
+        "GoRules decision graphs",
+        "a rule set, its tables and its cases; see [GoRules](gorules.md)",
+        (".json",),
+        together=True,
+    ),
+    Importer(
         "tools",
         "lists of MCP, OpenAI or Anthropic tools",
         "[an action for each tool](#lists-of-tools)",

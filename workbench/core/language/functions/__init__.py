@@ -71,7 +71,7 @@ def _admit(name: str, offered: Any) -> Function:
 
 
 # `common` comes first, so that most rule sets load no other.
-_MODULES = ("common", "lists", "numeric", "texts", "objects", "calendars", "intervals")
+_MODULES = ("common", "lists", "numeric", "texts", "objects", "calendars", "epochs", "intervals")
 FUNCTIONS = Registry("casewright.functions", _admit, *(f"{__name__}.{each}" for each in _MODULES))
 
 

@@ -122,6 +122,42 @@ def _merge(scope: Scope, holders: Value) -> dict[str, Value]:
     return {k: v for each in as_list(scope, holders) for k, v in _object(scope, each).items()}
 
 
+@builtin(
+    "mergePatch(value: any, patch: any) -> any",
+    "mergePatch({a: {b: 1}, c: 2}, {a: {d: 3}, c: null}) = {a: {b: 1, d: 3}}",
+    feel="",
+)
+def _patch(scope: Scope, value: Value, patch: Value) -> Value:
+    """Two objects merged at every depth, where null removes a key. Any other patch wins whole."""
+    if not type(value) is type(patch) is dict:
+        return patch
+    made = dict(_object(scope, value))
+    for name, item in _object(scope, patch).items():
+        made[name] = _patch(scope, made.get(name), item)
+        if item is None:
+            del made[name]
+    return made
+
+
+@builtin(
+    "mergeDeep(contexts: list) -> object",
+    "mergeDeep([{a: {b: [1]}}, {a: {b: [2], c: 3}}]) = {a: {b: [1, 2], c: 3}}",
+    feel="",
+)
+def _merge_deep(scope: Scope, holders: Value) -> dict[str, Value]:
+    """The objects as one, at every depth. Lists are joined, and else the last value wins."""
+    made: dict[str, Value] = {}
+    for each in as_list(scope, holders):
+        for name, item in _object(scope, each).items():
+            held = made.get(name)
+            if type(held) is type(item) is dict:
+                item = _merge_deep(scope, [held, item])
+            elif type(held) is type(item) is list:
+                item = as_list(scope, held + item)
+            made[name] = item
+    return made
+
+
 @builtin("instanceOf(value: any, type: text) -> boolean", 'instanceOf(1, "number")', feel="")
 def _is_instance(scope: Scope, value: Value, name: Value) -> bool:
     """The same as `value instance of type`."""

@@ -27,6 +27,18 @@ def _length(scope: Scope, text: Value) -> Decimal:
     return Decimal(len(as_string(scope, text)))
 
 
+@builtin("byteLength(string: text) -> number", 'byteLength("café") = 5', feel="")
+def _bytes(scope: Scope, text: Value) -> Decimal:
+    """The number of bytes in UTF-8."""
+    return Decimal(len(as_string(scope, text).encode(errors="replace")))
+
+
+@builtin("trim(string: text) -> text", 'trim(" gold ") = "gold"', feel="", partner="")
+def _trim(scope: Scope, text: Value) -> str:
+    """The text without white space at its ends."""
+    return as_string(scope, text).strip()
+
+
 def _recasing(name: str, change: Callable[[str], str], example: str, partner: str) -> None:
     summary = f"The text in {change.__name__} case."
 
@@ -118,6 +130,19 @@ def _pattern(scope: Scope, source: Value, flags: Value) -> Any:
 def _matches(scope: Scope, text: Value, source: Value, flags: Value = "") -> bool:
     """Whether the pattern is found anywhere in the text."""
     return _pattern(scope, source, flags).search(as_string(scope, text)) is not None
+
+
+@builtin(
+    "extract(input: text, pattern: text) -> list",
+    'extract("FI21", "([A-Z]+)([0-9]+)") = ["FI21", "FI", "21"]',
+    feel="",
+)
+def _extract(scope: Scope, text: Value, source: Value) -> list[str]:
+    """The first match, and then each group that took part in it. Empty if there is none."""
+    found = _pattern(scope, source, "").search(as_string(scope, text))
+    parts = (found.group(), *found.groups()) if found else ()
+    allow_text(scope, sum(len(part or "") for part in parts))
+    return [part for part in parts if part is not None]
 
 
 def _occurrences(scope: Scope, text: str, source: Value, flags: Value) -> Iterator[Any]:

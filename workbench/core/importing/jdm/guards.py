@@ -1,0 +1,82 @@
+"""When a node runs: which statements of the switches before it were true, and which false."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+from workbench.core.importing.dmn import code
+from workbench.core.importing.dmn.code import Code
+from workbench.core.importing.dmn.kinds import BOOLEAN
+from workbench.core.importing.jdm.pieces import both, either, holds
+from workbench.core.language.values import Value
+from workbench.core.text import FileFault
+
+# Any one of the ways. A way is the keys that hold statements' results, each with its value.
+Way = frozenset[tuple[str, bool]]
+Guard = frozenset[Way]
+ALWAYS: Guard = frozenset([frozenset()])
+NEVER: Guard = frozenset()
+_MAX_WAYS = 200
+
+
+def where(key: str, value: bool) -> Guard:
+    return frozenset([frozenset([(key, value)])])
+
+
+def _simplest(given: Iterable[Way]) -> Guard:
+    ways = set(given)
+    if len(ways) > _MAX_WAYS:
+        raise FileFault(1, f"Its switches lead to one node in over {_MAX_WAYS} ways. Split it.")
+    while True:
+        ways = {way for way in ways if not any(other < way for other in ways)}
+        # A part is idle if the way would also be taken with its opposite.
+        shorter = {
+            way - {(key, value)}
+            for way in ways
+            for key, value in way
+            if any(o - {(key, not value)} <= way - {(key, value)} for o in ways if o is not way)
+        }
+        if not shorter:
+            return frozenset(ways)
+        ways |= shorter
+
+
+def any_of(guards: Iterable[Guard]) -> Guard:
+    return _simplest(way for guard in guards for way in guard)
+
+
+def _agree(one: Way, other: Way) -> bool:
+    return not any((key, not value) in other for key, value in one)
+
+
+def meet(one: Guard, other: Guard) -> bool:
+    """Whether both can hold in one run."""
+    return any(_agree(a, b) for a in one for b in other)
+
+
+def all_of(one: Guard, other: Guard) -> Guard:
+    return _simplest(a | b for a in one for b in other if _agree(a, b))
+
+
+def without(guard: Guard, other: Guard) -> Guard:
+    broken = (any_of(where(key, not value) for key, value in way) for way in other)
+    return reduce(all_of, broken, guard)
+
+
+def _ordered(guard: Guard) -> list[list[tuple[str, bool]]]:
+    return sorted(map(sorted, guard))
+
+
+def as_condition(guard: Guard) -> Value:
+    ways = [[{"key": key, "equals": value} for key, value in way] for way in _ordered(guard)]
+    parts = [way[0] if len(way) == 1 else {"all": way} for way in ways]
+    return parts[0] if len(parts) == 1 else {"any": parts}
+
+
+def as_code(guard: Guard) -> Code:
+    """A switch that did not run has no results, so that none of its ways is taken."""
+
+    def test(key: str, value: bool) -> Code:
+        result = code.path(key, BOOLEAN)
+        return result if value else code.negated(result)
+
+    return holds(either(both(test(*part) for part in way) for way in _ordered(guard)))
