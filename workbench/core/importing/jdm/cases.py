@@ -9,6 +9,7 @@ from workbench.core.importing.dmn.elements import Unsupported
 from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.jdm.flow import RESULT, overlap
 from workbench.core.importing.jdm.graphs import Test
+from workbench.core.importing.jdm.guards import ALWAYS, any_of
 from workbench.core.importing.jdm.nodes import NOT_IMPORTED, Rules
 from workbench.core.importing.jdm.pieces import Path, is_name
 from workbench.core.language.keys import descend
@@ -100,7 +101,8 @@ def _always_passes_input(rules: Rules) -> bool:
     for view in rules.final.sources:
         inner = [view.below] if view.below else [each for _, each in view.parts]
         passes[view] = view.is_input or (bool(inner) and all(passes[each] for each in inner))
-    return passes[rules.final]
+    ways = [own for own, _ in rules.final.parts] or [ALWAYS]
+    return passes[rules.final] and any_of(ways) == ALWAYS
 
 
 def _leaves(

@@ -5,7 +5,9 @@ A date that ZEN calls invalid is null here.
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
 from workbench.core.importing.dmn import code
@@ -23,12 +25,14 @@ from workbench.core.importing.jdm.pieces import (
     holds,
     is_null,
     negated,
+    once,
     only,
     otherwise,
     plain,
     strict,
     written,
 )
+from workbench.core.language.functions.epochs import DIRECTIVES
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
@@ -154,9 +158,12 @@ def _d(of: Piece | None = None, zone: Piece | None = None) -> Piece:
     value = of.code
     is_zone = value.literal and re.match(r"[A-Z]", str(value.literal[0]))
     if (named := of if is_zone else zone) and named.code.literal != ("UTC",):
-        raise Unsupported("dates are imported only in UTC")
+        raise Unsupported("a time zone is imported only in tz(), right before a part or format()")
     if is_zone:
         return Piece(_NOW)
+    if value.literal and re.fullmatch(r"\d{4}-\d\d-\d\d", day := str(value.literal[0])):
+        with suppress(ValueError):
+            return Piece(Code(f'@"{date.fromisoformat(day)}T00:00:00Z"', kind=MOMENT, sure=True))
     # ZEN keeps the clock of a text, and drops its offset.
     form = 'fromEpochSeconds(epochSeconds(replace({a[0]}, "[-+][0-9][0-9]:[0-9][0-9]$", "Z")))'
     forms = {
@@ -195,9 +202,14 @@ def _difference(moment: Code, other: Piece, unit: Piece | None = None) -> Piece:
     form += f"/ {_SECONDS[name]})" if name in _SECONDS else "* 1000)"
     if name in _MONTHS:
         # Months are counted from whichever has the later day of the month.
-        whole = "if {0}.day < {1}.day then months({a[1]}, {a[0]}) else -months({a[0]}, {a[1]})"
-        form = f"roundDown(({whole}) / {_MONTHS[name]})"
-    return Piece(written(form, NUMBER, moment, _d(other).code))
+        form = (
+            "{{n_: ({0}.year - {1}.year) * 12 + {0}.month - {1}.month, over_: if {0}.day < {1}.day "
+            "then epochSeconds({0}) - epochSeconds(addMonths({1}, n_)) "
+            "else epochSeconds(addMonths({0}, -n_)) - epochSeconds({1}), "
+            "r_: roundDown((if n_ * over_ < 0 then n_ - n_ / abs(n_) else n_) "
+            f"/ {_MONTHS[name]})}}}}.r_"
+        )
+    return Piece(once(partial(written, form, NUMBER), moment, _d(other).code))
 
 
 def _compared(sign: str, moment: Code, other: Piece, unit: Piece | None = None) -> Piece:
@@ -217,8 +229,6 @@ def _set(moment: Code, unit: Piece, amount: Piece) -> Piece:
 
 
 def _format(moment: Code, pattern: Piece | None = None) -> Piece:
-    from workbench.core.language.functions.epochs import DIRECTIVES
-
     text = _spelt(pattern, "a date's format") if pattern else "%F %T UTC"
     if odd := [each for each in re.findall(r"%-?(.?)", text) if each not in DIRECTIVES]:
         raise Unsupported(f"%{odd[0]} is not imported in a date's format")
@@ -261,6 +271,18 @@ _METHODS: dict[str, Callable[..., Piece]] = {
 
 def call(name: str, given: Sequence[Piece]) -> Piece:
     return applied(name, FUNCTIONS[name], given)
+
+
+def method_in_zone(name: str, of: Piece, zone: Piece, *given: Piece) -> Piece:
+    """`of.tz(zone).name(…)`."""
+    if zone.code.literal == ("UTC",):
+        return method(name, of, *given)
+    is_part = name in _PARTS and _PARTS[name][1] is NUMBER
+    if not is_part and not (name == "format" and given):
+        return _d(of, zone)
+    form = "fromEpochSeconds(epochSeconds({a[0]}), {a[1]})"
+    there = written(form, MOMENT, only(of, MOMENT), zone.value)
+    return method(name, despite(there, of.fault, is_null(only(zone, STRING))), *given)
 
 
 def method(name: str, of: Piece, *given: Piece) -> Piece:

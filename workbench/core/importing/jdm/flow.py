@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from workbench.core.importing.dmn import code
-from workbench.core.importing.dmn.code import NULL, TRUE, Code
+from workbench.core.importing.dmn.code import FALSE, NULL, TRUE, Code
 from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, Base, FeelType
 from workbench.core.importing.jdm import guards
 from workbench.core.importing.jdm.functions import patched
@@ -21,10 +21,15 @@ from workbench.core.importing.jdm.inputs import Inputs, kind_at
 from workbench.core.importing.jdm.pieces import (
     OBJECT,
     Path,
+    both,
     choice,
     holds,
+    is_a,
     is_name,
+    is_null,
     member,
+    negated,
+    once,
     otherwise,
     written,
 )
@@ -46,6 +51,7 @@ class Layer:
     keys: Mapping[Path, Given]
     guard: Guard
     home: Path = ()
+    keeps_nulls: bool = False  # a node that passes its input through drops them
 
     def touches(self, path: Path) -> bool:
         return any(overlap(key, path) for key in self.keys)
@@ -78,8 +84,12 @@ class View:
         return any(each.is_input for each in self.sources)
 
     @property
+    def layers(self) -> list[Layer]:
+        return [each.layer for each in self.sources if each.layer]
+
+    @property
     def keys(self) -> list[Path]:
-        return outermost(key for each in self.sources if each.layer for key in each.layer.keys)
+        return outermost(key for layer in self.layers for key in layer.keys)
 
 
 RESULT = ("result",)
@@ -137,14 +147,15 @@ class Flow:
         if view.reader:
             return None if (value := view.reader(path)).text == "null" else value
         if view.layer and view.below:
-            below, own = self._found[view.below, path], _own(view.layer, path)
+            below, own = self.found(view.below, path), _own(view.layer, path)
             if not own or not below:
                 return own or below
             if view.layer.replaces(path) and not _may_be_object(own.kind):
                 return own
-            is_kept = below.sure and all(each.never_null for each in view.layer.keys.values())
+            given = view.layer.keys.get(path)
+            is_kept = below.sure and given is not None and given.never_null
             return Code(kind=code.shared_kind([own, below]), sure=own.sure or is_kept)
-        parts = [self._found[each, path] for _, each in view.parts]
+        parts = [self.found(each, path) for _, each in view.parts]
         there = [each for each in parts if each]
         return Code(kind=code.shared_kind(there)) if there else None
 
@@ -174,11 +185,19 @@ class Flow:
         value = NULL
         for own, part in view.parts:
             if guards.meet(guard, own):
-                each = self._read(part, path, guards.all_of(guard, own))
-                if each is not NULL and guards.without(guard, own):
-                    each = choice(guards.as_code(own), each, NULL)
-                value = each if value is NULL or each.text == value.text else patched(value, each)
+                runs = guards.as_code(own) if guards.without(guard, own) else TRUE
+                value = self._merge(value, part, path, guards.all_of(guard, own), runs)
         return value
+
+    def _merge(self, under: Code, part: View, path: Path, guard: Guard, runs: Code) -> Code:
+        if (value := self._read(part, path, guard)) is NULL:
+            return under
+        if under is NULL:
+            return choice(runs, value, NULL)
+        while part.layer and part.below and not part.layer.touches(path):
+            part = part.below
+        is_set = _is_set(part.layer, path) if part.layer and part.layer.keeps_nulls else FALSE
+        return once(lambda held: choice(runs, _laid(held, value, is_set), held), under)
 
     def _over(self, layer: Layer, below: View, path: Path, guard: Guard) -> Code:
         if not (own := _own(layer, path)):
@@ -190,14 +209,7 @@ class Flow:
             return value
         if (under := self._read(below, path, guard)) is NULL:
             return value
-        given = layer.keys.get(path)
-        if not given or given.never_null:
-            return patched(under, value)
-        # A null that is set removes the key.
-        holder, name = code.path(".".join(layer.home + path[:-1])), code.constant(path[-1])
-        is_set = holds(written("listContains(getEntries({0}).key, {1})", BOOLEAN, holder, name))
-        own_value = choice(code.is_null(value), NULL, patched(under, value))
-        return choice(TRUE if given.always else is_set, own_value, under)
+        return _laid(under, value, _is_set(layer, path))
 
     def _strangers(self, path: Path, guard: Guard, known: frozenset[Layer]) -> list[Layer]:
         return [
@@ -241,6 +253,32 @@ class Flow:
         return code.called(
             "mergePatch", [otherwise(base, code.record({})), code.record(values)], OBJECT
         )
+
+
+def _is_set(layer: Layer, path: Path) -> Code:
+    """Whether the layer set the key to what may be null, or its holder to what is no object."""
+    key = min((key for key in layer.keys if path[: len(key)] == key), key=len, default=None)
+    if key is None or (key == path and layer.keys[key].never_null):
+        return FALSE
+    is_set = TRUE
+    if not layer.keys[key].always:
+        if not layer.home:
+            raise Crowded(layer.name)
+        holder, name = code.path(".".join(layer.home + key[:-1])), code.constant(key[-1])
+        is_set = holds(written("listContains(getEntries({0}).key, {1})", BOOLEAN, holder, name))
+    if key == path:
+        return is_set
+    is_object = holds(is_a(code.path(".".join(layer.home + key)), Base.CONTEXT))
+    return both([is_set, negated(is_object)])
+
+
+def _laid(under: Code, value: Code, is_set: Code) -> Code:
+    """A null that is set removes the key."""
+    if is_set is TRUE and not (_may_be_object(under.kind) and _may_be_object(value.kind)):
+        return value
+    if is_set is FALSE:
+        return patched(under, value)
+    return once(lambda own: choice(both([is_null(own), is_set]), NULL, patched(under, own)), value)
 
 
 def _own(layer: Layer, path: Path) -> Code | None:

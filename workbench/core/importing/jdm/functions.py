@@ -20,6 +20,7 @@ from workbench.core.importing.jdm.pieces import (
     is_name,
     is_null,
     negated,
+    once,
     only,
     otherwise,
     plain,
@@ -94,7 +95,7 @@ def record(pairs: Sequence[tuple[Piece, Piece]]) -> Piece:
     if all(type(name) is str and is_name(name) for name in names):
         values = {str(name): value.code for name, (_, value) in zip(names, pairs, strict=True)}
         return despite(code.record(dict(reversed(values.items()))), *faults)
-    entries = [code.record({"key": name.code, "value": value.code}) for name, value in pairs]
+    entries = [code.record({"key": as_text(name).code, "value": each.code}) for name, each in pairs]
     singles = [code.called("context", [code.listed([entry])]) for entry in entries]
     made = code.called("contextMerge", [code.listed(singles)], OBJECT)
     return despite(made, is_null(made), *faults)
@@ -219,14 +220,15 @@ def _formed(form: str, kind: FeelType) -> Callable[[Piece], Piece]:
 
 def patched(below: Code, above: Code) -> Code:
     """One value laid over another, as ZEN merges them. Null leaves what is below."""
-    if not {below.kind.base, above.kind.base} <= {Base.CONTEXT, Base.ANY} or "null" in (
-        below.text,
-        above.text,
-    ):
+    bases = {below.kind.base, above.kind.base}
+    if "null" in (below.text, above.text) or not bases <= {Base.CONTEXT, Base.ANY}:
         return otherwise(above, below)
-    kind = OBJECT if below.kind.base is above.kind.base is Base.CONTEXT else ANY
-    merged = code.called("mergePatch", [below, above], kind)
-    return choice(is_null(below), above, choice(is_null(above), below, merged))
+
+    def merge(under: Code, over: Code) -> Code:
+        merged = code.called("mergePatch", [under, over], ANY if Base.ANY in bases else OBJECT)
+        return choice(is_null(under), over, choice(is_null(over), under, merged))
+
+    return once(merge, below, above)
 
 
 _OTHERS: dict[str, Callable[..., Piece]] = {

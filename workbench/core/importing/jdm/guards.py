@@ -1,12 +1,13 @@
 """When a node runs: which statements of the switches before it were true, and which false."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
 
 from workbench.core.importing.dmn import code
 from workbench.core.importing.dmn.code import Code
 from workbench.core.importing.dmn.kinds import BOOLEAN
-from workbench.core.importing.jdm.pieces import both, either, holds
+from workbench.core.importing.jdm.pieces import both, either, is_null, negated
 from workbench.core.language.values import Value
 from workbench.core.text import FileFault
 
@@ -77,6 +78,6 @@ def as_code(guard: Guard) -> Code:
 
     def test(key: str, value: bool) -> Code:
         result = code.path(key, BOOLEAN)
-        return result if value else code.negated(result)
+        return both([negated(is_null(result)), result if value else negated(result)])
 
-    return holds(either(both(test(*part) for part in way) for way in _ordered(guard)))
+    return replace(either(both(test(*each) for each in way) for way in _ordered(guard)), sure=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import permutations
 
 from workbench.core.faults import BadValue
 from workbench.core.importing.dmn import code
@@ -19,9 +20,9 @@ from workbench.core.importing.jdm.functions import patched
 from workbench.core.importing.jdm.graphs import Column, Graph, Node, graph_named
 from workbench.core.importing.jdm.guards import ALWAYS, Guard
 from workbench.core.importing.jdm.inputs import schema_of
-from workbench.core.importing.jdm.pieces import Path, Piece, despite, holds, is_null
-from workbench.core.importing.jdm.tables import Table, key_path, nested
-from workbench.core.importing.jdm.translating import Reader, Translator, mapped, path_of, within
+from workbench.core.importing.jdm.pieces import Path, Piece, despite, is_null, nested
+from workbench.core.importing.jdm.tables import Table, key_path
+from workbench.core.importing.jdm.translating import Reader, Translator, mapped, within
 from workbench.core.importing.records import LeftOut
 from workbench.core.language.values import Value
 from workbench.core.text import FileFault
@@ -60,6 +61,7 @@ class Rules:
         self.rules: list[dict[str, Value]] = []
         self.tables: dict[str, bytes] = {}
         self.left_out: list[LeftOut] = []
+        self._keys_set: set[str] = set()
         self._names: set[str] = {"result"}
         self.final = self._walk(graph, View(is_input=True), ALWAYS, ())
         self.results = self._finish(self.final)
@@ -93,12 +95,25 @@ class Rules:
             given[node.id] = own, view
             ended = guards.any_of([ended, own]) if node.type == "outputNode" else ended
         ends = [given[id] for id in graph.nodes if id in given and not graph.out_of[id]]
+        self._list_rivals(graph, ends)
         return _merged(ends, guard)
+
+    def _list_rivals(self, graph: Graph, ends: list[tuple[Guard, View]]) -> None:
+        """ZEN merges the last nodes' objects in place, so what they share changes as it goes."""
+        for (own, one), (theirs, other) in permutations(ends, 2):
+            layers = set(one.layers) - set(other.layers) if guards.meet(own, theirs) else ()
+            inner = (key for layer in layers for key in layer.keys if len(key) > 1)
+            if key := min((key for key in inner if self.flow.found(other, key)), default=None):
+                why = (
+                    "Two of the graph's last nodes give it. The later in the file wins here, "
+                    "and ZEN may take the other. Join them in one output node."
+                )
+                self.left_out.append(LeftOut(graph.file, 1, f'The key "{".".join(key)}"', why))
 
     def _name(self, node: Node) -> str:
         if len(self._names) > _MAX_VISITS:
             raise FileFault(1, f"With the graphs that it runs, it has over {_MAX_VISITS:,} nodes.")
-        name = slug(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", node.name), self._names, "node")
+        name = slug(_in_words(node.name), self._names, "node")
         self._names.add(name)
         return name
 
@@ -143,7 +158,7 @@ class Rules:
             test = {"key": fault.key, "isNull": True} if fault.key else {"expr": fault.at()}
             message = f'The node "{visit.node.label}" cannot work out {key}.'
             own = {"all": [when["when"], test]} if when else test
-            self._rule(f"{visit.name}-needs-{slug(key)}", {"when": own}, [{"fail": message}])
+            self._rule(f"{visit.name}-needs-{_in_words(key)}", {"when": own}, [{"fail": message}])
         visit.steps, visit.checks = [], []
 
     def _rule(self, stem: str, when: dict[str, Value], steps: list[Value]) -> None:
@@ -155,6 +170,7 @@ class Rules:
         if not visit.steps or key in visit.steps[-1].get("set", [key]):
             visit.steps.append({"set": {}})
         visit.steps[-1]["set"][key] = operand(value)
+        self._keys_set.add(key)
         return replace(code.path(key, value.kind), sure=value.sure)
 
     def _home(self, visit: Visit) -> Path:
@@ -193,7 +209,7 @@ class Rules:
             if statement.condition:
                 try:
                     with _at(f"statement {number}"):
-                        test = holds(translator.truth(parsing.expression(statement.condition)))
+                        test = translator.verdict(parsing.expression(statement.condition))
                 except Invalid as fault:
                     self._never(visit, f"statement {number}", fault)
                     test = FALSE
@@ -228,7 +244,7 @@ class Rules:
         return self._decision(visit, entry, target, under)
 
     def _field(self, visit: Visit, translator: Translator, source: parsing.Tree) -> Reader:
-        if path := path_of(source):
+        if path := parsing.path_of(source):
             return lambda rest: translator.path(path + rest).code
         piece = translator.piece(source)
         self._check(visit, "its input", piece)
@@ -262,6 +278,7 @@ class Rules:
 
     def _layer(self, visit: Visit, name: str, keys: Mapping[Path, Given], under: View) -> Layer:
         layer = Layer(f"{visit.name} {name}", keys, visit.guard)
+        layer.keeps_nulls = not visit.node.body.pass_through
         return self.flow.add(layer, self._home(visit), under)
 
     def _entry(self, visit: Visit, path: Path, piece: Piece, under: View, name: str = "") -> Layer:
@@ -321,7 +338,9 @@ class Rules:
         gives = table.gives() | dict.fromkeys(table.gathers, Given(list_of(ANY), False, True))
         if not gives:
             return under
-        layer = Layer(visit.name, gives, visit.guard, _path(row.key))
+        layer = Layer(
+            visit.name, gives, visit.guard, _path(row.key), not visit.node.body.pass_through
+        )
         return View(layer=layer, below=under)
 
     def _lookup(self, visit: Visit, table: Table, target: Path, under: View) -> View:
@@ -346,7 +365,7 @@ class Rules:
         """Whether it is declared or set."""
         path = _path(key)
         found = self.flow.inputs.found(path)
-        is_set = path[0] == self.working or any(path in each.keys for each in self.flow.in_place)
+        is_set = key in self._keys_set or any(path in each.keys for each in self.flow.in_place)
         return is_set or (found is not None and found.kind is not ANY)
 
     def _decision(self, visit: Visit, entry: View, target: Path, under: View) -> View:
@@ -361,6 +380,10 @@ class Rules:
         if entry.reader and entry in view.sources:
             raise Unsupported("its graph passes its input field through. Give it an output path")
         return view if _is_list(view) else _merged([(visit.guard, under), (visit.guard, view)])
+
+
+def _in_words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
 
 
 def _path(key: str) -> Path:

@@ -1,7 +1,6 @@
 """Reads ZEN's expressions, and the unary tests of a table's cells, into trees."""
 
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -29,13 +28,17 @@ class Tree(NamedTuple):
     detail: Any = None
     parts: "tuple[Tree, ...]" = ()
 
-    def walk(self) -> "Iterator[Tree]":
-        yield self
-        for part in self.parts:
-            yield from part.walk()
-
 
 SUBJECT = Tree("name", "$")
+
+
+def path_of(tree: Tree) -> tuple[str, ...] | None:
+    if tree.kind == "name":
+        return (tree.detail,)
+    if tree.kind != "member" or tree.parts[1].kind != "constant":
+        return None
+    holder, name = path_of(tree.parts[0]), tree.parts[1].detail
+    return (*holder, name) if holder and type(name) is str else None
 
 
 def expression(source: str) -> Tree:
@@ -144,9 +147,7 @@ class _Parser:
             return Tree("constant", _CONSTANTS[token])
         if kind == "name" and token not in _BINDING:
             tree = self.postfix(self.call(token) if self.take("(") else Tree("name", token))
-            if self.peek()[1] == "=":
-                raise Unsupported("it assigns with =. For a comparison, ZEN has ==")
-            return tree
+            return self.assignments(tree) if self.peek()[1] == "=" else tree
         if token in ("(", "[", "]", ")"):
             return self.postfix(self.bracketed(token))
         if token == "{":
@@ -154,6 +155,18 @@ class _Parser:
         if token == "`":
             return self.template()
         raise self.unexpected(token)
+
+    def assignments(self, target: Tree) -> Tree:
+        """`a = 1; b.c = a + 1`, perhaps with `; result` at its end."""
+        if not (path := path_of(target)):
+            raise Unsupported("it assigns to a key that is not written out")
+        self.need("=")
+        paths, values = (path,), (self.binary(0),)
+        if not self.take(";") or self.peek()[1] in ("", ")"):
+            return Tree("assignments", paths, values)
+        if (rest := self.binary(0)).kind == "assignments":
+            return Tree("assignments", paths + rest.detail, values + rest.parts)
+        return Tree("assignments", paths, (*values, rest))
 
     def bracketed(self, opening: str) -> Tree:
         if opening == "[" and self.take("]"):

@@ -4,18 +4,22 @@ ZEN keeps null and an error apart: `a ?? 0` has a use for the first, while the s
 table's row or ends the run. Our expressions give null for both.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import reduce
 
 from workbench.core.importing.dmn import code
 from workbench.core.importing.dmn.code import FALSE, NULL, TRUE, Code, Level
+from workbench.core.importing.dmn.elements import Unsupported
 from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, Base, FeelType, list_of
 
 Path = tuple[str, ...]
 STRING, LIST, OBJECT = FeelType(Base.STRING), list_of(ANY), FeelType(Base.CONTEXT)
 MOMENT = FeelType(Base.DATE_TIME)
+_SHORT = 120
+_NAMED = ContextVar("named", default=0)  # by the calls of `once` that are under way
 
 
 @dataclass(frozen=True)
@@ -101,13 +105,35 @@ def choice(test: Code, yes: Code, no: Code) -> Code:
 
 def holds(test: Code) -> Code:
     """False where the test is not true."""
-    return FALSE if test.text == "null" else test if test.literal == (True,) else code.holds(test)
+    if test.literal:
+        return TRUE if test.literal[0] is True else FALSE
+    if len(test.text) > _SHORT and not test.sure:
+        return replace(written("listContains([{a[0]}], true)", BOOLEAN, test), sure=True)
+    return code.holds(test)
+
+
+def once(use: Callable[..., Code], *values: Code) -> Code:
+    """What `use` makes of the values, with each written only once if they are long."""
+    if all(len(value.text) <= _SHORT for value in values):
+        return use(*values)
+    taken = _NAMED.get()
+    names = [Code(f"v{at}_", kind=v.kind, sure=v.sure) for at, v in enumerate(values, taken + 1)]
+    entries = "".join(f"{name.text}: {v.at()}, " for name, v in zip(names, values, strict=True))
+    _NAMED.set(taken + len(names))
+    try:
+        made = use(*names)
+    finally:
+        _NAMED.set(taken)
+    return Code(f"{{{entries}r_: {made.at()}}}.r_", kind=made.kind, sure=made.sure)
 
 
 def otherwise(value: Code, fallback: Code) -> Code:
     if value.sure or fallback.text == "null":
         return value
-    return replace(choice(negated(is_null(value)), value, fallback), sure=fallback.sure)
+    if value.text in ("null", fallback.text):
+        return fallback
+    found = once(lambda held: choice(negated(is_null(held)), held, fallback), value)
+    return replace(found, sure=fallback.sure)
 
 
 def written(form: str, kind: FeelType, *values: Code, level: Level = Level.ATOM) -> Code:
@@ -150,6 +176,17 @@ def member(holder: Code, name: str) -> Code:
         return code.called("getValue", [holder, code.constant(name)], kind)
     text = f"{holder.at(Level.ATOM)}.{code.quoted(name)}"
     return Code(text, kind=kind, key=holder.key and f"{holder.key}.{name}")
+
+
+def nested(values: Mapping[Path, Code]) -> Code:
+    """The object that has these values at these paths."""
+    members = {}
+    for name in dict.fromkeys(path[0] for path in values):
+        inner = {path[1:]: value for path, value in values.items() if path[0] == name}
+        if () in inner and len(inner) > 1:
+            raise Unsupported(f'it sets both "{name}" and a key inside it')
+        members[name] = inner[()] if () in inner else nested(inner)
+    return code.record(members)
 
 
 def is_name(name: str) -> bool:

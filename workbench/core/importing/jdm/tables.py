@@ -23,7 +23,7 @@ from workbench.core.importing.dmn.kinds import Base, list_of
 from workbench.core.importing.jdm import parsing
 from workbench.core.importing.jdm.flow import Given
 from workbench.core.importing.jdm.graphs import Column, Content
-from workbench.core.importing.jdm.parsing import Tree
+from workbench.core.importing.jdm.parsing import Tree, path_of
 from workbench.core.importing.jdm.pieces import (
     Path,
     Piece,
@@ -33,9 +33,10 @@ from workbench.core.importing.jdm.pieces import (
     holds,
     is_name,
     negated,
+    nested,
     written,
 )
-from workbench.core.importing.jdm.translating import Translator, path_of
+from workbench.core.importing.jdm.translating import Translator
 from workbench.core.language.grammar import keys_read, parse
 from workbench.core.sheets.cells import guarded
 
@@ -66,17 +67,6 @@ def key_path(text: str) -> Path:
     if not all(name and is_name(name) for name in path):
         raise Unsupported(f'"{text}" cannot be a key. Use names joined by single dots')
     return path
-
-
-def nested(values: Mapping[Path, Code]) -> Code:
-    """The object that has these values at these paths."""
-    members = {}
-    for name in dict.fromkeys(path[0] for path in values):
-        inner = {path[1:]: value for path, value in values.items() if path[0] == name}
-        if () in inner and len(inner) > 1:
-            raise Unsupported(f'it sets both "{name}" and a key inside it')
-        members[name] = inner[()] if () in inner else nested(inner)
-    return code.record(members)
 
 
 class Table:
@@ -298,7 +288,8 @@ def _key_of(test: Test) -> str:
     if test.key:
         return test.key
     text, places = test.code.at(), {}
-    for key in keys_read(parse(text)):
+    keys = keys_read(parse(text))
+    for key in (key for key in keys if not any(each.startswith(f"{key}.") for each in keys)):
         if found := [each.start() for each in _spelling(key).finditer(text) if each[1]]:
             places[key] = (found[0], -len(key))
     return min(places, key=places.__getitem__, default="")

@@ -11,7 +11,7 @@ from workbench.core.importing.dmn.code import FALSE, NULL, TRUE, Code, Level
 from workbench.core.importing.dmn.elements import Unsupported
 from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
 from workbench.core.importing.jdm import dates, functions
-from workbench.core.importing.jdm.parsing import CLOSURES, Tree
+from workbench.core.importing.jdm.parsing import CLOSURES, Tree, path_of
 from workbench.core.importing.jdm.pieces import (
     BROKEN,
     LIST,
@@ -27,6 +27,7 @@ from workbench.core.importing.jdm.pieces import (
     is_null,
     member,
     negated,
+    nested,
     only,
     otherwise,
     strict,
@@ -40,15 +41,6 @@ Reader = Callable[[Path], Code]
 
 def within(value: Code) -> Reader:
     return lambda path: reduce(member, path, value)
-
-
-def path_of(tree: Tree) -> Path | None:
-    if tree.kind == "name":
-        return (tree.detail,)
-    if tree.kind != "member" or tree.parts[1].kind != "constant":
-        return None
-    holder, name = path_of(tree.parts[0]), tree.parts[1].detail
-    return (*holder, name) if holder and type(name) is str else None
 
 
 @dataclass(frozen=True)
@@ -93,6 +85,11 @@ class Translator:
                 return self._same(left, right, left.value, right.value)
         return self.typed(tree, BOOLEAN).value
 
+    def verdict(self, tree: Tree) -> Code:
+        """True where ZEN gives true, and else false."""
+        piece = self.typed(tree, BOOLEAN)
+        return holds(piece.code if piece.is_safe else self.truth(tree))
+
     def path(self, path: Path) -> Piece:
         head, rest = path[0], path[1:]
         if head == "$" and self.subject:
@@ -100,6 +97,8 @@ class Translator:
             return despite(value, self.subject.fault) if rest else self.subject
         if head in self.bound:
             return Piece(self.bound[head](rest))
+        if path == ("$root",) and self.bound.keys() - {"$", "$nodes", "#"}:
+            raise Unsupported("$root is not imported beside an assignment or an alias")
         return Piece(NULL if head == "$" else self.read(rest if head == "$root" else path))
 
     def _constant(self, value: object) -> Piece:
@@ -268,7 +267,26 @@ class Translator:
         return found if left.is_safe else despite(found.code, found.fault, left.fault)
 
     def _method(self, name: str, *trees: Tree) -> Piece:
+        of, *others = trees
+        if of.kind == "method" and of.detail == "tz" and len(of.parts) == 2:
+            given = map(self.piece, (*of.parts, *others))
+            return dates.method_in_zone(name, *given)
         return dates.method(name, *map(self.piece, trees))
+
+    def _assignments(self, paths: tuple[Path, ...], *trees: Tree) -> Piece:
+        """Each sees those before it. They give an object, unless a last expression follows."""
+        inner, values, faults = self, {}, []
+        for path, tree in zip(paths, trees, strict=False):
+            piece = inner.piece(tree)
+            values[path] = piece.code
+            faults.append(piece.fault)
+            held = nested({key: each for key, each in values.items() if key[0] == path[0]})
+            value = member(held, path[0])
+            if len(path) > 1:
+                value = functions.patched(self.path(path[:1]).code, value)
+            inner = inner.binding(path[0], within(value))
+        last = inner.piece(trees[-1]) if len(trees) > len(paths) else Piece(nested(values))
+        return despite(last.code, last.fault, *faults)
 
     def _call(self, name: str, *trees: Tree) -> Piece:
         if name in CLOSURES:

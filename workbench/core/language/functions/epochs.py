@@ -17,7 +17,7 @@ from workbench.core.language.functions.arguments import (
 from workbench.core.language.numbers import ARITHMETIC
 from workbench.core.language.scope import Scope
 from workbench.core.language.temporal import SECOND, Stamp, amount_of, nanoseconds
-from workbench.core.language.times import instant, parse_time
+from workbench.core.language.times import instant, parse_time, zone_named
 from workbench.core.language.values import Value, show
 
 _EPOCH = amount_of(datetime(1970, 1, 1, tzinfo=UTC))
@@ -45,15 +45,21 @@ def _seconds(scope: Scope, value: Value) -> Decimal:
 
 
 @builtin(
-    "fromEpochSeconds(seconds: number) -> dateTime",
+    "fromEpochSeconds(seconds: number, zone: text?) -> dateTime",
     'fromEpochSeconds(86400) = @"1970-01-02T00:00:00Z"',
     feel="",
 )
-def _from_seconds(scope: Scope, seconds: Value) -> Stamp:
-    """The date and time in UTC, that many seconds after 1970 began."""
+def _from_seconds(scope: Scope, seconds: Value, zone: Value = None) -> Stamp:
+    """The date and time that many seconds after 1970 began, in UTC or in a named zone."""
     if not _SPAN[0] <= as_number(seconds) < _SPAN[1]:
         raise BadValue(f"{show(seconds)} seconds lead outside the years 1 to 9999")
-    return Stamp(_EPOCH + int(ARITHMETIC.multiply(seconds, SECOND)), 0)
+    moment = Stamp(_EPOCH + int(ARITHMETIC.multiply(seconds, SECOND)), 0)
+    if zone is None:
+        return moment
+    if not zone_named(name := as_string(scope, zone)):
+        raise BadValue(f'{show(zone)} is not a time zone, like "Europe/London"')
+    start = Stamp(_EPOCH, name)
+    return start.after(moment.amount - start.amount + start.offset)
 
 
 @builtin(
