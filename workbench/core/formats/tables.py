@@ -272,7 +272,7 @@ def check_tables(project: ParsedProject, problems: list[Problem]) -> None:
                 meant = misspelt(key, [*reach.declared, *sorted(reach.writes)])
                 if dot and first.lower() in ("sett", "sets", "ste", "est"):
                     meant = f"set.{rest}"
-                if meant:
+                if meant and not (meant in reach.writes and key.startswith(f"{meant}.")):
                     message = f'Nothing declares or writes "{key}". Did you mean "{meant}"?'
                     problems.append(Problem(table.file, table.line, message))
 

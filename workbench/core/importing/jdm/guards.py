@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
+from functools import lru_cache
 
 from workbench.core.importing.dmn import code
 from workbench.core.importing.dmn.code import Code
@@ -27,18 +27,25 @@ def _simplest(given: Iterable[Way]) -> Guard:
     ways = set(given)
     if len(ways) > _MAX_WAYS:
         raise FileFault(1, f"Its switches lead to one node in over {_MAX_WAYS} ways. Split it.")
-    while True:
-        ways = {way for way in ways if not any(other < way for other in ways)}
-        # A part is idle if the way would also be taken with its opposite.
-        shorter = {
-            way - {(key, value)}
-            for way in ways
-            for key, value in way
-            if any(o - {(key, not value)} <= way - {(key, value)} for o in ways if o is not way)
-        }
-        if not shorter:
-            return frozenset(ways)
-        ways |= shorter
+    kept: list[Way] = []
+    waiting = sorted(ways, key=lambda way: (len(way), sorted(way)))
+    while waiting:
+        way = waiting.pop()
+        if any(other <= way for other in kept):
+            continue
+        if idle := next(filter(None, (_idle(way, other) for other in kept)), None):
+            waiting.append(way - idle)
+            continue
+        waiting += (other for other in kept if way < other or _idle(other, way))
+        kept = [*(other for other in kept if not (way < other or _idle(other, way))), way]
+    return frozenset(kept)
+
+
+def _idle(way: Way, other: Way) -> Way:
+    """The part that a way does not need, since with its opposite the other way is taken."""
+    if len(rest := other - way) != 1:
+        return frozenset()
+    return way & {(key, not value) for key, value in rest}
 
 
 def any_of(guards: Iterable[Guard]) -> Guard:
@@ -58,9 +65,15 @@ def all_of(one: Guard, other: Guard) -> Guard:
     return _simplest(a | b for a in one for b in other if _agree(a, b))
 
 
+@lru_cache(maxsize=1024)
 def without(guard: Guard, other: Guard) -> Guard:
-    broken = (any_of(where(key, not value) for key, value in way) for way in other)
-    return reduce(all_of, broken, guard)
+    for gone in sorted(other, key=lambda way: (len(way), sorted(way))):
+        ways: list[Way] = []
+        for way in guard:
+            is_hit = _agree(way, gone)
+            ways += (way | {(key, not value)} for key, value in gone - way) if is_hit else [way]
+        guard = _simplest(ways)
+    return guard
 
 
 def _ordered(guard: Guard) -> list[list[tuple[str, bool]]]:

@@ -92,9 +92,8 @@ def _imported(name: str, graph: Graph, graphs: Mapping[str, Graph]) -> Imported:
         path = f"{folder}/tests/{name}.yaml"
         files[path] = "---\n".join(map(dump_yaml, cases)).encode()
         skipped = [case for case in cases if "skip" in case]
-        made.append(
-            f"{count(len(cases), 'case')} in {path}{f' ({len(skipped)} skipped)' * bool(skipped)}."
-        )
+        note = f" ({len(skipped)} skipped)" if skipped else ""
+        made.append(f"{count(len(cases), 'case')} in {path}{note}.")
         left_out += (
             LeftOut(graph.file, 1, f'The test "{c["caseId"]}"', c["skip"]) for c in skipped
         )
