@@ -63,6 +63,12 @@ IMPORTERS = (
         (".json",),
     ),
     Importer(
+        "tables",
+        "decision tables in CSV or xlsx",
+        "a rule set with its tables; see [Tables in spreadsheets](spreadsheets.md)",
+        SHEET_SUFFIXES,
+    ),
+    Importer(
         "sheets",
         "cases in CSV or xlsx",
         "files in an automation's `tests/`. That includes [Copilot Studio's test sets and the "
