@@ -22,7 +22,7 @@ from workbench.core.sheets.workbooks import Page, cell_name
 from workbench.core.text import FileFault
 
 
-class Role(Enum):
+class ColumnRole(Enum):
     INPUT = auto()
     OUTPUT = auto()
     NOTE = auto()
@@ -34,8 +34,10 @@ _SIGNS = dict(zip("+<>#", Aggregate, strict=True)) | {str(each): each for each i
 _POLICY = re.compile(rf"({'|'.join(_HITS)})(?:hit|match)?({'|'.join(map(re.escape, _SIGNS))})?")
 _LABEL = re.compile(r"hit[\s_-]*policy\b\s*[:=]?\s*(.*)", re.IGNORECASE | re.DOTALL)
 _BANDS = {
-    Role.INPUT: re.compile(r"(?:inputs?|in|when|if|and|given|conditions?)\d*"),
-    Role.OUTPUT: re.compile(r"(?:outputs?|out|then|actions?|conclusions?|results?|outcomes?)\d*"),
+    ColumnRole.INPUT: re.compile(r"(?:inputs?|in|when|if|and|given|conditions?)\d*"),
+    ColumnRole.OUTPUT: re.compile(
+        r"(?:outputs?|out|then|actions?|conclusions?|results?|outcomes?)\d*"
+    ),
 }
 _NUMBERING = re.compile(r"#|rule(?:s|#|no|nr|id|number|name)?")
 _OF_CASES = re.compile(
@@ -66,9 +68,9 @@ def policy_named(text: str) -> Policy | None:
     return both.pop() if len(both) == 1 else None
 
 
-def role_named(text: str) -> Role | None:
+def role_named(text: str) -> ColumnRole | None:
     roles = (role for role, words in _BANDS.items() if words.fullmatch(word(text)))
-    return Role.NOTE if is_remark(text) else next(roles, None)
+    return ColumnRole.NOTE if is_remark(text) else next(roles, None)
 
 
 def is_numbering(heading: str) -> bool:
@@ -259,7 +261,11 @@ def _is_band(row: SheetRow) -> bool:
     texts = [text for text in row.cells if text]
     roles = list(map(role_named, texts))
     # Its first cell may be the corner, which holds anything.
-    return Role.OUTPUT in roles and all(roles[1:]) and (Role.INPUT in roles or len(texts) == 1)
+    return (
+        ColumnRole.OUTPUT in roles
+        and all(roles[1:])
+        and (ColumnRole.INPUT in roles or len(texts) == 1)
+    )
 
 
 def _heads_cases(row: SheetRow) -> bool:

@@ -15,7 +15,7 @@ from workbench.core.importing.sheets import IF_TABLE, Fit, best_fit, cases_of, h
 from workbench.core.importing.tables.blocks import (
     HIT_POLICIES,
     Block,
-    Role,
+    ColumnRole,
     blocks_of,
     delimiter_in,
     policy_named,
@@ -171,9 +171,11 @@ class Book:
             layout.fields = [
                 replace(f, key=spellings.get(squeezed(f.key), f.key)) for f in layout.fields
             ]
-            spellings |= {squeezed(f.key): f.key for f in layout.fields if f.role is not Role.NOTE}
+            spellings |= {
+                squeezed(f.key): f.key for f in layout.fields if f.role is not ColumnRole.NOTE
+            }
         keys = list(
-            dict.fromkeys(f.key for e in layouts for f in e.fields if f.role is not Role.NOTE)
+            dict.fromkeys(f.key for e in layouts for f in e.fields if f.role is not ColumnRole.NOTE)
         )
         for wanted in self.hints.outputs if layouts else ():
             if word(wanted) not in map(word, keys):

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from workbench.core.faults import BadValue
 from workbench.core.formats.table_cells import ANYTHING, QUOTED, Cell, value_cell
-from workbench.core.importing.tables.blocks import Role, is_test
+from workbench.core.importing.tables.blocks import ColumnRole, is_test
 from workbench.core.importing.tables.entries import Part, part_of, split, tidied, unwrapped
 from workbench.core.importing.tables.formulas import Feel
-from workbench.core.importing.tables.layouts import Field, TableLayout
+from workbench.core.importing.tables.layouts import HeadedColumn, TableLayout
 from workbench.core.language.grammar import unescape
 from workbench.core.language.temporal import spells_time
 from workbench.core.language.values import Value, ValueType
@@ -38,18 +38,18 @@ _TYPES = {Decimal: "Number", bool: "Boolean", date: "Date", datetime: "DateTime"
 _YES_NO = {"yes": True, "y": True, "1": True, "no": False, "n": False, "0": False}
 
 
-class Entry(NamedTuple):
+class CellEntry(NamedTuple):
     """A cell's alternatives. With none, it is a formula."""
 
     parts: tuple[Part, ...] = ()
     is_negated: bool = False
 
 
-class TableField:
+class ReadColumn:
     """A column, read. `cells` are as a table writes them, and `faults` name those that are not."""
 
-    def __init__(self, layout: TableLayout, field: Field, feel: Feel, zone: tzinfo) -> None:
-        self.key, self.is_input = field.key, field.role is Role.INPUT
+    def __init__(self, layout: TableLayout, field: HeadedColumn, feel: Feel, zone: tzinfo) -> None:
+        self.key, self.is_input = field.key, field.role is ColumnRole.INPUT
         self.faults: list[FileFault] = []
         self._layout, self._field, self._feel, self._zone = layout, field, feel, zone
         self._said: dict[str, str] = {}
@@ -94,20 +94,24 @@ class TableField:
             return ""
         return "" if text in ANYTHING else text
 
-    def _entry(self, text: str) -> Entry:
+    def _entry(self, text: str) -> CellEntry:
         if "{expr" in text:
-            return Entry()
+            return CellEntry()
         if not self.is_input:
             plain = tidied(text)
             plain = plain if re.fullmatch(QUOTED, plain) else unguarded(text)
             is_code = self._feel.may_be_code(plain) and not self._is_value(plain)
-            return Entry() if is_code and plain[0] != "=" else Entry((Part(plain, "{}", (plain,)),))
+            return (
+                CellEntry()
+                if is_code and plain[0] != "="
+                else CellEntry((Part(plain, "{}", (plain,)),))
+            )
         is_negated, inner = unwrapped(tidied(text))
         pieces = [inner] if self._is_one(inner) else split(inner, self._lists_digits(inner))
         parts = tuple(map(part_of, pieces))
         if any(self._is_formula(part, value) for part in parts for value in part.values):
-            return Entry()
-        return Entry(parts, is_negated)
+            return CellEntry()
+        return CellEntry(parts, is_negated)
 
     def _is_one(self, text: str) -> bool:
         """`Jan 5, 2026` and `1,500` are no lists, nor is any bare text to Camunda."""
@@ -149,7 +153,9 @@ class TableField:
     @property
     def _is_given(self) -> bool:
         """Whether it is an output that is an input too."""
-        return not self.is_input and any(f.key == self.key for f in self._layout.having(Role.INPUT))
+        return not self.is_input and any(
+            f.key == self.key for f in self._layout.having(ColumnRole.INPUT)
+        )
 
     def _settle_words(self) -> None:
         """Among texts, `18-25` is one of them. Among numbers, a column's name stands for its
@@ -171,10 +177,10 @@ class TableField:
                 read = worded[0].form.format(*worded[0].values)
                 self._say("worded", text, f"is read as {read}. If it is a label, put it in quotes.")
             elif text in self._feel.keys and (text != self.key or self._is_given) and not bare:
-                self._entries[text] = Entry()
+                self._entries[text] = CellEntry()
             elif self.is_input and text[:4].lower() == "not " and text[4:] in bare:
                 self._say("not", text, f"matches all but {text[4:]}.")
-                self._entries[text] = Entry((part_of(text[4:]),), is_negated=True)
+                self._entries[text] = CellEntry((part_of(text[4:]),), is_negated=True)
             elif len(entry.parts) > 1 and any(part.text in bare for part in entry.parts):
                 self._say("list", text, "is a list. If it is one text, put it in quotes.")
             elif self.is_input and text.lower() in _DOUBTFUL and are_labels:

@@ -13,7 +13,7 @@ from workbench.core.importing.tables.blocks import (
     HIT_POLICIES,
     TYPE_NAMES,
     Block,
-    Role,
+    ColumnRole,
     filled,
     is_numbering,
     is_test,
@@ -46,12 +46,12 @@ _ONE_RULE_A_ROW = "Only tables with one rule in each row, below one row of headi
 
 
 @dataclass(frozen=True)
-class Field:
+class HeadedColumn:
     """One column of a table. `form` makes a test of a bare value, as a column of minimums needs."""
 
     at: int
     key: str
-    role: Role
+    role: ColumnRole
     kind: str = ""  # the type, if the sheet gives it
     form: str = "{}"
     operators: int | None = None  # the column that holds them
@@ -91,7 +91,7 @@ class TableLayout:
             raise FileFault(block.header.line, f"{block.name} has headings, but no rules.")
         self.policy = self._policy(hints.hit)
 
-    def having(self, role: Role) -> list[Field]:
+    def having(self, role: ColumnRole) -> list[HeadedColumn]:
         return [each for each in self.fields if each.role is role]
 
     @property
@@ -188,73 +188,83 @@ class TableLayout:
             else:
                 yield row
 
-    def _fields(self, used: list[int], outputs: tuple[str, ...]) -> list[Field]:
+    def _fields(self, used: list[int], outputs: tuple[str, ...]) -> list[HeadedColumn]:
         names = {at: " ".join(cell_at(self._header, at).split()) for at in used}
         roles = self._marked_roles(names) or self._banded_roles(names) or self._ruled_roles(used)
         if wanted := {at for at in used if word(names[at]) in map(word, outputs)}:
-            notes = {at for at in used if roles.get(at) is Role.NOTE or is_remark(names[at])}
-            roles = {at: Role.NOTE if at in notes else Role.INPUT for at in used}
-            roles |= dict.fromkeys(wanted, Role.OUTPUT)
+            notes = {at for at in used if roles.get(at) is ColumnRole.NOTE or is_remark(names[at])}
+            roles = {at: ColumnRole.NOTE if at in notes else ColumnRole.INPUT for at in used}
+            roles |= dict.fromkeys(wanted, ColumnRole.OUTPUT)
         roles = roles or self._assumed_roles(names)
         self._check_order(roles, used)
         last = max((at for at in used if names[at]), default=0)
         for at in used:
             if not names[at] and at > last:
-                roles[at] = Role.NOTE
+                roles[at] = ColumnRole.NOTE
                 self.assumed.append(f"Column {_letter(at)} has no heading, and is kept as notes.")
-            elif not names[at] and roles[at] is not Role.NOTE:
+            elif not names[at] and roles[at] is not ColumnRole.NOTE:
                 raise self.block.fault(self._header, at, "this column needs a heading")
         kinds = {at: TYPE_NAMES.get(word(cell_at(self._types, at)), "") for at in used}
-        return [Field(at, _key(names[at]), roles[at], kinds[at]) for at in used]
+        return [HeadedColumn(at, _key(names[at]), roles[at], kinds[at]) for at in used]
 
-    def _check_order(self, roles: dict[int, Role], used: list[int]) -> None:
+    def _check_order(self, roles: dict[int, ColumnRole], used: list[int]) -> None:
         """Read as one table, two that stand side by side would decide otherwise."""
         for before, at in pairwise(used):
-            if at > before + 1 and roles[at] is Role.INPUT and roles[before] is not Role.INPUT:
+            if (
+                at > before + 1
+                and roles[at] is ColumnRole.INPUT
+                and roles[before] is not ColumnRole.INPUT
+            ):
                 why = "another table begins here. Put it below the first, or on its own sheet"
                 raise self.block.fault(self._header, at, why)
 
-    def _marked_roles(self, names: dict[int, str]) -> dict[int, Role]:
+    def _marked_roles(self, names: dict[int, str]) -> dict[int, ColumnRole]:
         """`set.fee`, `Output: fee` or `fee (output)`. The marks are taken off the names."""
-        found: dict[int, tuple[Role, str]] = {}
+        found: dict[int, tuple[ColumnRole, str]] = {}
         for at, name in names.items():
             if sets := SETS.match(name):
-                found[at] = Role.OUTPUT, name[sets.end() :].strip()
+                found[at] = ColumnRole.OUTPUT, name[sets.end() :].strip()
             elif marked := _MARKED.fullmatch(name):
                 role = role_named(marked["role"] or marked["role2"])
                 found |= {at: (role, marked["name"] or marked["name2"])} if role else {}
-        if not any(role is Role.OUTPUT for role, _ in found.values()):
+        if not any(role is ColumnRole.OUTPUT for role, _ in found.values()):
             return {}
-        roles = {at: Role.NOTE if is_remark(name) else Role.INPUT for at, name in names.items()}
+        roles = {
+            at: ColumnRole.NOTE if is_remark(name) else ColumnRole.INPUT
+            for at, name in names.items()
+        }
         names |= {at: name for at, (_, name) in found.items()}
         return roles | {at: role for at, (role, _) in found.items()}
 
-    def _banded_roles(self, names: dict[int, str]) -> dict[int, Role]:
+    def _banded_roles(self, names: dict[int, str]) -> dict[int, ColumnRole]:
         """A word of the band holds up to the next one, as a merged cell does in a CSV file."""
         if not (band := self.block.band):
             return {}
-        roles, role = {}, Role.INPUT
+        roles, role = {}, ColumnRole.INPUT
         for at, name in names.items():
             role = (own := role_named(cell_at(band, at))) or role
-            is_note = not own and role is Role.OUTPUT and is_remark(name)
-            roles[at] = Role.NOTE if is_note else role
+            is_note = not own and role is ColumnRole.OUTPUT and is_remark(name)
+            roles[at] = ColumnRole.NOTE if is_note else role
         return roles
 
-    def _ruled_roles(self, used: list[int]) -> dict[int, Role]:
+    def _ruled_roles(self, used: list[int]) -> dict[int, ColumnRole]:
         """DMN draws a double line before the outputs, and another before the annotations."""
         row = self.block.header.number
         lines = [at for at in used[1:] if (row, at) in self.block.page.ruled]
         if not 0 < len(lines) <= 2:
             return {}
-        return {at: list(Role)[sum(at >= line for line in lines)] for at in used}
+        return {at: list(ColumnRole)[sum(at >= line for line in lines)] for at in used}
 
-    def _assumed_roles(self, names: dict[int, str]) -> dict[int, Role]:
-        roles = {at: Role.NOTE if is_remark(n) or not n else Role.INPUT for at, n in names.items()}
-        own = [at for at in roles if roles[at] is Role.INPUT]
+    def _assumed_roles(self, names: dict[int, str]) -> dict[int, ColumnRole]:
+        roles = {
+            at: ColumnRole.NOTE if is_remark(n) or not n else ColumnRole.INPUT
+            for at, n in names.items()
+        }
+        own = [at for at in roles if roles[at] is ColumnRole.INPUT]
         if len(own) == 1:  # in a table of two columns, Description is what it gives
             own = [at for at in names if names[at]]
         numbered = [at for at in own if re.fullmatch(r"output\d*", word(names[at]))]
-        roles |= dict.fromkeys(numbered or own[-1:], Role.OUTPUT)
+        roles |= dict.fromkeys(numbered or own[-1:], ColumnRole.OUTPUT)
         if own and not numbered:
             self.assumed.append(
                 f'Nothing marks the outputs, so the last column, "{names[own[-1]]}", is taken for '
@@ -263,8 +273,8 @@ class TableLayout:
             )
         return roles
 
-    def _joined(self, fields: list[Field]) -> list[Field]:
-        joined: list[Field] = []
+    def _joined(self, fields: list[HeadedColumn]) -> list[HeadedColumn]:
+        joined: list[HeadedColumn] = []
         for each in fields:
             if joined and (last := joined[-1]).key == each.key and last.at == each.at - 1:
                 texts = {word(cell_at(row, last.at)) for row in self.rows} - {""}
@@ -274,13 +284,13 @@ class TableLayout:
             joined.append(each)
         return joined
 
-    def _paired(self, fields: list[Field]) -> list[Field]:
+    def _paired(self, fields: list[HeadedColumn]) -> list[HeadedColumn]:
         """`Age from` beside `Age to` tests the one input Age."""
         ends = {
             each: (sign, found[1] or found[2])
             for each in fields
             for sign, pattern in _LIMITS.items()
-            if each.role is Role.INPUT and (found := pattern.fullmatch(_spaced(each.key)))
+            if each.role is ColumnRole.INPUT and (found := pattern.fullmatch(_spaced(each.key)))
         }
         stems = {(sign, word(stem)): stem for sign, stem in ends.values()}
         for at, each in enumerate(fields):
@@ -300,7 +310,7 @@ class TableLayout:
         return fields
 
     def _check_fields(self) -> None:
-        block, outputs = self.block, self.having(Role.OUTPUT)
+        block, outputs = self.block, self.having(ColumnRole.OUTPUT)
         if not outputs:
             raise FileFault(
                 self._header.line, f"{block.name} has no output. Name it with --output."
@@ -310,7 +320,7 @@ class TableLayout:
                 raise block.fault(self._header, each.at, f'"{each.key}" is there twice. Rename one')
 
     def _doubt_ranks(self) -> None:
-        for each in self.having(Role.INPUT):
+        for each in self.having(ColumnRole.INPUT):
             texts = [cell_at(row, each.at) for row in self.rows]
             is_ranked = all(map(str.isdigit, texts)) and len(set(texts)) == len(texts)
             if is_ranked and word(each.key) in ("priority", "order", "rank", "salience"):
@@ -324,14 +334,14 @@ class TableLayout:
         if len(self.rows) < 2:
             return False
         first, second = self.rows[:2]
-        texts = [cell_at(first, each.at) for each in self.having(Role.OUTPUT)]
+        texts = [cell_at(first, each.at) for each in self.having(ColumnRole.OUTPUT)]
         if self.numbers is not None and cell_at(second, self.numbers):
             corner = cell_at(self._header, self.numbers)
             is_unnumbered = cell_at(first, self.numbers) in ("", corner)
             return is_unnumbered and all("," in t or is_test(t) or not t for t in texts)
         lists = (
             ({part.strip(' "') for part in text.split(",")} | {"", "-"}, each.at)
-            for text, each in zip(texts, self.having(Role.OUTPUT), strict=True)
+            for text, each in zip(texts, self.having(ColumnRole.OUTPUT), strict=True)
             if "," in text
         )
         return any(

@@ -11,8 +11,8 @@ from graphlib import CycleError, TopologicalSorter
 from workbench.core.formats.table_books import Policy, policy_text
 from workbench.core.formats.table_cells import heading, table_bytes
 from workbench.core.importing.dmn.models import slug
-from workbench.core.importing.tables.blocks import Role
-from workbench.core.importing.tables.columns import TableField
+from workbench.core.importing.tables.blocks import ColumnRole
+from workbench.core.importing.tables.columns import ReadColumn
 from workbench.core.importing.tables.formulas import Feel
 from workbench.core.importing.tables.layouts import TableLayout
 from workbench.core.language.values import Value
@@ -47,8 +47,8 @@ def translated(layout: TableLayout, keys: list[str], stem: str, zone: tzinfo) ->
     """`keys` are those of all the workbook's tables, which a formula may name."""
     feel, page = Feel(keys), layout.block.page
     inputs, outputs = (
-        [TableField(layout, each, feel, zone) for each in layout.having(role)]
-        for role in (Role.INPUT, Role.OUTPUT)
+        [ReadColumn(layout, each, feel, zone) for each in layout.having(role)]
+        for role in (ColumnRole.INPUT, ColumnRole.OUTPUT)
     )
     allowed = {each: each.allowed() for each in (*inputs, *outputs)}
     faults = sorted((f for each in allowed for f in each.faults), key=lambda fault: fault.line)
@@ -57,7 +57,9 @@ def translated(layout: TableLayout, keys: list[str], stem: str, zone: tzinfo) ->
         step["order"] = {each.key: allowed[each] for each in outputs if allowed[each]}
         if not step["order"]:
             faults.append(
-                layout.block.fault(layout.block.header, layout.having(Role.OUTPUT)[0].at, _NO_ORDER)
+                layout.block.fault(
+                    layout.block.header, layout.having(ColumnRole.OUTPUT)[0].at, _NO_ORDER
+                )
             )
     declared: Declared = {key: {} for key in keys if key in feel.read}
     for each in inputs:
@@ -129,7 +131,7 @@ def _listed(declared: Declared) -> str:
     return ", ".join(each) or "none"
 
 
-def _csv(layout: TableLayout, inputs: list[TableField], outputs: list[TableField]) -> bytes:
+def _csv(layout: TableLayout, inputs: list[ReadColumn], outputs: list[ReadColumn]) -> bytes:
     keys = [each.key for each in (*inputs, *outputs)]
     columns = [[heading(c.key, not c.is_input, keys), *c.cells] for c in (*inputs, *outputs)]
     notes = [guarded("; ".join(_notes(layout, row))) for row in layout.rows]
@@ -148,7 +150,7 @@ def _notes(layout: TableLayout, row: SheetRow) -> Iterator[str]:
     name = "" if layout.numbers is None else cell_at(row, layout.numbers)
     texts = (
         "" if name.replace(".", "").isdigit() else name,
-        *(each.text(row) for each in layout.having(Role.NOTE)),
+        *(each.text(row) for each in layout.having(ColumnRole.NOTE)),
     )
     return (" ".join(text.split()) for text in texts if text)
 
