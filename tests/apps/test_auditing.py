@@ -24,7 +24,7 @@ from workbench.apps.runs.services.start_run import start_run
 from workbench.audit_report.rendering import render
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 
-PROVED = SafetyCheck("discount", "capped", CheckStatus.PROVED, "It always holds.")
+PROVED = SafetyCheck("discount", "capped", CheckStatus.PROVED, "It always holds.", is_invariant=True)
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def test_what_is_found_against_it_later_is_named(owner, project, automation, run
 def test_another_seed_clears_no_break(owner, project, automation, paper):
     checked(owner, automation, [broken()], seed=1)
     checked(owner, automation, [PROVED], seed=2)
-    assert paper(release_all(owner, project)).standing("discount")["Safety"][1] == "1 broken"
+    assert paper(release_all(owner, project)).standing("discount")["Safety"][0] == "failed"
 
 
 def test_what_an_earlier_casewright_found_proves_nothing(

@@ -44,6 +44,7 @@ def test_a_green_folder_has_its_rules_results_and_hashes(shop, export, cli, tmp_
     gold = ["gold tiers", "Passed", 'tier "gold" total 100 discount was 10']
     assert gold in paper.rows("#a1 .cases")
     assert paper.standing("discount")["Tests"] == ("good", "3 passed")
+    assert paper.standing("discount")["Safety"] == ("good", "5 built-in checks proved")
     for said in "No back-test was made of this content", "A folder has no approvals":
         assert said in paper.text
     files = SHOP | GREEN

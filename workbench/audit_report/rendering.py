@@ -2,12 +2,14 @@
 
 import base64
 import hashlib
+import re
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from django.template import Context, Engine, Library
+from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from msgspec import Struct
 
@@ -20,6 +22,7 @@ from workbench.core.analysis.reports import NEEDS, CheckStatus
 from workbench.core.model.definitions import Automation
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_BETWEEN_WORDS = re.compile(r"(?<=[._/])(?=[A-Za-z])|(?<=[a-z])(?=[A-Z])")
 _TONES = {
     **dict.fromkeys(("passed", "pass", "proved", "tested", "met"), Tone.GOOD),
     **dict.fromkeys(("failed", "fail", "error", "broken"), Tone.FAILED),
@@ -42,6 +45,12 @@ def tone(status: str) -> Tone:
 @register.filter
 def moment(when: datetime) -> str:
     return f"{when.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+@register.filter
+def breakable(key: str) -> SafeString:
+    """A long key then wraps between its words, and not in the middle of one."""
+    return mark_safe("<wbr>".join(map(escape, _BETWEEN_WORDS.split(key))))
 
 
 @register.filter

@@ -108,8 +108,12 @@ def _safety(subject: Subject) -> Mark:
     tally = Counter(check.status for check in found.checks)
     unmet = sum(not each.met for each in found.obligations)
 
+    # The built-in checks hold of almost any rules, and must not pass for proofs of the policy.
+    is_built_in = not any(each.is_invariant for each in found.checks)
+
     def checks(status: CheckStatus, tone: Tone) -> tuple[int, Tone, str]:
-        return tally[status], tone, f"{tally[status]:,} {status.replace('-', ' ')}"
+        what = count(tally[status], "built-in check") if is_built_in else f"{tally[status]:,}"
+        return tally[status], tone, f"{what} {status.replace('-', ' ')}"
 
     return _worst_of(
         checks(CheckStatus.BROKEN, Tone.FAILED),
