@@ -1,4 +1,5 @@
 import hashlib
+import shutil
 
 import pytest
 
@@ -134,6 +135,21 @@ def test_every_part_of_a_rule_set_is_there(shop, export):
     assert paper.standing("discount")["Tests"] == ("plain", "Not examined")
 
 
+def test_a_back_test_gives_its_figures_and_no_row(shop, export, tmp_path):
+    old = shutil.copytree(shop(GREEN), tmp_path / "old")
+    (old / RULES).write_bytes(SHOP[RULES].replace(b"0.1", b"0.3"))
+    rows = "name,tier,total\n" + "".join(f"Person {n},gold,100\n" for n in range(12))
+    (file := tmp_path / "year.csv").write_text(rows)
+    asked = "--rows", file, "--against", old, "--sum", "discount", "--split", "name"
+    paper = export(tmp_path / "shop/rulesets/discount", *asked, code=0)
+    assert paper.standing("discount")["Back-test"] == ("plain", "12 of 12 differ")
+    assert paper.rows(".sums")[0][:3] == ["discount", "360", "120"]
+    assert "Person" not in paper.text
+    file.write_text(f"{rows}Somebody,platinum?,lots\n")
+    paper = export(tmp_path / "shop/rulesets/discount", *asked, code=2)
+    assert "1 cannot be told" in paper.of("#summary") and "platinum" not in paper.text
+
+
 def test_users_text_stays_text(shop, export):
     text = "</style><script>x()</script><img src=x>{{ style }}"
     folder = shop(
@@ -192,6 +208,9 @@ def test_it_starts_nothing_that_test_would_not(shop, export, cli, marker, tmp_pa
         (["--format", "html", "--out", "actions/pay/r.html"], "part of the content"),
         (["--format", "html", "--env", "prod"], 'no environment "prod"'),
         (["--format", "html", "--release", "1", "--env", "dev"], "Leave out --env"),
+        (["rulesets/discount", "--format", "html", "--rows", "r.csv"], "--against"),
+        (["actions/pay", "--format", "html", "--rows", "r.csv"], "Give a rule set's folder"),
+        (["--format", "html", "--sum", "fee"], "--sum is for a back-test"),
         (["--release", "1"], "--release goes with --format html"),
     ],
 )

@@ -131,14 +131,18 @@ def _run(release: Release, version: Version) -> Run | None:
         doubt = f"This run was {run.status}, with {target.done:,} of {target.planned:,} cases done."
     elif run.is_laxly_judged:
         doubt = "An earlier Casewright judged this run, and it let more pass than this one does."
-    role = "It opened the gate" if opening else "No green run opened the gate. This is the latest"
+    role = (
+        "It was published on this run"
+        if opening
+        else "No green run opened the gate. This is the latest run"
+    )
     packed = target.results.order_by("position").values_list("detail__packed", flat=True)
     return Run(
         run.environment,
         run.finished_at or run.created_at,
         tuple(CaseLine.of(unpack(each, CaseResult)) for each in packed.iterator(_AT_A_TIME)),
         target.rates or (),
-        f"{role}: run {run.pk}, started by {run.started_by.username}.",
+        f"{role}: {run.pk}, started by {run.started_by.username}.",
         doubt,
         in_order(_comments_on(target)),
     )

@@ -1,7 +1,7 @@
 """The arguments that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,3 +19,15 @@ ConcurrencyOption = Annotated[
 CasesRootOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="More cases, in DIR/<automation>/.")
 ]
+
+
+def over_rows(metavar: str, help: str, *names: str, min: int | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, min=min, rich_help_panel="On a dataset")
+
+
+AgainstOption = Annotated[
+    str | None, over_rows("OLD", "Another copy of the project, git:REF or release:N.")
+]
+ByOption = Annotated[str | None, over_rows("KEY", "Count its values, before and after.")]
+SumOption = Annotated[list[str] | None, over_rows("KEY", "Add it up. May be repeated.", "--sum")]
+SplitOption = Annotated[str | None, over_rows("KEY", "The figures for each of its values.")]

@@ -13,9 +13,11 @@ from msgspec.structs import replace
 from workbench.adapters.folder_run import FolderRun
 from workbench.adapters.target import Target, refuse
 from workbench.adapters.writing import write_whole
-from workbench.audit_report.evidence import AuditReport, CaseLine, Run, Subject
+from workbench.apps.backtests.grouping import without_rare_values
+from workbench.audit_report.evidence import AuditReport, Backtested, CaseLine, Run, Subject
 from workbench.audit_report.rendering import render
 from workbench.audit_report.summary import Tone
+from workbench.cli.backtesting import Options, fold_rows
 from workbench.cli.output import Exit, print_json, say
 from workbench.cli.progress import progress_bar
 from workbench.cli.remote import credentials, syncing
@@ -53,7 +55,9 @@ def export_release(path: Path, number: int, out: Path, as_json: bool) -> Exit:
     return _finish(file, html, found[1].decode(), (), as_json)
 
 
-def export_folder(path: Path, out: Path, environment: str | None, as_json: bool) -> Exit:
+def export_folder(
+    path: Path, out: Path, environment: str | None, rows: Options | None, as_json: bool
+) -> Exit:
     with closing(FolderRun(path, RunOptions(environment))) as run:
         target = run.target
         if target.within:
@@ -62,8 +66,12 @@ def export_folder(path: Path, out: Path, environment: str | None, as_json: bool)
             refuse("There is no automation to report on yet.")
         file = _file(out, target.project.name)
         _keep_out_of_hashes(target, file)
+        backtests = _backtests(target, rows) if rows else {}
         with progress_bar(as_json) as progress:
-            subjects = tuple(_examined(run, progress))
+            subjects = tuple(
+                replace(each, backtest=backtests.get(each.name))
+                for each in _examined(run, progress)
+            )
     touched = {
         path: data
         for path, data in target.files.items()
@@ -87,6 +95,25 @@ def _keep_out_of_hashes(target: Target, file: Path) -> None:
     is_owned = owner_of(path) in project.automations.keys() - project.rulesets.keys()
     if path and (is_owned or any(project.is_code_of(name, path) for name in project.automations)):
         refuse(f"{file} would become part of the content that it reports on. Choose another --out.")
+
+
+def _backtests(target: Target, options: Options) -> dict[str, Backtested]:
+    name = target.only_automation()
+    if name not in target.project.rulesets or name not in target.names:
+        refuse("A back-test is of a rule set. Give a rule set's folder.")
+    if not options.against:
+        refuse("Say what to compare with: --against another copy, git:REF or release:N.")
+    done = fold_rows(target, name, options)
+    made = Backtested(
+        f"the dataset {options.rows.name}",
+        f"the version at {options.against}",
+        "",  # A commit or a release comes without its cases, which a content hash covers.
+        datetime.now(UTC),
+        done.question,
+        without_rare_values(done.figures, done.question, done.versions),
+        warnings=tuple(done.warnings),
+    )
+    return {name: made}
 
 
 def _examined(run: FolderRun, progress: Progress) -> Iterator[Subject]:

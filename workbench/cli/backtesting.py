@@ -55,6 +55,17 @@ class Options:
     as_json: bool
 
 
+class Folded(NamedTuple):
+    """A finished back-test. `versions` are the old one and the new."""
+
+    question: Question
+    figures: Figures
+    changed: list[Changed]
+    untold: list[Untold]
+    warnings: list[str]
+    versions: tuple[ParsedProject, ParsedProject]
+
+
 class _Done(NamedTuple):
     """What a worker sends back of one piece."""
 
@@ -79,6 +90,16 @@ def open_ruleset(path: Path) -> tuple[Target, str]:
 
 
 def backtest(target: Target, name: str, options: Options) -> NoReturn:
+    question, figures, changed, untold, warnings, _ = fold_rows(target, name, options)
+    if options.as_json:
+        listed = {"differentRows": changed, "cannotTellRows": untold, "warnings": warnings}
+        print_json(report(question, figures) | listed)
+    else:
+        print_backtest(question, figures, changed, untold, warnings, options.out)
+    raise typer.Exit(Exit.NO_PROOF if figures.cannot_tell or not figures.total else Exit.GREEN)
+
+
+def fold_rows(target: Target, name: str, options: Options) -> Folded:
     if options.against is None and not options.settings:
         refuse(
             "Say what to compare with: --against FOLDER for another copy of the project, "
@@ -120,12 +141,7 @@ def backtest(target: Target, name: str, options: Options) -> NoReturn:
                 out_format(options.out, options.rows, figures.different + figures.cannot_tell)
                 write(done.written)
             show(figures.total, layout.rows, f"{figures.total:,} of {layout.rows:,} rows")
-    if options.as_json:
-        listed = {"differentRows": changed, "cannotTellRows": untold, "warnings": warnings}
-        print_json(report(question, figures) | listed)
-    else:
-        print_backtest(question, figures, changed, untold, warnings, options.out)
-    raise typer.Exit(Exit.NO_PROOF if figures.cannot_tell or not figures.total else Exit.GREEN)
+    return Folded(question, figures, changed, untold, warnings, versions)
 
 
 def _files_of(against: str, target: Target, name: str) -> Files:

@@ -8,7 +8,15 @@ from typing import Annotated
 import typer
 
 from workbench.adapters.target import open_target, refuse
-from workbench.cli.arguments import EnvOption, PathArgument
+from workbench.cli.arguments import (
+    AgainstOption,
+    ByOption,
+    EnvOption,
+    PathArgument,
+    SplitOption,
+    SumOption,
+    over_rows,
+)
 from workbench.cli.export_tables import export_workbooks
 from workbench.cli.output import AsJson, Exit, print_json, say
 from workbench.core.formats.copilot_export import export_cases
@@ -31,15 +39,29 @@ def export(
         int | None, typer.Option(min=1, metavar="N", help="Report on this release of the server.")
     ] = None,
     env: EnvOption = None,
+    rows: Annotated[Path | None, over_rows("FILE", "A dataset to back-test the report on.")] = None,
+    against: AgainstOption = None,
+    by: ByOption = None,
+    sums: SumOption = None,
+    split: SplitOption = None,
+    mock: Annotated[list[str] | None, over_rows("MOCK", "As in a case. May be repeated.")] = None,
+    as_of: Annotated[str | None, over_rows("TIME", "The clock of rows that have none.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write an auditor's report (html), rule sets' tables (xlsx) or assistants' cases (csv)."""
-    of_folder = {"--env": env}
+    of_rows = {"--against": against, "--by": by, "--sum": sums, "--split": split}
+    if rows is None:
+        of_rows |= {"--mock": mock, "--as-of": as_of}
+        _refuse_any(of_rows, "{} is for a back-test, so it needs --rows FILE.")
+    of_folder = {"--env": env, "--rows": rows}
     if kind is Format.HTML:
         from workbench.cli import auditing  # Z3 and Django would slow --help
+        from workbench.cli.backtesting import Options
 
         if release is None:
-            raise typer.Exit(auditing.export_folder(path, out, env, as_json))
+            asked = by, sums or (), split, mock or (), as_of
+            options = rows and Options(rows, against, {}, *asked, None, None, as_json)
+            raise typer.Exit(auditing.export_folder(path, out, env, options, as_json))
         _refuse_any(of_folder, "A release's report holds what is on record. Leave out {}.")
         raise typer.Exit(auditing.export_release(path, release, out, as_json))
     _refuse_any({**of_folder, "--release": release}, "{} goes with --format html.")

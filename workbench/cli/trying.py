@@ -10,7 +10,15 @@ from typing import Annotated, Any
 import typer
 
 from workbench.adapters.target import Target, open_target, refuse
-from workbench.cli.arguments import EnvOption, PathArgument
+from workbench.cli.arguments import (
+    AgainstOption,
+    ByOption,
+    EnvOption,
+    PathArgument,
+    SplitOption,
+    SumOption,
+    over_rows,
+)
 from workbench.cli.observations import print_observation, print_trace
 from workbench.cli.output import AsJson, Exit, print_json, say
 from workbench.core.faults import BadValue
@@ -36,10 +44,6 @@ AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="Run as of this d
 SaveAs = Annotated[str | None, typer.Option(metavar="CASE", help="Save the run as a test.")]
 
 
-def _over_rows(metavar: str, help: str, *names: str, min: int | None = None) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, min=min, rich_help_panel="On a dataset")
-
-
 def run(
     path: PathArgument = Path(),
     given: Annotated[
@@ -62,9 +66,9 @@ def run(
         bool, typer.Option("--allow-live-ai", help="Ask the model if no mock answers.")
     ] = False,
     debug: Annotated[bool, typer.Option("--debug", help="Show the trace.")] = False,
-    rows: Annotated[Path | None, _over_rows("FILE", "A dataset, in place of --input.")] = None,
-    out: Annotated[Path | None, _over_rows("FILE", "Write each row and its decision.")] = None,
-    workers: Annotated[int | None, _over_rows("N", "By default, one for each core.", min=1)] = None,
+    rows: Annotated[Path | None, over_rows("FILE", "A dataset, in place of --input.")] = None,
+    out: Annotated[Path | None, over_rows("FILE", "Write each row and its decision.")] = None,
+    workers: Annotated[int | None, over_rows("N", "By default, one for each core.", min=1)] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run an automation once, or a rule set on every row of a dataset, in the sandbox."""
@@ -147,17 +151,13 @@ def what_if(
     as_of: AsOf = None,
     save_as: SaveAs = None,
     env: EnvOption = None,
-    rows: Annotated[Path | None, _over_rows("FILE", "A dataset, in place of a case.")] = None,
-    against: Annotated[
-        str | None, _over_rows("OLD", "Another copy of the project, git:REF or release:N.")
-    ] = None,
-    by: Annotated[str | None, _over_rows("KEY", "Count its values, before and after.")] = None,
-    sums: Annotated[
-        list[str] | None, _over_rows("KEY", "Add it up. May be repeated.", "--sum")
-    ] = None,
-    split: Annotated[str | None, _over_rows("KEY", "The figures for each of its values.")] = None,
-    out: Annotated[Path | None, _over_rows("FILE", "Write the rows that are not the same.")] = None,
-    workers: Annotated[int | None, _over_rows("N", "By default, one for each core.", min=1)] = None,
+    rows: Annotated[Path | None, over_rows("FILE", "A dataset, in place of a case.")] = None,
+    against: AgainstOption = None,
+    by: ByOption = None,
+    sums: SumOption = None,
+    split: SplitOption = None,
+    out: Annotated[Path | None, over_rows("FILE", "Write the rows that are not the same.")] = None,
+    workers: Annotated[int | None, over_rows("N", "By default, one for each core.", min=1)] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a change does to one case, or to every row of a dataset. Neither is changed."""
