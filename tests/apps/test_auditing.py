@@ -24,7 +24,9 @@ from workbench.apps.runs.services.start_run import start_run
 from workbench.audit_report.rendering import render
 from workbench.core.analysis.reports import CheckStatus, SafetyCheck
 
-PROVED = SafetyCheck("discount", "capped", CheckStatus.PROVED, "It always holds.", is_invariant=True)
+PROVED = SafetyCheck(
+    "discount", "capped", CheckStatus.PROVED, "It always holds.", is_invariant=True
+)
 
 
 @pytest.fixture

@@ -93,8 +93,8 @@ def test_a_rule_set_without_cases_is_not_green(shop, export):
 
 
 def test_only_tests_can_make_a_conclusion_green():
-    fine = summary.Mark(summary.Tone.PLAIN, "")
-    assert summary.conclusion_of([summary.Standing(*[fine] * 5, ())]).tone == "unproven"
+    fine = summary.Assessment(summary.Tone.PLAIN, "")
+    assert summary.conclusion_of([summary.SummaryLine(*[fine] * 5, ())]).tone == "unproven"
 
 
 def test_every_part_of_a_rule_set_is_there(shop, export):

@@ -29,13 +29,13 @@ from workbench.apps.releases.seals import hashes_of, seal_of
 from workbench.apps.runs.models import Target
 from workbench.audit_report.evidence import (
     Approval,
+    Audited,
     AuditReport,
     Backtested,
     CaseLine,
     Released,
     Run,
     Signature,
-    Subject,
     in_order,
 )
 from workbench.core.analysis.reports import Safety, Verification
@@ -74,13 +74,13 @@ def audit_report_of(actor: Actor, release: Release) -> AuditReport:
     )
 
 
-def _subject(release: Release, version: Version, seals: Seals) -> Subject:
+def _subject(release: Release, version: Version, seals: Seals) -> Audited:
     analyses = _analyses(version).filter(finished_at__lte=release.created_at)
     verified = analyses.filter(kind=AnalysisKind.VERIFY).first()
     checked = _safety(release, version, analyses, seals)
     verification, safety = (each.report if each else None for each in (verified, checked))
     by = version.published_by.username
-    return Subject(
+    return Audited(
         version.automation.name,
         version.content_hash,
         version.connections_hash,

@@ -10,8 +10,9 @@ from msgspec import Struct
 from workbench.core.formats import sentences
 from workbench.core.formats.sentences import Pieces
 from workbench.core.formats.written import use_of
+from workbench.core.language.numbers import number_text
 from workbench.core.language.times import time_text
-from workbench.core.language.values import Value, as_text, number_text
+from workbench.core.language.values import Value, as_text
 from workbench.core.language.wording import count, describe_operand
 from workbench.core.model.definitions import (
     Action,
@@ -48,7 +49,7 @@ _TIERS = {
 }
 
 
-class Entry(Struct, frozen=True):
+class Statement(Struct, frozen=True):
     """A rule, an invariant or the like."""
 
     name: str
@@ -90,9 +91,9 @@ class Described(Struct, frozen=True):
 
     facts: list[tuple[str, str]]
     keys: list[tuple[str, list[Key]]]
-    assumptions: list[Entry]
-    rules: list[Entry]
-    invariants: list[Entry]
+    assumptions: list[Statement]
+    rules: list[Statement]
+    invariants: list[Statement]
     tables: list[Grid]
     source: str
 
@@ -116,10 +117,10 @@ def describe(project: ParsedProject, files: Files, automation: Automation) -> De
     return Described(
         list(_facts(project, automation)),
         [(title, list(_keys(fields))) for title, fields in declared if fields],
-        [Entry(a.name, s, a.message) for a, s in zip(ruleset.assume, assumed, strict=True)],
+        [Statement(a.name, s, a.message) for a, s in zip(ruleset.assume, assumed, strict=True)],
         [_rule(rule, of_rule[rule.name]) for rule in ruleset.in_order],
         [
-            Entry(each.name, sentence, each.description)
+            Statement(each.name, sentence, each.description)
             for each, sentence in zip(automation.invariants, promised, strict=True)
         ],
         [_grid(project, files, ruleset, name, table) for name, table in ruleset.tables.items()],
@@ -127,13 +128,15 @@ def describe(project: ParsedProject, files: Files, automation: Automation) -> De
     )
 
 
-def named_conditions(files: Files) -> list[Entry]:
-    return [Entry(name, sentences.truth(each)) for name, each in _named(files, CONDITIONS_FILE)]
+def named_conditions(files: Files) -> list[Statement]:
+    return [Statement(name, sentences.truth(each)) for name, each in _named(files, CONDITIONS_FILE)]
 
 
-def action_sets(project: ParsedProject, files: Files) -> list[Entry]:
+def action_sets(project: ParsedProject, files: Files) -> list[Statement]:
     return [
-        Entry(name, sentences.deeds(each), notes=tuple(_asks(project.action_sets.get(name, ()))))
+        Statement(
+            name, sentences.deeds(each), notes=tuple(_asks(project.action_sets.get(name, ())))
+        )
         for name, each in _named(files, ACTION_SETS_FILE)
     ]
 
@@ -150,14 +153,14 @@ def _tree_of(files: Files, path: str) -> Tree:
         return {}
 
 
-def _rule(rule: Rule, sentence: Pieces) -> Entry:
+def _rule(rule: Rule, sentence: Pieces) -> Statement:
     notes = [] if rule.enabled else ["It is switched off, and never runs."]
     notes += [f"Priority {number_text(rule.priority)}."] if rule.priority else []
     notes += [f"In force from {time_text(rule.effective)}."] if rule.effective else []
     notes += [f"It expires at {time_text(rule.expires)}."] if rule.expires else []
     notes += [f"A risk is accepted: {rule.accept_risk}"] if rule.accept_risk else []
     notes += _asks(rule.then + rule.otherwise)
-    return Entry(rule.name, sentence, rule.description, tuple(notes), not rule.enabled)
+    return Statement(rule.name, sentence, rule.description, tuple(notes), not rule.enabled)
 
 
 def _asks(steps: Iterable[Step]) -> Iterator[str]:

@@ -36,13 +36,13 @@ class Signature(Struct, frozen=True):
     note: str = ""
 
 
-class Expectation(Struct, frozen=True):
+class ExpectationLine(Struct, frozen=True):
     status: RowStatus
     found: str
     expected: str
 
     @classmethod
-    def of(cls, row: Row) -> "Expectation":
+    def of(cls, row: Row) -> "ExpectationLine":
         """What was expected is left out where the message has said it."""
         wanted = "" if row.expected is None else show(row.expected)
         is_said = row.message.endswith((f" {wanted}", f" {row.expected}"))
@@ -58,7 +58,7 @@ class CaseLine(Struct, frozen=True):
     message: str
     given: Values
     said: tuple[str, ...]
-    expectations: tuple[Expectation, ...]
+    expectations: tuple[ExpectationLine, ...]
     notes: tuple[str, ...]
 
     @classmethod
@@ -76,7 +76,7 @@ class CaseLine(Struct, frozen=True):
             "" if is_said or result.verdict is Verdict.PASSED else result.message,
             tuple(dict.fromkeys(pair for turn in turns for pair in values_of(turn.input))),
             tuple(turn.message for turn in turns if turn.message),
-            tuple(map(Expectation.of, result.rows)),
+            tuple(map(ExpectationLine.of, result.rows)),
             (*notes, *result.warnings),
         )
 
@@ -118,7 +118,7 @@ class Backtested(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
-class Subject(Struct, frozen=True):
+class Audited(Struct, frozen=True):
     """An automation's exact content, with the evidence for it."""
 
     name: str
@@ -157,7 +157,7 @@ class AuditReport(Struct, frozen=True):
 
     project: ParsedProject
     files: Files
-    subjects: tuple[Subject, ...]
+    subjects: tuple[Audited, ...]
     made_at: datetime
     release: Released | None = None
 

@@ -14,9 +14,9 @@ from django.utils.safestring import SafeString, mark_safe
 from msgspec import Struct
 
 from workbench.audit_report.definitions import Described, action_sets, describe, named_conditions
-from workbench.audit_report.evidence import AuditReport, Backtested, CaseLine, Subject, values_of
+from workbench.audit_report.evidence import Audited, AuditReport, Backtested, CaseLine, values_of
 from workbench.audit_report.secrecy import without_secrets
-from workbench.audit_report.summary import Mark, Standing, Tone, conclusion_of, standing_of
+from workbench.audit_report.summary import Assessment, SummaryLine, Tone, conclusion_of, standing_of
 from workbench.backtest_figures.drawing import STYLESHEET, draw_figures
 from workbench.core.analysis.reports import NEEDS, CheckStatus
 from workbench.core.model.definitions import Automation
@@ -59,10 +59,10 @@ def drawn(made: Backtested) -> SafeString:
 
 
 class Chapter(Struct, frozen=True):
-    subject: Subject
+    subject: Audited
     automation: Automation
     described: Described
-    standing: Standing
+    standing: SummaryLine
 
     @property
     def cases(self) -> list[CaseLine]:
@@ -78,7 +78,7 @@ class Chapter(Struct, frozen=True):
 
 class Rendered(Struct, frozen=True):
     html: bytes
-    conclusion: Mark
+    conclusion: Assessment
     chapters: list[Chapter]
 
 
@@ -108,7 +108,7 @@ def render(report: AuditReport) -> Rendered:
     return Rendered(html.encode(errors="backslashreplace"), conclusion, chapters)
 
 
-def _chapter(report: AuditReport, subject: Subject) -> Chapter:
+def _chapter(report: AuditReport, subject: Audited) -> Chapter:
     project, files = report.project, report.files
     subject, automation = (
         without_secrets(project, files, subject),

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from workbench.audit_report.evidence import Subject
+from workbench.audit_report.evidence import Audited
 from workbench.core.analysis.reports import Finding, SafetyCheck
 from workbench.core.formats.cases import read_cases
 from workbench.core.model.cases import ActionMock, HumanMock
@@ -10,7 +10,7 @@ from workbench.core.model.project import Files, ParsedProject
 from workbench.core.testing.secret_inputs import Masker
 
 
-def without_secrets(project: ParsedProject, files: Files, subject: Subject) -> Subject:
+def without_secrets(project: ParsedProject, files: Files, subject: Audited) -> Audited:
     if not (masker := Masker(project, subject.name)):
         return subject
     for case in read_cases(project, files, subject.name, []):

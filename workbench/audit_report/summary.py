@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from workbench.audit_report.evidence import AuditReport, Subject
+from workbench.audit_report.evidence import Audited, AuditReport
 from workbench.core.analysis.reports import CheckStatus
 from workbench.core.language.wording import count
 from workbench.core.model.results import tolerated, untested
@@ -21,27 +21,27 @@ class Tone(StrEnum):
     PLAIN = "plain"
 
 
-class Mark(Struct, frozen=True):
+class Assessment(Struct, frozen=True):
     tone: Tone
     text: str
 
 
-class Standing(Struct, frozen=True):
+class SummaryLine(Struct, frozen=True):
     """An automation's line in the summary."""
 
-    tests: Mark
-    verify: Mark
-    safety: Mark
-    backtest: Mark
-    approval: Mark
-    alarms: tuple[Mark, ...]
+    tests: Assessment
+    verify: Assessment
+    safety: Assessment
+    backtest: Assessment
+    approval: Assessment
+    alarms: tuple[Assessment, ...]
 
     @property
-    def marks(self) -> tuple[Mark, ...]:
+    def marks(self) -> tuple[Assessment, ...]:
         return self.tests, self.verify, self.safety, self.backtest, self.approval, *self.alarms
 
 
-_NOTHING = Mark(Tone.PLAIN, "Does not apply")
+_NOTHING = Assessment(Tone.PLAIN, "Does not apply")
 _CONCLUSIONS = {
     Tone.FAILED: "Something failed",
     Tone.UNPROVEN: "Nothing failed, but the evidence is not complete",
@@ -50,61 +50,61 @@ _CONCLUSIONS = {
 }
 
 
-def standing_of(report: AuditReport, subject: Subject) -> Standing:
-    approval, alarms = _approval(subject), tuple(Mark(Tone.FAILED, a) for a in subject.alarms)
+def standing_of(report: AuditReport, subject: Audited) -> SummaryLine:
+    approval, alarms = _approval(subject), tuple(Assessment(Tone.FAILED, a) for a in subject.alarms)
     if subject.is_only_used:
-        passed_over = Mark(Tone.PLAIN, "Not examined")
-        return Standing(passed_over, passed_over, passed_over, passed_over, approval, alarms)
+        passed_over = Assessment(Tone.PLAIN, "Not examined")
+        return SummaryLine(passed_over, passed_over, passed_over, passed_over, approval, alarms)
     if not untested(report.project, [subject.name]) and not (subject.run and subject.run.cases):
-        return Standing(
-            Mark(Tone.PLAIN, "Only declared"), _NOTHING, _NOTHING, _NOTHING, approval, alarms
+        return SummaryLine(
+            Assessment(Tone.PLAIN, "Only declared"), _NOTHING, _NOTHING, _NOTHING, approval, alarms
         )
     is_action = subject.name in report.project.actions
     verify = _NOTHING if is_action and not subject.verification else _verify(subject)
     backtest = _backtest(subject) if subject.name in report.project.rulesets else _NOTHING
-    return Standing(_tests(subject), verify, _safety(subject), backtest, approval, alarms)
+    return SummaryLine(_tests(subject), verify, _safety(subject), backtest, approval, alarms)
 
 
-def conclusion_of(standings: list[Standing]) -> Mark:
+def conclusion_of(standings: list[SummaryLine]) -> Assessment:
     tones = {mark.tone for each in standings for mark in each.marks}
     if not any(each.tests.tone in (Tone.GOOD, Tone.NOTED) for each in standings):
         tones.add(Tone.UNPROVEN)
     worst = next(each for each in Tone if each in tones)
-    return Mark(worst, _CONCLUSIONS[worst])
+    return Assessment(worst, _CONCLUSIONS[worst])
 
 
-def _tests(subject: Subject) -> Mark:
+def _tests(subject: Audited) -> Assessment:
     if (run := subject.run) is None:
-        return Mark(Tone.UNPROVEN, "Not run")
+        return Assessment(Tone.UNPROVEN, "Not run")
     counts, accepted = run.counts, tolerated(run.rates)
     if not counts.total:
-        return Mark(Tone.UNPROVEN, "No cases")
+        return Assessment(Tone.UNPROVEN, "No cases")
     if counts.error or counts.failed > accepted:
-        return Mark(Tone.FAILED, str(counts))
+        return Assessment(Tone.FAILED, str(counts))
     if run.doubt:
-        return Mark(Tone.UNPROVEN, f"{counts}, in doubt")
+        return Assessment(Tone.UNPROVEN, f"{counts}, in doubt")
     if not counts.is_green_with(accepted):
-        return Mark(Tone.UNPROVEN, str(counts))
+        return Assessment(Tone.UNPROVEN, str(counts))
     if counts.failed:
-        return Mark(Tone.NOTED, f"{counts}, which a pass rate accepts")
-    return Mark(Tone.GOOD, str(counts))
+        return Assessment(Tone.NOTED, f"{counts}, which a pass rate accepts")
+    return Assessment(Tone.GOOD, str(counts))
 
 
-def _verify(subject: Subject) -> Mark:
+def _verify(subject: Audited) -> Assessment:
     if (found := subject.verification) is None:
-        return Mark(Tone.UNPROVEN, "Not verified")
+        return Assessment(Tone.UNPROVEN, "Not verified")
     errors, unchecked = len(found.errors), len(found.unchecked)
     warnings = len(found.findings) - errors
     return _worst_of(
         (errors, Tone.FAILED, count(errors, "error")),
         (unchecked, Tone.UNPROVEN, f"{unchecked:,} not checked"),
         (warnings, Tone.NOTED, count(warnings, "warning")),
-    ) or Mark(Tone.GOOD, "No findings")
+    ) or Assessment(Tone.GOOD, "No findings")
 
 
-def _safety(subject: Subject) -> Mark:
+def _safety(subject: Audited) -> Assessment:
     if (found := subject.safety) is None:
-        return Mark(Tone.UNPROVEN, "Not checked")
+        return Assessment(Tone.UNPROVEN, "Not checked")
     tally = Counter(check.status for check in found.checks)
     unmet = sum(not each.met for each in found.obligations)
 
@@ -121,13 +121,13 @@ def _safety(subject: Subject) -> Mark:
         (unmet, Tone.UNPROVEN, f"{count(unmet, 'obligation')} open"),
         checks(CheckStatus.PROVED, Tone.GOOD),
         checks(CheckStatus.TESTED, Tone.GOOD),
-    ) or (Mark(Tone.GOOD, "Obligations met") if found.obligations else _NOTHING)
+    ) or (Assessment(Tone.GOOD, "Obligations met") if found.obligations else _NOTHING)
 
 
-def _backtest(subject: Subject) -> Mark:
+def _backtest(subject: Audited) -> Assessment:
     """A difference is neither good nor bad: a change is meant to make some."""
     if subject.backtest is None:
-        return Mark(Tone.PLAIN, "None")
+        return Assessment(Tone.PLAIN, "None")
     figures = subject.backtest.figures
     text = f"{figures.different:,} of {figures.total:,} differ"
     return _worst_of(
@@ -135,19 +135,19 @@ def _backtest(subject: Subject) -> Mark:
         (not figures.total, Tone.UNPROVEN, "No rows"),
         (figures.failed_after, Tone.NOTED, f"{figures.failed_after:,} end in an error"),
         (figures.total, Tone.PLAIN, text),
-    ) or Mark(Tone.PLAIN, text)
+    ) or Assessment(Tone.PLAIN, text)
 
 
-def _approval(subject: Subject) -> Mark:
+def _approval(subject: Audited) -> Assessment:
     approval = subject.approval
     if approval and approval.rejected_by:
-        return Mark(Tone.FAILED, f"Rejected by {', '.join(approval.rejected_by)}")
+        return Assessment(Tone.FAILED, f"Rejected by {', '.join(approval.rejected_by)}")
     if approval and approval.approved_by:
-        return Mark(Tone.GOOD, ", ".join(approval.approved_by))
-    return Mark(Tone.PLAIN, "None")
+        return Assessment(Tone.GOOD, ", ".join(approval.approved_by))
+    return Assessment(Tone.PLAIN, "None")
 
 
-def _worst_of(*parts: tuple[int, Tone, str]) -> Mark | None:
+def _worst_of(*parts: tuple[int, Tone, str]) -> Assessment | None:
     """Those whose number is not 0, in the tone of the first."""
     found = [(tone, text) for number, tone, text in parts if number]
-    return Mark(found[0][0], " · ".join(text for _, text in found)) if found else None
+    return Assessment(found[0][0], " · ".join(text for _, text in found)) if found else None

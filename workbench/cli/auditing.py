@@ -14,7 +14,7 @@ from workbench.adapters.folder_run import FolderRun
 from workbench.adapters.target import Target, refuse
 from workbench.adapters.writing import write_whole
 from workbench.apps.backtests.grouping import without_rare_values
-from workbench.audit_report.evidence import AuditReport, Backtested, CaseLine, Run, Subject
+from workbench.audit_report.evidence import Audited, AuditReport, Backtested, CaseLine, Run
 from workbench.audit_report.rendering import render
 from workbench.audit_report.summary import Tone
 from workbench.cli.backtesting import Options, fold_rows
@@ -116,7 +116,7 @@ def _backtests(target: Target, options: Options) -> dict[str, Backtested]:
     return {name: made}
 
 
-def _examined(run: FolderRun, progress: Progress) -> Iterator[Subject]:
+def _examined(run: FolderRun, progress: Progress) -> Iterator[Audited]:
     target, now = run.target, datetime.now(UTC)
     project, files, suites = target.project, target.files, target.suite_tally()
     cases: dict[str, list[CaseLine]] = defaultdict(list)
@@ -130,7 +130,7 @@ def _examined(run: FolderRun, progress: Progress) -> Iterator[Subject]:
         if name not in target.names and name not in used:
             continue
         hashes = content_hash(project, files, name), connections_hash(project, name)
-        subject = Subject(name, *hashes, is_only_used=name not in target.names)
+        subject = Audited(name, *hashes, is_only_used=name not in target.names)
         if not subject.is_only_used:
             own = tuple(each for each in rates if each.automation == name)
             subject = replace(
@@ -167,7 +167,7 @@ def _safety(target: Target, name: str, now: datetime, progress: Progress) -> Saf
 
 
 def _finish(
-    file: Path, html: bytes, conclusion: str, subjects: tuple[Subject, ...], as_json: bool
+    file: Path, html: bytes, conclusion: str, subjects: tuple[Audited, ...], as_json: bool
 ) -> Exit:
     write_whole(file.resolve(), html)
     code = next((code for tone, code in _EXITS.items() if tone == conclusion), Exit.NO_PROOF)

@@ -60,7 +60,7 @@ def export(
 
         if release is None:
             asked = by, sums or (), split, mock or (), as_of
-            options = rows and Options(rows, against, {}, *asked, None, None, as_json)
+            options = Options(rows, against, {}, *asked, None, None, as_json) if rows else None
             raise typer.Exit(auditing.export_folder(path, out, env, options, as_json))
         _refuse_any(of_folder, "A release's report holds what is on record. Leave out {}.")
         raise typer.Exit(auditing.export_release(path, release, out, as_json))
