@@ -1,5 +1,6 @@
 import base64
 
+from tests.core.importing.test_jdm import expressions, graph
 from tests.fixtures.parcels import FAULTY_SHEET, MODEL, PARCELS, ROLE, SHEET, SHEET_FILE, zipped
 from workbench.apps.projects import converting
 from workbench.apps.projects.services.save_files import save_files
@@ -27,6 +28,12 @@ def test_replacing_takes_force_and_never_hides_a_newer_save(api, project, teamma
     assert api("POST", IMPORTS, sheet(), 409)["conflicts"] == [SHEET_FILE]
     assert api("POST", IMPORTS, sheet(force=True, revision=1), 409)["code"] == "edit-conflict"
     assert api("POST", IMPORTS, sheet(force=True))["files"][0]["change"] == "replaced"
+
+
+def test_a_gorules_graph_comes_with_its_tests(api, project):
+    source = graph(expressions("e", {"r": "n * 2"}), tests=[({"n": 2}, {"r": 4})])
+    api("POST", IMPORTS, {"files": {"double.json": source.decode()}})
+    assert "{key: r, equals: 4}" in api("GET", FILES)["files"]["rulesets/double/tests/double.yaml"]
 
 
 def test_problems_save_nothing(api, project):

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 from tests.core.importing.test_dmn import decision, model, text
+from tests.core.importing.test_jdm import graph
 from workbench.core.importing import IMPORTERS
 from workbench.core.importing.sources import import_files
 
@@ -9,6 +10,7 @@ from workbench.core.importing.sources import import_files
 EXAMPLES = {
     "dmn": ("m.dmn", model(decision("R", text("1"))), "rulesets/m/ruleset.yaml"),
     "fabrix": ("ra/role-assistant.yaml", "roleKey: buyer", "assistants/buyer/assistant.yaml"),
+    "jdm": ("g.json", graph().decode(), "rulesets/g/ruleset.yaml"),
     "tools": ("t.json", '[{"name": "find", "inputSchema": {}}]', "actions/find/action.yaml"),
     "sheets": ("a.csv", "Question,Expected response\nHi,Hello\n", "assistants/buyer/tests/a.csv"),
     "copilot": (

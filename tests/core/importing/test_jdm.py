@@ -176,6 +176,12 @@ def test_a_switch_takes_its_first_branch_or_all(imported, policy, wanted):
     assert decided(project, {}, "r") == [None, 2]
 
 
+def test_a_key_that_is_set_to_null_is_gone_with_all_that_it_held(imported):
+    drops = expressions("a", {"person": "null", "age": "person.age"}, passThrough=True)
+    source = graph(drops, expressions("b", {"r": "[age, person.age]"}))
+    assert decided(imported(source)[1], {"person": {"age": 7}}, "r") == [7, None]
+
+
 def test_a_switch_of_many_statements_joins_again(imported):
     nodes = [expressions(f"e{n}", {"r": str(n)}) for n in range(40)]
     edges = ["in>s", *(f"s:{n}>e{n}" for n in range(40)), *(f"e{n}>out" for n in range(40))]

@@ -283,12 +283,13 @@ class Rules:
 
     def _entry(self, visit: Visit, path: Path, piece: Piece, under: View, name: str = "") -> Layer:
         key = ".".join(path)
-        if self.flow.inputs.found(path) or any(each.touches(path) for each in self.flow.in_place):
+        is_held = self.flow.inputs.found(path) or any(e.touches(path) for e in self.flow.in_place)
+        if is_held or ".".join(self._home(visit) + path) in self._keys_set:
             # The checks so far, and this one, may read what is about to be replaced.
             if not piece.strict:
                 self._check(visit, key, piece)
                 piece = Piece(piece.code)
-            if any(not fault.key or overlap(path, _path(fault.key)) for _, fault in visit.checks):
+            if any(not fault.key or overlap(path, _path(of)) for of, fault in visit.checks):
                 self._flush(visit)
         given = Given(piece.code.kind, True, piece.is_solid)
         layer = self._layer(visit, name, {path: given}, under)
