@@ -12,6 +12,7 @@ EXAMPLES = {
     "fabrix": ("ra/role-assistant.yaml", "roleKey: buyer", "assistants/buyer/assistant.yaml"),
     "jdm": ("g.json", graph().decode(), "rulesets/g/ruleset.yaml"),
     "tools": ("t.json", '[{"name": "find", "inputSchema": {}}]', "actions/find/action.yaml"),
+    "tables": ("d.csv", "U,age,fee\n1,< 18,0\n", "rulesets/d/ruleset.yaml"),
     "sheets": ("a.csv", "Question,Expected response\nHi,Hello\n", "assistants/buyer/tests/a.csv"),
     "copilot": (
         "b.yaml",
