@@ -136,7 +136,7 @@ def _relooked(
         if len(steps) != 1 or "," in before:
             raise EditRefused("It is not looked up by just one step of the rule set.")
         ((at, step),) = steps
-        policy = {key: step[key] for key in ("hit", "aggregate") if key in step}
+        policy: dict[str, Tree] = {key: step[key] for key in ("hit", "aggregate") if key in step}
         others: Tree = {key: step[key] for key in step if key not in ("lookup", *policy)}
         others = others if keeps_options else read(options or "{}")
         if not isinstance(others, dict):
