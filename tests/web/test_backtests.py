@@ -12,11 +12,12 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.fixtures import claims
 from tests.fixtures.lender import LOANS, RULES, history_csv, stricter_draft, upload
-from tests.fixtures.shipping import rewrite
+from tests.fixtures.shipping import release_all, rewrite
 from workbench.apps.backtests.models import Backtest, Dataset
 from workbench.apps.backtests.services.start_backtest import start_backtest
 from workbench.apps.projects.services.edit_files import edit_files
-from workbench.apps.releases.services.ask_for_review import ask_for_review
+from workbench.apps.releases.services.ask_for_review import ask_for_review, ask_to_promote
+from workbench.apps.releases.services.promote import promote
 from workbench.apps.runs import models as runs
 
 BENCH, GATE = "/p/lender/loan", "/p/lender/releases?automation=loan"
@@ -176,7 +177,8 @@ def test_cells_stay_text_and_secrets_stay_masked(client, finished):
 @pytest.mark.parametrize(("side", "passed"), [("after", 1), ("before", 0)])
 def test_a_row_becomes_a_test_of_either_side(client, finished, work, side, passed):
     saving = {"name": "edge", "expects": side}
-    assert "case=edge" in client.post(f"{finished().path}/rows/0-2/save-test", saving).url
+    path = finished().path
+    assert "case=edge" in client.post(f"{path}/rows/0-2/save-test", saving).url
     work()
     counts = runs.TestRun.objects.latest("created_at").counts
     assert (counts.passed, counts.total) == (passed, 1)
@@ -210,6 +212,21 @@ def test_a_review_and_the_gate_show_only_a_back_test_of_their_content(
         page = soup(client.get(path))
         assert "4 of 40 rows" in page.main.text
         assert "/rows" not in str(page) and "changed.csv" not in str(page)
+
+
+def test_a_promotion_has_its_back_test_and_an_overtaken_one_is_not_green(
+    client, owner, project, finished, work
+):
+    finished(b"amount,score\n5,900\n")
+    second = release_all(owner, project)
+    review = ask_to_promote(owner, second, "dev")
+    work()
+    assert soup(client.get(review.path)).select("#backtests .headline.good")
+    rewrite(owner, project, RULES, b"650", b"700")
+    promote(owner, release_all(owner, project), "dev")
+    page = soup(client.get(review.path))
+    assert "no back-test against release 3" in page.select_one("#backtests").text
+    assert page.select("#backtests .headline.warn")
 
 
 def test_a_reviewer_starts_what_is_missing_and_may_read_live_executions(
