@@ -32,15 +32,15 @@ class Figure(msgspec.Struct, frozen=True):
     title: str = ""
 
 
-class Line(msgspec.Struct, frozen=True):
+class TableLine(msgspec.Struct, frozen=True):
     """A line of a table."""
 
     name: Figure
     cells: list[Figure]
 
 
-class Column(msgspec.Struct, frozen=True):
-    """A rectangle of a chart. `x` and `width` are percentages, and the others pixels."""
+class Rectangle(msgspec.Struct, frozen=True):
+    """A part of a chart. `x` and `width` are percentages, and the others pixels."""
 
     x: str
     width: str
@@ -51,12 +51,12 @@ class Column(msgspec.Struct, frozen=True):
 
 class Chart(msgspec.Struct, frozen=True):
     key: str
-    columns: list[Column]
+    columns: list[Rectangle]
     ticks: list[tuple[str, str]]
     tallest: int
-    lines: list[Line]
+    lines: list[TableLine]
     # The line of a bar that is drawn shorter than it is.
-    cut: Line | None
+    cut: TableLine | None
 
 
 def query_of(which: Which) -> str:
@@ -83,14 +83,14 @@ class Arranged:
             self._count(found.same, "quiet", "the same", ending=Ending.SAME),
         ]
 
-    def meter(self) -> Iterator[Column]:
+    def meter(self) -> Iterator[Rectangle]:
         found = self.figures
         counts = (found.different, found.cannot_tell, found.same)
         # One row among a million must still show.
         widths = [max(100 * each / found.total, 0.8) if each else 0 for each in counts]
         left, scale = 0.0, 100 / (sum(widths) or 100)
         for figure, width in zip(self.endings(), widths, strict=True):
-            yield Column(f"{left:.2f}%", f"{width * scale:.2f}%", figure)
+            yield Rectangle(f"{left:.2f}%", f"{width * scale:.2f}%", figure)
             left += width * scale
 
     def caveats(self) -> list[Figure]:
@@ -107,23 +107,27 @@ class Arranged:
     def labels(self) -> list[str]:
         return [text_of(each) for each in self.figures.labels]
 
-    def matrix(self) -> list[Line]:
+    def matrix(self) -> list[TableLine]:
         labels = self.figures.labels
         if len(labels) > WIDEST_MATRIX:
             return []
         most = self._most_moved()
         return [
-            Line(Figure(text_of(before)), [self._cell(before, after, most) for after in labels])
+            TableLine(
+                Figure(text_of(before)), [self._cell(before, after, most) for after in labels]
+            )
             for before in labels
         ]
 
-    def transitions(self) -> list[Line]:
+    def transitions(self) -> list[TableLine]:
         """The matrix's cells that have rows: those that moved first, and the fullest first."""
         cells, most = self.figures.transitions, self._most_moved()
         pairs = [(before, after) for before, row in cells.items() for after in row]
         pairs.sort(key=lambda pair: (pair[0] == pair[1], -cells[pair[0]][pair[1]], pair))
         return [
-            Line(Figure(text_of(before)), [Figure(text_of(after)), self._cell(before, after, most)])
+            TableLine(
+                Figure(text_of(before)), [Figure(text_of(after)), self._cell(before, after, most)]
+            )
             for before, after in pairs
         ]
 
@@ -135,9 +139,9 @@ class Arranged:
         )
         return max(found.different - found.unfinished - sum(moved), 0)
 
-    def sums(self) -> list[Line]:
+    def sums(self) -> list[TableLine]:
         return [
-            Line(
+            TableLine(
                 Figure(key),
                 [Figure(amount(each.before)), Figure(amount(each.after)), self._change(key, each)],
             )
@@ -159,9 +163,9 @@ class Arranged:
         sums = sums_of(self.question, self.figures)
         return [chart for key, each in sums if (chart := self._chart(key, each))]
 
-    def rules(self) -> list[Line]:
+    def rules(self) -> list[TableLine]:
         return [
-            Line(
+            TableLine(
                 Figure(name, self._url(rule=name)),
                 [
                     Figure(f"{each.before:,}"),
@@ -173,7 +177,7 @@ class Arranged:
             if each.moved
         ]
 
-    def splits(self) -> Iterator[Line]:
+    def splits(self) -> Iterator[TableLine]:
         for label, found in self.figures.by_split():
             part = Arranged(self.question, found, self._rows_at, label)
             different, unknown, _ = part.endings()
@@ -181,7 +185,7 @@ class Arranged:
             cells.append(Figure(share(found.different, found.total)))
             cells += [unknown] if self.figures.cannot_tell else []
             cells += [line.cells[-1] for line in part.sums()]
-            yield Line(Figure(text_of(label)), [replace(each, title="") for each in cells])
+            yield TableLine(Figure(text_of(label)), [replace(each, title="") for each in cells])
 
     def parts(self) -> "list[tuple[str, Arranged]]":
         """The splits in which something changed, each with its own figures."""
@@ -234,8 +238,8 @@ class Arranged:
                     look, height = (side, height) if count <= tallest else (f"{side} cut", _CUT)
                     drawn = replace(cell, look=look, title=f"{span}: {cell.text} {side}")
                     x, width = f"{(at + left) * slot:.2f}%", f"{0.4 * slot:.2f}%"
-                    columns.append(Column(x, width, drawn, _PLOT_HEIGHT - height, height))
-            lines.append(Line(Figure(span), cells))
+                    columns.append(Rectangle(x, width, drawn, _PLOT_HEIGHT - height, height))
+            lines.append(TableLine(Figure(span), cells))
         every = -(-len(bars) // _TICKS)
         marked = range(0, max(len(bars) - every // 2, 1), every)
         ticks = [(f"{at * slot:.2f}%", amount(bars[at].low)) for at in marked]

@@ -26,7 +26,7 @@ from workbench.core.model.problems import ProblemsError
 from workbench.web.answers import go_to, refresh
 from workbench.web.backtests import choices
 from workbench.web.backtests.choices import LIVE, Asked
-from workbench.web.backtests.result import Result, result_of
+from workbench.web.backtests.result import ShownBacktest, result_of
 from workbench.web.forms import named_id
 from workbench.web.place import Place, in_place, require_sandbox
 from workbench.web.scenario.form import scenario_form
@@ -93,7 +93,7 @@ def again(request: HttpRequest, place: Place) -> HttpResponse:
     return go_to(request, started.path) if "opens" in request.POST else refresh()
 
 
-def latest_backtest(place: Place) -> Result | None:
+def latest_backtest(place: Place) -> ShownBacktest | None:
     return result_of(place.actor, last) if (last := _last(place)) else None
 
 

@@ -23,7 +23,7 @@ from workbench.web.answers import refresh
 of_backtest = page_of("backtest_id", get_backtest)
 
 
-class Result(msgspec.Struct, frozen=True):
+class ShownBacktest(msgspec.Struct, frozen=True):
     """It has no `figures` until it has finished. `rows_at` is empty unless its rows may be read."""
 
     backtest: Backtest
@@ -55,9 +55,9 @@ class Result(msgspec.Struct, frozen=True):
         return self.is_stale or is_idle or bool(backtest.warnings)
 
 
-def result_of(actor: Actor, backtest: Backtest, stale: bool | None = None) -> Result:
+def result_of(actor: Actor, backtest: Backtest, stale: bool | None = None) -> ShownBacktest:
     """Unless `stale` says, it is stale when it is not of the draft."""
-    return Result(
+    return ShownBacktest(
         backtest,
         figures_of(actor, backtest),
         reverse("backtest-rows", args=[backtest.pk]) if may_read_rows(actor, backtest) else "",

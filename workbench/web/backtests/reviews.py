@@ -14,24 +14,24 @@ from workbench.apps.projects.models import Automation
 from workbench.apps.releases.models import Review
 from workbench.web.access import of_review
 from workbench.web.answers import refresh
-from workbench.web.backtests.result import Result, result_of
+from workbench.web.backtests.result import ShownBacktest, result_of
 
 
-class Evidence(msgspec.Struct, frozen=True):
+class ShownChange(msgspec.Struct, frozen=True):
     """What is known of one rule set's change. A stale `result` is against something else."""
 
     reviewed: Reviewed
-    result: Result | None
+    result: ShownBacktest | None
     # Of the same two versions, on other rows or with other figures.
-    others: list[Result]
+    others: list[ShownBacktest]
     can_start: bool
 
 
-def evidence_of_review(actor: Actor, review: Review) -> list[Evidence]:
+def evidence_of_review(actor: Actor, review: Review) -> list[ShownChange]:
     return [_evidence(actor, each) for each in backtests_of_review(actor, review)]
 
 
-def evidence_of_draft(actor: Actor, automation: Automation) -> list[Evidence]:
+def evidence_of_draft(actor: Actor, automation: Automation) -> list[ShownChange]:
     draft = sides.at_revision(automation, None)
     if automation.problems or not draft.has_it:
         return []
@@ -50,7 +50,7 @@ def start(request: HttpRequest, actor: Actor, review: Review) -> HttpResponse:
     return refresh()
 
 
-def _evidence(actor: Actor, reviewed: Reviewed) -> Evidence:
+def _evidence(actor: Actor, reviewed: Reviewed) -> ShownChange:
     results = [result_of(actor, each, stale=False) for each in reviewed.backtests]
     if reviewed.stale:
         results = [result_of(actor, reviewed.stale, stale=True)]
@@ -63,4 +63,4 @@ def _evidence(actor: Actor, reviewed: Reviewed) -> Evidence:
         and not (is_settled or reviewed.is_unchanged)
         and (last_choice(actor, automation).dataset or automation.executions.exists())
     )
-    return Evidence(reviewed, first, [each for each in results[1:] if each.figures], can_start)
+    return ShownChange(reviewed, first, [each for each in results[1:] if each.figures], can_start)

@@ -43,14 +43,14 @@ FLIPS_IN_A_LINE = 3
 RULES = "Rules"
 
 
-class Line(msgspec.Struct, frozen=True):
+class ListedRow(msgspec.Struct, frozen=True):
     row: ComparedRow
     flips: list[Flip]
     more: int
     given: str
 
 
-class SaveForm(PlainForm):
+class SaveRowForm(PlainForm):
     name = TextField()
     expects = OneOf(("before", "after"), "Choose which side the test expects.")
 
@@ -108,7 +108,7 @@ def row_page(request: HttpRequest, actor: Actor, backtest: Backtest, key: str) -
 @of_backtest
 @require_POST
 def save(request: HttpRequest, actor: Actor, backtest: Backtest, key: str) -> HttpResponse:
-    form, automation = SaveForm(request.POST).cleaned(), backtest.automation
+    form, automation = SaveRowForm(request.POST).cleaned(), backtest.automation
     saved = save_row(actor, backtest, key, form["name"], expect_before=form["expects"] == "before")
     said = f"Saved {saved.case_id} in {saved.path}"
     try:
@@ -139,11 +139,11 @@ def _flips(question: Question, row: ComparedRow) -> list[tuple[str, Flip]]:
     return sorted(found, key=lambda each: ranks.get((each[0], each[1].name), len(ranks)))
 
 
-def _line(question: Question, row: ComparedRow) -> Line:
+def _line(question: Question, row: ComparedRow) -> ListedRow:
     found = _flips(question, row)
     flips = [flip for title, flip in found if title != RULES]
     more = max(len(flips) - FLIPS_IN_A_LINE, 0)
-    return Line(row, flips[:FLIPS_IN_A_LINE], more, in_a_line(row.cells))
+    return ListedRow(row, flips[:FLIPS_IN_A_LINE], more, in_a_line(row.cells))
 
 
 def _presented(backtest: Backtest, side: Revision, seen: Observation | None) -> Presented | None:
