@@ -7,7 +7,7 @@ from decimal import Decimal
 from workbench.core.formats.validation import validate
 from workbench.core.importing.dmn.elements import Unsupported
 from workbench.core.importing.dmn.models import slug
-from workbench.core.importing.jdm.flow import RESULT, overlap
+from workbench.core.importing.jdm.flow import RESULT, View, overlap
 from workbench.core.importing.jdm.graphs import Test
 from workbench.core.importing.jdm.guards import ALWAYS, any_of
 from workbench.core.importing.jdm.nodes import NOT_IMPORTED, Rules
@@ -97,7 +97,7 @@ def _assertions(test: Test, rules: Rules) -> Iterator[Value]:
 
 
 def _always_passes_input(rules: Rules) -> bool:
-    passes = {}
+    passes: dict[View, bool] = {}
     for view in rules.final.sources:
         inner = [view.below] if view.below else [each for _, each in view.parts]
         passes[view] = view.is_input or (bool(inner) and all(passes[each] for each in inner))

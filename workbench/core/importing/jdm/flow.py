@@ -123,6 +123,7 @@ class Flow:
         """`under` is what it will be laid over. Setting a key would not merge two objects."""
         for key, given in layer.keys.items():
             held = self.found(under, key)
+            self.inputs.used.add(key)
             self.inputs.overwritten(key, given.kind)
             if held and _may_be_object(held.kind) and _may_be_object(given.kind):
                 self.moved.add(layer.name)
@@ -167,6 +168,7 @@ class Flow:
             for name in path[odd:]:
                 value = member(value, name)
             return value
+        self.inputs.used.add(path)
         if not self.found(view, path) and view.has_input and self.inputs.add(path):
             self._found.clear()
         return self._read(view, path, guard)

@@ -10,6 +10,7 @@ from workbench.core.importing.dmn.kinds import ANY, Base, FeelType, list_of
 from workbench.core.importing.dmn.writing import Declared, declarations
 from workbench.core.importing.jdm.pieces import OBJECT, Path, is_name
 from workbench.core.language.codec import from_json
+from workbench.core.language.spelling import misspelt
 from workbench.core.language.values import Value
 
 _OF_VALUES = {bool: Base.BOOLEAN, int: Base.NUMBER, Decimal: Base.NUMBER, str: Base.STRING}
@@ -29,7 +30,7 @@ def kind_of(values: Iterable[Value]) -> FeelType:
         names = dict.fromkeys(name for value in there for name in value if is_name(name))
         return FeelType(Base.CONTEXT, fields={n: kind_of(v.get(n) for v in there) for n in names})
     bases = {_OF_VALUES.get(type(value), Base.ANY) for value in there}
-    return FeelType(*bases) if len(bases) == 1 else ANY
+    return FeelType(bases.pop()) if len(bases) == 1 else ANY
 
 
 def kind_at(kind: FeelType, path: Path) -> FeelType | None:
@@ -55,6 +56,7 @@ class Inputs:
     def __init__(self, schema: Mapping[str, Value], samples: Iterable[Value]) -> None:
         self.version = 0
         self._is_open = False
+        self.used: set[Path] = set()  # read or set
         self.assumed: list[str] = []
         self.unchecked: list[str] = []
         self._kinds: dict[Path, FeelType] = {}
@@ -181,7 +183,7 @@ class Inputs:
         if path in self._stated or path in self._mixed:
             return kind
         if kind is ANY:
-            return FeelType(*hints) if len(hints) == 1 else ANY
+            return FeelType(next(iter(hints))) if len(hints) == 1 else ANY
         is_holder = kind.base in (Base.LIST, Base.CONTEXT)
         return kind if is_holder or hints.keys() <= {kind.base} else ANY
 
@@ -194,9 +196,14 @@ class Inputs:
         return [path[0] for path in self._kinds if len(path) == 1]
 
     def declared(self) -> Declared:
+        """Of the keys that only the tests have, just those that would be taken for slips."""
         found: Declared = {}
+        holders = {path[:end] for path in self.used for end in range(1, len(path) + 1)}
+        wanted = [".".join(p) for p in self._kinds if p in holders or p in self._limits]
         for path in self._kinds:
             key = ".".join(path)
+            if path not in holders and path not in self._limits and not misspelt(key, wanted):
+                continue
             if field := declaration(key, self._kind(path)):
                 found[key] = field | self._limits.get(path, {})
         return found

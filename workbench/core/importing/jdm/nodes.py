@@ -227,7 +227,7 @@ class Rules:
     def _transform(self, visit: Visit) -> View:
         node, body = visit.node, visit.node.body
         translator = self._translator(visit, self._reader(visit.view, visit.guard))
-        target = key_path(body.output_path) if (body.output_path or "").strip() else ()
+        target = key_path(body.output_path or "") if (body.output_path or "").strip() else ()
         under = visit.view if body.pass_through and not _is_list(visit.view) else View()
         source = parsing.Tree("name", "$root")
         if (body.input_field or "").strip():

@@ -387,7 +387,7 @@ def _sum(left: Piece, right: Piece) -> Piece:
     bases = {left.base, right.base} - {Base.ANY}
     if bases not in (set(), {Base.NUMBER}, {Base.STRING}):
         return BROKEN
-    return _operation(left, "+", right, FeelType(*bases))
+    return _operation(left, "+", right, FeelType(bases.pop() if bases else Base.ANY))
 
 
 def _arithmetic(sign: str, left: Piece, right: Piece) -> Piece:
