@@ -182,6 +182,12 @@ def test_a_key_that_is_set_to_null_is_gone_with_all_that_it_held(imported):
     assert decided(imported(source)[1], {"person": {"age": 7}}, "r") == [7, None]
 
 
+def test_an_output_node_that_races_another_branch_is_listed(imported):
+    nodes = [switch("s", "n > 1"), node("out", "output"), expressions("e", {"r": "1"})]
+    made, _ = imported(graph(*nodes, edges=["in>s", "s:0>out", "in>e"]))
+    assert [each.what for each in made.left_out] == ['The node "out"']
+
+
 def test_a_switch_of_many_statements_joins_again(imported):
     nodes = [expressions(f"e{n}", {"r": str(n)}) for n in range(40)]
     edges = ["in>s", *(f"s:{n}>e{n}" for n in range(40)), *(f"e{n}>out" for n in range(40))]

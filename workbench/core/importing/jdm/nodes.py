@@ -77,6 +77,7 @@ class Rules:
     def _walk(self, graph: Graph, entry: View, guard: Guard, callers: tuple[Graph, ...]) -> View:
         given: dict[str, tuple[Guard, View]] = {}
         branches: dict[tuple[str, str | None], Guard] = {}
+        reached: dict[str, Guard] = {}
         ended = guards.NEVER  # ZEN stops at the first output node that it reaches
         for node in graph.order:
             parts = []
@@ -86,7 +87,8 @@ class Rules:
                     own = branches.get((edge.source_id, edge.source_handle), guards.NEVER)
                 parts.append((own, view))
             parts = parts or [(guard, entry if node is graph.start else View())]
-            own = guards.without(guards.any_of(each for each, _ in parts), ended)
+            reached[node.id] = guards.any_of(each for each, _ in parts)
+            own = guards.without(reached[node.id], ended)
             view = _merged(parts)
             if own:
                 before = {graph.nodes[id].name: View(parts=(each,)) for id, each in given.items()}
@@ -96,7 +98,20 @@ class Rules:
             ended = guards.any_of([ended, own]) if node.type == "outputNode" else ended
         ends = [given[id] for id in graph.nodes if id in given and not graph.out_of[id]]
         self._list_rivals(graph, ends)
+        if branches:
+            self._list_races(graph, {id: reached[id] for id in reached if not graph.out_of[id]})
         return _merged(ends, guard)
+
+    def _list_races(self, graph: Graph, ends: Mapping[str, Guard]) -> None:
+        """Which branch ZEN takes first can change with the edges that its switches close."""
+        for node in (graph.nodes[id] for id in ends if graph.nodes[id].type == "outputNode"):
+            if any(id != node.id and guards.meet(ends[node.id], ends[id]) for id in ends):
+                why = (
+                    "It ends the run while another branch may be open, and ZEN may take them in "
+                    "another order. Lead both to one output node."
+                )
+                what = f'The node "{node.label}"'
+                self.left_out.append(LeftOut(graph.file, graph.line_of(node), what, why))
 
     def _list_rivals(self, graph: Graph, ends: list[tuple[Guard, View]]) -> None:
         """ZEN merges the last nodes' objects in place, so what they share changes as it goes."""
