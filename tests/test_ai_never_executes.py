@@ -100,6 +100,7 @@ API = {
     "GET projects/<name>/environments": None,
     "GET projects/<name>/releases": None,
     "GET projects/<name>/releases/<number>": None,
+    "GET projects/<name>/releases/<number>/audit-report": None,
     "GET projects/<name>/executions": None,
     "POST projects/<name>/copies": {"reference": "{executions}", "dryRun": True},
     "GET automations/<id>/gate": None,
@@ -145,6 +146,9 @@ SHIPPING = {
     "POST reviews/<id>/comments": {"text": "Fine."},
     "POST test-runs/<id>/comments": {"caseId": "own", "text": "Fine."},
     "POST rulesets/<id>/executions": {"environment": "dev", "context": INPUTS},
+    "POST projects/<name>/environments/<environment>/rulesets/<ruleset>/executions": {
+        "context": INPUTS
+    },
     "POST executions/<id>/answer": {"step": 1},
     "POST executions/<id>/resume": {},
     "POST executions/<id>/cancel": {},
@@ -334,6 +338,7 @@ def walk_the_api(stage):
             url = url.replace("<id>", names.get(path.split("/")[0], ""))
             url = url.replace("<transcript>", SHIPPED).replace("<pull>", names["pull"])
             url = url.replace("<number>", "1").replace("<row>", "0-0")
+            url = url.replace("<environment>", "dev").replace("<ruleset>", "caller")
             url += f"?with={names['test-runs']}" if route.endswith("comparison") else ""
             sent = body if method == "PUT" else filled(body, names)
             if item in ASSISTANTS and route.endswith(("sandbox-runs", "what-if")):
