@@ -8,7 +8,7 @@ from math import ceil
 from msgspec import Struct
 
 from workbench.core.formats import sentences
-from workbench.core.formats.sentences import Pieces
+from workbench.core.formats.sentences import Fragments
 from workbench.core.formats.written import use_of
 from workbench.core.language.numbers import number_text
 from workbench.core.language.times import time_text
@@ -53,7 +53,7 @@ class Statement(Struct, frozen=True):
     """A rule, an invariant or the like."""
 
     name: str
-    sentence: Pieces
+    sentence: Fragments
     description: str = ""
     notes: tuple[str, ...] = ()
     is_off: bool = False
@@ -102,7 +102,7 @@ def describe(project: ParsedProject, files: Files, automation: Automation) -> De
     tree, is_whole = _tree_of(files, automation.file), True
     ruleset = automation if isinstance(automation, RuleSet) else RuleSet(automation.name)
 
-    def said(key: str, size: int, sentence: Callable[[Tree], Pieces]) -> list[Pieces]:
+    def said(key: str, size: int, sentence: Callable[[Tree], Fragments]) -> list[Fragments]:
         nonlocal is_whole
         written = as_list(find(tree, (key,)))
         is_whole = is_whole and len(written) == size
@@ -153,7 +153,7 @@ def _tree_of(files: Files, path: str) -> Tree:
         return {}
 
 
-def _rule(rule: Rule, sentence: Pieces) -> Statement:
+def _rule(rule: Rule, sentence: Fragments) -> Statement:
     notes = [] if rule.enabled else ["It is switched off, and never runs."]
     notes += [f"Priority {number_text(rule.priority)}."] if rule.priority else []
     notes += [f"In force from {time_text(rule.effective)}."] if rule.effective else []

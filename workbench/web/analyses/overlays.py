@@ -9,7 +9,7 @@ import msgspec
 from workbench.apps.analyses.models import Analysis
 from workbench.core.analysis.coverage import Coverage, Gap, RuleKey
 from workbench.core.analysis.reports import Mutation, Survivor
-from workbench.core.formats.sentences import Piece, Pieces, sentence
+from workbench.core.formats.sentences import Fragment, Fragments, sentence
 from workbench.core.language.wording import describe
 from workbench.core.model.definitions import Rule, RuleSet
 from workbench.core.yaml import typed
@@ -38,7 +38,7 @@ class Missed(msgspec.Struct, frozen=True):
 class OverlaidRule(msgspec.Struct, frozen=True):
     name: str
     url: str
-    sentence: Pieces
+    sentence: Fragments
     look: RuleCoverage
     gaps: list[str]
     missed: list[Missed]
@@ -109,5 +109,5 @@ def _written(place: Place) -> dict[str, Tree]:
     return {typed.shown_text(find(rule, ("name",))): rule for rule in rules}
 
 
-def _condition_of(row: Rule | None) -> Pieces:
-    return [Piece("When ", "lead"), Piece(describe(row.when))] if row else []
+def _condition_of(row: Rule | None) -> Fragments:
+    return [Fragment("When ", "lead"), Fragment(describe(row.when))] if row else []

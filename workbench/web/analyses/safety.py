@@ -8,7 +8,7 @@ from workbench.apps.analyses.kinds import AnalysisKind
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.analyses.queries import latest_analysis
 from workbench.core.analysis.reports import NEEDS, CheckStatus, Obligation, Safety, SafetyCheck
-from workbench.core.formats.sentences import Pieces
+from workbench.core.formats.sentences import Fragments
 from workbench.core.language.wording import count
 from workbench.core.model.definitions import Action, Tier
 from workbench.web.analyses.witness import Witness, witness_of, witness_url
@@ -44,7 +44,7 @@ class CheckRow(msgspec.Struct, frozen=True):
     name: str
     status: str
     url: str = ""
-    sentence: Pieces = []
+    sentence: Fragments = []
     check: SafetyCheck | None = None
     witness: Witness | None = None
 

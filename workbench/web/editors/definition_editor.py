@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from workbench.core.formats.sentences import Pieces, promise
+from workbench.core.formats.sentences import Fragments, promise
 from workbench.core.model.problems import Problem
 from workbench.core.yaml import edits
 from workbench.core.yaml.tree import EditRefused, Tree
@@ -32,7 +32,7 @@ class InvariantRow(Struct, frozen=True):
     position: int
     name: str
     description: str
-    sentence: Pieces
+    sentence: Fragments
 
     @property
     def key(self) -> str:

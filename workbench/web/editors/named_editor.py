@@ -87,7 +87,7 @@ def _url(place: Place, path: str) -> str:
 class NamedRow(Struct, frozen=True):
     position: int
     name: str
-    sentence: sentences.Pieces
+    sentence: sentences.Fragments
 
     @property
     def key(self) -> str:
@@ -98,7 +98,7 @@ class _NamedEditor(FormEditor):
     template = "editors/named.html"
     noun = note = glyph = first_name = used_as = ""
     start: Tree = ""
-    sentence: Callable[["Tree | None"], sentences.Pieces]
+    sentence: Callable[["Tree | None"], sentences.Fragments]
 
     def builder(self, at: At) -> Group:
         raise NotImplementedError

@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from django.core.paginator import Paginator
 from msgspec import Struct
 
-from workbench.core.formats.sentences import Pieces, assumed, sentence
+from workbench.core.formats.sentences import Fragments, assumed, sentence
 from workbench.core.model.problems import Problem
 from workbench.core.yaml import edits, typed
 from workbench.core.yaml.tree import FALSE, EditRefused, Tree, find, is_null
@@ -31,7 +31,7 @@ class RuleRow(Struct, frozen=True):
     turn: int
     name: str
     description: str
-    sentence: Pieces
+    sentence: Fragments
     priority: str
     window: str
     accepts_risk: bool

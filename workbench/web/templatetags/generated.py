@@ -2,7 +2,7 @@
 
 from django import template
 
-from workbench.core.formats.sentences import Pieces, expectations
+from workbench.core.formats.sentences import Fragments, expectations
 from workbench.core.language.values import Context
 from workbench.core.yaml.tree import to_tree
 from workbench.web.analyses.witness import Witness, witness_of
@@ -17,5 +17,5 @@ def given(case: Context) -> Witness:
 
 
 @register.filter
-def expects(case: Context) -> Pieces:
+def expects(case: Context) -> Fragments:
     return expectations(to_tree(case.get("expected")))

@@ -1,4 +1,4 @@
-"""Pieces of our own expression language, and how they join with FEEL's meaning kept."""
+"""Fragments of our own expression language, and how they join with FEEL's meaning kept."""
 
 import json
 import re

@@ -20,7 +20,7 @@ class _Part(msgspec.Struct, rename="camel", frozen=True):
     """Keys that only the editor needs, such as positions, are passed over."""
 
 
-class Column(_Part, frozen=True):
+class GraphColumn(_Part, frozen=True):
     id: str
     name: str | None = None
     field: str | None = None
@@ -42,8 +42,8 @@ class Content(_Part, frozen=True):
     schema: Any = None
     key: str = ""
     hit_policy: Literal["first", "collect"] = "first"
-    inputs: list[Column] = []
-    outputs: list[Column] = []
+    inputs: list[GraphColumn] = []
+    outputs: list[GraphColumn] = []
     rules: list[dict[str, str | None]] = []
     expressions: list[Entry] = []
     statements: list[Statement] = []

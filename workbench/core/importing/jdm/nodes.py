@@ -17,12 +17,12 @@ from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.jdm import guards, parsing
 from workbench.core.importing.jdm.flow import RESULT, Flow, Given, Layer, View, outermost, overlap
 from workbench.core.importing.jdm.functions import patched
-from workbench.core.importing.jdm.graphs import Column, Graph, Node, graph_named
+from workbench.core.importing.jdm.graphs import Graph, GraphColumn, Node, graph_named
 from workbench.core.importing.jdm.guards import ALWAYS, Guard
 from workbench.core.importing.jdm.inputs import schema_of
 from workbench.core.importing.jdm.pieces import Path, Piece, despite, is_null, nested
 from workbench.core.importing.jdm.tables import Table, key_path
-from workbench.core.importing.jdm.translating import Reader, Translator, mapped, within
+from workbench.core.importing.jdm.translating import Reader, ZenTranslator, mapped, within
 from workbench.core.importing.records import LeftOut
 from workbench.core.language.values import Value
 from workbench.core.text import FileFault
@@ -193,7 +193,7 @@ class Rules:
         name = first + "".join(map(str.title, others))
         return self.working, f"node{name}" if name[0].isdigit() else name
 
-    def _translator(self, visit: Visit, read: Reader) -> Translator:
+    def _translator(self, visit: Visit, read: Reader) -> ZenTranslator:
         def hint(value: Code, kind: FeelType) -> None:
             path = tuple(value.key.split("."))
             if value.key and not any(each.touches(path) for each in self.flow.in_place):
@@ -204,7 +204,7 @@ class Rules:
                 raise Unsupported("$nodes is imported only with the name of a node of this graph")
             return self._reader(visit.before.get(path[0], View()), visit.guard)(path[1:])
 
-        return Translator(read, hint, self.words, {"$nodes": nodes})
+        return ZenTranslator(read, hint, self.words, {"$nodes": nodes})
 
     def _reader(self, view: View, guard: Guard) -> Reader:
         def read(path: Path) -> Code:
@@ -258,7 +258,7 @@ class Rules:
         entry = visit.view if source.detail == "$root" else View(reader=translator.read)
         return self._decision(visit, entry, target, under)
 
-    def _field(self, visit: Visit, translator: Translator, source: parsing.Tree) -> Reader:
+    def _field(self, visit: Visit, translator: ZenTranslator, source: parsing.Tree) -> Reader:
         if path := parsing.path_of(source):
             return lambda rest: translator.path(path + rest).code
         piece = translator.piece(source)
@@ -269,7 +269,7 @@ class Rules:
         if not piece.is_safe:
             visit.checks.append((what, replace(piece.fault, key="")))
 
-    def _loop(self, visit: Visit, translator: Translator, source: parsing.Tree) -> Piece:
+    def _loop(self, visit: Visit, translator: ZenTranslator, source: parsing.Tree) -> Piece:
         node, items = visit.node, translator.items_of(source)
         if node.type == "decisionNode":
             raise Unsupported("a rule set cannot run another for each item of a list")
@@ -321,7 +321,9 @@ class Rules:
         layer = self._entry(visit, target or RESULT, piece, under)
         return View(layer=layer, below=under, is_list=not target)
 
-    def _expressions(self, visit: Visit, translator: Translator, target: Path, under: View) -> View:
+    def _expressions(
+        self, visit: Visit, translator: ZenTranslator, target: Path, under: View
+    ) -> View:
         own = View()
         scope = translator.binding(
             "$", lambda path: self.flow.read(own, target + path, visit.guard)
@@ -335,8 +337,8 @@ class Rules:
             own, under = View(layer=layer, below=own), View(layer=layer, below=under)
         return under
 
-    def _table(self, visit: Visit, translator: Translator, target: Path, under: View) -> View:
-        def keep(column: Column, piece: Piece) -> Piece:
+    def _table(self, visit: Visit, translator: ZenTranslator, target: Path, under: View) -> View:
+        def keep(column: GraphColumn, piece: Piece) -> Piece:
             if piece.code.key or piece.code.literal:
                 return piece
             name = f"column{visit.node.body.inputs.index(column) + 1}"
@@ -419,7 +421,7 @@ def _at(place: str) -> Iterator[None]:
         raise
 
 
-def _entries(node: Node, translator: Translator) -> Iterator[tuple[Path, Piece]]:
+def _entries(node: Node, translator: ZenTranslator) -> Iterator[tuple[Path, Piece]]:
     for entry in node.body.expressions:
         if entry.key and entry.value:
             with _at(f'key "{entry.key}"'):

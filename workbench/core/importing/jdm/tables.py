@@ -22,7 +22,7 @@ from workbench.core.importing.dmn.elements import Invalid, Unsupported
 from workbench.core.importing.dmn.kinds import Base, list_of
 from workbench.core.importing.jdm import parsing
 from workbench.core.importing.jdm.flow import Given
-from workbench.core.importing.jdm.graphs import Column, Content
+from workbench.core.importing.jdm.graphs import Content, GraphColumn
 from workbench.core.importing.jdm.parsing import Tree, path_of
 from workbench.core.importing.jdm.pieces import (
     Path,
@@ -36,7 +36,7 @@ from workbench.core.importing.jdm.pieces import (
     nested,
     written,
 )
-from workbench.core.importing.jdm.translating import Translator
+from workbench.core.importing.jdm.translating import ZenTranslator
 from workbench.core.language.grammar import keys_read, parse
 from workbench.core.sheets.cells import guarded
 
@@ -55,7 +55,7 @@ class Test(NamedTuple):
     cell: str = ""
 
 
-class Row(NamedTuple):
+class GraphRow(NamedTuple):
     tests: list[Test]
     values: dict[Path, Piece]
     collected: dict[Path, Piece]
@@ -75,17 +75,17 @@ class Table:
     def __init__(
         self,
         content: Content,
-        translator: Translator,
+        translator: ZenTranslator,
         at: Place,
-        keep: Callable[[Column, Piece], Piece],
+        keep: Callable[[GraphColumn, Piece], Piece],
         skipped: Callable[[str, Invalid], None],
     ) -> None:
         self.content, self.translator, self.at, self.keep = content, translator, at, keep
         self.is_collect = content.hit_policy == "collect"
-        self._about: dict[str, Translator] = {}
+        self._about: dict[str, ZenTranslator] = {}
         self._tests: dict[tuple[str, str], list[Test]] = {}
         self._place = ""
-        self.rows: list[Row] = []
+        self.rows: list[GraphRow] = []
         for number, cells in enumerate(content.rules, 1):
             try:
                 self.rows.append(self._row(number, cells))
@@ -93,15 +93,15 @@ class Table:
                 skipped(self._place, fault)
 
     def _filled(
-        self, number: int, cells: Mapping[str, str | None], columns: Sequence[Column]
-    ) -> Iterator[tuple[Column, str]]:
+        self, number: int, cells: Mapping[str, str | None], columns: Sequence[GraphColumn]
+    ) -> Iterator[tuple[GraphColumn, str]]:
         for column in columns:
             if text := (cells.get(column.id) or "").strip():
                 self._place = f'row {number}, column "{column.name or column.field or column.id}"'
                 yield column, text
 
-    def _row(self, number: int, cells: Mapping[str, str | None]) -> Row:
-        row = Row([], {}, {}, (cells.get("_description") or "").strip())
+    def _row(self, number: int, cells: Mapping[str, str | None]) -> GraphRow:
+        row = GraphRow([], {}, {}, (cells.get("_description") or "").strip())
         for column, text in self._filled(number, cells, self.content.inputs):
             if (column.id, text) not in self._tests:
                 with self.at(self._place):
@@ -123,7 +123,7 @@ class Table:
                 raise Invalid(_NEVER)
         return row
 
-    def _cell(self, column: Column, text: str) -> list[Test]:
+    def _cell(self, column: GraphColumn, text: str) -> list[Test]:
         if not (field := (column.field or "").strip()):
             return list(_tests(parsing.expression(text), self.translator))
         if column.id not in self._about:
@@ -197,7 +197,7 @@ class Table:
             rows = [[*cells, note] for cells, note in zip(rows, notes, strict=True)]
         return table_bytes(rows)
 
-    def _columns(self) -> list[Translator]:
+    def _columns(self) -> list[ZenTranslator]:
         return [self._about[each.id] for each in self.content.inputs if each.id in self._about]
 
     @property
@@ -219,7 +219,7 @@ def _joined(tree: Tree, word: str) -> list[Tree]:
     return [tree]
 
 
-def _tests(tree: Tree, translator: Translator) -> Iterator[Test]:
+def _tests(tree: Tree, translator: ZenTranslator) -> Iterator[Test]:
     for part in _joined(tree, "and"):
         options = [_plain(each, translator) for each in _joined(part, "or")]
         first = options[0]
@@ -238,7 +238,7 @@ def _may_be_listed(cells: list[str]) -> bool:
     return not is_everything and not any(cell[0] in "!n{" for cell in cells)
 
 
-def _plain(tree: Tree, translator: Translator) -> tuple[str, Base, str] | None:
+def _plain(tree: Tree, translator: ZenTranslator) -> tuple[str, Base, str] | None:
     """The key, the kind of the constants that it meets, and the cell as people write it."""
     if path_of(tree):
         tree = Tree("binary", "==", (tree, Tree("constant", True)))

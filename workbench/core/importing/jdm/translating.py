@@ -44,7 +44,7 @@ def within(value: Code) -> Reader:
 
 
 @dataclass(frozen=True)
-class Translator:
+class ZenTranslator:
     """`read` gives the node's input, and `bound` what `$`, `$nodes`, `#` and aliases mean. `hint`
     is told how each value is used, and `words` are the names that a loop must not hide."""
 
@@ -55,10 +55,10 @@ class Translator:
     variables: tuple[str, ...] = ()
     subject: Piece | None = None
 
-    def binding(self, name: str, reader: Reader) -> "Translator":
+    def binding(self, name: str, reader: Reader) -> "ZenTranslator":
         return replace(self, bound={**self.bound, name: reader})
 
-    def fresh(self, kind: FeelType, stem: str = "item") -> "tuple[Code, Translator]":
+    def fresh(self, kind: FeelType, stem: str = "item") -> "tuple[Code, ZenTranslator]":
         names = (f"{stem}{at}" if at > 1 else stem for at in count(1))
         name = next(n for n in names if n not in self.words and n not in self.variables)
         return Code(name, kind=kind), replace(self, variables=(*self.variables, name))
