@@ -72,7 +72,7 @@ def messages_in(events: list[Context], path: str) -> list[Value] | None:
 
 
 def whole_calls(pieces: list[Value]) -> list[Value]:
-    """Fragments that share a `toolCallId`, or an `index` as in chat completions, are one call."""
+    """Pieces that share a `toolCallId`, or an `index` as in chat completions, are one call."""
     calls: list[Value] = []
     begun: dict[str, dict[str, Any]] = {}
     for piece in pieces:

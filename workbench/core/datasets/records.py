@@ -52,7 +52,7 @@ class Layout(Record, frozen=True):
 
 
 class Piece(Record, frozen=True):
-    """Some rows, as they were written. Fragments come in the order of their lines."""
+    """Some rows, as they were written. Pieces come in the order of their lines."""
 
     line: int  # no row of it starts before this one, and none of an earlier piece starts after
     rows: int

@@ -1,4 +1,4 @@
-"""Fragments of our own expression language, and how they join with FEEL's meaning kept."""
+"""Pieces of our own expression language, and how they join with FEEL's meaning kept."""
 
 import json
 import re
