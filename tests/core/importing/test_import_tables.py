@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 from openpyxl import Workbook
-from openpyxl.styles import Border, Side
+from openpyxl.styles import Border, Font, Side
 
 from workbench.core.formats.validation import validate
 from workbench.core.importing.records import SheetHints, SheetsHold
@@ -306,11 +306,24 @@ def test_tables_below_each_other_that_share_nothing_make_a_rule_set_each():
         [HEADINGS, [17, "< 5", 5], [18, "18-25", 5]],
         [HEADINGS, *([age, "gold", 5] for age in (1, 2, 3, "> 4"))],
         [["Age", "Expected fee"], ["> 4", 5]],
+        [["Notes", "Age", "Fee"], ["< 18", 1, 5], [">= 18", 20, 5]],
+        *(
+            [above, ["Test case", "Age", "Expected fee"], ["a", 1, 5]]
+            for above in (["A"], ["Decision table tests"], ["Hit policy", "first"])
+        ),
+        [["Conditions", None, "Results"], ["Age", "Tier", "Expected fee"], [1, "a", 5]],
     ],
 )
 def test_a_sheet_of_cases_is_still_cases(rows):
     (path,) = imported(rows, FEES).files
     assert "/tests/" in path
+
+
+def test_keys_that_are_named_like_a_band_still_head_cases():
+    rules = b"inputs: {condition: {type: String}}\nrules: [{name: a, then: [{set: {action: x}}]}]"
+    existing = FEES | {"rulesets/shop/ruleset.yaml": rules}
+    done = imported([["Condition", "Action"], ["new", "x"], ["used", "x"]], existing)
+    assert len(table(done, "rulesets/shop/tests/fees.csv")) == 3
 
 
 def test_a_table_that_fits_a_rule_set_is_not_read_as_its_cases_unless_that_is_asked():
@@ -335,3 +348,82 @@ def test_importing_again_gives_the_same_files_and_takes_no_other_rule_sets_name(
     assert imported(rows, first).files.items() <= first.items()
     taken = {**first, "rulesets/fees/ruleset.yaml": b"rules: []"}
     assert "rulesets/fees-2/ruleset.yaml" in imported(rows, taken).files
+
+
+def numbered(*rules, headings=("F", *HEADINGS)):
+    return [list(headings), *([at, *rule] for at, rule in enumerate(rules, 1))]
+
+
+def test_a_rule_that_is_struck_through_does_not_decide():
+    def strike(sheet):
+        for cell in sheet[3]:
+            cell.font = Font(strike=True)
+
+    said = refusal(workbook(strike, Fees=numbered(*RULES)))
+    assert 'B3 of the sheet "Fees": it is struck through' in said
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (numbered(["[0, 17]", "a", 1], ["[18, 65]", "a", 2]), "could be a range or a list"),
+        (numbered(["100,200,300", "a", 1], [400, "a", 2]), "could be one number or a list"),
+        (
+            numbered(["< 18", "-", 1], ["otherwise", "-", 2], headings=("C+", *HEADINGS)),
+            "would count beside the others",
+        ),
+        ([["F", *HEADINGS], [None, "< 18", "-"], *NUMBERED], "could be a rule"),
+        (
+            [HEADINGS, ["< 18", "-", "id, visa"], [">= 18", "a", "id"], [">= 18", "b", "visa"]],
+            "could be a rule",
+        ),
+        (
+            [["Hit policy", "F"], ["Tier", "Fee"], ["a", 1], [], ["Country", "Tax"], ["FI", 3]],
+            "If it heads another table",
+        ),
+    ],
+)
+def test_what_could_be_meant_in_two_ways_is_refused(rows, message):
+    assert message in refusal(rows)
+
+
+@pytest.mark.parametrize(
+    ("rows", "first"),
+    [
+        ([["F", *HEADINGS], [None, "< 5", "-", "$1,500"], *NUMBERED], ["< 5", "-", "1500"]),
+        (
+            [["F"], ["Tier", "Papers"], ["a", "id, visa"], ["b", "id"], ["c", "visa"]],
+            ["a", '"id, visa"'],
+        ),
+        (numbered(["0.5-100%", "a", 1], ["> 100%", "a", 2]), ["[0.005..1]", "a", "1"]),
+        (
+            numbered([1, 2, 5], [2, 1, 6], headings=("F", "From zone", "To zone", "Fee")),
+            ["1", "2", "5"],
+        ),
+    ],
+)
+def test_the_first_rule_is_as_the_sheet_has_it(rows, first):
+    assert table(imported(rows))[1] == first
+
+
+@pytest.mark.parametrize(
+    ("rows", "sentence"),
+    [
+        *(
+            (numbered([1, "gold", 1], [2, text, 2]), "matches only that very text")
+            for text in ("gold/silver", "gold\nsilver", "all except gold", "not gold, silver")
+        ),
+        (numbered([1, "gold", 1], [2, "ditto", 2]), "Repeat the value"),
+        (numbered([1, "a", 1], [None, "b", 2], [2, "a", 3]), "stands for the value above"),
+        (numbered([0, 9, 1], [10, 19, 2], headings=("F", "From", "To", "Fee")), "are limits"),
+        (numbered(*RULES, headings=("F", "Age", "Description", "Fee")), "kept as notes"),
+        ([["F"], ["Rule", "Age", "Fee"], ["lax", 1, 1], ["lax", 2, 2]], "only names the rules"),
+        ([["F", *HEADINGS], *reversed(NUMBERED)], "not that of their numbers"),
+        (
+            [["F"], ["Tier", "Desk"], ["a", "x"], [], ["Country", "Tax"], ["FI", "high"]],
+            "Row 5 is taken for a rule",
+        ),
+    ],
+)
+def test_what_a_person_may_read_otherwise_is_said(rows, sentence):
+    assert sentence in " ".join(imported(rows).made)

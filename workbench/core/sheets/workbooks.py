@@ -44,6 +44,7 @@ class Page:
     hidden_rows: set[int] = field(default_factory=set)
     banners: set[int] = field(default_factory=set)  # rows that are one cell, merged across
     ruled: set[Place] = field(default_factory=set)  # cells with a double line on their left
+    struck: set[Place] = field(default_factory=set)  # cells that are struck through
     epoch: date = date(1899, 12, 30)  # the workbook's day 0
     is_hidden: bool = False
 
@@ -170,6 +171,8 @@ def _fill(page: Page, sheet: Any, survey: "Survey", budget: _Budget) -> None:
                     page.troubles[number, at] = f"holds the error {cell.value}. Mend its formula"
                 elif is_typed:
                     page.typed.add((number, at))
+                if _is_struck(cell):
+                    page.struck.add((number, at))
                 if number <= _MOST_RULED:
                     page.ruled.update((number, at + step) for step in _double_sides(cell))
         if any(cells):
@@ -179,6 +182,13 @@ def _fill(page: Page, sheet: Any, survey: "Survey", budget: _Budget) -> None:
         while not cells[-1]:
             cells.pop()
         page.rows.append(SheetRow(number, number, cells))
+
+
+def _is_struck(cell: Any) -> bool:
+    try:
+        return bool(cell.font.strike)
+    except IndexError:  # some programs write no fonts at all
+        return False
 
 
 def _double_sides(cell: Any) -> list[int]:

@@ -115,6 +115,12 @@ class Block:
         sheet = f' of the sheet "{self.page.title}"' if self.page.title else ""
         return FileFault(row.line, f"The cell {cell_name((row.number, at))}{sheet}: {why}.")
 
+    def trouble(self, row: SheetRow, at: int) -> str:
+        """Why a rule's cell has no usable value, if it has none."""
+        if (row.number, at) in self.page.struck:
+            return "it is struck through. Delete what no longer holds, or take the line away"
+        return f"it {found}" if (found := self.page.troubles.get((row.number, at))) else ""
+
     @cached_property
     def facts(self) -> dict[str, str]:
         """The values above the headings, by their labels."""
@@ -156,6 +162,12 @@ class Block:
     @property
     def heads_cases(self) -> bool:
         return any(map(_heads_cases, (self.header, *self.above[-1:])))
+
+    @property
+    def case_headings(self) -> int:
+        """How many kinds it has: one that names a case, and one that expects."""
+        words = (word(text) for text in self.header.cells)
+        return len({each.startswith("expected") for each in words if _OF_CASES.fullmatch(each)})
 
     @property
     def is_marked(self) -> bool:

@@ -29,12 +29,20 @@ from workbench.core.sheets.cells import (
 from workbench.core.sheets.reader import SheetRow
 from workbench.core.text import FileFault
 
-_WILDCARDS = ("*", "any", "else", "otherwise")
+_FALLBACKS = ("else", "otherwise")
+_WILDCARDS = ("*", "any", *_FALLBACKS)
+_PAIR = re.compile(r"\[\s*([-\d.]+)\s*,\s*([-\d.]+)\s*\]")
+_TRIPLES = re.compile(r"\d{3}(?:,(?!000)\d{3})+")  # 100,200,300, but not 250,000
+_JOINED = re.compile(
+    r"\w\s*[\n/|&]\s*\w|\s(?:and|OR|Or)\s|^(?i:not|(?:all |any )?(?:except|but))\s"
+)
+_DITTOS = ("ditto", "〃", "same", "as above", "same as above")
 _DOUBTFUL = ("all", "other", "others", "default", "n/a")
 _CALL = re.compile(r'(?:date|date and time|time|duration)\(\s*"([^"]*)"\s*\)|@"([^"]*)"')
 _CODE = re.compile(r"0\d+|.*-")  # 00170, and 18-, which is no negative number here
 _SAFE_BARE = re.compile(r"(?!(?i:true|false|null|not|in)\b)[^\W\d_]+(?:[ _-][^\W\d_]+)*")
 _TYPES = {Decimal: "Number", bool: "Boolean", date: "Date", datetime: "DateTime", str: "String"}
+_ONE_TEXT = "matches only that very text. For a list write a, b, and for all others not(a, b)."
 _YES_NO = {"yes": True, "y": True, "1": True, "no": False, "n": False, "0": False}
 
 
@@ -43,6 +51,12 @@ class CellEntry(NamedTuple):
 
     parts: tuple[Part, ...] = ()
     is_negated: bool = False
+
+
+def _joined(entry: CellEntry, bare: set[str]) -> str:
+    """A label that reads like a list or a negation, as `gold/silver` and `all but gold` do."""
+    labels = (part.text for part in entry.parts if part.text in bare)
+    return " ".join(next(filter(_JOINED.search, labels), "").split())
 
 
 class ReadColumn:
@@ -181,6 +195,10 @@ class ReadColumn:
             elif self.is_input and text[:4].lower() == "not " and text[4:] in bare:
                 self._say("not", text, f"matches all but {text[4:]}.")
                 self._entries[text] = CellEntry((part_of(text[4:]),), is_negated=True)
+            elif self.is_input and (joined := _joined(entry, bare)):
+                self._say("joined", joined, _ONE_TEXT)
+            elif text.lower() in _DITTOS:
+                self._say("ditto", text, "is read as that text. Repeat the value in its place.")
             elif len(entry.parts) > 1 and any(part.text in bare for part in entry.parts):
                 self._say("list", text, "is a list. If it is one text, put it in quotes.")
             elif self.is_input and text.lower() in _DOUBTFUL and are_labels:
@@ -301,13 +319,34 @@ class ReadColumn:
     def _cell(self, row: SheetRow, text: str) -> str:
         block, at = self._layout.block, self._field.at
         try:
-            if trouble := block.page.troubles.get((row.number, at)):
-                raise BadValue(f"it {trouble}")
+            if trouble := block.trouble(row, at) or self._doubt(self._field.text(row)):
+                raise BadValue(trouble)
             if text not in self._written:
                 self._written[text] = self._checked(self._translated(text))
         except BadValue as fault:
             self.faults.append(block.fault(row, at, str(fault)))
         return self._written.get(text, "")
+
+    def _doubt(self, text: str) -> str:
+        """Why a test could be meant in two ways, if it could."""
+        if not self.is_input:
+            return ""
+        if text.lower() in _FALLBACKS and self._layout.policy[0].is_multiple:
+            return (
+                f"under this hit policy every rule that matches counts, so {text} would count "
+                "beside the others. Write the test that it stands for, or - for anything"
+            )
+        if self.kind in ("", "String") or text in self._typed:
+            return ""
+        if (pair := _PAIR.fullmatch(text)) and not self._layout.is_camunda:
+            low, high = pair.groups()
+            return f"{text} could be a range or a list. Write [{low}..{high}], or {low}, {high}"
+        if _TRIPLES.fullmatch(text):
+            return (
+                f"{text} could be one number or a list. Write a number without commas, and a "
+                "list with a space after each"
+            )
+        return ""
 
     def _translated(self, text: str) -> str:
         parts, is_negated = self._entries[text]

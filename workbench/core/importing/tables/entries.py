@@ -101,7 +101,10 @@ def part_of(text: str) -> Part:
         return Part(text, f"{_SAME_SIGNS.get(found[1], found[1])} {{}}".strip(), (found[2],))
     for pattern, form in _WORDED if len(text) < _MOST_WORDED else ():
         if found := pattern.fullmatch(text):
-            return Part(text, form, tuple(map(str.strip, found.groups())), is_worded=True)
+            ends = [end.strip() for end in found.groups()]
+            if ends[-1].endswith("%") and ends[0][-1].isdigit():
+                ends[0] += "%"  # 5-10% starts at 5%
+            return Part(text, form, tuple(ends), is_worded=True)
     return Part(text, "{}", (text,))
 
 

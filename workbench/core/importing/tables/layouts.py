@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import pairwise
 
 from workbench.core.formats.filler_rows import filler_rows
@@ -22,6 +23,7 @@ from workbench.core.importing.tables.blocks import (
     role_named,
     word,
 )
+from workbench.core.importing.tables.doubts import Columns, doubts
 from workbench.core.model.steps import Hit
 from workbench.core.sheets.reader import FENCE, Sheet, SheetRow, cell_at, is_remark
 from workbench.core.sheets.workbooks import cell_name
@@ -86,13 +88,18 @@ class TableLayout:
         self.fields = self._paired(self._joined(self._fields(used, hints.outputs)))
         self._check_fields()
         self._doubt_ranks()
+        self.policy = self._policy(hints.hit)
         self.allowed = self.rows.pop(0) if self._lists_values() else None
         if not self.rows:
             raise FileFault(block.header.line, f"{block.name} has headings, but no rules.")
-        self.policy = self._policy(hints.hit)
+        self.assumed += doubts(block, self._header, self.rows, self._columns(), self.policy[0])
 
     def having(self, role: ColumnRole) -> list[HeadedColumn]:
         return [each for each in self.fields if each.role is role]
+
+    def _columns(self) -> Columns:
+        places = ([each.at for each in self.having(role)] for role in ColumnRole)
+        return Columns(*places, numbers=self.numbers)
 
     @property
     def title(self) -> str:
@@ -293,12 +300,14 @@ class TableLayout:
             if each.role is ColumnRole.INPUT and (found := pattern.fullmatch(_spaced(each.key)))
         }
         stems = {(sign, word(stem)): stem for sign, stem in ends.values()}
+        places = {(sign, word(stem)): each.at for each, (sign, stem) in ends.items()}
         for at, each in enumerate(fields):
             sign, stem = ends.get(each, ("", ""))
             cells = [text for row in self.rows if (text := cell_at(row, each.at))]
             if not sign or not any(re.match(r"[-$€£¥ ]*\d", text) for text in cells):
                 continue
-            if all((other, word(stem)) in stems for other in _LIMITS):
+            pair = [places[end] for other in _LIMITS if (end := (other, word(stem))) in places]
+            if len(pair) == 2 and not self._is_route(*pair):
                 key = stems[">=", word(stem)]
                 fields[at] = replace(each, key=key, form=sign + " {}")
                 self.assumed.append(f'"{each.key}" is read as {key} {sign} the cell.')
@@ -308,6 +317,14 @@ class TableLayout:
                     f"write {sign} before each."
                 )
         return fields
+
+    def _is_route(self, start: int, end: int) -> bool:
+        """`From zone` and `To zone` are two inputs, as a row that leads from 2 to 1 shows."""
+        pairs = ((cell_at(row, start), cell_at(row, end)) for row in self.rows)
+        is_from = "from" in cell_at(self._header, start).lower()
+        return is_from and any(
+            a.isdecimal() and b.isdecimal() and Decimal(a) > Decimal(b) for a, b in pairs
+        )
 
     def _check_fields(self) -> None:
         block, outputs = self.block, self.having(ColumnRole.OUTPUT)
@@ -330,25 +347,42 @@ class TableLayout:
                 )
 
     def _lists_values(self) -> bool:
-        """Whether the first row is DMN's row of allowed values, which has no rule's number."""
+        """Whether the first row is DMN's row of allowed values, which has no rule's number. A rule
+        that is taken for it would be lost, so each of its lists must cover the column."""
         if len(self.rows) < 2:
             return False
         first, second = self.rows[:2]
-        texts = [cell_at(first, each.at) for each in self.having(ColumnRole.OUTPUT)]
+        inputs, outputs = self.having(ColumnRole.INPUT), self.having(ColumnRole.OUTPUT)
+        lists = [each for each in outputs if self._covers(each)]
         if self.numbers is not None and cell_at(second, self.numbers):
-            corner = cell_at(self._header, self.numbers)
-            is_unnumbered = cell_at(first, self.numbers) in ("", corner)
-            return is_unnumbered and all("," in t or is_test(t) or not t for t in texts)
-        lists = (
-            ({part.strip(' "') for part in text.split(",")} | {"", "-"}, each.at)
-            for text, each in zip(texts, self.having(ColumnRole.OUTPUT), strict=True)
-            if "," in text
+            if cell_at(first, self.numbers) not in ("", cell_at(self._header, self.numbers)):
+                return False
+            texts = [cell_at(first, each.at) for each in outputs if each not in lists]
+            if not all(map(_may_bound, texts)):
+                return False
+            is_sure = bool(lists) or any(text not in ("", "-") for text in texts)
+        else:
+            if not any(cell_at(row, e.at) not in ("", "-") for e in lists for row in self.rows[1:]):
+                return False
+            texts = [cell_at(first, each.at) for each in inputs if not self._covers(each)]
+            if not all(map(_may_bound, texts)):
+                return False
+            is_sure = set(texts) <= {"", "-"} or self.policy[0].is_ranked
+        if not is_sure and not any(map(self._covers, inputs)):
+            why = (
+                "this row could be a rule, or the allowed values. Number each rule in a first "
+                "column, and in a row of allowed values list those of an output"
+            )
+            raise self.block.fault(first, filled(first)[0], why)
+        self.assumed.append(f"Row {first.number} is taken for the allowed values, and is no rule.")
+        return True
+
+    def _covers(self, column: HeadedColumn) -> bool:
+        """Whether its first cell is a list that holds all the values below it."""
+        first, *others = (
+            {part.strip(' "') for part in cell_at(row, column.at).split(",")} for row in self.rows
         )
-        return any(
-            all(cell_at(row, at).strip('"') in values for row in self.rows[1:])
-            and any(cell_at(row, at) not in ("", "-") for row in self.rows[1:])
-            for values, at in lists
-        )
+        return len(first) > 1 and all(each - {"", "-"} <= first for each in others)
 
     def _policy(self, given: str) -> Policy:
         if given and (policy := policy_named(given)):
@@ -373,6 +407,11 @@ class TableLayout:
                 "or give --hit."
             )
         return found or (Hit.UNIQUE, None)
+
+
+def _may_bound(text: str) -> bool:
+    """Whether it may stand in a row of allowed values, though it does not list the column's."""
+    return not text or text == "-" or is_test(text) or bool(re.search(r",(?!\d{3}\b)", text))
 
 
 def _is_letter_policy(text: str) -> bool:

@@ -158,8 +158,8 @@ def _rows(block: Block, delimiter: str, old: list[SheetRow]) -> list[list[str]]:
 
     def cell(row: SheetRow, at: int) -> str:
         text, heading = row.cells[at], cell_at(header, at)
-        if trouble := page.troubles.get((row.number, at)):
-            raise block.fault(row, at, f"it {trouble}")
+        if trouble := block.trouble(row, at):
+            raise block.fault(row, at, trouble)
         if text and not heading:
             raise block.fault(row, at, "its column has no heading. Give it one, such as Notes")
         if text in known or not old or row is header:

@@ -9,7 +9,7 @@ from workbench.core.importing.sheets import Fit
 from workbench.core.importing.tables.blocks import Block, is_span, is_test, word
 from workbench.core.language.values import ValueType
 from workbench.core.model.definitions import RuleSet
-from workbench.core.sheets.reader import cell_at
+from workbench.core.sheets.reader import cell_at, is_remark
 
 BANDED = "it has inputs and outputs, and fits no automation"
 _SAMPLE = 200  # rows
@@ -21,6 +21,8 @@ def grounds(block: Block, fit: Fit | None, hold: SheetsHold | None) -> str | Non
 
     `fit` is how it would read as the cases of one of the project's automations.
     """
+    if fit and hold is not SheetsHold.TABLES and _is_plainly_cases(block, fit):
+        return None
     takes_corner = (
         fit and block.has_corner and _is_input(fit, next(filter(None, block.header.cells)))
     )
@@ -36,6 +38,8 @@ def grounds(block: Block, fit: Fit | None, hold: SheetsHold | None) -> str | Non
     headings = block.header.cells
     for at, heading in enumerate(headings[:-1] if fit else headings):
         texts = [t for row in block.below[:_SAMPLE] if (t := cell_at(row, at)) not in ("", "-")]
+        if fit and is_remark(heading) and not _is_input(fit, heading):
+            continue
         kind = _type_of(fit, heading) if fit else None
         tests = [] if kind is ValueType.STRING else list(filter(is_test, texts))
         if kind is ValueType.NUMBER or (not fit and at < len(headings) - 1):
@@ -46,6 +50,23 @@ def grounds(block: Block, fit: Fit | None, hold: SheetsHold | None) -> str | Non
     if block.band and not (fit and fit.count_of(ColumnUse.EXPECTED)):
         return BANDED
     return None
+
+
+def _is_plainly_cases(block: Block, fit: Fit) -> bool:
+    """A title or a band may be like a table's. Cases that became a table would test nothing."""
+    if not fit.count_of(ColumnUse.INPUT) or not fit.count_of(ColumnUse.EXPECTED):
+        return False
+    if block.facts.get("table", "").startswith("rulesets/"):
+        return False
+    if block.case_headings == 2:
+        return True
+    if block.has_corner or any(block.labels()) or any(map(SETS.match, block.header.cells)):
+        return False
+    if any(is_test(text) for row in block.below[:_SAMPLE] for text in row.cells):
+        return False
+    # Keys may be named like a band: Condition and Action.
+    band = block.band.cells if block.band and not fit.headings.takes_anything else []
+    return block.case_headings > 0 or any(_is_input(fit, text) for text in band if text)
 
 
 def _is_input(fit: Fit, heading: str) -> bool:
