@@ -123,6 +123,36 @@ def test_what_is_found_against_it_later_is_named(owner, project, automation, run
     assert "Its check capped was found broken" in made.of("#summary")
 
 
+def test_a_failure_before_the_release_is_not_hidden_by_a_green_run(
+    owner, project, mended, run, paper
+):
+    elsewhere = run()
+    TestRun.objects.filter(pk=elsewhere.pk).update(environment="staging")
+    run()
+    release = release_all(owner, project)
+    assert paper(release).conclusion != "failed"
+    elsewhere.targets.filter(automation__name="discount").update(passed=2, failed=1)
+    # Nor does a later one improve the report.
+    TestRun.objects.filter(pk=run().pk).update(environment="staging")
+    made = paper(release)
+    assert made.conclusion == "failed" and made.standing("discount")["Tests"][0] == "good"
+    assert "Before the release" in made.of("#summary")
+    assert "in staging gave: 2 passed · 1 failed" in made.of("#summary")
+
+
+def test_a_rejected_promotion_is_on_the_first_page(owner, reviewer, project, mended, run, paper):
+    run()
+    release = release_all(owner, project)
+    set_environment_rule(owner, project, "dev", require_approval=True)
+    decide(
+        reviewer, review := ask_to_promote(owner, release, "dev", ""), approved=False, note="No."
+    )
+    made = paper(release)
+    assert made.conclusion == "failed" and "rita rejected release 1 to dev" in made.of("#summary")
+    decide(reviewer, review, approved=True, note="Go.")
+    assert paper(release).conclusion != "failed"
+
+
 def test_another_seed_clears_no_break(owner, project, automation, paper):
     checked(owner, automation, [broken()], seed=1)
     checked(owner, automation, [PROVED], seed=2)

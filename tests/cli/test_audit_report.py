@@ -92,6 +92,20 @@ def test_a_rule_set_without_cases_is_not_green(shop, export):
     assert paper.standing("bare")["Tests"] == ("unproven", "No cases")
 
 
+def test_an_assistant_that_was_only_scripted_says_so_on_the_first_page(shop, export):
+    folder = shop(
+        {
+            "assistants/greeter/assistant.yaml": "{connection: model, instructions: Greet.}",
+            "project.yaml": "name: shop\nenvironments: {dev: {connections: {model: "
+            "{type: openai, url: 'http://127.0.0.1:9/v1', model: m}}}}",
+            "assistants/greeter/tests/a.yaml": "{caseId: hi, input: {message: Hi}, "
+            "mocks: [{model: [{reply: Hello}]}], expected: {contains: [Hello]}}",
+        }
+    )
+    paper = export(folder / "assistants/greeter", code=0)
+    assert paper.standing("greeter")["Tests"] == ("noted", "1 passed, none with the real model")
+
+
 def test_only_tests_can_make_a_conclusion_green():
     fine = summary.Assessment(summary.Tone.PLAIN, "")
     assert summary.conclusion_of([summary.SummaryLine(*[fine] * 5, ())]).tone == "unproven"

@@ -22,7 +22,7 @@ from workbench.apps.backtests.queries import with_related
 from workbench.apps.projects.access import require
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.snapshots import snapshot_of
-from workbench.apps.releases.models import Comment, Release, Review, Version
+from workbench.apps.releases.models import Comment, Decision, Release, Review, Version
 from workbench.apps.releases.proof import conclusive, full_runs, newest_per
 from workbench.apps.releases.releasing import held_files
 from workbench.apps.releases.seals import hashes_of, seal_of
@@ -70,7 +70,14 @@ def audit_report_of(actor: Actor, release: Release) -> AuditReport:
         StoredFiles(held_files(snapshot, release.left_out)).read_all(),
         tuple(subjects),
         timezone.now(),
-        Released(release.number, release.revision.number, made, tuple(release.left_out), history),
+        Released(
+            release.number,
+            release.revision.number,
+            made,
+            tuple(release.left_out),
+            history,
+            tuple(_rejections(release)),
+        ),
     )
 
 
@@ -79,21 +86,21 @@ def _subject(release: Release, version: Version, seals: Seals) -> Audited:
     verified = analyses.filter(kind=AnalysisKind.VERIFY).first()
     checked = _safety(release, version, analyses, seals)
     verification, safety = (each.report if each else None for each in (verified, checked))
-    by = version.published_by.username
+    by, target = version.published_by.username, _target(release, version)
     return Audited(
         version.automation.name,
         version.content_hash,
         version.connections_hash,
         version=version.number,
         published=Signature(by, "Published it.", version.created_at, version.note),
-        run=_run(release, version),
+        run=_run(target, version) if target else None,
         verification=verification if isinstance(verification, Verification) else None,
         verified_at=verified.finished_at if verified else None,
         safety=safety if isinstance(safety, Safety) else None,
         safety_at=checked.finished_at if checked else None,
         approval=_approval(version),
         backtest=_backtest(release, version),
-        alarms=tuple(dict.fromkeys(_alarms(release, version, checked))),
+        alarms=tuple(dict.fromkeys(_alarms(release, version, target, checked))),
     )
 
 
@@ -119,13 +126,15 @@ def _targets(version: Version) -> QuerySet[Target]:
     return full_runs().filter(automation=version.automation, **hashes_of(version))
 
 
-def _run(release: Release, version: Version) -> Run | None:
+def _target(release: Release, version: Version) -> Target | None:
     before = _targets(version).filter(run__finished_at__lte=release.created_at)
     before = before.select_related("run__started_by").order_by("-pk")
     opening = before.filter(run=version.certifying_run_id).first()
     # With none, a run that was cancelled must not stand in front of one that failed.
-    if (target := opening or conclusive(before).first() or before.first()) is None:
-        return None
+    return opening or conclusive(before).first() or before.first()
+
+
+def _run(target: Target, version: Version) -> Run:
     run, doubt = target.run, ""
     if run.status != RunStatus.FINISHED or target.done < target.planned:
         doubt = f"This run was {run.status}, with {target.done:,} of {target.planned:,} cases done."
@@ -133,7 +142,7 @@ def _run(release: Release, version: Version) -> Run | None:
         doubt = "An earlier Casewright judged this run, and it let more pass than this one does."
     role = (
         "It was published on this run"
-        if opening
+        if run.pk == version.certifying_run_id
         else "No green run opened the gate. This is the latest run"
     )
     packed = target.results.order_by("position").values_list("detail__packed", flat=True)
@@ -189,14 +198,28 @@ def _backtest(release: Release, version: Version) -> Backtested | None:
     )
 
 
-def _alarms(release: Release, version: Version, shown: Analysis | None) -> Iterator[str]:
+def _failed_runs(release: Release, version: Version, shown: Target | None) -> Iterator[str]:
+    """Each environment's last word before the release, and since. The run that is shown may be an
+    older one, or another environment's."""
+    ran, made = conclusive(_targets(version)), release.created_at
+    periods = {
+        "Before": ran.filter(run__finished_at__lte=made),
+        "Since": ran.filter(run__finished_at__gt=made),
+    }
+    for period, targets in periods.items():
+        for target in newest_per(targets, "run__environment"):
+            if target.has_failed and target != shown and (ended := target.run.finished_at):
+                where = f"a full run of this content in {target.run.environment}"
+                yield f"{period} the release, on {_day(ended)}, {where} gave: {target.counts}."
+
+
+def _alarms(
+    release: Release, version: Version, target: Target | None, shown: Analysis | None
+) -> Iterator[str]:
     if version.red:
         who = version.red_confirmed_by.username if version.red_confirmed_by else "somebody"
         yield f"It was published red, which {who} confirmed. {version.red}"
-    for target in newest_per(conclusive(_targets(version)), "run__environment"):
-        if target.has_failed and (ended := target.run.finished_at) and ended > release.created_at:
-            where = f"a full run of this content in {target.run.environment}"
-            yield f"Since the release, on {_day(ended)}, {where} gave: {target.counts}."
+    yield from _failed_runs(release, version, target)
     latest = _analyses(version).filter(kind=AnalysisKind.VERIFY).defer("report").first()
     if latest and latest.errors and (ended := latest.finished_at) and ended > release.created_at:
         yield f"Since the release, on {_day(ended)}, Verify found {count(latest.errors, 'error')}."
@@ -217,10 +240,7 @@ def _approval(version: Version) -> Approval | None:
     reviews = list(Review.objects.filter(automation=version.automation, **hashes_of(version)))
     if not reviews:
         return None
-    decisions = (
-        d for each in reviews for d in each.decisions.select_related("reviewer").order_by("pk")
-    )
-    last_word = {each.reviewer.username: each for each in decisions}
+    last_word = _last_words(reviews)
 
     def names(approved: bool) -> tuple[str, ...]:
         return tuple(
@@ -230,6 +250,18 @@ def _approval(version: Version) -> Approval | None:
         )
 
     return Approval(in_order(_said_in(reviews, "this content")), names(True), names(False))
+
+
+def _last_words(reviews: list[Review]) -> dict[str, Decision]:
+    decisions = Decision.objects.filter(review__in=reviews).select_related("reviewer")
+    return {each.reviewer.username: each for each in decisions.order_by("pk")}
+
+
+def _rejections(release: Release) -> Iterator[str]:
+    for review in release.reviews.order_by("environment"):
+        for name, each in _last_words([review]).items():
+            if not each.approved:
+                yield f"On {_day(each.created_at)}, {name} rejected {review.subject}."
 
 
 def _said_in(reviews: Iterable[Review], what: str = "") -> Iterator[Signature]:

@@ -60,6 +60,7 @@ class CaseLine(Struct, frozen=True):
     said: tuple[str, ...]
     expectations: tuple[ExpectationLine, ...]
     notes: tuple[str, ...]
+    is_played: bool = False  # a script or a recording stood in for the model
 
     @classmethod
     def of(cls, result: CaseResult) -> "CaseLine":
@@ -78,6 +79,7 @@ class CaseLine(Struct, frozen=True):
             tuple(turn.message for turn in turns if turn.message),
             tuple(map(ExpectationLine.of, result.rows)),
             (*notes, *result.warnings),
+            result.scripted or result.replayed,
         )
 
 
@@ -150,6 +152,8 @@ class Released(Struct, frozen=True):
     left_out: tuple[str, ...]
     # Its promotions, and the reviews that they needed, oldest first.
     history: tuple[Signature, ...]
+    # What stands against the release as a whole: a promotion on which somebody's last word is no.
+    alarms: tuple[str, ...] = ()
 
 
 class AuditReport(Struct, frozen=True):

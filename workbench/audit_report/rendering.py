@@ -85,7 +85,8 @@ class Rendered(Struct, frozen=True):
 def render(report: AuditReport) -> Rendered:
     project, files = report.project, report.files
     chapters = [_chapter(report, each) for each in report.subjects]
-    conclusion = conclusion_of([each.standing for each in chapters])
+    alarms = report.release.alarms if report.release else ()
+    conclusion = conclusion_of([each.standing for each in chapters], alarms)
     sheets = [_TEMPLATES / "audit/report.css"]
     sheets += [STYLESHEET] if any(each.backtest for each in report.subjects) else []
     style = "".join(each.read_text(encoding="utf-8") for each in sheets)

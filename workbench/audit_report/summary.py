@@ -8,6 +8,7 @@ from msgspec import Struct
 from workbench.audit_report.evidence import Audited, AuditReport
 from workbench.core.analysis.reports import CheckStatus
 from workbench.core.language.wording import count
+from workbench.core.model.definitions import Assistant
 from workbench.core.model.results import tolerated, untested
 
 
@@ -62,18 +63,20 @@ def standing_of(report: AuditReport, subject: Audited) -> SummaryLine:
     is_action = subject.name in report.project.actions
     verify = _NOTHING if is_action and not subject.verification else _verify(subject)
     backtest = _backtest(subject) if subject.name in report.project.rulesets else _NOTHING
-    return SummaryLine(_tests(subject), verify, _safety(subject), backtest, approval, alarms)
+    tests = _tests(subject, isinstance(report.project.automations[subject.name], Assistant))
+    return SummaryLine(tests, verify, _safety(subject), backtest, approval, alarms)
 
 
-def conclusion_of(standings: list[SummaryLine]) -> Assessment:
+def conclusion_of(standings: list[SummaryLine], alarms: tuple[str, ...] = ()) -> Assessment:
     tones = {mark.tone for each in standings for mark in each.marks}
+    tones |= {Tone.FAILED} if alarms else set()
     if not any(each.tests.tone in (Tone.GOOD, Tone.NOTED) for each in standings):
         tones.add(Tone.UNPROVEN)
     worst = next(each for each in Tone if each in tones)
     return Assessment(worst, _CONCLUSIONS[worst])
 
 
-def _tests(subject: Audited) -> Assessment:
+def _tests(subject: Audited, is_assistant: bool) -> Assessment:
     if (run := subject.run) is None:
         return Assessment(Tone.UNPROVEN, "Not run")
     counts, accepted = run.counts, tolerated(run.rates)
@@ -85,6 +88,8 @@ def _tests(subject: Audited) -> Assessment:
         return Assessment(Tone.UNPROVEN, f"{counts}, in doubt")
     if not counts.is_green_with(accepted):
         return Assessment(Tone.UNPROVEN, str(counts))
+    if is_assistant and all(each.is_played for each in run.cases):
+        return Assessment(Tone.NOTED, f"{counts}, none with the real model")
     if counts.failed:
         return Assessment(Tone.NOTED, f"{counts}, which a pass rate accepts")
     return Assessment(Tone.GOOD, str(counts))
