@@ -265,3 +265,16 @@ def test_the_examples_of_gorules_pass(imported):
     found = verdicts(imported(graph(), **sources)[1])
     assert len(found) == 53 and set(found) <= {"passed", "skipped"}
     assert found.count("passed") >= 50
+
+
+@pytest.mark.parametrize(
+    ("row", "why"),
+    [
+        (["]1..5[", "1"], "faces outward"),
+        (["[1..5[", "1"], "faces outward"),
+        (["> 1", "$"], "$ is"),
+    ],
+)
+def test_what_zen_reads_otherwise_than_it_looks_decides_nothing(imported, row, why):
+    made, project = imported(graph(table("t", ["a"], ["r"], [row, ["", "2"]])))
+    assert why in made.left_out[0].why and decided(project, {"a": 3}, "r") == FAILS

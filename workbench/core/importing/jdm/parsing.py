@@ -174,8 +174,13 @@ class _Parser:
         first = self.binary(0)
         if self.take(".."):
             last = self.binary(0)
-            closing = "]" if self.need("]", ")", "[", "(") == "]" else ")"
-            return Tree("range", ("[" if opening == "[" else "(") + closing, (first, last))
+            closing = self.need("]", ")", "[", "(")
+            if opening in "])" or closing in "[(":
+                raise Unsupported(
+                    "to ZEN, a bracket that faces outward means what is outside the range. Write "
+                    "(1..5) for what is between, or comparisons"
+                )
+            return Tree("range", opening + closing, (first, last))
         if opening == "[":
             return Tree("list", None, self.rest(first, "]"))
         self.need(")" if opening == "(" else "..")

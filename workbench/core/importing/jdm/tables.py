@@ -69,6 +69,11 @@ def key_path(text: str) -> Path:
     return path
 
 
+def _no_subject(_: Path) -> Code:
+    """To ZEN it is the field of whichever cell it happened to test last."""
+    raise Unsupported("$ is imported only in an input column that has a field. Name the field")
+
+
 class Table:
     """`keep` gives a column's computed value a key, and `skipped` hears of rows that ZEN skips."""
 
@@ -80,7 +85,8 @@ class Table:
         keep: Callable[[GraphColumn, Piece], Piece],
         skipped: Callable[[str, Invalid], None],
     ) -> None:
-        self.content, self.translator, self.at, self.keep = content, translator, at, keep
+        self.content, self.at, self.keep = content, at, keep
+        self.translator = translator.binding("$", _no_subject)
         self.is_collect = content.hit_policy == "collect"
         self._about: dict[str, ZenTranslator] = {}
         self._tests: dict[tuple[str, str], list[Test]] = {}
