@@ -266,6 +266,15 @@ def test_others_see_figures_and_no_value_that_few_rows_have(
         save_row(ai, plain, "0-0", "leak")
 
 
+def test_a_refusal_lists_the_headings_only_for_whoever_may_read_the_rows(owner, ai, project, loan):
+    headless = upload(owner, project, b"Ann Private,north\nBob Private,south\n")
+    with pytest.raises(ProblemsError, match="Ann Private"):
+        start_backtest(owner, loan, headless)
+    with pytest.raises(ProblemsError, match="No column gives amount") as refused:
+        start_backtest(ai, loan, headless)
+    assert "Private" not in repr(refused.value.problems)
+
+
 def test_a_lone_row_cannot_be_found_by_subtraction(owner, viewer, project, loan, finished):
     dataset = upload(owner, project, history_csv(40) + b"A-40,77777,700,island,,\n")
     figures = figures_of(viewer, finished(loan, dataset, sums=["lent"], split="region"))
@@ -295,6 +304,21 @@ def test_live_executions_are_fixed_when_it_starts(owner, viewer, claims, work):
     assert start_backtest(owner, crossed.automation, sums=["payout"]).total == 4
     with pytest.raises(Conflict, match="no live executions in pro"):
         start_backtest(owner, crossed.automation, environment="pro")
+
+
+def test_a_mock_may_be_for_a_call_that_the_change_removes(owner, claims, finished):
+    automation = claim(owner, claims, 50).automation
+    rewrite(owner, claims, CLAIM_RULES, b"{human: manager", b"{human: director")
+    mocks = [{"action": "standing", "outputs": {}}, {"human": "manager", "outputs": {}}]
+    rows = upload(owner, claims, b"amount,customer\n900,c\n")
+    assert endings(figures_of(owner, finished(automation, rows, mocks=mocks))) == (0, 1, 0)
+
+
+def test_live_executions_warn_of_a_rule_that_starts_after_them(owner, claims):
+    automation = claim(owner, claims, 50).automation
+    rewrite(owner, claims, CLAIM_RULES, b"name: large", b"name: large\n    effective: 2999-01-01")
+    (warning,) = start_backtest(owner, automation).warnings
+    assert "large starts on 2999-01-01" in warning
 
 
 def test_there_is_no_limit_of_a_thousand_live_executions(owner, claims, finished):

@@ -43,12 +43,13 @@ def print_backtest(
             say()
     for warning in (*warnings, *_cautions(question, figures)):
         say(warning, "yellow")
+    is_clear = figures.same == figures.total and not (warnings or figures.failed_after)
     if out:
         say(f"Wrote {count(figures.different + figures.cannot_tell, 'row')} to {out}.")
     say(
         f"{count(figures.total, 'row')}: {figures.same:,} same, {figures.different:,} different "
         f"({_share(figures)}), {figures.cannot_tell:,} cannot tell.",
-        "green" if figures.same == figures.total else "yellow" if figures.cannot_tell else None,
+        "green" if is_clear else "yellow" if figures.cannot_tell else None,
         bold=True,
     )
 

@@ -23,7 +23,7 @@ from workbench.core.backtest.comparing import Ending
 from workbench.core.backtest.figures import Figures, merge, report
 from workbench.core.backtest.folding import Backtest
 from workbench.core.backtest.notes import Which
-from workbench.core.backtest.question import Question, ask
+from workbench.core.backtest.question import Question, ask, read_mocks
 from workbench.core.datasets.records import Layout, Piece
 from workbench.core.datasets.writing import Form
 from workbench.core.formats.cases import read_case
@@ -31,7 +31,6 @@ from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.loading import load_project
 from workbench.core.language.codec import pack, unpack
 from workbench.core.language.values import Context
-from workbench.core.model.cases import Mock
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.shapes.vocabulary import Vocabulary
@@ -119,7 +118,7 @@ def fold_rows(target: Target, name: str, options: Options) -> Folded:
         by=options.by,
         sums=options.sums,
         split=options.split,
-        mocks=tuple(mock for text in options.mocks for mock in _mocks(text, versions, name)),
+        mocks=read_mocks(name, versions, map(parse_value, options.mocks)),
         as_of=read_case(
             target.project, name, {"asOf": options.as_of} if options.as_of else {}
         ).as_of,
@@ -171,15 +170,6 @@ def _version(files: Files, name: str, against: str) -> ParsedProject:
     if name not in project.rulesets:
         refuse(f'--against: {against} has no rule set "{name}", so there is nothing to compare.')
     return project
-
-
-def _mocks(text: str, versions: Sequence[ParsedProject], name: str) -> tuple[Mock, ...]:
-    """It may be for an action or a person that only one of the versions has."""
-    document = {"mocks": [parse_value(text)]}
-    try:
-        return read_case(versions[0], name, document).mocks
-    except ProblemsError:
-        return read_case(versions[1], name, document).mocks
 
 
 def _start(

@@ -134,7 +134,7 @@ def hold(found, rows, by, key, lines_of):
     rows = [row for row in rows if row.before]
 
     def pair(row):
-        return exact([read(side.context, by) for side in (row.before, row.after)])
+        return exact([None if s.errors else read(s.context, by) for s in (row.before, row.after)])
 
     assert len(found["transitions"]) == len(set(map(pair, rows)))
     for cell in found["transitions"]:
@@ -143,7 +143,7 @@ def hold(found, rows, by, key, lines_of):
         expect(cell["count"], [row for row in rows if pair(row) == plain], **labels)
     for side in "before", "after":
         seen = [getattr(row, side) for row in rows]
-        values = [read(each.context, key) for each in seen]
+        values = [None if each.errors else read(each.context, key) for each in seen]
         numbers = [(row, v) for row, v in zip(rows, values, strict=True) if type(v) is Decimal]
         assert Fraction(found["sums"][key][side]) == sum(Fraction(v) for _, v in numbers)
         missing = [row for row, v in zip(rows, values, strict=True) if type(v) is not Decimal]

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.fixtures.claims import CLAIMS, RULES, claims_files
+from workbench.core.backtest.changed_rows import values_of
 from workbench.core.backtest.comparing import Ending
 from workbench.core.backtest.executions import (
     PastDecision,
@@ -16,6 +17,7 @@ from workbench.core.backtest.executions import (
     fold_executions,
     replay_execution,
 )
+from workbench.core.backtest.figures import report
 from workbench.core.backtest.folding import Backtest
 from workbench.core.backtest.histograms import histogram_of, merge_histograms
 from workbench.core.backtest.labels import label_of, text_of
@@ -127,3 +129,102 @@ def test_values_that_differ_have_labels_that_read_differently():
     values = [Decimal(1), "1", True, "true", None, "null", "", "a", "a ", "x" * 300, "x" * 301]
     assert len({text_of(label_of(each)) for each in values}) == len(values)
     assert label_of([Decimal("1.0"), "e\u0301"]) == label_of([Decimal(1), "\xe9"])
+
+
+LENDING = """
+inputs: {amount: {type: Number}}
+outputs: {decision: {type: String, values: [approve, decline]}, lent: {type: Number}}
+rules: [{name: lend, then: [{set: {decision: approve, lent: {key: amount}}}]}]
+"""
+
+
+def lending(before, after, rows=b"amount\n100\n900\n", more=None, **asked):
+    files = {"project.yaml": "format: 1\nname: p\n"} | (more or {})
+    versions = [
+        load_project({k: v.encode() for k, v in (files | {"rulesets/r/ruleset.yaml": r}).items()})
+        for r in (before, after)
+    ]
+    assert [each.problems for each in versions] == [(), ()]
+    dataset = open_dataset(io.BytesIO(rows), "rows.csv")
+    question = ask("r", versions, dataset.layout.headings, **asked)
+    test = Backtest(question, *versions, dataset.layout)
+    return test, *test.fold_in_detail(next(dataset.pieces()), 10)
+
+
+def test_a_version_that_fails_has_decided_nothing_and_lent_nothing():
+    capped = LENDING.replace("lent: {type: Number}", "lent: {type: Number, max: 500}")
+    test, part, (detail,) = lending(LENDING, capped, sums=["lent"])
+    found = report(test.question, part.figures)
+    assert found["sums"] == {"lent": {"before": 1000, "after": 100}}
+    assert part.figures.transitions == {'"approve"': {'"approve"': 1, "null": 1}}
+    assert values_of(test, part.notes, detail)[3:7] == ["approve", None, 900, None]
+
+
+def test_a_heading_that_spells_a_key_of_the_rules_means_that_key():
+    rows = b"Amount,Lent,Decision\n100,1,x\n"
+    asked = {"by": "Decision", "sums": ["Amount", "Lent"], "settings": {"amount": Decimal(5)}}
+    test, part, _ = lending(LENDING, LENDING, rows, **asked)
+    moved = {"before": 100, "after": 5}
+    assert report(test.question, part.figures)["sums"] == {"amount": moved, "lent": moved}
+    assert part.figures.transitions == {'"approve"': {'"approve"': 1}}
+
+
+def test_what_callers_would_no_longer_get_is_warned_of_although_every_row_is_the_same():
+    fewer = LENDING.replace(", lent: {type: Number}", "")
+    none = "\n".join(line for line in LENDING.splitlines() if not line.startswith("outputs"))
+    for before, after, said in [
+        (LENDING, fewer, "Callers no longer get lent,"),
+        (none, fewer, "Callers no longer get lent,"),
+        (LENDING, none, "its callers get the whole context"),
+    ]:
+        (warning,) = lending(before, after)[0].warnings
+        assert said in warning
+    for before, after in (fewer, LENDING), (none, LENDING), (none, none):
+        assert lending(before, after)[0].warnings == []
+
+
+def test_a_lookup_with_no_mock_is_not_taken_to_leave_a_default_as_it_is():
+    rules = """
+inputs: {amount: {type: Number}}
+rules:
+  - {name: start, then: [{set: {risk: low}}, {call: score}]}
+  - {name: risky, when: {key: risk, equals: high}, then: [{set: {decision: refer}}]}
+"""
+    action = {"actions/score/action.yaml": "description: Scores.\ntier: read-only\n"}
+    _, part, _ = lending(rules, rules.replace("refer", "decline"), more=action)
+    assert (part.figures.same, part.figures.cannot_tell) == (0, 2)
+
+
+def test_a_date_that_the_rows_may_never_reach_is_warned_of():
+    def warnings(old, new, rows=b"amount\n1\n"):
+        versions = (LENDING.replace("name: lend", f"name: lend{each}") for each in (old, new))
+        return " ".join(lending(*versions, rows, as_of=THEN)[0].warnings)
+
+    past, future, ending = (
+        ", effective: 2020-01-01",
+        ", effective: 2022-01-01",
+        ", expires: 2022-01-01",
+    )
+    assert "lend starts on 2022-01-01" in warnings(future, future)
+    assert "lend expires on 2022-01-01" in warnings("", ending)
+    assert "lend starts on 2020-01-01" in warnings("", past, b"amount,asOf\n1,2019-01-01\n")
+    assert warnings("", past) == warnings(ending, ending) == ""
+    assert warnings(past, past, b"amount,asOf\n1,2019-01-01\n") == ""
+
+
+def test_an_input_that_the_new_version_would_refuse_is_warned_of():
+    old = LENDING.replace("inputs: {", "inputs: {lent: {type: Number}, ")
+    test, part, _ = lending(old, LENDING, b"amount,lent\n1,1\n")
+    assert part.figures.same == 1
+    assert "would refuse a caller who still sends lent" in test.warnings[0]
+
+
+def test_a_carried_column_is_added_up_as_a_number_input_is_read():
+    rows = 'amount,balance\n1,"£1,200.50"\n2,£5\n3,(£50)\n4,unknown\n'.encode()
+    found = lending(LENDING, LENDING, rows, sums=["balance"])[1].figures.sums["balance"]
+    assert (found.before, found.missing_before) == (Decimal("1155.5"), 1)
+
+
+def test_a_key_that_two_columns_could_be_is_refused():
+    with pytest.raises(ProblemsError, match='2 columns could be "Balance"'):
+        lending(LENDING, LENDING, b"amount,balance,Balance\n1,2,3\n", sums=["Balance"])

@@ -1,6 +1,7 @@
 """Makes a back-test and queues it, unless one already answers the question."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
+from workbench.apps.backtests.access import is_keeper
 from workbench.apps.backtests.models import (
     Backtest,
     BacktestPart,
@@ -29,8 +31,11 @@ from workbench.apps.projects.models import Automation
 from workbench.apps.runs.models import ACTIVE
 from workbench.core.backtest import folding
 from workbench.core.backtest.question import Question, ask
+from workbench.core.backtest.unseen import unseen_changes
+from workbench.core.datasets.roles import COLUMNS_ARE
 from workbench.core.language.codec import pack
 from workbench.core.model.cases import Mock
+from workbench.core.model.problems import ProblemsError
 
 USABLE = (*ACTIVE, BacktestStatus.FINISHED)
 # Raise it when the same rows might give other figures, so that stored ones are not reused.
@@ -94,9 +99,11 @@ def start(
     if same := _same_as(backtest):
         return same
     if dataset:
-        backtest.warnings = folding.Backtest(question, *versions, dataset.layout).warnings
+        with _keeping_headings_from(actor, dataset):
+            backtest.warnings = folding.Backtest(question, *versions, dataset.layout).warnings
         backtest.total = dataset.rows
         return _queue(actor, backtest, [None] * dataset.layout.pieces)
+    backtest.warnings = unseen_changes(question, *versions, has_clocks=True)
     ids = _live(backtest).order_by("-created_at", "pk").values_list("pk", flat=True)
     backtest.total, held = parts_of_executions(ids.iterator())
     if not held:
@@ -104,6 +111,20 @@ def start(
         message = f"{automation.name} has no live executions{there}. Choose a dataset."
         raise Conflict(message, code="no-rows")
     return _queue(actor, backtest, held)
+
+
+@contextmanager
+def _keeping_headings_from(actor: Actor, dataset: Dataset) -> Iterator[None]:
+    """Unless it may read the rows: a file with no header has its first row for one."""
+    try:
+        yield
+    except ProblemsError as error:
+        if is_keeper(actor, dataset.project):
+            raise
+        raise ProblemsError(
+            replace(each, message=each.message.partition(COLUMNS_ARE)[0].rstrip())
+            for each in error.problems
+        ) from None
 
 
 def _live(backtest: Backtest) -> QuerySet[Execution]:

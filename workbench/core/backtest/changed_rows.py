@@ -5,6 +5,7 @@ from workbench.core.backtest.folding import Backtest, Detail
 from workbench.core.backtest.labels import value_of
 from workbench.core.backtest.notes import Note, Notes
 from workbench.core.backtest.question import Question
+from workbench.core.backtest.tally import decided
 from workbench.core.datasets.records import Layout
 from workbench.core.datasets.writing import distinct
 from workbench.core.language.conditions import Record
@@ -57,7 +58,7 @@ def outcome_of(question: Question, note: Note, found: Replayed) -> list[Value]:
     def sides(key: str) -> list[Value]:
         if not (course.is_counted and found.before and found.after):
             return [None, None]
-        values = [read(each.context, key) for each in (found.before, found.after)]
+        values = [read(decided(each), key) for each in (found.before, found.after)]
         if values != [None, None]:
             return values
         if key == question.by and course.before and course.after:  # a carried column

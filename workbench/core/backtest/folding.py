@@ -18,12 +18,13 @@ from workbench.core.backtest.masking import Masking
 from workbench.core.backtest.mocked import Mocked
 from workbench.core.backtest.question import Question
 from workbench.core.backtest.tally import Folded, Tally
+from workbench.core.backtest.unseen import unseen_changes
 from workbench.core.collector import uncollected
 from workbench.core.datasets.reading import RowReader
 from workbench.core.datasets.records import BadRow, Layout, Piece, Row
 from workbench.core.faults import BadValue
 from workbench.core.language.keys import descend, overlap, read, segments, write
-from workbench.core.language.values import Context, Value, show
+from workbench.core.language.values import Context, Value, ValueType, show
 from workbench.core.model.effects import CannotRun, Halt
 from workbench.core.model.observation import Observation, State
 from workbench.core.model.project import ParsedProject
@@ -100,7 +101,11 @@ class Backtest:
     @property
     def warnings(self) -> list[str]:
         """What whoever is shown the figures must be told with them."""
-        return list(dict.fromkeys([*self._before.reader.warnings, *self._after.reader.warnings]))
+        old, new = self._before, self._after
+        dropped = (key for at, key in old.reader.inputs.items() if at not in new.reader.inputs)
+        has_clocks = new.reader.has_clocks
+        unseen = unseen_changes(self.question, old.project, new.project, has_clocks, dropped)
+        return list(dict.fromkeys([*old.reader.warnings, *new.reader.warnings, *unseen]))
 
     def fold(self, piece: Piece) -> Folded:
         """Raises ProblemsError if there are too many values to count by."""
@@ -207,9 +212,10 @@ class Backtest:
 
     def _column(self, key: str) -> Callable[[AnyRow], Value] | None:
         """Gives the value in the column of that name, or inside the column that holds it."""
-        path = segments(key)
+        path, kind = segments(key), ValueType.NUMBER if key in self.question.sums else None
         for end in range(len(path), 0, -1):
-            if column := self.reader.column(".".join(path[:end])):
+            heading = ".".join(path[:end])
+            if column := self.reader.column(heading, kind if heading == key else None):
                 return partial(_cell, column, path[end:])
         return None
 

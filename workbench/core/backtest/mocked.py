@@ -74,6 +74,8 @@ class Mocked(Sandbox):
         if action.outputs:
             needed = (*watched, *reach.reads, *reach.declared)
             return any(overlap(key, each) for key in action.outputs for each in needed)
+        if action.tier is Tier.READ_ONLY:  # it is called for its answer, whatever that replaces
+            return True
         # One that declares no outputs is taken to give what nothing else could have.
         supplied = (*reach.declared, *reach.writes)
         return any(

@@ -1,9 +1,11 @@
 """What a back-test is asked."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from workbench.core.faults import BadValue
+from workbench.core.formats.cases import read_case
 from workbench.core.language.conditions import Literal, Operand, Record
 from workbench.core.language.keys import overlap, segments, write
 from workbench.core.language.spelling import squeezed
@@ -11,6 +13,7 @@ from workbench.core.language.values import Context, ValueType, show
 from workbench.core.language.wording import suggest
 from workbench.core.model.cases import Mock
 from workbench.core.model.fields import Field, declared_keys, field_at
+from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.steps import LookupStep, SetStep
 from workbench.core.shapes.vocabulary import Vocabulary, any_item
@@ -59,11 +62,15 @@ def ask(
                 f'A back-test needs the rule set "{name}" in both versions, and one lacks it.'
                 + suggest(name, project.rulesets)
             )
-    sums = tuple(dict.fromkeys(sums))
+    own, columns = known_keys(name, versions), list(columns)
+    # A heading such as "Lent" means the rules' own key. As a column, it is alike on both sides.
+    keys = {squeezed(key): key for key in reversed(own)}
+    meant = {each: keys.get(squeezed(each), each) for each in columns if each not in own}
+    by, split = (key and meant.get(key, key) for key in (by, split))
+    sums = tuple(dict.fromkeys(meant.get(key, key) for key in sums))
     if len(sums) > MOST_SUMS:
         raise refusal(f"A back-test adds up at most {MOST_SUMS} keys.")
     compared = tuple(dict.fromkeys(k for each in versions for k in each.rulesets[name].outputs))
-    own, columns = known_keys(name, versions), list(columns)
     # A heading is found in any spelling, unless that could take it for one of the rules' keys.
     loose = set(map(squeezed, columns)).difference(map(squeezed, own))
     spelt = (key for key in (by, *sums, split) if key and squeezed(key) in loose)
@@ -71,6 +78,10 @@ def ask(
     for verb, key in ("count by", by), *(("add up", each) for each in sums), ("split by", split):
         if key is not None and (fault := _fault(name, versions, known, key, verb == "add up")):
             raise refusal(f'A back-test cannot {verb} "{key}": {fault}')
+    for key in filter(None, (by, *sums, split)):
+        alike = [each for each in columns if squeezed(each) == squeezed(key)]
+        if key not in own and len(alike) > 1:
+            raise refusal(f'{len(alike)} columns could be "{key}". Rename all but one.')
     vocabulary = Vocabulary.of(versions[-1], name)
     for key in settings or ():
         if not vocabulary.takes(key):
@@ -79,6 +90,20 @@ def ask(
     moment = as_of or datetime.now(UTC).replace(microsecond=0)
     by = by or next(iter(keys_with_few_values(name, versions)), None)
     return Question(name, moment, by, sums, split, compared, mocks, settings or {})
+
+
+def read_mocks(
+    name: str, versions: Sequence[ParsedProject], written: Iterable[object]
+) -> tuple[Mock, ...]:
+    """Each may be for an action or a person that only one version has. Raises ProblemsError."""
+
+    def read(mock: object) -> tuple[Mock, ...]:
+        for project in versions[:-1]:
+            with suppress(ProblemsError):
+                return read_case(project, name, {"mocks": [mock]}).mocks
+        return read_case(versions[-1], name, {"mocks": [mock]}).mocks
+
+    return tuple(mock for each in written for mock in read(each))
 
 
 def known_keys(name: str, versions: Sequence[ParsedProject]) -> list[str]:

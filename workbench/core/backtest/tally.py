@@ -29,6 +29,11 @@ class Folded(Record, frozen=True):
     notes: Notes
 
 
+def decided(seen: Observation) -> Context:
+    """What a failed execution had written so far is no decision, and no money changes hands."""
+    return {} if seen.errors else seen.context
+
+
 class Tally:
     def __init__(self, question: Question) -> None:
         self._question = question
@@ -51,7 +56,7 @@ class Tally:
         split: str | None,
     ) -> None:
         """A row on which both versions came to an end. `carried` has what its columns give both."""
-        was, now = before.context, after.context
+        was, now = decided(before), decided(after)
         old = new = None
         if by := self._by:
             if carried and self._question.by in carried:

@@ -103,7 +103,7 @@ class RowReader:
         self._vocabulary = Vocabulary.of(project, name)
         self._roles = roles = Roles(layout, project, name)
         self.inputs = roles.inputs  # the key of each column that is one, by its position
-        self.missing = roles.missing
+        self.missing, self.has_clocks = roles.missing, roles.as_of is not None
         self._values = {at: self._column(at, "input", key) for at, key in roles.inputs.items()}
         self._moments = None if roles.as_of is None else self._column(roles.as_of, "asOf", "")
         self._figures = [  # carried columns of plain numbers, which a spreadsheet should add up
@@ -124,10 +124,11 @@ class RowReader:
         )
         return [*self.layout.notes, *missing, *self._roles.doubts]
 
-    def _column(self, at: int, role: str, key: str) -> _Values:
+    def _column(self, at: int, role: str, key: str, kind: ValueType | None = None) -> _Values:
         layout = self.layout
         cells = layout.witnesses[at] if at < len(layout.witnesses) else ()
         column = column_of(self._vocabulary, role, key, lambda: cells, layout.delimiter)
+        column.kind = column.kind or kind
         if layout.is_1904:
             column.epoch = date(1904, 1, 1)
         return _Values(column, not layout.is_sheet, _REMEMBERED // max(len(self.inputs), 4))
@@ -171,14 +172,18 @@ class RowReader:
                 found[at] = None if value is ABSENT else value
         return found
 
-    def column(self, heading: str) -> Callable[[Row | BadRow], Value] | None:
+    def column(
+        self, heading: str, kind: ValueType | None = None
+    ) -> Callable[[Row | BadRow], Value] | None:
         """Gives a row's value under a heading, carried or not, or raises BadValue. None if the
-        dataset has no such column."""
+        dataset has no such column. `kind` is how to read one that nothing declares."""
         names = list(map(squeezed, self.layout.headings))
         if squeezed(heading) not in names:
             return None
         at = names.index(squeezed(heading))
-        values = self._values[at] if at in self._values else self._column(at, "input", heading)
+        values = self._values.get(at)
+        if values is None:
+            values = self._column(at, "input", heading, kind)
 
         def value_in(row: Row | BadRow) -> Value:
             value = values[cell] if type(cell := row.cells[at]) is str else values.of(cell)

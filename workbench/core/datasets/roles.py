@@ -14,6 +14,7 @@ from workbench.core.rules.admitting import Standing, admission_of
 from workbench.core.shapes.vocabulary import Vocabulary, any_item
 
 OWN = ("id", "caseid", "asof")  # the headings that every dataset may have, as they are squeezed
+COLUMNS_ARE = "The columns are"  # a fault ends with this and the headings, or has none of them
 
 
 class Roles:
@@ -113,4 +114,4 @@ class Roles:
     def _columns(self) -> str:
         headings = self._layout.headings
         shown = ", ".join(f'"{heading[:40]}"' for heading in headings[:20]) or "none"
-        return f"The columns are {shown}{', …' * (len(headings) > 20)}."
+        return f"{COLUMNS_ARE} {shown}{', …' * (len(headings) > 20)}."

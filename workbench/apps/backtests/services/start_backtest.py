@@ -11,7 +11,7 @@ from workbench.apps.backtests.models import Backtest, Dataset
 from workbench.apps.backtests.starting import Choice, start
 from workbench.apps.projects.access import require, unseen
 from workbench.apps.projects.models import Automation
-from workbench.core.formats.cases import read_case
+from workbench.core.backtest.question import read_mocks
 from workbench.core.model.definitions import Kind
 from workbench.infra.fields import storable
 
@@ -47,8 +47,8 @@ def start_backtest(
     elif mocks:
         raise Invalid("Live executions have the answers that they recorded, and take no mocks.")
     after = sides.at_revision(automation, revision).checked()
-    before = sides.against(automation, against, environment)
-    read = read_case(after.definitions, automation.name, {"mocks": list(mocks)}).mocks
+    before = sides.against(automation, against, environment).checked()
+    read = read_mocks(automation.name, (before.definitions, after.definitions), mocks)
     choice = Choice(dataset, storable(environment), by or None, tuple(sums), split or None, read)
     backtest = start(actor, automation, before, after, choice)
     if not actor.is_ai:  # else it could choose what the next reviewer is shown
