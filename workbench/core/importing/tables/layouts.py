@@ -98,8 +98,8 @@ class TableLayout:
         return [each for each in self.fields if each.role is role]
 
     def _columns(self) -> Columns:
-        places = ([each.at for each in self.having(role)] for role in ColumnRole)
-        return Columns(*places, numbers=self.numbers)
+        inputs, outputs, notes = ([each.at for each in self.having(role)] for role in ColumnRole)
+        return Columns(inputs, outputs, notes, self.numbers)
 
     @property
     def title(self) -> str:
