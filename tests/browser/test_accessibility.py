@@ -18,9 +18,9 @@ from tests.fixtures.showroom import Showroom
 from tests.web.test_access import OF_A_PROJECT, routes
 from workbench.web.settings.page import TABS
 
-# What is no page: a part of one, a stream, a redirect, or the target of a form.
+# What is no page: a part of one, a stream, a download, a redirect, or the target of a form.
 FRAGMENTS = {"events", "regions", "rehearsal", "open-suggestion", "editors:export"}
-FRAGMENTS |= {"backtest-csv"}
+FRAGMENTS |= {"backtest-csv", "audit-report"}
 FRAGMENTS |= {"editors:newer"}
 FRAGMENTS |= {"signin-link", "signout", "password", "create-key", "revoke-key"}
 FRAGMENTS |= {name for name, (_, method, _) in OF_A_PROJECT.items() if method == "post"}
