@@ -1,9 +1,11 @@
-"""Writes a file whole, or not at all."""
+"""Writes a file, or several, whole or not at all."""
 
+import errno
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -27,3 +29,24 @@ def whole_file(file: Path, mode: int | None = None) -> Iterator[IO[bytes]]:
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_together(root: Path, written: Mapping[str, bytes], moved: Mapping[str, str]) -> None:
+    """Writes files and then moves folders, all of them or none.
+
+    A folder moves as one, so what a project does not hold, such as an `.env`, goes with it.
+    """
+    with ExitStack() as undo:
+        for path, data in written.items():
+            file = (root / path).resolve()
+            before = file.read_bytes() if file.exists() else None
+            write_whole(file, data)
+            undo.callback(file.unlink if before is None else partial(write_whole, file, before))
+        for path, new_path in moved.items():
+            folder, target = root / path, root / new_path
+            # Where letter case does not count, `Fee` is already there as `fee`.
+            if os.path.lexists(target) and not (target.exists() and target.samefile(folder)):
+                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
+            folder.rename(target)
+            undo.callback(target.rename, folder)
+        undo.pop_all()

@@ -24,6 +24,7 @@ _PANELS = {
         "generate": "mutating:generate",
         "verify": "verifying:verify",
         "safety": "safety:safety",
+        "rename": "renaming:rename",
         "export": "exporting:export",
         "schema": "authoring:schema",
         "import": "importing:import_",
