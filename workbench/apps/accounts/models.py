@@ -27,6 +27,20 @@ class ApiKey(models.Model):
     revoked_at = models.DateTimeField(null=True)
 
 
+class Identity(models.Model):
+    """Who a user is at the OpenID provider, and what it said of them at their last sign-in."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255)
+    email = models.EmailField(blank=True)
+    groups = models.JSONField(default=list)
+    made_user = models.BooleanField(help_text="False: a user who was already here linked it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_user_each")]
+
+
 class SigninLink(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=64, unique=True)

@@ -43,9 +43,28 @@ class Member(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="members")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=16, choices=Role)
+    group = models.CharField(
+        max_length=255, blank=True, default="", help_text="Blank: the role was given by hand."
+    )
+    lapses_at = models.DateTimeField(
+        null=True, help_text="A group's role gives no access after this, until the next sign-in."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_each")]
+
+
+class GroupRole(models.Model):
+    """The role that a group at the OpenID provider has in a project."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="group_roles")
+    group = models.CharField(max_length=255)
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "group"], name="one_role_per_group")
+        ]
 
 
 class Invitation(models.Model):
