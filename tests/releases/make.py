@@ -1,4 +1,7 @@
-"""Writes this release's database here: `python -m tests.releases.make`. Never remake an old one."""
+"""Writes this release's database and backup here: `python -m tests.releases.make`.
+
+Never remake an old one.
+"""
 
 import lzma
 import os
@@ -19,6 +22,10 @@ WAITS = b"rules: [{name: ask, then: [{human: manager, prompt: May it go}, {set: 
 
 def databases():
     return sorted(HERE.glob("*.sqlite3.xz"))
+
+
+def backups():
+    return sorted(HERE.glob("*.backup.zip"))
 
 
 def unpack(packed, folder):
@@ -81,6 +88,7 @@ def main():
         django.setup()
         call_command("migrate", verbosity=0)
         fill()
+        call_command("backup", str(HERE / f"{version('casewright')}.backup.zip"))
         compact = Path(folder, "compact")
         with closing(sqlite3.connect(Path(folder, "casewright.sqlite3"))) as database:
             database.execute("VACUUM INTO ?", [str(compact)])

@@ -1,11 +1,17 @@
 """What an earlier release stored still opens, and means the same."""
 
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 from django.apps import apps
 from django.core.management import call_command
 from django.db import connections
 
-from tests.releases.make import KEY, SECRET, databases, unpack
+from tests.operations.test_backups import manage
+from tests.releases.make import KEY, SECRET, backups, databases, unpack
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.models import User
 from workbench.apps.analyses.queries import latest_analysis
@@ -23,16 +29,51 @@ from workbench.apps.runs.queries.chats import list_chats, turns_of
 from workbench.apps.runs.queries.report import run_report
 from workbench.apps.runs.queries.results import get_result
 
+ROOT = Path(__file__).parents[2]
 
-def test_there_is_a_database_and_every_model_change_has_its_migration(db):
-    assert databases()
+
+def test_each_release_has_a_database_and_a_backup_and_every_model_change_its_migration(db):
+    released = re.findall(r"^## (\d[\d.]+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)
+    assert [each.name for each in databases()] == sorted(f"{n}.sqlite3.xz" for n in released)
+    assert [each.name for each in backups()] == sorted(f"{n}.backup.zip" for n in released)
     call_command("makemigrations", check=True, dry_run=True)
 
 
+def restored(backup, folder):
+    manage(folder, "restore", backup, "--keep-waiting", CASEWRIGHT_SECRET_KEY=KEY)
+    return folder / "casewright.sqlite3"
+
+
+def cells(database):
+    """Every table's rows, by column."""
+    with closing(sqlite3.connect(database)) as opened:
+        opened.row_factory = sqlite3.Row
+        listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        names = [row[0] for row in opened.execute(listed)]
+        return {n: [dict(row) for row in opened.execute(f'SELECT * FROM "{n}"')] for n in names}
+
+
 @pytest.mark.parametrize("packed", databases(), ids=lambda path: path.name)
+def test_migrating_loses_no_row_and_changes_no_cell(packed, db, tmp_path):
+    before = cells(database := unpack(packed, tmp_path))
+    with tables.staging(database) as old:
+        tables.migrate(old)
+    after = cells(database)
+    assert sum(map(len, before.values())) > 100
+    lost = [
+        (table, row)
+        for table, rows in before.items()
+        for row in rows
+        if not any(row.items() <= kept.items() for kept in after[table])
+    ]
+    assert lost == []
+
+
+@pytest.mark.parametrize("packed", databases() + backups(), ids=lambda path: path.name)
 def test_it_migrates_and_all_in_it_reads_back(packed, db, tmp_path, settings, client):
     settings.SECRET_KEY = KEY
-    with tables.staging(unpack(packed, tmp_path)) as old:
+    database = (restored if packed.suffix == ".zip" else unpack)(packed, tmp_path / "data")
+    with tables.staging(database) as old:
         tables.migrate(old)
         models = apps.get_models(include_auto_created=True)
         tables.replace_rows(models, old, connections["default"])
