@@ -1,5 +1,6 @@
 import pytest
 
+from tests.core.projects import result_of
 from workbench.core.formats.loading import load_project
 from workbench.core.language.values import show
 from workbench.core.model.outside import MASK
@@ -57,3 +58,10 @@ def test_a_message_keeps_no_spelling_of_it_and_no_start(masker):
 def test_what_cannot_be_kept_secret_is_refused(path, kind, words):
     problems = loaded(path, f"inputs:\n  x: {{type: {kind}, secret: true}}\n").problems
     assert [each.line for each in problems if words in each.message] == [2]
+
+
+def test_what_a_failed_case_expected_in_place_of_a_secret_is_masked_too():
+    rules = "inputs: {card: {type: String, secret: true}}\nrules: []"
+    case = "input: {context: {card: A-11112222}}\nexpected: {assertions: [{key: card, equals: B-33334444}]}"
+    result = result_of(rules, case)
+    assert result.verdict == "failed" and "33334444" not in repr(result)

@@ -26,7 +26,7 @@ from workbench.core.model.observation import Call, HumanAnswer, Observation, Rul
 from workbench.core.model.outside import MASK
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.reach import all_steps
-from workbench.core.model.results import CaseResult
+from workbench.core.model.results import CaseResult, RowStatus
 from workbench.core.model.steps import AppendStep, CallStep, LookupStep, SetStep, Step
 from workbench.core.testing.replay import explain
 
@@ -196,6 +196,10 @@ class Masker:
             case CaseResult():
                 for each in (*record.earlier, record.observed):
                     self._study(each)
+                for row in record.rows:  # what was expected in place of a secret is one too
+                    is_of_secret = _text_of(row.actual) in self._spellings.known
+                    if is_of_secret and row.status is RowStatus.FAIL:
+                        self._learn(row.expected, "", is_secret=True)
             case Observation():
                 self.input(record.input)
                 self._learn(record.context, "")
