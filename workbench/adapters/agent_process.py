@@ -5,11 +5,12 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from workbench.adapters.endpoints import Endpoint
 from workbench.adapters.isolation import Isolated, Scratch, scratch_folder
-from workbench.adapters.line_process import LineProcess, starter
+from workbench.adapters.line_process import LineProcess
 from workbench.core.assistants.agents import ends_turn
 from workbench.core.language.values import Context, Value
 from workbench.core.model.effects import CannotRun
@@ -48,7 +49,7 @@ class AgentProcess(LineProcess):
                 stack.callback(self._gateway.close)
                 variables = {**variables, **self._gateway.variables}
             folder = _code_folder(endpoint, scratch)
-            starting = starter().submit(
+            start = partial(
                 Isolated,
                 scratch.resolve(command, folder),
                 folder=folder,
@@ -59,7 +60,7 @@ class AgentProcess(LineProcess):
                 confined=False,
                 hidden=endpoint.outgoing.policy.hidden,
             )
-            super().__init__(starting.result(), stack, endpoint.masked)
+            super().__init__(start, stack, endpoint.masked)
         self.attach(None)
 
     def attach(self, endpoint: Endpoint | None) -> None:
@@ -80,8 +81,7 @@ class AgentProcess(LineProcess):
         self._write(line)
 
     def receive(self) -> Context:
-        while not (text := self._line()).strip():
-            pass
+        text = self._filled_line()
         self._check()
         line = self._parsed(text)
         if (traffic := self._traffic) is None:

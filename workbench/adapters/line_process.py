@@ -19,7 +19,7 @@ _KEPT_OF_STDERR, _SHOWN_OF_STDERR = 4000, 2000
 _STARTERS: dict[int, ThreadPoolExecutor] = {}  # by process, since a fork keeps no thread
 
 
-def starter() -> ThreadPoolExecutor:
+def _starter() -> ThreadPoolExecutor:
     """Bubblewrap dies with the thread that started it, and these outlive their case's thread."""
     return _STARTERS.setdefault(os.getpid(), ThreadPoolExecutor(1, "agent-starter"))
 
@@ -29,7 +29,10 @@ class LineProcess:
 
     noun: str
 
-    def __init__(self, child: Isolated, stack: ExitStack, mask: Callable[[Any], Any]) -> None:
+    def __init__(
+        self, start: Callable[[], Isolated], stack: ExitStack, mask: Callable[[Any], Any]
+    ) -> None:
+        child = _starter().submit(start).result()
         self.mask = mask
         self._allowed = self._deadline = 0.0
         self._unsent = bytearray()
@@ -68,6 +71,11 @@ class LineProcess:
             )
         masked: Context = self.mask(line)
         return masked
+
+    def _filled_line(self) -> bytes:
+        while not (text := self._line()).strip():
+            pass
+        return text
 
     def _line(self) -> bytes:
         stdin, stdout, stderr = self._process.stdin, self._process.stdout, self._process.stderr

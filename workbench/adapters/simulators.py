@@ -5,12 +5,13 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from importlib.resources import files as package_files
 from typing import Any
 
 from workbench.adapters.agent_places import Pool
 from workbench.adapters.isolation import MAX_PROCESSES, Isolated, scratch_folder
-from workbench.adapters.line_process import LineProcess, starter
+from workbench.adapters.line_process import LineProcess
 from workbench.adapters.policy import Policy
 from workbench.core.language.codec import to_values
 from workbench.core.language.values import Context
@@ -31,7 +32,7 @@ class SimulatorProcess(LineProcess):
             scratch = stack.enter_context(scratch_folder(files, simulator.folder, {}))
             module = package_files("workbench.bridge").joinpath("simulator.py").read_bytes()
             path = scratch.lay_out({"casewright_simulator.py": module})
-            starting = starter().submit(
+            start = partial(
                 Isolated,
                 scratch.resolve(simulator.command),
                 folder=scratch.own,
@@ -42,9 +43,8 @@ class SimulatorProcess(LineProcess):
                 confined=True,
                 hidden=policy.hidden,
             )
-            own = f"{scratch.own}/"
-            super().__init__(starting.result(), stack, mask)
-        self._scratch = own
+            super().__init__(start, stack, mask)
+        self._scratch = f"{scratch.own}/"
         self._counted = time.monotonic()
 
     def begin(self, action: str, seconds: float) -> None:
@@ -53,9 +53,7 @@ class SimulatorProcess(LineProcess):
 
     def exchange(self, line: Context) -> Context:
         self._write(line)
-        while not (text := self._line()).strip():
-            pass
-        answer: Context = to_values(self._parsed(text))
+        answer: Context = to_values(self._parsed(self._filled_line()))
         return answer
 
     def require_silence(self) -> None:

@@ -25,7 +25,7 @@ from workbench.core.language.scope import Scope
 from workbench.core.language.temporal import (
     CLASSES,
     DURATIONS,
-    Clock,
+    TimeOfDay,
     order,
     spells_time,
     why_unlike,
@@ -35,7 +35,7 @@ from workbench.core.language.times import parse_time
 from workbench.core.language.values import Value, composed, noun_of, show
 
 Apply = Callable[[Scope, Value, Value], Value]
-_JOINED = [{str, kind} for kind in (*DURATIONS, Clock)]
+_JOINED = [{str, kind} for kind in (*DURATIONS, TimeOfDay)]
 
 
 def _on_times(scope: Scope, symbol: str, a: Value, b: Value) -> Value:

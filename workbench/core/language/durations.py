@@ -16,12 +16,12 @@ from workbench.core.language.temporal import (
     MICROSECOND,
     MINUTE,
     SECOND,
-    Clock,
     Days,
     FarDate,
     Months,
     Stamp,
     Temporal,
+    TimeOfDay,
     amount_of,
     calendar_of,
     date_at,
@@ -41,7 +41,7 @@ _CLOCK_PARTS = {"hour": (HOUR, DAY), "minute": (MINUTE, HOUR), "second": (SECOND
 _PARTS: dict[type, dict[str, tuple[int, int | None]]] = {
     Months: {"years": (12, None), "months": (1, 12)},
     Days: {"days": (DAY, None), **{f"{name}s": each for name, each in _CLOCK_PARTS.items()}},
-    Clock: {**_CLOCK_PARTS},
+    TimeOfDay: {**_CLOCK_PARTS},
 }
 
 
@@ -65,7 +65,7 @@ def part_of(value: Value, name: str, zone: tzinfo) -> Value:
             return Decimal(calendar_of(at // DAY)[names.index(name)])
         if name == "weekday":
             return Decimal((at // DAY - 1) % 7 + 1)
-        value = Clock(at)
+        value = TimeOfDay(at)
     if name not in _PARTS.get(type(value), ()):
         return None
     unit, cycle = _PARTS[type(value)][name]
@@ -83,7 +83,7 @@ def _zone_part(value: Value, name: str, zone: tzinfo) -> Value:
         except OverflowError:
             return None
         return str(zone) if name == "timezone" else Days(nanoseconds(offset))
-    if not isinstance(value, Stamp | Clock) or value.zone is None:
+    if not isinstance(value, Stamp | TimeOfDay) or value.zone is None:
         return None
     if name == "timezone":
         return value.zone if isinstance(value.zone, str) else None
@@ -94,8 +94,8 @@ def _zone_part(value: Value, name: str, zone: tzinfo) -> Value:
 def _shifted(start: Value, span: Days | Months, zone: tzinfo) -> Value:
     if type(start) is type(span):
         return type(span)(start.amount + span.amount)
-    if isinstance(start, Clock) and isinstance(span, Days):
-        return Clock(start.amount + span.amount, start.zone)
+    if isinstance(start, TimeOfDay) and isinstance(span, Days):
+        return TimeOfDay(start.amount + span.amount, start.zone)
     if isinstance(start, Stamp):
         if isinstance(span, Days):
             return start.after(span.amount)

@@ -9,7 +9,14 @@ from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
 from workbench.core.language.keys import merged, read, write
 from workbench.core.language.numbers import parse_number, spell_float, to_number
-from workbench.core.language.temporal import Clock, Days, Stamp, Temporal, amount_of, nanoseconds
+from workbench.core.language.temporal import (
+    Days,
+    Stamp,
+    Temporal,
+    TimeOfDay,
+    amount_of,
+    nanoseconds,
+)
 from workbench.core.language.times import instant, parse_time, time_text, wall_clock
 from workbench.core.language.values import Context, Opaque, Value, ValueType, show, type_of
 from workbench.core.limits import MAX_DEPTH
@@ -94,7 +101,7 @@ def written(raw: datetime | time | timedelta) -> str:
     offset = raw.utcoffset()
     zone = getattr(raw.tzinfo, "key", None) or (None if offset is None else nanoseconds(offset))
     if isinstance(raw, time):
-        return str(Clock(amount_of(datetime.combine(date.min, raw)), zone))
+        return str(TimeOfDay(amount_of(datetime.combine(date.min, raw)), zone))
     return str(Stamp(amount_of(raw), zone, bool(raw.fold)))
 
 

@@ -70,7 +70,7 @@ class Days(Temporal):
         return cls._made(f"{'-' * (amount < 0)}P{days}{clock and 'T'}{clock}", amount)
 
 
-class Clock(Temporal):
+class TimeOfDay(Temporal):
     """A time of day, counted from midnight."""
 
     noun = "a time of day"
@@ -120,7 +120,7 @@ class FarDate(Temporal):
 
 
 DURATIONS = (Days, Months)
-CLASSES = frozenset((Days, Months, Clock, Stamp, FarDate))
+CLASSES = frozenset((Days, Months, TimeOfDay, Stamp, FarDate))
 
 
 def has_temporal(items: list[Any]) -> bool:
@@ -241,7 +241,7 @@ def _read(text: str) -> Temporal | date | None:
         return Days(-size if sign else size)
     if found := re.fullmatch(_CLOCK, text):
         at, offset, name = _clock_in(found.groups(""))
-        return Clock(at, name or offset) if at < DAY and (offset is None or not name) else None
+        return TimeOfDay(at, name or offset) if at < DAY and (offset is None or not name) else None
     if not (found := re.fullmatch(_STAMP, text)):
         return None
     at, offset, name = _clock_in(found.groups("")[3:])
@@ -269,7 +269,7 @@ def read_temporal(value: object) -> Temporal | date | None:
 
 def spells_time(value: object) -> bool:
     """Whether it is plain text that spells a duration or a time of day."""
-    return type(value) is str and isinstance(read_temporal(value), (*DURATIONS, Clock))
+    return type(value) is str and isinstance(read_temporal(value), (*DURATIONS, TimeOfDay))
 
 
 # Comparing.
@@ -309,7 +309,7 @@ def gaps(x: object, y: object, zone: tzinfo) -> set[int]:
             return set()
         if x.zone is None:
             return {x.amount - y.amount}
-    if isinstance(x, Clock) and isinstance(y, Clock):
+    if isinstance(x, TimeOfDay) and isinstance(y, TimeOfDay):
         return {x.amount - y.amount - p + q for p, q in zip(x.offsets, y.offsets, strict=True)}
     if isinstance(x, date | Stamp | FarDate) and isinstance(y, date | Stamp | FarDate):
         return {_since_epoch(x, zone) - _since_epoch(y, zone)}
@@ -324,7 +324,7 @@ def order(a: object, b: object, zone: tzinfo) -> int | None:
 
 def why_unlike(x: object, y: object) -> str:
     """The end of a sentence that says that two values do not go together."""
-    if not isinstance(x, Clock | Stamp) or not isinstance(y, type(x)):
+    if not isinstance(x, TimeOfDay | Stamp) or not isinstance(y, type(x)):
         return ""
     if None in (x.zone, y.zone):
         return ", as only one of them has an offset from UTC or a zone"
@@ -338,6 +338,6 @@ def identity(value: Temporal) -> Hashable:
         if utc % MICROSECOND or not isinstance(date_at(utc), date):
             return utc
         return _START + (utc - DAY) // MICROSECOND * _TICK
-    if isinstance(value, Clock) and value.zone is not None:
+    if isinstance(value, TimeOfDay) and value.zone is not None:
         return tuple(value.amount - offset for offset in value.offsets)
     return "str", str(value)

@@ -36,9 +36,9 @@ from workbench.core.language.temporal import (
     HOUR,
     MINUTE,
     SECOND,
-    Clock,
     Days,
     Months,
+    TimeOfDay,
     read_temporal,
 )
 from workbench.core.language.times import parse_time
@@ -127,7 +127,7 @@ def near(value: Value, way: int = 1) -> Iterator[Value]:
         case str() if parse_time(value, UTC) and re.match(r"\d{4}-\d\d-\d\d", value):
             days = near(date.fromisoformat(value[:10]), way)
             yield from (day.isoformat() + value[10:] for day in days)
-        case str() if isinstance(read := read_temporal(value), Clock | Days | Months):
+        case str() if isinstance(read := read_temporal(value), TimeOfDay | Days | Months):
             yield str(_nudged(read, way))
         case str() if way > 0:
             yield "something else" if value != "something else" else "other"
@@ -137,12 +137,12 @@ def near(value: Value, way: int = 1) -> Iterator[Value]:
             yield from (value | {key: new} for key, old in value.items() for new in near(old))
 
 
-def _nudged(value: Clock | Days | Months, way: int) -> str:
+def _nudged(value: TimeOfDay | Days | Months, way: int) -> str:
     """By one of its smallest unit."""
     if isinstance(value, Months):
         return Months(value.amount + way)
-    if isinstance(value, Clock):
-        return Clock(value.amount + way * MINUTE, value.zone)
+    if isinstance(value, TimeOfDay):
+        return TimeOfDay(value.amount + way * MINUTE, value.zone)
     unit = next((each for each in (DAY, HOUR, MINUTE) if not value.amount % each), SECOND)
     return Days(value.amount + way * unit)
 

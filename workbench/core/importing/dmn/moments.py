@@ -14,11 +14,11 @@ from workbench.core.importing.dmn.kinds import BOOLEAN, Base, FeelType
 from workbench.core.language.numbers import whole
 from workbench.core.language.temporal import (
     DAY,
-    Clock,
     Days,
     FarDate,
     Months,
     Stamp,
+    TimeOfDay,
     date_at,
     ordinal_of,
     read_temporal,
@@ -27,7 +27,7 @@ from workbench.core.language.temporal import (
 # These come in as text, since a DateTime would lose its zone, or that it has none.
 READERS = {Base.DURATION: "duration", Base.TIME: "time", Base.DATE_TIME: "dateAndTimeAsWritten"}
 TEMPORAL = (Base.DATE, *READERS)
-_BASES = {date: Base.DATE, FarDate: Base.DATE, Clock: Base.TIME, Stamp: Base.DATE_TIME}
+_BASES = {date: Base.DATE, FarDate: Base.DATE, TimeOfDay: Base.TIME, Stamp: Base.DATE_TIME}
 _BASES |= dict.fromkeys((Days, Months), Base.DURATION)
 _MAX_NESTING = 4
 _TOO_FINE = re.compile(r'@"[^"]*:\d\d\.\d{4}')
@@ -94,7 +94,7 @@ def constructed(name: str, given: Sequence[Code]) -> Code | None:
                     return literal(str(date_at(ordinal_of(year, month, day) * DAY)))
     match name, given:
         case "date and time", [_, zone] if zone.literal and type(zone.literal[0]) is str:
-            if not isinstance(read_temporal(zone.literal[0]), Clock):
+            if not isinstance(read_temporal(zone.literal[0]), TimeOfDay):
                 raise Unsupported("date and time() with a zone is a vendor's own function")
         case "time", [a] if a.kind.base is Base.DATE:
             return code.choice(code.is_null(a), NULL, literal("00:00:00Z"))

@@ -13,11 +13,11 @@ from workbench.core.language.temporal import (
     DURATIONS,
     SECOND,
     WIDEST_OFFSET,
-    Clock,
     Days,
     FarDate,
     Months,
     Stamp,
+    TimeOfDay,
     amount_of,
     calendar_of,
     nanoseconds,
@@ -40,7 +40,7 @@ def _shown(scope: Scope, value: Value) -> int:
 
 
 def _at(day: int, clock: Value) -> Stamp:
-    if not isinstance(read := read_temporal(clock), Clock):
+    if not isinstance(read := read_temporal(clock), TimeOfDay):
         raise BadValue(f'{show(clock)} is not a time of day, like "09:30:00"')
     return Stamp(day - day % DAY + read.amount, read.zone)
 
@@ -81,16 +81,16 @@ def _as_written(scope: Scope, day: Value, clock: Value = None) -> Stamp:
     'time(9, 30, 0) = "09:30:00"',
     feel="time(from|hour, minute, second, offset)",
 )
-def _time(scope: Scope, *parts: Value) -> Clock:
+def _time(scope: Scope, *parts: Value) -> TimeOfDay:
     """The time of day of text or an instant, or from an hour, a minute and a second."""
     if len(parts) == 1:
         text = parts[0].removeprefix("T") if type(parts[0]) is str else parts[0]  # as ISO allows
-        if isinstance(read := read_temporal(text), Clock):
+        if isinstance(read := read_temporal(text), TimeOfDay):
             return read
         if isinstance(parts[0], Stamp):
-            return Clock(parts[0].amount, parts[0].zone)
+            return TimeOfDay(parts[0].amount, parts[0].zone)
         try:
-            return Clock(_shown(scope, parts[0]))
+            return TimeOfDay(_shown(scope, parts[0]))
         except BadValue:
             raise BadValue(f'{show(parts[0])} is not a time of day, like "09:30:00"') from None
     if len(parts) == 2:
@@ -100,11 +100,11 @@ def _time(scope: Scope, *parts: Value) -> Clock:
         raise BadValue(f"there is no time of day {hour}:{minute}:{show(second)}")
     at = (hour * 60 + minute) * 60 * SECOND + int(ARITHMETIC.multiply(second, SECOND))
     if len(parts) == 3:
-        return Clock(at)
+        return TimeOfDay(at)
     offset = read_temporal(parts[3])
     if not isinstance(offset, Days) or abs(offset.amount) > WIDEST_OFFSET or offset.amount % SECOND:
         raise BadValue(f'{show(parts[3])} is not an offset from UTC, like "PT2H"')
-    return Clock(at, offset.amount)
+    return TimeOfDay(at, offset.amount)
 
 
 @builtin("duration(from: text) -> duration", 'duration("PT36H") = "P1DT12H"')

@@ -10,7 +10,7 @@ from workbench.core.language.functions import builtin
 from workbench.core.language.functions.arguments import as_list, as_string
 from workbench.core.language.ranges import Range
 from workbench.core.language.scope import Scope
-from workbench.core.language.temporal import Clock, Days, FarDate, Months, Stamp, read_temporal
+from workbench.core.language.temporal import Days, FarDate, Months, Stamp, TimeOfDay, read_temporal
 from workbench.core.language.values import Value, composed, show
 from workbench.core.language.wording import suggest
 
@@ -25,14 +25,14 @@ def _reads_as(*kinds: type) -> Callable[[Value], bool]:
 
 INSTANCE_TESTS: dict[str, Callable[[Value], bool]] = {
     "number": _is(Decimal),
-    "string": _is(str, Clock, Days, Months),
+    "string": _is(str, TimeOfDay, Days, Months),
     "boolean": _is(bool),
     "date": _is(date, FarDate),
     "dateTime": _is(datetime, Stamp),
     "list": _is(list),
     "context": _is(dict),
     "object": _is(dict),
-    "time": _reads_as(Clock),
+    "time": _reads_as(TimeOfDay),
     "duration": _reads_as(Days, Months),
     "daysAndTimeDuration": _reads_as(Days),
     "yearsAndMonthsDuration": _reads_as(Months),
