@@ -53,6 +53,8 @@ API = {
     "POST projects/<name>/test-runs": {},
     "GET projects/<name>/suggestions": None,
     "POST projects/<name>/suggestions": {"type": "{type}", "name": "{item}", "inputs": INPUTS},
+    "GET projects/<name>/group-roles": None,
+    "PUT projects/<name>/group-roles": {"groups": {"agents": "owner"}},
     "GET projects/<name>/secrets": None,
     "GET projects/<name>/audit-log": None,
     "PUT projects/<name>/secrets/<secret>": {"value": "the agent's"},

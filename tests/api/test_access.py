@@ -118,6 +118,8 @@ ROUTES = {
     ("GET", "suggestions/<id>"): (READ_ONE, 200, None),
     ("GET", "projects/<name>/audit-log"): ({"owner"}, 200, None),
     ("PUT", "projects/<name>/folder"): ({"owner"}, 200, {"folder": ""}),
+    ("GET", "projects/<name>/group-roles"): ({"owner"}, 200, None),
+    ("PUT", "projects/<name>/group-roles"): ({"owner"}, 200, {"groups": {"staff": "viewer"}}),
     ("GET", "projects/<name>/secrets"): ({"owner"}, 200, None),
     ("PUT", "projects/<name>/secrets/<secret>"): ({"owner"}, 200, {"value": "another"}),
     ("DELETE", "projects/<name>/secrets/<secret>"): ({"owner"}, 200, None),

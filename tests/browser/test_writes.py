@@ -21,9 +21,11 @@ from tests.fixtures.tools import TOOLS
 from tests.web.test_access import OF_A_PROJECT, routes
 
 READS = {name for name, (_, method, _) in OF_A_PROJECT.items() if method == "get"}
-READS |= {"home", "account", "inbox", "inbox-count", "signin-link"}
+READS |= {"home", "account", "inbox", "inbox-count", "signin-link", "sso-start", "sso-callback"}
 # Sent by scripts, and harmless to repeat.
 NO_BUTTON = {"editors:check", "mark-seen", "renew-identity"}
+# Only a server with single sign-on shows these, so test_sign_on.py presses them.
+WITH_SIGN_ON = {"sso-link", "sso-unlink", "map-group", "unmap-group"}
 # These take away what other buttons need, so they wait for the end.
 LAST = {"signout", "password", "editors:delete", "editors:delete-file", "editors:delete-case"}
 LAST |= {"remove-secret"}
@@ -274,4 +276,4 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
         leave(owner, server.url, shown)
 
     reached = {name for name, _ in pressed}
-    assert sorted(routes().keys() - READS - NO_BUTTON - reached) == []
+    assert sorted(routes().keys() - READS - NO_BUTTON - WITH_SIGN_ON - reached) == []

@@ -53,9 +53,9 @@ EDITED = EditorDraft(Subject.RULES, RULES, 1, "rules: []", view=View.YAML).packe
 OPEN_CASE = EditorDraft(Subject.CASE, CASES, 1, "", part=0, opened="gold").packed()
 EVIDENCE = "assistants/greeter/evidence/wave.json"
 
-OPEN = {"signin", "signin-link", "signout", "invitation"}
+OPEN = {"signin", "signin-link", "signout", "invitation", "sso-start", "sso-callback"}
 PERSONAL = {"home", "account", "password", "create-key", "revoke-key", "new-project"}
-PERSONAL |= {"inbox", "inbox-count"}
+PERSONAL |= {"inbox", "inbox-count", "sso-link", "sso-unlink"}
 # Name: who may, the method, and a request that is otherwise sound.
 OF_A_PROJECT = {
     "jump": (READERS, "get", {"project": "shop", "q": "gold"}),
@@ -161,6 +161,8 @@ OF_A_PROJECT = {
     "accept-changes": (EDITORS, "post", {"seen": "{}"}),
     "settings": (OWNERS, "get", {}),
     "invite": (OWNERS, "post", {"role": "viewer"}),
+    "map-group": (OWNERS, "post", {"group": "auditors", "role": "viewer"}),
+    "unmap-group": (OWNERS, "post", {"group": "staff"}),
     "revoke-invitation": (OWNERS, "post", {"invitation": "{invitation}"}),
     "switch-gate": (OWNERS, "post", {"switch": "require_tests", "state": "on"}),
     "choose-plan": (set(), "post", {"plan": "free"}),
@@ -238,6 +240,7 @@ def project(make_project, owner):
     made = make_project("shop", with_archive(SHOP | wipe | greeter | {"project.yaml": spare}))
     import_transcripts(owner, made, [("day.json", EXPORT)])
     set_secret(owner, made, "SPARE", "http://127.0.0.1")
+    made.group_roles.create(group="staff", role="viewer")
     return made
 
 

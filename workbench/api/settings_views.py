@@ -15,6 +15,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.projects.audit_log import AREAS, Via, in_words, list_entries
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Project
+from workbench.apps.projects.services.group_roles import list_group_roles, set_group_roles
 from workbench.apps.projects.services.secrets import list_secrets, remove_secret, set_secret
 from workbench.apps.projects.services.set_plan import may_set_plan, set_plan
 from workbench.apps.releases.queries import environment_rules
@@ -89,6 +90,25 @@ def _change(actor: Actor, project: Project, change: ProjectChange) -> None:
     # An owner may send back the plan that they read.
     if change.plan is not None and change.plan != project.plan:
         set_plan(actor, project, change.plan)
+
+
+class GroupRoles(Wire, frozen=True):
+    """Each group at the OpenID provider that has a role in the project, and that role."""
+
+    groups: dict[Given, str]
+
+
+class GroupRolesView(ApiView):
+    @operation("getGroupRoles")
+    def get(self, project: Project) -> GroupRoles:
+        """The roles that people get from their groups when they come in by single sign-on."""
+        return GroupRoles(list_group_roles(self.actor, project))
+
+    @operation("setGroupRoles")
+    def put(self, project: Project, body: GroupRoles) -> GroupRoles:
+        """Replace them all. The people of a group that is left out lose its role at once."""
+        set_group_roles(self.actor, project, body.groups)
+        return GroupRoles(list_group_roles(self.actor, project))
 
 
 class NewSecret(Wire, frozen=True):

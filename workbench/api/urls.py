@@ -52,6 +52,7 @@ _OF_PROJECT = {
     "/suggestions": suggestion_views.SuggestionsView,
     "/audit-log": settings_views.AuditLogView,
     "/folder": project_views.FolderView,
+    "/group-roles": settings_views.GroupRolesView,
     "/secrets": settings_views.SecretsView,
     "/secrets/<str:secret>": settings_views.SecretView,
     "/transcripts": transcript_views.TranscriptsView,

@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 import workbench
 from workbench.infra.data_folder import data_folder, stored_secret_key
+from workbench.infra.sign_on import read_sign_on
 from workbench.infra.variables import networks, whole_number
 
 
@@ -160,6 +161,7 @@ AUTH_PASSWORD_VALIDATORS = [
         "NumericPasswordValidator",
     )
 ]
+SIGN_ON = read_sign_on()
 LOGIN_URL = "/signin"
 LOGIN_REDIRECT_URL = "/"
 

@@ -13,7 +13,7 @@ from workbench.web import (
     transcripts,
     variants,
 )
-from workbench.web.accounts import account, invitation, signin
+from workbench.web.accounts import account, invitation, sign_on, signin
 from workbench.web.analyses import buttons as analyses
 from workbench.web.backtests import urls as backtests
 from workbench.web.bench import dialog, runner, suggestions, whatif
@@ -98,6 +98,10 @@ urlpatterns: Routes = [
     path("", home.home, name="home"),
     path("signin", signin.sign_in, name="signin"),
     path("signin/<str:token>", signin.sign_in_by_link, name="signin-link"),
+    path("sso/start", sign_on.start, name="sso-start"),
+    path("sso/callback", sign_on.callback, name="sso-callback"),
+    path("sso/link", sign_on.link, name="sso-link"),
+    path("sso/unlink", sign_on.unlink, name="sso-unlink"),
     path("join/<str:token>", invitation.invitation, name="invitation"),
     path("signout", signin.sign_out, name="signout"),
     path("account", account.account, name="account"),

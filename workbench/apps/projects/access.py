@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Forbidden, NotFound
@@ -95,7 +96,9 @@ def _role(actor: Actor, project: Project) -> Role | None:
 
 
 def _memberships(user: int, scope: UUID | None) -> QuerySet[Member]:
-    members = Member.objects.filter(user=user, user__is_active=True)
+    # The database's clock, since a prepared statement would keep Python's.
+    holds = Q(lapses_at=None) | Q(lapses_at__gt=Now())
+    members = Member.objects.filter(holds, user=user, user__is_active=True)
     return members.filter(project__automations=scope) if scope else members
 
 

@@ -31,7 +31,7 @@ AREAS = {
     "tests": ("run", "sandbox", "action", "chat", "suggestion", "analysis", "backtest"),
     "releases": ("review", "comment", "version", "release"),
     "executions": ("execution",),
-    "members": ("member", "invitation"),
+    "members": ("member", "invitation", "group"),
     "settings": ("project", "gate", "plan", "secret", "connection"),
 }
 
@@ -81,6 +81,10 @@ _WORDS = {
     "invitation.create": "made an invitation as {}",
     "invitation.revoke": "revoked the invitation as {}",
     "invitation.accept": "joined by an invitation as {}",
+    "group.map": "gave the group {}",
+    "group.unmap": "took the role from the group {}",
+    "group.grant": "gave {}",
+    "group.withdraw": "took from {}",
     "gate.set": "set the gate to {}",
     "plan.set": "set the plan to {}",
     "secret.set": "set the secret {}",

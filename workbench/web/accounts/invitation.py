@@ -1,7 +1,6 @@
 """The page behind an invitation's link. It is open to people who have no account yet."""
 
 from django.contrib import messages
-from django.contrib.auth import login
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -13,6 +12,7 @@ from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
 from workbench.apps.accounts.models import User
 from workbench.apps.projects.models import Invitation
 from workbench.apps.projects.services.invitations import find_invitation, join, join_as_new_user
+from workbench.web.accounts.signin import start_session
 from workbench.web.errors import refusal
 from workbench.web.forms import PasswordField, PlainForm, TextField
 
@@ -45,7 +45,7 @@ def _accept(request: HttpRequest, found: Invitation, token: str) -> HttpResponse
         else:
             form = SignUpForm(request.POST).cleaned()
             member = join_as_new_user(token, form["username"], form["password"])
-            login(request, member.user)
+            start_session(request, member.user)
     except (Invalid, Conflict) as error:
         return _ask(request, found, error.message)
     messages.success(request, f"You are now {member.role} of {found.project.name}")

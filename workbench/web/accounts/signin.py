@@ -1,6 +1,7 @@
 """Signing in, by password or by a one-time link, and out again."""
 
 import time
+from datetime import datetime
 
 from django.contrib.auth import login, logout
 from django.contrib.auth.forms import AuthenticationForm
@@ -33,32 +34,38 @@ BY_LINK_SECONDS = 3600
 @require_http_methods(["GET", "POST"])
 def sign_in(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
-        return _enter(request) if request.user.is_authenticated else _ask(request)
+        return (
+            go_on(wanted_page(request))
+            if request.user.is_authenticated
+            else ask_to_sign_in(request)
+        )
     name = request.POST.get("username", "")
     try:
         begin_attempt(name, visitor_of(request))
     except TooManyAttempts as refusal:
-        response = _ask(request, refusal.message)
+        response = ask_to_sign_in(request, refusal.message)
         response.status_code, response["Retry-After"] = refusal.status, refusal.seconds
         return response
     user, entered = find_user(name), request.POST.copy()
     entered["username"] = user.username if user else name
     form = AuthenticationForm(request, entered)
     if not form.is_valid():
-        return _ask(request, "That name and password do not match.")
-    _admit(request, form.get_user())
-    return _enter(request)
+        return ask_to_sign_in(request, "That name and password do not match.")
+    start_session(request, form.get_user())
+    return go_on(wanted_page(request))
 
 
 @never_cache
 @require_GET
 def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
     if user := redeem_signin_link(token):
-        _admit(request, user)
+        start_session(request, user)
         request.session[BY_LINK] = time.time()
     elif not request.user.is_authenticated:
-        return _ask(request, "That link has been used or has expired. Each link works once.")
-    return _enter(request)
+        return ask_to_sign_in(
+            request, "That link has been used or has expired. Each link works once."
+        )
+    return go_on(wanted_page(request))
 
 
 @require_POST
@@ -72,27 +79,29 @@ def came_by_link(request: HttpRequest) -> bool:
     return bool(time.time() - request.session.get(BY_LINK, 0) < BY_LINK_SECONDS)
 
 
-def _admit(request: HttpRequest, user: User) -> None:
+def start_session(request: HttpRequest, user: User, until: datetime | None = None) -> None:
     login(request, user)
+    request.session.set_expiry(until)
     forgive(user.username)
     note_user(user.username)
 
 
-def _wanted(request: HttpRequest) -> str:
+def wanted_page(request: HttpRequest) -> str:
     wanted = request.GET.get("next") or request.COOKIES.get(WANTED, "")
     local = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
     return wanted if local and wanted.isprintable() else "/"
 
 
-def _ask(request: HttpRequest, fault: str = "") -> HttpResponse:
-    context = {"fault": fault, "next": _wanted(request), "name": request.POST.get("username", "")}
+def ask_to_sign_in(request: HttpRequest, fault: str = "", wanted: str = "") -> HttpResponse:
+    wanted = wanted or wanted_page(request)
+    context = {"fault": fault, "next": wanted, "name": request.POST.get("username", "")}
     response = render(request, "accounts/signin.html", context)
     if context["next"] != "/" and context["next"].isascii():
         response.set_cookie(WANTED, context["next"], WANTED_SECONDS, httponly=True, samesite="Lax")
     return response
 
 
-def _enter(request: HttpRequest) -> HttpResponse:
-    response = redirect(_wanted(request))
+def go_on(wanted: str) -> HttpResponse:
+    response = redirect(wanted)
     response.delete_cookie(WANTED)
     return response

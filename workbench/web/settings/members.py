@@ -3,12 +3,14 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Role
+from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.queries import list_members
-from workbench.apps.projects.services import invitations, members
+from workbench.apps.projects.services import group_roles, invitations, members
 from workbench.web.access import address_of
 from workbench.web.answers import go_to
 from workbench.web.forms import OneOf, PlainForm, TextField, whole
@@ -23,12 +25,19 @@ class RoleForm(MemberForm):
     role = OneOf(Role.values, f"Choose a role: {', '.join(Role.values)}.", coerce=Role)
 
 
+class GroupForm(PlainForm):
+    group = TextField()
+    role = RoleForm.base_fields["role"]
+
+
 def section(owned: Owned) -> dict[str, object]:
     return {
         "members": list_members(owned.actor, owned.project),
         "form": MemberForm(),
         "roles": Role.values,
         "invitations": invitations.list_invitations(owned.actor, owned.project),
+        "group_roles": group_roles.list_group_roles(owned.actor, owned.project).items(),
+        "now": timezone.now(),
         "days": invitations.LIFETIME.days,
     }
 
@@ -57,6 +66,24 @@ def remove(request: HttpRequest, owned: Owned) -> HttpResponse:
     if name == owned.actor.name:
         return go_to(request, reverse("home"))
     return changed(f"{name} was removed")
+
+
+@require_POST
+@for_owners
+def map_group(request: HttpRequest, owned: Owned) -> HttpResponse:
+    group, role = GroupForm(request.POST).cleaned().values()
+    group_roles.map_group(owned.actor, owned.project, group, role)
+    return changed(f"People in {group} get the role {role} when they sign in")
+
+
+@require_POST
+@for_owners
+def unmap_group(request: HttpRequest, owned: Owned) -> HttpResponse:
+    group = request.POST.get("group", "")
+    group_roles.unmap_group(owned.actor, owned.project, group)
+    if not rights_in(owned.actor, owned.project):
+        return go_to(request, reverse("home"))
+    return changed(f"{group} no longer has a role")
 
 
 @require_POST

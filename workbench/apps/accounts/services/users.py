@@ -7,7 +7,7 @@ from django.db import IntegrityError, transaction
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
-from workbench.apps.accounts.models import User
+from workbench.apps.accounts.models import Identity, User
 from workbench.apps.accounts.names import find_user, namesakes
 
 
@@ -52,6 +52,13 @@ def set_password(actor: Actor, new: str, current: str = "", *, by_link: bool = F
     """`by_link`: a one-time link has just shown who this is, so the old password is not needed."""
     actor.require_in_person("set a password")
     user = actor.user
+    is_providers = Identity.objects.filter(user=user, made_user=True).exists()
+    # Or anyone could give themselves a way in that the provider cannot close.
+    if is_providers and not user.has_usable_password() and not by_link:
+        raise Invalid(
+            "You come in by single sign-on. To have a password as well, ask whoever runs this "
+            "server for a one-time link."
+        )
     if user.has_usable_password() and not by_link and not user.check_password(current):
         raise Invalid("That is not your current password.")
     try:

@@ -1,4 +1,4 @@
-"""Who belongs to a project. A project always keeps an owner."""
+"""Who belongs to a project. A project always keeps an owner whom no group can take away."""
 
 from django.db import transaction
 
@@ -20,6 +20,8 @@ def add_member(actor: Actor, project: Project, username: str, role: str) -> Memb
     if user is None or not user.is_active:
         raise Invalid(f"There is no user named {username}.")
     member, is_new = project.members.get_or_create(user=user, defaults={"role": role_named(role)})
+    if member.group:
+        return change_role(actor, project, user.username, role)
     if not is_new:
         raise Conflict(f"{user.username} is already {member.role} of {project.name}.")
     _finish(actor, project, "member.add", f"{user.username} as {role}")
@@ -30,8 +32,9 @@ def add_member(actor: Actor, project: Project, username: str, role: str) -> Memb
 def change_role(actor: Actor, project: Project, username: str, role: str) -> Member:
     _begin(actor, project)
     member = _member(project, username)
-    member.role = role_named(role)
-    member.save(update_fields=["role"])
+    # It is now given by hand, so the person's groups no longer change it.
+    member.role, member.group, member.lapses_at = role_named(role), "", None
+    member.save(update_fields=["role", "group", "lapses_at"])
     _finish(actor, project, "member.change", f"{username} to {role}")
     return member
 
@@ -50,8 +53,14 @@ def _begin(actor: Actor, project: Project) -> None:
 
 
 def _finish(actor: Actor, project: Project, action: str, subject: str) -> None:
-    if not project.members.filter(role=Role.OWNER).exists():
+    owners = project.members.filter(role=Role.OWNER)
+    if not owners.exists():
         raise Conflict("A project needs an owner. Make someone else an owner first.")
+    if not owners.filter(group="").exists():
+        raise Conflict(
+            "A project needs an owner whose role does not come from a group. "
+            "Make someone else an owner by hand first."
+        )
     record_change(actor, project.pk, Topic.MEMBERS, action, subject)
 
 

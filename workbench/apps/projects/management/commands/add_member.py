@@ -25,7 +25,9 @@ class AddMemberCommand(ServerCommand):
     def answer(self, options: dict[str, Any]) -> CommandResult:
         name, role = options["project"], options["role"]
         members = Member.objects.filter(project__name=name)
-        owner = members.filter(role=Role.OWNER, user__is_active=True).order_by("pk").first()
+        owners = members.filter(role=Role.OWNER, user__is_active=True)
+        # One given by hand comes first, since a group's role may have lapsed.
+        owner = owners.order_by("group", "pk").first()
         if owner is None:
             raise NotFound(f"There is no project named {name}.")
         user = ensure_user(options["user"])
