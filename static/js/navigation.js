@@ -29,7 +29,13 @@ async function show(url, remember, front = "work") {
   if (remember && url !== location.href) history.pushState(null, "", url);
   onShow = url;
   document.getElementById("panes").dataset.front = front;
+  const before = document.getElementById("side-pane");
   fill(document.getElementById("panes"), html);
+  // While the right-hand pane is about the same thing it keeps its width, unless the link leads into it.
+  const after = document.getElementById("side-pane");
+  if (front === "work" && after.dataset.subject === before.dataset.subject) {
+    after.toggleAttribute("data-folded", before.hasAttribute("data-folded"));
+  }
   if (!focused.isConnected && document.activeElement === document.body) {
     (document.getElementById(focused.id) ?? document.getElementById("work")).focus({ preventScroll: true });
   }

@@ -16,7 +16,21 @@ function setOpen(id, open) {
   document.querySelector(`[data-toggle=${id}]`).setAttribute("aria-expanded", open);
 }
 
+function fold(folded) {
+  const [pane, work] = [byId("side-pane"), byId("work")];
+  if (pane.hasAttribute("data-folded") === folded) return;
+  // Lines wrap differently at the other width, so the first thing in view is held in its place.
+  const topOf = (element) => element.getBoundingClientRect().top;
+  const edge = topOf(work) + parseFloat(getComputedStyle(work).scrollPaddingTop);
+  const first = work.scrollTop > 0 && [...work.querySelectorAll("*")].find((each) => topOf(each) >= edge && !each.closest(".toolbar"));
+  const before = first && topOf(first);
+  pane.toggleAttribute("data-folded", folded);
+  if (first) work.scrollTop += topOf(first) - before;
+  if (folded) setQuery("panel", "");
+}
+
 function showPanel(name) {
+  fold(false);
   byId("side").dataset.panel = name;
   byId("panes").dataset.front = "side";
   byId("side").scrollTop = 0;
@@ -30,12 +44,16 @@ document.addEventListener("click", ({ target }) => {
   const { toggle, showPanel: panel, goToPanel } = target.closest("button")?.dataset ?? {};
   if (toggle) setOpen(toggle, !byId(toggle).hasAttribute("data-open"));
   else if (target.closest("#panes")) setOpen("bench", false);
+  if (target.closest("#fold-side")) fold(!byId("side-pane").hasAttribute("data-folded"));
   if (panel) showPanel(panel);
   if (goToPanel) {
     showPanel(goToPanel);
     byId(`show-${goToPanel}`).focus();
   }
 });
+// At the press and not at the answer, which would move the page under whatever is done next.
+// On the window, since a press that saves first is held back before it reaches the document.
+addEventListener("click", ({ target }) => target.closest?.("#run-all, #run-case, #replay-all, #record-all") && fold(false), true);
 document.addEventListener("keydown", (event) => {
   if (!event.target.matches("[data-show-panel]")) return;
   arrowThrough(event, [...event.target.parentElement.children], ["ArrowLeft", "ArrowRight"])?.click();

@@ -15,7 +15,7 @@ from workbench.apps.runs.models import ActionRun, TestRun
 from workbench.apps.runs.queries.cases import case_named, latest_result, with_verdicts
 from workbench.apps.runs.queries.results import case_history, get_result, list_results
 from workbench.apps.runs.queries.runs import list_runs
-from workbench.apps.runs.queries.standing import Standing, standings
+from workbench.apps.runs.queries.standing import DraftState, Standing, standings
 from workbench.apps.suggestions.models import Suggestion
 from workbench.apps.suggestions.queries import list_suggested_cases
 from workbench.apps.suggestions.strip import strip_entries, unlisted_suggestions
@@ -45,6 +45,7 @@ PANES: dict[str, Callable[[HttpRequest, Place], str]] = {
 # These tabs hold no editor, so they follow the project live too.
 LIVE_PANES = ("verify", "safety", "history")
 PANELS = {"result": "Result", "whatif": "What if", "trace": "Trace"}
+QUIET = (DraftState.NO_CASES, DraftState.NOT_RUN, DraftState.STALE, DraftState.GREEN)
 STRIP_ENTRIES = 30
 STRIP_FAILURES = 5
 LISTED_FAILURES = 20
@@ -57,6 +58,7 @@ Context = dict[str, object]
 @require_GET
 def workbench(request: HttpRequest, place: Place) -> HttpResponse:
     context = _regions(request, place)
+    context["is_side_idle"] = not (request.GET.get("panel") or _has_outcome(context))
     if place.can_chat and context["tab"] == "runner":
         context |= chat_context(request, place)
         context["work"] = render_to_string("chat/pane.html", context, request)
@@ -80,6 +82,14 @@ def regions(request: HttpRequest, place: Place) -> HttpResponse:
     if place.has_sandbox and request.GET.get("over") == "dataset":
         context |= {"follows_backtest": True, "latest": latest_backtest(place)}
     return render(request, "workbench/regions.html", context)
+
+
+def _has_outcome(context: Context) -> bool:
+    """Whether the right-hand pane has more to say than the standing in the header does."""
+    standing = context["standing"]
+    is_quiet = isinstance(standing, Standing) and standing.state in QUIET
+    shown = (context.get(key) for key in ("case_id", "problems", "failing", "warned"))
+    return context["tab"] == "runner" or not is_quiet or any(shown)
 
 
 def _tab(request: HttpRequest, place: Place) -> str:
