@@ -22,6 +22,12 @@ document.addEventListener("change", ({ target }) => {
 // A run in the Runner draws the panel afresh, with that run on show.
 document.addEventListener("htmx:afterSwap", ({ target }) => target.id === "side" && setQuery("over", ""));
 
+// The form can fill the pane, and the result would come below it, out of sight.
+document.addEventListener("htmx:afterSettle", ({ detail: { requestConfig, xhr } }) => {
+  if (requestConfig?.elt.id !== "backtest-form" || xhr.status !== 200) return;
+  document.getElementById("backtest-form")?.scrollIntoView({ block: "start" });
+});
+
 // On the window, which hears of it before the page would offer to import the file.
 for (const name of ["dragover", "dragleave", "drop"]) {
   addEventListener(name, (event) => {

@@ -58,6 +58,29 @@ document.addEventListener("keydown", (event) => {
   if (!event.target.matches("[data-show-panel]")) return;
   arrowThrough(event, [...event.target.parentElement.children], ["ArrowLeft", "ArrowRight"])?.click();
 });
+/** One stop in each part of the page, since Tab takes long to cross a form or a list of cases. */
+function nextPart(step) {
+  const stops = {
+    ".sidebar": "#search",
+    ".pane:not(#side-pane)": "#tabs [aria-current]",
+    "#side-pane": "[data-show-panel][aria-selected=true]",
+    "#strip": ".strip-toggle",
+  };
+  const parts = Object.keys(stops).filter((part) => document.querySelector(stops[part])?.offsetParent);
+  const at = parts.findIndex((part) => document.activeElement.closest(part));
+  return document.querySelector(stops[parts.at((at < 0 ? Math.min(step, 0) : at + step) % parts.length)]);
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.defaultPrevented || document.querySelector("dialog:modal")) return;
+  if (event.key === "F6") {
+    event.preventDefault();
+    nextPart(event.shiftKey ? -1 : 1).focus();
+  } else if (event.key === "Escape" && byId("bench").hasAttribute("data-open")) {
+    setOpen("bench", false);
+    document.querySelector("[data-toggle=bench]").focus();
+  }
+});
 // A phone has its picker in the drawer, and requests read the one in the top bar.
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("[data-environment]")) return;

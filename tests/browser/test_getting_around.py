@@ -47,6 +47,26 @@ def test_a_failure_is_found_mended_and_taken_to_the_gate_by_keys_alone(page, des
     expect(page.get_by_role("heading", name="Releases", level=1)).to_be_visible()
 
 
+def test_f6_goes_round_the_parts_of_the_workbench(page, desk):
+    page.goto(desk.url())
+    jump(page, "no-rec")
+    expect(page.locator("#panel-result")).to_contain_text("Not run yet")
+    page.wait_for_load_state()
+    for stop in "#search", "#tab-tests", "#show-result", ".strip-toggle", "#search":
+        page.keyboard.press("F6")
+        expect(page.locator(stop)).to_be_focused()
+    page.keyboard.press("Shift+F6")
+    expect(page.locator(".strip-toggle")).to_be_focused()
+
+    page.set_viewport_size(PHONE)
+    drawer = page.get_by_role("button", name="Automations and cases")
+    drawer.press("Enter")
+    tab_to(page, page.locator("#search"))
+    page.keyboard.press("Escape")
+    expect(page.locator("#search")).to_be_hidden()
+    expect(drawer).to_be_focused()
+
+
 def test_a_phone_chooses_the_environment_and_jumps(server, page_of):
     name, _ = serve_claims(server)
     page = page_of("admin", viewport=PHONE)

@@ -105,6 +105,28 @@ def test_a_draft_with_problems_makes_the_result_stale_and_names_them(
     assert not soup(client.get(GATE)).select("#backtests")
 
 
+def test_a_new_case_leaves_the_result_fresh_but_not_with_a_changed_rule(
+    client, owner, project, finished
+):
+    backtest = finished()
+    case = b"caseId: a\ninput: {context: {amount: 1, score: 1}}\nexpected: {errors: false}\n"
+    edit_files(owner, project, lambda _: {"rulesets/loan/tests/saved.yaml": case})
+    assert not soup(client.get(backtest.path)).select("#stale-backtest")
+    rewrite(owner, project, RULES, b"650", b"700")
+    assert soup(client.get(backtest.path)).select("#stale-backtest")
+
+
+def test_a_mock_is_offered_for_a_call_that_the_draft_has_dropped(client, owner, make_project):
+    client.force_login(owner.user)
+    project = make_project("claims", claims.claims_files())
+    call = b"{call: standing, with: {customer: {key: customer}}}"
+    rewrite(owner, project, claims.RULES, call, b"{set: {standing: good}}")
+    offered = soup(client.get("/p/claims/claims/backtest-form")).select(
+        "[data-add-part][data-mock]"
+    )
+    assert [each["data-mock"] for each in offered] == ["human:manager", "action:standing"]
+
+
 def test_a_refusal_is_shown_in_place_and_the_choices_stay(client, owner, project, loan):
     dataset = upload(owner, project, history_csv(5))
     sent = {"rows": str(dataset.pk), "sum": "decision", "split": "region"}

@@ -74,9 +74,17 @@ def figures_of(actor: Actor, backtest: Backtest) -> Figures | None:
 
 
 def is_stale(backtest: Backtest) -> bool:
-    """Whether the draft of its rule set, or of anything that this uses, has other content now."""
+    """Whether the draft of its rule set, or of anything that this uses, has other content now.
+    Its cases do not count."""
     draft = sides.at_revision(backtest.automation, None)
-    return not draft.has_it or draft.content_hash != backtest.content_hash
+    if not draft.has_it:
+        return True
+    if draft.content_hash == backtest.content_hash:
+        return False
+    tried = sides.Side(draft.name, backtest.revision)
+    # Its own revision hashes differently once a plug-in that it used has changed.
+    is_as_tried = tried.has_it and tried.content_hash == backtest.content_hash
+    return not (is_as_tried and draft.has_the_rules_of(tried))
 
 
 def _ready() -> QuerySet[Dataset]:

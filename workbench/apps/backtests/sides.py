@@ -34,9 +34,17 @@ class Side(NamedTuple):
     @property
     def content_hash(self) -> str:
         """Of the rule set with all that it uses. It may parse files, so ask in no transaction."""
+        return self._hash(with_cases=True)
+
+    def has_the_rules_of(self, other: "Side") -> bool:
+        """Whether the two differ in nothing but their cases, which no back-test reads."""
+        return self._hash(with_cases=False) == other._hash(with_cases=False)
+
+    def _hash(self, with_cases: bool) -> str:
         definitions, files, name = self.definitions, snapshot_of(self.revision).files, self.name
         return definitions.once(
-            ("content hash", name), lambda: cached_content_hash(definitions, files, name)
+            ("content hash", name, with_cases),
+            lambda: cached_content_hash(definitions, files, name, with_cases),
         )
 
     def checked(self) -> "Side":

@@ -19,8 +19,10 @@ _OVERHEAD_BYTES = 500
 _Kept = tuple[bytes, frozenset[Mention]]
 
 
-def cached_content_hash(definitions: ParsedProject, files: StoredFiles, name: str) -> str:
-    return content_hash(definitions, files, name, partial(_cache.lines, files))
+def cached_content_hash(
+    definitions: ParsedProject, files: StoredFiles, name: str, with_cases: bool = True
+) -> str:
+    return content_hash(definitions, files, name, partial(_cache.lines, files), with_cases)
 
 
 class _Cache:

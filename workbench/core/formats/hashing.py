@@ -58,11 +58,17 @@ Lines = Callable[[str, Mentions], Iterable[bytes]]
 
 
 def content_hash(
-    project: ParsedProject, files: Files, name: str, lines: Lines | None = None
+    project: ParsedProject,
+    files: Files,
+    name: str,
+    lines: Lines | None = None,
+    with_cases: bool = True,
 ) -> str:
-    """With `lines`, a caller can supply those of the files that it has parsed before."""
+    """With `lines`, a caller can supply those of the files that it has parsed before. A hash
+    without the cases is only for comparing with another such hash, and is never stored."""
     digest, mentioned = hashlib.sha256(), Mentions()
-    for part in _parts(project, files, name, lines or partial(lines_of, files), mentioned):
+    lines = lines or partial(lines_of, files)
+    for part in _parts(project, files, name, lines, mentioned, with_cases):
         digest.update(part if type(part) is bytes else _line(part))
     return f"v1:{digest.hexdigest()}{_mark(each for each in mentioned if type(each) is Plugin)}"
 
@@ -144,14 +150,19 @@ def _noting_plugins(parts: Iterable[Any], mentioned: Mentions) -> Iterator[Any]:
 
 
 def _parts(
-    project: ParsedProject, files: Files, name: str, lines: Lines, mentioned: Mentions
+    project: ParsedProject,
+    files: Files,
+    name: str,
+    lines: Lines,
+    mentioned: Mentions,
+    with_cases: bool,
 ) -> Iterator[Any]:
     yield ["timeZone", project.time_zone]
     reach = project.reach(name)
     automations = [
         project.automations[n] for n in (name, *reach.automations) if n in project.automations
     ]
-    parsed = set(test_files(files, automations[0].folder))
+    parsed = set(test_files(files, automations[0].folder) if with_cases else ())
     for automation in automations:
         parsed |= _parsed_files(automation)
     opaque = {path for each in automations for path in _other_files(each, files)} - parsed

@@ -1,6 +1,7 @@
 """What the form of a back-test offers, what it has chosen at first, and what it sends."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import msgspec
 from django.db.models import Count
 from django.http import QueryDict
 
+from workbench.apps.accounts.errors import Refusal
 from workbench.apps.backtests import sides
 from workbench.apps.backtests.models import Backtest, Dataset
 from workbench.apps.backtests.queries import columns_of
@@ -24,7 +26,7 @@ from workbench.core.model.fields import field_at
 from workbench.core.model.problems import ProblemsError
 from workbench.core.testing.secret_inputs import plain_key, written_operands
 from workbench.web.place import Place
-from workbench.web.scenario.form import read_scenario
+from workbench.web.scenario.form import ScenarioForm, blank_mocks, read_scenario, scenario_form
 
 PREFIX = "backtest"
 LIVE = "live:"
@@ -115,6 +117,19 @@ def _edits(place: Place) -> Iterator[Revision]:
         paths = (path for path in revision.changed if "/tests/" not in path)
         if any(path in SHARED_FILES or owner_of(path) in used for path in paths):
             yield revision
+
+
+def mock_fields(place: Place, asked: Asked) -> ScenarioForm:
+    """A mock is offered for what the draft calls, and for what only the other side still calls."""
+    name = place.automation.name
+    form = scenario_form(place.loaded, name, {"mocks": list(asked.mocks)}, PREFIX)
+    offered = {(each.kind, each.target, each.question): each for each in form.blank_mocks}
+    with suppress(Refusal):
+        named = asked.against or against_options(place, "")[0].value
+        if (other := sides.against(place.automation, named)).has_it:
+            for each in blank_mocks(other.definitions, name, PREFIX):
+                offered.setdefault((each.kind, each.target, each.question), each)
+    return msgspec.structs.replace(form, blank_mocks=tuple(offered.values()))
 
 
 def amount_keys(place: Place) -> list[str]:

@@ -29,7 +29,6 @@ from workbench.web.backtests.choices import LIVE, Asked
 from workbench.web.backtests.result import ShownBacktest, result_of
 from workbench.web.forms import named_id
 from workbench.web.place import Place, in_place, require_sandbox
-from workbench.web.scenario.form import scenario_form
 
 _PROBLEMS_SHOWN = 5
 
@@ -154,7 +153,6 @@ def _panel(
     offered = [*(str(each.pk) for each in datasets), *(option.value for option, _ in live)]
     if asked.rows not in offered:
         asked = replace(asked, rows="".join(offered[:1]))
-    document = {"mocks": list(asked.mocks)}
     context = {
         "place": place,
         "asked": asked,
@@ -163,7 +161,7 @@ def _panel(
         "againsts": choices.against_options(place, asked.against),
         "keys": choices.key_groups(place, datasets, asked),
         "sums": [*asked.sums, ""],
-        "scenario": scenario_form(place.loaded, place.automation.name, document, choices.PREFIX),
+        "scenario": choices.mock_fields(place, asked),
         "most_bytes": settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
         "failure": failure,
         "reasons": reasons,
