@@ -19,7 +19,7 @@ from workbench.core.model.project import PROJECT_FILE
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the project goes.")],
-    example: Annotated[str, typer.Option(help="starter or support-desk.")] = STARTER,
+    example: Annotated[str, typer.Option(help="starter, support-desk or shop-agent.")] = STARTER,
     as_json: AsJson = False,
 ) -> None:
     """Make a new project from an example, with schemas for your editor."""
