@@ -22,6 +22,7 @@ from workbench.web.settings.page import TABS
 FRAGMENTS = {"events", "regions", "rehearsal", "open-suggestion", "editors:export"}
 FRAGMENTS |= {"backtest-csv", "audit-report"}
 FRAGMENTS |= {"editors:newer"}
+FRAGMENTS |= {"sso-start", "sso-callback", "sso-link", "sso-unlink"}
 FRAGMENTS |= {"signin-link", "signout", "password", "create-key", "revoke-key"}
 FRAGMENTS |= {name for name, (_, method, _) in OF_A_PROJECT.items() if method == "post"}
 

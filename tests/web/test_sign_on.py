@@ -223,7 +223,8 @@ def test_a_provider_that_is_down_leaves_passwords_working(
         "html": (200, b"<html>"),
     }[fault]
     response = client.get(back)
-    assert_refused(client, response, "is not answering", 502)
+    is_wrong_answer = (fault, step) == ("html", "token")
+    assert_refused(client, response, *((CHECKS,) if is_wrong_answer else ("not answering", 502)))
     assert "/signin?next=/inbox" in response.text
     set_password(owner, PASSWORD)
     client.post("/signin", {"username": "olga", "password": PASSWORD})
@@ -232,9 +233,9 @@ def test_a_provider_that_is_down_leaves_passwords_working(
 
 def test_a_refusal_shows_none_of_the_words_in_its_address(client, issuer):
     back = issuer.authorize(client.get("/sso/start").url)
-    response = client.get(f"{back}&error=access_denied&error_description=Ring+555")
+    response = client.get(f"{back}&error=access_denied&error_description=Ring+this+number")
     assert_refused(client, response, "did not let you in")
-    assert "555" not in response.text.replace(str(response.context["csrf_token"]), "")
+    assert "this number" not in response.text
 
 
 @pytest.mark.parametrize("wanted", ["https://a.example/", "//a.example", "/\\a.example", "inbox"])
