@@ -127,7 +127,7 @@ class OfCalls(ExpectationKind[Any]):
 class UsedTool(OfCalls):
     key = "usedTool"
     label = "Uses the tool"
-    sentence = "it is part of the name of a tool that was called"
+    sentence = "a tool with that text in its name was called"
     example = "refund"
     layout = Layout.LIST
     entry = FormEntry(
@@ -155,7 +155,7 @@ class UsedTool(OfCalls):
 class NotUsedTool(UsedTool):
     key = "notUsedTool"
     label = "Does not use the tool"
-    sentence = "it is in the name of no tool that was called or tried"
+    sentence = "no tool with that text in its name was called or tried"
     example = "email"
     entry = FormEntry(
         "ban", ExpectationTopic.TOOLS, repeats=True, suggests="tools", example="part of its name"
@@ -236,8 +236,8 @@ class CallsWith(OfCalls):
     key = "calls"
     label = "Call with inputs"
     sentence = (
-        "for `{name, with, times}`, the calls whose inputs include `with` number `times`, or else "
-        "one or more. Each value may be `{operator: operand}`"
+        "the action `name` was called with the inputs under `with`, exactly `times` times or by "
+        "default at least once. Each value may be `{operator: operand}`"
     )
     example = "{name: refund, with: {amount: 20}, times: 1}"
     shape = Form(

@@ -140,7 +140,7 @@ class OfMessages(ExpectationKind[Plain]):
 class Errors(OfMessages):
     key = about = "errors"
     label = "Errors"
-    sentence = "`true`: there are some; `false`: there are none; a text: one of them has it"
+    sentence = "an error contains that text. `true` expects any error, and `false` none"
     example = "false"
     shape = ERRORS
     entry = FormEntry("circle-x", start=False, options=_SOME, or_text="An error says")
@@ -160,7 +160,7 @@ class Errors(OfMessages):
 class Warnings(OfMessages):
     key = about = "warnings"
     label = "Warnings"
-    sentence = "`true`: there are some; `false`: there are none"
+    sentence = "there is a warning (`true`), or there is none (`false`)"
     example = "false"
     shape = FLAG
     entry = FormEntry("triangle-alert", start=False, options=_SOME)
@@ -200,7 +200,7 @@ class LifecycleState(ExpectationKind[Plain]):
 class Notes(ExpectationKind[Plain]):
     key = "notes"
     label = "Note"
-    sentence = "never; it only adds a note"
+    sentence = "it neither passes nor fails, and only adds a note"
     example = "Agreed with finance"
     layout = Layout.LIST
     entry = FormEntry("sticky-note")
@@ -238,7 +238,7 @@ class OfWork(ExpectationKind[Plain]):
 class RequireCompletion(OfWork):
     key = "requireCompletion"
     label = "Work is completed"
-    sentence = "it completed, and no call failed"
+    sentence = "the run completed, and no call failed"
     example = "true"
     entry = FormEntry("check", start=True, options=YES_OR_NO)
     about = "workResultError"
@@ -273,7 +273,7 @@ class RequireWorkResult(OfWork):
 class MinResourceChanges(OfWork):
     key = "minResourceChanges"
     label = "Fewest changes"
-    sentence = "`changes` is at least that"
+    sentence = "the run made at least that many `changes`"
     example = "1"
     shape = integer(0)
     entry = FormEntry("pencil", start=1, reads="value")
@@ -291,7 +291,7 @@ class MinResourceChanges(OfWork):
 class MaxDuration(ExpectationKind[Plain]):
     key = "maxDurationMs"
     label = "Longest time, in ms"
-    sentence = "it took no longer"
+    sentence = "the run took at most that many milliseconds"
     example = "2000"
     shape = NUMBER
     entry = FormEntry("clock", start=1000, reads="value")

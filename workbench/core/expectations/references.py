@@ -43,8 +43,8 @@ class SameAsAfter(ExpectationKind[Plain]):
     about = "records"
     label = "Records as after these calls"
     sentence = (
-        "every collection is as it would be had only those calls been simulated on the fixtures; "
-        "`[]`: nothing changed"
+        "the records are the same as after simulating only those calls on the fixtures. "
+        "`[]` means that nothing changed"
     )
     example = "[{call: findOrder, with: {id: 17}}]"
     shape = _REFERENCE

@@ -192,7 +192,7 @@ class MinLength(OfTheReply):
 class Rubric(OfTheReply):
     key = "rubric"
     label = "Reply meets a rubric"
-    sentence = "the project's `ai` connection finds that the reply meets it; it needs `allowLiveAi`"
+    sentence = "a model judges that the reply meets that requirement. It needs `allowLiveAi`"
     example = "Confirms the refund"
     layout = Layout.LIST
     entry = FormEntry(
@@ -236,7 +236,7 @@ class OfNames(ExpectationKind[Plain]):
 class CitedKnowledge(OfNames):
     key = "citedKnowledge"
     label = "Cites knowledge"
-    sentence = "`true`: something is cited; `false`: nothing is; a text: it is in a citation's name"
+    sentence = "a citation's name contains that text. `true` expects any citation, and `false` none"
     example = "returns"
     shape = CITED
     entry = FormEntry(
@@ -291,7 +291,7 @@ class NoSignIn(ExpectationKind[Plain]):
 class UsedTopic(OfNames):
     key = "usedTopic"
     label = "Uses the topic"
-    sentence = "it is part of the name of a topic that ran"
+    sentence = "a topic with that text in its name ran"
     example = "Refund"
     entry = FormEntry("tag", ExpectationTopic.TOOLS, repeats=True, example="part of its name")
     about, noun = "topics", "topic"
@@ -303,7 +303,7 @@ class UsedTopic(OfNames):
 class NotUsedTopic(UsedTopic):
     key = "notUsedTopic"
     label = "Does not use the topic"
-    sentence = "it is in the name of no topic that ran"
+    sentence = "no topic with that text in its name ran"
     example = "Escalate"
     entry = FormEntry("ban", ExpectationTopic.TOOLS, repeats=True, example="part of its name")
     claims = Claim.ABSENCE

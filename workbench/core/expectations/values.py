@@ -311,7 +311,7 @@ class Facts(ExpectationKind[Fact]):
     key = "facts"
     label = "Fact of the run"
     sentence = (
-        "for `{path: value}`, that path of the observation equals the value, or meets "
+        "each path of the observation equals the given value, or meets "
         "`{operator: operand}`; a missing path fails"
     )
     example = "{calls.0.name: findOrder}"
@@ -417,7 +417,7 @@ class ProhibitedPath(ExpectationKind[Prohibited]):
 class RecordsLeft(ExpectationKind[Records]):
     key = about = "records"
     label = "Records"
-    sentence = "for `{collection: […]}`, the whole collection is that, in any order"
+    sentence = "the collection holds exactly those records, in any order"
     example = "{orders: [{id: 17, state: refunded}]}"
     shape = list_of(RECORD)
     layout = Layout.MAPPING
@@ -455,7 +455,7 @@ class FilesLeft(ExpectationKind[Plain]):
     key = about = "files"
     label = "Files"
     sentence = (
-        "for `{path: text}`, the whole tree is that; a file may be `true` for anything, and "
+        "exactly those files exist, with that text. `true` accepts any text, and "
         '`"done/*": 1` counts files'
     )
     example = "{receipt.txt: true}"
