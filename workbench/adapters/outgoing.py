@@ -74,6 +74,10 @@ class HttpAnswer(NamedTuple):
         return (self.status in (408, 429) or self.status >= 500) and not is_final
 
 
+class AddressRefused(CannotRun):
+    """The policy does not allow it, so another try would fare no better."""
+
+
 class _Lost(CannotRun):
     def __init__(self, message: str, was_sent: bool) -> None:
         super().__init__(message)
@@ -254,7 +258,7 @@ class Outgoing:
             return []
         for address in found:
             if refusal := self.policy.refusal(host, port, address):
-                raise CannotRun(refusal)
+                raise AddressRefused(refusal)
         return list(dict.fromkeys(found))
 
 

@@ -25,6 +25,7 @@ class Topic(StrEnum):
     SECRETS = "secrets"
     RELEASES = "releases"
     EXECUTIONS = "executions"
+    NOTICES = "notices"
 
 
 def group_name(project_id: int) -> str:

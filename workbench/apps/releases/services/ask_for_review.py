@@ -12,6 +12,7 @@ from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.queries import released_in
 from workbench.apps.releases.reasons import ReasonCode, Shut
 from workbench.apps.releases.seals import hashes_of
+from workbench.apps.releases.signals import review_asked
 
 
 @atomic_on_draft
@@ -72,4 +73,5 @@ def _ask(actor: Actor, review: Review, note: str) -> Review:
     review.asked_by, review.note = actor.user, checked_note(note)
     review.save()
     record_change(actor, review.project_id, Topic.RELEASES, "review.ask", review.subject)
+    review_asked.send(Review, review=review)
     return review

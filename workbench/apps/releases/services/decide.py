@@ -9,6 +9,7 @@ from workbench.apps.releases.comments import checked_note
 from workbench.apps.releases.models import Decision, Review
 from workbench.apps.releases.reasons import Reason, ReasonCode, Shut
 from workbench.apps.releases.reviews import OWN_CHANGE, ReviewState, review_standing
+from workbench.apps.releases.signals import review_decided
 
 _UNDECIDED = (ReviewState.WAITING, ReviewState.REJECTED)
 
@@ -38,4 +39,5 @@ def _decide(actor: Actor, review: Review, approved: bool, note: str) -> Decision
     )
     action = "review.approve" if approved else "review.reject"
     record_change(actor, review.project_id, Topic.RELEASES, action, review.subject)
+    review_decided.send(Decision, decision=decision)
     return decision

@@ -8,6 +8,7 @@ from workbench.apps.releases.models import Promotion, Release
 from workbench.apps.releases.promoting import way_in
 from workbench.apps.releases.queries import released_in
 from workbench.apps.releases.reasons import Shut
+from workbench.apps.releases.signals import promoted
 
 
 def promote(actor: Actor, release: Release, environment: str) -> Promotion:
@@ -37,4 +38,5 @@ def _promote(actor: Actor, release: Release, environment: str) -> Promotion:
     action = "release.roll-back" if is_rollback else "release.promote"
     subject = f"release {release.number} to {environment}"
     record_change(actor, project.pk, Topic.RELEASES, action, subject)
+    promoted.send(Promotion, promotion=promotion)
     return promotion

@@ -6,6 +6,7 @@ from django.db import transaction
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import NotFound
 from workbench.apps.accounts.rights import Role
+from workbench.apps.accounts.services.addresses import set_address
 from workbench.apps.accounts.services.users import ensure_user
 from workbench.apps.projects.management.base import CommandResult, ServerCommand
 from workbench.apps.projects.models import Member
@@ -20,6 +21,7 @@ class AddMemberCommand(ServerCommand):
         parser.add_argument("project")
         parser.add_argument("user")
         parser.add_argument("--role", choices=Role.values, default=Role.EDITOR.value)
+        parser.add_argument("--email", help="where their notices go")
 
     @transaction.atomic
     def answer(self, options: dict[str, Any]) -> CommandResult:
@@ -31,6 +33,8 @@ class AddMemberCommand(ServerCommand):
         if owner is None:
             raise NotFound(f"There is no project named {name}.")
         user = ensure_user(options["user"])
+        if options["email"] is not None:
+            set_address(Actor(user), options["email"])
         grant = change_role if members.filter(user=user).exists() else add_member
         grant(Actor(owner.user), owner.project, user.username, role)
         return CommandResult(
