@@ -85,7 +85,7 @@ class HumanStep(Wire, frozen=True):
         if (step := queries.waiting_step(execution)) is None:
             return None
         released = snapshot_of(execution.release.revision).definitions
-        declared = released.reach(execution.automation.name).answers.get(step.name, {})
+        declared = released.reach(execution.name).answers.get(step.name, {})
         outputs = {key: Output.copy_of(each) for key, each in declared.items()}
         return cls(step.step, step.name, step.prompt, outputs or UNSET, execution.due_at or UNSET)
 
@@ -134,7 +134,7 @@ class _Shown:
             warnings=observed.warnings if observed else [],
             waiting=HumanStep.of(execution),
             rules=observed.rules if observed else [],
-            automation=execution.automation.name,
+            automation=execution.name,
             environment=execution.environment,
             release=execution.release.number,
             started_by=execution.started_by.username,
@@ -146,7 +146,7 @@ class _Shown:
     def _answer(self, execution: models.Execution, context: dict[str, Any]) -> dict[str, Any]:
         if (release := execution.release_id) not in self._released:
             self._released[release] = snapshot_of(execution.release.revision).definitions
-        if ruleset := self._released[release].rulesets.get(execution.automation.name):
+        if ruleset := self._released[release].rulesets.get(execution.name):
             return ruleset.answer(context)
         # It can no longer be read, so there is no telling which keys were meant for callers.
         return context if self._may_read else {}
@@ -196,8 +196,9 @@ class ExecuteByNameView(ApiView):
     @operation(
         "executeByName", body=LiveCall, answer=_ONE_OR_LIST, outcomes=_OUTCOMES, parameters=[_KEY]
     )
-    def post(self, automation: Automation, environment: str) -> Response:
+    def post(self, automation: Automation) -> Response:
         """Run the rule set of that name in the release that the environment serves, for real."""
+        environment = self.kwargs["environment"]
         return _execute(self, automation, environment, read_call(self.request, LiveCall)[1])
 
 

@@ -121,7 +121,7 @@ class Release(Wire, frozen=True):
 
     @classmethod
     def of(cls, row: models.Release) -> "Release":
-        versions = dict(sorted((each.automation.name, each.number) for each in row.versions.all()))
+        versions = dict(sorted((each.name, each.number) for each in row.versions.all()))
         return cls.copy_of(
             row, revision=row.revision.number, versions=versions, created_by=row.created_by.username
         )

@@ -19,6 +19,7 @@ from workbench.apps.backtests.compressing import expanded
 from workbench.apps.backtests.grouping import without_rare_values
 from workbench.apps.backtests.models import BacktestStatus
 from workbench.apps.backtests.queries import with_related
+from workbench.apps.backtests.sides import versions_of
 from workbench.apps.projects.access import require
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.snapshots import snapshot_of
@@ -53,7 +54,7 @@ def audit_report_of(actor: Actor, release: Release) -> AuditReport:
     require(actor, release.project, Right.READ)
     snapshot = snapshot_of(release.revision)
     with_people = release.versions.select_related("automation", "published_by", "red_confirmed_by")
-    versions = {each.automation.name: each for each in with_people}
+    versions = {each.name: each for each in with_people}
     seals = {name: seal_of(each) for name, each in versions.items()}
     # A plug-in that it used may be gone. Half of its rules must not be shown as all of them.
     if problems := {each for name in versions for each in snapshot.definitions.problems_of(name)}:
@@ -88,7 +89,7 @@ def _subject(release: Release, version: Version, seals: Seals) -> Audited:
     verification, safety = (each.report if each else None for each in (verified, checked))
     by, target = version.published_by.username, _target(release, version)
     return Audited(
-        version.automation.name,
+        version.name,
         version.content_hash,
         version.connections_hash,
         version=version.number,
@@ -113,7 +114,7 @@ def _safety(
     release: Release, version: Version, analyses: QuerySet[Analysis], seals: Seals
 ) -> Analysis | None:
     """As at the gate, another seed clears no break, and an AI's check displaces no fuller one."""
-    name, snapshot = version.automation.name, snapshot_of(release.revision)
+    name, snapshot = version.name, snapshot_of(release.revision)
     current = (
         each
         for each in analyses.filter(kind=AnalysisKind.SAFETY).defer("report")
@@ -179,7 +180,7 @@ def _backtest(release: Release, version: Version) -> Backtested | None:
     if made is None or made.finished_at is None:
         return None
     there = f" in {made.environment}" if made.environment else ""
-    versions = [snapshot_of(each).definitions for each in (made.against_revision, made.revision)]
+    versions = versions_of(made.against_revision, made.revision)
     by = (
         f"an AI with the key of {made.started_by.username}"
         if made.by_ai
@@ -225,7 +226,7 @@ def _alarms(
         yield f"Since the release, on {_day(ended)}, Verify found {count(latest.errors, 'error')}."
     # Whoever's check found it, and whenever.
     breaking = Analysis.objects.filter(project=release.project).exclude(breaks=[])
-    own = version.automation.name, seal_of(version)
+    own = version.name, seal_of(version)
     for analysis in breaking.only("breaks", "created_at").order_by("created_at"):
         for each in analysis.breaks:
             if (each.automation, each.seal) == own and not (shown and each in shown.breaks):

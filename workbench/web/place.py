@@ -8,18 +8,20 @@ from uuid import UUID
 
 import msgspec
 from django.http import HttpRequest, HttpResponseBase, QueryDict
+from django.shortcuts import redirect
 from django.urls import reverse
 
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import Invalid
+from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.analyses.models import Analysis
 from workbench.apps.projects import models
 from workbench.apps.projects.access import require, rights_in, unseen
-from workbench.apps.projects.queries import get_automation, get_project, open_draft
+from workbench.apps.projects.queries import get_automation, get_project, once_called, open_draft
 from workbench.apps.runs.models import ActionRun, Chat
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.start_run import start_run
+from workbench.core.formats.layout import owner_of
 from workbench.core.model.definitions import Action, Assistant, RuleSet
 from workbench.core.model.project import ParsedProject
 from workbench.core.yaml.encoding import open_text
@@ -145,7 +147,20 @@ def in_place(view: Callable[[HttpRequest, Place], HttpResponseBase]) -> View[...
     """A `page` of the automation that the address names."""
 
     def placed(request: HttpRequest, /, project: str, automation: str) -> HttpResponseBase:
-        return view(request, find_place(actor_of(request), project, automation))
+        actor = actor_of(request)
+        try:
+            place = find_place(actor, project, automation)
+        except NotFound:
+            # A link follows a rename. A page that is still open must not save under its old paths.
+            is_link = request.method == "GET" and not request.headers.get("HX-Request")
+            found = get_project(actor, project)
+            if not (is_link and (renamed := once_called(actor, found, automation))):
+                raise
+            query = request.GET.dict()
+            if owner_of(file := query.get("file", "")) == automation:
+                query["file"] = f"{renamed.folder}/{file.split('/', 2)[2]}"
+            return redirect(bench_url(found, renamed.name, **query))
+        return view(request, place)
 
     return page(wraps(view)(placed))
 

@@ -150,7 +150,7 @@ def _remarks(layers: list[str]) -> tuple[int, str]:
 
 
 def _remote(run: TestRun, targets: list[Target]) -> list[str]:
-    names = [each.automation.name for each in targets if each.automation.kind == Kind.ASSISTANT]
+    names = [each.name for each in targets if each.automation.kind == Kind.ASSISTANT]
     if not names:
         return []
     definitions = snapshot_of(run.revision).definitions

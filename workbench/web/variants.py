@@ -84,14 +84,15 @@ def grid_page(request: HttpRequest, actor: Actor, run: TestRun) -> HttpResponse:
     assert run.automation
     rows, variants = grid_of(actor, run), run.request.variants
     definitions = snapshot_of(run.revision).definitions
+    name = run.automation.name_at(run.revision.number)
     context = {
         "project": run.project,
         "run": run,
         "rates": rates_of(actor, run),
-        "changes": _changes(definitions.automations[run.automation.name], variants),
+        "changes": _changes(definitions.automations[name], variants),
         "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
         "differing": sum(bool(row.gap) for row in rows),
-        "remote": _remote(definitions, run.automation.name, variants, run.environment),
+        "remote": _remote(definitions, name, variants, run.environment),
         "can_run": Right.TEST in rights_in(actor, run.project),
     }
     return render(request, "variants/grid.html", context)

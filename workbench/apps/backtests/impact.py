@@ -7,6 +7,7 @@ from workbench.apps.backtests.sources import as_decided
 from workbench.apps.executions.models import Execution
 from workbench.apps.executions.queries import list_executions
 from workbench.apps.projects.models import Automation
+from workbench.apps.projects.named_as import NamedAsIn
 from workbench.apps.projects.snapshots import Snapshot, snapshot_at
 from workbench.apps.runs.runnable import require_sound
 from workbench.core.backtest.comparing import Ending, Replayed, cannot_tell
@@ -46,12 +47,13 @@ def impact(
     draft = snapshot_at(project, revision)
     require_sound(draft, automation)
     recent = executions.prefetch_related("release__revision")[: min(limit, MOST)]
-    replays = tuple(Replay(each, _replayed(draft, automation.name, each)) for each in recent)
+    name, named = automation.name_at(draft.number), NamedAsIn(project.pk, draft.number)
+    replays = tuple(Replay(each, _replayed(draft, name, each, named)) for each in recent)
     return Impact(draft.number, executions.count(), replays)
 
 
-def _replayed(draft: Snapshot, name: str, execution: Execution) -> Replayed:
-    row = as_decided(0, execution)
+def _replayed(draft: Snapshot, name: str, execution: Execution, named: NamedAsIn) -> Replayed:
+    row = as_decided(0, execution, named)
     if isinstance(row, Undecided):
         return cannot_tell(row.cause)
     if name not in draft.definitions.rulesets:

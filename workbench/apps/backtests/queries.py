@@ -11,11 +11,11 @@ from workbench.apps.backtests.access import is_keeper, may_read_rows
 from workbench.apps.backtests.compressing import expanded
 from workbench.apps.backtests.grouping import without_rare_values
 from workbench.apps.backtests.models import Backtest, Dataset, DatasetState
+from workbench.apps.backtests.sides import versions_of
 from workbench.apps.backtests.starting import Choice, last_chosen
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_visible
-from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.backtest.figures import Figures
 
 
@@ -69,7 +69,7 @@ def figures_of(actor: Actor, backtest: Backtest) -> Figures | None:
     figures = expanded(backtest.figures, Figures)
     if may_read_rows(actor, backtest):
         return figures
-    versions = [snapshot_of(r).definitions for r in (backtest.against_revision, backtest.revision)]
+    versions = versions_of(backtest.against_revision, backtest.revision)
     return without_rare_values(figures, backtest.question, versions)
 
 

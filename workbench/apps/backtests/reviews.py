@@ -42,7 +42,7 @@ def backtests_of_review(actor: Actor, review: Review) -> list[Reviewed]:
 
 def rulesets_in(review: Review) -> Iterator[Reviewed]:
     if automation := review.automation:
-        if (after := Side(automation.name, review.revision)).has_it:
+        if (after := Side(automation.name_at(review.revision.number), review.revision)).has_it:
             yield Reviewed(automation, sides.released(automation), after)
     elif release := review.release:
         serving = released_in(review.project, review.environment)

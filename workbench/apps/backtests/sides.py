@@ -6,6 +6,7 @@ from typing import NamedTuple
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
 from workbench.apps.projects.hash_cache import cached_content_hash
 from workbench.apps.projects.models import Automation, Revision
+from workbench.apps.projects.named_as import NamedAsIn
 from workbench.apps.projects.snapshots import newest_snapshot, snapshot_of
 from workbench.apps.releases.models import Release
 from workbench.apps.releases.queries import released_in
@@ -51,10 +52,17 @@ class Side(NamedTuple):
         if not self.has_it:
             where = self.release or self.revision
             noun = "Release" if self.release else "Revision"
-            raise Invalid(f"{noun} {where.number} has no rule set named {self.name}.")
+            which = f"rule set named {self.name}" if self.name else "version of this rule set"
+            raise Invalid(f"{noun} {where.number} has no {which}.")
         if problems := self.definitions.problems_of(self.name):
             raise ProblemsError(problems)
         return self
+
+
+def versions_of(before: Revision, after: Revision) -> tuple[ParsedProject, ParsedProject]:
+    """Both under the names that `after` has, so that a rename is no difference."""
+    named = NamedAsIn(after.project_id, after.number)
+    return named.definitions(before), named.definitions(after)
 
 
 def at_revision(automation: Automation, number: int | None) -> Side:
@@ -63,11 +71,11 @@ def at_revision(automation: Automation, number: int | None) -> Side:
     found = (revisions if number is None else revisions.filter(number=number)).first()
     if found is None:
         raise NotFound(f"{automation.project.name} has no revision {number}.")
-    return Side(automation.name, found)
+    return Side(automation.name_at(found.number), found)
 
 
 def in_release(automation: Automation, release: Release) -> Side:
-    return Side(automation.name, release.revision, release)
+    return Side(automation.name_at(release.revision.number), release.revision, release)
 
 
 def released(automation: Automation, environment: str = "") -> Side | None:

@@ -12,7 +12,9 @@ import msgspec
 
 from workbench.apps.backtests.compressing import expanded
 from workbench.apps.backtests.models import Backtest, BacktestPart, StoredPiece
+from workbench.apps.backtests.sides import versions_of
 from workbench.apps.executions.models import Execution
+from workbench.apps.projects.named_as import NamedAsIn
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.backtest import folding, tally
 from workbench.core.backtest.comparing import Comparer, Replayed
@@ -60,12 +62,12 @@ def parts_of_executions(ids: Iterable[UUID]) -> tuple[int, list[bytes]]:
     return len(joined) // _ID_BYTES, [joined[at : at + size] for at in range(0, len(joined), size)]
 
 
-def as_decided(line: int, execution: Execution) -> PastDecision | Undecided:
+def as_decided(line: int, execution: Execution, named: NamedAsIn) -> PastDecision | Undecided:
     if (why := execution.why_undecided) or execution.observed is None:
         return Undecided(line, f"{why}, so there is no decision to compare with.")
-    return PastDecision(
-        line, execution.observed, snapshot_of(execution.release.revision).definitions
-    )
+    revision = execution.release.revision
+    observed = named.observation(revision, execution.observed)
+    return PastDecision(line, observed, named.definitions(revision))
 
 
 class _Uploaded:
@@ -73,10 +75,8 @@ class _Uploaded:
         assert backtest.dataset is not None
         self._layout = backtest.dataset.layout
         self._pieces = StoredPiece.objects.filter(dataset=backtest.dataset)
-        before, after = map(snapshot_of, (backtest.against_revision, backtest.revision))
-        self._folder = folding.Backtest(
-            backtest.question, before.definitions, after.definitions, self._layout
-        )
+        before, after = versions_of(backtest.against_revision, backtest.revision)
+        self._folder = folding.Backtest(backtest.question, before, after, self._layout)
 
     def fold(self, number: int) -> tally.Folded:
         return self._folder.fold(expanded(self._pieces.get(number=number).data, Piece))
@@ -94,7 +94,8 @@ class _Uploaded:
 class _Live:
     def __init__(self, backtest: Backtest) -> None:
         self._backtest, self._question = backtest, backtest.question
-        self._before = snapshot_of(backtest.against_revision).definitions
+        self._named = NamedAsIn(backtest.project_id, backtest.revision.number)
+        self._before = self._named.definitions(backtest.against_revision)
         self._after = snapshot_of(backtest.revision).definitions
 
     def fold(self, number: int) -> tally.Folded:
@@ -124,7 +125,7 @@ class _Live:
             return Undecided(line, "It has been removed.")
         if execution.finished_at and execution.finished_at > backtest.created_at:
             return Undecided(line, "It had not ended when the back-test was started.")
-        row = as_decided(line, execution)
+        row = as_decided(line, execution, self._named)
         if isinstance(row, Undecided) or execution.release.revision == backtest.against_revision:
             return row
         name = self._question.ruleset

@@ -20,7 +20,7 @@ from workbench.apps.backtests.models import (
     DatasetState,
 )
 from workbench.apps.backtests.progress import advance
-from workbench.apps.backtests.sides import Side
+from workbench.apps.backtests.sides import Side, versions_of
 from workbench.apps.backtests.sources import parts_of_executions
 from workbench.apps.executions.models import Execution
 from workbench.apps.projects.access import unseen
@@ -71,9 +71,12 @@ def start(
     actor: Actor, automation: Automation, before: Side, after: Side, choice: Choice
 ) -> Backtest:
     """The caller has checked access. It parses files, so call it in no transaction."""
-    dataset, versions = choice.dataset, (before.checked().definitions, after.checked().definitions)
+    dataset, versions = (
+        choice.dataset,
+        versions_of(before.checked().revision, after.checked().revision),
+    )
     question = ask(
-        automation.name,
+        after.name,
         versions,
         dataset.layout.headings if dataset else (),
         by=choice.by,

@@ -25,7 +25,7 @@ from workbench.infra.leases import LeaseLost
 
 log = logging.getLogger(__name__)
 
-_RELATED = ("revision", "against_revision", "against_release", "dataset")
+_RELATED = ("automation", "revision", "against_revision", "against_release", "dataset")
 _MERGED_AT_ONCE = 50
 # Not the error itself, which may quote a row: whoever reads the project reads this.
 _FAULT = "The worker met a fault, so there are no figures. The server's log has more."
@@ -82,9 +82,10 @@ def _interrupted_by_faults(backtest: Backtest) -> Iterator[None]:
 
 def _has_other_plugins(backtest: Backtest) -> bool:
     name = backtest.question.ruleset
+    earlier = backtest.automation.name_at(backtest.against_revision.number)
     sealed = [
         (Side(name, backtest.revision), backtest.content_hash),
-        (Side(name, backtest.against_revision), backtest.against_hash),
+        (Side(earlier, backtest.against_revision), backtest.against_hash),
     ]
     return any(
         side.content_hash != stored

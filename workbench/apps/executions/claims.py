@@ -108,7 +108,7 @@ def journal_of(execution: Execution) -> list[Entry]:
 def masker_of(execution: Execution) -> Masker:
     """One that knows the secrets which the execution has met so far. Raises CannotRun."""
     released = snapshot_of(execution.release.revision).definitions
-    masker = Masker(released, execution.automation.name)
+    masker = Masker(released, execution.name)
     if masker:
         masker.input(execution.real_input())
         for entry in journal_of(execution):
@@ -192,7 +192,7 @@ def notice_lapse(execution: Execution) -> None:
 
 def _so_far(execution: Execution) -> Observation:
     definitions = snapshot_of(execution.release.revision).definitions
-    ruleset = definitions.rulesets[execution.automation.name]
+    ruleset = definitions.rulesets[execution.name]
     effects = Replay(journal_of(execution), execution.as_of)
     try:
         return execute_ruleset(definitions, ruleset, execution.real_input(), effects)

@@ -43,7 +43,7 @@ def decide_at_once(execution: Execution, definitions: ParsedProject, given: Admi
     Such a one needs no claim and no journal. Any other is left as it was, for `drive`, which also
     meets again and reports whatever fault there was here.
     """
-    ruleset, masker = definitions.rulesets[execution.automation.name], given.masker
+    ruleset, masker = definitions.rulesets[execution.name], given.masker
     context, start = from_json(given.text), perf_counter_ns()
     execute = execute_traced if masker else execute_ruleset
     try:
@@ -75,7 +75,7 @@ def drive(actor: Actor, claim: Claim) -> Execution:
 
 def _execute(actor: Actor, claim: Claim) -> tuple[Status, dict[str, Any]]:
     execution = claim.execution
-    released, name = snapshot_of(execution.release.revision), execution.automation.name
+    released, name = snapshot_of(execution.release.revision), execution.name
     definitions = released.definitions
 
     def outside_for(action: Action | None) -> Outside:

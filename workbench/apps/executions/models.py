@@ -101,6 +101,12 @@ class Execution(models.Model):
         return f"/executions/{self.id}"
 
     @property
+    def name(self) -> str:
+        """What its release calls the rule set."""
+        row = self.automation
+        return row.name_at(self.release.revision.number) if row.names else str(row.name)
+
+    @property
     def is_open(self) -> bool:
         return self.status in OPEN
 

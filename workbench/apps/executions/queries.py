@@ -3,7 +3,7 @@
 from uuid import UUID
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from workbench.apps.accounts.actor import Actor
@@ -12,7 +12,8 @@ from workbench.apps.accounts.rights import OF_ROLE, Right
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.projects.access import memberships, require, require_somewhere, unseen
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import as_id, get_visible
+from workbench.apps.projects.queries import as_id, get_visible, project_named
+from workbench.apps.releases.queries import released_in
 from workbench.infra.fields import storable
 from workbench.infra.leases import lapsed
 from workbench.infra.prepared import FirstOf
@@ -75,7 +76,7 @@ def monthly_count(actor: Actor, project: Project) -> int:
 
 def searchable(actor: Actor, name: str) -> Project:
     """A project whose executions the actor may look for."""
-    if (project := Project.objects.filter(name=storable(name)).first()) is None:
+    if (project := project_named(name)) is None:
         raise unseen("project")
     require_somewhere(actor, project, _right_to_list(actor))
     return project
@@ -125,16 +126,32 @@ def executable(actor: Actor, automation_id: UUID | str) -> Automation:
     return automation
 
 
-def executable_named(actor: Actor, project_name: str, name: str) -> Automation:
-    """The same by name. A row keeps its name for ever, so this is the name that releases know."""
-    if automation := _named(storable(project_name), storable(name)):
+def executable_named(actor: Actor, project_name: str, environment: str, name: str) -> Automation:
+    """The same by name. Only a promotion changes which rule set a name leads to there."""
+    automation = _named(storable(project_name), storable(name))
+    if (project := automation.project if automation else project_named(project_name)) is None:
+        raise unseen("project")
+    if automation is None or automation.names:
+        automation = _last_called(project, environment, name)
+    if automation:
         require_execute(actor, automation)
         return automation
-    if (project := Project.objects.filter(name=storable(project_name)).first()) is None:
-        raise unseen("project")
     # Whoever could not execute it is not told whether there is one.
     require(actor, project, Right.EXECUTE)
     raise NotFound(f"{project.name} has no rule set named {storable(name)}.")
+
+
+def _last_called(project: Project, environment: str, name: str) -> Automation | None:
+    """The last to be given that name up to the served release, or else the first after it."""
+    release = released_in(project, environment)
+    served = release.revision.number if release else project.revision
+    given = {
+        since: row
+        for row in project.automations.filter(Q(name=storable(name)) | ~Q(names=[]))
+        for since, called in row.names or [[0, row.name]]
+        if called == name
+    }
+    return given[max((n for n in given if n <= served), default=min(given))] if given else None
 
 
 @FirstOf

@@ -11,8 +11,9 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.executions.models import Execution
 from workbench.apps.projects.access import require, require_somewhere
 from workbench.apps.projects.models import Automation, Project
+from workbench.apps.projects.named_as import NamedAsIn
 from workbench.apps.projects.queries import as_id, get_automation, list_automations
-from workbench.apps.projects.snapshots import Snapshot, newest_snapshot, snapshot_of
+from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.apps.runs.models import Chat
 from workbench.apps.runs.runnable import require_sound
 from workbench.apps.runs.services.save_chat import chat_case
@@ -78,12 +79,14 @@ def _of_execution(draft: Snapshot, execution: Execution, case_id: str) -> Case:
         message = f"{why}. Only an execution that the rules brought to an end can become a test."
         raise Conflict(message, code="unfinished")
     require_sound(draft, execution.automation)
-    name, release = execution.automation.name, execution.release
-    released, now = snapshot_of(release.revision).definitions, draft.definitions.reach(name)
+    name, release = execution.automation.name_at(draft.number), execution.release
+    named = NamedAsIn(execution.project_id, draft.number)
+    released, now = named.definitions(release.revision), draft.definitions.reach(name)
+    observed = named.observation(release.revision, execution.observed)
     lost = set(released.reach(name).rules).difference(now.rules)
-    kept = set(execution.observed.rules) - lost
+    kept = set(observed.rules) - lost
     try:
-        case = capture_execution(released, name, execution.observed, case_id, kept)
+        case = capture_execution(released, name, observed, case_id, kept)
     except ProblemsError:
         if not has_secrets(released, name):
             raise

@@ -27,7 +27,7 @@ _VIA = {
 
 # Each area, and the first words of the actions that belong to it.
 AREAS = {
-    "edits": ("draft", "evidence", "transcripts", "dataset"),
+    "edits": ("draft", "automation", "evidence", "transcripts", "dataset"),
     "tests": ("run", "sandbox", "action", "chat", "suggestion", "analysis", "backtest"),
     "releases": ("review", "comment", "version", "release"),
     "executions": ("execution",),
@@ -38,6 +38,8 @@ AREAS = {
 # Each completes a sentence that starts with who did it. {} is the entry's subject.
 _WORDS = {
     "project.create": "made the project {}",
+    "project.rename": "renamed the project {}",
+    "automation.rename": "renamed {}",
     "draft.save": "saved {}",
     "draft.accept": "accepted an AI's change to {}",
     "evidence.promote": "promoted the evidence {}",

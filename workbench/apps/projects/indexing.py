@@ -18,6 +18,7 @@ from workbench.apps.projects import parsing
 from workbench.apps.projects.agent_code import paths_on_disk
 from workbench.apps.projects.blobs import StoredFiles
 from workbench.apps.projects.hash_cache import cached_content_hash
+from workbench.apps.projects.identity import write_row
 from workbench.apps.projects.models import Automation, Case, Mock, Project
 from workbench.apps.projects.sql import insert_rows
 from workbench.core.formats.cases import read_cases
@@ -274,9 +275,10 @@ def write_index(project: Project, found: Survey, content_hashes: dict[str, str])
         project.save(update_fields=["has_code_on_disk"])
     for entry in found.entries:
         defined = found.definitions.automations[entry.name]
-        automation, _ = project.automations.update_or_create(
-            name=entry.name,
-            defaults={
+        automation = write_row(
+            project,
+            entry.name,
+            {
                 "kind": defined.kind.value,
                 "folder": defined.folder,
                 "file": defined.file,
@@ -286,7 +288,6 @@ def write_index(project: Project, found: Survey, content_hashes: dict[str, str])
                 "vocabulary_hash": entry.vocabulary_hash,
                 "case_count": entry.case_count,
                 "packed_problems": msgspec.json.encode(entry.problems).decode(),
-                "removed_at": None,
             },
         )
         if entry.files is None:

@@ -39,6 +39,13 @@ class Project(models.Model):
         return Path(self.folder) if self.folder else None
 
 
+class FormerName(models.Model):
+    """It still leads to its project. No other gets it, and with it those callers' inputs."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="former_names")
+    name = models.CharField(max_length=100, unique=True)
+
+
 class Member(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="members")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
@@ -132,6 +139,10 @@ class Automation(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     project = models.ForeignKey(Project, models.CASCADE, related_name="automations")
     name = AnyText()
+    names = models.JSONField(
+        default=list,
+        help_text="If a rename touched it: each [revision, name from then on]. Blank: it had none.",
+    )
     kind = models.CharField(max_length=16)
     folder = AnyText()
     file = AnyText()
@@ -156,11 +167,29 @@ class Automation(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["project", "name"], name="one_automation_per_name")
+            models.UniqueConstraint(
+                fields=["project", "name"],
+                condition=models.Q(removed_at=None),
+                name="one_present_per_name",
+            )
         ]
+        indexes = [models.Index(fields=["project", "name"], name="automation_by_name")]
 
     def __str__(self) -> str:
         return str(self.name)
+
+    def name_at(self, revision: int) -> str:
+        """What that revision's files call it. It is empty if its name was another's then."""
+        then = (name for since, name in reversed(self.names) if since <= revision)
+        return str(next(then, self.name))
+
+    @property
+    def holds_name(self) -> bool:
+        """False of a removed one whose name another has taken."""
+        return not self.names or bool(self.names[-1][1])
+
+    def has_had(self, name: str) -> bool:
+        return name in (self.name, *(each for _, each in self.names))
 
 
 class Case(models.Model):

@@ -49,8 +49,14 @@ def list_projects(actor: Actor) -> QuerySet[Project]:
     return Project.objects.annotate(role=Subquery(role)).exclude(role=None).order_by("name")
 
 
+def project_named(name: str) -> Project | None:
+    """By its name, or by one that it had. It checks no access."""
+    found = Project.objects.filter(name=storable(name)).first()
+    return found or Project.objects.filter(former_names__name=storable(name)).first()
+
+
 def get_project(actor: Actor, name: str) -> Project:
-    project = Project.objects.filter(name=storable(name)).first()
+    project = project_named(name)
     if project is None:
         raise unseen("project")
     require_somewhere(actor, project, Right.READ)
@@ -76,6 +82,12 @@ def get_automation(actor: Actor, project: Project, name: str) -> Automation:
         raise NotFound(f"{project.name} has no automation named {name}.")
     require(actor, project, Right.READ, automation)
     return automation
+
+
+def once_called(actor: Actor, project: Project, name: str) -> Automation | None:
+    """The automation of the draft that last gave up that name."""
+    had = [each for each in list_automations(actor, project) if each.has_had(name)]
+    return max(had, key=lambda row: [at for at, n in row.names if n == name][-1:], default=None)
 
 
 def get_automation_by_id(actor: Actor, automation_id: UUID | str) -> Automation:

@@ -34,10 +34,16 @@ class Version(models.Model):
         ]
 
     @property
+    def name(self) -> str:
+        """What its own files call the automation."""
+        row = self.automation
+        return row.name_at(self.revision.number) if row.names else str(row.name)
+
+    @property
     def accepted_rates(self) -> list[SuiteRate]:
         """Those by which its certifying run was green, although cases failed."""
         rates = self.certifying_run.accepted_rates if self.certifying_run else []
-        return [each for each in rates if each.automation == self.automation.name]
+        return [each for each in rates if each.automation == self.name]
 
 
 class Release(models.Model):
@@ -60,7 +66,7 @@ class Release(models.Model):
     @property
     def red(self) -> list[str]:
         """The automations in it that were published red."""
-        return sorted(each.automation.name for each in self.versions.all() if each.red)
+        return sorted(each.name for each in self.versions.all() if each.red)
 
 
 class Promotion(models.Model):

@@ -97,7 +97,7 @@ def other_plugins(release: Release, automation: str | None = None) -> str:
     def changed() -> list[str]:
         marked = Q(content_hash__contains="-") | Q(connections_hash__contains="-")
         versions = release.versions.filter(marked).select_related("automation")
-        seals = {each.automation.name: seal_of(each) for each in versions}
+        seals = {each.name: seal_of(each) for each in versions}
         return [name for name in sorted(seals) if snapshot.has_other_plugins(name, seals[name])]
 
     # Neither a release nor a process's plug-ins change, so an execution pays no query for it.
@@ -117,8 +117,8 @@ def other_code(release: Release, automation: str | None = None) -> str:
     meant = [automation] if automation else snapshot.definitions.automations
     if not (agents := [name for name in meant if paths_on_disk(snapshot.definitions, name)]):
         return ""
-    versions = release.versions.filter(automation__name__in=agents).order_by("automation__name")
-    sealed = versions.values_list("automation__name", "connections_hash")
+    versions = release.versions.select_related("automation")
+    sealed = sorted((each.name, each.connections_hash) for each in versions if each.name in agents)
     names = [
         n for n, own in sealed if code_of(release.project, snapshot, n).connections_hash != own
     ]
@@ -150,7 +150,7 @@ def _proof_in(
     tested = [
         version.automation
         for version in release.versions.select_related("automation").order_by("automation__name")
-        if _has_cases(release, version.automation.name)
+        if _has_cases(release, version.name)
     ]
     if not tested:
         return (), [

@@ -79,7 +79,7 @@ def _saves(user_id: int, spans: dict[Review, range]) -> Iterator[Revision]:
 
 def _changed(review: Review, save: Revision) -> bool:
     assert review.automation is not None
-    name, reviewed = review.automation.name, snapshot_of(review.revision)
+    name, reviewed = review.automation.name_at(review.revision.number), snapshot_of(review.revision)
     touched = [path for path in save.changed if reviewed.definitions.touches(name, path)]
     if not touched:
         return False

@@ -151,9 +151,15 @@ class Target(Tally):
     def green(self) -> bool:
         return self.run.status == RunStatus.FINISHED and self.is_good
 
+    @property
+    def name(self) -> str:
+        """What its run's files call the automation."""
+        row = self.automation
+        return row.name_at(self.run.revision.number) if row.names else str(row.name)
+
     def snapshot(self, revision: Revision) -> Snapshot:
         """Its run's revision, as its cases see it."""
-        return snapshot_of(revision).with_variant(self.automation.name, self.variant)
+        return snapshot_of(revision).with_variant(self.name, self.variant)
 
     def vouches_for(self, automation: Automation) -> bool:
         """Whether what ran, and the connections that it ran on, are still what is there."""

@@ -55,7 +55,7 @@ def queue_run(
         _require_recordable(actor, project, automation, request, subject)
     revision = snapshot_of(subject.revision)
     definitions = revision.definitions
-    names = [share.automation.name for share in subject.shares]
+    names = [share.automation.name_at(subject.revision.number) for share in subject.shares]
     # An AI may start them too: the cases that would act are then refused one by one.
     if not actor.is_ai and any(definitions.automations[n].kind == Kind.ACTION for n in names):
         require(actor, project, Right.ACT, automation)
@@ -85,7 +85,8 @@ def queue_run(
             automation=share.automation,
             content_hash=share.content_hash,
             connections_hash=share.connections_hash,
-            is_replay=request.replay and _differs_in_replay(definitions, share.automation.name),
+            is_replay=request.replay
+            and _differs_in_replay(definitions, share.automation.name_at(subject.revision.number)),
             variant=share.variant,
             planned=planned,
         )

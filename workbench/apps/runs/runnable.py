@@ -37,9 +37,10 @@ def runnable_draft(actor: Actor, automation: Automation) -> Snapshot:
 
 
 def require_sound(draft: Snapshot, automation: Automation) -> None:
-    if automation.name not in draft.definitions.automations:
+    name = automation.name_at(draft.number)
+    if name not in draft.definitions.automations:
         raise NotFound(f"{automation.name} is not in revision {draft.number} of the draft.")
-    if problems := draft.definitions.problems_of(automation.name):
+    if problems := draft.definitions.problems_of(name):
         raise ProblemsError(problems)
 
 

@@ -69,7 +69,8 @@ def chats_of(actor: Actor, suggestion: Suggestion) -> QuerySet[Chat]:
 
 def require_over(actor: Actor, suggestion: Suggestion, right: Right) -> Automation | None:
     """Insist on a right over the suggestion's item, and give its row even if it is deleted."""
-    item = suggestion.project.automations.filter(name=suggestion.name).first()
+    named = suggestion.project.automations.filter(name=suggestion.name)
+    item = next((each for each in named if each.holds_name), None)
     require(actor, suggestion.project, right, item)
     return item
 

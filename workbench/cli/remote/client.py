@@ -23,6 +23,7 @@ _PROXY_ADVICE = "Check the proxy's variable, or list the server in NO_PROXY."
 
 
 class _Project(msgspec.Struct, frozen=True, rename="camel"):
+    name: str
     created_at: str
 
 
@@ -42,6 +43,7 @@ class _Draft(msgspec.Struct, frozen=True):
 class RemoteDraft(msgspec.Struct, frozen=True):
     # Tells a project from an earlier one of the same name at the same address.
     identity: str
+    name: str  # which may not be the one that it was asked for by
     revision: int
     files: dict[str, bytes]
     unaccepted: tuple[str, ...] = ()
@@ -113,7 +115,9 @@ class Client:
                 return None
             raise
         draft = self.call("GET", f"{project_path(name)}/files", _Draft)
-        return RemoteDraft(project.created_at, draft.revision, draft.contents(), draft.unaccepted)
+        return RemoteDraft(
+            project.created_at, project.name, draft.revision, draft.contents(), draft.unaccepted
+        )
 
     def files(self, name: str, revision: int) -> dict[str, bytes]:
         path = f"{project_path(name)}/files?revision={revision}"
@@ -121,12 +125,12 @@ class Client:
 
     def create(self, name: str, files: Mapping[str, bytes]) -> RemoteDraft:
         project = self.call("POST", "projects", _Project, {"name": name, "files": _wire(files)})
-        return RemoteDraft(project.created_at, 1, dict(files))
+        return RemoteDraft(project.created_at, project.name, 1, dict(files))
 
     def replace(self, name: str, draft: RemoteDraft, files: Mapping[str, bytes]) -> RemoteDraft:
         body = {"revision": draft.revision, "files": _wire(files)}
         saved = self.call("PUT", f"{project_path(name)}/files", dict[str, Any], body)
-        return RemoteDraft(draft.identity, saved["revision"], dict(files))
+        return RemoteDraft(draft.identity, draft.name, saved["revision"], dict(files))
 
     def _refusal(self, response: urllib3.BaseHTTPResponse) -> RemoteError:
         try:

@@ -30,7 +30,7 @@ def download(
     if draft is None:
         raise RemoteError(f"{client.url} has no project named {project} that you are a member of.")
     folder = folder or _default_folder(project)
-    agreed = syncing.last_agreed(folder, client.url, project, draft)
+    agreed = syncing.last_agreed(folder, client.url, draft)
     there = syncing.tree_of(draft.files)
     files = {path: _place(folder, path) for path in agreed.keys() | there.keys()}
     # Git could not bring an ignored file back, so none is ever removed.

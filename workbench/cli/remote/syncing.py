@@ -104,12 +104,17 @@ def changes_between(before: Tree, after: Tree) -> list[FileChange]:
     return [FileChange(path, kind(path)) for path in paths if before.get(path) != after.get(path)]
 
 
-def last_agreed(folder: Path, url: str, project: str, draft: RemoteDraft) -> Tree:
+def last_agreed(folder: Path, url: str, draft: RemoteDraft) -> Tree:
     """Empty if they never agreed, or the server is no longer the one that did."""
-    agreed = _read(folder).get(f"{url} {project}")
-    if agreed and agreed.identity == draft.identity and agreed.revision <= draft.revision:
-        return agreed.tree
-    return {}
+    known = _read(folder)
+    agreed = known.get(_key_of(known, url, draft))
+    return agreed.tree if agreed and agreed.revision <= draft.revision else {}
+
+
+def _key_of(known: Mapping[str, _Agreement], url: str, draft: RemoteDraft) -> str:
+    """Of the agreement with that very project, whatever it was called then."""
+    own = (key for key, each in known.items() if each.identity == draft.identity)
+    return next((key for key in own if key.rpartition(" ")[0] == url), "")
 
 
 def differs_from_draft(folder: Path, client: Client, project: str) -> bool:
@@ -133,11 +138,12 @@ def knows(folder: Path, project: str) -> bool:
 def agree(
     folder: Path, url: str, project: str, draft: RemoteDraft, received: Iterable[str] = ()
 ) -> None:
-    tree, before = tree_of(draft.files), _read(folder).get(f"{url} {project}")
+    tree, known = tree_of(draft.files), _read(folder)
+    before = known.pop(_key_of(known, url, draft), known.get(f"{url} {project}"))
     theirs = {*received, *(before.received if before else ())} & tree.keys()
     agreement = _Agreement(draft.identity, draft.revision, tree, {p: tree[p] for p in theirs})
     file = inside(folder, STATE_FILE)
-    write_whole(file, msgspec.json.encode({**_read(folder), f"{url} {project}": agreement}))
+    write_whole(file, msgspec.json.encode({**known, f"{url} {project}": agreement}))
     ignore = file.with_name(".gitignore")
     if not ignore.exists():
         write_whole(ignore, f"{file.name}\n{ignore.name}\n".encode())

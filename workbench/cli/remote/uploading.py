@@ -5,15 +5,18 @@ from typing import Annotated
 
 import typer
 
+from workbench.adapters.writing import write_together
 from workbench.cli.output import AsJson, Exit, print_json, say, section, stop_on_problems
 from workbench.cli.remote import credentials, syncing
 from workbench.cli.remote.client import Client, RemoteDraft, project_path
 from workbench.cli.remote.errors import RemoteError
+from workbench.cli.remote.renamed import counterpart, rename_there
 from workbench.cli.remote.syncing import ChangeKind, FileChange
 from workbench.core.formats.folder import find_project
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.validation import validate
 from workbench.core.model.project import PROJECT_FILE, ParsedProject, stored_folder
+from workbench.core.renaming.projects import with_project_name
 
 
 def upload(
@@ -35,9 +38,10 @@ def upload(
         section("Left out, since .gitignore names them:", left_out)
     checked = validate(files)
     stop_on_problems(checked.problems, as_json)
-    name = checked.project.name
     client = Client(credentials.current())
-    draft = client.draft(name)
+    draft, name = counterpart(client, checked.project.name, files)
+    followed = with_project_name(files, name) if name != checked.project.name else {}
+    files |= followed
 
     there = syncing.tree_of(draft.files if draft else {})
     drift: list[FileChange] = []
@@ -45,13 +49,17 @@ def upload(
     if draft:
         # What the server has come to hold by itself is no drift if the folder holds it too.
         differing = {each.path for each in changes}
-        agreed = syncing.last_agreed(folder, client.url, name, draft)
+        agreed = syncing.last_agreed(folder, client.url, draft)
         drift = [each for each in syncing.changes_between(agreed, there) if each.path in differing]
 
     is_new, refused = draft is None, bool(drift) and not force
     sent = not (dry_run or refused)
+    was_called = draft.name if draft else name
     if sent:
+        if draft and was_called != name:
+            draft = rename_there(client, draft, name)
         draft = _send(client, name, draft, files, has_changes=bool(changes))
+        write_together(folder, followed, {})
         syncing.agree(folder, client.url, name, draft)
         if _starts_from_its_folder(checked.project):
             _tell_folder(client, name, folder)
@@ -88,6 +96,10 @@ def upload(
         else:
             state = "was made" if is_new else "was updated" if changes else "is up to date"
             say(f"{name} {state} on {client.url}, at revision {revision}.")
+        if was_called != name and not refused:
+            say(f"{was_called} {'is' if sent else 'would be'} renamed to {name} there.")
+        if followed and sent:
+            say(f"It was renamed on the server, so {PROJECT_FILE} now says {name}.", "yellow")
         if withdrawn:
             say(
                 f"Earlier revisions still hold {', '.join(withdrawn)}. Replace any secret in them.",

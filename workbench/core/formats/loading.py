@@ -17,6 +17,7 @@ from workbench.core.formats.layout import find_automations
 from workbench.core.formats.outputs import check_outputs
 from workbench.core.formats.project_shapes import PROJECT
 from workbench.core.formats.record_files import may_hold_records
+from workbench.core.formats.renames import read_renames
 from workbench.core.formats.self_references import check_expansion
 from workbench.core.formats.simulators import with_simulator_folder
 from workbench.core.formats.tables import check_tables, lookup_problems, read_table
@@ -74,6 +75,7 @@ def load_project(files: Files, recall: Recall = afresh) -> ParsedProject:
     problems: list[Problem] = []
     project = _settings(files, Reader(PROJECT_FILE, problems))
     kinds = find_automations(files, problems)
+    read_renames(files, problems)
     shared = {
         file: Reader(file, problems).document(files.get(file, b""))
         for file in (CONDITIONS_FILE, ACTION_SETS_FILE)

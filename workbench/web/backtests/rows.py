@@ -17,10 +17,10 @@ from workbench.apps.backtests.changed_file import changed_csv
 from workbench.apps.backtests.models import Backtest
 from workbench.apps.backtests.rows import row_of, rows_behind
 from workbench.apps.backtests.services.save_row import save_row
+from workbench.apps.backtests.sides import versions_of
 from workbench.apps.backtests.sources import ComparedRow
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Revision
-from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.start_run import start_run
 from workbench.core.backtest.labels import label_of
@@ -151,7 +151,7 @@ def _presented(backtest: Backtest, side: Revision, seen: Observation | None) -> 
     if seen is None or seen.as_of is None:
         return None
     result = CaseResult(
-        automation=backtest.automation.name,
+        automation=backtest.question.ruleset,
         suite="",
         case_id="",
         tags=(),
@@ -161,7 +161,7 @@ def _presented(backtest: Backtest, side: Revision, seen: Observation | None) -> 
         message="",
         observed=seen,
     )
-    return present(snapshot_of(side).definitions, result)
+    return present(versions_of(side, backtest.revision)[0], result)
 
 
 def _parting(before: Presented, after: Presented) -> list[tuple[Firing | None, Firing | None]]:

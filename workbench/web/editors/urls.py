@@ -8,6 +8,7 @@ from workbench.web.editors import (
     exporting,
     file_views,
     freezing,
+    renaming,
 )
 
 app_name = "editors"
@@ -26,6 +27,7 @@ urlpatterns = [
     path("review-evidence", evidence.review, name="review-evidence"),
     path("fetch-tools", connect.fetch_agents_tools, name="fetch-tools"),
     path("export", exporting.export, name="export"),
+    path("rename", renaming.rename_dialog, name="rename"),
     path("delete", file_views.delete_automation, name="delete"),
 ]
 project_urlpatterns = [

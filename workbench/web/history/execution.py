@@ -205,13 +205,13 @@ def _questions(execution: Execution) -> list[AskedValue]:
     if (waiting := waiting_step(execution)) is None:
         return []
     context = execution.observed.context if execution.observed else execution.input
-    return questions_of(_released(execution), execution.automation.name, waiting.name, context)
+    return questions_of(_released(execution), execution.name, waiting.name, context)
 
 
 def _outcome(execution: Execution) -> Presented:
     """It was judged against nothing, so the page shows no verdict, as for a sandbox run."""
     result = CaseResult(
-        automation=execution.automation.name,
+        automation=execution.name,
         suite="",
         case_id="",
         tags=(),

@@ -26,6 +26,7 @@ class FileDiff(msgspec.Struct, frozen=True):
     added: int = 0
     removed: int = 0
     is_unfolded: bool = False
+    moved_from: str | None = None
 
 
 def file_diffs(files: Sequence[FileChange], only: str = "") -> list[FileDiff]:
@@ -46,8 +47,12 @@ def file_diffs(files: Sequence[FileChange], only: str = "") -> list[FileDiff]:
         is_short = len(diffs) < UNFOLDED_FILES and len(body) <= UNFOLDED_LINES
         # New cases only add proof. Unfolded, they would bury what the run says of them.
         adds_cases = change is UnacceptedChange.ADDED and tab_of(file.path) == "tests"
-        is_unfolded = (is_short and not adds_cases) or file.path == only
-        diffs.append(FileDiff(file.path, change, lines, added, removed, is_unfolded))
+        is_unfolded = (
+            is_short and not adds_cases and file.before != file.after
+        ) or file.path == only
+        diffs.append(
+            FileDiff(file.path, change, lines, added, removed, is_unfolded, file.moved_from)
+        )
     return diffs
 
 

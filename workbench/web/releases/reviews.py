@@ -71,9 +71,8 @@ def runs_of_release(release: Release, environment: str) -> list[Target]:
     """Each automation's latest full run of the release there."""
     ran = full_runs().filter(run__revision=release.revision, run__environment=environment)
     latest = [target.pk for target in newest_per(ran, "automation") if target.planned]
-    held = Target.objects.exclude(automation__name__in=release.left_out)
-    found = held.filter(pk__in=latest).select_related("run", "automation")
-    return list(found.order_by("automation__name"))
+    found = Target.objects.filter(pk__in=latest).select_related("run", "automation")
+    return [t for t in found.order_by("automation__name") if t.name not in release.left_out]
 
 
 class DecisionForm(PlainForm):

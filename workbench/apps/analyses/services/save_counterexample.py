@@ -22,7 +22,8 @@ def save_counterexample(
     named = [c for c in checks if c.name == check_name and automation in (None, c.automation)]
     if not named:
         raise NotFound(f'This analysis has no check named "{check_name[:200]}".')
-    named.sort(key=lambda check: (not check.case, check.automation != analysis.automation.name))
+    own = analysis.automation.name_at(analysis.revision.number)
+    named.sort(key=lambda check: (not check.case, check.automation != own))
     check = named[0]
     if not check.case:
         raise Invalid(f"{check.name} is {check.status}, and has no counterexample to save.")

@@ -57,7 +57,10 @@ def _analyse(analysis: Analysis) -> dict[str, Any]:
     now = timezone.now()
     # No other kind starts an agent.
     is_safety = analysis.kind == AnalysisKind.SAFETY
-    revision, name = snapshot_of(analysis.revision), analysis.automation.name
+    revision, name = (
+        snapshot_of(analysis.revision),
+        analysis.automation.name_at(analysis.revision.number),
+    )
     watch = CodeWatch(analysis.project, revision, name, analysis.connections_hash)
     if is_safety and (change := watch.change()):
         raise CannotRun(change)

@@ -153,7 +153,7 @@ def _order(analysis: Analysis, now: datetime) -> Order:
         raise CannotRun(OTHER_PLUGINS)
     return Order(
         kind=str(analysis.kind),
-        name=analysis.automation.name,
+        name=analysis.automation.name_at(analysis.revision.number),
         files={},
         evidence=revision.evidence,
         environment=analysis.environment,

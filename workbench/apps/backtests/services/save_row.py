@@ -2,6 +2,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.backtests.models import Backtest
 from workbench.apps.backtests.rows import row_of
+from workbench.apps.backtests.sides import versions_of
 from workbench.apps.projects.access import require
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.services.save_as_test import SavedCase, add_test, case_name
@@ -20,6 +21,6 @@ def save_row(
     """Save a row as a case that expects what the new version did, or else what the old one did."""
     require(actor, backtest.project, Right.EDIT, backtest.automation)
     replayed, after = row_of(actor, backtest, key).replayed, snapshot_of(backtest.revision)
-    before = snapshot_of(backtest.against_revision).definitions if expect_before else None
+    before = versions_of(backtest.against_revision, backtest.revision)[0] if expect_before else None
     case = case_of(backtest.question, replayed, case_name(case_id), after.definitions, before)
     return add_test(actor, backtest.automation, case, suite)

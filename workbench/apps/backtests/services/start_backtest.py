@@ -48,7 +48,7 @@ def start_backtest(
         raise Invalid("Live executions have the answers that they recorded, and take no mocks.")
     after = sides.at_revision(automation, revision).checked()
     before = sides.against(automation, against, environment).checked()
-    read = read_mocks(automation.name, (before.definitions, after.definitions), mocks)
+    read = read_mocks(after.name, sides.versions_of(before.revision, after.revision), mocks)
     choice = Choice(dataset, storable(environment), by or None, tuple(sums), split or None, read)
     backtest = start(actor, automation, before, after, choice)
     if not actor.is_ai:  # else it could choose what the next reviewer is shown

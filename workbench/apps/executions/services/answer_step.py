@@ -25,7 +25,7 @@ def answer_step(
 ) -> Execution:
     """`step` is the one that the person was shown. Call it outside any transaction."""
     require_answer(actor, execution)
-    require_same_plugins(execution.release, execution.automation.name)
+    require_same_plugins(execution.release, execution.name)
     definitions = snapshot_of(execution.release.revision).definitions
     zone = definitions.zone
     try:
@@ -39,7 +39,7 @@ def answer_step(
         if execution.status != Status.WAITING or execution.waiting_step != step:
             raise Conflict(_why_not(execution, step), code="not-waiting")
         name = execution.waiting_name
-        declared = definitions.reach(execution.automation.name).answers.get(name, {})
+        declared = definitions.reach(execution.name).answers.get(name, {})
         if faults := conform_answer(taken, declared, zone):
             raise Invalid(f"{name} still waits, as this answer does not fit: {'; '.join(faults)}.")
         entry = HumanAnswer(name, execution.waiting_prompt, taken, How.LIVE)

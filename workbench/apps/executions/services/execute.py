@@ -97,12 +97,13 @@ def _admit_all(
     automation: Automation, release: Release, inputs: Sequence[LiveInput | Invalid]
 ) -> list[Admitted | Invalid]:
     definitions, project = snapshot_of(release.revision).definitions, automation.project
-    first = Masker(definitions, automation.name)
+    name = automation.name_at(release.revision.number)
+    first = Masker(definitions, name)
 
     def checked(given: LiveInput) -> Admitted | Invalid:
         try:
             # With no secrets there is nothing to remember, so one will do for all.
-            return admit(project, first and Masker(definitions, automation.name), given)
+            return admit(project, first and Masker(definitions, name), given)
         except Invalid as refusal:
             return refusal
 
@@ -182,9 +183,11 @@ def _serving(automation: Automation, environment: str) -> Release:
             code="not-released",
         )
     definitions = snapshot_of(release.revision).definitions
+    name = automation.name_at(release.revision.number)
     if name not in definitions.automations or name in release.left_out:
         raise Conflict(
-            f"{environment} serves release {release.number}, which does not have {name}. "
+            f"{environment} serves release {release.number}, "
+            f"which does not have {automation.name}. "
             "Publish it, make a release and promote it there.",
             code="not-released",
         )

@@ -24,7 +24,7 @@ def go_on(actor: Actor, execution: Execution) -> Execution:
         execution = locked(execution)
         if execution.status != Status.STALLED:
             return fresh(execution)
-        require_same_plugins(execution.release, execution.automation.name)
+        require_same_plugins(execution.release, execution.name)
         claim = take(execution)
         audit.record(actor, "execution.resume", str(execution.pk), execution.project_id)
     return drive(actor, claim)

@@ -61,4 +61,4 @@ def connect_assistant(
             set_secret(actor, project, secret, value)
 
     edit_files(actor, project, edit, also=set_secrets)
-    return project.automations.get(name=name)
+    return project.automations.present().get(name=name)

@@ -5,16 +5,17 @@ from django.db import IntegrityError, transaction
 
 from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
-from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid
+from workbench.apps.accounts.errors import Forbidden, Invalid
 from workbench.apps.accounts.rights import Right, Role
 from workbench.apps.projects.access import require_paths
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.services.edit_files import commit, keep_loaded, prepare_first
+from workbench.apps.projects.services.rename_project import name_taken, require_never_used
 from workbench.core.formats.examples import example_files, example_names
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.model.project import PROJECT_FILE
+from workbench.core.renaming.projects import PROJECT_NAME, PROJECT_NAME_RULE
 
-_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,99}")
 _NAME_LINE = re.compile(rb"^name:.*$", re.MULTILINE)
 
 
@@ -24,11 +25,8 @@ def create_project(
     """Make a project from files, from an example, or empty. The actor becomes its owner."""
     if actor.scope or Right.ADMINISTER not in actor.ceiling:
         raise Forbidden("This key may not make projects. Use a key without limits.")
-    if not _NAME.fullmatch(name):
-        raise Invalid(
-            "A project's name is up to 100 letters, digits, dots, dashes and underscores, "
-            "and does not start with a dot or a dash."
-        )
+    if not PROJECT_NAME.fullmatch(name):
+        raise Invalid(PROJECT_NAME_RULE)
     if files and example:
         raise Invalid("Start from files or from an example, not both.")
     start = files or (_example(name, example) if example else _empty(name))
@@ -37,7 +35,8 @@ def create_project(
         try:
             project = Project.objects.create(name=name)
         except IntegrityError:
-            raise Conflict(f"The name {name} is taken. Choose another.", code="taken") from None
+            raise name_taken(name) from None
+        require_never_used(name)
         project.members.create(user=actor.user, role=Role.OWNER)
         audit.record(actor, "project.create", name, project.pk)
         require_paths(actor, project, list(start))

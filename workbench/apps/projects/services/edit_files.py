@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Mapping
 import msgspec
 from django.db import transaction
 
+from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
-from workbench.apps.projects import blobs, indexing, plans
+from workbench.apps.projects import blobs, identity, indexing, plans
 from workbench.apps.projects.access import require, require_somewhere
 from workbench.apps.projects.agent_code import follow_code
 from workbench.apps.projects.changes import Changes, admit, require_storable
@@ -17,6 +18,7 @@ from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import EvidenceState, Project
 from workbench.apps.projects.snapshots import EMPTY, Snapshot, newest_snapshot
 from workbench.apps.projects.unaccepted import mark_save
+from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.model.problems import Problem
 
 Edit = Callable[[Snapshot], Changes]
@@ -37,6 +39,9 @@ class Prepared(msgspec.Struct, frozen=True):
     survey: indexing.Survey
     hashes: dict[str, str]
     promoted: Collection[str]
+    # The automations that it renames, and the evidence that goes along unchanged, old to new.
+    renamed: Mapping[str, str] = {}
+    carried: Mapping[str, str] = {}
 
 
 def edit_files(
@@ -106,11 +111,28 @@ def _prepare(actor: Actor, project: Project, edit: Edit, overtaken: Prepared | N
     wanted = edit(draft)
     changes = admit(actor, project, draft.files, wanted)
     files = draft.files.changed_by(changes)
-    known = _unaffected(overtaken, draft, files) if overtaken else []
+    renamed = identity.renamed_by(project, draft.files, files, changes)
+    known = _unaffected(overtaken, draft, files) if overtaken and not renamed else []
     # Saving a broken file again, unchanged, must not report that all is well.
-    survey = indexing.survey(project, draft.definitions, files, changes or wanted, known)
-    hashes = indexing.hashes(survey, files, draft.evidence.difference(changes)) if changes else {}
-    return Prepared(draft, changes, files, survey, hashes, ())
+    touched = [*draft.files, *files] if renamed else changes or wanted
+    survey = indexing.survey(None if renamed else project, draft.definitions, files, touched, known)
+    carried = _carried(draft.files, files, renamed) if renamed else {}
+    active = draft.evidence.difference(changes, carried.values()).union(
+        new for old, new in carried.items() if old in draft.evidence
+    )
+    hashes = indexing.hashes(survey, files, active) if changes else {}
+    return Prepared(draft, changes, files, survey, hashes, (), renamed, carried)
+
+
+def _carried(
+    before: blobs.StoredFiles, after: blobs.StoredFiles, renamed: Mapping[str, str]
+) -> dict[str, str]:
+    """A review is of a file's bytes, so it holds where the same assistant has the same bytes."""
+    parts = {path: path.split("/", 2) for path in filter(is_evidence, before)}
+    moved = {
+        p: f"{kind}/{renamed[n]}/{rest}" for p, (kind, n, rest) in parts.items() if n in renamed
+    }
+    return {old: new for old, new in moved.items() if before.tree[old] == after.tree.get(new)}
 
 
 def _unaffected(
@@ -129,11 +151,17 @@ def _write(actor: Actor, project: Project, prepared: Prepared) -> None:
     tree = msgspec.json.encode(prepared.files.tree)
     blobs.store([tree, *(data for data in prepared.changes.values() if data is not None)])
     earlier = project.revisions.filter(number=project.revision).values_list("reviews", flat=True)
-    reviews = {p: r for p, r in (earlier.first() or {}).items() if p not in prepared.changes}
+    had, carried = earlier.first() or {}, prepared.carried
+    lapsed = {*prepared.changes, *carried.values()}
+    reviews = {path: review for path, review in had.items() if path not in lapsed}
+    reviews |= {new: had[old] for old, new in carried.items() if old in had}
     reviews |= {path: {"state": EvidenceState.ACTIVE.value, "by": ""} for path in prepared.promoted}
     changed = sorted(prepared.changes)
     add_revision(actor, project, tree_id=blobs.digest_of(tree), changed=changed, reviews=reviews)
+    identity.move_rows(project, prepared.renamed, project.revision)
     indexing.write_index(project, prepared.survey, prepared.hashes)
+    for old, new in prepared.renamed.items():
+        audit.record(actor, "automation.rename", f"{old} to {new}", project.pk)
     record_change(actor, project.pk, Topic.FILES, "draft.save", f"revision {project.revision}")
 
 

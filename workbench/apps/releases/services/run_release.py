@@ -33,7 +33,9 @@ def run_release(
     versions = release.versions.select_related("automation").order_by("automation__name")
     if automation and not (versions := versions.filter(automation=automation)):
         raise NotFound(f"{automation.name} is not in release {release.number}.")
-    if message := other_code(release, automation.name if automation else None):
+    if message := other_code(
+        release, automation.name_at(release.revision.number) if automation else None
+    ):
         raise Conflict(message, code="code-changed")
     snapshot = snapshot_of(release.revision)
     shares = tuple(
@@ -68,10 +70,11 @@ def run_released(
 
 def _cases(snapshot: Snapshot, automation: Automation) -> Iterator[Case]:
     # Planning reads them again, and interrupts the run if it meets a problem.
-    return read_cases(snapshot.definitions, snapshot.files, automation.name, [])
+    return read_cases(snapshot.definitions, snapshot.files, automation.name_at(snapshot.number), [])
 
 
 def _count(snapshot: Snapshot, automation: Automation) -> int:
     return snapshot.definitions.once(
-        ("case count", automation.name), lambda: sum(1 for _ in _cases(snapshot, automation))
+        ("case count", automation.name_at(snapshot.number)),
+        lambda: sum(1 for _ in _cases(snapshot, automation)),
     )

@@ -60,7 +60,8 @@ def has_its_secrets(run: ActionRun) -> bool:
 def _digest(
     automation: Automation, revision: Snapshot, content: str, inputs_json: str, environment: str
 ) -> str:
-    action, definitions = revision.definitions.actions.get(automation.name), revision.definitions
+    definitions = revision.definitions
+    action = definitions.actions.get(automation.name_at(revision.number))
     http = action.http if action else None
     connection = definitions.connection(http.connection, environment) if http else None
     used = automation.project.secrets.filter(name__in=names_in(connection and connection.settings))

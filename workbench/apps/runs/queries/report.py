@@ -60,10 +60,10 @@ def _report(
 
 def untested_in(run: TestRun) -> tuple[str, ...]:
     """The automations that it found no case for. With a filter, that would say nothing."""
-    idle = run.targets.filter(planned=0).values_list("automation__name", flat=True)
+    idle = run.targets.filter(planned=0).select_related("automation")
     if not (run.is_full and idle):
         return ()
-    return untested(snapshot_of(run.revision).definitions, idle)
+    return untested(snapshot_of(run.revision).definitions, [each.name for each in idle])
 
 
 def details_of(actor: Actor, run: TestRun, rows: Iterable[Result]) -> list[CaseResult]:

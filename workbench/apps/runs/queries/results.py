@@ -73,7 +73,10 @@ def result_of_case(actor: Actor, run: TestRun, case_id: str, automation: str | N
     require_reader(actor, run)
     require_plain(run, "name one by its case")
     rows = run.results.filter(case_id=case_id).select_related("automation").order_by("position")
-    found = list(rows.filter(automation__name=automation) if automation else rows)
+    found = list(rows)
+    if automation:  # as the run's own report calls it, or else as it is called now
+        then = [row for row in found if row.automation.name_at(run.revision.number) == automation]
+        found = then or [row for row in found if row.automation.name == automation]
     if not found:
         raise NotFound(f"This run has no result for the case {storable(case_id)}.")
     if len(found) > 1:
@@ -86,7 +89,8 @@ def get_result(actor: Actor, run: TestRun, position: int) -> OpenedResult:
     """One result in full, with its trace and the case as it was when it ran."""
     row = result_at(actor, run, position)
     variant = row.target.variant if run.is_comparison else ""
-    definitions = snapshot_of(run.revision).with_variant(row.automation.name, variant).definitions
+    name = row.automation.name_at(run.revision.number)
+    definitions = snapshot_of(run.revision).with_variant(name, variant).definitions
     result = with_traces(run, details_of(actor, run, [row])[0])
     return OpenedResult(row, result, definitions)
 

@@ -48,6 +48,8 @@ def save_as_test(
     if seen is None:
         raise Invalid(f"{project.name} has no revision {revision}.")
     require_sound(seen, automation)
+    if automation.name_at(seen.number) != automation.name:
+        raise Invalid(f"It has been renamed to {automation.name} since. Run it again, then save.")
     case = pinned(case, automation, now())
     observed = observed or _run_again(actor, automation, seen, case, environment)
     if automation.kind == Kind.ASSISTANT:

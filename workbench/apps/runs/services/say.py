@@ -107,7 +107,7 @@ def _step(chat: Chat, message: str, answers: Entries, approvals: Entries) -> Cas
     entries = {"answers": list(answers), "approvals": list(approvals)}
     document = {"input": {"message": "…"}} | {key: v for key, v in entries.items() if v}
     definitions = snapshot_of(chat.revision).definitions
-    (step,) = read_case(definitions, chat.automation.name, document).steps
+    (step,) = read_case(definitions, chat.case.automation, document).steps
     return replace(step, input=replace(chat.case.steps[0].input, message=message))
 
 

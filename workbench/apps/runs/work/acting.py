@@ -22,7 +22,7 @@ def work_on_action(run_id: str) -> None:
 def _execute(run: ActionRun) -> dict[str, Any]:
     if run.sealed_inputs:  # a run is never taken up twice
         ActionRun.objects.filter(pk=run.pk).update(sealed_inputs=None)
-    revision, name = snapshot_of(run.revision), run.automation.name
+    revision, name = snapshot_of(run.revision), run.automation.name_at(run.revision.number)
     starter = Starter(run.started_by, by_ai=False)
     world = world_for(run.project, revision, name, run.environment, starter)
     if needs_rehearsal(revision.definitions.actions[name]) and not has_its_secrets(run):

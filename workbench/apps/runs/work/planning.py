@@ -80,7 +80,7 @@ def plan(leased: LeasedChunk) -> None:
 def _note_min_pass_rates(leased: LeasedChunk, run: TestRun, target: Target) -> None:
     """Now, since the run is finished inside a transaction, where nothing is parsed."""
     draft = snapshot_of(run.revision)
-    folder = draft.definitions.automations[target.automation.name].folder
+    folder = draft.definitions.automations[target.name].folder
     if rates := read_min_pass_rates(draft.files, folder):
         target.min_pass_rates = {f"{folder}/tests/": rates}
         with leased.transaction():
@@ -91,7 +91,7 @@ def _batches(
     run: TestRun, target: Target, cases: Iterator[Case]
 ) -> Iterator[tuple[str, tuple[Case, ...]]]:
     """A conversation lives in one process, so its cases are never parted."""
-    definitions, automation = target.snapshot(run.revision).definitions, target.automation.name
+    definitions, automation = target.snapshot(run.revision).definitions, target.name
     at_once = width(definitions, automation, run.environment, run.request.concurrency)
     # A Python agent is loaded anew for each chunk, so its chunks are large, and all of one nature.
     is_loaded = definitions.is_python_agent(automation, run.environment)
@@ -111,7 +111,7 @@ def _batches(
 
 def _selected_cases(run: TestRun, target: Target, problems: list[Problem]) -> Iterator[Case]:
     draft, request = snapshot_of(run.revision), run.request
-    cases = _read(draft, target.automation.name, problems)
+    cases = _read(draft, target.name, problems)
     if request.variants[1:]:
         cases = map(comparable, cases)
     if request.failed_in is None:

@@ -52,7 +52,7 @@ class LeasedChunk(msgspec.Struct, frozen=True):
     def require_same_plugins(self, run: TestRun, target: Target) -> None:
         """Interrupt the run if this worker's plug-ins are not those that its hashes vouch for."""
         seal = f"{target.content_hash}/{target.connections_hash}"
-        if target.snapshot(run.revision).has_other_plugins(target.automation.name, seal):
+        if target.snapshot(run.revision).has_other_plugins(target.name, seal):
             self.give_up(OTHER_PLUGINS)
 
     def give_up(self, why: str) -> NoReturn:
@@ -148,7 +148,7 @@ def _judge_rates(run: TestRun) -> None:
     columns = "suite", "file", "verdict", "passes", "times", "scripted", "replayed"
     rated = run.targets.filter(failed__gt=0).exclude(min_pass_rates="").order_by("pk")
     for target in rated.select_related("automation"):
-        tally, name = SuiteTally(target.min_pass_rates or {}), target.automation.name
+        tally, name = SuiteTally(target.min_pass_rates or {}), target.name
         rows = run.results.filter(target=target).order_by("position").values_list(*columns)
         for suite, file, verdict, passes, times, *stood_in in rows.iterator():
             counted = Counted(Verdict(verdict), passes / times, not any(stood_in))

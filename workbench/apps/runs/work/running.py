@@ -82,7 +82,7 @@ def run_chunk(leased: LeasedChunk) -> None:
     owed = list(with_predecessors(cases, lambda case: positions[case.case_id] not in done))
 
     target, recorder = chunk.target, Recorder(run)
-    revision, name = target.snapshot(run.revision), target.automation.name
+    revision, name = target.snapshot(run.revision), target.name
     watch = CodeWatch(run.project, revision, name, target.connections_hash)
     if change := watch.change():
         leased.give_up(change)
@@ -132,7 +132,7 @@ def _results(
         repeat=None if run.is_comparison else request.repeat,  # there a round is a target
         fail_fast=request.fail_fast,
         concurrency=request.concurrency,
-        trace=trace and _rule_count(revision.definitions, target.automation.name) <= TRACED_RULES,
+        trace=trace and _rule_count(revision.definitions, target.name) <= TRACED_RULES,
         record=request.record,
         replay=request.replay,
     )
@@ -141,10 +141,10 @@ def _results(
         revision, (c for c in cases if request.record or request.replay or c.replay)
     )
     world = world_for(
-        run.project, revision, target.automation.name, run.environment, starter, recordings=paths
+        run.project, revision, target.name, run.environment, starter, recordings=paths
     )
     cancelled = _watch_for_cancel(run, chunk.chunk)
-    is_masked = has_secrets(revision.definitions, target.automation.name)
+    is_masked = has_secrets(revision.definitions, target.name)
     definitions, recordings = revision.definitions, recorder.recordings(world)
     results = run_suite(definitions, cases, options, cancelled, world, recordings)
     # The cases that are under way end first, or their agents would be left running.
@@ -190,7 +190,7 @@ def _watch_for_cancel(run: TestRun, chunk: Chunk) -> Callable[[], bool]:
 def _lapse(run: TestRun, target: Target, cases: list[Case]) -> str:
     """Why cases that go out in the starter's name no longer can."""
     definitions = target.snapshot(run.revision).definitions
-    is_personal = needs_identity(definitions, target.automation.name, run.environment)
+    is_personal = needs_identity(definitions, target.name, run.environment)
     if is_personal and any(waits(definitions, case) for case in cases):
         try:
             signed_in_until(run)
