@@ -12,10 +12,12 @@ from workbench.api.views import ApiView, Page, operation
 from workbench.api.wire import Given, Wire
 from workbench.apps.accounts import models
 from workbench.apps.accounts.actor import Actor
+from workbench.apps.accounts.errors import Invalid
 from workbench.apps.projects.audit_log import AREAS, Via, in_words, list_entries
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.services.group_roles import list_group_roles, set_group_roles
+from workbench.apps.projects.services.rename_project import rename_project
 from workbench.apps.projects.services.secrets import list_secrets, remove_secret, set_secret
 from workbench.apps.projects.services.set_plan import may_set_plan, set_plan
 from workbench.apps.releases.queries import environment_rules
@@ -53,6 +55,7 @@ class ProjectSettings(Wire, frozen=True):
 class ProjectChange(Wire, frozen=True):
     """A change to a project's settings. What is left out stays as it is."""
 
+    name: Given | None = None
     require_tests: bool | None = None
     require_approval: bool | None = None
     require_safety: bool | None = None
@@ -68,8 +71,14 @@ class ProjectView(ApiView):
 
     @operation("changeProject")
     def patch(self, project: Project, body: ProjectChange) -> ProjectSettings:
-        """An owner changes the gate, and the server's admin the plan. It is all or nothing."""
-        _change(self.actor, project, body)
+        """An owner changes the gate or the name, and the server's admin the plan. It is all or
+        nothing, and a new name is sent by itself."""
+        if body.name is None or body.name == project.name:
+            _change(self.actor, project, body)
+        elif body == ProjectChange(name=body.name):
+            rename_project(self.actor, project, body.name)
+        else:
+            raise Invalid("Send a new name by itself, and the other changes in another request.")
         return ProjectSettings.of(self.actor, project)
 
 

@@ -157,7 +157,7 @@ urlpatterns = [
     path(
         "projects/<str:name>/environments/<str:environment>/rulesets/<str:ruleset>/executions",
         execution_views.ExecuteByNameView.as_view(
-            find=executable_named, find_by=("name", "ruleset")
+            find=executable_named, find_by=("name", "environment", "ruleset")
         ),
     ),
     *_under("projects/<str:name>/releases/<str:number>", release_views.release_at, _OF_RELEASE),

@@ -13,12 +13,15 @@ from workbench.core.formats.layout import owner_of
 from workbench.core.language.wording import count
 from workbench.core.renaming.plan import FilePreview, RenamePlan
 from workbench.core.renaming.planning import RenameRequest, plan_rename
+from workbench.core.renaming.projects import rename_project
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def rename(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="An automation's folder.")],
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="An automation's folder, or the project's.")
+    ],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The new name.")],
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the changes, and write nothing.")
@@ -27,11 +30,17 @@ def rename(
 ) -> None:
     """Give something a new name, in every file that uses it."""
     root = find_project(path)
-    automation = owner_of(Path(os.path.relpath(path, root)).as_posix() + "/")
-    if automation is None:
-        fail(f"{path} is not an automation's folder.", as_json)
+    inside = Path(os.path.relpath(path, root)).as_posix()
+    automation = owner_of(f"{inside}/")
+    is_project = path.samefile(root)
+    # A case file or a table is not taken to mean the automation that holds it.
+    if not (is_project or (automation and inside.count("/") == 1)):
+        fail(f"{path} is neither an automation's folder nor the project's.", as_json)
     files = read_folder(root)
-    plan = plan_rename(files, RenameRequest(automation, new))
+    if automation is None:
+        plan = rename_project(files, new)
+    else:
+        plan = plan_rename(files, RenameRequest(automation, new))
     previews = plan.preview(files)
     if not dry_run:
         write_together(root, plan.written, plan.moved)

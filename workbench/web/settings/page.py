@@ -9,7 +9,7 @@ from django.views.decorators.http import require_GET
 from msgspec import Struct
 
 from workbench.web.accounts.account import keys_context
-from workbench.web.settings import audit, connections, gate, members, plan, secrets
+from workbench.web.settings import audit, connections, gate, members, naming, plan, secrets
 from workbench.web.settings.access import Owned, for_owners
 
 # Each tab's title and icon. The first is where the page opens.
@@ -19,6 +19,7 @@ TABS = {
     "keys": ("Keys", "key-round"),
     "gate": ("Gate", "lock"),
     "plan": ("Plan", "layers"),
+    "project": ("Project", "folder"),
     "audit": ("Audit log", "scroll-text"),
 }
 
@@ -46,6 +47,7 @@ SECTIONS = (
     Section("keys", "api-keys", _keys, is_live=False),
     Section("gate", "gate", gate.section),
     Section("plan", "plan", plan.section),
+    Section("project", "name", naming.section, is_live=False),
     Section("audit", "audit", audit.section, is_live=False),
 )
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from workbench.web.settings import connections, gate, members, page, plan, secrets
+from workbench.web.settings import connections, gate, members, naming, page, plan, secrets
 
 urlpatterns = [
     path("settings", page.settings, name="settings"),
@@ -18,5 +18,6 @@ urlpatterns = [
     path("invite", members.invite, name="invite"),
     path("revoke-invitation", members.revoke_invitation, name="revoke-invitation"),
     path("switch-gate", gate.switch, name="switch-gate"),
+    path("rename-project", naming.rename, name="rename-project"),
     path("choose-plan", plan.choose_plan, name="choose-plan"),
 ]
