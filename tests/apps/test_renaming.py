@@ -145,7 +145,9 @@ def test_a_waiting_execution_goes_on(owner, project, put, call):
     waiting = call("claims", 900)
     put(renamed(files_of(project), ("claims", "payouts"), ("standing", "rating")))
     waiting = type(waiting).objects.get(pk=waiting.pk)
-    done = answer_step(owner, waiting, {"managerApproved": True, "limit": 750})
+    done = answer_step(
+        owner, waiting, {"managerApproved": True, "limit": 750}, waiting.waiting_step
+    )
     assert payout(done) == 750
 
 
@@ -162,10 +164,10 @@ def test_no_green_run_carries_over_and_old_ones_still_open(owner, project, put, 
     work()
     for run in first, again, second:
         run.refresh_from_db()
-        assert get_result(owner, run, 0).result.verdict == "passed"
+        assert get_result(owner, run, 1).result.verdict == "passed"
     assert compare_runs(owner, first, second) == RunComparison()
     report = audit_report_of(owner, project.releases.get())
-    assert {each.name for each in report.automations} == {"claims", "flat", "standing"}
+    assert {each.name for each in report.subjects} == {"claims", "flat", "standing"}
 
 
 def test_a_rename_is_no_difference_to_a_back_test(owner, project, put, call, work):
@@ -184,7 +186,7 @@ def test_a_rename_is_no_difference_to_a_back_test(owner, project, put, call, wor
 
 
 def test_a_limited_key_follows_and_cannot_rename(owner, project, with_key):
-    limited = with_key(owner, automation=project.automations.get(name="claims"))
+    limited = with_key(owner, automation_id=ids(owner, project)["claims"])
     asked = RenameRequest("claims", "payouts")
     with pytest.raises(Forbidden):
         rename(limited, project, asked, project.revision)
