@@ -152,10 +152,11 @@ def in_place(view: Callable[[HttpRequest, Place], HttpResponseBase]) -> View[...
             place = find_place(actor, project, automation)
         except NotFound:
             # A link follows a rename. A page that is still open must not save under its old paths.
-            is_link = request.method == "GET" and not request.headers.get("HX-Request")
             found = get_project(actor, project)
-            if not (is_link and (renamed := once_called(actor, found, automation))):
+            if request.method != "GET" or not (renamed := once_called(actor, found, automation)):
                 raise
+            if request.headers.get("HX-Request"):
+                return view(request, find_place(actor, project, renamed.name))
             query = request.GET.dict()
             if owner_of(file := query.get("file", "")) == automation:
                 query["file"] = f"{renamed.folder}/{file.split('/', 2)[2]}"
