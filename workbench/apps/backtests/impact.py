@@ -4,7 +4,7 @@ import msgspec
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.backtests.sources import as_decided
-from workbench.apps.executions.models import Execution
+from workbench.apps.executions.models import Execution, Status
 from workbench.apps.executions.queries import list_executions
 from workbench.apps.projects.models import Automation
 from workbench.apps.projects.named_as import NamedAsIn
@@ -44,6 +44,7 @@ def impact(
     """Newest first. A reviewer may ask too: a replay reaches nothing outside."""
     project = automation.project
     executions = list_executions(actor, project, automation, environment)
+    executions = executions.exclude(status=Status.ERASED)
     draft = snapshot_at(project, revision)
     require_sound(draft, automation)
     recent = executions.prefetch_related("release__revision")[: min(limit, MOST)]

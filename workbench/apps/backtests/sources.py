@@ -99,7 +99,7 @@ class _Live:
         self._after = snapshot_of(backtest.revision).definitions
 
     def fold(self, number: int) -> tally.Folded:
-        ids = _ids_in(self._backtest.parts.get(number=number))
+        ids = ids_in(self._backtest.parts.get(number=number))
         found, lines = _executions(ids), count(_line(number, 0))
         rows = (self._before_side(next(lines), found.get(each)) for each in ids)
         return fold_executions(self._question, self._after, rows)
@@ -108,7 +108,7 @@ class _Live:
         parts = self._backtest.parts.filter(number__in=places).only(
             "backtest", "number", "executions"
         )
-        held = {part.number: _ids_in(part) for part in parts.order_by("number")}
+        held = {part.number: ids_in(part) for part in parts.order_by("number")}
         wanted = [(number, at, ids[at]) for number, ids in held.items() for at in places[number]]
         found = _executions([pk for _, _, pk in wanted])
         for number, at, pk in wanted:
@@ -140,7 +140,7 @@ def _line(number: int, at: int) -> int:
     return number * EXECUTIONS_IN_A_PART + at + 1
 
 
-def _ids_in(part: BacktestPart) -> list[UUID]:
+def ids_in(part: BacktestPart) -> list[UUID]:
     joined = bytes(part.executions or b"")
     return [UUID(bytes=joined[at : at + _ID_BYTES]) for at in range(0, len(joined), _ID_BYTES)]
 

@@ -22,7 +22,7 @@ from workbench.apps.backtests.models import (
 from workbench.apps.backtests.progress import advance
 from workbench.apps.backtests.sides import Side, versions_of
 from workbench.apps.backtests.sources import parts_of_executions
-from workbench.apps.executions.models import Execution
+from workbench.apps.executions.models import Execution, Status
 from workbench.apps.projects.access import unseen
 from workbench.apps.projects.blobs import digest_of
 from workbench.apps.projects.events import Topic, record_change
@@ -131,7 +131,7 @@ def _keeping_headings_from(actor: Actor, dataset: Dataset) -> Iterator[None]:
 
 
 def _live(backtest: Backtest) -> QuerySet[Execution]:
-    found = Execution.objects.filter(automation=backtest.automation)
+    found = Execution.objects.filter(automation=backtest.automation).exclude(status=Status.ERASED)
     return found.filter(environment=backtest.environment) if backtest.environment else found
 
 

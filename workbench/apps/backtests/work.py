@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from workbench.apps.backtests.compressing import compressed, expanded
 from workbench.apps.backtests.models import Backtest, BacktestPart, BacktestStatus, PartState
-from workbench.apps.backtests.progress import active, close, complete, interrupt, take
+from workbench.apps.backtests.progress import active, close, complete, interrupt, locked, take
 from workbench.apps.backtests.sides import Side
 from workbench.apps.backtests.sources import source_of
 from workbench.core.backtest.figures import Figures, merge
@@ -51,18 +51,25 @@ def work_on_part(part_id: int) -> None:
 def conclude(backtest_id: str) -> None:
     """It needs no lease: every try comes to the same figures, and only the first is stored."""
     backtest = active(backtest_id).first()
-    if backtest is None or backtest.parts.exclude(state=PartState.DONE).exists():
+    if backtest is None:
         return
-    with _interrupted_by_faults(backtest):
-        stored = backtest.parts.order_by("number").values_list("figures", flat=True)
+    done = backtest.parts.filter(state=PartState.DONE).order_by("number")
+    if len(leases := list(done.values_list("leases"))) < backtest.parts.count():
+        return
+    with suppress(LeaseLost), _interrupted_by_faults(backtest):
+        stored = done.values_list("figures", flat=True)
         parts = (expanded(each, Figures) for each in stored.iterator(_MERGED_AT_ONCE))
         whole = Figures()
         while batch := list(islice(parts, _MERGED_AT_ONCE)):
             whole = merge([whole, *batch])
-        if whole.total == backtest.total:
-            close(backtest, BacktestStatus.FINISHED, figures=compressed(whole))
-        else:
-            interrupt(backtest, f"It counted {whole.total:,} of {backtest.total:,} rows.")
+        figures = compressed(whole)
+        with locked(backtest.pk):
+            if list(done.values_list("leases")) != leases:
+                return  # an erasure has taken a part back meanwhile
+            if whole.total == backtest.total:
+                close(backtest, BacktestStatus.FINISHED, figures=figures)
+            else:
+                interrupt(backtest, f"It counted {whole.total:,} of {backtest.total:,} rows.")
 
 
 @contextmanager

@@ -35,6 +35,8 @@ class Admitted(msgspec.Struct, frozen=True):
     stored: dict[str, Any]
 
     def is_that_of(self, execution: Execution) -> bool:
+        if execution.is_erased:  # there is nothing to compare with, and nothing will be done
+            return True
         if execution.reference != self.stored["reference"]:
             return False
         if execution.sealed_digest:

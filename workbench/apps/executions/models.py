@@ -25,6 +25,7 @@ class Status(models.TextChoices):
     INTERRUPTED = "interrupted"  # its process died inside an effect
     CANCELLED = "cancelled"
     TIMED_OUT = "timed-out"  # nobody answered a human step in time
+    ERASED = "erased"  # only that it took place is left
 
 
 OPEN = (Status.RUNNING, Status.WAITING, Status.STALLED)
@@ -37,6 +38,7 @@ _UNDECIDED = {
     Status.INTERRUPTED: "It was interrupted",
     Status.CANCELLED: "It was cancelled",
     Status.TIMED_OUT: "Nobody answered it in time",
+    Status.ERASED: "It has been erased",
 }
 LONGEST_REFERENCE = 255
 _ENTRY: Any = Entry  # to a type checker, a union is not a class
@@ -76,6 +78,15 @@ class Execution(models.Model):
     )
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True)
+    erased_by = models.ForeignKey(
+        User,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="Null: the retention period, if it is erased.",
+    )
 
     class Meta:
         constraints = [
@@ -109,6 +120,10 @@ class Execution(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def is_erased(self) -> bool:
+        return self.status == Status.ERASED
 
     @property
     def why_undecided(self) -> str | None:

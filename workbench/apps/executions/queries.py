@@ -180,6 +180,15 @@ def require_control(actor: Actor, execution: Execution) -> None:
     require_sight(actor, execution)
 
 
+def require_erase(actor: Actor, project: Project, automation: Automation | None = None) -> None:
+    """With no automation, of those executions that the actor may see."""
+    require_somewhere(actor, project, Right.EDIT)
+    if automation:
+        require(actor, project, Right.EDIT, automation)
+    if actor.is_ai:
+        raise Forbidden("An AI may not erase executions. Ask a person to do that in History.")
+
+
 def require_answer(actor: Actor, execution: Execution) -> None:
     """A right of its own, or the caller that asks a manager could answer for them."""
     require_execute(actor, execution.automation, Right.ANSWER)

@@ -84,3 +84,9 @@ def prune_receipts() -> None:
     Receipt.objects.filter(created_at__lt=now - RECEIPT_KEPT).delete()
     old = Receipt.objects.filter(created_at__lt=now - REPLY_KEPT, sealed_reply__isnull=False)
     old.update(sealed_reply=None)
+
+
+def forget_replies() -> None:
+    """Any may show what has just been erased, and none can be opened to see. Their receipts stay,
+    so no write is done twice."""
+    Receipt.objects.exclude(sealed_reply=None).update(sealed_reply=None)

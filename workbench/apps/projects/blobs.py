@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+import msgspec
+
 from workbench.apps.projects.models import Blob
 
 _BATCH = 200
@@ -23,6 +25,11 @@ def fetch(digest: str) -> bytes:
     # Written out, because a page opens several and building it costs more than running it.
     (blob,) = Blob.objects.raw("SELECT digest, data FROM projects_blob WHERE digest = %s", [digest])
     return bytes(blob.data)
+
+
+def listing(tree_digest: str) -> dict[str, str]:
+    """Each path of a revision, and its blob's digest."""
+    return msgspec.json.decode(fetch(tree_digest), type=dict[str, str])
 
 
 class StoredFiles(Mapping[str, bytes]):

@@ -4,12 +4,13 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.backtests.access import require_keeper
 from workbench.apps.backtests.models import Dataset, DatasetState
 from workbench.apps.backtests.removing import remove_dataset, withdraw
+from workbench.apps.projects.erasure import Erasure, conclude_erasure, copies_of
 from workbench.apps.projects.events import Topic, record_change
 from workbench.infra.leases import deadline
 
 
-def delete_dataset(actor: Actor, dataset: Dataset) -> None:
-    """Remove its rows, and every back-test that was made on them."""
+def delete_dataset(actor: Actor, dataset: Dataset) -> Erasure:
+    """Remove its rows and their back-tests. Rows that were saved as cases stay, and are named."""
     require_keeper(actor, dataset.project)
     with transaction.atomic():
         ready = Dataset.objects.filter(pk=dataset.pk, state=DatasetState.READY)
@@ -17,3 +18,4 @@ def delete_dataset(actor: Actor, dataset: Dataset) -> None:
             withdraw(dataset.backtests.all())
             record_change(actor, dataset.project_id, Topic.RUNS, "dataset.delete", dataset.name)
     remove_dataset(dataset)
+    return conclude_erasure(1, "The dataset was deleted.", copies_of(dataset.project, [dataset.pk]))

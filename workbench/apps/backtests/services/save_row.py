@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.backtests.models import Backtest
@@ -20,7 +22,9 @@ def save_row(
 ) -> SavedCase:
     """Save a row as a case that expects what the new version did, or else what the old one did."""
     require(actor, backtest.project, Right.EDIT, backtest.automation)
-    replayed, after = row_of(actor, backtest, key).replayed, snapshot_of(backtest.revision)
+    row, after = row_of(actor, backtest, key), snapshot_of(backtest.revision)
     before = versions_of(backtest.against_revision, backtest.revision)[0] if expect_before else None
-    case = case_of(backtest.question, replayed, case_name(case_id), after.definitions, before)
-    return add_test(actor, backtest.automation, case, suite)
+    case = case_of(backtest.question, row.replayed, case_name(case_id), after.definitions, before)
+    # By this an erasure finds the copy.
+    source = {"execution": row.id} if row.execution else {"dataset": str(backtest.dataset_id)}
+    return add_test(actor, backtest.automation, replace(case, metadata=source), suite)

@@ -13,6 +13,7 @@ from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.executions.claims import Claim, fresh, has_lapsed, kept_alive
 from workbench.apps.executions.driving import decide_at_once, drive
 from workbench.apps.executions.inputs import Admitted, LiveInput, admit
+from workbench.apps.executions.keys import stored_key
 from workbench.apps.executions.models import Execution, Status
 from workbench.apps.executions.queries import RELATED, require_execute
 from workbench.apps.executions.services.resume_execution import go_on
@@ -89,7 +90,8 @@ def execute_all(
 def _started_with(automation: Automation, key: str) -> list[Execution]:
     if not key:
         return []
-    same_key = automation.executions.filter(idempotency_key=key).exclude(idempotency_key="")
+    forms = key, stored_key(automation.pk, key)
+    same_key = automation.executions.filter(idempotency_key__in=forms).exclude(idempotency_key="")
     return list(same_key.select_related(*RELATED).order_by("position"))
 
 
@@ -137,7 +139,7 @@ def _decide_all(
         environment=environment,
         started_by=actor.user,
         key=actor.key,
-        idempotency_key=key,
+        idempotency_key=stored_key(automation.pk, key),
         as_of=now.replace(microsecond=0),
     )
     executions = []

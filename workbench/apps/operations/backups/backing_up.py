@@ -17,6 +17,8 @@ from workbench.apps.operations.backups import tables
 from workbench.apps.operations.backups.archive import FORMAT, Manifest, write_archive
 from workbench.infra.data_folder import data_folder
 
+_DAMAGED = "The database is damaged, so no backup was made. Restore an earlier one."
+
 
 def back_up(file: Path) -> None:
     """The file appears whole or not at all, and one that was there stays until then."""
@@ -33,17 +35,21 @@ def back_up(file: Path) -> None:
         snapshot, draft = Path(folder, "snapshot"), Path(folder, "draft")
         (_copy_sqlite if live.vendor == "sqlite" else _copy_postgresql)(live, snapshot)
         if not tables.is_sound(snapshot):
-            raise Invalid("The database is damaged, so no backup was made. Restore an earlier one.")
+            raise Invalid(_DAMAGED)
         write_archive(draft, manifest, settings.SECRET_KEY, snapshot)
         draft.replace(file)
     _sync(file.parent)
 
 
 def _copy_sqlite(live: tables.Database, snapshot: Path) -> None:
-    source = sqlite3.connect(live.settings_dict["NAME"], timeout=60)
-    with closing(source), closing(sqlite3.connect(snapshot)) as target:
-        # In one step, which is one read transaction.
-        source.backup(target)
+    """In one read transaction. Row by row, since a page may hold what was erased from it."""
+    with closing(sqlite3.connect(live.settings_dict["NAME"], timeout=60)) as source:
+        try:
+            source.execute("VACUUM INTO ?", [str(snapshot)])
+        except sqlite3.OperationalError:
+            raise  # locked or full, which says nothing of what is in it
+        except sqlite3.DatabaseError:
+            raise Invalid(_DAMAGED) from None
 
 
 def _copy_postgresql(live: tables.Database, snapshot: Path) -> None:

@@ -4,6 +4,7 @@ Time went on after a backup. What was open in it may have happened since, so it 
 """
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
@@ -23,7 +24,9 @@ from django.utils import timezone
 
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.models import ApiKey, SigninAttempt, SigninLink, User
+from workbench.apps.backtests.recounting import Recount
 from workbench.apps.executions import claims
+from workbench.apps.executions.erasing import empty
 from workbench.apps.executions.models import OPEN, Effect, Execution, Status
 from workbench.apps.operations.backups import tables
 from workbench.apps.operations.backups.archive import Manifest, damaged, read_archive, too_new
@@ -50,15 +53,21 @@ class Known(msgspec.Struct, frozen=True):
     still_waiting: set[tuple[UUID, int | None]]
     answered: set[tuple[UUID, int]]
     cancelled: set[UUID]
+    # When, and by which user.
+    erased: dict[UUID, tuple[datetime, str | None]]
 
 
 def known_now() -> Known:
     executions = Execution.objects
+    erased = executions.exclude(erased_at=None).values_list(
+        "pk", "erased_at", "erased_by__username"
+    )
     return Known(
         dict(ApiKey.objects.exclude(revoked_at=None).values_list("prefix", "revoked_at")),
         set(executions.filter(status=Status.WAITING).values_list("pk", "waiting_step")),
         set(Effect.objects.exclude(answered_by=None).values_list("execution", "step")),
         set(executions.filter(status=Status.CANCELLED).values_list("pk", flat=True)),
+        {pk: (when, by) for pk, when, by in erased if when},
     )
 
 
@@ -77,7 +86,19 @@ def settle(known: Known, keep_waiting: bool) -> int:
         interrupt(run, _WHY)
     closed = {"status": JobStatus.INTERRUPTED, "message": _WHY, "finished_at": timezone.now()}
     jobs = sum(active.update(**closed) for active in active_jobs())
+    _erase_again(known)
     return len(runs) + jobs + _close_executions(known, keep_waiting)
+
+
+def _erase_again(known: Known) -> None:
+    users = dict(User.objects.values_list("username", "pk"))
+    back = defaultdict[tuple[int, datetime, str | None], list[UUID]](list)
+    for pk, project in Execution.objects.filter(erased_at=None).values_list("pk", "project"):
+        if pk in known.erased:
+            back[project, *known.erased[pk]].append(pk)
+    for (project, when, by), ids in back.items():
+        empty(ids, when, users.get(by or ""))
+        Recount(project, ids).begin()
 
 
 def reseal_inputs(old_key: str) -> None:
