@@ -154,6 +154,11 @@ SHIPPING = {
     "POST executions/<id>/answer": {"step": 1},
     "POST executions/<id>/resume": {},
     "POST executions/<id>/cancel": {},
+    "DELETE executions/<id>": None,
+    "DELETE projects/<name>/executions": {"reference": "any"},
+    "GET projects/<name>/retention": None,
+    "PATCH projects/<name>/retention": {"executionDays": 1},
+    "DELETE projects/<name>": {"confirm": "any"},
 }
 API |= SHIPPING
 REFUSED = {"POST projects", "POST automations/<id>/action-runs"} | {r for r in API if "secret" in r}

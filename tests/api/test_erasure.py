@@ -98,7 +98,10 @@ def test_a_key_that_0_1_0_stored_goes_from_its_whole_list_and_still_guards(claim
     erase_execution(owner, first)
     assert "order-7" not in str(list(Execution.objects.values()))
     again = execute_all(owner, claims, "dev", inputs, "order-7")
-    assert [(each.pk, each.status) for each in again] == [(first.pk, "erased"), (second.pk, "completed")]
+    assert [(each.pk, each.status) for each in again] == [
+        (first.pk, "erased"),
+        (second.pk, "completed"),
+    ]
 
 
 def test_a_reference_takes_all_that_have_it_and_no_other(api, claim, monkeypatch):
@@ -107,7 +110,12 @@ def test_a_reference_takes_all_that_have_it_and_no_other(api, claim, monkeypatch
     for _ in range(3):
         claim(reference="Ada")
     route = "projects/claims/executions"
-    for query, body in ("", None), ("?reference=", None), ("?reference=Ada&status=failed", None), ("?reference=Ada", {"reference": "Ada 2"}):
+    for query, body in (
+        ("", None),
+        ("?reference=", None),
+        ("?reference=Ada&status=failed", None),
+        ("?reference=Ada", {"reference": "Ada 2"}),
+    ):
         api("DELETE", route + query, body, expect=400)
     assert api("DELETE", route, {"reference": "\0"})["erased"] == 0
     assert api("DELETE", route, {"reference": "Ada"})["erased"] == 3
@@ -115,7 +123,9 @@ def test_a_reference_takes_all_that_have_it_and_no_other(api, claim, monkeypatch
     assert "Ada" not in str(api("GET", "projects/claims/audit-log"))
 
 
-def test_a_saved_case_is_named_for_as_long_as_any_revision_has_it(api, claim, claims, owner, client):
+def test_a_saved_case_is_named_for_as_long_as_any_revision_has_it(
+    api, claim, claims, owner, client
+):
     execution = claim(reference="r")
     saved = api("POST", "projects/claims/copies", {"reference": str(execution.pk)}, expect=201)
     copy = {"source": str(execution.pk), "path": SAVED, "revision": saved["revision"]}
@@ -130,7 +140,9 @@ def test_a_saved_case_is_named_for_as_long_as_any_revision_has_it(api, claim, cl
         assert SAVED in client.get(page).text
 
 
-def test_rows_and_conversations_that_were_saved_are_named(api, claim, claims, owner, work, make_project):
+def test_rows_and_conversations_that_were_saved_are_named(
+    api, claim, claims, owner, work, make_project
+):
     execution, dataset = claim(), upload(owner, claims.project, b"amount,customer\n1,Bo\n")
     for name, rows in ("live", None), ("row", dataset):
         backtest = start_backtest(owner, claims, rows)
@@ -139,16 +151,24 @@ def test_rows_and_conversations_that_were_saved_are_named(api, claim, claims, ow
         save_row(owner, backtest, "0-0", name)
     import_transcripts(owner, make_project("shop", with_archive(SHOP)), [("day.json", EXPORT)])
     api("POST", "projects/shop/copies", {"reference": SHIPPED}, expect=201)
-    for path in f"executions/{execution.pk}", f"datasets/{dataset.pk}", f"projects/shop/transcripts/{SHIPPED}":
+    for path in (
+        f"executions/{execution.pk}",
+        f"datasets/{dataset.pk}",
+        f"projects/shop/transcripts/{SHIPPED}",
+    ):
         answer = api("DELETE", path)
         assert not answer["complete"] and len(answer["copies"]) == 1, path
 
 
-def test_figures_that_were_being_added_up_during_an_erasure_are_not_kept(api, claim, claims, owner, work, monkeypatch):
+def test_figures_that_were_being_added_up_during_an_erasure_are_not_kept(
+    api, claim, claims, owner, work, monkeypatch
+):
     execution, _ = claim(), claim(customer="Bo")
     rewrite(owner, claims.project, RULES, b"{key: customer}", b"nobody")
     path, merge = f"backtests/{start_backtest(owner, claims, by='verdict').pk}", folding.merge
-    monkeypatch.setattr(folding, "merge", lambda all: erase_execution(owner, execution) and merge(all))
+    monkeypatch.setattr(
+        folding, "merge", lambda all: erase_execution(owner, execution) and merge(all)
+    )
     work()
     assert api("GET", path)["report"] is None
     work()
@@ -175,7 +195,9 @@ def test_a_restore_does_not_bring_an_erased_execution_back(claim, owner):
     assert (execution.reference, execution.erased_by) == (None, owner.user)
 
 
-def test_retention_is_off_until_it_is_set_and_spares_the_young_and_the_open(api, claim, claims, owner, monkeypatch):
+def test_retention_is_off_until_it_is_set_and_spares_the_young_and_the_open(
+    api, claim, claims, owner, monkeypatch
+):
     monkeypatch.setattr("workbench.apps.operations.periods.AT_ONCE", 2)
     project, route = claims.project, "projects/claims/retention"
     old, waiting, ended_today = [claim() for _ in range(3)], claim(900), claim()
@@ -216,7 +238,9 @@ def _rows():
     return {m: set(m.objects.values_list("pk", flat=True)) for m in (*purging.owned_models(), Blob)}
 
 
-def test_a_deleted_project_leaves_nothing_and_takes_nothing_of_another(api, api_as, make_project, owner, work):
+def test_a_deleted_project_leaves_nothing_and_takes_nothing_of_another(
+    api, api_as, make_project, owner, work
+):
     twin = make_project("twin", SHOP)
     before, project = _rows(), make_project("shop", with_archive(SHOP))
     discount = project.automations.get(name="discount")
@@ -235,15 +259,22 @@ def test_a_deleted_project_leaves_nothing_and_takes_nothing_of_another(api, api_
     assert _rows() == before and open_draft(owner, twin).files.read_all() == SHOP
     scoped("GET", "me", expect=401)
     told = AuditEntry.objects.filter(project_id=project.pk).exclude(subject="")
-    assert set(told.values_list("action", "subject")) == {("project.create", "shop"), ("project.delete", "shop")}
+    assert set(told.values_list("action", "subject")) == {
+        ("project.create", "shop"),
+        ("project.delete", "shop"),
+    }
     assert make_project("shop", SHOP).pk != project.pk
 
 
-def test_a_removal_that_is_cut_short_goes_on_and_spares_files_saved_meanwhile(api, project, make_project, owner, monkeypatch):
+def test_a_removal_that_is_cut_short_goes_on_and_spares_files_saved_meanwhile(
+    api, project, make_project, owner, monkeypatch
+):
     monkeypatch.setattr(delete_project, "PATIENCE_SECONDS", 0)
     assert not api("DELETE", "projects/shop", {"confirm": "shop"})["complete"]
     api("GET", "projects/shop", expect=404)
     remove = purging._Files.remove
-    monkeypatch.setattr(purging._Files, "remove", lambda self: make_project("shop", SHOP) and remove(self))
+    monkeypatch.setattr(
+        purging._Files, "remove", lambda self: make_project("shop", SHOP) and remove(self)
+    )
     assert purging.purge(project.pk) and not Deletion.objects.exists()
     assert open_draft(owner, Project.objects.get()).files.read_all() == SHOP

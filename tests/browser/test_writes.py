@@ -28,6 +28,7 @@ NO_BUTTON = {"editors:check", "mark-seen", "renew-identity"}
 WITH_SIGN_ON = {"sso-link", "sso-unlink", "map-group", "unmap-group"}
 # These take away what other buttons need, so they wait for the end.
 LAST = {"signout", "password", "editors:delete", "editors:delete-file", "editors:delete-case"}
+LAST |= {"erase-execution"}
 LAST |= {"remove-secret"}
 LAST |= {"remove-member", "change-role", "remove-connection", "switch-gate", "delete-transcript"}
 # These are on show for a moment, unless the walk holds their work.
@@ -186,6 +187,17 @@ def resume(walk, server, execution):
     assert server.manage("shell", "-v0", "-c", EFFECTS.format(execution)) == "standing"
 
 
+def erase(walk, server):
+    name, execute = serve_claims(server)
+    project = f"{server.url}/p/{name}/"
+    walk.visit(f"{server.url}/executions/{execute(50)}", only={"erase-execution"})
+    execute(50, reference="order-7")
+    walk.visit(f"{project}history?reference=order-7", only={"erase-reference"})
+    walk.visit(f"{project}settings?tab=erasure", only={"set-retention"})
+    typed = types("#project-to-delete", name)
+    walk.visit(f"{project}settings?tab=erasure", typed, only={"delete-project"})
+
+
 def cancel_a_check(walk, serve_files, held):
     slow = {
         "actions/slow/action.yaml": "tier: soft\nhttp: {connection: bot, path: /}\n"
@@ -262,6 +274,7 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
     _, execute = serve_claims(server)
     admin.visit(f"{server.url}/executions/{execute(900)}", only={"cancel-execution"})
     resume(admin, server, execute(50))
+    erase(admin, server)
     with held_model() as held:
         cancel_a_check(admin, serve_files, held)
         admin.visit(

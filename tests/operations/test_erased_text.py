@@ -68,7 +68,9 @@ def test_what_is_erased_is_nowhere(start_server, tmp_path):
     name, execute = serve_claims(server, ECHOES)
     search, home = Search(server, tmp_path), f"projects/{name}"
     ask, (live, said, row, filed) = search.ask, (f"x{uuid.uuid4().hex[:12]}" for _ in range(4))
-    [rules] = (e["id"] for e in ask("GET", f"{home}/automations")["results"] if e["name"] == "claims")
+    [rules] = (
+        e["id"] for e in ask("GET", f"{home}/automations")["results"] if e["name"] == "claims"
+    )
 
     def call(key, amount):
         context = {"amount": amount, "customer": live, "pin": f"pin-{key}", f"{live}-name": 1}
@@ -84,8 +86,12 @@ def test_what_is_erased_is_nowhere(start_server, tmp_path):
     ask("POST", f"executions/{answered}/answer", {"step": 2, "outputs": {"note": live}})
     other = execute(5)
     draft = ask("GET", f"{home}/files")
-    changed = ECHOES[RULES].replace("{verdict: {key: customer}}", "{verdict: {expr: customer + \"!\"}}")
-    case = "caseId: own\ndescription: %s\ninput: {context: {amount: 1}}\nexpected: {errors: false}\n"
+    changed = ECHOES[RULES].replace(
+        "{verdict: {key: customer}}", '{verdict: {expr: customer + "!"}}'
+    )
+    case = (
+        "caseId: own\ndescription: %s\ninput: {context: {amount: 1}}\nexpected: {errors: false}\n"
+    )
     files = draft["files"] | {RULES: changed, "rulesets/claims/tests/own.yaml": case % filed}
     ask("PUT", f"{home}/files", {"revision": draft["revision"], "files": files})
     figures = {"by": "verdict", "split": "customer"}
@@ -93,14 +99,18 @@ def test_what_is_erased_is_nowhere(start_server, tmp_path):
     dataset = ask("POST", f"{home}/datasets?name=a.jsonl", {"amount": 1, "customer": row})["id"]
     started = ask("POST", f"automations/{rules}/backtests", figures | {"dataset": dataset})
     over_rows = finished(started["id"])["id"]
-    log = json.dumps({"messages": [{"role": "user", "content": said}, {"role": "assistant", "content": "Yes"}]})
+    log = json.dumps(
+        {"messages": [{"role": "user", "content": said}, {"role": "assistant", "content": "Yes"}]}
+    )
     ask("POST", f"{home}/transcripts", {"files": {"log.jsonl": log}})
     [transcript] = (each["id"] for each in ask("GET", f"{home}/transcripts")["results"])
     run = ask("POST", f"{home}/test-runs", {})["id"]
     eventually(lambda: ask("GET", f"test-runs/{run}")["finishedAt"])
 
     executions = [f"executions/{each}" for each in (done, waiting, answered, other)]
-    backtests = [f"backtests/{each}{end}" for each in (over_live, over_rows) for end in ("", "/rows")]
+    backtests = [
+        f"backtests/{each}{end}" for each in (over_live, over_rows) for end in ("", "/rows")
+    ]
     search.pages += [f"/{each}" for each in (*executions, *backtests)]
     below = "", "history", "claims/?tab=history", "claims/?tab=tests&case=own", "releases"
     below += "settings?tab=audit", "settings?tab=erasure", "transcripts?tab=conversations"

@@ -8,6 +8,7 @@ from drf_spectacular.utils import OpenApiParameter
 
 from workbench.api.views import ApiView, Page, operation
 from workbench.api.wire import Wire, WireFiles, files_from_wire
+from workbench.apps.projects.erasure import RemainingCopy
 from workbench.apps.projects.models import Project
 from workbench.apps.transcripts import queries
 from workbench.apps.transcripts.models import Entry
@@ -71,6 +72,15 @@ class TranscriptPull(Wire, frozen=True):
     finished_at: datetime | None
 
 
+class Deleted(Wire, frozen=True):
+    """It is not `complete` while the server is known to hold a copy."""
+
+    id: str
+    complete: bool
+    message: str
+    copies: list[RemainingCopy]
+
+
 def _chosen(view: ApiView) -> Filter:
     return read_filter(view.request.query_params.dict())
 
@@ -98,10 +108,9 @@ class TranscriptView(ApiView):
         return queries.get_transcript(self.actor, project, transcript)
 
     @operation("deleteTranscript")
-    def delete(self, project: Project, transcript: str) -> dict[str, str]:
-        """Forget a conversation. Cases that were made from it stay."""
-        delete_transcript(self.actor, project, transcript)
-        return {"id": transcript}
+    def delete(self, project: Project, transcript: str) -> Deleted:
+        """Forget a conversation. Cases that were made from it stay, and are named."""
+        return Deleted.copy_of(delete_transcript(self.actor, project, transcript), id=transcript)
 
 
 class SummaryView(ApiView):

@@ -22,7 +22,9 @@ def sqlite(folder: Path) -> dict[str, Any]:
             # A deferred transaction that later writes fails at once when another one is writing.
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
+            ),
         },
     }
 

@@ -40,6 +40,7 @@ from workbench.core.language.wording import count
 from workbench.core.model.definitions import Kind
 from workbench.web.access import actor_of, in_project
 from workbench.web.answers import go_to
+from workbench.web.history.erasing import go_on_from
 
 PAGE_SIZE = 50
 _FIRST_PULL = timedelta(days=30)
@@ -211,9 +212,8 @@ def _save_one(
 @in_project
 @require_POST
 def delete(request: HttpRequest, actor: Actor, project: Project) -> HttpResponse:
-    delete_transcript(actor, project, request.POST.get("id", ""))
-    messages.success(request, "The conversation was deleted")
-    return go_to(request, f"{_address(project)}?tab=conversations")
+    erasure = delete_transcript(actor, project, request.POST.get("id", ""))
+    return go_on_from(request, erasure, f"{_address(project)}?tab=conversations")
 
 
 def _draw(request: HttpRequest, project: Project, imported: Imported | None = None) -> HttpResponse:

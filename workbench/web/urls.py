@@ -24,7 +24,7 @@ from workbench.web.chat import saving as chat_saving
 from workbench.web.chat import whatif as chat_whatif
 from workbench.web.editors import review
 from workbench.web.editors import urls as editors
-from workbench.web.history import execution
+from workbench.web.history import erasing, execution
 from workbench.web.history import page as history
 from workbench.web.releases import page as releases
 from workbench.web.releases import reviews
@@ -38,6 +38,7 @@ _project: Routes = [
     path("", project.overview, name="project"),
     path("run", runs.start, name="start-project-run"),
     path("history", history.history, name="history"),
+    path("erase-reference", erasing.erase_reference, name="erase-reference"),
     path("runs", runs.history, name="runs"),
     path("open-suggestion", suggestions.open_suggestion, name="open-suggestion"),
     path("dismiss-suggestion", suggestions.dismiss, name="dismiss-suggestion"),
@@ -121,6 +122,7 @@ urlpatterns: Routes = [
     path("executions/<uuid:execution_id>/cancel", execution.cancel, name="cancel-execution"),
     path("executions/<uuid:execution_id>/resume", execution.resume, name="resume-execution"),
     path("executions/<uuid:execution_id>/save-test", execution.save, name="save-execution"),
+    path("executions/<uuid:execution_id>/erase", erasing.erase, name="erase-execution"),
     path("runs/<uuid:run_id>", runs.run_page, name="run"),
     path("runs/<uuid:run_id>/results/<int:position>", runs.result_page, name="result"),
     path(

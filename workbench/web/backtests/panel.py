@@ -23,7 +23,7 @@ from workbench.apps.backtests.services.upload_dataset import upload_dataset
 from workbench.apps.backtests.starting import Choice
 from workbench.apps.projects.access import unseen
 from workbench.core.model.problems import ProblemsError
-from workbench.web.answers import go_to, refresh
+from workbench.web.answers import events, go_to, refresh
 from workbench.web.backtests import choices
 from workbench.web.backtests.choices import LIVE, Asked
 from workbench.web.backtests.result import ShownBacktest, result_of
@@ -69,10 +69,13 @@ def delete(request: HttpRequest, place: Place) -> HttpResponse:
         dataset = get_dataset(place.actor, named_id(request.POST, "dataset", "dataset"))
         if dataset.project_id != place.project.pk:
             raise unseen("dataset")
-        delete_dataset(place.actor, dataset)
+        if not (erasure := delete_dataset(place.actor, dataset)).complete:
+            said["toast"] = {"message": erasure.message, "tone": "bad"}
         return asked
 
-    return _answer(request, place, act, "The dataset was not deleted")
+    said: dict[str, object] = {}
+    response = _answer(request, place, act, "The dataset was not deleted")
+    return events(said, response) if said else response
 
 
 @in_place

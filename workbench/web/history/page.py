@@ -41,8 +41,12 @@ def history(request: HttpRequest, actor: Actor, project: Project) -> HttpRespons
     listed = waiting_first(chosen.filter(status=status) if status else chosen)
     shown = Paginator(listed, PAGE_SIZE).get_page(query.get("page"))
     places = list(every.order_by().values_list("automation__name", "environment").distinct())
+    can_edit = Right.EDIT in rights_in(actor, project)
+    alike = every.filter(reference__in={reference, reference.strip()}).order_by("reference")
+    erasable = alike.values_list("reference").annotate(Count("pk"))
     context = {
         "project": project,
+        "erasable": erasable if can_edit and reference.strip() else (),
         "this_month": monthly_count(actor, project),
         "total": sum(counts.values()),
         "status": status,
@@ -51,7 +55,7 @@ def history(request: HttpRequest, actor: Actor, project: Project) -> HttpRespons
         "environments": sorted({each for _, each in places}),
         "is_filtered": bool(places),
         "page": shown,
-        "lines": lines_of(list(shown), Right.EDIT in rights_in(actor, project)),
+        "lines": lines_of(list(shown), can_edit),
     }
     return render(request, "history/page.html", context)
 

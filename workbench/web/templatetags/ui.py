@@ -39,6 +39,7 @@ STATUSES = {
     "waiting": ("clock", "Waiting", "accent"),
     "completed": ("circle-check", "Completed", "good"),
     "timed-out": ("clock", "Timed out", "bad"),
+    "erased": ("trash-2", "Erased", "quiet"),
     "stalled": ("triangle-alert", "Stalled", "warn"),
     "ran": ("circle-check", "Ran", "good"),
     "dry-run": ("eye", "Dry run", "quiet"),

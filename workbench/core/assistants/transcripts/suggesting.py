@@ -158,11 +158,13 @@ def _suggested(
     case_id = f"{slug}-{fingerprint(key)[:6]}"
     said = " ".join(shortest.reply.split())
     said = f": {said[:200]}{'…' * (len(said) > 200)}" if said else "."
+    # By its id an erasure finds the case that has its messages.
+    named = *transcripts[:MOST_EXAMPLES], shortest.transcript
     heading = {
         "caseId": case_id,
         "description": f"In a real conversation {shortest.trouble.phrase}{said}",
         "tags": ["from-transcript"],
-        "metadata": {"transcripts": list(transcripts[:MOST_EXAMPLES])},
+        "metadata": {"transcripts": list(dict.fromkeys(named))},
     }
     document = staged.document(heading)
     return SuggestedCase(case_id, question, shortest.trouble, shortest.reply, transcripts, document)
