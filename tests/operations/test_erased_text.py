@@ -109,7 +109,9 @@ def test_what_is_erased_is_nowhere(start_server, tmp_path):
 
     executions = [f"executions/{each}" for each in (done, waiting, answered, other)]
     backtests = [
-        f"backtests/{each}{end}" for each in (over_live, over_rows) for end in ("", "/rows", "/rows/0-0")
+        f"backtests/{each}{end}"
+        for each in (over_live, over_rows)
+        for end in ("", "/rows", "/rows/0-0")
     ]
     search.pages += [f"/{each}" for each in (*executions, *backtests)]
     below = "", "history", "claims/?tab=history", "claims/?tab=tests&case=own", "releases"

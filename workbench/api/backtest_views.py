@@ -11,6 +11,7 @@ from uuid import UUID
 import msgspec
 from drf_spectacular.utils import OpenApiParameter
 from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import asdict
 
 from workbench.api.views import PAGING, ApiView, Page, operation
 from workbench.api.wire import Given, Wire, whole_number
@@ -26,6 +27,7 @@ from workbench.apps.backtests.services.delete_dataset import delete_dataset
 from workbench.apps.backtests.services.save_row import save_row
 from workbench.apps.backtests.services.start_backtest import start_backtest
 from workbench.apps.backtests.services.upload_dataset import check_size, upload_dataset
+from workbench.apps.projects.erasure import RemainingCopy
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.releases.models import Review
 from workbench.core.backtest.comparing import Ending, Replayed
@@ -71,6 +73,14 @@ class Dataset(Wire, frozen=True):
             uploaded_by=row.uploaded_by.username,
             uploaded_at=row.created_at,
         )
+
+
+class DeletedDataset(Dataset, frozen=True):
+    """It is not `complete` while the server is known to hold a copy of a row."""
+
+    complete: bool
+    message: str
+    copies: list[RemainingCopy]
 
 
 class NewBacktest(Wire, frozen=True):
@@ -216,10 +226,10 @@ class DatasetView(ApiView):
         return Dataset.of(dataset, is_keeper(self.actor, dataset.project))
 
     @operation("deleteDataset")
-    def delete(self, dataset: models.Dataset) -> Dataset:
+    def delete(self, dataset: models.Dataset) -> DeletedDataset:
         """Remove it, with every back-test that was made on it."""
-        delete_dataset(self.actor, dataset)
-        return Dataset.of(dataset, has_columns=True)
+        erasure = delete_dataset(self.actor, dataset)
+        return DeletedDataset.copy_of(erasure, **asdict(Dataset.of(dataset, has_columns=True)))
 
 
 class BacktestsView(ApiView):

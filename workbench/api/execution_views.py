@@ -23,6 +23,8 @@ from workbench.apps.executions.services.cancel_execution import cancel_execution
 from workbench.apps.executions.services.copy_case import copy_case
 from workbench.apps.executions.services.execute import execute, execute_all
 from workbench.apps.executions.services.resume_execution import resume_execution
+from workbench.apps.operations.services.erase_executions import erase_by_reference, erase_execution
+from workbench.apps.projects.erasure import Erasure
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation
 from workbench.apps.projects.snapshots import snapshot_of
@@ -43,11 +45,13 @@ _HTTP_STATUS: dict[str, int] = {
     models.Status.WAITING: 202,
     models.Status.RUNNING: 202,
     models.Status.FAILED: 422,
+    models.Status.ERASED: 410,
     _REFUSED: 422,
 }
 _OUTCOMES = {
     200: "Its status is `completed`.",
     202: "It is `waiting` or `running`, so nothing is decided yet.",
+    410: "It has been `erased`, and nothing was done again.",
     422: "It `failed`. See `errors`.",
     500: "The rules came to no end, and effects may have happened. See `status` and `errors`.",
 }
@@ -182,6 +186,10 @@ class ExecutionPage(Wire, frozen=True):
     monthly_count: int
 
 
+class ReferenceToErase(Wire, frozen=True):
+    reference: str | None = None
+
+
 class ExecuteView(ApiView):
     @operation(
         "execute", body=LiveCallById, answer=_ONE_OR_LIST, outcomes=_OUTCOMES, parameters=[_KEY]
@@ -242,12 +250,26 @@ class ExecutionsView(ApiView):
         page = self.page(found.filter(automation__name=named) if named else found, _Shown(self))
         return ExecutionPage(page.results, page.next, queries.monthly_count(actor, project))
 
+    @operation("eraseByReference", parameters=[_REFERENCE])
+    def delete(self, project: Project, body: ReferenceToErase) -> Erasure:
+        """Erase all that have a reference. Sent as `{"reference"}`, it is in no proxy's log."""
+        query = self.request.query_params
+        given = query.getlist(_REFERENCE.name) + [body.reference] * (body.reference is not None)
+        if len(given) > 1 or query.keys() - {_REFERENCE.name}:
+            raise Invalid("Give one reference, and no other filter. Nothing was erased.")
+        return erase_by_reference(self.actor, project, "".join(map(str, given)))
+
 
 class ExecutionView(ApiView):
     @operation("getExecution")
     def get(self, execution: models.Execution) -> Execution:
         """One execution. An execute-only key reads those that it started."""
         return Execution.of(self, execution)
+
+    @operation("eraseExecution")
+    def delete(self, execution: models.Execution) -> Erasure:
+        """Erase its input, outputs, reference and journal. It still counts, and is still listed."""
+        return erase_execution(self.actor, execution)
 
 
 class AnswerView(ApiView):

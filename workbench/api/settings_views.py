@@ -13,7 +13,9 @@ from workbench.api.wire import Given, Wire
 from workbench.apps.accounts import models
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
+from workbench.apps.operations.services.delete_project import delete_project
 from workbench.apps.projects.audit_log import AREAS, Via, in_words, list_entries
+from workbench.apps.projects.erasure import Erasure
 from workbench.apps.projects.locking import atomic_on_draft
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.services.group_roles import list_group_roles, set_group_roles
@@ -63,11 +65,20 @@ class ProjectChange(Wire, frozen=True):
     environments: dict[Given, PromotionRule] = {}
 
 
+class Confirmation(Wire, frozen=True):
+    confirm: str = ""
+
+
 class ProjectView(ApiView):
     @operation("getProject")
     def get(self, project: Project) -> ProjectSettings:
         """One project."""
         return ProjectSettings.of(self.actor, project)
+
+    @operation("deleteProject")
+    def delete(self, project: Project, body: Confirmation) -> Erasure:
+        """An owner deletes it, with all that it holds. The body is `{"confirm": its name}`."""
+        return delete_project(self.actor, project, body.confirm)
 
     @operation("changeProject")
     def patch(self, project: Project, body: ProjectChange) -> ProjectSettings:

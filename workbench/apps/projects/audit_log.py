@@ -30,7 +30,7 @@ AREAS = {
     "edits": ("draft", "automation", "evidence", "transcripts", "dataset"),
     "tests": ("run", "sandbox", "action", "chat", "suggestion", "analysis", "backtest"),
     "releases": ("review", "comment", "version", "release"),
-    "executions": ("execution",),
+    "executions": ("execution", "retention"),
     "members": ("member", "invitation", "group"),
     "settings": ("project", "gate", "plan", "secret", "connection"),
 }
@@ -40,6 +40,7 @@ _WORDS = {
     "project.create": "made the project {}",
     "project.rename": "renamed the project {}",
     "automation.rename": "renamed {}",
+    "project.delete": "deleted the project {}",
     "draft.save": "saved {}",
     "draft.accept": "accepted an AI's change to {}",
     "evidence.promote": "promoted the evidence {}",
@@ -77,6 +78,10 @@ _WORDS = {
     "execution.answer": "answered the step {}",
     "execution.resume": "resumed a live execution",
     "execution.cancel": "cancelled a live execution",
+    "execution.erase": "erased a live execution",
+    "execution.erase-all": "erased {} by reference",
+    "retention.set": "chose to keep {}",
+    "retention.erase": "had the retention period erase {}",
     "member.add": "added {}",
     "member.change": "changed the role of {}",
     "member.remove": "removed the member {}",
@@ -129,7 +134,7 @@ def in_words(entry: AuditEntry) -> str:
 
 def _without_id(entry: AuditEntry) -> str:
     """Some subjects end with an id, which is for links and programs."""
-    if entry.action.startswith("execution."):
+    if entry.action.startswith("execution.") and entry.action != "execution.erase-all":
         return entry.subject.rpartition(": ")[0]
     if entry.action == "comment.add":
         case_id, in_run, _ = entry.subject.rpartition(" in run ")

@@ -20,6 +20,7 @@ from workbench.apps.executions.services.cancel_execution import cancel_execution
 from workbench.apps.executions.services.copy_case import copy_case
 from workbench.apps.executions.services.resume_execution import resume_execution
 from workbench.apps.projects.access import require, rights_in
+from workbench.apps.projects.erasure import copies_of
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.start_run import start_run
@@ -152,6 +153,8 @@ def execution_page(request: HttpRequest, actor: Actor, execution: Execution) -> 
         "other_fields": [answer_field(each) for each in questions if not each.is_open],
         "can_execute": Right.EXECUTE in rights,
         "can_cancel": execution.status in (Status.WAITING, Status.STALLED),
+        "can_erase": Right.EDIT in rights and not execution.is_erased,
+        "copies": copies_of(execution.project, [execution.pk]) if execution.is_erased else [],
         "can_save": line.can_save,
         "saved": line.saved,
     }

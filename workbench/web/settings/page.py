@@ -9,7 +9,7 @@ from django.views.decorators.http import require_GET
 from msgspec import Struct
 
 from workbench.web.accounts.account import keys_context
-from workbench.web.settings import audit, connections, gate, members, naming, plan, secrets
+from workbench.web.settings import audit, connections, erasure, gate, members, naming, plan, secrets
 from workbench.web.settings.access import Owned, for_owners
 
 # Each tab's title and icon. The first is where the page opens.
@@ -20,6 +20,7 @@ TABS = {
     "gate": ("Gate", "lock"),
     "plan": ("Plan", "layers"),
     "project": ("Project", "folder"),
+    "erasure": ("Erasure", "trash-2"),
     "audit": ("Audit log", "scroll-text"),
 }
 
@@ -48,6 +49,7 @@ SECTIONS = (
     Section("gate", "gate", gate.section),
     Section("plan", "plan", plan.section),
     Section("project", "name", naming.section, is_live=False),
+    Section("erasure", "erasure", erasure.section, is_live=False),
     Section("audit", "audit", audit.section, is_live=False),
 )
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from workbench.web.settings import connections, gate, members, naming, page, plan, secrets
+from workbench.web.settings import connections, erasure, gate, members, naming, page, plan, secrets
 
 urlpatterns = [
     path("settings", page.settings, name="settings"),
@@ -19,5 +19,8 @@ urlpatterns = [
     path("revoke-invitation", members.revoke_invitation, name="revoke-invitation"),
     path("switch-gate", gate.switch, name="switch-gate"),
     path("rename-project", naming.rename, name="rename-project"),
+    path("count-overdue", erasure.count, name="count-overdue"),
+    path("set-retention", erasure.save, name="set-retention"),
+    path("delete-project", erasure.delete, name="delete-project"),
     path("choose-plan", plan.choose_plan, name="choose-plan"),
 ]

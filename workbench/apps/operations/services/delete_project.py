@@ -34,7 +34,12 @@ def delete_project(actor: Actor, project: Project, confirm: str) -> Erasure:
         if not Project.objects.filter(pk=project.pk, name=name).update(name=f"gone {project.pk}"):
             raise unseen("project")
         Deletion.objects.create(project=project)
-        for ways_in in project.members, project.invitations, project.group_roles:
+        for ways_in in (
+            project.members,
+            project.invitations,
+            project.group_roles,
+            project.former_names,
+        ):
             ways_in.all().delete()
         own = ApiKey.objects.filter(automation_id__in=project.automations.values("pk"))
         own.filter(revoked_at=None).update(revoked_at=timezone.now())
