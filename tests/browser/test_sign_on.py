@@ -1,10 +1,15 @@
 """Single sign-on through oidc-provider-mock, which is another site to the browser."""
 
+import re
+from operator import attrgetter
+
 import pytest
+from authlib.oauth2 import OAuth2Request
 from oidc_provider_mock import User, run_server_in_thread
 from playwright.sync_api import expect
 
 from tests.browser.test_writes import WITH_SIGN_ON
+from tests.fixtures.inspector import AXE, Inspector
 from tests.fixtures.openid import variables
 from tests.fixtures.presser import Presser
 from tests.fixtures.server import Server
@@ -17,14 +22,32 @@ PEOPLE = [
 ]
 
 
+def without_links(response):
+    """The provider's page names a style sheet on the internet."""
+    response.set_data(re.sub(rb"<link\b[^>]*>", b"", response.get_data()))
+    return response
+
+
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with run_server_in_thread(require_nonce=True, user_claims=PEOPLE) as provider:
-        env = variables(f"http://localhost:{provider.server_port}")
-        data = tmp_path_factory.mktemp("server") / "data"
-        running = Server(data, env | {"CASEWRIGHT_OIDC_LABEL": BUTTON})
-        yield running
-        running.stop()
+def provider():
+    with pytest.MonkeyPatch.context() as patch:
+        # Version 0.3.4 reads these where Authlib 1.10 no longer has them. Only a provider uses this
+        # class, and Casewright runs in another process.
+        for name in "redirect_uri", "data":
+            if not hasattr(OAuth2Request, name):
+                moved = property(attrgetter(f"payload.{name}"))
+                patch.setattr(OAuth2Request, name, moved, raising=False)
+        with run_server_in_thread(require_nonce=True, user_claims=PEOPLE) as running:
+            running.app.after_request(without_links)
+            yield f"http://localhost:{running.server_port}"
+
+
+@pytest.fixture(scope="module")
+def site(provider, tmp_path_factory):
+    env = variables(provider) | {"CASEWRIGHT_OIDC_LABEL": BUTTON}
+    running = Server(tmp_path_factory.mktemp("server") / "data", env)
+    yield running
+    running.stop()
 
 
 @pytest.fixture
@@ -36,8 +59,6 @@ def tolerated():
 def visit(open_page):
     def visit_(url):
         page = open_page()
-        # The provider's page names a style sheet on the internet.
-        page.context.route("https://**", lambda route: route.fulfill(content_type="text/css"))
         page.goto(url)
         return page
 
@@ -85,3 +106,26 @@ def test_each_of_its_buttons_acts_once(site, visit):
     walk.visit(f"{site.url}/account", only={"sso-unlink"})
     expect(page.get_by_role("button", name="Link account")).to_be_visible()
     assert {name for name, _ in pressed} == WITH_SIGN_ON
+
+
+@pytest.mark.skipif(not AXE.is_file(), reason="axe-core is not installed")
+def test_its_pages_are_accessible(site, visit):
+    name = site.new_project(SHOP)
+    groups = {"risk": "owner", "07dd8a60-bf6d-4e17-8844-230b77145381": "viewer"}
+    site.api("PUT", f"projects/{name}/group-roles", {"groups": groups})
+    page = visit("about:blank")
+    inspector = Inspector(page)
+    page.goto(f"{site.url}/account")
+    inspector.inspect(page, "sign-on")
+    page.get_by_role("link", name=BUTTON).click()
+    page.get_by_role("button", name="ada").click()
+    expect(page.locator("#sign-on")).to_contain_text("Your groups there: risk.")
+    inspector.inspect(page, "sign-on-account")
+    page.goto(f"{site.url}/p/{name}/settings?tab=members")
+    inspector.inspect(page, "sign-on-groups")
+    page.get_by_role("button", name="Make a link").click()
+    link = page.locator("#invitation-link").inner_text()
+    page.context.clear_cookies()
+    page.goto(link)
+    inspector.inspect(page, "sign-on-invitation")
+    assert inspector.faults == []

@@ -63,6 +63,7 @@ class OpenIdProvider:
         state = self._request.GET.get("state")
         kept = self._client.framework.get_state_data(self._request.session, state)
         if not kept:
+            self._pass_on_refusal()  # some providers leave the state out of one
             raise Invalid(
                 "That sign-in has been used, has expired, or was begun in another browser or at "
                 "another address of this server. Try again."
@@ -70,12 +71,8 @@ class OpenIdProvider:
         return dict(kept["errand"])
 
     def finish(self) -> Vouched:
+        self._pass_on_refusal()
         with _explained():
-            # Anyone can write an address, so its words go to the log and never into the page.
-            if error := self._request.GET.get("error"):
-                why = self._request.GET.get("error_description", "")
-                log.warning("The provider refused a sign-in: %.80r %.400r", error, why)
-                raise Forbidden("The provider did not let you in. Ask whoever runs it for access.")
             metadata = self._discover()
             token = self._client.authorize_access_token(self._request, leeway=_CLOCK_SKEW_SECONDS)
             if "id_token" not in token:
@@ -86,6 +83,13 @@ class OpenIdProvider:
                 return dict(self._client.userinfo(token=token)) if has_one else {}
 
             return vouched_for(token["userinfo"], userinfo, self._sign_on.groups_claim)
+
+    def _pass_on_refusal(self) -> None:
+        """Anyone can write an address, so its words go to the log and never into the page."""
+        if error := self._request.GET.get("error"):
+            why = self._request.GET.get("error_description", "")
+            log.warning("The provider refused a sign-in: %.80r %.400r", error, why)
+            raise Forbidden("The provider did not let you in. Ask whoever runs it for access.")
 
     def _discover(self) -> Mapping[str, Any]:
         metadata: Mapping[str, Any] = self._client.load_server_metadata()
