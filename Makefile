@@ -32,11 +32,17 @@ agents: $(AGENTS)
 	@$(BIN)/pip --python $(@D)/bin/python install --quiet --requirement $<
 	@touch $@
 
-test: compiled agents chromium .venv/peers/with-axe-4.10.3
+# The OpenID provider that tests/browser signs in through.
+.venv/provider/installed: tests/peers/openid_provider.txt | $(BIN)/pip
+	@$(PYTHON) -m venv --clear --without-pip $(@D)
+	@$(BIN)/pip --python $(@D)/bin/python install --quiet --requirement $<
+	@touch $@
+
+test: compiled agents chromium .venv/provider/installed .venv/peers/with-axe-4.10.3
 	$(BIN)/pytest $(SPREAD) $(ARGS)
 
 # The tests that can differ on PostgreSQL and Redis, on ones that it starts.
-test-scaled: compiled agents chromium .venv/peers/with-axe-4.10.3
+test-scaled: compiled agents chromium .venv/provider/installed .venv/peers/with-axe-4.10.3
 	$(BIN)/python -m tests.scaled $(SPREAD) $(ARGS)
 
 lint: .venv/installed-dev

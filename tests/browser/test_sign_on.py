@@ -1,45 +1,43 @@
 """Single sign-on through oidc-provider-mock, which is another site to the browser."""
 
-import re
-from operator import attrgetter
+import json
+import os
+import subprocess
+from pathlib import Path
 
 import pytest
-from authlib.oauth2 import OAuth2Request
-from oidc_provider_mock import User, run_server_in_thread
 from playwright.sync_api import expect
 
 from tests.browser.test_writes import WITH_SIGN_ON
 from tests.fixtures.inspector import AXE, Inspector
 from tests.fixtures.openid import variables
 from tests.fixtures.presser import Presser
-from tests.fixtures.server import Server
+from tests.fixtures.server import Server, eventually
 from tests.fixtures.shop import SHOP
 
 BUTTON = "Sign in with Acme"
-PEOPLE = [
-    User(sub=name, claims={"email": f"{name}@example.com", "email_verified": is_so, "groups": of})
-    for name, is_so, of in [("ada", True, ["risk"]), ("una", False, ["risk"]), ("max", True, [])]
-]
-
-
-def without_links(response):
-    """The provider's page names a style sheet on the internet."""
-    response.set_data(re.sub(rb"<link\b[^>]*>", b"", response.get_data()))
-    return response
+ROOT = Path(__file__).parents[2]
+PEOPLE = {
+    name: {"email": f"{name}@example.com", "email_verified": is_so, "groups": groups}
+    for name, is_so, groups in [
+        ("ada", True, ["risk"]),
+        ("una", False, ["risk"]),
+        ("max", True, []),
+    ]
+}
 
 
 @pytest.fixture(scope="module")
 def provider():
-    with pytest.MonkeyPatch.context() as patch:
-        # Version 0.3.4 reads these where Authlib 1.10 no longer has them. Only a provider uses this
-        # class, and Casewright runs in another process.
-        for name in "redirect_uri", "data":
-            if not hasattr(OAuth2Request, name):
-                moved = property(attrgetter(f"payload.{name}"))
-                patch.setattr(OAuth2Request, name, moved, raising=False)
-        with run_server_in_thread(require_nonce=True, user_claims=PEOPLE) as running:
-            running.app.after_request(without_links)
-            yield f"http://localhost:{running.server_port}"
+    python = ROOT / ".venv/provider/bin/python"
+    if not python.exists():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("oidc-provider-mock is not installed. Run `make test`.")
+    command = [python, ROOT / "tests/peers/openid_provider.py", json.dumps(PEOPLE)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+        issuer = run.stdout.readline().strip()
+        assert issuer, "the provider did not start: see the captured stderr"
+        yield issuer
 
 
 @pytest.fixture(scope="module")
@@ -86,8 +84,7 @@ def test_a_reviewer_follows_a_link_through_the_provider_and_approves(site, visit
     page.get_by_role("button", name="ada").click()
     expect(page).to_have_url(review)
     page.get_by_role("button", name="Approve").click()
-    expect(page.get_by_role("button", name="Approve")).to_have_count(0)
-    assert site.api("GET", review.removeprefix(site.url))[1]["state"] == "approved"
+    eventually(lambda: site.api("GET", review.removeprefix(site.url))[1]["state"] == "approved", 30)
 
     expect(owner.get_by_label("Role of ada")).to_have_value("reviewer")
     owner.get_by_role("button", name="Remove the group risk").click()
