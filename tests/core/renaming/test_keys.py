@@ -327,6 +327,7 @@ def test_an_expected_message_of_the_engine_changes_and_one_of_the_rules_does_not
         ("lines", "lines.qty", "n", '"lines" is used whole'),
         ('getValue(lines[1], "qty")', "lines.qty", "n", '"lines" is used whole'),
         ("other", "x.a", "b", '"x" gets a whole value'),
+        ("born.year", "born.year", "y", "may be a part of a date"),
         ("1", "totl", "paid", 'r has no key "totl". Did you mean "total"?'),
         ("1", "lines.qty", "order.qty", "cannot move"),
         ("1", "total", "a..b", "is not a key"),

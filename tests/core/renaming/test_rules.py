@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.core.projects import files_of
+from tests.core.projects import CASES, RULESET, files_of
 from tests.core.renaming.test_keys import ASSISTANT, spelt
 from workbench.core.formats.validation import validate
 from workbench.core.model.problems import ProblemsError
-from workbench.core.renaming.rules import rename_rule
+from workbench.core.renaming.rules import follow_renamed_rules, rename_rule
 
 RULES = """
     invariants: [{name: gold, expected: {rules: {matched: «gold»}}}]
@@ -63,3 +63,10 @@ def test_a_problem_elsewhere_in_the_rule_set_does_not_keep_the_cases_behind():
 def test_a_name_that_is_taken_or_missing_is_refused(automation, old, new, reason):
     with pytest.raises(ProblemsError, match=reason):
         rename_rule(project("gold"), automation, old, new)
+
+
+def test_cases_follow_rules_that_have_traded_names_in_their_file():
+    case = "caseId: c\nexpected: {rules: {matched: %s, notMatched: %s}}"
+    files = files_of("rules: [{name: b}, {name: a, enabled: false}]", case % ("a", "b"))
+    written = follow_renamed_rules(files, RULESET, {"b": "a", "a": "b"})
+    assert written == {CASES: (case % ("b", "a")).encode()}

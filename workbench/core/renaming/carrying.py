@@ -201,10 +201,10 @@ def _rewriters(
                 yield path, partial(rewritten_cases, vocabulary=vocabulary, subject=subject)
 
 
-_Judgement = tuple[Case, object]
+_Judgements = dict[tuple[str, str], tuple[Case, object]]
 
 
-def _judgements(loaded: Validation, extent: Extent, moment: datetime) -> list[_Judgement]:
+def _judgements(loaded: Validation, extent: Extent, moment: datetime) -> _Judgements:
     """With no outside, so that nothing real is asked: no model, script or connection."""
     project, faulty = loaded.project, {problem.file for problem in loaded.problems}
     cases = [
@@ -215,14 +215,14 @@ def _judgements(loaded: Validation, extent: Extent, moment: datetime) -> list[_J
         and not project.problems_of(case.automation)
     ]
     results = run_suite(project, cases, RunOptions(masked=False))
-    return [
-        (case, (result.verdict, [row.status for row in result.rows]))
-        for case, result in zip(cases, results, strict=True)
-    ]
+    return {
+        (case.automation, case.case_id): (case, (got.verdict, [row.status for row in got.rows]))
+        for case, got in zip(cases, results, strict=True)
+    }
 
 
-def _differing(before: list[_Judgement], after: list[_Judgement]) -> list[Case]:
-    return [case for (case, was), (_, now) in zip(before, after, strict=True) if was != now]
+def _differing(before: _Judgements, after: _Judgements) -> list[Case]:
+    return [case for key, (case, was) in before.items() if key not in after or after[key][1] != was]
 
 
 def _messages(cases: list[Case]) -> frozenset[str]:

@@ -1,11 +1,12 @@
 """Renames a key of a rule set, in every rule set that shares it and in all their cases."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from workbench.core.formats.layout import is_recording, is_yaml, owner_of
 from workbench.core.formats.validation import Validation, validate
+from workbench.core.language import paths, ranges
 from workbench.core.language.conditions import Named, walk
 from workbench.core.language.keys import is_index
 from workbench.core.language.spelling import squeezed
@@ -36,8 +37,9 @@ def rename_key(files: Files, automation: str, old: str, new: str) -> RenamePlan:
     _require_readable(files, before, extent)
     family = [name for name in extent.subjects if name in project.rulesets]
     _refuse_outside_keys(project, family, change)
+    _refuse_built_in_parts(before, family, change)
     if not (written := carry(files, before, extent)):
-        keys = sorted({".".join(place_of(key)) for key in _keys_of(project, automation)})
+        keys = [key for key in keys_of_ruleset(project, automation) if key != change.label]
         refuse(f'{automation} has no key "{old}".{suggest(old, keys)}')
     notes = (
         *_warnings(files, project, automation, extent),
@@ -85,6 +87,12 @@ def _require_readable(files: Files, before: Validation, extent: Extent) -> None:
         raise ProblemsError(
             [Problem("", 0, message), *(each for each in before.problems if each.file in unsure)]
         )
+
+
+def keys_of_ruleset(project: ParsedProject, name: str) -> list[str]:
+    """Those that can be asked for: each key, and each object or list that holds one."""
+    places = set(map(place_of, _keys_of(project, name)))
+    return sorted({".".join(place[: at + 1]) for place in places for at in range(len(place))})
 
 
 def _keys_of(project: ParsedProject, name: str) -> list[str]:
@@ -148,11 +156,9 @@ def _changed(subject: Subject, file: str, parts: Mapping[str, object], used: set
 def _informed(change: KeyChange, before: Validation, family: set[str]) -> KeyChange:
     """With all that the rule sets and their cases tell of the context's shape."""
     vocabularies = [Vocabulary.of(before.project, name) for name in family]
-    supplied = [key for each in vocabularies for key in (*each.declared, *each.written)]
-    keys = {change.label, *supplied}.union(*(each.read for each in vocabularies))
-    for case in (case for case in before.cases if case.automation in family):
-        keys.update(key for step in case.steps for key in keys_in(step.input.context))
-    places = set(map(place_of, keys))
+    supplied = _supplied(before.project, family)
+    keys = {change.label, *supplied, *_given_by_cases(before, family)}
+    places = set(map(place_of, keys.union(*(each.read for each in vocabularies))))
     lists = {place for each in vocabularies for place in _declared_lists(each.fields, CONTEXT)}
     lookups = (step for each in vocabularies for step, _ in each.reach.lookups)
     return replace(
@@ -237,6 +243,27 @@ def _refuse_outside_keys(project: ParsedProject, family: list[str], change: KeyC
                 f'Nothing in {name} supplies "{change.label}", so it may come from the action '
                 f"{_open_actions(project, name)[0]}, which declares no outputs. Declare them first."
             )
+
+
+def _refuse_built_in_parts(before: Validation, family: list[str], change: KeyChange) -> None:
+    """`born.year` is a key only if something gives it. Otherwise it is the year of a date."""
+    if len(change.old) > 1 and change.old[-1] in (*paths.PROPERTIES, *ranges.PROPERTIES):
+        given = (*_supplied(before.project, family), *_given_by_cases(before, family))
+        if not any(_is_in(change, key) for key in given):
+            refuse(
+                f'Nothing gives "{change.label}", so "{change.old[-1]}" may be a part of a date, '
+                "a duration or a range, whose name is fixed. If it is a key, declare it first."
+            )
+
+
+def _supplied(project: ParsedProject, family: Iterable[str]) -> list[str]:
+    vocabularies = (Vocabulary.of(project, name) for name in family)
+    return [key for each in vocabularies for key in (*each.declared, *each.written)]
+
+
+def _given_by_cases(before: Validation, family: Collection[str]) -> set[str]:
+    steps = (step for case in before.cases if case.automation in family for step in case.steps)
+    return {key for step in steps for key in keys_in(step.input.context)}
 
 
 def _is_in(change: KeyChange, key: str) -> bool:

@@ -20,6 +20,7 @@ from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.formats.layout import is_defaults
 from workbench.core.model.definitions import Kind
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, PROJECT_FILE, Files
+from workbench.core.renaming.rules import follow_renamed_rules
 from workbench.core.yaml import documents, eliding
 from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.merging import merge
@@ -65,6 +66,7 @@ class EditorDraft(msgspec.Struct, frozen=True):
     A case's very large values stay on the server, and `whole_text` puts them back.
     `revision` is the one that the text was read from, and `digest` is of the text as it was then.
     `opened` names the part of the form that is unfolded or highlighted.
+    `renamed` gives, for each rule whose name the form has changed, the name that it was saved with.
     """
 
     subject: Subject
@@ -76,6 +78,7 @@ class EditorDraft(msgspec.Struct, frozen=True):
     view: View = View.FORM
     opened: str = ""
     page: int = 1
+    renamed: dict[str, str] = {}
 
     @property
     def is_new(self) -> bool:
@@ -201,7 +204,7 @@ def save(place: Place, draft: EditorDraft) -> Saved:
             return {draft.file: close_text(data, documents.add(open_text(data), draft.text))}
 
         return edit_files(place.actor, place.project, append)
-    return _write(place, draft.file, draft.revision, whole_text(place, draft)[0])
+    return _write(place, draft, draft.revision, whole_text(place, draft)[0])
 
 
 def save_over(place: Place, draft: EditorDraft, seen: int, *, keep_theirs: bool) -> Saved:
@@ -210,7 +213,7 @@ def save_over(place: Place, draft: EditorDraft, seen: int, *, keep_theirs: bool)
     if keep_theirs:
         base, theirs = (_text_at(place, draft.file, at) for at in (draft.revision, seen))
         text = merge(base, text, theirs).text
-    return _write(place, draft.file, seen, text)
+    return _write(place, draft, seen, text)
 
 
 def describe(place: Place, draft: EditorDraft, conflict: EditConflict) -> Clash:
@@ -222,9 +225,14 @@ def describe(place: Place, draft: EditorDraft, conflict: EditConflict) -> Clash:
     return Clash(clash.author, conflict.revision, clash.theirs is None, overlaps, diffs)
 
 
-def _write(place: Place, path: str, base: int, text: str) -> Saved:
-    data = close_text(files_at(place, base).get(path, b""), text)
-    return save_files(place.actor, place.project, base, {path: data})
+def _write(place: Place, draft: EditorDraft, base: int, text: str) -> Saved:
+    path, was = draft.file, files_at(place, base).get(draft.file, b"")
+    changes = {path: close_text(was, text)}
+    if draft.renamed and place.files.get(path) == was:
+        # From the newest draft, so that a case that was saved meanwhile is carried along too.
+        files, base = {**place.files, **changes}, place.revision
+        changes |= follow_renamed_rules(files, path, draft.renamed)
+    return save_files(place.actor, place.project, base, changes)
 
 
 def _text_at(place: Place, path: str, revision: int) -> str:

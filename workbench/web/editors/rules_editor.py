@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 
 from django.core.paginator import Paginator
+from django.http import QueryDict
 from msgspec import Struct
 
 from workbench.core.formats.sentences import Fragments, assumed, sentence
@@ -60,6 +61,19 @@ class RulesEditor(DefinitionEditor):
         else:
             form = rule.rule_form(At.top(text), number(self.draft.opened, -1), self.words)
         return {"form": form, **super().parts(text)}
+
+    def fill(self, posted: QueryDict) -> None:
+        """Notes a rule's new name, so that saving can give it to the cases too."""
+        before = self._names()
+        super().fill(posted)
+        after, renamed = self._names(), dict(self.draft.renamed)
+        for old, new in zip(before, after, strict=True):
+            if old != new:
+                saved = renamed.pop(old, old)
+                # While two rules have one name, nothing tells which of them is which.
+                if before.count(old) == after.count(new) == 1:
+                    renamed[new] = saved
+        self.draft = self.draft.but(renamed=renamed)
 
     def press(self, name: str) -> None:
         verb, _, which = name.partition(" ")
@@ -132,7 +146,9 @@ class RulesEditor(DefinitionEditor):
             self.write(edits.move(text, _RULES, position, target))
             places.insert(target, places.pop(position))
         else:
-            self.write(edits.remove(text, (*_RULES, position)))
+            gone = self._names()[position]
+            kept = {new: old for new, old in self.draft.renamed.items() if new != gone}
+            self.draft = self.draft.but(text=edits.remove(text, (*_RULES, position)), renamed=kept)
             places.pop(position)
         if opened >= 0:
             self.draft = self.draft.but(
@@ -143,7 +159,8 @@ class RulesEditor(DefinitionEditor):
         return [typed.shown_text(find(each, ("name",))) for each in self.rules]
 
     def _unused(self, name: str) -> str:
-        return unused(name, set(self._names()))
+        """Nor one that a rule had until just now, which its cases still have."""
+        return unused(name, {*self._names(), *self.draft.renamed.values()})
 
     def _order(self) -> list[int]:
         rules = self.rules

@@ -9,7 +9,16 @@ from workbench.core.yaml.tree import TRUE, Tree, is_null
 from workbench.web.editors.forms import fields
 from workbench.web.editors.forms.assumptions import assumptions
 from workbench.web.editors.forms.vocabulary import Vocabulary
-from workbench.web.editors.forms.widgets import At, Button, Field, Group, Line, Widget, Words
+from workbench.web.editors.forms.widgets import (
+    At,
+    Button,
+    Field,
+    FieldEffect,
+    Group,
+    Line,
+    Widget,
+    Words,
+)
 
 ORDER = (
     "description",
@@ -58,7 +67,22 @@ def settings_form(top: At, words: Vocabulary) -> list[Widget]:
     inputs = declarations(top / "inputs", "Input", ORDER)
     assumed = assumptions(top / "assume", words, ORDER)
     outputs = declarations(top / "outputs", "Output", ORDER, has_marks=False)
+    for group in (inputs, outputs):
+        _offer_renaming(group)
     return [Group("fields", general), inputs, assumed, outputs, *fields.kept(top, ORDER)]
+
+
+def _offer_renaming(group: Group, holder: str = "") -> None:
+    """The fields of a list's members are in a group below the list's own line."""
+    key = ""
+    for widget in group.children:
+        match widget:
+            case Group():
+                _offer_renaming(widget, f"{key}.")
+            case Line(parts=[Field(effect=FieldEffect.NAME) as name, *_]) if name.value:
+                key, label = holder + name.value, "Rename in every file…"
+                button = Button(f"{name.name}-everywhere", label, "pencil", str, renames=key)
+                widget.actions.insert(-1, button)
 
 
 def description(top: At, order: tuple[str, ...], example: str) -> Field:

@@ -49,10 +49,13 @@ class Field:
 
 @dataclass
 class Button:
+    """With `renames`, it opens the dialog that renames that key, in place of an edit."""
+
     name: str
     label: str
     icon: str
     edit: Edit
+    renames: str = ""
     kind = "button"
 
 
