@@ -23,6 +23,12 @@ def rename(
         Path, typer.Argument(metavar="PATH", help="An automation's folder, or the project's.")
     ],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The new name.")],
+    key: Annotated[
+        str | None, typer.Option("--key", metavar="OLD", help="Rename this key of the rule set.")
+    ] = None,
+    rule: Annotated[
+        str | None, typer.Option("--rule", metavar="OLD", help="Rename this rule of the rule set.")
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the changes, and write nothing.")
     ] = False,
@@ -36,11 +42,15 @@ def rename(
     # A case file or a table is not taken to mean the automation that holds it.
     if not (is_project or (automation and inside.count("/") == 1)):
         fail(f"{path} is neither an automation's folder nor the project's.", as_json)
+    if key is not None and rule is not None:
+        fail("Rename one thing at a time: give --key or --rule.", as_json)
+    if automation is None and (key, rule) != (None, None):
+        fail("For --key or --rule, PATH is a rule set's folder, such as rulesets/refunds.", as_json)
     files = read_folder(root)
     if automation is None:
         plan = rename_project(files, new)
     else:
-        plan = plan_rename(files, RenameRequest(automation, new))
+        plan = plan_rename(files, RenameRequest(automation, new, key, rule))
     previews = plan.preview(files)
     if not dry_run:
         write_together(root, plan.written, plan.moved)
