@@ -328,6 +328,7 @@ def test_an_expected_message_of_the_engine_changes_and_one_of_the_rules_does_not
         ('getValue(lines[1], "qty")', "lines.qty", "n", '"lines" is used whole'),
         ("other", "x.a", "b", '"x" gets a whole value'),
         ("born.year", "born.year", "y", "may be a part of a date"),
+        ("count(lines[qty > 1])", "qty", "n", 'Did you mean "lines.qty"?'),
         ("1", "totl", "paid", 'r has no key "totl". Did you mean "total"?'),
         ("1", "lines.qty", "order.qty", "cannot move"),
         ("1", "total", "a..b", "is not a key"),

@@ -40,7 +40,8 @@ def rename_key(files: Files, automation: str, old: str, new: str) -> RenamePlan:
     _refuse_built_in_parts(before, family, change)
     if not (written := carry(files, before, extent)):
         keys = [key for key in keys_of_ruleset(project, automation) if key != change.label]
-        refuse(f'{automation} has no key "{old}".{suggest(old, keys)}')
+        inner = [f' Did you mean "{key}"?' for key in keys if key.endswith(f".{old}")]
+        refuse(f'{automation} has no key "{old}".{inner[0] if inner else suggest(old, keys)}')
     notes = (
         *_warnings(files, project, automation, extent),
         *left_alone(files, written, before, extent),
