@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fixtures.claims import CLAIMS, claims_files, go_live
+from tests.fixtures.claims import CLAIMS, RULES, claims_files, go_live
 from tests.fixtures.shipping import release_all
 from workbench.apps.accounts.errors import Conflict, Forbidden
 from workbench.apps.auditing import audit_report_of
@@ -11,14 +11,17 @@ from workbench.apps.executions.services.answer_step import answer_step
 from workbench.apps.executions.services.execute import execute
 from workbench.apps.projects.queries import get_project, list_automations
 from workbench.apps.projects.services.create_project import create_project
-from workbench.apps.projects.services.edit_files import replace_draft
+from workbench.apps.projects.services.edit_files import edit_files, replace_draft
 from workbench.apps.projects.services.rename import rename
 from workbench.apps.projects.services.rename_project import rename_project
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.projects.snapshots import newest_snapshot
+from workbench.apps.projects.unaccepted import list_unaccepted
 from workbench.apps.projects.vault import Vault
 from workbench.apps.releases.changes import changes_since_version
 from workbench.apps.releases.gate import gates
+from workbench.apps.releases.reviews import written_by
+from workbench.apps.releases.seals import hashes_of
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.run_release import run_release
 from workbench.apps.runs.queries.comparison import RunComparison, compare_runs
@@ -227,3 +230,22 @@ def test_a_projects_old_name_still_leads_to_it_and_nobody_gets_it(
     assert (get_project(owner, "other").revision, other.former_names.count()) == (1, 0)
     rename_project(owner, project, "claims")
     assert get_project(owner, "payouts").name == "claims"
+
+
+def test_a_rename_does_not_hide_who_wrote_it(owner, teammate, project):
+    rules = CLAIMS[RULES].replace("100", "200").encode()
+    edit_files(teammate, project, lambda draft: {RULES: rules})
+    rename(owner, project, RenameRequest("claims", "payouts"), project.revision)
+    row = project.automations.get(name="payouts")
+    revision = project.revisions.latest("number")
+    review = project.reviews.create(
+        automation=row, revision=revision, asked_by=owner.user, **hashes_of(row)
+    )
+    assert written_by(teammate.user.pk, [review]) == {review}
+
+
+def test_a_rename_does_not_accept_an_ais_removal(owner, ai, project):
+    edit_files(ai, project, lambda draft: {"rulesets/claims/tests/main.yaml": None})
+    rename(owner, project, RenameRequest("claims", "payouts"), project.revision)
+    unaccepted = list_unaccepted(owner, project, project.automations.get(name="payouts"))
+    assert [each.path for each in unaccepted] == ["rulesets/payouts/tests/main.yaml"]

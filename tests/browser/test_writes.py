@@ -234,6 +234,15 @@ def back_test(walk, server, serve_files):
     walk.visit(panel, drawn, only={"delete-dataset"})
 
 
+def rename(walk, shop):
+    opens = "[aria-label='More actions']", "#rename-automation"
+    previews = types("dialog:modal [name=name]", "rebate"), "dialog:modal .btn.primary"
+    url = shop.url("discount", tab="definition")
+    walk.visit(url, *opens, *previews, appears("[name=confirmed]"), only={"editors:rename"})
+    named = types("[aria-label='Project name']", f"new-{shop.name}")
+    walk.visit(shop.url() + "settings?tab=project", named, only={"rename-project"})
+
+
 def leave(walk, site, shown):
     project = f"{site}/p/{shown.name}/"
     for path in (
@@ -271,6 +280,7 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
     accept(admin, serve_files(SHOP))
     keep_what_was_said(admin, serve_files)
     back_test(admin, server, serve_files)
+    rename(admin, serve_files(SHOP))
     _, execute = serve_claims(server)
     admin.visit(f"{server.url}/executions/{execute(900)}", only={"cancel-execution"})
     resume(admin, server, execute(50))

@@ -27,3 +27,16 @@ def test_if_the_folder_cannot_move_every_file_is_put_back(cli, desk):
 
 def test_a_file_is_not_taken_for_its_automation(cli, desk):
     assert cli("rename", first_action(desk) / "action.yaml", "other").code == 3
+
+
+def test_a_back_test_compares_with_a_copy_from_before_the_rename(cli, tmp_path):
+    for copy in "old", "new":
+        folder = tmp_path / copy / "rulesets/fee"
+        folder.mkdir(parents=True)
+        (tmp_path / copy / "project.yaml").write_text("name: p")
+        (folder / "ruleset.yaml").write_text("rules: [{name: a, then: [{set: {fee: {key: n}}}]}]")
+    (tmp_path / "rows.csv").write_text("n\n1\n2\n")
+    assert cli("rename", folder, "levy").code == 0
+    rows = "--rows", tmp_path / "rows.csv", "--against", tmp_path / "old"
+    done = cli("what-if", folder.with_name("levy"), *rows)
+    assert done.code == 0 and "2 rows" in done.out

@@ -29,10 +29,12 @@ from workbench.core.datasets.writing import Form
 from workbench.core.formats.cases import read_case
 from workbench.core.formats.folder import find_project, read_folder
 from workbench.core.formats.loading import load_project
+from workbench.core.formats.renames import new_names
 from workbench.core.language.codec import pack, unpack
 from workbench.core.language.values import Context
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import Files, ParsedProject
+from workbench.core.renaming.earlier import project_as
 from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.yaml.nodes import parse_value
 
@@ -105,7 +107,7 @@ def fold_rows(target: Target, name: str, options: Options) -> Folded:
             "--against git:REF for a commit, or --set KEY=VALUE for other inputs."
         )
     files = target.files if options.against is None else _files_of(options.against, target, name)
-    versions = _version(files, name, options.against or ""), target.project
+    versions = _version(files, target, name, options.against or ""), target.project
     format = options.out and out_format(options.out, options.rows)
     with progress_bar(options.as_json) as show:
         show(0, 0, f"Reading {options.rows}")
@@ -150,7 +152,7 @@ def _files_of(against: str, target: Target, name: str) -> Files:
     if against.startswith("release:"):
         from workbench.cli.remote.releases import released_files
 
-        return released_files(target.root, against.removeprefix("release:"), name)
+        return released_files(target.root, against.removeprefix("release:"), name, target.files)
     folder = Path(against).expanduser()
     if not against or not folder.exists():
         refuse(f'--against: there is no folder "{against}". For a commit, write git:{against}.')
@@ -162,11 +164,16 @@ def _files_of(against: str, target: Target, name: str) -> Files:
     return read_folder(root, everything=False)
 
 
-def _version(files: Files, name: str, against: str) -> ParsedProject:
+def _version(files: Files, target: Target, name: str, against: str) -> ParsedProject:
+    """Under the target's names, so that a rename is no difference."""
     project = load_project(files)
-    if problems := project.problems_of(name) if name in project.automations else ():
+    renamed = new_names(files, target.files, project.automations)
+    names = {old: new for old, new in renamed.items() if new in target.project.automations}
+    then = next((old for old, new in names.items() if new == name), name)
+    if problems := project.problems_of(then) if then in project.automations else ():
         place = f"{against.rstrip('/')}{':' if against.startswith(('git:', 'release:')) else '/'}"
         raise ProblemsError(replace(each, file=place + each.file) for each in problems)
+    project = project_as(project, files, names)
     if name not in project.rulesets:
         refuse(f'--against: {against} has no rule set "{name}", so there is nothing to compare.')
     return project

@@ -27,7 +27,9 @@ class NamedAsIn:
 
     def paths(self, revision: Revision, paths: Iterable[str]) -> dict[str, str]:
         """Those paths of that revision, each under the one that it would have."""
-        return paths_as(snapshot_of(revision).definitions, paths, self._names(revision))
+        if not (names := self._names(revision)):
+            return {path: path for path in paths}
+        return paths_as(snapshot_of(revision).definitions, paths, names)
 
     def _names(self, revision: Revision) -> dict[str, str]:
         pairs = ((r.name_at(revision.number), r.name_at(self._revision)) for r in self._renamed)

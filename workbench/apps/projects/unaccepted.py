@@ -19,6 +19,7 @@ from workbench.apps.projects.blobs import digest_of
 from workbench.apps.projects.models import Automation, Mark, MarkedContent, Project
 from workbench.apps.projects.snapshots import Snapshot, newest_snapshot
 from workbench.apps.projects.sql import has_any
+from workbench.core.formats.layout import owner_of
 
 Tree = Mapping[str, str]
 
@@ -61,6 +62,22 @@ def mark_save(
         if mark.base_digest == NO_FILE and mark.path not in after:
             mark.accepted_in = project.revision
             mark.save(update_fields=["accepted_in"])
+
+
+def carry_removals(project: Project, before: Tree, renamed: Mapping[str, str]) -> None:
+    """A file that an AI removed does not move with its folder, yet is still missing from it."""
+    marks = {mark.path: mark for mark in project.marks.filter(accepted_in=None)}
+    for path, mark in marks.items():
+        is_removal = path not in before and mark.since < project.revision
+        if is_removal and (name := owner_of(path) or "") in renamed:
+            kind, _, inside = path.split("/", 2)
+            if (moved := f"{kind}/{renamed[name]}/{inside}") not in marks:
+                project.marks.create(
+                    path=moved,
+                    author_id=mark.author_id,
+                    since=project.revision,
+                    base_digest=mark.base_digest,
+                )
 
 
 def _inherited(

@@ -16,6 +16,7 @@ from workbench.apps.projects import parsing
 from workbench.apps.projects.access import memberships, require, rights_in
 from workbench.apps.projects.hash_cache import cached_content_hash
 from workbench.apps.projects.models import Revision
+from workbench.apps.projects.named_as import NamedAsIn
 from workbench.apps.projects.queries import among_visible, get_readable
 from workbench.apps.projects.snapshots import Snapshot, snapshot_of
 from workbench.apps.releases.approvals import PROMOTED, SUPERSEDED, decisions_on
@@ -30,6 +31,7 @@ from workbench.apps.releases.seals import OF_THE_DRAFT, hashes_of
 from workbench.apps.runs.models import Result, Target, TestRun
 from workbench.core.formats.hashing import connections_hash
 from workbench.core.formats.layout import SHARED_FILES
+from workbench.core.formats.renames import RENAMES_FILE
 
 OWN_CHANGE = "You have a hand in this change, so another reviewer has to decide on it."
 _SAME = Q(content_hash=OuterRef("content_hash"), connections_hash=OuterRef("connections_hash"))
@@ -80,7 +82,10 @@ def _saves(user_id: int, spans: dict[Review, range]) -> Iterator[Revision]:
 def _changed(review: Review, save: Revision) -> bool:
     assert review.automation is not None
     name, reviewed = review.automation.name_at(review.revision.number), snapshot_of(review.revision)
-    touched = [path for path in save.changed if reviewed.definitions.touches(name, path)]
+    changed = save.changed
+    if review.automation.names or RENAMES_FILE in reviewed.files:
+        changed = NamedAsIn(review.project_id, reviewed.number).paths(save, changed)
+    touched = [path for path in changed if reviewed.definitions.touches(name, path)]
     if not touched:
         return False
     tree_before = vars(save)["tree_before"]

@@ -8,7 +8,8 @@ from workbench.cli.remote import credentials
 from workbench.cli.remote.client import Client, project_path
 from workbench.cli.remote.errors import RemoteError
 from workbench.cli.remote.syncing import scope_of
-from workbench.core.model.project import is_for_testing
+from workbench.core.formats.renames import new_names
+from workbench.core.model.project import Files, is_for_testing
 
 
 class _Release(msgspec.Struct, frozen=True):
@@ -16,13 +17,14 @@ class _Release(msgspec.Struct, frozen=True):
     versions: dict[str, int]
 
 
-def released_files(root: Path, number: str, ruleset: str) -> dict[str, bytes]:
+def released_files(root: Path, number: str, ruleset: str, here: Files) -> dict[str, bytes]:
     """Of the server's project that has the name of the one in `root`, without its cases."""
     if not (number.isascii() and number.isdigit()):
         raise RemoteError("--against: a release is named by its number, as in release:3.")
     client, project = Client(credentials.current()), scope_of(root, root).project
     release = client.call("GET", f"{project_path(project)}/releases/{number}", _Release)
-    if ruleset not in release.versions:
-        raise RemoteError(f"Release {number} has no {ruleset}, so there is nothing to compare.")
     files = client.files(project, release.revision)
+    renamed = new_names(files, here, release.versions)
+    if ruleset not in (renamed.get(name, name) for name in release.versions):
+        raise RemoteError(f"Release {number} has no {ruleset}, so there is nothing to compare.")
     return {path: data for path, data in files.items() if not is_for_testing(path)}
