@@ -34,7 +34,7 @@ from workbench.core.language.codec import pack, unpack
 from workbench.core.language.values import Context
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import Files, ParsedProject
-from workbench.core.renaming.earlier import project_as
+from workbench.core.renaming.earlier import files_as
 from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.yaml.nodes import parse_value
 
@@ -107,7 +107,8 @@ def fold_rows(target: Target, name: str, options: Options) -> Folded:
             "--against git:REF for a commit, or --set KEY=VALUE for other inputs."
         )
     files = target.files if options.against is None else _files_of(options.against, target, name)
-    versions = _version(files, target, name, options.against or ""), target.project
+    files, before = _version(files, target, name, options.against or "")
+    versions = before, target.project
     format = options.out and out_format(options.out, options.rows)
     with progress_bar(options.as_json) as show:
         show(0, 0, f"Reading {options.rows}")
@@ -164,7 +165,7 @@ def _files_of(against: str, target: Target, name: str) -> Files:
     return read_folder(root, everything=False)
 
 
-def _version(files: Files, target: Target, name: str, against: str) -> ParsedProject:
+def _version(files: Files, target: Target, name: str, against: str) -> tuple[Files, ParsedProject]:
     """Under the target's names, so that a rename is no difference."""
     project = load_project(files)
     renamed = new_names(files, target.files, project.automations)
@@ -173,10 +174,12 @@ def _version(files: Files, target: Target, name: str, against: str) -> ParsedPro
     if problems := project.problems_of(then) if then in project.automations else ():
         place = f"{against.rstrip('/')}{':' if against.startswith(('git:', 'release:')) else '/'}"
         raise ProblemsError(replace(each, file=place + each.file) for each in problems)
-    project = project_as(project, files, names)
+    if names:
+        files = files_as(project, files, names)
+        project = load_project(files)
     if name not in project.rulesets:
         refuse(f'--against: {against} has no rule set "{name}", so there is nothing to compare.')
-    return project
+    return files, project
 
 
 def _start(

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from workbench.apps.projects.models import Automation, Revision
 from workbench.apps.projects.snapshots import snapshot_of
+from workbench.core.formats.loading import load_project
 from workbench.core.model.observation import Observation
 from workbench.core.model.project import ParsedProject
-from workbench.core.renaming.earlier import observation_as, paths_as, project_as
+from workbench.core.renaming.earlier import files_as, observation_as, paths_as
 
 
 class NamedAsIn:
@@ -20,7 +21,11 @@ class NamedAsIn:
         snapshot, names = snapshot_of(revision), self._names(revision)
         own = snapshot.definitions
         key = "named as", *sorted(names.items())
-        return own.once(key, lambda: project_as(own, snapshot.files, names)) if names else own
+        return (
+            own.once(key, lambda: load_project(files_as(own, snapshot.files, names)))
+            if names
+            else own
+        )
 
     def observation(self, revision: Revision, observed: Observation) -> Observation:
         return observation_as(snapshot_of(revision).definitions, observed, self._names(revision))

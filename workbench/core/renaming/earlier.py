@@ -5,22 +5,19 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from workbench.core.formats.layout import owner_of
-from workbench.core.formats.loading import load_project
 from workbench.core.model.observation import Call, Observation
 from workbench.core.model.project import Files, ParsedProject, is_for_testing
 from workbench.core.renaming.uses import Use, renamed_text, rewrite_uses
 
 
-def project_as(project: ParsedProject, files: Files, names: Mapping[str, str]) -> ParsedProject:
-    """`names` has each old name's new one. The result has no cases."""
-    if not names:
-        return project
+def files_as(project: ParsedProject, files: Files, names: Mapping[str, str]) -> Files:
+    """`names` has each old name's new one. Cases are left out."""
     names = _with_displaced(project, names)
     own = {path: files[path] for path in files if not is_for_testing(path)}
     own |= rewrite_uses(
         project, own, lambda file, line, use, text: renamed_text(use, text, names), lambda _: True
     )
-    return load_project({new: own[old] for new, old in paths_as(project, own, names).items()})
+    return {new: own[old] for new, old in paths_as(project, own, names).items()}
 
 
 def paths_as(
@@ -41,7 +38,7 @@ def paths_as(
 def observation_as(
     project: ParsedProject, observed: Observation, names: Mapping[str, str]
 ) -> Observation:
-    """Of an execution of `project`, as one of `project_as` would have gone."""
+    """Of an execution of `project`, as one of `files_as` would have gone."""
     if not names:
         return observed
     names = _with_displaced(project, names)
