@@ -1,6 +1,13 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.claims import serve_claims
+
+
+@pytest.fixture
+def tolerated():
+    """The open page hears that its project is gone."""
+    return ["WebSocket", "404"]
 
 
 def test_a_reference_is_erased_a_period_is_set_and_the_project_is_deleted(server, page):

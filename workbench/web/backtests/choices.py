@@ -14,6 +14,7 @@ from workbench.apps.backtests import sides
 from workbench.apps.backtests.models import Backtest, Dataset
 from workbench.apps.backtests.queries import columns_of
 from workbench.apps.backtests.starting import Choice
+from workbench.apps.executions.models import Status
 from workbench.apps.executions.queries import list_executions
 from workbench.apps.projects.models import Revision
 from workbench.apps.releases.queries import list_versions
@@ -77,6 +78,7 @@ def first_asked(place: Place, last: Backtest | None) -> Asked:
 def live_options(place: Place) -> list[tuple[Option, int]]:
     """With how many executions each has. A lone environment is not worth a line of its own."""
     executions = list_executions(place.actor, place.project, place.automation).order_by()
+    executions = executions.exclude(status=Status.ERASED)
     counts = sorted(executions.values_list("environment").annotate(Count("pk")))
     every = Option(LIVE, "Live executions"), sum(count for _, count in counts)
     each = [(Option(LIVE + name, f"Live executions in {name}"), count) for name, count in counts]
