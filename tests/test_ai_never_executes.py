@@ -160,7 +160,16 @@ SHIPPING = {
     "PATCH projects/<name>/retention": {"executionDays": 1},
     "DELETE projects/<name>": {"confirm": "any"},
 }
-API |= SHIPPING
+NOTICES = {
+    "GET projects/<name>/webhooks": None,
+    "POST projects/<name>/webhooks": {"name": "mine", "url": "http://127.0.0.1"},
+    "PATCH projects/<name>/webhooks/<webhook>": {},
+    "DELETE projects/<name>/webhooks/<webhook>": None,
+    "POST projects/<name>/webhooks/<webhook>/test": None,
+    "GET projects/<name>/deliveries": None,
+    "POST projects/<name>/deliveries/<delivery>/retry": None,
+}
+API |= SHIPPING | NOTICES
 REFUSED = {"POST projects", "POST automations/<id>/action-runs"} | {r for r in API if "secret" in r}
 REFUSED |= {
     "POST projects/<name>/transcripts",
@@ -173,6 +182,7 @@ REFUSED |= {
 REFUSED |= {*SHIPPING, "PUT projects/<name>/folder", "GET projects/<name>/audit-log"}
 REFUSED |= {"POST projects/<name>/datasets", "DELETE datasets/<id>", "POST backtests/<id>/cases"}
 REFUSED |= {route for route in API if "/rows" in route}
+REFUSED |= {*NOTICES}
 PAGES = pages.OPEN | pages.PERSONAL | pages.OF_A_PROJECT.keys()
 SOCKETS = ["live/<str:project>/socket"]
 OF_ITEM = {"project": "{project}", "name": "{item}"}

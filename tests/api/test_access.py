@@ -17,6 +17,8 @@ from workbench.api.urls import urlpatterns
 from workbench.apps.accounts.rights import KeyAccess
 from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.backtests.services.start_backtest import start_backtest
+from workbench.apps.notifications.services.deliveries import send_test
+from workbench.apps.notifications.services.webhooks import add_webhook
 from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.projects.services.secrets import set_secret
 from workbench.apps.releases.services.ask_for_review import ask_for_review
@@ -120,6 +122,13 @@ ROUTES = {
     ("PUT", "projects/<name>/folder"): ({"owner"}, 200, {"folder": ""}),
     ("GET", "projects/<name>/group-roles"): ({"owner"}, 200, None),
     ("PUT", "projects/<name>/group-roles"): ({"owner"}, 200, {"groups": {"staff": "viewer"}}),
+    ("GET", "projects/<name>/webhooks"): ({"owner"}, 200, None),
+    ("POST", "projects/<name>/webhooks"): ({"owner"}, 201, {"name": "a", "url": "http://[::1]"}),
+    ("PATCH", "projects/<name>/webhooks/<webhook>"): ({"owner"}, 200, {"format": "slack"}),
+    ("DELETE", "projects/<name>/webhooks/<webhook>"): ({"owner"}, 200, None),
+    ("POST", "projects/<name>/webhooks/<webhook>/test"): ({"owner"}, 202, None),
+    ("GET", "projects/<name>/deliveries"): ({"owner"}, 200, None),
+    ("POST", "projects/<name>/deliveries/<delivery>/retry"): ({"owner"}, 202, None),
     ("GET", "projects/<name>/secrets"): ({"owner"}, 200, None),
     ("PUT", "projects/<name>/secrets/<secret>"): ({"owner"}, 200, {"value": "another"}),
     ("DELETE", "projects/<name>/secrets/<secret>"): ({"owner"}, 200, None),
@@ -273,6 +282,11 @@ def test_each_caller_gets_what_its_rights_allow(
     path += "?name=orders.csv" if route.endswith("/datasets") else ""
     path = path.replace("<environment>", "dev").replace("<ruleset>", automation.name)
     path += f"?with={run.pk}" if route.endswith("/comparison") else ""
+    if "<webhook>" in route or "<delivery>" in route:
+        webhook = add_webhook(owner, project, "ci", "http://127.0.0.1", "json", ["run.red"]).webhook
+        path = path.replace("<webhook>", str(webhook.pk))
+        path = path.replace("<delivery>", str(send_test(owner, project, webhook.pk).pk))
+        project.deliveries.update(status="failed")
     if "/releases" in route:
         path = path.replace("<number>", str(release_all(owner, project).number))
     if "transcript" in route:

@@ -37,7 +37,7 @@ from workbench.apps.transcripts.services.import_transcripts import import_transc
 SAVED = "rulesets/claims/tests/saved.yaml"
 LONG_AGO = timezone.now() - timedelta(days=40)
 # Models that no project owns. Blobs are shared, and keys and the audit log outlive a project.
-OF_THE_SERVER = {"accounts", "auth", "contenttypes", "sessions"}
+OF_THE_SERVER = {"notifications.MutedEvent", "accounts", "auth", "contenttypes", "sessions"}
 OF_THE_SERVER |= {"projects.Blob", "runs.Pulse", "operations.Receipt"}
 
 

@@ -40,6 +40,7 @@ PAGES = {
     "transcripts?tab=tests": (),
     f"transcript?id={SHIPPED}": (),
     **{f"settings?tab={tab}": () for tab in TABS},
+    "settings?tab=notifications": ("Add webhook",),
     "settings?tab=connections": ("Edit shop", "Add secret"),
     "refund-policy/?tab=definition": (),
     "refund-policy/?tab=definition&view=yaml": (),

@@ -24,6 +24,8 @@ from tests.fixtures.tools import TOOLS
 from workbench.apps.analyses.services.start_analysis import start_analysis
 from workbench.apps.backtests.services.start_backtest import start_backtest
 from workbench.apps.executions.services.execute import execute
+from workbench.apps.notifications.services.deliveries import send_test
+from workbench.apps.notifications.services.webhooks import add_webhook
 from workbench.apps.projects.events import group_name
 from workbench.apps.projects.evidence import list_evidence
 from workbench.apps.projects.services.invitations import invite
@@ -55,7 +57,7 @@ EVIDENCE = "assistants/greeter/evidence/wave.json"
 
 OPEN = {"signin", "signin-link", "signout", "invitation", "sso-start", "sso-callback"}
 PERSONAL = {"home", "account", "password", "create-key", "revoke-key", "new-project"}
-PERSONAL |= {"inbox", "inbox-count", "sso-link", "sso-unlink"}
+PERSONAL |= {"inbox", "inbox-count", "choose-mail", "sso-link", "sso-unlink"}
 # Name: who may, the method, and a request that is otherwise sound.
 OF_A_PROJECT = {
     "jump": (READERS, "get", {"project": "shop", "q": "gold"}),
@@ -178,6 +180,14 @@ OF_A_PROJECT = {
     "choose-ai": (OWNERS, "post", {"name": ""}),
     "set-secret": (OWNERS, "post", {"name": "CRM_URL", "value": "http://127.0.0.1"}),
     "remove-secret": (OWNERS, "post", {"name": "SPARE"}),
+    "edit-webhook": (
+        OWNERS,
+        "post",
+        {"name": "new", "url": "http://127.0.0.1", "format": "json", "events": "run.red"},
+    ),
+    "remove-webhook": (OWNERS, "post", {"webhook": "{webhook}"}),
+    "send-test": (OWNERS, "post", {"webhook": "{webhook}"}),
+    "retry-delivery": (OWNERS, "post", {"delivery": "{delivery}"}),
     "test-connection": (OWNERS, "post", {"name": "model"}),
     "editors:test-assistant": (OWNERS, "post", {"type": "existing", "connection": "model"}),
     "editors:new-assistant": (
@@ -196,7 +206,10 @@ OF_A_PROJECT = {
 }
 # A GET of these draws their form.
 DIALOGS = ("save-chat", "editors:new-", "edit-connection", "set-secret", "import-files")
-DIALOGS += ("compare-variants",)
+DIALOGS += (
+    "edit-webhook",
+    "compare-variants",
+)
 ON_A_RELEASE = {
     "publish",
     "publish-ready",
@@ -269,7 +282,12 @@ def ids(owner, ai, project):
     analysis.status, analysis.packed_report = "finished", pack(Safety(1, (broken,), ()))
     analysis.save()
     store_generated(discount, owner.user, [GeneratedCase("discount", "", case)], timezone.now())
+    webhook = add_webhook(owner, project, "ci", "http://127.0.0.1", "json", ["run.red"]).webhook
+    delivery = send_test(owner, project, webhook.pk)
+    project.deliveries.update(status="failed")
     return {
+        "{webhook}": str(webhook.pk),
+        "{delivery}": str(delivery.pk),
         "{analysis}": str(analysis.pk),
         "{generated}": str(project.suggestions.get().pk),
         "{suggestion}": str(suggest_test(ai, project, "tool", "wipe", {}).pk),

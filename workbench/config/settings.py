@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 import workbench
 from workbench.infra.data_folder import data_folder, stored_secret_key
+from workbench.infra.mail_server import read_mail_server
 from workbench.infra.sign_on import read_sign_on
 from workbench.infra.variables import networks, whole_number
 
@@ -107,6 +108,7 @@ INSTALLED_APPS = [
     "workbench.apps.releases",
     "workbench.apps.executions",
     "workbench.apps.backtests",
+    "workbench.apps.notifications",
     "workbench.apps.operations",
     "workbench.web",
 ]
@@ -166,6 +168,12 @@ AUTH_PASSWORD_VALIDATORS = [
 SIGN_ON = read_sign_on()
 LOGIN_URL = "/signin"
 LOGIN_REDIRECT_URL = "/"
+
+_mail = read_mail_server()
+EMAIL_HOST, EMAIL_PORT, DEFAULT_FROM_EMAIL = _mail.host, _mail.port, _mail.sender
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
+EMAIL_USE_SSL = _mail.security == "tls"
+EMAIL_USE_TLS = _mail.security not in ("tls", "none")  # so a misspelt word still encrypts
 
 USE_I18N = False
 USE_TZ = True

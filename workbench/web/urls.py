@@ -13,7 +13,7 @@ from workbench.web import (
     transcripts,
     variants,
 )
-from workbench.web.accounts import account, invitation, sign_on, signin
+from workbench.web.accounts import account, invitation, mail, sign_on, signin
 from workbench.web.analyses import buttons as analyses
 from workbench.web.backtests import urls as backtests
 from workbench.web.bench import dialog, runner, suggestions, whatif
@@ -107,6 +107,7 @@ urlpatterns: Routes = [
     path("signout", signin.sign_out, name="signout"),
     path("account", account.account, name="account"),
     path("account/password", account.change_password, name="password"),
+    path("account/mail", mail.choose, name="choose-mail"),
     path("account/keys", account.create_key, name="create-key"),
     path("account/keys/revoke", account.revoke_key, name="revoke-key"),
     path("inbox", home.inbox, name="inbox"),

@@ -6,7 +6,7 @@ from datetime import timedelta
 from time import perf_counter_ns
 from typing import Any
 
-from django.db import OperationalError
+from django.db import OperationalError, transaction
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.executions.claims import Claim, fresh
 from workbench.apps.executions.inputs import Admitted
 from workbench.apps.executions.models import Execution, Status
+from workbench.apps.executions.signals import step_waits
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.apps.runs.outside import Starter, world_for
 from workbench.core.language.codec import from_json, pack
@@ -69,8 +70,18 @@ def drive(actor: Actor, claim: Claim) -> Execution:
         except Exception:
             log.exception("Execution %s broke", claim.execution.pk)
             status, fields = Status.INTERRUPTED, {"message": _FAULT}
-        claim.end(status, **fields)
+        if status == Status.WAITING:
+            _leave_waiting(actor, claim, fields)
+        else:
+            claim.end(status, **fields)
     return fresh(claim.execution)
+
+
+@transaction.atomic
+def _leave_waiting(actor: Actor, claim: Claim, fields: dict[str, Any]) -> None:
+    claim.end(Status.WAITING, **fields)
+    name, step = fields["waiting_name"], fields["waiting_step"]
+    step_waits.send(Execution, actor=actor, execution=claim.execution, name=name, step=step)
 
 
 def _execute(actor: Actor, claim: Claim) -> tuple[Status, dict[str, Any]]:

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core import checks
 
 from workbench.infra.data_folder import data_folder
+from workbench.infra.mail_server import mail_faults
 from workbench.infra.sign_on import sign_on_faults
 from workbench.infra.variables import networks, whole_number
 
@@ -30,7 +31,7 @@ def check_variables(**_: Any) -> list[checks.CheckMessage]:
         )
         for name, is_good, wanted in _variables()
         if os.environ.get(name) and not is_good
-    ] + [checks.Error(*fault, id=f"{TAG}.E010") for fault in sign_on_faults()]
+    ] + [checks.Error(*fault, id=f"{TAG}.E010") for fault in (*sign_on_faults(), *mail_faults())]
 
 
 def _variables() -> Iterator[tuple[str, bool, str]]:

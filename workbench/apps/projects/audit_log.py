@@ -32,7 +32,7 @@ AREAS = {
     "releases": ("review", "comment", "version", "release"),
     "executions": ("execution", "retention"),
     "members": ("member", "invitation", "group"),
-    "settings": ("project", "gate", "plan", "secret", "connection"),
+    "settings": ("project", "gate", "plan", "secret", "connection", "webhook", "delivery"),
 }
 
 # Each completes a sentence that starts with who did it. {} is the entry's subject.
@@ -96,6 +96,11 @@ _WORDS = {
     "plan.set": "set the plan to {}",
     "secret.set": "set the secret {}",
     "secret.remove": "removed the secret {}",
+    "webhook.add": "added the webhook {}",
+    "webhook.change": "changed the webhook {}",
+    "webhook.remove": "removed the webhook {}",
+    "delivery.test": "sent a test to {}",
+    "delivery.retry": "retried a delivery to {}",
     "connection.test": "tested the connection {}",
 }
 

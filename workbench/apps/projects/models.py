@@ -80,6 +80,7 @@ class Invitation(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
     role = models.CharField(max_length=16, choices=Role)
     note = AnyText(blank=True, help_text="Whom it is meant for.")
+    email = AnyText(blank=True, default="", help_text="Offered to a newcomer as their address.")
     digest = models.CharField(max_length=64, unique=True)
     invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()

@@ -87,6 +87,7 @@ class TestRun(Tally):
     revision = models.ForeignKey(Revision, models.RESTRICT, related_name="+")
     started_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     by_ai = models.BooleanField(default=False)
+    by_key = models.BooleanField(default=False, help_text="A program started it, as CI does.")
     environment = AnyText()
     request = PackedField(RunRequest)
     release = models.PositiveIntegerField(null=True, help_text="Its number. Null: the draft.")

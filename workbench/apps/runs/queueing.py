@@ -72,6 +72,7 @@ def queue_run(
         release=subject.release,
         started_by=actor.user,
         by_ai=actor.is_ai,
+        by_key=actor.key is not None,
         environment=environment,
         identity_until=timezone.now() + LIFETIME if is_personal else None,
         request=request,

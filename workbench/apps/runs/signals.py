@@ -6,3 +6,5 @@ from django.dispatch import Signal
 sweeping = Signal()
 # Sent with `actor`, `project` and `automations`, inside the transaction that queues the run.
 full_run_queued = Signal()
+# Sent with the `run`, inside the transaction that ends it.
+run_closed = Signal()

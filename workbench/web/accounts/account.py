@@ -18,6 +18,7 @@ from workbench.apps.projects.access import memberships
 from workbench.apps.projects.models import Automation, Project
 from workbench.apps.projects.queries import get_automation_by_id, get_project, list_automations
 from workbench.web.access import actor_of, address_of, page
+from workbench.web.accounts.mail import mail_context
 from workbench.web.accounts.signin import BY_LINK, came_by_link
 from workbench.web.accounts.snippets import ci_snippets, mcp_snippets
 from workbench.web.forms import OneOf, PasswordField, PlainForm, TextField
@@ -117,4 +118,5 @@ def _show(
 ) -> HttpResponse:
     context = keys_context(actor_of(request), address_of(request), project)
     context |= {"form": PasswordForm(), "by_link": came_by_link(request)}
+    context |= mail_context(actor_of(request))
     return render(request, template, context | extra)

@@ -1,7 +1,9 @@
 """The page behind an invitation's link. It is open to people who have no account yet."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.forms import EmailInput
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -21,6 +23,7 @@ class SignUpForm(PlainForm):
     username = TextField(strip=False)
     password = PasswordField()
     again = PasswordField()
+    email = TextField(widget=EmailInput)
 
     def clean(self) -> None:
         if self.cleaned_data["password"] != self.cleaned_data["again"]:
@@ -44,7 +47,7 @@ def _accept(request: HttpRequest, found: Invitation, token: str) -> HttpResponse
             member = join(request.user, token)
         else:
             form = SignUpForm(request.POST).cleaned()
-            member = join_as_new_user(token, form["username"], form["password"])
+            member = join_as_new_user(token, form["username"], form["password"], form["email"])
             start_session(request, member.user)
     except (Invalid, Conflict) as error:
         return _ask(request, found, error.message)
@@ -60,6 +63,7 @@ def _ask(request: HttpRequest, found: Invitation, fault: str = "") -> HttpRespon
         if isinstance(user, User)
         else None,
         "fault": fault,
-        "form": SignUpForm(request.POST or None),
+        "form": SignUpForm(request.POST or None, initial={"email": found.email}),
+        "sends_mail": bool(settings.EMAIL_HOST),
     }
     return render(request, "accounts/invitation.html", context)

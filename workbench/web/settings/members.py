@@ -1,5 +1,6 @@
 """Settings: who is in the project, and the links that let more people in."""
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -39,6 +40,7 @@ def section(owned: Owned) -> dict[str, object]:
         "group_roles": group_roles.list_group_roles(owned.actor, owned.project).items(),
         "now": timezone.now(),
         "days": invitations.LIFETIME.days,
+        "sends_mail": bool(settings.EMAIL_HOST),
     }
 
 
@@ -91,7 +93,11 @@ def unmap_group(request: HttpRequest, owned: Owned) -> HttpResponse:
 def invite(request: HttpRequest, owned: Owned) -> HttpResponse:
     form = request.POST
     issued = invitations.invite(
-        owned.actor, owned.project, form.get("role", ""), form.get("note", "")
+        owned.actor,
+        owned.project,
+        form.get("role", ""),
+        form.get("note", ""),
+        form.get("email", ""),
     )
     link = address_of(request) + reverse("invitation", args=[issued.token])
     response = render(request, "settings/invited.html", {"link": link, "issued": issued})

@@ -9,7 +9,17 @@ from django.views.decorators.http import require_GET
 from msgspec import Struct
 
 from workbench.web.accounts.account import keys_context
-from workbench.web.settings import audit, connections, erasure, gate, members, naming, plan, secrets
+from workbench.web.settings import (
+    audit,
+    connections,
+    erasure,
+    gate,
+    members,
+    naming,
+    notifications,
+    plan,
+    secrets,
+)
 from workbench.web.settings.access import Owned, for_owners
 
 # Each tab's title and icon. The first is where the page opens.
@@ -18,6 +28,7 @@ TABS = {
     "members": ("Members", "users"),
     "keys": ("Keys", "key-round"),
     "gate": ("Gate", "lock"),
+    "notifications": ("Notifications", "send-horizontal"),
     "plan": ("Plan", "layers"),
     "project": ("Project", "folder"),
     "erasure": ("Erasure", "trash-2"),
@@ -47,6 +58,8 @@ SECTIONS = (
     Section("members", "people", members.section, is_live=False),
     Section("keys", "api-keys", _keys, is_live=False),
     Section("gate", "gate", gate.section),
+    Section("notifications", "receivers", notifications.receivers),
+    Section("notifications", "deliveries", notifications.recent),
     Section("plan", "plan", plan.section),
     Section("project", "name", naming.section, is_live=False),
     Section("erasure", "erasure", erasure.section, is_live=False),

@@ -1,6 +1,16 @@
 from django.urls import path
 
-from workbench.web.settings import connections, erasure, gate, members, naming, page, plan, secrets
+from workbench.web.settings import (
+    connections,
+    erasure,
+    gate,
+    members,
+    naming,
+    notifications,
+    page,
+    plan,
+    secrets,
+)
 
 urlpatterns = [
     path("settings", page.settings, name="settings"),
@@ -17,6 +27,10 @@ urlpatterns = [
     path("unmap-group", members.unmap_group, name="unmap-group"),
     path("invite", members.invite, name="invite"),
     path("revoke-invitation", members.revoke_invitation, name="revoke-invitation"),
+    path("edit-webhook", notifications.edit_webhook, name="edit-webhook"),
+    path("remove-webhook", notifications.remove_webhook, name="remove-webhook"),
+    path("send-test", notifications.send_test, name="send-test"),
+    path("retry-delivery", notifications.retry, name="retry-delivery"),
     path("switch-gate", gate.switch, name="switch-gate"),
     path("rename-project", naming.rename, name="rename-project"),
     path("count-overdue", erasure.count, name="count-overdue"),

@@ -37,6 +37,8 @@ STATUSES = {
     "cancelled": ("ban", "Cancelled", "quiet"),
     "interrupted": ("octagon-alert", "Interrupted", "bad"),
     "waiting": ("clock", "Waiting", "accent"),
+    "sending": ("loader-circle", "Sending", "accent"),
+    "sent": ("circle-check", "Sent", "good"),
     "completed": ("circle-check", "Completed", "good"),
     "timed-out": ("clock", "Timed out", "bad"),
     "erased": ("trash-2", "Erased", "quiet"),

@@ -28,6 +28,8 @@ from workbench.apps.backtests.recounting import Recount
 from workbench.apps.executions import claims
 from workbench.apps.executions.erasing import empty
 from workbench.apps.executions.models import OPEN, Effect, Execution, Status
+from workbench.apps.notifications.sending import give_up_owed
+from workbench.apps.notifications.webhooks import reseal_webhooks
 from workbench.apps.operations.backups import tables
 from workbench.apps.operations.backups.archive import Manifest, damaged, read_archive, too_new
 from workbench.apps.operations.backups.backing_up import back_up
@@ -87,6 +89,7 @@ def settle(known: Known, keep_waiting: bool) -> int:
     closed = {"status": JobStatus.INTERRUPTED, "message": _WHY, "finished_at": timezone.now()}
     jobs = sum(active.update(**closed) for active in active_jobs())
     _erase_again(known)
+    give_up_owed("It was unsent in a backup that has been restored, and may have been sent since.")
     return len(runs) + jobs + _close_executions(known, keep_waiting)
 
 
@@ -165,6 +168,7 @@ def restore(file: Path, confirm: Callable[[Manifest], None], keep_waiting: bool)
             with tables.staging(unpacked) as source:
                 tables.replace_rows(models, source, live)
             reseal(key)
+            reseal_webhooks(key)
             reseal_inputs(key)
             interrupted = settle(known, keep_waiting)
     return Restored(manifest.made_at, interrupted, replaced, was_damaged=wreck is not None)

@@ -41,6 +41,7 @@ def delete_project(actor: Actor, project: Project, confirm: str) -> Erasure:
             project.former_names,
         ):
             ways_in.all().delete()
+        project.webhooks.all().delete()
         own = ApiKey.objects.filter(automation_id__in=project.automations.values("pk"))
         own.filter(revoked_at=None).update(revoked_at=timezone.now())
         stop_work(project)

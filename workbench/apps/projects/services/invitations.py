@@ -12,6 +12,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, NotFound
 from workbench.apps.accounts.models import User
 from workbench.apps.accounts.rights import Right, Role
+from workbench.apps.accounts.services.addresses import checked_address, set_address
 from workbench.apps.accounts.services.users import create_user
 from workbench.apps.accounts.tokens import digest_of
 from workbench.apps.projects.access import require
@@ -29,7 +30,7 @@ class Issued(msgspec.Struct, frozen=True):
 
 
 @transaction.atomic
-def invite(actor: Actor, project: Project, role: str, note: str = "") -> Issued:
+def invite(actor: Actor, project: Project, role: str, note: str = "", email: str = "") -> Issued:
     require(actor, project, Right.ADMINISTER)
     # The link can make a user with a password, which a key must not be able to do.
     actor.require_in_person("invite people")
@@ -38,6 +39,7 @@ def invite(actor: Actor, project: Project, role: str, note: str = "") -> Issued:
     invitation = project.invitations.create(
         role=role_named(role),
         note=note.strip()[:_LONGEST_NOTE],
+        email=checked_address(email),
         digest=digest_of(token),
         invited_by=actor.user,
         expires_at=now + LIFETIME,
@@ -83,10 +85,12 @@ def join(user: User, token: str) -> Member:
 
 
 @transaction.atomic
-def join_as_new_user(token: str, name: str, password: str) -> Member:
+def join_as_new_user(token: str, name: str, password: str, email: str = "") -> Member:
     """Without a good link nobody is made, and nobody learns which names are taken."""
     find_invitation(token)
-    return join(create_user(name, password), token)
+    user = create_user(name, password)
+    set_address(Actor(user), email)
+    return join(user, token)
 
 
 def _usable() -> QuerySet[Invitation]:

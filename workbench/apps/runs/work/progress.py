@@ -17,6 +17,7 @@ from django.utils import timezone
 
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.runs.models import Chunk, Stop, Tally, Target, TestRun
+from workbench.apps.runs.signals import run_closed
 from workbench.core.model.results import RunStatus, SuiteRate, Verdict, tolerated
 from workbench.core.plugins import OTHER_PLUGINS
 from workbench.core.testing.suite_rates import Counted, SuiteTally
@@ -187,4 +188,5 @@ def _close(run: TestRun, status: RunStatus) -> None:
     run.status = status.value
     run.finished_at = timezone.now()
     run.save(update_fields=["status", "message", "finished_at"])
+    run_closed.send(TestRun, run=run)
     announce(run.project_id, Topic.RUNS, run.pk)
