@@ -14,11 +14,13 @@ def test_a_key_is_previewed_renamed_and_renamed_back(cli, desk):
     assert read_folder(desk) == before
 
 
-def test_a_rule_is_renamed_and_its_cases_pass(cli, desk):
+def test_a_rule_is_renamed_and_its_cases_are_judged_as_before(cli, desk):
     folder = desk / "rulesets/refund-policy"
+    totals = cli("test", folder).out.splitlines()[-1]
+    assert "10 passed" in totals
     assert cli("rename", folder, "past-the-deadline", "--rule", "too-late").code == 0
     assert "name: past-the-deadline" in (folder / "ruleset.yaml").read_text()
-    assert cli("test", folder).code == 0
+    assert cli("test", folder).out.splitlines()[-1] == totals
 
 
 def test_a_collision_or_a_muddled_request_changes_nothing(cli, desk):

@@ -128,6 +128,7 @@ class _Renamer:
 
     def term(self, term: Term, frames: _Frames, lands: Place) -> tuple[Term, Place]:
         change, parts = self.change, term.parts
+        new: tuple[Term, ...]
         match term.kind:
             case "constant":
                 return term, lands

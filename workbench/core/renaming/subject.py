@@ -44,8 +44,8 @@ class Subject:
 
     def path(self, path: str) -> tuple[str, Place]:
         """A path of the observation, renamed, and its place in the context."""
-        found = self.context is not None and _IN_CONTEXT.match(path)
-        if not (found := found or (self.tools and _IN_A_CALL.match(path))):
+        found = (_IN_A_CALL if self.tools else _IN_CONTEXT).match(path)
+        if not found or self.answers is None:
             return path, None
         if found[0] == path:
             return path, CONTEXT

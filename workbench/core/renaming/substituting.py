@@ -47,13 +47,14 @@ class Substitution:
         self.file, self.line = file, 1
 
     def of(self, record: T) -> T:
-        return self._placed(lambda: self._any(record))
+        substituted: T = self._placed(lambda: self._any(record))
+        return substituted
 
     def of_table(self, table: Table, outputs: Place) -> Table:
         """`outputs` is where its `set.` columns land."""
         return self._placed(lambda: self._table(table, outputs))
 
-    def _placed(self, work: Callable[[], Any]) -> Any:
+    def _placed(self, work: Callable[[], T]) -> T:
         try:
             return work()
         except BadValue as fault:
@@ -144,7 +145,8 @@ class Substitution:
 
     def _rule(self, rule: Rule) -> Rule:
         name = self.subject.rules.get(rule.name, rule.name) if self.subject.own_rule else rule.name
-        return replace(self._any(rule), name=name)
+        substituted: Rule = self._any(rule)
+        return replace(substituted, name=name)
 
     def _operand(self, operand: Any, lands: Place) -> Any:
         match operand:
