@@ -123,7 +123,7 @@ class BacktestSummary(Wire, frozen=True):
             row,
             automation=row.automation.name,
             revision=row.revision.number,
-            against=row.against.replace(" ", ":"),
+            against=row.against_argument,
             dataset=row.dataset_id,
             environment=row.environment or None,
             started_by=row.started_by.username,
@@ -242,7 +242,7 @@ class BacktestsView(ApiView):
     @operation("startBacktest", status=202)
     def post(self, automation: Automation, body: NewBacktest) -> BacktestDetail:
         """Try a change on every row. Nothing acts. Asking again gives the same back-test."""
-        asked = {name: value for name, value in msgspec.structs.asdict(body).items() if value}
+        asked = {name: value for name, value in asdict(body).items() if value}
         if body.dataset:
             asked["dataset"] = queries.get_dataset(self.actor, body.dataset)
         return _whole(self, start_backtest(self.actor, automation, **asked))

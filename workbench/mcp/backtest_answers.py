@@ -14,7 +14,7 @@ def of_backtest(caller: Caller, backtest: Backtest) -> ToolAnswer:
     about = {
         "id": str(backtest.pk),
         "status": str(backtest.status),
-        "against": backtest.against.replace(" ", ":"),
+        "against": backtest.against_argument,
         "url": caller.site + backtest.path,
     }
     if backtest.is_active:

@@ -108,6 +108,11 @@ class Backtest(models.Model):
             return f"release {self.against_release.number}"
         return f"revision {self.against_revision.number}"
 
+    @property
+    def against_argument(self) -> str:
+        """`against` as a request spells it: `release:N` or `revision:N`."""
+        return self.against.replace(" ", ":")
+
 
 class PartState(models.TextChoices):
     WAITING = "waiting"

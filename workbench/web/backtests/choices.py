@@ -63,16 +63,13 @@ class Asked(msgspec.Struct, frozen=True):
         return cls(rows, against, choice.by or "", choice.sums, choice.split or "", mocks)
 
 
-def against_of(backtest: Backtest) -> str:
-    return backtest.against.replace(" ", ":")
-
-
 def first_asked(place: Place, last: Backtest | None) -> Asked:
     """What was last asked. What is released is always the first thing to compare with, though."""
     if last is None:
         by = keys_with_few_values(place.automation.name, [place.loaded])
         return Asked(by="".join(by[:1]), sums=tuple(amount_keys(place)[:1]))
-    return Asked.of(Choice.of(last), "" if sides.released(place.automation) else against_of(last))
+    against = "" if sides.released(place.automation) else last.against_argument
+    return Asked.of(Choice.of(last), against)
 
 
 def live_options(place: Place) -> list[tuple[Option, int]]:

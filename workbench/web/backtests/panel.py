@@ -88,7 +88,7 @@ def again(request: HttpRequest, place: Place) -> HttpResponse:
         named = get_backtest(place.actor, named_id(request.POST, "backtest", "back-test"))
         if named.automation_id != place.automation.pk:
             raise unseen("back-test")
-        asked = Asked.of(Choice.of(named), choices.against_of(named))
+        asked = Asked.of(Choice.of(named), named.against_argument)
     else:
         asked = Asked.of(last_choice(place.actor, place.automation))
     started = _start(place, asked)
