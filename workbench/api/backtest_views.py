@@ -17,7 +17,7 @@ from workbench.api.views import PAGING, ApiView, Page, operation
 from workbench.api.wire import Given, Wire, whole_number
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.backtests import models, queries, sources
-from workbench.apps.backtests.access import is_keeper, require_keeper
+from workbench.apps.backtests.access import may_open_datasets, require_dataset_access
 from workbench.apps.backtests.impact import MOST, RECENT, Replay, impact
 from workbench.apps.backtests.reviews import Reviewed, backtests_of_review
 from workbench.apps.backtests.rows import row_of, rows_behind
@@ -198,7 +198,9 @@ class DatasetsView(ApiView):
     def get(self, project: Project) -> Page[Dataset]:
         """The project's datasets, newest first."""
         found = queries.list_datasets(self.actor, project)
-        return self.page(found, partial(Dataset.of, has_columns=is_keeper(self.actor, project)))
+        return self.page(
+            found, partial(Dataset.of, has_columns=may_open_datasets(self.actor, project))
+        )
 
     @operation(
         "uploadDataset",
@@ -208,7 +210,7 @@ class DatasetsView(ApiView):
     )
     def post(self, project: Project) -> Dataset:
         """Store a CSV, xlsx, JSON lines or Parquet file. The body is the file itself."""
-        require_keeper(self.actor, project)
+        require_dataset_access(self.actor, project)
         request = self.request
         check_size(int(request.META.get("CONTENT_LENGTH") or 0))
         if request.content_type.startswith("multipart/"):
@@ -223,7 +225,7 @@ class DatasetView(ApiView):
     @operation("getDataset")
     def get(self, dataset: models.Dataset) -> Dataset:
         """One dataset, without its rows."""
-        return Dataset.of(dataset, is_keeper(self.actor, dataset.project))
+        return Dataset.of(dataset, may_open_datasets(self.actor, dataset.project))
 
     @operation("deleteDataset")
     def delete(self, dataset: models.Dataset) -> DeletedDataset:

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.rights import Right
 from workbench.apps.backtests import sides
-from workbench.apps.backtests.access import is_keeper, may_read_rows
+from workbench.apps.backtests.access import may_open_datasets, may_read_rows
 from workbench.apps.backtests.compressing import expanded
 from workbench.apps.backtests.grouping import without_rare_values
 from workbench.apps.backtests.models import Backtest, Dataset, DatasetState
@@ -33,7 +33,7 @@ def get_dataset(actor: Actor, dataset_id: UUID | str) -> Dataset:
 
 def columns_of(actor: Actor, dataset: Dataset) -> tuple[str, ...]:
     """None for whoever may not read its rows: a file with no header has its first row for one."""
-    return dataset.layout.headings if is_keeper(actor, dataset.project) else ()
+    return dataset.layout.headings if may_open_datasets(actor, dataset.project) else ()
 
 
 def with_related() -> QuerySet[Backtest]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
-from workbench.apps.backtests.access import is_keeper
+from workbench.apps.backtests.access import may_open_datasets
 from workbench.apps.backtests.models import (
     Backtest,
     BacktestPart,
@@ -122,7 +122,7 @@ def _keeping_headings_from(actor: Actor, dataset: Dataset) -> Iterator[None]:
     try:
         yield
     except ProblemsError as error:
-        if is_keeper(actor, dataset.project):
+        if may_open_datasets(actor, dataset.project):
             raise
         raise ProblemsError(
             replace(each, message=each.message.partition(COLUMNS_ARE)[0].rstrip())

@@ -11,7 +11,7 @@ from django.db import transaction
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict, Invalid
 from workbench.apps.backtests import cutter
-from workbench.apps.backtests.access import require_keeper
+from workbench.apps.backtests.access import require_dataset_access
 from workbench.apps.backtests.models import Dataset, DatasetState, StoredPiece
 from workbench.apps.backtests.removing import PAUSE_SECONDS
 from workbench.apps.projects.converting import TooLarge, read_apart
@@ -41,7 +41,7 @@ def check_size(size: int) -> None:
 
 def upload_dataset(actor: Actor, project: Project, name: str, content: Readable) -> Dataset:
     """Store a file of rows. Never call it inside a transaction: it makes many short ones."""
-    require_keeper(actor, project)
+    require_dataset_access(actor, project)
     name = PureWindowsPath(name).name.strip()
     if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
         raise Invalid(
