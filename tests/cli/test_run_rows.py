@@ -1,5 +1,9 @@
 import csv
 import json
+import signal
+import subprocess
+import sys
+import time
 from decimal import Decimal
 
 import openpyxl
@@ -153,6 +157,26 @@ def test_what_cannot_be_done_is_refused_and_writes_nothing(run, tmp_path, words,
     assert done.code == 3 and said in done.out + done.err
     assert {path.name for path in tmp_path.iterdir()} == {"project.yaml", "rulesets", "rows.csv"}
     assert (tmp_path / "rows.csv").read_text() == "amount\n1"
+
+
+def test_only_a_rule_set_takes_rows(cli, desk):
+    done = cli("run", next(desk.glob("assistants/*/")), "--rows", "rows.csv")
+    assert done.code == 3 and "--rows is for a rule set" in done.out
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+@pytest.mark.parametrize("command", ["run", "what-if --set amount=2"])
+def test_a_terminated_command_leaves_no_unfinished_file(run, tmp_path, command, workers):
+    run("amount\n1")
+    (tmp_path / "rows.csv").write_text("amount\n" + "1\n" * 200_000)
+    program = "import sys; from workbench.cli.main import main; sys.exit(main())"
+    words = [*command.split(), "--rows", "rows.csv", "--out", "o.csv", "--workers", workers]
+    with subprocess.Popen([sys.executable, "-c", program, *words]) as child:
+        while child.poll() is None and not any(p.stat().st_size for p in tmp_path.glob(".*.part")):
+            time.sleep(0.01)
+        child.terminate()
+    assert child.returncode == 128 + signal.SIGTERM
+    assert {path.name for path in tmp_path.iterdir()} == {"project.yaml", "rulesets", "rows.csv"}
 
 
 def test_out_needs_rows(run, cli):

@@ -1,6 +1,8 @@
 """The file that `--rows` reads, and the one that `--out` writes."""
 
 import shutil
+import signal
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -39,5 +41,10 @@ def out_format(out: Path, source: Path, rows: int = 0) -> Format:
 @contextmanager
 def rows_file(out: Path, form: Form) -> Iterator[Callable[[bytes], object]]:
     """Gives the function that takes `form.encode(rows)`. The file appears whole, or not at all."""
-    with whole_file(out) as stream, writing(stream, form) as write:
-        yield write
+    # By default SIGTERM ends the process on the spot, which would leave the unfinished file.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with whole_file(out) as stream, writing(stream, form) as write:
+            yield write
+    finally:
+        signal.signal(signal.SIGTERM, before)

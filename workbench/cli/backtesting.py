@@ -77,7 +77,7 @@ class _Done(NamedTuple):
 
 
 def open_ruleset(path: Path) -> tuple[Target, str]:
-    """Its cases are not read: those that a change has outdated do not hold up its back-test."""
+    """The rule set that `--rows` is for. Its cases are not read, so outdated ones do no harm."""
     target, _ = stream_target(path)
     project = target.project
     if not project.automations and project.problems:
@@ -86,7 +86,7 @@ def open_ruleset(path: Path) -> tuple[Target, str]:
     if problems := project.problems_of(name) if name in project.automations else project.problems:
         raise ProblemsError(problems)
     if name not in project.rulesets:
-        refuse(f"A back-test is of a rule set, and {path} holds none.")
+        refuse(f"--rows is for a rule set, and {path} holds none.")
     return target, name
 
 
