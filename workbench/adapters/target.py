@@ -104,6 +104,10 @@ class Target:
             refuse(f'There is no environment "{name}".{suggest(name, known)}')
         return name or self.project.default_environment
 
+    def is_among_cases(self, path: Path) -> bool:
+        real, root = path.resolve(), self.root.resolve()
+        return real.is_relative_to(root) and "tests" in real.relative_to(root).parts
+
     def read(self, path: str) -> bytes:
         """As it is now, since somebody may have edited it while the command ran."""
         file = self.root / path

@@ -20,8 +20,7 @@ def export_workbooks(path: Path, out: Path, as_json: bool) -> Exit:
     is_file = out.suffix.lower() == ".xlsx" and not out.is_dir()
     if is_file and len(chosen) > 1:
         refuse("Each rule set gets a workbook. Give one rule set's folder, or --out a folder.")
-    real, root = out.resolve(), target.root.resolve()
-    if real.is_relative_to(root) and "tests" in real.relative_to(root).parts:
+    if target.is_among_cases(out):
         refuse("A workbook does not belong among the cases. Choose another place with --out.")
     try:
         books = {

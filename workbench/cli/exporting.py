@@ -1,4 +1,4 @@
-"""`export`."""
+"""`export`: the choice of a format, and the cases of assistants as CSV."""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -80,8 +80,7 @@ def _export_cases(path: Path, out: Path, as_json: bool) -> None:
     names = [n for n, each in target.project.automations.items() if isinstance(each, Assistant)]
     if not any(target.automation in (None, name) for name in names):
         refuse("Only an assistant's cases can be exported. Give an assistant's folder.")
-    real, root = out.resolve(), target.root.resolve()
-    if real.is_relative_to(root) and "tests" in real.relative_to(root).parts:
+    if target.is_among_cases(out):
         refuse("Files written there would be read as cases. Choose another folder with --out.")
     written, notes = [], []
     for name in names:

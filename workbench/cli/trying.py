@@ -42,6 +42,7 @@ from workbench.core.yaml.nodes import parse_value
 
 AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="Run as of this date or time.")]
 SaveAs = Annotated[str | None, typer.Option(metavar="CASE", help="Save the run as a test.")]
+Workers = Annotated[int | None, over_rows("N", "By default, one for each core.", min=1)]
 
 
 def run(
@@ -68,7 +69,7 @@ def run(
     debug: Annotated[bool, typer.Option("--debug", help="Show the trace.")] = False,
     rows: Annotated[Path | None, over_rows("FILE", "A dataset, in place of --input.")] = None,
     out: Annotated[Path | None, over_rows("FILE", "Write each row and its decision.")] = None,
-    workers: Annotated[int | None, over_rows("N", "By default, one for each core.", min=1)] = None,
+    workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Run an automation once, or a rule set on every row of a dataset, in the sandbox."""
@@ -157,7 +158,7 @@ def what_if(
     sums: SumOption = None,
     split: SplitOption = None,
     out: Annotated[Path | None, over_rows("FILE", "Write the rows that are not the same.")] = None,
-    workers: Annotated[int | None, over_rows("N", "By default, one for each core.", min=1)] = None,
+    workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a change does to one case, or to every row of a dataset. Neither is changed."""
