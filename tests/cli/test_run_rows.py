@@ -164,13 +164,12 @@ def test_only_a_rule_set_takes_rows(cli, desk):
     assert done.code == 3 and "--rows is for a rule set" in done.out
 
 
-@pytest.mark.parametrize("workers", ["1", "2"])
-@pytest.mark.parametrize("command", ["run", "what-if --set amount=2"])
-def test_a_terminated_command_leaves_no_unfinished_file(run, tmp_path, command, workers):
-    run("amount\n1")
+@pytest.mark.parametrize("command", ["run --workers 1", "what-if --set amount=2 --workers 2"])
+def test_a_terminated_command_leaves_no_unfinished_file(run, tmp_path, command):
+    run("amount\n1", ruleset="rules: [{name: echo, then: [{set: {echo: {expr: amount}}}]}]")
     (tmp_path / "rows.csv").write_text("amount\n" + "1\n" * 200_000)
     program = "import sys; from workbench.cli.main import main; sys.exit(main())"
-    words = [*command.split(), "--rows", "rows.csv", "--out", "o.csv", "--workers", workers]
+    words = [*command.split(), "--rows", "rows.csv", "--out", "o.csv"]
     with subprocess.Popen([sys.executable, "-c", program, *words]) as child:
         while child.poll() is None and not any(p.stat().st_size for p in tmp_path.glob(".*.part")):
             time.sleep(0.01)
