@@ -91,7 +91,7 @@ def read_moment(text: str, name: str) -> datetime | None:
         raise Invalid(f"{name} must be like 2026-03-01 or 2026-03-01T09:30:00Z.") from None
 
 
-def require_keeper(actor: Actor, project: Project) -> None:
+def require_editor_in_person(actor: Actor, project: Project) -> None:
     """Transcripts pass for what really happened, so an AI may neither add nor remove one."""
     require(actor, project, Right.EDIT)
     if actor.is_ai:

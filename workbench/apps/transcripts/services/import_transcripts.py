@@ -4,7 +4,7 @@ from workbench.apps.accounts import audit
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.projects.models import Project
-from workbench.apps.transcripts.queries import require_keeper
+from workbench.apps.transcripts.queries import require_editor_in_person
 from workbench.apps.transcripts.storing import Imported, store
 from workbench.core.assistants.transcripts import read_transcripts
 
@@ -13,7 +13,7 @@ def import_transcripts(
     actor: Actor, project: Project, files: Iterable[tuple[str, bytes]]
 ) -> Imported:
     """What can be read is kept, beside the problems of what cannot."""
-    require_keeper(actor, project)
+    require_editor_in_person(actor, project)
     reading = read_transcripts(files)
     if not (reading.transcripts or reading.problems):
         raise Invalid("There is nothing to import. Choose a file that holds conversations.")

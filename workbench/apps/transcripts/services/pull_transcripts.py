@@ -12,7 +12,7 @@ from workbench.apps.runs.models import ACTIVE
 from workbench.apps.runs.runnable import choose_environment
 from workbench.apps.runs.work.jobs import offer
 from workbench.apps.transcripts.models import Pull
-from workbench.apps.transcripts.queries import require_keeper
+from workbench.apps.transcripts.queries import require_editor_in_person
 from workbench.core.connections import Role, plays
 
 
@@ -25,7 +25,7 @@ def pull_transcripts(
     environment: str | None = None,
 ) -> Pull:
     """Have a worker fetch them. Asking for the same again meanwhile joins that pull."""
-    require_keeper(actor, project)
+    require_editor_in_person(actor, project)
     lock(project)
     draft = open_draft(actor, project)
     environment = choose_environment(draft.definitions, environment)
