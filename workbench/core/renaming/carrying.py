@@ -29,7 +29,7 @@ from workbench.core.model.steps import LookupStep
 from workbench.core.renaming.documents import Rewriter, rewritten_yaml
 from workbench.core.renaming.key_change import CONTEXT, KeyChange, Place
 from workbench.core.renaming.sheets import rewritten_cases, rewritten_table
-from workbench.core.renaming.subject import Subject, is_of_messages, word
+from workbench.core.renaming.subject import RenameSubject, is_of_messages, word
 from workbench.core.renaming.substituting import Substitution, first_difference
 from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.testing.runner import RunOptions, run_suite
@@ -38,17 +38,17 @@ from workbench.core.yaml.tree import EditRefused
 
 
 @dataclass(frozen=True)
-class Extent:
+class RenameExtent:
     """How far a rename reaches. `shared` is what it means to the named conditions and action
     sets."""
 
-    subjects: Mapping[str, Subject]
-    shared: Subject
+    subjects: Mapping[str, RenameSubject]
+    shared: RenameSubject
     conditions: set[str] = field(default_factory=set)
     action_sets: set[str] = field(default_factory=set)
 
 
-def carry(files: Files, before: Validation, extent: Extent) -> dict[str, bytes]:
+def carry(files: Files, before: Validation, extent: RenameExtent) -> dict[str, bytes]:
     """The files that change. Raises ProblemsError, which says where, if it cannot be proved."""
     moment = datetime.now(UTC)
     written, after = _attempt(files, before, extent)
@@ -68,7 +68,7 @@ def carry(files: Files, before: Validation, extent: Extent) -> dict[str, bytes]:
 
 
 def left_alone(
-    files: Files, written: Files, before: Validation, extent: Extent
+    files: Files, written: Files, before: Validation, extent: RenameExtent
 ) -> Iterator[Problem]:
     """The places near the rename that may still mean the old name."""
     old, project = extent.shared.old, before.project
@@ -98,7 +98,7 @@ def text_of(data: bytes) -> str:
 
 
 def _attempt(
-    files: Files, before: Validation, extent: Extent
+    files: Files, before: Validation, extent: RenameExtent
 ) -> tuple[dict[str, bytes], Validation]:
     wanted = _parts(before, extent)  # first, since it says best why a rename cannot be made
     written = {}
@@ -113,7 +113,7 @@ def _attempt(
     had = Counter(problem.file for problem in before.problems)
     if worse := Counter(problem.file for problem in after.problems) - had:
         _stop([each for each in after.problems if each.file in worse])
-    found = _parts(after, Extent({}, extent.shared))
+    found = _parts(after, RenameExtent({}, extent.shared))
     for part in dict.fromkeys([*wanted, *found]):
         if line := first_difference(wanted.get(part), found.get(part)):
             message = "This would not mean the same afterwards. Spell it more plainly, or by hand."
@@ -125,11 +125,11 @@ def _stop(problems: list[Problem]) -> NoReturn:
     raise ProblemsError(problems[:20])
 
 
-def _parts(loaded: Validation, extent: Extent) -> dict[tuple[str, str], Any]:
+def _parts(loaded: Validation, extent: RenameExtent) -> dict[tuple[str, str], Any]:
     """The whole model by file and name, with the new name in all that the extent covers."""
     project, parts = loaded.project, dict[tuple[str, str], Any]()
 
-    def put(file: str, name: str, part: Any, subject: Subject | None) -> None:
+    def put(file: str, name: str, part: Any, subject: RenameSubject | None) -> None:
         own = subject and Substitution(subject, file, extent.conditions)
         parts[file, name] = own.of(part) if own else part
 
@@ -174,7 +174,7 @@ def _outputs_of(project: ParsedProject, ruleset: RuleSet, file: str, change: Key
 
 
 def _rewriters(
-    files: Files, project: ParsedProject, extent: Extent
+    files: Files, project: ParsedProject, extent: RenameExtent
 ) -> Iterator[tuple[str, Callable[[bytes], bytes]]]:
     for path, names, walk in (
         (CONDITIONS_FILE, extent.conditions, Rewriter.conditions),
@@ -204,7 +204,7 @@ def _rewriters(
 _Judgements = dict[tuple[str, str], tuple[Case, object]]
 
 
-def _judgements(loaded: Validation, extent: Extent, moment: datetime) -> _Judgements:
+def _judgements(loaded: Validation, extent: RenameExtent, moment: datetime) -> _Judgements:
     """With no outside, so that nothing real is asked: no model, script or connection."""
     project, faulty = loaded.project, {problem.file for problem in loaded.problems}
     cases = [

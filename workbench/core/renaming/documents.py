@@ -10,7 +10,7 @@ from workbench.core.language.operators import OperandForm, Operator
 from workbench.core.model.steps import Hit
 from workbench.core.renaming.formulas import renamed_formula
 from workbench.core.renaming.key_change import CONTEXT, Place
-from workbench.core.renaming.subject import Subject
+from workbench.core.renaming.subject import RenameSubject
 from workbench.core.yaml import documents, rendering
 from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.outline import NodeShape, Spot, is_merge, outline
@@ -30,7 +30,7 @@ class Rewriter:
     A method that is given None, for a key that is absent, does nothing.
     """
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: RenameSubject) -> None:
         self.subject, self.keys, self.context = subject, subject.keys, subject.context
         self.edits: dict[Spot, str] = {}
 
@@ -76,7 +76,9 @@ class Rewriter:
                 self.data(_at(mock, "outputs"), self.subject.answers)
             elif self._tool(_at(mock, "action")) is not None:
                 self.data(_at(mock, "outputs"), CONTEXT)
-                of_call = Rewriter(Subject(self.subject.old, self.subject.new, self.keys, CONTEXT))
+                of_call = Rewriter(
+                    RenameSubject(self.subject.old, self.subject.new, self.keys, CONTEXT)
+                )
                 of_call._condition(_at(mock, "when"))
                 self.edits |= of_call.edits
             for turn in _members(_at(mock, "model")):
@@ -197,7 +199,7 @@ class Rewriter:
 Walk = Callable[[Rewriter, Spot], None]
 
 
-def rewritten_yaml(data: bytes, subject: Subject, walk: Walk) -> bytes:
+def rewritten_yaml(data: bytes, subject: RenameSubject, walk: Walk) -> bytes:
     text, pieces, at = open_text(data), [], 0
     for document in documents.split(text):
         own = text[document.start : document.end]
@@ -206,7 +208,7 @@ def rewritten_yaml(data: bytes, subject: Subject, walk: Walk) -> bytes:
     return close_text(data, "".join([*pieces, text[at:]]))
 
 
-def rewritten_document(text: str, subject: Subject, walk: Walk) -> str:
+def rewritten_document(text: str, subject: RenameSubject, walk: Walk) -> str:
     rewriter, pieces, at = Rewriter(subject), [], 0
     walk(rewriter, outline(text))
     for spot, new in sorted(rewriter.edits.items(), key=lambda edit: edit[0].start):

@@ -15,11 +15,11 @@ from workbench.core.model.definitions import Assistant
 from workbench.core.model.fields import Fields, declared_keys
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ACTION_SETS_FILE, CONDITIONS_FILE, Files, ParsedProject
-from workbench.core.renaming.carrying import Extent, carry, left_alone, text_of
+from workbench.core.renaming.carrying import RenameExtent, carry, left_alone, text_of
 from workbench.core.renaming.key_change import CONTEXT, KeyChange, place_of
 from workbench.core.renaming.plan import RenamePlan, refuse
 from workbench.core.renaming.rules import ruleset_named
-from workbench.core.renaming.subject import Subject, word
+from workbench.core.renaming.subject import RenameSubject, word
 from workbench.core.renaming.substituting import Substitution
 from workbench.core.shapes.vocabulary import Vocabulary, keys_in
 from workbench.core.text import FileFault
@@ -69,7 +69,7 @@ def _asked(old: str, new: str) -> KeyChange:
     return KeyChange(was, name)
 
 
-def _require_readable(files: Files, before: Validation, extent: Extent) -> None:
+def _require_readable(files: Files, before: Validation, extent: RenameExtent) -> None:
     """What a file with a problem says is known only in part, so it must have no bearing."""
     project, old = before.project, extent.shared.keys.old
     used = [word(name) for name in (*extent.subjects, *extent.conditions, *extent.action_sets)]
@@ -111,7 +111,7 @@ def _is_loose(project: ParsedProject, name: str, change: KeyChange) -> bool:
     )
 
 
-def _extent(files: Files, before: Validation, start: str, change: KeyChange) -> Extent:
+def _extent(files: Files, before: Validation, start: str, change: KeyChange) -> RenameExtent:
     """Rule sets share a key when one runs the other, or when both use a condition or an action
     set that has it. Two that only run the same third one keep theirs apart."""
     project = before.project
@@ -121,7 +121,7 @@ def _extent(files: Files, before: Validation, start: str, change: KeyChange) -> 
     while size < len(family):
         size = len(family)
         informed = _informed(change, before, family)
-        shared = Subject(change.old[-1], change.name, informed, CONTEXT)
+        shared = RenameSubject(change.old[-1], change.name, informed, CONTEXT)
         used = set().union(*(conditions[name] for name in family))
         named = _changed(shared, CONDITIONS_FILE, project.conditions, used)
         done = set().union(*(project.reach(name).action_sets for name in family))
@@ -146,10 +146,12 @@ def _extent(files: Files, before: Validation, start: str, change: KeyChange) -> 
             )
     # One that holds a changed condition must not be used for another key either.
     named |= {name for name in project.conditions if named & set(_within(project, [name]))} & used
-    return Extent(subjects, shared, named, action_sets)
+    return RenameExtent(subjects, shared, named, action_sets)
 
 
-def _changed(subject: Subject, file: str, parts: Mapping[str, object], used: set[str]) -> set[str]:
+def _changed(
+    subject: RenameSubject, file: str, parts: Mapping[str, object], used: set[str]
+) -> set[str]:
     substitute = Substitution(subject, file).of
     return {name for name, each in parts.items() if name in used and substitute(each) != each}
 
@@ -277,7 +279,7 @@ def _open_actions(project: ParsedProject, name: str) -> list[str]:
 
 
 def _warnings(
-    files: Files, project: ParsedProject, start: str, extent: Extent
+    files: Files, project: ParsedProject, start: str, extent: RenameExtent
 ) -> Iterator[Problem]:
     change = extent.shared.keys
     old, new = change.label, change.new_label

@@ -8,9 +8,9 @@ from workbench.core.language.wording import suggest
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import Files, ParsedProject
-from workbench.core.renaming.carrying import Extent, carry, left_alone, text_of
+from workbench.core.renaming.carrying import RenameExtent, carry, left_alone, text_of
 from workbench.core.renaming.plan import RenamePlan, refuse
-from workbench.core.renaming.subject import Subject
+from workbench.core.renaming.subject import RenameSubject
 from workbench.core.yaml import edits, typed
 from workbench.core.yaml.encoding import close_text, open_text
 from workbench.core.yaml.outline import read
@@ -35,8 +35,8 @@ def rename_rule(files: Files, automation: str, old: str, new: str) -> RenamePlan
             if prefix + new in project.rule_names(name):
                 refuse(f'{name} already has a rule "{prefix}{new}". Nothing was changed.')
             rules = {prefix + old: prefix + new}
-            subjects[name] = Subject(old, new, rules=rules, own_rule=name == automation)
-    extent = Extent(subjects, Subject(old, new))
+            subjects[name] = RenameSubject(old, new, rules=rules, own_rule=name == automation)
+    extent = RenameExtent(subjects, RenameSubject(old, new))
     written = carry(files, before, extent)
     return RenamePlan(
         "rule", old, new, written, to_check=tuple(left_alone(files, written, before, extent))

@@ -12,7 +12,7 @@ from workbench.core.model.definitions import Table
 from workbench.core.renaming.documents import rewritten_document
 from workbench.core.renaming.formulas import COLUMN, may_name, renamed_formula, spelt
 from workbench.core.renaming.key_change import CONTEXT, KeyChange, Place
-from workbench.core.renaming.subject import Subject
+from workbench.core.renaming.subject import RenameSubject
 from workbench.core.shapes.vocabulary import Vocabulary
 from workbench.core.sheets.reader import Sheet, is_known_heading, read_sheet, written_cells
 from workbench.core.yaml.encoding import close_text, open_text
@@ -49,7 +49,7 @@ def rewritten_table(data: bytes, table: Table, change: KeyChange, outputs: Place
     return _rewritten(data, sheet, headings, cells)
 
 
-def rewritten_cases(data: bytes, vocabulary: Vocabulary, subject: Subject) -> bytes:
+def rewritten_cases(data: bytes, vocabulary: Vocabulary, subject: RenameSubject) -> bytes:
     sheet = read_sheet(data, lambda text: is_known_heading(text) or bool(vocabulary.spelt(text)))
     headings, cells = {}, dict[int, Rewrite]()
     for at, role, key, _ in read_headings(sheet, vocabulary, vocabulary.reader("", [])):
@@ -75,7 +75,7 @@ def _like(written: str, old: str, new: str) -> str:
     return new[0].upper() + new[1:] if written[:1].isupper() and old[0].islower() else new
 
 
-def _data(text: str, subject: Subject, place: Place) -> str:
+def _data(text: str, subject: RenameSubject, place: Place) -> str:
     with suppress(EditRefused):
         return rewritten_document(text, subject, lambda rewriter, root: rewriter.data(root, place))
     return text

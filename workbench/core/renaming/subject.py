@@ -20,7 +20,7 @@ def word(name: str) -> re.Pattern[str]:
 
 
 @dataclass(frozen=True)
-class Subject:
+class RenameSubject:
     """An automation that a rename touches. `old` and `new` are the names as a message has them."""
 
     old: str

@@ -29,7 +29,7 @@ from workbench.core.model.fields import Field
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.renaming.formulas import atoms, renamed_formula
 from workbench.core.renaming.key_change import CONTEXT, Place
-from workbench.core.renaming.subject import Subject, word
+from workbench.core.renaming.subject import RenameSubject, word
 
 T = TypeVar("T")
 # An expectation's `path` holds the text of a fact's key, which is compared as that key.
@@ -42,7 +42,7 @@ class Substitution:
     Raises ProblemsError where the rename cannot be followed.
     """
 
-    def __init__(self, subject: Subject, file: str, changed: Collection[str] = ()) -> None:
+    def __init__(self, subject: RenameSubject, file: str, changed: Collection[str] = ()) -> None:
         self.subject, self.keys, self.changed = subject, subject.keys, changed
         self.file, self.line = file, 1
 
@@ -216,7 +216,7 @@ class Substitution:
                 "which would go on giving it that name"
             )
         # Its `when` is about the call's inputs.
-        of_call = Subject(self.subject.old, self.subject.new, self.keys, place)
+        of_call = RenameSubject(self.subject.old, self.subject.new, self.keys, place)
         when = Substitution(of_call, self.file, self.changed).of(mock.when)
         return {"outputs": self.keys.value(mock.outputs, place), "when": when}
 
