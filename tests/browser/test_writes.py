@@ -26,6 +26,8 @@ READS |= {"home", "account", "inbox", "inbox-count", "signin-link", "sso-start",
 NO_BUTTON = {"editors:check", "mark-seen", "renew-identity"}
 # Only a server with single sign-on shows these, so test_sign_on.py presses them.
 WITH_SIGN_ON = {"sso-link", "sso-unlink", "map-group", "unmap-group"}
+# Only on a server that sends mail. Saving the same choices again changes nothing.
+WITH_MAIL = {"choose-mail"}
 # These take away what other buttons need, so they wait for the end.
 LAST = {"signout", "password", "editors:delete", "editors:delete-file", "editors:delete-case"}
 LAST |= {"erase-execution"}
@@ -243,6 +245,18 @@ def rename(walk, shop):
     walk.visit(shop.url() + "settings?tab=project", named, only={"rename-project"})
 
 
+def tell_others(walk, project):
+    tab = f"{project.url()}settings?tab=notifications"
+    with loopback(lambda seen: (404, {})) as remote:
+        walk.values["url"] = remote.url
+        walk.visit(tab, only={"edit-webhook"})
+        del walk.values["url"]
+        walk.visit(tab, only={"send-test"})
+        walk.visit(tab, appears("[name=delivery] + button"), only={"retry-delivery"})
+        eventually(lambda: len(remote.seen) == 2)
+    walk.visit(tab, only={"remove-webhook"})
+
+
 def leave(walk, site, shown):
     project = f"{site}/p/{shown.name}/"
     for path in (
@@ -276,6 +290,7 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
     )
     act_for_real(admin, tools)
     ship(admin, server, tools)
+    tell_others(admin, tools)
     fetch_tools(admin, serve_files)
     accept(admin, serve_files(SHOP))
     keep_what_was_said(admin, serve_files)
@@ -299,4 +314,4 @@ def test_every_button_that_writes_acts_once(server, page, page_of, serve_files, 
         leave(owner, server.url, shown)
 
     reached = {name for name, _ in pressed}
-    assert sorted(routes().keys() - READS - NO_BUTTON - WITH_SIGN_ON - reached) == []
+    assert sorted(routes().keys() - READS - NO_BUTTON - WITH_SIGN_ON - WITH_MAIL - reached) == []
