@@ -22,6 +22,7 @@ from workbench.apps.releases.changes import changes_since_version
 from workbench.apps.releases.gate import gates
 from workbench.apps.releases.reviews import written_by
 from workbench.apps.releases.seals import hashes_of
+from workbench.apps.releases.services.ask_for_review import ask_for_review
 from workbench.apps.releases.services.promote import promote
 from workbench.apps.releases.services.run_release import run_release
 from workbench.apps.runs.queries.comparison import RunComparison, compare_runs
@@ -249,3 +250,24 @@ def test_a_rename_does_not_accept_an_ais_removal(owner, ai, project):
     rename(owner, project, RenameRequest("claims", "payouts"), project.revision)
     unaccepted = list_unaccepted(owner, project, project.automations.get(name="payouts"))
     assert [each.path for each in unaccepted] == ["rulesets/payouts/tests/main.yaml"]
+
+
+def test_every_page_of_what_came_before_opens_after_a_swap(owner, project, put, call, work, client):
+    row, paths = project.automations.get(name="claims"), []
+    paths += call("claims").path, call("claims", 900).path
+    edit_files(owner, project, lambda draft: {RULES: CLAIMS[RULES].replace("100", "40").encode()})
+    run, backtest = start_run(owner, project, None, RunRequest()), start_backtest(owner, row)
+    work()
+    paths += run.path, f"{run.path}/results/1", ask_for_review(owner, row).path
+    put(renamed(files_of(project), ("claims", "t"), ("flat", "claims"), ("t", "flat")))
+    put(renamed(files_of(project), ("standing", "rating")))
+    row.refresh_from_db()
+    later = start_backtest(owner, row)
+    work()
+    paths += ask_for_review(owner, row).path, "/inbox"
+    paths += (each.path + end for each in (backtest, later) for end in ("", "/rows/0-1"))
+    paths += (f"/p/claims/{end}" for end in ("", "history", "releases?automation=flat"))
+    paths += (f"/p/claims/flat/?tab={tab}" for tab in ("history", "tests&case=small", "verify"))
+    client.force_login(owner.user)
+    assert {path: client.get(path).status_code for path in paths} == dict.fromkeys(paths, 200)
+    assert client.get("/p/claims/standing/?tab=tests").url == "/p/claims/rating/?tab=tests"
