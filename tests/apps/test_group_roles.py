@@ -4,6 +4,8 @@ import pytest
 
 from workbench.apps.accounts.claims import Vouched
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
+from workbench.apps.notifications.audience import readers
+from workbench.apps.notifications.models import NoticeEvent
 from workbench.apps.projects.audit_log import in_words, list_entries
 from workbench.apps.projects.services.group_roles import (
     list_group_roles,
@@ -74,6 +76,14 @@ def test_a_project_keeps_an_owner_whom_no_group_can_take_away(project, owner, gi
     remove_member(owner, project, "olga")
     admit(ada(), DAY)
     assert project.members.get(role="owner", lapses_at=None).user.username == "ada"
+
+
+def test_a_paused_role_is_sent_no_mail(project, owner, settings):
+    settings.EMAIL_HOST = "127.0.0.1"
+    map_group(owner, project, "risk", "reviewer")
+    for lasts, names in (-DAY, []), (DAY, ["ada"]):
+        admit(ada("risk"), lasts)
+        assert [each.username for each in readers(project.pk, NoticeEvent.REVIEW_ASKED)] == names
 
 
 def test_a_group_has_a_role_only_where_it_was_given_one(project, make_project, owner):

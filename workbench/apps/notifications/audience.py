@@ -1,7 +1,8 @@
 """Who is sent e-mail of an event. It is asked when the event happens, and again before each try."""
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.models import User
@@ -26,7 +27,10 @@ def readers(project_id: int, event: str) -> QuerySet[User]:
     if not settings.EMAIL_HOST:
         return User.objects.none()
     roles = [role for role, rights in OF_ROLE.items() if {Right.READ, _RIGHTS[event]} <= rights]
-    members = User.objects.filter(memberships__project=project_id, memberships__role__in=roles)
+    holds = Q(memberships__lapses_at=None) | Q(memberships__lapses_at__gt=Now())
+    members = User.objects.filter(
+        holds, memberships__project=project_id, memberships__role__in=roles
+    )
     return members.filter(is_active=True).exclude(email="").exclude(muted_events__event=event)
 
 
