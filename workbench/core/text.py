@@ -8,6 +8,10 @@ from workbench.core.limits import MAX_FILE_BYTES
 
 # Any bytes are Latin-1, so the library stops there and never guesses. Such a file is refused.
 _UNREADABLE = "latin-1"
+NOT_TEXT = (
+    "This is not readable text: it is damaged, or in an encoding other than UTF-8, "
+    "UTF-16 and Windows-1252. Save the file as UTF-8."
+)
 
 
 class FileFault(BadValue):
@@ -61,11 +65,7 @@ def decoded(data: bytes, declared: str = "") -> Decoded:
     if encoding == _UNREADABLE != declared or marked not in (None, encoding):
         text = found.markup.decode(marked or "utf-8", "replace")
         refuse_binary(text)
-        raise FileFault(
-            text.partition("\ufffd")[0].count("\n") + 1,
-            "This is not readable text: it is damaged, or in an encoding other than UTF-8, "
-            "UTF-16 and Windows-1252. Save the file as UTF-8.",
-        )
+        raise FileFault(text.partition("\ufffd")[0].count("\n") + 1, NOT_TEXT)
     # The library overlooks a UTF-16 mark with nothing after it, as PowerShell makes empty files.
     text = "" if data == codecs.BOM_UTF16_LE else found.unicode_markup or ""
     mark = data[: len(data) - len(found.markup)]

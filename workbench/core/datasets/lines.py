@@ -7,7 +7,7 @@ from typing import IO
 
 from workbench.core.archives import MEGABYTE
 from workbench.core.datasets.records import MAX_ROW_SIZE, PIECE_ROWS, PIECE_SIZE
-from workbench.core.text import FileFault, refuse_binary
+from workbench.core.text import NOT_TEXT, FileFault, refuse_binary
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -74,11 +74,7 @@ def _blocks(file: IO[bytes], encoding: str) -> Iterator[str]:
             block = decoder.decode(data, not data)
         except UnicodeDecodeError as error:
             refuse_binary(data.decode(encoding, "replace"))
-            raise FileFault(
-                line + error.object.count(b"\n", 0, error.start),
-                "This is not readable text: it is damaged, or in an encoding other than UTF-8, "
-                "UTF-16 and Windows-1252. Save the file as UTF-8.",
-            ) from None
+            raise FileFault(line + error.object.count(b"\n", 0, error.start), NOT_TEXT) from None
         yield block.lstrip("\ufeff") if is_first else block
         if not data:
             return

@@ -28,6 +28,7 @@ from workbench.core.formats.filler_rows import is_totals, is_units
 from workbench.core.language.spelling import squeezed
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.shapes.vocabulary import Vocabulary
+from workbench.core.sheets.workbooks import OLD_OFFICE
 from workbench.core.text import FileFault
 
 _MODULES = {
@@ -100,7 +101,7 @@ def _format_of(file: IO[bytes], name: str) -> Format:
     start = file.read(8)
     if start.startswith(b"PAR1\x15"):
         return Format.PARQUET
-    if is_zip(start) or start.startswith(b"\xd0\xcf\x11\xe0"):
+    if is_zip(start) or start.startswith(OLD_OFFICE):
         return Format.XLSX
     if start.startswith(b"\x1f\x8b"):
         raise FileFault(1, "This file is compressed. Unpack it first.")

@@ -10,7 +10,11 @@ from workbench.core.datasets.records import PIECE_ROWS, PIECE_SIZE, Format, Layo
 from workbench.core.datasets.tabular import squared
 from workbench.core.datasets.workbook_rows import Workbook, WorkbookRow
 from workbench.core.sheets.reader import LOOK_AHEAD, SheetRow, header_among
-from workbench.core.sheets.workbooks import MAX_SHEETS, SAVE_AS, refuse_other_formats
+from workbench.core.sheets.workbooks import (
+    DAMAGED,
+    check_sheet_count,
+    refuse_other_formats,
+)
 from workbench.core.text import FileFault
 
 __all__ = ["scan", "split"]
@@ -38,12 +42,11 @@ def scan(
     except FileFault:
         raise
     except Exception:  # zip files and XML have no one error for a malformed file
-        raise FileFault(1, f"This workbook is damaged, or is not xlsx. {SAVE_AS}") from None
+        raise FileFault(1, DAMAGED) from None
 
 
 def _chosen(book: Workbook, name: str, recognises: Callable[[str], bool]) -> tuple[Layout, str]:
-    if len(book.sheets) > MAX_SHEETS:
-        raise FileFault(1, f"This workbook has more sheets than the limit of {MAX_SHEETS}.")
+    check_sheet_count(len(book.sheets))
     starts = {}
     for title, path in book.sheets.items():
         early = islice(book.rows(path), LOOK_AHEAD)

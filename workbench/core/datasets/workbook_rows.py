@@ -24,7 +24,7 @@ from workbench.core.archives import MEGABYTE, check_entries
 from workbench.core.datasets.lines import too_long
 from workbench.core.datasets.records import MAX_BYTES, MAX_ROW_SIZE, Cell, check_limits
 from workbench.core.limits import MAX_DEPTH
-from workbench.core.sheets.workbooks import SAVE_AS, UNCALCULATED, cell_text
+from workbench.core.sheets.workbooks import UNCALCULATED, cell_text, refuse_other_zips
 from workbench.core.text import FileFault
 
 _MOST_LISTED = 200_000  # merged cells, styles or sheets
@@ -49,8 +49,7 @@ class Workbook(ExitStack):
         super().__init__()
         self._zip = zipfile.ZipFile(file)
         check_entries(self._zip, file.seek(0, 2), MAX_BYTES)
-        if {"content.xml", "xl/workbook.bin"} & set(self._zip.namelist()):
-            raise FileFault(1, f"Workbooks in the .ods and .xlsb formats are not read. {SAVE_AS}")
+        refuse_other_zips(self._zip.namelist())
         main = next(path for _, kind, path in self._related("") if kind == "officeDocument")
         related = self._related(main)
         paths = {name: path for name, kind, path in related if kind == "worksheet"}

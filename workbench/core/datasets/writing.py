@@ -16,6 +16,7 @@ from workbench.core.language.conditions import Record
 from workbench.core.language.times import time_text
 from workbench.core.language.values import Value
 from workbench.core.sheets.cells import guarded
+from workbench.core.sheets.writing import MAX_CELL
 
 SUFFIXES = {
     ".csv": Format.CSV,
@@ -24,7 +25,6 @@ SUFFIXES = {
     ".ndjson": Format.JSON_LINES,
 }
 MAX_SHEET_ROWS = 1_048_575  # below the header
-_MAX_SHEET_TEXT = 32_767
 _SHEET_DIGITS = 15
 _FIRST_SHEET_DAY = date(1900, 3, 1)
 _NEGATIVE = re.compile(r"-[0-9][0-9.,]*")  # a carried amount, which is no formula
@@ -138,4 +138,4 @@ def _for_sheet(value: Value) -> object:
 
 def _sheet_text(text: str) -> str:
     text = _NOT_XML.sub("\ufffd", text)
-    return text if len(text) <= _MAX_SHEET_TEXT else text[: _MAX_SHEET_TEXT - 1] + "…"
+    return text if len(text) <= MAX_CELL else text[: MAX_CELL - 1] + "…"

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.core.archives import MEGABYTE, is_zip
 from workbench.core.limits import MAX_FILE_BYTES
+from workbench.core.sheets.cells import EPOCH
 from workbench.core.sheets.reader import SheetRow, rows_of
 from workbench.core.text import FileFault, decode
 
@@ -22,8 +23,9 @@ MAX_CELLS = 3_000_000
 MAX_SHEETS = 200
 # Also the kinds that are refused, so that the refusal can say what to do.
 _SUFFIXES = (".xlsx", ".xlsm", ".xltx", ".xlsb", ".xls", ".ods")
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of an encrypted xlsx
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of an encrypted xlsx
 SAVE_AS = "Open it and save it as .xlsx or .csv."
+DAMAGED = f"This workbook is damaged, or is not xlsx. {SAVE_AS}"
 UNCALCULATED = "is a formula with no saved result. Open the workbook, and save it again"
 _PADDED = re.compile(r"0+(?:\\?[- ]0+)*")
 # What XML cannot hold, and the underscore that would start such an escape. Never NUL.
@@ -45,13 +47,13 @@ class Page:
     banners: set[int] = field(default_factory=set)  # rows that are one cell, merged across
     ruled: set[Place] = field(default_factory=set)  # cells with a double line on their left
     struck: set[Place] = field(default_factory=set)  # cells that are struck through
-    epoch: date = date(1899, 12, 30)  # the workbook's day 0
+    epoch: date = EPOCH  # the workbook's day 0
     is_hidden: bool = False
 
 
 def read_pages(name: str, data: bytes, delimiter_in: Callable[[str], str]) -> list[Page]:
     """`delimiter_in` tells a CSV file's from its text."""
-    if name.lower().endswith(_SUFFIXES) or data.startswith(_OLD_OFFICE) or is_zip(data):
+    if name.lower().endswith(_SUFFIXES) or data.startswith(OLD_OFFICE) or is_zip(data):
         return list(_read_workbook(data))
     text = decode(data)
     delimiter = delimiter_in(text)
@@ -68,12 +70,22 @@ def cell_name(place: Place) -> str:
 
 
 def refuse_other_formats(data: bytes) -> None:
-    if data.startswith(_OLD_OFFICE):
+    if data.startswith(OLD_OFFICE):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise FileFault(1, "This workbook is protected by a password. Save it without one.")
         raise FileFault(1, f"This is an Excel 97-2003 workbook (.xls). {SAVE_AS}")
     if not is_zip(data):
         raise FileFault(1, f"This is not an xlsx workbook, whatever its name says. {SAVE_AS}")
+
+
+def refuse_other_zips(names: list[str]) -> None:
+    if {"content.xml", "xl/workbook.bin"}.intersection(names):
+        raise FileFault(1, f"Workbooks in the .ods and .xlsb formats are not read. {SAVE_AS}")
+
+
+def check_sheet_count(count: int) -> None:
+    if count > MAX_SHEETS:
+        raise FileFault(1, f"This workbook has more sheets than the limit of {MAX_SHEETS}.")
 
 
 @lru_cache(maxsize=1)  # two importers look at each workbook
@@ -87,7 +99,7 @@ def _read_workbook(data: bytes) -> list[Page]:
     except Exception as error:  # openpyxl has no one error for a malformed file
         if isinstance(error.__cause__, FileFault):
             raise error.__cause__ from None
-        raise FileFault(1, f"This workbook is damaged, or is not xlsx. {SAVE_AS}") from None
+        raise FileFault(1, DAMAGED) from None
 
 
 def _pages(data: bytes) -> list[Page]:
@@ -96,16 +108,14 @@ def _pages(data: bytes) -> list[Page]:
     from workbench.core.sheets.workbook_parts import Parts
 
     with Parts(data) as parts:
-        if {"content.xml", "xl/workbook.bin"} & set(parts.namelist()):
-            raise FileFault(1, f"Workbooks in the .ods and .xlsb formats are not read. {SAVE_AS}")
+        refuse_other_zips(parts.namelist())
         reader: Any = ExcelReader(
             io.BytesIO(data), read_only=True, data_only=True, keep_links=False
         )
         reader.archive = parts
         reader.read_manifest()
         reader.read_workbook()
-        if len(reader.parser.sheets) > MAX_SHEETS:
-            raise FileFault(1, f"This workbook has more sheets than the limit of {MAX_SHEETS}.")
+        check_sheet_count(len(reader.parser.sheets))
         reader.read_strings = lambda: _read_strings(reader)
         reader.read()
         pages, budget = [], _Budget()
