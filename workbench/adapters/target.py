@@ -118,9 +118,9 @@ class Target:
         write_whole((self.root / path).resolve(), data)
 
 
-def open_target(path: Path, cases_root: Path | None = None) -> Target:
+def open_target(path: Path) -> Target:
     """Raises ProblemsError with every problem that touches what the path names."""
-    target, cases = stream_target(path, cases_root)
+    target, cases = stream_target(path)
     return changed(target, cases=list(cases))
 
 

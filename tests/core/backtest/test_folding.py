@@ -57,7 +57,7 @@ def test_the_notes_hold_no_inputs(opened):
 def test_a_note_leads_to_two_traces_and_to_a_case_of_either_side(opened):
     test, piece = opened
     (note,) = test.fold(piece).notes.select(Which(rule="small"))
-    found = test.replay(piece, note.at)
+    found = next(test.details(piece, [note.at], trace=True)).replayed
     assert (note.line, note.amounts, found.ending) == (3, {"payout": (50, None)}, Ending.DIFFERENT)
     outcomes = [side.trace[1].outcome for side in (found.before, found.after)]
     assert outcomes == ["matched", "not-matched"]
@@ -68,7 +68,7 @@ def test_a_note_leads_to_two_traces_and_to_a_case_of_either_side(opened):
 
 def test_a_row_that_came_to_no_end_is_traced_so_far_and_makes_no_case(opened):
     test, piece = opened
-    found = test.replay(piece, 2)
+    found = next(test.details(piece, [2], trace=True)).replayed
     assert (found.ending, found.after) == (Ending.CANNOT_TELL, None)
     assert [each.outcome for each in found.before.trace[2:]] == ["matched", "not-reached"]
     with pytest.raises(ProblemsError, match="manager has no mock"):

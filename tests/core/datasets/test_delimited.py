@@ -23,7 +23,7 @@ def test_a_file_reads_as_a_european_spreadsheet_saves_it(opened, encoding, end):
     first, second = found.rows
     assert (first.id, first.as_of) == ("a1", datetime(2025, 3, 1, tzinfo=UTC))
     assert (second.id, second.as_of) == ("7", None)
-    assert found.reader.carried(first)["Note"] == "x"
+    assert found.reader.column("Note")(first) == "x" and "Note" not in first.input
 
 
 def test_a_cell_thousands_of_rows_away_settles_the_order_of_day_and_month(opened):

@@ -17,7 +17,7 @@ def test_an_earlier_result_and_unknown_columns_are_carried(opened):
     found = opened("amount,Decision,branch,amount2\n5,#N/A,Leeds,6\n")
     assert found.inputs == {2: {"amount": 5}}
     [row] = found.rows
-    assert found.reader.carried(row) == {"Decision": "#N/A", "branch": "Leeds", "amount2": "6"}
+    assert found.reader.own(row) == [5, "#N/A", "Leeds", 6]
     assert (found.reader.column("amount2")(row), found.reader.column("none")) == (6, None)
     with pytest.raises(BadValue, match="spreadsheet's error"):
         found.reader.column("decision")(row)

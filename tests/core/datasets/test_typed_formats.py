@@ -178,7 +178,7 @@ def test_parquet_keeps_decimals_dates_and_nested_values(opened):
         "debts": [{"monthly": Decimal("0.1"), "since": "1970-01-01T00:00:00"}],
     }
     assert found.rows[0].as_of == datetime(2025, 1, 1, 10, tzinfo=UTC)
-    assert found.reader.carried(found.rows[0])["tags"] == {"a": 1}
+    assert found.reader.column("tags")(found.rows[0]) == {"a": 1}
 
 
 def test_in_parquet_nan_is_missing_and_what_is_no_value_spoils_its_row(opened):

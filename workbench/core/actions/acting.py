@@ -252,12 +252,7 @@ def _outputs(
 
 
 def try_action(
-    project: ParsedProject,
-    name: str,
-    inputs: Mapping[str, object],
-    outside: Outside,
-    dry: bool,
-    files: Mapping[str, str] | None = None,
+    project: ParsedProject, name: str, inputs: Mapping[str, object], outside: Outside, dry: bool
 ) -> Observation:
     """Run once by a person. The caller has checked what the tier asks of them. Raises CannotRun."""
     if problems := project.problems_of(name):
@@ -265,13 +260,6 @@ def try_action(
     action, start = project.actions[name], perf_counter_ns()
     confined = dry or action.tier is Tier.READ_ONLY
     observed = execute_action(
-        project,
-        action,
-        inputs,
-        outside,
-        datetime.now(UTC),
-        files=files or {},
-        dry=dry,
-        confined=confined,
+        project, action, inputs, outside, datetime.now(UTC), files={}, dry=dry, confined=confined
     )
     return replace(observed, duration_ms=milliseconds_since(start))

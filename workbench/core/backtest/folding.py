@@ -142,10 +142,6 @@ class Backtest:
                 details.append(Detail(at, new, replayed))
         return tally.part(), details
 
-    def rows(self, piece: Piece) -> list[AnyRow]:
-        """As the new version reads them, secrets and all. `cells_of` shows one."""
-        return self.reader.read(piece)
-
     def cells_of(self, row: AnyRow) -> list[Value]:
         """One under each of the dataset's headings, with secrets masked."""
         return self._masking.cells(self._keys, self.reader.own(row))
@@ -153,10 +149,6 @@ class Backtest:
     def id_of(self, row: AnyRow) -> str:
         """Masked, if it is a secret too."""
         return self._masked(row, cannot_tell(row.id)).reason
-
-    def replay(self, piece: Piece, at: int) -> Replayed:
-        """The row at that place of the piece, with both traces, and with secrets masked."""
-        return next(self.details(piece, [at], trace=True)).replayed
 
     def details(self, piece: Piece, places: Iterable[int], trace: bool) -> Iterator[Detail]:
         """The rows at those places, the same ones too, for one reading of the piece."""

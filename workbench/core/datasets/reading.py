@@ -133,11 +133,9 @@ class RowReader:
             column.epoch = date(1904, 1, 1)
         return _Values(column, not layout.is_sheet, _REMEMBERED // max(len(self.inputs), 4))
 
-    def reads_like(self, other: "RowReader") -> bool:
-        return self._manner == other._manner
-
     @property
     def _manner(self) -> object:
+        """All that decides how a row is read."""
         columns = (each.column for each in self._values.values())
         manners = [(c.kind, c.names, c.texts, c.meets_numbers, c.meets_dates) for c in columns]
         return self.inputs, self._zone, manners
@@ -151,12 +149,8 @@ class RowReader:
         """Each row as this reads it and as the other does: one object, if they read alike."""
         found = split(piece, self.layout)
         rows = self._rows(found)
-        return zip(rows, rows if self.reads_like(other) else other._rows(found), strict=True)
-
-    def carried(self, row: Row | BadRow) -> dict[str, Cell]:
-        """The cells that are not inputs, by their headings."""
-        cells = enumerate(zip(self.layout.headings, row.cells, strict=True))
-        return {name: trimmed(cell) for at, (name, cell) in cells if name and at not in self.inputs}
+        theirs = rows if self._manner == other._manner else other._rows(found)
+        return zip(rows, theirs, strict=True)
 
     def own(self, row: Row | BadRow) -> list[Value]:
         """The row's cells for a file of results: inputs as they were read, others as they are."""

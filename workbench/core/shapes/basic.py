@@ -69,12 +69,12 @@ def is_null(node: Node) -> bool:
     return isinstance(node, Scalar) and node.is_null
 
 
-def as_map(node: Node, name: str, wanted: str = "a mapping (key: value)") -> Map:
+def as_map(node: Node, name: str) -> Map:
     if isinstance(node, Map):
         return node
     if is_null(node):
         return Map({}, {}, node.line)
-    raise wrong(node, name, wanted)
+    raise wrong(node, name, "a mapping (key: value)")
 
 
 def members(node: Node) -> list[Node]:
