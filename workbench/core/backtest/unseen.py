@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from workbench.core.backtest.question import Question
-from workbench.core.datasets.wanted import lies_in
+from workbench.core.language.keys import lies_in
 from workbench.core.model.definitions import Rule
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.admitting import Standing, admission_of

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from workbench.core.datasets.records import Format, Layout
-from workbench.core.datasets.wanted import lies_in, wanted_by
+from workbench.core.datasets.wanted import wanted_by
 from workbench.core.faults import BadValue
-from workbench.core.language.keys import overlap, segments
+from workbench.core.language.keys import lies_in, overlap, segments
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.model.fields import declared_keys
 from workbench.core.model.problems import Problem, ProblemsError

@@ -11,7 +11,7 @@ from workbench.core.analysis.findings.keys import (
     table_reads,
 )
 from workbench.core.language.conditions import Operand
-from workbench.core.language.keys import overlap
+from workbench.core.language.keys import lies_in, overlap
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.fields import Fields, field_at
 from workbench.core.model.lookups import keys_written
@@ -57,10 +57,6 @@ def _may_have(holder: str | None, key: str, declared: Fields) -> bool:
     if field is None or not (field.items or field.each):
         return True
     return any(overlap(key, name) for name in field.items)
-
-
-def lies_in(key: str, holder: str) -> bool:
-    return key == holder or key.startswith(f"{holder}.")
 
 
 def _uses(project: ParsedProject, ruleset: RuleSet, entered: set[str]) -> Iterator[Read | str]:

@@ -30,7 +30,16 @@ from workbench.core.expectations.vacuous import missing_index, vacuity_of
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import ALWAYS, Clause, Condition
 from workbench.core.language.intake import take
-from workbench.core.language.keys import ABSENT, descend, flatten, is_index, overlap, read, segments
+from workbench.core.language.keys import (
+    ABSENT,
+    descend,
+    flatten,
+    is_index,
+    lies_in,
+    overlap,
+    read,
+    segments,
+)
 from workbench.core.language.logic import (
     Explanation,
     Why,
@@ -114,7 +123,7 @@ def _of_context(keys: Iterable[str] | None, run: JudgedRun) -> Iterator[Sight]:
 
 
 def _is_written(key: str, observed: Observation) -> bool:
-    return any(f"{key}.".startswith(f"{each}.") for each in observed.writers)
+    return any(lies_in(key, each) for each in observed.writers)
 
 
 def _never_given(call: Call, run: JudgedRun) -> Iterable[str]:

@@ -7,7 +7,7 @@ from workbench.core.expectations.references import SameAsAfter
 from workbench.core.expectations.wording import is_in_name
 from workbench.core.language.conditions import Clause, Condition, Expr, Literal, asks_ai, walk
 from workbench.core.language.grammar import Term, keys_read, parse
-from workbench.core.language.keys import is_index, overlap, segments
+from workbench.core.language.keys import is_index, lies_in, overlap, segments
 from workbench.core.language.operators import Operator
 from workbench.core.language.spelling import misspelt
 from workbench.core.language.terms import NULL, scoped
@@ -117,7 +117,7 @@ class _Expectations:
         stated = {*vocabulary.declared, *vocabulary.written}
         known = stated | {any_item(name) for context in given for name in keys_in(context)}
         wanted = any_item(key)
-        if any(name == wanted or name.startswith(wanted + ".") for name in known):
+        if any(lies_in(name, wanted) for name in known):
             return
         inside = any(wanted.startswith(name + ".") for name in stated)
         if not inside or misspelt(wanted, known):

@@ -15,7 +15,7 @@ from workbench.core.language.conditions import (
     walk,
 )
 from workbench.core.language.grammar import parse
-from workbench.core.language.keys import is_index
+from workbench.core.language.keys import is_index, lies_in
 from workbench.core.language.logic import condition_keys
 from workbench.core.language.terms import item_fields
 from workbench.core.language.values import ValueType
@@ -65,7 +65,7 @@ def _faults(assumption: Assumption, inputs: Fields) -> list[str]:
 
 def _declares(fields: Fields, key: str) -> bool:
     """A list's objects are entered with an index or without: `debts.0.kind`, `debts.kind`."""
-    if any(f"{name}.".startswith(f"{key}.") for name in fields):
+    if any(lies_in(name, key) for name in fields):
         return True
     holder = max((name for name in fields if key.startswith(f"{name}.")), key=len, default=None)
     if holder is None:

@@ -106,3 +106,8 @@ def flatten(context: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def overlap(a: str, b: str) -> bool:
     """The same key, or one inside the other."""
     return a == b or a.startswith(b + ".") or b.startswith(a + ".")
+
+
+def lies_in(key: str, holder: str) -> bool:
+    """The same key, or one inside the holder."""
+    return key == holder or key.startswith(holder + ".")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from workbench.core.language.conditions import Clause, Condition, Literal, walk
 from workbench.core.language.intake import is_typed_entry
-from workbench.core.language.keys import is_index, overlap
+from workbench.core.language.keys import is_index, lies_in, overlap
 from workbench.core.language.operators import Basis, Operator
 from workbench.core.language.spelling import misspelt, squeezed
 from workbench.core.language.times import parse_time
@@ -147,7 +147,7 @@ class Vocabulary:
         """The declared input that an undeclared, unread key is a slip for."""
         if key not in self._meant:
             used = (*self.declared, *self.read, *self.written)
-            known = any(name == key or name.startswith(key + ".") for name in used)
+            known = any(lies_in(name, key) for name in used)
             holders = {
                 name.rsplit(".", cut)[0]
                 for name in self.declared

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from workbench.core.faults import BadValue
 from workbench.core.language.conditions import Expr, KeyRef, Operand, Record
 from workbench.core.language.intake import is_typed_entry, take_context
-from workbench.core.language.keys import overlap
+from workbench.core.language.keys import lies_in, overlap
 from workbench.core.language.logic import operand_keys
 from workbench.core.language.values import Context, Value, as_text
 from workbench.core.limits import MAX_DEPTH
@@ -326,7 +326,7 @@ def _find_flows(project: ParsedProject, automation: str) -> _Flows:
     copies = {(key, source) for key, operand in written if (source := plain_key(operand))}
     pending = list(secret)
     for key in pending:
-        inside = ((to, source) for to, source in copies if f"{key}.".startswith(f"{to}."))
+        inside = ((to, source) for to, source in copies if lies_in(key, to))
         found = {source + key[len(to) :] for to, source in inside if not overlap(to, source)}
         pending += (new := {each for each in found - secret if each.count(".") < MAX_DEPTH})
         secret |= new

@@ -19,7 +19,7 @@ from workbench.core.analysis.scenarios import Scenario, play
 from workbench.core.analysis.shrinking import FEW_TRIES, plainest
 from workbench.core.analysis.solver import Prover, SearchOutcome
 from workbench.core.language.conditions import ALWAYS, Clause, Condition, walk
-from workbench.core.language.keys import overlap
+from workbench.core.language.keys import lies_in, overlap
 from workbench.core.language.logic import condition_keys, operand_keys
 from workbench.core.language.operators import Operator
 from workbench.core.model.definitions import Mode, Rule, RuleSet, Tier
@@ -145,7 +145,7 @@ class _Flow:
                 for key, operand in values:
                     origin = place.control or state.origin(operand_keys(operand))
                     if isinstance(step, SetStep) and not origin:
-                        kept = (e for e in state.keys if not f"{e[0]}.".startswith(f"{key}."))
+                        kept = (e for e in state.keys if not lies_in(e[0], key))
                         state = state._replace(keys=frozenset(kept))
                     state = state.marked([key], origin)
             case LookupStep(table):
