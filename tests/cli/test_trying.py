@@ -88,3 +88,14 @@ def test_run_says_a_message_to_an_assistant_and_export_writes_its_cases(cli, des
     (file,) = cli("export", "assistants/support", "--out", "out", "--json").json["files"]
     assert "Refund A" in (desk / file).read_text()
     assert cli("export", REFUNDS).code == 3
+
+
+def test_run_names_the_rule_beside_each_field_of_an_object_that_it_set(cli, tmp_path):
+    folder = tmp_path / "shop/rulesets/fee"
+    folder.mkdir(parents=True)
+    (tmp_path / "shop/project.yaml").write_text("format: 1\nname: shop\n")
+    (folder / "ruleset.yaml").write_text(
+        "rules:\n  - name: flat\n    then:\n      - set: {fee: {value: {net: 5, tax: 1}}}\n"
+    )
+    out = cli("run", folder, "--input", '{"feeling": 1}').out
+    assert "  feeling = 1\n  fee.net = 5  ← flat\n  fee.tax = 1  ← flat\n" in out

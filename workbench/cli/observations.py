@@ -22,7 +22,7 @@ def print_observation(observed: Observation) -> None:
     for warning in observed.warnings:
         say(f"  warning: {warning}", "yellow")
     for key, value in flatten(observed.context).items():
-        writer = observed.writers.get(key)
+        writer = observed.writer_of(key)
         say(f"  {key} = {show(value)}" + (f"  ← {writer}" if writer else ""), dim=not writer)
     if observed.trace is not None:
         say(f"  rules: {', '.join(observed.rules) or 'none matched'}")

@@ -5,7 +5,6 @@ from datetime import datetime
 import msgspec
 
 from workbench.core.formats.layout import owner_of
-from workbench.core.language.keys import overlap
 from workbench.core.language.logic import Explanation, Why
 from workbench.core.language.times import wall_clock
 from workbench.core.language.values import Value, flatten, show
@@ -160,16 +159,8 @@ def _observations(result: CaseResult) -> list[Observation]:
 
 
 def key_values(observed: Observation) -> list[KeyValue]:
-    latest_first = list(observed.writers.items())[::-1]
-    return [
-        KeyValue(
-            key,
-            value,
-            observed.writers.get(key)
-            or next((rule for wrote, rule in latest_first if overlap(key, wrote)), ""),
-        )
-        for key, value in flatten(observed.context).items()
-    ]
+    leaves = flatten(observed.context).items()
+    return [KeyValue(key, value, observed.writer_of(key)) for key, value in leaves]
 
 
 def _exchange(entry: Entry) -> Exchange:

@@ -286,8 +286,8 @@ class Assertions(ExpectationKind[Assertion]):
 
 
 def _origin(key: str, observed: Observation) -> str:
-    if writer := next((rule for k, rule in observed.writers.items() if overlap(k, key)), None):
-        return f'rule "{observed.writers.get(key, writer)}" wrote it last'
+    if writer := observed.writer_of(key):
+        return f'rule "{writer}" wrote it last'
     if read(observed.context, key) is not None:
         return "it is as the input gave it; no rule wrote it"
     meant = nearest(key, flatten(observed.context), 0.75)

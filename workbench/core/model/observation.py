@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 
 from workbench.core.language.codec import to_values
 from workbench.core.language.conditions import Record, Variant
+from workbench.core.language.keys import overlap
 from workbench.core.language.logic import Why
 from workbench.core.language.values import Context, Value
 from workbench.core.model.channels import UNSHOWN, Channel, Extent, Seen, Sight
@@ -241,6 +242,11 @@ class Observation(Record, frozen=True, omit_defaults=True):
     # Since the fixtures, for each collection and by id. None is a record that was deleted.
     written: dict[str, dict[str, Context | None]] = {}
     record_files: dict[str, str] = {}  # the paths of the collections that `records` leaves out
+
+    def writer_of(self, key: str) -> str:
+        """The rule that wrote the key, or else what holds it or a part of it. Empty if none did."""
+        near = (rule for wrote, rule in reversed(self.writers.items()) if overlap(key, wrote))
+        return self.writers.get(key) or next(near, "")
 
     def sight(self, channel: Channel) -> Sight:
         return self.seen.get(channel, UNSHOWN)
