@@ -129,7 +129,8 @@ def import_(
         say("\nThis was a dry run: nothing was written.")
     else:
         done = f"Wrote {count(len(to_write), 'file')} to" if to_write else "All this is already in"
-        say(f"\n{done} {root}. Next{first_case}:\n\n    {command}")
+        place = "this folder" if root == Path() else root
+        say(f"\n{done} {place}. Next{first_case}:\n\n    {command}")
 
 
 import_.__doc__ = f"Turn a Python agent, {importable()} into project files."
