@@ -93,3 +93,9 @@ def untaken(stem: str, taken: Container[str], suffix: str = "", first: int = 2) 
     while found in taken:
         found, number = f"{stem}-{number}{suffix}", number + 1
     return found
+
+
+def slug(name: str, taken: Container[str] = (), otherwise: str = "model") -> str:
+    """A name for a folder, a file, a rule or a case, which is not yet taken."""
+    stem = re.sub(r"[\W_]+", "-", name).strip("-").lower()[:60].strip("-") or otherwise
+    return untaken(stem, taken)

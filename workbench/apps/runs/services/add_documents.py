@@ -1,5 +1,4 @@
-from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import count
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +15,7 @@ from workbench.core.formats.adding_cases import add_case
 from workbench.core.formats.cases import read_case, read_cases
 from workbench.core.formats.documents import case_document
 from workbench.core.formats.layout import is_defaults, test_files
+from workbench.core.importing.records import untaken
 from workbench.core.model.cases import Case
 from workbench.core.model.definitions import Kind
 from workbench.core.yaml.writing import dump_yaml
@@ -47,7 +47,7 @@ def add_documents(
         for document in documents:
             case = read_case(draft.definitions, name, document)
             if (essence := _essence(case)) not in known:
-                known[essence] = case_id = _free(str(document.get("caseId", suite)), taken)
+                known[essence] = case_id = untaken(str(document.get("caseId", suite)), taken)
                 taken.add(case_id)
                 named = replace(case, case_id=case_id)
                 files[path] = add_case(draft.definitions, files, named, suite)[1]
@@ -63,8 +63,3 @@ def add_documents(
 
 def _essence(case: Case) -> str:
     return dump_yaml(case_document(replace(case, case_id="")))
-
-
-def _free(wanted: str, taken: Collection[str]) -> str:
-    numbered = (f"{wanted}-{number}" for number in count(2))
-    return next(n for n in numbered if n not in taken) if wanted in taken else wanted

@@ -11,10 +11,10 @@ from workbench.core.importing.dmn import code, moments
 from workbench.core.importing.dmn.code import key_of
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, Base, FeelType, base_named
-from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.dmn.rulesets import Decided
 from workbench.core.importing.dmn.translating import at_line
 from workbench.core.importing.dmn.writing import Written
+from workbench.core.importing.records import slug
 from workbench.core.language.numbers import parse_number
 from workbench.core.language.values import Value
 from workbench.core.rules.engine import Clock, execute_ruleset

@@ -8,10 +8,10 @@ from workbench.core.formats.layout import owner_of
 from workbench.core.formats.project_shapes import NAME_PATTERN
 from workbench.core.importing.dmn.cases import case_of
 from workbench.core.importing.dmn.elements import Element, Unsupported, read_xml
-from workbench.core.importing.dmn.models import Model, name_of, slug
+from workbench.core.importing.dmn.models import Model, name_of
 from workbench.core.importing.dmn.translating import at_line
 from workbench.core.importing.dmn.writing import Written
-from workbench.core.importing.records import Imported, LeftOut
+from workbench.core.importing.records import Imported, LeftOut, slug
 from workbench.core.language.values import Value
 from workbench.core.language.wording import count
 from workbench.core.model.problems import Problem, ProblemsError

@@ -1,20 +1,12 @@
 """A DMN file's elements, by name and by reference."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from workbench.core.importing.dmn.elements import Element
 from workbench.core.importing.dmn.kinds import Kinds
-from workbench.core.importing.records import untaken
 
 _NAMED = ("inputData", "decision", "businessKnowledgeModel", "decisionService")
-
-
-def slug(name: str, taken: Collection[str] = (), otherwise: str = "model") -> str:
-    """A name for a folder, a file, a rule or a case, which is not yet taken."""
-    stem = re.sub(r"[\W_]+", "-", name).strip("-").lower()[:60].strip("-") or otherwise
-    return untaken(stem, taken)
 
 
 def name_of(element: Element) -> str:

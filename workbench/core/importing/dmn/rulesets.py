@@ -10,12 +10,12 @@ from workbench.core.importing.dmn.code import Code, path
 from workbench.core.importing.dmn.coercing import coerced
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, Base, FeelType
-from workbench.core.importing.dmn.models import Model, name_of, slug
+from workbench.core.importing.dmn.models import Model, name_of
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.scopes import FeelScope
 from workbench.core.importing.dmn.steps import Steps
 from workbench.core.importing.dmn.translating import at_line
-from workbench.core.importing.records import LeftOut
+from workbench.core.importing.records import LeftOut, slug
 from workbench.core.language.grammar import parse
 from workbench.core.language.keys import overlap
 from workbench.core.language.paths import PROPERTIES

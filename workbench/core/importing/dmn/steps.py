@@ -25,10 +25,10 @@ from workbench.core.importing.dmn.code import (
 )
 from workbench.core.importing.dmn.elements import Element, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, BOOLEAN, NUMBER, Base, FeelType, list_of
-from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.dmn.parsing import Node
 from workbench.core.importing.dmn.scopes import FeelScope
 from workbench.core.importing.dmn.translating import SHORT, FeelTranslator, at_line
+from workbench.core.importing.records import slug
 from workbench.core.language.values import Value
 from workbench.core.model.steps import Hit
 from workbench.core.sheets.cells import guarded

@@ -6,12 +6,12 @@ from decimal import Decimal
 
 from workbench.core.formats.validation import validate
 from workbench.core.importing.dmn.elements import Unsupported
-from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.jdm.flow import RESULT, View, overlap
 from workbench.core.importing.jdm.graphs import Test
 from workbench.core.importing.jdm.guards import ALWAYS, any_of
 from workbench.core.importing.jdm.nodes import NOT_IMPORTED, Rules
 from workbench.core.importing.jdm.pieces import Path, is_name
+from workbench.core.importing.records import slug
 from workbench.core.language.keys import descend
 from workbench.core.language.values import Value
 from workbench.core.model.project import PROJECT_FILE

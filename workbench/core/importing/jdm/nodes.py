@@ -13,7 +13,6 @@ from workbench.core.importing.dmn.cells import operand
 from workbench.core.importing.dmn.code import FALSE, NULL, Code
 from workbench.core.importing.dmn.elements import Invalid, Unsupported
 from workbench.core.importing.dmn.kinds import ANY, FeelType, list_of
-from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.jdm import guards, parsing
 from workbench.core.importing.jdm.flow import RESULT, Flow, Given, Layer, View, outermost, overlap
 from workbench.core.importing.jdm.functions import patched
@@ -23,7 +22,7 @@ from workbench.core.importing.jdm.inputs import schema_of
 from workbench.core.importing.jdm.pieces import Path, Piece, despite, is_null, nested
 from workbench.core.importing.jdm.tables import Table, key_path
 from workbench.core.importing.jdm.translating import Reader, ZenTranslator, mapped, within
-from workbench.core.importing.records import LeftOut
+from workbench.core.importing.records import LeftOut, slug
 from workbench.core.language.values import Value
 from workbench.core.text import FileFault
 

@@ -6,13 +6,12 @@ from pathlib import PurePosixPath
 
 from workbench.core.faults import BadValue
 from workbench.core.importing.dmn.elements import Unsupported
-from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.jdm.cases import case_of, settle
 from workbench.core.importing.jdm.flow import Crowded, Flow
 from workbench.core.importing.jdm.graphs import Graph
 from workbench.core.importing.jdm.inputs import Inputs, declaration, schema_of
 from workbench.core.importing.jdm.nodes import Rules
-from workbench.core.importing.records import Imported, LeftOut
+from workbench.core.importing.records import Imported, LeftOut, slug
 from workbench.core.language.values import Value
 from workbench.core.language.wording import count
 from workbench.core.text import FileFault

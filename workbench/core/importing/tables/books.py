@@ -8,9 +8,8 @@ from pathlib import PurePosixPath
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.table_books import SETS, table_name
 from workbench.core.importing.copilot import kit_header
-from workbench.core.importing.dmn.models import slug
 from workbench.core.importing.headings import ColumnUse, Headings
-from workbench.core.importing.records import Imported, ImportSource, LeftOut, SheetsHold
+from workbench.core.importing.records import Imported, ImportSource, LeftOut, SheetsHold, slug
 from workbench.core.importing.sheets import IF_TABLE, Fit, best_fit, cases_of, headings_of
 from workbench.core.importing.tables.blocks import (
     HIT_POLICIES,

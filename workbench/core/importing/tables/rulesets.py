@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from workbench.core.formats.table_books import Policy, policy_text
 from workbench.core.formats.table_cells import heading, table_bytes
-from workbench.core.importing.dmn.models import slug
+from workbench.core.importing.records import slug
 from workbench.core.importing.tables.blocks import ColumnRole
 from workbench.core.importing.tables.columns import ReadColumn
 from workbench.core.importing.tables.formulas import Feel
