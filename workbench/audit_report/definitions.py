@@ -1,6 +1,5 @@
 """An automation's definition, in words and tables for somebody who does not read YAML."""
 
-import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from math import ceil
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from workbench.core.formats import sentences
 from workbench.core.formats.sentences import Fragments
+from workbench.core.formats.table_cells import SETS
 from workbench.core.formats.written import use_of
 from workbench.core.language.numbers import number_text
 from workbench.core.language.times import time_text
@@ -30,9 +30,8 @@ from workbench.core.model.reach import all_steps
 from workbench.core.model.steps import HumanStep, LookupStep, Step
 from workbench.core.sheets.reader import cell_at, is_remark, read_sheet
 from workbench.core.text import decode
-from workbench.core.yaml.encoding import open_text
-from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import EditRefused, Tree, find
+from workbench.core.yaml.outline import tree_of
+from workbench.core.yaml.tree import Tree, find
 from workbench.core.yaml.typed import as_list
 
 # How many columns can be read on an A4 page that stands, and on one that lies.
@@ -99,7 +98,7 @@ class Described(Struct, frozen=True):
 
 
 def describe(project: ParsedProject, files: Files, automation: Automation) -> Described:
-    tree, is_whole = _tree_of(files, automation.file), True
+    tree, is_whole = tree_of(files.get(automation.file, b"")), True
     ruleset = automation if isinstance(automation, RuleSet) else RuleSet(automation.name)
 
     def said(key: str, size: int, sentence: Callable[[Tree], Fragments]) -> list[Fragments]:
@@ -142,15 +141,8 @@ def action_sets(project: ParsedProject, files: Files) -> list[Statement]:
 
 
 def _named(files: Files, path: str) -> Iterable[tuple[str, Tree]]:
-    tree = _tree_of(files, path)
+    tree = tree_of(files.get(path, b""))
     return tree.items() if isinstance(tree, dict) else ()
-
-
-def _tree_of(files: Files, path: str) -> Tree:
-    try:
-        return read(open_text(files.get(path, b"")))
-    except EditRefused:
-        return {}
 
 
 def _rule(rule: Rule, sentence: Fragments) -> Statement:
@@ -263,6 +255,6 @@ def _no_match(step: LookupStep) -> str:
 
 
 def _heading(text: str, table: Table) -> tuple[str, str]:
-    if sets := re.match(r"set\s*\.", text, re.IGNORECASE):
+    if sets := SETS.match(text):
         return "then", text[sets.end() :].strip()
     return "note" if is_remark(text) and text not in table.keys else "when", text

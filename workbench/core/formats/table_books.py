@@ -1,25 +1,23 @@
 """A rule set's tables as a workbook, with what an import needs to put them back."""
 
 import hashlib
-import re
 from collections.abc import Iterator, Sequence
 
 from workbench.core.faults import BadValue
+from workbench.core.formats.table_cells import SETS
 from workbench.core.model.definitions import RuleSet
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.model.steps import Aggregate, Hit, LookupStep
 from workbench.core.sheets.reader import read_sheet
 from workbench.core.sheets.writing import MAX_CELL, NewSheet, workbook_bytes
-from workbench.core.text import decode
-from workbench.core.yaml.outline import read
+from workbench.core.yaml.outline import tree_of
 from workbench.core.yaml.rendering import flow
-from workbench.core.yaml.tree import EditRefused, Path, Tree, find
+from workbench.core.yaml.tree import Path, Tree, find
 
 # The labels above the headings.
 FILE, HIT, OPTIONS = "Table", "Hit policy", "Options"
 INPUTS, DELIMITER, VERSION = "Inputs", "Delimiter", "Version"
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
-SETS = re.compile(r"set\s*\.", re.IGNORECASE)
 Policy = tuple[Hit, Aggregate | None]
 Written = tuple[Path, dict[str, Tree]]  # a lookup step, and where it is in its file
 
@@ -68,7 +66,7 @@ def settings_of(
 def inputs_of(files: Files, ruleset: RuleSet, path: str) -> str:
     """The declarations of the table's keys, as they are written. How a cell reads rests on them."""
     keys = {key for table in ruleset.tables.values() if table.file == path for key in table.keys}
-    declared = find(_tree(files, ruleset), ("inputs",))
+    declared = find(tree_of(files[ruleset.file]), ("inputs",))
     own = {k: v for k, v in declared.items() if k in keys} if isinstance(declared, dict) else {}
     text = flow(own) if own else ""
     return text if len(text) < MAX_CELL // 2 else ""
@@ -106,11 +104,4 @@ def written_steps(files: Files, ruleset: RuleSet, path: str) -> list[Written]:
             for key in ("rules", "then", "else"):
                 yield from within(tree.get(key, ""), (*at, key))
 
-    return list(within(_tree(files, ruleset), ()))
-
-
-def _tree(files: Files, ruleset: RuleSet) -> Tree:
-    try:
-        return read(decode(files[ruleset.file]).replace("\r\n", "\n"))
-    except EditRefused:  # YAML that loads, but that no editor here can change
-        return {}
+    return list(within(tree_of(files[ruleset.file]), ()))

@@ -34,6 +34,7 @@ from workbench.core.sheets.cells import NULL, SERIAL, Column, is_measure, number
 from workbench.core.sheets.reader import is_remark
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
+SETS = re.compile(r"set\s*\.", re.IGNORECASE)  # how an output's heading begins
 _FORMULA_OPENING = re.compile(rf"{QUOTED}|(\{{\s*expr\s*:)", re.DOTALL)
 _INSIDE = re.compile(rf"{QUOTED}|`[^`]*`|[{{}}?]", re.DOTALL)
 _WORDS = (
@@ -411,7 +412,7 @@ def heading(key: str, sets: bool = False, beside: Iterable[str] = ()) -> str:
     is_odd = key != key.strip() or any(k != key and squeezed(k) == squeezed(key) for k in beside)
     if sets:
         return f"set.`{key}`" if is_odd else f"set.{key}"
-    is_odd = is_odd or is_remark(key) or bool(re.match(r"(?i)set\s*\.|[-=+@#]", key))
+    is_odd = is_odd or is_remark(key) or bool(SETS.match(key)) or key.startswith(tuple("-=+@#"))
     return f"`{key}`" if is_odd else key
 
 

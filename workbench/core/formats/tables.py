@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from workbench.core.collector import uncollected
 from workbench.core.faults import BadValue
 from workbench.core.formats.filler_rows import is_totals, is_units
-from workbench.core.formats.table_cells import ANYTHING
+from workbench.core.formats.table_cells import ANYTHING, SETS
 from workbench.core.formats.table_columns import TableColumn, values_in
 from workbench.core.language.conditions import AllOf, Literal
 from workbench.core.language.keys import segments
@@ -104,7 +104,7 @@ def _layout(
     keys: Headings = []
     outputs: Headings = []
     for index, heading in enumerate(header.cells):
-        if sets := re.match(r"set\s*\.", heading, re.IGNORECASE):
+        if sets := SETS.match(heading):
             key = key_of(heading[sets.end() :].strip(), is_field=bool(into))
             _check_heading(key, key in dict(outputs), header)
             outputs.append((key, index))

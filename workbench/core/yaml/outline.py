@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from workbench.core.limits import MAX_DEPTH, MAX_EXPANDED_NODES
+from workbench.core.yaml.encoding import open_text
 from workbench.core.yaml.tree import Bare, EditRefused, Path, Tree, unquoted
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -178,3 +179,11 @@ def _mapping(spot: Spot) -> dict[str, Tree]:
             for name, merged in source.items():
                 data.setdefault(name, merged)
     return data
+
+
+def tree_of(data: bytes) -> Tree:
+    """A file's tree. It is empty for YAML that may load, but that no editor here can change."""
+    try:
+        return read(open_text(data))
+    except EditRefused:
+        return {}

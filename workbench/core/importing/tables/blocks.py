@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from workbench.core.formats.table_books import SETS, Policy
+from workbench.core.formats.table_books import Policy
+from workbench.core.formats.table_cells import SETS
 from workbench.core.model.steps import Aggregate, Hit
 from workbench.core.sheets.reader import (
     LOOK_AHEAD,

@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from workbench.core.formats.loading import load_project
-from workbench.core.formats.table_books import SETS, table_name
+from workbench.core.formats.table_books import table_name
+from workbench.core.formats.table_cells import SETS
 from workbench.core.importing.copilot import kit_header
 from workbench.core.importing.headings import ColumnUse, Headings
 from workbench.core.importing.records import Imported, ImportSource, LeftOut, SheetsHold, slug

@@ -7,7 +7,8 @@ from decimal import Decimal
 from itertools import pairwise
 
 from workbench.core.formats.filler_rows import filler_rows
-from workbench.core.formats.table_books import SETS, Policy, policy_text
+from workbench.core.formats.table_books import Policy, policy_text
+from workbench.core.formats.table_cells import SETS
 from workbench.core.importing.dmn.code import key_of
 from workbench.core.importing.records import SheetHints
 from workbench.core.importing.tables.blocks import (

@@ -9,12 +9,12 @@ from workbench.core.formats import table_books
 from workbench.core.formats.folder import path_fault
 from workbench.core.formats.table_books import (
     DELIMITERS,
-    SETS,
     settings_of,
     table_name,
     version_of,
     written_steps,
 )
+from workbench.core.formats.table_cells import SETS
 from workbench.core.importing.records import Imported, LeftOut, SheetHints
 from workbench.core.importing.tables.blocks import HIT_POLICIES, Block, policy_named, word
 from workbench.core.importing.tables.rulesets import NewTable

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.core.formats.table_books import SETS
+from workbench.core.formats.table_cells import SETS
 from workbench.core.importing.headings import ColumnUse
 from workbench.core.importing.records import SheetsHold
 from workbench.core.importing.sheets import Fit
