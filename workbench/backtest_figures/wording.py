@@ -6,6 +6,7 @@ from fractions import Fraction
 import msgspec
 
 from workbench.core.backtest.figures import Figures
+from workbench.core.language.wording import count
 
 _MOST_DIGITS = 100
 
@@ -21,7 +22,7 @@ def headline(figures: Figures, noun: str = "row", is_stale: bool = False) -> Hea
     if not total:
         return Headline(f"There was no {noun} to try.", "quiet")
     part = f" ({share(different, total)})" if 0 < different < total else ""
-    said = f"{different:,} of {total:,} {noun}{'s' * (total != 1)}{part} "
+    said = f"{different:,} of {count(total, noun)}{part} "
     said += f"{'is' if different == 1 else 'are'} treated differently"
     said += f", and {unknown:,} cannot be told." if unknown else "."
     if unknown or figures.failed_after or is_stale:

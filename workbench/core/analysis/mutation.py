@@ -7,7 +7,7 @@ from workbench.core.analysis.assumptions import resting_on
 from workbench.core.analysis.coverage import CoverageFold, tool_coverage
 from workbench.core.analysis.mutants.killing import MutationRun, Ran, offline_cases, run_offline
 from workbench.core.analysis.reports import Mutation, Progress, Survivor, unwatched
-from workbench.core.language.wording import count
+from workbench.core.language.wording import count, first_few
 from workbench.core.model.definitions import Assistant, RuleSet
 from workbench.core.model.project import Files, ParsedProject
 from workbench.core.model.results import Verdict
@@ -62,7 +62,7 @@ def _left_out(name: str, ran: Sequence[Ran]) -> list[str]:
         ]
     if not left:
         return []
-    named = ", ".join(left[:_MOST_NAMED]) + ", …" * (len(left) > _MOST_NAMED)
+    named = first_few(left, _MOST_NAMED)
     return [
         f"Left out {len(left)} of the {len(ran)} cases of {name}: {named}. "
         "Only a case that passes, with no live model, can notice a change."

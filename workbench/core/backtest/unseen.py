@@ -5,6 +5,7 @@ from datetime import datetime
 
 from workbench.core.backtest.question import Question
 from workbench.core.language.keys import lies_in
+from workbench.core.language.wording import first_few
 from workbench.core.model.definitions import Rule
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.admitting import Standing, admission_of
@@ -33,7 +34,7 @@ def unseen_changes(
             _dated(question, before, after, has_clocks)
         ),
     }
-    found = [text.format(_listed(names)) for text, names in lists.items() if names]
+    found = [text.format(first_few(names, _MOST_NAMED)) for text, names in lists.items() if names]
     if before.rulesets[name].outputs and not after.rulesets[name].outputs:
         found.append("The new version declares no outputs, so its callers get the whole context.")
     return found
@@ -68,7 +69,3 @@ def _rules(project: ParsedProject, name: str) -> Iterator[tuple[str, Rule]]:
     for each in dict.fromkeys((name, *project.reach(name).automations)):
         for rule in project.rulesets[each].rules if each in project.rulesets else ():
             yield f"{each}/" * (each != name) + rule.name, rule
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)

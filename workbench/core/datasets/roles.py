@@ -7,6 +7,7 @@ from workbench.core.datasets.wanted import wanted_by
 from workbench.core.faults import BadValue
 from workbench.core.language.keys import lies_in, overlap, segments
 from workbench.core.language.spelling import misspelt, squeezed
+from workbench.core.language.wording import first_few
 from workbench.core.model.fields import declared_keys
 from workbench.core.model.problems import Problem, ProblemsError
 from workbench.core.model.project import ParsedProject
@@ -112,6 +113,5 @@ class Roles:
             )
 
     def _columns(self) -> str:
-        headings = self._layout.headings
-        shown = ", ".join(f'"{heading[:40]}"' for heading in headings[:20]) or "none"
-        return f"{COLUMNS_ARE} {shown}{', …' * (len(headings) > 20)}."
+        quoted = [f'"{heading[:40]}"' for heading in self._layout.headings]
+        return f"{COLUMNS_ARE} {first_few(quoted, 20) or 'none'}."

@@ -1,6 +1,6 @@
 """Conditions as sentences, and the nearest spelling of a name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from workbench.core.language.conditions import (
@@ -95,3 +95,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """`a, b, …`"""
+    return ", ".join(names[:most]) + ", …" * (len(names) > most)

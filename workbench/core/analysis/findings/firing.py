@@ -12,7 +12,7 @@ from workbench.core.analysis.reports import Finding, FindingCode, Unchecked
 from workbench.core.analysis.solver import Prover, Stance
 from workbench.core.analysis.solver.lookups import is_large
 from workbench.core.language.logic import condition_keys
-from workbench.core.language.wording import count, describe
+from workbench.core.language.wording import count, describe, first_few
 from workbench.core.model.definitions import Mode, Rule, RuleSet, Table
 from workbench.core.model.fields import Field
 from workbench.core.model.steps import CallStep, FailStep, LookupStep, RunStep, StopStep
@@ -54,7 +54,7 @@ def never_firing(
         message = f"Each rule was checked alone, but not for what the others leave it: {why}."
         yield Unchecked(ruleset.name, ruleset.name, ruleset.file, 1, message)
     if undecided:
-        named = ", ".join(undecided[:_MOST_NAMED]) + ", …" * (len(undecided) > _MOST_NAMED)
+        named = first_few(undecided, _MOST_NAMED)
         message = (
             f"The solver did not decide whether {count(len(undecided), 'rule')} can fire: {named}."
         )
