@@ -47,6 +47,10 @@ def test_it_ends_with_the_command_that_runs_green(cli, given):
     assert run.code == 0 and run.json["counts"]["passed"] == 2
 
 
+def test_the_current_folder_is_called_so(cli):
+    assert " files to this folder. Next:" in cli("import", "given/parcels.dmn").out
+
+
 def test_a_role_assistant_and_a_model_come_in_together_and_only_once(cli):
     put("given", ROLE)
     for change in "added", "same":
