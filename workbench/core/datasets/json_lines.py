@@ -3,28 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-import msgspec
 from msgspec.structs import replace
 
 from workbench.core.datasets.lines import batches_of_lines
 from workbench.core.datasets.records import MAX_COLUMNS, Format, Layout, Piece, Split
 from workbench.core.faults import BadValue
 from workbench.core.language.codec import from_json
-from workbench.core.language.numbers import to_number
-from workbench.core.limits import MAX_DEPTH
 from workbench.core.text import FileFault
-
-DECODER = msgspec.json.Decoder(float_hook=to_number)
-
-
-def parsed(text: str) -> Any:
-    """`from_json`, without its walk through a value that has too few brackets to be too deep."""
-    if len(text) < 2 * MAX_DEPTH or text.count("[") + text.count("{") < MAX_DEPTH:
-        try:
-            return DECODER.decode(text)
-        except (msgspec.DecodeError, UnicodeError):
-            pass
-    return from_json(text)
 
 
 def scan(
@@ -66,7 +51,7 @@ def _objects(
         if not (line := line.strip().lstrip("\ufeff")):
             continue
         try:
-            if type(found := parsed(line)) is not dict:
+            if type(found := from_json(line)) is not dict:
                 raise BadValue('this is not an object, such as {"amount": 100}')
         except BadValue as fault:
             found, faults[len(numbers)] = {}, f"T{str(fault)[1:].rstrip('.')}."

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from workbench.core.datasets.json_lines import DECODER
 from workbench.core.datasets.lines import too_long
 from workbench.core.datasets.records import MAX_ROW_SIZE, PIECE_SIZE, Layout, Piece, Split
-from workbench.core.language.codec import to_json
+from workbench.core.language.codec import DECODER, to_json
 
 
 def pieces_of(found: Split, layout: Layout) -> Iterator[tuple[Layout, Piece, Split]]:

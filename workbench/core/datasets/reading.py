@@ -7,13 +7,13 @@ from decimal import Decimal
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from workbench.core.datasets.json_lines import parsed
 from workbench.core.datasets.opening import split
 from workbench.core.datasets.records import BadRow, Cell, Format, Layout, Piece, Row, Split
 from workbench.core.datasets.roles import Roles
 from workbench.core.datasets.tabular import trimmed
 from workbench.core.faults import BadValue
 from workbench.core.formats.case_sheets import column_of
+from workbench.core.language.codec import from_json
 from workbench.core.language.intake import convert, put, take
 from workbench.core.language.keys import ABSENT
 from workbench.core.language.spelling import squeezed
@@ -43,7 +43,7 @@ def _whole_number(text: str) -> Decimal | None:
 
 def _json(text: str) -> Any:
     try:
-        return parsed(text) if text[:1] in "[{" else None
+        return from_json(text) if text[:1] in "[{" else None
     except BadValue:
         return None  # it may be YAML
 

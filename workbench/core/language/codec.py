@@ -28,7 +28,7 @@ def _plain(value: object) -> str:
 
 
 _ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=_plain)
-_DECODER = msgspec.json.Decoder(float_hook=to_number)
+DECODER = msgspec.json.Decoder(float_hook=to_number)
 _TAGS = frozenset({"$date", "$dateTime", "$number", "$object"})
 _AS_IT_IS = frozenset({str, bool, int, type(None)})
 _UP_TO_A_COMMENT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[-+\s\d{}\[\],:.eE]|true|false|null)*+/[/*]')
@@ -42,15 +42,17 @@ def to_json(record: object) -> bytes:
 def from_json(data: bytes | str) -> Any:
     """Whole numbers come as int and the others as Decimal, never as float."""
     try:
-        document = _DECODER.decode(
+        document = DECODER.decode(
             data.removeprefix(b"\xef\xbb\xbf") if isinstance(data, bytes) else data
         )
     except RecursionError:
         raise BadValue(f"the JSON is nested too deeply; the limit is {MAX_DEPTH}") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise BadValue(f"this is not valid JSON: {_cause(data) or error}") from None
+    if len(data) <= 2 * MAX_DEPTH:
+        return document
     brackets: Any = "[{" if isinstance(data, str) else b"[{"
-    if sum(map(data.count, brackets)) > MAX_DEPTH:  # with fewer it cannot be too deep
+    if data.count(brackets[0]) + data.count(brackets[1]) > MAX_DEPTH:  # or it cannot be too deep
         _check_depth(document, 0)
     return document
 
@@ -93,7 +95,7 @@ def _mark(value: object) -> bytearray:
 def _unmarked(text: str) -> Any:
     if text[0] != "[":
         return read_temporal(text)
-    name, parts = _untagged(_DECODER.decode(text))
+    name, parts = _untagged(DECODER.decode(text))
     return {"Range": Range, "Closure": Closure}[name](*parts)
 
 
@@ -119,7 +121,7 @@ def pack(record: object) -> str:
 
 
 def unpack(text: str | bytes, shape: type[T]) -> T:
-    record: T = msgspec.convert(_untagged(_DECODER.decode(text)), shape, builtin_types=_KEPT)
+    record: T = msgspec.convert(_untagged(DECODER.decode(text)), shape, builtin_types=_KEPT)
     return record
 
 
