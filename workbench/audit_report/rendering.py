@@ -111,10 +111,8 @@ def render(report: AuditReport) -> Rendered:
 
 def _chapter(report: AuditReport, subject: Audited) -> Chapter:
     project, files = report.project, report.files
-    subject, automation = (
-        without_secrets(project, files, subject),
-        project.automations[subject.name],
-    )
+    subject = without_secrets(project, files, subject)
+    automation = project.automations[subject.name]
     described = describe(project, files, automation)
     return Chapter(subject, automation, described, standing_of(report, subject))
 

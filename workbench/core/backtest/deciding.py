@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from workbench.core.backtest.comparing import Ending, Replayed
 from workbench.core.backtest.masking import Masking
-from workbench.core.backtest.mocked import Mocked
+from workbench.core.backtest.mocked import Mocked, unanswered
 from workbench.core.backtest.question import Question
 from workbench.core.datasets.reading import RowReader
 from workbench.core.datasets.records import BadRow, Layout, Piece, Row
@@ -15,13 +15,13 @@ from workbench.core.datasets.writing import distinct
 from workbench.core.language.keys import reader
 from workbench.core.language.values import Value, show
 from workbench.core.model.cases import Mock
-from workbench.core.model.effects import CannotRun, Halt
+from workbench.core.model.effects import Halt
 from workbench.core.model.observation import Observation, State
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.compiler import has_effects
 from workbench.core.rules.engine import Clock, compiled
 
-CANNOT_TELL = "cannot-tell"
+CANNOT_TELL = Ending.CANNOT_TELL.value
 
 
 class DecidedRow(NamedTuple):
@@ -47,10 +47,8 @@ class Decider:
         self._question = Question(name, as_of, compared=tuple(ruleset.outputs), mocks=mocks)
         self._reader = RowReader(layout, project, name)
         self.warnings = self._reader.warnings
-        self._compiled, self._has_effects = (
-            compiled(project, ruleset),
-            has_effects(project, ruleset),
-        )
+        self._compiled = compiled(project, ruleset)
+        self._has_effects = has_effects(project, ruleset)
         self._masking = Masking(self._question, project, project)
         self._keys = [self._reader.inputs.get(*each) for each in enumerate(layout.headings)]
         results = results_of(project, ruleset)
@@ -92,9 +90,9 @@ class Decider:
         try:
             seen = self._compiled.execute(row.input, effects, 0)
         except Halt as halt:
-            mock = halt.missing_mock if isinstance(halt, CannotRun) else None
+            cause, mock = unanswered(halt)
             remedy = f" Give it with --mock '{show(mock)}'" if mock else ""
-            return _untold([str(halt).partition(" Add under mocks: ")[0] + remedy])
+            return _untold([cause + remedy])
         if seen.errors and not seen.rules and seen.errors[0].startswith("The input "):
             return _untold(seen.errors)
         return seen.lifecycle_state.value, seen

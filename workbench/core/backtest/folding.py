@@ -15,7 +15,7 @@ from workbench.core.backtest.comparing import (
     departed,
 )
 from workbench.core.backtest.masking import Masking
-from workbench.core.backtest.mocked import Mocked
+from workbench.core.backtest.mocked import Mocked, unanswered
 from workbench.core.backtest.question import Question
 from workbench.core.backtest.tally import Folded, Tally
 from workbench.core.backtest.unseen import unseen_changes
@@ -25,7 +25,7 @@ from workbench.core.datasets.records import BadRow, Layout, Piece, Row
 from workbench.core.faults import BadValue
 from workbench.core.language.keys import descend, overlap, read, segments, write
 from workbench.core.language.values import Context, Value, ValueType, show
-from workbench.core.model.effects import CannotRun, Halt
+from workbench.core.model.effects import Halt
 from workbench.core.model.observation import Observation, State
 from workbench.core.model.project import ParsedProject
 from workbench.core.rules.compiler import has_effects
@@ -175,7 +175,7 @@ class Backtest:
             return before, None, departed(before, departure)
         except Halt as halt:
             sides = (before, halt.observed) if before else (halt.observed, None)
-            found = cannot_tell(_unanswered(halt, "new" if before else "old"))
+            found = cannot_tell(_needs_answer(halt, "new" if before else "old"))
             return before, None, replace(found, before=sides[0], after=sides[1])
         if after.errors and _is_refusal(after) and _is_refusal(before):
             found = cannot_tell(" ".join(before.errors))
@@ -241,8 +241,7 @@ def _is_refusal(seen: Observation) -> bool:
     return seen.as_of is None or seen.errors[0].startswith("The input ")
 
 
-def _unanswered(halt: Halt, version: str) -> str:
-    cause = str(halt).partition(" Add under mocks: ")[0]
-    mock = halt.missing_mock if isinstance(halt, CannotRun) else None
+def _needs_answer(halt: Halt, version: str) -> str:
+    cause, mock = unanswered(halt)
     remedy = f" Give one, such as {show(mock)}." if mock else ""
     return f"The {version} version needs an answer. {cause}{remedy}"

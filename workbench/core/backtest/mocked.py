@@ -9,7 +9,7 @@ from workbench.core.backtest.question import Question
 from workbench.core.language.keys import overlap, read
 from workbench.core.language.values import Context, same, show
 from workbench.core.model.definitions import Action, Tier
-from workbench.core.model.effects import CannotRun
+from workbench.core.model.effects import CannotRun, Halt
 from workbench.core.model.observation import Call, How, HumanAnswer, Observation
 from workbench.core.model.project import ParsedProject
 from workbench.core.testing.sandbox import Sandbox
@@ -82,3 +82,9 @@ class Mocked(Sandbox):
             read(self._given, key) is None and not any(overlap(key, each) for each in supplied)
             for key in (*reach.awaited, *watched)
         )
+
+
+def unanswered(halt: Halt) -> tuple[str, Context | None]:
+    """Why an execution stopped, less the advice for a case, and the mock that it lacks."""
+    mock = halt.missing_mock if isinstance(halt, CannotRun) else None
+    return str(halt).partition(" Add under mocks: ")[0], mock

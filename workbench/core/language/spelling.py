@@ -1,5 +1,6 @@
 """Tells a slip of the fingers from a different name."""
 
+import re
 from collections.abc import Collection
 from functools import lru_cache
 
@@ -28,6 +29,11 @@ def _is_typo(word: str, name: str) -> bool:
 def squeezed(name: str) -> str:
     """`Order ID`, `order_id` and `orderId` are all `orderid`."""
     return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
+def in_words(name: str) -> str:
+    """`minAge` is `min Age`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
 
 
 def _distance(a: str, b: str) -> int:

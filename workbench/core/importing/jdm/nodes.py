@@ -1,6 +1,5 @@
 """A graph's nodes as rules, in the order in which ZEN runs them."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -23,6 +22,7 @@ from workbench.core.importing.jdm.pieces import Path, Piece, despite, is_null, n
 from workbench.core.importing.jdm.tables import Table, key_path
 from workbench.core.importing.jdm.translating import Reader, ZenTranslator, mapped, within
 from workbench.core.importing.records import LeftOut, slug
+from workbench.core.language.spelling import in_words
 from workbench.core.language.values import Value
 from workbench.core.text import FileFault
 
@@ -127,7 +127,7 @@ class Rules:
     def _name(self, node: Node) -> str:
         if len(self._names) > _MAX_VISITS:
             raise FileFault(1, f"With the graphs that it runs, it has over {_MAX_VISITS:,} nodes.")
-        name = slug(_in_words(node.name), self._names, "node")
+        name = slug(in_words(node.name), self._names, "node")
         self._names.add(name)
         return name
 
@@ -172,7 +172,7 @@ class Rules:
             test = {"key": fault.key, "isNull": True} if fault.key else {"expr": fault.at()}
             message = f'The node "{visit.node.label}" cannot work out {key}.'
             own = {"all": [when["when"], test]} if when else test
-            self._rule(f"{visit.name}-needs-{_in_words(key)}", {"when": own}, [{"fail": message}])
+            self._rule(f"{visit.name}-needs-{in_words(key)}", {"when": own}, [{"fail": message}])
         visit.steps, visit.checks = [], []
 
     def _rule(self, stem: str, when: dict[str, Value], steps: list[Value]) -> None:
@@ -397,10 +397,6 @@ class Rules:
         if entry.reader and entry in view.sources:
             raise Unsupported("its graph passes its input field through. Give it an output path")
         return view if _is_list(view) else _merged([(visit.guard, under), (visit.guard, view)])
-
-
-def _in_words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
 
 
 def _path(key: str) -> Path:

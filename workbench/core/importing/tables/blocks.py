@@ -112,9 +112,16 @@ class Block:
     def name(self) -> str:
         return f'The sheet "{self.page.title}"' if self.page.title else "This file"
 
+    @property
+    def of_sheet(self) -> str:
+        return f' of the sheet "{self.page.title}"' if self.page.title else ""
+
+    @property
+    def rows(self) -> list[SheetRow]:
+        return [*self.above, *filter(None, [self.band]), self.header, *self.below]
+
     def fault(self, row: SheetRow, at: int, why: str) -> FileFault:
-        sheet = f' of the sheet "{self.page.title}"' if self.page.title else ""
-        return FileFault(row.line, f"The cell {cell_name((row.number, at))}{sheet}: {why}.")
+        return FileFault(row.line, f"The cell {cell_name((row.number, at))}{self.of_sheet}: {why}.")
 
     def trouble(self, row: SheetRow, at: int) -> str:
         """Why a rule's cell has no usable value, if it has none."""
@@ -135,7 +142,7 @@ class Block:
 
     def labels(self) -> Iterator[tuple[SheetRow, int, str]]:
         """Each place that is labelled as the hit policy, with what it says."""
-        rows = [*self.above, *filter(None, [self.band]), self.header, *self.below]
+        rows = self.rows
         for row, under in zip(rows, [*rows[1:], SheetRow(0, 0, [])], strict=True):
             for at, text in enumerate(row.cells):
                 if found := _LABEL.fullmatch(text):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from workbench.core.formats.layout import owner_of
 from workbench.core.formats.loading import load_project
 from workbench.core.formats.table_books import table_name
 from workbench.core.formats.table_cells import SETS
@@ -68,9 +69,7 @@ class Book:
                     self._add(
                         returned(self.name, block, path, self._project, self._all, self.hints)
                     )
-                elif (path := exported_path(block)) and path.split("/")[
-                    1
-                ] in self._project.rulesets:
+                elif (path := exported_path(block)) and owner_of(path) in self._project.rulesets:
                     sentence = f"{path} is added. No rule looks it up yet."
                     self._add(Imported({path: anew(block, path, self.hints).data}, (sentence,)))
                 elif path:
@@ -184,20 +183,17 @@ class Book:
                 )
         tables = []
         for layout in layouts:
-            table, block = (
-                translated(layout, keys, self.path.stem, self._project.zone),
-                layout.block,
-            )
+            block = layout.block
+            table = translated(layout, keys, self.path.stem, self._project.zone)
             if table.faults:
                 self._refuse(
                     block, next(why for each, why in self._tables if each is block), table.faults
                 )
                 continue
             tables.append(table)
-            sheet = f' of the sheet "{block.page.title}"' if block.page.title else ""
             for row, why in layout.passed_over:
                 self.left_out.append(
-                    LeftOut(self.name, row.line, f"Row {row.number}{sheet}", f"{why}.")
+                    LeftOut(self.name, row.line, f"Row {row.number}{block.of_sheet}", f"{why}.")
                 )
         return tables
 
@@ -233,8 +229,7 @@ class Book:
             if not any(block is each for each in tables) and not any(
                 block.page is p for p in pages
             ):
-                rows = [*block.above, *filter(None, [block.band]), block.header, *block.below]
-                pages.append(replace(block.page, rows=rows))
+                pages.append(replace(block.page, rows=block.rows))
         if not any(page.rows or page.is_hidden for page in pages):
             return
         project = load_project(self._all)

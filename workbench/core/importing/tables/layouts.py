@@ -25,6 +25,7 @@ from workbench.core.importing.tables.blocks import (
     word,
 )
 from workbench.core.importing.tables.doubts import Columns, doubts
+from workbench.core.language.spelling import in_words
 from workbench.core.model.steps import Hit
 from workbench.core.sheets.reader import FENCE, Sheet, SheetRow, cell_at, is_remark
 from workbench.core.sheets.workbooks import cell_name
@@ -45,6 +46,7 @@ _OPERATORS = {"is": "{}", "=": "{}", "isoneof": "{}", "within": "{}"} | {
 }
 _FOOTNOTE = re.compile(r"[*#] |(?:notes?|source|legend)\b.*:|hit[\s_-]*policy", re.IGNORECASE)
 _NOT_READ = ("ruletable", "decisiontablemultihit", "decisiontablesequence")
+_SIDE_BY_SIDE = "another table begins here. Put it below the first, or on its own sheet"
 _ONE_RULE_A_ROW = "Only tables with one rule in each row, below one row of headings, are read"
 
 
@@ -133,8 +135,7 @@ class TableLayout:
                 raise block.fault(block.header, at, f"{text} is no heading. {_ONE_RULE_A_ROW}")
             is_apart = at > filled(block.header)[0] and not cell_at(block.header, at - 1)
             if is_apart and block.has_corner and _is_letter_policy(text):
-                why = "another table begins here. Put it below the first, or on its own sheet"
-                raise block.fault(block.header, at, why)
+                raise block.fault(block.header, at, _SIDE_BY_SIDE)
 
     def _take_types(self, rows: list[SheetRow]) -> None:
         """Camunda has four rows below the band: label, language, expression and type."""
@@ -223,8 +224,7 @@ class TableLayout:
                 and roles[at] is ColumnRole.INPUT
                 and roles[before] is not ColumnRole.INPUT
             ):
-                why = "another table begins here. Put it below the first, or on its own sheet"
-                raise self.block.fault(self._header, at, why)
+                raise self.block.fault(self._header, at, _SIDE_BY_SIDE)
 
     def _marked_roles(self, names: dict[int, str]) -> dict[int, ColumnRole]:
         """`set.fee`, `Output: fee` or `fee (output)`. The marks are taken off the names."""
@@ -298,7 +298,7 @@ class TableLayout:
             each: (sign, found[1] or found[2])
             for each in fields
             for sign, pattern in _LIMITS.items()
-            if each.role is ColumnRole.INPUT and (found := pattern.fullmatch(_spaced(each.key)))
+            if each.role is ColumnRole.INPUT and (found := pattern.fullmatch(in_words(each.key)))
         }
         stems = {(sign, word(stem)): stem for sign, stem in ends.values()}
         places = {(sign, word(stem)): each.at for each, (sign, stem) in ends.items()}
@@ -421,10 +421,6 @@ def _is_letter_policy(text: str) -> bool:
 
 def _letter(at: int) -> str:
     return cell_name((1, at))[:-1]
-
-
-def _spaced(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
 
 
 def _key(heading: str) -> str:
