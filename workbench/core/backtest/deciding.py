@@ -33,7 +33,10 @@ class DecidedRow(NamedTuple):
 
 
 class Decider:
-    """Of one dataset. Raises ProblemsError if its columns do not suit the rule set."""
+    """Executes one dataset's rows under one version of a rule set.
+
+    Raises ProblemsError if its columns do not suit the rule set.
+    """
 
     def __init__(
         self,

@@ -19,7 +19,10 @@ MOST_BY, MOST_SPLITS = 100, 250
 
 
 class Sum(Record, frozen=True):
-    """A row is `missing` on the side where its value is null or no number."""
+    """One key's total under each version.
+
+    A row is `missing` on the side where its value is null or no number.
+    """
 
     before: Decimal = Decimal(0)
     after: Decimal = Decimal(0)
@@ -49,8 +52,11 @@ class Matches(Record, frozen=True):
 
 
 class Figures(Record, frozen=True, omit_defaults=True):
-    """`unfinished` are the different rows on which the new version stopped at a call that the
-    original never made. They, and those under `cannot_tell`, are in none of the figures below."""
+    """The counts and sums of a back-test, or of some of its rows.
+
+    `unfinished` are the different rows on which the new version stopped at a call that the
+    original never made. They, and those under `cannot_tell`, are in none of the figures below.
+    """
 
     same: int = 0
     different: int = 0

@@ -82,7 +82,10 @@ class _Version:
 
 
 class Backtest:
-    """Of one dataset. Raises ProblemsError if its columns do not suit both versions."""
+    """Executes one dataset's rows under two versions of a rule set, and compares them.
+
+    Raises ProblemsError if its columns do not suit both versions.
+    """
 
     def __init__(
         self, question: Question, before: ParsedProject, after: ParsedProject, layout: Layout

@@ -14,6 +14,8 @@ from workbench.core.testing.secret_inputs import Masker, has_secrets
 
 
 class Masking:
+    """The secrets of both versions. It is false if neither has any."""
+
     def __init__(self, question: Question, before: ParsedProject, after: ParsedProject) -> None:
         self._name, self._versions = question.ruleset, (before, after)
         self._secretive = [each for each in self._versions if has_secrets(each, self._name)]

@@ -16,7 +16,9 @@ from workbench.core.testing.sandbox import Sandbox
 
 
 class Mocked(Sandbox):
-    """An action with no mock is passed over only if nothing can depend on what it would give. A
+    """The effects of one row's execution, which only the question's mocks answer.
+
+    An action with no mock is passed over only if nothing can depend on what it would give. A
     simulation is no answer either: a dataset has no records for it to work on.
 
     `original` is the first version's execution, when this is the second's.

@@ -78,7 +78,10 @@ class Which(Record, frozen=True, omit_defaults=True):
 
 
 class Notes(Record, frozen=True, omit_defaults=True):
-    """By column, since that is small and quick to store. Each list has an item for each row."""
+    """How each row of one piece went.
+
+    By column, since that is small and quick to store. Each list has an item for each row.
+    """
 
     courses: list[Course] = []
     taken: list[int] = []  # places in `courses`

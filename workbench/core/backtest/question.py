@@ -25,8 +25,11 @@ _FEW = 12
 
 
 class Question(Record, frozen=True, omit_defaults=True):
-    """`as_of` is the clock of the rows that have none. With no `compared`, the whole context is.
-    `settings` are inputs that the second version gets in place of each row's own."""
+    """What a back-test compares, counts by, adds up and splits by.
+
+    `as_of` is the clock of the rows that have none. With no `compared`, the whole context is.
+    `settings` are inputs that the second version gets in place of each row's own.
+    """
 
     ruleset: str
     as_of: datetime

@@ -35,6 +35,8 @@ def decided(seen: Observation) -> Context:
 
 
 class Tally:
+    """Adds up one piece's rows to its figures and its notes."""
+
     def __init__(self, question: Question) -> None:
         self._question = question
         self._by = reader(question.by) if question.by else None

@@ -96,7 +96,10 @@ class _Values(dict[str, Any]):
 
 
 class RowReader:
-    """Raises ProblemsError if the dataset's columns do not suit the rule set."""
+    """Reads a dataset's pieces as the rows that one rule set is given.
+
+    Raises ProblemsError if the dataset's columns do not suit the rule set.
+    """
 
     def __init__(self, layout: Layout, project: ParsedProject, name: str) -> None:
         self.layout, self._zone = layout, project.zone
@@ -194,7 +197,7 @@ class RowReader:
         for (row, at), trouble in found.troubles.items():
             if at in self.inputs or at == self._roles.as_of:
                 faults.setdefault(row, f"The cell under {self.layout.headings[at]} {trouble}.")
-        for at, meant in self._roles.slips:
+        for at, meant in self._roles.misspellings:
             for row, cell in enumerate(cells[at]):
                 if cell is not None and cells[meant][row] is None:
                     slip, key = self.layout.headings[at], self.inputs[meant]

@@ -19,7 +19,10 @@ COLUMNS_ARE = "The columns are"  # a fault ends with this and the headings, or h
 
 
 class Roles:
-    """Raises ProblemsError if the rule set could not decide these rows as they were meant."""
+    """What each column is to one rule set: an input, the id, the clock, or none of these.
+
+    Raises ProblemsError if the rule set could not decide these rows as they were meant.
+    """
 
     def __init__(self, layout: Layout, project: ParsedProject, name: str) -> None:
         self._layout, self._ruleset = layout, project.rulesets[name]
@@ -35,7 +38,7 @@ class Roles:
         self.missing = self._absent(self._wanted | self._declared_and_read())
         # Each line of JSON spells its own keys, so one may misspell an input that others give.
         places = {key: at for at, key in self.inputs.items()}
-        self.slips = [
+        self.misspellings = [
             (at, places[meant])
             for at, key in enumerate(self._keys if layout.format is Format.JSON_LINES else ())
             if names[at] not in OWN and not vocabulary.spelt(key) and at not in self.inputs

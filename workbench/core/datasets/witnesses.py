@@ -28,6 +28,8 @@ _LONGEST = 200  # no number or date is as long
 
 
 class Witnesses:
+    """Gathers one cell of each kind that a column has, as its pieces go by."""
+
     def __init__(self) -> None:
         self._found: dict[object, str] = {}
         self._shapes: set[str] = set()

@@ -43,7 +43,10 @@ class WorkbookRow(NamedTuple):
 
 
 class Workbook(ExitStack):
-    """Raises whatever a damaged file leads to."""
+    """An open xlsx file, whose sheets are read row by row.
+
+    Raises whatever a damaged file leads to.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__()

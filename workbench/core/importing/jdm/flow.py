@@ -62,8 +62,11 @@ class Layer:
 
 @dataclass(eq=False)
 class View:
-    """Nothing, as it stands. The others are the input, what an untranslated node might give, what
-    `reader` gives, a `layer` over the view `below`, and the merge of `parts`, the last on top."""
+    """The object that a node is given, or that it gives.
+
+    It is one of these: the input, what an untranslated node might give, what `reader` gives, a
+    `layer` over the view `below`, the merge of `parts` with the last on top, or else empty.
+    """
 
     is_input: bool = False
     is_unknown: bool = False
@@ -113,6 +116,8 @@ def _may_be_object(kind: FeelType) -> bool:
 
 
 class Flow:
+    """Finds what a view holds at a path, and places each layer in the context."""
+
     def __init__(self, inputs: Inputs, moved: set[str]) -> None:
         self.inputs, self.moved = inputs, moved
         self.in_place: list[Layer] = []

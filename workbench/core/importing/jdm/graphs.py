@@ -87,7 +87,10 @@ class _Document(_Part, frozen=True):
 
 
 class Graph:
-    """Raises FileFault for a file that ZEN would not run either."""
+    """One JDM file: its nodes, its edges and its tests.
+
+    Raises FileFault for a file that ZEN would not run either.
+    """
 
     def __init__(self, file: str, data: bytes) -> None:
         check_size(data)

@@ -51,7 +51,10 @@ def schema_of(text: Value) -> dict[str, Value]:
 
 
 class Inputs:
-    """It learns as the graph is translated, which is done again until `version` stays the same."""
+    """What is known of a graph's inputs.
+
+    It learns as the graph is translated, which is done again until `version` stays the same.
+    """
 
     def __init__(self, schema: Mapping[str, Value], samples: Iterable[Value]) -> None:
         self.version = 0

@@ -24,8 +24,11 @@ _NAMED = ContextVar("named", default=0)  # by the calls of `once` that are under
 
 @dataclass(frozen=True)
 class Piece:
-    """`fault` is never null. A piece that `leaks` may have a value in spite of its fault, and one
-    that is `strict` is null exactly when it has one."""
+    """A translated expression, and the condition under which ZEN would raise an error.
+
+    `fault` is never null. A piece that `leaks` may have a value in spite of its fault, and one
+    that is `strict` is null exactly when it has one.
+    """
 
     code: Code
     fault: Code = FALSE

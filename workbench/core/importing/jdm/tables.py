@@ -75,7 +75,10 @@ def _no_subject(_: Path) -> Code:
 
 
 class Table:
-    """`keep` gives a column's computed value a key, and `skipped` hears of rows that ZEN skips."""
+    """A decision table node, with its rows translated.
+
+    `keep` gives a column's computed value a key, and `skipped` hears of rows that ZEN skips.
+    """
 
     def __init__(
         self,

@@ -45,8 +45,11 @@ def within(value: Code) -> Reader:
 
 @dataclass(frozen=True)
 class ZenTranslator:
-    """`read` gives the node's input, and `bound` what `$`, `$nodes`, `#` and aliases mean. `hint`
-    is told how each value is used, and `words` are the names that a loop must not hide."""
+    """Translates ZEN's expressions, as one place in a node sees them.
+
+    `read` gives the node's input, and `bound` what `$`, `$nodes`, `#` and aliases mean. `hint`
+    is told how each value is used, and `words` are the names that a loop must not hide.
+    """
 
     read: Reader
     hint: Callable[[Code, FeelType], None]

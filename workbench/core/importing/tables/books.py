@@ -25,7 +25,7 @@ from workbench.core.importing.tables.blocks import (
 from workbench.core.importing.tables.layouts import TableLayout
 from workbench.core.importing.tables.returning import anew, exported_path, returned
 from workbench.core.importing.tables.rulesets import NewTable, grouped, ruleset_files, translated
-from workbench.core.importing.tables.telling import BANDED, grounds
+from workbench.core.importing.tables.table_or_cases import BANDED, grounds
 from workbench.core.language.spelling import squeezed
 from workbench.core.language.wording import count, suggest
 from workbench.core.model.problems import Problem, ProblemsError
@@ -38,6 +38,8 @@ _MOST_FAULTS = 100
 
 
 class Book:
+    """The import of one workbook or CSV file that may hold decision tables."""
+
     def __init__(self, name: str, source: ImportSource) -> None:
         self.name, self.source, self.hints = name, source, source.hints
         self.path = PurePosixPath(name.replace("\\", "/"))
