@@ -24,9 +24,8 @@ from workbench.apps.runs.services.start_run import start_run
 from workbench.core.formats.layout import owner_of
 from workbench.core.model.definitions import Action, Assistant, RuleSet
 from workbench.core.model.project import ParsedProject
-from workbench.core.yaml.encoding import open_text
-from workbench.core.yaml.outline import read
-from workbench.core.yaml.tree import EditRefused, Tree
+from workbench.core.yaml.outline import tree_of
+from workbench.core.yaml.tree import Tree
 from workbench.web.access import View, actor_of, page
 from workbench.web.forms import named_id
 
@@ -92,10 +91,7 @@ class Place(msgspec.Struct, frozen=True):
 
     def tree_of(self, path: str) -> Tree:
         """A saved file as it is spelled. One that is absent or cannot be read is empty."""
-        try:
-            return read(open_text(self.files.get(path, b"")))
-        except EditRefused:
-            return {}
+        return tree_of(self.files.get(path, b""))
 
     def own_files(self) -> dict[str, str]:
         """The paths in its folder, in order, by what they are called inside it."""
