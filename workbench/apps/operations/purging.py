@@ -6,7 +6,7 @@ Its rows are found by following every model's foreign keys, so a new model needs
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from graphlib import TopologicalSorter
 from typing import Any
@@ -56,7 +56,9 @@ def purge(project_id: int, until: float = math.inf) -> bool:
         return False
     if (lease := _LEASES.take(row, Q(due_at=None) | lapsed())) is None:
         return False
-    with lease.kept_alive():
+    is_cut_short = True
+    # A call that was let in just before the deletion may still add a row. The next try takes it.
+    with lease.kept_alive(), suppress(models.RestrictedError):
         is_cut_short = any(time.monotonic() > until for _ in _steps(project))
     lease.release()
     return not is_cut_short and clear_traces()
