@@ -118,14 +118,13 @@ def _edits(place: Place) -> Iterator[Revision]:
             yield revision
 
 
-def mock_fields(place: Place, asked: Asked) -> ScenarioForm:
+def mock_fields(place: Place, asked: Asked, against: str) -> ScenarioForm:
     """A mock is offered for what the draft calls, and for what only the other side still calls."""
     name = place.automation.name
     form = scenario_form(place.loaded, name, {"mocks": list(asked.mocks)}, PREFIX)
     offered = {(each.kind, each.target, each.question): each for each in form.blank_mocks}
     with suppress(Refusal):
-        named = asked.against or against_options(place, "")[0].value
-        if (other := sides.against(place.automation, named)).has_it:
+        if (other := sides.against(place.automation, against)).has_it:
             for each in blank_mocks(other.definitions, name, PREFIX):
                 offered.setdefault((each.kind, each.target, each.question), each)
     return msgspec.structs.replace(form, blank_mocks=tuple(offered.values()))

@@ -156,15 +156,16 @@ def _panel(
     offered = [*(str(each.pk) for each in datasets), *(option.value for option, _ in live)]
     if asked.rows not in offered:
         asked = replace(asked, rows="".join(offered[:1]))
+    againsts = choices.against_options(place, asked.against)
     context = {
         "place": place,
         "asked": asked,
         "datasets": datasets,
         "live": live,
-        "againsts": choices.against_options(place, asked.against),
+        "againsts": againsts,
         "keys": choices.key_groups(place, datasets, asked),
         "sums": [*asked.sums, ""],
-        "scenario": choices.mock_fields(place, asked),
+        "scenario": choices.mock_fields(place, asked, asked.against or againsts[0].value),
         "most_bytes": settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
         "failure": failure,
         "reasons": reasons,
