@@ -17,7 +17,7 @@ from workbench.apps.backtests.grouping import without_rare_values
 from workbench.audit_report.evidence import Audited, AuditReport, Backtested, CaseLine, Run
 from workbench.audit_report.rendering import render
 from workbench.audit_report.summary import Tone
-from workbench.cli.backtesting import Options, fold_rows
+from workbench.cli.backtesting import BacktestOptions, fold_rows
 from workbench.cli.output import Exit, print_json, say
 from workbench.cli.progress import progress_bar
 from workbench.cli.remote import credentials, syncing
@@ -56,7 +56,7 @@ def export_release(path: Path, number: int, out: Path, as_json: bool) -> Exit:
 
 
 def export_folder(
-    path: Path, out: Path, environment: str | None, rows: Options | None, as_json: bool
+    path: Path, out: Path, environment: str | None, rows: BacktestOptions | None, as_json: bool
 ) -> Exit:
     with closing(FolderRun(path, RunOptions(environment))) as run:
         target = run.target
@@ -97,7 +97,7 @@ def _keep_out_of_hashes(target: Target, file: Path) -> None:
         refuse(f"{file} would become part of the content that it reports on. Choose another --out.")
 
 
-def _backtests(target: Target, options: Options) -> dict[str, Backtested]:
+def _backtests(target: Target, options: BacktestOptions) -> dict[str, Backtested]:
     name = target.only_automation()
     if name not in target.project.rulesets or name not in target.names:
         refuse("A back-test is of a rule set. Give a rule set's folder.")

@@ -42,7 +42,9 @@ MOST_CHANGED, MOST_UNTOLD = 10, 1000  # that are listed without --out
 
 
 @dataclass(frozen=True)
-class Options:
+class BacktestOptions:
+    """The flags of a back-test, as `what-if` and `export` take them."""
+
     rows: Path
     against: str | None
     settings: Context
@@ -56,8 +58,8 @@ class Options:
     as_json: bool
 
 
-class Folded(NamedTuple):
-    """A finished back-test. `versions` are the old one and the new."""
+class FinishedBacktest(NamedTuple):
+    """What a back-test on a folder found. `versions` are the old one and the new."""
 
     question: Question
     figures: Figures
@@ -67,7 +69,7 @@ class Folded(NamedTuple):
     versions: tuple[ParsedProject, ParsedProject]
 
 
-class _Done(NamedTuple):
+class _ComparedPiece(NamedTuple):
     """What a worker sends back of one piece."""
 
     figures: Figures
@@ -90,7 +92,7 @@ def open_ruleset(path: Path) -> tuple[Target, str]:
     return target, name
 
 
-def backtest(target: Target, name: str, options: Options) -> NoReturn:
+def backtest(target: Target, name: str, options: BacktestOptions) -> NoReturn:
     question, figures, changed, untold, warnings, _ = fold_rows(target, name, options)
     if options.as_json:
         listed = {"differentRows": changed, "cannotTellRows": untold, "warnings": warnings}
@@ -100,7 +102,7 @@ def backtest(target: Target, name: str, options: Options) -> NoReturn:
     raise typer.Exit(Exit.NO_PROOF if figures.cannot_tell or not figures.total else Exit.GREEN)
 
 
-def fold_rows(target: Target, name: str, options: Options) -> Folded:
+def fold_rows(target: Target, name: str, options: BacktestOptions) -> FinishedBacktest:
     if options.against is None and not options.settings:
         refuse(
             "Say what to compare with: --against FOLDER for another copy of the project, "
@@ -143,7 +145,7 @@ def fold_rows(target: Target, name: str, options: Options) -> Folded:
                 out_format(options.out, options.rows, figures.different + figures.cannot_tell)
                 write(done.written)
             show(figures.total, layout.rows, f"{figures.total:,} of {layout.rows:,} rows")
-    return Folded(question, figures, changed, untold, warnings, versions)
+    return FinishedBacktest(question, figures, changed, untold, warnings, versions)
 
 
 def _files_of(against: str, target: Target, name: str) -> Files:
@@ -184,16 +186,16 @@ def _version(files: Files, target: Target, name: str, against: str) -> tuple[Fil
 
 def _start(
     question: str, before: Files, after: Files, layout: Layout, form: Form | None
-) -> Callable[[Piece], _Done]:
+) -> Callable[[Piece], _ComparedPiece]:
     versions = load_project(before), load_project(after)
     return partial(_work, Backtest(unpack(question, Question), *versions, layout), form)
 
 
-def _work(test: Backtest, form: Form | None, piece: Piece) -> _Done:
+def _work(test: Backtest, form: Form | None, piece: Piece) -> _ComparedPiece:
     part, details = test.fold_in_detail(piece, sys.maxsize if form else MOST_CHANGED)
     different = [each for each in details if each.replayed.ending is Ending.DIFFERENT]
     untold = part.notes.select(Which(Ending.CANNOT_TELL))
-    return _Done(
+    return _ComparedPiece(
         part.figures,
         [summary_of(test, each) for each in different[:MOST_CHANGED]],
         [Untold(each.line, each.cause) for each in untold],

@@ -56,11 +56,13 @@ def export(
     of_folder = {"--env": env, "--rows": rows}
     if kind is Format.HTML:
         from workbench.cli import auditing  # Z3 and Django would slow --help
-        from workbench.cli.backtesting import Options
+        from workbench.cli.backtesting import BacktestOptions
 
         if release is None:
             asked = by, sums or (), split, mock or (), as_of
-            options = Options(rows, against, {}, *asked, None, None, as_json) if rows else None
+            options = (
+                BacktestOptions(rows, against, {}, *asked, None, None, as_json) if rows else None
+            )
             raise typer.Exit(auditing.export_folder(path, out, env, options, as_json))
         _refuse_any(of_folder, "A release's report holds what is on record. Leave out {}.")
         raise typer.Exit(auditing.export_release(path, release, out, as_json))

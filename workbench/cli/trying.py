@@ -163,7 +163,7 @@ def what_if(
 ) -> None:
     """Show what a change does to one case, or to every row of a dataset. Neither is changed."""
     if rows is not None:
-        from workbench.cli.backtesting import Options, backtest, open_ruleset
+        from workbench.cli.backtesting import BacktestOptions, backtest, open_ruleset
 
         of_a_case = {"case": case_id, "message": message, "step": step, "variant": variant}
         of_a_case |= {"instructions": instructions, "actor": actor, "save-as": save_as, "env": env}
@@ -173,7 +173,9 @@ def what_if(
             _setting(text, Vocabulary.of(target.project, name)) for text in settings or ()
         )
         asked = by, sums or (), split, mock or (), as_of
-        backtest(target, name, Options(rows, against, values, *asked, out, workers, as_json))
+        backtest(
+            target, name, BacktestOptions(rows, against, values, *asked, out, workers, as_json)
+        )
     of_rows = {"against": against, "by": by, "sum": sums, "split": split, "out": out}
     _refuse_flags({**of_rows, "workers": workers}, "is for a dataset, so it needs --rows FILE")
     if case_id is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.backtests.compressing import expanded
 from workbench.apps.backtests.models import Backtest
-from workbench.apps.backtests.rows import opened
+from workbench.apps.backtests.rows import finished_source
 from workbench.apps.backtests.sources import ComparedRow, RowSource
 from workbench.core.backtest.changed_rows import headings_of, outcome_of
 from workbench.core.backtest.comparing import Ending
@@ -18,8 +18,8 @@ _OF_EXECUTIONS = Layout("", Format.CSV, ("execution", "environment", "createdAt"
 
 
 def changed_csv(actor: Actor, backtest: Backtest) -> Iterator[bytes]:
-    """Access is checked at once. Each block is one piece's rows, executed when it is asked for."""
-    return _blocks(backtest, opened(actor, backtest))
+    """The file in blocks, each executed when it is asked for. Access is checked at once."""
+    return _blocks(backtest, finished_source(actor, backtest))
 
 
 def _blocks(backtest: Backtest, source: RowSource) -> Iterator[bytes]:

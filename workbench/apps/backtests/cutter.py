@@ -30,7 +30,7 @@ class CutOrder(msgspec.Struct, frozen=True):
 
 
 class Cut(msgspec.Struct, frozen=True):
-    """Without a layout, the problems say why the file could not be read."""
+    """What the process answers: the file's layout, or else why it could not be read."""
 
     layout: Layout | None = None
     problems: tuple[Problem, ...] = ()

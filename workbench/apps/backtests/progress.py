@@ -41,7 +41,7 @@ def locked(backtest_id: UUID) -> Iterator[Backtest]:
 
 
 def take(part: BacktestPart) -> Lease | None:
-    """None if the part is not on offer, as when its task is delivered twice."""
+    """A lease on the part, or None if it is not on offer, as when its task is delivered twice."""
     with locked(part.backtest_id) as backtest:
         lease = _LEASES.take(BacktestPart.objects.filter(pk=part.pk), Q(state=PartState.QUEUED))
         if lease and backtest.status == BacktestStatus.QUEUED:
@@ -76,7 +76,7 @@ def advance(backtest: Backtest) -> None:
 
 
 def close(backtest: Backtest, status: BacktestStatus, message: str = "", **fields: Any) -> bool:
-    """False if it had ended already. It then stays as it is."""
+    """End a back-test. False if it had ended already: it then stays as it is."""
     ending = {"status": status, "message": message, "finished_at": timezone.now(), **fields}
     if is_closed := bool(active(backtest.pk).update(**ending)):
         announce(backtest.project_id, Topic.RUNS, backtest.pk)
@@ -88,7 +88,7 @@ def interrupt(backtest: Backtest, why: str) -> None:
 
 
 def sweep_backtests(*, everything: bool) -> None:
-    """`everything` takes back even what is not overdue, for when no other worker can be alive."""
+    """Offer overdue parts again, or `everything` under way if no other worker can be alive."""
     for pk in list(Backtest.objects.filter(status__in=ACTIVE).values_list("pk", flat=True)):
         with suppress(LeaseLost), locked(pk) as backtest:
             dropped = backtest.parts.filter(Q() if everything else lapsed(), state__in=_UNDER_WAY)

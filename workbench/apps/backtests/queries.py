@@ -32,7 +32,7 @@ def get_dataset(actor: Actor, dataset_id: UUID | str) -> Dataset:
 
 
 def columns_of(actor: Actor, dataset: Dataset) -> tuple[str, ...]:
-    """None for whoever may not read its rows: a file with no header has its first row for one."""
+    """Its headings, only for whoever may read its rows: with no header they are its first row."""
     return dataset.layout.headings if may_open_datasets(actor, dataset.project) else ()
 
 
@@ -61,8 +61,8 @@ def last_choice(actor: Actor, automation: Automation) -> Choice:
 
 
 def figures_of(actor: Actor, backtest: Backtest) -> Figures | None:
-    """None unless it has finished. Whoever may not read its rows is shown no value that only a
-    few of them have."""
+    """Its figures, or None unless it has finished. Whoever may not read its rows is shown no
+    value that only a few of them have."""
     require(actor, backtest.project, Right.READ, backtest.automation)
     if not backtest.is_finished:
         return None

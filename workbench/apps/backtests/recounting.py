@@ -22,7 +22,7 @@ _RECOUNTED = (
 
 
 class Recount:
-    """Make it before the transaction, since it reads every part of every back-test."""
+    """The parts that hold some executions. Make it before the transaction: it reads every part."""
 
     def __init__(self, project_id: int, executions: Collection[UUID]) -> None:
         self._live = Backtest.objects.filter(project=project_id, dataset=None)
@@ -32,7 +32,7 @@ class Recount:
         self._look_in(self._seen)
 
     def begin(self) -> None:
-        """Call it in the transaction that erases, with the project locked, so none is starting."""
+        """Queue them again, in the transaction that erases. Lock the project, so none starts."""
         self._look_in(self._live.exclude(pk__in=self._seen).values_list("pk", flat=True))
         held = self._live.filter(pk__in=self._parts).select_for_update(no_key=True)
         for backtest in held.defer("figures").order_by("pk"):

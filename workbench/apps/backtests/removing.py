@@ -22,7 +22,7 @@ PAUSE_SECONDS = 0.005
 
 
 def withdraw(backtests: QuerySet[Backtest]) -> None:
-    """With only some of its parts, a back-test must not look like a result."""
+    """Take their figures away: with only some of its parts, none may look like a result."""
     backtests.update(
         status=BacktestStatus.INTERRUPTED,
         message="It is being removed.",
@@ -38,14 +38,14 @@ def remove_backtests(backtests: QuerySet[Backtest]) -> None:
 
 
 def remove_dataset(dataset: Dataset) -> None:
-    """One that is not ready. If this process dies meanwhile, the sweeper does the rest."""
+    """Remove one that is not ready. If this process dies meanwhile, the sweeper does the rest."""
     remove_backtests(Backtest.objects.filter(dataset=dataset.pk))
     _remove(StoredPiece.objects.filter(dataset=dataset.pk))
     Dataset.objects.filter(pk=dataset.pk).delete()
 
 
 def sweep_datasets() -> None:
-    """Those whose upload or removal was cut off."""
+    """Remove the datasets whose upload or removal was cut off."""
     dropped = Dataset.objects.filter(lapsed()).exclude(state=DatasetState.READY)
     for dataset in list(dropped):
         # This voids the lease of an upload that was only slow.

@@ -30,8 +30,8 @@ class Rows(msgspec.Struct, frozen=True):
 def rows_behind(
     actor: Actor, backtest: Backtest, which: Which, offset: int = 0, limit: int = 50
 ) -> Rows:
-    """In the dataset's order, or the newest execution first."""
-    source, total, page = opened(actor, backtest), 0, dict[int, list[int]]()
+    """A page of the rows behind a figure, in the dataset's order or the newest execution first."""
+    source, total, page = finished_source(actor, backtest), 0, dict[int, list[int]]()
     is_bar = None not in (which.sum, which.side, which.low, which.high)
     stored = backtest.parts.order_by("number").values_list(
         "number", "figures" if is_bar else "notes"
@@ -52,8 +52,8 @@ def rows_behind(
 
 
 def row_of(actor: Actor, backtest: Backtest, key: str) -> ComparedRow:
-    """With both traces."""
-    source = opened(actor, backtest)
+    """The row with that key, with both traces."""
+    source = finished_source(actor, backtest)
     if parts := _KEY.fullmatch(key):
         number, at = map(int, parts.groups())
         notes = backtest.parts.filter(number=number).values_list("notes", flat=True).first()
@@ -63,7 +63,8 @@ def row_of(actor: Actor, backtest: Backtest, key: str) -> ComparedRow:
     raise NotFound("This back-test has no such row.")
 
 
-def opened(actor: Actor, backtest: Backtest) -> RowSource:
+def finished_source(actor: Actor, backtest: Backtest) -> RowSource:
+    """Where its rows come from. It must have finished, and the actor may read them."""
     require_rows(actor, backtest)
     if not backtest.is_finished:
         message = f"This back-test is {backtest.status}, so it has no rows to show."

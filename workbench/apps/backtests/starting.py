@@ -70,11 +70,12 @@ def last_chosen(automation: Automation) -> Choice:
 def start(
     actor: Actor, automation: Automation, before: Side, after: Side, choice: Choice
 ) -> Backtest:
-    """The caller has checked access. It parses files, so call it in no transaction."""
-    dataset, versions = (
-        choice.dataset,
-        versions_of(before.checked().revision, after.checked().revision),
-    )
+    """Queue a back-test, or give the one that already answers this.
+
+    The caller has checked access. It parses files, so call it in no transaction.
+    """
+    dataset = choice.dataset
+    versions = versions_of(before.checked().revision, after.checked().revision)
     question = ask(
         after.name,
         versions,

@@ -49,7 +49,7 @@ def work_on_part(part_id: int) -> None:
 
 
 def conclude(backtest_id: str) -> None:
-    """It needs no lease: every try comes to the same figures, and only the first is stored."""
+    """Add up its parts. It needs no lease: all tries agree, and only the first is stored."""
     backtest = active(backtest_id).first()
     if backtest is None:
         return

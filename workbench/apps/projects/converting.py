@@ -40,13 +40,13 @@ def check_upload(count: int, size: int) -> None:
 
 def convert(order: Order) -> Imported:
     check_upload(len(order.sources), sum(map(len, order.sources.values())))
-    answer = read_apart(_CHILD, order, Conversion, _ELSEWHERE)
+    answer = read_in_child(_CHILD, order, Conversion, _ELSEWHERE)
     if answer.imported is None:
         raise ProblemsError(answer.problems)
     return answer.imported
 
 
-def read_apart(module: str, order: object, shape: type[T], remedy: str) -> T:
+def read_in_child(module: str, order: object, shape: type[T], remedy: str) -> T:
     """The answer of a module that runs `answer_capped`. `remedy` is for what is too much for it."""
     if not _SLOTS.acquire(timeout=SECONDS / 4):
         raise Conflict("The server is reading other imports. Try again in a minute.", code="busy")

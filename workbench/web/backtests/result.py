@@ -24,7 +24,7 @@ of_backtest = page_of("backtest_id", get_backtest)
 
 
 class ShownBacktest(msgspec.Struct, frozen=True):
-    """It has no `figures` until it has finished. `rows_at` is empty unless its rows may be read."""
+    """A back-test for a page: `figures` once it has finished, `rows_at` if rows may be read."""
 
     backtest: Backtest
     figures: Figures | None

@@ -10,7 +10,7 @@ from workbench.apps.projects.access import require
 
 @transaction.atomic
 def cancel_backtest(actor: Actor, backtest: Backtest) -> Backtest:
-    """It then has no figures. One that has ended stays as it is."""
+    """End a back-test, with no figures. One that has ended stays as it is."""
     require(actor, backtest.project, Right.TEST, backtest.automation)
     why = f"{actor.name} cancelled it, so it has no figures."
     if close(backtest, BacktestStatus.CANCELLED, why):

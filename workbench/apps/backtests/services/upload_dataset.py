@@ -14,7 +14,7 @@ from workbench.apps.backtests import cutter
 from workbench.apps.backtests.access import require_dataset_access
 from workbench.apps.backtests.models import Dataset, DatasetState, StoredPiece
 from workbench.apps.backtests.removing import PAUSE_SECONDS
-from workbench.apps.projects.converting import TooLarge, read_apart
+from workbench.apps.projects.converting import TooLarge, read_in_child
 from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.models import Project
 from workbench.apps.projects.snapshots import newest_snapshot
@@ -51,7 +51,7 @@ def upload_dataset(actor: Actor, project: Project, name: str, content: Readable)
         source, target = Path(folder, "source"), Path(folder, "pieces")
         size = _copy(content, source)
         order = cutter.CutOrder(name, str(source), str(target), _definitions(project))
-        cut = read_apart(cutter.__name__, order, cutter.Cut, _ELSEWHERE)
+        cut = read_in_child(cutter.__name__, order, cutter.Cut, _ELSEWHERE)
         if cut.layout is None:
             raise ProblemsError(cut.problems)
         dataset = Dataset(
