@@ -7,6 +7,7 @@ from workbench.apps.projects.services.save_files import save_files
 from workbench.apps.runs.models import Result
 from workbench.apps.runs.queries.cases import (
     find_cases,
+    find_in_project,
     latest_result,
     list_cases,
     search_cases,
@@ -71,8 +72,15 @@ def test_the_trend_is_the_latest_full_runs_oldest_first(owner, automation, save,
 
 
 def test_each_case_shows_its_own_latest_verdict(owner, automation, save, run_all):
-    def shown(**filters):
-        return [(c.case_id, c.verdict, c.stale) for c in list_cases(owner, automation, **filters)]
+    def shown(tag="", **filters):
+        automation.refresh_from_db()
+        cases = list_cases(owner, automation)
+        if tag:
+            cases = with_verdicts(find_cases(owner, automation, tag=tag))
+        elif filters:
+            found = find_in_project(owner, automation.project, **filters)
+            cases = with_verdicts(found.filter(automation=automation))
+        return [(c.case_id, c.verdict, c.stale) for c in cases]
 
     run_all(cases=("gold", "wrong"))
     assert shown(verdicts=["failed", "not-run"]) == [

@@ -95,7 +95,7 @@ def test_it_migrates_and_all_in_it_reads_back(packed, db, tmp_path, settings, cl
 
     (chat,) = list_chats(owner, project)
     assert [turn.observed.reply for turn in turns_of(owner, chat)] == ["Good day."]
-    analysis = latest_analysis(owner, named["discount"], "verify", finished=True)
+    analysis = latest_analysis(owner, named["discount"], "verify")
     assert analysis.report.score and not analysis.is_stale
 
     shipping = gate(owner, named["shipping"])

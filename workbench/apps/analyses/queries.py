@@ -5,7 +5,7 @@ from uuid import UUID
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Conflict
 from workbench.apps.accounts.rights import Right
-from workbench.apps.analyses.kinds import AnalysisKind, AnalysisStatus
+from workbench.apps.analyses.kinds import AnalysisKind
 from workbench.apps.analyses.models import Analysis, Report
 from workbench.apps.projects.access import require
 from workbench.apps.projects.models import Automation
@@ -18,14 +18,10 @@ def get_analysis(actor: Actor, analysis_id: UUID | str) -> Analysis:
     return get_readable(actor, Analysis.objects.select_related(*_WITH), analysis_id, "analysis")
 
 
-def latest_analysis(
-    actor: Actor, automation: Automation, kind: str, *, finished: bool = False
-) -> Analysis | None:
-    """The newest however it ended or, with `finished`, the newest that has a report."""
+def latest_analysis(actor: Actor, automation: Automation, kind: str) -> Analysis | None:
+    """The newest of that kind, however it ended."""
     require(actor, automation.project, Right.READ, automation)
     found = Analysis.objects.filter(automation=automation, kind=AnalysisKind(kind))
-    if finished:
-        found = found.filter(status=AnalysisStatus.FINISHED)
     return found.select_related(*_WITH).order_by("-created_at").first()
 
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
@@ -14,7 +14,6 @@ def save_files(
     project: Project,
     base: int,
     changes: Changes,
-    copied_from: Collection[str] = (),
     also: Callable[[], None] = lambda: None,
 ) -> Saved:
     """Save edits made to revision `base`. Only a newer change to the same path conflicts."""
@@ -37,7 +36,7 @@ def save_files(
             raise EditConflict(draft.number, tuple(clashes))
         return changes
 
-    return edit_files(actor, project, edit, copied_from, also)
+    return edit_files(actor, project, edit, also=also)
 
 
 def _last_authors(project: Project, since: int) -> dict[str, str]:

@@ -67,22 +67,13 @@ def with_verdicts(few: QuerySet[Case]) -> list[Case]:
     return cases
 
 
-def list_cases(
-    actor: Actor,
-    automation: Automation,
-    search: str = "",
-    verdicts: Iterable[str] = (),
-    suite: str = "",
-    tag: str = "",
-) -> QuerySet[Case]:
-    """In file order. Each has `verdict`, `run_id`, `result_position` and `stale`."""
-    return _judged(_narrowed(find_cases(actor, automation, suite, tag), search, verdicts))
+def list_cases(actor: Actor, automation: Automation) -> QuerySet[Case]:
+    """Its cases in file order. Each has `verdict`, `run_id`, `result_position` and `stale`."""
+    return _judged(find_cases(actor, automation))
 
 
-def search_cases(
-    actor: Actor, project: Project, search: str = "", verdicts: Iterable[str] = ()
-) -> QuerySet[Case]:
-    return _judged(find_in_project(actor, project, search, verdicts).select_related("automation"))
+def search_cases(actor: Actor, project: Project, search: str = "") -> QuerySet[Case]:
+    return _judged(find_in_project(actor, project, search).select_related("automation"))
 
 
 def case_named(actor: Actor, automation: Automation, case_id: str) -> QuerySet[Case]:

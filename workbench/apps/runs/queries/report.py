@@ -21,10 +21,10 @@ _IN_MEMORY_BYTES = 8_000_000
 _AT_A_TIME = 200
 
 
-def run_report(actor: Actor, run: TestRun, url: str | None = None) -> RunReport:
-    """It holds every result. For a run of any size, use `each_result`."""
+def run_report(actor: Actor, run: TestRun) -> RunReport:
+    """The run with every result in memory. For a run of any size, use `each_result`."""
     results = list(each_result(actor, run))
-    return _report(run, Counts.of(result.verdict for result in results), results, url)
+    return _report(run, Counts.of(result.verdict for result in results), results, None)
 
 
 def each_result(actor: Actor, run: TestRun) -> Iterator[CaseResult]:
