@@ -15,6 +15,7 @@ from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid, NotFound
 from workbench.apps.accounts.rights import Right
 from workbench.apps.analyses.models import Analysis
+from workbench.apps.backtests.models import Backtest
 from workbench.apps.projects import models
 from workbench.apps.projects.access import require, rights_in, unseen
 from workbench.apps.projects.queries import get_automation, get_project, once_called, open_draft
@@ -29,7 +30,7 @@ from workbench.core.yaml.tree import Tree
 from workbench.web.access import View, actor_of, page
 from workbench.web.forms import named_id
 
-Own = TypeVar("Own", ActionRun, Analysis, Chat)
+Own = TypeVar("Own", ActionRun, Analysis, Backtest, Chat)
 
 
 class Place(msgspec.Struct, frozen=True):

@@ -85,9 +85,7 @@ def again(request: HttpRequest, place: Place) -> HttpResponse:
     and the figures that were last asked for, against what is released."""
     require_sandbox(place)
     if "backtest" in request.POST:
-        named = get_backtest(place.actor, named_id(request.POST, "backtest", "back-test"))
-        if named.automation_id != place.automation.pk:
-            raise unseen("back-test")
+        named = place.named(get_backtest, request.POST, "backtest", "back-test")
         asked = Asked.of(Choice.of(named), named.against_argument)
     else:
         asked = Asked.of(last_choice(place.actor, place.automation))
