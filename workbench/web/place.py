@@ -126,6 +126,11 @@ def bench_url(project: models.Project, automation: str, /, **query: object) -> s
     return f"{path}?{urlencode(given)}" if given else path
 
 
+def result_url(project: models.Project, automation: str, case_id: str) -> str:
+    """The address of a case, with its result open."""
+    return bench_url(project, automation, tab="tests", case=case_id, panel="result")
+
+
 def find_place(actor: Actor, name: str, automation: str) -> Place:
     project = get_project(actor, name)
     draft = open_draft(actor, project)

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Iterator
 
 import msgspec
 from asgiref.sync import sync_to_async
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
@@ -21,21 +20,17 @@ from workbench.apps.backtests.sides import versions_of
 from workbench.apps.backtests.sources import ComparedRow
 from workbench.apps.projects.access import rights_in
 from workbench.apps.projects.models import Revision
-from workbench.apps.runs.request import RunRequest
-from workbench.apps.runs.services.start_run import start_run
 from workbench.core.backtest.labels import label_of
 from workbench.core.backtest.question import Question
 from workbench.core.model.observation import Observation
-from workbench.core.model.problems import ProblemsError
 from workbench.core.model.results import CaseResult, Verdict
-from workbench.web.answers import go_to
 from workbench.web.backtests.result import of_backtest
 from workbench.web.backtests.selection import in_words, which_of
+from workbench.web.bench.save_test import run_saved
 from workbench.web.flips import Flip, flips_in_replay
 from workbench.web.forms import OneOf, PlainForm, TextField, number
 from workbench.web.history.lines import in_a_line
 from workbench.web.outcome import Firing, KeyValue, Presented, present
-from workbench.web.place import bench_url
 
 PAGE_SIZE = 50
 BESIDE_THE_FIGURES = 8
@@ -108,16 +103,9 @@ def row_page(request: HttpRequest, actor: Actor, backtest: Backtest, key: str) -
 @of_backtest
 @require_POST
 def save(request: HttpRequest, actor: Actor, backtest: Backtest, key: str) -> HttpResponse:
-    form, automation = SaveRowForm(request.POST).cleaned(), backtest.automation
+    form = SaveRowForm(request.POST).cleaned()
     saved = save_row(actor, backtest, key, form["name"], expect_before=form["expects"] == "before")
-    said = f"Saved {saved.case_id} in {saved.path}"
-    try:
-        start_run(actor, backtest.project, automation, RunRequest(cases=(saved.case_id,)))
-    except ProblemsError:
-        said += ". It can run once the problems in the other cases are fixed."
-    messages.success(request, said)
-    query = {"tab": "tests", "case": saved.case_id, "panel": "result"}
-    return go_to(request, bench_url(backtest.project, automation.name, **query))
+    return run_saved(request, actor, backtest.automation, saved.case_id, saved.path)
 
 
 async def _one_by_one(blocks: Iterator[bytes]) -> AsyncIterator[bytes]:

@@ -1,21 +1,27 @@
 """Save as test: tick what matters in a sandbox run, and it becomes a case."""
 
 import msgspec
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.errors import Invalid
 from workbench.apps.accounts.rights import Right
+from workbench.apps.projects.models import Automation
+from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.sandbox_run import draft_case
 from workbench.apps.runs.services.save_as_test import SavedCase, save_as_test
+from workbench.apps.runs.services.start_run import start_run
 from workbench.core.formats.documents import case_document
 from workbench.core.language.codec import pack
 from workbench.core.model.cases import AiMock, Case
+from workbench.core.model.problems import ProblemsError
 from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.testing.capture import Picks, default_picks
-from workbench.web.answers import events
+from workbench.web.answers import events, go_to
 from workbench.web.outcome import KeyValue, key_values, live_answers, present
-from workbench.web.place import Place, in_place, require_sandbox
+from workbench.web.place import Place, in_place, require_sandbox, result_url
 from workbench.web.scenario.sheet import carried
 
 
@@ -82,6 +88,19 @@ def save_test(request: HttpRequest, place: Place) -> HttpResponse:
     )
     place.run_case(saved.case_id, form.get("env"))
     return show_saved(place, saved)
+
+
+def run_saved(
+    request: HttpRequest, actor: Actor, automation: Automation, case_id: str, path: str
+) -> HttpResponse:
+    """From a page outside the workbench: run a case that was just saved, and go to its result."""
+    said = f"Saved {case_id} in {path}"
+    try:
+        start_run(actor, automation.project, automation, RunRequest(cases=(case_id,)))
+    except ProblemsError:
+        said += ". It can run once the problems in the other cases are fixed."
+    messages.success(request, said)
+    return go_to(request, result_url(automation.project, automation.name, case_id))
 
 
 def show_saved(place: Place, saved: SavedCase) -> HttpResponse:

@@ -4,7 +4,6 @@ import re
 from datetime import tzinfo
 
 import msgspec
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
@@ -22,19 +21,17 @@ from workbench.apps.executions.services.resume_execution import resume_execution
 from workbench.apps.projects.access import require, rights_in
 from workbench.apps.projects.erasure import copies_of
 from workbench.apps.projects.snapshots import snapshot_of
-from workbench.apps.runs.request import RunRequest
-from workbench.apps.runs.services.start_run import start_run
 from workbench.core.faults import BadValue
 from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, ValueType, as_text, flatten, show
 from workbench.core.model.fields import Field, conform
-from workbench.core.model.problems import ProblemsError
 from workbench.core.model.project import ParsedProject
 from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.rules.questions import AskedValue, questions_of
 from workbench.core.yaml.nodes import parse_value
 from workbench.web.access import of_execution
 from workbench.web.answers import go_to
+from workbench.web.bench.save_test import run_saved
 from workbench.web.forms import whole
 from workbench.web.history.lines import case_url, lines_of
 from workbench.web.outcome import KeyValue, Presented, key_values, present
@@ -190,14 +187,10 @@ def save(request: HttpRequest, actor: Actor, execution: Execution) -> HttpRespon
     """A second click leads to the case that the first one made."""
     project, automation, case_id = execution.project, execution.automation, case_id_of(execution)
     require(actor, project, Right.EDIT, automation)
-    if not automation.cases.filter(case_id=case_id).exists():
-        said = f"Saved {case_id} in {copy_case(actor, project, str(execution.pk)).path}"
-        try:
-            start_run(actor, project, automation, RunRequest(cases=(case_id,)))
-        except ProblemsError:
-            said += ". It can run once the problems in the other cases are fixed."
-        messages.success(request, said)
-    return go_to(request, case_url(execution))
+    if automation.cases.filter(case_id=case_id).exists():
+        return go_to(request, case_url(execution))
+    path = copy_case(actor, project, str(execution.pk)).path
+    return run_saved(request, actor, automation, case_id, path)
 
 
 def _released(execution: Execution) -> ParsedProject:

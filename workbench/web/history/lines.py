@@ -10,7 +10,7 @@ from workbench.apps.executions.references import case_id_of
 from workbench.apps.projects.models import Case
 from workbench.core.language.values import Context, show
 from workbench.web.outcome import key_values
-from workbench.web.place import bench_url
+from workbench.web.place import result_url
 
 KEYS_IN_A_LINE = 6
 
@@ -46,8 +46,7 @@ def lines_of(executions: Sequence[Execution], can_edit: bool) -> list[Line]:
 
 
 def case_url(execution: Execution) -> str:
-    query = {"tab": "tests", "case": case_id_of(execution), "panel": "result"}
-    return bench_url(execution.project, execution.automation.name, **query)
+    return result_url(execution.project, execution.automation.name, case_id_of(execution))
 
 
 def in_a_line(values: Context) -> str:
