@@ -19,7 +19,7 @@ from workbench.core.model.observation import (
     RuleTrace,
 )
 from workbench.core.model.project import ParsedProject
-from workbench.core.model.results import ALL_TURNS, CaseResult, Row, RowStatus
+from workbench.core.model.results import ALL_TURNS, CaseResult, Row, RowStatus, Verdict
 from workbench.core.testing.freezing import can_freeze
 from workbench.core.testing.replay import explain
 from workbench.web.conversation import ShownTurn, turns_of
@@ -147,6 +147,22 @@ def present(project: ParsedProject, result: CaseResult) -> Presented:
         outputs=outputs,
         live_answers=len(live_answers(result)),
     )
+
+
+def present_unjudged(project: ParsedProject, name: str, observed: Observation | None) -> Presented:
+    """What a rule set did outside any case. It was judged against nothing, so it has no verdict."""
+    result = CaseResult(
+        automation=name,
+        suite="",
+        case_id="",
+        tags=(),
+        file="",
+        line=0,
+        verdict=Verdict.INCOMPLETE,
+        message="",
+        observed=observed,
+    )
+    return present(project, result)
 
 
 def live_answers(result: CaseResult) -> list[AiAnswer]:

@@ -23,14 +23,13 @@ from workbench.apps.projects.models import Revision
 from workbench.core.backtest.labels import label_of
 from workbench.core.backtest.question import Question
 from workbench.core.model.observation import Observation
-from workbench.core.model.results import CaseResult, Verdict
 from workbench.web.backtests.result import of_backtest
 from workbench.web.backtests.selection import in_words, which_of
 from workbench.web.bench.save_test import run_saved
 from workbench.web.flips import Flip, flips_in_replay
 from workbench.web.forms import OneOf, PlainForm, TextField, number
 from workbench.web.history.lines import in_a_line
-from workbench.web.outcome import Firing, KeyValue, Presented, present
+from workbench.web.outcome import Firing, KeyValue, Presented, present_unjudged
 
 PAGE_SIZE = 50
 BESIDE_THE_FIGURES = 8
@@ -135,21 +134,10 @@ def _line(question: Question, row: ComparedRow) -> ListedRow:
 
 
 def _presented(backtest: Backtest, side: Revision, seen: Observation | None) -> Presented | None:
-    """It was judged against nothing, so it has no verdict."""
     if seen is None or seen.as_of is None:
         return None
-    result = CaseResult(
-        automation=backtest.question.ruleset,
-        suite="",
-        case_id="",
-        tags=(),
-        file="",
-        line=0,
-        verdict=Verdict.INCOMPLETE,
-        message="",
-        observed=seen,
-    )
-    return present(versions_of(side, backtest.revision)[0], result)
+    definitions = versions_of(side, backtest.revision)[0]
+    return present_unjudged(definitions, backtest.question.ruleset, seen)
 
 
 def _parting(before: Presented, after: Presented) -> list[tuple[Firing | None, Firing | None]]:

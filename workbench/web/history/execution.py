@@ -26,7 +26,6 @@ from workbench.core.language.keys import read, write
 from workbench.core.language.values import Context, Value, ValueType, as_text, flatten, show
 from workbench.core.model.fields import Field, conform
 from workbench.core.model.project import ParsedProject
-from workbench.core.model.results import CaseResult, Verdict
 from workbench.core.rules.questions import AskedValue, questions_of
 from workbench.core.yaml.nodes import parse_value
 from workbench.web.access import of_execution
@@ -34,7 +33,7 @@ from workbench.web.answers import go_to
 from workbench.web.bench.save_test import run_saved
 from workbench.web.forms import whole
 from workbench.web.history.lines import case_url, lines_of
-from workbench.web.outcome import KeyValue, Presented, key_values, present
+from workbench.web.outcome import KeyValue, Presented, key_values, present_unjudged
 
 _CONTROLS: dict[ValueType | None, str] = {
     ValueType.NUMBER: "number",
@@ -205,16 +204,4 @@ def _questions(execution: Execution) -> list[AskedValue]:
 
 
 def _outcome(execution: Execution) -> Presented:
-    """It was judged against nothing, so the page shows no verdict, as for a sandbox run."""
-    result = CaseResult(
-        automation=execution.name,
-        suite="",
-        case_id="",
-        tags=(),
-        file="",
-        line=0,
-        verdict=Verdict.INCOMPLETE,
-        message="",
-        observed=execution.observed,
-    )
-    return present(_released(execution), result)
+    return present_unjudged(_released(execution), execution.name, execution.observed)
