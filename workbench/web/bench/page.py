@@ -58,7 +58,9 @@ Context = dict[str, object]
 @require_GET
 def workbench(request: HttpRequest, place: Place) -> HttpResponse:
     context = _regions(request, place)
-    context["is_side_idle"] = not (request.GET.get("panel") or _has_outcome(context))
+    # A new case is run from the pane, which is there from the start so that saving moves nothing.
+    is_wanted = request.GET.get("panel") or request.GET.get("new")
+    context["is_side_idle"] = not (is_wanted or _has_outcome(context))
     if place.can_chat and context["tab"] == "runner":
         context |= chat_context(request, place)
         context["work"] = render_to_string("chat/pane.html", context, request)
