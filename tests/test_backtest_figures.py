@@ -7,7 +7,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from workbench.backtest_figures.drawing import draw_figures
-from workbench.backtest_figures.wording import amount, headline, share
+from workbench.backtest_figures.wording import aligned, amount, headline, share
 from workbench.core.backtest.figures import Figures, Sum
 from workbench.core.backtest.histograms import histogram_of
 from workbench.core.backtest.labels import label_of
@@ -60,3 +60,8 @@ def test_a_towering_bar_is_cut_and_says_so():
     page = drawn(Figures(same=103, sums={"lent": Sum(histogram=histogram_of(values, values))}))
     assert [each["height"] for each in page.select("rect.after")] == ["108", "96", "48"]
     assert "The bar of 0 to under 1 is cut short. It has 100 before and 100 after." in page.text
+
+
+def test_sums_that_stand_side_by_side_have_the_same_decimals():
+    assert aligned(Decimal("1439.10"), Decimal("-2.95")) == ["1,439.10", "−2.95"]
+    assert aligned(Decimal("5.00"), Decimal(7)) == ["5", "7"]

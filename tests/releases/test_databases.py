@@ -11,23 +11,31 @@ from django.core.management import call_command
 from django.db import connections
 
 from tests.operations.test_backups import manage
-from tests.releases.make import KEY, SECRET, backups, databases, unpack
+from tests.releases.make import KEY, SECRET, WEBHOOK, backups, databases, unpack
 from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.models import User
 from workbench.apps.analyses.queries import latest_analysis
+from workbench.apps.backtests.models import Backtest
+from workbench.apps.backtests.queries import figures_of
+from workbench.apps.backtests.rows import rows_behind
 from workbench.apps.executions.queries import waiting_for
 from workbench.apps.executions.services.answer_step import answer_step
+from workbench.apps.executions.services.execute import execute
 from workbench.apps.operations.backups import tables
+from workbench.apps.operations.periods import Periods, periods_of
 from workbench.apps.projects.models import Project
+from workbench.apps.projects.queries import project_named
 from workbench.apps.projects.services.rebuild_index import rebuild_index
 from workbench.apps.projects.snapshots import numbered_snapshot
-from workbench.apps.projects.vault import Vault
+from workbench.apps.projects.vault import Vault, unseal
 from workbench.apps.releases.comments import comments_on_run
 from workbench.apps.releases.gate import gate
 from workbench.apps.releases.queries import released_in
 from workbench.apps.runs.queries.chats import list_chats, turns_of
 from workbench.apps.runs.queries.report import run_report
 from workbench.apps.runs.queries.results import get_result
+from workbench.core.backtest.comparing import Ending
+from workbench.core.backtest.notes import Which
 
 ROOT = Path(__file__).parents[2]
 
@@ -71,7 +79,7 @@ def test_migrating_loses_no_row_and_changes_no_cell(packed, db, tmp_path):
 
 @pytest.mark.parametrize("packed", databases() + backups(), ids=lambda path: path.name)
 def test_it_migrates_and_all_in_it_reads_back(packed, db, tmp_path, settings, client):
-    settings.SECRET_KEY = KEY
+    settings.SECRET_KEY, is_first = KEY, packed.name.startswith("0.1.0.")
     database = (restored if packed.suffix == ".zip" else unpack)(packed, tmp_path / "data")
     with tables.staging(database) as old:
         tables.migrate(old)
@@ -100,7 +108,8 @@ def test_it_migrates_and_all_in_it_reads_back(packed, db, tmp_path, settings, cl
 
     shipping = gate(owner, named["shipping"])
     assert shipping.is_published and shipping.latest.certifying_run == shipping.run.run
-    assert shipping.run.green and shipping.certifying is None
+    # The first release passed cases that later ones fail, so its runs open no gate.
+    assert shipping.run.green and (shipping.certifying is None) == is_first
     assert [each.note for each in shipping.approvals] == ["Read and agreed."]
     assert released_in(project, "dev").versions.count() == len(named)
 
@@ -110,3 +119,27 @@ def test_it_migrates_and_all_in_it_reads_back(packed, db, tmp_path, settings, cl
         assert client.get(path, follow=True).status_code == 200, path
     done = answer_step(owner, step.execution, {}, step.step)
     assert (done.status, done.observed.context) == ("completed", {"order": "A-17", "done": True})
+    if not is_first:
+        check_the_lender(owner)
+
+
+def check_the_lender(owner):
+    project = project_named("lender")
+    rebuild_index(project)
+    credit = project.automations.get()
+    assert (project.name, credit.name) == ("bank", "credit")
+
+    erased, kept = credit.executions.order_by("-created_at")
+    assert (erased.status, erased.reference, kept.reference) == ("erased", None, "kept")
+    assert execute(owner, credit, "dev", kept.input).observed.context == kept.observed.context
+
+    backtest = Backtest.objects.get(automation=credit)
+    figures = figures_of(owner, backtest)
+    assert (figures.same, figures.different, figures.cannot_tell) == (36, 4, 0)
+    changed = rows_behind(owner, backtest, Which(ending=Ending.DIFFERENT))
+    assert [row.id for row in changed.rows] == ["A-2", "A-12", "A-22", "A-32"]
+
+    webhook = project.webhooks.get()
+    assert unseal(project.pk, webhook.sealed_as, webhook.sealed_url) == WEBHOOK
+    assert project.members.get(user__email="rita@example.com").role == "reviewer"
+    assert periods_of(owner, project) == Periods(transcript_days=30)

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import msgspec
 from msgspec.structs import replace
 
-from workbench.backtest_figures.wording import amount, share
+from workbench.backtest_figures.wording import aligned, amount, share
 from workbench.core.backtest.comparing import Ending
 from workbench.core.backtest.figures import Figures, Sum, sums_of
 from workbench.core.backtest.labels import text_of
@@ -143,7 +143,7 @@ class Arranged:
         return [
             TableLine(
                 Figure(key),
-                [Figure(amount(each.before)), Figure(amount(each.after)), self._change(key, each)],
+                [*map(Figure, aligned(each.before, each.after)), self._change(key, each)],
             )
             for key, each in sums_of(self.question, self.figures)
         ]

@@ -48,3 +48,12 @@ def amount(number: Decimal) -> str:
     text = f"{number.copy_abs():,f}"
     text = text.rstrip("0").rstrip(".") if "." in text else text
     return f"−{text}" if number < 0 else text
+
+
+def aligned(*numbers: Decimal) -> list[str]:
+    """Amounts that stand side by side, each with as many decimals as any has."""
+    parts = [amount(each).partition(".") for each in numbers]
+    places = max(len(decimals) for _, _, decimals in parts)
+    if not places or any(abs(each.adjusted()) > _MOST_DIGITS for each in numbers):
+        return ["".join(each) for each in parts]
+    return [f"{whole}.{decimals:0<{places}}" for whole, _, decimals in parts]
