@@ -87,14 +87,14 @@ class _Backend(EmailBackend):
         self._clients: list[smtplib.SMTP] = []
 
     @cached_property
-    def ssl_context(self) -> ssl.SSLContext:  # type: ignore[override]
+    def ssl_context(self) -> ssl.SSLContext:
         return tls()
 
     @property
     def connection_class(self) -> Any:
-        kind = smtplib.SMTP_SSL if self.use_ssl else smtplib.SMTP
+        kind: Any = smtplib.SMTP_SSL if self.use_ssl else smtplib.SMTP
 
-        def connect(*arguments: Any, **options: Any) -> smtplib.SMTP:
+        def connect(*arguments: Any, **options: Any) -> Any:
             # Noted first, since making a client already waits for the server's greeting.
             self._clients.append(client := kind.__new__(kind))
             kind.__init__(client, *arguments, **options)

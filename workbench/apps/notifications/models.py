@@ -130,7 +130,8 @@ class Delivery(models.Model):
     def next_try_at(self) -> datetime | None:
         if self.status != DeliveryStatus.WAITING:
             return None
-        return max(filter(None, (self.due_at, self.webhook and self.webhook.busy_until)))
+        busy_until = self.webhook.busy_until if self.webhook else None
+        return max(filter(None, (self.due_at, busy_until)))
 
     @property
     def can_be_retried(self) -> bool:

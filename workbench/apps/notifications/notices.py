@@ -101,7 +101,7 @@ def of_run(run: TestRun) -> Notice | None:
     is_red = not run.green and run.status != RunStatus.CANCELLED
     if is_a_try or not is_red or not (run.by_key or run.release):
         return None
-    name = run.automation and run.automation.name
+    name = run.automation.name if run.automation else None
     release = f"release {run.release}" if run.release else None
     subject = " of ".join(filter(None, (name, release))) or "the draft"
     counts = {verdict.value: getattr(run, verdict.value) for verdict in Verdict}

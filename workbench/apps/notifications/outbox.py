@@ -103,7 +103,7 @@ def _add_to_unsent(notice: Notice, receivers: set[Receiver]) -> set[Receiver]:
     ).exclude(webhook__in=Webhook.objects.filter(format=WebhookFormat.JSON))
     # Locked, so that no worker sends one meanwhile, and in order, so that no two events deadlock.
     rows = unsent.select_for_update().order_by("pk").values_list("pk", "webhook", "user")
-    found = {Receiver(*whose): pk for pk, *whose in rows if Receiver(*whose) in receivers}
+    found = {whose: pk for pk, hook, user in rows if (whose := Receiver(hook, user)) in receivers}
     Delivery.objects.filter(pk__in=found.values()).update(count=F("count") + 1)
     return set(found)
 

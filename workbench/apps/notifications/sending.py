@@ -9,6 +9,7 @@ import random
 import threading
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import connections
 from django.db.models import Exists, Q, QuerySet
@@ -50,7 +51,7 @@ def start_sending(receiver: str) -> None:
 
 def send_due(receiver: str) -> None:
     """To the webhook with that id, or MAIL. If another is at it, that one goes on to the end."""
-    theirs = Delivery.objects.filter(webhook=None if receiver == MAIL else receiver)
+    theirs = Delivery.objects.filter(webhook=None if receiver == MAIL else UUID(receiver))
     is_free = ~Exists(theirs.filter(status=DeliveryStatus.SENDING))
     while first := _due(theirs).filter(is_free).order_by("due_at").first():
         row = Delivery.objects.filter(pk=first.pk)

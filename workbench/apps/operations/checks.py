@@ -24,7 +24,7 @@ _NUMBERS = (
 )
 
 
-def check_variables(**_: Any) -> list[checks.CheckMessage]:
+def check_variables(**_: Any) -> list[checks.Error]:
     return [
         checks.Error(
             f"{name} cannot be read.", f"Set it to {wanted}, or unset it.", id=f"{TAG}.E001"

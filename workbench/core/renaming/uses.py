@@ -109,7 +109,7 @@ def _use_at(sort: str, keys: tuple[str, ...]) -> Use | None:
 
 
 def _in_yaml(file: str, text: str, sort: str, rewrite: Rewrite, only_scripted: bool) -> str:
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for document in documents.split(text):
         own = text[document.start : document.end]
         try:

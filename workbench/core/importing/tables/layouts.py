@@ -399,13 +399,13 @@ class TableLayout:
                 raise block.fault(row, at, f'"{text}" is no hit policy. Write {HIT_POLICIES}')
             if found not in (None, policy):
                 why = f"this says {policy_text(policy)}, and another cell gives another hit policy"
-                raise block.fault(row, at, f"{why}. Keep one, or choose with --hit")
+                raise block.fault(row, at, f"{why}. Keep one, or use `import --hit`")
             found = policy
         if found is None:
             self.assumed.append(
                 "No hit policy is given, so it is unique: an input that two rules match is an "
                 'error, and verify finds it. To choose, write "Hit policy: first" above the table, '
-                "or give --hit."
+                "or use `casewright import --hit`."
             )
         return found or (Hit.UNIQUE, None)
 

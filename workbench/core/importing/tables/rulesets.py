@@ -95,7 +95,7 @@ def translated(layout: TableLayout, keys: list[str], stem: str, zone: tzinfo) ->
 _NO_ORDER = (
     "this hit policy ranks rules by their outputs, and nothing gives the order. Below the "
     "headings, add a row without a rule number that lists this column's values, highest first. "
-    "Or choose another policy with --hit"
+    "Or choose another policy with `casewright import --hit`"
 )
 
 
