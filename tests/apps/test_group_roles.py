@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from workbench.apps.accounts.actor import Actor
 from workbench.apps.accounts.claims import Vouched
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
 from workbench.apps.notifications.audience import readers
@@ -13,6 +14,7 @@ from workbench.apps.projects.services.group_roles import (
     set_group_roles,
     unmap_group,
 )
+from workbench.apps.projects.services.invitations import invite, join
 from workbench.apps.projects.services.members import add_member, change_role, remove_member
 from workbench.apps.projects.services.sign_on import admit, link
 
@@ -84,6 +86,17 @@ def test_a_paused_role_is_sent_no_mail(project, owner, settings):
     for lasts, names in (-DAY, []), (DAY, ["ada"]):
         admit(ada("risk"), lasts)
         assert [each.username for each in readers(project.pk, NoticeEvent.REVIEW_ASKED)] == names
+
+
+def test_a_paused_owner_comes_back_by_anothers_invitation_and_not_by_their_own(project, owner):
+    map_group(owner, project, "leads", "owner")
+    user, _ = admit(ada("leads"), DAY)
+    kept = invite(Actor(user), project, "owner").token
+    admit(ada("leads"), -DAY)
+    with pytest.raises(NotFound, match="invitation"):
+        join(user, kept)
+    member = join(user, invite(owner, project, "viewer").token)
+    assert (member.role, member.group, member.lapses_at) == ("viewer", "", None)
 
 
 def test_a_group_has_a_role_only_where_it_was_given_one(project, make_project, owner):

@@ -65,10 +65,12 @@ def require_paths(actor: Actor, project: Project, paths: list[str]) -> None:
     if PROJECT_FILE in paths:
         require(actor, project, Right.ADMINISTER)
     if actor.scope:
-        folder = Automation.objects.get(pk=actor.scope).folder
+        own = Automation.objects.get(pk=actor.scope)
         for path in paths:
-            if not path.startswith(f"{folder}/"):
-                raise Forbidden(f"This key may change only files in {folder}, and not {path}.")
+            if not own.holds_name:
+                raise Forbidden(f"This key is for a removed automation. {own.name} is now another.")
+            if not path.startswith(f"{own.folder}/"):
+                raise Forbidden(f"This key may change only files in {own.folder}, and not {path}.")
 
 
 def may_edit(actor: Actor, project: Project, path: str) -> bool:
@@ -95,10 +97,14 @@ def _role(actor: Actor, project: Project) -> Role | None:
     return known[key]
 
 
-def _memberships(user: int, scope: UUID | None) -> QuerySet[Member]:
+def members_in_force() -> QuerySet[Member]:
+    """Those whose role gives access now: it is not paused, and its user is active."""
     # The database's clock, since a prepared statement would keep Python's.
-    holds = Q(lapses_at=None) | Q(lapses_at__gt=Now())
-    members = Member.objects.filter(holds, user=user, user__is_active=True)
+    return Member.objects.filter(Q(lapses_at=None) | Q(lapses_at__gt=Now()), user__is_active=True)
+
+
+def _memberships(user: int, scope: UUID | None) -> QuerySet[Member]:
+    members = members_in_force().filter(user=user)
     return members.filter(project__automations=scope) if scope else members
 
 

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from workbench.apps.accounts.errors import Conflict, Invalid, NotFound
 from workbench.apps.accounts.models import User
+from workbench.apps.projects.access import members_in_force
 from workbench.apps.projects.models import Invitation
 from workbench.apps.projects.services.invitations import find_invitation, join, join_as_new_user
 from workbench.web.accounts.signin import start_session
@@ -59,7 +60,7 @@ def _ask(request: HttpRequest, found: Invitation, fault: str = "") -> HttpRespon
     user = request.user
     context = {
         "invitation": found,
-        "member": found.project.members.filter(user=user).first()
+        "member": members_in_force().filter(project=found.project, user=user).first()
         if isinstance(user, User)
         else None,
         "fault": fault,

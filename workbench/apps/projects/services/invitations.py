@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import msgspec
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from workbench.apps.accounts.actor import Actor
@@ -15,7 +15,7 @@ from workbench.apps.accounts.rights import Right, Role
 from workbench.apps.accounts.services.addresses import checked_address, set_address
 from workbench.apps.accounts.services.users import create_user
 from workbench.apps.accounts.tokens import digest_of
-from workbench.apps.projects.access import require
+from workbench.apps.projects.access import members_in_force, require
 from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.models import Invitation, Member, Project
 from workbench.apps.projects.services.members import role_named
@@ -77,6 +77,7 @@ def join(user: User, token: str) -> Member:
     # Of two requests that race, only the one whose delete finds the row gets in.
     if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
         raise _spent()
+    project.members.filter(user=user, lapses_at__lte=timezone.now()).delete()  # a paused role
     member, is_new = project.members.get_or_create(user=user, defaults={"role": invitation.role})
     if not is_new:
         raise Conflict(f"You are already {member.role} of {project.name}. The link is unused.")
@@ -94,13 +95,12 @@ def join_as_new_user(token: str, name: str, password: str, email: str = "") -> M
 
 
 def _usable() -> QuerySet[Invitation]:
-    """An owner who has been removed cannot come back by a link that they kept."""
-    return Invitation.objects.filter(
-        expires_at__gt=timezone.now(),
-        invited_by__is_active=True,
-        project__members__user=F("invited_by"),
-        project__members__role=Role.OWNER,
-    ).select_related("project", "invited_by")
+    """An owner who has been removed or paused cannot come back by a link that they kept."""
+    inviter = members_in_force().filter(
+        project=OuterRef("project"), user=OuterRef("invited_by"), role=Role.OWNER
+    )
+    usable = Invitation.objects.filter(Exists(inviter), expires_at__gt=timezone.now())
+    return usable.select_related("project", "invited_by")
 
 
 def _spent() -> NotFound:
