@@ -2,7 +2,7 @@ import pytest
 
 from tests.fixtures.claims import CLAIMS, RULES, claims_files, go_live
 from tests.fixtures.shipping import release_all
-from workbench.apps.accounts.errors import Conflict, Forbidden
+from workbench.apps.accounts.errors import Conflict, Forbidden, NotFound
 from workbench.apps.auditing import audit_report_of
 from workbench.apps.backtests.impact import impact
 from workbench.apps.backtests.services.start_backtest import start_backtest
@@ -29,6 +29,8 @@ from workbench.apps.runs.queries.comparison import RunComparison, compare_runs
 from workbench.apps.runs.queries.results import get_result
 from workbench.apps.runs.request import RunRequest
 from workbench.apps.runs.services.start_run import start_run
+from workbench.apps.suggestions.queries import list_suggestions
+from workbench.apps.suggestions.services.suggest_test import suggest_test
 from workbench.core.backtest.comparing import Ending
 from workbench.core.renaming.planning import RenameRequest, plan_rename
 
@@ -143,6 +145,57 @@ def test_a_list_that_the_folders_do_not_bear_out_moves_nothing(owner, project, p
     before = ids(owner, project)
     claimed = b"- {automation: claims, to: flat}\n- {automation: standing, to: nowhere}\n"
     assert put(files_of(project) | {"renames.yaml": claimed}) == before
+
+
+SWAP = ("claims", "t"), ("flat", "claims"), ("t", "flat")
+
+
+@pytest.mark.parametrize("lost", [{}, {"renames.yaml": b"<<<<<<< HEAD\n- {"}])
+def test_a_swap_is_not_undone_or_repeated_by_its_list_alone(project, put, lost):
+    files = renamed(files_of(project), *SWAP)
+    now = put(files)
+    edited = files | {"rulesets/flat/notes.md": b"one", "rulesets/claims/notes.md": b"two"}
+    assert (
+        put({path: data for path, data in edited.items() if path != "renames.yaml"} | lost) == now
+    )
+    assert put(files) == now
+
+
+@pytest.mark.parametrize("touch", [{}, {"rulesets/claims/notes.md": b"touched"}])
+def test_a_made_up_line_gives_no_newcomer_anothers_id(owner, ai, project, touch):
+    before = ids(owner, project)
+    line = {"renames.yaml": b"- {automation: claims, to: mine}\n"}
+    edit_files(ai, project, lambda _: {"rulesets/mine/ruleset.yaml": FLAT.encode()} | line | touch)
+    assert ids(owner, project)["claims"] == before["claims"]
+
+
+def test_a_name_that_another_had_only_in_the_draft_keeps_its_callers(owner, project, put, call):
+    put(renamed(files_of(project), ("claims", "payouts"), ("flat", "claims")))
+    put(renamed(files_of(project), ("claims", "fixed")))
+    go_live(owner, project)
+    assert [payout(call(name)) for name in ("claims", "flat")] == [50, 1]
+
+
+def test_a_removed_automations_key_does_not_reach_the_one_that_took_its_name(
+    owner, project, put, with_key
+):
+    limited = with_key(owner, automation_id=ids(owner, project)["flat"])
+    rest = {path: data for path, data in files_of(project).items() if "/flat/" not in path}
+    put(renamed(rest, ("claims", "flat")))
+    path = "rulesets/flat/ruleset.yaml"
+    with pytest.raises(Forbidden):
+        edit_files(limited, project, lambda draft: {path: FLAT.encode()})
+    suggest_test(owner, project, "ruleset", "flat", {"amount": 1})
+    assert not list_suggestions(limited, project)
+    with pytest.raises(NotFound):
+        suggest_test(limited, project, "ruleset", "flat", {"amount": 1})
+
+
+def test_a_swap_does_not_accept_an_ais_change(owner, ai, project, put):
+    edit_files(ai, project, lambda draft: {RULES: CLAIMS[RULES].replace("100", "200").encode()})
+    files, moved = renamed(files_of(project), *SWAP), "rulesets/flat/ruleset.yaml"
+    put(files | {moved: files[moved] + b"# swapped\n"})
+    assert moved in [each.path for each in list_unaccepted(owner, project)]
 
 
 def test_a_waiting_execution_goes_on(owner, project, put, call):

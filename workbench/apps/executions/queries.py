@@ -142,7 +142,10 @@ def executable_named(actor: Actor, project_name: str, environment: str, name: st
 
 
 def _last_called(project: Project, environment: str, name: str) -> Automation | None:
-    """The last to be given that name up to the served release, or else the first after it."""
+    """The last to be served there under that name, up to the release that is served now.
+
+    If none was, the last to be given the name up to that release, or else the first after it.
+    """
     release = released_in(project, environment)
     served = release.revision.number if release else project.revision
     given = {
@@ -151,6 +154,16 @@ def _last_called(project: Project, environment: str, name: str) -> Automation | 
         for since, called in row.names or [[0, row.name]]
         if called == name
     }
+    if len(rows := {row.pk: row for row in given.values()}) > 1:
+        been_there = project.releases.filter(
+            promotions__environment=storable(environment),
+            revision__number__lte=served,
+            versions__automation__in=list(rows),
+        )
+        held = been_there.values_list("revision__number", "versions__automation").distinct()
+        for revision, pk in held.order_by("-revision__number"):
+            if rows[pk].name_at(revision) == name:
+                return rows[pk]
     return given[max((n for n in given if n <= served), default=min(given))] if given else None
 
 

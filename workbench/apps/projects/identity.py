@@ -3,6 +3,7 @@
 At any revision a name belongs to one row at most. A removed row keeps its name until it is taken.
 """
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -28,6 +29,7 @@ def renamed_by(
         old: new
         for old, new in new_names(before, after, rows).items()
         if new in touched and kinds.get(new) == rows[old].kind
+        if old in touched or old not in kinds
     }
 
     def displaces(old: str, new: str) -> bool:
@@ -36,9 +38,36 @@ def renamed_by(
         is_vacated = old not in kinds or old in moves.values()
         return stays and (bool(rows[old].removed_at) or not is_vacated)
 
+    for old in _contradicted(moves, before, after):
+        del moves[old]
     while doubtful := [old for old, new in moves.items() if displaces(old, new)]:
         del moves[doubtful[0]]
     return moves
+
+
+def _contradicted(moves: Mapping[str, str], before: Files, after: Files) -> list[str]:
+    """Those whose old folder is still more like what it was than the new one is.
+
+    A swap, or a name used again, leaves the old folder in place. So only what is in it tells that
+    from a list that was lost, broken or made up.
+    """
+    names = "|".join(map(re.escape, {*moves, *moves.values()}))
+    rewritten = re.compile(rf"(?<![\w-])(?:{names})(?![\w-])".encode())
+
+    def lines(files: Files, name: str) -> set[tuple[str, bytes]]:
+        return {
+            (path.split("/", 2)[2], line)
+            for path in files
+            if owner_of(path) == name
+            for line in rewritten.sub(b"", files[path]).splitlines() or [b""]
+        }
+
+    def has_stayed(old: str, new: str) -> bool:
+        was = lines(before, old)
+        return len(was ^ lines(after, old)) < len(was ^ lines(after, new))
+
+    kept = set(map(owner_of, before)).intersection(map(owner_of, after))
+    return [old for old, new in moves.items() if old in kept and has_stayed(old, new)]
 
 
 def move_rows(project: Project, moves: Mapping[str, str], revision: int) -> None:

@@ -64,12 +64,11 @@ def mark_save(
             mark.save(update_fields=["accepted_in"])
 
 
-def carry_removals(project: Project, before: Tree, renamed: Mapping[str, str]) -> None:
-    """A file that an AI removed does not move with its folder, yet is still missing from it."""
+def carry_marks(project: Project, renamed: Mapping[str, str]) -> None:
+    """What an AI changed or removed goes with its automation, also onto a path that was in use."""
     marks = {mark.path: mark for mark in project.marks.filter(accepted_in=None)}
     for path, mark in marks.items():
-        is_removal = path not in before and mark.since < project.revision
-        if is_removal and (name := owner_of(path) or "") in renamed:
+        if mark.since < project.revision and (name := owner_of(path) or "") in renamed:
             kind, _, inside = path.split("/", 2)
             if (moved := f"{kind}/{renamed[name]}/{inside}") not in marks:
                 project.marks.create(

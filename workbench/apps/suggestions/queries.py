@@ -31,7 +31,8 @@ def list_suggestions(actor: Actor, project: Project) -> QuerySet[Suggestion]:
     require_somewhere(actor, project, Right.READ)
     found = project.suggestions.filter(dismissed_at=None).order_by("-created_at", "pk")
     if actor.scope:
-        return found.filter(name=Automation.objects.get(pk=actor.scope).name)
+        own = Automation.objects.get(pk=actor.scope)
+        return found.filter(name=own.name) if own.holds_name else found.none()
     return found
 
 

@@ -17,7 +17,7 @@ from workbench.apps.projects.events import Topic, record_change
 from workbench.apps.projects.locking import lock
 from workbench.apps.projects.models import EvidenceState, Project
 from workbench.apps.projects.snapshots import EMPTY, Snapshot, newest_snapshot
-from workbench.apps.projects.unaccepted import carry_removals, mark_save
+from workbench.apps.projects.unaccepted import carry_marks, mark_save
 from workbench.core.formats.knowledge_files import is_evidence
 from workbench.core.model.problems import Problem
 
@@ -90,7 +90,7 @@ def commit(
         plans.hold_places(locked, held)
         mark_save(actor, locked, prepared.base.files.tree, prepared.files.tree, copied_from)
         if prepared.renamed:
-            carry_removals(locked, prepared.base.files.tree, prepared.renamed)
+            carry_marks(locked, prepared.renamed)
 
 
 def add_revision(actor: Actor, locked: Project, **fields: object) -> None:
