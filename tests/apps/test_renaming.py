@@ -2,9 +2,11 @@ import pytest
 
 from tests.fixtures.claims import CLAIMS, RULES, claims_files, go_live
 from tests.fixtures.shipping import release_all
-from workbench.apps.accounts.errors import Conflict, Forbidden, NotFound
+from workbench.apps.accounts.errors import Conflict, Forbidden, Invalid, NotFound
+from workbench.apps.accounts.services.keys import create_key
 from workbench.apps.auditing import audit_report_of
 from workbench.apps.backtests.impact import impact
+from workbench.apps.backtests.services.save_row import save_row
 from workbench.apps.backtests.services.start_backtest import start_backtest
 from workbench.apps.executions.queries import executable, executable_named
 from workbench.apps.executions.services.answer_step import answer_step
@@ -196,6 +198,29 @@ def test_a_swap_does_not_accept_an_ais_change(owner, ai, project, put):
     files, moved = renamed(files_of(project), *SWAP), "rulesets/flat/ruleset.yaml"
     put(files | {moved: files[moved] + b"# swapped\n"})
     assert moved in [each.path for each in list_unaccepted(owner, project)]
+
+
+@pytest.mark.parametrize("pairs", [SWAP, [("claims", "payouts")]])
+def test_a_caller_finds_its_executions_by_the_name_that_it_called(
+    owner, project, put, call, client, pairs
+):
+    own, _ = call("claims"), call("flat")
+    put(renamed(files_of(project), *pairs))
+    headers = {"X-API-KEY": create_key(owner).secret}
+    found = client.get("/api/v1/projects/claims/executions?automation=claims", headers=headers)
+    assert [each["id"] for each in found.json()["results"]] == [str(own.pk)]
+
+
+def test_a_back_tests_row_is_not_saved_to_the_one_that_took_its_name(
+    owner, project, put, call, work
+):
+    call("claims")
+    edit_files(owner, project, lambda draft: {RULES: CLAIMS[RULES].replace("100", "40").encode()})
+    backtest = start_backtest(owner, project.automations.get(name="claims"))
+    work()
+    put(renamed(files_of(project), *SWAP))
+    with pytest.raises(Invalid, match="renamed to flat"):
+        save_row(owner, type(backtest).objects.get(pk=backtest.pk), "0-0", "kept")
 
 
 def test_a_waiting_execution_goes_on(owner, project, put, call):

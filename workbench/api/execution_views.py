@@ -26,7 +26,7 @@ from workbench.apps.executions.services.resume_execution import resume_execution
 from workbench.apps.operations.services.erase_executions import erase_by_reference, erase_execution
 from workbench.apps.projects.erasure import Erasure
 from workbench.apps.projects.models import Automation, Project
-from workbench.apps.projects.queries import get_automation
+from workbench.apps.projects.queries import get_automation, once_called
 from workbench.apps.projects.snapshots import snapshot_of
 from workbench.core.formats.documents import case_document
 from workbench.core.model.project import ParsedProject
@@ -245,9 +245,11 @@ class ExecutionsView(ApiView):
         if (reference := query.get(_REFERENCE.name)) == "":
             raise Invalid("The reference is empty. Give it a value, or leave it out to list all.")
         may_read = Right.READ in actor.ceiling
-        automation = get_automation(actor, project, named) if named and may_read else None
-        found = queries.list_executions(actor, project, automation, environment, status, reference)
-        page = self.page(found.filter(automation__name=named) if named else found, _Shown(self))
+        if named and may_read and not once_called(actor, project, named):
+            get_automation(actor, project, named)  # which says why not
+        found = queries.list_executions(actor, project, None, environment, status, reference)
+        found = found.filter(queries.called(project, named)) if named else found
+        page = self.page(found, _Shown(self))
         return ExecutionPage(page.results, page.next, queries.monthly_count(actor, project))
 
     @operation("eraseByReference", parameters=[_REFERENCE])

@@ -150,7 +150,7 @@ def _last_called(project: Project, environment: str, name: str) -> Automation | 
     served = release.revision.number if release else project.revision
     given = {
         since: row
-        for row in project.automations.filter(Q(name=storable(name)) | ~Q(names=[]))
+        for row in _ever_called(project, name)
         for since, called in row.names or [[0, row.name]]
         if called == name
     }
@@ -165,6 +165,24 @@ def _last_called(project: Project, environment: str, name: str) -> Automation | 
             if rows[pk].name_at(revision) == name:
                 return rows[pk]
     return given[max((n for n in given if n <= served), default=min(given))] if given else None
+
+
+def _ever_called(project: Project, name: str) -> list[Automation]:
+    alike = project.automations.filter(Q(name=storable(name)) | ~Q(names=[]))
+    return [row for row in alike if row.has_had(name)]
+
+
+def called(project: Project, name: str) -> Q:
+    """The executions of the rule set that has or had that name. Where several have had it, those
+    whose own release gave it to them, so that a rename in the draft hides none from a caller."""
+    rows = _ever_called(project, name)
+    found = Q(automation__in=rows if len(rows) == 1 else [])
+    if len(rows) > 1:
+        releases = dict(project.releases.values_list("pk", "revision__number"))
+        for row in rows:
+            under_it = [pk for pk, revision in releases.items() if row.name_at(revision) == name]
+            found |= Q(automation=row, release__in=under_it)
+    return found
 
 
 @FirstOf

@@ -28,4 +28,6 @@ def save_counterexample(
     if not check.case:
         raise Invalid(f"{check.name} is {check.status}, and has no counterexample to save.")
     owner = get_automation(actor, analysis.project, check.automation)
+    if owner.name_at(analysis.revision.number) != owner.name:
+        raise Invalid(f"{owner.name} is now the name of another automation. Check safety again.")
     return add_documents(actor, owner, [{"caseId": check.name, **check.case}], SUITE)[0]

@@ -48,8 +48,7 @@ def save_as_test(
     if seen is None:
         raise Invalid(f"{project.name} has no revision {revision}.")
     require_sound(seen, automation)
-    if automation.name_at(seen.number) != automation.name:
-        raise Invalid(f"It has been renamed to {automation.name} since. Run it again, then save.")
+    _require_same_name(automation, automation.name_at(seen.number))
     case = pinned(case, automation, now())
     observed = observed or _run_again(actor, automation, seen, case, environment)
     if automation.kind == Kind.ASSISTANT:
@@ -74,6 +73,7 @@ def add_test(
 
     def append(draft: Snapshot) -> Changes:
         require_sound(draft, automation)
+        _require_same_name(automation, test.automation)
         if automation.cases.filter(case_id=case_id).exists():
             message = f"{automation.name} already has a case named {case_id}. Choose another name."
             raise Conflict(message, code="taken")
@@ -82,6 +82,12 @@ def add_test(
 
     saved = edit_files(actor, automation.project, append, copied_from)
     return SavedCase(case_id, saved.changed[0], saved.revision)
+
+
+def _require_same_name(automation: Automation, then: str) -> None:
+    """A case is filed by name, and its earlier name may be another's by now."""
+    if then != automation.name:
+        raise Invalid(f"It has been renamed to {automation.name} since. Run it again, then save.")
 
 
 def _run_again(
