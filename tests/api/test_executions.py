@@ -74,7 +74,7 @@ def test_only_a_completed_execution_answers_200(api, client, routes):
     assert api("POST", f"{first[2]}/cancel", expect=200)["status"] == "cancelled"
     assert post(routes["review"], body(), "waiting")[:2] == (500, "cancelled")
     described = api("GET", "schema")["paths"]["/api/v1/rulesets/{id}/executions"]["post"]
-    assert described["responses"].keys() == {"200", "202", "422", "500", "4XX"}
+    assert described["responses"].keys() == {"200", "202", "410", "422", "500", "4XX"}
 
 
 def test_bad_requests_do_nothing(api, api_as, owner, client, routes, remote):
