@@ -11,6 +11,8 @@ BELONGS = {
     "templates": {".html"},
     "static": {".css", ".js", ".svg", ".woff2", "LICENSE", "VERSION"},
     "examples": {".yaml", ".csv", ".md", ".json", ".py"},
+    "audit_report": {".py", ".html", ".css"},
+    "backtest_figures": {".py", ".html"},
     "py.typed": {".typed"},
 }
 

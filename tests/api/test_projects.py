@@ -60,7 +60,8 @@ def test_automations_are_listed_a_page_at_a_time(api, automation):
         ("GET", "automations/7", None, 404, "no such automation"),
         ("GET", "test-runs/x", None, 404, "no such run"),
         ("POST", "nothing/here", None, 404, "/api/v1/docs"),
-        ("DELETE", "projects/shop", None, 405, "DELETE"),
+        ("PUT", "projects/shop", None, 405, "PUT"),
+        ("DELETE", "projects/shop", None, 400, "confirm with its name"),
     ],
     ids=lambda value: str(value)[:30],
 )

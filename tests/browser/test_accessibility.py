@@ -21,7 +21,7 @@ from workbench.web.settings.page import TABS
 # What is no page: a part of one, a stream, a download, a redirect, or the target of a form.
 FRAGMENTS = {"events", "regions", "rehearsal", "open-suggestion", "editors:export"}
 FRAGMENTS |= {"backtest-csv", "audit-report"}
-FRAGMENTS |= {"editors:newer"}
+FRAGMENTS |= {"editors:newer", "count-overdue", "choose-mail"}
 FRAGMENTS |= {"sso-start", "sso-callback", "sso-link", "sso-unlink"}
 FRAGMENTS |= {"signin-link", "signout", "password", "create-key", "revoke-key"}
 FRAGMENTS |= {name for name, (_, method, _) in OF_A_PROJECT.items() if method == "post"}

@@ -81,6 +81,7 @@ def test_tools_say_what_they_take_and_leave_behind(server):
     hints = {name: tool.annotations for name, tool in tools.items()}
     writing = {name for name, hint in hints.items() if not hint.read_only_hint}
     assert writing == {
+        "backtest",
         "upsert_item",
         "ruleset_run_tests",
         "suggest_test",

@@ -206,6 +206,7 @@ OF_A_PROJECT = {
 }
 # A GET of these draws their form.
 DIALOGS = ("save-chat", "editors:new-", "edit-connection", "set-secret", "import-files")
+DIALOGS += ("editors:rename",)
 DIALOGS += (
     "edit-webhook",
     "compare-variants",

@@ -13,7 +13,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from tests.fixtures.archive import EXPORT
-from tests.web.test_access import OF_A_PROJECT, ask, ids, project  # noqa: F401
+from tests.web.test_access import OF_A_PROJECT, ON_A_BACKTEST, ask, ids, project  # noqa: F401
 from workbench.apps.accounts.models import ApiKey, AuditEntry
 from workbench.apps.operations.models import Receipt
 from workbench.apps.operations.receipts import RECEIPT_KEPT, REPLY_KEPT, Write, prune_receipts
@@ -51,7 +51,9 @@ def test_no_route_that_writes_acts_for_a_repeat(client, ask, owner, outsider, mo
         return first
 
     monkeypatch.setattr(client, "post", twice)
-    for name, (allowed, method, data) in OF_A_PROJECT.items():
+    # Those on a back-test go last, since setting one up edits the rules.
+    for name in sorted(OF_A_PROJECT, key=ON_A_BACKTEST.__contains__):
+        allowed, method, data = OF_A_PROJECT[name]
         if method == "post" and allowed:
             assert ask(owner, name, method, data).status_code < 400, name
 
