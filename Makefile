@@ -56,7 +56,7 @@ format: .venv/installed-dev
 	$(BIN)/ruff format .
 
 bench: compiled agents
-	$(BIN)/pip install --quiet pydantic-evals==2.82.0 zen-engine==2.1.3 --constraint requirements.txt
+	$(BIN)/pip install --quiet pydantic-evals==2.82.0 --constraint requirements.txt
 	$(BIN)/pip --python .venv/agents/pydantic-ai/bin/python install --quiet pydantic-evals==2.85.0
 	$(BIN)/python -m bench $(ARGS)
 

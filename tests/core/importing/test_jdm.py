@@ -4,6 +4,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
+import zen
 
 from workbench import load
 from workbench.core.importing.sources import import_files
@@ -113,7 +114,6 @@ def test_an_expression_gives_its_value_or_fails(imported, source, given, wanted)
 
 @pytest.mark.parametrize(("source", "given", "wanted"), VALUES)
 def test_zen_gives_the_same_values(source, given, wanted):
-    zen = pytest.importorskip("zen")
     if wanted == FAILS:
         with pytest.raises(RuntimeError):
             zen.evaluate_expression(source, given)
