@@ -51,7 +51,3 @@ def copies_of_erased(project: Project, among: QuerySet[Execution]) -> list[Remai
     found = copies_by_source(project)
     erased = among.filter(status=Status.ERASED, pk__in=[as_id(each) for each in found])
     return [copy for pk in erased.values_list("pk", flat=True) for copy in found[str(pk)]]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

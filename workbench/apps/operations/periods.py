@@ -17,13 +17,14 @@ from workbench.apps.accounts.rights import Right
 from workbench.apps.backtests.models import Dataset, DatasetState
 from workbench.apps.backtests.removing import remove_dataset, withdraw
 from workbench.apps.executions.models import OPEN, Execution, Status
-from workbench.apps.operations.erasing import AT_ONCE, counted, erase_some
+from workbench.apps.operations.erasing import AT_ONCE, erase_some
 from workbench.apps.operations.models import Retention
 from workbench.apps.projects.access import require
 from workbench.apps.projects.events import Topic, announce
 from workbench.apps.projects.models import Project
 from workbench.apps.runs.models import ACTIVE
 from workbench.apps.transcripts.models import Entry, Pull
+from workbench.core.language import wording
 from workbench.infra.leases import deadline
 
 MOST_DAYS = 36_500
@@ -116,7 +117,7 @@ def _erase_a_dataset(kept: Retention) -> int:
 
 
 def _record(kept: Retention, noun: str, count: int) -> None:
-    audit.record(Actor(kept.set_by), "retention.erase", counted(count, noun), kept.project_id)
+    audit.record(Actor(kept.set_by), "retention.erase", wording.count(count, noun), kept.project_id)
 
 
 def _executions(project: Project, days: int | None) -> QuerySet[Execution]:

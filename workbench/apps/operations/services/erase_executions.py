@@ -9,6 +9,7 @@ from workbench.apps.executions.queries import list_executions, require_erase
 from workbench.apps.operations import erasing
 from workbench.apps.projects.erasure import Erasure, conclude_erasure, copies_of
 from workbench.apps.projects.models import Project
+from workbench.core.language import wording
 
 
 def erase_execution(actor: Actor, execution: Execution) -> Erasure:
@@ -33,14 +34,14 @@ def erase_by_reference(actor: Actor, project: Project, reference: str) -> Erasur
     erasing.require_at_rest(found)
 
     def record(count: int) -> None:
-        audit.record(actor, "execution.erase-all", erasing.counted(count, "execution"), project.pk)
+        audit.record(actor, "execution.erase-all", wording.count(count, "execution"), project.pk)
 
     ids, count = list(found.values_list("pk", flat=True)), 0
     for at in range(0, len(ids), erasing.AT_ONCE):
         count += erasing.erase_some(project, ids[at : at + erasing.AT_ONCE], actor.user.pk, record)
         time.sleep(PAUSE_SECONDS)
     if ids:
-        done = f"Erased {erasing.counted(count, 'execution')}."
+        done = f"Erased {wording.count(count, 'execution')}."
         return conclude_erasure(count, done, copies_of(project, ids))
     # This may be a repeat, and the reference no longer tells which it had erased.
     copies = erasing.copies_of_erased(project, list_executions(actor, project))
